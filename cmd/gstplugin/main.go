@@ -1,0 +1,27 @@
+// Command gstplugin is the GStreamer plugin, built with -buildmode=c-shared.
+package main
+
+import "C"
+
+import (
+	"unsafe"
+
+	"github.com/go-gst/go-gst/gst"
+
+	"github.com/framepipe/framepipe/elements"
+	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/version"
+)
+
+//export gst_plugin_framepipe_get_desc
+func gst_plugin_framepipe_get_desc() unsafe.Pointer { //nolint:revive // GStreamer looks for this name
+	return gstx.ExportPlugin(gst.PluginMetadata{
+		MajorVersion: gst.VersionMajor, MinorVersion: gst.VersionMinor,
+		Name: gstx.PluginName, Description: "Video to frames, on NVIDIA GPUs or the CPU",
+		Version: version.Number, License: "MIT/X11", Source: "framepipe", Package: "framepipe",
+		Origin: "https://github.com/framepipe/framepipe", ReleaseDate: "2026-12-25",
+		Init: func(plugin *gst.Plugin) bool { return elements.Register(plugin) == nil },
+	})
+}
+
+func main() {}

@@ -1,0 +1,86 @@
+// Package nvjpegenc is the element that encodes frames as JPEG.
+package nvjpegenc
+
+import (
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/convert"
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/jpeg"
+	"github.com/framepipe/framepipe/internal/property"
+)
+
+const mediaType = "image/jpeg"
+
+type settings struct {
+	backend.Request
+	quality     int
+	subsampling *frame.Format
+}
+
+// Class defines the element.
+var Class = &gstx.Class[settings]{
+	Name: "nvjpegenc", Title: "JPEG encoder", Category: "Codec/Encoder/Image",
+	Summary: "Encodes several frames at once as JPEG, with nvJPEG or libjpeg-turbo",
+	Table: property.Table[settings]{
+		Defaults: settings{quality: 90, subsampling: frame.I420},
+		Properties: append([]property.Property[settings]{
+			property.Int("quality", "Quality on libjpeg's scale", 1, 100, func(s *settings) *int { return &s.quality }),
+			property.Enum("subsampling", "Chroma subsampling; gray frames stay gray",
+				[]property.Choice[*frame.Format]{{Name: "420", Value: frame.I420}, {Name: "422", Value: frame.Y42B}, {Name: "444", Value: frame.Y444}},
+				func(s *settings) **frame.Format { return &s.subsampling }),
+		}, property.Backend(func(s *settings) *backend.Request { return &s.Request })...),
+	},
+	Caps: func(s settings) (string, string) {
+		return gstx.RawCaps(s.subsampling) + ";" + gstx.RawCaps(frame.Formats...), mediaType
+	},
+	Unchanged: []string{"width", "height", "framerate", "pixel-aspect-ratio"},
+	NewFilter: func(element *gstx.Element, s settings) gstx.Filter { return &filter{element: element, settings: s} },
+}
+
+type filter struct {
+	element *gstx.Element
+	settings
+
+	stage *backend.Stage
+	// converting is apart from stage, so that a faulty kernel does not cost nvJPEG.
+	converting *backend.Stage
+	// converter is nil where the input is JPEG's YUV already.
+	converter *convert.Converter
+}
+
+func (f *filter) NewInput() {
+	f.stage, f.converting = f.element.NewStage(f.Request), backend.NewStage(f.Request, nil)
+}
+
+func (f *filter) Negotiate(in frame.Video) error {
+	in.Color = in.Color.Resolve(in.Shape)
+	out := in
+	if out.Format = f.subsampling; in.Format.Model == frame.ModelGray {
+		out.Format = frame.Gray8
+	}
+	out.Color = in.Color.ForJPEG().Resolve(out.Shape)
+	f.Close()
+	if spec := (convert.Spec{In: in, Out: out}); !spec.Identity() {
+		f.converter = convert.New(spec)
+	}
+	return f.element.SetImageOutput(mediaType, out)
+}
+
+func (f *filter) Transform(picture *frame.Picture) (out gstx.Buffer, err error) {
+	if f.converter != nil {
+		if picture, err = f.converter.Convert(f.converting, picture); err != nil {
+			return out, err
+		}
+		defer picture.Release()
+	}
+	err = jpeg.Encode(f.stage, picture, f.quality, func(file []byte) { out = gstx.NewBuffer(file) })
+	return out, err
+}
+
+func (f *filter) Close() {
+	if f.converter != nil {
+		f.converter.Close()
+		f.converter = nil
+	}
+}

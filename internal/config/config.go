@@ -1,0 +1,120 @@
+// Package config turns a YAML file and the command line's changes to it into a
+// checked description of pipelines.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/framepipe/framepipe/internal/property"
+)
+
+// Config is a checked config.
+type Config struct {
+	// Output is the folder that ${output} names, if the config uses it.
+	Output    string
+	Pipelines []Pipeline
+}
+
+// Pipeline is a chain of stages that each input goes through.
+type Pipeline struct {
+	Name string
+	// Inputs are files and folders, relative to the working directory.
+	Inputs []string
+	Stages []Stage
+
+	place string
+}
+
+// Stage is an element and its properties.
+type Stage struct {
+	// Name is unique within the pipeline, and by default the element's.
+	Name    string
+	Element property.Element
+	// Values are applied in order, so a later one wins.
+	Values []property.Value
+
+	named bool
+	place string
+}
+
+// Value returns what a property is set to, or its default.
+func (s Stage) Value(name string) string {
+	for _, value := range slices.Backward(s.Values) {
+		if value.Name == name {
+			return value.Text
+		}
+	}
+	spec, _ := s.Element.Property(name)
+	return spec.Default
+}
+
+// Overrides are the command line's changes to a config.
+type Overrides struct {
+	// Inputs replace every pipeline's.
+	Inputs []string
+	// Vars are NAME=VALUE, and Sets STAGE.PROPERTY=VALUE.
+	Vars, Sets []string
+	Backend    string
+}
+
+// OutputVariable is the variable that names the output folder.
+const OutputVariable = "output"
+
+const maxFileSize = 4 << 20
+
+// Load reads and checks a config. Its error has a line for every problem.
+func Load(path string, catalog []property.Element, overrides Overrides) (*Config, error) {
+	root, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	l := &loader{path: path, catalog: catalog}
+	config := l.config(root, overrides)
+	l.override(config, overrides)
+	if len(l.problems) == 0 { // or a misspelt stage would be reported twice
+		l.checkChains(config)
+	}
+	if len(l.problems) > 0 {
+		return nil, errors.Join(l.problems...)
+	}
+	return config, nil
+}
+
+var syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+
+func read(path string) (*yaml.Node, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxFileSize {
+		return nil, fmt.Errorf("%s: a config may be at most %d MB", path, maxFileSize>>20)
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(text, &document); err != nil {
+		prefix := syntaxError.FindStringSubmatch(err.Error())
+		if prefix == nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		line, _ := strconv.Atoi(prefix[1])
+		return nil, fmt.Errorf("%s:%d: not valid YAML: %s", path, cmp.Or(line, 1), err.Error()[len(prefix[0]):])
+	}
+	if len(document.Content) == 0 {
+		return nil, fmt.Errorf("%s:1: the config is empty", path)
+	}
+	return document.Content[0], nil
+}

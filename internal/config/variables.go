@@ -1,0 +1,98 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/framepipe/framepipe/internal/store"
+)
+
+// variables expands ${name} and ${env:NAME}; $${ stands for ${ itself.
+type variables map[string]*variable
+
+type variable struct {
+	text string
+	// given is set for a value from the command line, which is not expanded.
+	given         bool
+	used, working bool
+	// expanded remembers the result outside and inside a template.
+	expanded map[bool]string
+}
+
+const maxExpansion = 64 << 10
+
+var reference = regexp.MustCompile(`\$?\$\{[^}]*\}?`)
+
+func (v variables) expand(text string, isTemplate bool) (expanded string, err error) {
+	size := len(text)
+	expanded = reference.ReplaceAllStringFunc(text, func(found string) (value string) {
+		switch name, closed := strings.CutSuffix(found[len("${"):], "}"); {
+		case err != nil:
+		case strings.HasPrefix(found, "$$"):
+			value = found[1:]
+		case !closed:
+			err = fmt.Errorf("%q lacks its closing brace", found)
+		default:
+			value, err = v.lookup(name, isTemplate)
+		}
+		if size += len(value); size > maxExpansion {
+			err = fmt.Errorf("a value is longer than %d KB once its variables are expanded", maxExpansion>>10)
+		}
+		return value
+	})
+	return expanded, err
+}
+
+// lookup keeps the output folder and the environment as plain text: in a
+// template, their braces are only braces.
+func (v variables) lookup(name string, isTemplate bool) (string, error) {
+	if envName, isEnv := strings.CutPrefix(name, "env:"); isEnv {
+		value, set := os.LookupEnv(envName)
+		if !set {
+			return "", fmt.Errorf("the environment variable %s is not set", envName)
+		}
+		return escapeIf(isTemplate, value), nil
+	}
+	if name != OutputVariable {
+		return v.value(name, isTemplate)
+	}
+	folder, err := v.value(name, false)
+	if err == nil && folder == "" {
+		err = errors.New("the output folder is empty; use . for the working directory")
+	}
+	return escapeIf(isTemplate, folder), err
+}
+
+func (v variables) value(name string, isTemplate bool) (string, error) {
+	found := v[name]
+	if found == nil {
+		return "", unknown("variable", name, slices.Sorted(maps.Keys(v)))
+	}
+	if found.used = true; found.given {
+		return found.text, nil
+	}
+	if value, known := found.expanded[isTemplate]; known {
+		return value, nil
+	}
+	if found.working {
+		return "", fmt.Errorf("the variable %q refers to itself", name)
+	}
+	found.working = true
+	value, err := v.expand(found.text, isTemplate)
+	if found.working = false; err == nil {
+		found.expanded[isTemplate] = value
+	}
+	return value, err
+}
+
+func escapeIf(isTemplate bool, text string) string {
+	if isTemplate {
+		return store.Escape(text)
+	}
+	return text
+}

@@ -1,0 +1,72 @@
+// Package convert changes a picture's format, colour matrix, range and size in
+// one pass over the source.
+//
+// A Spec compiles to a plan of integer filters and coefficients. Portable Go,
+// AVX2 and a CUDA kernel each run that plan, with the same rounding, so all
+// three give the same bytes.
+package convert
+
+import (
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Spec describes a conversion. Both colours must be resolved.
+type Spec struct {
+	In, Out frame.Video
+	// Fit applies where the two differ in display aspect ratio.
+	Fit Fit
+}
+
+// Identity reports whether the output is the input, byte for byte.
+func (s Spec) Identity() bool {
+	in, out := s.In.Color, s.Out.Color
+	return s.In.Shape == s.Out.Shape && s.place().whole(s) &&
+		in.Matrix == out.Matrix && in.Range == out.Range && in.Siting == out.Siting
+}
+
+// Converter runs one Spec on either back end. It is safe for concurrent use.
+type Converter struct {
+	plan *plan
+	cpu  *cpuProgram
+	gpu  gpuProgram
+}
+
+// New compiles a conversion whose output is one of OutputFormats.
+func New(spec Spec) *Converter {
+	p := newPlan(spec)
+	return &Converter{plan: p, cpu: newCPUProgram(p, fastestRows)}
+}
+
+// OutputFormats are the formats that can be written.
+var OutputFormats = []*frame.Format{
+	frame.RGB, frame.BGR, frame.RGBP, frame.I420, frame.NV12, frame.Y42B, frame.Y444, frame.Gray8,
+}
+
+// Convert returns the converted picture, made on the stage's back end.
+func (c *Converter) Convert(stage *backend.Stage, in *frame.Picture) (*frame.Picture, error) {
+	return backend.Run(stage,
+		func() (*frame.Picture, error) { return c.OnGPU(stage.Device, in) },
+		func() (*frame.Picture, error) { return c.OnCPU(in) })
+}
+
+// OnCPU returns the converted picture in host memory.
+func (c *Converter) OnCPU(in *frame.Picture) (*frame.Picture, error) {
+	host, err := in.Host()
+	if err != nil || c.plan.identity {
+		return host, err
+	}
+	defer host.Release()
+	out, err := frame.NewPicture(c.plan.out)
+	if err != nil {
+		return nil, err
+	}
+	c.cpu.run(host.Planes, out.Planes)
+	return out, nil
+}
+
+// Close frees what the converter holds on a GPU. Its pictures stay valid.
+func (c *Converter) Close() { c.gpu.close() }
+
+// SIMD names the instruction set that the CPU back end uses.
+func SIMD() string { return fastestRows.name }

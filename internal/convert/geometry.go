@@ -1,0 +1,106 @@
+package convert
+
+import (
+	"image"
+	"math"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Fit says how a picture fills an output of another aspect ratio.
+type Fit int
+
+// The fits.
+const (
+	Crop Fit = iota
+	Pad
+	Stretch
+)
+
+// Size is a requested output size; zero leaves a field open.
+type Size struct{ Width, Height, ShortSide int }
+
+// For returns the output's size and pixel aspect for an input. Any request
+// gives square pixels; no request keeps the picture as it is stored.
+func (s Size) For(in frame.Video) (width, height int, pixelAspect frame.Ratio) {
+	if s == (Size{}) {
+		return in.Width, in.Height, in.PixelAspect
+	}
+	aspect := displayAspect(in)
+	width, height = s.Width, s.Height
+	if s.ShortSide > 0 && aspect >= 1 {
+		height = s.ShortSide
+	} else if s.ShortSide > 0 {
+		width = s.ShortSide
+	}
+	if width == 0 {
+		width = nearest(float64(height) * aspect)
+	} else if height == 0 {
+		height = nearest(float64(width) / aspect)
+	}
+	return width, height, frame.Square
+}
+
+// nearest rounds a length to at least one pixel. The nudge keeps an exact half
+// from falling either way with the rounding of the aspect ratio.
+func nearest(length float64) int { return max(1, int(math.Round(length+1e-9))) }
+
+func displayAspect(v frame.Video) float64 {
+	aspect := float64(v.Width) / float64(v.Height)
+	if v.PixelAspect.Known() {
+		aspect *= v.PixelAspect.Float()
+	}
+	return aspect
+}
+
+// span maps a stretch of one source axis onto a stretch of the output's, both
+// in luma pixels.
+type span struct {
+	from, length float64
+	to, count    int
+}
+
+type placement struct{ across, down span }
+
+func (p placement) whole(s Spec) bool {
+	return p == placement{wholeSpan(s.In.Width, s.Out.Width), wholeSpan(s.In.Height, s.Out.Height)}
+}
+
+func wholeSpan(in, out int) span { return span{0, float64(in), 0, out} }
+
+// covered is the part of a component's grid that the picture reaches.
+func (p placement) covered(c frame.Component) image.Rectangle {
+	return image.Rect(p.across.to>>c.ShiftX, p.down.to>>c.ShiftY,
+		frame.ShiftUp(p.across.to+p.across.count, c.ShiftX), frame.ShiftUp(p.down.to+p.down.count, c.ShiftY))
+}
+
+func (s Spec) place() placement {
+	p := placement{wholeSpan(s.In.Width, s.Out.Width), wholeSpan(s.In.Height, s.Out.Height)}
+	wider := displayAspect(s.In) / displayAspect(s.Out)
+	fittedWidth, fittedHeight := nearest(float64(s.Out.Width)*wider), nearest(float64(s.Out.Height)/wider)
+	switch {
+	case s.Fit == Stretch || fittedWidth == s.Out.Width || fittedHeight == s.Out.Height:
+	case s.Fit == Crop && wider > 1:
+		p.across.crop(1 / wider)
+	case s.Fit == Crop:
+		p.down.crop(wider)
+	case wider > 1:
+		p.down.pad(fittedHeight)
+	default:
+		p.across.pad(fittedWidth)
+	}
+	return p
+}
+
+// crop keeps a centred share of the source.
+func (s *span) crop(share float64) {
+	kept := s.length * share
+	s.from, s.length = (s.length-kept)/2, kept
+	if math.Abs(kept-float64(s.count)) < 1e-6 {
+		// Nothing is scaled, so a start between two pixels would only blur.
+		s.from, s.length = math.Floor(s.from+1e-6), float64(s.count)
+	}
+}
+
+// pad centres the source on count pixels of the output.
+func (s *span) pad(count int) { s.to, s.count = (s.count-count)/2, count }

@@ -1,0 +1,171 @@
+#include "rows_avx2.h"
+
+#include <immintrin.h>
+
+#include "arithmetic.h"
+
+#define AVX2 __attribute__((target("avx2")))
+// Inlined with constant arguments, one body becomes a loop for each case.
+#define SPECIALISED static inline __attribute__((always_inline, target("avx2")))
+
+// Pictures have no slack after their rows, so the last vector steps back to
+// overlap the one before it.
+#define EACH_VECTOR(x, count) \
+  for (int next = 0, x; x = next + LANES > (count) ? (count) - LANES : next, next < (count); next += LANES)
+
+SPECIALISED __m256i load(const void *p) { return _mm256_loadu_si256((const __m256i *)p); }
+SPECIALISED __m128i load_half(const void *p) { return _mm_loadu_si128((const __m128i *)p); }
+SPECIALISED void store(void *p, __m256i v) { _mm256_storeu_si256((__m256i *)p, v); }
+SPECIALISED void store_half(void *p, __m128i v) { _mm_storeu_si128((__m128i *)p, v); }
+
+SPECIALISED __m256i load_halves(const int16_t *row, const int32_t *starts) {
+  return _mm256_inserti128_si256(_mm256_castsi128_si256(load_half(row + starts[0])), load_half(row + starts[1]), 1);
+}
+
+SPECIALISED __m256i both(int16_t first, int16_t second) {
+  return _mm256_set1_epi32((int32_t)((uint16_t)first | (uint32_t)(uint16_t)second << 16));
+}
+
+SPECIALISED __m256i add_products(__m256i sum, __m256i pairs, __m256i weights) {
+  return _mm256_add_epi32(sum, _mm256_madd_epi16(pairs, weights));
+}
+
+SPECIALISED __m256i narrow(__m256i low, __m256i high, int bits) {
+  return _mm256_packs_epi32(_mm256_srai_epi32(low, bits), _mm256_srai_epi32(high, bits));
+}
+
+SPECIALISED __m256i load_samples(const uint8_t *row, int x, int depth) {
+  if (depth == 8) return _mm256_slli_epi16(_mm256_cvtepu8_epi16(load_half(row + x)), SAMPLE_BITS - 8);
+  return _mm256_srli_epi16(_mm256_slli_epi16(load(row + 2 * x), 16 - depth), 16 - SAMPLE_BITS);
+}
+
+SPECIALISED void down_row(int16_t *to, const uint8_t *top, long stride, int count, int depth,
+                          const int16_t *weights, int taps) {
+  if (taps == 1) {
+    EACH_VECTOR(x, count) store(to + x, load_samples(top, x, depth));
+    return;
+  }
+  __m256i pairs[(taps + 1) / 2];
+  for (int tap = 0; tap < taps; tap += 2) pairs[tap / 2] = both(weights[tap], tap + 1 < taps ? weights[tap + 1] : 0);
+  EACH_VECTOR(x, count) {
+    __m256i low = _mm256_set1_epi32(WEIGHT_HALF), high = low;
+    for (int tap = 0; tap < taps; tap += 2) {
+      __m256i a = load_samples(top + tap * stride, x, depth);
+      __m256i b = tap + 1 < taps ? load_samples(top + (tap + 1) * stride, x, depth) : a;
+      low = add_products(low, _mm256_unpacklo_epi16(a, b), pairs[tap / 2]);
+      high = add_products(high, _mm256_unpackhi_epi16(a, b), pairs[tap / 2]);
+    }
+    store(to + x, narrow(low, high, WEIGHT_BITS));
+  }
+}
+
+AVX2 void avx2_down(int16_t *to, long to_stride, const uint8_t *from, long from_stride, int count, int depth,
+                    const int32_t *starts, const int16_t *weights, int taps, int rows) {
+  for (int y = 0; y < rows; y++, to += to_stride, weights += taps) {
+    const uint8_t *top = from + starts[y] * from_stride;
+    if (depth != 8) down_row(to, top, from_stride, count, depth, weights, taps);
+    else if (taps == 2) down_row(to, top, from_stride, count, 8, weights, 2);
+    else down_row(to, top, from_stride, count, 8, weights, taps);
+  }
+}
+
+SPECIALISED __m256i near_sums(const int16_t *row, const int32_t *starts, const int16_t *table, int pairs) {
+  __m256i sum = _mm256_set1_epi32(WEIGHT_HALF);
+  for (int pair = 0; pair < pairs; pair++) {
+    __m256i taps = _mm256_shuffle_epi8(load_halves(row + 2 * pair, starts), load(table));
+    sum = add_products(sum, taps, load(table + LANES * (1 + pair)));
+  }
+  return sum;
+}
+
+SPECIALISED void across_near(int16_t *restrict to, long to_stride, const int16_t *restrict from, long from_stride,
+                             const int32_t *restrict starts, const int16_t *restrict table, int pairs, int blocks,
+                             int rows) {
+  int half = LANES * (1 + pairs);
+  for (int block = 0; block < blocks; block++, to += LANES, starts += 4, table += 2 * half)
+    for (int y = 0; y < rows; y++) {
+      const int16_t *row = from + y * from_stride;
+      __m256i low = near_sums(row, starts, table, pairs), high = near_sums(row, starts + 2, table + half, pairs);
+      store(to + y * to_stride, narrow(low, high, WEIGHT_BITS));
+    }
+}
+
+AVX2 void avx2_across_near(int16_t *to, long to_stride, const int16_t *from, long from_stride,
+                           const int32_t *starts, const int16_t *table, int pairs, int blocks, int rows) {
+  if (pairs == 1) across_near(to, to_stride, from, from_stride, starts, table, 1, blocks, rows);
+  else across_near(to, to_stride, from, from_stride, starts, table, pairs, blocks, rows);
+}
+
+SPECIALISED __m256i far_sums(const int16_t *row, const int32_t *starts, const int16_t *table, int eights) {
+  __m256i parts[4];
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; i++) {
+    parts[i] = _mm256_setzero_si256();
+    for (int eight = 0; eight < eights; eight++, table += LANES)
+      parts[i] = add_products(parts[i], load_halves(row + 8 * eight, starts + 2 * i), load(table));
+  }
+  __m256i sums = _mm256_hadd_epi32(_mm256_hadd_epi32(parts[0], parts[1]), _mm256_hadd_epi32(parts[2], parts[3]));
+  return _mm256_add_epi32(sums, _mm256_set1_epi32(WEIGHT_HALF));
+}
+
+SPECIALISED void across_far(int16_t *restrict to, long to_stride, const int16_t *restrict from, long from_stride,
+                            const int32_t *restrict starts, const int16_t *restrict table, int eights, int blocks,
+                            int rows) {
+  long half = 4L * LANES * eights;
+  for (int block = 0; block < blocks; block++, to += LANES, starts += 16, table += 2 * half)
+    for (int y = 0; y < rows; y++) {
+      const int16_t *row = from + y * from_stride;
+      __m256i low = far_sums(row, starts, table, eights), high = far_sums(row, starts + 8, table + half, eights);
+      store(to + y * to_stride, narrow(low, high, WEIGHT_BITS));
+    }
+}
+
+AVX2 void avx2_across_far(int16_t *to, long to_stride, const int16_t *from, long from_stride,
+                          const int32_t *starts, const int16_t *table, int eights, int blocks, int rows) {
+  if (eights == 1) across_far(to, to_stride, from, from_stride, starts, table, 1, blocks, rows);
+  else if (eights == 2) across_far(to, to_stride, from, from_stride, starts, table, 2, blocks, rows);
+  else across_far(to, to_stride, from, from_stride, starts, table, eights, blocks, rows);
+}
+
+AVX2 void avx2_mix(uint8_t *to, long to_stride, const int16_t *a, long a_stride, const int16_t *b, long b_stride,
+                   const int16_t *c, long c_stride, const int16_t *coefficients, int32_t bias, int count, int rows) {
+  const __m256i of_ab = both(coefficients[0], coefficients[1]), of_c = both(coefficients[2], 0);
+  const __m256i start = _mm256_set1_epi32(bias);
+  const int uses_c = coefficients[2] != 0;
+  for (int y = 0; y < rows; y++, to += to_stride, a += a_stride, b += b_stride, c += c_stride)
+    EACH_VECTOR(x, count) {
+      __m256i first = load(a + x), second = load(b + x);
+      __m256i low = add_products(start, _mm256_unpacklo_epi16(first, second), of_ab);
+      __m256i high = add_products(start, _mm256_unpackhi_epi16(first, second), of_ab);
+      if (uses_c) {
+        __m256i third = load(c + x);
+        low = add_products(low, _mm256_unpacklo_epi16(third, third), of_c);
+        high = add_products(high, _mm256_unpackhi_epi16(third, third), of_c);
+      }
+      __m256i words = narrow(low, high, MIX_BITS);
+      store_half(to + x, _mm_packus_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1)));
+    }
+}
+
+// Byte i of 48 packed ones is sample i/3 of plane i%3; a negative index gives zero.
+#define PICK(i, plane) ((i) % 3 == (plane) ? (i) / 3 : -1)
+#define PICK4(i, plane) PICK(i, plane), PICK(i + 1, plane), PICK(i + 2, plane), PICK(i + 3, plane)
+#define SPREAD(v, i, plane) \
+  _mm_shuffle_epi8(v, _mm_setr_epi8(PICK4(i, plane), PICK4(i + 4, plane), PICK4(i + 8, plane), PICK4(i + 12, plane)))
+#define PACKED(i) _mm_or_si128(_mm_or_si128(SPREAD(first, i, 0), SPREAD(second, i, 1)), SPREAD(third, i, 2))
+
+AVX2 void avx2_interleave(uint8_t *to, long to_stride, const uint8_t *a, const uint8_t *b, const uint8_t *c,
+                          long from_stride, int planes, int count, int rows) {
+  for (int y = 0; y < rows; y++, to += to_stride, a += from_stride, b += from_stride, c += from_stride)
+    EACH_VECTOR(x, count) {
+      __m128i first = load_half(a + x), second = load_half(b + x), third = load_half(c + x);
+      if (planes == 2) {
+        store_half(to + 2 * x, _mm_unpacklo_epi8(first, second));
+        store_half(to + 2 * x + 16, _mm_unpackhi_epi8(first, second));
+      } else {
+        store_half(to + 3 * x, PACKED(0));
+        store_half(to + 3 * x + 16, PACKED(16));
+        store_half(to + 3 * x + 32, PACKED(32));
+      }
+    }
+}

@@ -1,0 +1,76 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"runtime"
+	"unsafe"
+
+	"gorgonia.org/cu"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Pointer is an address in GPU memory.
+type Pointer = cu.DevicePtr
+
+// Buffer is pooled GPU memory. As a picture's storage it has the layout that
+// Layout gives for the picture's shape.
+type Buffer struct {
+	Pointer Pointer
+	device  *Device
+	size    int
+}
+
+// Layout is how a picture lies in a Buffer. Rows start on cache lines, and the
+// planes are padded to whole JPEG blocks because nvJPEG 12 reads that far.
+func Layout(shape frame.Shape) frame.Layout { return shape.Layout(128, 16) }
+
+// Alloc returns size bytes with arbitrary contents.
+func (d *Device) Alloc(size int) (*Buffer, error) {
+	if b, found := d.idleBuffers.Take(size); found {
+		return b, nil
+	}
+	b := &Buffer{device: d, size: size}
+	alloc := func() (err error) {
+		b.Pointer, err = cu.MemAlloc(int64(size))
+		return failed("allocating GPU memory", err)
+	}
+	if d.Do(alloc) == nil {
+		return b, nil
+	}
+	d.Drain()
+	if err := d.Do(alloc); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// Free returns the buffer to the pool. No queued work may still use it.
+func (b *Buffer) Free() { b.device.idleBuffers.Put(b.size, b, b.size) }
+
+func (b *Buffer) destroy() { b.device.Cleanup(func() { _ = cu.MemFree(b.Pointer) }) }
+
+// Store returns a buffer that holds a copy of data.
+func (d *Device) Store(data []byte) (*Buffer, error) {
+	b, err := d.Alloc(len(data))
+	if err != nil {
+		return nil, err
+	}
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	pinner.Pin(&data[0])
+	err = d.Run(func(s *Stream) error {
+		return failed("copying to the GPU", cu.MemcpyHtoDAsync(b.Pointer, unsafe.Pointer(&data[0]), int64(len(data)), s.stream))
+	})
+	if err != nil {
+		b.Free()
+		return nil, err
+	}
+	return b, nil
+}
+
+// Copy queues a copy of size bytes within the device.
+func (s *Stream) Copy(to, from Pointer, size int) error {
+	return failed("copying GPU memory", cu.MemcpyDtoDAsync(to, from, int64(size), s.stream))
+}

@@ -1,0 +1,103 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"fmt"
+	"runtime"
+	"sync"
+
+	"gorgonia.org/cu"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Device is one GPU, through its primary context. It stays open until the
+// process exits: tearing CUDA down at exit races with the driver's own handlers.
+type Device struct {
+	Name string
+	// Memory is the card's size in bytes.
+	Memory int64
+
+	context     cu.CUContext
+	idleBuffers frame.Pool[int, *Buffer]
+	idleStreams frame.Pool[struct{}, *Stream]
+
+	mu       sync.Mutex
+	drainers []func()
+}
+
+// Open returns the GPU with that ordinal.
+var Open = backend.PerDevice(open)
+
+func open(ordinal int) (*Device, error) {
+	driver, err := Load()
+	if err != nil {
+		return nil, err
+	}
+	if ordinal >= driver.Devices {
+		return nil, fmt.Errorf("there is no GPU %d: the driver sees %d", ordinal, driver.Devices)
+	}
+	d := &Device{}
+	if err := d.retain(ordinal); err != nil {
+		return nil, failed(fmt.Sprintf("opening GPU %d", ordinal), err)
+	}
+	d.idleBuffers.Budget, d.idleBuffers.Discard = int(min(d.Memory/8, 2<<30)), (*Buffer).destroy
+	d.idleStreams.Budget, d.idleStreams.Discard = 256, (*Stream).destroy
+	return d, nil
+}
+
+func (d *Device) retain(ordinal int) error {
+	handle, err := cu.GetDevice(ordinal)
+	if err != nil {
+		return err
+	}
+	if d.Name, err = handle.Name(); err != nil {
+		return err
+	}
+	if d.Memory, err = handle.TotalMem(); err != nil {
+		return err
+	}
+	d.context, err = handle.RetainPrimaryCtx()
+	return err
+}
+
+// Do runs work with the device current. The current context belongs to a thread,
+// so the goroutine is held on one meanwhile. Calls may nest.
+func (d *Device) Do(work func() error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := cu.PushCurrentCtx(d.context); err != nil {
+		return failed("selecting the GPU", err)
+	}
+	defer func() { _, _ = cu.PopCurrentCtx() }()
+	return work()
+}
+
+// Cleanup runs a teardown, which has nobody to report to, with the device current.
+func (d *Device) Cleanup(teardown func()) {
+	_ = d.Do(func() error {
+		teardown()
+		return nil
+	})
+}
+
+// OnDrain registers an engine's pool with Drain.
+func (d *Device) OnDrain(drain func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.drainers = append(d.drainers, drain)
+}
+
+// Drain gives everything that idles in the device's pools back to the driver.
+func (d *Device) Drain() {
+	d.mu.Lock()
+	drainers := d.drainers
+	d.mu.Unlock()
+	for _, drain := range drainers {
+		drain()
+	}
+	d.idleBuffers.Drain()
+	d.idleStreams.Drain()
+}

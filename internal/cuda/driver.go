@@ -1,0 +1,87 @@
+//go:build cuda
+
+package cuda
+
+/*
+#cgo LDFLAGS: -lcuda
+#include <cuda.h>
+
+CUresult framepipe_bind_cuda(void *driver);
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"unsafe"
+
+	"gorgonia.org/cu"
+
+	"github.com/framepipe/framepipe/internal/dynlib"
+)
+
+// Driver is the loaded and initialised NVIDIA driver.
+type Driver struct {
+	Path string
+	// Version is the newest CUDA that it supports, such as "13.0".
+	Version string
+	Devices int
+}
+
+// Load opens the driver on its first call.
+var Load = sync.OnceValues(func() (Driver, error) {
+	library, err := dynlib.Open("libcuda.so.1")
+	if err != nil {
+		return Driver{}, fmt.Errorf("there is no NVIDIA driver: %w", err)
+	}
+	if err := Check("starting the NVIDIA driver", int(C.framepipe_bind_cuda(library.Handle))); err != nil {
+		return Driver{}, err
+	}
+	devices, err := cu.NumDevices()
+	if err != nil {
+		return Driver{}, failed("counting GPUs", err)
+	}
+	version := cu.Version()
+	return Driver{library.Path, fmt.Sprintf("%d.%d", version/1000, version%1000/10), devices}, nil
+})
+
+// Check turns a CUresult into an error that names what was being done.
+func Check(doing string, result int) error {
+	if result == C.CUDA_SUCCESS {
+		return nil
+	}
+	var text *C.char
+	if C.cuGetErrorString(C.CUresult(result), &text) != C.CUDA_SUCCESS {
+		return fmt.Errorf("%s failed with CUDA error %d", doing, result)
+	}
+	return fmt.Errorf("%s failed: %s (CUDA error %d)", doing, C.GoString(text), result)
+}
+
+// failed is Check for the errors of gorgonia.org/cu.
+func failed(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if code := cu.Success; errors.As(err, &code) {
+		return Check(doing, int(code))
+	}
+	return fmt.Errorf("%s failed: %w", doing, err)
+}
+
+// AllocPinned returns host memory that the GPU can copy to while the caller goes
+// on. The device must be current, for FreePinned too.
+func AllocPinned(size int) ([]byte, error) {
+	var data unsafe.Pointer
+	if err := Check("allocating pinned memory", int(C.cuMemAllocHost(&data, C.size_t(size)))); err != nil {
+		return nil, err
+	}
+	return unsafe.Slice((*byte)(data), size), nil
+}
+
+// FreePinned frees what AllocPinned returned.
+func FreePinned(data []byte) {
+	if data != nil {
+		_ = cu.MemFreeHost(unsafe.Pointer(unsafe.SliceData(data)))
+	}
+}

@@ -1,0 +1,147 @@
+package libav
+
+// #include "libav.h"
+import "C"
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Frame is a decoded picture.
+type Frame struct {
+	Picture   *frame.Picture
+	Video     frame.Video
+	Timestamp Timestamp
+	// Concealed reports that the decoder papered over damage.
+	Concealed bool
+}
+
+// ErrDamaged marks an error after which decoding can go on.
+var ErrDamaged = errors.New("damaged video data")
+
+// Decoder is libavcodec's decoder for one stream.
+type Decoder struct {
+	stream  Stream
+	context *C.AVCodecContext
+	scaler  *C.struct_SwsContext
+	spare   *C.AVFrame
+}
+
+// NewDecoder returns a decoder for the demuxer's stream.
+func (d *Demuxer) NewDecoder(threads int) (*Decoder, error) {
+	codec := C.avcodec_find_decoder(d.stream.codecpar.codec_id)
+	if codec == nil {
+		return nil, fmt.Errorf("there is no decoder for the video codec %q", d.Stream.Codec)
+	}
+	decoder := &Decoder{stream: d.Stream, context: C.avcodec_alloc_context3(codec), spare: C.av_frame_alloc()}
+	err := check(C.avcodec_parameters_to_context(decoder.context, d.stream.codecpar))
+	if err == nil {
+		decoder.context.thread_count, decoder.context.pkt_timebase = C.int(threads), d.stream.time_base
+		// Without this, a crop on the left is rounded to an aligned address.
+		decoder.context.flags |= C.AV_CODEC_FLAG_UNALIGNED
+		err = check(C.avcodec_open2(decoder.context, codec, nil))
+	}
+	if err != nil {
+		decoder.Close()
+		return nil, fmt.Errorf("the %s decoder cannot start: %w", d.Stream.Codec, err)
+	}
+	return decoder, nil
+}
+
+func damage(status C.int) error {
+	if status == -C.ENOMEM {
+		return check(status)
+	}
+	return fmt.Errorf("%w (%w)", ErrDamaged, check(status))
+}
+
+// Send feeds a packet, or with nil ends the stream. Receive must have run dry.
+func (d *Decoder) Send(p *Packet) error {
+	var packet *C.AVPacket
+	if p != nil {
+		packet = p.av
+	}
+	if status := C.avcodec_send_packet(d.context, packet); status < 0 {
+		return damage(status)
+	}
+	return nil
+}
+
+// Receive returns the next frame, if one is ready.
+func (d *Decoder) Receive() (f Frame, ready bool, err error) {
+	switch status := C.avcodec_receive_frame(d.context, d.spare); {
+	case status == C.AV_AGAIN || status == C.AV_END:
+		return f, false, nil
+	case status < 0:
+		return f, false, damage(status)
+	}
+	storage := &frameStorage{d.spare}
+	d.spare = C.av_frame_alloc()
+	if f, err = d.wrap(storage); err != nil {
+		storage.Free()
+	}
+	return f, err == nil, err
+}
+
+func (d *Decoder) wrap(storage *frameStorage) (Frame, error) {
+	av := storage.av
+	if err := frame.CheckSize(int(av.width), int(av.height)); err != nil {
+		return Frame{}, err
+	}
+	if err := d.makeReadable(av); err != nil {
+		return Frame{}, err
+	}
+	shape := frame.Shape{Format: formatOf(av.format), Width: int(av.width), Height: int(av.height)}
+	color, err := tags{av.colorspace, av.color_range, av.chroma_location, av.color_primaries, av.color_trc}.color(shape)
+	if err != nil {
+		return Frame{}, err
+	}
+	picture := &frame.Picture{Shape: shape, Storage: storage}
+	for i := range shape.Format.Planes() {
+		rowBytes, rows := shape.PlaneSize(i)
+		stride := int(av.linesize[i])
+		picture.Planes[i] = frame.Plane{Data: unsafe.Slice((*byte)(av.data[i]), stride*(rows-1)+rowBytes), Stride: stride}
+	}
+	aspect := cmp.Or(d.stream.ContainerAspect, ratio(av.sample_aspect_ratio), frame.Square)
+	return Frame{
+		Picture:   picture,
+		Video:     frame.Video{Shape: shape, Color: color.Resolve(shape), PixelAspect: aspect, Rate: d.stream.Video.Rate},
+		Timestamp: timestamp(av.pts, d.context.pkt_timebase),
+		Concealed: av.decode_error_flags != 0 || av.flags&C.AV_FRAME_FLAG_CORRUPT != 0,
+	}, nil
+}
+
+// makeReadable rewrites the rare frame that has a palette, an odd layout or its
+// rows stored bottom up.
+func (d *Decoder) makeReadable(av *C.AVFrame) error {
+	target := C.enum_AVPixelFormat(av.format)
+	if formatOf(av.format) == nil {
+		target = substitute(av.format)
+	} else if min(av.linesize[0], av.linesize[1], av.linesize[2]) >= 0 {
+		return nil
+	}
+	scaler := d.scaler
+	err := check(C.fp_av_convert(av, target, &scaler))
+	d.scaler = scaler
+	if err != nil {
+		return fmt.Errorf("the pixel format %s cannot be read: %w", C.GoString(C.av_get_pix_fmt_name(C.enum_AVPixelFormat(av.format))), err)
+	}
+	return nil
+}
+
+// Close frees the decoder. Its pictures stay valid.
+func (d *Decoder) Close() {
+	context, spare := d.context, d.spare
+	C.avcodec_free_context(&context)
+	C.av_frame_free(&spare)
+	C.sws_freeContext(d.scaler)
+}
+
+type frameStorage struct{ av *C.AVFrame }
+
+func (s *frameStorage) Free() { C.av_frame_free(&s.av) }

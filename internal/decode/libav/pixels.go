@@ -1,0 +1,110 @@
+package libav
+
+// #include "libav.h"
+import "C"
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// formatOf returns our format with the same layout as FFmpeg's, or nil.
+func formatOf(pixelFormat C.int) *frame.Format { return knownFormats()[pixelFormat] }
+
+var knownFormats = sync.OnceValue(func() map[C.int]*frame.Format {
+	known := map[C.int]*frame.Format{}
+	for d := C.av_pix_fmt_desc_next(nil); d != nil; d = C.av_pix_fmt_desc_next(d) {
+		known[C.int(C.av_pix_fmt_desc_get_id(d))] = matchLayout(d)
+	}
+	return known
+})
+
+func modelOf(d *C.AVPixFmtDescriptor) frame.Model {
+	switch {
+	case d.flags&(C.AV_PIX_FMT_FLAG_RGB|C.AV_PIX_FMT_FLAG_PAL) != 0 || C.av_pix_fmt_desc_get_id(d) == C.AV_PIX_FMT_XYZ12LE:
+		return frame.ModelRGB
+	case d.nb_components < 3:
+		return frame.ModelGray
+	default:
+		return frame.ModelYUV
+	}
+}
+
+func matchLayout(d *C.AVPixFmtDescriptor) *frame.Format {
+	const notPlainSamples = C.AV_PIX_FMT_FLAG_BE | C.AV_PIX_FMT_FLAG_PAL | C.AV_PIX_FMT_FLAG_BITSTREAM |
+		C.AV_PIX_FMT_FLAG_HWACCEL | C.AV_PIX_FMT_FLAG_BAYER | C.AV_PIX_FMT_FLAG_FLOAT
+	if d.flags&notPlainSamples != 0 {
+		return nil
+	}
+	model, depth := modelOf(d), int(d.comp[0].depth+d.comp[0].shift)
+	size := (depth + 7) / 8
+	var components []frame.Component
+	for i, c := range d.comp[:3] {
+		if model == frame.ModelGray && i > 0 {
+			break
+		}
+		component := frame.Component{Plane: int(c.plane), Offset: int(c.offset) / size, Step: int(c.step) / size}
+		if i > 0 {
+			component.ShiftX, component.ShiftY = int(d.log2_chroma_w), int(d.log2_chroma_h)
+		}
+		components = append(components, component)
+	}
+	for _, f := range frame.Formats {
+		if f.Model == model && f.Depth == depth && slices.Equal(f.Components, components) {
+			return f
+		}
+	}
+	return nil
+}
+
+// substitute picks a layout of ours for one that we cannot read as it lies.
+func substitute(pixelFormat C.int) C.enum_AVPixelFormat {
+	d := C.av_pix_fmt_desc_get(C.enum_AVPixelFormat(pixelFormat))
+	switch model, deep := modelOf(d), d.comp[0].depth > 8; {
+	case model == frame.ModelRGB:
+		return C.AV_PIX_FMT_RGB24
+	case model == frame.ModelGray && deep:
+		return C.AV_PIX_FMT_GRAY16LE
+	case model == frame.ModelGray:
+		return C.AV_PIX_FMT_GRAY8
+	case deep:
+		return C.AV_PIX_FMT_YUV444P16LE
+	default:
+		return C.AV_PIX_FMT_YUV444P
+	}
+}
+
+// tags are FFmpeg's colour tags, whose values are H.273's.
+type tags struct {
+	matrix    C.enum_AVColorSpace
+	levels    C.enum_AVColorRange
+	location  C.enum_AVChromaLocation
+	primaries C.enum_AVColorPrimaries
+	transfer  C.enum_AVColorTransferCharacteristic
+}
+
+func (t tags) color(shape frame.Shape) (frame.Color, error) {
+	c := frame.Color{Matrix: frame.MatrixUnspecified, Primaries: uint8(t.primaries), Transfer: uint8(t.transfer)}
+	if shape.Format == nil {
+		return c, nil
+	}
+	var err error
+	if shape.Format.Model == frame.ModelYUV {
+		c.Matrix, err = frame.MatrixFromCode(int(t.matrix))
+	}
+	switch {
+	case t.levels == C.AVCOL_RANGE_JPEG || shape.Format.Model == frame.ModelRGB: // FFmpeg's RGB is never limited
+		c.Range = frame.RangeFull
+	case t.levels == C.AVCOL_RANGE_MPEG:
+		c.Range = frame.RangeLimited
+	}
+	switch t.location {
+	case C.AVCHROMA_LOC_CENTER:
+		c.Siting = frame.SitingCenter
+	case C.AVCHROMA_LOC_TOPLEFT:
+		c.Siting = frame.SitingTopLeft
+	}
+	return c, err
+}

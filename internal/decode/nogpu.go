@@ -1,0 +1,13 @@
+//go:build !cuda
+
+package decode
+
+import (
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/decode/libav"
+)
+
+// CheckGPU reports that this build has no NVDEC.
+func CheckGPU(int) error { return backend.ErrNotBuilt }
+
+func newHardwareDecoder(*libav.Demuxer, int) (decoder, error) { return nil, backend.ErrNotBuilt }

@@ -1,0 +1,158 @@
+//go:build cuda
+
+package decode
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/framepipe/framepipe/internal/decode/cuvid"
+	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// hardwareCodec says how a codec's packets are fed to NVDEC.
+type hardwareCodec struct {
+	id cuvid.Codec
+	// rewriter and slices are set for the codecs that it takes in Annex B form.
+	rewriter string
+	slices   sliceReader
+}
+
+// hardwareCodecs lacks MPEG-1, 2 and 4, VC-1 and JPEG on purpose. NVDEC takes
+// them, but its samples need not equal libavcodec's.
+var hardwareCodecs = map[string]hardwareCodec{
+	"h264": {cuvid.H264, "h264_mp4toannexb", h264Slice},
+	"hevc": {cuvid.HEVC, "hevc_mp4toannexb", hevcSlice},
+	"vp8":  {id: cuvid.VP8},
+	"vp9":  {id: cuvid.VP9},
+	"av1":  {id: cuvid.AV1},
+}
+
+// nvdec feeds packets to NVDEC. It fails wherever its frames could differ from
+// libavcodec's, before any such frame is returned.
+type nvdec struct {
+	codec    hardwareCodec
+	parser   *cuvid.Parser
+	rewriter *libav.Rewriter
+	surfaces surfaces
+	// headers go in front of the first picture.
+	headers  []byte
+	started  bool
+	pictures []codedPicture
+}
+
+func newHardwareDecoder(demuxer *libav.Demuxer, device int) (decoder, error) {
+	g, err := trustedGPU(device)
+	if err != nil {
+		return nil, err
+	}
+	return g.open(demuxer)
+}
+
+func (g *gpu) open(demuxer *libav.Demuxer) (decoder, error) {
+	stream := demuxer.Stream
+	codec, found := hardwareCodecs[stream.Codec]
+	if !found {
+		return nil, fmt.Errorf("%s is not decoded on NVDEC", stream.Codec)
+	}
+	if format := stream.Video.Format; format == nil || format.Model != frame.ModelYUV {
+		return nil, fmt.Errorf("%s that is not YUV is not decoded on NVDEC", codec.id)
+	}
+	n := &nvdec{codec: codec, surfaces: surfaces{gpu: g, stream: stream, reorders: codec.slices != nil}}
+	err := g.Do(func() (err error) {
+		if n.rewriter, err = demuxer.NewRewriter(cmp.Or(codec.rewriter, "null")); err != nil {
+			return err
+		}
+		if n.surfaces.work, err = g.TakeStream(); err != nil {
+			return err
+		}
+		n.parser, err = cuvid.NewParser(codec.id, &n.surfaces)
+		return err
+	})
+	if err != nil {
+		n.Close()
+		return nil, err
+	}
+	switch headers := n.rewriter.Headers; {
+	case codec.slices != nil:
+		n.headers = headers
+	case codec.id == cuvid.AV1 && len(headers) > 4 && headers[0]&0x80 != 0:
+		n.headers = headers[4:] // the OBUs of an av1C box
+	}
+	return n, nil
+}
+
+func (n *nvdec) Send(packet *libav.Packet) error {
+	err := n.surfaces.gpu.Do(func() error {
+		if packet != nil {
+			return n.feed(packet)
+		}
+		if err := n.parser.Drain(); err != nil {
+			return err
+		}
+		return n.surfaces.finish()
+	})
+	if err != nil {
+		n.surfaces.failed = true
+	}
+	return err
+}
+
+func (n *nvdec) feed(packet *libav.Packet) error {
+	if packet.NewHeaders() {
+		return errors.New("the container changes the codec's headers in mid-stream")
+	}
+	n.surfaces.current = label{packet.Timestamp(), packet.Hidden(), packet.Key()}
+	if err := n.rewriter.Rewrite(packet); err != nil {
+		return fmt.Errorf("%w (%w)", libav.ErrDamaged, err)
+	}
+	if n.codec.slices == nil {
+		return n.parse(codedPicture{data: packet.Data(), restarts: packet.Key()})
+	}
+	n.pictures = splitPictures(n.pictures[:0], packet.Data(), n.codec.slices)
+	if len(n.pictures) == 0 {
+		return errors.New("a packet holds no picture")
+	}
+	for _, picture := range n.pictures {
+		if err := n.parse(picture); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *nvdec) parse(picture codedPicture) error {
+	if !n.started {
+		// Decoders differ in which pictures they show before they have recovered.
+		if !picture.restarts {
+			return errors.New("the stream does not start with a key frame that stands alone")
+		}
+		picture.data, n.started = slices.Concat(n.headers, picture.data), true
+	}
+	n.surfaces.answered = false
+	if err := n.parser.Parse(picture.data, n.codec.slices != nil); err != nil {
+		return err
+	}
+	if !n.surfaces.answered && !picture.skippable {
+		return errors.New("NVDEC passed over a picture")
+	}
+	return nil
+}
+
+func (n *nvdec) Receive() (f libav.Frame, ready bool, err error) {
+	f, ready = n.surfaces.take()
+	return f, ready, nil
+}
+
+func (n *nvdec) Close() {
+	if n.parser != nil {
+		n.surfaces.gpu.Cleanup(n.parser.Destroy)
+	}
+	if n.rewriter != nil {
+		n.rewriter.Close()
+	}
+	n.surfaces.close()
+}

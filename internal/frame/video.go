@@ -1,0 +1,61 @@
+package frame
+
+import "time"
+
+// Ratio is a fraction. The zero value means unknown.
+type Ratio struct{ Num, Den int }
+
+// Square is the aspect of square pixels.
+var Square = Ratio{1, 1}
+
+// Known reports whether both terms are positive.
+func (r Ratio) Known() bool { return r.Num > 0 && r.Den > 0 }
+
+// Float returns the fraction's value.
+func (r Ratio) Float() float64 { return float64(r.Num) / float64(r.Den) }
+
+// Period returns the time between frames at this rate, or zero if it is unknown.
+func (r Ratio) Period() time.Duration {
+	if !r.Known() {
+		return 0
+	}
+	return time.Second * time.Duration(r.Den) / time.Duration(r.Num)
+}
+
+// Reduced returns the fraction in lowest terms, or the zero value if unknown.
+func (r Ratio) Reduced() Ratio {
+	if !r.Known() {
+		return Ratio{}
+	}
+	divisor, rest := r.Num, r.Den
+	for rest != 0 {
+		divisor, rest = rest, divisor%rest
+	}
+	return Ratio{r.Num / divisor, r.Den / divisor}
+}
+
+// Video is what consecutive pictures of a stream have in common.
+type Video struct {
+	Shape
+	Color       Color
+	PixelAspect Ratio
+	// Rate is the nominal frames per second; times come from the frames.
+	Rate Ratio
+}
+
+// Input is where frames come from.
+type Input struct {
+	// Source is the location that was opened.
+	Source string
+	// Name is what {name} stands for in an output path.
+	Name string
+}
+
+// Identity says which frame a picture is.
+type Identity struct {
+	Input
+	// Index is the frame's position among those that a full decode gives.
+	Index int64
+	// Time is the time since frame 0.
+	Time time.Duration
+}

@@ -1,0 +1,48 @@
+package gstx
+
+// #include "gstx.h"
+import "C"
+
+import (
+	"errors"
+	"time"
+	"unsafe"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Buffer is a GStreamer buffer with one owner and no finalizer.
+type Buffer struct{ native *C.GstBuffer }
+
+// NewBuffer returns a buffer that holds a copy of data.
+func NewBuffer(data []byte) Buffer {
+	return Buffer{C.gst_buffer_new_memdup(C.gconstpointer(unsafe.SliceData(data)), C.gsize(len(data)))}
+}
+
+func (b Buffer) release() {
+	if b.native != nil {
+		C.gst_buffer_unref(b.native)
+	}
+}
+
+// Identity returns which frame this is, if the buffer says.
+func (b Buffer) Identity() (id frame.Identity, found bool) {
+	meta := C.fp_buffer_identity(b.native)
+	input := frame.Input{Source: C.GoString(meta.source), Name: C.GoString(meta.name)}
+	return frame.Identity{Input: input, Index: int64(meta.index), Time: time.Duration(meta.time)}, meta.name != nil
+}
+
+// Time is the buffer's timestamp, or zero if it has none.
+func (b Buffer) Time() time.Duration { return max(0, time.Duration(b.native.pts)) }
+
+var errUnreadable = errors.New("a buffer cannot be read, or is smaller than its caps say")
+
+// Read lends the buffer's bytes to use.
+func (b Buffer) Read(use func([]byte) error) error {
+	var mapped C.GstMapInfo
+	if C.gst_buffer_map(b.native, &mapped, C.GST_MAP_READ) == 0 {
+		return errUnreadable
+	}
+	defer C.gst_buffer_unmap(b.native, &mapped)
+	return use(unsafe.Slice((*byte)(mapped.data), mapped.size))
+}

@@ -1,0 +1,191 @@
+package gstx
+
+// #include "gstx.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// RawVideo is the media type of uncompressed frames.
+const RawVideo = "video/x-raw"
+
+// RawCaps returns the caps of raw video in those formats, most preferred first.
+func RawCaps(formats ...*frame.Format) string {
+	names := make([]string, len(formats))
+	for i, format := range formats {
+		names[i] = format.Name
+	}
+	if len(names) == 1 {
+		return fmt.Sprintf("%s,format=(string)%s", RawVideo, names[0])
+	}
+	return fmt.Sprintf("%s,format=(string){%s}", RawVideo, strings.Join(names, ","))
+}
+
+// Caps are fixed caps, on loan.
+type Caps struct{ native *C.GstCaps }
+
+func (c Caps) structure() *C.GstStructure { return C.gst_caps_get_structure(c.native, 0) }
+
+// MediaType is the caps' name, such as "image/jpeg".
+func (c Caps) MediaType() string { return C.GoString(C.gst_structure_get_name(c.structure())) }
+
+func (c Caps) String() string { return takeString(C.gst_caps_to_string(c.native)) }
+
+// VideoCaps are the caps of raw video, and read and make its buffers.
+type VideoCaps struct {
+	// Video has the colour as tagged, not resolved.
+	Video frame.Video
+	info  *C.GstVideoInfo
+}
+
+// Video reads the caps as raw video.
+func (c Caps) Video() (*VideoCaps, error) {
+	info, s := new(C.GstVideoInfo), c.structure()
+	format := frame.FormatNamed(field(s, "format"))
+	if format == nil || C.gst_video_info_from_caps(info, c.native) == 0 {
+		return nil, fmt.Errorf("cannot read %s; put videoconvert before this element", c)
+	}
+	video := frame.Video{
+		Shape:       frame.Shape{Format: format, Width: int(info.width), Height: int(info.height)},
+		Color:       colorOf(s),
+		PixelAspect: frame.Ratio{Num: int(info.par_n), Den: int(info.par_d)},
+		Rate:        frame.Ratio{Num: int(info.fps_n), Den: int(info.fps_d)}.Reduced(),
+	}
+	if err := frame.CheckSize(video.Width, video.Height); err != nil {
+		return nil, err
+	}
+	return &VideoCaps{video, info}, nil
+}
+
+func newVideoCaps(video frame.Video) *VideoCaps {
+	v := &VideoCaps{video, new(C.GstVideoInfo)}
+	format := C.gst_video_format_from_string(cString(video.Format.Name))
+	C.gst_video_info_set_format(v.info, format, C.guint(video.Width), C.guint(video.Height))
+	return v
+}
+
+// field returns a string field, or nothing if it is missing or not fixed.
+func field(s *C.GstStructure, name string) string {
+	return C.GoString(C.gst_structure_get_string(s, cString(name)))
+}
+
+var sitings = map[frame.Siting]string{frame.SitingLeft: "mpeg2", frame.SitingCenter: "jpeg", frame.SitingTopLeft: "cosited"}
+
+func colorOf(s *C.GstStructure) frame.Color {
+	color := frame.Untagged
+	var tags C.GstVideoColorimetry
+	if text := field(s, "colorimetry"); text != "" && C.gst_video_colorimetry_from_string(&tags, cString(text)) != 0 {
+		// GStreamer knows no matrix that we do not.
+		color.Matrix, _ = frame.MatrixFromCode(int(C.gst_video_color_matrix_to_iso(tags.matrix)))
+		color.Primaries = uint8(C.gst_video_color_primaries_to_iso(tags.primaries))
+		color.Transfer = uint8(C.gst_video_transfer_function_to_iso(tags.transfer))
+		switch tags._range {
+		case C.GST_VIDEO_COLOR_RANGE_0_255:
+			color.Range = frame.RangeFull
+		case C.GST_VIDEO_COLOR_RANGE_16_235:
+			color.Range = frame.RangeLimited
+		}
+	}
+	for siting, name := range sitings {
+		if field(s, "chroma-site") == name {
+			color.Siting = siting
+		}
+	}
+	return color
+}
+
+func timing(v frame.Video) string {
+	rate, aspect := frame.Ratio{Num: 0, Den: 1}, frame.Square
+	if v.Rate.Known() {
+		rate = v.Rate
+	}
+	if v.PixelAspect.Known() {
+		aspect = v.PixelAspect
+	}
+	return fmt.Sprintf("width=%d,height=%d,framerate=%d/%d,pixel-aspect-ratio=%d/%d", v.Width, v.Height, rate.Num, rate.Den, aspect.Num, aspect.Den)
+}
+
+func newCaps(v frame.Video) *C.GstCaps {
+	caps := C.gst_caps_from_string(cString(RawCaps(v.Format) + ",interlace-mode=progressive," + timing(v)))
+	tags := C.GstVideoColorimetry{
+		_range:    C.GST_VIDEO_COLOR_RANGE_16_235,
+		matrix:    C.gst_video_color_matrix_from_iso(C.guint(v.Color.Matrix)),
+		transfer:  C.gst_video_transfer_function_from_iso(C.guint(v.Color.Transfer)),
+		primaries: C.gst_video_color_primaries_from_iso(C.guint(v.Color.Primaries)),
+	}
+	if v.Color.Range == frame.RangeFull {
+		tags._range = C.GST_VIDEO_COLOR_RANGE_0_255
+	}
+	if v.Format.Model == frame.ModelGray {
+		tags.matrix = C.GST_VIDEO_COLOR_MATRIX_UNKNOWN
+	}
+	C.fp_caps_set_string(caps, cString("colorimetry"), cString(takeString(C.gst_video_colorimetry_to_string(&tags))))
+	if v.Format.Subsampled() {
+		C.fp_caps_set_string(caps, cString("chroma-site"), cString(sitings[v.Color.Siting]))
+	}
+	return caps
+}
+
+// Wish is what downstream asks of raw video. It leaves the zero fields open.
+type Wish struct {
+	Format        *frame.Format
+	Width, Height int
+	Color         frame.Color
+	// JPEG reports that the frames are bound for a JPEG encoder.
+	JPEG bool
+
+	// colorimetry is downstream's own spelling, the only one that it accepts.
+	colorimetry string
+}
+
+// Downstream returns downstream's first choice among those formats.
+func (e *Element) Downstream(formats ...*frame.Format) (Wish, error) {
+	offer := C.gst_caps_from_string(cString(RawCaps(formats...)))
+	defer C.gst_caps_unref(offer)
+	wanted := C.gst_pad_peer_query_caps(e.srcPad, nil)
+	defer C.gst_caps_unref(wanted)
+	common := C.gst_caps_intersect_full(wanted, offer, C.GST_CAPS_INTERSECT_FIRST)
+	if C.gst_caps_is_empty(common) != 0 {
+		C.gst_caps_unref(common)
+		return Wish{}, fmt.Errorf("the next element takes none of the formats %v", formats)
+	}
+	var width, height C.gint
+	C.gst_structure_get_int(Caps{common}.structure(), cString("width"), &width)
+	C.gst_structure_get_int(Caps{common}.structure(), cString("height"), &height)
+	common = C.gst_caps_fixate(common)
+	defer C.gst_caps_unref(common)
+	s := Caps{common}.structure()
+	return Wish{
+		Format: frame.FormatNamed(field(s, "format")), Width: int(width), Height: int(height), Color: colorOf(s),
+		JPEG: C.fp_feeds_jpeg_encoder(e.srcPad) != 0, colorimetry: field(s, "colorimetry"),
+	}, nil
+}
+
+// SetVideoOutput tells downstream of raw video that was chosen to suit its wish.
+func (e *Element) SetVideoOutput(video frame.Video, wish Wish) (*VideoCaps, error) {
+	caps := newCaps(video)
+	if wish.colorimetry != "" {
+		C.fp_caps_set_string(caps, cString("colorimetry"), cString(wish.colorimetry))
+	}
+	return newVideoCaps(video), e.pushCaps(caps)
+}
+
+// SetImageOutput tells downstream of that video, compressed as mediaType.
+func (e *Element) SetImageOutput(mediaType string, video frame.Video) error {
+	return e.pushCaps(C.gst_caps_from_string(cString(mediaType + "," + timing(video))))
+}
+
+func (e *Element) pushCaps(caps *C.GstCaps) error {
+	defer C.gst_caps_unref(caps)
+	if C.gst_pad_peer_query_accept_caps(e.srcPad, caps) == 0 && C.fp_pad_is_flushing(e.srcPad) == 0 {
+		return errors.New("the next element does not take " + Caps{caps}.String())
+	}
+	// If this fails, the flow of the buffer that follows says why.
+	C.gst_pad_push_event(e.srcPad, C.gst_event_new_caps(caps))
+	return nil
+}

@@ -1,0 +1,120 @@
+package gstx
+
+// #include "gstx.h"
+import "C"
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-gst/go-glib/glib"
+	"github.com/go-gst/go-gst/gst"
+	"github.com/go-gst/go-gst/gst/base"
+
+	"github.com/framepipe/framepipe/internal/property"
+)
+
+// Class defines an element whose settings are an S. Each time the element starts,
+// a copy of its settings goes to whichever of the three constructors is set.
+type Class[S any] struct {
+	// Title, Category and Summary are what gst-inspect shows.
+	Name, Title, Category, Summary string
+	property.Table[S]
+
+	// Caps returns what the pads take and give, most preferred first. For the
+	// default settings that must be all that they ever do.
+	Caps func(S) (sink, src string)
+	// CheckInput, if set, refuses a media type that does not suit the settings.
+	CheckInput func(settings S, mediaType string) error
+	// Unchanged lists the caps fields that a filter passes through.
+	Unchanged []string
+
+	NewSource func(*Element, S) (Source, error)
+	NewFilter func(*Element, S) Filter
+	NewSink   func(*Element, S) (Sink, error)
+
+	valueTypes []glib.Type
+}
+
+// Definition is a Class, whatever its settings.
+type Definition interface {
+	Describe() property.Element
+	Register(*gst.Plugin) error
+}
+
+// Describe implements Definition.
+func (c *Class[S]) Describe() property.Element {
+	mediaType := func(caps string) string { return strings.Split(caps, ",")[0] }
+	sink, src := c.Caps(c.Defaults)
+	return property.Element{
+		Name: c.Name, Summary: c.Summary, Takes: mediaType(sink), Gives: mediaType(src), Properties: c.Specs(),
+		Check: func(values []property.Value, incoming string) error {
+			settings := c.Apply(values)
+			if err := c.Validate(settings); err != nil || c.CheckInput == nil {
+				return err
+			}
+			return c.CheckInput(settings, incoming)
+		},
+	}
+}
+
+type role int
+
+const (
+	roleSource role = iota
+	roleFilter
+	roleSink
+)
+
+func (c *Class[S]) role() role {
+	switch {
+	case c.NewSource != nil:
+		return roleSource
+	case c.NewSink != nil:
+		return roleSink
+	default:
+		return roleFilter
+	}
+}
+
+// Register offers the element from a plugin, or with nil in this process. It
+// leaves the short name to any other plugin that is known to have it.
+func (c *Class[S]) Register(plugin *gst.Plugin) error {
+	initBuffers()
+	parent := map[role]glib.Extendable{roleSource: base.ExtendsBaseSrc, roleFilter: gst.ExtendsElement, roleSink: base.ExtendsBaseSink}[c.role()]
+	prototype := &instance[S]{class: c}
+	glib.RegisterGoType(typeName(c.Name), prototype, parent)
+	for _, name := range []string{property.Prefix + c.Name, c.Name} {
+		if !takenByAnother(name) && !gst.RegisterElement(plugin, name, gst.RankNone, prototype, parent) {
+			return fmt.Errorf("GStreamer refused the element %s", name)
+		}
+	}
+	return nil
+}
+
+// PluginName is the name of the plugin that exports the elements.
+const PluginName = "framepipe"
+
+func takenByAnother(name string) bool {
+	feature := C.gst_registry_lookup_feature(C.gst_registry_get(), cString(name))
+	if feature == nil {
+		return false
+	}
+	defer C.gst_object_unref(C.gpointer(feature))
+	owner := C.gst_plugin_feature_get_plugin_name(feature)
+	return owner != nil && C.GoString(owner) != PluginName
+}
+
+func typeName(words ...string) string {
+	name := "Framepipe"
+	for _, word := range words {
+		name += strings.ToUpper(word[:1]) + word[1:]
+	}
+	return name
+}
+
+// Update changes the settings of one of this class's elements from Go, which
+// reaches those that are not properties.
+func (c *Class[S]) Update(element *gst.Element, change func(*S)) {
+	glib.FromObjectUnsafePrivate(element.Unsafe()).(*instance[S]).withSettings(change)
+}

@@ -1,0 +1,66 @@
+package gstx
+
+// #include "gstx.h"
+import "C"
+
+import (
+	"strings"
+	"sync/atomic"
+
+	"github.com/framepipe/framepipe/internal/backend"
+)
+
+// Element is the GStreamer element that a Source, Filter or Sink works in.
+type Element struct {
+	self            *C.GstElement
+	sinkPad, srcPad *C.GstPad
+
+	// One of these is set between start and stop.
+	source atomic.Pointer[runningSource]
+	filter atomic.Pointer[runningFilter]
+	sink   atomic.Pointer[Sink]
+}
+
+//export fpStart
+func fpStart(element *C.GstElement) C.gboolean {
+	i := instanceOf(element)
+	return i.element().check(i.start())
+}
+
+//export fpStop
+func fpStop(element *C.GstElement) C.gboolean {
+	e := instanceOf(element).element()
+	if source := e.source.Swap(nil); source != nil {
+		source.Close()
+	}
+	if filter := e.filter.Swap(nil); filter != nil {
+		filter.close()
+	}
+	e.sink.Store(nil)
+	return C.TRUE
+}
+
+// check posts an error on the bus, if there is one, and reports success.
+func (e *Element) check(err error) C.gboolean {
+	if err != nil {
+		e.post(C.GST_MESSAGE_ERROR, err.Error())
+	}
+	return gboolean(err == nil)
+}
+
+func (e *Element) post(kind C.GstMessageType, text string) {
+	C.fp_post(e.self, kind, cString(strings.ToValidUTF8(text, "\uFFFD")))
+}
+
+// Warn posts a warning on the bus.
+func (e *Element) Warn(text string) { e.post(C.GST_MESSAGE_WARNING, text) }
+
+// NewStage returns a back-end choice for one input that tells the bus what ran.
+func (e *Element) NewStage(request backend.Request) *backend.Stage {
+	return backend.NewStage(request, func(use backend.Use) {
+		C.fp_post_backend(e.self, cString(use.Backend.String()), cString(use.Reason))
+		if use.Reason != "" {
+			e.post(C.GST_MESSAGE_INFO, "running on the CPU: "+use.Reason)
+		}
+	})
+}

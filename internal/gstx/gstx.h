@@ -1,0 +1,47 @@
+// What Go cannot reach through go-gst without its finalizers: vfuncs, memory and macros.
+#ifndef FRAMEPIPE_GSTX_H
+#define FRAMEPIPE_GSTX_H
+
+#include <gst/base/base.h>
+#include <gst/gst.h>
+#include <gst/video/video.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+// glue.c: each of these points a class's or an element's vfuncs at Go.
+void fp_source_class_init(GstBaseSrcClass *klass);
+void fp_sink_class_init(GstBaseSinkClass *klass);
+void fp_filter_class_init(GstElementClass *klass);
+void fp_filter_pads_init(GstPad *sink, GstPad *src);
+
+// glue.c: messages and queries.
+#define BACKEND_MESSAGE "framepipe-backend"
+#define URI_QUERY_NAME "framepipe-name"
+void fp_post(GstElement *element, GstMessageType type, const char *text);
+void fp_post_backend(GstElement *element, const char *backend, const char *reason);
+void fp_answer_uri(GstQuery *query, const char *path, const char *name);
+GstQuery *fp_ask_uri(GstPad *sink);
+static inline gboolean fp_pad_is_flushing(GstPad *pad) { return GST_PAD_IS_FLUSHING(pad); }
+static inline gboolean fp_event_is_serialized(GstEvent *event) { return GST_EVENT_IS_SERIALIZED(event); }
+
+// caps.c
+GstCaps *fp_proxy_caps(GstPad *other, GstCaps *own, char **fields, GstCaps *filter);
+gboolean fp_feeds_jpeg_encoder(GstPad *src);
+void fp_caps_set_string(GstCaps *caps, const char *field, const char *value);
+
+// buffer.c
+void fp_buffer_init(void);
+GstBuffer *fp_buffer_wrap(uintptr_t picture, gsize size);
+// Returns the handle that the buffer was made with, or 0 if its memory is not ours.
+uintptr_t fp_buffer_picture(GstBuffer *buffer);
+void fp_buffer_inherit(GstBuffer *to, GstBuffer *from);
+void fp_buffer_set_identity(GstBuffer *buffer, const char *source, const char *name, gint64 index, guint64 time);
+
+typedef struct {
+  const char *source, *name;  // NULL if the buffer has no identity
+  gint64 index;
+  guint64 time;
+} Identity;
+Identity fp_buffer_identity(GstBuffer *buffer);
+
+#endif

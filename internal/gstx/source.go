@@ -1,0 +1,151 @@
+package gstx
+
+// #include "gstx.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+	"unsafe"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Source produces frames. Input and Duration may be called at any time; the other
+// methods are called one at a time.
+type Source interface {
+	// Next returns the next frame, and gives up its picture. After the last, it
+	// returns io.EOF.
+	Next() (Frame, error)
+	// Rewind goes back to a frame no later than that time.
+	Rewind(to time.Duration) error
+	Input() frame.Input
+	// Duration is zero if unknown.
+	Duration() time.Duration
+	Close()
+}
+
+// Frame is a picture and its place in an input.
+type Frame struct {
+	Picture *frame.Picture
+	Video   frame.Video
+	Index   int64
+	Time    time.Duration
+}
+
+// seekTolerance is how early a frame may be and still count as at a time:
+// Matroska rounds to milliseconds.
+const seekTolerance = time.Millisecond
+
+type runningSource struct {
+	Source
+	source, name *C.char
+	// caps is what downstream was last told.
+	caps        *VideoCaps
+	start, stop time.Duration
+}
+
+func newRunningSource(source Source) *runningSource {
+	input := source.Input()
+	return &runningSource{Source: source, source: cString(input.Source), name: cString(input.Name)}
+}
+
+func (e *Element) initSource() {
+	source := (*C.GstBaseSrc)(unsafe.Pointer(e.self))
+	e.srcPad = source.srcpad
+	C.gst_base_src_set_format(source, C.GST_FORMAT_TIME)
+}
+
+// Accepts reports whether downstream takes that video.
+func (e *Element) Accepts(video frame.Video) bool {
+	caps := newCaps(video)
+	defer C.gst_caps_unref(caps)
+	return C.gst_pad_peer_query_accept_caps(e.srcPad, caps) != 0
+}
+
+//export fpSourceCreate
+func fpSourceCreate(base *C.GstBaseSrc, out **C.GstBuffer) C.GstFlowReturn {
+	e := instanceOf(base).element()
+	s := e.source.Load()
+	for C.fp_pad_is_flushing(e.srcPad) == 0 {
+		f, err := s.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return C.GST_FLOW_EOS
+		case e.check(err) == C.FALSE:
+			return C.GST_FLOW_ERROR
+		case f.Time+seekTolerance < s.start:
+			f.Picture.Release()
+			continue
+		case s.stop >= 0 && f.Time+seekTolerance >= s.stop:
+			f.Picture.Release()
+			return C.GST_FLOW_EOS
+		}
+		if flow := s.negotiate(e, base, f.Video); flow != C.GST_FLOW_OK {
+			f.Picture.Release()
+			return flow
+		}
+		*out = s.newBuffer(f)
+		return C.GST_FLOW_OK
+	}
+	return C.GST_FLOW_FLUSHING
+}
+
+func (s *runningSource) negotiate(e *Element, base *C.GstBaseSrc, video frame.Video) C.GstFlowReturn {
+	if s.caps != nil && s.caps.Video == video {
+		return C.GST_FLOW_OK
+	}
+	caps := newCaps(video)
+	defer C.gst_caps_unref(caps)
+	if !e.Accepts(video) {
+		e.check(fmt.Errorf("%s: the next element does not take %s; put colorconv before it", s.Input().Source, video.Shape))
+		return C.GST_FLOW_NOT_NEGOTIATED
+	}
+	// If this fails, the flow of the buffer that follows says why.
+	C.gst_base_src_set_caps(base, caps)
+	s.caps = newVideoCaps(video)
+	return C.GST_FLOW_OK
+}
+
+func (s *runningSource) newBuffer(f Frame) *C.GstBuffer {
+	buffer := s.caps.Wrap(f.Picture).native
+	buffer.pts, buffer.offset, buffer.offset_end = C.GstClockTime(f.Time), C.guint64(f.Index), C.guint64(f.Index+1)
+	if period := f.Video.Rate.Period(); period > 0 {
+		buffer.duration = C.GstClockTime(period)
+	}
+	C.fp_buffer_set_identity(buffer, s.source, s.name, C.gint64(f.Index), C.guint64(f.Time))
+	return buffer
+}
+
+//export fpSourceSeek
+func fpSourceSeek(base *C.GstBaseSrc, segment *C.GstSegment) C.gboolean {
+	e := instanceOf(base).element()
+	s := e.source.Load()
+	if s == nil || segment.rate < 0 || segment.format != C.GST_FORMAT_TIME {
+		return C.FALSE
+	}
+	s.start, s.stop = time.Duration(segment.position), time.Duration(segment.stop)
+	return e.check(s.Rewind(s.start))
+}
+
+//export fpSourceQuery
+func fpSourceQuery(base *C.GstBaseSrc, query *C.GstQuery) C.gboolean {
+	s := instanceOf(base).element().source.Load()
+	if s == nil {
+		return C.FALSE
+	}
+	switch query._type {
+	case C.GST_QUERY_URI:
+		C.fp_answer_uri(query, s.source, s.name)
+		return C.TRUE
+	case C.GST_QUERY_DURATION:
+		var format C.GstFormat
+		if C.gst_query_parse_duration(query, &format, nil); format == C.GST_FORMAT_TIME && s.Duration() > 0 {
+			C.gst_query_set_duration(query, format, C.gint64(s.Duration()))
+			return C.TRUE
+		}
+	}
+	return C.FALSE
+}

@@ -1,0 +1,38 @@
+// Package jpeg encodes pictures as baseline JPEG, with nvJPEG or libjpeg-turbo.
+package jpeg
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/jpeg/turbo"
+)
+
+// Formats are the layouts that the encoders read. Their samples must be in the
+// colour that frame.Color.ForJPEG gives: no encoder looks at tags.
+var Formats = []*frame.Format{frame.I420, frame.Y42B, frame.Y444, frame.Gray8}
+
+// Encode encodes a picture on the stage's back end, at a quality on libjpeg's
+// scale, and lends the file's bytes to use. Many calls may be at work at once.
+func Encode(stage *backend.Stage, p *frame.Picture, quality int, use func(file []byte)) error {
+	if !slices.Contains(Formats, p.Format) {
+		return fmt.Errorf("%s cannot be encoded as JPEG without conversion", p.Format)
+	}
+	_, err := backend.Run(stage,
+		func() (struct{}, error) { return struct{}{}, encodeOnGPU(stage.Device, p, quality, use) },
+		func() (struct{}, error) { return struct{}{}, encodeOnCPU(p, quality, use) })
+	return err
+}
+
+var cpuEncoders = newCrew(backend.Cores, func() (encoder, error) { return turbo.New() })
+
+func encodeOnCPU(p *frame.Picture, quality int, use func([]byte)) error {
+	host, err := p.Host()
+	if err != nil {
+		return err
+	}
+	defer host.Release()
+	return cpuEncoders.encode(host, quality, use)
+}

@@ -1,0 +1,29 @@
+package property
+
+import "slices"
+
+// Element is what can be known of an element without making one.
+type Element struct {
+	Name, Summary string
+	// Takes and Gives are media types, such as "image/jpeg". A source takes none,
+	// a sink gives none, and AnyMedia takes all.
+	Takes, Gives string
+	Properties   []Spec
+	// Check refuses values that do not go together, or with the incoming media type.
+	Check func(values []Value, incoming string) error
+}
+
+// Prefix makes an element's name one that no other plugin uses.
+const Prefix = "fp"
+
+// AnyMedia stands for every media type.
+const AnyMedia = "ANY"
+
+// Property returns the property with that name.
+func (e Element) Property(name string) (Spec, bool) {
+	i := slices.IndexFunc(e.Properties, func(s Spec) bool { return s.Name == name })
+	if i < 0 {
+		return Spec{}, false
+	}
+	return e.Properties[i], true
+}

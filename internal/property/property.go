@@ -1,0 +1,116 @@
+// Package property declares an element's properties once. The GObject specs, the
+// checks on a config and the reference page are all made from that.
+package property
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Kind is the type of a property's value.
+type Kind int
+
+// The kinds.
+const (
+	KindInt Kind = iota
+	KindEnum
+	KindText
+)
+
+// Spec describes a property. Values are passed as text, as users write them.
+type Spec struct {
+	Name, Help string
+	Kind       Kind
+	// Min and Max bound a KindInt.
+	Min, Max int
+	// Choices are the values of a KindEnum.
+	Choices []string
+	// IsTemplate marks a KindText in which braces have a meaning.
+	IsTemplate bool
+	// Default is filled in by Table.Specs.
+	Default string
+
+	// validate, if set, checks a KindText.
+	validate func(string) error
+}
+
+// Parse checks a value, and returns it as the element spells it.
+func (s Spec) Parse(text string) (string, error) {
+	switch s.Kind {
+	case KindInt:
+		n, err := strconv.Atoi(text)
+		if err != nil || n < s.Min || n > s.Max {
+			return "", fmt.Errorf("%s must be a whole number from %d to %d, not %q", s.Name, s.Min, s.Max, text)
+		}
+		return strconv.Itoa(n), nil
+	case KindEnum:
+		i := slices.IndexFunc(s.Choices, func(choice string) bool { return strings.EqualFold(choice, text) })
+		if i < 0 {
+			return "", fmt.Errorf("%s must be one of %s, not %q", s.Name, strings.Join(s.Choices, ", "), text)
+		}
+		return s.Choices[i], nil
+	}
+	if strings.ContainsRune(text, 0) {
+		return "", fmt.Errorf("%s holds a NUL character", s.Name)
+	}
+	if s.validate != nil {
+		if err := s.validate(text); err != nil {
+			return "", fmt.Errorf("%s: %w", s.Name, err)
+		}
+	}
+	return text, nil
+}
+
+// Property ties a Spec to a field of an element's settings S.
+type Property[S any] struct {
+	Spec
+	Get func(*S) string
+	// Set takes a value as Parse returns it.
+	Set func(*S, string)
+}
+
+// Int declares a whole number from low to high.
+func Int[S any](name, help string, low, high int, field func(*S) *int) Property[S] {
+	return Property[S]{
+		Spec{Name: name, Help: help, Kind: KindInt, Min: low, Max: high},
+		func(s *S) string { return strconv.Itoa(*field(s)) },
+		func(s *S, text string) { *field(s), _ = strconv.Atoi(text) },
+	}
+}
+
+// Choice is one value of an enumeration, and its name.
+type Choice[V comparable] struct {
+	Name  string
+	Value V
+}
+
+// Enum declares one of several named values.
+func Enum[S any, V comparable](name, help string, choices []Choice[V], field func(*S) *V) Property[S] {
+	names, values := make([]string, len(choices)), make([]V, len(choices))
+	for i, choice := range choices {
+		names[i], values[i] = choice.Name, choice.Value
+	}
+	return Property[S]{
+		Spec{Name: name, Help: help, Kind: KindEnum, Choices: names},
+		func(s *S) string { return names[slices.Index(values, *field(s))] },
+		func(s *S, text string) { *field(s) = values[slices.Index(names, text)] },
+	}
+}
+
+// Text declares a string, with an optional check.
+func Text[S any](name, help string, validate func(string) error, field func(*S) *string) Property[S] {
+	return Property[S]{
+		Spec{Name: name, Help: help, Kind: KindText, validate: validate},
+		func(s *S) string { return *field(s) },
+		func(s *S, text string) { *field(s) = text },
+	}
+}
+
+// Template declares a path with fields in braces.
+func Template[S any](name, help string, validate func(string) error, field func(*S) *string) Property[S] {
+	p := Text(name, help, validate, field)
+	p.IsTemplate = true
+	return p
+}

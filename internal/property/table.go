@@ -1,0 +1,64 @@
+package property
+
+import (
+	"slices"
+
+	"github.com/framepipe/framepipe/internal/backend"
+)
+
+// Table is all the properties of an element whose settings are an S.
+type Table[S any] struct {
+	Defaults   S
+	Properties []Property[S]
+	// Check, if set, refuses values that do not go together.
+	Check func(S) error
+}
+
+// Value is a property's name and a value that its Spec has parsed.
+type Value struct{ Name, Text string }
+
+// Specs describes the properties, in order.
+func (t *Table[S]) Specs() []Spec {
+	specs := make([]Spec, len(t.Properties))
+	for i, p := range t.Properties {
+		specs[i] = p.Spec
+		specs[i].Default = p.Get(&t.Defaults)
+	}
+	return specs
+}
+
+// Validate checks every property of the settings, and then the whole.
+func (t *Table[S]) Validate(settings S) error {
+	for _, p := range t.Properties {
+		if _, err := p.Parse(p.Get(&settings)); err != nil {
+			return err
+		}
+	}
+	if t.Check == nil {
+		return nil
+	}
+	return t.Check(settings)
+}
+
+// Apply returns the defaults with those values set.
+func (t *Table[S]) Apply(values []Value) S {
+	settings := t.Defaults
+	for _, value := range values {
+		i := slices.IndexFunc(t.Properties, func(p Property[S]) bool { return p.Name == value.Name })
+		t.Properties[i].Set(&settings, value.Text)
+	}
+	return settings
+}
+
+// Backend declares the two properties of a stage that can run on a GPU.
+func Backend[S any](request func(*S) *backend.Request) []Property[S] {
+	var choices []Choice[backend.Choice]
+	for choice, name := range backend.Names {
+		choices = append(choices, Choice[backend.Choice]{name, backend.Choice(choice)})
+	}
+	return []Property[S]{
+		Enum("backend", "Where the stage runs: auto uses the GPU if it can, gpu fails if it cannot", choices,
+			func(s *S) *backend.Choice { return &request(s).Choice }),
+		Int("device", "Which GPU, counted from 0", 0, 255, func(s *S) *int { return &request(s).Device }),
+	}
+}

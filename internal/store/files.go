@@ -1,0 +1,66 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Files writes a file for each frame, one at a time.
+type Files struct {
+	template *Template
+	claims   *Claims
+	// temporary is the name that each file has until it is whole.
+	temporary string
+	// folder is the last one that was made, and staging the temporary file in it.
+	folder, staging string
+}
+
+// NewFiles returns a writer that refuses any path already in claims.
+func NewFiles(template *Template, claims *Claims) *Files {
+	return &Files{template: template, claims: claims, temporary: fmt.Sprintf(".framepipe-%016x.tmp", rand.Uint64())}
+}
+
+// Write stores a frame's bytes. The file appears whole or not at all, and
+// replaces one from an earlier run.
+func (f *Files) Write(id frame.Identity, data []byte) error {
+	path, err := f.template.Path(id)
+	if err != nil {
+		return err
+	}
+	if !f.claims.Claim(path) {
+		return fmt.Errorf("%s would be written twice in one run; the location needs {frame}, and {name} for several inputs", path)
+	}
+	if err := f.write(path, data); err != nil {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == f.staging {
+			err = pathErr.Err
+		}
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
+}
+
+// write does not sync: at thousands of files a second that would set the pace.
+func (f *Files) write(path string, data []byte) error {
+	if folder, _ := filepath.Split(path); folder != f.folder || f.staging == "" {
+		if err := os.MkdirAll(cmp.Or(folder, "."), 0o777); err != nil {
+			return err
+		}
+		f.folder, f.staging = folder, folder+f.temporary
+	}
+	err := os.WriteFile(f.staging, data, 0o666)
+	if err == nil {
+		err = syscall.Rename(f.staging, path)
+	}
+	if err != nil {
+		_ = os.Remove(f.staging)
+	}
+	return err
+}

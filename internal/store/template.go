@@ -1,0 +1,128 @@
+// Package store names output files and writes them.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Template is an output path with fields, such as "out/{name}/{frame:06}.jpg".
+// Doubled braces stand for themselves.
+type Template struct{ parts []part }
+
+// part is literal text, then a field if there is one.
+type part struct {
+	text  string
+	field field
+	width int
+}
+
+type field int
+
+const (
+	noField field = iota
+	nameField
+	frameField
+	timeField
+)
+
+var fields = map[string]field{"name": nameField, "frame": frameField, "time": timeField}
+
+const maxWidth = 32
+
+var token = regexp.MustCompile(`\{\{|\}\}|\{[^{}]*\}|[{}]`)
+
+// Escape returns a template that stands for exactly that text.
+func Escape(text string) string { return strings.NewReplacer("{", "{{", "}", "}}").Replace(text) }
+
+// ParseTemplate checks and compiles a template.
+func ParseTemplate(text string) (*Template, error) {
+	if text == "" {
+		return nil, errors.New("the path is empty")
+	}
+	t, done := &Template{}, 0
+	for _, span := range token.FindAllStringIndex(text, -1) {
+		p := part{text: text[done:span[0]]}
+		switch found := text[span[0]:span[1]]; found {
+		case "{{", "}}":
+			p.text += found[:1]
+		case "{", "}":
+			return nil, fmt.Errorf("%q has an unmatched %q; double it to mean the brace itself", text, found)
+		default:
+			if err := p.parseField(found); err != nil {
+				return nil, err
+			}
+		}
+		t.parts, done = append(t.parts, p), span[1]
+	}
+	t.parts = append(t.parts, part{text: text[done:]})
+	return t, nil
+}
+
+func (p *part) parseField(braced string) error {
+	name, padding, padded := strings.Cut(braced[1:len(braced)-1], ":")
+	if p.field = fields[name]; p.field == noField {
+		return fmt.Errorf("%s is not a field; use {name}, {frame} or {time}", braced)
+	}
+	if !padded {
+		return nil
+	}
+	width, err := strconv.Atoi(padding)
+	if err != nil || padding[0] != '0' || width > maxWidth || p.field == nameField {
+		return fmt.Errorf("%s has bad padding; numbers take a zero and a width up to %d, as in {frame:06}", braced, maxWidth)
+	}
+	p.width = width
+	return nil
+}
+
+// Extension is the template's file extension in lower case, such as ".jpg".
+func (t *Template) Extension() string {
+	return strings.ToLower(filepath.Ext(t.parts[len(t.parts)-1].text))
+}
+
+// Path returns a frame's path. Time is in seconds, with three decimals.
+func (t *Template) Path(id frame.Identity) (string, error) {
+	path := make([]byte, 0, 256)
+	for _, p := range t.parts {
+		path = append(path, p.text...)
+		switch p.field {
+		case nameField:
+			if !filepath.IsLocal(id.Name) || filepath.Clean(id.Name) == "." {
+				return "", fmt.Errorf("the name %q would lead out of its folder", id.Name)
+			}
+			path = append(path, id.Name...)
+		case frameField:
+			path = appendPadded(path, id.Index, p.width)
+		case timeField:
+			milliseconds := id.Time.Round(time.Millisecond).Milliseconds()
+			path = append(appendPadded(path, milliseconds/1000, p.width-len(".000")), '.')
+			path = appendPadded(path, milliseconds%1000, 3)
+		}
+	}
+	return string(path), nil
+}
+
+func appendPadded(to []byte, number int64, width int) []byte {
+	digits := strconv.AppendInt(make([]byte, 0, 20), number, 10)
+	for range width - len(digits) {
+		to = append(to, '0')
+	}
+	return append(to, digits...)
+}
+
+// NameOf is the {name} of a file that was named directly: its last segment
+// without the extension, unless only dots would be left.
+func NameOf(path string) string {
+	base := filepath.Base(path)
+	if stem := strings.TrimSuffix(base, filepath.Ext(base)); strings.Trim(stem, ".") != "" {
+		return stem
+	}
+	return base
+}

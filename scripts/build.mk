@@ -1,0 +1,132 @@
+# The rules that need the system packages to be in place. See the Makefile.
+
+ifneq ($(shell pkg-config --exists gstreamer-video-1.0 libavformat libswscale libjpeg && echo yes),yes)
+$(error the GStreamer, FFmpeg or libjpeg-turbo headers are missing; 'make deps' installs them)
+endif
+
+ifneq ($(GPU),off)
+$(shell mkdir -p build $(CACHE) && CACHE='$(CACHE)' CUDA_HOME='$(CUDA_HOME)' CUDA_VERSION='$(CUDA_VERSION)' scripts/cuda-env >build/cuda.mk)
+ifneq ($(.SHELLSTATUS),0)
+$(error scripts/cuda-env failed; GPU=off builds without the GPU back end)
+endif
+include build/cuda.mk
+endif
+
+# Position-independent code lets the program, the plugin and the tests share one
+# build of go-gst, which takes minutes.
+export GOFLAGS := $(shell go env GOFLAGS) -buildmode=pie
+ifdef CUDA_SHIM
+GOFLAGS += -tags=cuda
+export CGO_CPPFLAGS := -I$(CUDA_SHIM) -I$(CUDA_INCLUDE) $(CGO_CPPFLAGS)
+export CGO_LDFLAGS := -L$(CUDA_SHIM) $(CGO_LDFLAGS)
+DOUBLES := $(addprefix build/doubles/,libcuda.so.1 libnvcuvid.so.1 libnvjpeg.so.13 misuse)
+else ifeq ($(GPU),required)
+$(error GPU=required, but the GPU back end cannot be built)
+endif
+
+# The binaries look for nvJPEG beside themselves, where a link leads to the toolkit's.
+LINK := -ldflags='-r $$ORIGIN'
+
+.PHONY: all run-tests lint ptx check-ptx bench dist gpu-check rehearse-gpu-check env
+all:
+	go build $(LINK) -o bin/pipeline ./cmd/pipeline
+	go build $(LINK) -buildmode=c-shared -o bin/libgstframepipe.so ./cmd/gstplugin
+	@rm -f bin/libgstframepipe.h bin/libnvjpeg.so.*
+	@$(if $(NVJPEG),ln -s $(NVJPEG) bin/)
+
+# eval "$(make -s env)" lets go and an editor build as make does.
+env:
+	@echo "export GOFLAGS='$$GOFLAGS' CGO_CPPFLAGS='$$CGO_CPPFLAGS' CGO_LDFLAGS='$$CGO_LDFLAGS'"
+
+## Tests
+
+VIDEOS ?= $(wildcard ../shared/videos)
+export G_DEBUG := fatal-warnings
+
+build/fixtures/done: $(wildcard tests/fixtures/*.go tests/fixtures/generate/*.go) build/videos-used
+	rm -rf $(@D)
+	go run ./tests/fixtures/generate $(@D) $(VIDEOS)
+	@touch $@
+
+build/videos-used: FORCE
+	@echo '$(VIDEOS)' | cmp -s - $@ || echo '$(VIDEOS)' >$@
+FORCE:
+
+DOUBLE_CC = $(CC) -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter -Wno-unknown-pragmas -fPIC -pthread -isystem $(CUDA_INCLUDE)
+DOUBLE_LIBRARY = mkdir -p $(@D) && $(DOUBLE_CC) -shared -Wl,-soname,$(@F),-rpath,'$$ORIGIN',-z,defs -o $@ $(filter %.c %.so.1,$^)
+DOUBLE_HEADERS := $(wildcard tests/doubles/c/*.h)
+
+build/doubles/libcuda.so.1: $(addprefix tests/doubles/c/,core.c cuda.c kernels.c) $(DOUBLE_HEADERS) $(wildcard internal/convert/*.cu internal/convert/*.h)
+	$(DOUBLE_LIBRARY) -Iinternal/convert -fno-strict-aliasing -fsanitize=alignment -fsanitize-undefined-trap-on-error
+build/doubles/libnvcuvid.so.1: $(wildcard tests/doubles/c/nvcuvid_*.c) build/doubles/libcuda.so.1 $(DOUBLE_HEADERS)
+	$(DOUBLE_LIBRARY) $(shell pkg-config --cflags --libs libavcodec libavutil ffnvcodec)
+build/doubles/libnvjpeg.so.13: tests/doubles/c/nvjpeg.c build/doubles/libcuda.so.1 $(DOUBLE_HEADERS)
+	$(DOUBLE_LIBRARY) $(shell pkg-config --cflags --libs libjpeg)
+build/doubles/misuse: tests/doubles/c/misuse.c build/doubles/libcuda.so.1 build/doubles/libnvjpeg.so.13
+	$(DOUBLE_CC) -Wl,-rpath,'$$ORIGIN' -o $@ $^
+
+# The conformance suite runs twice: on the CPU with any real GPU hidden, then on the doubles.
+run-tests: all build/fixtures/done $(DOUBLES)
+	CUDA_VISIBLE_DEVICES= go test -count=1 $$(go list ./... | grep -v /tests/doubles)
+ifdef CUDA_SHIM
+	LD_LIBRARY_PATH=$(CURDIR)/build/doubles FRAMEPIPE_TEST_BACKEND=gpu go test -count=1 ./tests/conformance ./tests/doubles
+else
+	@echo "framepipe: the GPU back end is not built in, so it was not tested" >&2
+endif
+
+## Checks
+
+PTX := internal/convert/kernel.ptx
+COMPILE_PTX := cd internal/convert && clang-14 -x cuda --cuda-device-only -nocudainc -nocudalib --cuda-path=/nonexistent \
+	--cuda-gpu-arch=sm_52 -Xclang -target-feature -Xclang +ptx63 -O3 -Wall -Werror -S kernel.cu -o
+
+ptx:
+	@scripts/install-deps ptx
+	$(COMPILE_PTX) $(CURDIR)/$(PTX)
+
+check-ptx:
+	@scripts/install-deps ptx
+	$(COMPILE_PTX) $(CURDIR)/build/kernel.ptx
+	@cmp build/kernel.ptx $(PTX) || { echo "$(PTX) is out of date; run 'make ptx'" >&2; exit 1; }
+	for arch in sm_75 sm_90; do $(PTXAS) -Werror -arch=$$arch -o /dev/null $(PTX) || exit 1; done
+
+LINTER_VERSION := 2.12.2
+LINTER := $(CACHE)/golangci-lint-$(LINTER_VERSION)/bin/golangci-lint
+$(LINTER):
+	if command -v micromamba >/dev/null; then micromamba create -q -y -p $(dir $(@D)) -c conda-forge golangci-lint=$(LINTER_VERSION); \
+	else GOFLAGS= GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION); fi
+
+# The second go vet sees the files of the CPU-only build.
+lint: $(LINTER) $(if $(CUDA_SHIM),check-ptx)
+	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "not formatted: $$unformatted" >&2; exit 1; }
+	go vet ./...
+	go vet -tags= ./...
+	$(LINTER) run ./...
+
+## Benchmarks and packages
+
+build/clip.mp4:
+	ffmpeg -v error -y -f lavfi -i 'testsrc2=s=1920x1080:r=30,noise=alls=6:allf=t' -frames:v 300 -c:v libx264 -preset fast \
+		-b:v 6M -pix_fmt yuv420p -colorspace bt709 -color_primaries bt709 -color_trc bt709 $@
+CLIP ?= build/clip.mp4
+
+bench: all $(CLIP)
+	go run ./bench/versus $(CLIP)
+
+dist: export VERSION := $(VERSION)
+dist: all
+	@scripts/install-deps dist
+	NVJPEG=$(NVJPEG) scripts/package dist
+
+gpu-check: export VERSION := $(VERSION)
+gpu-check: dist build/fixtures/done $(CLIP)
+	@$(if $(CUDA_SHIM),,$(error gpu-check needs the GPU back end))
+	go test -c -o build/conformance.test ./tests/conformance
+	go test -c -o build/stages.test ./bench/stages
+	CLIP=$(CLIP) scripts/package gpu-check
+
+# Unpacks the bundle and runs it as a GPU host would, but on the doubles.
+rehearse-gpu-check: gpu-check $(DOUBLES)
+	rm -rf build/rehearsal && mkdir build/rehearsal
+	tar -C build/rehearsal -xf dist/gpu-check-$(VERSION).tar.xz
+	LD_LIBRARY_PATH=$(CURDIR)/build/doubles build/rehearsal/gpu-check/run --rehearse
