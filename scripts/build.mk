@@ -57,7 +57,7 @@ DOUBLE_LIBRARY = mkdir -p $(@D) && $(DOUBLE_CC) -shared -Wl,-soname,$(@F),-rpath
 DOUBLE_HEADERS := $(wildcard tests/doubles/c/*.h)
 
 build/doubles/libcuda.so.1: $(addprefix tests/doubles/c/,core.c cuda.c kernels.c) $(DOUBLE_HEADERS) $(wildcard internal/convert/*.cu internal/convert/*.h)
-	$(DOUBLE_LIBRARY) -Iinternal/convert -fno-strict-aliasing -fsanitize=alignment -fsanitize-undefined-trap-on-error
+	$(DOUBLE_LIBRARY) -Iinternal/convert -O3 -Wno-psabi -fno-strict-aliasing -fsanitize=alignment -fsanitize-undefined-trap-on-error
 build/doubles/libnvcuvid.so.1: $(wildcard tests/doubles/c/nvcuvid_*.c) build/doubles/libcuda.so.1 $(DOUBLE_HEADERS)
 	$(DOUBLE_LIBRARY) $(shell pkg-config --cflags --libs libavcodec libavutil ffnvcodec)
 build/doubles/libnvjpeg.so.13: tests/doubles/c/nvjpeg.c build/doubles/libcuda.so.1 $(DOUBLE_HEADERS)
@@ -122,7 +122,8 @@ gpu-check: export VERSION := $(VERSION)
 gpu-check: dist build/fixtures/done $(CLIP)
 	@$(if $(CUDA_SHIM),,$(error gpu-check needs the GPU back end))
 	go test -c -o build/conformance.test ./tests/conformance
-	go test -c -o build/stages.test ./bench/stages
+	go test -c -o build/convert.test ./internal/convert
+	go build -o build/throughput ./bench/throughput
 	CLIP=$(CLIP) scripts/package gpu-check
 
 # Unpacks the bundle and runs it as a GPU host would, but on the doubles.

@@ -57,7 +57,7 @@ func (c *Converter) OnCPU(in *frame.Picture) (*frame.Picture, error) {
 		return host, err
 	}
 	defer host.Release()
-	out, err := frame.NewPicture(c.plan.out)
+	out, err := frame.NewPicture(c.plan.Out.Shape)
 	if err != nil {
 		return nil, err
 	}

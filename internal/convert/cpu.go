@@ -77,7 +77,7 @@ type scratch struct {
 }
 
 func newCPUProgram(p *plan, code *rowCode) *cpuProgram {
-	program := &cpuProgram{code: code, depth: p.in.Format.Depth}
+	program := &cpuProgram{code: code, depth: p.In.Format.Depth}
 	for i := range p.passes {
 		program.passes = append(program.passes, newCPUPass(&p.passes[i], code))
 	}

@@ -57,20 +57,24 @@ type gpuProgram struct {
 	err    error
 }
 
+func (p *gpuProgram) prepare(g *gpu, plan *plan) error {
+	p.upload.Do(func() {
+		p.launch = newLaunch(plan)
+		p.stored, p.err = g.Store(p.launch.plan)
+	})
+	return p.err
+}
+
 func (p *gpuProgram) run(g *gpu, plan *plan, in *frame.Picture) (*frame.Picture, error) {
 	resident, err := g.Resident(in)
 	if err != nil || plan.identity {
 		return resident, err
 	}
 	defer resident.Release()
-	p.upload.Do(func() {
-		p.launch = newLaunch(plan)
-		p.stored, p.err = g.Store(p.launch.plan)
-	})
-	if p.err != nil {
-		return nil, p.err
+	if err := p.prepare(g, plan); err != nil {
+		return nil, err
 	}
-	out, err := g.NewPicture(plan.out)
+	out, err := g.NewPicture(plan.Out.Shape)
 	if err != nil {
 		return nil, err
 	}

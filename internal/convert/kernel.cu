@@ -1,8 +1,8 @@
-// The CUDA kernel: it runs a plan, as rows_portable.go does, with one thread for
-// each output sample. 'make ptx' turns it into kernel.ptx.
+// The CUDA kernels, which give the bytes that rows_portable.go gives. 'make ptx'
+// turns them into kernel.ptx.
 //
-// It uses no CUDA header, shared memory or barrier, so clang compiles it without
-// a toolkit, and a host compiler can run it one thread at a time.
+// They use no CUDA header, shared memory or barrier, so clang compiles them without
+// a toolkit, and a host compiler can run them one thread at a time.
 #include "arithmetic.h"
 #include "kernel.h"
 
@@ -37,7 +37,9 @@ DEVICE int mix(const KernelTarget *t, int a, int b, int c) {
   return value < 0 ? 0 : value > 255 ? 255 : value;
 }
 
-KERNEL void convert(const KernelPlan *__restrict plan, const Byte *__restrict in, Byte *__restrict out) {
+// Runs any plan, with a thread for each output sample.
+KERNEL void convert(const void *__restrict words, const Byte *__restrict in, Byte *__restrict out) {
+  const KernelPlan *plan = (const KernelPlan *)words;
   const KernelPass *pass = plan->passes;
   int block_y = __nvvm_read_ptx_sreg_ctaid_y();
   if (block_y >= plan->first_pass_blocks) {
@@ -63,3 +65,96 @@ KERNEL void convert(const KernelPlan *__restrict plan, const Byte *__restrict in
         covered ? mix(t, samples[0], samples[1], samples[2]) : t->black;
   }
 }
+
+// One aligned load or store each.
+typedef unsigned Bytes16 __attribute__((vector_size(16)));
+typedef unsigned Bytes8 __attribute__((vector_size(8)));
+
+// A U in the low half of a word and a V in the high, so that one sum filters both.
+typedef unsigned Chroma;
+#define TILE_CHROMA (TILE_WIDTH / 2)
+
+DEVICE Chroma spread(unsigned pair) { return (pair & 0xff) | (pair & 0xff00) << 8; }
+
+// Loads a tile's chroma with a neighbour on each side, repeating the picture's edge.
+DEVICE void load_chroma(Chroma to[TILE_CHROMA + 2], const Byte *row, int first, int last) {
+  const unsigned short *pairs = (const unsigned short *)row;
+  const Bytes16 own = *(const Bytes16 *)(pairs + first);
+  to[0] = spread(pairs[first > 0 ? first - 1 : 0]);
+  to[TILE_CHROMA + 1] = spread(pairs[first + TILE_CHROMA < last ? first + TILE_CHROMA : last]);
+#pragma unroll
+  for (int i = 0; i < TILE_CHROMA; i++) to[1 + i] = first + i <= last ? spread(own[i / 2] >> i % 2 * 16) : to[TILE_CHROMA + 1];
+}
+
+DEVICE Chroma blend(const int quarters[3], const Chroma *around) {
+  return quarters[0] * around[0] + quarters[1] * around[1] + quarters[2] * around[2];
+}
+
+// The chroma is in sixteenths.
+DEVICE unsigned mix_tile(const KernelTarget *t, int luma, Chroma chroma) {
+  return mix(t, luma << (SAMPLE_BITS - 8), (chroma & 0xffff) << (SAMPLE_BITS - 12), chroma >> 16 << (SAMPLE_BITS - 12));
+}
+
+DEVICE Byte *row_of(const KernelTarget *t, Byte *picture, int y) { return picture + t->at.offset + (long)y * t->at.pitch; }
+
+enum { TO_I420, TO_PLANAR, TO_PACKED };
+
+// Converts one tile. It may write past the picture's edge, into its padding.
+DEVICE void convert_tile(const TilePlan *stored, const Byte *in, Byte *out, int layout) {
+  const TilePlan plan = *stored;
+  int column = __nvvm_read_ptx_sreg_ctaid_x() * BLOCK_WIDTH + __nvvm_read_ptx_sreg_tid_x();
+  int band = __nvvm_read_ptx_sreg_ctaid_y() * BLOCK_HEIGHT + __nvvm_read_ptx_sreg_tid_y();
+  int last_pair = (plan.width - 1) / 2, last_band = (plan.height - 1) / 2;
+  if (column * TILE_CHROMA > last_pair || band > last_band) return;
+
+  // Every load comes before the first store, so that all are in flight together.
+  Bytes16 luma[TILE_HEIGHT];
+  Chroma own[TILE_CHROMA + 2], beside[TILE_HEIGHT][TILE_CHROMA + 2];
+  const Byte *chroma = in + plan.chroma.offset;
+  load_chroma(own, chroma + (long)band * plan.chroma.pitch, column * TILE_CHROMA, last_pair);
+#pragma unroll
+  for (int row = 0; row < TILE_HEIGHT; row++) {
+    int other = row ? band + (band < last_band) : band - (band > 0);
+    luma[row] = ((const Bytes16 *)(in + (long)(2 * band + row) * plan.luma.pitch))[column];
+    load_chroma(beside[row], chroma + (long)other * plan.chroma.pitch, column * TILE_CHROMA, last_pair);
+  }
+
+  const int outputs = layout == TO_I420 ? 1 : 3;
+#pragma unroll
+  for (int row = 0; row < TILE_HEIGHT; row++) {
+    Chroma level[TILE_CHROMA + 2];
+#pragma unroll
+    for (int i = 0; i < TILE_CHROMA + 2; i++) level[i] = 3 * own[i] + beside[row][i];
+    Bytes16 result[3] = {{0}, {0}, {0}};
+#pragma unroll
+    for (int x = 0; x < TILE_WIDTH; x++) {
+      Chroma here = blend(x % 2 ? plan.odd : plan.even, level + x / 2);
+#pragma unroll
+      for (int i = 0; i < outputs; i++) {
+        int at = layout == TO_PACKED ? 3 * x + i : TILE_WIDTH * i + x;
+        result[at / 16][at % 16 / 4] |= mix_tile(plan.targets + i, luma[row][x / 4] >> x % 4 * 8 & 0xff, here) << at % 4 * 8;
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < outputs; i++)
+      if (layout == TO_PACKED) ((Bytes16 *)row_of(plan.targets, out, 2 * band + row))[3 * column + i] = result[i];
+      else ((Bytes16 *)row_of(plan.targets + i, out, 2 * band + row))[column] = result[i];
+  }
+
+#pragma unroll
+  for (int i = outputs; i < 3; i++) {
+    Bytes8 result = {0};
+#pragma unroll
+    for (int x = 0; x < TILE_CHROMA; x++) result[x / 4] |= mix_tile(plan.targets + i, 0, 4 * blend(plan.subsampled, own + x)) << x % 4 * 8;
+    ((Bytes8 *)row_of(plan.targets + i, out, band))[column] = result;
+  }
+}
+
+#define TILE_KERNEL(name, layout)                                                                     \
+  KERNEL void name(const void *__restrict plan, const Byte *__restrict in, Byte *__restrict out) {    \
+    convert_tile((const TilePlan *)plan, in, out, layout);                                            \
+  }
+
+TILE_KERNEL(nv12_to_i420, TO_I420)
+TILE_KERNEL(nv12_to_planar, TO_PLANAR)
+TILE_KERNEL(nv12_to_packed, TO_PACKED)

@@ -17,33 +17,46 @@ import (
 //go:embed kernel.ptx
 var kernelPTX string
 
-// kernelNames are the entry points of kernel.cu.
-var kernelNames = []string{"convert"}
+// The entry points of kernel.cu.
+const (
+	generalKernel = iota
+	i420Kernel
+	planarKernel
+	packedKernel
+)
+
+var kernelNames = []string{
+	generalKernel: "convert", i420Kernel: "nv12_to_i420", planarKernel: "nv12_to_planar", packedKernel: "nv12_to_packed",
+}
 
 var kernelBlock = cuda.Size{X: C.BLOCK_WIDTH, Y: C.BLOCK_HEIGHT}
 
 // launch is a plan in the form that the kernels take.
 type launch struct {
-	// kernel is an index into kernelNames.
 	kernel int
 	grid   cuda.Size
 	plan   []byte
 }
 
 func newLaunch(p *plan) launch {
-	header := C.KernelPlan{depth: C.int(p.in.Format.Depth)}
+	if l, fits := tileLaunch(p); fits {
+		return l
+	}
+	header := C.KernelPlan{depth: C.int(p.In.Format.Depth)}
 	var table kernelTable
-	var l launch
+	l := launch{kernel: generalKernel}
 	for i, pass := range p.passes {
 		header.passes[i] = table.addPass(p, pass)
 		l.grid.X = max(l.grid.X, blocks(pass.width, kernelBlock.X))
 		l.grid.Y += blocks(pass.height, kernelBlock.Y)
 	}
 	header.first_pass_blocks = C.int(blocks(p.passes[0].height, kernelBlock.Y))
-	l.plan = slices.Concat(
-		unsafe.Slice((*byte)(unsafe.Pointer(&header)), unsafe.Sizeof(header)),
-		unsafe.Slice((*byte)(unsafe.Pointer(&table[0])), 4*len(table)))
+	l.plan = slices.Concat(bytesOf([]C.KernelPlan{header}), bytesOf(table))
 	return l
+}
+
+func bytesOf[T any](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), len(values)*int(unsafe.Sizeof(values[0])))
 }
 
 func blocks(threads, perBlock int) int { return (threads + perBlock - 1) / perBlock }
@@ -57,10 +70,10 @@ func (t *kernelTable) addPass(p *plan, pass pass) C.KernelPass {
 		source_count: C.int(len(pass.sources)), target_count: C.int(len(pass.targets)),
 	}
 	for i, s := range pass.sources {
-		k.sources[i] = C.KernelSource{at: locate(p.in, s.Component), across: t.addFilter(s.across), down: t.addFilter(s.down)}
+		k.sources[i] = C.KernelSource{at: locate(p.In.Shape, s.Component), across: t.addFilter(s.across), down: t.addFilter(s.down)}
 	}
 	for i, target := range pass.targets {
-		k.targets[i] = C.KernelTarget{at: locate(p.out, target.Component), bias: C.int(target.bias), black: C.int(target.black)}
+		k.targets[i] = C.KernelTarget{at: locate(p.Out.Shape, target.Component), bias: C.int(target.bias), black: C.int(target.black)}
 		for j, coefficient := range target.coefficients {
 			k.targets[i].coefficients[j] = C.int(coefficient)
 		}

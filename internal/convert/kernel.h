@@ -1,11 +1,10 @@
-// A plan as the CUDA kernels read it: this struct, then a table of 32-bit words.
-// It holds offsets instead of pointers, so one copy serves every frame.
+// Plans as the CUDA kernels read them. They hold offsets instead of pointers, so one copy serves every frame.
 #ifndef FRAMEPIPE_KERNEL_H
 #define FRAMEPIPE_KERNEL_H
 
 // Threads per block.
 #define BLOCK_WIDTH 32
-#define BLOCK_HEIGHT 8
+#define BLOCK_HEIGHT 4
 
 typedef struct {
   int taps;
@@ -38,11 +37,28 @@ typedef struct {
   KernelTarget targets[3];
 } KernelPass;
 
+// The general kernel's plan; a table of 32-bit words follows it.
 typedef struct {
   int depth;
   // Rows of blocks that belong to the first pass; the rest are the second's.
   int first_pass_blocks;
   KernelPass passes[2];
 } KernelPlan;
+
+// Pixels that one thread of a tile kernel converts.
+#define TILE_WIDTH 16
+#define TILE_HEIGHT 2
+
+// The tile kernels take NV12 at its own size, where the filters come down to a few
+// fixed weights. This is their whole plan.
+typedef struct {
+  int width, height;
+  KernelComponent luma, chroma;
+  // Quarters taken from the chroma samples before, at and after an even pixel, an
+  // odd pixel and an output chroma sample.
+  int even[3], odd[3], subsampled[3];
+  // In memory order, with coefficients for Y, U and V.
+  KernelTarget targets[3];
+} TilePlan;
 
 #endif

@@ -20,7 +20,7 @@ const (
 
 // plan is a conversion reduced to integers.
 type plan struct {
-	in, out  frame.Shape
+	Spec
 	identity bool
 	passes   []pass
 }
@@ -50,7 +50,7 @@ type target struct {
 }
 
 func newPlan(spec Spec) *plan {
-	p := &plan{in: spec.In.Shape, out: spec.Out.Shape, identity: spec.Identity()}
+	p := &plan{Spec: spec, identity: spec.Identity()}
 	groups := [][]int{{0, 1, 2}}
 	if spec.Out.Format.Subsampled() {
 		groups = [][]int{{0}, {1, 2}}

@@ -11,7 +11,7 @@
 // Pictures have no slack after their rows, so the last vector steps back to
 // overlap the one before it.
 #define EACH_VECTOR(x, count) \
-  for (int next = 0, x; x = next + LANES > (count) ? (count) - LANES : next, next < (count); next += LANES)
+  for (long next = 0, last = (count) - LANES, x; x = next < last ? next : last, next < (count); next += LANES)
 
 SPECIALISED __m256i load(const void *p) { return _mm256_loadu_si256((const __m256i *)p); }
 SPECIALISED __m128i load_half(const void *p) { return _mm_loadu_si128((const __m128i *)p); }
@@ -34,28 +34,38 @@ SPECIALISED __m256i narrow(__m256i low, __m256i high, int bits) {
   return _mm256_packs_epi32(_mm256_srai_epi32(low, bits), _mm256_srai_epi32(high, bits));
 }
 
-SPECIALISED __m256i load_samples(const uint8_t *row, int x, int depth) {
-  if (depth == 8) return _mm256_slli_epi16(_mm256_cvtepu8_epi16(load_half(row + x)), SAMPLE_BITS - 8);
+// Bytes are left unscaled, and their sums shifted that much less.
+SPECIALISED __m256i load_samples(const uint8_t *row, long x, int depth) {
+  if (depth == 8) return _mm256_cvtepu8_epi16(load_half(row + x));
   return _mm256_srli_epi16(_mm256_slli_epi16(load(row + 2 * x), 16 - depth), 16 - SAMPLE_BITS);
 }
 
 SPECIALISED void down_row(int16_t *to, const uint8_t *top, long stride, int count, int depth,
                           const int16_t *weights, int taps) {
+  const int unscaled = depth == 8 ? SAMPLE_BITS - 8 : 0, bits = WEIGHT_BITS - unscaled;
   if (taps == 1) {
-    EACH_VECTOR(x, count) store(to + x, load_samples(top, x, depth));
+    EACH_VECTOR(x, count) store(to + x, _mm256_slli_epi16(load_samples(top, x, depth), unscaled));
+    return;
+  }
+  // Doubling chroma takes quarters, which need no rounding and so no 32-bit sums.
+  if (depth == 8 && taps == 2 && weights[0] % (1 << bits) == 0) {
+    const __m256i upper = _mm256_set1_epi16(weights[0] >> bits), lower = _mm256_set1_epi16(weights[1] >> bits);
+    EACH_VECTOR(x, count)
+      store(to + x, _mm256_add_epi16(_mm256_mullo_epi16(load_samples(top, x, 8), upper),
+                                     _mm256_mullo_epi16(load_samples(top + stride, x, 8), lower)));
     return;
   }
   __m256i pairs[(taps + 1) / 2];
   for (int tap = 0; tap < taps; tap += 2) pairs[tap / 2] = both(weights[tap], tap + 1 < taps ? weights[tap + 1] : 0);
   EACH_VECTOR(x, count) {
-    __m256i low = _mm256_set1_epi32(WEIGHT_HALF), high = low;
+    __m256i low = _mm256_set1_epi32(1 << (bits - 1)), high = low;
     for (int tap = 0; tap < taps; tap += 2) {
       __m256i a = load_samples(top + tap * stride, x, depth);
       __m256i b = tap + 1 < taps ? load_samples(top + (tap + 1) * stride, x, depth) : a;
       low = add_products(low, _mm256_unpacklo_epi16(a, b), pairs[tap / 2]);
       high = add_products(high, _mm256_unpackhi_epi16(a, b), pairs[tap / 2]);
     }
-    store(to + x, narrow(low, high, WEIGHT_BITS));
+    store(to + x, narrow(low, high, bits));
   }
 }
 
@@ -63,9 +73,8 @@ AVX2 void avx2_down(int16_t *to, long to_stride, const uint8_t *from, long from_
                     const int32_t *starts, const int16_t *weights, int taps, int rows) {
   for (int y = 0; y < rows; y++, to += to_stride, weights += taps) {
     const uint8_t *top = from + starts[y] * from_stride;
-    if (depth != 8) down_row(to, top, from_stride, count, depth, weights, taps);
-    else if (taps == 2) down_row(to, top, from_stride, count, 8, weights, 2);
-    else down_row(to, top, from_stride, count, 8, weights, taps);
+    if (depth == 8) down_row(to, top, from_stride, count, 8, weights, taps);
+    else down_row(to, top, from_stride, count, depth, weights, taps);
   }
 }
 

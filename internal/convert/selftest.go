@@ -8,8 +8,8 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// selfTest converts a small picture as the main jobs do, and compares the
-// kernels' output with the CPU's.
+// selfTest converts a small picture with each kernel, and compares the output
+// with the CPU's.
 func (g *gpu) selfTest() error {
 	in := frame.Video{Shape: frame.Shape{Format: frame.NV12, Width: 70, Height: 38}}
 	in.Color = frame.Color{Matrix: frame.MatrixBT709}.Resolve(in.Shape)
@@ -18,7 +18,10 @@ func (g *gpu) selfTest() error {
 		return err
 	}
 	defer picture.Release()
-	for _, shape := range []frame.Shape{{Format: frame.I420, Width: 70, Height: 38}, {Format: frame.RGB, Width: 33, Height: 17}} {
+	for _, shape := range []frame.Shape{
+		{Format: frame.I420, Width: 70, Height: 38}, {Format: frame.RGB, Width: 70, Height: 38},
+		{Format: frame.RGBP, Width: 70, Height: 38}, {Format: frame.RGB, Width: 33, Height: 17},
+	} {
 		out := frame.Video{Shape: shape, Color: in.Color.ForJPEG().Resolve(shape)}
 		if err := g.compare(New(Spec{In: in, Out: out}), picture); err != nil {
 			return err

@@ -22,9 +22,13 @@ type Buffer struct {
 	size    int
 }
 
-// Layout is how a picture lies in a Buffer. Rows start on cache lines, and the
-// planes are padded to whole JPEG blocks because nvJPEG 12 reads that far.
-func Layout(shape frame.Shape) frame.Layout { return shape.Layout(128, 16) }
+// Layout is how a picture lies in a Buffer. Rows start on cache lines, and are
+// padded to 16 pixels each way: kernels work in such tiles, and nvJPEG 12 reads
+// that far.
+func Layout(shape frame.Shape) frame.Layout {
+	shape.Width = frame.RoundUp(shape.Width, 16)
+	return shape.Layout(128, 16)
+}
 
 // Alloc returns size bytes with arbitrary contents.
 func (d *Device) Alloc(size int) (*Buffer, error) {

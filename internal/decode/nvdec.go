@@ -125,7 +125,8 @@ func (n *nvdec) feed(packet *libav.Packet) error {
 }
 
 func (n *nvdec) parse(picture codedPicture) error {
-	if !n.started {
+	first := !n.started
+	if first {
 		// Decoders differ in which pictures they show before they have recovered.
 		if !picture.restarts {
 			return errors.New("the stream does not start with a key frame that stands alone")
@@ -138,6 +139,10 @@ func (n *nvdec) parse(picture codedPicture) error {
 	}
 	if !n.surfaces.answered && !picture.skippable {
 		return errors.New("NVDEC passed over a picture")
+	}
+	// Without reordering, a frame takes its time from the packet that displays it.
+	if first && !n.surfaces.reorders && !n.surfaces.displayed {
+		return errors.New("NVDEC holds its first picture back")
 	}
 	return nil
 }

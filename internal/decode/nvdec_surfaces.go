@@ -26,7 +26,7 @@ type label struct {
 	hidden, key bool
 }
 
-type displayed struct {
+type queued struct {
 	cuvid.Shown
 	timestamp libav.Timestamp
 }
@@ -43,13 +43,15 @@ type surfaces struct {
 	// current is the packet being parsed, and answered whether it had an effect.
 	current  label
 	answered bool
-	failed   bool
+	// displayed is set by the first picture whose turn comes.
+	displayed bool
+	failed    bool
 
 	decoder         *cuvid.Decoder
 	first, sequence cuvid.Sequence
 	video           frame.Video
 	labels          [cuvid.MaxSurfaces]label
-	waiting         []displayed
+	waiting         []queued
 	ready           []libav.Frame
 }
 
@@ -117,7 +119,7 @@ func (s *surfaces) Decode(picture cuvid.Coded) error {
 		return errors.New("the picture size changes between key frames")
 	}
 	// The parser knows nothing of the waiting pictures, and may overwrite one.
-	for slices.ContainsFunc(s.waiting, func(d displayed) bool { return d.Surface() == picture.Surface }) {
+	for slices.ContainsFunc(s.waiting, func(d queued) bool { return d.Surface() == picture.Surface }) {
 		if err := s.copyOldest(); err != nil {
 			return err
 		}
@@ -131,13 +133,14 @@ func (s *surfaces) Decode(picture cuvid.Coded) error {
 
 func (s *surfaces) Display(shown cuvid.Shown) error {
 	l := s.current
+	s.displayed = true
 	if s.reorders {
 		l = s.labels[shown.Surface()%cuvid.MaxSurfaces]
 	} else {
 		s.answered = true // a packet may only show an earlier picture
 	}
 	if !l.hidden {
-		s.waiting = append(s.waiting, displayed{shown, l.timestamp})
+		s.waiting = append(s.waiting, queued{shown, l.timestamp})
 	}
 	if len(s.waiting) > lookahead {
 		return s.copyOldest()

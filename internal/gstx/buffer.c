@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "_cgo_export.h"
 
 #define IDENTITY_META "FramepipeIdentity"
@@ -76,21 +78,32 @@ void fp_buffer_inherit(GstBuffer *to, GstBuffer *from) {
   gst_buffer_foreach_meta(from, copy_untagged, to);
 }
 
+void fp_set_path(GstStructure *fields, const char *field, const char *path) {
+  GBytes *bytes = g_bytes_new(path, strlen(path));
+  gst_structure_set(fields, field, G_TYPE_BYTES, bytes, NULL);
+  g_bytes_unref(bytes);
+}
+
+Path fp_get_path(const GstStructure *fields, const char *field) {
+  Path path = {0};
+  if (gst_structure_has_field_typed(fields, field, G_TYPE_BYTES))
+    path.data = g_bytes_get_data(g_value_get_boxed(gst_structure_get_value(fields, field)), &path.size);
+  return path;
+}
+
 void fp_buffer_set_identity(GstBuffer *buffer, const char *source, const char *name, gint64 index, guint64 time) {
-  gst_structure_set(gst_custom_meta_get_structure(gst_buffer_add_custom_meta(buffer, IDENTITY_META)),
-                    "source", G_TYPE_STRING, source, "name", G_TYPE_STRING, name,
-                    "index", G_TYPE_INT64, index, "time", G_TYPE_UINT64, time, NULL);
+  GstStructure *fields = gst_custom_meta_get_structure(gst_buffer_add_custom_meta(buffer, IDENTITY_META));
+  fp_set_path(fields, "source", source);
+  fp_set_path(fields, "name", name);
+  gst_structure_set(fields, "index", G_TYPE_INT64, index, "time", G_TYPE_UINT64, time, NULL);
 }
 
 Identity fp_buffer_identity(GstBuffer *buffer) {
-  Identity identity = {0};
   GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, IDENTITY_META);
-  if (meta) {
-    const GstStructure *fields = gst_custom_meta_get_structure(meta);
-    identity.source = gst_structure_get_string(fields, "source");
-    identity.name = gst_structure_get_string(fields, "name");
-    gst_structure_get_int64(fields, "index", &identity.index);
-    gst_structure_get_uint64(fields, "time", &identity.time);
-  }
+  if (!meta) return (Identity){.found = FALSE};
+  const GstStructure *fields = gst_custom_meta_get_structure(meta);
+  Identity identity = {.found = TRUE, .source = fp_get_path(fields, "source"), .name = fp_get_path(fields, "name")};
+  gst_structure_get_int64(fields, "index", &identity.index);
+  gst_structure_get_uint64(fields, "time", &identity.time);
   return identity;
 }

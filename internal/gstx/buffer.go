@@ -28,9 +28,11 @@ func (b Buffer) release() {
 // Identity returns which frame this is, if the buffer says.
 func (b Buffer) Identity() (id frame.Identity, found bool) {
 	meta := C.fp_buffer_identity(b.native)
-	input := frame.Input{Source: C.GoString(meta.source), Name: C.GoString(meta.name)}
-	return frame.Identity{Input: input, Index: int64(meta.index), Time: time.Duration(meta.time)}, meta.name != nil
+	input := frame.Input{Source: goPath(meta.source), Name: goPath(meta.name)}
+	return frame.Identity{Input: input, Index: int64(meta.index), Time: time.Duration(meta.time)}, meta.found != 0
 }
+
+func goPath(path C.Path) string { return C.GoStringN(path.data, C.int(path.size)) }
 
 // Time is the buffer's timestamp, or zero if it has none.
 func (b Buffer) Time() time.Duration { return max(0, time.Duration(b.native.pts)) }

@@ -100,7 +100,7 @@ void fp_post_backend(GstElement *element, const char *backend, const char *reaso
 void fp_answer_uri(GstQuery *query, const char *path, const char *name) {
   gchar *uri = gst_filename_to_uri(path, NULL);
   gst_query_set_uri(query, uri);
-  gst_structure_set(gst_query_writable_structure(query), URI_QUERY_NAME, G_TYPE_STRING, name, NULL);
+  fp_set_path(gst_query_writable_structure(query), URI_QUERY_NAME, name);
   g_free(uri);
 }
 

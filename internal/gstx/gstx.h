@@ -37,8 +37,17 @@ uintptr_t fp_buffer_picture(GstBuffer *buffer);
 void fp_buffer_inherit(GstBuffer *to, GstBuffer *from);
 void fp_buffer_set_identity(GstBuffer *buffer, const char *source, const char *name, gint64 index, guint64 time);
 
+// A structure's strings must be UTF-8, and a file's name need not be: it goes as GBytes.
 typedef struct {
-  const char *source, *name;  // NULL if the buffer has no identity
+  const char *data;
+  gsize size;
+} Path;
+void fp_set_path(GstStructure *fields, const char *field, const char *path);
+Path fp_get_path(const GstStructure *fields, const char *field);
+
+typedef struct {
+  gboolean found;
+  Path source, name;
   gint64 index;
   guint64 time;
 } Identity;

@@ -43,7 +43,7 @@ func fpSinkRender(base *C.GstBaseSink, buffer *C.GstBuffer) C.GstFlowReturn {
 func (e *Element) Upstream() frame.Input {
 	query := C.fp_ask_uri(e.sinkPad)
 	defer C.gst_query_unref(query)
-	input := frame.Input{Name: field(C.gst_query_get_structure(query), C.URI_QUERY_NAME)}
+	input := frame.Input{Name: goPath(C.fp_get_path(C.gst_query_get_structure(query), cString(C.URI_QUERY_NAME)))}
 	if uri, err := url.Parse(field(C.gst_query_get_structure(query), "uri")); err == nil {
 		input.Source = uri.Path
 	}

@@ -13,7 +13,7 @@ import (
 
 // gpuStates is how many nvJPEG states work at once on a device. Much of an
 // encode blocks its thread, so one alone leaves the GPU idle.
-var gpuStates = 8
+const gpuStates = 8
 
 // gpu is a device with nvJPEG started.
 type gpu struct {

@@ -1,0 +1,112 @@
+package convert
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"testing"
+
+	"golang.org/x/sys/cpu"
+	"golang.org/x/sys/unix"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func video(format *frame.Format, width, height int, color frame.Color) frame.Video {
+	shape := frame.Shape{Format: format, Width: width, Height: height}
+	return frame.Video{Shape: shape, Color: color.Resolve(shape), PixelAspect: frame.Square}
+}
+
+// guarded returns random planes, each against an unreadable page at its end or at
+// its start, with a gap after each row.
+func guarded(t *testing.T, random *rand.ChaCha8, shape frame.Shape, gap int, atEnd bool) (planes frame.Planes) {
+	page := os.Getpagesize()
+	for i := range shape.Format.Planes() {
+		rowBytes, rows := shape.PlaneSize(i)
+		size := (rowBytes+gap)*(rows-1) + rowBytes
+		all := must(unix.Mmap(-1, 0, frame.RoundUp(size, page)+2*page, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON))
+		t.Cleanup(func() { _ = unix.Munmap(all) })
+		data := all[page : len(all)-page]
+		if err := unix.Mprotect(data, unix.PROT_READ|unix.PROT_WRITE); err != nil {
+			t.Fatal(err)
+		}
+		if atEnd {
+			data = data[len(data)-size:]
+		}
+		planes[i] = frame.Plane{Data: data[:size], Stride: rowBytes + gap}
+		_, _ = random.Read(planes[i].Data)
+	}
+	return planes
+}
+
+func TestSIMDEqualsThePortableCodeAndStaysInBounds(t *testing.T) {
+	if runtime.GOARCH == "amd64" && cpu.X86.HasAVX2 != (SIMD() == "AVX2") {
+		t.Fatalf("the code in use is %q", SIMD())
+	}
+	if fastestRows == portableRows {
+		t.Skip("this processor runs only the portable code")
+	}
+	source := rand.NewChaCha8([32]byte{1})
+	random := rand.New(source)
+	for round := range 3000 {
+		color := func() frame.Color {
+			return frame.Color{Matrix: frame.Matrix(1 + 5*random.IntN(2)), Range: frame.Range(random.IntN(3)), Siting: frame.Siting(random.IntN(4))}
+		}
+		in := video(frame.Formats[round%len(frame.Formats)], 1+random.IntN(300), 1+random.IntN(40), color())
+		out := video(OutputFormats[random.IntN(len(OutputFormats))], in.Width, in.Height, color())
+		if random.IntN(3) > 0 {
+			out = video(out.Format, 1+random.IntN(1+random.IntN(200)), 1+random.IntN(30), color())
+		}
+		p := newPlan(Spec{In: in, Out: out, Fit: Fit(random.IntN(3))})
+		t.Run("", func(t *testing.T) {
+			atEnd, gap := random.IntN(2) == 0, 2*random.IntN(3)
+			from := guarded(t, source, in.Shape, gap, atEnd)
+			var results [2]frame.Planes
+			for i, code := range []*rowCode{portableRows, fastestRows} {
+				results[i] = guarded(t, rand.NewChaCha8([32]byte{2}), out.Shape, gap, atEnd)
+				newCPUProgram(p, code).run(from, results[i])
+			}
+			for i := range results[0] {
+				if !bytes.Equal(results[0][i].Data, results[1][i].Data) {
+					t.Fatalf("%+v: plane %d differs", p.Spec, i)
+				}
+			}
+		})
+	}
+}
+
+// benchmarkSpecs are the main jobs for a BT.709 input.
+func benchmarkSpecs(shape frame.Shape) (specs []Spec) {
+	in := video(shape.Format, shape.Width, shape.Height, frame.Untagged)
+	for _, out := range []frame.Video{
+		video(frame.I420, in.Width, in.Height, in.Color.ForJPEG()), video(frame.RGB, in.Width, in.Height, frame.Untagged),
+		video(frame.RGBP, in.Width, in.Height, frame.Untagged),
+		video(frame.I420, 455, 256, in.Color.ForJPEG()), video(frame.RGB, 224, 224, frame.Untagged),
+	} {
+		specs = append(specs, Spec{In: in, Out: out})
+	}
+	return specs
+}
+
+func BenchmarkCPU(b *testing.B) {
+	picture := must(frame.NewPattern(frame.Shape{Format: frame.I420, Width: 1920, Height: 1080}))
+	defer picture.Release()
+	for _, spec := range benchmarkSpecs(picture.Shape) {
+		b.Run(fmt.Sprint(spec.Out.Shape), func(b *testing.B) {
+			c := New(spec)
+			b.ReportAllocs()
+			for b.Loop() {
+				must(c.OnCPU(picture)).Release()
+			}
+		})
+	}
+}

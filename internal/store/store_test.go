@@ -1,0 +1,92 @@
+package store
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+func TestTemplate(t *testing.T) {
+	id := frame.Identity{Input: frame.Input{Name: "a/{time}"}, Index: 1234, Time: 61999600 * time.Microsecond}
+	for text, want := range map[string]string{
+		"{name}/{frame:06}.jpg":    "a/{time}/001234.jpg",
+		"{frame:02}-{frame}":       "1234-1234",
+		"{time}_{time:08}":         "62.000_0062.000",
+		"{{frame}}{{{frame}}}":     "{frame}{1234}",
+		Escape("}{name}{") + "%d$": "}{name}{%d$",
+	} {
+		template, err := ParseTemplate(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := template.Path(id); got != want || err != nil {
+			t.Errorf("%s gives %q, %v; want %q", text, got, err, want)
+		}
+	}
+	for _, text := range []string{"", "{", "a}", "{}", "{nme}", "{frame:}", "{frame:6}", "{frame:0x}", "{frame:099}", "{name:03}"} {
+		if _, err := ParseTemplate(text); err == nil {
+			t.Errorf("%q was accepted", text)
+		}
+	}
+}
+
+func TestNameStaysInItsFolder(t *testing.T) {
+	template, _ := ParseTemplate("out/{name}/x")
+	for _, name := range []string{"", ".", "..", "../a", "a/../..", "/etc"} {
+		if path, err := template.Path(frame.Identity{Input: frame.Input{Name: name}}); err == nil {
+			t.Errorf("%q gives %s", name, path)
+		}
+	}
+}
+
+func TestClaimsAgreeWithAPlainSet(t *testing.T) {
+	random, seen := rand.New(rand.NewPCG(1, 1)), map[string]bool{}
+	var claims Claims
+	pieces := []string{"a", "/", "0", "1", "64", "007", ".", ".jp2", "999999999999999999"}
+	for range 50000 {
+		path := "x"
+		for range random.IntN(6) {
+			path += pieces[random.IntN(len(pieces))]
+		}
+		if isNew := claims.Claim(path); isNew == seen[filepath.Clean(path)] {
+			t.Fatalf("%q: new is %v", path, isNew)
+		}
+		seen[filepath.Clean(path)] = true
+	}
+}
+
+func TestClaimsOfConsecutiveFramesShareMemory(t *testing.T) {
+	var claims Claims
+	for i := range 6400 {
+		claims.Claim(fmt.Sprintf("out/v2/%06d.jpg", i))
+	}
+	if len(claims.blocks) != 100 {
+		t.Errorf("%d blocks", len(claims.blocks))
+	}
+}
+
+func TestFilesReplaceEarlierRunsAndLeaveNoPieces(t *testing.T) {
+	folder := t.TempDir()
+	template, _ := ParseTemplate(Escape(folder) + "/{frame}.bin")
+	for _, data := range []string{"the first run", "second"} {
+		if err := NewFiles(template, &Claims{}).Write(frame.Identity{}, []byte(data)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := os.Mkdir(filepath.Join(folder, "1.bin"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := NewFiles(template, &Claims{}).Write(frame.Identity{Index: 1}, nil); err == nil || !strings.Contains(err.Error(), "1.bin: is a directory") {
+		t.Errorf("writing over a folder: %v", err)
+	}
+	entries, _ := os.ReadDir(folder)
+	if data, _ := os.ReadFile(filepath.Join(folder, "0.bin")); string(data) != "second" || len(entries) != 2 {
+		t.Errorf("%q among %v", data, entries)
+	}
+}

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"image"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/creack/pty"
+
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+var bar = regexp.MustCompile(`\d+ %.*\[.*\].*1/2 inputs, [1-9]\d* frames, \d+ frames/s, [\dms]+ left`)
+
+// The run is far longer than the wait for its bar, and the signal ends it.
+func TestBarOnATerminalAndSignals(t *testing.T) {
+	for signal, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
+		output := t.TempDir()
+		command := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), "run", fixtures.Root("configs", "decode.yaml"),
+			fixtures.Path("720p-9000.mp4"), fixtures.Path("audio-only.mp4"), "-j", "2", "-o", output)
+		terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 24, Cols: 100})
+		check(t, err)
+		var shown bytes.Buffer
+		for lines := bufio.NewScanner(io.TeeReader(terminal, &shown)); !bar.Match(shown.Bytes()); {
+			if !lines.Scan() {
+				t.Fatalf("no bar in %q", shown.String())
+			}
+		}
+		check(t, command.Process.Signal(signal))
+		_, _ = io.Copy(&shown, terminal) // ends with an error when the program does
+		_ = command.Wait()
+		check(t, terminal.Close())
+		fixtures.Result{Status: command.ProcessState.ExitCode(), Output: shown.String()}.
+			Expect(t, status, "the file has no video stream", "0 inputs done, 1 failed, 1 left unfinished")
+
+		for _, file := range fixtures.Files(t, output) {
+			data, err := os.ReadFile(filepath.Join(output, file))
+			check(t, err)
+			if _, _, err := image.Decode(bytes.NewReader(data)); err != nil || !strings.HasSuffix(file, ".jpg") {
+				t.Fatalf("%s was left: %v", file, err)
+			}
+		}
+	}
+}

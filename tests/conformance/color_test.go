@@ -1,0 +1,103 @@
+package conformance
+
+import (
+	"fmt"
+	"image"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+const toJPEGs = " ! framesink location=OUT/{frame:03}.jpg"
+
+func TestFlatColorsSurviveHoweverTheElementsAreLinked(t *testing.T) {
+	videos := must(filepath.Glob(fixtures.Path("bars-*.mp4")))
+	if len(videos) < 10 {
+		t.Fatalf("only %d videos of bars", len(videos))
+	}
+	for _, chain := range []string{
+		"colorconv ! nvjpegenc",
+		"nvjpegenc",
+		"colorconv format=RGB ! nvjpegenc",
+		"colorconv format=BGR ! nvjpegenc subsampling=422",
+		"colorconv format=NV12 ! nvjpegenc subsampling=444",
+		"colorconv width=333 ! nvjpegenc",
+		"colorconv ! video/x-raw,format=I420,colorimetry=bt709 ! nvjpegenc",
+		"colorconv ! queue ! jpegenc quality=90",
+		"colorconv format=RGBP width=431 ! videoconvert ! video/x-raw,format=RGB ! nvjpegenc",
+	} {
+		worst := 0
+		for _, video := range videos {
+			source := "nvdecsrc @" + filepath.Base(video)
+			if strings.Contains(video, "gbr") && tested == backend.GPU {
+				source += " backend=auto"
+			}
+			off := barsError(launch(t, source+" ! "+chain+toJPEGs).pictures()[0])
+			if worst = max(worst, off); off > 3 {
+				t.Errorf("%s ! %s: a bar is %d levels off", source, chain, off)
+			}
+		}
+		t.Logf("%s: at most %d levels off", chain, worst)
+	}
+}
+
+func TestUnusualPixelFormatsKeepTheirColors(t *testing.T) {
+	for _, file := range []string{"bars-rgb.png", "bars-rgb48.png", "bars-palette.png", "bars-bottom-up.bmp", "bars-440.mkv"} {
+		if off := barsError(launch(t, "nvdecsrc backend=auto @"+file+" ! colorconv ! nvjpegenc"+toJPEGs).pictures()[0]); off > 3 {
+			t.Errorf("%s: a bar is %d levels off", file, off)
+		}
+	}
+}
+
+func TestMatrixAndRangeOverrideTheTags(t *testing.T) {
+	for overrides, right := range map[string]bool{"": false, "matrix=bt709": false, "range=full": false, "matrix=bt709 range=full": true} {
+		off := barsError(launch(t, "nvdecsrc @mistagged.mp4 ! colorconv "+overrides+" ! nvjpegenc"+toJPEGs).pictures()[0])
+		if right != (off <= 3) {
+			t.Errorf("with %q a bar is %d levels off", overrides, off)
+		}
+	}
+}
+
+func TestAfterStockDecoder(t *testing.T) {
+	for _, file := range []string{"bars-bt709-limited-8.webm", "bars-bt601-full-8.webm"} {
+		for _, chain := range []string{"colorconv ! nvjpegenc", "nvjpegenc"} {
+			p := launch(t, "filesrc @"+file+" ! decodebin ! "+chain+" ! framesink location=OUT/{name}-{frame}.jpg")
+			if off := barsError(p.pictures()[0]); off > 3 {
+				t.Errorf("%s ! %s: a bar is %d levels off", file, chain, off)
+			}
+			if got, want := fixtures.Files(t, p.out)[0], strings.TrimSuffix(file, ".webm")+"-0.jpg"; got != want {
+				t.Errorf("wrote %s, want %s", got, want)
+			}
+		}
+	}
+}
+
+// Rows of these widths are padded, so a wrong stride shears the picture.
+func TestOddSizesBetweenStockElements(t *testing.T) {
+	for _, format := range []string{"I420", "NV12", "RGB", "BGRx", "YUY2", "Y444", "GRAY8", "I420_10LE"} {
+		for _, chain := range []string{
+			"colorconv format=RGB ! pngenc ! multifilesink location=OUT/%d.png",
+			"colorconv format=I420 ! videoconvert ! video/x-raw,format=RGB ! pngenc ! framesink location=OUT/{frame}.png",
+			"colorconv format=NV12 ! videoconvert ! video/x-raw,format=RGB ! pngenc ! framesink location=OUT/{frame}.png",
+			"colorconv ! jpegenc quality=98 ! multifilesink location=OUT/%d.jpg",
+			"nvjpegenc quality=98 ! multifilesink location=OUT/%d.jpg",
+		} {
+			source := fmt.Sprintf("videotestsrc num-buffers=3 pattern=checkers-8 ! video/x-raw,format=%s,width=101,height=75 ! ", format)
+			pictures := launch(t, source+chain).pictures()
+			if len(pictures) != 3 || pictures[2].Bounds().Size() != image.Pt(101, 75) {
+				t.Fatalf("%s: %d pictures of %v", source+chain, len(pictures), pictures[0].Bounds())
+			}
+			// The squares are red and green, and green is the lighter in gray.
+			for y := 4; y < 72; y += 8 {
+				for x := 4; x < 96; x += 8 {
+					if _, green, _, _ := pictures[2].At(x, y).RGBA(); (green>>8 > 115) != ((x/8+y/8)%2 == 1) {
+						t.Fatalf("%s: the square at %d,%d has %d of green", source+chain, x, y, green>>8)
+					}
+				}
+			}
+		}
+	}
+}

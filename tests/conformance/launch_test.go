@@ -1,0 +1,128 @@
+package conformance
+
+import (
+	"bytes"
+	"errors"
+	"image"
+	"image/color"
+	_ "image/png"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-gst/go-gst/gst"
+	"github.com/go-gst/go-gst/gst/app"
+
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+// hangAfter only ends a hang; no test depends on being fast.
+const hangAfter = gst.ClockTime(2 * time.Minute)
+
+var (
+	stageName   = regexp.MustCompile(`\b(nvdecsrc|colorconv|nvjpegenc)\b`)
+	fixtureName = regexp.MustCompile(`@\S+`)
+)
+
+// pipeline is a launch line with its stages on the tested back end, where @file
+// is a fixture and OUT a new folder.
+type pipeline struct {
+	*gst.Pipeline
+	t   *testing.T
+	out string
+}
+
+func launch(t *testing.T, line string) pipeline {
+	t.Helper()
+	p := pipeline{t: t, out: t.TempDir()}
+	line = stageName.ReplaceAllString(line, "fp$1 backend="+tested.String())
+	line = fixtureName.ReplaceAllStringFunc(line, func(file string) string { return `location="` + fixtures.Path(file[1:]) + `"` })
+	var err error
+	if p.Pipeline, err = gst.NewPipelineFromString(strings.ReplaceAll(line, "OUT", p.out)); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { p.set(gst.StateNull) })
+	return p
+}
+
+func (p pipeline) set(state gst.State) {
+	p.t.Helper()
+	err := p.SetState(state)
+	if result, _ := p.GetState(state, hangAfter); err != nil || result != gst.StateChangeSuccess {
+		p.t.Fatalf("going to %s: %v, %s", state, err, result)
+	}
+}
+
+// play returns the first error on the bus, or nil at the end of the stream.
+func (p pipeline) play() error {
+	p.t.Helper()
+	_ = p.SetState(gst.StatePlaying) // a failure is on the bus
+	message := p.GetPipelineBus().TimedPopFiltered(hangAfter, gst.MessageEOS|gst.MessageError)
+	if message == nil {
+		p.t.Fatal("the pipeline hangs")
+	} else if message.Type() == gst.MessageError {
+		return errors.New(message.ParseError().Error())
+	}
+	return nil
+}
+
+// files plays to the end, and returns the names of what was written.
+func (p pipeline) files() []string {
+	p.t.Helper()
+	if err := p.play(); err != nil {
+		p.t.Fatal(err)
+	}
+	return fixtures.Files(p.t, p.out)
+}
+
+func (p pipeline) read(file string) []byte { return fixtures.Read(p.t, p.out, file) }
+
+// pictures plays to the end, and decodes what was written.
+func (p pipeline) pictures() (pictures []image.Image) {
+	p.t.Helper()
+	for _, file := range p.files() {
+		picture, _, err := image.Decode(bytes.NewReader(p.read(file)))
+		if err != nil {
+			p.t.Fatalf("%s: %v", file, err)
+		}
+		pictures = append(pictures, picture)
+	}
+	if pictures == nil {
+		p.t.Fatal("nothing was written")
+	}
+	return pictures
+}
+
+func (p pipeline) element(name string) *gst.Element { return must(p.GetElementByName(name)) }
+
+// samples plays, and returns what reaches the appsink named out.
+func (p pipeline) samples() (samples []*gst.Sample) {
+	p.t.Helper()
+	sink := app.SinkFromElement(p.element("out"))
+	sink.SetSync(false)
+	if err := p.play(); err != nil {
+		p.t.Fatal(err)
+	}
+	for sample := sink.TryPullSample(0); sample != nil; sample = sink.TryPullSample(0) {
+		samples = append(samples, sample)
+	}
+	return samples
+}
+
+// keeping is an appsink that holds every buffer until it is asked.
+const keeping = "appsink name=out wait-on-eos=false"
+
+func colorError(picture image.Image, x, y int, want [3]uint8) int {
+	c := color.RGBAModel.Convert(picture.At(x, y)).(color.RGBA)
+	return max(distance(int(c.R), int(want[0])), distance(int(c.G), int(want[1])), distance(int(c.B), int(want[2])))
+}
+
+// barsError is how far the worst bar's middle is from its colour.
+func barsError(picture image.Image) (worst int) {
+	size := picture.Bounds().Size()
+	for i, want := range fixtures.Bars {
+		worst = max(worst, colorError(picture, size.X*(2*i+1)/(2*len(fixtures.Bars)), size.Y/2, want))
+	}
+	return worst
+}

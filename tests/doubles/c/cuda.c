@@ -1,0 +1,237 @@
+// The driver API: one device, contexts by thread, and streams that put work off.
+// Only the names that cuda.h asks for exist, so a legacy entry point is not found.
+#include <cuda.h>
+#include <stdio.h>
+
+#include "double.h"
+
+static int initialised;
+static struct CUctx_st {
+  int unused;
+} primary;
+static __thread int context_depth;
+
+int double_has_context(void) { return context_depth > 0; }
+
+#define ENTER_WITHOUT_CONTEXT()                       \
+  REQUIRE(initialised, "cuInit has not succeeded");   \
+  if (double_fails(__func__)) return CUDA_ERROR_UNKNOWN
+
+CUresult cuInit(unsigned flags) {
+  if (double_fails(__func__)) return CUDA_ERROR_NO_DEVICE;
+  initialised = 1;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorString(CUresult error, const char **text) {
+  *text = error == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : "a failure from the test double";
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int *version) {
+  *version = CUDA_VERSION;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int *count) {
+  ENTER_WITHOUT_CONTEXT();
+  *count = 1;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+  ENTER_WITHOUT_CONTEXT();
+  *device = ordinal;
+  return ordinal ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
+  ENTER_WITHOUT_CONTEXT();
+  snprintf(name, size, "Test double");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
+  ENTER_WITHOUT_CONTEXT();
+  *bytes = 2UL << 30;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+  ENTER_WITHOUT_CONTEXT();
+  *context = &primary;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent(CUcontext context) {
+  REQUIRE(context == &primary, "this is not the primary context");
+  context_depth++;
+  double_add("live pushes", 1);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext *context) {
+  REQUIRE(context_depth-- > 0, "this thread pushed no context");
+  double_add("live pushes", -1);
+  if (context) *context = &primary;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *pointer, size_t size) {
+  ENTER(CUDA_ERROR_OUT_OF_MEMORY);
+  REQUIRE(size > 0, "the size is zero");
+  *pointer = double_alloc(size);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemFree(CUdeviceptr pointer) {
+  LEAVE();
+  double_free(pointer);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAllocHost(void **pointer, size_t size) {
+  ENTER(CUDA_ERROR_OUT_OF_MEMORY);
+  *pointer = memset(malloc(size), GARBAGE, size);
+  double_add("live pinned", 1);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemFreeHost(void *pointer) {
+  LEAVE();
+  free(pointer);
+  double_add("live pinned", -1);
+  return CUDA_SUCCESS;
+}
+
+typedef struct Work {
+  void (*run)(void *);
+  struct Work *next;
+  max_align_t data[];
+} Work;
+
+// A stream has one user at a time, and so no lock: a second user is a violation.
+struct CUstream_st {
+  Work *first, *last;
+  _Atomic int users;
+};
+
+static CUstream hold(void *handle) {
+  CUstream stream = handle;
+  REQUIRE(stream, "the default stream would make every worker wait for the others");
+  REQUIRE(stream->users++ == 0, "two threads use one stream");
+  return stream;
+}
+
+void double_enqueue(void *handle, void (*run)(void *), const void *data, size_t size) {
+  CUstream stream = hold(handle);
+  Work *work = malloc(sizeof *work + size);
+  work->run = run, work->next = NULL;
+  memcpy(work->data, data, size);
+  *(stream->first ? &stream->last->next : &stream->first) = work;
+  stream->last = work;
+  stream->users--;
+}
+
+static void run_through(void *handle, const Work *last) {
+  CUstream stream = hold(handle);
+  for (int more = 1; more && stream->first;) {
+    Work *work = stream->first;
+    stream->first = work->next, more = work != last;
+    work->run(work->data);
+    free(work);
+  }
+  stream->users--;
+}
+
+void double_finish(void *stream) { run_through(stream, NULL); }
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+  ENTER(CUDA_ERROR_OUT_OF_MEMORY);
+  REQUIRE(flags == CU_STREAM_NON_BLOCKING, "a blocking stream waits for the default one");
+  *stream = calloc(1, sizeof **stream);
+  double_add("live streams", 1);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  ENTER(CUDA_ERROR_UNKNOWN);
+  double_finish(stream);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy(CUstream stream) {
+  LEAVE();
+  REQUIRE(!stream->first, "work is still queued");
+  free(stream);
+  double_add("live streams", -1);
+  return CUDA_SUCCESS;
+}
+
+struct CUevent_st {
+  CUstream stream;
+  // mark is the event's place in the stream, until the stream gets there.
+  Work *mark;
+};
+
+static void reach(void *event) { (*(CUevent *)event)->mark = NULL; }
+
+CUresult cuEventCreate(CUevent *event, unsigned flags) {
+  ENTER(CUDA_ERROR_OUT_OF_MEMORY);
+  *event = calloc(1, sizeof **event);
+  double_add("live events", 1);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  ENTER(CUDA_ERROR_UNKNOWN);
+  double_enqueue(stream, reach, &event, sizeof event);
+  event->stream = stream, event->mark = stream->last;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  ENTER(CUDA_ERROR_UNKNOWN);
+  if (event->mark) run_through(event->stream, event->mark);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  LEAVE();
+  free(event);
+  double_add("live events", -1);
+  return CUDA_SUCCESS;
+}
+
+static void copy(void *data) {
+  const CUDA_MEMCPY2D *c = data;
+  size_t width = c->WidthInBytes, last = c->Height - 1;
+  const uint8_t *from = c->srcMemoryType == CU_MEMORYTYPE_HOST ? c->srcHost : double_host(c->srcDevice, last * c->srcPitch + width);
+  uint8_t *to = c->dstMemoryType == CU_MEMORYTYPE_HOST ? c->dstHost : double_host(c->dstDevice, last * c->dstPitch + width);
+  for (size_t y = 0; y <= last; y++) memcpy(to + y * c->dstPitch, from + y * c->srcPitch, width);
+  if (c->dstMemoryType == CU_MEMORYTYPE_HOST) double_add("bytes downloaded", width * c->Height);
+}
+
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *c, CUstream stream) {
+  ENTER(CUDA_ERROR_UNKNOWN);
+  REQUIRE(c->Height > 0 && c->WidthInBytes <= c->srcPitch && c->WidthInBytes <= c->dstPitch, "a row is longer than the pitch");
+  REQUIRE(!(c->srcXInBytes | c->srcY | c->dstXInBytes | c->dstY), "offsets are not modelled");
+  double_enqueue(stream, copy, c, sizeof *c);
+  return CUDA_SUCCESS;
+}
+
+static CUresult copy_bytes(CUDA_MEMCPY2D c, size_t size, CUstream stream) {
+  c.dstMemoryType = CU_MEMORYTYPE_DEVICE, c.WidthInBytes = size, c.Height = 1;
+  double_enqueue(stream, copy, &c, sizeof c);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstream stream) {
+  ENTER(CUDA_ERROR_UNKNOWN);
+  return copy_bytes((CUDA_MEMCPY2D){.dstDevice = to, .srcMemoryType = CU_MEMORYTYPE_HOST, .srcHost = from}, size, stream);
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+  ENTER(CUDA_ERROR_UNKNOWN);
+  return copy_bytes((CUDA_MEMCPY2D){.dstDevice = to, .srcMemoryType = CU_MEMORYTYPE_DEVICE, .srcDevice = from}, size, stream);
+}

@@ -1,0 +1,48 @@
+// What the doubles of libcuda, libnvcuvid and libnvjpeg share; it lives in libcuda's.
+//
+// A broken rule aborts the process instead of returning an error, which backend
+// auto would take for a reason to fall back. The environment can hold:
+//   DOUBLE_FAIL=function[:n]  that function fails, always or on its n-th call
+//   DOUBLE_WRONG=stage        nvdec, kernel or nvjpeg gives wrong pixels
+//   DOUBLE_AV1=1              the card decodes AV1; otherwise it is an H100
+#ifndef FRAMEPIPE_DOUBLE_H
+#define FRAMEPIPE_DOUBLE_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define GARBAGE 0xa5
+
+_Noreturn void double_violation(const char *function, const char *rule);
+#define REQUIRE(condition, rule) ((condition) ? (void)0 : double_violation(__func__, rule))
+
+// Counts a call, and says whether it is to fail.
+int double_fails(const char *function);
+int double_has_context(void);
+// Opens a function that needs a context and can fail with that code.
+#define ENTER(code)                                          \
+  REQUIRE(double_has_context(), "no context is current");    \
+  if (double_fails(__func__)) return code
+// Opens a teardown, which needs a context and is never made to fail.
+#define LEAVE() REQUIRE(double_has_context(), "no context is current")
+
+int double_wrong(const char *stage);
+
+// Counters, by name: each function's calls, and each kind of object alive.
+void double_add(const char *name, long amount);
+long double_count(const char *name);
+// Makes the n-th call of a function from now fail.
+void double_fail(const char *function, long n);
+
+// Device addresses fault when the host touches them; double_host finds the bytes.
+uint64_t double_alloc(size_t size);
+void double_free(uint64_t address);
+uint8_t *double_host(uint64_t address, size_t size);
+
+// Work on a stream waits until something waits for it. Its data is then freed.
+void double_enqueue(void *stream, void (*work)(void *), const void *data, size_t size);
+void double_finish(void *stream);
+
+#endif

@@ -1,0 +1,167 @@
+//go:build cuda
+
+package doubles
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	_ "image/jpeg"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/framepipe/framepipe/elements"
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/cuda"
+	"github.com/framepipe/framepipe/internal/doctor"
+	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/runner"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+func TestMain(m *testing.M) {
+	gstx.InitWithoutPlugins()
+	if !Loaded() || elements.Register(nil) != nil || !doctor.Examine().Complete() {
+		fmt.Println("these tests need build/doubles on LD_LIBRARY_PATH, as 'make test' has it")
+		os.Exit(1)
+	}
+	os.Exit(m.Run())
+}
+
+type outcome struct {
+	failed      bool
+	log, output string
+}
+
+// run runs decode.yaml in this process, whose counters the test can read.
+func run(t *testing.T, backend string, jobs int, inputs ...string) outcome {
+	t.Helper()
+	output := t.TempDir()
+	c, err := config.Load(fixtures.Root("configs", "decode.yaml"), elements.Catalog(),
+		config.Overrides{Inputs: inputs, Vars: []string{"output=" + output}, Backend: backend})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var log strings.Builder
+	summary := runner.Run(t.Context(), c, runner.Options{Jobs: jobs, Log: &log})
+	return outcome{summary.Failed(), log.String() + summary.String(), output}
+}
+
+// checkNothingLives also leaves the pools empty.
+func checkNothingLives(t *testing.T) {
+	t.Helper()
+	device, err := cuda.Open(0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	device.Drain()
+	for _, kind := range []string{"memory", "pinned", "streams", "events", "parsers", "decoders", "states", "params", "pushes"} {
+		if live := Count("live " + kind); live != 0 {
+			t.Fatalf("%d of the GPU's %s leaked", live, kind)
+		}
+	}
+}
+
+func counting(name string) func() int {
+	before := Count(name)
+	return func() int { return Count(name) - before }
+}
+
+func TestFramesStayOnTheGPUAndResourcesArePooled(t *testing.T) {
+	checkNothingLives(t)
+	folder := t.TempDir()
+	for i := range 20 {
+		if err := os.Symlink(fixtures.Path("h264.mp4"), filepath.Join(folder, fmt.Sprint(i, ".mp4"))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	downloaded, allocations, decoders := counting("bytes downloaded"), counting("cuMemAlloc_v2"), counting("cuvidCreateDecoder")
+	states, launches, encodes := counting("nvjpegEncoderStateCreate"), counting("cuLaunchKernel"), counting("nvjpegEncodeYUV")
+	if o := run(t, "gpu", 2, folder); o.failed {
+		t.Fatal(o.log)
+	}
+	if downloaded() != 0 || launches() != 1200 || encodes() != 1200 {
+		t.Errorf("for 1200 frames: %d raw bytes downloaded, %d launches, %d encodes", downloaded(), launches(), encodes())
+	}
+	if allocations() > 100 || decoders() > 2 || states() < 2 || states() > 16 {
+		t.Errorf("for 20 like clips, 2 at a time: %d allocations, %d decoders, %d encoder states", allocations(), decoders(), states())
+	}
+	checkNothingLives(t)
+}
+
+func TestNothingLeaksOverEveryKindOfInput(t *testing.T) {
+	inputs := []string{fixtures.Path("truncated.mp4"), fixtures.Path("no-frames.mp4")}
+	for _, video := range fixtures.Videos(t) {
+		if !strings.HasPrefix(video.File, "real-") {
+			inputs = append(inputs, fixtures.Path(video.File))
+		}
+	}
+	if o := run(t, "auto", 1, inputs...); !strings.Contains(o.log, fmt.Sprintf("%d inputs done, 1 failed", len(inputs)-1)) {
+		t.Error(o.log)
+	}
+	checkNothingLives(t)
+}
+
+// checkSamePictures compares pixels: the double's libjpeg is the CPU back end's.
+func checkSamePictures(t *testing.T, got, want string) {
+	t.Helper()
+	files := fixtures.Files(t, want)
+	if written := fixtures.Files(t, got); len(written) != len(files) {
+		t.Fatalf("%d files, want %d", len(written), len(files))
+	}
+	for _, file := range files {
+		var luma [2][]byte
+		for i, folder := range []string{got, want} {
+			picture, _, err := image.Decode(bytes.NewReader(fixtures.Read(t, folder, file)))
+			if err != nil {
+				t.Fatal(err)
+			}
+			luma[i] = picture.(*image.YCbCr).Y
+		}
+		if !bytes.Equal(luma[0], luma[1]) {
+			t.Fatalf("%s is another picture", file)
+		}
+	}
+}
+
+func TestEachGPUCallMayFail(t *testing.T) {
+	video := fixtures.Path("h264-edit-list.mp4")
+	want := run(t, "cpu", 1, video)
+	// A late call fails in mid-stream. A retry, after the pools are drained, absorbs some.
+	for _, c := range []struct {
+		function       string
+		late, absorbed bool
+	}{
+		{"cuMemAlloc_v2", false, true}, {"cuvidCreateDecoder", false, true},
+		{"cuMemAllocHost_v2", false, false}, {"cuStreamCreate", false, false}, {"cuEventCreate", false, false},
+		{"cuMemcpyHtoDAsync_v2", false, false}, {"cuvidCreateVideoParser", false, false},
+		{"nvjpegEncoderStateCreate", false, false}, {"nvjpegEncoderParamsCreate", false, false},
+		{"nvjpegEncoderParamsSetQuality", false, false}, {"nvjpegEncoderParamsSetSamplingFactors", false, false},
+		{"cuEventRecord", true, false}, {"cuEventSynchronize", true, false}, {"cuMemcpy2DAsync_v2", true, false},
+		{"cuLaunchKernel", true, false}, {"cuvidParseVideoData", true, false}, {"cuvidDecodePicture", true, false},
+		{"cuvidMapVideoFrame64", true, false}, {"nvjpegEncodeYUV", true, false}, {"nvjpegEncodeRetrieveBitstream", true, false},
+	} {
+		for _, call := range map[bool][]int{false: {1}, true: {1, 25}}[c.late] {
+			for _, backend := range []string{"auto", "gpu"} {
+				t.Run(fmt.Sprint(c.function, "/", call, "/", backend), func(t *testing.T) {
+					checkNothingLives(t)
+					failures := counting("failures")
+					Fail(c.function, call)
+					o := run(t, backend, 1, video)
+					if failures() != 1 {
+						t.Fatalf("the call was never made:\n%s", o.log)
+					}
+					if insists := backend == "gpu" && !c.absorbed; o.failed != insists || strings.Contains(o.log, " failed: ") == c.absorbed {
+						t.Fatalf("failed: %v\n%s", o.failed, o.log)
+					}
+					if !o.failed {
+						checkSamePictures(t, o.output, want.output)
+					}
+					checkNothingLives(t)
+				})
+			}
+		}
+	}
+}
