@@ -14,7 +14,7 @@ import (
 )
 
 //export gst_plugin_framepipe_get_desc
-func gst_plugin_framepipe_get_desc() unsafe.Pointer { //nolint:revive // GStreamer looks for this name
+func gst_plugin_framepipe_get_desc() unsafe.Pointer {
 	return gstx.ExportPlugin(gst.PluginMetadata{
 		MajorVersion: gst.VersionMajor, MinorVersion: gst.VersionMinor,
 		Name: gstx.PluginName, Description: "Video to frames, on NVIDIA GPUs or the CPU",
