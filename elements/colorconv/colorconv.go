@@ -43,13 +43,14 @@ func (f *filter) Negotiate(in frame.Video) error {
 			f.element.Warn("the video is HDR and is not tone-mapped, so its frames will look flat")
 		}
 	}
-	wish, err := f.element.Downstream(f.formats()...)
+	out := frame.Video{Rate: in.Rate}
+	out.Width, out.Height, out.PixelAspect = f.size.For(f.first)
+	wish, err := f.element.Downstream(out, f.formats()...)
 	if err != nil {
 		return err
 	}
-	out := frame.Video{Shape: frame.Shape{Format: wish.Format}, Rate: in.Rate}
-	size := cmp.Or(f.size, convert.Size{Width: wish.Width, Height: wish.Height})
-	out.Width, out.Height, out.PixelAspect = size.For(f.first)
+	out.Format = wish.Format
+	out.Width, out.Height, out.PixelAspect = cmp.Or(f.size, convert.Size{Width: wish.Width, Height: wish.Height}).For(f.first)
 	if err := frame.CheckSize(out.Width, out.Height); err != nil {
 		return err
 	}

@@ -57,6 +57,7 @@ func open(element *gstx.Element, s settings) (gstx.Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.location, err)
 	}
+	reader.Canceled = element.Flushing
 	return &source{
 		element: element, reader: reader, duration: reader.Duration(),
 		input:    frame.Input{Source: s.location, Name: cmp.Or(s.inputName, store.NameOf(s.location))},

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -104,8 +105,15 @@ func read(path string) (*yaml.Node, error) {
 	if len(text) > maxFileSize {
 		return nil, fmt.Errorf("%s: a config may be at most %d MB", path, maxFileSize>>20)
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if err = decoder.Decode(&document); err == nil {
+		err = decoder.Decode(&second)
+	}
+	if err == nil && second.Content[0].Tag != "!!null" {
+		return nil, fmt.Errorf("%s:%d: a config is one YAML document; put every pipeline under the first one's pipelines", path, second.Line)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
 		prefix := syntaxError.FindStringSubmatch(err.Error())
 		if prefix == nil {
 			return nil, fmt.Errorf("%s: %w", path, err)

@@ -7,6 +7,8 @@
 package convert
 
 import (
+	"sync"
+
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/frame"
 )
@@ -28,14 +30,14 @@ func (s Spec) Identity() bool {
 // Converter runs one Spec on either back end. It is safe for concurrent use.
 type Converter struct {
 	plan *plan
-	cpu  *cpuProgram
+	cpu  func() *cpuProgram
 	gpu  gpuProgram
 }
 
 // New compiles a conversion whose output is one of OutputFormats.
 func New(spec Spec) *Converter {
 	p := newPlan(spec)
-	return &Converter{plan: p, cpu: newCPUProgram(p, fastestRows)}
+	return &Converter{plan: p, cpu: sync.OnceValue(func() *cpuProgram { return newCPUProgram(p, fastestRows) })}
 }
 
 // OutputFormats are the formats that can be written.
@@ -61,7 +63,7 @@ func (c *Converter) OnCPU(in *frame.Picture) (*frame.Picture, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.cpu.run(host.Planes, out.Planes)
+	c.cpu().run(host.Planes, out.Planes)
 	return out, nil
 }
 

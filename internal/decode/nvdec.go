@@ -3,6 +3,7 @@
 package decode
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -31,6 +32,9 @@ var hardwareCodecs = map[string]hardwareCodec{
 	"av1":  {id: cuvid.AV1},
 }
 
+// maxHeaders bounds the packets without a picture that wait for one.
+const maxHeaders = 1 << 20
+
 // nvdec feeds packets to NVDEC. It fails wherever its frames could differ from
 // libavcodec's, before any such frame is returned.
 type nvdec struct {
@@ -38,7 +42,7 @@ type nvdec struct {
 	parser   *cuvid.Parser
 	rewriter *libav.Rewriter
 	surfaces surfaces
-	// headers go in front of the first picture.
+	// headers go in front of the next picture.
 	headers  []byte
 	started  bool
 	pictures []codedPicture
@@ -114,7 +118,10 @@ func (n *nvdec) feed(packet *libav.Packet) error {
 	}
 	n.pictures = splitPictures(n.pictures[:0], packet.Data(), n.codec.slices)
 	if len(n.pictures) == 0 {
-		return errors.New("a packet holds no picture")
+		if !bytes.Contains(packet.Data(), startCode) || len(n.headers) > maxHeaders {
+			return fmt.Errorf("%w (a packet holds no picture)", libav.ErrDamaged)
+		}
+		n.headers = append(n.headers, packet.Data()...)
 	}
 	for _, picture := range n.pictures {
 		if err := n.parse(picture); err != nil {
@@ -126,14 +133,14 @@ func (n *nvdec) feed(packet *libav.Packet) error {
 
 func (n *nvdec) parse(picture codedPicture) error {
 	first := !n.started
-	if first {
-		// Decoders differ in which pictures they show before they have recovered.
-		if !picture.restarts {
-			return errors.New("the stream does not start with a key frame that stands alone")
-		}
-		picture.data, n.started = slices.Concat(n.headers, picture.data), true
+	// Decoders differ in which pictures they show before they have recovered.
+	if first && !picture.restarts {
+		return errors.New("the stream does not start with a key frame that stands alone")
 	}
-	n.surfaces.answered = false
+	if len(n.headers) > 0 {
+		picture.data, n.headers = slices.Concat(n.headers, picture.data), nil
+	}
+	n.started, n.surfaces.answered = true, false
 	if err := n.parser.Parse(picture.data, n.codec.slices != nil); err != nil {
 		return err
 	}

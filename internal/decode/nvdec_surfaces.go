@@ -63,7 +63,7 @@ func (s *surfaces) Sequence(sequence cuvid.Sequence) (int, error) {
 		return 0, err
 	}
 	config := cuvid.Config{
-		Profile: sequence.Profile, Coded: sequence.Coded,
+		Profile: sequence.Profile, Coded: image.Pt(frame.RoundUp(sequence.Coded.X, 2), frame.RoundUp(sequence.Coded.Y, 2)),
 		Surfaces: min(cmp.Or(sequence.MinSurfaces, 20)+lookahead, cuvid.MaxSurfaces),
 	}
 	if s.decoder == nil {
@@ -119,7 +119,7 @@ func (s *surfaces) Decode(picture cuvid.Coded) error {
 		return errors.New("the picture size changes between key frames")
 	}
 	// The parser knows nothing of the waiting pictures, and may overwrite one.
-	for slices.ContainsFunc(s.waiting, func(d queued) bool { return d.Surface() == picture.Surface }) {
+	for slices.ContainsFunc(s.waiting, func(d queued) bool { return d.Surface() == picture.Surface || d.Surface() == picture.Reference }) {
 		if err := s.copyOldest(); err != nil {
 			return err
 		}

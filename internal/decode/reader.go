@@ -3,6 +3,7 @@
 package decode
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -34,6 +35,10 @@ type decoder interface {
 
 // Reader decodes one file.
 type Reader struct {
+	// Canceled, if set, lets Next return context.Canceled from a long stretch of
+	// frames that it has returned before. Next may be called again.
+	Canceled func() bool
+
 	path    string
 	stage   *backend.Stage
 	threads int
@@ -128,6 +133,9 @@ func (r *Reader) Next() (Frame, error) {
 				return f, nil
 			}
 			decoded.Picture.Release()
+			if r.Canceled != nil && r.Canceled() {
+				return Frame{}, context.Canceled
+			}
 		case errors.Is(err, io.EOF) && r.index > 0, errors.Is(err, libav.ErrRead):
 			return Frame{}, err
 		case r.pass.backend == backend.GPU:

@@ -4,7 +4,7 @@ package gstx
 import "C"
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -99,19 +99,17 @@ func colorOf(s *C.GstStructure) frame.Color {
 	return color
 }
 
-func timing(v frame.Video) string {
-	rate, aspect := frame.Ratio{Num: 0, Den: 1}, frame.Square
-	if v.Rate.Known() {
-		rate = v.Rate
-	}
-	if v.PixelAspect.Known() {
-		aspect = v.PixelAspect
-	}
-	return fmt.Sprintf("width=%d,height=%d,framerate=%d/%d,pixel-aspect-ratio=%d/%d", v.Width, v.Height, rate.Num, rate.Den, aspect.Num, aspect.Den)
+func geometry(v frame.Video) string {
+	aspect := cmp.Or(v.PixelAspect.Reduced(), frame.Square)
+	return fmt.Sprintf("width=%d,height=%d,pixel-aspect-ratio=%d/%d", v.Width, v.Height, aspect.Num, aspect.Den)
+}
+
+func geometryAndRate(v frame.Video) string {
+	return fmt.Sprintf("%s,framerate=%d/%d", geometry(v), v.Rate.Num, max(1, v.Rate.Den))
 }
 
 func newCaps(v frame.Video) *C.GstCaps {
-	caps := C.gst_caps_from_string(cString(RawCaps(v.Format) + ",interlace-mode=progressive," + timing(v)))
+	caps := C.gst_caps_from_string(cString(RawCaps(v.Format) + ",interlace-mode=progressive," + geometryAndRate(v)))
 	tags := C.GstVideoColorimetry{
 		_range:    C.GST_VIDEO_COLOR_RANGE_16_235,
 		matrix:    C.gst_video_color_matrix_from_iso(C.guint(v.Color.Matrix)),
@@ -129,63 +127,4 @@ func newCaps(v frame.Video) *C.GstCaps {
 		C.fp_caps_set_string(caps, cString("chroma-site"), cString(sitings[v.Color.Siting]))
 	}
 	return caps
-}
-
-// Wish is what downstream asks of raw video. It leaves the zero fields open.
-type Wish struct {
-	Format        *frame.Format
-	Width, Height int
-	Color         frame.Color
-	// JPEG reports that the frames are bound for a JPEG encoder.
-	JPEG bool
-
-	// colorimetry is downstream's own spelling, the only one that it accepts.
-	colorimetry string
-}
-
-// Downstream returns downstream's first choice among those formats.
-func (e *Element) Downstream(formats ...*frame.Format) (Wish, error) {
-	offer := C.gst_caps_from_string(cString(RawCaps(formats...)))
-	defer C.gst_caps_unref(offer)
-	wanted := C.gst_pad_peer_query_caps(e.srcPad, nil)
-	defer C.gst_caps_unref(wanted)
-	common := C.gst_caps_intersect_full(wanted, offer, C.GST_CAPS_INTERSECT_FIRST)
-	if C.gst_caps_is_empty(common) != 0 {
-		C.gst_caps_unref(common)
-		return Wish{}, fmt.Errorf("the next element takes none of the formats %v", formats)
-	}
-	var width, height C.gint
-	C.gst_structure_get_int(Caps{common}.structure(), cString("width"), &width)
-	C.gst_structure_get_int(Caps{common}.structure(), cString("height"), &height)
-	common = C.gst_caps_fixate(common)
-	defer C.gst_caps_unref(common)
-	s := Caps{common}.structure()
-	return Wish{
-		Format: frame.FormatNamed(field(s, "format")), Width: int(width), Height: int(height), Color: colorOf(s),
-		JPEG: C.fp_feeds_jpeg_encoder(e.srcPad) != 0, colorimetry: field(s, "colorimetry"),
-	}, nil
-}
-
-// SetVideoOutput tells downstream of raw video that was chosen to suit its wish.
-func (e *Element) SetVideoOutput(video frame.Video, wish Wish) (*VideoCaps, error) {
-	caps := newCaps(video)
-	if wish.colorimetry != "" {
-		C.fp_caps_set_string(caps, cString("colorimetry"), cString(wish.colorimetry))
-	}
-	return newVideoCaps(video), e.pushCaps(caps)
-}
-
-// SetImageOutput tells downstream of that video, compressed as mediaType.
-func (e *Element) SetImageOutput(mediaType string, video frame.Video) error {
-	return e.pushCaps(C.gst_caps_from_string(cString(mediaType + "," + timing(video))))
-}
-
-func (e *Element) pushCaps(caps *C.GstCaps) error {
-	defer C.gst_caps_unref(caps)
-	if C.gst_pad_peer_query_accept_caps(e.srcPad, caps) == 0 && C.fp_pad_is_flushing(e.srcPad) == 0 {
-		return errors.New("the next element does not take " + Caps{caps}.String())
-	}
-	// If this fails, the flow of the buffer that follows says why.
-	C.gst_pad_push_event(e.srcPad, C.gst_event_new_caps(caps))
-	return nil
 }

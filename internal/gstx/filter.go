@@ -30,6 +30,7 @@ type runningFilter struct {
 	work    *orderedWork[*job]
 	// offered is the last input caps, and in the same once they are negotiated.
 	offered, in *VideoCaps
+	refusal     string
 	// flow is the first result that was not OK since the last flush.
 	flow atomic.Int32
 }
@@ -117,11 +118,20 @@ func (f *runningFilter) negotiate() C.gboolean {
 	f.work.drain()
 	C.gst_pad_check_reconfigure(f.element.srcPad)
 	f.in = nil
-	if f.element.check(f.Negotiate(f.offered.Video)) == C.FALSE {
-		return C.FALSE
+	if err := f.Negotiate(f.offered.Video); err != nil {
+		return f.refuse(err)
 	}
-	f.in = f.offered
+	f.in, f.refusal = f.offered, ""
 	return C.TRUE
+}
+
+// refuse says why once, though upstream offers refused caps again and again.
+func (f *runningFilter) refuse(cause error) C.gboolean {
+	if cause.Error() != f.refusal {
+		f.refusal = cause.Error()
+		f.element.check(cause)
+	}
+	return C.FALSE
 }
 
 //export fpFilterEvent
@@ -148,7 +158,9 @@ func fpFilterEvent(pad *C.GstPad, parent *C.GstObject, event *C.GstEvent) C.gboo
 		f.flow.CompareAndSwap(C.GST_FLOW_EOS, C.GST_FLOW_OK)
 	case C.GST_EVENT_EOS:
 		// No further buffer will carry this failure back to the source.
-		if flow := f.flow.Load(); flow == C.GST_FLOW_NOT_NEGOTIATED && f.in != nil {
+		if flow := f.flow.Load(); flow == C.GST_FLOW_NOT_LINKED {
+			f.element.check(errors.New("nothing is linked to take the frames"))
+		} else if flow == C.GST_FLOW_NOT_NEGOTIATED && f.in != nil {
 			f.element.check(errors.New("the next element refused the frames"))
 		}
 	}
@@ -160,8 +172,8 @@ func (f *runningFilter) setCaps(event *C.GstEvent) C.gboolean {
 	C.gst_event_parse_caps(event, &caps)
 	offered, err := Caps{caps}.Video()
 	f.offered, f.in = offered, nil
-	if f.element.check(err) == C.FALSE {
-		return C.FALSE
+	if err != nil {
+		return f.refuse(err)
 	}
 	f.flow.CompareAndSwap(C.GST_FLOW_NOT_NEGOTIATED, C.GST_FLOW_OK)
 	return f.negotiate()

@@ -4,6 +4,7 @@ package gstx
 import "C"
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,7 +18,7 @@ import (
 // methods are called one at a time.
 type Source interface {
 	// Next returns the next frame, and gives up its picture. After the last, it
-	// returns io.EOF.
+	// returns io.EOF. It may return context.Canceled while the element is Flushing.
 	Next() (Frame, error)
 	// Rewind goes back to a frame no later than that time.
 	Rewind(to time.Duration) error
@@ -58,6 +59,9 @@ func (e *Element) initSource() {
 	C.gst_base_src_set_format(source, C.GST_FORMAT_TIME)
 }
 
+// Flushing reports that the element's next frame is no longer wanted.
+func (e *Element) Flushing() bool { return C.fp_pad_is_flushing(e.srcPad) != 0 }
+
 // Accepts reports whether downstream takes that video.
 func (e *Element) Accepts(video frame.Video) bool {
 	caps := newCaps(video)
@@ -69,11 +73,13 @@ func (e *Element) Accepts(video frame.Video) bool {
 func fpSourceCreate(base *C.GstBaseSrc, out **C.GstBuffer) C.GstFlowReturn {
 	e := instanceOf(base).element()
 	s := e.source.Load()
-	for C.fp_pad_is_flushing(e.srcPad) == 0 {
+	for !e.Flushing() {
 		f, err := s.Next()
 		switch {
 		case errors.Is(err, io.EOF):
 			return C.GST_FLOW_EOS
+		case errors.Is(err, context.Canceled):
+			return C.GST_FLOW_FLUSHING
 		case e.check(err) == C.FALSE:
 			return C.GST_FLOW_ERROR
 		case f.Time+seekTolerance < s.start:

@@ -36,7 +36,7 @@ func (f *Files) Write(id frame.Identity, data []byte) error {
 		return err
 	}
 	if !f.claims.Claim(path) {
-		return fmt.Errorf("%s would be written twice in one run; the location needs {frame}, and {name} for several inputs", path)
+		return fmt.Errorf("%s would be written twice in one run; put {name} and {frame} in the location, and let no stage repeat a frame", path)
 	}
 	if err := f.write(path, data); err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == f.staging {

@@ -70,19 +70,20 @@ func TestBadInputsAreNamedAndCostTheOthersNothing(t *testing.T) {
 	fixtures.Write(t, []byte("#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\ngood.mp4\n#EXT-X-ENDLIST\n"), folder, "playlist.mp4")
 	check(t, syscall.Mkfifo(filepath.Join(folder, "pipe.mp4"), 0o644))
 	check(t, os.Symlink("nowhere", filepath.Join(folder, "dangling.mp4")))
-	arguments := []string{folder, filepath.Join(folder, "absent.mp4"), t.TempDir()}
+	text := fixtures.Write(t, bytes.Repeat([]byte("a line of text\n"), 3000), t.TempDir(), "notes.txt")
+	arguments := []string{folder, text, filepath.Join(folder, "absent.mp4"), t.TempDir()}
 	for _, file := range []string{"audio-only.mp4", "no-index.mp4", "no-frames.mp4", "too-wide.mkv"} {
 		arguments = append(arguments, fixtures.Path(file))
 	}
 	command := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), append([]string{"run", fixtures.Root("configs", "decode.yaml")}, arguments...)...)
 	command.Dir = folder
 	result := fixtures.Run(t, command)
-	result.Expect(t, 1, "1 input done, 12 failed: 5 frames",
+	result.Expect(t, 1, "1 input done, 13 failed: 5 frames", "notes.txt: the file has no video stream",
 		"empty.mp4: the file is empty", "page.mp4: not a readable video file", "script.mp4: not a readable video file",
 		"playlist.mp4: not a readable video file", "pipe.mp4: not a regular file", "dangling.mp4: no such file", "absent.mp4: no such file",
 		"the folder holds no video files", "audio-only.mp4: the file has no video stream", "no-index.mp4: not a readable video file (moov atom not found)",
 		"no-frames.mp4: no frame can be decoded", "too-wide.mkv: a 16400x16 picture is outside the limit")
-	if lines := strings.Count(result.Output, "error: "); lines != 12 {
+	if lines := strings.Count(result.Output, "error: "); lines != 13 {
 		t.Errorf("%d lines of errors:\n%s", lines, result.Output)
 	}
 	if files := fixtures.Files(t, filepath.Join(folder, "out")); len(files) != 5 {

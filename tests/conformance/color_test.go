@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"image"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,8 +15,8 @@ import (
 const toJPEGs = " ! framesink location=OUT/{frame:03}.jpg"
 
 func TestFlatColorsSurviveHoweverTheElementsAreLinked(t *testing.T) {
-	videos := must(filepath.Glob(fixtures.Path("bars-*.mp4")))
-	if len(videos) < 10 {
+	videos := slices.Concat(must(filepath.Glob(fixtures.Path("bars-*.mp4"))), must(filepath.Glob(fixtures.Path("bars-vp*.webm"))))
+	if len(videos) < 15 {
 		t.Fatalf("only %d videos of bars", len(videos))
 	}
 	for _, chain := range []string{
@@ -41,6 +42,21 @@ func TestFlatColorsSurviveHoweverTheElementsAreLinked(t *testing.T) {
 			}
 		}
 		t.Logf("%s: at most %d levels off", chain, worst)
+	}
+}
+
+// videobox drops the colour tags, which leaves the encoder to guess by the size.
+func TestElementThatDropsTagsGetsTheInputsOwnYUV(t *testing.T) {
+	p := launch(t, "nvdecsrc @bars-untagged-578.mp4 ! colorconv format=I420 ! videobox top=-20 ! nvjpegenc"+toJPEGs)
+	if off := barsError(p.pictures()[0]); off > 3 {
+		t.Errorf("a bar is %d levels off", off)
+	}
+}
+
+func TestStockScalerGetsTheWholePicture(t *testing.T) {
+	p := launch(t, "nvdecsrc @bars-bt709-limited-8.mp4 ! colorconv format=RGB ! videoscale add-borders=false ! video/x-raw,width=432,height=432 ! nvjpegenc"+toJPEGs)
+	if off := barsError(p.pictures()[0]); off > 3 {
+		t.Errorf("a bar is %d levels off", off)
 	}
 }
 

@@ -28,6 +28,9 @@ func TestSizeProperties(t *testing.T) {
 		{"h264-1080p.mp4", "width=101", image.Pt(101, 57)},
 		{"h264-1080p.mp4", "width=224 height=224 fit=pad", image.Pt(224, 224)},
 		{"h264-1080p.mp4", "! video/x-raw,height=90", image.Pt(160, 90)},
+		{"h264-1080p.mp4", "! video/x-raw,width=[1,640]", image.Pt(640, 360)},
+		{"h264-1080p.mp4", "! video/x-raw,width=[1,640],height=[1,90]", image.Pt(160, 90)},
+		{"h264-wide-pixels.mp4", "! video/x-raw,pixel-aspect-ratio=1/1", image.Pt(427, 240)},
 		{"h264-wide-pixels.mp4", "", image.Pt(320, 240)},
 		{"h264-wide-pixels.mp4", "height=240", image.Pt(427, 240)},
 		{"h264-size-change.h264", "", image.Pt(320, 240)},
@@ -141,6 +144,7 @@ func TestWritingDownstreamLeavesOtherBranchesAlone(t *testing.T) {
 
 func TestErrorsAreReadable(t *testing.T) {
 	for line, want := range map[string]string{
+		"videotestsrc num-buffers=1 ! colorconv ! nvjpegenc":                  "nothing is linked",
 		"nvdecsrc ! fakesink":                                                 "location is not set",
 		"nvdecsrc @missing.mp4 ! fakesink":                                    "missing.mp4: no such file or directory",
 		"nvdecsrc @audio-only.mp4 ! fakesink":                                 "audio-only.mp4: the file has no video stream",

@@ -76,8 +76,10 @@ int fp_cuvid_unmap(CUvideodecoder decoder, unsigned long long pointer) {
 
 int fp_cuvid_full_range(const CUVIDEOFORMAT *format) { return format->video_signal_description.video_full_range_flag; }
 
-FrameSize fp_cuvid_frame_size(const CUVIDPICPARAMS *picture, cudaVideoCodec codec) {
-  if (codec == cudaVideoCodec_VP9) return (FrameSize){picture->CodecSpecific.vp9.width, picture->CodecSpecific.vp9.height};
-  if (codec == cudaVideoCodec_AV1) return (FrameSize){picture->CodecSpecific.av1.width, picture->CodecSpecific.av1.height};
-  return (FrameSize){0, 0};
+CodecDetails fp_cuvid_codec_details(const CUVIDPICPARAMS *picture, cudaVideoCodec codec) {
+  const CUVIDVP9PICPARAMS *vp9 = &picture->CodecSpecific.vp9;
+  const CUVIDAV1PICPARAMS *av1 = &picture->CodecSpecific.av1;
+  if (codec == cudaVideoCodec_VP9) return (CodecDetails){vp9->width, vp9->height, picture->CurrPicIdx};
+  if (codec == cudaVideoCodec_AV1) return (CodecDetails){av1->width, av1->height, av1->decodePicIdx};
+  return (CodecDetails){0, 0, picture->CurrPicIdx};
 }

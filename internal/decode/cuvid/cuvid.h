@@ -29,8 +29,8 @@ int fp_cuvid_unmap(CUvideodecoder decoder, unsigned long long pointer);
 // cgo reaches neither bit-fields nor the members of a union.
 int fp_cuvid_full_range(const CUVIDEOFORMAT *format);
 typedef struct {
-  int width, height;
-} FrameSize;
-FrameSize fp_cuvid_frame_size(const CUVIDPICPARAMS *picture, cudaVideoCodec codec);
+  int width, height, reference;
+} CodecDetails;
+CodecDetails fp_cuvid_codec_details(const CUVIDPICPARAMS *picture, cudaVideoCodec codec);
 
 #endif

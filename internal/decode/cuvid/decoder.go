@@ -68,6 +68,7 @@ func QueryLimits(p Profile) (Limits, error) {
 // scaled by the decoder, which would resample without a word.
 type Config struct {
 	Profile
+	// Coded must be even.
 	Coded    image.Point
 	Surfaces int
 }
@@ -125,7 +126,7 @@ func (d *Decoder) CopyOut(shown Shown, origin image.Point, to *frame.Picture, st
 		return err
 	}
 	var from cuda.Planes
-	pitch, planeRows := int(mapping.pitch), frame.RoundUp(d.Coded.Y, 2)
+	pitch, planeRows := int(mapping.pitch), d.Coded.Y
 	for _, c := range to.Format.Components {
 		offset := (c.Plane*planeRows+origin.Y>>c.ShiftY)*pitch + origin.X>>c.ShiftX*c.Step*to.Format.SampleSize()
 		from[c.Plane] = cuda.Plane{Pointer: cuda.Pointer(mapping.pointer) + cuda.Pointer(offset), Pitch: pitch}

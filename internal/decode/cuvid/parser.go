@@ -38,7 +38,9 @@ type Signal struct {
 
 // Coded is a picture to decode. It is valid only during the callback.
 type Coded struct {
-	Surface     int
+	Surface int
+	// Reference is written too. It differs where AV1 adds film grain to Surface.
+	Reference   int
 	SecondField bool
 	// Size is given for VP9 and AV1, where any frame may have its own.
 	Size image.Point
@@ -145,9 +147,9 @@ func fpCuvidSequence(handle C.uintptr_t, f *C.CUVIDEOFORMAT) C.int {
 //export fpCuvidDecode
 func fpCuvidDecode(handle C.uintptr_t, params *C.CUVIDPICPARAMS) C.int {
 	return callback(handle, func(p *Parser) (int, error) {
-		size := C.fp_cuvid_frame_size(params, C.cudaVideoCodec(p.codec))
+		details := C.fp_cuvid_codec_details(params, C.cudaVideoCodec(p.codec))
 		second := params.field_pic_flag != 0 && params.second_field != 0
-		return 1, p.handler.Decode(Coded{int(params.CurrPicIdx), second, image.Pt(int(size.width), int(size.height)), params})
+		return 1, p.handler.Decode(Coded{int(params.CurrPicIdx), int(details.reference), second, image.Pt(int(details.width), int(details.height)), params})
 	})
 }
 

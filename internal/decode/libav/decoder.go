@@ -26,10 +26,11 @@ var ErrDamaged = errors.New("damaged video data")
 
 // Decoder is libavcodec's decoder for one stream.
 type Decoder struct {
-	stream  Stream
-	context *C.AVCodecContext
-	scaler  *C.struct_SwsContext
-	spare   *C.AVFrame
+	stream    Stream
+	container container
+	context   *C.AVCodecContext
+	scaler    *C.struct_SwsContext
+	spare     *C.AVFrame
 }
 
 // NewDecoder returns a decoder for the demuxer's stream.
@@ -38,7 +39,7 @@ func (d *Demuxer) NewDecoder(threads int) (*Decoder, error) {
 	if codec == nil {
 		return nil, fmt.Errorf("there is no decoder for the video codec %q", d.Stream.Codec)
 	}
-	decoder := &Decoder{stream: d.Stream, context: C.avcodec_alloc_context3(codec), spare: C.av_frame_alloc()}
+	decoder := &Decoder{stream: d.Stream, container: d.container, context: C.avcodec_alloc_context3(codec), spare: C.av_frame_alloc()}
 	err := check(C.avcodec_parameters_to_context(decoder.context, d.stream.codecpar))
 	if err == nil {
 		decoder.context.thread_count, decoder.context.pkt_timebase = C.int(threads), d.stream.time_base
@@ -97,7 +98,7 @@ func (d *Decoder) wrap(storage *frameStorage) (Frame, error) {
 		return Frame{}, err
 	}
 	shape := frame.Shape{Format: formatOf(av.format), Width: int(av.width), Height: int(av.height)}
-	color, err := tags{av.colorspace, av.color_range, av.chroma_location, av.color_primaries, av.color_trc}.color(shape)
+	color, err := d.container.fill(tags{av.colorspace, av.color_range, av.chroma_location, av.color_primaries, av.color_trc}).color(shape)
 	if err != nil {
 		return Frame{}, err
 	}

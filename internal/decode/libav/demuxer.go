@@ -35,9 +35,10 @@ type Stream struct {
 type Demuxer struct {
 	Stream Stream
 
-	format *C.AVFormatContext
-	stream *C.AVStream
-	packet Packet
+	format    *C.AVFormatContext
+	stream    *C.AVStream
+	packet    Packet
+	container container
 }
 
 // Open opens a local file. The path is only ever a path, never a URL or pattern.
@@ -72,7 +73,9 @@ func (d *Demuxer) streams() []*C.AVStream { return unsafe.Slice(d.format.streams
 
 func (d *Demuxer) firstVideo() *C.AVStream {
 	for _, s := range d.streams() {
-		if s.codecpar.codec_type == C.AVMEDIA_TYPE_VIDEO && s.disposition&C.AV_DISPOSITION_ATTACHED_PIC == 0 {
+		// FFmpeg would play any text file, as ANSI art.
+		isText := s.codecpar.codec_id == C.AV_CODEC_ID_ANSI || s.codecpar.codec_id == C.AV_CODEC_ID_BINTEXT
+		if s.codecpar.codec_type == C.AVMEDIA_TYPE_VIDEO && s.disposition&C.AV_DISPOSITION_ATTACHED_PIC == 0 && !isText {
 			return s
 		}
 	}
@@ -88,8 +91,13 @@ func checkSize(s *C.AVStream) error {
 
 func (d *Demuxer) findVideo() error {
 	// Probing decodes frames, so a size that the header gives is checked first.
-	if err := checkSize(d.firstVideo()); err != nil {
+	listed := d.firstVideo()
+	if err := checkSize(listed); err != nil {
 		return err
+	}
+	d.container.tags = tags{matrix: C.AVCOL_SPC_UNSPECIFIED, primaries: C.AVCOL_PRI_UNSPECIFIED, transfer: C.AVCOL_TRC_UNSPECIFIED}
+	if listed != nil {
+		d.container = container{streamTags(listed.codecpar), listed.codecpar.codec_id == C.AV_CODEC_ID_VP8}
 	}
 	if err := check(C.avformat_find_stream_info(d.format, nil)); err != nil {
 		return fmt.Errorf("not a readable video file (%w)", err)
@@ -111,7 +119,7 @@ func (d *Demuxer) findVideo() error {
 func (d *Demuxer) describe() error {
 	p := d.stream.codecpar
 	shape := frame.Shape{Format: formatOf(p.format), Width: int(p.width), Height: int(p.height)}
-	color, err := tags{p.color_space, p.color_range, p.chroma_location, p.color_primaries, p.color_trc}.color(shape)
+	color, err := d.container.fill(streamTags(p)).color(shape)
 	d.Stream = Stream{
 		Codec:           C.GoString(C.avcodec_get_name(p.codec_id)),
 		Tags:            color,

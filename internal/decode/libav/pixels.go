@@ -75,36 +75,3 @@ func substitute(pixelFormat C.int) C.enum_AVPixelFormat {
 		return C.AV_PIX_FMT_YUV444P
 	}
 }
-
-// tags are FFmpeg's colour tags, whose values are H.273's.
-type tags struct {
-	matrix    C.enum_AVColorSpace
-	levels    C.enum_AVColorRange
-	location  C.enum_AVChromaLocation
-	primaries C.enum_AVColorPrimaries
-	transfer  C.enum_AVColorTransferCharacteristic
-}
-
-func (t tags) color(shape frame.Shape) (frame.Color, error) {
-	c := frame.Color{Matrix: frame.MatrixUnspecified, Primaries: uint8(t.primaries), Transfer: uint8(t.transfer)}
-	if shape.Format == nil {
-		return c, nil
-	}
-	var err error
-	if shape.Format.Model == frame.ModelYUV {
-		c.Matrix, err = frame.MatrixFromCode(int(t.matrix))
-	}
-	switch {
-	case t.levels == C.AVCOL_RANGE_JPEG || shape.Format.Model == frame.ModelRGB: // FFmpeg's RGB is never limited
-		c.Range = frame.RangeFull
-	case t.levels == C.AVCOL_RANGE_MPEG:
-		c.Range = frame.RangeLimited
-	}
-	switch t.location {
-	case C.AVCHROMA_LOC_CENTER:
-		c.Siting = frame.SitingCenter
-	case C.AVCHROMA_LOC_TOPLEFT:
-		c.Siting = frame.SitingTopLeft
-	}
-	return c, err
-}

@@ -1,0 +1,106 @@
+package gstx
+
+// #include "gstx.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Wish is what downstream asks of raw video. It leaves the zero fields open.
+type Wish struct {
+	Format        *frame.Format
+	Width, Height int
+	Color         frame.Color
+	// JPEG reports that the frames are bound for a JPEG encoder.
+	JPEG bool
+
+	// colorimetry is downstream's own spelling, the only one that it accepts.
+	colorimetry string
+}
+
+// Downstream returns downstream's first choice among those formats. It asks for a
+// size only if it cannot take that of the video in any of them.
+func (e *Element) Downstream(video frame.Video, formats ...*frame.Format) (Wish, error) {
+	wanted := C.gst_pad_peer_query_caps(e.srcPad, nil)
+	defer C.gst_caps_unref(wanted)
+	var wish Wish
+	common := intersect(wanted, RawCaps(formats...)+","+geometry(video))
+	if common == nil {
+		if common = intersect(wanted, RawCaps(formats...)); common == nil {
+			return wish, fmt.Errorf("the next element takes none of the formats %v", formats)
+		}
+		wish.Width, wish.Height = forcedSize(Caps{common}.structure(), video)
+	}
+	common = C.gst_caps_fixate(common)
+	defer C.gst_caps_unref(common)
+	s := Caps{common}.structure()
+	wish.Format, wish.Color, wish.colorimetry = frame.FormatNamed(field(s, "format")), colorOf(s), field(s, "colorimetry")
+	wish.JPEG = C.fp_feeds_jpeg_encoder(e.srcPad) != 0
+	return wish, nil
+}
+
+// intersect keeps the order of wanted, and returns nil for nothing.
+func intersect(wanted *C.GstCaps, offered string) *C.GstCaps {
+	offer := C.gst_caps_from_string(cString(offered))
+	defer C.gst_caps_unref(offer)
+	common := C.gst_caps_intersect_full(wanted, offer, C.GST_CAPS_INTERSECT_FIRST)
+	if C.gst_caps_is_empty(common) != 0 {
+		C.gst_caps_unref(common)
+		return nil
+	}
+	return common
+}
+
+// forcedSize returns the sides that the caps fix. Where they only set limits, it
+// returns the side that is limited most, and the other follows.
+func forcedSize(options *C.GstStructure, video frame.Video) (width, height int) {
+	s := C.gst_structure_copy(options)
+	defer C.gst_structure_free(s)
+	side := func(name string, natural int) (length int, fixed bool) {
+		value := C.gint(natural)
+		fixed = C.gst_structure_get_int(s, cString(name), &value) != 0
+		if C.gst_structure_has_field(s, cString(name)) != 0 {
+			C.gst_structure_fixate_field_nearest_int(s, cString(name), value)
+			C.gst_structure_get_int(s, cString(name), &value)
+		}
+		return int(value), fixed
+	}
+	width, widthFixed := side("width", video.Width)
+	height, heightFixed := side("height", video.Height)
+	switch {
+	case widthFixed && heightFixed:
+		return width, height
+	case widthFixed || !heightFixed && width != video.Width && (height == video.Height || width*video.Height < height*video.Width):
+		return width, 0
+	default:
+		return 0, height
+	}
+}
+
+// SetVideoOutput tells downstream of raw video that was chosen to suit its wish.
+func (e *Element) SetVideoOutput(video frame.Video, wish Wish) (*VideoCaps, error) {
+	caps := newCaps(video)
+	if wish.colorimetry != "" {
+		C.fp_caps_set_string(caps, cString("colorimetry"), cString(wish.colorimetry))
+	}
+	return newVideoCaps(video), e.pushCaps(caps)
+}
+
+// SetImageOutput tells downstream of that video, compressed as mediaType.
+func (e *Element) SetImageOutput(mediaType string, video frame.Video) error {
+	return e.pushCaps(C.gst_caps_from_string(cString(mediaType + "," + geometryAndRate(video))))
+}
+
+func (e *Element) pushCaps(caps *C.GstCaps) error {
+	defer C.gst_caps_unref(caps)
+	if C.gst_pad_peer_query_accept_caps(e.srcPad, caps) == 0 && !e.Flushing() {
+		return errors.New("the next element does not take " + Caps{caps}.String())
+	}
+	// If this fails, the flow of the buffer that follows says why.
+	C.gst_pad_push_event(e.srcPad, C.gst_event_new_caps(caps))
+	return nil
+}
