@@ -106,17 +106,19 @@ lint: $(LINTER) $(if $(CUDA_SHIM),check-ptx)
 ## Benchmarks and packages
 
 build/clip.mp4:
+	@scripts/install-deps test
 	ffmpeg -v error -y -f lavfi -i 'testsrc2=s=1920x1080:r=30,noise=alls=6:allf=t' -frames:v 300 -c:v libx264 -preset fast \
 		-b:v 6M -pix_fmt yuv420p -colorspace bt709 -color_primaries bt709 -color_trc bt709 $@
 CLIP ?= build/clip.mp4
 
 bench: all $(CLIP)
+	@scripts/install-deps test
 	go run ./bench/versus $(CLIP)
 
 dist: export VERSION := $(VERSION)
 dist: all
 	@scripts/install-deps dist
-	NVJPEG=$(NVJPEG) scripts/package dist
+	NVJPEG='$(NVJPEG)' scripts/package dist
 
 gpu-check: export VERSION := $(VERSION)
 gpu-check: dist build/fixtures/done $(CLIP)
