@@ -119,7 +119,11 @@ func read(path string) (*yaml.Node, error) {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		line, _ := strconv.Atoi(prefix[1])
-		return nil, fmt.Errorf("%s:%d: not valid YAML: %s", path, cmp.Or(line, 1), err.Error()[len(prefix[0]):])
+		problem := err.Error()[len(prefix[0]):]
+		if bytes.Contains(text, []byte("\n\t")) {
+			problem += "; indent with spaces, not tabs"
+		}
+		return nil, fmt.Errorf("%s:%d: not valid YAML: %s", path, cmp.Or(line, 1), problem)
 	}
 	if len(document.Content) == 0 {
 		return nil, fmt.Errorf("%s:1: the config is empty", path)

@@ -100,7 +100,7 @@ func TestMistakes(t *testing.T) {
 		{"- colorconv: {short-side: 256}", "- nvjpegenc", "nvjpegenc takes video/x-raw, but nvjpegenc gives image/jpeg"},
 		{"- colorconv: {short-side: 256}", "- colorconv:\n        width: 3", "a stage is one element"},
 		{"- framesink", "# ", "end the pipeline with framesink"},
-		{"    inputs", "\tinputs", "c.yaml:5: not valid YAML"},
+		{"    inputs", "\tinputs", "c.yaml:5: not valid YAML: found character that cannot start any token; indent with spaces"},
 		{good, good + "---\n" + good, "c.yaml:11: a config is one YAML document"},
 		{good, "# nothing\n", "c.yaml:1: the config is empty"},
 		{good, "version: 1\n", "the config has no pipelines"},
