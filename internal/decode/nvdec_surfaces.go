@@ -115,7 +115,7 @@ func (s *surfaces) Decode(picture cuvid.Coded) error {
 	if s.decoder == nil || picture.Surface < 0 || picture.Surface >= s.decoder.Surfaces {
 		return fmt.Errorf("NVDEC asked for surface %d, which it was not given", picture.Surface)
 	}
-	if picture.Size != (image.Point{}) && picture.Size != s.sequence.Visible.Size() {
+	if size := picture.Size; size != (image.Point{}) && size != s.sequence.Visible.Size() && size != s.sequence.Coded {
 		return errors.New("the picture size changes between key frames")
 	}
 	// The parser knows nothing of the waiting pictures, and may overwrite one.
