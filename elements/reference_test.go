@@ -22,6 +22,8 @@ func table(element property.Element) string {
 			values = fmt.Sprintf("%d to %d", p.Min, p.Max)
 		case property.KindEnum:
 			values = "`" + strings.Join(p.Choices, "`, `") + "`"
+		case property.KindBool:
+			values = "`true`, `false`"
 		}
 		if p.Default != "" {
 			initial = "`" + p.Default + "`"

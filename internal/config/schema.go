@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -146,9 +147,28 @@ func (l *loader) property(stage *Stage, e entry) {
 	spec, err := stage.spec(e.key.Value)
 	if err != nil {
 		l.report(l.place(e.key), err)
-	} else if text, ok := l.text(e.value, spec.Name, spec.IsTemplate); ok {
+	} else if text, ok := l.value(e.value, spec); ok {
 		l.set(stage, spec, text, l.place(e.value))
 	}
+}
+
+// value is a property's text, which for a comma list may be written as a YAML list.
+func (l *loader) value(node *yaml.Node, spec property.Spec) (string, bool) {
+	if !spec.IsList || cmp.Or(node.Alias, node).Kind != yaml.SequenceNode {
+		return l.text(node, spec.Name, spec.IsTemplate)
+	}
+	var items []string
+	for _, item := range l.list(node, spec.Name) {
+		text, ok := l.text(item, "an item of "+spec.Name, false)
+		if !ok {
+			return "", false
+		}
+		items = append(items, text)
+	}
+	if items == nil {
+		l.reportAt(node, spec.Name+" is an empty list")
+	}
+	return strings.Join(items, ","), items != nil
 }
 
 // runnerSets are the source's properties that the runner sets for each input.

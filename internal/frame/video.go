@@ -40,8 +40,20 @@ type Video struct {
 	Color       Color
 	PixelAspect Ratio
 	// Rate is the nominal frames per second; times come from the frames.
-	Rate Ratio
+	Rate        Ratio
+	Orientation Orientation
+	Scan        Scan
 }
+
+// Scan says whether a frame is two woven fields, and which is the earlier.
+type Scan uint8
+
+// The scans.
+const (
+	Progressive Scan = iota
+	TopFieldFirst
+	BottomFieldFirst
+)
 
 // Input is where frames come from.
 type Input struct {

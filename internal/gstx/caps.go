@@ -108,8 +108,14 @@ func geometryAndRate(v frame.Video) string {
 	return fmt.Sprintf("%s,framerate=%d/%d", geometry(v), v.Rate.Num, max(1, v.Rate.Den))
 }
 
+var scans = [...]string{
+	frame.Progressive:      "progressive",
+	frame.TopFieldFirst:    "interleaved,field-order=top-field-first",
+	frame.BottomFieldFirst: "interleaved,field-order=bottom-field-first",
+}
+
 func newCaps(v frame.Video) *C.GstCaps {
-	caps := C.gst_caps_from_string(cString(RawCaps(v.Format) + ",interlace-mode=progressive," + geometryAndRate(v)))
+	caps := C.gst_caps_from_string(cString(RawCaps(v.Format) + ",interlace-mode=" + scans[v.Scan] + "," + geometryAndRate(v)))
 	tags := C.GstVideoColorimetry{
 		_range:    C.GST_VIDEO_COLOR_RANGE_16_235,
 		matrix:    C.gst_video_color_matrix_from_iso(C.guint(v.Color.Matrix)),

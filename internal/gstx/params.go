@@ -25,6 +25,8 @@ func newParamSpec(element string, s property.Spec) *glib.ParamSpec {
 		spec := C.g_param_spec_enum(cString(s.Name), cString(s.Name), cString(s.Help), registerEnum(element, s),
 			C.gint(slices.Index(s.Choices, s.Default)), C.GParamFlags(paramFlags))
 		return glib.ToParamSpec(unsafe.Pointer(spec))
+	case property.KindBool:
+		return glib.NewBoolParam(s.Name, s.Name, s.Help, s.Default == "true", paramFlags)
 	default:
 		return glib.NewStringParam(s.Name, s.Name, s.Help, &s.Default, paramFlags)
 	}
@@ -48,6 +50,8 @@ func valueText(s property.Spec, value *glib.Value) string {
 		return strconv.Itoa(int(C.g_value_get_int(native)))
 	case property.KindEnum:
 		return s.Choices[C.g_value_get_enum(native)]
+	case property.KindBool:
+		return strconv.FormatBool(C.g_value_get_boolean(native) != 0)
 	default:
 		return C.GoString(C.g_value_get_string(native))
 	}
@@ -64,6 +68,8 @@ func newValue(s property.Spec, valueType glib.Type, text string) *glib.Value {
 		value.SetInt(n)
 	case property.KindEnum:
 		value.SetEnum(slices.Index(s.Choices, text))
+	case property.KindBool:
+		value.SetBool(text == "true")
 	default:
 		value.SetString(text)
 	}

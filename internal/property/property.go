@@ -17,6 +17,7 @@ const (
 	KindInt Kind = iota
 	KindEnum
 	KindText
+	KindBool
 )
 
 // Spec describes a property. Values are passed as text, as users write them.
@@ -29,12 +30,17 @@ type Spec struct {
 	Choices []string
 	// IsTemplate marks a KindText in which braces have a meaning.
 	IsTemplate bool
+	// IsList marks a KindText whose items are parted by commas.
+	IsList bool
 	// Default is filled in by Table.Specs.
 	Default string
 
 	// validate, if set, checks a KindText.
 	validate func(string) error
 }
+
+// boolWords are false and true by turns, as YAML and gst-launch spell them.
+var boolWords = []string{"false", "true", "no", "yes", "off", "on", "0", "1"}
 
 // Parse checks a value, and returns it as the element spells it.
 func (s Spec) Parse(text string) (string, error) {
@@ -51,6 +57,12 @@ func (s Spec) Parse(text string) (string, error) {
 			return "", fmt.Errorf("%s must be one of %s, not %q", s.Name, strings.Join(s.Choices, ", "), text)
 		}
 		return s.Choices[i], nil
+	case KindBool:
+		i := slices.Index(boolWords, strings.ToLower(text))
+		if i < 0 {
+			return "", fmt.Errorf("%s must be true or false, not %q", s.Name, text)
+		}
+		return boolWords[i%2], nil
 	}
 	if strings.ContainsRune(text, 0) {
 		return "", fmt.Errorf("%s holds a NUL character", s.Name)
@@ -80,6 +92,15 @@ func Int[S any](name, help string, low, high int, field func(*S) *int) Property[
 	}
 }
 
+// Bool declares a switch.
+func Bool[S any](name, help string, field func(*S) *bool) Property[S] {
+	return Property[S]{
+		Spec{Name: name, Help: help, Kind: KindBool},
+		func(s *S) string { return strconv.FormatBool(*field(s)) },
+		func(s *S, text string) { *field(s) = text == "true" },
+	}
+}
+
 // Choice is one value of an enumeration, and its name.
 type Choice[V comparable] struct {
 	Name  string
@@ -106,6 +127,13 @@ func Text[S any](name, help string, validate func(string) error, field func(*S) 
 		func(s *S) string { return *field(s) },
 		func(s *S, text string) { *field(s) = text },
 	}
+}
+
+// List declares a string of items parted by commas, which a config may give as a list.
+func List[S any](name, help string, validate func(string) error, field func(*S) *string) Property[S] {
+	p := Text(name, help, validate, field)
+	p.IsList = true
+	return p
 }
 
 // Template declares a path with fields in braces.
