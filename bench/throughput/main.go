@@ -5,6 +5,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -107,10 +108,10 @@ func inParallel(times int, work func()) {
 func onGPU() *backend.Stage { return backend.NewStage(backend.Request{Choice: backend.GPU}, nil) }
 
 func decodeOnly(clip string) (frames int) {
-	reader := must(decode.Open(clip, onGPU(), 1))
+	reader := must(decode.Open(clip, onGPU(), decode.Options{}))
 	defer reader.Close()
 	for ; ; frames++ {
-		f, err := reader.Next()
+		f, err := reader.Next(context.Background())
 		if errors.Is(err, io.EOF) {
 			return frames
 		}
@@ -120,9 +121,9 @@ func decodeOnly(clip string) (frames int) {
 }
 
 func firstJPEGPicture(clip string) *frame.Picture {
-	reader := must(decode.Open(clip, onGPU(), 1))
+	reader := must(decode.Open(clip, onGPU(), decode.Options{}))
 	defer reader.Close()
-	f := must(reader.Next())
+	f := must(reader.Next(context.Background()))
 	out := f.Video
 	out.Format, out.Color = frame.I420, out.Color.ForJPEG()
 	return must(convert.New(convert.Spec{In: f.Video, Out: out}).Convert(onGPU(), f.Picture))

@@ -1,95 +1,107 @@
-// Package nvdecsrc is the element that decodes a video file.
+// Package nvdecsrc is the element that decodes the frames asked of a video file.
 package nvdecsrc
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
-	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/internal/store"
 )
-
-type settings struct {
-	backend.Request
-	location, inputName string
-	threads             int
-}
 
 // Class defines the element.
 var Class = &gstx.Class[settings]{
 	Name: "nvdecsrc", Title: "Video file source", Category: "Source/Decoder/Video",
-	Summary: "Decodes a video file with NVDEC or libavcodec",
-	Table: property.Table[settings]{
-		Properties: append([]property.Property[settings]{
-			property.Text("location", "The file to read", nil, func(s *settings) *string { return &s.location }),
-			property.Text("input-name", "What {name} stands for; by default the file's name without its extension", nil,
-				func(s *settings) *string { return &s.inputName }),
-			property.Int("threads", "Threads for decoding on the CPU; 0 suits one input that has all cores to itself", 0, 64,
-				func(s *settings) *int { return &s.threads }),
-		}, property.Backend(func(s *settings) *backend.Request { return &s.Request })...),
-	},
+	Summary:   "Decodes the frames asked of a video file, with NVDEC or libavcodec",
+	Table:     table,
 	Caps:      func(settings) (string, string) { return "", gstx.RawCaps(frame.Formats...) },
 	NewSource: open,
 }
 
 type source struct {
-	element  *gstx.Element
-	input    frame.Input
-	duration time.Duration
-	reader   *decode.Reader
-	repacker repacker
-	// read reports that the reader has moved since it was opened or rewound.
-	read, warned bool
+	element      *gstx.Element
+	input        frame.Input
+	failOnDamage bool
+	reader       *decode.Reader
+	repacker     repacker
+	// rate is the sampled rate of the stream.
+	rate frame.Ratio
+	// empty holds until there is a frame or a seek, and reported is set at the first end.
+	empty, reported bool
 }
 
 func open(element *gstx.Element, s settings) (gstx.Source, error) {
 	if s.location == "" {
 		return nil, errors.New("location is not set")
 	}
-	reader, err := decode.Open(s.location, element.NewStage(s.Request), cmp.Or(s.threads, decode.Threads(1)))
+	input := frame.Input{Source: s.location, Name: cmp.Or(s.inputName, store.NameOf(s.location))}
+	spec, err := s.spec()
+	if err != nil {
+		return nil, err
+	}
+	spec.Name = input.Name
+	options := decode.Options{Stream: s.stream, Threads: cmp.Or(s.threads, decode.Threads(1)), Sample: spec}
+	reader, err := decode.Open(s.location, element.NewStage(s.Request), options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.location, err)
 	}
-	reader.Canceled = element.Flushing
 	return &source{
-		element: element, reader: reader, duration: reader.Duration(),
-		input:    frame.Input{Source: s.location, Name: cmp.Or(s.inputName, store.NameOf(s.location))},
-		repacker: repacker{accepts: element.Accepts},
+		element: element, input: input, failOnDamage: s.failOnDamage, reader: reader, empty: true,
+		repacker: repacker{accepts: element.Accepts}, rate: sampledRate(&spec, reader.Rate()),
 	}, nil
 }
 
-func (s *source) Next() (gstx.Frame, error) {
-	s.read = true
-	f, err := s.reader.Next()
-	if errors.Is(err, io.EOF) {
-		if damage := s.reader.Damage(); damage != nil && !s.warned {
-			s.warned = true
-			s.element.Warn(fmt.Sprintf("%s: %v; the frames that could be decoded were kept", s.input.Source, damage))
-		}
-		return gstx.Frame{}, io.EOF
+func (s *source) Next(ctx context.Context) (gstx.Frame, error) {
+	f, err := s.reader.Next(ctx)
+	if errors.Is(err, io.EOF) || errors.Is(err, sample.ErrSkipped) {
+		return gstx.Frame{}, s.end(err)
 	}
+	out := gstx.Frame{Index: f.Index, Time: f.Time, Clip: f.Clip, PTS: f.PTS, Duration: cmp.Or(s.rate, f.Video.Rate).Period()}
 	if err == nil {
-		f.Picture, f.Video, err = s.repacker.repack(f.Picture, f.Video)
+		s.empty, f.Video.Rate = false, s.rate
+		out.Picture, out.Video, err = s.repacker.repack(f.Picture, f.Video)
 	}
 	if err != nil {
 		return gstx.Frame{}, fmt.Errorf("%s: %w", s.input.Source, err)
 	}
-	return gstx.Frame(f), nil
+	return out, nil
 }
 
-func (s *source) Rewind(time.Duration) error {
-	if !s.read {
-		return nil
+// end reports on the input, and returns io.EOF unless it is to fail.
+func (s *source) end(cause error) error {
+	var damage error
+	if found := s.reader.Damage(); found != nil {
+		damage = fmt.Errorf("%s: %w; the frames that could be decoded were kept", s.input.Source, found)
 	}
-	s.read = false
-	if err := s.reader.Rewind(); err != nil {
+	if !s.reported {
+		s.reported = true
+		work := s.reader.Work()
+		s.element.ReportDecoding(gstx.Decoding{Packets: work.Packets, Unplanned: work.Unplanned})
+		if errors.Is(cause, sample.ErrSkipped) {
+			s.element.Warn(fmt.Sprintf("%s: %v", s.input.Source, cause))
+		} else if s.empty {
+			s.element.Warn(s.input.Source + ": no frame fits the choice of start, end and sampler")
+		}
+		if damage != nil && !s.failOnDamage {
+			s.element.Warn(damage.Error())
+		}
+	}
+	if damage != nil && s.failOnDamage {
+		return damage
+	}
+	return io.EOF
+}
+
+func (s *source) Seek(to time.Duration) error {
+	s.empty = s.empty && to == 0
+	if err := s.reader.Seek(to); err != nil {
 		return fmt.Errorf("%s: %w", s.input.Source, err)
 	}
 	return nil
@@ -97,7 +109,16 @@ func (s *source) Rewind(time.Duration) error {
 
 func (s *source) Input() frame.Input { return s.input }
 
-func (s *source) Duration() time.Duration { return s.duration }
+func (s *source) Start() time.Duration {
+	spec := &s.reader.Sample
+	if spec.Start == nil || spec.ClipLength > 0 {
+		return 0
+	}
+	seconds, _ := spec.Start.Float64()
+	return time.Duration(min(seconds, 1<<32) * float64(time.Second))
+}
+
+func (s *source) Duration() time.Duration { return s.reader.Duration() }
 
 func (s *source) Close() {
 	s.reader.Close()

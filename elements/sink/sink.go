@@ -2,6 +2,7 @@
 package sink
 
 import (
+	"math"
 	"strings"
 	"sync/atomic"
 
@@ -14,8 +15,9 @@ import (
 )
 
 type settings struct {
-	location string
-	run      *Run
+	location    string
+	firstNumber int
+	run         *Run
 }
 
 // Run is what the sinks of one run share. The zero value is ready for use.
@@ -34,8 +36,9 @@ var Class = &gstx.Class[settings]{
 	Table: property.Table[settings]{
 		Defaults: settings{location: "{name}/{frame:06}.jpg"},
 		Properties: []property.Property[settings]{
-			property.Template("location", "Where each frame goes: a path with {name}, {frame} or {time}, padded as in {frame:06}",
+			property.Template("location", "Where each frame goes: a path with {name}, {frame}, {time}, {clip} or {n}, padded as in {frame:06}",
 				checkLocation, func(s *settings) *string { return &s.location }),
+			property.Int("start-number", "What {n} starts from", 0, math.MaxInt32, func(s *settings) *int { return &s.firstNumber }),
 		},
 	},
 	Caps:       func(settings) (string, string) { return property.AnyMedia, "" },
@@ -55,6 +58,10 @@ type sink struct {
 	// input and arrivals stand in where a frame has no identity.
 	input    frame.Input
 	arrivals int64
+
+	// previous is the last frame stored, and count how many its input or clip has had.
+	previous frame.Identity
+	count    int64
 }
 
 func start(element *gstx.Element, s settings) (gstx.Sink, error) {
@@ -111,9 +118,13 @@ func (s *sink) identify(buffer gstx.Buffer) frame.Identity {
 }
 
 func (s *sink) store(id frame.Identity, data []byte) error {
-	if err := s.files.Write(id, data); err != nil {
+	if id.Input != s.previous.Input || id.Clip != s.previous.Clip {
+		s.count = 0
+	}
+	if err := s.files.Write(id, int64(s.firstNumber)+s.count, data); err != nil {
 		return err
 	}
+	s.previous, s.count = id, s.count+1
 	s.run.Frames.Add(1)
 	s.run.Bytes.Add(int64(len(data)))
 	return nil

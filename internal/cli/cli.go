@@ -41,7 +41,7 @@ func Main() int {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, command.CommandPath())
 	})
-	root.AddCommand(runCommand(), validateCommand(), doctorCommand(), versionCommand())
+	root.AddCommand(runCommand(), validateCommand(), probeCommand(), doctorCommand(), versionCommand())
 
 	err := root.Execute()
 	if status, said := errors.AsType[exitStatus](err); said {

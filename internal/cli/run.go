@@ -39,14 +39,22 @@ func (f *configFlags) load(command *cobra.Command, args []string) (*config.Confi
 	if len(args) == 0 {
 		return nil, fmt.Errorf("name a config, as in '%s configs/decode.yaml'", command.CommandPath())
 	}
-	if command.Flags().Changed("backend") && !slices.Contains(backend.Names, strings.ToLower(f.Backend)) {
-		return nil, fmt.Errorf("--backend must be one of %s, not %q", strings.Join(backend.Names, ", "), f.Backend)
+	if _, err := parseBackend(f.Backend); err != nil && command.Flags().Changed("backend") {
+		return nil, err
 	}
 	if command.Flags().Changed("output") {
 		f.Vars = append(f.Vars, config.OutputVariable+"="+f.output)
 	}
 	f.Inputs = args[1:]
 	return config.Load(args[0], elements.Catalog(), f.Overrides)
+}
+
+func parseBackend(name string) (backend.Choice, error) {
+	i := slices.Index(backend.Names, strings.ToLower(name))
+	if i < 0 {
+		return 0, fmt.Errorf("--backend must be one of %s, not %q", strings.Join(backend.Names, ", "), name)
+	}
+	return backend.Choice(i), nil
 }
 
 func validateCommand() *cobra.Command {

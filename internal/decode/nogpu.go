@@ -10,4 +10,6 @@ import (
 // CheckGPU reports that this build has no NVDEC.
 func CheckGPU(int) error { return backend.ErrNotBuilt }
 
-func newHardwareDecoder(*libav.Demuxer, int) (decoder, error) { return nil, backend.ErrNotBuilt }
+func hardwareFor(*libav.Stream, int) (func() (decoder, error), error) {
+	return nil, backend.ErrNotBuilt
+}

@@ -3,12 +3,12 @@
 package decode
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/framepipe/framepipe/internal/decode/bitstream"
 	"github.com/framepipe/framepipe/internal/decode/cuvid"
 	"github.com/framepipe/framepipe/internal/decode/libav"
 	"github.com/framepipe/framepipe/internal/frame"
@@ -17,16 +17,16 @@ import (
 // hardwareCodec says how a codec's packets are fed to NVDEC.
 type hardwareCodec struct {
 	id cuvid.Codec
-	// rewriter and slices are set for the codecs that it takes in Annex B form.
+	// rewriter and split are set for the codecs that it takes in Annex B form.
 	rewriter string
-	slices   sliceReader
+	split    bitstream.Splitter
 }
 
 // hardwareCodecs lacks MPEG-1, 2 and 4, VC-1 and JPEG on purpose. NVDEC takes
 // them, but its samples need not equal libavcodec's.
 var hardwareCodecs = map[string]hardwareCodec{
-	"h264": {cuvid.H264, "h264_mp4toannexb", h264Slice},
-	"hevc": {cuvid.HEVC, "hevc_mp4toannexb", hevcSlice},
+	"h264": {cuvid.H264, "h264_mp4toannexb", bitstream.SplitH264},
+	"hevc": {cuvid.HEVC, "hevc_mp4toannexb", bitstream.SplitHEVC},
 	"vp8":  {id: cuvid.VP8},
 	"vp9":  {id: cuvid.VP9},
 	"av1":  {id: cuvid.AV1},
@@ -45,19 +45,15 @@ type nvdec struct {
 	// headers go in front of the next picture.
 	headers  []byte
 	started  bool
-	pictures []codedPicture
+	pictures []bitstream.Coded
 }
 
-func newHardwareDecoder(demuxer *libav.Demuxer, device int) (decoder, error) {
+// hardwareFor returns what makes NVDEC decoders for a stream, or why there are none.
+func hardwareFor(stream *libav.Stream, device int) (func() (decoder, error), error) {
 	g, err := trustedGPU(device)
 	if err != nil {
 		return nil, err
 	}
-	return g.open(demuxer)
-}
-
-func (g *gpu) open(demuxer *libav.Demuxer) (decoder, error) {
-	stream := demuxer.Stream
 	codec, found := hardwareCodecs[stream.Codec]
 	if !found {
 		return nil, fmt.Errorf("%s is not decoded on NVDEC", stream.Codec)
@@ -65,9 +61,14 @@ func (g *gpu) open(demuxer *libav.Demuxer) (decoder, error) {
 	if format := stream.Video.Format; format == nil || format.Model != frame.ModelYUV {
 		return nil, fmt.Errorf("%s that is not YUV is not decoded on NVDEC", codec.id)
 	}
-	n := &nvdec{codec: codec, surfaces: surfaces{gpu: g, stream: stream, reorders: codec.slices != nil}}
+	return func() (decoder, error) { return g.open(stream) }, nil
+}
+
+func (g *gpu) open(stream *libav.Stream) (decoder, error) {
+	codec := hardwareCodecs[stream.Codec]
+	n := &nvdec{codec: codec, surfaces: surfaces{gpu: g, stream: stream, reorders: codec.split != nil}}
 	err := g.Do(func() (err error) {
-		if n.rewriter, err = demuxer.NewRewriter(cmp.Or(codec.rewriter, "null")); err != nil {
+		if n.rewriter, err = stream.NewRewriter(cmp.Or(codec.rewriter, "null")); err != nil {
 			return err
 		}
 		if n.surfaces.work, err = g.TakeStream(); err != nil {
@@ -81,7 +82,7 @@ func (g *gpu) open(demuxer *libav.Demuxer) (decoder, error) {
 		return nil, err
 	}
 	switch headers := n.rewriter.Headers; {
-	case codec.slices != nil:
+	case codec.split != nil:
 		n.headers = headers
 	case codec.id == cuvid.AV1 && len(headers) > 4 && headers[0]&0x80 != 0:
 		n.headers = headers[4:] // the OBUs of an av1C box
@@ -89,10 +90,10 @@ func (g *gpu) open(demuxer *libav.Demuxer) (decoder, error) {
 	return n, nil
 }
 
-func (n *nvdec) Send(packet *libav.Packet) error {
+func (n *nvdec) Send(packet *libav.Packet, wanted bool) error {
 	err := n.surfaces.gpu.Do(func() error {
 		if packet != nil {
-			return n.feed(packet)
+			return n.feed(packet, wanted)
 		}
 		if err := n.parser.Drain(); err != nil {
 			return err
@@ -105,20 +106,25 @@ func (n *nvdec) Send(packet *libav.Packet) error {
 	return err
 }
 
-func (n *nvdec) feed(packet *libav.Packet) error {
-	if packet.NewHeaders() {
+func (n *nvdec) feed(packet *libav.Packet, wanted bool) error {
+	switch {
+	case packet.NewHeaders:
 		return errors.New("the container changes the codec's headers in mid-stream")
+	case packet.Corrupt:
+		return errIncomplete
+	case packet.Hidden && n.codec.id == cuvid.AV1:
+		return errHiddenAV1
 	}
-	n.surfaces.current = label{packet.Timestamp(), packet.Hidden(), packet.Key()}
+	n.surfaces.current = label{packet: packet.Number, hidden: packet.Hidden, key: packet.Key, wanted: wanted}
 	if err := n.rewriter.Rewrite(packet); err != nil {
 		return fmt.Errorf("%w (%w)", libav.ErrDamaged, err)
 	}
-	if n.codec.slices == nil {
-		return n.parse(codedPicture{data: packet.Data(), restarts: packet.Key()})
+	if n.codec.split == nil {
+		return n.parse(bitstream.Coded{Data: packet.Data(), Restarts: packet.Key})
 	}
-	n.pictures = splitPictures(n.pictures[:0], packet.Data(), n.codec.slices)
+	n.pictures = n.codec.split(n.pictures[:0], packet.Data())
 	if len(n.pictures) == 0 {
-		if !bytes.Contains(packet.Data(), startCode) || len(n.headers) > maxHeaders {
+		if !bitstream.HasStartCode(packet.Data()) || len(n.headers) > maxHeaders {
 			return fmt.Errorf("%w (a packet holds no picture)", libav.ErrDamaged)
 		}
 		n.headers = append(n.headers, packet.Data()...)
@@ -131,23 +137,23 @@ func (n *nvdec) feed(packet *libav.Packet) error {
 	return nil
 }
 
-func (n *nvdec) parse(picture codedPicture) error {
+func (n *nvdec) parse(picture bitstream.Coded) error {
 	first := !n.started
 	// Decoders differ in which pictures they show before they have recovered.
-	if first && !picture.restarts {
+	if first && !picture.Restarts {
 		return errors.New("the stream does not start with a key frame that stands alone")
 	}
 	if len(n.headers) > 0 {
-		picture.data, n.headers = slices.Concat(n.headers, picture.data), nil
+		picture.Data, n.headers = slices.Concat(n.headers, picture.Data), nil
 	}
 	n.started, n.surfaces.answered = true, false
-	if err := n.parser.Parse(picture.data, n.codec.slices != nil); err != nil {
+	if err := n.parser.Parse(picture.Data, n.codec.split != nil); err != nil {
 		return err
 	}
-	if !n.surfaces.answered && !picture.skippable {
+	if !n.surfaces.answered && !picture.Skippable {
 		return errors.New("NVDEC passed over a picture")
 	}
-	// Without reordering, a frame takes its time from the packet that displays it.
+	// Without reordering, a frame takes its number from the packet that displays it.
 	if first && !n.surfaces.reorders && !n.surfaces.displayed {
 		return errors.New("NVDEC holds its first picture back")
 	}

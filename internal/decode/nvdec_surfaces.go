@@ -22,13 +22,13 @@ const lookahead = 3
 // label is what a packet says of its frame. The parser's own timestamps are not
 // used: it sorts them, so they slip onto other pictures.
 type label struct {
-	timestamp   libav.Timestamp
-	hidden, key bool
+	packet              int
+	hidden, key, wanted bool
 }
 
 type queued struct {
 	cuvid.Shown
-	timestamp libav.Timestamp
+	label
 }
 
 // surfaces answers the parser's callbacks: it keeps a decoder for the current
@@ -36,7 +36,7 @@ type queued struct {
 type surfaces struct {
 	gpu    *gpu
 	work   *cuda.Stream
-	stream libav.Stream
+	stream *libav.Stream
 	// reorders is set where a picture may be displayed with a later packet.
 	reorders bool
 
@@ -140,7 +140,7 @@ func (s *surfaces) Display(shown cuvid.Shown) error {
 		s.answered = true // a packet may only show an earlier picture
 	}
 	if !l.hidden {
-		s.waiting = append(s.waiting, queued{shown, l.timestamp})
+		s.waiting = append(s.waiting, queued{shown, l})
 	}
 	if len(s.waiting) > lookahead {
 		return s.copyOldest()
@@ -161,16 +161,29 @@ func (s *surfaces) finish() error {
 func (s *surfaces) copyOldest() error {
 	oldest := s.waiting[0]
 	s.waiting = slices.Delete(s.waiting, 0, 1)
+	f := libav.Frame{Video: s.video, Packet: oldest.packet, Key: oldest.key}
+	var err error
+	if oldest.wanted {
+		f.Picture, err = s.copyOut(oldest.Shown)
+	} else {
+		err = s.decoder.Check(oldest.Shown)
+	}
+	if err == nil {
+		s.ready = append(s.ready, f)
+	}
+	return err
+}
+
+func (s *surfaces) copyOut(shown cuvid.Shown) (*frame.Picture, error) {
 	picture, err := s.gpu.NewPicture(s.video.Shape)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := s.decoder.CopyOut(oldest.Shown, s.sequence.Visible.Min, picture, s.work); err != nil {
+	if err := s.decoder.CopyOut(shown, s.sequence.Visible.Min, picture, s.work); err != nil {
 		picture.Release()
-		return err
+		return nil, err
 	}
-	s.ready = append(s.ready, libav.Frame{Picture: picture, Video: s.video, Timestamp: oldest.timestamp})
-	return nil
+	return picture, nil
 }
 
 func (s *surfaces) take() (f libav.Frame, ready bool) {
@@ -184,7 +197,7 @@ func (s *surfaces) take() (f libav.Frame, ready bool) {
 
 func (s *surfaces) close() {
 	for _, f := range s.ready {
-		f.Picture.Release()
+		release(f)
 	}
 	if s.work != nil {
 		s.work.Release()

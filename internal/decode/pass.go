@@ -1,31 +1,33 @@
 package decode
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"io"
 
-	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode/libav"
 )
 
-// maxFailures bounds the errors in a row that yield neither a packet nor a
-// frame, so that a demuxer or decoder that never recovers cannot hang a run.
+// maxFailures bounds the errors in a row that take no packet and give no frame,
+// so that a decoder that never recovers cannot hang a run.
 const maxFailures = 1000
 
-// pass is one trip through a file with one decoder.
+// supply gives up the next packet and says whether its frame is wanted, or
+// returns io.EOF.
+type supply func(context.Context) (packet *libav.Packet, wanted bool, err error)
+
+// pass is one decoder's trip through some packets.
 type pass struct {
-	demuxer *libav.Demuxer
 	decoder decoder
-	backend backend.Choice
+	supply  supply
 
 	ended    bool
 	failures int
 }
 
 // next returns the next frame or io.EOF. It may be called again after an error
-// that is libav.ErrDamaged.
-func (p *pass) next() (libav.Frame, error) {
+// that is libav.ErrDamaged or the context's.
+func (p *pass) next(ctx context.Context) (libav.Frame, error) {
 	for {
 		f, ready, err := p.decoder.Receive()
 		switch {
@@ -38,34 +40,27 @@ func (p *pass) next() (libav.Frame, error) {
 		case p.ended:
 			return f, io.EOF
 		}
-		if err := p.feed(); err != nil {
+		if err := p.feed(ctx); err != nil {
 			return f, err
 		}
 	}
 }
 
-func (p *pass) feed() error {
-	packet, err := p.demuxer.Next()
-	switch {
-	case err == nil:
-		p.failures = 0
-		corrupt := packet.Corrupt()
-		if err := p.decoder.Send(packet); err != nil || !corrupt {
-			return err
-		}
-		return fmt.Errorf("%w (a packet is incomplete)", libav.ErrDamaged)
-	case errors.Is(err, libav.ErrRead):
+func (p *pass) feed(ctx context.Context) error {
+	packet, wanted, err := p.supply(ctx)
+	if p.ended = errors.Is(err, io.EOF); p.ended {
+		return p.decoder.Send(nil, false)
+	} else if err != nil {
 		return err
-	case errors.Is(err, io.EOF) || p.failures >= maxFailures:
-		p.ended = true
-		return p.decoder.Send(nil)
-	default:
-		p.failures++
-		return fmt.Errorf("%w (%w)", libav.ErrDamaged, err)
 	}
+	defer packet.Free()
+	p.failures = 0
+	return p.decoder.Send(packet, wanted)
 }
 
-func (p *pass) close() {
-	p.decoder.Close()
-	p.demuxer.Close()
+// release releases a frame's picture, if it has one.
+func release(f libav.Frame) {
+	if f.Picture != nil {
+		f.Picture.Release()
+	}
 }

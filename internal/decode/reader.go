@@ -1,20 +1,23 @@
-// Package decode reads a video file's frames in order, with NVDEC or libavcodec.
-// Both give the same frames, with the same samples, indices and times.
+// Package decode gives the frames that a sampler asks of a video file, with NVDEC
+// or libavcodec. Each is the frame that a full decode gives under that index.
+//
+// A tape numbers the packets. An index lists the frames that they make, by
+// prediction where that is safe and otherwise by decoding. A planner turns the
+// sampler's picks into runs, each on a decoder of its own.
 package decode
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"syscall"
+	"sync/atomic"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode/libav"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/sample"
 )
 
 // Frame is a picture and its place in the video. The caller releases the picture.
@@ -23,178 +26,211 @@ type Frame struct {
 	Video   frame.Video
 	Index   int64
 	Time    time.Duration
+	Clip    int64
+	// PTS never falls from frame to frame. It is Time, except that clips lie end to end.
+	PTS time.Duration
+
+	// ordinal counts the sampler's picks.
+	ordinal int64
 }
 
-// decoder turns packets into frames in display order.
-type decoder interface {
-	// Send feeds a packet, or with nil ends the stream. Receive must have run dry.
-	Send(*libav.Packet) error
-	Receive() (f libav.Frame, ready bool, err error)
-	Close()
+// Options say what to decode.
+type Options struct {
+	// Stream counts the file's video streams from 0.
+	Stream int
+	// Threads is how many threads may decode on the CPU, or decoders on the GPU.
+	Threads int
+	Sample  sample.Spec
+	// Straight decodes from the start of the stream, and leaves no packet out.
+	Straight bool
 }
 
-// Reader decodes one file.
+// Work is what a reader has done.
+type Work struct {
+	// Packets counts those that were given to a decoder.
+	Packets int64
+	// Unplanned, if set, is why no packet could be left out.
+	Unplanned string
+}
+
+// Reader decodes one file. Only Duration may be called beside its other methods.
 type Reader struct {
-	// Canceled, if set, lets Next return context.Canceled from a long stretch of
-	// frames that it has returned before. Next may be called again.
-	Canceled func() bool
+	Options
+	file   file
+	stage  *backend.Stage
+	stream *libav.Stream
 
-	path    string
-	stage   *backend.Stage
-	threads int
+	index   *index
+	planner *planner
+	// from is where the last seek went, and last the frame returned since, if any.
+	from time.Duration
+	last *Frame
+	// ended is what Next returns once there are no more frames.
+	ended error
 
-	pass   *pass
-	clock  clock
-	index  int64
-	stream libav.Stream
-	damage error
-	// delivered is the first index that Next has not returned yet.
-	delivered int64
+	fed, duration atomic.Int64
+	unplanned     error
+	damage        error
 }
 
-// Open starts on the first video stream of a local file. The software decoder
-// uses that many threads.
-func Open(path string, stage *backend.Stage, threads int) (*Reader, error) {
-	if err := checkFile(path); err != nil {
+// Open prepares to decode a local file.
+func Open(path string, stage *backend.Stage, options Options) (*Reader, error) {
+	r := &Reader{Options: options, file: file{path, options.Stream}, stage: stage}
+	r.Threads = max(1, r.Threads)
+	demuxer, err := r.file.open()
+	if err != nil {
 		return nil, err
 	}
-	r := &Reader{path: path, stage: stage, threads: threads}
-	if err := r.Rewind(); err != nil {
+	if r.stream, err = demuxer.Describe(); err != nil {
+		demuxer.Close()
+		return nil, err
+	}
+	if r.Sample.ClipLength == 0 {
+		r.duration.Store(int64(r.stream.Duration))
+	}
+	// There is nothing to plan where every frame is wanted.
+	if err := r.newIndex(demuxer, !r.Sample.Consecutive()); err != nil {
+		r.stream.Close()
 		return nil, err
 	}
 	return r, nil
 }
 
-// checkFile names the plain causes, and keeps a pipe from blocking a run.
-func checkFile(path string) error {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	defer func() { _ = file.Close() }()
-	switch info, err := file.Stat(); {
-	case err != nil:
-		return err
-	case !info.Mode().IsRegular():
-		return errors.New("not a regular file")
-	case info.Size() == 0:
-		return errors.New("the file is empty")
-	}
-	return nil
-}
-
-// Duration is the length that the file's header claims, or zero.
-func (r *Reader) Duration() time.Duration { return r.stream.Duration }
-
-// Damage returns the first damage that decoding has passed over, if any.
-func (r *Reader) Damage() error { return r.damage }
-
-// Rewind goes back to frame 0.
-func (r *Reader) Rewind() error {
-	r.delivered = 0
-	return r.restart()
-}
-
-func (r *Reader) restart() error {
-	r.Close()
-	demuxer, err := libav.Open(r.path)
-	if err != nil {
-		return err
-	}
-	p := &pass{demuxer: demuxer, backend: backend.CPU}
-	if r.stage.WantsGPU() {
-		if p.decoder, err = newHardwareDecoder(demuxer, r.stage.Device); err == nil {
-			p.backend = backend.GPU
-		} else {
-			err = r.stage.LeaveGPU(err)
-		}
-	}
-	if err == nil && p.backend == backend.CPU {
-		p.decoder, err = demuxer.NewDecoder(r.threads)
-	}
+// newIndex takes over the demuxer.
+func (r *Reader) newIndex(demuxer *libav.Demuxer, skips bool) error {
+	d, err := newDecoders(r.stream, r.stage, r.Threads, &r.fed)
 	if err != nil {
 		demuxer.Close()
 		return err
 	}
-	r.pass, r.stream, r.index, r.clock = p, demuxer.Stream, 0, newClock(demuxer.Stream.Video.Rate)
+	r.index = newIndex(newTape(demuxer, r.file.open, r.stream, skips), d, skips && !r.Straight && r.unplanned == nil)
 	return nil
 }
 
-// Next returns the next frame, or io.EOF after the last. Where NVDEC gives up,
-// the software decoder starts over and passes the frames already returned.
-func (r *Reader) Next() (Frame, error) {
-	for r.pass != nil {
-		decoded, err := r.pass.next()
-		switch {
-		case err == nil:
-			if f := r.place(decoded); f.Index >= r.delivered {
-				r.delivered++
-				r.stage.Used(r.pass.backend)
-				return f, nil
-			}
-			decoded.Picture.Release()
-			if r.Canceled != nil && r.Canceled() {
-				return Frame{}, context.Canceled
-			}
-		case errors.Is(err, io.EOF) && r.index > 0, errors.Is(err, libav.ErrRead):
-			return Frame{}, err
-		case r.pass.backend == backend.GPU:
-			if err := r.leaveGPU(err); err != nil {
-				return Frame{}, err
-			}
-		case errors.Is(err, io.EOF) && r.damage != nil:
-			return Frame{}, fmt.Errorf("%w: %w", errNoFrames, r.damage)
-		case errors.Is(err, io.EOF):
-			return Frame{}, errNoFrames
-		case errors.Is(err, libav.ErrDamaged):
-			r.noteDamage(err)
-		default:
-			return Frame{}, err
-		}
-	}
-	return Frame{}, fs.ErrClosed
-}
-
-var errNoFrames = errors.New("no frame can be decoded")
-
-func (r *Reader) leaveGPU(cause error) error {
-	if errors.Is(cause, io.EOF) {
-		cause = errors.New("NVDEC decoded no frame")
-	}
-	if err := r.stage.LeaveGPU(cause); err != nil {
+// startOver forgets what is known of the frames.
+func (r *Reader) startOver(skips bool) error {
+	r.closeIndex()
+	demuxer, err := r.file.open()
+	if err != nil {
 		return err
 	}
-	return r.restart()
+	return r.newIndex(demuxer, skips)
 }
 
-func (r *Reader) place(decoded libav.Frame) Frame {
-	if decoded.Concealed {
-		r.noteDamage(libav.ErrDamaged)
+// Next returns the next frame, or io.EOF after the last. It may be called again
+// after an error of the context.
+func (r *Reader) Next(ctx context.Context) (Frame, error) {
+	for r.ended == nil {
+		if r.planner == nil {
+			r.planner = startPlanner(r.index, &r.Sample, r.returned())
+		}
+		f, err := r.planner.next(ctx)
+		if err == nil {
+			r.stage.Used(r.index.decoders.backend)
+			r.last = &f
+			return f, nil
+		} else if errors.Is(err, ctx.Err()) {
+			return f, err
+		}
+		if errors.Is(err, io.EOF) {
+			r.learnDuration()
+		}
+		r.stopPlanner()
+		r.ended = r.recover(err)
 	}
-	r.index++
-	return Frame{decoded.Picture, decoded.Video, r.index - 1, r.clock.next(decoded.Timestamp)}
+	return Frame{}, r.ended
 }
 
-func (r *Reader) noteDamage(err error) {
-	if r.damage == nil {
-		r.damage = fmt.Errorf("%w near frame %d", err, r.index)
+// returned tells the picks that lie before the last seek or have been returned since.
+func (r *Reader) returned() func(Frame) bool {
+	from, last, clips := r.from-time.Millisecond, r.last, r.Sample.ClipLength > 0
+	return func(pick Frame) bool {
+		// Damage can change the number of frames, and with it what the sampler picks.
+		repeats := last != nil && !clips && r.Sample.Short != sample.Repeat && pick.Index <= last.Index
+		return pick.PTS < from || last != nil && pick.ordinal <= last.ordinal || repeats
+	}
+}
+
+// recover starts over more warily, or returns the error if that cannot help.
+func (r *Reader) recover(cause error) error {
+	if fault, onGPU := errors.AsType[gpuFault](cause); onGPU {
+		if err := r.stage.LeaveGPU(fault.error); err != nil {
+			return err
+		}
+		return r.startOver(r.last != nil || r.from > 0 || !r.Sample.Consecutive())
+	}
+	if surprise, is := errors.AsType[unpredictable](cause); is && r.index.predicts {
+		if r.unplanned = surprise.error; errors.Is(r.unplanned, libav.ErrDamaged) {
+			r.damage = r.unplanned
+		}
+		return r.startOver(true)
+	}
+	return cause
+}
+
+// Seek makes Next go on from the first frame whose PTS is at or after a time.
+func (r *Reader) Seek(to time.Duration) error {
+	if r.planner == nil && r.ended == nil && to == r.from {
+		return nil
+	}
+	r.stopPlanner()
+	r.from, r.last, r.ended = to, nil, nil
+	// A stretch that is half decoded would have to be finished before it is decoded again.
+	if x := r.index; x == nil || x.measuring != nil || !x.predicts && to > 0 && x.tape.inspector == nil {
+		r.ended = r.startOver(to > 0 || !r.Sample.Consecutive())
+	}
+	return r.ended
+}
+
+// Duration is the end of the last frame's PTS where that is known, and otherwise what
+// the header claims, or zero.
+func (r *Reader) Duration() time.Duration { return time.Duration(r.duration.Load()) }
+
+func (r *Reader) learnDuration() {
+	if r.Sample.ClipLength > 0 {
+		r.duration.Store(int64(r.planner.syntheticTime(r.planner.picked)))
+	} else if r.index.complete {
+		r.duration.Store(int64(r.index.clock.duration(r.index.end)))
+	}
+}
+
+// Damage returns the first damage that was passed over, once Next has ended.
+func (r *Reader) Damage() error { return r.damage }
+
+// Work says what has been done so far.
+func (r *Reader) Work() Work {
+	work := Work{Packets: r.fed.Load()}
+	switch {
+	case r.damage != nil && r.unplanned != nil:
+		work.Unplanned = "the video is damaged"
+	case r.unplanned != nil:
+		work.Unplanned = r.unplanned.Error()
+	case !r.Sample.Consecutive() && r.index != nil && r.index.tape.inspector == nil:
+		work.Unplanned = "the frames of " + r.stream.Codec + " cannot be told from its packets"
+	}
+	return work
+}
+
+// Rate is the stream's nominal frames per second.
+func (r *Reader) Rate() frame.Ratio { return r.stream.Video.Rate }
+
+func (r *Reader) stopPlanner() {
+	if r.planner != nil {
+		r.planner.stop()
+		r.planner, r.damage = nil, cmp.Or(r.index.firstDamage(), r.damage)
+	}
+}
+
+func (r *Reader) closeIndex() {
+	r.stopPlanner()
+	if r.index != nil {
+		r.index.close()
+		r.index = nil
 	}
 }
 
 // Close closes the file. Pictures already returned stay valid.
 func (r *Reader) Close() {
-	if r.pass != nil {
-		r.pass.close()
-		r.pass = nil
-	}
-}
-
-// Threads is how many threads the software decoder should have when that many
-// inputs are decoded at once. Frame threads wait on each other, so a decoder that
-// has several cores gets one more.
-func Threads(inputs int) int {
-	if share := (backend.Cores + inputs - 1) / inputs; share > 1 {
-		return min(share+1, 16)
-	}
-	return 1
+	r.closeIndex()
+	r.stream.Close()
 }

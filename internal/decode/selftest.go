@@ -3,6 +3,7 @@
 package decode
 
 import (
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -20,18 +21,43 @@ var selfTestClip []byte
 
 // selfTest decodes the clip on both back ends and compares every frame.
 func (g *gpu) selfTest() error {
-	hardware, err := openClip(g.open)
+	demuxer, err := libav.OpenBytes(selfTestClip)
 	if err != nil {
 		return err
 	}
-	defer hardware.close()
-	software, err := openClip(func(d *libav.Demuxer) (decoder, error) { return d.NewDecoder(1) })
+	stream, err := demuxer.Describe()
+	if err != nil {
+		demuxer.Close()
+		return err
+	}
+	defer stream.Close()
+	clip := newTape(demuxer, nil, stream, true)
+	defer clip.close()
+	onGPU, err := g.open(stream)
 	if err != nil {
 		return err
 	}
-	defer software.close()
+	defer onGPU.Close()
+	onCPU, err := stream.NewDecoder(1)
+	if err != nil {
+		return err
+	}
+	defer onCPU.Close()
+	return compareAll(&pass{decoder: onGPU, supply: playing(clip)}, &pass{decoder: software{Decoder: onCPU}, supply: playing(clip)})
+}
+
+func playing(clip *tape) supply {
+	next := 0
+	return func(ctx context.Context) (*libav.Packet, bool, error) {
+		next++
+		packet, err := clip.load(ctx, next-1)
+		return packet, true, err
+	}
+}
+
+func compareAll(hardware, software *pass) error {
 	for index := 0; ; index++ {
-		want, err := software.next()
+		want, err := software.next(context.Background())
 		if errors.Is(err, io.EOF) && index > 0 {
 			return nil
 		} else if err != nil {
@@ -45,21 +71,8 @@ func (g *gpu) selfTest() error {
 	}
 }
 
-func openClip(open func(*libav.Demuxer) (decoder, error)) (*pass, error) {
-	demuxer, err := libav.OpenBytes(selfTestClip)
-	if err != nil {
-		return nil, err
-	}
-	d, err := open(demuxer)
-	if err != nil {
-		demuxer.Close()
-		return nil, err
-	}
-	return &pass{demuxer: demuxer, decoder: d}, nil
-}
-
 func compareNext(hardware *pass, want libav.Frame) error {
-	got, err := hardware.next()
+	got, err := hardware.next(context.Background())
 	if errors.Is(err, io.EOF) {
 		return errors.New("it is missing")
 	} else if err != nil {
@@ -67,7 +80,7 @@ func compareNext(hardware *pass, want libav.Frame) error {
 	}
 	defer got.Picture.Release()
 	difference, err := frame.MaxDifference(got.Picture, want.Picture)
-	if err == nil && (difference > 0 || got.Timestamp != want.Timestamp) {
+	if err == nil && (difference > 0 || got.Packet != want.Packet) {
 		err = errors.New("it differs from libavcodec's")
 	}
 	return err

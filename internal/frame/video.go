@@ -70,4 +70,6 @@ type Identity struct {
 	Index int64
 	// Time is the time since frame 0.
 	Time time.Duration
+	// Clip numbers the clips of an input from 0. Without clips it is 0.
+	Clip int64
 }

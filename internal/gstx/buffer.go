@@ -29,7 +29,7 @@ func (b Buffer) release() {
 func (b Buffer) Identity() (id frame.Identity, found bool) {
 	meta := C.fp_buffer_identity(b.native)
 	input := frame.Input{Source: goPath(meta.source), Name: goPath(meta.name)}
-	return frame.Identity{Input: input, Index: int64(meta.index), Time: time.Duration(meta.time)}, meta.found != 0
+	return frame.Identity{Input: input, Index: int64(meta.index), Time: time.Duration(meta.time), Clip: int64(meta.clip)}, meta.found != 0
 }
 
 func goPath(path C.Path) string { return C.GoStringN(path.data, C.int(path.size)) }

@@ -55,6 +55,18 @@ func (e *Element) post(kind C.GstMessageType, text string) {
 // Warn posts a warning on the bus.
 func (e *Element) Warn(text string) { e.post(C.GST_MESSAGE_WARNING, text) }
 
+// Decoding is how much a source had to decode for one input.
+type Decoding struct {
+	Packets int64
+	// Unplanned, if set, is why no packet could be left out.
+	Unplanned string
+}
+
+// ReportDecoding tells the bus.
+func (e *Element) ReportDecoding(d Decoding) {
+	C.fp_post_decoding(e.self, C.gint64(d.Packets), cString(d.Unplanned))
+}
+
 // NewStage returns a back-end choice for one input that tells the bus what ran.
 func (e *Element) NewStage(request backend.Request) *backend.Stage {
 	return backend.NewStage(request, func(use backend.Use) {

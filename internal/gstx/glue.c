@@ -28,9 +28,17 @@ void fp_source_class_init(GstBaseSrcClass *klass) {
   klass->negotiate = source_always;
   klass->is_seekable = source_always;
   klass->decide_allocation = source_decide_allocation;
+  klass->unlock = fpSourceUnlock;
+  klass->unlock_stop = fpSourceUnlockStop;
   klass->do_seek = fpSourceSeek;
   klass->create = source_create;
   klass->query = source_query;
+}
+
+// The event goes out before the next buffer. gst_element_send_event would take the
+// state lock, which a streaming thread must not.
+void fp_source_queue_event(GstBaseSrc *source, GstEvent *event) {
+  GST_ELEMENT_GET_CLASS(source)->send_event(GST_ELEMENT(source), event);
 }
 
 static gboolean sink_start(GstBaseSink *sink) { return fpStart(GST_ELEMENT(sink)); }
@@ -95,6 +103,11 @@ void fp_post(GstElement *element, GstMessageType type, const char *text) {
 void fp_post_backend(GstElement *element, const char *backend, const char *reason) {
   GstStructure *use = gst_structure_new(BACKEND_MESSAGE, "backend", G_TYPE_STRING, backend, "reason", G_TYPE_STRING, reason, NULL);
   gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), use));
+}
+
+void fp_post_decoding(GstElement *element, gint64 packets, const char *unplanned) {
+  GstStructure *work = gst_structure_new(DECODING_MESSAGE, "packets", G_TYPE_INT64, packets, "unplanned", G_TYPE_STRING, unplanned, NULL);
+  gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), work));
 }
 
 void fp_answer_uri(GstQuery *query, const char *path, const char *name) {

@@ -16,9 +16,12 @@ void fp_filter_pads_init(GstPad *sink, GstPad *src);
 
 // glue.c: messages and queries.
 #define BACKEND_MESSAGE "framepipe-backend"
+#define DECODING_MESSAGE "framepipe-decoding"
 #define URI_QUERY_NAME "framepipe-name"
 void fp_post(GstElement *element, GstMessageType type, const char *text);
 void fp_post_backend(GstElement *element, const char *backend, const char *reason);
+void fp_post_decoding(GstElement *element, gint64 packets, const char *unplanned);
+void fp_source_queue_event(GstBaseSrc *source, GstEvent *event);
 void fp_answer_uri(GstQuery *query, const char *path, const char *name);
 GstQuery *fp_ask_uri(GstPad *sink);
 static inline gboolean fp_pad_is_flushing(GstPad *pad) { return GST_PAD_IS_FLUSHING(pad); }
@@ -35,7 +38,7 @@ GstBuffer *fp_buffer_wrap(uintptr_t picture, gsize size);
 // Returns the handle that the buffer was made with, or 0 if its memory is not ours.
 uintptr_t fp_buffer_picture(GstBuffer *buffer);
 void fp_buffer_inherit(GstBuffer *to, GstBuffer *from);
-void fp_buffer_set_identity(GstBuffer *buffer, const char *source, const char *name, gint64 index, guint64 time);
+void fp_buffer_set_identity(GstBuffer *buffer, const char *source, const char *name, gint64 index, guint64 time, gint64 clip);
 
 // A structure's strings must be UTF-8, and a file's name need not be: it goes as GBytes.
 typedef struct {
@@ -48,7 +51,7 @@ Path fp_get_path(const GstStructure *fields, const char *field);
 typedef struct {
   gboolean found;
   Path source, name;
-  gint64 index;
+  gint64 index, clip;
   guint64 time;
 } Identity;
 Identity fp_buffer_identity(GstBuffer *buffer);

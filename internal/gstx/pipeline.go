@@ -65,6 +65,7 @@ func setProperty(element *gst.Element, value property.Value) {
 // Observer hears from a pipeline's elements, which it knows by name.
 type Observer interface {
 	Used(element string, use backend.Use)
+	Decoded(Decoding)
 	Warned(element, text string)
 }
 
@@ -121,6 +122,10 @@ func dispatch(message *C.GstMessage, observer Observer) (ended bool, err error) 
 		if s := C.gst_message_get_structure(message); C.gst_message_has_name(message, cString(C.BACKEND_MESSAGE)) != 0 {
 			choice := backend.Choice(slices.Index(backend.Names, field(s, "backend")))
 			observer.Used(C.GoString(message.src.name), backend.Use{Backend: choice, Reason: field(s, "reason")})
+		} else if C.gst_message_has_name(message, cString(C.DECODING_MESSAGE)) != 0 {
+			var packets C.gint64
+			C.gst_structure_get_int64(s, cString("packets"), &packets)
+			observer.Decoded(Decoding{int64(packets), field(s, "unplanned")})
 		}
 	}
 	return false, nil

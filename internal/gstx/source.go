@@ -8,21 +8,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// Source produces frames. Input and Duration may be called at any time; the other
-// methods are called one at a time.
+// Source produces frames. Input, Start and Duration may be called at any time; the
+// other methods are called one at a time.
 type Source interface {
 	// Next returns the next frame, and gives up its picture. After the last, it
-	// returns io.EOF. It may return context.Canceled while the element is Flushing.
-	Next() (Frame, error)
-	// Rewind goes back to a frame no later than that time.
-	Rewind(to time.Duration) error
+	// returns io.EOF. The context ends when the frame is no longer wanted.
+	Next(context.Context) (Frame, error)
+	// Seek goes to the first frame whose PTS is at or after a time.
+	Seek(to time.Duration) error
 	Input() frame.Input
+	// Start is a time before which there are no frames.
+	Start() time.Duration
 	// Duration is zero if unknown.
 	Duration() time.Duration
 	Close()
@@ -30,10 +33,12 @@ type Source interface {
 
 // Frame is a picture and its place in an input.
 type Frame struct {
-	Picture *frame.Picture
-	Video   frame.Video
-	Index   int64
-	Time    time.Duration
+	Picture     *frame.Picture
+	Video       frame.Video
+	Index, Clip int64
+	Time        time.Duration
+	// PTS and Duration place the frame in the stream. Duration is zero if unknown.
+	PTS, Duration time.Duration
 }
 
 // seekTolerance is how early a frame may be and still count as at a time:
@@ -43,14 +48,46 @@ const seekTolerance = time.Millisecond
 type runningSource struct {
 	Source
 	source, name *C.char
-	// caps is what downstream was last told.
+	// caps and orientation are what downstream was last told.
 	caps        *VideoCaps
-	start, stop time.Duration
+	orientation frame.Orientation
+	stop        time.Duration
+
+	waiting atomic.Pointer[interruptible]
+}
+
+// interruptible is a context that a flush ends.
+type interruptible struct {
+	context.Context
+	interrupt context.CancelFunc
 }
 
 func newRunningSource(source Source) *runningSource {
 	input := source.Input()
-	return &runningSource{Source: source, source: cString(input.Source), name: cString(input.Name)}
+	s := &runningSource{Source: source, source: cString(input.Source), name: cString(input.Name)}
+	s.resume()
+	return s
+}
+
+func (s *runningSource) resume() {
+	ctx, cancel := context.WithCancel(context.Background())
+	s.waiting.Store(&interruptible{ctx, cancel})
+}
+
+//export fpSourceUnlock
+func fpSourceUnlock(base *C.GstBaseSrc) C.gboolean {
+	if s := instanceOf(base).element().source.Load(); s != nil {
+		s.waiting.Load().interrupt()
+	}
+	return C.TRUE
+}
+
+//export fpSourceUnlockStop
+func fpSourceUnlockStop(base *C.GstBaseSrc) C.gboolean {
+	if s := instanceOf(base).element().source.Load(); s != nil && s.waiting.Load().Err() != nil {
+		s.resume()
+	}
+	return C.TRUE
 }
 
 func (e *Element) initSource() {
@@ -73,30 +110,33 @@ func (e *Element) Accepts(video frame.Video) bool {
 func fpSourceCreate(base *C.GstBaseSrc, out **C.GstBuffer) C.GstFlowReturn {
 	e := instanceOf(base).element()
 	s := e.source.Load()
-	for !e.Flushing() {
-		f, err := s.Next()
-		switch {
-		case errors.Is(err, io.EOF):
-			return C.GST_FLOW_EOS
-		case errors.Is(err, context.Canceled):
-			return C.GST_FLOW_FLUSHING
-		case e.check(err) == C.FALSE:
-			return C.GST_FLOW_ERROR
-		case f.Time+seekTolerance < s.start:
-			f.Picture.Release()
-			continue
-		case s.stop >= 0 && f.Time+seekTolerance >= s.stop:
-			f.Picture.Release()
-			return C.GST_FLOW_EOS
-		}
-		if flow := s.negotiate(e, base, f.Video); flow != C.GST_FLOW_OK {
-			f.Picture.Release()
-			return flow
-		}
-		*out = s.newBuffer(f)
-		return C.GST_FLOW_OK
+	f, err := s.Next(s.waiting.Load())
+	switch {
+	case errors.Is(err, io.EOF):
+		return C.GST_FLOW_EOS
+	case errors.Is(err, context.Canceled):
+		return C.GST_FLOW_FLUSHING
+	case err != nil:
+		// An error stops the pipeline, so the frames on their way must arrive first.
+		drain := C.gst_query_new_drain()
+		C.gst_pad_peer_query(e.srcPad, drain)
+		C.gst_query_unref(drain)
+		e.check(err)
+		return C.GST_FLOW_ERROR
+	case s.stop >= 0 && f.PTS+seekTolerance >= s.stop:
+		f.Picture.Release()
+		return C.GST_FLOW_EOS
 	}
-	return C.GST_FLOW_FLUSHING
+	if flow := s.negotiate(e, base, f.Video); flow != C.GST_FLOW_OK {
+		f.Picture.Release()
+		return flow
+	}
+	if f.Video.Orientation != s.orientation {
+		s.orientation = f.Video.Orientation
+		C.fp_source_queue_event(base, orientationEvent(s.orientation))
+	}
+	*out = s.newBuffer(f)
+	return C.GST_FLOW_OK
 }
 
 func (s *runningSource) negotiate(e *Element, base *C.GstBaseSrc, video frame.Video) C.GstFlowReturn {
@@ -117,11 +157,11 @@ func (s *runningSource) negotiate(e *Element, base *C.GstBaseSrc, video frame.Vi
 
 func (s *runningSource) newBuffer(f Frame) *C.GstBuffer {
 	buffer := s.caps.Wrap(f.Picture).native
-	buffer.pts, buffer.offset, buffer.offset_end = C.GstClockTime(f.Time), C.guint64(f.Index), C.guint64(f.Index+1)
-	if period := f.Video.Rate.Period(); period > 0 {
-		buffer.duration = C.GstClockTime(period)
+	buffer.pts, buffer.offset, buffer.offset_end = C.GstClockTime(f.PTS), C.guint64(f.Index), C.guint64(f.Index+1)
+	if f.Duration > 0 {
+		buffer.duration = C.GstClockTime(f.Duration)
 	}
-	C.fp_buffer_set_identity(buffer, s.source, s.name, C.gint64(f.Index), C.guint64(f.Time))
+	C.fp_buffer_set_identity(buffer, s.source, s.name, C.gint64(f.Index), C.guint64(f.Time), C.gint64(f.Clip))
 	return buffer
 }
 
@@ -132,8 +172,14 @@ func fpSourceSeek(base *C.GstBaseSrc, segment *C.GstSegment) C.gboolean {
 	if s == nil || segment.rate < 0 || segment.format != C.GST_FORMAT_TIME {
 		return C.FALSE
 	}
-	s.start, s.stop = time.Duration(segment.position), time.Duration(segment.stop)
-	return e.check(s.Rewind(s.start))
+	to := time.Duration(segment.position)
+	// A flush may have dropped the orientation's tag, so it is sent again.
+	s.stop, s.orientation = time.Duration(segment.stop), frame.Upright
+	// A sink that keeps to the clock would otherwise wait through what was left out.
+	if start := C.guint64(s.Start()); segment.start < start && start < segment.stop {
+		segment.start, segment.time, segment.position = start, start, start
+	}
+	return e.check(s.Seek(to))
 }
 
 //export fpSourceQuery

@@ -136,11 +136,11 @@ func (r *run) play(ctx context.Context, j *job, threads int) error {
 // log writes one line that names the input, whether or not the element did.
 func (r *run) log(level string, j *job, text string) {
 	text = strings.TrimPrefix(text, strings.ToValidUTF8(j.Source, "\uFFFD")+": ")
-	r.progress.println(level + ": " + printable(j.Source) + ": " + printable(text))
+	r.progress.println(level + ": " + Printable(j.Source) + ": " + Printable(text))
 }
 
-// printable keeps a file's name from breaking a line or steering the terminal.
-func printable(text string) string {
+// Printable keeps a file's name from breaking a line or steering the terminal.
+func Printable(text string) string {
 	if strings.ContainsFunc(text, unicode.IsControl) || !utf8.ValidString(text) {
 		return strconv.Quote(text)
 	}
@@ -155,5 +155,7 @@ type observer struct {
 func (o observer) Used(element string, use backend.Use) {
 	o.run.summary.used(o.job.pipeline.Name, element, use)
 }
+
+func (o observer) Decoded(d gstx.Decoding) { o.run.summary.decoded(d) }
 
 func (o observer) Warned(_, text string) { o.run.log("warning", o.job, text) }

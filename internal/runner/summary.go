@@ -12,6 +12,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/gstx"
 )
 
 // Summary says what a run did, and what ran where and why.
@@ -24,14 +25,16 @@ type Summary struct {
 
 	mu           sync.Mutex
 	done, failed int
-	// uses counts inputs.
-	uses map[stageID]map[backend.Use]int
+	packets      int64
+	// uses and unplanned count inputs.
+	uses      map[stageID]map[backend.Use]int
+	unplanned map[string]int
 }
 
 type stageID struct{ pipeline, stage string }
 
 func newSummary(c *config.Config) *Summary {
-	return &Summary{config: c, uses: map[stageID]map[backend.Use]int{}}
+	return &Summary{config: c, uses: map[stageID]map[backend.Use]int{}, unplanned: map[string]int{}}
 }
 
 func (s *Summary) finish(err error) {
@@ -54,6 +57,14 @@ func (s *Summary) used(pipeline, stage string, use backend.Use) {
 	s.uses[id][use]++
 }
 
+func (s *Summary) decoded(d gstx.Decoding) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.packets += d.Packets; d.Unplanned != "" {
+		s.unplanned[d.Unplanned]++
+	}
+}
+
 // Failed reports whether any input failed.
 func (s *Summary) Failed() bool { return s.failed > 0 }
 
@@ -69,12 +80,18 @@ func (s *Summary) String() string {
 	fmt.Fprintf(&text, ": %s (%.1f MB) in %.2f s, %.0f frames/s",
 		count(int(s.frames), "frame"), float64(s.bytes)/1e6, s.elapsed.Seconds(), float64(s.frames)/s.elapsed.Seconds())
 	if s.config.Output != "" && s.frames > 0 {
-		fmt.Fprintf(&text, ", under %s", printable(s.config.Output))
+		fmt.Fprintf(&text, ", under %s", Printable(s.config.Output))
 	}
 	text.WriteString("\n")
 	s.writeBackends(&text)
+	if s.packets > 0 {
+		fmt.Fprintf(&text, "Decoded %s\n", count(int(s.packets), "packet"))
+	}
+	for _, reason := range slices.Sorted(maps.Keys(s.unplanned)) {
+		fmt.Fprintf(&text, "  %s from the start, because %s\n", count(s.unplanned[reason], "input"), reason)
+	}
 	if len(s.ignored) > 0 {
-		fmt.Fprintf(&text, "Passed over %s without a video extension, such as %s\n", count(len(s.ignored), "file"), printable(s.ignored[0]))
+		fmt.Fprintf(&text, "Passed over %s without a video extension, such as %s\n", count(len(s.ignored), "file"), Printable(s.ignored[0]))
 	}
 	return text.String()
 }
@@ -90,9 +107,9 @@ func (s *Summary) writeBackends(text *strings.Builder) {
 			for _, use := range slices.SortedFunc(maps.Keys(uses), func(a, b backend.Use) int {
 				return cmp.Or(cmp.Compare(a.Backend, b.Backend), cmp.Compare(a.Reason, b.Reason))
 			}) {
-				line := fmt.Sprintf("  %s\t%s\t%s", printable(label), use.Backend, count(uses[use], "input"))
+				line := fmt.Sprintf("  %s\t%s\t%s", Printable(label), use.Backend, count(uses[use], "input"))
 				if use.Reason != "" {
-					line += ": " + printable(use.Reason)
+					line += ": " + Printable(use.Reason)
 				}
 				_, _ = fmt.Fprintln(table, line)
 			}

@@ -28,15 +28,15 @@ func NewFiles(template *Template, claims *Claims) *Files {
 	return &Files{template: template, claims: claims, temporary: fmt.Sprintf(".framepipe-%016x.tmp", rand.Uint64())}
 }
 
-// Write stores a frame's bytes. The file appears whole or not at all, and
-// replaces one from an earlier run.
-func (f *Files) Write(id frame.Identity, data []byte) error {
-	path, err := f.template.Path(id)
+// Write stores the bytes of the n-th frame of an input or clip. The file appears
+// whole or not at all, and replaces one from an earlier run.
+func (f *Files) Write(id frame.Identity, n int64, data []byte) error {
+	path, err := f.template.Path(id, n)
 	if err != nil {
 		return err
 	}
 	if !f.claims.Claim(path) {
-		return fmt.Errorf("%s would be written twice in one run; put {name} and {frame} in the location, and let no stage repeat a frame", path)
+		return fmt.Errorf("%s would be written twice in one run; put {name} and {frame} in the location, or {clip} and {n} where frames repeat", path)
 	}
 	if err := f.write(path, data); err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == f.staging {

@@ -13,10 +13,11 @@ import (
 )
 
 func TestTemplate(t *testing.T) {
-	id := frame.Identity{Input: frame.Input{Name: "a/{time}"}, Index: 1234, Time: 61999600 * time.Microsecond}
+	id := frame.Identity{Input: frame.Input{Name: "a/{time}"}, Index: 1234, Clip: 5, Time: 61999600 * time.Microsecond}
 	for text, want := range map[string]string{
 		"{name}/{frame:06}.jpg":    "a/{time}/001234.jpg",
 		"{frame:02}-{frame}":       "1234-1234",
+		"{clip:03}/{n:02}":         "005/09",
 		"{time}_{time:08}":         "62.000_0062.000",
 		"{{frame}}{{{frame}}}":     "{frame}{1234}",
 		Escape("}{name}{") + "%d$": "}{name}{%d$",
@@ -25,7 +26,7 @@ func TestTemplate(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := template.Path(id); got != want || err != nil {
+		if got, err := template.Path(id, 9); got != want || err != nil {
 			t.Errorf("%s gives %q, %v; want %q", text, got, err, want)
 		}
 	}
@@ -39,7 +40,7 @@ func TestTemplate(t *testing.T) {
 func TestNameStaysInItsFolder(t *testing.T) {
 	template, _ := ParseTemplate("out/{name}/x")
 	for _, name := range []string{"", ".", "..", "../a", "a/../..", "/etc"} {
-		if path, err := template.Path(frame.Identity{Input: frame.Input{Name: name}}); err == nil {
+		if path, err := template.Path(frame.Identity{Input: frame.Input{Name: name}}, 0); err == nil {
 			t.Errorf("%q gives %s", name, path)
 		}
 	}
@@ -75,14 +76,14 @@ func TestFilesReplaceEarlierRunsAndLeaveNoPieces(t *testing.T) {
 	folder := t.TempDir()
 	template, _ := ParseTemplate(Escape(folder) + "/{frame}.bin")
 	for _, data := range []string{"the first run", "second"} {
-		if err := NewFiles(template, &Claims{}).Write(frame.Identity{}, []byte(data)); err != nil {
+		if err := NewFiles(template, &Claims{}).Write(frame.Identity{}, 0, []byte(data)); err != nil {
 			t.Fatal(err)
 		}
 	}
 	if err := os.Mkdir(filepath.Join(folder, "1.bin"), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	if err := NewFiles(template, &Claims{}).Write(frame.Identity{Index: 1}, nil); err == nil || !strings.Contains(err.Error(), "1.bin: is a directory") {
+	if err := NewFiles(template, &Claims{}).Write(frame.Identity{Index: 1}, 0, nil); err == nil || !strings.Contains(err.Error(), "1.bin: is a directory") {
 		t.Errorf("writing over a folder: %v", err)
 	}
 	entries, _ := os.ReadDir(folder)

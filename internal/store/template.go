@@ -31,9 +31,11 @@ const (
 	nameField
 	frameField
 	timeField
+	clipField
+	countField
 )
 
-var fields = map[string]field{"name": nameField, "frame": frameField, "time": timeField}
+var fields = map[string]field{"name": nameField, "frame": frameField, "time": timeField, "clip": clipField, "n": countField}
 
 const maxWidth = 32
 
@@ -69,7 +71,7 @@ func ParseTemplate(text string) (*Template, error) {
 func (p *part) parseField(braced string) error {
 	name, padding, padded := strings.Cut(braced[1:len(braced)-1], ":")
 	if p.field = fields[name]; p.field == noField {
-		return fmt.Errorf("%s is not a field; use {name}, {frame} or {time}", braced)
+		return fmt.Errorf("%s is not a field; use {name}, {frame}, {time}, {clip} or {n}", braced)
 	}
 	if !padded {
 		return nil
@@ -87,8 +89,9 @@ func (t *Template) Extension() string {
 	return strings.ToLower(filepath.Ext(t.parts[len(t.parts)-1].text))
 }
 
-// Path returns a frame's path. Time is in seconds, with three decimals.
-func (t *Template) Path(id frame.Identity) (string, error) {
+// Path returns the path of a frame that is the n-th of its input or clip. Time is in
+// seconds, with three decimals.
+func (t *Template) Path(id frame.Identity, n int64) (string, error) {
 	path := make([]byte, 0, 256)
 	for _, p := range t.parts {
 		path = append(path, p.text...)
@@ -100,6 +103,10 @@ func (t *Template) Path(id frame.Identity) (string, error) {
 			path = append(path, id.Name...)
 		case frameField:
 			path = appendPadded(path, id.Index, p.width)
+		case clipField:
+			path = appendPadded(path, id.Clip, p.width)
+		case countField:
+			path = appendPadded(path, n, p.width)
 		case timeField:
 			milliseconds := id.Time.Round(time.Millisecond).Milliseconds()
 			path = append(appendPadded(path, milliseconds/1000, p.width-len(".000")), '.')

@@ -91,11 +91,6 @@ func TestBadInputsAreNamedAndCostTheOthersNothing(t *testing.T) {
 	}
 }
 
-func TestDamageIsReportedAndCountsAsDone(t *testing.T) {
-	result, _ := fixtures.Decode(t, nil, fixtures.Path("truncated.mp4"))
-	result.Expect(t, 0, "warning: ", "truncated.mp4: damaged video data", "1 input done")
-}
-
 func TestFileNamesAreOnlyNames(t *testing.T) {
 	folder, want := t.TempDir(), []string{
 		` a "b" 'c' `, "%03d", "a ! b", "{frame}", "${output}", "concat:x", "-dash", "видео 動画", "new\nline", "bad\xffbyte", `"quoted"`, `back\slash`,

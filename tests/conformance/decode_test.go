@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"context"
 	"crypto/md5"
 	"encoding/binary"
 	"errors"
@@ -52,25 +53,39 @@ func planarSum(picture *frame.Picture, depth int) string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-func decodeAll(video fixtures.Video, choice backend.Choice, threads int) (frames []decoded, uses []backend.Use, err error) {
-	stage := backend.NewStage(backend.Request{Choice: choice}, func(use backend.Use) { uses = append(uses, use) })
-	reader, err := decode.Open(fixtures.Path(video.File), stage, threads)
+func decodeAll(video fixtures.Video, choice backend.Choice, threads int) ([]decoded, []backend.Use, error) {
+	r, err := read(video, choice, decode.Options{Threads: threads})
+	return r.frames, r.uses, err
+}
+
+// reading is all that came of reading a video to its end.
+type reading struct {
+	frames []decoded
+	uses   []backend.Use
+	work   decode.Work
+	damage error
+}
+
+func read(video fixtures.Video, choice backend.Choice, options decode.Options) (r reading, err error) {
+	stage := backend.NewStage(backend.Request{Choice: choice}, func(use backend.Use) { r.uses = append(r.uses, use) })
+	reader, err := decode.Open(fixtures.Path(video.File), stage, options)
 	if err != nil {
-		return nil, nil, err
+		return r, err
 	}
 	defer reader.Close()
 	for {
-		f, err := reader.Next()
+		f, err := reader.Next(context.Background())
 		if errors.Is(err, io.EOF) {
-			return frames, uses, nil
+			r.work, r.damage = reader.Work(), reader.Damage()
+			return r, nil
 		} else if err != nil {
-			return frames, uses, err
+			return r, err
 		}
-		if onGPU := uses[len(uses)-1].Backend == backend.GPU; f.Picture.OnDevice() != onGPU {
-			return nil, nil, fmt.Errorf("frame %d is not in the memory of the back end that was reported", f.Index)
+		if onGPU := r.uses[len(r.uses)-1].Backend == backend.GPU; f.Picture.OnDevice() != onGPU {
+			return r, fmt.Errorf("frame %d is not in the memory of the back end that was reported", f.Index)
 		}
 		v := f.Video
-		frames = append(frames, decoded{planarSum(f.Picture, video.Depth), f.Index, f.Time, v.Width, v.Height, v.Color, v.PixelAspect, v.Rate})
+		r.frames = append(r.frames, decoded{planarSum(f.Picture, video.Depth), f.Index, f.Time, v.Width, v.Height, v.Color, v.PixelAspect, v.Rate})
 		f.Picture.Release()
 	}
 }
@@ -154,9 +169,9 @@ func videoNamed(t *testing.T, file string) fixtures.Video {
 }
 
 func TestDecoderLeftInMidStreamServesTheNextInput(t *testing.T) {
-	reader := must(decode.Open(fixtures.Path("h264.ts"), stageOn(tested), 2))
+	reader := must(decode.Open(fixtures.Path("h264.ts"), stageOn(tested), decode.Options{Threads: 2}))
 	for range 7 {
-		must(reader.Next()).Picture.Release()
+		must(reader.Next(t.Context())).Picture.Release()
 	}
 	reader.Close()
 	video := videoNamed(t, "h264-edit-list.mp4")

@@ -24,6 +24,7 @@ typedef struct {
 } Mapping;
 
 Mapping fp_cuvid_map(CUvideodecoder decoder, CUVIDPARSERDISPINFO shown, void *stream);
+int fp_cuvid_damaged(CUvideodecoder decoder, int surface);
 int fp_cuvid_unmap(CUvideodecoder decoder, unsigned long long pointer);
 
 // cgo reaches neither bit-fields nor the members of a union.

@@ -118,6 +118,14 @@ func (d *Decoder) Decode(picture Coded) error {
 // ErrDamaged means that the engine found errors in a picture.
 var ErrDamaged = errors.New("NVDEC found damaged video data")
 
+// Check reports the damage found so far in a picture that will not be copied out.
+func (d *Decoder) Check(shown Shown) error {
+	if C.fp_cuvid_damaged(d.decoder, shown.info.picture_index) != 0 {
+		return ErrDamaged
+	}
+	return nil
+}
+
 // CopyOut waits for a picture, and copies the part from origin on into another
 // picture of the profile's Format in GPU memory.
 func (d *Decoder) CopyOut(shown Shown, origin image.Point, to *frame.Picture, stream *cuda.Stream) error {

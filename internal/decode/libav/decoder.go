@@ -14,9 +14,11 @@ import (
 
 // Frame is a decoded picture.
 type Frame struct {
-	Picture   *frame.Picture
-	Video     frame.Video
-	Timestamp Timestamp
+	Picture *frame.Picture
+	Video   frame.Video
+	// Packet is the Number of the packet that the frame came with.
+	Packet int
+	Key    bool
 	// Concealed reports that the decoder papered over damage.
 	Concealed bool
 }
@@ -26,30 +28,31 @@ var ErrDamaged = errors.New("damaged video data")
 
 // Decoder is libavcodec's decoder for one stream.
 type Decoder struct {
-	stream    Stream
-	container container
-	context   *C.AVCodecContext
-	scaler    *C.struct_SwsContext
-	spare     *C.AVFrame
+	stream  *Stream
+	context *C.AVCodecContext
+	scaler  *C.struct_SwsContext
+	spare   *C.AVFrame
+	// excused counts the errors to come from sound packets that hold no picture.
+	excused int
 }
 
-// NewDecoder returns a decoder for the demuxer's stream.
-func (d *Demuxer) NewDecoder(threads int) (*Decoder, error) {
-	codec := C.avcodec_find_decoder(d.stream.codecpar.codec_id)
+// NewDecoder returns a decoder for the stream.
+func (s *Stream) NewDecoder(threads int) (*Decoder, error) {
+	codec := C.avcodec_find_decoder(s.parameters.codec_id)
 	if codec == nil {
-		return nil, fmt.Errorf("there is no decoder for the video codec %q", d.Stream.Codec)
+		return nil, fmt.Errorf("there is no decoder for the video codec %q", s.Codec)
 	}
-	decoder := &Decoder{stream: d.Stream, container: d.container, context: C.avcodec_alloc_context3(codec), spare: C.av_frame_alloc()}
-	err := check(C.avcodec_parameters_to_context(decoder.context, d.stream.codecpar))
+	decoder := &Decoder{stream: s, context: C.avcodec_alloc_context3(codec), spare: C.av_frame_alloc()}
+	err := check(C.avcodec_parameters_to_context(decoder.context, s.parameters))
 	if err == nil {
-		decoder.context.thread_count, decoder.context.pkt_timebase = C.int(threads), d.stream.time_base
+		decoder.context.thread_count, decoder.context.max_pixels = C.int(threads), frame.MaxSide*frame.MaxSide
 		// Without this, a crop on the left is rounded to an aligned address.
 		decoder.context.flags |= C.AV_CODEC_FLAG_UNALIGNED
 		err = check(C.avcodec_open2(decoder.context, codec, nil))
 	}
 	if err != nil {
 		decoder.Close()
-		return nil, fmt.Errorf("the %s decoder cannot start: %w", d.Stream.Codec, err)
+		return nil, fmt.Errorf("the %s decoder cannot start: %w", s.Codec, err)
 	}
 	return decoder, nil
 }
@@ -65,12 +68,23 @@ func damage(status C.int) error {
 func (d *Decoder) Send(p *Packet) error {
 	var packet *C.AVPacket
 	if p != nil {
-		packet = p.av
+		if packet = p.av; p.OnlyHeaders {
+			d.excused++
+		}
 	}
-	if status := C.avcodec_send_packet(d.context, packet); status < 0 {
+	if status := C.avcodec_send_packet(d.context, packet); status < 0 && !d.excuse(status) {
 		return damage(status)
 	}
 	return nil
+}
+
+// excuse goes by count, as with threads an error comes several packets late.
+func (d *Decoder) excuse(status C.int) bool {
+	if status != C.AV_INVALID || d.excused == 0 {
+		return false
+	}
+	d.excused--
+	return true
 }
 
 // Receive returns the next frame, if one is ready.
@@ -78,6 +92,8 @@ func (d *Decoder) Receive() (f Frame, ready bool, err error) {
 	switch status := C.avcodec_receive_frame(d.context, d.spare); {
 	case status == C.AV_AGAIN || status == C.AV_END:
 		return f, false, nil
+	case d.excuse(status):
+		return d.Receive()
 	case status < 0:
 		return f, false, damage(status)
 	}
@@ -98,7 +114,7 @@ func (d *Decoder) wrap(storage *frameStorage) (Frame, error) {
 		return Frame{}, err
 	}
 	shape := frame.Shape{Format: formatOf(av.format), Width: int(av.width), Height: int(av.height)}
-	color, err := d.container.fill(tags{av.colorspace, av.color_range, av.chroma_location, av.color_primaries, av.color_trc}).color(shape)
+	color, err := d.stream.container.fill(tags{av.colorspace, av.color_range, av.chroma_location, av.color_primaries, av.color_trc}).color(shape)
 	if err != nil {
 		return Frame{}, err
 	}
@@ -108,11 +124,15 @@ func (d *Decoder) wrap(storage *frameStorage) (Frame, error) {
 		stride := int(av.linesize[i])
 		picture.Planes[i] = frame.Plane{Data: unsafe.Slice((*byte)(av.data[i]), stride*(rows-1)+rowBytes), Stride: stride}
 	}
-	aspect := cmp.Or(d.stream.ContainerAspect, ratio(av.sample_aspect_ratio), frame.Square)
+	video := d.stream.Video
+	video.Shape, video.Color = shape, color.Resolve(shape)
+	video.PixelAspect = cmp.Or(d.stream.ContainerAspect, ratio(av.sample_aspect_ratio), frame.Square)
+	// A JPEG's EXIF arrives this way. What a video's bitstream says is left out, as NVDEC does not pass it on.
+	if matrix := C.av_frame_get_side_data(av, C.AV_FRAME_DATA_DISPLAYMATRIX); matrix != nil && d.context.codec_id == C.AV_CODEC_ID_MJPEG {
+		video.Orientation = cmp.Or(video.Orientation, orientation((*C.int32_t)(unsafe.Pointer(matrix.data))))
+	}
 	return Frame{
-		Picture:   picture,
-		Video:     frame.Video{Shape: shape, Color: color.Resolve(shape), PixelAspect: aspect, Rate: d.stream.Video.Rate},
-		Timestamp: timestamp(av.pts, d.context.pkt_timebase),
+		Picture: picture, Video: video, Packet: int(av.pts), Key: C.fp_av_is_key(av) != 0,
 		Concealed: av.decode_error_flags != 0 || av.flags&C.AV_FRAME_FLAG_CORRUPT != 0,
 	}, nil
 }
@@ -133,6 +153,12 @@ func (d *Decoder) makeReadable(av *C.AVFrame) error {
 		return fmt.Errorf("the pixel format %s cannot be read: %w", C.GoString(C.av_get_pix_fmt_name(C.enum_AVPixelFormat(av.format))), err)
 	}
 	return nil
+}
+
+// Reset readies the decoder for another part of its stream.
+func (d *Decoder) Reset() {
+	C.avcodec_flush_buffers(d.context)
+	d.excused = 0
 }
 
 // Close frees the decoder. Its pictures stay valid.

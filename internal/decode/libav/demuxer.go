@@ -11,161 +11,171 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
-	"time"
 	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// Stream describes a video stream by its headers and first frames.
-type Stream struct {
-	// Codec is FFmpeg's name for it, such as "h264".
-	Codec string
-	// Video has a nil Format where the layout is unknown or needs rewriting.
-	Video frame.Video
-	// Tags is the colour before Resolve fills it in for Video's size.
-	Tags frame.Color
-	// ContainerAspect, where known, overrides the bitstream's pixel aspect.
-	ContainerAspect frame.Ratio
-	// Duration is zero where unknown.
-	Duration time.Duration
-}
-
-// Demuxer reads the packets of a file's first video stream.
+// Demuxer reads the packets of one video stream of a file.
 type Demuxer struct {
-	Stream Stream
-
 	format    *C.AVFormatContext
 	stream    *C.AVStream
-	packet    Packet
 	container container
+	log       *C.Log
+	// early is damage met while probing, which may have read to the file's end.
+	early string
 }
 
-// Open opens a local file. The path is only ever a path, never a URL or pattern.
-func Open(path string) (*Demuxer, error) {
-	return open("file:"+path, strings.ReplaceAll(filepath.Ext(path), "%", ""))
+// Open opens a local file's n-th video stream. The path is only ever a path, never
+// a URL or pattern.
+func Open(path string, n int) (*Demuxer, error) {
+	return open("file:"+path, strings.ReplaceAll(filepath.Ext(path), "%", ""), n)
 }
 
 // OpenBytes opens a small file that is held in memory.
 func OpenBytes(file []byte) (*Demuxer, error) {
-	return open("data:video/unknown;base64,"+base64.StdEncoding.EncodeToString(file), "")
+	return open("data:video/unknown;base64,"+base64.StdEncoding.EncodeToString(file), "", 0)
 }
 
-func open(location, extension string) (*Demuxer, error) {
+func open(location, extension string, n int) (*Demuxer, error) {
 	url, hint := C.CString(location), C.CString("input"+extension)
 	defer C.free(unsafe.Pointer(url))
 	defer C.free(unsafe.Pointer(hint))
 	var format *C.AVFormatContext
-	var problem [C.LOG_LINE_SIZE]C.char
-	if err := check(C.fp_av_open(&format, url, hint, &problem[0])); err != nil {
-		cause := cmp.Or(strings.TrimSpace(C.GoString(&problem[0])), err.Error())
-		return nil, fmt.Errorf("not a readable video file (%s)", cause)
+	log := new(C.Log)
+	if err := check(C.fp_av_open(&format, url, hint, log)); err != nil {
+		return nil, cmp.Or(refusedSize(log), fmt.Errorf("not a readable video file (%s)", cmp.Or(line(&log.last), err.Error())))
 	}
-	d := &Demuxer{format: format, packet: Packet{av: C.av_packet_alloc()}}
-	if err := d.findVideo(); err != nil {
+	d := &Demuxer{format: format, log: new(C.Log)}
+	if err := d.findVideo(n); err != nil {
 		d.Close()
 		return nil, err
 	}
 	return d, nil
 }
 
+func line(text *[C.LOG_LINE_SIZE]C.char) string { return strings.TrimSpace(C.GoString(&text[0])) }
+
+func refusedSize(log *C.Log) error {
+	if max(log.width, log.height) <= frame.MaxSide {
+		return nil
+	}
+	return frame.CheckSize(int(log.width), int(log.height))
+}
+
 func (d *Demuxer) streams() []*C.AVStream { return unsafe.Slice(d.format.streams, d.format.nb_streams) }
 
-func (d *Demuxer) firstVideo() *C.AVStream {
+func (d *Demuxer) videos() (videos []*C.AVStream) {
 	for _, s := range d.streams() {
-		// FFmpeg would play any text file, as ANSI art.
-		isText := s.codecpar.codec_id == C.AV_CODEC_ID_ANSI || s.codecpar.codec_id == C.AV_CODEC_ID_BINTEXT
-		if s.codecpar.codec_type == C.AVMEDIA_TYPE_VIDEO && s.disposition&C.AV_DISPOSITION_ATTACHED_PIC == 0 && !isText {
-			return s
+		if kindOf(s) == VideoTrack {
+			videos = append(videos, s)
 		}
 	}
-	return nil
+	return videos
 }
 
 func checkSize(s *C.AVStream) error {
-	if s == nil || s.codecpar.width == 0 || s.codecpar.height == 0 {
+	if s.codecpar.width == 0 || s.codecpar.height == 0 {
 		return nil
 	}
 	return frame.CheckSize(int(s.codecpar.width), int(s.codecpar.height))
 }
 
-func (d *Demuxer) findVideo() error {
-	// Probing decodes frames, so a size that the header gives is checked first.
-	listed := d.firstVideo()
-	if err := checkSize(listed); err != nil {
-		return err
-	}
+// maxProbedPixels is a little over 8K. Probing decodes frames before their size
+// can be checked, so larger ones are known by their headers alone.
+const maxProbedPixels = 8192 * 4400
+
+func (d *Demuxer) findVideo(n int) error {
 	d.container.tags = tags{matrix: C.AVCOL_SPC_UNSPECIFIED, primaries: C.AVCOL_PRI_UNSPECIFIED, transfer: C.AVCOL_TRC_UNSPECIFIED}
-	if listed != nil {
-		d.container = container{streamTags(listed.codecpar), listed.codecpar.codec_id == C.AV_CODEC_ID_VP8}
+	if listed := d.videos(); n < len(listed) {
+		if err := checkSize(listed[n]); err != nil {
+			return err
+		}
+		d.container = container{streamTags(listed[n].codecpar), listed[n].codecpar.codec_id == C.AV_CODEC_ID_VP8}
 	}
-	if err := check(C.avformat_find_stream_info(d.format, nil)); err != nil {
+	if err := check(C.fp_av_probe(d.format, maxProbedPixels, d.log)); err != nil {
 		return fmt.Errorf("not a readable video file (%w)", err)
 	}
-	if d.stream = d.firstVideo(); d.stream == nil {
+	d.early, d.log.demuxer[0] = line(&d.log.demuxer), 0
+	switch videos := d.videos(); {
+	case len(videos) == 0:
 		return errors.New("the file has no video stream")
+	case n >= len(videos):
+		return fmt.Errorf("there is no video stream %d: the file has %d, counted from 0", n, len(videos))
+	default:
+		d.stream = videos[n]
 	}
 	for _, s := range d.streams() {
 		if s != d.stream {
 			s.discard = C.AVDISCARD_ALL
 		}
 	}
-	if err := checkSize(d.stream); err != nil {
-		return err
+	if d.stream.codecpar.width == 0 {
+		return refusedSize(d.log)
 	}
-	return d.describe()
+	return checkSize(d.stream)
 }
 
-func (d *Demuxer) describe() error {
-	p := d.stream.codecpar
-	shape := frame.Shape{Format: formatOf(p.format), Width: int(p.width), Height: int(p.height)}
-	color, err := d.container.fill(streamTags(p)).color(shape)
-	d.Stream = Stream{
-		Codec:           C.GoString(C.avcodec_get_name(p.codec_id)),
-		Tags:            color,
-		ContainerAspect: ratio(d.stream.sample_aspect_ratio),
-	}
-	d.Stream.Video = frame.Video{
-		Shape:       shape,
-		PixelAspect: cmp.Or(d.Stream.ContainerAspect, ratio(p.sample_aspect_ratio), frame.Square),
-		Rate:        ratio(C.av_guess_frame_rate(d.format, d.stream, nil)),
-	}
-	if shape.Format != nil {
-		d.Stream.Video.Color = color.Resolve(shape)
-	}
-	if d.stream.duration > 0 {
-		d.Stream.Duration = timestamp(d.stream.duration, d.stream.time_base).Time
-	} else if d.format.duration > 0 {
-		d.Stream.Duration = time.Duration(d.format.duration) * time.Microsecond
-	}
-	return err
-}
+// maxFailures bounds the errors in a row, so that a demuxer that never recovers
+// cannot hang a run.
+const maxFailures = 1000
 
-// Next returns the next packet, which is valid until the next call, or io.EOF.
-func (d *Demuxer) Next() (*Packet, error) {
-	for {
-		C.av_packet_unref(d.packet.av)
-		switch status := C.av_read_frame(d.format, d.packet.av); {
-		case status == C.AV_END && d.format.pb.error < 0 && d.format.pb.error != C.AV_END:
-			return nil, fmt.Errorf("%w: %w", ErrRead, check(d.format.pb.error))
-		case status == C.AV_END:
-			return nil, io.EOF
+// Next returns the next packet, for the caller to free, or io.EOF. With either it
+// returns any damage that it has passed over on the way.
+func (d *Demuxer) Next() (packet *Packet, damaged, err error) {
+	av := C.av_packet_alloc()
+	for failures := 0; packet == nil && err == nil; {
+		switch status := C.fp_av_read(d.format, av, d.log); {
+		case status < 0 && d.format.pb.error < 0 && d.format.pb.error != C.AV_END:
+			err = fmt.Errorf("reading the file failed: %w", check(d.format.pb.error))
+		case status == C.AV_END || failures > maxFailures:
+			err, damaged = io.EOF, cmp.Or(damaged, d.cutShort())
 		case status == C.AV_AGAIN:
+			failures++
 		case status < 0:
-			return nil, check(status)
-		case d.packet.av.stream_index == d.stream.index && d.packet.av.size > 0:
-			d.packet.timeBase = d.stream.time_base
-			return &d.packet, nil
+			failures, damaged = failures+1, cmp.Or(damaged, damage(status))
+		case av.stream_index == d.stream.index && av.size > 0:
+			packet = newPacket(av)
+		default:
+			C.av_packet_unref(av)
 		}
 	}
+	if packet == nil {
+		unused := av
+		C.av_packet_free(&unused)
+	}
+	if d.log.demuxer[0] != 0 {
+		damaged = fmt.Errorf("%w (%s)", ErrDamaged, line(&d.log.demuxer))
+		d.log.demuxer[0] = 0
+	}
+	return packet, damaged, err
 }
 
-// ErrRead means that the storage failed, as opposed to the file being damaged.
-var ErrRead = errors.New("reading the file failed")
+// cutShort finds the damage that shows only at the end of the file.
+func (d *Demuxer) cutShort() error {
+	last := C.avformat_index_get_entry(d.stream, C.avformat_index_get_entries_count(d.stream)-1)
+	switch {
+	case last != nil && last.pos >= C.avio_size(d.format.pb):
+		return fmt.Errorf("%w (the file ends before its index does)", ErrDamaged)
+	case d.early != "":
+		return fmt.Errorf("%w (%s)", ErrDamaged, d.early)
+	}
+	return nil
+}
+
+// Seek tries to go back or on to a key packet, or to one before it. Only the
+// packets that follow can tell whether it did.
+func (d *Demuxer) Seek(to Label) bool {
+	// These formats have no index, but can be picked up at any packet.
+	if flags := d.format.iformat.flags; flags&(C.AVFMT_TS_DISCONT|C.AVFMT_NOTIMESTAMPS|C.AVFMT_GENERIC_INDEX) != 0 {
+		return C.av_seek_frame(d.format, d.stream.index, C.int64_t(to.Position), C.AVSEEK_FLAG_BYTE) >= 0
+	}
+	when := to.Shown
+	if when == NoTimestamp {
+		when = to.Decoded
+	}
+	return when != NoTimestamp && C.av_seek_frame(d.format, d.stream.index, C.int64_t(when), C.AVSEEK_FLAG_BACKWARD) >= 0
+}
 
 // Close closes the file.
-func (d *Demuxer) Close() {
-	packet := d.packet.av
-	C.av_packet_free(&packet)
-	C.fp_av_close(d.format)
-}
+func (d *Demuxer) Close() { C.fp_av_close(d.format) }

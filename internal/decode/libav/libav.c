@@ -1,16 +1,25 @@
 #include "libav.h"
 
-// FFmpeg's error codes say little ("Invalid data"); the cause is in its log.
-static __thread char *problem_line;
+static __thread Log *listening;
 
-static void keep_problem(void *context, int level, const char *format, va_list arguments) {
-  (void)context;
-  if (problem_line && level <= AV_LOG_ERROR) vsnprintf(problem_line, LOG_LINE_SIZE, format, arguments);
+static void keep_errors(void *context, int level, const char *format, va_list arguments) {
+  Log *log = listening;
+  if (!log || level > AV_LOG_ERROR) return;
+  vsnprintf(log->last, LOG_LINE_SIZE, format, arguments);
+  if (context && *(const AVClass **)context == avformat_get_class() && !log->demuxer[0]) strcpy(log->demuxer, log->last);
+  if (!log->width) sscanf(log->last, "Picture size %ux%u", &log->width, &log->height);
 }
 
-void fp_av_init(void) { av_log_set_callback(keep_problem); }
+static int stop_listening(int status) {
+  listening = NULL;
+  return status;
+}
 
-int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, char *problem) {
+#define LOGGED(log, call) (listening = log, stop_listening(call))
+
+void fp_av_init(void) { av_log_set_callback(keep_errors); }
+
+int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, Log *log) {
   AVIOContext *file = NULL;
   int status = avio_open(&file, url, AVIO_FLAG_READ);
   if (status < 0) return status;
@@ -21,12 +30,23 @@ int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint,
   (*format)->pb = file;
   // With no protocol allowed, a playlist or concat script can open nothing else.
   (*format)->protocol_whitelist = av_strdup("none");
-  problem_line = problem;
-  status = avformat_open_input(format, name_hint, NULL, NULL);
-  problem_line = NULL;
+  status = LOGGED(log, avformat_open_input(format, name_hint, NULL, NULL));
   if (status < 0) avio_close(file);
   return status;
 }
+
+int fp_av_probe(AVFormatContext *format, int64_t max_pixels, Log *log) {
+  unsigned count = format->nb_streams;
+  AVDictionary **options = av_calloc(count + 1, sizeof *options);
+  if (!options) return AVERROR(ENOMEM);
+  for (unsigned i = 0; i < count; i++) av_dict_set_int(options + i, "max_pixels", max_pixels, 0);
+  int status = LOGGED(log, avformat_find_stream_info(format, options));
+  for (unsigned i = 0; i < count; i++) av_dict_free(options + i);
+  av_free(options);
+  return status;
+}
+
+int fp_av_read(AVFormatContext *format, AVPacket *packet, Log *log) { return LOGGED(log, av_read_frame(format, packet)); }
 
 void fp_av_close(AVFormatContext *format) {
   AVIOContext *file = format->pb;
@@ -54,4 +74,30 @@ int fp_av_convert(AVFrame *frame, enum AVPixelFormat format, struct SwsContext *
   }
   av_frame_free(&converted);
   return status;
+}
+
+int fp_av_order(AVCodecParserContext *parser, AVCodecContext *context, const AVPacket *packet) {
+  uint8_t *data;
+  int size;
+  parser->output_picture_number = INT_MIN;
+  av_parser_parse2(parser, context, &data, &size, packet->data, packet->size, AV_NOPTS_VALUE, AV_NOPTS_VALUE, 0);
+  return parser->output_picture_number;
+}
+
+int fp_av_is_key(const AVFrame *frame) {
+#ifdef AV_FRAME_FLAG_KEY
+  return frame->flags & AV_FRAME_FLAG_KEY;
+#else
+  return frame->key_frame;
+#endif
+}
+
+const int32_t *fp_av_display_matrix(const AVStream *stream) {
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 30, 100)
+  const AVCodecParameters *p = stream->codecpar;
+  const AVPacketSideData *found = av_packet_side_data_get(p->coded_side_data, p->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
+  return found ? (const int32_t *)found->data : NULL;
+#else
+  return (const int32_t *)av_stream_get_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, NULL);
+#endif
 }

@@ -1,13 +1,36 @@
+#ifndef FRAMEPIPE_LIBAV_H
+#define FRAMEPIPE_LIBAV_H
+
 #include <libavcodec/avcodec.h>
 #include <libavcodec/bsf.h>
 #include <libavformat/avformat.h>
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 
-enum { AV_AGAIN = AVERROR(EAGAIN), AV_END = AVERROR_EOF, LOG_LINE_SIZE = 200 };
+enum { AV_AGAIN = AVERROR(EAGAIN), AV_END = AVERROR_EOF, AV_INVALID = AVERROR_INVALIDDATA, LOG_LINE_SIZE = 200 };
+
+// What FFmpeg logged during a call. Its error codes say little ("Invalid data"),
+// and some demuxers report damage in no other way.
+typedef struct {
+  // The last error of all, and the first that came from the demuxer itself.
+  char last[LOG_LINE_SIZE], demuxer[LOG_LINE_SIZE];
+  // A picture size that was refused.
+  unsigned width, height;
+} Log;
 
 void fp_av_init(void);
-// Opens the one file at url. On failure, problem gets FFmpeg's last complaint.
-int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, char *problem);
+// Opens the one file at url.
+int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, Log *log);
+// Finds the streams' parameters, decoding no picture of more than max_pixels.
+int fp_av_probe(AVFormatContext *format, int64_t max_pixels, Log *log);
+int fp_av_read(AVFormatContext *format, AVPacket *packet, Log *log);
 void fp_av_close(AVFormatContext *format);
 int fp_av_convert(AVFrame *frame, enum AVPixelFormat format, struct SwsContext **scaler);
+// Returns the picture order count of an H.264 or HEVC packet, or INT_MIN.
+int fp_av_order(AVCodecParserContext *parser, AVCodecContext *context, const AVPacket *packet);
+
+// FFmpeg 6.1 moved these two.
+int fp_av_is_key(const AVFrame *frame);
+const int32_t *fp_av_display_matrix(const AVStream *stream);
+
+#endif

@@ -7,47 +7,83 @@ import (
 	"bytes"
 	"fmt"
 	"math"
-	"time"
 	"unsafe"
 )
 
-// Timestamp is a presentation time on the container's clock, if it has one.
-type Timestamp struct {
-	Time  time.Duration
-	Known bool
+// Timestamp is a time in the stream's TimeBase, or NoTimestamp.
+type Timestamp int64
+
+// NoTimestamp stands for a time that the container does not give.
+const NoTimestamp Timestamp = math.MinInt64
+
+// Label is what the container says of a packet.
+type Label struct {
+	// Shown is when the packet's frame is shown, and Decoded when it is due at the decoder.
+	Shown, Decoded Timestamp
+	// Duration is zero if unknown.
+	Duration int64
+	// Position is the place in the file, in bytes, or negative if unknown.
+	Position int64
+	Key      bool
+	// Hidden is set where an edit list hides the frame. It must still be decoded.
+	Hidden bool
+	// Corrupt is set where the packet is damaged or cut short.
+	Corrupt bool
+	// NewHeaders is set where the container replaces the codec's headers.
+	NewHeaders bool
+	// OnlyHeaders marks a packet without a picture. The demuxer does not know that.
+	OnlyHeaders bool
 }
 
-func timestamp(ticks C.int64_t, timeBase C.AVRational) Timestamp {
-	if ticks == math.MinInt64 { // AV_NOPTS_VALUE
-		return Timestamp{}
-	}
-	return Timestamp{time.Duration(C.av_rescale_q(ticks, timeBase, C.AVRational{1, C.int(time.Second)})), true}
-}
-
-// Packet is one unit of compressed video.
+// Packet is a counted reference to one unit of compressed video.
 type Packet struct {
-	av       *C.AVPacket
-	timeBase C.AVRational
+	Label
+	// Number comes back with the packet's frame. SetNumber sets it.
+	Number int
+
+	av *C.AVPacket
+}
+
+func newPacket(av *C.AVPacket) *Packet {
+	return &Packet{av: av, Label: Label{
+		Shown: Timestamp(av.pts), Decoded: Timestamp(av.dts), Duration: int64(av.duration), Position: int64(av.pos),
+		Key: av.flags&C.AV_PKT_FLAG_KEY != 0, Hidden: av.flags&C.AV_PKT_FLAG_DISCARD != 0, Corrupt: av.flags&C.AV_PKT_FLAG_CORRUPT != 0,
+		NewHeaders: C.av_packet_get_side_data(av, C.AV_PKT_DATA_NEW_EXTRADATA, nil) != nil,
+	}}
 }
 
 // Data is the packet's payload, in C memory.
 func (p *Packet) Data() []byte { return unsafe.Slice((*byte)(p.av.data), p.av.size) }
 
-// Timestamp is when the packet's frame is shown.
-func (p *Packet) Timestamp() Timestamp { return timestamp(p.av.pts, p.timeBase) }
+// SetNumber gives the packet its number and label. The number takes the place of
+// the timestamp, which decoders carry over to the frame whatever the container.
+func (p *Packet) SetNumber(number int, label Label) {
+	p.Number, p.Label, p.av.pts = number, label, C.int64_t(number)
+	if p.av.flags &^= C.AV_PKT_FLAG_DISCARD; label.Hidden {
+		p.av.flags |= C.AV_PKT_FLAG_DISCARD
+	}
+}
 
-// Key reports whether the container marks the packet as a key frame.
-func (p *Packet) Key() bool { return p.av.flags&C.AV_PKT_FLAG_KEY != 0 }
+// Clone returns another reference to the payload.
+func (p *Packet) Clone() *Packet { return &Packet{p.Label, p.Number, C.av_packet_clone(p.av)} }
 
-// Hidden reports whether an edit list hides the frame. It must still be decoded.
-func (p *Packet) Hidden() bool { return p.av.flags&C.AV_PKT_FLAG_DISCARD != 0 }
+// Prepend puts headers in front of the payload. Other references are not changed.
+func (p *Packet) Prepend(headers []byte) error {
+	if len(headers) == 0 {
+		return nil
+	}
+	if err := check(C.av_grow_packet(p.av, C.int(len(headers)))); err != nil {
+		return err
+	}
+	copy(p.Data()[len(headers):], p.Data())
+	copy(p.Data(), headers)
+	return nil
+}
 
-// Corrupt reports whether the demuxer found the packet damaged or cut short.
-func (p *Packet) Corrupt() bool { return p.av.flags&C.AV_PKT_FLAG_CORRUPT != 0 }
-
-// NewHeaders reports whether the container replaces the codec's headers here.
-func (p *Packet) NewHeaders() bool {
-	return C.av_packet_get_side_data(p.av, C.AV_PKT_DATA_NEW_EXTRADATA, nil) != nil
+// Free drops the reference.
+func (p *Packet) Free() {
+	av := p.av
+	C.av_packet_free(&av)
 }
 
 // Rewriter passes a stream's packets through one of FFmpeg's bitstream filters
@@ -59,15 +95,14 @@ type Rewriter struct {
 	filter *C.AVBSFContext
 }
 
-// NewRewriter returns the named filter, set up for the demuxer's stream.
-func (d *Demuxer) NewRewriter(name string) (*Rewriter, error) {
+// NewRewriter returns the named filter, set up for the stream.
+func (s *Stream) NewRewriter(name string) (*Rewriter, error) {
 	cName := C.CString(name)
 	defer C.free(unsafe.Pointer(cName))
 	var filter *C.AVBSFContext
 	err := check(C.av_bsf_list_parse_str(cName, &filter))
 	if err == nil {
-		filter.time_base_in = d.stream.time_base
-		err = check(C.avcodec_parameters_copy(filter.par_in, d.stream.codecpar))
+		err = check(C.avcodec_parameters_copy(filter.par_in, s.parameters))
 	}
 	if err == nil {
 		err = check(C.av_bsf_init(filter))
@@ -76,7 +111,11 @@ func (d *Demuxer) NewRewriter(name string) (*Rewriter, error) {
 		C.av_bsf_free(&filter)
 		return nil, fmt.Errorf("the stream's headers are unreadable (%s: %w)", name, err)
 	}
-	return &Rewriter{bytes.Clone(unsafe.Slice((*byte)(filter.par_out.extradata), filter.par_out.extradata_size)), filter}, nil
+	return &Rewriter{headersOf(filter.par_out), filter}, nil
+}
+
+func headersOf(p *C.AVCodecParameters) []byte {
+	return bytes.Clone(unsafe.Slice((*byte)(p.extradata), p.extradata_size))
 }
 
 // Rewrite rewrites a packet in place.

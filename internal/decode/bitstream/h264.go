@@ -1,0 +1,108 @@
+package bitstream
+
+import (
+	"cmp"
+	"slices"
+)
+
+// The types of H.264's NAL units.
+const (
+	h264NonIDR     = 1
+	h264PartitionA = 2
+	h264IDR        = 5
+	h264SEI        = 6
+	h264SPS        = 7
+	h264PPS        = 8
+)
+
+// h264 takes only IDR pictures for entries. A recovery point, as in an open GOP or
+// intra refresh, is the encoder's promise, which decoders honour differently.
+type h264 struct {
+	headers
+	order OrderReader
+	units [][]byte
+}
+
+func newH264(box []byte, order OrderReader) *h264 {
+	h := &h264{order: order}
+	var units [][]byte
+	if h.framing = h264Framing(box); h.framing != 0 {
+		if units, box = sizedUnits(nil, box[6:], int(box[5]&0x1f)); len(box) > 0 {
+			units, _ = sizedUnits(units, box[1:], int(box[0]))
+		}
+	} else {
+		units, _ = h.split(nil, box)
+	}
+	for _, unit := range units {
+		_, _ = h.parameters(unit, false)
+	}
+	return h
+}
+
+func h264Framing(box []byte) framing {
+	if len(box) > 6 && box[0] == 1 { // avcC
+		return framing(box[4]&3 + 1)
+	}
+	return 0
+}
+
+// OnlyHeaders reports whether a packet is sound H.264 that holds no slice.
+func OnlyHeaders(codec string, box, packet []byte) bool {
+	const maxSize = 4096
+	if codec != "h264" || len(packet) > maxSize {
+		return false
+	}
+	units, whole := h264Framing(box).split(nil, packet)
+	return whole && units != nil && !slices.ContainsFunc(units, func(unit []byte) bool { return len(unit) == 0 || unit[0]&0x1f < h264SEI || unit[0]&0x80 != 0 })
+}
+
+func (h *h264) parameters(unit []byte, inBand bool) (found bool, err error) {
+	switch {
+	case len(unit) < 2:
+		return false, nil
+	case unit[0]&0x1f == h264SPS:
+		return true, h.sequence(unit, inBand)
+	case unit[0]&0x1f == h264PPS:
+		h.keep(pictureSlots, (&bits{data: unit[1:]}).golomb(), unit)
+		return true, nil
+	}
+	return false, nil
+}
+
+// h264Slice reports whether a unit is a slice, and if so whether it opens a picture.
+func h264Slice(unit []byte) (isSlice, opens bool) {
+	if len(unit) < 2 {
+		return false, false
+	}
+	kind := unit[0] & 0x1f
+	isSlice = kind == h264NonIDR || kind == h264PartitionA || kind == h264IDR
+	// first_mb_in_slice comes first, and its code for zero is a single set bit.
+	return isSlice, isSlice && unit[1]&0x80 != 0
+}
+
+func (h *h264) Inspect(packet []byte) (p Picture, err error) {
+	var regular, ordered, needed bool
+	var count sliceCount
+	h.units, regular = h.split(h.units[:0], packet)
+	for _, unit := range h.units {
+		isParameters, problem := h.parameters(unit, true)
+		switch isSlice, opens := h264Slice(unit); {
+		case len(unit) == 0 || unit[0]&0x80 != 0 || unit[0]&0x1f == h264PartitionA:
+			regular = false
+		case isSlice:
+			if count.add(opens); opens && count.pictures == 1 && unit[0]&0x1f == h264IDR {
+				p.Entry, p.Key = Closed, true
+			}
+			needed = needed || unit[0]&0x60 != 0 // nal_ref_idc
+		case unit[0]&0x1f == h264SEI:
+			var recovers bool
+			recovers, problem = h.supplement(unit, 1)
+			p.Key = p.Key || recovers
+		}
+		needed, err = needed || isParameters, cmp.Or(err, problem)
+	}
+	p.Order, ordered = h.order()
+	p.Disposable, p.Irregular = !needed, !regular || !ordered || !count.onePicture()
+	h.settled = h.settled || count.pictures > 0 && h.sequences != nil
+	return p, err
+}

@@ -1,0 +1,136 @@
+package bitstream
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+)
+
+// The types of HEVC's NAL units.
+const (
+	hevcRASLN         = 8
+	hevcRASLR         = 9
+	hevcFirstIRAP     = 16
+	hevcFirstIDR      = 19
+	hevcCRA           = 21
+	hevcLastVCL       = 31
+	hevcVPS           = 32
+	hevcSPS           = 33
+	hevcPPS           = 34
+	hevcEndOfSequence = 36
+	hevcEndOfStream   = 37
+	hevcSEI           = 39
+)
+
+var errHidesPictures = errors.New("the video tells the decoder to leave pictures out")
+
+type hevc struct {
+	headers
+	order OrderReader
+	units [][]byte
+	// topSubLayer is the highest temporal layer, to which no other one refers.
+	topSubLayer byte
+	// ended is set between an end of sequence and the next picture.
+	ended bool
+	// hides is set once a picture parameter set lets slices go unshown.
+	hides bool
+}
+
+func newHEVC(box []byte, order OrderReader) *hevc {
+	h := &hevc{order: order}
+	var units [][]byte
+	if len(box) > 22 && (box[0] != 0 || box[1] != 0 || box[2] > 1) { // hvcC
+		h.framing = framing(box[21]&3 + 1)
+		for arrays, rest := box[22], box[23:]; arrays > 0 && len(rest) >= 3; arrays-- {
+			units, rest = sizedUnits(units, rest[3:], int(binary.BigEndian.Uint16(rest[1:])))
+		}
+	} else {
+		units, _ = h.split(nil, box)
+	}
+	for _, unit := range units {
+		_, _ = h.parameters(unit, false)
+	}
+	return h
+}
+
+// hevcType returns a unit's type, or -1 for one that libavcodec passes over.
+func hevcType(unit []byte) int {
+	if len(unit) < 2 || unit[0]&1 != 0 || unit[1]>>3 != 0 { // nuh_layer_id
+		return -1
+	}
+	return int(unit[0] >> 1 & 0x3f)
+}
+
+// hevcSlice reports whether a unit is a slice, and if so whether it opens a picture.
+func hevcSlice(unit []byte) (isSlice, opens bool) {
+	kind := hevcType(unit)
+	isSlice = kind >= 0 && kind <= hevcCRA && len(unit) > 2
+	return isSlice, isSlice && unit[2]&0x80 != 0
+}
+
+func (h *hevc) parameters(unit []byte, inBand bool) (found bool, err error) {
+	kind := hevcType(unit)
+	if kind < hevcVPS || kind > hevcPPS || len(unit) < 3 {
+		return false, nil
+	}
+	switch fields := (&bits{data: unit[2:]}); kind {
+	case hevcVPS:
+		h.keep(videoSlots, fields.read(4), unit)
+	case hevcSPS:
+		h.topSubLayer = max(h.topSubLayer, unit[2]>>1&7)
+		return true, h.sequence(unit, inBand)
+	case hevcPPS:
+		h.keep(pictureSlots, fields.golomb(), unit)
+		fields.golomb()
+		h.hides = h.hides || fields.read(2)&1 != 0 // output_flag_present_flag
+	}
+	return true, nil
+}
+
+func (h *hevc) Inspect(packet []byte) (p Picture, err error) {
+	var regular, ordered, needed bool
+	var count sliceCount
+	h.units, regular = h.split(h.units[:0], packet)
+	for _, unit := range h.units {
+		isParameters, problem := h.parameters(unit, true)
+		switch kind := hevcType(unit); {
+		case len(unit) < 2 || unit[0]&0x80 != 0:
+			regular = false
+		case kind == hevcEndOfSequence || kind == hevcEndOfStream:
+			h.ended, needed = true, true
+		case kind == hevcSEI:
+			_, problem = h.supplement(unit, 2)
+		case kind >= 0 && kind <= hevcLastVCL:
+			isSlice, opens := hevcSlice(unit)
+			regular = regular && isSlice && (kind <= hevcRASLR || kind >= hevcFirstIRAP)
+			if count.add(opens); opens && count.pictures == 1 {
+				p, problem = h.picture(unit)
+			}
+		}
+		needed, err = needed || isParameters, cmp.Or(err, problem)
+	}
+	p.Order, ordered = h.order()
+	p.Disposable = p.Disposable && !needed
+	p.Irregular = !regular || !ordered || !count.onePicture() || p.Leading && needed
+	h.settled = h.settled || count.pictures > 0 && h.sequences != nil
+	return p, err
+}
+
+// picture describes a picture by its first slice.
+func (h *hevc) picture(slice []byte) (p Picture, err error) {
+	kind, subLayer := hevcType(slice), slice[1]&7-1
+	p.Key, p.Leading = kind >= hevcFirstIRAP, kind == hevcRASLN || kind == hevcRASLR
+	p.Disposable = !p.Key && kind%2 == 0 && subLayer >= h.topSubLayer
+	idr := kind >= hevcFirstIDR && kind < hevcCRA
+	if idr {
+		p.Entry = Closed
+	} else if p.Key {
+		p.Entry = Open
+	}
+	// At a splice the pictures that still wait to be shown may be dropped.
+	spliced := h.ended && !idr || p.Key && kind != hevcCRA && (!idr || slice[2]&0x40 != 0) // no_output_of_prior_pics_flag
+	if h.ended = false; h.hides || spliced && h.settled {
+		err = errHidesPictures
+	}
+	return p, err
+}

@@ -1,0 +1,50 @@
+package bitstream
+
+// Coded is one frame or field in Annex B form, with the headers before it.
+type Coded struct {
+	Data []byte
+	// Restarts reports that nothing after it refers to anything before it, or
+	// that the standard says which of those pictures to drop.
+	Restarts bool
+	// Skippable marks HEVC's RASL pictures, which decoders drop after a restart.
+	Skippable bool
+}
+
+// Splitter appends the pictures of a packet in Annex B form to a list. A packet
+// usually holds one, but MP4 keeps both fields of a frame together.
+type Splitter func(list []Coded, packet []byte) []Coded
+
+// SplitH264 is the Splitter for H.264.
+func SplitH264(list []Coded, packet []byte) []Coded {
+	return split(list, packet, h264Slice, func(slice []byte) Coded { return Coded{Restarts: slice[0]&0x1f == h264IDR} })
+}
+
+// SplitHEVC is the Splitter for HEVC.
+func SplitHEVC(list []Coded, packet []byte) []Coded {
+	return split(list, packet, hevcSlice, func(slice []byte) Coded {
+		kind := hevcType(slice)
+		return Coded{Restarts: kind >= hevcFirstIRAP, Skippable: kind == hevcRASLN || kind == hevcRASLR}
+	})
+}
+
+func split(list []Coded, packet []byte, read func(unit []byte) (isSlice, opens bool), describe func(slice []byte) Coded) []Coded {
+	first, start, afterSlices := len(list), 0, -1
+	for at, unit := range delimited(packet) {
+		isSlice, opens := read(unit)
+		if afterSlices < 0 {
+			afterSlices = at
+		}
+		if opens {
+			if len(list) > first {
+				list[len(list)-1].Data, start = packet[start:afterSlices], afterSlices
+			}
+			picture := describe(unit)
+			picture.Data = packet[start:]
+			list = append(list, picture)
+		}
+		if isSlice {
+			afterSlices = -1
+		}
+	}
+	return list
+}

@@ -1,0 +1,25 @@
+package decode
+
+import "github.com/framepipe/framepipe/internal/backend"
+
+// budgets bound what one reader holds, in bytes. Past them it waits, or reads or
+// decodes again; its frames stay the same.
+type budgets struct {
+	// recentPackets are kept from the scan. Most clips fit whole.
+	recentPackets int
+	// fedPackets wait for their decoders.
+	fedPackets int
+	// recentFrames are kept from decoding to count. A short clip at a low resolution fits.
+	recentFrames int
+	// heldFrames wait in one run for the clips that share them.
+	heldFrames int
+	// lane is how far each decoder may get ahead of the reader.
+	lane map[backend.Choice]int
+	// readOver is the longest way through a file that is quicker to read than to seek.
+	readOver int64
+}
+
+var budget = budgets{
+	recentPackets: 32 << 20, fedPackets: 64 << 20, recentFrames: 32 << 20, heldFrames: 256 << 20, readOver: 1 << 20,
+	lane: map[backend.Choice]int{backend.CPU: 48 << 20, backend.GPU: 256 << 20},
+}

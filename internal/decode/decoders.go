@@ -1,0 +1,119 @@
+package decode
+
+import (
+	"sync/atomic"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// decoder turns packets into frames in display order.
+type decoder interface {
+	// Send feeds a packet, or with nil ends the stream. Receive must have run dry.
+	// A frame that is not wanted may come without its picture.
+	Send(packet *libav.Packet, wanted bool) error
+	Receive() (f libav.Frame, ready bool, err error)
+	Close()
+}
+
+// gpuFault is any failure on NVDEC. The software decoder may yet succeed.
+type gpuFault struct{ error }
+
+func (f gpuFault) Unwrap() error { return f.error }
+
+// decoders makes the decoders of one stream, on one back end.
+type decoders struct {
+	stream  *libav.Stream
+	backend backend.Choice
+	// threads is how many may be at work, in one decoder or in several.
+	threads     int
+	newHardware func() (decoder, error)
+	idle        frame.Pool[int, *libav.Decoder]
+	// fed counts the packets that the decoders were given.
+	fed *atomic.Int64
+}
+
+// maxEngines is the most decode engines that a GPU has.
+const maxEngines = 8
+
+func newDecoders(stream *libav.Stream, stage *backend.Stage, threads int, fed *atomic.Int64) (*decoders, error) {
+	d := &decoders{stream: stream, backend: backend.CPU, threads: threads, fed: fed}
+	d.idle.Budget, d.idle.Discard = threads, (*libav.Decoder).Close
+	if !stage.WantsGPU() {
+		return d, nil
+	}
+	var err error
+	if d.newHardware, err = hardwareFor(stream, stage.Device); err != nil {
+		return d, stage.LeaveGPU(err)
+	}
+	d.backend, d.threads = backend.GPU, min(threads, maxEngines)
+	return d, nil
+}
+
+// start returns a pass with a decoder of its own, which the caller closes.
+func (d *decoders) start(threads int, packets supply) (*pass, error) {
+	opened, err := d.open(threads)
+	if err != nil {
+		return nil, d.blame(err)
+	}
+	return &pass{decoder: watched{opened, d}, supply: packets}, nil
+}
+
+func (d *decoders) open(threads int) (decoder, error) {
+	if d.backend == backend.GPU {
+		return d.newHardware()
+	}
+	if idle, found := d.idle.Take(threads); found {
+		return software{idle, threads, &d.idle}, nil
+	}
+	opened, err := d.stream.NewDecoder(threads)
+	return software{opened, threads, &d.idle}, err
+}
+
+// blame marks a decoder's error as a gpuFault if it is one.
+func (d *decoders) blame(err error) error {
+	if err != nil && d.backend == backend.GPU {
+		return gpuFault{err}
+	}
+	return err
+}
+
+func (d *decoders) close() { d.idle.Drain() }
+
+// software is libavcodec's decoder, on loan from a pool.
+type software struct {
+	*libav.Decoder
+	threads int
+	pool    *frame.Pool[int, *libav.Decoder]
+}
+
+func (s software) Send(packet *libav.Packet, _ bool) error { return s.Decoder.Send(packet) }
+
+func (s software) Close() {
+	s.Reset()
+	s.pool.Put(s.threads, s.Decoder, s.threads)
+}
+
+// watched counts a decoder's packets, and blames its errors.
+type watched struct {
+	decoder
+	*decoders
+}
+
+func (w watched) Send(packet *libav.Packet, wanted bool) error {
+	if packet != nil {
+		w.fed.Add(1)
+	}
+	return w.blame(w.decoder.Send(packet, wanted))
+}
+
+// Threads is how many threads an input should have when that many inputs are
+// decoded at once. Decoding threads wait on each other, so an input that has
+// several cores gets one more.
+func Threads(inputs int) int {
+	if share := (backend.Cores + inputs - 1) / inputs; share > 1 {
+		return min(share+1, 16)
+	}
+	return 1
+}

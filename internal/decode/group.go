@@ -1,0 +1,94 @@
+package decode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/framepipe/framepipe/internal/decode/bitstream"
+	"github.com/framepipe/framepipe/internal/decode/libav"
+)
+
+// group is the packets from one entry up to the next: a GOP.
+type group struct {
+	first int
+	// regular is set if every packet is one frame, in an order that is beyond doubt.
+	// The rest is then filled in.
+	regular bool
+	end     int
+	// order lists the packets as their frames are shown.
+	order []int
+	// predictable is set if the frames can be told without decoding.
+	predictable bool
+	// leadIn is where decoding must start for the leading pictures to be right.
+	leadIn int
+}
+
+// unpredictable says why a stream has to be decoded from its start.
+type unpredictable struct{ error }
+
+var errDisorder = errors.New("the frames are further out of order than the decoder expects")
+
+// examine reads the group that starts at a packet, which follows previous, if any.
+func (t *tape) examine(ctx context.Context, first int, previous *group) (*group, error) {
+	g := &group{first: first, leadIn: first}
+	entry := t.records[first].picture.Entry
+	follows := entry == bitstream.Open && previous != nil && previous.regular
+	if follows {
+		g.leadIn = previous.first
+	}
+	var leading bool
+	for g.end = first; ; g.end++ {
+		found, err := t.reach(ctx, g.end)
+		if err != nil {
+			return nil, err
+		} else if t.unpredictable != nil {
+			return nil, unpredictable{t.unpredictable}
+		} else if !found || g.end > first && t.records[g.end].picture.Entry != bitstream.NoEntry {
+			break
+		} else if entry == bitstream.NoEntry || t.records[g.end].picture.Irregular {
+			return g, nil
+		}
+		leading = leading || t.records[g.end].picture.Leading
+	}
+	g.order = t.displayOrder(first, g.end)
+	if g.order == nil || follows && t.orderOf(g.order[0]) <= t.orderOf(previous.order[len(previous.order)-1]) {
+		return nil, unpredictable{errDisorder}
+	}
+	g.regular = t.timestampsAgree(g.order) && (entry == bitstream.Open || !leading)
+	g.predictable = g.regular && (entry == bitstream.Closed || follows || previous == nil && !leading)
+	return g, nil
+}
+
+func (t *tape) orderOf(number int) int64 { return t.records[number].picture.Order }
+
+// displayOrder sorts packets as libavcodec does, through a buffer of a few frames.
+// It returns nil if that is not enough, where libavcodec would drop some.
+func (t *tape) displayOrder(first, end int) []int {
+	byOrder := func(a, b int) int { return cmp.Compare(t.orderOf(a), t.orderOf(b)) }
+	order := make([]int, 0, end-first)
+	for number := first; number < end; number++ {
+		at, repeated := slices.BinarySearchFunc(order, number, byOrder)
+		if repeated || len(order)-at > t.stream.Delay {
+			return nil
+		}
+		order = slices.Insert(order, at, number)
+	}
+	return order
+}
+
+// timestampsAgree checks the bitstream's order against the container's, where
+// frames can be reordered at all.
+func (t *tape) timestampsAgree(order []int) bool {
+	previous := libav.NoTimestamp
+	for _, number := range order {
+		if stamp := t.records[number].Shown; stamp != libav.NoTimestamp && t.stream.Delay > 0 {
+			if stamp < previous {
+				return false
+			}
+			previous = stamp
+		}
+	}
+	return true
+}

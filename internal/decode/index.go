@@ -1,0 +1,247 @@
+package decode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/decode/bitstream"
+	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/sample"
+)
+
+// moment is a frame, and what it takes to decode it.
+type moment struct {
+	sample.Moment
+	// packet is the one that the frame comes with. A decoder gives the frame once
+	// it has had those from origin to last, and has been drained.
+	packet, origin, last int
+	// stretch is nil if the frame was predicted.
+	stretch *stretch
+}
+
+// stretch is a part of the stream whose frames were found by decoding it.
+type stretch struct {
+	// firstPacket is the first whose frame belongs to the stretch. Decoding starts
+	// earlier where its leading pictures need that.
+	firstPacket int
+	firstFrame  int64
+}
+
+// index lists the frames that a full decode gives, as far as it has been asked.
+// It predicts them from the packets where it can, and decodes the rest.
+type index struct {
+	tape     *tape
+	decoders *decoders
+	// predicts is false if the whole stream is one stretch.
+	predicts bool
+
+	clock   clock
+	moments []moment
+	// end is when the last frame so far leaves the screen.
+	end      int64
+	complete bool
+	// next is the first packet that is not accounted for, and group the last examined.
+	next  int
+	group *group
+
+	// measuring is the stretch that is being decoded, and recent its last frames.
+	measuring *measurement
+	recent    recentFrames
+	// largest is the bytes of the largest frame known.
+	largest int
+	damage  error
+}
+
+type measurement struct {
+	*pass
+	stretch *stretch
+	origin  int
+}
+
+func newIndex(t *tape, d *decoders, predicts bool) *index {
+	video := t.stream.Video
+	x := &index{tape: t, decoders: d, predicts: predicts && t.inspector != nil, clock: newClock(t.stream.TimeBase, video.Rate)}
+	if x.largest = max(1, 4*video.Width*video.Height); video.Format != nil {
+		x.largest = max(1, video.Layout(1, 1).Size)
+	}
+	return x
+}
+
+// reach finds frames up to an index, and reports whether there is such a one.
+func (x *index) reach(ctx context.Context, frame int64) (bool, error) {
+	for frame >= int64(len(x.moments)) && !x.complete {
+		if err := x.extend(ctx); err != nil {
+			return false, err
+		}
+	}
+	if len(x.moments) > 0 {
+		return frame < int64(len(x.moments)), nil
+	} else if x.decoders.backend == backend.GPU {
+		return false, gpuFault{errors.New("NVDEC decoded no frame")}
+	} else if damage := x.firstDamage(); damage != nil {
+		return false, fmt.Errorf("%w: %w", errNoFrames, damage)
+	}
+	return false, errNoFrames
+}
+
+var errNoFrames = errors.New("no frame can be decoded")
+
+func (x *index) firstDamage() error { return cmp.Or(x.damage, x.tape.damage) }
+
+func (x *index) extend(ctx context.Context) error {
+	if x.measuring != nil {
+		return x.measure(ctx)
+	}
+	found, err := x.tape.reach(ctx, x.next)
+	if x.complete = !found && err == nil; !found {
+		return err
+	}
+	g, err := x.examine(ctx, x.next)
+	if err != nil {
+		return err
+	} else if !g.predictable {
+		return x.startMeasuring(g)
+	}
+	for _, number := range g.order {
+		r := &x.tape.records[number]
+		m := moment{Moment: sample.Moment{Key: r.Key}, packet: number, origin: g.first, last: number}
+		if r.picture.Leading {
+			m.origin = g.leadIn
+		}
+		if !r.Hidden && !r.picture.Unseen {
+			x.add(m)
+		}
+	}
+	x.next = g.end
+	return nil
+}
+
+func (x *index) examine(ctx context.Context, first int) (*group, error) {
+	if !x.predicts {
+		return &group{}, nil
+	}
+	if x.group == nil || x.group.first != first {
+		g, err := x.tape.examine(ctx, first, x.group)
+		if err != nil {
+			return nil, err
+		}
+		x.group = g
+	}
+	return x.group, nil
+}
+
+// add gives the next frame its time.
+func (x *index) add(m moment) {
+	stamp, length := libav.NoTimestamp, x.clock.perFrame
+	if m.packet >= 0 && m.packet < len(x.tape.records) { // a decoder may make up a frame
+		r := &x.tape.records[m.packet]
+		own, _ := x.clock.ticks(r.Duration)
+		r.frame, stamp, length = int32(len(x.moments)), r.Shown, max(length, own)
+	}
+	m.Time = x.clock.next(stamp)
+	x.moments, x.end = append(x.moments, m), m.Time+length
+}
+
+func atFrame(err error, frame int64) error { return fmt.Errorf("%w near frame %d", err, frame) }
+
+func (x *index) noteDamage(err error) {
+	if x.damage == nil {
+		x.damage = atFrame(err, int64(len(x.moments)))
+	}
+}
+
+func (x *index) startMeasuring(g *group) error {
+	m := &measurement{stretch: &stretch{g.first, int64(len(x.moments))}, origin: g.leadIn}
+	var err error
+	if m.pass, err = x.decoders.start(x.decoders.threads, x.supplyStretch); err == nil {
+		x.measuring, x.next = m, m.origin
+	}
+	return err
+}
+
+// supplyStretch gives packets until a group can be predicted again.
+func (x *index) supplyStretch(ctx context.Context) (*libav.Packet, bool, error) {
+	m, load := x.measuring, x.tape.load
+	if found, err := x.tape.reach(ctx, x.next); !found {
+		return nil, false, cmp.Or(err, io.EOF)
+	}
+	if x.next == m.origin {
+		load = x.tape.loadFirst
+	} else if x.next > m.stretch.firstPacket && x.tape.records[x.next].picture.Entry != bitstream.NoEntry {
+		if g, err := x.examine(ctx, x.next); err != nil || g.predictable {
+			return nil, false, cmp.Or(err, io.EOF)
+		}
+	}
+	packet, err := load(ctx, x.next)
+	if err != nil {
+		return nil, false, err
+	}
+	x.next++
+	return packet, x.next > m.stretch.firstPacket, nil
+}
+
+// measure takes one step through the stretch.
+func (x *index) measure(ctx context.Context) error {
+	m := x.measuring
+	f, err := m.next(ctx)
+	switch {
+	case errors.Is(err, io.EOF):
+		x.stopMeasuring()
+	case errors.Is(err, libav.ErrDamaged) && x.decoders.backend == backend.CPU:
+		x.noteDamage(err)
+	case err != nil:
+		return err
+	case m.stretch.precedes(f):
+		release(f)
+	default:
+		if f.Concealed {
+			x.noteDamage(libav.ErrDamaged)
+		}
+		x.largest = max(x.largest, f.Picture.Layout(1, 1).Size)
+		x.recent.add(int64(len(x.moments)), f)
+		x.add(moment{Moment: sample.Moment{Key: f.Key}, packet: f.Packet, origin: m.origin, last: x.next - 1, stretch: m.stretch})
+	}
+	return nil
+}
+
+// precedes reports whether a frame was decoded only to lead in to the stretch.
+func (s *stretch) precedes(f libav.Frame) bool { return f.Packet >= 0 && f.Packet < s.firstPacket }
+
+func (x *index) stopMeasuring() {
+	if x.measuring != nil {
+		x.measuring.decoder.Close()
+		x.measuring = nil
+	}
+}
+
+func (x *index) close() {
+	x.stopMeasuring()
+	x.recent.forget(int64(len(x.moments)))
+	x.decoders.close()
+	x.tape.close()
+}
+
+// timeline shows an index to a sampler, for which an error looks like the end.
+type timeline struct {
+	ctx   context.Context
+	index *index
+	err   error
+}
+
+func (t *timeline) At(frame int64) (m sample.Moment, found bool) {
+	if t.err == nil {
+		found, t.err = t.index.reach(t.ctx, frame)
+	}
+	if !found {
+		return m, false
+	}
+	return t.index.moments[frame].Moment, true
+}
+
+func (t *timeline) End() int64 { return t.index.end }
+
+func (t *timeline) TicksPerSecond() int64 { return t.index.clock.perSecond }

@@ -1,0 +1,139 @@
+package decode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/decode/libav"
+)
+
+// run carries out a plan on a decoder of its own, and checks every frame that comes
+// out against the index.
+type run struct {
+	*plan
+	expect []step
+	// packets come from the planner, and hold part of room until they are taken.
+	packets chan fed
+	room    *semaphore.Weighted
+	// starved, if set before packets is closed, is why some never came.
+	starved error
+	// frames is closed after the last pick, or after err has been set.
+	frames chan Frame
+	err    error
+
+	decoders *decoders
+	// trusted is set where the index came from a decode of the whole stream. On damage
+	// there is then nothing better to fall back on.
+	trusted bool
+}
+
+type fed struct {
+	packet *libav.Packet
+	wanted bool
+	weight int64
+}
+
+var errSurprise = errors.New("the decoder gives other frames than the packets promise")
+
+func (r *run) work(ctx context.Context, threads int) {
+	p, err := r.decoders.start(threads, r.supply)
+	if err == nil {
+		err = r.decode(ctx, p)
+		p.decoder.Close()
+	}
+	r.err = err
+	close(r.frames)
+	for left := range r.packets {
+		left.packet.Free()
+		r.room.Release(left.weight)
+	}
+}
+
+func (r *run) supply(ctx context.Context) (*libav.Packet, bool, error) {
+	if ctx.Err() != nil {
+		return nil, false, ctx.Err()
+	}
+	next, more := <-r.packets
+	if !more {
+		return nil, false, cmp.Or(r.starved, io.EOF)
+	}
+	r.room.Release(next.weight)
+	return next.packet, next.wanted, nil
+}
+
+func (r *run) decode(ctx context.Context, p *pass) error {
+	uses, held := map[int64]int{}, map[int64]libav.Frame{}
+	for _, pick := range r.picks {
+		uses[pick.Index]++
+	}
+	defer func() {
+		for _, f := range held {
+			release(f)
+		}
+	}()
+	picks := r.picks
+	for _, expected := range r.expect {
+		f, err := r.receive(ctx, p, expected)
+		if err != nil {
+			return err
+		} else if !expected.wanted {
+			release(f)
+			continue
+		}
+		for held[expected.frame] = f; len(picks) > 0 && picks[0].Index <= expected.frame; picks = picks[1:] {
+			pick, f := picks[0], held[picks[0].Index]
+			pick.Picture, pick.Video = f.Picture.Retain(), f.Video
+			if uses[pick.Index]--; uses[pick.Index] == 0 {
+				delete(held, pick.Index)
+				release(f)
+			}
+			select {
+			case r.frames <- pick:
+			case <-ctx.Done():
+				pick.Picture.Release()
+				return ctx.Err()
+			}
+		}
+	}
+	return nil
+}
+
+// receive returns the next frame, if it is the one expected.
+func (r *run) receive(ctx context.Context, p *pass, expected step) (libav.Frame, error) {
+	// The damage in a stretch was noted when it was first decoded.
+	tolerant := r.stretch != nil && r.decoders.backend == backend.CPU
+	for {
+		f, err := p.next(ctx)
+		switch {
+		case errors.Is(err, libav.ErrDamaged) && tolerant:
+			continue
+		case errors.Is(err, io.EOF):
+			err = errSurprise
+		case errors.Is(err, libav.ErrDamaged) && r.decoders.backend == backend.CPU:
+		case err != nil:
+			return f, err
+		case r.stretch != nil && r.stretch.precedes(f):
+			release(f)
+			continue
+		case f.Concealed && !tolerant:
+			err = libav.ErrDamaged
+		case f.Packet != expected.packet && (!tolerant || !r.trusted), f.Picture == nil && expected.wanted:
+			err = errSurprise
+		default:
+			return f, nil
+		}
+		release(f)
+		if errors.Is(err, libav.ErrDamaged) {
+			err = atFrame(err, expected.frame)
+		}
+		if r.decoders.backend == backend.GPU {
+			return f, gpuFault{err}
+		}
+		return f, unpredictable{err}
+	}
+}

@@ -1,0 +1,78 @@
+package decode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/sample"
+)
+
+// Survey is what a video stream really holds.
+type Survey struct {
+	// Pixels is FFmpeg's name for the coded format.
+	Pixels string
+	// Video is the first frame's, and Tags the stream's colour before any guess.
+	Video    frame.Video
+	Tags     frame.Color
+	Frames   int64
+	Duration time.Duration
+	// Keyframes are indices.
+	Keyframes []int64
+	// Damage is the first that was met, if any.
+	Damage error
+}
+
+// Contents lists a file's streams, and names its container.
+func Contents(path string) (container string, tracks []libav.Track, err error) {
+	demuxer, err := file{path: path}.open()
+	if err != nil {
+		return "", nil, err
+	}
+	defer demuxer.Close()
+	return demuxer.Container(), demuxer.Tracks(), nil
+}
+
+// SurveyStream counts a stream's frames, decoding them only where it must or where
+// the options say so. The stage hears which back end decodes the stream.
+func SurveyStream(ctx context.Context, path string, stage *backend.Stage, options Options) (*Survey, error) {
+	options.Sample = sample.Spec{Frames: []sample.Span{{}}}
+	r, err := Open(path, stage, options)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	first, err := r.Next(ctx)
+	if err != nil {
+		return nil, err
+	}
+	first.Picture.Release()
+	if _, err := r.Next(ctx); !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	for {
+		if _, err = r.index.reach(ctx, math.MaxInt64); err == nil {
+			break
+		} else if err = r.recover(err); err != nil {
+			return nil, err
+		}
+	}
+	x := r.index
+	stage.Used(x.decoders.backend)
+	s := &Survey{
+		Pixels: r.stream.Pixels, Video: first.Video, Tags: r.stream.Tags, Keyframes: []int64{},
+		Frames: int64(len(x.moments)), Duration: x.clock.duration(x.end), Damage: cmp.Or(x.firstDamage(), r.damage),
+	}
+	for i, m := range x.moments {
+		if m.Key {
+			s.Keyframes = append(s.Keyframes, int64(i))
+		}
+	}
+	return s, nil
+}

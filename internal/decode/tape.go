@@ -1,0 +1,177 @@
+package decode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+
+	"github.com/framepipe/framepipe/internal/decode/bitstream"
+	"github.com/framepipe/framepipe/internal/decode/libav"
+)
+
+// record is what is remembered of a packet.
+type record struct {
+	libav.Label
+	picture bitstream.Picture
+	// checksum tells the packet when it is read again.
+	checksum uint32
+	// frame is the index of the packet's frame, or noFrame while there is none.
+	frame int32
+}
+
+const noFrame = -1
+
+var checksums = crc32.MakeTable(crc32.Castagnoli)
+
+// tape numbers a stream's packets as one reading from the start gives them, and
+// returns any of them by its number. It has one user at a time.
+type tape struct {
+	records []record
+	// carried holds, for each entry, the headers that must go in front of it.
+	carried map[int][]byte
+	// unpredictable is why no more of the stream can be planned, once that is so.
+	unpredictable error
+	// damage is the first that reading has met.
+	damage error
+
+	stream *libav.Stream
+	// scanner is nil at the end of the file.
+	scanner   *libav.Demuxer
+	inspector bitstream.Inspector
+	parser    *libav.Parser
+	inspected *libav.Packet
+
+	// recent are the last packets scanned.
+	recent                    []*libav.Packet
+	recentBytes, recentBudget int
+	cursor                    cursor
+}
+
+// newTape takes over the demuxer. Without inspect, every packet is irregular.
+func newTape(demuxer *libav.Demuxer, reopen func() (*libav.Demuxer, error), stream *libav.Stream, inspect bool) *tape {
+	t := &tape{carried: map[int][]byte{}, stream: stream, scanner: demuxer, cursor: cursor{reopen: reopen}}
+	if inspect {
+		t.recentBudget, t.inspector = budget.recentPackets, bitstream.NewInspector(stream.Codec, stream.Headers, t.order)
+	}
+	return t
+}
+
+func (t *tape) order() (int64, bool) {
+	if t.parser == nil {
+		if t.parser = t.stream.NewParser(); t.parser == nil {
+			return 0, false
+		}
+	}
+	return t.parser.Order(t.inspected)
+}
+
+// reach scans up to a packet, and reports whether there is such a one.
+func (t *tape) reach(ctx context.Context, number int) (bool, error) {
+	for number >= len(t.records) && t.scanner != nil {
+		if err := cmp.Or(ctx.Err(), t.scan()); err != nil {
+			return false, err
+		}
+	}
+	return number < len(t.records), nil
+}
+
+var (
+	errIncomplete = fmt.Errorf("%w (a packet is incomplete)", libav.ErrDamaged)
+	errHiddenAV1  = errors.New("an edit list hides AV1 frames, which not every version of libavcodec leaves out")
+)
+
+func (t *tape) scan() error {
+	packet, damage, err := t.scanner.Next()
+	if err == nil && packet.Corrupt {
+		damage = cmp.Or(damage, errIncomplete)
+	}
+	if damage != nil && t.damage == nil {
+		t.damage = atFrame(damage, int64(len(t.records)))
+	}
+	if errors.Is(err, io.EOF) {
+		t.cursor.adopt(t.scanner, len(t.records))
+		t.scanner = nil
+		return nil
+	} else if err != nil {
+		return err
+	}
+
+	r := record{Label: packet.Label, picture: bitstream.Picture{Irregular: true}, frame: noFrame}
+	r.checksum, r.OnlyHeaders = crc32.Checksum(packet.Data(), checksums), bitstream.OnlyHeaders(t.stream.Codec, t.stream.Headers, packet.Data())
+	if t.inspector != nil {
+		t.inspect(packet, &r, damage != nil)
+	}
+	t.records = append(t.records, r)
+	t.recent, t.recentBytes = append(t.recent, packet), t.recentBytes+costOf(packet)
+	for t.recentBytes > t.recentBudget && len(t.recent) > 1 {
+		t.recentBytes -= costOf(t.recent[0])
+		t.recent[0].Free()
+		t.recent = t.recent[1:]
+	}
+	return nil
+}
+
+// costOf counts what surrounds a payload too.
+func costOf(packet *libav.Packet) int { return len(packet.Data()) + 512 }
+
+func (t *tape) inspect(packet *libav.Packet, r *record, damaged bool) {
+	carried := t.inspector.Carried()
+	t.inspected = packet
+	var problem error
+	r.picture, problem = t.inspector.Inspect(packet.Data())
+	if packet.NewHeaders {
+		problem = errors.New("the container changes the codec's headers in mid-stream")
+	} else if packet.Hidden && t.stream.Codec == "av1" {
+		problem = errHiddenAV1
+	}
+	t.unpredictable, r.Key = cmp.Or(t.unpredictable, problem), r.picture.Key
+	if r.picture.Irregular = r.picture.Irregular || damaged; r.picture.Irregular {
+		r.picture.Entry = bitstream.NoEntry
+	}
+	if r.picture.Entry != bitstream.NoEntry && len(carried) > 0 && len(t.records) > 0 {
+		t.carried[len(t.records)] = carried
+	}
+}
+
+// load returns a packet for the caller to free, or io.EOF for one past the last.
+func (t *tape) load(ctx context.Context, number int) (packet *libav.Packet, err error) {
+	if found, err := t.reach(ctx, number); !found {
+		return nil, cmp.Or(err, io.EOF)
+	}
+	if i := number - (len(t.records) - len(t.recent)); i >= 0 {
+		packet = t.recent[i].Clone()
+	} else if packet, err = t.cursor.read(ctx, t.records, number); err != nil {
+		return nil, err
+	}
+	packet.SetNumber(number, t.records[number].Label)
+	return packet, nil
+}
+
+// loadFirst is load for the packet that a decoder starts with.
+func (t *tape) loadFirst(ctx context.Context, number int) (*libav.Packet, error) {
+	packet, err := t.load(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	if err := packet.Prepend(t.carried[number]); err != nil {
+		packet.Free()
+		return nil, err
+	}
+	return packet, nil
+}
+
+func (t *tape) close() {
+	for _, packet := range t.recent {
+		packet.Free()
+	}
+	if t.scanner != nil {
+		t.scanner.Close()
+	}
+	if t.parser != nil {
+		t.parser.Close()
+	}
+	t.cursor.close()
+}

@@ -1,0 +1,132 @@
+// Package probe reports what a file really holds, and what would decode it.
+package probe
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/decode"
+	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Report describes a file. Scripts read it as JSON, so no field may change.
+type Report struct {
+	Source    string   `json:"source"`
+	Container string   `json:"container"`
+	Streams   []Stream `json:"streams"`
+}
+
+// Stream is any stream of the file. One that is video has either Video or Error.
+type Stream struct {
+	Index int    `json:"index"`
+	Kind  string `json:"kind"`
+	Codec string `json:"codec"`
+	// Number is what nvdecsrc's stream property calls a video stream.
+	Number *int `json:"stream,omitempty"`
+	*Video
+	Error string `json:"error,omitempty"`
+}
+
+// Video describes a video stream by its frames, not its header.
+type Video struct {
+	// Width and Height are as stored, before Rotation.
+	Width       int    `json:"width"`
+	Height      int    `json:"height"`
+	PixelFormat string `json:"pixel_format"`
+	PixelAspect string `json:"pixel_aspect"`
+	Interlaced  bool   `json:"interlaced"`
+
+	Frames    int64   `json:"frames"`
+	Keyframes []int64 `json:"keyframes"`
+	// Duration is in seconds, and FPS the mean over them.
+	Duration float64 `json:"duration"`
+	FPS      float64 `json:"fps"`
+
+	Color Color `json:"color"`
+	// Rotation is the clockwise turn, in degrees, that makes the picture upright
+	// once left and right have been swapped if Mirrored.
+	Rotation int  `json:"rotation"`
+	Mirrored bool `json:"mirrored"`
+
+	// Decoder is "nvdec" or "libavcodec", and Reason why NVDEC is not used.
+	Decoder string `json:"decoder"`
+	Backend string `json:"backend"`
+	Reason  string `json:"reason,omitempty"`
+	Damage  string `json:"damage,omitempty"`
+}
+
+// Color is how the samples are read, by FFmpeg's names.
+type Color struct {
+	Matrix    string `json:"matrix"`
+	Range     string `json:"range"`
+	Primaries string `json:"primaries"`
+	Transfer  string `json:"transfer"`
+	HDR       bool   `json:"hdr"`
+	// Guessed is set if the stream does not name its matrix.
+	Guessed bool `json:"guessed"`
+}
+
+// Options say how to probe.
+type Options struct {
+	backend.Request
+	// Decode has every frame decoded, which finds all damage.
+	Decode bool
+}
+
+// File probes every stream of a file.
+func File(ctx context.Context, path string, options Options) (*Report, error) {
+	container, tracks, err := decode.Contents(path)
+	if err != nil {
+		return nil, err
+	}
+	report, videos := &Report{Source: path, Container: container}, 0
+	for i, track := range tracks {
+		s := Stream{Index: i, Kind: track.Kind, Codec: track.Codec}
+		if track.Kind == libav.VideoTrack {
+			s.Number, videos = new(videos), videos+1
+			if s.Video, err = video(ctx, path, *s.Number, options); ctx.Err() != nil {
+				return nil, ctx.Err()
+			} else if err != nil {
+				s.Error = err.Error()
+			}
+		}
+		report.Streams = append(report.Streams, s)
+	}
+	return report, nil
+}
+
+func video(ctx context.Context, path string, stream int, options Options) (*Video, error) {
+	var use backend.Use
+	stage := backend.NewStage(options.Request, func(latest backend.Use) { use = latest })
+	s, err := decode.SurveyStream(ctx, path, stage, decode.Options{Stream: stream, Threads: decode.Threads(1), Straight: options.Decode})
+	if err != nil {
+		return nil, err
+	}
+	v := &Video{
+		Width: s.Video.Width, Height: s.Video.Height, PixelFormat: s.Pixels, Interlaced: s.Video.Scan != frame.Progressive,
+		PixelAspect: fmt.Sprintf("%d:%d", s.Video.PixelAspect.Num, s.Video.PixelAspect.Den),
+		Frames:      s.Frames, Keyframes: s.Keyframes, Duration: float64(s.Duration) / 1e9, FPS: float64(s.Frames) / max(s.Duration.Seconds(), 1e-9),
+		Color: color(s), Decoder: "libavcodec", Backend: use.Backend.String(), Reason: use.Reason,
+	}
+	if v.Rotation, v.Mirrored = s.Video.Orientation.Rotation(); use.Backend == backend.GPU {
+		v.Decoder = "nvdec"
+	}
+	if s.Damage != nil {
+		v.Damage = s.Damage.Error()
+	}
+	return v, nil
+}
+
+func color(s *decode.Survey) Color {
+	in := s.Video.Color
+	c := Color{Range: "limited", HDR: in.HDR(), Guessed: s.Video.Format.Model == frame.ModelYUV && s.Tags.Matrix == frame.MatrixUnspecified}
+	if c.Matrix, c.Primaries, c.Transfer = libav.ColorNames(in); in.Matrix == frame.MatrixBT601 {
+		c.Matrix = "bt601" // FFmpeg has two names for it
+	}
+	if in.Range == frame.RangeFull {
+		c.Range = "full"
+	}
+	return c
+}

@@ -1,0 +1,88 @@
+// Package sample chooses frames by their indices and times. It knows nothing of
+// codecs, so its choice is the same however the frames are decoded.
+package sample
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"strings"
+)
+
+// Short says what to do where there are too few frames for Count or a clip.
+type Short int
+
+// The remedies.
+const (
+	Keep Short = iota
+	Repeat
+	Skip
+	Fail
+)
+
+// Span is the indices from First to Last, both included.
+type Span struct{ First, Last int64 }
+
+// Spec is a choice of frames. The zero value takes them all.
+type Spec struct {
+	// Start and End are seconds, or nil. The samplers work between them.
+	Start, End *big.Rat
+
+	// At most one of the samplers is set. Frames and Times are sorted.
+	Every     int
+	Rate      *big.Rat
+	Count     int
+	Frames    []Span
+	Times     []*big.Rat
+	Keyframes bool
+
+	// Seed, if not nil, makes Count's choice within each part a hash of it and Name.
+	Seed *int
+	Name string
+
+	// ClipLength, if not zero, makes each chosen frame the start of a clip.
+	ClipLength, ClipStride int
+	Short                  Short
+}
+
+func (s *Spec) samplers() (names []string) {
+	for _, sampler := range []struct {
+		name string
+		set  bool
+	}{
+		{"every", s.Every > 0}, {"fps", s.Rate != nil}, {"count", s.Count > 0},
+		{"frames", s.Frames != nil}, {"times", s.Times != nil}, {"keyframes", s.Keyframes},
+	} {
+		if sampler.set {
+			names = append(names, sampler.name)
+		}
+	}
+	return names
+}
+
+// Check refuses settings that do not go together.
+func (s *Spec) Check() error {
+	switch names := s.samplers(); {
+	case len(names) > 1:
+		return fmt.Errorf("%s exclude each other; keep one", strings.Join(names, " and "))
+	case s.End != nil && s.End.Cmp(s.start()) <= 0:
+		return errors.New("end must be later than start")
+	case s.Seed != nil && s.Count == 0:
+		return errors.New("seed needs count")
+	case s.ClipStride > 1 && s.ClipLength == 0:
+		return errors.New("clip-stride needs clip-length")
+	}
+	return nil
+}
+
+// Consecutive reports whether the frames are all those from the first on, once each.
+func (s *Spec) Consecutive() bool {
+	return s.start().Sign() == 0 && s.ClipLength == 0 && (s.Every == 1 || s.samplers() == nil)
+}
+
+func (s *Spec) start() *big.Rat {
+	if s.Start == nil {
+		return new(big.Rat)
+	}
+	return s.Start
+}
