@@ -102,10 +102,11 @@ type watched struct {
 }
 
 func (w watched) Send(packet *libav.Packet, wanted bool) error {
-	if packet != nil {
+	err := w.decoder.Send(packet, wanted)
+	if packet != nil && (err == nil || w.backend == backend.CPU) { // what NVDEC refuses is not decoded
 		w.fed.Add(1)
 	}
-	return w.blame(w.decoder.Send(packet, wanted))
+	return w.blame(err)
 }
 
 // Threads is how many threads an input should have when that many inputs are

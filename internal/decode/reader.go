@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -69,6 +70,7 @@ type Reader struct {
 	ended error
 
 	fed, duration atomic.Int64
+	scanned       sync.Once
 	unplanned     error
 	damage        error
 }
@@ -127,7 +129,7 @@ func (r *Reader) Next(ctx context.Context) (Frame, error) {
 		f, err := r.planner.next(ctx)
 		if err == nil {
 			r.stage.Used(r.index.decoders.backend)
-			r.last = &f
+			f.Video.Orientation, r.last = cmp.Or(f.Video.Orientation, r.index.tape.orientation), &f
 			return f, nil
 		} else if errors.Is(err, ctx.Err()) {
 			return f, err
@@ -183,8 +185,23 @@ func (r *Reader) Seek(to time.Duration) error {
 }
 
 // Duration is the end of the last frame's PTS where that is known, and otherwise what
-// the header claims, or zero.
-func (r *Reader) Duration() time.Duration { return time.Duration(r.duration.Load()) }
+// the header claims. A file without a claim is scanned, if that is quick. Zero is unknown.
+func (r *Reader) Duration() time.Duration {
+	r.scanned.Do(func() {
+		if r.duration.Load() > 0 || r.Sample.ClipLength > 0 {
+			return
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), maxDurationScan)
+		defer cancel()
+		stage := backend.NewStage(backend.Request{Choice: backend.CPU}, nil)
+		if s, err := SurveyStream(ctx, r.file.path, stage, Options{Stream: r.Stream}); err == nil {
+			r.duration.Store(int64(s.Duration))
+		}
+	})
+	return time.Duration(r.duration.Load())
+}
+
+const maxDurationScan = time.Second
 
 func (r *Reader) learnDuration() {
 	if r.Sample.ClipLength > 0 {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/decode/bitstream"
 	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/frame"
 )
 
 // record is what is remembered of a packet.
@@ -36,6 +37,8 @@ type tape struct {
 	unpredictable error
 	// damage is the first that reading has met.
 	damage error
+	// orientation is a PNG still's.
+	orientation frame.Orientation
 
 	stream *libav.Stream
 	// scanner is nil at the end of the file.
@@ -101,6 +104,9 @@ func (t *tape) scan() error {
 
 	r := record{Label: packet.Label, picture: bitstream.Picture{Irregular: true}, frame: noFrame}
 	r.checksum, r.OnlyHeaders = crc32.Checksum(packet.Data(), checksums), bitstream.OnlyHeaders(t.stream.Codec, t.stream.Headers, packet.Data())
+	if len(t.records) == 0 && t.stream.Codec == "png" {
+		t.orientation = bitstream.PNGOrientation(packet.Data())
+	}
 	if t.inspector != nil {
 		t.inspect(packet, &r, damage != nil)
 	}

@@ -40,6 +40,10 @@ func planarSum(picture *frame.Picture, depth int) string {
 		planar := make([]byte, width*size)
 		for y := range height {
 			row := p.Row(c.Plane, y)[c.Offset*size:]
+			if c.Step == 1 && p.Format.Depth == depth {
+				sum.Write(row[:width*size])
+				continue
+			}
 			for x := range width {
 				if size == 1 {
 					planar[x] = row[x*c.Step]
@@ -134,9 +138,9 @@ func TestDecodedPlanesEqualFFmpegs(t *testing.T) {
 				t.Errorf("the report is %+v, for a video that NVDEC must not get", uses)
 			}
 
-			want, _, err := decodeAll(video, backend.CPU, 1)
-			if err != nil || len(got) != len(want) {
-				t.Fatalf("one software thread gives %d frames, not %d: %v", len(want), len(got), err)
+			want := fullDecode(video)
+			if len(got) != len(want) {
+				t.Fatalf("one software thread gives %d frames, not %d", len(want), len(got))
 			}
 			for i := range want {
 				if got[i] != want[i] {

@@ -39,10 +39,15 @@ func timelineOf(video fixtures.Video, full []decoded) (timeline fixtures.Timelin
 	return timeline
 }
 
-// fullDecode is known to be FFmpeg's, from TestDecodedPlanesEqualFFmpegs.
+// fullDecode is one software thread's. TestDecodedPlanesEqualFFmpegs shows it to be FFmpeg's.
 func fullDecode(video fixtures.Video) []decoded {
-	return must(read(video, backend.CPU, decode.Options{Threads: 2})).frames
+	if fullDecodes[video.File] == nil {
+		fullDecodes[video.File] = must(read(video, backend.CPU, decode.Options{Threads: 1})).frames
+	}
+	return fullDecodes[video.File]
 }
+
+var fullDecodes = map[string][]decoded{}
 
 func TestEverySamplerGivesTheFramesOfAFullDecode(t *testing.T) {
 	random := rand.New(rand.NewPCG(11, 12))

@@ -66,6 +66,14 @@ func TestSeeksKeepTheSelection(t *testing.T) {
 	}
 }
 
+func TestFileWithoutADurationHasOne(t *testing.T) {
+	p := launch(t, "nvdecsrc @gops.h264 ! fakesink")
+	p.set(gst.StatePaused)
+	if _, duration := p.QueryDuration(gst.FormatTime); duration != int64(10*time.Second) {
+		t.Errorf("the duration is %d", duration)
+	}
+}
+
 func TestPositionStartsAtStart(t *testing.T) {
 	p := launch(t, "nvdecsrc @gops.mp4 start=8 ! fakesink sync=true")
 	p.set(gst.StatePaused)
