@@ -2,7 +2,8 @@
 //
 // A sample of any depth is scaled to SAMPLE_BITS, filtered down the picture and
 // rounded, filtered across it and rounded, then mixed with the other components
-// and clamped to 8 bits.
+// and clamped to 8 bits. Nothing is clamped before that: a bicubic filter overshoots
+// by less than a third, and 16 signed bits hold twice a sample's range.
 #ifndef FRAMEPIPE_ARITHMETIC_H
 #define FRAMEPIPE_ARITHMETIC_H
 

@@ -1,5 +1,5 @@
-// Package convert changes a picture's format, colour matrix, range and size in
-// one pass over the source.
+// Package convert changes a picture's format, colour, orientation and size in one
+// pass over the source.
 //
 // A Spec compiles to a plan of integer filters and coefficients. Portable Go,
 // AVX2 and a CUDA kernel each run that plan, with the same rounding, so all
@@ -7,6 +7,7 @@
 package convert
 
 import (
+	"image/color"
 	"sync"
 
 	"github.com/framepipe/framepipe/internal/backend"
@@ -16,14 +17,35 @@ import (
 // Spec describes a conversion. Both colours must be resolved.
 type Spec struct {
 	In, Out frame.Video
-	// Fit applies where the two differ in display aspect ratio.
-	Fit Fit
+	// Turn is applied first. The videos' own orientations are not looked at.
+	Turn frame.Orientation
+	// Region is the part of the turned picture to keep; the zero value is all of it.
+	Region Region
+	// Fit applies where that part and the output differ in display aspect ratio.
+	Fit    Fit
+	Filter Filter
+	// ToneMap makes SDR with BT.709 primaries of an input that needs mapping.
+	ToneMap bool
+	// Background shows through an input with alpha. Unless it is opaque itself,
+	// alpha is ignored.
+	Background color.RGBA
+}
+
+// White is the usual background.
+var White = color.RGBA{R: 255, G: 255, B: 255, A: 255}
+
+func (s Spec) maps() bool { return s.ToneMap && s.In.Color.NeedsMapping() }
+
+// inPlace reports whether every pixel stays where it is, and is converted by a
+// matrix alone.
+func (s Spec) inPlace() bool {
+	return s.Turn == frame.Upright && s.In.Width == s.Out.Width && s.In.Height == s.Out.Height && s.place().whole(s) && !s.maps()
 }
 
 // Identity reports whether the output is the input, byte for byte.
 func (s Spec) Identity() bool {
 	in, out := s.In.Color, s.Out.Color
-	return s.In.Shape == s.Out.Shape && s.place().whole(s) &&
+	return s.In.Format == s.Out.Format && s.inPlace() &&
 		in.Matrix == out.Matrix && in.Range == out.Range && in.Siting == out.Siting
 }
 

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"image"
 	"slices"
 	"sync"
 
@@ -11,6 +12,8 @@ const (
 	// stripRows is how many output rows each step handles at once: enough to
 	// hide the cost of a call into C, few enough to stay in cache.
 	stripRows = 8
+	// bandRows is how many rows are gathered before they are written as columns.
+	bandRows = 8 * stripRows
 	// rowSlack is how far past a scratch row's end vector code may go.
 	rowSlack = 32
 )
@@ -30,20 +33,24 @@ func newStrip(width int) strip {
 type rowCode struct {
 	name string
 	// down filters the first count samples of each row of a plane, making the
-	// filter's outputs from first on.
-	down func(to strip, from frame.Plane, count, depth int, f *filter, first, rows int)
+	// filter's outputs from first on. With a matte, the samples are whole pixels.
+	down func(to strip, from frame.Plane, count, depth int, m *matte, f *filter, first, rows int)
 	// across prepares a filter over every step-th sample from offset on.
 	across func(f *filter, offset, step int) func(to, from strip, rows int)
+	// tone makes R, G and B of the source's components.
+	tone func(to, from []strip, t *toneMap, count, rows int)
 	// mix writes count bytes of each row.
 	mix func(to frame.Plane, from []strip, t *target, count, rows int)
 	// interleave packs two or three planes into one.
 	interleave func(to frame.Plane, from []frame.Plane, count, rows int)
+	// transpose writes rows of count bytes as columns.
+	transpose func(to, from frame.Plane, count, rows int)
 }
 
 // cpuProgram runs a plan strip by strip.
 type cpuProgram struct {
 	code   *rowCode
-	depth  int
+	plan   *plan
 	passes []cpuPass
 
 	mu   sync.Mutex
@@ -52,7 +59,9 @@ type cpuProgram struct {
 
 type cpuPass struct {
 	*pass
-	reads []read
+	// count and rows are the covered size before any transposition.
+	count, rows int
+	reads       []read
 	// filters go with the sources.
 	filters []acrossFilter
 }
@@ -72,27 +81,35 @@ type acrossFilter struct {
 
 type scratch struct {
 	reads, sources []strip
+	// mixed are the sources, or what the tone map makes of them.
+	mixed []strip
+	// bands hold each target's rows before they are transposed.
+	bands []frame.Plane
 	// planes hold components before they are interleaved, in memory order.
 	planes []frame.Plane
 }
 
 func newCPUProgram(p *plan, code *rowCode) *cpuProgram {
-	program := &cpuProgram{code: code, depth: p.In.Format.Depth}
+	program := &cpuProgram{code: code, plan: p}
 	for i := range p.passes {
-		program.passes = append(program.passes, newCPUPass(&p.passes[i], code))
+		program.passes = append(program.passes, newCPUPass(&p.passes[i], code, p.matte != nil))
 	}
 	return program
 }
 
-func newCPUPass(p *pass, code *rowCode) cpuPass {
-	c := cpuPass{pass: p}
+func newCPUPass(p *pass, code *rowCode, wholePixels bool) cpuPass {
+	c := cpuPass{pass: p, count: len(p.sources[0].across.starts), rows: len(p.sources[0].down.starts)}
 	readOf := func(s *source) int {
 		return slices.IndexFunc(c.reads, func(r read) bool { return r.plane == s.Plane })
 	}
 	for i := range p.sources {
 		s := &p.sources[i]
 		first, end := s.across.reach()
-		first, end = first*s.Step+s.Offset, (end-1)*s.Step+s.Offset+1
+		if wholePixels {
+			first, end = first*s.Step, end*s.Step
+		} else {
+			first, end = first*s.Step+s.Offset, (end-1)*s.Step+s.Offset+1
+		}
 		if readOf(s) < 0 {
 			c.reads = append(c.reads, read{s.Plane, first, end - first, &s.down})
 		}
@@ -114,23 +131,36 @@ func newCPUPass(p *pass, code *rowCode) cpuPass {
 	return c
 }
 
-func (p *cpuPass) newScratch() scratch {
+func newPlanes(count, width, height int) []frame.Plane {
+	planes := make([]frame.Plane, count)
+	for i := range planes {
+		planes[i] = frame.Plane{Data: make([]byte, width*height), Stride: width}
+	}
+	return planes
+}
+
+func (c *cpuProgram) newScratch(p *cpuPass) scratch {
 	var s scratch
 	for _, r := range p.reads {
 		s.reads = append(s.reads, newStrip(r.count))
 	}
-	width := p.covered.Dx()
 	for _, f := range p.filters {
 		if from := s.reads[f.read]; f.run == nil {
 			s.sources = append(s.sources, strip{from.samples[f.offset:], from.stride})
 		} else {
-			s.sources = append(s.sources, newStrip(width))
+			s.sources = append(s.sources, newStrip(p.count))
 		}
 	}
+	if s.mixed = s.sources; c.plan.tone != nil {
+		s.mixed = []strip{newStrip(p.count), newStrip(p.count), newStrip(p.count)}
+	}
+	width, height := p.count, stripRows
+	if c.plan.transposes() {
+		s.bands = newPlanes(len(p.targets), p.count, bandRows)
+		width, height = bandRows, p.count
+	}
 	if step := p.targets[0].Step; step > 1 {
-		for range step {
-			s.planes = append(s.planes, frame.Plane{Data: make([]byte, width*stripRows), Stride: width})
-		}
+		s.planes = newPlanes(step, width, height)
 	}
 	return s
 }
@@ -145,7 +175,7 @@ func (c *cpuProgram) takeScratch() []scratch {
 	}
 	all := make([]scratch, len(c.passes))
 	for i := range all {
-		all[i] = c.passes[i].newScratch()
+		all[i] = c.newScratch(&c.passes[i])
 	}
 	return all
 }
@@ -155,8 +185,10 @@ func (c *cpuProgram) run(in, out frame.Planes) {
 	for i := range c.passes {
 		p := &c.passes[i]
 		p.fillBorder(out)
-		for y := 0; y < p.covered.Dy(); y += stripRows {
-			c.runStrip(p, &all[i], in, out, y, min(stripRows, p.covered.Dy()-y))
+		if c.plan.transposes() {
+			c.writeColumns(p, &all[i], in, out)
+		} else {
+			c.writeRows(p, &all[i], in, out)
 		}
 	}
 	c.mu.Lock()
@@ -164,31 +196,67 @@ func (c *cpuProgram) run(in, out frame.Planes) {
 	c.idle = append(c.idle, all)
 }
 
-func (c *cpuProgram) runStrip(p *cpuPass, s *scratch, in, out frame.Planes, y, rows int) {
-	sampleSize := (c.depth + 7) / 8
+func (c *cpuProgram) writeRows(p *cpuPass, s *scratch, in, out frame.Planes) {
+	for y := 0; y < p.rows; y += stripRows {
+		rows := min(stripRows, p.rows-y)
+		c.prepareStrip(p, s, in, y, rows)
+		c.write(p, s, out, image.Rect(0, y, p.count, y+rows), func(to frame.Plane, target int) {
+			c.code.mix(to, s.mixed, &p.targets[target], p.count, rows)
+		})
+	}
+}
+
+func (c *cpuProgram) writeColumns(p *cpuPass, s *scratch, in, out frame.Planes) {
+	for top := 0; top < p.rows; top += bandRows {
+		end := min(top+bandRows, p.rows)
+		for y := top; y < end; y += stripRows {
+			rows := min(stripRows, end-y)
+			c.prepareStrip(p, s, in, y, rows)
+			for i, band := range s.bands {
+				band.Data = band.Data[(y-top)*band.Stride:]
+				c.code.mix(band, s.mixed, &p.targets[i], p.count, rows)
+			}
+		}
+		c.write(p, s, out, image.Rect(top, 0, end, p.count), func(to frame.Plane, target int) {
+			c.code.transpose(to, s.bands[target], p.count, end-top)
+		})
+	}
+}
+
+// prepareStrip leaves rows from y on ready to be mixed.
+func (c *cpuProgram) prepareStrip(p *cpuPass, s *scratch, in frame.Planes, y, rows int) {
+	format := c.plan.In.Format
 	for i, r := range p.reads {
-		from := frame.Plane{Data: in[r.plane].Data[r.first*sampleSize:], Stride: in[r.plane].Stride}
-		c.code.down(s.reads[i], from, r.count, c.depth, r.down, y, rows)
+		from := frame.Plane{Data: in[r.plane].Data[r.first*format.SampleSize():], Stride: in[r.plane].Stride}
+		c.code.down(s.reads[i], from, r.count, format.Depth, c.plan.matte, r.down, y, rows)
 	}
 	for i, f := range p.filters {
 		if f.run != nil {
 			f.run(s.sources[i], s.reads[f.read], rows)
 		}
 	}
+	if c.plan.tone != nil {
+		c.code.tone(s.mixed, s.sources, c.plan.tone, p.count, rows)
+	}
+}
+
+// write fills a part of the covered area, with samples that fill gives for each target.
+func (c *cpuProgram) write(p *cpuPass, s *scratch, out frame.Planes, part image.Rectangle, fill func(to frame.Plane, target int)) {
+	at := part.Min.Add(p.covered.Min)
 	corner := func(t *target) frame.Plane {
 		plane := out[t.Plane]
-		plane.Data = plane.Data[(p.covered.Min.Y+y)*plane.Stride+p.covered.Min.X*t.Step:]
+		plane.Data = plane.Data[at.Y*plane.Stride+at.X*t.Step:]
 		return plane
 	}
 	for i := range p.targets {
 		if t := &p.targets[i]; t.Step == 1 {
-			c.code.mix(corner(t), s.sources, t, p.covered.Dx(), rows)
+			fill(corner(t), i)
 		} else {
-			c.code.mix(s.planes[t.Offset], s.sources, t, p.covered.Dx(), rows)
+			fill(s.planes[t.Offset], i)
 		}
 	}
 	if s.planes != nil {
-		c.code.interleave(corner(&p.targets[0]), s.planes, p.covered.Dx(), rows)
+		c.code.interleave(corner(&p.targets[0]), s.planes, part.Dx(), part.Dy())
 	}
 }
 

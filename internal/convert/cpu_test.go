@@ -3,6 +3,8 @@ package convert
 import (
 	"bytes"
 	"fmt"
+	"image"
+	"image/color"
 	"math/rand/v2"
 	"os"
 	"runtime"
@@ -48,6 +50,21 @@ func guarded(t *testing.T, random *rand.ChaCha8, shape frame.Shape, gap int, atE
 	return planes
 }
 
+func withRandomOptions(random *rand.Rand, spec Spec) Spec {
+	spec.Turn, spec.Filter, spec.ToneMap = frame.Orientation(random.IntN(8)), Filter(random.IntN(3)), random.IntN(3) == 0
+	spec.Background = color.RGBA{R: uint8(random.Uint32()), G: uint8(random.Uint32()), B: uint8(random.Uint32()), A: 255}
+	if random.IntN(2) == 0 {
+		spec.Out = spec.Out.Turned(frame.Transpose)
+	}
+	if random.IntN(2) == 0 {
+		of := frame.Shape{Width: 1 + random.IntN(99), Height: 1 + random.IntN(99)}
+		corner := image.Pt(random.IntN(of.Width), random.IntN(of.Height))
+		size := image.Pt(1+random.IntN(of.Width-corner.X), 1+random.IntN(of.Height-corner.Y))
+		spec.Region = RegionOf(image.Rectangle{Min: corner, Max: corner.Add(size)}, of, spec.In.Turned(spec.Turn).Shape)
+	}
+	return spec
+}
+
 func TestSIMDEqualsThePortableCodeAndStaysInBounds(t *testing.T) {
 	if runtime.GOARCH == "amd64" && cpu.X86.HasAVX2 != (SIMD() == "AVX2") {
 		t.Fatalf("the code in use is %q", SIMD())
@@ -57,22 +74,29 @@ func TestSIMDEqualsThePortableCodeAndStaysInBounds(t *testing.T) {
 	}
 	source := rand.NewChaCha8([32]byte{1})
 	random := rand.New(source)
-	for round := range 3000 {
+	for round := range 5000 {
 		color := func() frame.Color {
-			return frame.Color{Matrix: frame.Matrix(1 + 5*random.IntN(2)), Range: frame.Range(random.IntN(3)), Siting: frame.Siting(random.IntN(4))}
+			return frame.Color{
+				Matrix: frame.Matrix(1 + 5*random.IntN(2)), Range: frame.Range(random.IntN(3)), Siting: frame.Siting(random.IntN(4)),
+				Primaries: frame.PrimariesBT2020, Transfer: []uint8{frame.TransferBT709, frame.TransferPQ, frame.TransferHLG}[random.IntN(3)],
+			}
 		}
 		in := video(frame.Formats[round%len(frame.Formats)], 1+random.IntN(300), 1+random.IntN(40), color())
 		out := video(OutputFormats[random.IntN(len(OutputFormats))], in.Width, in.Height, color())
 		if random.IntN(3) > 0 {
 			out = video(out.Format, 1+random.IntN(1+random.IntN(200)), 1+random.IntN(30), color())
 		}
-		p := newPlan(Spec{In: in, Out: out, Fit: Fit(random.IntN(3))})
+		spec := Spec{In: in, Out: out, Fit: Fit(random.IntN(3))}
+		if random.IntN(2) == 0 {
+			spec = withRandomOptions(random, spec)
+		}
+		p := newPlan(spec)
 		t.Run("", func(t *testing.T) {
 			atEnd, gap := random.IntN(2) == 0, 2*random.IntN(3)
 			from := guarded(t, source, in.Shape, gap, atEnd)
 			var results [2]frame.Planes
 			for i, code := range []*rowCode{portableRows, fastestRows} {
-				results[i] = guarded(t, rand.NewChaCha8([32]byte{2}), out.Shape, gap, atEnd)
+				results[i] = guarded(t, rand.NewChaCha8([32]byte{2}), p.Out.Shape, gap, atEnd)
 				newCPUProgram(p, code).run(from, results[i])
 			}
 			for i := range results[0] {
@@ -103,6 +127,38 @@ func BenchmarkCPU(b *testing.B) {
 	for _, spec := range benchmarkSpecs(picture.Shape) {
 		b.Run(fmt.Sprint(spec.Out.Shape), func(b *testing.B) {
 			c := New(spec)
+			b.ReportAllocs()
+			for b.Loop() {
+				must(c.OnCPU(picture)).Release()
+			}
+		})
+	}
+}
+
+// BenchmarkCPUSteps times what is added to the plain jobs.
+func BenchmarkCPUSteps(b *testing.B) {
+	hlg := frame.Color{Matrix: frame.MatrixBT2020, Primaries: frame.PrimariesBT2020, Transfer: frame.TransferHLG}
+	sdr, phone := video(frame.I420, 1920, 1080, frame.Untagged), video(frame.FormatNamed("I420_10LE"), 1920, 1080, hlg)
+	jpeg := func(width, height int) frame.Video { return video(frame.I420, width, height, frame.Untagged.ForJPEG()) }
+	rgb := func(width, height int) frame.Video { return video(frame.RGB, width, height, frame.Untagged) }
+	for _, job := range []struct {
+		name string
+		Spec
+	}{
+		{"90", Spec{In: sdr, Out: jpeg(1080, 1920), Turn: frame.Rotate90}},
+		{"180", Spec{In: sdr, Out: jpeg(1920, 1080), Turn: frame.Rotate180}},
+		{"270", Spec{In: sdr, Out: jpeg(1080, 1920), Turn: frame.Rotate270}},
+		{"90", Spec{In: sdr, Out: rgb(1080, 1920), Turn: frame.Rotate90}},
+		{"bicubic", Spec{In: sdr, Out: rgb(224, 224), Filter: Bicubic}},
+		{"nearest", Spec{In: sdr, Out: rgb(224, 224), Filter: Nearest}},
+		{"HLG 90", Spec{In: phone, Out: jpeg(1080, 1920), Turn: frame.Rotate90, ToneMap: true}},
+		{"HLG 90", Spec{In: phone, Out: rgb(1080, 1920), Turn: frame.Rotate90, ToneMap: true}},
+		{"HLG 90", Spec{In: phone, Out: jpeg(256, 455), Turn: frame.Rotate90, ToneMap: true}},
+		{"alpha", Spec{In: video(frame.RGBA, 1920, 1080, frame.Untagged), Out: rgb(1920, 1080), Background: White}},
+	} {
+		b.Run(fmt.Sprint(job.name, "/", job.Out.Shape), func(b *testing.B) {
+			picture, c := must(frame.NewPattern(job.In.Shape)), New(job.Spec)
+			defer picture.Release()
 			b.ReportAllocs()
 			for b.Loop() {
 				must(c.OnCPU(picture)).Release()

@@ -13,54 +13,35 @@ type filter struct {
 	weights []int16
 }
 
-// grid says where a component's samples lie on one axis, in luma pixels.
-type grid struct{ first, spacing float64 }
-
-func newGrid(shift int, cosited bool) grid {
-	spacing := float64(int(1) << shift)
-	if cosited {
-		return grid{0.5, spacing}
-	}
-	return grid{spacing / 2, spacing}
-}
-
-// newFilter makes the outputs from first up to end with a triangle that widens
-// as the picture shrinks, which is what Pillow calls bilinear.
-func newFilter(s span, source grid, sourceCount int, target grid, first, end int) filter {
-	scale := s.length / float64(s.count)
-	radius := max(1, scale*target.spacing/source.spacing)
-	starts, rows := make([]int, end-first), make([][]int16, end-first)
-	f := filter{starts: make([]int32, end-first)}
-	for i := range rows {
-		position := s.from + (target.first+float64(first+i)*target.spacing-float64(s.to))*scale
-		starts[i], rows[i] = triangle((position-source.first)/source.spacing, radius, sourceCount)
+// newFilter rounds the windows' weights, and gives all the same number of taps.
+func newFilter(a axis, kind Filter) filter {
+	windows := a.windows(kind)
+	starts, rows := make([]int, len(windows)), make([][]int16, len(windows))
+	f := filter{starts: make([]int32, len(windows))}
+	for i, w := range windows {
+		starts[i], rows[i] = w.rounded()
+		if a.mirrored {
+			starts[i] = a.sourceCount - starts[i] - len(rows[i])
+			slices.Reverse(rows[i])
+		}
 		f.taps = max(f.taps, len(rows[i]))
 	}
 	f.weights = make([]int16, len(rows)*f.taps)
 	for i, row := range rows {
-		start := min(starts[i], sourceCount-f.taps)
+		start := min(starts[i], a.sourceCount-f.taps)
 		f.starts[i] = int32(start)
 		copy(f.weightsOf(i)[starts[i]-start:], row)
 	}
 	return f
 }
 
-// triangle returns the non-zero weights around a centre, and the first one's index.
-func triangle(centre, radius float64, count int) (start int, weights []int16) {
-	centre = min(max(centre, 0.5-radius), float64(count)-1.5+radius)
-	start = max(0, int(math.Ceil(centre-radius)))
-	last := min(count-1, int(math.Floor(centre+radius)))
-	height := func(i int) float64 { return 1 - math.Abs(float64(i)-centre)/radius }
-
-	total := 0.0
-	for i := start; i <= last; i++ {
-		total += height(i)
-	}
+// rounded returns the non-zero weights, and the first one's index.
+func (w window) rounded() (start int, weights []int16) {
 	// Rounding the running sum, not each weight, keeps a flat picture flat.
-	weights = make([]int16, 0, last-start+1)
-	sum, given := 0.0, 0
-	for i := start; i <= last; i++ {
-		sum += height(i)
+	weights = make([]int16, 0, len(w.weights))
+	total, sum, given := w.total(), 0.0, 0
+	for _, weight := range w.weights {
+		sum += weight
 		reached := int(math.Round(sum / total * (1 << weightBits)))
 		weights, given = append(weights, int16(reached-given)), reached
 	}
@@ -69,7 +50,7 @@ func triangle(centre, radius float64, count int) (start int, weights []int16) {
 		weights = weights[:len(weights)-1]
 	}
 	lead := slices.IndexFunc(weights, func(w int16) bool { return w != 0 })
-	return start + lead, weights[lead:]
+	return w.start + lead, weights[lead:]
 }
 
 func (f *filter) weightsOf(i int) []int16 { return f.weights[i*f.taps:][:f.taps] }

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"image"
 	"math"
 
@@ -26,7 +27,7 @@ func (s Size) For(in frame.Video) (width, height int, pixelAspect frame.Ratio) {
 	if s == (Size{}) {
 		return in.Width, in.Height, in.PixelAspect
 	}
-	aspect := displayAspect(in)
+	aspect := displayAspect(float64(in.Width), float64(in.Height), in.PixelAspect)
 	width, height = s.Width, s.Height
 	if s.ShortSide > 0 && aspect >= 1 {
 		height = s.ShortSide
@@ -45,28 +46,50 @@ func (s Size) For(in frame.Video) (width, height int, pixelAspect frame.Ratio) {
 // from falling either way with the rounding of the aspect ratio.
 func nearest(length float64) int { return max(1, int(math.Round(length+1e-9))) }
 
-func displayAspect(v frame.Video) float64 {
-	aspect := float64(v.Width) / float64(v.Height)
-	if v.PixelAspect.Known() {
-		aspect *= v.PixelAspect.Float()
+func displayAspect(width, height float64, pixel frame.Ratio) float64 {
+	if pixel.Known() {
+		return width / height * pixel.Float()
 	}
-	return aspect
+	return width / height
 }
 
-// span maps a stretch of one source axis onto a stretch of the output's, both
-// in luma pixels.
+// Region is a part of a picture, in pixels.
+type Region struct{ X, Y, Width, Height float64 }
+
+// RegionOf returns the part of a picture that r is of a picture of another size.
+func RegionOf(r image.Rectangle, of, in frame.Shape) Region {
+	across := func(x int) float64 { return float64(x*in.Width) / float64(of.Width) }
+	down := func(y int) float64 { return float64(y*in.Height) / float64(of.Height) }
+	return Region{across(r.Min.X), down(r.Min.Y), across(r.Dx()), down(r.Dy())}
+}
+
+// span maps a stretch of one axis of the turned source onto a stretch of the
+// output's, both in luma pixels.
 type span struct {
 	from, length float64
 	to, count    int
+	// low and high bound the source pixels that a filter may read.
+	low, high int
 }
+
+func newSpan(from, length float64, in, out int) span {
+	return span{from, length, 0, out, int(from), min(in, int(math.Ceil(from+length-1e-9)))}
+}
+
+func (s span) scale() float64 { return s.length / float64(s.count) }
 
 type placement struct{ across, down span }
 
 func (p placement) whole(s Spec) bool {
-	return p == placement{wholeSpan(s.In.Width, s.Out.Width), wholeSpan(s.In.Height, s.Out.Height)}
+	s.Region = Region{}
+	return p == s.stretched()
 }
 
-func wholeSpan(in, out int) span { return span{0, float64(in), 0, out} }
+func (s Spec) stretched() placement {
+	in := s.In.Turned(s.Turn)
+	r := cmp.Or(s.Region, Region{Width: float64(in.Width), Height: float64(in.Height)})
+	return placement{newSpan(r.X, r.Width, in.Width, s.Out.Width), newSpan(r.Y, r.Height, in.Height, s.Out.Height)}
+}
 
 // covered is the part of a component's grid that the picture reaches.
 func (p placement) covered(c frame.Component) image.Rectangle {
@@ -75,8 +98,9 @@ func (p placement) covered(c frame.Component) image.Rectangle {
 }
 
 func (s Spec) place() placement {
-	p := placement{wholeSpan(s.In.Width, s.Out.Width), wholeSpan(s.In.Height, s.Out.Height)}
-	wider := displayAspect(s.In) / displayAspect(s.Out)
+	p := s.stretched()
+	wider := displayAspect(p.across.length, p.down.length, s.In.Turned(s.Turn).PixelAspect) /
+		displayAspect(float64(s.Out.Width), float64(s.Out.Height), s.Out.PixelAspect)
 	fittedWidth, fittedHeight := nearest(float64(s.Out.Width)*wider), nearest(float64(s.Out.Height)/wider)
 	switch {
 	case s.Fit == Stretch || fittedWidth == s.Out.Width || fittedHeight == s.Out.Height:
@@ -95,7 +119,7 @@ func (s Spec) place() placement {
 // crop keeps a centred share of the source.
 func (s *span) crop(share float64) {
 	kept := s.length * share
-	s.from, s.length = (s.length-kept)/2, kept
+	s.from, s.length = s.from+(s.length-kept)/2, kept
 	if math.Abs(kept-float64(s.count)) < 1e-6 {
 		// Nothing is scaled, so a start between two pixels would only blur.
 		s.from, s.length = math.Floor(s.from+1e-6), float64(s.count)

@@ -5,6 +5,7 @@
 // a toolkit, and a host compiler can run them one thread at a time.
 #include "arithmetic.h"
 #include "kernel.h"
+#include "tone.h"
 
 #ifdef __CUDA__
 #define KERNEL extern "C" __attribute__((global))
@@ -18,23 +19,71 @@ DEVICE int load_sample(const Byte *at, int depth) {
   return (*(const unsigned short *)at << (16 - depth) & 0xffff) >> (16 - SAMPLE_BITS);
 }
 
+DEVICE int load_matted(const Byte *at, int depth, int to_alpha, unsigned matte) {
+  if (depth == 8) return (*at * at[to_alpha] + matte * (0xff - at[to_alpha]) + 128) * 257 >> 16 << (SAMPLE_BITS - 8);
+  const unsigned sample = *(const unsigned short *)at, alpha = *(const unsigned short *)(at + to_alpha);
+  return ((sample * alpha >> 16) + (matte * (0xffff - alpha) >> 16)) >> (16 - SAMPLE_BITS);
+}
+
 DEVICE int resample(const KernelSource *s, const int *table, const Byte *picture, int depth, int x, int y) {
   const KernelFilter across = s->across, down = s->down;
   const KernelComponent at = s->at;
+  const int to_alpha = s->to_alpha, matte = s->matte;
   const Byte *column = picture + at.offset + (long)table[down.starts + y] * at.pitch + table[across.starts + x] * at.step;
   int sum = WEIGHT_HALF;
   for (int i = 0; i < across.taps; i++, column += at.step) {
     int part = WEIGHT_HALF;
-    for (int j = 0; j < down.taps; j++)
-      part += table[down.weights + j * down.outputs + y] * load_sample(column + (long)j * at.pitch, depth);
+    const int *weights = table + down.weights + y;
+    if (to_alpha)
+      for (int j = 0; j < down.taps; j++)
+        part += weights[j * down.outputs] * load_matted(column + (long)j * at.pitch, depth, to_alpha, matte);
+    else
+      for (int j = 0; j < down.taps; j++) part += weights[j * down.outputs] * load_sample(column + (long)j * at.pitch, depth);
     sum += table[across.weights + i * across.outputs + x] * (part >> WEIGHT_BITS);
   }
   return sum >> WEIGHT_BITS;
 }
 
+DEVICE int clamp(int value, int top) { return value < 0 ? 0 : value > top ? top : value; }
+
+// A product that is rounded by itself: a fused multiply-add would give other bytes.
+DEVICE float times(float a, float b) {
+#ifdef __CUDA__
+  float product;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(product) : "f"(a), "f"(b));
+#else
+  volatile float product = a * b;
+#endif
+  return product;
+}
+
+DEVICE float dot(const float a[3], const float b[3]) { return times(a[0], b[0]) + times(a[1], b[1]) + times(a[2], b[2]); }
+
+DEVICE int light_step(float light) {
+  int bits;
+  __builtin_memcpy(&bits, &light, sizeof bits);
+  return clamp((bits >> STEP_SHIFT) - FIRST_STEP, LIGHT_STEPS - 1);
+}
+
+DEVICE void tone(const ToneMap *map, int samples[3]) {
+  float light[3], mapped[3];
+#pragma unroll
+  for (int i = 0; i < 3; i++) {
+    const int *row = map->to_signal[i];
+    light[i] = map->light[clamp((row[3] + row[0] * samples[0] + row[1] * samples[1] + row[2] * samples[2]) >> SIGNAL_SHIFT, SIGNAL_TOP)];
+  }
+#pragma unroll
+  for (int i = 0; i < 3; i++) mapped[i] = dot(map->primaries[i], light);
+  float peak = mapped[0] > mapped[1] ? mapped[0] : mapped[1];
+  peak = peak > mapped[2] ? peak : mapped[2];
+  float gain = map->system_gain[light_step(dot(map->luminance, light))];
+  gain = times(gain, map->curve_gain[light_step(times(peak, gain))]);
+#pragma unroll
+  for (int i = 0; i < 3; i++) samples[i] = map->encoded[light_step(times(mapped[i], gain))];
+}
+
 DEVICE int mix(const KernelTarget *t, int a, int b, int c) {
-  int value = (t->bias + t->coefficients[0] * a + t->coefficients[1] * b + t->coefficients[2] * c) >> MIX_BITS;
-  return value < 0 ? 0 : value > 255 ? 255 : value;
+  return clamp((t->bias + t->coefficients[0] * a + t->coefficients[1] * b + t->coefficients[2] * c) >> MIX_BITS, 255);
 }
 
 // Runs any plan, with a thread for each output sample.
@@ -58,10 +107,11 @@ KERNEL void convert(const void *__restrict words, const Byte *__restrict in, Byt
 #pragma unroll
   for (int i = 0; i < 3; i++)
     if (covered && i < pass->source_count) samples[i] = resample(sources + i, table, in, plan->depth, inner_x, inner_y);
+  if (plan->tone) tone((const ToneMap *)(table + plan->tone), samples);
 
   for (int i = 0; i < pass->target_count; i++) {
     const KernelTarget *t = pass->targets + i;
-    out[t->at.offset + (long)y * t->at.pitch + x * t->at.step] =
+    out[t->at.offset + (long)y * t->at.pitch + (long)x * t->at.step] =
         covered ? mix(t, samples[0], samples[1], samples[2]) : t->black;
   }
 }

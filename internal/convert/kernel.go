@@ -47,11 +47,15 @@ func newLaunch(p *plan) launch {
 	l := launch{kernel: generalKernel}
 	for i, pass := range p.passes {
 		header.passes[i] = table.addPass(p, pass)
-		l.grid.X = max(l.grid.X, blocks(pass.width, kernelBlock.X))
-		l.grid.Y += blocks(pass.height, kernelBlock.Y)
+		l.grid.X = max(l.grid.X, blocks(int(header.passes[i].width), kernelBlock.X))
+		l.grid.Y += blocks(int(header.passes[i].height), kernelBlock.Y)
 	}
-	header.first_pass_blocks = C.int(blocks(p.passes[0].height, kernelBlock.Y))
-	l.plan = slices.Concat(bytesOf([]C.KernelPlan{header}), bytesOf(table))
+	header.first_pass_blocks = C.int(blocks(int(header.passes[0].height), kernelBlock.Y))
+	var tone []byte
+	if p.tone != nil {
+		header.tone, tone = C.int(len(table)), bytesOf(unsafe.Slice(p.tone, 1))
+	}
+	l.plan = slices.Concat(bytesOf([]C.KernelPlan{header}), bytesOf(table), tone)
 	return l
 }
 
@@ -71,11 +75,22 @@ func (t *kernelTable) addPass(p *plan, pass pass) C.KernelPass {
 	}
 	for i, s := range pass.sources {
 		k.sources[i] = C.KernelSource{at: locate(p.In.Shape, s.Component), across: t.addFilter(s.across), down: t.addFilter(s.down)}
+		if p.matte != nil {
+			k.sources[i].to_alpha = C.int((frame.AlphaComponent - s.Offset) * p.In.Format.SampleSize())
+			k.sources[i].matte = C.int(p.matte[s.Offset])
+		}
 	}
 	for i, target := range pass.targets {
 		k.targets[i] = C.KernelTarget{at: locate(p.Out.Shape, target.Component), bias: C.int(target.bias), black: C.int(target.black)}
 		for j, coefficient := range target.coefficients {
 			k.targets[i].coefficients[j] = C.int(coefficient)
+		}
+	}
+	if p.transposes() {
+		k.width, k.height, k.left, k.top = k.height, k.width, k.top, k.left
+		for i := range k.targets {
+			at := &k.targets[i].at
+			at.pitch, at.step = at.step, at.pitch
 		}
 	}
 	return k

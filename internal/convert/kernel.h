@@ -22,6 +22,8 @@ typedef struct {
 typedef struct {
   KernelComponent at;
   KernelFilter across, down;
+  // The bytes from a sample to its alpha, or 0 if there is none, and what lies behind it.
+  int to_alpha, matte;
 } KernelSource;
 
 typedef struct {
@@ -29,6 +31,7 @@ typedef struct {
   int coefficients[3], bias, black;
 } KernelTarget;
 
+// A pass goes by the picture as it is stored. To transpose, its targets swap pitch and step.
 typedef struct {
   int width, height;
   int left, top;
@@ -42,6 +45,8 @@ typedef struct {
   int depth;
   // Rows of blocks that belong to the first pass; the rest are the second's.
   int first_pass_blocks;
+  // Where a ToneMap begins in the table, or 0 if there is none.
+  int tone;
   KernelPass passes[2];
 } KernelPlan;
 

@@ -20,8 +20,7 @@ var tileKernels = map[*frame.Format]int{
 // wide loads and no tables.
 func tileLaunch(p *plan) (l launch, fits bool) {
 	in, out := p.In, p.Out
-	if l.kernel, fits = tileKernels[out.Format]; !fits || in.Format != frame.NV12 ||
-		in.Width != out.Width || in.Height != out.Height || !p.place().whole(p.Spec) ||
+	if l.kernel, fits = tileKernels[out.Format]; !fits || in.Format != frame.NV12 || !p.inPlace() ||
 		in.Color.Siting == frame.SitingTopLeft || out.Color.Siting == frame.SitingTopLeft {
 		return l, false
 	}

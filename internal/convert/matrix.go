@@ -19,6 +19,21 @@ func (a affine) after(first affine) affine {
 	return out
 }
 
+// inverse undoes a map that has no constant.
+func (a affine) inverse() affine {
+	cofactor := func(row, column int) float64 {
+		return a[(row+1)%3][(column+1)%3]*a[(row+2)%3][(column+2)%3] - a[(row+1)%3][(column+2)%3]*a[(row+2)%3][(column+1)%3]
+	}
+	determinant := a[0][0]*cofactor(0, 0) + a[0][1]*cofactor(0, 1) + a[0][2]*cofactor(0, 2)
+	var out affine
+	for row := range out {
+		for column := range out {
+			out[column][row] = cofactor(row, column) / determinant
+		}
+	}
+	return out
+}
+
 // colorMap takes source samples, scaled to 8 bits, to output samples.
 func colorMap(in, out frame.Video) affine {
 	return outputMap(out).after(toRGB(in).after(normalize(in)))
@@ -68,6 +83,9 @@ func toRGB(in frame.Video) affine {
 	case frame.ModelGray:
 		return affine{{1}, {1}, {1}}
 	}
+	if in.Color.Matrix == frame.MatrixYCgCo {
+		return affine{{1, -1, 1}, {1, 1, 0}, {1, -1, -1}}
+	}
 	red, blue := in.Color.Matrix.Weights()
 	green := 1 - red - blue
 	return affine{
@@ -81,6 +99,9 @@ func toRGB(in frame.Video) affine {
 func fromRGB(out frame.Video) affine {
 	if out.Format.Model == frame.ModelRGB {
 		return unchanged
+	}
+	if out.Color.Matrix == frame.MatrixYCgCo {
+		return affine{{0.25, 0.5, 0.25}, {-0.25, 0.5, -0.25}, {0.5, 0, -0.5}}
 	}
 	red, blue := out.Color.Matrix.Weights()
 	green := 1 - red - blue

@@ -22,8 +22,15 @@ const (
 type plan struct {
 	Spec
 	identity bool
-	passes   []pass
+	// matte and tone are nil where the conversion has no such step.
+	matte  *matte
+	tone   *toneMap
+	passes []pass
 }
+
+// matte is the background as one pixel of the source, which has alpha. Samples
+// are laid on it before they are filtered, so that hidden colours stay hidden.
+type matte [4]uint16
 
 // pass writes the output components that share one grid: all of them, or luma
 // and then chroma. It resamples sources onto the grid and mixes them.
@@ -35,6 +42,8 @@ type pass struct {
 	targets []target
 }
 
+// source is a component with its filters, across and down the picture as it is
+// stored. They do the mirroring; a transposition comes last, as samples are written.
 type source struct {
 	frame.Component
 	across, down filter
@@ -42,15 +51,20 @@ type source struct {
 
 type target struct {
 	frame.Component
-	// coefficients go with the pass's sources, in order.
+	// coefficients go with the pass's sources in order, or with the tone map's R, G and B.
 	coefficients [3]int16
 	// bias includes the half that rounds.
 	bias  int32
 	black uint8
 }
 
+func (p *plan) transposes() bool { return p.Turn&frame.Transpose != 0 }
+
 func newPlan(spec Spec) *plan {
-	p := &plan{Spec: spec, identity: spec.Identity()}
+	p := &plan{Spec: spec, identity: spec.Identity(), matte: newMatte(spec)}
+	if spec.maps() {
+		p.tone = newToneMap(spec.In)
+	}
 	groups := [][]int{{0, 1, 2}}
 	if spec.Out.Format.Subsampled() {
 		groups = [][]int{{0}, {1, 2}}
@@ -63,31 +77,48 @@ func newPlan(spec Spec) *plan {
 	return p
 }
 
-func newPass(spec Spec, components []int) pass {
-	placed, lead := spec.place(), spec.Out.Format.Components[components[0]]
-	p := pass{covered: placed.covered(lead)}
-	p.width, p.height = spec.Out.ComponentSize(components[0])
+func newMatte(spec Spec) *matte {
+	in, background := spec.In, spec.Background
+	if !in.Format.Alpha || background.A != math.MaxUint8 {
+		return nil
+	}
+	var m matte
+	for i, value := range []uint8{background.R, background.G, background.B} {
+		zero, extent := levels(in, i)
+		m[in.Format.Components[i].Offset] = uint16(math.Round(math.Ldexp(zero+extent*float64(value)/255, in.Format.Depth-8)))
+	}
+	return &m
+}
 
-	colors := colorMap(spec.In, spec.Out)
-	coefficient := func(out, in int) int16 { return int16(math.Round(colors[out][in] * (1 << coefficientBits))) }
-	var used []int
+func fixed(coefficient float64) int16 { return int16(math.Round(coefficient * (1 << coefficientBits))) }
+
+// mixing returns the map that ends a pass, which of its inputs the pass needs,
+// and the source components that those come from.
+func mixing(spec Spec, components []int) (colors affine, mixed, read []int) {
+	all := []int{0, 1, 2}
+	if spec.maps() {
+		return colorMap(plainRGB, spec.Out), all, all[:len(spec.In.Format.Components)]
+	}
+	colors = colorMap(spec.In, spec.Out)
 	for in := range spec.In.Format.Components {
-		if slices.ContainsFunc(components, func(out int) bool { return coefficient(out, in) != 0 }) {
-			used = append(used, in)
+		if slices.ContainsFunc(components, func(out int) bool { return fixed(colors[out][in]) != 0 }) {
+			mixed = append(mixed, in)
 		}
 	}
-	if used == nil { // the chroma of gray is all bias
-		used = []int{0}
+	if mixed == nil { // the chroma of gray is all bias
+		mixed = []int{0}
 	}
+	return colors, mixed, mixed
+}
 
-	toX, toY := grids(lead, spec.Out.Color.Siting)
-	for _, in := range used {
-		s := source{Component: spec.In.Format.Components[in]}
-		fromX, fromY := grids(s.Component, spec.In.Color.Siting)
-		width, height := spec.In.ComponentSize(in)
-		s.across = newFilter(placed.across, fromX, width, toX, p.covered.Min.X, p.covered.Max.X)
-		s.down = newFilter(placed.down, fromY, height, toY, p.covered.Min.Y, p.covered.Max.Y)
-		p.sources = append(p.sources, s)
+func newPass(spec Spec, components []int) pass {
+	lead := spec.Out.Format.Components[components[0]]
+	p := pass{covered: spec.place().covered(lead)}
+	p.width, p.height = spec.Out.ComponentSize(components[0])
+
+	colors, mixed, read := mixing(spec, components)
+	for _, in := range read {
+		p.sources = append(p.sources, newSource(spec, in, lead))
 	}
 	for _, out := range components {
 		t := target{
@@ -95,12 +126,37 @@ func newPass(spec Spec, components []int) pass {
 			bias:      int32(math.Round((colors[out][3] + 0.5) * (1 << mixBits))),
 			black:     uint8(outputMap(spec.Out)[out][3]),
 		}
-		for i, in := range used {
-			t.coefficients[i] = coefficient(out, in)
+		for i, in := range mixed {
+			t.coefficients[i] = fixed(colors[out][in])
 		}
 		p.targets = append(p.targets, t)
 	}
 	return p
+}
+
+// newSource resamples a component of the input onto the grid of one of the output's.
+func newSource(spec Spec, component int, onto frame.Component) source {
+	s := source{Component: spec.In.Format.Components[component]}
+	placed, turned := spec.place(), spec.In.Turned(spec.Turn)
+	covered := placed.covered(onto)
+	x := axis{span: placed.across, first: covered.Min.X, end: covered.Max.X}
+	y := axis{span: placed.down, first: covered.Min.Y, end: covered.Max.Y}
+	x.target, y.target = grids(onto, spec.Out.Color.Siting)
+
+	across, down := &x, &y
+	if spec.Turn&frame.Transpose != 0 {
+		across, down = down, across
+	}
+	across.source, down.source = grids(s.Component, spec.In.Color.Siting)
+	across.sourceCount, down.sourceCount = spec.In.ComponentSize(component)
+	if spec.Turn&frame.MirrorX != 0 {
+		x.mirror(turned.Width)
+	}
+	if spec.Turn&frame.MirrorY != 0 {
+		y.mirror(turned.Height)
+	}
+	s.across, s.down = newFilter(*across, spec.Filter), newFilter(*down, spec.Filter)
+	return s
 }
 
 func grids(c frame.Component, siting frame.Siting) (across, down grid) {

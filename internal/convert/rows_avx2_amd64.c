@@ -1,58 +1,35 @@
-#include "rows_avx2.h"
+#include "vectors_avx2.h"
 
-#include <immintrin.h>
+// Copies each pixel's alpha over its other samples.
+SPECIALISED __m256i alphas(__m256i pixels) { return _mm256_shufflehi_epi16(_mm256_shufflelo_epi16(pixels, 0xff), 0xff); }
 
-#include "arithmetic.h"
-
-#define AVX2 __attribute__((target("avx2")))
-// Inlined with constant arguments, one body becomes a loop for each case.
-#define SPECIALISED static inline __attribute__((always_inline, target("avx2")))
-
-// Pictures have no slack after their rows, so the last vector steps back to
-// overlap the one before it.
-#define EACH_VECTOR(x, count) \
-  for (long next = 0, last = (count) - LANES, x; x = next < last ? next : last, next < (count); next += LANES)
-
-SPECIALISED __m256i load(const void *p) { return _mm256_loadu_si256((const __m256i *)p); }
-SPECIALISED __m128i load_half(const void *p) { return _mm_loadu_si128((const __m128i *)p); }
-SPECIALISED void store(void *p, __m256i v) { _mm256_storeu_si256((__m256i *)p, v); }
-SPECIALISED void store_half(void *p, __m128i v) { _mm_storeu_si128((__m128i *)p, v); }
-
-SPECIALISED __m256i load_halves(const int16_t *row, const int32_t *starts) {
-  return _mm256_inserti128_si256(_mm256_castsi128_si256(load_half(row + starts[0])), load_half(row + starts[1]), 1);
-}
-
-SPECIALISED __m256i both(int16_t first, int16_t second) {
-  return _mm256_set1_epi32((int32_t)((uint16_t)first | (uint32_t)(uint16_t)second << 16));
-}
-
-SPECIALISED __m256i add_products(__m256i sum, __m256i pairs, __m256i weights) {
-  return _mm256_add_epi32(sum, _mm256_madd_epi16(pairs, weights));
-}
-
-SPECIALISED __m256i narrow(__m256i low, __m256i high, int bits) {
-  return _mm256_packs_epi32(_mm256_srai_epi32(low, bits), _mm256_srai_epi32(high, bits));
+SPECIALISED __m256i matted(__m256i pixels, __m256i matte, int depth) {
+  const __m256i alpha = alphas(pixels), rest = _mm256_xor_si256(alpha, _mm256_set1_epi16(depth == 8 ? 0xff : -1));
+  if (depth != 8) return _mm256_add_epi16(_mm256_mulhi_epu16(pixels, alpha), _mm256_mulhi_epu16(matte, rest));
+  const __m256i sum = _mm256_add_epi16(_mm256_mullo_epi16(pixels, alpha), _mm256_mullo_epi16(matte, rest));
+  return _mm256_mulhi_epu16(_mm256_add_epi16(sum, _mm256_set1_epi16(128)), _mm256_set1_epi16(257));
 }
 
 // Bytes are left unscaled, and their sums shifted that much less.
-SPECIALISED __m256i load_samples(const uint8_t *row, long x, int depth) {
-  if (depth == 8) return _mm256_cvtepu8_epi16(load_half(row + x));
-  return _mm256_srli_epi16(_mm256_slli_epi16(load(row + 2 * x), 16 - depth), 16 - SAMPLE_BITS);
+SPECIALISED __m256i load_samples(const uint8_t *row, long x, int depth, const __m256i *matte) {
+  __m256i samples = depth == 8 ? _mm256_cvtepu8_epi16(load_half(row + x)) : load(row + 2 * x);
+  if (matte) samples = matted(samples, *matte, depth);
+  return depth == 8 ? samples : _mm256_srli_epi16(_mm256_slli_epi16(samples, 16 - depth), 16 - SAMPLE_BITS);
 }
 
-SPECIALISED void down_row(int16_t *to, const uint8_t *top, long stride, int count, int depth,
+SPECIALISED void down_row(int16_t *to, const uint8_t *top, long stride, int count, int depth, const __m256i *matte,
                           const int16_t *weights, int taps) {
   const int unscaled = depth == 8 ? SAMPLE_BITS - 8 : 0, bits = WEIGHT_BITS - unscaled;
   if (taps == 1) {
-    EACH_VECTOR(x, count) store(to + x, _mm256_slli_epi16(load_samples(top, x, depth), unscaled));
+    EACH_VECTOR(x, count) store(to + x, _mm256_slli_epi16(load_samples(top, x, depth, matte), unscaled));
     return;
   }
   // Doubling chroma takes quarters, which need no rounding and so no 32-bit sums.
   if (depth == 8 && taps == 2 && weights[0] % (1 << bits) == 0) {
     const __m256i upper = _mm256_set1_epi16(weights[0] >> bits), lower = _mm256_set1_epi16(weights[1] >> bits);
     EACH_VECTOR(x, count)
-      store(to + x, _mm256_add_epi16(_mm256_mullo_epi16(load_samples(top, x, 8), upper),
-                                     _mm256_mullo_epi16(load_samples(top + stride, x, 8), lower)));
+      store(to + x, _mm256_add_epi16(_mm256_mullo_epi16(load_samples(top, x, 8, matte), upper),
+                                     _mm256_mullo_epi16(load_samples(top + stride, x, 8, matte), lower)));
     return;
   }
   __m256i pairs[(taps + 1) / 2];
@@ -60,8 +37,8 @@ SPECIALISED void down_row(int16_t *to, const uint8_t *top, long stride, int coun
   EACH_VECTOR(x, count) {
     __m256i low = _mm256_set1_epi32(1 << (bits - 1)), high = low;
     for (int tap = 0; tap < taps; tap += 2) {
-      __m256i a = load_samples(top + tap * stride, x, depth);
-      __m256i b = tap + 1 < taps ? load_samples(top + (tap + 1) * stride, x, depth) : a;
+      __m256i a = load_samples(top + tap * stride, x, depth, matte);
+      __m256i b = tap + 1 < taps ? load_samples(top + (tap + 1) * stride, x, depth, matte) : a;
       low = add_products(low, _mm256_unpacklo_epi16(a, b), pairs[tap / 2]);
       high = add_products(high, _mm256_unpackhi_epi16(a, b), pairs[tap / 2]);
     }
@@ -70,11 +47,14 @@ SPECIALISED void down_row(int16_t *to, const uint8_t *top, long stride, int coun
 }
 
 AVX2 void avx2_down(int16_t *to, long to_stride, const uint8_t *from, long from_stride, int count, int depth,
-                    const int32_t *starts, const int16_t *weights, int taps, int rows) {
+                    const uint16_t *matte, const int32_t *starts, const int16_t *weights, int taps, int rows) {
+  const __m256i behind = matte ? _mm256_broadcastq_epi64(_mm_loadl_epi64((const __m128i *)matte)) : _mm256_setzero_si256();
   for (int y = 0; y < rows; y++, to += to_stride, weights += taps) {
     const uint8_t *top = from + starts[y] * from_stride;
-    if (depth == 8) down_row(to, top, from_stride, count, 8, weights, taps);
-    else down_row(to, top, from_stride, count, depth, weights, taps);
+    if (matte && depth == 8) down_row(to, top, from_stride, count, 8, &behind, weights, taps);
+    else if (matte) down_row(to, top, from_stride, count, 16, &behind, weights, taps);
+    else if (depth == 8) down_row(to, top, from_stride, count, 8, NULL, weights, taps);
+    else down_row(to, top, from_stride, count, depth, NULL, weights, taps);
   }
 }
 
@@ -177,4 +157,26 @@ AVX2 void avx2_interleave(uint8_t *to, long to_stride, const uint8_t *a, const u
         store_half(to + 3 * x + 32, PACKED(32));
       }
     }
+}
+
+// Interleaving the upper half of a square's rows with the lower, four times over, transposes it.
+SPECIALISED void transpose_square(uint8_t *to, long to_stride, const uint8_t *from, long from_stride) {
+  __m128i rows[2][LANES];
+#pragma GCC unroll 16
+  for (int i = 0; i < LANES; i++) rows[0][i] = load_half(from + i * from_stride);
+#pragma GCC unroll 4
+  for (int round = 0; round < 4; round++) {
+    const __m128i *old = rows[round % 2];
+#pragma GCC unroll 8
+    for (int i = 0; i < LANES / 2; i++) {
+      rows[1 - round % 2][2 * i] = _mm_unpacklo_epi8(old[i], old[i + LANES / 2]);
+      rows[1 - round % 2][2 * i + 1] = _mm_unpackhi_epi8(old[i], old[i + LANES / 2]);
+    }
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < LANES; i++) store_half(to + i * to_stride, rows[0][i]);
+}
+
+AVX2 void avx2_transpose(uint8_t *to, long to_stride, const uint8_t *from, long from_stride, int count, int rows) {
+  EACH_VECTOR(x, count) EACH_VECTOR(y, rows) transpose_square(to + x * to_stride + y, to_stride, from + y * from_stride + x, from_stride);
 }

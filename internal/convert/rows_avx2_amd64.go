@@ -9,6 +9,10 @@ package convert
 #cgo nocallback avx2_across_near
 #cgo noescape avx2_across_far
 #cgo nocallback avx2_across_far
+#cgo noescape avx2_tone
+#cgo nocallback avx2_tone
+#cgo noescape avx2_transpose
+#cgo nocallback avx2_transpose
 #cgo noescape avx2_mix
 #cgo nocallback avx2_mix
 #cgo noescape avx2_interleave
@@ -17,6 +21,8 @@ package convert
 import "C"
 
 import (
+	"unsafe"
+
 	"golang.org/x/sys/cpu"
 
 	"github.com/framepipe/framepipe/internal/frame"
@@ -24,7 +30,7 @@ import (
 
 func init() {
 	if cpu.X86.HasAVX2 {
-		fastestRows = &rowCode{"AVX2", avx2Down, avx2Across, avx2Mix, avx2Interleave}
+		fastestRows = &rowCode{"AVX2", avx2Down, avx2Across, avx2Tone, avx2Mix, avx2Interleave, avx2Transpose}
 	}
 }
 
@@ -32,13 +38,28 @@ func cWords(s []int16) *C.int16_t { return (*C.int16_t)(&s[0]) }
 func cInts(s []int32) *C.int32_t  { return (*C.int32_t)(&s[0]) }
 func cBytes(s []byte) *C.uint8_t  { return (*C.uint8_t)(&s[0]) }
 
-func avx2Down(to strip, from frame.Plane, count, depth int, f *filter, first, rows int) {
+func avx2Down(to strip, from frame.Plane, count, depth int, m *matte, f *filter, first, rows int) {
 	if count < C.LANES {
-		portableDown(to, from, count, depth, f, first, rows)
+		portableDown(to, from, count, depth, m, f, first, rows)
 		return
 	}
 	C.avx2_down(cWords(to.samples), C.long(to.stride), cBytes(from.Data), C.long(from.Stride), C.int(count), C.int(depth),
-		cInts(f.starts[first:]), cWords(f.weightsOf(first)), C.int(f.taps), C.int(rows))
+		(*C.uint16_t)(unsafe.Pointer(m)), cInts(f.starts[first:]), cWords(f.weightsOf(first)), C.int(f.taps), C.int(rows))
+}
+
+func avx2Tone(to, from []strip, t *toneMap, count, rows int) {
+	a, b, c := from[0], from[1%len(from)], from[2%len(from)]
+	C.avx2_tone(cWords(to[0].samples), cWords(to[1].samples), cWords(to[2].samples), C.long(to[0].stride),
+		cWords(a.samples), C.long(a.stride), cWords(b.samples), C.long(b.stride), cWords(c.samples), C.long(c.stride),
+		t, C.int(count), C.int(rows))
+}
+
+func avx2Transpose(to, from frame.Plane, count, rows int) {
+	if min(count, rows) < C.LANES {
+		portableTranspose(to, from, count, rows)
+		return
+	}
+	C.avx2_transpose(cBytes(to.Data), C.long(to.Stride), cBytes(from.Data), C.long(from.Stride), C.int(count), C.int(rows))
 }
 
 func avx2Mix(to frame.Plane, from []strip, t *target, count, rows int) {

@@ -7,12 +7,23 @@ import (
 )
 
 // portableRows is the reference that every other implementation must equal.
-var portableRows = &rowCode{"none", portableDown, portableAcross, portableMix, portableInterleave}
+var portableRows = &rowCode{"none", portableDown, portableAcross, portableTone, portableMix, portableInterleave, portableTranspose}
 
 // fastestRows is the best implementation that this processor runs.
 var fastestRows = portableRows
 
 func roundWeighted(sum int32) int16 { return int16((sum + 1<<(weightBits-1)) >> weightBits) }
+
+// matted returns a sample as it looks in front of the matte.
+func matted(row []byte, i, depth int, m *matte) int32 {
+	alphaAt, behind := i-i%len(m)+frame.AlphaComponent, uint32(m[i%len(m)])
+	if depth == 8 {
+		alpha := uint32(row[alphaAt])
+		return int32((uint32(row[i])*alpha+behind*(0xff-alpha)+128)*257>>16) << (sampleBits - 8)
+	}
+	sample, alpha := uint32(binary.LittleEndian.Uint16(row[2*i:])), uint32(binary.LittleEndian.Uint16(row[2*alphaAt:]))
+	return int32(sample*alpha>>16+behind*(0xffff-alpha)>>16) >> (16 - sampleBits)
+}
 
 func loadSample(row []byte, i, depth int) int32 {
 	if depth == 8 {
@@ -21,13 +32,17 @@ func loadSample(row []byte, i, depth int) int32 {
 	return int32(binary.LittleEndian.Uint16(row[2*i:]) << (16 - depth) >> (16 - sampleBits))
 }
 
-func portableDown(to strip, from frame.Plane, count, depth int, f *filter, first, rows int) {
+func portableDown(to strip, from frame.Plane, count, depth int, m *matte, f *filter, first, rows int) {
 	for y := range rows {
 		top, weights := int(f.starts[first+y]), f.weightsOf(first+y)
 		for x := range count {
 			var sum int32
 			for tap, weight := range weights {
-				sum += int32(weight) * loadSample(from.Data[(top+tap)*from.Stride:], x, depth)
+				if row := from.Data[(top+tap)*from.Stride:]; m == nil {
+					sum += int32(weight) * loadSample(row, x, depth)
+				} else {
+					sum += int32(weight) * matted(row, x, depth, m)
+				}
 			}
 			to.samples[y*to.stride+x] = roundWeighted(sum)
 		}
@@ -67,6 +82,14 @@ func portableInterleave(to frame.Plane, from []frame.Plane, count, rows int) {
 			for x, sample := range plane.Data[y*plane.Stride:][:count] {
 				to.Data[y*to.Stride+x*len(from)+i] = sample
 			}
+		}
+	}
+}
+
+func portableTranspose(to, from frame.Plane, count, rows int) {
+	for x := range count {
+		for y := range rows {
+			to.Data[x*to.Stride+y] = from.Data[y*from.Stride+x]
 		}
 	}
 }

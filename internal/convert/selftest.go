@@ -4,33 +4,49 @@ package convert
 
 import (
 	"fmt"
+	"image/color"
 
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// selfTest converts a small picture with each kernel, and compares the output
-// with the CPU's.
+// selfTest converts small pictures with each kernel and each of the general
+// kernel's steps, and compares the output with the CPU's.
 func (g *gpu) selfTest() error {
-	in := frame.Video{Shape: frame.Shape{Format: frame.NV12, Width: 70, Height: 38}}
-	in.Color = frame.Color{Matrix: frame.MatrixBT709}.Resolve(in.Shape)
-	picture, err := frame.NewPattern(in.Shape)
-	if err != nil {
-		return err
+	video := func(format *frame.Format, width, height int, color frame.Color) frame.Video {
+		shape := frame.Shape{Format: format, Width: width, Height: height}
+		return frame.Video{Shape: shape, Color: color.Resolve(shape)}
 	}
-	defer picture.Release()
-	for _, shape := range []frame.Shape{
-		{Format: frame.I420, Width: 70, Height: 38}, {Format: frame.RGB, Width: 70, Height: 38},
-		{Format: frame.RGBP, Width: 70, Height: 38}, {Format: frame.RGB, Width: 33, Height: 17},
+	sdr := frame.Color{Matrix: frame.MatrixBT709}
+	hlg := frame.Color{Matrix: frame.MatrixBT2020, Primaries: frame.PrimariesBT2020, Transfer: frame.TransferHLG}
+	in := func(format *frame.Format, color frame.Color) frame.Video { return video(format, 70, 38, color) }
+	out := func(format *frame.Format, width, height int) frame.Video {
+		return video(format, width, height, sdr.ForJPEG())
+	}
+	nv12, teal := in(frame.NV12, sdr), color.RGBA{R: 10, G: 130, B: 160, A: 255}
+	for _, spec := range []Spec{
+		{In: nv12, Out: out(frame.I420, 70, 38)},
+		{In: nv12, Out: out(frame.RGB, 70, 38)},
+		{In: nv12, Out: out(frame.RGBP, 70, 38)},
+		{In: nv12, Out: out(frame.RGB, 33, 17)},
+		{In: nv12, Out: out(frame.NV12, 45, 41), Turn: frame.Rotate270, Region: Region{3, 5, 21, 30}, Fit: Pad, Filter: Bicubic},
+		{In: in(frame.P010, hlg), Out: out(frame.I420, 38, 70), Turn: frame.Rotate90, ToneMap: true},
+		{In: in(frame.RGBA, sdr), Out: out(frame.RGB, 33, 17), Background: teal},
+		{In: in(frame.RGBA64, sdr), Out: out(frame.RGB, 33, 17), Background: teal, Filter: Nearest},
 	} {
-		out := frame.Video{Shape: shape, Color: in.Color.ForJPEG().Resolve(shape)}
-		if err := g.compare(New(Spec{In: in, Out: out}), picture); err != nil {
+		if err := g.compare(spec); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (g *gpu) compare(c *Converter, in *frame.Picture) error {
+func (g *gpu) compare(spec Spec) error {
+	in, err := frame.NewPattern(spec.In.Shape)
+	if err != nil {
+		return err
+	}
+	defer in.Release()
+	c := New(spec)
 	defer c.Close()
 	want, err := c.OnCPU(in)
 	if err != nil {

@@ -13,20 +13,28 @@ const (
 	MatrixFCC         Matrix = 4
 	MatrixBT601       Matrix = 6
 	MatrixSMPTE240M   Matrix = 7
+	MatrixYCgCo       Matrix = 8
 	MatrixBT2020      Matrix = 9
 )
 
-// MatrixFromCode maps an H.273 code to a matrix that can be converted.
-func MatrixFromCode(code int) (Matrix, error) {
-	switch m := Matrix(code); m {
-	case MatrixRGB, MatrixBT709, MatrixUnspecified, MatrixFCC, MatrixBT601, MatrixSMPTE240M, MatrixBT2020:
-		return m, nil
+// MatrixFromCode reads an H.273 code. The matrix may fail Check: a wrong tag has
+// to reach the stage that can override it.
+func MatrixFromCode(code int) Matrix {
+	switch code {
 	case 3: // reserved, and written by encoders that mean nothing by it
-		return MatrixUnspecified, nil
+		return MatrixUnspecified
 	case 5: // BT.470 BG has BT.601's weights
-		return MatrixBT601, nil
+		return MatrixBT601
 	}
-	return 0, fmt.Errorf("colour matrix %d of H.273 is not supported", code)
+	return Matrix(code)
+}
+
+// Check refuses a matrix that cannot be converted.
+func (m Matrix) Check() error {
+	if m > MatrixBT2020 {
+		return fmt.Errorf("colour matrix %d of H.273 is not supported; if the tag is wrong, set colorconv's matrix", m)
+	}
+	return nil
 }
 
 // Weights returns the shares of red and of blue in luma.
@@ -69,12 +77,28 @@ const (
 // CodeUnspecified is H.273's code for untagged primaries or transfer.
 const CodeUnspecified = 2
 
+// The H.273 codes of the primaries that conversions tell apart.
+const (
+	PrimariesBT709     = 1
+	PrimariesBT2020    = 9
+	PrimariesDCIP3     = 11
+	PrimariesDisplayP3 = 12
+)
+
+// The H.273 codes of the transfers that conversions tell apart.
+const (
+	TransferBT709 = 1
+	TransferSRGB  = 13
+	TransferPQ    = 16
+	TransferHLG   = 18
+)
+
 // Color says how to read a picture's samples.
 type Color struct {
 	Matrix Matrix
 	Range  Range
 	Siting Siting
-	// Primaries and Transfer are H.273 codes. They are carried, not converted.
+	// Primaries and Transfer are H.273 codes.
 	Primaries, Transfer uint8
 }
 
@@ -88,7 +112,27 @@ func (c Color) ForJPEG() Color {
 }
 
 // HDR reports whether the transfer is PQ or HLG.
-func (c Color) HDR() bool { return c.Transfer == 16 || c.Transfer == 18 }
+func (c Color) HDR() bool { return c.Transfer == TransferPQ || c.Transfer == TransferHLG }
+
+// WideGamut reports whether the primaries are BT.2020's or P3's.
+func (c Color) WideGamut() bool {
+	return c.Primaries == PrimariesBT2020 || c.Primaries == PrimariesDCIP3 || c.Primaries == PrimariesDisplayP3
+}
+
+// NeedsMapping reports whether a reader that ignores tags would show wrong colours
+// even with the right matrix.
+func (c Color) NeedsMapping() bool { return c.HDR() || c.WideGamut() }
+
+// Mapped returns the colour as it is once mapped to SDR with BT.709 primaries.
+func (c Color) Mapped() Color {
+	if c.Primaries = PrimariesBT709; c.Transfer != TransferSRGB {
+		c.Transfer = TransferBT709
+	}
+	if c.Matrix == MatrixBT2020 {
+		c.Matrix = MatrixBT709
+	}
+	return c
+}
 
 // Resolve fills in what the tags leave open, as players do, and gives what does
 // not apply to the shape one fixed value, so that colours can be compared.

@@ -30,7 +30,12 @@ type Format struct {
 	// words. Formats that keep their data in the high bits have depth 16.
 	Depth      int
 	Components []Component
+	// Alpha marks packed RGB whose fourth sample is opacity, not premultiplied.
+	Alpha bool
 }
+
+// AlphaComponent is the number of the alpha sample, and its offset in a pixel.
+const AlphaComponent = 3
 
 // The formats that some stage asks for by name.
 var (
@@ -41,24 +46,26 @@ var (
 	NV12    = semiPlanar("NV12", 8, 0, 1)
 	P010    = semiPlanar("P010_10LE", 16, 0, 1)
 	P016    = semiPlanar("P016_LE", 16, 0, 1)
-	Gray8   = &Format{"GRAY8", ModelGray, 8, []Component{{Step: 1}}}
-	Gray16  = &Format{"GRAY16_LE", ModelGray, 16, []Component{{Step: 1}}}
+	Gray8   = gray("GRAY8", 8)
+	Gray16  = gray("GRAY16_LE", 16)
 	RGB     = packedRGB("RGB", 3, 0, 1, 2)
 	BGR     = packedRGB("BGR", 3, 2, 1, 0)
+	RGBA    = withAlpha("RGBA", 8, 0, 1, 2)
+	RGBA64  = withAlpha("RGBA64_LE", 16, 0, 1, 2)
 	RGBP    = planarRGB("RGBP", 8, 0, 1, 2)
 )
 
-// Formats lists every layout that can be read. Alpha is not read.
+// Formats lists every layout that can be read.
 var Formats = []*Format{
 	I420, NV12, Y42B, Y444, RGB, BGR, RGBP, Gray8, Gray16, P010, P016, Y444P16,
 	planar("Y41B", 8, 2, 0),
 	planar("I420_10LE", 10, 1, 1), planar("I422_10LE", 10, 1, 0), planar("Y444_10LE", 10, 0, 0),
 	planar("I420_12LE", 12, 1, 1), planar("I422_12LE", 12, 1, 0), planar("Y444_12LE", 12, 0, 0),
-	{"YV12", ModelYUV, 8, []Component{{0, 0, 1, 0, 0}, {2, 0, 1, 1, 1}, {1, 0, 1, 1, 1}}},
+	newFormat("YV12", ModelYUV, 8, []Component{{0, 0, 1, 0, 0}, {2, 0, 1, 1, 1}, {1, 0, 1, 1, 1}}),
 	semiPlanar("NV21", 8, 1, 0), semiPlanar("P012_LE", 16, 0, 1),
 	packed422("YUY2", 0, 1, 3), packed422("UYVY", 1, 0, 2),
 	packedRGB("RGBx", 4, 0, 1, 2), packedRGB("BGRx", 4, 2, 1, 0),
-	packedRGB("RGBA", 4, 0, 1, 2), packedRGB("BGRA", 4, 2, 1, 0),
+	RGBA, withAlpha("BGRA", 8, 2, 1, 0), RGBA64,
 	planarRGB("GBR", 8, 2, 0, 1), planarRGB("GBR_10LE", 10, 2, 0, 1), planarRGB("GBR_12LE", 12, 2, 0, 1),
 }
 
@@ -72,6 +79,13 @@ func FormatNamed(name string) *Format {
 }
 
 func (f *Format) String() string { return f.Name }
+
+func (f *Format) component(i int) Component {
+	if f.Alpha && i == AlphaComponent {
+		return Component{Offset: AlphaComponent, Step: f.Components[0].Step}
+	}
+	return f.Components[i]
+}
 
 // SampleSize is the bytes that one sample takes.
 func (f *Format) SampleSize() int { return (f.Depth + 7) / 8 }
@@ -88,22 +102,36 @@ func (f *Format) Planes() int {
 // Subsampled reports whether chroma has fewer samples than luma.
 func (f *Format) Subsampled() bool { return f.Model == ModelYUV && f.Components[1].ShiftX > 0 }
 
+func newFormat(name string, model Model, depth int, components []Component) *Format {
+	return &Format{Name: name, Model: model, Depth: depth, Components: components}
+}
+
+func gray(name string, depth int) *Format {
+	return newFormat(name, ModelGray, depth, []Component{{Step: 1}})
+}
+
 func planar(name string, depth, shiftX, shiftY int) *Format {
-	return &Format{name, ModelYUV, depth, []Component{{0, 0, 1, 0, 0}, {1, 0, 1, shiftX, shiftY}, {2, 0, 1, shiftX, shiftY}}}
+	return newFormat(name, ModelYUV, depth, []Component{{0, 0, 1, 0, 0}, {1, 0, 1, shiftX, shiftY}, {2, 0, 1, shiftX, shiftY}})
 }
 
 func semiPlanar(name string, depth, u, v int) *Format {
-	return &Format{name, ModelYUV, depth, []Component{{0, 0, 1, 0, 0}, {1, u, 2, 1, 1}, {1, v, 2, 1, 1}}}
+	return newFormat(name, ModelYUV, depth, []Component{{0, 0, 1, 0, 0}, {1, u, 2, 1, 1}, {1, v, 2, 1, 1}})
 }
 
 func packed422(name string, y, u, v int) *Format {
-	return &Format{name, ModelYUV, 8, []Component{{0, y, 2, 0, 0}, {0, u, 4, 1, 0}, {0, v, 4, 1, 0}}}
+	return newFormat(name, ModelYUV, 8, []Component{{0, y, 2, 0, 0}, {0, u, 4, 1, 0}, {0, v, 4, 1, 0}})
 }
 
 func packedRGB(name string, step, r, g, b int) *Format {
-	return &Format{name, ModelRGB, 8, []Component{{Offset: r, Step: step}, {Offset: g, Step: step}, {Offset: b, Step: step}}}
+	return newFormat(name, ModelRGB, 8, []Component{{Offset: r, Step: step}, {Offset: g, Step: step}, {Offset: b, Step: step}})
+}
+
+func withAlpha(name string, depth, r, g, b int) *Format {
+	f := packedRGB(name, 4, r, g, b)
+	f.Depth, f.Alpha = depth, true
+	return f
 }
 
 func planarRGB(name string, depth, r, g, b int) *Format {
-	return &Format{name, ModelRGB, depth, []Component{{Plane: r, Step: 1}, {Plane: g, Step: 1}, {Plane: b, Step: 1}}}
+	return newFormat(name, ModelRGB, depth, []Component{{Plane: r, Step: 1}, {Plane: g, Step: 1}, {Plane: b, Step: 1}})
 }

@@ -17,7 +17,11 @@ func (p *Picture) Sample(component, x, y int) int {
 
 // Fill sets every sample of a host picture that nobody else has seen yet.
 func (p *Picture) Fill(sample func(component, x, y int) int) {
-	for component := range p.Format.Components {
+	components := len(p.Format.Components)
+	if p.Format.Alpha {
+		components++
+	}
+	for component := range components {
 		width, height := p.ComponentSize(component)
 		for y := range height {
 			for x := range width {
@@ -32,7 +36,7 @@ func (p *Picture) Fill(sample func(component, x, y int) int) {
 }
 
 func (p *Picture) sampleBytes(component, x, y int) []byte {
-	c := p.Format.Components[component]
+	c := p.Format.component(component)
 	plane := p.Planes[c.Plane]
 	return plane.Data[y*plane.Stride+(x*c.Step+c.Offset)*p.Format.SampleSize():]
 }

@@ -26,7 +26,7 @@ func CheckSize(width, height int) error {
 
 // ComponentSize is the number of samples that component i has across and down.
 func (s Shape) ComponentSize(i int) (width, height int) {
-	c := s.Format.Components[i]
+	c := s.Format.component(i)
 	return ShiftUp(s.Width, c.ShiftX), ShiftUp(s.Height, c.ShiftY)
 }
 

@@ -43,6 +43,18 @@ type Video struct {
 	Rate        Ratio
 	Orientation Orientation
 	Scan        Scan
+	// Unmapped marks HDR or wide-gamut video that the user chose not to map, so
+	// that an encoder leaves it alone too.
+	Unmapped bool
+}
+
+// Turned returns the video with its size and pixel aspect as they are after o.
+func (v Video) Turned(o Orientation) Video {
+	if o&Transpose != 0 {
+		v.Width, v.Height = v.Height, v.Width
+		v.PixelAspect = Ratio{v.PixelAspect.Den, v.PixelAspect.Num}
+	}
+	return v
 }
 
 // Scan says whether a frame is two woven fields, and which is the earlier.

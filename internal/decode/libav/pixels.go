@@ -32,6 +32,12 @@ func modelOf(d *C.AVPixFmtDescriptor) frame.Model {
 	}
 }
 
+// transparent reports alpha that has to be kept. That of YUV video is ignored, as
+// players ignore it.
+func transparent(d *C.AVPixFmtDescriptor) bool {
+	return d.flags&(C.AV_PIX_FMT_FLAG_ALPHA|C.AV_PIX_FMT_FLAG_PAL) != 0 && modelOf(d) != frame.ModelYUV
+}
+
 func matchLayout(d *C.AVPixFmtDescriptor) *frame.Format {
 	const notPlainSamples = C.AV_PIX_FMT_FLAG_BE | C.AV_PIX_FMT_FLAG_PAL | C.AV_PIX_FMT_FLAG_BITSTREAM |
 		C.AV_PIX_FMT_FLAG_HWACCEL | C.AV_PIX_FMT_FLAG_BAYER | C.AV_PIX_FMT_FLAG_FLOAT
@@ -52,7 +58,7 @@ func matchLayout(d *C.AVPixFmtDescriptor) *frame.Format {
 		components = append(components, component)
 	}
 	for _, f := range frame.Formats {
-		if f.Model == model && f.Depth == depth && slices.Equal(f.Components, components) {
+		if f.Model == model && f.Depth == depth && f.Alpha == transparent(d) && slices.Equal(f.Components, components) {
 			return f
 		}
 	}
@@ -63,6 +69,10 @@ func matchLayout(d *C.AVPixFmtDescriptor) *frame.Format {
 func substitute(pixelFormat C.int) C.enum_AVPixelFormat {
 	d := C.av_pix_fmt_desc_get(C.enum_AVPixelFormat(pixelFormat))
 	switch model, deep := modelOf(d), d.comp[0].depth > 8; {
+	case transparent(d) && deep:
+		return C.AV_PIX_FMT_RGBA64LE
+	case transparent(d):
+		return C.AV_PIX_FMT_RGBA
 	case model == frame.ModelRGB:
 		return C.AV_PIX_FMT_RGB24
 	case model == frame.ModelGray && deep:

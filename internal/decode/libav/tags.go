@@ -57,9 +57,8 @@ func (t tags) color(shape frame.Shape) (frame.Color, error) {
 	if shape.Format == nil {
 		return c, nil
 	}
-	var err error
 	if shape.Format.Model == frame.ModelYUV {
-		c.Matrix, err = frame.MatrixFromCode(int(t.matrix))
+		c.Matrix = frame.MatrixFromCode(int(t.matrix))
 	}
 	switch {
 	case t.levels == C.AVCOL_RANGE_JPEG || shape.Format.Model == frame.ModelRGB: // FFmpeg's RGB is never limited
@@ -73,5 +72,5 @@ func (t tags) color(shape frame.Shape) (frame.Color, error) {
 	case C.AVCHROMA_LOC_TOPLEFT:
 		c.Siting = frame.SitingTopLeft
 	}
-	return c, err
+	return c, nil
 }

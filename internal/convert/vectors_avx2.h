@@ -1,0 +1,35 @@
+// What the AVX2 steps have in common.
+#include <immintrin.h>
+
+#include "arithmetic.h"
+#include "rows_avx2.h"
+
+#define AVX2 __attribute__((target("avx2")))
+// Inlined with constant arguments, one body becomes a loop for each case.
+#define SPECIALISED static inline __attribute__((always_inline, target("avx2")))
+
+// Pictures have no slack after their rows, so the last vector steps back to
+// overlap the one before it.
+#define EACH_VECTOR(x, count) \
+  for (long next = 0, last = (count) - LANES, x; x = next < last ? next : last, next < (count); next += LANES)
+
+SPECIALISED __m256i load(const void *p) { return _mm256_loadu_si256((const __m256i *)p); }
+SPECIALISED __m128i load_half(const void *p) { return _mm_loadu_si128((const __m128i *)p); }
+SPECIALISED void store(void *p, __m256i v) { _mm256_storeu_si256((__m256i *)p, v); }
+SPECIALISED void store_half(void *p, __m128i v) { _mm_storeu_si128((__m128i *)p, v); }
+
+SPECIALISED __m256i load_halves(const int16_t *row, const int32_t *starts) {
+  return _mm256_inserti128_si256(_mm256_castsi128_si256(load_half(row + starts[0])), load_half(row + starts[1]), 1);
+}
+
+SPECIALISED __m256i both(int16_t first, int16_t second) {
+  return _mm256_set1_epi32((int32_t)((uint16_t)first | (uint32_t)(uint16_t)second << 16));
+}
+
+SPECIALISED __m256i add_products(__m256i sum, __m256i pairs, __m256i weights) {
+  return _mm256_add_epi32(sum, _mm256_madd_epi16(pairs, weights));
+}
+
+SPECIALISED __m256i narrow(__m256i low, __m256i high, int bits) {
+  return _mm256_packs_epi32(_mm256_srai_epi32(low, bits), _mm256_srai_epi32(high, bits));
+}
