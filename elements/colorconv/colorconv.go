@@ -1,8 +1,10 @@
-// Package colorconv is the element that converts and resizes frames.
+// Package colorconv is the element that converts, turns, crops and resizes frames.
 package colorconv
 
 import (
 	"cmp"
+	"fmt"
+	"sync/atomic"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/convert"
@@ -13,7 +15,7 @@ import (
 // Class defines the element.
 var Class = &gstx.Class[settings]{
 	Name: "colorconv", Title: "Colour converter and scaler", Category: "Filter/Converter/Scaler/Video",
-	Summary: "Converts colour and resizes in one pass, with a CUDA kernel or AVX2",
+	Summary: "Converts colour, turns, crops and resizes in one pass, with a CUDA kernel or AVX2",
 	Table:   table,
 	Caps: func(s settings) (string, string) {
 		return gstx.RawCaps(frame.Formats...), gstx.RawCaps(s.formats()...)
@@ -27,50 +29,79 @@ type filter struct {
 	settings
 
 	stage *backend.Stage
-	// first is the input's first frame, which fixes the output's size.
-	first     frame.Video
+	// first is the input's first frame when upright, which fixes the output's size.
+	first frame.Video
+	// begun reports that a frame has come; until then, caps may still replace first.
+	begun     atomic.Bool
 	converter *convert.Converter
 	out       *gstx.VideoCaps
 }
 
-func (f *filter) NewInput() { f.stage, f.first = f.element.NewStage(f.Request), frame.Video{} }
+func (f *filter) NewInput() {
+	f.stage = f.element.NewStage(f.Request)
+	f.begun.Store(false)
+}
+
+func (f *filter) Turns() bool { return f.autorotate }
 
 func (f *filter) Negotiate(in frame.Video) error {
 	in.Color = override(in.Color, frame.Color{Matrix: f.matrix, Range: f.levels}).Resolve(in.Shape)
-	if f.first.Format == nil {
-		f.first = in
-		if in.Color.HDR() {
-			f.element.Warn("the video is HDR and is not tone-mapped, so its frames will look flat")
+	if err := in.Color.Matrix.Check(); err != nil {
+		return err
+	}
+	spec := convert.Spec{In: in, Turn: in.Orientation, Fit: f.fit, Filter: f.resampling, ToneMap: f.toneMap}
+	spec.Background, _ = parseBackground(f.background)
+	upright := in.Turned(spec.Turn)
+	if !f.begun.Load() {
+		f.first = upright
+	}
+	kept := f.first
+	if crop, _ := parseCrop(f.crop); !crop.Empty() {
+		if crop.Max.X > kept.Width || crop.Max.Y > kept.Height {
+			return fmt.Errorf("the crop of %dx%d at %d,%d reaches outside the %dx%d picture",
+				crop.Dx(), crop.Dy(), crop.Min.X, crop.Min.Y, kept.Width, kept.Height)
 		}
+		spec.Region = convert.RegionOf(crop, kept.Shape, upright.Shape)
+		kept.Width, kept.Height = crop.Dx(), crop.Dy()
 	}
-	out := frame.Video{Rate: in.Rate}
-	out.Width, out.Height, out.PixelAspect = f.size.For(f.first)
-	wish, err := f.element.Downstream(out, f.formats()...)
-	if err != nil {
-		return err
-	}
-	out.Format = wish.Format
-	out.Width, out.Height, out.PixelAspect = cmp.Or(f.size, convert.Size{Width: wish.Width, Height: wish.Height}).For(f.first)
-	if err := frame.CheckSize(out.Width, out.Height); err != nil {
-		return err
-	}
-	out.Color = outputColor(in, out.Shape, wish)
-	if f.out, err = f.element.SetVideoOutput(out, wish); err != nil {
+	var err error
+	if spec.Out, err = f.setOutput(in, kept); err != nil {
 		return err
 	}
 	f.Close()
-	f.converter = convert.New(convert.Spec{In: in, Out: out, Fit: f.fit})
+	f.converter = convert.New(spec)
 	return nil
 }
 
+// setOutput agrees with downstream on the output, whose size follows from kept's.
+func (f *filter) setOutput(in, kept frame.Video) (frame.Video, error) {
+	out := frame.Video{Rate: in.Rate}
+	out.Width, out.Height, out.PixelAspect = f.size.For(kept)
+	wish, err := f.element.Downstream(out, f.formats()...)
+	if err != nil {
+		return out, err
+	}
+	out.Format = wish.Format
+	out.Width, out.Height, out.PixelAspect = cmp.Or(f.size, convert.Size{Width: wish.Width, Height: wish.Height}).For(kept)
+	if err := frame.CheckSize(out.Width, out.Height); err != nil {
+		return out, err
+	}
+	if f.toneMap && in.Color.NeedsMapping() {
+		in.Color = in.Color.Mapped()
+	}
+	out.Color, out.Unmapped = outputColor(in, out.Shape, wish), in.Color.NeedsMapping()
+	f.out, err = f.element.SetVideoOutput(out, wish)
+	return out, err
+}
+
 // outputColor keeps the input's YUV unless downstream asks for another, or is a
-// JPEG encoder, which would not ask.
+// JPEG encoder, which would not ask. Stock elements cannot read YCgCo.
 func outputColor(in frame.Video, out frame.Shape, wish gstx.Wish) frame.Color {
 	color := in.Color
 	switch yuv := out.Format.Model == frame.ModelYUV; {
 	case yuv && wish.JPEG:
 		color = color.ForJPEG()
-	case !yuv || in.Format.Model != frame.ModelYUV:
+	case !yuv || in.Format.Model != frame.ModelYUV || color.Matrix == frame.MatrixYCgCo:
 		color.Matrix, color.Range, color.Siting = frame.MatrixUnspecified, frame.RangeUnspecified, frame.SitingUnspecified
 	}
 	return override(color, wish.Color).Resolve(out)
@@ -85,6 +116,7 @@ func override(color, with frame.Color) frame.Color {
 }
 
 func (f *filter) Transform(in *frame.Picture) (gstx.Buffer, error) {
+	f.begun.Store(true)
 	out, err := f.converter.Convert(f.stage, in)
 	if err != nil {
 		return gstx.Buffer{}, err

@@ -17,10 +17,14 @@ type settings struct {
 	fit    convert.Fit
 	matrix frame.Matrix
 	levels frame.Range
+	// crop and background have passed their parsers.
+	crop, background    string
+	resampling          convert.Filter
+	autorotate, toneMap bool
 }
 
 var table = property.Table[settings]{
-	Defaults: settings{matrix: frame.MatrixUnspecified},
+	Defaults: settings{matrix: frame.MatrixUnspecified, autorotate: true, toneMap: true, background: "white"},
 	Properties: append([]property.Property[settings]{
 		property.Enum("format", "The output's pixel format; auto is what the next element prefers, or else RGB", formatChoices(),
 			func(s *settings) **frame.Format { return &s.format }),
@@ -33,10 +37,17 @@ var table = property.Table[settings]{
 		property.Enum("fit", "With both width and height: crop to the centre, pad with black, or stretch",
 			[]property.Choice[convert.Fit]{{Name: "crop", Value: convert.Crop}, {Name: "pad", Value: convert.Pad}, {Name: "stretch", Value: convert.Stretch}},
 			func(s *settings) *convert.Fit { return &s.fit }),
+		property.List("crop", "The part of the upright picture to keep, before resizing, as x,y,w,h in pixels", checkWith(parseCrop),
+			func(s *settings) *string { return &s.crop }),
+		property.Enum("filter", "How to resize, as Pillow's filters of these names do",
+			[]property.Choice[convert.Filter]{
+				{Name: "bilinear", Value: convert.Bilinear}, {Name: "bicubic", Value: convert.Bicubic}, {Name: "nearest", Value: convert.Nearest},
+			},
+			func(s *settings) *convert.Filter { return &s.resampling }),
 		property.Enum("matrix", "The input's YUV matrix, overriding its tags",
 			[]property.Choice[frame.Matrix]{
 				{Name: "auto", Value: frame.MatrixUnspecified}, {Name: "bt601", Value: frame.MatrixBT601},
-				{Name: "bt709", Value: frame.MatrixBT709}, {Name: "bt2020", Value: frame.MatrixBT2020},
+				{Name: "bt709", Value: frame.MatrixBT709}, {Name: "bt2020", Value: frame.MatrixBT2020}, {Name: "ycgco", Value: frame.MatrixYCgCo},
 			},
 			func(s *settings) *frame.Matrix { return &s.matrix }),
 		property.Enum("range", "The input's range, overriding its tags",
@@ -44,6 +55,13 @@ var table = property.Table[settings]{
 				{Name: "auto", Value: frame.RangeUnspecified}, {Name: "limited", Value: frame.RangeLimited}, {Name: "full", Value: frame.RangeFull},
 			},
 			func(s *settings) *frame.Range { return &s.levels }),
+		property.Bool("autorotate", "Turn and mirror the picture upright, as its orientation tag says",
+			func(s *settings) *bool { return &s.autorotate }),
+		property.Enum("tonemap", "auto makes SDR with BT.709 primaries of PQ, HLG and wide-gamut video; none leaves them as they are",
+			[]property.Choice[bool]{{Name: "auto", Value: true}, {Name: "none", Value: false}},
+			func(s *settings) *bool { return &s.toneMap }),
+		property.Text("background", "The colour behind transparency: a name such as white or black, or #rrggbb", checkWith(parseBackground),
+			func(s *settings) *string { return &s.background }),
 	}, property.Backend(func(s *settings) *backend.Request { return &s.Request })...),
 	Check: func(s settings) error {
 		if s.size.ShortSide > 0 && s.size.Width+s.size.Height > 0 {

@@ -55,13 +55,16 @@ func (f *filter) NewInput() {
 
 func (f *filter) Negotiate(in frame.Video) error {
 	in.Color = in.Color.Resolve(in.Shape)
+	if err := in.Color.Matrix.Check(); err != nil {
+		return err
+	}
 	out := in
 	if out.Format = f.subsampling; in.Format.Model == frame.ModelGray {
 		out.Format = frame.Gray8
 	}
 	out.Color = in.Color.ForJPEG().Resolve(out.Shape)
 	f.Close()
-	if spec := (convert.Spec{In: in, Out: out}); !spec.Identity() {
+	if spec := (convert.Spec{In: in, Out: out, ToneMap: !in.Unmapped, Background: convert.White}); !spec.Identity() {
 		f.converter = convert.New(spec)
 	}
 	return f.element.SetImageOutput(mediaType, out)

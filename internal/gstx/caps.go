@@ -55,6 +55,8 @@ func (c Caps) Video() (*VideoCaps, error) {
 		Color:       colorOf(s),
 		PixelAspect: frame.Ratio{Num: int(info.par_n), Den: int(info.par_d)},
 		Rate:        frame.Ratio{Num: int(info.fps_n), Den: int(info.fps_d)}.Reduced(),
+		Scan:        scanOf(s),
+		Unmapped:    field(s, toneMapField) == noToneMap,
 	}
 	if err := frame.CheckSize(video.Width, video.Height); err != nil {
 		return nil, err
@@ -74,14 +76,32 @@ func field(s *C.GstStructure, name string) string {
 	return C.GoString(C.gst_structure_get_string(s, cString(name)))
 }
 
+// Fields of our own, which are present only where they are needed.
+const (
+	// matrixField holds the H.273 code of a matrix that GStreamer has no name for.
+	matrixField = "framepipe-matrix"
+	// toneMapField is noToneMap for frame.Video.Unmapped.
+	toneMapField, noToneMap = "framepipe-tonemap", "none"
+)
+
+func scanOf(s *C.GstStructure) frame.Scan {
+	switch {
+	case field(s, "interlace-mode") != "interleaved":
+		return frame.Progressive
+	case field(s, "field-order") == "bottom-field-first":
+		return frame.BottomFieldFirst
+	default:
+		return frame.TopFieldFirst
+	}
+}
+
 var sitings = map[frame.Siting]string{frame.SitingLeft: "mpeg2", frame.SitingCenter: "jpeg", frame.SitingTopLeft: "cosited"}
 
 func colorOf(s *C.GstStructure) frame.Color {
 	color := frame.Untagged
 	var tags C.GstVideoColorimetry
 	if text := field(s, "colorimetry"); text != "" && C.gst_video_colorimetry_from_string(&tags, cString(text)) != 0 {
-		// GStreamer knows no matrix that we do not.
-		color.Matrix, _ = frame.MatrixFromCode(int(C.gst_video_color_matrix_to_iso(tags.matrix)))
+		color.Matrix = frame.MatrixFromCode(int(C.gst_video_color_matrix_to_iso(tags.matrix)))
 		color.Primaries = uint8(C.gst_video_color_primaries_to_iso(tags.primaries))
 		color.Transfer = uint8(C.gst_video_transfer_function_to_iso(tags.transfer))
 		switch tags._range {
@@ -90,6 +110,11 @@ func colorOf(s *C.GstStructure) frame.Color {
 		case C.GST_VIDEO_COLOR_RANGE_16_235:
 			color.Range = frame.RangeLimited
 		}
+	}
+	// An element that converts the frames names its own matrix, but leaves our field in.
+	var code C.gint
+	if color.Matrix == frame.MatrixUnspecified && C.gst_structure_get_int(s, cString(matrixField), &code) != 0 {
+		color.Matrix = frame.MatrixFromCode(int(code))
 	}
 	for siting, name := range sitings {
 		if field(s, "chroma-site") == name {
@@ -115,7 +140,14 @@ var scans = [...]string{
 }
 
 func newCaps(v frame.Video) *C.GstCaps {
-	caps := C.gst_caps_from_string(cString(RawCaps(v.Format) + ",interlace-mode=" + scans[v.Scan] + "," + geometryAndRate(v)))
+	text := RawCaps(v.Format) + ",interlace-mode=" + scans[v.Scan] + "," + geometryAndRate(v)
+	if m := v.Color.Matrix; m == frame.MatrixYCgCo || m.Check() != nil {
+		text += fmt.Sprintf(",%s=%d", matrixField, m)
+	}
+	if v.Unmapped {
+		text += "," + toneMapField + "=" + noToneMap
+	}
+	caps := C.gst_caps_from_string(cString(text))
 	tags := C.GstVideoColorimetry{
 		_range:    C.GST_VIDEO_COLOR_RANGE_16_235,
 		matrix:    C.gst_video_color_matrix_from_iso(C.guint(v.Color.Matrix)),

@@ -4,7 +4,6 @@ package gstx
 import "C"
 
 import (
-	"errors"
 	"strings"
 	"sync/atomic"
 	"unsafe"
@@ -24,6 +23,13 @@ type Filter interface {
 	Close()
 }
 
+// Turner is a Filter that may turn pictures upright. If it does, it is given their
+// orientation, and downstream is told that there is none left. A tag may follow the
+// caps, so it negotiates only when a buffer or a gap arrives.
+type Turner interface {
+	Turns() bool
+}
+
 type runningFilter struct {
 	Filter
 	element *Element
@@ -31,6 +37,11 @@ type runningFilter struct {
 	// offered is the last input caps, and in the same once they are negotiated.
 	offered, in *VideoCaps
 	refusal     string
+	turns       bool
+	tags        orientationTags
+	// stale says that caps or tags have come since the last negotiation.
+	stale bool
+	held  heldEvents
 	// flow is the first result that was not OK since the last flush.
 	flow atomic.Int32
 }
@@ -44,7 +55,8 @@ type job struct {
 
 func newRunningFilter(e *Element, filter Filter) *runningFilter {
 	filter.NewInput()
-	return &runningFilter{Filter: filter, element: e, work: newOrderedWork[*job]()}
+	turner, canTurn := filter.(Turner)
+	return &runningFilter{Filter: filter, element: e, work: newOrderedWork[*job](), turns: canTurn && turner.Turns()}
 }
 
 func (e *Element) initFilter() {
@@ -61,7 +73,7 @@ func (e *Element) initFilter() {
 //export fpFilterChain
 func fpFilterChain(_ *C.GstPad, parent *C.GstObject, buffer *C.GstBuffer) C.GstFlowReturn {
 	f := instanceOf(parent).element().filter.Load()
-	if C.gst_pad_needs_reconfigure(f.element.srcPad) != 0 && f.offered != nil && f.ok() {
+	if (f.stale || C.gst_pad_needs_reconfigure(f.element.srcPad) != 0) && f.offered != nil && f.ok() {
 		f.negotiate()
 	}
 	if f.in == nil {
@@ -117,11 +129,17 @@ func (j *job) deliver() {
 func (f *runningFilter) negotiate() C.gboolean {
 	f.work.drain()
 	C.gst_pad_check_reconfigure(f.element.srcPad)
-	f.in = nil
-	if err := f.Negotiate(f.offered.Video); err != nil {
+	f.in, f.stale = nil, false
+	video := f.offered.Video
+	video.Orientation = f.tags.orientation
+	if err := f.Negotiate(video); err != nil {
 		return f.refuse(err)
 	}
 	f.in, f.refusal = f.offered, ""
+	// A flushing pad drops events, so the caps have to be sent again.
+	if f.stale = f.element.Flushing(); !f.stale {
+		f.held.push(f.element.srcPad)
+	}
 	return C.TRUE
 }
 
@@ -132,51 +150,6 @@ func (f *runningFilter) refuse(cause error) C.gboolean {
 		f.element.check(cause)
 	}
 	return C.FALSE
-}
-
-//export fpFilterEvent
-func fpFilterEvent(pad *C.GstPad, parent *C.GstObject, event *C.GstEvent) C.gboolean {
-	f := instanceOf(parent).element().filter.Load()
-	if f == nil {
-		return C.gst_pad_event_default(pad, parent, event)
-	}
-	if C.fp_event_is_serialized(event) != 0 {
-		f.work.drain()
-	}
-	switch event._type {
-	case C.GST_EVENT_CAPS:
-		defer C.gst_event_unref(event)
-		return f.setCaps(event)
-	case C.GST_EVENT_FLUSH_START:
-		f.flow.Store(C.GST_FLOW_FLUSHING)
-	case C.GST_EVENT_FLUSH_STOP:
-		f.flow.Store(C.GST_FLOW_OK)
-	case C.GST_EVENT_STREAM_START:
-		f.flow.CompareAndSwap(C.GST_FLOW_EOS, C.GST_FLOW_OK)
-		f.NewInput()
-	case C.GST_EVENT_SEGMENT:
-		f.flow.CompareAndSwap(C.GST_FLOW_EOS, C.GST_FLOW_OK)
-	case C.GST_EVENT_EOS:
-		// No further buffer will carry this failure back to the source.
-		if flow := f.flow.Load(); flow == C.GST_FLOW_NOT_LINKED {
-			f.element.check(errors.New("nothing is linked to take the frames"))
-		} else if flow == C.GST_FLOW_NOT_NEGOTIATED && f.in != nil {
-			f.element.check(errors.New("the next element refused the frames"))
-		}
-	}
-	return C.gst_pad_event_default(pad, parent, event)
-}
-
-func (f *runningFilter) setCaps(event *C.GstEvent) C.gboolean {
-	var caps *C.GstCaps
-	C.gst_event_parse_caps(event, &caps)
-	offered, err := Caps{caps}.Video()
-	f.offered, f.in = offered, nil
-	if err != nil {
-		return f.refuse(err)
-	}
-	f.flow.CompareAndSwap(C.GST_FLOW_NOT_NEGOTIATED, C.GST_FLOW_OK)
-	return f.negotiate()
 }
 
 //export fpFilterDrain
@@ -207,5 +180,6 @@ func fpFilterCaps(pad *C.GstPad, parent *C.GstObject, query *C.GstQuery) {
 func (f *runningFilter) close() {
 	f.flow.Store(C.GST_FLOW_FLUSHING)
 	f.work.close()
+	f.held.drop()
 	f.Close()
 }

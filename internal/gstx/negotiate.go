@@ -84,10 +84,20 @@ func forcedSize(options *C.GstStructure, video frame.Video) (width, height int) 
 // SetVideoOutput tells downstream of raw video that was chosen to suit its wish.
 func (e *Element) SetVideoOutput(video frame.Video, wish Wish) (*VideoCaps, error) {
 	caps := newCaps(video)
-	if wish.colorimetry != "" {
+	if wish.colorimetry != "" && sameLight(video.Color, wish.Color) {
 		C.fp_caps_set_string(caps, cString("colorimetry"), cString(wish.colorimetry))
 	}
 	return newVideoCaps(video), e.pushCaps(caps)
+}
+
+// sameLight reports whether frames of that colour may go under the wished tags:
+// HDR is never passed off as SDR, nor a wide gamut as a narrow one, nor the reverse.
+func sameLight(made, wished frame.Color) bool {
+	agree := func(made, wished uint8, matter bool) bool {
+		return !matter || made == wished || made == frame.CodeUnspecified || wished == frame.CodeUnspecified
+	}
+	return agree(made.Transfer, wished.Transfer, made.HDR() || wished.HDR()) &&
+		agree(made.Primaries, wished.Primaries, made.WideGamut() || wished.WideGamut())
 }
 
 // SetImageOutput tells downstream of that video, compressed as mediaType.

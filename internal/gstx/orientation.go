@@ -48,3 +48,30 @@ func orientationEvent(o frame.Orientation) *C.GstEvent {
 	}
 	panic("gstx: GStreamer has no tag for an orientation")
 }
+
+// orientationTags follows the orientation of one stream.
+type orientationTags struct {
+	orientation frame.Orientation
+	// ownTag is set once the stream's own tags gave it, which outrank the file's.
+	ownTag bool
+}
+
+// take reads a tag event, which it takes over, and returns it as it is for frames
+// that have been turned upright.
+func (t *orientationTags) take(event *C.GstEvent) *C.GstEvent {
+	var tags *C.GstTagList
+	C.gst_event_parse_tag(event, &tags)
+	orientation, found := orientationOf(tags)
+	if !found {
+		return event
+	}
+	if own := C.gst_tag_list_get_scope(tags) == C.GST_TAG_SCOPE_STREAM; own || !t.ownTag {
+		t.orientation, t.ownTag = orientation, own
+	}
+	defer C.gst_event_unref(event)
+	upright := C.gst_tag_list_new_from_string(cString("taglist,image-orientation=rotate-0"))
+	defer C.gst_tag_list_unref(upright)
+	cleared := C.gst_tag_list_copy(tags)
+	C.gst_tag_list_insert(cleared, upright, C.GST_TAG_MERGE_REPLACE)
+	return C.gst_event_new_tag(cleared)
+}
