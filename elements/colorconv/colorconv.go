@@ -46,6 +46,9 @@ func (f *filter) Turns() bool { return f.autorotate }
 
 func (f *filter) Negotiate(in frame.Video) error {
 	in.Color = override(in.Color, frame.Color{Matrix: f.matrix, Range: f.levels}).Resolve(in.Shape)
+	if f.transfer != frame.CodeUnspecified {
+		in.Color.Transfer = f.transfer
+	}
 	if err := in.Color.Matrix.Check(); err != nil {
 		return err
 	}

@@ -12,11 +12,12 @@ import (
 type settings struct {
 	backend.Request
 	// format is nil where downstream chooses.
-	format *frame.Format
-	size   convert.Size
-	fit    convert.Fit
-	matrix frame.Matrix
-	levels frame.Range
+	format   *frame.Format
+	size     convert.Size
+	fit      convert.Fit
+	matrix   frame.Matrix
+	levels   frame.Range
+	transfer uint8
 	// crop and background have passed their parsers.
 	crop, background    string
 	resampling          convert.Filter
@@ -24,7 +25,7 @@ type settings struct {
 }
 
 var table = property.Table[settings]{
-	Defaults: settings{matrix: frame.MatrixUnspecified, autorotate: true, toneMap: true, background: "white"},
+	Defaults: settings{matrix: frame.MatrixUnspecified, transfer: frame.CodeUnspecified, autorotate: true, toneMap: true, background: "white"},
 	Properties: append([]property.Property[settings]{
 		property.Enum("format", "The output's pixel format; auto is what the next element prefers, or else RGB", formatChoices(),
 			func(s *settings) **frame.Format { return &s.format }),
@@ -55,6 +56,12 @@ var table = property.Table[settings]{
 				{Name: "auto", Value: frame.RangeUnspecified}, {Name: "limited", Value: frame.RangeLimited}, {Name: "full", Value: frame.RangeFull},
 			},
 			func(s *settings) *frame.Range { return &s.levels }),
+		property.Enum("transfer", "The input's transfer, overriding its tags",
+			[]property.Choice[uint8]{
+				{Name: "auto", Value: frame.CodeUnspecified}, {Name: "sdr", Value: frame.TransferBT709},
+				{Name: "pq", Value: frame.TransferPQ}, {Name: "hlg", Value: frame.TransferHLG},
+			},
+			func(s *settings) *uint8 { return &s.transfer }),
 		property.Bool("autorotate", "Turn and mirror the picture upright, as its orientation tag says",
 			func(s *settings) *bool { return &s.autorotate }),
 		property.Enum("tonemap", "auto makes SDR with BT.709 primaries of PQ, HLG and wide-gamut video; none leaves them as they are",

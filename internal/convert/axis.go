@@ -35,6 +35,8 @@ type axis struct {
 	// mirrored says that source samples are counted from their stored end.
 	mirrored bool
 	target   grid
+	// toSubsampled says that the output format has subsampled chroma.
+	toSubsampled bool
 	// first and end bound the output samples to make.
 	first, end int
 }
@@ -47,14 +49,15 @@ func (a *axis) mirror(length int) {
 
 // windows returns what each output sample is made of.
 //
-// The triangle goes straight from one grid to the other. The other filters are
-// defined on whole pixels, so they stand between the interpolation of the source's
-// chroma and the subsampling of the output's, all folded into one window.
+// A filter is defined on whole pixels, so it stands between the interpolation of the
+// source's chroma and the subsampling of the output's, all folded into one window.
+// Where nothing is resized, or bilinear gives subsampled chroma, one triangle goes
+// straight from grid to grid, which is quicker and sharper.
 func (a axis) windows(kind Filter) []window {
 	low := max(0, int(math.Floor(a.source.index(float64(a.low)+0.5))))
 	high := min(a.sourceCount, int(math.Ceil(a.source.index(float64(a.high)-0.5)))+1)
 	scale, windows := a.scale(), make([]window, a.end-a.first)
-	if kind == Bilinear || scale == 1 && a.from == math.Floor(a.from) {
+	if kind == Bilinear && a.toSubsampled || scale == 1 && a.from == math.Floor(a.from) {
 		radius := max(1, scale*a.target.spacing/a.source.spacing)
 		for i := range windows {
 			position := a.from + (a.target.position(a.first+i)-float64(a.to))*scale
@@ -81,10 +84,13 @@ func (s span) pixelWindows(kind Filter) []window {
 	// Summed step by step as in Pillow, so that a tie falls on the same pixel.
 	centre := s.from - float64(s.low) + scale/2
 	for i := range windows {
-		if kind == Nearest {
+		switch index := float64(s.low) + centre - 0.5; kind {
+		case Bilinear:
+			windows[i] = triangle(index, max(1, scale), s.low, s.high)
+		case Bicubic:
+			windows[i] = cubic(index, max(1, scale), s.low, s.high)
+		case Nearest:
 			windows[i] = window{min(s.low+int(centre), s.high-1), []float64{1}}
-		} else {
-			windows[i] = cubic(float64(s.low)+centre-0.5, max(1, scale), s.low, s.high)
 		}
 		centre += scale
 	}

@@ -141,6 +141,7 @@ func newSource(spec Spec, component int, onto frame.Component) source {
 	covered := placed.covered(onto)
 	x := axis{span: placed.across, first: covered.Min.X, end: covered.Max.X}
 	y := axis{span: placed.down, first: covered.Min.Y, end: covered.Max.Y}
+	x.toSubsampled, y.toSubsampled = spec.Out.Format.Subsampled(), spec.Out.Format.Subsampled()
 	x.target, y.target = grids(onto, spec.Out.Color.Siting)
 
 	across, down := &x, &y

@@ -17,6 +17,25 @@ SPECIALISED __m256i load_samples(const uint8_t *row, long x, int depth, const __
   return depth == 8 ? samples : _mm256_srli_epi16(_mm256_slli_epi16(samples, 16 - depth), 16 - SAMPLE_BITS);
 }
 
+// Interleaving rows while they are bytes takes fewer shuffles, and twice the samples at a time.
+SPECIALISED void down_bytes(int16_t *to, const uint8_t *top, long stride, int count, const __m256i *pairs, int taps, int bits) {
+  const __m256i zero = _mm256_setzero_si256(), half = _mm256_set1_epi32(1 << (bits - 1));
+  EACH_STEP(x, count, 2 * LANES) {
+    __m256i sums[4] = {half, half, half, half};
+    for (int tap = 0; tap < taps; tap += 2) {
+      const __m256i a = load(top + tap * stride + x), b = tap + 1 < taps ? load(top + (tap + 1) * stride + x) : a;
+      const __m256i low = _mm256_unpacklo_epi8(a, b), high = _mm256_unpackhi_epi8(a, b), pair = pairs[tap / 2];
+      sums[0] = add_products(sums[0], _mm256_unpacklo_epi8(low, zero), pair);
+      sums[1] = add_products(sums[1], _mm256_unpackhi_epi8(low, zero), pair);
+      sums[2] = add_products(sums[2], _mm256_unpacklo_epi8(high, zero), pair);
+      sums[3] = add_products(sums[3], _mm256_unpackhi_epi8(high, zero), pair);
+    }
+    const __m256i low = narrow(sums[0], sums[1], bits), high = narrow(sums[2], sums[3], bits);
+    store(to + x, _mm256_permute2x128_si256(low, high, 0x20));
+    store(to + x + LANES, _mm256_permute2x128_si256(low, high, 0x31));
+  }
+}
+
 SPECIALISED void down_row(int16_t *to, const uint8_t *top, long stride, int count, int depth, const __m256i *matte,
                           const int16_t *weights, int taps) {
   const int unscaled = depth == 8 ? SAMPLE_BITS - 8 : 0, bits = WEIGHT_BITS - unscaled;
@@ -34,6 +53,10 @@ SPECIALISED void down_row(int16_t *to, const uint8_t *top, long stride, int coun
   }
   __m256i pairs[(taps + 1) / 2];
   for (int tap = 0; tap < taps; tap += 2) pairs[tap / 2] = both(weights[tap], tap + 1 < taps ? weights[tap + 1] : 0);
+  if (depth == 8 && !matte && count >= 2 * LANES) {
+    down_bytes(to, top, stride, count, pairs, taps, bits);
+    return;
+  }
   EACH_VECTOR(x, count) {
     __m256i low = _mm256_set1_epi32(1 << (bits - 1)), high = low;
     for (int tap = 0; tap < taps; tap += 2) {

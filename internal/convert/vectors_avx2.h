@@ -10,8 +10,9 @@
 
 // Pictures have no slack after their rows, so the last vector steps back to
 // overlap the one before it.
-#define EACH_VECTOR(x, count) \
-  for (long next = 0, last = (count) - LANES, x; x = next < last ? next : last, next < (count); next += LANES)
+#define EACH_STEP(x, count, step) \
+  for (long next = 0, last = (count) - (step), x; x = next < last ? next : last, next < (count); next += (step))
+#define EACH_VECTOR(x, count) EACH_STEP(x, count, LANES)
 
 SPECIALISED __m256i load(const void *p) { return _mm256_loadu_si256((const __m256i *)p); }
 SPECIALISED __m128i load_half(const void *p) { return _mm_loadu_si128((const __m128i *)p); }
