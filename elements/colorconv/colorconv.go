@@ -104,8 +104,10 @@ func outputColor(in frame.Video, out frame.Shape, wish gstx.Wish) frame.Color {
 	switch yuv := out.Format.Model == frame.ModelYUV; {
 	case yuv && wish.JPEG:
 		color = color.ForJPEG()
-	case !yuv || in.Format.Model != frame.ModelYUV || color.Matrix == frame.MatrixYCgCo:
+	case !yuv || in.Format.Model != frame.ModelYUV:
 		color.Matrix, color.Range, color.Siting = frame.MatrixUnspecified, frame.RangeUnspecified, frame.SitingUnspecified
+	case color.Matrix == frame.MatrixYCgCo:
+		color.Matrix = frame.MatrixUnspecified
 	}
 	return override(color, wish.Color).Resolve(out)
 }

@@ -74,10 +74,10 @@ DEVICE void tone(const ToneMap *map, int samples[3]) {
   }
 #pragma unroll
   for (int i = 0; i < 3; i++) mapped[i] = dot(map->primaries[i], light);
-  float peak = mapped[0] > mapped[1] ? mapped[0] : mapped[1];
-  peak = peak > mapped[2] ? peak : mapped[2];
-  float gain = map->system_gain[light_step(dot(map->luminance, light))];
-  gain = times(gain, map->curve_gain[light_step(times(peak, gain))]);
+  float peak = LEAST_LIGHT;
+#pragma unroll
+  for (int i = 0; i < 3; i++) peak = mapped[i] > peak ? mapped[i] : peak;
+  const float gain = map->compressed[light_step(times(peak, map->system_gain[light_step(dot(map->luminance, light))]))] / peak;
 #pragma unroll
   for (int i = 0; i < 3; i++) samples[i] = map->encoded[light_step(times(mapped[i], gain))];
 }

@@ -12,6 +12,8 @@ import (
 
 type toneMap = C.ToneMap
 
+const leastLight = 1.0 / (1 << C.LEAST_LIGHT_BITS)
+
 // plainRGB is what a tone map gives, and the coding of its signals.
 var plainRGB = frame.Video{Shape: frame.Shape{Format: frame.RGB}, Color: frame.Color{Range: frame.RangeFull}}
 
@@ -49,8 +51,10 @@ func (c curves) tabulate() *toneMap {
 		t.light[signal] = C.float(c.light(float64(signal) / C.SIGNAL_TOP))
 	}
 	for step := range t.encoded {
-		middle := float64(math.Float32frombits(uint32(C.FIRST_STEP+step)<<C.STEP_SHIFT | 1<<(C.STEP_SHIFT-1)))
-		t.system_gain[step], t.curve_gain[step] = C.float(c.systemGain(middle)), C.float(c.compress(middle)/middle)
+		middle := middleOf(int32(step))
+		// In the middle of a step, the quotient's rounding cannot move it to another.
+		t.compressed[step] = C.float(middleOf(lightStep(C.float(c.compress(middle)))))
+		t.system_gain[step] = C.float(c.systemGain(middle))
 		t.encoded[step] = C.int(math.Round(c.encode(min(middle, 1)) * (255 << (sampleBits - 8))))
 	}
 	t.encoded[0] = 0 // it stands for everything darker too
@@ -59,6 +63,10 @@ func (c curves) tabulate() *toneMap {
 
 func lightStep(light C.float) int32 {
 	return min(max(int32(math.Float32bits(float32(light)))>>C.STEP_SHIFT-C.FIRST_STEP, 0), C.LIGHT_STEPS-1)
+}
+
+func middleOf(step int32) float64 {
+	return float64(math.Float32frombits(uint32(C.FIRST_STEP+step)<<C.STEP_SHIFT | 1<<(C.STEP_SHIFT-1)))
 }
 
 // dot's conversions keep the compiler from fusing a product with a sum.
@@ -80,8 +88,8 @@ func portableTone(to, from []strip, t *toneMap, count, rows int) {
 			for i := range mapped {
 				mapped[i] = dot(&t.primaries[i], &light)
 			}
-			gain := t.system_gain[lightStep(dot(&t.luminance, &light))]
-			gain *= t.curve_gain[lightStep(max(mapped[0], mapped[1], mapped[2])*gain)]
+			peak := max(mapped[0], mapped[1], mapped[2], leastLight)
+			gain := t.compressed[lightStep(peak*t.system_gain[lightStep(dot(&t.luminance, &light))])] / peak
 			for i, s := range to {
 				s.samples[y*s.stride+x] = int16(t.encoded[lightStep(mapped[i]*gain)])
 			}

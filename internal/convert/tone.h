@@ -1,7 +1,7 @@
 // The tone map as the Go, AVX2 and CUDA code read it.
 //
-// Its curves are tables. Between them come only float32 products and sums, each
-// rounded by itself and in one order, so every implementation gives the same bytes.
+// Its curves are tables. Between them come only float32 operations, each rounded
+// by itself and in one order, so every implementation gives the same bytes.
 #ifndef FRAMEPIPE_TONE_H
 #define FRAMEPIPE_TONE_H
 
@@ -17,6 +17,9 @@
 #define STEP_SHIFT 15
 #define FIRST_STEP ((127 - 24) << 8)
 #define LIGHT_STEPS (32 << 8)
+// Stands in for black as a divisor.
+#define LEAST_LIGHT_BITS 30
+#define LEAST_LIGHT (1.0f / (1 << LEAST_LIGHT_BITS))
 
 typedef struct {
   // Coefficients of the source's components and a bias, for R', G' and B'.
@@ -27,8 +30,8 @@ typedef struct {
   float luminance[3], primaries[3][3];
   // By luminance, the gain from scene light to display light.
   float system_gain[LIGHT_STEPS];
-  // By the brightest of R, G and B, the gain that brings it into SDR's range.
-  float curve_gain[LIGHT_STEPS];
+  // What the brightest of R, G and B becomes. The other two keep their ratios to it.
+  float compressed[LIGHT_STEPS];
   // The SDR sample of each light, at SAMPLE_BITS.
   int encoded[LIGHT_STEPS];
 } ToneMap;

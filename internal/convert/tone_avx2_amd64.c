@@ -60,22 +60,24 @@ SPECIALISED void to_light(Chunk *light, const int16_t *a, const int16_t *b, cons
 }
 
 SPECIALISED void tone_chunk(int16_t *to[3], const int16_t *a, const int16_t *b, const int16_t *c, const ToneMap *map, int vectors) {
-  Chunk rgb[3], system, curve;
+  Chunk rgb[3], peak, gain;
   for (int i = 0; i < 3; i++) to_light(rgb + i, a, b, c, map, i, vectors);
   for (int v = 0; v < vectors; v++) {
     const __m256 light[3] = {rgb[0].floats[v], rgb[1].floats[v], rgb[2].floats[v]};
-    system.ints[v] = light_step(dot(map->luminance, light));
+    gain.ints[v] = light_step(dot(map->luminance, light));
+    peak.floats[v] = _mm256_set1_ps(LEAST_LIGHT);
 #pragma GCC unroll 3
-    for (int i = 0; i < 3; i++) rgb[i].floats[v] = dot(map->primaries[i], light);
+    for (int i = 0; i < 3; i++) {
+      rgb[i].floats[v] = dot(map->primaries[i], light);
+      peak.floats[v] = _mm256_max_ps(peak.floats[v], rgb[i].floats[v]);
+    }
   }
-  look_up(&system, map->system_gain, vectors);
-  for (int v = 0; v < vectors; v++) {
-    const __m256 peak = _mm256_max_ps(_mm256_max_ps(rgb[0].floats[v], rgb[1].floats[v]), rgb[2].floats[v]);
-    curve.ints[v] = light_step(times(peak, system.floats[v]));
-  }
-  look_up(&curve, map->curve_gain, vectors);
+  look_up(&gain, map->system_gain, vectors);
+  for (int v = 0; v < vectors; v++) gain.ints[v] = light_step(times(peak.floats[v], gain.floats[v]));
+  look_up(&gain, map->compressed, vectors);
+  for (int v = 0; v < vectors; v++) gain.floats[v] = _mm256_div_ps(gain.floats[v], peak.floats[v]);
   for (int i = 0; i < 3; i++) {
-    for (int v = 0; v < vectors; v++) rgb[i].ints[v] = light_step(times(rgb[i].floats[v], times(system.floats[v], curve.floats[v])));
+    for (int v = 0; v < vectors; v++) rgb[i].ints[v] = light_step(times(rgb[i].floats[v], gain.floats[v]));
     look_up(rgb + i, map->encoded, vectors);
     for (int v = 0; v < vectors; v += 2) store(to[i] + FLOATS * v, _mm256_packs_epi32(rgb[i].ints[v], rgb[i].ints[v + 1]));
   }

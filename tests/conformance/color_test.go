@@ -117,3 +117,72 @@ func TestOddSizesBetweenStockElements(t *testing.T) {
 		}
 	}
 }
+
+func TestYCgCoAndAWrongMatrixTag(t *testing.T) {
+	for _, line := range []string{
+		"@ycgco.mp4 ! nvjpegenc",
+		"@ycgco.mp4 ! colorconv format=Y444 ! videoconvert ! video/x-raw,format=RGB ! nvjpegenc",
+		"@unknown-matrix.mp4 ! colorconv matrix=bt709 ! nvjpegenc",
+	} {
+		if off := barsError(launch(t, "nvdecsrc backend=auto "+line+toJPEGs).pictures()[0]); off > 3 {
+			t.Errorf("%s: a bar is %d levels off", line, off)
+		}
+	}
+	for _, stage := range []string{"colorconv", "nvjpegenc"} {
+		err := launch(t, "nvdecsrc @unknown-matrix.mp4 ! "+stage+" ! fakesink").play()
+		if err == nil || !strings.Contains(err.Error(), "colour matrix 14 of H.273 is not supported") {
+			t.Errorf("%s: %v", stage, err)
+		}
+	}
+}
+
+func TestGrayComesOutFullRange(t *testing.T) {
+	for _, file := range strings.Fields("limited-h264.mp4 full-h264.mp4 limited-hevc.mp4 limited-10.mp4 full-12.mp4 16.png") {
+		for _, chain := range []string{"colorconv format=GRAY8 ! pngenc", "colorconv format=RGB ! pngenc", "nvjpegenc"} {
+			picture := launch(t, "nvdecsrc backend=auto @gray-"+file+" ! "+chain+" ! multifilesink location=OUT/%d").pictures()[0]
+			for bar := range fixtures.Bars {
+				want := uint8((255*bar + 4) / 8)
+				if off := colorError(picture, bar*fixtures.BarWidth+30, 80, [3]uint8{want, want, want}); off > 1 {
+					t.Errorf("%s ! %s: step %d is %d levels off", file, chain, bar, off)
+				}
+			}
+		}
+	}
+}
+
+// The bars are opaque, 40% opaque and invisible, from top to bottom.
+func TestBackgroundShowsThroughTransparency(t *testing.T) {
+	for _, file := range strings.Fields("rgba.png rgba64.png gray.png gray16.png palette.png bgra.bmp") {
+		for chain, behind := range map[string][3]uint8{
+			"nvjpegenc":                                {255, 255, 255},
+			"colorconv ! nvjpegenc":                    {255, 255, 255},
+			"colorconv background=black ! pngenc":      {0, 0, 0},
+			"colorconv background=#2080c0 ! nvjpegenc": {0x20, 0x80, 0xc0},
+		} {
+			picture := launch(t, "nvdecsrc backend=auto @alpha-"+file+" ! "+chain+" ! multifilesink location=OUT/%d").pictures()[0]
+			for i := range 3 * len(fixtures.Bars) {
+				want, alpha := fixtures.Bars[i/3], [3]int{255, 102, 0}[i%3]
+				if strings.HasPrefix(file, "gray") {
+					want = [3]uint8{want[1], want[1], want[1]}
+				}
+				for c := range want {
+					want[c] = uint8((int(want[c])*alpha + int(behind[c])*(255-alpha) + 127) / 255)
+				}
+				if off := colorError(picture, i/3*fixtures.BarWidth+30, 26+i%3*53, want); off > 3 {
+					t.Fatalf("%s ! %s: bar %d at opacity %d is %d levels off", file, chain, i/3, alpha, off)
+				}
+			}
+		}
+	}
+}
+
+func TestOpaquePicturesHideTheBackground(t *testing.T) {
+	for _, source := range []string{
+		"@bars-32-bit.bmp", "@bars-palette.png",
+		"@bars-rgb.png ! videoconvert ! video/x-raw,format=RGBA", "@bars-rgb.png ! videoconvert ! video/x-raw,format=BGRx",
+	} {
+		if off := barsError(firstRGB(t, "nvdecsrc backend=auto "+source+" ! colorconv background=magenta")); off > 0 {
+			t.Errorf("%s: a bar is %d levels off", source, off)
+		}
+	}
+}

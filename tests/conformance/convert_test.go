@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"image/color"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -21,6 +22,12 @@ func randomVideo(random *rand.Rand, format *frame.Format, width, height int) fra
 		Siting: pick(random, frame.SitingLeft, frame.SitingLeft, frame.SitingCenter, frame.SitingTopLeft),
 	}
 	return frame.Video{Shape: shape, Color: color.Resolve(shape), PixelAspect: frame.Square}
+}
+
+func randomTurn(random *rand.Rand) frame.Orientation { return frame.Orientation(random.IntN(8)) }
+
+func randomBackground(random *rand.Rand) color.RGBA {
+	return color.RGBA{R: uint8(random.Uint32()), G: uint8(random.Uint32()), B: uint8(random.Uint32()), A: 255}
 }
 
 // noise is the worst case: every code, out-of-range ones too, and no two alike.
@@ -50,36 +57,39 @@ func convertChecked(t *testing.T, spec convert.Spec, picture *frame.Picture) *fr
 
 func TestConversionIsWithinOneLevelOfFloat64(t *testing.T) {
 	random, worst := rand.New(rand.NewPCG(1, 2)), 0.0
-	check := func(from, to *frame.Format, resize bool) {
+	check := func(from, to *frame.Format, resize bool, spec convert.Spec) {
 		in := randomVideo(random, from, 1+random.IntN(70), 1+random.IntN(24))
-		out := randomVideo(random, to, in.Width, in.Height)
+		out := randomVideo(random, to, in.Turned(spec.Turn).Width, in.Turned(spec.Turn).Height)
 		if resize {
 			out = randomVideo(random, to, 1+random.IntN(50), 1+random.IntN(20))
 		}
 		picture := noise(random, in.Shape)
 		defer picture.Release()
-		got := convertChecked(t, convert.Spec{In: in, Out: out, Fit: convert.Stretch}, picture)
+		spec.In, spec.Out, spec.Fit = in, out, convert.Stretch
+		got, exact := convertChecked(t, spec, picture), newReference(picture, spec)
 		defer got.Release()
 		for component := range to.Components {
 			width, height := got.ComponentSize(component)
 			for i := range width * height {
 				x, y := i%width, i/width
-				want := reference{picture, in, out}.sample(component, x, y)
+				want := exact.sample(component, x, y)
 				if worst = max(worst, math.Abs(float64(got.Sample(component, x, y))-want)); worst > 1 {
-					t.Fatalf("%+v to %+v: component %d at %d,%d is %d, want %.2f", in, out, component, x, y, got.Sample(component, x, y), want)
+					t.Fatalf("%+v: component %d at %d,%d is %d, want %.2f", spec, component, x, y, got.Sample(component, x, y), want)
 				}
 			}
 		}
 	}
 	for _, from := range frame.Formats {
 		for _, to := range convert.OutputFormats {
-			check(from, to, false)
-			check(from, to, true)
+			check(from, to, false, convert.Spec{})
+			check(from, to, true, convert.Spec{})
+			check(from, to, false, convert.Spec{Turn: randomTurn(random)})
+			check(from, to, true, convert.Spec{Turn: randomTurn(random), Filter: pick(random, convert.Bilinear, convert.Bicubic)})
 		}
 	}
 	// What NVDEC gives has paths of its own.
 	for range 150 {
-		check(pick(random, frame.NV12, frame.P010), pick(random, convert.OutputFormats...), false)
+		check(pick(random, frame.NV12, frame.P010), pick(random, convert.OutputFormats...), false, convert.Spec{})
 	}
 	t.Logf("the worst sample is %.2f levels off", worst)
 }
@@ -126,5 +136,36 @@ func TestFit(t *testing.T) {
 			}
 		}
 		got.Release()
+	}
+}
+
+// Laying a picture on the background rounds once more, as it would before Pillow's resize.
+func TestTransparencyIsWithinALevelAndAHalfOfFloat64(t *testing.T) {
+	random, worst := rand.New(rand.NewPCG(11, 12)), 0.0
+	for range 120 {
+		in := randomVideo(random, pick(random, frame.RGBA, frame.FormatNamed("BGRA"), frame.RGBA64), 1+random.IntN(60), 1+random.IntN(20))
+		in.Color.Range = frame.RangeFull
+		out := randomVideo(random, pick(random, convert.OutputFormats...), 1+random.IntN(50), 1+random.IntN(20))
+		spec := convert.Spec{In: in, Out: out, Fit: convert.Stretch, Turn: randomTurn(random), Background: randomBackground(random)}
+		picture := noise(random, in.Shape)
+		got, exact := convertChecked(t, spec, picture), newReference(picture, spec)
+		eachSample(got, func(component, x, y int) {
+			worst = max(worst, math.Abs(float64(got.Sample(component, x, y))-exact.sample(component, x, y)))
+		})
+		got.Release()
+		picture.Release()
+		if worst > 1.5 {
+			t.Fatalf("%+v: a sample is %.2f levels off", spec, worst)
+		}
+	}
+	t.Logf("the worst sample is %.2f levels off", worst)
+}
+
+func eachSample(picture *frame.Picture, visit func(component, x, y int)) {
+	for component := range picture.Format.Components {
+		width, height := picture.ComponentSize(component)
+		for i := range width * height {
+			visit(component, i%width, i/width)
+		}
 	}
 }
