@@ -71,7 +71,7 @@ func middleOf(step int32) float64 {
 
 // dot's conversions keep the compiler from fusing a product with a sum.
 func dot(a, b *[3]C.float) C.float {
-	return C.float(a[0]*b[0]) + C.float(a[1]*b[1]) + C.float(a[2]*b[2]) //nolint:unconvert // see above
+	return C.float(a[0]*b[0]) + C.float(a[1]*b[1]) + C.float(a[2]*b[2])
 }
 
 func portableTone(to, from []strip, t *toneMap, count, rows int) {
