@@ -25,7 +25,7 @@ DEVICE int load_matted(const Byte *at, int depth, int to_alpha, unsigned matte) 
   return ((sample * alpha >> 16) + (matte * (0xffff - alpha) >> 16)) >> (16 - SAMPLE_BITS);
 }
 
-DEVICE int resample(const KernelSource *s, const int *table, const Byte *picture, int depth, int x, int y) {
+DEVICE int resample(const KernelSource *s, const int *table, const Byte *picture, int depth, int x, int y, int extras) {
   const KernelFilter across = s->across, down = s->down;
   const KernelComponent at = s->at;
   const int to_alpha = s->to_alpha, matte = s->matte;
@@ -34,7 +34,7 @@ DEVICE int resample(const KernelSource *s, const int *table, const Byte *picture
   for (int i = 0; i < across.taps; i++, column += at.step) {
     int part = WEIGHT_HALF;
     const int *weights = table + down.weights + y;
-    if (to_alpha)
+    if (extras && to_alpha)
       for (int j = 0; j < down.taps; j++)
         part += weights[j * down.outputs] * load_matted(column + (long)j * at.pitch, depth, to_alpha, matte);
     else
@@ -86,9 +86,9 @@ DEVICE int mix(const KernelTarget *t, int a, int b, int c) {
   return clamp((t->bias + t->coefficients[0] * a + t->coefficients[1] * b + t->coefficients[2] * c) >> MIX_BITS, 255);
 }
 
-// Runs any plan, with a thread for each output sample.
-KERNEL void convert(const void *__restrict words, const Byte *__restrict in, Byte *__restrict out) {
-  const KernelPlan *plan = (const KernelPlan *)words;
+// Runs any plan, with a thread for each output sample. The extras, a matte and a tone
+// map, take more registers, so plans without them get a kernel of their own.
+DEVICE void convert_sample(const KernelPlan *plan, const Byte *in, Byte *out, int extras) {
   const KernelPass *pass = plan->passes;
   int block_y = __nvvm_read_ptx_sreg_ctaid_y();
   if (block_y >= plan->first_pass_blocks) {
@@ -106,14 +106,22 @@ KERNEL void convert(const void *__restrict words, const Byte *__restrict in, Byt
   int samples[3] = {0, 0, 0};
 #pragma unroll
   for (int i = 0; i < 3; i++)
-    if (covered && i < pass->source_count) samples[i] = resample(sources + i, table, in, plan->depth, inner_x, inner_y);
-  if (plan->tone) tone((const ToneMap *)(table + plan->tone), samples);
+    if (covered && i < pass->source_count) samples[i] = resample(sources + i, table, in, plan->depth, inner_x, inner_y, extras);
+  if (extras && plan->tone) tone((const ToneMap *)(table + plan->tone), samples);
 
   for (int i = 0; i < pass->target_count; i++) {
     const KernelTarget *t = pass->targets + i;
     out[t->at.offset + (long)y * t->at.pitch + (long)x * t->at.step] =
         covered ? mix(t, samples[0], samples[1], samples[2]) : t->black;
   }
+}
+
+KERNEL void convert(const void *__restrict plan, const Byte *__restrict in, Byte *__restrict out) {
+  convert_sample((const KernelPlan *)plan, in, out, 0);
+}
+
+KERNEL void convert_with_extras(const void *__restrict plan, const Byte *__restrict in, Byte *__restrict out) {
+  convert_sample((const KernelPlan *)plan, in, out, 1);
 }
 
 // One aligned load or store each.

@@ -20,13 +20,15 @@ var kernelPTX string
 // The entry points of kernel.cu.
 const (
 	generalKernel = iota
+	extrasKernel
 	i420Kernel
 	planarKernel
 	packedKernel
 )
 
 var kernelNames = []string{
-	generalKernel: "convert", i420Kernel: "nv12_to_i420", planarKernel: "nv12_to_planar", packedKernel: "nv12_to_packed",
+	generalKernel: "convert", extrasKernel: "convert_with_extras",
+	i420Kernel: "nv12_to_i420", planarKernel: "nv12_to_planar", packedKernel: "nv12_to_packed",
 }
 
 var kernelBlock = cuda.Size{X: C.BLOCK_WIDTH, Y: C.BLOCK_HEIGHT}
@@ -45,6 +47,9 @@ func newLaunch(p *plan) launch {
 	header := C.KernelPlan{depth: C.int(p.In.Format.Depth)}
 	var table kernelTable
 	l := launch{kernel: generalKernel}
+	if p.matte != nil || p.tone != nil {
+		l.kernel = extrasKernel
+	}
 	for i, pass := range p.passes {
 		header.passes[i] = table.addPass(p, pass)
 		l.grid.X = max(l.grid.X, blocks(int(header.passes[i].width), kernelBlock.X))

@@ -9,8 +9,8 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// selfTest converts small pictures with each kernel and each of the general
-// kernel's steps, and compares the output with the CPU's.
+// selfTest converts small pictures with each kernel and each optional step, and
+// compares the output with the CPU's.
 func (g *gpu) selfTest() error {
 	video := func(format *frame.Format, width, height int, color frame.Color) frame.Video {
 		shape := frame.Shape{Format: format, Width: width, Height: height}

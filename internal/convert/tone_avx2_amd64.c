@@ -30,20 +30,24 @@ SPECIALISED __m256i light_step(__m256 light) {
 typedef union {
   __m256i ints[CHUNK / FLOATS];
   __m256 floats[CHUNK / FLOATS];
-  uint32_t words[CHUNK];
+  uint64_t pairs[CHUNK / 2];
 } Chunk;
 
-// Plain loads are quicker than the gather instruction, and the empty statement keeps
-// a compiler from using it.
+SPECIALISED __m256i entry(const void *table, uint32_t index) {
+  return _mm256_castps_si256(_mm256_broadcast_ss((const float *)table + index));
+}
+
+// Loads and blends are quicker than the gather instruction.
 SPECIALISED void look_up(Chunk *chunk, const void *table, int vectors) {
-  for (int v = 0; v < vectors; v++)
-#pragma GCC unroll 8
-    for (int i = 0; i < FLOATS; i++) {
-      uint32_t word;
-      __builtin_memcpy(&word, (const uint32_t *)table + chunk->words[FLOATS * v + i], sizeof word);
-      __asm__("" : "+r"(word));
-      chunk->words[FLOATS * v + i] = word;
+  for (int v = 0; v < vectors; v++) {
+    __m256i pairs[4];
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) {
+      const uint64_t indices = chunk->pairs[4 * v + i];
+      pairs[i] = _mm256_blend_epi32(entry(table, indices), entry(table, indices >> 32), 0xaa);
     }
+    chunk->ints[v] = _mm256_blend_epi32(_mm256_blend_epi32(pairs[0], pairs[1], 0xcc), _mm256_blend_epi32(pairs[2], pairs[3], 0xcc), 0xf0);
+  }
 }
 
 SPECIALISED void to_light(Chunk *light, const int16_t *a, const int16_t *b, const int16_t *c, const ToneMap *map, int channel, int vectors) {

@@ -20,7 +20,8 @@ static __thread struct {
 static struct CUfunc_st {
   const char *name;
   void (*run)(const void *, const Byte *, Byte *);
-} kernels[] = {{"convert", convert}, {"nv12_to_i420", nv12_to_i420}, {"nv12_to_planar", nv12_to_planar}, {"nv12_to_packed", nv12_to_packed}};
+} kernels[] = {{"convert", convert}, {"convert_with_extras", convert_with_extras}, {"nv12_to_i420", nv12_to_i420},
+               {"nv12_to_planar", nv12_to_planar}, {"nv12_to_packed", nv12_to_packed}};
 
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *ptx, unsigned count, CUjit_option *options, void **values) {
   ENTER(CUDA_ERROR_JIT_COMPILER_NOT_FOUND);
