@@ -51,21 +51,24 @@ func newDecoders(stream *libav.Stream, stage *backend.Stage, threads int, fed *a
 	return d, nil
 }
 
-// start returns a pass with a decoder of its own, which the caller closes.
-func (d *decoders) start(threads int, packets supply) (*pass, error) {
-	opened, err := d.open(threads)
+// start returns a pass with a decoder of its own, which the caller closes. A stretch
+// gets a new one: what stands in for a missing reference depends on what came before.
+func (d *decoders) start(threads int, s *stretch, packets supply) (*pass, error) {
+	opened, err := d.open(threads, s == nil)
 	if err != nil {
 		return nil, d.blame(err)
 	}
 	return &pass{decoder: watched{opened, d}, supply: packets}, nil
 }
 
-func (d *decoders) open(threads int) (decoder, error) {
+func (d *decoders) open(threads int, reuse bool) (decoder, error) {
 	if d.backend == backend.GPU {
 		return d.newHardware()
 	}
-	if idle, found := d.idle.Take(threads); found {
-		return software{idle, threads, &d.idle}, nil
+	if reuse {
+		if idle, found := d.idle.Take(threads); found {
+			return software{idle, threads, &d.idle}, nil
+		}
 	}
 	opened, err := d.stream.NewDecoder(threads)
 	return software{opened, threads, &d.idle}, err

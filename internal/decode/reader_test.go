@@ -121,6 +121,17 @@ func TestSeeksChangeNeitherIndicesNorSelection(t *testing.T) {
 	})
 }
 
+func TestFramesWithoutTheirReferencesAreAlwaysTheSame(t *testing.T) {
+	tighten(t)
+	path := fixtures.Path("gops-hevc-cut.mkv")
+	full := take(t, openFile(t, path, Options{}), all)
+	for _, f := range take(t, openFile(t, path, Options{Sample: sample.Spec{ClipLength: 3, ClipStride: 5}}), all) {
+		if f != full[f.index] {
+			t.Fatalf("frame %d differs", f.index)
+		}
+	}
+}
+
 func TestPacketsAreReadAgainBySeeking(t *testing.T) {
 	tighten(t)
 	for _, file := range []string{"gops.mp4", "gops.mkv", "gops.ts", "gops.h264", "gops-hevc.mp4", "gops-vp9.webm", "gops-mpeg2.ts"} {

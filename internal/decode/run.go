@@ -41,7 +41,7 @@ type fed struct {
 var errSurprise = errors.New("the decoder gives other frames than the packets promise")
 
 func (r *run) work(ctx context.Context, threads int) {
-	p, err := r.decoders.start(threads, r.supply)
+	p, err := r.decoders.start(threads, r.stretch, r.supply)
 	if err == nil {
 		err = r.decode(ctx, p)
 		p.decoder.Close()

@@ -38,9 +38,14 @@ type outcome struct {
 // run runs decode.yaml in this process, whose counters the test can read.
 func run(t *testing.T, backend string, jobs int, inputs ...string) outcome {
 	t.Helper()
+	return runWith(t, config.Overrides{Inputs: inputs, Backend: backend}, jobs)
+}
+
+func runWith(t *testing.T, overrides config.Overrides, jobs int) outcome {
+	t.Helper()
 	output := t.TempDir()
-	c, err := config.Load(fixtures.Root("configs", "decode.yaml"), elements.Catalog(),
-		config.Overrides{Inputs: inputs, Vars: []string{"output=" + output}, Backend: backend})
+	overrides.Vars = []string{"output=" + output}
+	c, err := config.Load(fixtures.Root("configs", "decode.yaml"), elements.Catalog(), overrides)
 	if err != nil {
 		t.Fatal(err)
 	}
