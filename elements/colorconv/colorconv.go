@@ -52,7 +52,7 @@ func (f *filter) Negotiate(in frame.Video) error {
 	if err := in.Color.Matrix.Check(); err != nil {
 		return err
 	}
-	spec := convert.Spec{In: in, Turn: in.Orientation, Fit: f.fit, Filter: f.resampling, ToneMap: f.toneMap}
+	spec := convert.Spec{In: in, Turn: in.Orientation, Fit: f.fit, Filter: f.resampling, ToneMap: f.toneMap.covers(in.Color)}
 	spec.Background, _ = parseBackground(f.background)
 	upright := in.Turned(spec.Turn)
 	if !f.begun.Load() {
@@ -89,10 +89,10 @@ func (f *filter) setOutput(in, kept frame.Video) (frame.Video, error) {
 	if err := frame.CheckSize(out.Width, out.Height); err != nil {
 		return out, err
 	}
-	if f.toneMap && in.Color.NeedsMapping() {
+	if f.toneMap.covers(in.Color) {
 		in.Color = in.Color.Mapped()
 	}
-	out.Color, out.Unmapped = outputColor(in, out.Shape, wish), in.Color.NeedsMapping()
+	out.Color, out.Unmapped = outputColor(in, out.Shape, wish), in.Color.HDR()
 	f.out, err = f.element.SetVideoOutput(out, wish)
 	return out, err
 }

@@ -19,13 +19,27 @@ type settings struct {
 	levels   frame.Range
 	transfer uint8
 	// crop and background have passed their parsers.
-	crop, background    string
-	resampling          convert.Filter
-	autorotate, toneMap bool
+	crop, background string
+	resampling       convert.Filter
+	autorotate       bool
+	toneMap          toneMapping
+}
+
+// toneMapping says which video becomes SDR with BT.709 primaries.
+type toneMapping int
+
+const (
+	mapHDR toneMapping = iota
+	mapNone
+	mapAll
+)
+
+func (m toneMapping) covers(c frame.Color) bool {
+	return m == mapHDR && c.HDR() || m == mapAll && c.NeedsMapping()
 }
 
 var table = property.Table[settings]{
-	Defaults: settings{matrix: frame.MatrixUnspecified, transfer: frame.CodeUnspecified, autorotate: true, toneMap: true, background: "white"},
+	Defaults: settings{matrix: frame.MatrixUnspecified, transfer: frame.CodeUnspecified, autorotate: true, background: "white"},
 	Properties: append([]property.Property[settings]{
 		property.Enum("format", "The output's pixel format; auto is what the next element prefers, or else RGB", formatChoices(),
 			func(s *settings) **frame.Format { return &s.format }),
@@ -64,9 +78,9 @@ var table = property.Table[settings]{
 			func(s *settings) *uint8 { return &s.transfer }),
 		property.Bool("autorotate", "Turn and mirror the picture upright, as its orientation tag says",
 			func(s *settings) *bool { return &s.autorotate }),
-		property.Enum("tonemap", "auto makes SDR with BT.709 primaries of PQ, HLG and wide-gamut video; none leaves them as they are",
-			[]property.Choice[bool]{{Name: "auto", Value: true}, {Name: "none", Value: false}},
-			func(s *settings) *bool { return &s.toneMap }),
+		property.Enum("tonemap", "auto makes SDR with BT.709 primaries of PQ and HLG; all does so of wide-gamut SDR too",
+			[]property.Choice[toneMapping]{{Name: "auto", Value: mapHDR}, {Name: "none", Value: mapNone}, {Name: "all", Value: mapAll}},
+			func(s *settings) *toneMapping { return &s.toneMap }),
 		property.Text("background", "The colour behind transparency: a name such as white or black, or #rrggbb", checkWith(parseBackground),
 			func(s *settings) *string { return &s.background }),
 	}, property.Backend(func(s *settings) *backend.Request { return &s.Request })...),

@@ -64,7 +64,7 @@ func (f *filter) Negotiate(in frame.Video) error {
 	}
 	out.Color = in.Color.ForJPEG().Resolve(out.Shape)
 	f.Close()
-	if spec := (convert.Spec{In: in, Out: out, ToneMap: !in.Unmapped, Background: convert.White}); !spec.Identity() {
+	if spec := (convert.Spec{In: in, Out: out, ToneMap: in.Color.HDR() && !in.Unmapped, Background: convert.White}); !spec.Identity() {
 		f.converter = convert.New(spec)
 	}
 	return f.element.SetImageOutput(mediaType, out)

@@ -43,8 +43,8 @@ type Video struct {
 	Rate        Ratio
 	Orientation Orientation
 	Scan        Scan
-	// Unmapped marks HDR or wide-gamut video that the user chose not to map, so
-	// that an encoder leaves it alone too.
+	// Unmapped marks HDR video that the user chose not to map, so that an
+	// encoder leaves it alone too.
 	Unmapped bool
 }
 

@@ -142,20 +142,21 @@ func toneBarsError(picture image.Image, exposure float64) (worst float64) {
 }
 
 func TestWideVideoIsMappedOnceHoweverTheElementsAreLinked(t *testing.T) {
-	for file, exposure := range map[string]float64{"wide-sdr.mp4": 1, "wide-pq.mp4": 80.0 / 203} {
-		for chain, mapped := range map[string]bool{
-			"nvjpegenc":                                                     true,
-			"colorconv ! nvjpegenc":                                         true,
-			"colorconv ! jpegenc quality=95":                                true,
-			"colorconv format=RGB ! nvjpegenc":                              true,
-			"colorconv format=BGR ! colorconv width=288 ! nvjpegenc":        true,
-			"colorconv tonemap=none ! nvjpegenc":                            false,
-			"colorconv tonemap=none format=RGB ! queue ! nvjpegenc":         false,
-			"colorconv tonemap=none format=RGBP ! videoconvert ! nvjpegenc": false,
-		} {
+	for chain, maps := range map[string]string{
+		"nvjpegenc":                                    "wide-pq.mp4",
+		"colorconv ! nvjpegenc":                        "wide-pq.mp4",
+		"colorconv tonemap=all ! nvjpegenc":            "wide-pq.mp4 wide-sdr.mp4",
+		"colorconv tonemap=all ! jpegenc quality=95":   "wide-pq.mp4 wide-sdr.mp4",
+		"colorconv tonemap=all format=RGB ! nvjpegenc": "wide-pq.mp4 wide-sdr.mp4",
+		"colorconv tonemap=all format=BGR ! colorconv tonemap=all width=288 ! nvjpegenc": "wide-pq.mp4 wide-sdr.mp4",
+		"colorconv tonemap=none ! nvjpegenc":                                             "",
+		"colorconv tonemap=none format=RGB ! queue ! nvjpegenc":                          "",
+		"colorconv tonemap=none format=RGBP ! videoconvert ! nvjpegenc":                  "",
+	} {
+		for file, exposure := range map[string]float64{"wide-sdr.mp4": 1, "wide-pq.mp4": 80.0 / 203} {
 			off := toneBarsError(launch(t, "nvdecsrc backend=auto @"+file+" ! "+chain+toJPEGs).pictures()[0], exposure)
 			// A level from the mapping and three from the JPEG, in the dimmer file's white.
-			if mapped && off > math.Pow(177.0/173, 2.4)-1 || !mapped && off < 0.2 {
+			if mapped := strings.Contains(maps, file); mapped && off > math.Pow(177.0/173, 2.4)-1 || !mapped && off < 0.2 {
 				t.Errorf("%s ! %s: a bar is off by %.3f of white", file, chain, off)
 			}
 		}
