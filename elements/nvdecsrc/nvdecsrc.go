@@ -120,6 +120,8 @@ func (s *source) Start() time.Duration {
 
 func (s *source) Duration() time.Duration { return s.reader.Duration() }
 
+func (s *source) Progress() float64 { return s.reader.Progress() }
+
 func (s *source) Close() {
 	s.reader.Close()
 	s.repacker.close()

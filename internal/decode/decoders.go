@@ -52,7 +52,8 @@ func newDecoders(stream *libav.Stream, stage *backend.Stage, threads int, fed *a
 }
 
 // start returns a pass with a decoder of its own, which the caller closes. A stretch
-// gets a new one: what stands in for a missing reference depends on what came before.
+// gets a new one, which nothing else uses: a reset leaves headers and old pictures
+// behind, and only a predicted entry is known to replace all that matters of them.
 func (d *decoders) start(threads int, s *stretch, packets supply) (*pass, error) {
 	opened, err := d.open(threads, s == nil)
 	if err != nil {
@@ -65,10 +66,11 @@ func (d *decoders) open(threads int, reuse bool) (decoder, error) {
 	if d.backend == backend.GPU {
 		return d.newHardware()
 	}
-	if reuse {
-		if idle, found := d.idle.Take(threads); found {
-			return software{idle, threads, &d.idle}, nil
-		}
+	if !reuse {
+		opened, err := d.stream.NewDecoder(threads)
+		return software{Decoder: opened}, err
+	} else if idle, found := d.idle.Take(threads); found {
+		return software{idle, threads, &d.idle}, nil
 	}
 	opened, err := d.stream.NewDecoder(threads)
 	return software{opened, threads, &d.idle}, err
@@ -84,7 +86,7 @@ func (d *decoders) blame(err error) error {
 
 func (d *decoders) close() { d.idle.Drain() }
 
-// software is libavcodec's decoder, on loan from a pool.
+// software is libavcodec's decoder, on loan if it has a pool.
 type software struct {
 	*libav.Decoder
 	threads int
@@ -94,6 +96,10 @@ type software struct {
 func (s software) Send(packet *libav.Packet, _ bool) error { return s.Decoder.Send(packet) }
 
 func (s software) Close() {
+	if s.pool == nil {
+		s.Decoder.Close()
+		return
+	}
 	s.Reset()
 	s.pool.Put(s.threads, s.Decoder, s.threads)
 }

@@ -11,15 +11,18 @@ import (
 
 // file is one video stream of a local file.
 type file struct {
-	path   string
-	stream int
+	path      string
+	stream    int
+	interrupt *libav.Interrupt
 }
+
+func newFile(path string, stream int) file { return file{path, stream, &libav.Interrupt{}} }
 
 func (f file) open() (*libav.Demuxer, error) {
 	if err := f.check(); err != nil {
 		return nil, err
 	}
-	return libav.Open(f.path, f.stream)
+	return libav.Open(f.path, f.stream, f.interrupt)
 }
 
 // check names the plain causes, and keeps a pipe from blocking a run.

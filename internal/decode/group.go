@@ -83,7 +83,7 @@ func (t *tape) displayOrder(first, end int) []int {
 func (t *tape) timestampsAgree(order []int) bool {
 	previous := libav.NoTimestamp
 	for _, number := range order {
-		if stamp := t.records[number].Shown; stamp != libav.NoTimestamp && t.stream.Delay > 0 {
+		if stamp := t.records[number].Shown; stamp != libav.NoTimestamp && t.stream.Delay > 0 && t.stamping == stampsOwn {
 			if stamp < previous {
 				return false
 			}

@@ -92,9 +92,12 @@ var errNoFrames = errors.New("no frame can be decoded")
 
 func (x *index) firstDamage() error { return cmp.Or(x.damage, x.tape.damage) }
 
-func (x *index) extend(ctx context.Context) error {
+func (x *index) extend(ctx context.Context) (err error) {
 	if x.measuring != nil {
 		return x.measure(ctx)
+	} else if x.tape.stamping == stampingUnknown {
+		x.tape.stamping, err = x.tape.findStamping(ctx)
+		return err
 	}
 	found, err := x.tape.reach(ctx, x.next)
 	if x.complete = !found && err == nil; !found {
@@ -105,6 +108,8 @@ func (x *index) extend(ctx context.Context) error {
 		return err
 	} else if !g.predictable {
 		return x.startMeasuring(g)
+	} else if err := x.tape.reachStamps(ctx, g.end); err != nil {
+		return err
 	}
 	for _, number := range g.order {
 		r := &x.tape.records[number]
@@ -136,14 +141,13 @@ func (x *index) examine(ctx context.Context, first int) (*group, error) {
 
 // add gives the next frame its time.
 func (x *index) add(m moment) {
-	stamp, length := libav.NoTimestamp, x.clock.perFrame
-	if m.packet >= 0 && m.packet < len(x.tape.records) { // a decoder may make up a frame
-		r := &x.tape.records[m.packet]
-		own, _ := x.clock.ticks(r.Duration)
-		r.frame, stamp, length = int32(len(x.moments)), r.Shown, max(length, own)
+	if m.packet >= 0 && m.packet < len(x.tape.records) {
+		x.tape.records[m.packet].frame = int32(len(x.moments))
 	}
+	stamp, duration := x.tape.stampOf(m.packet)
+	length, _ := x.clock.ticks(duration)
 	m.Time = x.clock.next(stamp)
-	x.moments, x.end = append(x.moments, m), m.Time+length
+	x.moments, x.end = append(x.moments, m), m.Time+max(length, x.clock.perFrame)
 }
 
 func atFrame(err error, frame int64) error { return fmt.Errorf("%w near frame %d", err, frame) }
@@ -176,6 +180,9 @@ func (x *index) supplyStretch(ctx context.Context) (*libav.Packet, bool, error) 
 			return nil, false, cmp.Or(err, io.EOF)
 		}
 	}
+	if err := x.tape.reachStamps(ctx, x.next); err != nil {
+		return nil, false, err
+	}
 	packet, err := load(ctx, x.next)
 	if err != nil {
 		return nil, false, err
@@ -198,7 +205,7 @@ func (x *index) measure(ctx context.Context) error {
 	case m.stretch.precedes(f):
 		release(f)
 	default:
-		if f.Concealed {
+		if f.Concealed || f.Unfounded {
 			x.noteDamage(libav.ErrDamaged)
 		}
 		x.largest = max(x.largest, f.Picture.Layout(1, 1).Size)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -92,7 +91,7 @@ func (p *planner) take(ctx context.Context, pick sample.Pick) error {
 	m := x.moments[pick.Index]
 	f := Frame{Index: pick.Index, Time: x.clock.duration(m.Time), Clip: pick.Clip, ordinal: ordinal}
 	if f.PTS = f.Time; p.spec.ClipLength > 0 {
-		f.PTS = p.syntheticTime(ordinal)
+		f.PTS = x.clipTime(ordinal)
 	}
 	if p.picked++; pick.Position == 0 {
 		x.recent.forget(pick.Index)
@@ -118,11 +117,6 @@ func (p *planner) take(ctx context.Context, pick sample.Pick) error {
 		}
 	}
 	return nil
-}
-
-// syntheticTime lays the frames of clips end to end.
-func (p *planner) syntheticTime(ordinal int64) time.Duration {
-	return p.index.clock.duration(ordinal * p.index.clock.perFrame)
 }
 
 // serial reports whether a plan is best given all the threads: a decoder that ran

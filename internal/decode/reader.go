@@ -54,7 +54,7 @@ type Work struct {
 	Unplanned string
 }
 
-// Reader decodes one file. Only Duration may be called beside its other methods.
+// Reader decodes one file. Only Duration and Progress may be called beside its other methods.
 type Reader struct {
 	Options
 	file   file
@@ -69,15 +69,17 @@ type Reader struct {
 	// ended is what Next returns once there are no more frames.
 	ended error
 
-	fed, duration atomic.Int64
-	scanned       sync.Once
-	unplanned     error
-	damage        error
+	fed atomic.Int64
+	// duration is zero while unknown, and reached is the last frame's Time.
+	duration, reached atomic.Int64
+	scanned           sync.Once
+	unplanned         error
+	damage            error
 }
 
 // Open prepares to decode a local file.
 func Open(path string, stage *backend.Stage, options Options) (*Reader, error) {
-	r := &Reader{Options: options, file: file{path, options.Stream}, stage: stage}
+	r := &Reader{Options: options, file: newFile(path, options.Stream), stage: stage}
 	r.Threads = max(1, r.Threads)
 	demuxer, err := r.file.open()
 	if err != nil {
@@ -130,6 +132,7 @@ func (r *Reader) Next(ctx context.Context) (Frame, error) {
 		if err == nil {
 			r.stage.Used(r.index.decoders.backend)
 			f.Video.Orientation, r.last = cmp.Or(f.Video.Orientation, r.index.tape.orientation), &f
+			r.reached.Store(int64(f.Time))
 			return f, nil
 		} else if errors.Is(err, ctx.Err()) {
 			return f, err
@@ -184,33 +187,6 @@ func (r *Reader) Seek(to time.Duration) error {
 	return r.ended
 }
 
-// Duration is the end of the last frame's PTS where that is known, and otherwise what
-// the header claims. A file without a claim is scanned, if that is quick. Zero is unknown.
-func (r *Reader) Duration() time.Duration {
-	r.scanned.Do(func() {
-		if r.duration.Load() > 0 || r.Sample.ClipLength > 0 {
-			return
-		}
-		ctx, cancel := context.WithTimeout(context.Background(), maxDurationScan)
-		defer cancel()
-		stage := backend.NewStage(backend.Request{Choice: backend.CPU}, nil)
-		if s, err := SurveyStream(ctx, r.file.path, stage, Options{Stream: r.Stream}); err == nil {
-			r.duration.Store(int64(s.Duration))
-		}
-	})
-	return time.Duration(r.duration.Load())
-}
-
-const maxDurationScan = time.Second
-
-func (r *Reader) learnDuration() {
-	if r.Sample.ClipLength > 0 {
-		r.duration.Store(int64(r.planner.syntheticTime(r.planner.picked)))
-	} else if r.index.complete {
-		r.duration.Store(int64(r.index.clock.duration(r.index.end)))
-	}
-}
-
 // Damage returns the first damage that was passed over, once Next has ended.
 func (r *Reader) Damage() error { return r.damage }
 
@@ -248,6 +224,7 @@ func (r *Reader) closeIndex() {
 
 // Close closes the file. Pictures already returned stay valid.
 func (r *Reader) Close() {
+	r.file.interrupt.Set()
 	r.closeIndex()
 	r.stream.Close()
 }

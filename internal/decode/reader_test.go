@@ -132,6 +132,38 @@ func TestFramesWithoutTheirReferencesAreAlwaysTheSame(t *testing.T) {
 	}
 }
 
+func TestDecoderKeepsNoHeadersFromALaterPart(t *testing.T) {
+	for _, spec := range []sample.Spec{{}, {Every: 9}} {
+		r := openFile(t, fixtures.Path("headers-later.mp4"), Options{Sample: spec})
+		first := take(t, r, all)
+		if err := r.Seek(0); err != nil {
+			t.Fatal(err)
+		}
+		if again := take(t, r, all); !slices.Equal(again, first) || r.Damage() != nil {
+			t.Errorf("%+v: the second time gives other frames, or the damage %v", spec, r.Damage())
+		}
+	}
+}
+
+// An unfinished download: reading all its zeros would take hours.
+func TestCloseInterruptsTheSearchForAPacket(t *testing.T) {
+	start := fixtures.Read(t, fixtures.Path("gops.mkv"))
+	path := fixtures.Write(t, start[:len(start)/2], t.TempDir(), "a.mkv")
+	if err := os.Truncate(path, 1<<40); err != nil {
+		t.Fatal(err)
+	}
+	r, err := Open(path, backend.NewStage(backend.Request{Choice: backend.CPU}, nil), Options{Sample: sample.Spec{Count: 1}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if _, err := r.Next(ctx); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+	r.Close()
+}
+
 func TestPacketsAreReadAgainBySeeking(t *testing.T) {
 	tighten(t)
 	for _, file := range []string{"gops.mp4", "gops.mkv", "gops.ts", "gops.h264", "gops-hevc.mp4", "gops-vp9.webm", "gops-mpeg2.ts"} {

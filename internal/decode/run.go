@@ -38,7 +38,10 @@ type fed struct {
 	weight int64
 }
 
-var errSurprise = errors.New("the decoder gives other frames than the packets promise")
+var (
+	errSurprise  = errors.New("the decoder gives other frames than the packets promise")
+	errUnfounded = errors.New("a reference frame is missing")
+)
 
 func (r *run) work(ctx context.Context, threads int) {
 	p, err := r.decoders.start(threads, r.stretch, r.supply)
@@ -122,6 +125,8 @@ func (r *run) receive(ctx context.Context, p *pass, expected step) (libav.Frame,
 			continue
 		case f.Concealed && !tolerant:
 			err = libav.ErrDamaged
+		case f.Unfounded && !tolerant:
+			err = errUnfounded // the plan may have left it out, so only a full decode can call it damage
 		case f.Packet != expected.packet && (!tolerant || !r.trusted), f.Picture == nil && expected.wanted:
 			err = errSurprise
 		default:

@@ -31,7 +31,7 @@ type Survey struct {
 
 // Contents lists a file's streams, and names its container.
 func Contents(path string) (container string, tracks []libav.Track, err error) {
-	demuxer, err := file{path: path}.open()
+	demuxer, err := newFile(path, 0).open()
 	if err != nil {
 		return "", nil, err
 	}
@@ -42,8 +42,7 @@ func Contents(path string) (container string, tracks []libav.Track, err error) {
 // SurveyStream counts a stream's frames, decoding them only where it must or where
 // the options say so. The stage hears which back end decodes the stream.
 func SurveyStream(ctx context.Context, path string, stage *backend.Stage, options Options) (*Survey, error) {
-	options.Sample = sample.Spec{Frames: []sample.Span{{}}}
-	r, err := Open(path, stage, options)
+	r, err := openToIndex(path, stage, options)
 	if err != nil {
 		return nil, err
 	}
@@ -56,12 +55,8 @@ func SurveyStream(ctx context.Context, path string, stage *backend.Stage, option
 	if _, err := r.Next(ctx); !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	for {
-		if _, err = r.index.reach(ctx, math.MaxInt64); err == nil {
-			break
-		} else if err = r.recover(err); err != nil {
-			return nil, err
-		}
+	if err := r.indexAll(ctx); err != nil {
+		return nil, err
 	}
 	x := r.index
 	stage.Used(x.decoders.backend)
@@ -75,4 +70,23 @@ func SurveyStream(ctx context.Context, path string, stage *backend.Stage, option
 		}
 	}
 	return s, nil
+}
+
+// openToIndex returns a reader that gives only the first frame.
+func openToIndex(path string, stage *backend.Stage, options Options) (*Reader, error) {
+	options.Sample = sample.Spec{Frames: []sample.Span{{}}}
+	return Open(path, stage, options)
+}
+
+// indexAll completes the index while no planner has it. The end of the context is
+// the end of the reader.
+func (r *Reader) indexAll(ctx context.Context) error {
+	defer context.AfterFunc(ctx, r.file.interrupt.Set)()
+	for {
+		if _, err := r.index.reach(ctx, math.MaxInt64); err == nil {
+			return nil
+		} else if err = r.recover(err); err != nil {
+			return err
+		}
+	}
 }

@@ -37,8 +37,15 @@ type tape struct {
 	unpredictable error
 	// damage is the first that reading has met.
 	damage error
+	// suspect, if not nil, becomes damage unless a key frame comes before packet acquitBy.
+	suspect  error
+	acquitBy int
 	// orientation is a PNG still's.
 	orientation frame.Orientation
+
+	stamping stamping
+	// turn is the packet whose stamp is next, where frames do not have their own.
+	turn int
 
 	stream *libav.Stream
 	// scanner is nil at the end of the file.
@@ -48,14 +55,17 @@ type tape struct {
 	inspected *libav.Packet
 
 	// recent are the last packets scanned.
-	recent                    []*libav.Packet
-	recentBytes, recentBudget int
-	cursor                    cursor
+	recent                               []*libav.Packet
+	recentBytes, recentBudget, minRecent int
+	cursor                               cursor
 }
 
 // newTape takes over the demuxer. Without inspect, every packet is irregular.
 func newTape(demuxer *libav.Demuxer, reopen func() (*libav.Demuxer, error), stream *libav.Stream, inspect bool) *tape {
 	t := &tape{carried: map[int][]byte{}, stream: stream, scanner: demuxer, cursor: cursor{reopen: reopen}}
+	if t.minRecent = 1; t.mayMisstamp() {
+		t.minRecent += stampLookahead
+	}
 	if inspect {
 		t.recentBudget, t.inspector = budget.recentPackets, bitstream.NewInspector(stream.Codec, stream.Headers, t.order)
 	}
@@ -88,12 +98,7 @@ var (
 
 func (t *tape) scan() error {
 	packet, damage, err := t.scanner.Next()
-	if err == nil && packet.Corrupt {
-		damage = cmp.Or(damage, errIncomplete)
-	}
-	if damage != nil && t.damage == nil {
-		t.damage = atFrame(damage, int64(len(t.records)))
-	}
+	doubtful := t.weighDamage(packet, damage)
 	if errors.Is(err, io.EOF) {
 		t.cursor.adopt(t.scanner, len(t.records))
 		t.scanner = nil
@@ -108,16 +113,42 @@ func (t *tape) scan() error {
 		t.orientation = bitstream.PNGOrientation(packet.Data())
 	}
 	if t.inspector != nil {
-		t.inspect(packet, &r, damage != nil)
+		t.inspect(packet, &r, doubtful)
 	}
 	t.records = append(t.records, r)
 	t.recent, t.recentBytes = append(t.recent, packet), t.recentBytes+costOf(packet)
-	for t.recentBytes > t.recentBudget && len(t.recent) > 1 {
+	for t.recentBytes > t.recentBudget && len(t.recent) > t.minRecent {
 		t.recentBytes -= costOf(t.recent[0])
 		t.recent[0].Free()
 		t.recent = t.recent[1:]
 	}
 	return nil
+}
+
+// weighDamage notes what came with a packet, or with nil the end, and reports
+// whether anything did.
+func (t *tape) weighDamage(packet *libav.Packet, damage error) bool {
+	const seamPackets = 3
+	number, doubtful := len(t.records), damage != nil || packet != nil && packet.Corrupt
+	switch {
+	case damage != nil:
+		t.damage = cmp.Or(t.damage, atFrame(damage, int64(number)))
+	case !doubtful:
+	case t.stream.Container == "mpegts":
+		// Where transport streams were joined, the counters jump just before a key frame.
+		packet.Corrupt = false
+		if t.suspect == nil {
+			t.suspect, t.acquitBy = atFrame(errIncomplete, int64(number)), number+seamPackets
+		}
+	default:
+		t.damage = cmp.Or(t.damage, atFrame(errIncomplete, int64(number)))
+	}
+	if packet == nil || number > t.acquitBy {
+		t.damage = cmp.Or(t.damage, t.suspect)
+	} else if packet.Key && !doubtful {
+		t.suspect = nil
+	}
+	return doubtful
 }
 
 // costOf counts what surrounds a payload too.
@@ -137,7 +168,7 @@ func (t *tape) inspect(packet *libav.Packet, r *record, damaged bool) {
 	if r.picture.Irregular = r.picture.Irregular || damaged; r.picture.Irregular {
 		r.picture.Entry = bitstream.NoEntry
 	}
-	if r.picture.Entry != bitstream.NoEntry && len(carried) > 0 && len(t.records) > 0 {
+	if r.picture.Entry != bitstream.NoEntry && len(carried) > 0 {
 		t.carried[len(t.records)] = carried
 	}
 }
@@ -162,6 +193,7 @@ func (t *tape) loadFirst(ctx context.Context, number int) (*libav.Packet, error)
 	if err != nil {
 		return nil, err
 	}
+	packet.Midway = bitstream.Recovers(t.stream.Codec, t.stream.Headers, packet.Data())
 	if err := packet.Prepend(t.carried[number]); err != nil {
 		packet.Free()
 		return nil, err

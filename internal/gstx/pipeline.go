@@ -133,12 +133,10 @@ func dispatch(message *C.GstMessage, observer Observer) (ended bool, err error) 
 
 // Progress is the share of its input that the source has read, or 0 if unknown.
 func (p *Pipeline) Progress() float64 {
-	hasPosition, position := p.elements[0].QueryPosition(gst.FormatTime)
-	hasDuration, duration := p.elements[0].QueryDuration(gst.FormatTime)
-	if !hasPosition || !hasDuration || duration <= 0 || position < 0 {
-		return 0
+	if source := instanceOf((*C.GstElement)(p.elements[0].Unsafe())).element().source.Load(); source != nil {
+		return source.Progress()
 	}
-	return min(1, float64(position)/float64(duration))
+	return 0
 }
 
 // Close frees the pipeline and the elements that Append returned.

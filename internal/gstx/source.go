@@ -15,8 +15,8 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// Source produces frames. Input, Start and Duration may be called at any time; the
-// other methods are called one at a time.
+// Source produces frames. Input, Start, Duration and Progress may be called at any
+// time; the other methods are called one at a time.
 type Source interface {
 	// Next returns the next frame, and gives up its picture. After the last, it
 	// returns io.EOF. The context ends when the frame is no longer wanted.
@@ -28,6 +28,8 @@ type Source interface {
 	Start() time.Duration
 	// Duration is zero if unknown.
 	Duration() time.Duration
+	// Progress is the share of the input that has been read, or 0 if unknown.
+	Progress() float64
 	Close()
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode"
@@ -141,7 +142,8 @@ func TestWhatCannotBePredictedIsDecoded(t *testing.T) {
 	}{
 		// Only the broken first GOP has to be decoded to be counted.
 		{"gops-cut.ts", 13 + 16, 13 + 16, ""},
-		{"gops-false-times.mkv", 90, 90, ""},
+		{"gops-false-times.mkv", 60, 60, ""},
+		{"gops-remuxed.mp4", 16, 16, ""},
 		// These have one entry, and so need every reference frame.
 		{"intra-refresh.mp4", 30, 60, ""},
 		{"h264-open-gop.ts", 15, 30, ""},
@@ -157,7 +159,7 @@ func TestWhatCannotBePredictedIsDecoded(t *testing.T) {
 }
 
 func TestDamagedVideosSampleAsTheyDecode(t *testing.T) {
-	for _, file := range []string{"truncated.mp4", "truncated-gops.mkv", "truncated-gops.flv", "damaged.mp4"} {
+	for _, file := range []string{"truncated.mp4", "truncated-gops.mkv", "truncated-gops.flv", "damaged.mp4", "lost-h264.mkv", "lost-hevc.mkv"} {
 		video := fixtures.Video{File: file, Depth: 8, Decoder: fixtures.Either}
 		full := must(read(video, backend.CPU, decode.Options{}))
 		if full.damage == nil || len(full.frames) < 25 {
@@ -166,6 +168,30 @@ func TestDamagedVideosSampleAsTheyDecode(t *testing.T) {
 		for _, spec := range []sample.Spec{{Count: 9}, {Every: 7}} {
 			if r := checkSampled(t, video, full.frames, decode.Options{Sample: spec}); r.damage == nil {
 				t.Errorf("%s with %+v: no damage is reported", file, spec)
+			}
+		}
+	}
+}
+
+// With threads, libavcodec's own flags show some of this damage only now and then.
+func TestDamageIsFoundEveryTime(t *testing.T) {
+	for _, file := range []string{"truncated.h264", "truncated.jpg", "truncated-hevc-open-gop-cut.ts", "lost-h264.mkv", "lost-hevc.mkv"} {
+		for round := range 8 {
+			if r := must(read(fixtures.Video{File: file, Depth: 8}, backend.CPU, decode.Options{Threads: 1 + round%4})); r.damage == nil {
+				t.Fatalf("%s: no damage in round %d", file, round)
+			}
+		}
+	}
+}
+
+func TestStampsInTheOrderOfStorageGiveTrueTimes(t *testing.T) {
+	for file, dropped := range map[string]int{"gops-remuxed.mp4": 0, "dropped.avi": 30} {
+		for i, f := range must(read(videoNamed(t, file), tested, decode.Options{Threads: 2})).frames {
+			if i >= 20 {
+				i += dropped
+			}
+			if want := time.Duration(i) * time.Second / 30; (f.time - want).Abs() > 1 {
+				t.Fatalf("%s: frame %d is at %v, want %v", file, f.index, f.time, want)
 			}
 		}
 	}

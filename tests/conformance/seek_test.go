@@ -66,11 +66,13 @@ func TestSeeksKeepTheSelection(t *testing.T) {
 	}
 }
 
-func TestFileWithoutADurationHasOne(t *testing.T) {
-	p := launch(t, "nvdecsrc @gops.h264 ! fakesink")
-	p.set(gst.StatePaused)
-	if _, duration := p.QueryDuration(gst.FormatTime); duration != int64(10*time.Second) {
-		t.Errorf("the duration is %d", duration)
+func TestDurationThatNoHeaderGives(t *testing.T) {
+	for source, want := range map[string]time.Duration{"@gops.h264": 10 * time.Second, "@gops.mp4 count=5 clip-length=12": 2 * time.Second} {
+		p := launch(t, "nvdecsrc "+source+" ! fakesink")
+		p.set(gst.StatePaused)
+		if _, duration := p.QueryDuration(gst.FormatTime); duration != int64(want) {
+			t.Errorf("%s: the duration is %d", source, duration)
+		}
 	}
 }
 

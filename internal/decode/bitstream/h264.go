@@ -56,6 +56,16 @@ func OnlyHeaders(codec string, box, packet []byte) bool {
 	return whole && units != nil && !slices.ContainsFunc(units, func(unit []byte) bool { return len(unit) == 0 || unit[0]&0x1f < h264SEI || unit[0]&0x80 != 0 })
 }
 
+// Recovers reports whether a decoder that starts at a packet has to recover first, and
+// shows nothing until it has: the packet is H.264, and not an IDR picture.
+func Recovers(codec string, box, packet []byte) bool {
+	if codec != "h264" {
+		return false
+	}
+	units, _ := h264Framing(box).split(nil, packet)
+	return !slices.ContainsFunc(units, func(unit []byte) bool { return len(unit) > 0 && unit[0]&0x1f == h264IDR })
+}
+
 func (h *h264) parameters(unit []byte, inBand bool) (found bool, err error) {
 	switch {
 	case len(unit) < 2:

@@ -19,8 +19,9 @@ type Frame struct {
 	// Packet is the Number of the packet that the frame came with.
 	Packet int
 	Key    bool
-	// Concealed reports that the decoder papered over damage.
-	Concealed bool
+	// Concealed reports that the decoder papered over damage, and Unfounded that it
+	// lacked a reference frame. With threads, either may be of a frame a little later.
+	Concealed, Unfounded bool
 }
 
 // ErrDamaged marks an error after which decoding can go on.
@@ -34,6 +35,9 @@ type Decoder struct {
 	spare   *C.AVFrame
 	// excused counts the errors to come from sound packets that hold no picture.
 	excused int
+	faults  *C.Faults
+	// recovering is set from a packet that is Midway until the first frame.
+	recovering bool
 }
 
 // NewDecoder returns a decoder for the stream.
@@ -43,6 +47,8 @@ func (s *Stream) NewDecoder(threads int) (*Decoder, error) {
 		return nil, fmt.Errorf("there is no decoder for the video codec %q", s.Codec)
 	}
 	decoder := &Decoder{stream: s, context: C.avcodec_alloc_context3(codec), spare: C.av_frame_alloc()}
+	decoder.faults = (*C.Faults)(C.calloc(1, C.sizeof_Faults))
+	C.fp_av_watch(decoder.context, decoder.faults)
 	err := check(C.avcodec_parameters_to_context(decoder.context, s.parameters))
 	if err == nil {
 		decoder.context.thread_count, decoder.context.max_pixels = C.int(threads), frame.MaxSide*frame.MaxSide
@@ -68,7 +74,7 @@ func damage(status C.int) error {
 func (d *Decoder) Send(p *Packet) error {
 	var packet *C.AVPacket
 	if p != nil {
-		if packet = p.av; p.OnlyHeaders {
+		if packet, d.recovering = p.av, d.recovering || p.Midway; p.OnlyHeaders {
 			d.excused++
 		}
 	}
@@ -102,6 +108,8 @@ func (d *Decoder) Receive() (f Frame, ready bool, err error) {
 	if f, err = d.wrap(storage); err != nil {
 		storage.Free()
 	}
+	faults := C.fp_av_take_faults(d.faults)
+	f.Concealed, f.Unfounded, d.recovering = f.Concealed || faults.concealed != 0, faults.missing != 0 && !d.recovering, false
 	return f, err == nil, err
 }
 
@@ -158,7 +166,8 @@ func (d *Decoder) makeReadable(av *C.AVFrame) error {
 // Reset readies the decoder for another part of its stream.
 func (d *Decoder) Reset() {
 	C.avcodec_flush_buffers(d.context)
-	d.excused = 0
+	C.fp_av_take_faults(d.faults)
+	d.excused, d.recovering = 0, false
 }
 
 // Close frees the decoder. Its pictures stay valid.
@@ -167,6 +176,7 @@ func (d *Decoder) Close() {
 	C.avcodec_free_context(&context)
 	C.av_frame_free(&spare)
 	C.sws_freeContext(d.scaler)
+	C.free(unsafe.Pointer(d.faults))
 }
 
 type frameStorage struct{ av *C.AVFrame }

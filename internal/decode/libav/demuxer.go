@@ -10,7 +10,10 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/frame"
@@ -24,29 +27,42 @@ type Demuxer struct {
 	log       *C.Log
 	// early is damage met while probing, which may have read to the file's end.
 	early string
+	// position is that of the last packet that had one.
+	position int64
+	// pinner holds the Interrupt, which libavformat points to.
+	pinner runtime.Pinner
 }
+
+// Interrupt ends the reading of some demuxers for good. One call can otherwise take
+// minutes, looking for a packet in gigabytes that hold none.
+type Interrupt struct{ set int32 }
+
+// Set may be called from any goroutine.
+func (i *Interrupt) Set() { atomic.StoreInt32(&i.set, 1) }
 
 // Open opens a local file's n-th video stream. The path is only ever a path, never
 // a URL or pattern.
-func Open(path string, n int) (*Demuxer, error) {
-	return open("file:"+path, strings.ReplaceAll(filepath.Ext(path), "%", ""), n)
+func Open(path string, n int, interrupt *Interrupt) (*Demuxer, error) {
+	return open("file:"+path, strings.ReplaceAll(filepath.Ext(path), "%", ""), n, interrupt)
 }
 
 // OpenBytes opens a small file that is held in memory.
 func OpenBytes(file []byte) (*Demuxer, error) {
-	return open("data:video/unknown;base64,"+base64.StdEncoding.EncodeToString(file), "", 0)
+	return open("data:video/unknown;base64,"+base64.StdEncoding.EncodeToString(file), "", 0, &Interrupt{})
 }
 
-func open(location, extension string, n int) (*Demuxer, error) {
+func open(location, extension string, n int, interrupt *Interrupt) (*Demuxer, error) {
 	url, hint := C.CString(location), C.CString("input"+extension)
 	defer C.free(unsafe.Pointer(url))
 	defer C.free(unsafe.Pointer(hint))
 	var format *C.AVFormatContext
-	log := new(C.Log)
-	if err := check(C.fp_av_open(&format, url, hint, log)); err != nil {
+	d, log := &Demuxer{log: new(C.Log)}, new(C.Log)
+	d.pinner.Pin(interrupt)
+	if err := check(C.fp_av_open(&format, url, hint, (*C.int32_t)(&interrupt.set), log)); err != nil {
+		d.pinner.Unpin()
 		return nil, cmp.Or(refusedSize(log), fmt.Errorf("not a readable video file (%s)", cmp.Or(line(&log.last), err.Error())))
 	}
-	d := &Demuxer{format: format, log: new(C.Log)}
+	d.format = format
 	if err := d.findVideo(n); err != nil {
 		d.Close()
 		return nil, err
@@ -136,6 +152,7 @@ func (d *Demuxer) Next() (packet *Packet, damaged, err error) {
 			failures, damaged = failures+1, cmp.Or(damaged, damage(status))
 		case av.stream_index == d.stream.index && av.size > 0:
 			packet = newPacket(av)
+			d.position = max(d.position, packet.Position)
 		default:
 			C.av_packet_unref(av)
 		}
@@ -154,8 +171,12 @@ func (d *Demuxer) Next() (packet *Packet, damaged, err error) {
 // cutShort finds the damage that shows only at the end of the file.
 func (d *Demuxer) cutShort() error {
 	last := C.avformat_index_get_entry(d.stream, C.avformat_index_get_entries_count(d.stream)-1)
+	size := int64(C.avio_size(d.format.pb))
+	fillsFile := func(packetSize int64) bool { return size%packetSize == 0 || (size-d.position)%packetSize == 0 }
 	switch {
-	case last != nil && last.pos >= C.avio_size(d.format.pb):
+	case d.Container() == "mpegts" && !slices.ContainsFunc([]int64{188, 192, 204}, fillsFile):
+		return fmt.Errorf("%w (the file ends within a transport packet)", ErrDamaged)
+	case last != nil && int64(last.pos) >= size:
 		return fmt.Errorf("%w (the file ends before its index does)", ErrDamaged)
 	case d.early != "":
 		return fmt.Errorf("%w (%s)", ErrDamaged, d.early)
@@ -178,4 +199,7 @@ func (d *Demuxer) Seek(to Label) bool {
 }
 
 // Close closes the file.
-func (d *Demuxer) Close() { C.fp_av_close(d.format) }
+func (d *Demuxer) Close() {
+	C.fp_av_close(d.format)
+	d.pinner.Unpin()
+}

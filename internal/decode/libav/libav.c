@@ -1,27 +1,17 @@
 #include "libav.h"
 
-static __thread Log *listening;
-
-static void keep_errors(void *context, int level, const char *format, va_list arguments) {
-  Log *log = listening;
-  if (!log || level > AV_LOG_ERROR) return;
-  vsnprintf(log->last, LOG_LINE_SIZE, format, arguments);
-  if (context && *(const AVClass **)context == avformat_get_class() && !log->demuxer[0]) strcpy(log->demuxer, log->last);
-  if (!log->width) sscanf(log->last, "Picture size %ux%u", &log->width, &log->height);
-}
-
 static int stop_listening(int status) {
-  listening = NULL;
+  fp_av_listen(NULL);
   return status;
 }
 
-#define LOGGED(log, call) (listening = log, stop_listening(call))
+#define LOGGED(log, call) (fp_av_listen(log), stop_listening(call))
 
-void fp_av_init(void) { av_log_set_callback(keep_errors); }
+static int is_set(void *flag) { return __atomic_load_n((int32_t *)flag, __ATOMIC_RELAXED); }
 
-int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, Log *log) {
+int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, int32_t *interrupted, Log *log) {
   AVIOContext *file = NULL;
-  int status = avio_open(&file, url, AVIO_FLAG_READ);
+  int status = avio_open2(&file, url, AVIO_FLAG_READ, &(AVIOInterruptCB){is_set, interrupted}, NULL);
   if (status < 0) return status;
   if (!(*format = avformat_alloc_context())) {
     avio_close(file);

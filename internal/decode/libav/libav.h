@@ -4,6 +4,7 @@
 #include <libavcodec/avcodec.h>
 #include <libavcodec/bsf.h>
 #include <libavformat/avformat.h>
+#include <libavutil/avstring.h>
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 
@@ -18,9 +19,22 @@ typedef struct {
   unsigned width, height;
 } Log;
 
+// What a decoder's threads have logged since they were last asked.
+typedef struct {
+  int concealed;
+  // missing is set when a reference frame is.
+  int missing;
+} Faults;
+
+// log.c
 void fp_av_init(void);
-// Opens the one file at url.
-int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, Log *log);
+// Sends this thread's errors to log, or with NULL nowhere.
+void fp_av_listen(Log *log);
+void fp_av_watch(AVCodecContext *decoder, Faults *faults);
+Faults fp_av_take_faults(Faults *faults);
+
+// Opens the one file at url. Reading it fails from when interrupted is set.
+int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, int32_t *interrupted, Log *log);
 // Finds the streams' parameters, decoding no picture of more than max_pixels.
 int fp_av_probe(AVFormatContext *format, int64_t max_pixels, Log *log);
 int fp_av_read(AVFormatContext *format, AVPacket *packet, Log *log);

@@ -40,6 +40,8 @@ type Packet struct {
 	Label
 	// Number comes back with the packet's frame. SetNumber sets it.
 	Number int
+	// Midway marks a first packet that is not expected to have its references.
+	Midway bool
 
 	av *C.AVPacket
 }
@@ -65,7 +67,9 @@ func (p *Packet) SetNumber(number int, label Label) {
 }
 
 // Clone returns another reference to the payload.
-func (p *Packet) Clone() *Packet { return &Packet{p.Label, p.Number, C.av_packet_clone(p.av)} }
+func (p *Packet) Clone() *Packet {
+	return &Packet{Label: p.Label, Number: p.Number, av: C.av_packet_clone(p.av)}
+}
 
 // Prepend puts headers in front of the payload. Other references are not changed.
 func (p *Packet) Prepend(headers []byte) error {

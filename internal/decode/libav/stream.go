@@ -15,8 +15,8 @@ import (
 // Stream describes a video stream by its headers and first frames. It outlives
 // its demuxer, and any goroutine may make decoders from it.
 type Stream struct {
-	// Codec and Pixels are FFmpeg's names, such as "h264" and "yuv420p".
-	Codec, Pixels string
+	// Container, Codec and Pixels are FFmpeg's names, such as "avi", "h264" and "yuv420p".
+	Container, Codec, Pixels string
 	// Video has a nil Format where the layout is unknown or needs rewriting.
 	Video frame.Video
 	// Tags is the colour before Resolve fills it in for Video's size.
@@ -46,7 +46,7 @@ func (d *Demuxer) Describe() (*Stream, error) {
 	}
 	s := &Stream{
 		Codec: C.GoString(C.avcodec_get_name(p.codec_id)), Pixels: C.GoString(C.av_get_pix_fmt_name(C.enum_AVPixelFormat(p.format))),
-		Tags: color, ContainerAspect: ratio(d.stream.sample_aspect_ratio), TimeBase: ratio(d.stream.time_base),
+		Container: d.Container(), Tags: color, ContainerAspect: ratio(d.stream.sample_aspect_ratio), TimeBase: ratio(d.stream.time_base),
 		Headers: headersOf(p), Delay: int(p.video_delay), container: d.container, parameters: C.avcodec_parameters_alloc(),
 	}
 	s.Video = frame.Video{

@@ -1,0 +1,44 @@
+// FFmpeg has one log for the process, and says some things nowhere else.
+#include "libav.h"
+
+static __thread Log *listening;
+
+void fp_av_listen(Log *log) { listening = log; }
+
+// Other code in the process has decoders too, with opaque values of its own.
+#define OUR_MARK 0xf9a3
+#define MARK_SHIFT 48
+
+void fp_av_watch(AVCodecContext *decoder, Faults *faults) {
+  decoder->opaque = (void *)((uintptr_t)faults | (uintptr_t)OUR_MARK << MARK_SHIFT);
+}
+
+Faults fp_av_take_faults(Faults *faults) {
+  return (Faults){__atomic_exchange_n(&faults->concealed, 0, __ATOMIC_RELAXED), __atomic_exchange_n(&faults->missing, 0, __ATOMIC_RELAXED)};
+}
+
+// Most of what decoders call errors is harmless. These mean wrong pixels, and the
+// frame's own flags miss them: always in HEVC and JPEG, and at random with threads.
+static void note_fault(const AVCodecContext *decoder, const char *format) {
+  uintptr_t opaque = (uintptr_t)decoder->opaque;
+  if (opaque >> MARK_SHIFT != OUR_MARK) return;
+  Faults *faults = (Faults *)(opaque & ~((uintptr_t)OUR_MARK << MARK_SHIFT));
+  int jpeg = decoder->codec_id == AV_CODEC_ID_MJPEG;
+  if (av_strstart(format, "concealing %d DC", NULL) || av_strstart(format, "Error parsing NAL unit", NULL) ||
+      (jpeg && (av_strstart(format, "overread %d", NULL) || av_strstart(format, "error y=", NULL))))
+    __atomic_store_n(&faults->concealed, 1, __ATOMIC_RELAXED);
+  if (av_strstart(format, "Frame num gap", NULL) || av_strstart(format, "Could not find ref with POC", NULL))
+    __atomic_store_n(&faults->missing, 1, __ATOMIC_RELAXED);
+}
+
+static void hear(void *context, int level, const char *format, va_list arguments) {
+  const AVClass *class = context ? *(const AVClass **)context : NULL;
+  if (class == avcodec_get_class()) note_fault(context, format);
+  Log *log = listening;
+  if (!log || level > AV_LOG_ERROR) return;
+  vsnprintf(log->last, LOG_LINE_SIZE, format, arguments);
+  if (class == avformat_get_class() && !log->demuxer[0]) strcpy(log->demuxer, log->last);
+  if (!log->width) sscanf(log->last, "Picture size %ux%u", &log->width, &log->height);
+}
+
+void fp_av_init(void) { av_log_set_callback(hear); }
