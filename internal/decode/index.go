@@ -90,7 +90,7 @@ func (x *index) reach(ctx context.Context, frame int64) (bool, error) {
 
 var errNoFrames = errors.New("no frame can be decoded")
 
-func (x *index) firstDamage() error { return cmp.Or(x.damage, x.tape.damage) }
+func (x *index) firstDamage() error { return cmp.Or(x.damage, x.tape.damage.first) }
 
 func (x *index) extend(ctx context.Context) (err error) {
 	if x.measuring != nil {
@@ -149,8 +149,6 @@ func (x *index) add(m moment) {
 	m.Time = x.clock.next(stamp)
 	x.moments, x.end = append(x.moments, m), m.Time+max(length, x.clock.perFrame)
 }
-
-func atFrame(err error, frame int64) error { return fmt.Errorf("%w near frame %d", err, frame) }
 
 func (x *index) noteDamage(err error) {
 	if x.damage == nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 
@@ -35,11 +34,7 @@ type tape struct {
 	carried map[int][]byte
 	// unpredictable is why no more of the stream can be planned, once that is so.
 	unpredictable error
-	// damage is the first that reading has met.
-	damage error
-	// suspect, if not nil, becomes damage unless a key frame comes before packet acquitBy.
-	suspect  error
-	acquitBy int
+	damage        readDamage
 	// orientation is a PNG still's.
 	orientation frame.Orientation
 
@@ -63,6 +58,7 @@ type tape struct {
 // newTape takes over the demuxer. Without inspect, every packet is irregular.
 func newTape(demuxer *libav.Demuxer, reopen func() (*libav.Demuxer, error), stream *libav.Stream, inspect bool) *tape {
 	t := &tape{carried: map[int][]byte{}, stream: stream, scanner: demuxer, cursor: cursor{reopen: reopen}}
+	t.damage.hasSeams = stream.Container == "mpegts"
 	if t.minRecent = 1; t.mayMisstamp() {
 		t.minRecent += stampLookahead
 	}
@@ -91,14 +87,11 @@ func (t *tape) reach(ctx context.Context, number int) (bool, error) {
 	return number < len(t.records), nil
 }
 
-var (
-	errIncomplete = fmt.Errorf("%w (a packet is incomplete)", libav.ErrDamaged)
-	errHiddenAV1  = errors.New("an edit list hides AV1 frames, which not every version of libavcodec leaves out")
-)
+var errHiddenAV1 = errors.New("an edit list hides AV1 frames, which not every version of libavcodec leaves out")
 
 func (t *tape) scan() error {
 	packet, damage, err := t.scanner.Next()
-	doubtful := t.weighDamage(packet, damage)
+	doubtful := t.damage.weigh(len(t.records), packet, damage)
 	if errors.Is(err, io.EOF) {
 		t.cursor.adopt(t.scanner, len(t.records))
 		t.scanner = nil
@@ -123,32 +116,6 @@ func (t *tape) scan() error {
 		t.recent = t.recent[1:]
 	}
 	return nil
-}
-
-// weighDamage notes what came with a packet, or with nil the end, and reports
-// whether anything did.
-func (t *tape) weighDamage(packet *libav.Packet, damage error) bool {
-	const seamPackets = 3
-	number, doubtful := len(t.records), damage != nil || packet != nil && packet.Corrupt
-	switch {
-	case damage != nil:
-		t.damage = cmp.Or(t.damage, atFrame(damage, int64(number)))
-	case !doubtful:
-	case t.stream.Container == "mpegts":
-		// Where transport streams were joined, the counters jump just before a key frame.
-		packet.Corrupt = false
-		if t.suspect == nil {
-			t.suspect, t.acquitBy = atFrame(errIncomplete, int64(number)), number+seamPackets
-		}
-	default:
-		t.damage = cmp.Or(t.damage, atFrame(errIncomplete, int64(number)))
-	}
-	if packet == nil || number > t.acquitBy {
-		t.damage = cmp.Or(t.damage, t.suspect)
-	} else if packet.Key && !doubtful {
-		t.suspect = nil
-	}
-	return doubtful
 }
 
 // costOf counts what surrounds a payload too.

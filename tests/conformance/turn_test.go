@@ -3,12 +3,15 @@ package conformance
 import (
 	"image"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/go-gst/go-gst/gst"
 	"github.com/go-gst/go-gst/gst/app"
+
+	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 func TestOrientationIsAppliedOnceAsVideoflipDoes(t *testing.T) {
@@ -111,5 +114,28 @@ func TestOrientationTagsInAnyOrderAndScope(t *testing.T) {
 	}
 	if sizes, _ := turnScript(t, "start caps segment stream:90"); !slices.Equal(sizes, []image.Point{tall}) {
 		t.Errorf("a stream without frames gives caps of %v", sizes)
+	}
+}
+
+func TestFilesComeOutAsPillowAndFFmpegTurnThem(t *testing.T) {
+	uprights := must(filepath.Glob(fixtures.Path("*.upright.png")))
+	if len(uprights) != 3*8 {
+		t.Fatalf("there are %d pictures", len(uprights))
+	}
+	for _, upright := range uprights {
+		file, want := strings.TrimSuffix(filepath.Base(upright), ".upright.png"), storedPicture(t, upright)
+		got := firstRGB(t, "nvdecsrc backend=auto @"+file+" ! colorconv")
+		if got.Bounds() != want.Bounds() || decibelsApart(got, want) < 42 {
+			t.Errorf("%s is %v, and not as shown in %v", file, got.Bounds(), want.Bounds())
+		}
+	}
+}
+
+func TestOrientationOutlastsASeek(t *testing.T) {
+	p := launch(t, "nvdecsrc backend=auto @matrix-5.mp4 ! colorconv ! nvjpegenc"+toJPEGs)
+	p.set(gst.StatePaused)
+	seek(t, p, 0)
+	if size := p.pictures()[0].Bounds().Size(); size != image.Pt(144, 192) {
+		t.Errorf("the picture is %v", size)
 	}
 }
