@@ -166,7 +166,10 @@ func TestDamagedVideosSampleAsTheyDecode(t *testing.T) {
 			t.Errorf("%s: %d frames, and the damage is %v", file, len(full.frames), full.damage)
 		}
 		for _, spec := range []sample.Spec{{Count: 9}, {Every: 7}} {
-			if r := checkSampled(t, video, full.frames, decode.Options{Sample: spec}); r.damage == nil {
+			r := checkSampled(t, video, full.frames, decode.Options{Sample: spec})
+			// NVDEC's status need not show a lost reference frame; only libavcodec must.
+			unknowable := strings.HasPrefix(file, "lost-") && r.uses[len(r.uses)-1].Backend == backend.GPU
+			if r.damage == nil && !unknowable {
 				t.Errorf("%s with %+v: no damage is reported", file, spec)
 			}
 		}
