@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode/bitstream"
@@ -65,6 +66,10 @@ type measurement struct {
 func newIndex(t *tape, d *decoders, predicts bool) *index {
 	video := t.stream.Video
 	x := &index{tape: t, decoders: d, predicts: predicts && t.inspector != nil, clock: newClock(t.stream.TimeBase, video.Rate)}
+	// The header's claim only saves growing the lists, so it is not believed far.
+	const maxClaimed = 1 << 16
+	claimed := min(max(0, t.stream.Duration)/max(1, video.Rate.Period()), maxClaimed) + 1
+	x.moments, t.records = make([]moment, 0, claimed), slices.Grow(t.records, int(claimed))
 	if x.largest = max(1, 4*video.Width*video.Height); video.Format != nil {
 		x.largest = max(1, video.Layout(1, 1).Size)
 	}

@@ -63,9 +63,10 @@ type Reader struct {
 
 	index   *index
 	planner *planner
-	// from is where the last seek went, and last the frame returned since, if any.
+	// from is where the last seek went, and last the frame returned since. Its Picture
+	// is nil if there is none.
 	from time.Duration
-	last *Frame
+	last Frame
 	// ended is what Next returns once there are no more frames.
 	ended error
 
@@ -131,7 +132,7 @@ func (r *Reader) Next(ctx context.Context) (Frame, error) {
 		f, err := r.planner.next(ctx)
 		if err == nil {
 			r.stage.Used(r.index.decoders.backend)
-			f.Video.Orientation, r.last = cmp.Or(f.Video.Orientation, r.index.tape.orientation), &f
+			f.Video.Orientation, r.last = cmp.Or(f.Video.Orientation, r.index.tape.orientation), f
 			r.reached.Store(int64(f.Time))
 			return f, nil
 		} else if errors.Is(err, ctx.Err()) {
@@ -151,8 +152,8 @@ func (r *Reader) returned() func(Frame) bool {
 	from, last, clips := r.from-time.Millisecond, r.last, r.Sample.ClipLength > 0
 	return func(pick Frame) bool {
 		// Damage can change the number of frames, and with it what the sampler picks.
-		repeats := last != nil && !clips && r.Sample.Short != sample.Repeat && pick.Index <= last.Index
-		return pick.PTS < from || last != nil && pick.ordinal <= last.ordinal || repeats
+		repeats := last.Picture != nil && !clips && r.Sample.Short != sample.Repeat && pick.Index <= last.Index
+		return pick.PTS < from || last.Picture != nil && pick.ordinal <= last.ordinal || repeats
 	}
 }
 
@@ -162,7 +163,7 @@ func (r *Reader) recover(cause error) error {
 		if err := r.stage.LeaveGPU(fault.error); err != nil {
 			return err
 		}
-		return r.startOver(r.last != nil || r.from > 0 || !r.Sample.Consecutive())
+		return r.startOver(r.last.Picture != nil || r.from > 0 || !r.Sample.Consecutive())
 	}
 	if surprise, is := errors.AsType[unpredictable](cause); is && r.index.predicts {
 		if r.unplanned = surprise.error; errors.Is(r.unplanned, libav.ErrDamaged) {
@@ -179,7 +180,7 @@ func (r *Reader) Seek(to time.Duration) error {
 		return nil
 	}
 	r.stopPlanner()
-	r.from, r.last, r.ended = to, nil, nil
+	r.from, r.last, r.ended = to, Frame{}, nil
 	// A stretch that is half decoded would have to be finished before it is decoded again.
 	if x := r.index; x == nil || x.measuring != nil || !x.predicts && to > 0 && x.tape.inspector == nil {
 		r.ended = r.startOver(to > 0 || !r.Sample.Consecutive())
