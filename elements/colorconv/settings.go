@@ -52,7 +52,7 @@ var table = property.Table[settings]{
 		property.Enum("fit", "With both width and height: crop to the centre, pad with black, or stretch",
 			[]property.Choice[convert.Fit]{{Name: "crop", Value: convert.Crop}, {Name: "pad", Value: convert.Pad}, {Name: "stretch", Value: convert.Stretch}},
 			func(s *settings) *convert.Fit { return &s.fit }),
-		property.List("crop", "The part of the upright picture to keep, before resizing, as x,y,w,h in pixels", checkWith(parseCrop),
+		property.List("crop", "The part of the upright picture to keep, before resizing, as x,y,w,h in pixels", property.Parses(parseCrop),
 			func(s *settings) *string { return &s.crop }),
 		property.Enum("filter", "How to resize, as Pillow's filters of these names do",
 			[]property.Choice[convert.Filter]{
@@ -81,7 +81,7 @@ var table = property.Table[settings]{
 		property.Enum("tonemap", "auto makes SDR with BT.709 primaries of PQ and HLG; all does so of wide-gamut SDR too",
 			[]property.Choice[toneMapping]{{Name: "auto", Value: mapHDR}, {Name: "none", Value: mapNone}, {Name: "all", Value: mapAll}},
 			func(s *settings) *toneMapping { return &s.toneMap }),
-		property.Text("background", "The colour behind transparency: a name such as white or black, or #rrggbb", checkWith(parseBackground),
+		property.Text("background", "The colour behind transparency: a name such as white or black, or #rrggbb", property.Parses(parseBackground),
 			func(s *settings) *string { return &s.background }),
 	}, property.Backend(func(s *settings) *backend.Request { return &s.Request })...),
 	Check: func(s settings) error {

@@ -13,13 +13,6 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-func checkWith[T any](parse func(string) (T, error)) func(string) error {
-	return func(text string) error {
-		_, err := parse(text)
-		return err
-	}
-}
-
 // parseCrop reads "x,y,w,h". No text gives the empty rectangle.
 func parseCrop(text string) (image.Rectangle, error) {
 	if text == "" {

@@ -35,18 +35,18 @@ var table = property.Table[settings]{
 		property.Text("input-name", "What {name} stands for; by default the file's name without its extension", nil,
 			func(s *settings) *string { return &s.inputName }),
 		property.Int("stream", "Which video stream, counted from 0; cover art does not count", 0, 1023, func(s *settings) *int { return &s.stream }),
-		property.Text("start", "Leave out the frames before this time, in seconds or as 1:30", checked(sample.ParseSeconds),
+		property.Text("start", "Leave out the frames before this time, in seconds or as 1:30", property.Parses(sample.ParseSeconds),
 			func(s *settings) *string { return &s.start }),
-		property.Text("end", "Leave out the frames from this time on", checked(sample.ParseSeconds), func(s *settings) *string { return &s.end }),
+		property.Text("end", "Leave out the frames from this time on", property.Parses(sample.ParseSeconds), func(s *settings) *string { return &s.end }),
 		property.Int("every", "Take every n-th frame, from the first", 0, math.MaxInt32, func(s *settings) *int { return &s.sample.Every }),
-		property.Text("fps", "Take this many frames a second, such as 0.5 or 30000/1001, and none twice", checked(sample.ParseRate),
+		property.Text("fps", "Take this many frames a second, such as 0.5 or 30000/1001, and none twice", property.Parses(sample.ParseRate),
 			func(s *settings) *string { return &s.rate }),
 		property.Int("count", "Take this many frames, evenly spread", 0, math.MaxInt32, func(s *settings) *int { return &s.sample.Count }),
 		property.Int("seed", "With count: take a frame at random from each part, the same for the same seed and name; -1 is no seed", noSeed, math.MaxInt32,
 			func(s *settings) *int { return &s.seed }),
-		property.List("frames", "Take the frames with these indices, such as 0,10,20-29", checked(sample.ParseFrames),
+		property.List("frames", "Take the frames with these indices, such as 0,10,20-29", property.Parses(sample.ParseFrames),
 			func(s *settings) *string { return &s.frames }),
-		property.List("times", "Take the frames that are on screen at these times, such as 1,2.5", checked(sample.ParseTimes),
+		property.List("times", "Take the frames that are on screen at these times, such as 1,2.5", property.Parses(sample.ParseTimes),
 			func(s *settings) *string { return &s.times }),
 		property.Bool("keyframes", "Take only key frames", func(s *settings) *bool { return &s.sample.Keyframes }),
 		property.Int("clip-length", "Make each frame taken the start of a clip of this many frames", 0, maxClipLength,
@@ -66,13 +66,6 @@ var table = property.Table[settings]{
 		_, err := s.spec()
 		return err
 	},
-}
-
-func checked[T any](parse func(string) (T, error)) func(string) error {
-	return func(text string) error {
-		_, err := parse(text)
-		return err
-	}
 }
 
 func (s settings) spec() (sample.Spec, error) {

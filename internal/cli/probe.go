@@ -34,7 +34,7 @@ func probeCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.BoolVar(&asJSON, "json", false, "print a line of JSON for each file")
-	flags.BoolVar(&options.Decode, "decode", false, "decode every frame, which finds all damage")
+	flags.BoolVar(&options.Decode, "decode", false, "decode every frame, to look for damage in all of them")
 	flags.StringVar(&choice, "backend", backend.Auto.String(), "decode on this `BACKEND`: "+strings.Join(backend.Names, ", "))
 	return command
 }

@@ -107,13 +107,10 @@ func (n *nvdec) Send(packet *libav.Packet, wanted bool) error {
 }
 
 func (n *nvdec) feed(packet *libav.Packet, wanted bool) error {
-	switch {
-	case packet.NewHeaders:
-		return errors.New("the container changes the codec's headers in mid-stream")
-	case packet.Corrupt:
+	if err := onlyLibavcodecKnows(n.surfaces.stream, packet); err != nil {
+		return err
+	} else if packet.Corrupt {
 		return errIncomplete
-	case packet.Hidden && n.codec.id == cuvid.AV1:
-		return errHiddenAV1
 	}
 	n.surfaces.current = label{packet: packet.Number, hidden: packet.Hidden, key: packet.Key, wanted: wanted}
 	if err := n.rewriter.Rewrite(packet); err != nil {

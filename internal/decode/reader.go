@@ -149,7 +149,7 @@ func (r *Reader) Next(ctx context.Context) (Frame, error) {
 
 // returned tells the picks that lie before the last seek or have been returned since.
 func (r *Reader) returned() func(Frame) bool {
-	from, last, clips := r.from-time.Millisecond, r.last, r.Sample.ClipLength > 0
+	from, last, clips := r.from-frame.TimeTolerance, r.last, r.Sample.ClipLength > 0
 	return func(pick Frame) bool {
 		// Damage can change the number of frames, and with it what the sampler picks.
 		repeats := last.Picture != nil && !clips && r.Sample.Short != sample.Repeat && pick.Index <= last.Index

@@ -87,7 +87,17 @@ func (t *tape) reach(ctx context.Context, number int) (bool, error) {
 	return number < len(t.records), nil
 }
 
-var errHiddenAV1 = errors.New("an edit list hides AV1 frames, which not every version of libavcodec leaves out")
+// onlyLibavcodecKnows says why neither NVDEC nor a prediction can stand in for
+// libavcodec from this packet on, if that is so.
+func onlyLibavcodecKnows(stream *libav.Stream, packet *libav.Packet) error {
+	switch {
+	case packet.NewHeaders:
+		return errors.New("the container changes the codec's headers in mid-stream")
+	case packet.Hidden && stream.Codec == "av1":
+		return errors.New("an edit list hides AV1 frames, which not every version of libavcodec leaves out")
+	}
+	return nil
+}
 
 func (t *tape) scan() error {
 	packet, damage, err := t.scanner.Next()
@@ -126,12 +136,7 @@ func (t *tape) inspect(packet *libav.Packet, r *record, damaged bool) {
 	t.inspected = packet
 	var problem error
 	r.picture, problem = t.inspector.Inspect(packet.Data())
-	if packet.NewHeaders {
-		problem = errors.New("the container changes the codec's headers in mid-stream")
-	} else if packet.Hidden && t.stream.Codec == "av1" {
-		problem = errHiddenAV1
-	}
-	t.unpredictable, r.Key = cmp.Or(t.unpredictable, problem), r.picture.Key
+	t.unpredictable, r.Key = cmp.Or(t.unpredictable, onlyLibavcodecKnows(t.stream, packet), problem), r.picture.Key
 	if r.picture.Irregular = r.picture.Irregular || damaged; r.picture.Irregular {
 		r.picture.Entry = bitstream.NoEntry
 	}

@@ -67,6 +67,10 @@ const (
 	BottomFieldFirst
 )
 
+// TimeTolerance is how early a frame may be and still count as at a time: Matroska
+// rounds to milliseconds.
+const TimeTolerance = time.Millisecond
+
 // Input is where frames come from.
 type Input struct {
 	// Source is the location that was opened.

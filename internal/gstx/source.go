@@ -43,10 +43,6 @@ type Frame struct {
 	PTS, Duration time.Duration
 }
 
-// seekTolerance is how early a frame may be and still count as at a time:
-// Matroska rounds to milliseconds.
-const seekTolerance = time.Millisecond
-
 type runningSource struct {
 	Source
 	source, name *C.char
@@ -125,7 +121,7 @@ func fpSourceCreate(base *C.GstBaseSrc, out **C.GstBuffer) C.GstFlowReturn {
 		C.gst_query_unref(drain)
 		e.check(err)
 		return C.GST_FLOW_ERROR
-	case s.stop >= 0 && f.PTS+seekTolerance >= s.stop:
+	case s.stop >= 0 && f.PTS+frame.TimeTolerance >= s.stop:
 		f.Picture.Release()
 		return C.GST_FLOW_EOS
 	}

@@ -71,7 +71,7 @@ type Color struct {
 // Options say how to probe.
 type Options struct {
 	backend.Request
-	// Decode has every frame decoded, which finds all damage.
+	// Decode has every frame decoded, to look for damage in all of them.
 	Decode bool
 }
 

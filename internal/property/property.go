@@ -129,6 +129,14 @@ func Text[S any](name, help string, validate func(string) error, field func(*S) 
 	}
 }
 
+// Parses makes a Text's check of the function that reads it.
+func Parses[T any](parse func(string) (T, error)) func(string) error {
+	return func(text string) error {
+		_, err := parse(text)
+		return err
+	}
+}
+
 // List declares a string of items parted by commas, which a config may give as a list.
 func List[S any](name, help string, validate func(string) error, field func(*S) *string) Property[S] {
 	p := Text(name, help, validate, field)

@@ -3,6 +3,9 @@ package sample
 import (
 	"math"
 	"math/big"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/frame"
 )
 
 // Moment is what a sampler knows of a frame.
@@ -22,8 +25,8 @@ type Timeline interface {
 	TicksPerSecond() int64
 }
 
-// tolerance is how early counts as at a time: Matroska rounds to milliseconds.
-var tolerance = big.NewRat(1, 1000)
+// tolerance is frame.TimeTolerance in seconds.
+var tolerance = big.NewRat(int64(frame.TimeTolerance), int64(time.Second))
 
 // window is the part of a timeline from a start to an end.
 type window struct {

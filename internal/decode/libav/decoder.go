@@ -122,10 +122,7 @@ func (d *Decoder) wrap(storage *frameStorage) (Frame, error) {
 		return Frame{}, err
 	}
 	shape := frame.Shape{Format: formatOf(av.format), Width: int(av.width), Height: int(av.height)}
-	color, err := d.stream.container.fill(tags{av.colorspace, av.color_range, av.chroma_location, av.color_primaries, av.color_trc}).color(shape)
-	if err != nil {
-		return Frame{}, err
-	}
+	color := d.stream.container.fill(tags{av.colorspace, av.color_range, av.chroma_location, av.color_primaries, av.color_trc}).color(shape)
 	picture := &frame.Picture{Shape: shape, Storage: storage}
 	for i := range shape.Format.Planes() {
 		rowBytes, rows := shape.PlaneSize(i)

@@ -40,10 +40,7 @@ type Stream struct {
 func (d *Demuxer) Describe() (*Stream, error) {
 	p := d.stream.codecpar
 	shape := frame.Shape{Format: formatOf(p.format), Width: int(p.width), Height: int(p.height)}
-	color, err := d.container.fill(streamTags(p)).color(shape)
-	if err != nil {
-		return nil, err
-	}
+	color := d.container.fill(streamTags(p)).color(shape)
 	s := &Stream{
 		Codec: C.GoString(C.avcodec_get_name(p.codec_id)), Pixels: C.GoString(C.av_get_pix_fmt_name(C.enum_AVPixelFormat(p.format))),
 		Container: d.Container(), Tags: color, ContainerAspect: ratio(d.stream.sample_aspect_ratio), TimeBase: ratio(d.stream.time_base),

@@ -52,10 +52,10 @@ func (c container) fill(t tags) tags {
 	return t
 }
 
-func (t tags) color(shape frame.Shape) (frame.Color, error) {
+func (t tags) color(shape frame.Shape) frame.Color {
 	c := frame.Color{Matrix: frame.MatrixUnspecified, Primaries: uint8(t.primaries), Transfer: uint8(t.transfer)}
 	if shape.Format == nil {
-		return c, nil
+		return c
 	}
 	if shape.Format.Model == frame.ModelYUV {
 		c.Matrix = frame.MatrixFromCode(int(t.matrix))
@@ -72,5 +72,5 @@ func (t tags) color(shape frame.Shape) (frame.Color, error) {
 	case C.AVCHROMA_LOC_TOPLEFT:
 		c.Siting = frame.SitingTopLeft
 	}
-	return c, nil
+	return c
 }
