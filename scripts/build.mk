@@ -27,7 +27,7 @@ endif
 # The binaries look for nvJPEG beside themselves, where a link leads to the toolkit's.
 LINK := -ldflags='-r $$ORIGIN'
 
-.PHONY: all run-tests lint ptx check-ptx bench dist gpu-check rehearse-gpu-check env
+.PHONY: all test-tools run-tests lint ptx check-ptx bench dist gpu-check rehearse-gpu-check env
 all:
 	go build $(LINK) -o bin/pipeline ./cmd/pipeline
 	go build $(LINK) -buildmode=c-shared -o bin/libgstframepipe.so ./cmd/gstplugin
@@ -65,8 +65,18 @@ build/doubles/libnvjpeg.so.13: tests/doubles/c/nvjpeg.c build/doubles/libcuda.so
 build/doubles/misuse: tests/doubles/c/misuse.c build/doubles/libcuda.so.1 build/doubles/libnvjpeg.so.13
 	$(DOUBLE_CC) -Wl,-rpath,'$$ORIGIN' -o $@ $^
 
+# Debian has no RTSP server, and Ubuntu no Chromium but a snap. The tests that need one
+# skip without it, unless FRAMEPIPE_TEST_ALL is set.
+MEDIAMTX_VERSION := 1.17.1
+MEDIAMTX := $(CACHE)/mediamtx-$(MEDIAMTX_VERSION)
+test-tools:
+	@command -v chromium >/dev/null || scripts/install-deps browser || echo "framepipe: without Chromium, the live view's page is not tested" >&2
+	@[ -x $(MEDIAMTX)/bin/mediamtx ] || ! command -v micromamba >/dev/null || micromamba create -q -y -p $(MEDIAMTX) -c conda-forge mediamtx=$(MEDIAMTX_VERSION)
+	@mkdir -p build && server=$$(PATH="$(MEDIAMTX)/bin:$$PATH" command -v mediamtx) && ln -sf "$$server" build/mediamtx || \
+		echo "framepipe: without micromamba or mediamtx, RTSP is not tested" >&2
+
 # The conformance suite runs twice: on the CPU with any real GPU hidden, then on the doubles.
-run-tests: all build/fixtures/done $(DOUBLES)
+run-tests: all build/fixtures/done test-tools $(DOUBLES)
 	CUDA_VISIBLE_DEVICES= go test -count=1 $$(go list ./... | grep -v /tests/doubles)
 ifdef CUDA_SHIM
 	LD_LIBRARY_PATH=$(CURDIR)/build/doubles FRAMEPIPE_TEST_BACKEND=gpu go test -count=1 ./tests/conformance ./tests/doubles

@@ -101,7 +101,7 @@ func runCommand() *cobra.Command {
 
 func run(c *config.Config, jobs int) error {
 	ctx := untilSignal()
-	gstx.InitWithoutPlugins()
+	gstx.Init()
 	if err := elements.Register(nil); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return statusFailed

@@ -90,18 +90,18 @@ func (c *Config) findStage(name string) (*Stage, error) {
 func (l *loader) checkChains(c *Config) {
 	for _, p := range c.Pipelines {
 		if len(p.Stages) == 0 {
-			l.report(p.place, fmt.Errorf("the pipeline %q has no stages", p.Name))
+			l.report(p.Place, fmt.Errorf("the pipeline %q has no stages", p.Name))
 			continue
 		}
 		var previous property.Element
 		for _, stage := range p.Stages {
 			if err := checkLink(previous, stage); err != nil {
-				l.report(stage.place, err)
+				l.report(stage.Place, err)
 			}
 			previous = stage.Element
 		}
 		if previous.Gives != "" {
-			l.report(p.Stages[len(p.Stages)-1].place, errors.New("nothing takes this stage's frames; end the pipeline with framesink"))
+			l.report(p.Stages[len(p.Stages)-1].Place, errors.New("nothing takes this stage's frames; end the pipeline with framesink"))
 		}
 	}
 }
@@ -125,7 +125,7 @@ func checkLink(previous property.Element, stage Stage) error {
 func (c *Config) CheckInputs() error {
 	for _, p := range c.Pipelines {
 		if len(p.Inputs) == 0 {
-			return fmt.Errorf("%s: the pipeline %q has no inputs; list some, or name them on the command line", p.place, p.Name)
+			return fmt.Errorf("%s: the pipeline %q has no inputs; list some, or name them on the command line", p.Place, p.Name)
 		}
 	}
 	return nil

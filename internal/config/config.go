@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"regexp"
 	"slices"
@@ -31,8 +32,30 @@ type Pipeline struct {
 	// Inputs are files and folders, relative to the working directory.
 	Inputs []string
 	Stages []Stage
+	// Place is file:line:column.
+	Place string
+}
 
-	place string
+// All returns every stage, those of branches too, each after the stage that feeds it.
+// That one comes second, and is nil for the source.
+func (p *Pipeline) All() iter.Seq2[*Stage, *Stage] {
+	return func(yield func(stage, feeder *Stage) bool) { walk(p.Stages, nil, yield) }
+}
+
+func walk(stages []Stage, feeder *Stage, yield func(stage, feeder *Stage) bool) bool {
+	for i := range stages {
+		stage := &stages[i]
+		if !yield(stage, feeder) {
+			return false
+		}
+		for _, branch := range stage.Branches {
+			if !walk(branch, stage, yield) {
+				return false
+			}
+		}
+		feeder = stage
+	}
+	return true
 }
 
 // Stage is an element and its properties.
@@ -42,9 +65,12 @@ type Stage struct {
 	Element property.Element
 	// Values are applied in order, so a later one wins.
 	Values []property.Value
+	// Branches are set for a tee, which ends its list.
+	Branches [][]Stage
+	// Place is file:line:column.
+	Place string
 
 	named bool
-	place string
 }
 
 // Value returns what a property is set to, or its default.

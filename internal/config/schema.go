@@ -66,7 +66,7 @@ func (l *loader) giveVariables(assignments []string) (undeclared []string) {
 }
 
 func (l *loader) pipeline(e entry) Pipeline {
-	p := Pipeline{Name: e.key.Value, place: l.place(e.key)}
+	p := Pipeline{Name: e.key.Value, Place: l.place(e.key)}
 	fields := l.fields(e.value, "a pipeline", "inputs", "stages")
 	if node := fields["inputs"]; node != nil {
 		p.Inputs = l.inputs(node)
@@ -117,7 +117,7 @@ func (l *loader) stage(node *yaml.Node) (stage Stage, ok bool) {
 		key = entries[0].key
 		properties = append(properties, l.mapping(entries[0].value, "the properties of "+key.Value)...)
 	}
-	stage.place = l.place(key)
+	stage.Place = l.place(key)
 	if stage.Element, ok = l.element(key); !ok {
 		return stage, false
 	}
@@ -203,7 +203,7 @@ func (l *loader) nameStages(stages []Stage) {
 	taken := map[string]bool{}
 	for _, stage := range stages {
 		if stage.named && (taken[stage.Name] || stage.Name == "") {
-			l.report(stage.place, fmt.Errorf("the stage name %q is empty or used twice", stage.Name))
+			l.report(stage.Place, fmt.Errorf("the stage name %q is empty or used twice", stage.Name))
 		}
 		taken[stage.Name] = true
 	}

@@ -88,4 +88,9 @@ type Identity struct {
 	Time time.Duration
 	// Clip numbers the clips of an input from 0. Without clips it is 0.
 	Clip int64
+	// Captured is when a live input gave the frame. For any other input it is zero.
+	Captured time.Time
 }
+
+// Live reports whether the frame is from a live input.
+func (id Identity) Live() bool { return !id.Captured.IsZero() }

@@ -29,7 +29,20 @@ func (b Buffer) release() {
 func (b Buffer) Identity() (id frame.Identity, found bool) {
 	meta := C.fp_buffer_identity(b.native)
 	input := frame.Input{Source: goPath(meta.source), Name: goPath(meta.name)}
-	return frame.Identity{Input: input, Index: int64(meta.index), Time: time.Duration(meta.time), Clip: int64(meta.clip)}, meta.found != 0
+	id = frame.Identity{Input: input, Index: int64(meta.index), Time: time.Duration(meta.time), Clip: int64(meta.clip)}
+	if meta.captured != 0 {
+		id.Captured = time.Unix(0, int64(meta.captured))
+	}
+	return id, meta.found != 0
+}
+
+// label gives a writable buffer an identity, whose Input is source and name.
+func (b Buffer) label(source, name *C.char, id frame.Identity) {
+	var captured C.gint64
+	if id.Live() {
+		captured = C.gint64(id.Captured.UnixNano())
+	}
+	C.fp_buffer_set_identity(b.native, source, name, C.gint64(id.Index), C.guint64(id.Time), C.gint64(id.Clip), captured)
 }
 
 func goPath(path C.Path) string { return C.GoStringN(path.data, C.int(path.size)) }

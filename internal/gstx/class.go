@@ -47,7 +47,8 @@ func (c *Class[S]) Describe() property.Element {
 	mediaType := func(caps string) string { return strings.Split(caps, ",")[0] }
 	sink, src := c.Caps(c.Defaults)
 	return property.Element{
-		Name: c.Name, Summary: c.Summary, Takes: mediaType(sink), Gives: mediaType(src), Properties: c.Specs(),
+		Name: c.Name, Summary: c.Summary, Factory: property.Prefix + c.Name, Category: c.Category,
+		Takes: mediaType(sink), Gives: mediaType(src), Properties: c.Specs(),
 		Check: func(values []property.Value, incoming string) error {
 			settings := c.Apply(values)
 			if err := c.Validate(settings); err != nil || c.CheckInput == nil {

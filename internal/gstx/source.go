@@ -39,6 +39,8 @@ type Frame struct {
 	Video       frame.Video
 	Index, Clip int64
 	Time        time.Duration
+	// Captured is zero unless the input is live.
+	Captured time.Time
 	// PTS and Duration place the frame in the stream. Duration is zero if unknown.
 	PTS, Duration time.Duration
 }
@@ -159,7 +161,7 @@ func (s *runningSource) newBuffer(f Frame) *C.GstBuffer {
 	if f.Duration > 0 {
 		buffer.duration = C.GstClockTime(f.Duration)
 	}
-	C.fp_buffer_set_identity(buffer, s.source, s.name, C.gint64(f.Index), C.guint64(f.Time), C.gint64(f.Clip))
+	Buffer{buffer}.label(s.source, s.name, frame.Identity{Index: f.Index, Time: f.Time, Clip: f.Clip, Captured: f.Captured})
 	return buffer
 }
 

@@ -5,6 +5,12 @@ import "slices"
 // Element is what can be known of an element without making one.
 type Element struct {
 	Name, Summary string
+	// Stock is set for an element that is not one of framepipe's.
+	Stock bool
+	// Factory is the name that GStreamer makes it by.
+	Factory string
+	// Category is GStreamer's, such as "Codec/Decoder/Video".
+	Category string
 	// Takes and Gives are media types, such as "image/jpeg". A source takes none,
 	// a sink gives none, and AnyMedia takes all.
 	Takes, Gives string

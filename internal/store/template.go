@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
@@ -124,10 +125,16 @@ func appendPadded(to []byte, number int64, width int) []byte {
 	return append(to, digits...)
 }
 
-// NameOf is the {name} of a file that was named directly: its last segment
-// without the extension, unless only dots would be left.
-func NameOf(path string) string {
-	base := filepath.Base(path)
+// NameOf is the {name} of a URL, or of a file that was named directly: its last segment
+// without the extension, unless only dots would be left. A host name stays whole.
+func NameOf(location string) string {
+	base := filepath.Base(location)
+	if address.IsURL(location) {
+		var isHost bool
+		if base, isHost = address.LastSegment(location); isHost {
+			return base
+		}
+	}
 	if stem := strings.TrimSuffix(base, filepath.Ext(base)); strings.Trim(stem, ".") != "" {
 		return stem
 	}

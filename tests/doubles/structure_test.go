@@ -22,7 +22,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	gstx.InitWithoutPlugins()
+	gstx.Init()
 	if !Loaded() || elements.Register(nil) != nil || !doctor.Examine().Complete() {
 		fmt.Println("these tests need build/doubles on LD_LIBRARY_PATH, as 'make test' has it")
 		os.Exit(1)

@@ -1,0 +1,85 @@
+// Package address tells URLs from paths, and keeps their secrets out of what is shown.
+package address
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Hidden stands in for a secret.
+const Hidden = "***"
+
+var (
+	scheme    = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
+	urlInText = regexp.MustCompile(`[A-Za-z][A-Za-z0-9+.-]*://[^\s"]*`)
+	// Some cameras take their password in the path.
+	pathSecret  = regexp.MustCompile(`(?i)((?:password|passwd|pass|pwd|token|key)=)[^&/;]*`)
+	queryValue  = regexp.MustCompile(`(^|[&#])([^&#=]*=)?[^&#]*`)
+	secretWords = regexp.MustCompile(`(?i)(^|-)(pw|pass|passwd|password|passphrase|secret|token|credentials|cookies|headers|streamid)($|-)|(^|-)key$`)
+)
+
+// Scheme returns a URL's scheme in lower case, or nothing for a path.
+func Scheme(location string) string {
+	return strings.ToLower(strings.TrimSuffix(scheme.FindString(location), "://"))
+}
+
+// IsURL reports whether a location is a URL and not a path.
+func IsURL(location string) bool { return Scheme(location) != "" }
+
+// Redact returns a location without its password and the values of its query, where
+// signatures go. A path is returned as it is.
+//
+// It does not parse the URL: people paste passwords with @, / or # in them unescaped.
+func Redact(location string) string {
+	prefix := scheme.FindString(location)
+	if prefix == "" {
+		return location
+	}
+	rest := location[len(prefix):]
+	if at := strings.LastIndex(rest, "@"); at >= 0 {
+		user, _, hasPassword := strings.Cut(rest[:at], ":")
+		switch inPath := strings.ContainsAny(user, "/?"); {
+		case hasPassword && !inPath:
+			prefix, rest = prefix+user+":"+Hidden+"@", rest[at+1:]
+		case !inPath: // a user name alone is often a token
+			prefix, rest = prefix+Hidden+"@", rest[at+1:]
+		}
+	}
+	path, query, hasQuery := strings.Cut(rest, "?")
+	path = pathSecret.ReplaceAllString(path, "${1}"+Hidden)
+	if hasQuery {
+		path += "?" + queryValue.ReplaceAllString(query, "${1}${2}"+Hidden)
+	}
+	return prefix + path
+}
+
+// RedactText redacts every URL in a message.
+func RedactText(text string) string {
+	return urlInText.ReplaceAllStringFunc(text, func(found string) string {
+		url := strings.TrimRight(found, ":,.;)'")
+		return Redact(url) + found[len(url):]
+	})
+}
+
+// RedactProperty returns a property's value as it may be shown.
+func RedactProperty(name, value string) string {
+	switch {
+	case secretWords.MatchString(name) && value != "":
+		return Hidden
+	case IsURL(value):
+		return Redact(value)
+	default:
+		return RedactText(value)
+	}
+}
+
+// LastSegment returns the last segment of a URL's path, or else its host. It holds no secret.
+func LastSegment(url string) (segment string, isHost bool) {
+	rest, _, _ := strings.Cut(strings.TrimPrefix(Redact(url), scheme.FindString(url)), "?")
+	rest, _, _ = strings.Cut(rest, "#")
+	rest = strings.TrimRight(rest, "/")
+	if slash := strings.LastIndex(rest, "/"); slash >= 0 {
+		return strings.ReplaceAll(rest[slash+1:], Hidden, ""), false
+	}
+	return rest[strings.LastIndex(rest, "@")+1:], true
+}

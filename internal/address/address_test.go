@@ -1,0 +1,32 @@
+package address
+
+import "testing"
+
+func TestSecretsAreHidden(t *testing.T) {
+	for _, c := range []struct{ location, shown, segment string }{
+		{"rtsp://admin:s3cret@cam:554/live/main", "rtsp://admin:***@cam:554/live/main", "main"},
+		{"RTSP://admin:s3@cr/e#t ?@cam/", "RTSP://admin:***@cam/", "cam"},
+		{"https://s3cret@host/a.mp4", "https://***@host/a.mp4", "a.mp4"},
+		{"https://host/a@2x.mp4?Signature=s3cret&s3cret#s3cret", "https://host/a@2x.mp4?Signature=***&***#***", "a@2x.mp4"},
+		{"rtsp://cam/user=admin&password=s3cret&channel=1", "rtsp://cam/user=admin&password=***&channel=1", "user=admin&password=&channel=1"},
+		{"http://cam:8080/video", "http://cam:8080/video", "video"},
+	} {
+		if got := Redact(c.location); got != c.shown || Redact(got) != got {
+			t.Errorf("%s is shown as %s, want %s", c.location, got, c.shown)
+		}
+		if got, _ := LastSegment(c.location); got != c.segment {
+			t.Errorf("%s ends in %s, want %s", c.location, got, c.segment)
+		}
+	}
+	if path := "videos/a:b@c?d=e.mp4"; Redact(path) != path || IsURL(path) {
+		t.Errorf("%s was taken for a URL", path)
+	}
+	if got := RedactText(`cannot open rtsp://a:b@c/d?e=f: no route ("http://g:h@i")`); got != `cannot open rtsp://a:***@c/d?e=***: no route ("http://g:***@i")` {
+		t.Error(got)
+	}
+	for name, want := range map[string]string{"user-pw": Hidden, "passphrase": Hidden, "extra-headers": Hidden, "key-int-max": "x", "keyframes": "x"} {
+		if got := RedactProperty(name, "x"); got != want {
+			t.Errorf("%s is shown as %s", name, got)
+		}
+	}
+}

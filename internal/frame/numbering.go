@@ -1,0 +1,40 @@
+package frame
+
+import "time"
+
+// Position is how far the numbering of a live input has come: the lowest index, clip
+// and time that are still free.
+type Position struct {
+	Index, Clip int64
+	Time        time.Duration
+}
+
+// Max returns the later of each part.
+func (p Position) Max(other Position) Position {
+	return Position{max(p.Index, other.Index), max(p.Clip, other.Clip), max(p.Time, other.Time)}
+}
+
+// Numbering shifts the identities of a live input, so that they go on from earlier
+// output. The zero value shifts nothing.
+type Numbering struct {
+	shift, floor, reached Position
+}
+
+// Raise makes the next frame come at or after a position.
+func (n *Numbering) Raise(floor Position) { n.floor = n.floor.Max(floor) }
+
+// Restart says that the input counts from 0 again.
+func (n *Numbering) Restart() {
+	n.shift = Position{}
+	n.Raise(n.reached)
+}
+
+// Next returns the next frame's identity, shifted.
+func (n *Numbering) Next(id Identity) Identity {
+	n.shift = n.shift.Max(Position{n.floor.Index - id.Index, n.floor.Clip - id.Clip, n.floor.Time - id.Time})
+	n.floor = Position{}
+	id.Index, id.Clip, id.Time = id.Index+n.shift.Index, id.Clip+n.shift.Clip, id.Time+n.shift.Time
+	// Paths give times to the millisecond. Without clips, the clip stays 0.
+	n.reached = n.reached.Max(Position{id.Index + 1, id.Clip + min(id.Clip, 1), id.Time + time.Millisecond})
+	return id
+}

@@ -1,0 +1,88 @@
+// Package status describes a run at one moment. The runner fills it in, with every
+// secret taken out, and the live view shows it.
+package status
+
+import "time"
+
+// Provider is a run. Its methods may be called at any time, from any goroutine.
+type Provider interface {
+	Snapshot() Snapshot
+	// Picture returns a pipeline's latest frame as a JPEG, or nil if there is none.
+	Picture(pipeline string) []byte
+}
+
+// Snapshot is the state of a run.
+type Snapshot struct {
+	// Config is the config's path.
+	Config  string
+	Started time.Time
+	// LastReload is nil until there has been one.
+	LastReload                     *Reload
+	ReloadsApplied, ReloadsRefused int64
+	Pipelines                      []Pipeline
+}
+
+// Reload is the outcome of one edit.
+type Reload struct {
+	Time    time.Time
+	Applied bool
+	// Lines say what changed, or why the edit was refused.
+	Lines []string
+}
+
+// Pipeline is one of the config's pipelines, over all of its inputs.
+type Pipeline struct {
+	Name string
+	// Stages come after the stage that feeds them.
+	Stages []Stage
+	Live   []LiveInput
+	// These count the inputs that are not live.
+	Waiting, Active, Done, Failed int
+}
+
+// Stage is one element. Its counters run on across reloads while it keeps its name.
+type Stage struct {
+	// Name is unique within the pipeline. From is the stage that feeds it, if any.
+	Name, From, Element string
+	// Properties are those that the config sets.
+	Properties []Property
+	// Backend is "gpu" or "cpu", or empty for a stage that has none or has done no
+	// work yet. Reason is why it is not the GPU.
+	Backend, Reason string
+	// Frames is how many buffers have reached it, or left a source, and Busy the time
+	// spent on them, summed over threads.
+	Frames int64
+	Busy   time.Duration
+}
+
+// Property is a name and a value.
+type Property struct{ Name, Value string }
+
+// LiveInput is a camera, a file that is played as one, or a live stock source.
+type LiveInput struct {
+	// Name is unique within the pipeline. Source is empty for a stock source.
+	Name, Source string
+	State        State
+	// Problem is why it is not Running, or why frames are not being written.
+	Problem string
+	// Connects counts the connections that were made, and Frames the frames they gave.
+	Connects, Frames int64
+	// Overloaded and Unwritten count the frames that were dropped, because the stages
+	// were too slow or because they could not be written.
+	Overloaded, Unwritten int64
+	// LastFrame is zero until there has been one.
+	LastFrame time.Time
+}
+
+// State is what a live input is doing.
+type State string
+
+// The states.
+const (
+	// Connecting is before the first frame, and after a connection or a stage has failed.
+	Connecting State = "connecting"
+	Running    State = "running"
+	Ended      State = "ended"
+	// Failed is final until the config is edited.
+	Failed State = "failed"
+)
