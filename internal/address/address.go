@@ -26,24 +26,36 @@ func Scheme(location string) string {
 // IsURL reports whether a location is a URL and not a path.
 func IsURL(location string) bool { return Scheme(location) != "" }
 
+// cutLogin splits a URL around its user and password. It does not parse the URL: people
+// paste passwords with @, / or # in them unescaped.
+func cutLogin(url string) (prefix, login, rest string) {
+	prefix = scheme.FindString(url)
+	rest = url[len(prefix):]
+	if at := strings.LastIndex(rest, "@"); at >= 0 {
+		if user, _, _ := strings.Cut(rest[:at], ":"); !strings.ContainsAny(user, "/?") {
+			return prefix, rest[:at], rest[at+1:]
+		}
+	}
+	return prefix, "", rest
+}
+
+// WithoutLogin returns a URL without its user and password.
+func WithoutLogin(url string) string {
+	prefix, _, rest := cutLogin(url)
+	return prefix + rest
+}
+
 // Redact returns a location without its password and the values of its query, where
 // signatures go. A path is returned as it is.
-//
-// It does not parse the URL: people paste passwords with @, / or # in them unescaped.
 func Redact(location string) string {
-	prefix := scheme.FindString(location)
-	if prefix == "" {
+	if !IsURL(location) {
 		return location
 	}
-	rest := location[len(prefix):]
-	if at := strings.LastIndex(rest, "@"); at >= 0 {
-		user, _, hasPassword := strings.Cut(rest[:at], ":")
-		switch inPath := strings.ContainsAny(user, "/?"); {
-		case hasPassword && !inPath:
-			prefix, rest = prefix+user+":"+Hidden+"@", rest[at+1:]
-		case !inPath: // a user name alone is often a token
-			prefix, rest = prefix+Hidden+"@", rest[at+1:]
-		}
+	prefix, login, rest := cutLogin(location)
+	if user, _, hasPassword := strings.Cut(login, ":"); hasPassword {
+		prefix += user + ":" + Hidden + "@"
+	} else if login != "" { // a user name alone is often a token
+		prefix += Hidden + "@"
 	}
 	path, query, hasQuery := strings.Cut(rest, "?")
 	path = pathSecret.ReplaceAllString(path, "${1}"+Hidden)

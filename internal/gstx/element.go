@@ -1,6 +1,6 @@
 package gstx
 
-// #include "gstx.h"
+// #include "pipeline.h"
 import "C"
 
 import (
@@ -14,6 +14,7 @@ import (
 type Element struct {
 	self            *C.GstElement
 	sinkPad, srcPad *C.GstPad
+	meter           *C.Meter
 
 	// One of these is set between start and stop.
 	source atomic.Pointer[runningSource]

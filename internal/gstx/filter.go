@@ -6,6 +6,7 @@ import "C"
 import (
 	"strings"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/frame"
@@ -103,6 +104,7 @@ func (j *job) run() {
 	if !j.filter.ok() {
 		return
 	}
+	defer j.filter.element.countWork(time.Now())
 	picture, err := j.filter.in.Picture(j.in)
 	if j.err = err; err != nil {
 		return

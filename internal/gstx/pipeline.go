@@ -1,6 +1,6 @@
 package gstx
 
-// #include "gstx.h"
+// #include "pipeline.h"
 import "C"
 
 import (
@@ -8,96 +8,92 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 	"unsafe"
 
 	"github.com/go-gst/go-glib/glib"
 	"github.com/go-gst/go-gst/gst"
 
-	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
-// Pipeline is a chain of elements that is freed by Close, not by a finalizer.
+// Pipeline is a graph of elements that is freed by Close, not by a finalizer.
 type Pipeline struct {
-	*gst.Pipeline
+	bin      *gst.Pipeline
+	bus      *C.GstBus
 	elements []*gst.Element
+	// tap and outlet are set where the pipeline ends or starts at a Relay.
+	tap    *tap
+	outlet *outlet
 }
 
 // NewPipeline returns an empty pipeline.
 func NewPipeline(name string) (*Pipeline, error) {
-	pipeline, err := gst.NewPipeline(name)
-	return &Pipeline{Pipeline: pipeline}, err
-}
-
-// Append makes an element, sets its properties and links it after the last one.
-func (p *Pipeline) Append(factory, name string, values []property.Value) (*gst.Element, error) {
-	element, err := gst.NewElementWithName(factory, name)
+	bin, err := gst.NewPipeline(name)
 	if err != nil {
 		return nil, err
 	}
+	return &Pipeline{bin: bin, bus: C.gst_element_get_bus(native(bin.Element))}, nil
+}
+
+func native(element *gst.Element) *C.GstElement { return (*C.GstElement)(element.Unsafe()) }
+
+// Add makes an element and sets its properties. Without a name it gets one of its own.
+func (p *Pipeline) Add(factory, name string, values ...property.Value) (*gst.Element, error) {
+	if name == "" {
+		name = fmt.Sprintf("%s%d", unnamed, len(p.elements))
+	}
+	element, err := gst.NewElementWithName(factory, name)
+	if err != nil {
+		return nil, fmt.Errorf("GStreamer cannot make the element %s; is its plugin installed?", factory)
+	}
 	p.elements = append(p.elements, element)
 	for _, value := range values {
-		setProperty(element, value)
+		Set(element, value)
 	}
-	if err := p.Add(element); err != nil {
-		return nil, err
-	}
-	if count := len(p.elements); count > 1 && p.elements[count-2].Link(element) != nil {
-		return nil, fmt.Errorf("%s cannot take what %s gives", name, p.elements[count-2].GetName())
-	}
-	return element, nil
+	return element, p.bin.Add(element)
 }
 
-// setProperty keeps text as it is, where GStreamer's parser would unquote it.
-func setProperty(element *gst.Element, value property.Value) {
-	if kind, _ := element.GetPropertyType(value.Name); kind != glib.TYPE_STRING {
-		element.SetArg(value.Name, value.Text)
-		return
+// unnamed starts the names of the elements that are not stages.
+const unnamed = "\x01"
+
+// Set sets a property, if the element has it. Text stays as it is, where GStreamer's
+// parser would unquote it.
+func Set(element *gst.Element, value property.Value) {
+	C.fp_set_property((*C.GObject)(element.Unsafe()), cString(value.Name), cString(value.Text))
+}
+
+// Start sets the pipeline playing. Wait tells if that failed.
+func (p *Pipeline) Start() (started bool) {
+	if C.gst_element_set_state(native(p.bin.Element), C.GST_STATE_PLAYING) == C.GST_STATE_CHANGE_FAILURE {
+		// This comes after the cause, if an element gave one.
+		C.fp_post(native(p.bin.Element), C.GST_MESSAGE_ERROR, cString("the pipeline did not start"))
+		return false
 	}
-	var text C.GValue
-	C.g_value_init(&text, C.G_TYPE_STRING)
-	defer C.g_value_unset(&text)
-	C.g_value_set_string(&text, cString(value.Text))
-	C.g_object_set_property((*C.GObject)(element.Unsafe()), cString(value.Name), &text)
+	if p.outlet != nil {
+		p.outlet.start()
+	}
+	return true
 }
 
-// Observer hears from a pipeline's elements, which it knows by name.
-type Observer interface {
-	Used(element string, use backend.Use)
-	Decoded(Decoding)
-	Warned(element, text string)
-}
-
-// Run plays until the end of the stream, the first error or the end of ctx, and
-// then stops the pipeline.
-func (p *Pipeline) Run(ctx context.Context, observer Observer) error {
-	self := (*C.GstElement)(p.Unsafe())
-	bus := C.gst_element_get_bus(self)
-	defer C.gst_object_unref(C.gpointer(bus))
-	defer C.gst_element_set_state(self, C.GST_STATE_NULL)
-
+// Wait returns at the end of the stream, the first error or the end of ctx. An
+// element's error is a *Failure.
+func (p *Pipeline) Wait(ctx context.Context, observer Observer) error {
 	woken := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(woken)
-		C.gst_bus_post(bus, C.gst_message_new_application(nil, C.gst_structure_new_empty(cString("framepipe-stop"))))
+		C.gst_bus_post(p.bus, C.gst_message_new_application(nil, C.gst_structure_new_empty(cString("framepipe-stop"))))
 	})
 	defer func() {
 		if !stop() {
 			<-woken
 		}
 	}()
-
-	timeout := ^C.GstClockTime(0)
-	if C.gst_element_set_state(self, C.GST_STATE_PLAYING) == C.GST_STATE_CHANGE_FAILURE {
-		timeout = 0 // the cause is on the bus already
-	}
 	for ctx.Err() == nil {
-		message := C.gst_bus_timed_pop(bus, timeout)
+		message := C.gst_bus_timed_pop(p.bus, ^C.GstClockTime(0))
 		if message == nil {
-			return errors.New("the pipeline did not start")
+			return errors.New("the pipeline was stopped")
 		}
-		ended, err := dispatch(message, observer)
+		ended, err := p.dispatch(message, observer)
 		C.gst_message_unref(message)
 		if ended {
 			return err
@@ -106,44 +102,43 @@ func (p *Pipeline) Run(ctx context.Context, observer Observer) error {
 	return ctx.Err()
 }
 
-func dispatch(message *C.GstMessage, observer Observer) (ended bool, err error) {
-	var problem *C.GError
-	defer C.g_clear_error(&problem)
-	switch message._type {
-	case C.GST_MESSAGE_EOS:
-		return true, nil
-	case C.GST_MESSAGE_ERROR:
-		C.gst_message_parse_error(message, &problem, nil)
-		return true, errors.New(C.GoString(problem.message))
-	case C.GST_MESSAGE_WARNING:
-		C.gst_message_parse_warning(message, &problem, nil)
-		observer.Warned(C.GoString(message.src.name), C.GoString(problem.message))
-	case C.GST_MESSAGE_ELEMENT:
-		if s := C.gst_message_get_structure(message); C.gst_message_has_name(message, cString(C.BACKEND_MESSAGE)) != 0 {
-			choice := backend.Choice(slices.Index(backend.Names, field(s, "backend")))
-			observer.Used(C.GoString(message.src.name), backend.Use{Backend: choice, Reason: field(s, "reason")})
-		} else if C.gst_message_has_name(message, cString(C.DECODING_MESSAGE)) != 0 {
-			var packets C.gint64
-			C.gst_structure_get_int64(s, cString("packets"), &packets)
-			observer.Decoded(Decoding{int64(packets), field(s, "unplanned")})
-		}
-	}
-	return false, nil
-}
-
 // Progress is the share of its input that the source has read, or 0 if unknown.
 func (p *Pipeline) Progress() float64 {
-	if source := instanceOf((*C.GstElement)(p.elements[0].Unsafe())).element().source.Load(); source != nil {
-		return source.Progress()
+	if first := native(p.elements[0]); C.fp_is_ours(first) != 0 {
+		if source := instanceOf(first).element().source.Load(); source != nil {
+			return source.Progress()
+		}
 	}
 	return 0
 }
 
-// Close frees the pipeline and the elements that Append returned.
+// IsLive reports whether a stock source gives frames at a pace of its own. A bin such as
+// rtspsrc would tell only once it had connected, so it goes by what it reads.
+func IsLive(source *gst.Element) bool { return C.fp_is_live(native(source)) != 0 }
+
+// Close stops the pipeline, and frees it and its elements. It waits for every element,
+// and so for good if one is stuck.
 func (p *Pipeline) Close() {
-	for _, element := range append(p.elements, p.Element) {
-		object := element.Object.Object
-		runtime.SetFinalizer(object, nil)
-		C.gst_object_unref(C.gpointer(unsafe.Pointer(object.GObject)))
+	if p.tap != nil {
+		p.tap.relay.end()
+		defer p.tap.free()
 	}
+	if p.outlet != nil {
+		p.outlet.retire()
+	}
+	C.gst_element_set_state(native(p.bin.Element), C.GST_STATE_NULL)
+	if p.outlet != nil {
+		p.outlet.free()
+	}
+	// Messages hold the pipeline, which holds the bus.
+	C.gst_bus_set_flushing(p.bus, C.TRUE)
+	C.gst_object_unref(C.gpointer(p.bus))
+	for _, element := range append(p.elements, p.bin.Element) {
+		unref(element.Object.Object)
+	}
+}
+
+func unref(object *glib.Object) {
+	runtime.SetFinalizer(object, nil)
+	C.gst_object_unref(C.gpointer(unsafe.Pointer(object.GObject)))
 }

@@ -1,16 +1,18 @@
 package runner
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/store"
 )
 
@@ -22,34 +24,57 @@ var (
 	stillExtensions = []string{".bmp", ".jpeg", ".jpg", ".png"}
 )
 
-// input is a file to work on, or with err set, a path that gave none.
+// input is a file, a URL or a stock source, or with err set, a path that gave none.
 type input struct {
+	// Input has no secrets, unlike location.
 	frame.Input
-	size int64
-	err  error
+	location string
+	// key is the same for the same input, however it was listed.
+	key string
+	// relative and stem are what its name is made of, with the extension and without.
+	relative, stem string
+	size           int64
+	err            error
 }
 
-// finder lists the files behind paths, and gives each a name of its own.
+// values are the properties that the runner gives the input's source.
+func (in input) values(threads int) []property.Value {
+	if in.location == "" {
+		return nil
+	}
+	return []property.Value{{Name: "location", Text: in.location}, {Name: "input-name", Text: in.Name}, {Name: "threads", Text: strconv.Itoa(threads)}}
+}
+
+// finder lists the files behind paths, once each.
 type finder struct {
 	// output is left out of scans; it is nil if it does not exist yet.
 	output fs.FileInfo
 
 	inputs []input
 	// ignored are the files that scans passed over for their extension.
-	ignored      []string
-	paths, names map[string]bool
+	ignored []string
+	keys    map[string]bool
 }
 
-func findInputs(paths []string, outputFolder string) (inputs []input, ignored []string) {
-	f := &finder{paths: map[string]bool{}, names: map[string]bool{}}
+// findInputs names only the input of a stock source, after its pipeline.
+func findInputs(p *config.Pipeline, outputFolder string) (inputs []input, ignored []string) {
+	if p.Stages[0].Element.Stock {
+		return []input{{Input: frame.Input{Name: p.Name}}}, nil
+	}
+	f := &finder{keys: map[string]bool{}}
 	f.output, _ = os.Stat(outputFolder)
-	for _, path := range paths {
+	for _, path := range p.Inputs {
+		if address.IsURL(path) {
+			segment, _ := address.LastSegment(path)
+			f.add(input{Input: frame.Input{Source: address.Redact(path)}, location: path, key: address.WithoutLogin(path), relative: segment, stem: store.NameOf(path)})
+			continue
+		}
 		info, err := os.Stat(path)
 		switch {
 		case err != nil:
 			f.fail(path, err)
 		case !info.IsDir():
-			f.add(path, filepath.Base(path), info.Size())
+			f.addFile(path, filepath.Base(path), info.Size())
 		case f.scan(path, "", []fs.FileInfo{info}) == 0:
 			f.fail(path, errors.New("the folder holds no video files"))
 		}
@@ -61,7 +86,7 @@ func (f *finder) fail(path string, err error) {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	f.inputs = append(f.inputs, input{Input: frame.Input{Source: path}, err: err})
+	f.inputs = append(f.inputs, input{Input: frame.Input{Source: path}, key: "\x00" + path, err: err})
 }
 
 // scan follows links, except to a folder that it is already in, and returns how
@@ -92,33 +117,25 @@ func (f *finder) scan(folder, prefix string, ancestors []fs.FileInfo) (met int) 
 			f.fail(path, err)
 			met++
 		default:
-			f.add(path, relative, info.Size())
+			f.addFile(path, relative, info.Size())
 			met++
 		}
 	}
 	return met
 }
 
-// add names a file by its relative path without the extension. A newcomer whose
-// name is taken keeps its extension, and if need be gets a hash of its path.
-func (f *finder) add(path, relative string, size int64) {
+func (f *finder) addFile(path, relative string, size int64) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		f.fail(path, err)
 		return
 	}
-	if f.paths[absolute] {
-		return
-	}
 	stem := filepath.Join(filepath.Dir(relative), store.NameOf(relative))
-	name := stem
-	if f.names[name] {
-		name = relative
+	f.add(input{Input: frame.Input{Source: path}, location: path, key: absolute, relative: relative, stem: stem, size: size})
+}
+
+func (f *finder) add(in input) {
+	if !f.keys[in.key] {
+		f.keys[in.key], f.inputs = true, append(f.inputs, in)
 	}
-	if f.names[name] {
-		hash := sha256.Sum256([]byte(absolute))
-		name = fmt.Sprintf("%s-%x", stem, hash[:6])
-	}
-	f.paths[absolute], f.names[name] = true, true
-	f.inputs = append(f.inputs, input{Input: frame.Input{Source: path, Name: name}, size: size})
 }

@@ -1,161 +1,177 @@
-// Package runner runs a checked config: a GStreamer pipeline for each input,
-// several at a time.
+// Package runner runs a checked config, and takes edits to it as it runs.
+//
+// A file gets a GStreamer pipeline of its own, several at a time. A live input is a
+// lane of two: a head that stays connected, and a chain that an edit replaces.
 package runner
 
 import (
-	"cmp"
 	"context"
 	"io"
-	"strconv"
-	"strings"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/framepipe/framepipe/elements/sink"
-	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/decode"
-	"github.com/framepipe/framepipe/internal/gstx"
-	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/status"
 )
 
 // Options say how to run.
 type Options struct {
-	// Jobs is how many inputs are worked on at once; 0 suits the machine.
+	// Jobs is how many files are worked on at once; 0 suits the machine.
 	Jobs int
-	// Log gets a line for each failure and warning, and the bar if ShowProgress.
+	// Log gets a line for each failure, warning and reload, and the bar if ShowProgress.
 	Log          io.Writer
 	ShowProgress bool
+	// Edits, if set, brings the saves of the config at ConfigPath.
+	Edits      <-chan Edit
+	ConfigPath string
+	// Measure keeps each stage's frames, time and latest picture, for Snapshot and Picture.
+	Measure bool
 }
 
-// job is one input of one pipeline.
-type job struct {
-	pipeline *config.Pipeline
-	input
-}
-
-type run struct {
-	jobs     []job
-	next     atomic.Int64
-	workers  int
-	written  sink.Run
+// Runner is one run of a config.
+type Runner struct {
+	options  Options
+	started  time.Time
+	log      logger
 	progress *progress
-	summary  *Summary
+	written  sink.Run
+	// woken tells the loop that a pipeline or a worker has ended.
+	woken chan struct{}
+	// working counts the workers, and draining the replaced chains.
+	working, draining sync.WaitGroup
+
+	// mu guards the rest, and the tracks and lanes. The loop alone changes the config,
+	// the editions and the lanes, so it reads them without.
+	mu sync.Mutex
+	// before is the config that the last edit replaced.
+	config, before *config.Config
+	tracks         []*track
+	batch          batch
+
+	lastReload                     *status.Reload
+	reloadsApplied, reloadsRefused int64
+	packets                        int64
+	// unplanned counts inputs by why they were decoded from their start.
+	unplanned map[string]int
 }
 
-// Run works through the inputs until they are done or ctx ends. The elements
-// must be registered. A failed input costs the others nothing.
-func Run(ctx context.Context, c *config.Config, options Options) *Summary {
-	started := time.Now()
-	r := &run{summary: newSummary(c)}
-	for i := range c.Pipelines {
-		inputs, ignored := findInputs(c.Pipelines[i].Inputs, c.Output)
-		r.summary.ignored = append(r.summary.ignored, ignored...)
-		for _, in := range inputs {
-			r.jobs = append(r.jobs, job{&c.Pipelines[i], in})
+// New prepares to run a config that has passed Check.
+func New(c *config.Config, options Options) *Runner {
+	r := &Runner{options: options, started: time.Now(), config: c, woken: make(chan struct{}, 1), unplanned: map[string]int{}}
+	r.log.to, r.progress = options.Log, &progress{run: r}
+	return r
+}
+
+const (
+	// tendEvery is how often the loop looks for a lane that is due or stuck.
+	tendEvery = 100 * time.Millisecond
+	// stopDeadline is how long live stages get to finish their files when the run is stopped.
+	stopDeadline = 2 * time.Second
+)
+
+// Run works until every input has ended or ctx does. A failed input costs the others nothing.
+func (r *Runner) Run(ctx context.Context) *Summary {
+	if live := r.commit(ctx, r.config, r.planAll(r.config)); len(live) > 0 && r.options.Edits != nil {
+		r.log.line("running " + count(len(live), "live input") + "; save " + Printable(r.options.ConfigPath) + " to change the run, and press Ctrl-C to stop it")
+	}
+	tick := time.NewTicker(tendEvery)
+	defer tick.Stop()
+	for ctx.Err() == nil && r.tend(ctx) {
+		select {
+		case edit := <-r.options.Edits:
+			r.reload(ctx, edit)
+		case <-r.woken:
+		case <-tick.C:
+		case <-ctx.Done():
 		}
 	}
-	r.summary.inputs = len(r.jobs)
-	r.workers = min(cmp.Or(options.Jobs, defaultJobs(c, len(r.jobs))), len(r.jobs))
-	r.progress = newProgress(options, r.jobs, &r.written)
-
-	var workers sync.WaitGroup
-	for range r.workers {
-		workers.Go(func() { r.work(ctx) })
-	}
-	workers.Wait()
+	r.stopLanes()
+	r.working.Wait()
 	r.progress.close()
-	r.summary.frames, r.summary.bytes, r.summary.elapsed = r.written.Frames.Load(), r.written.Bytes.Load(), time.Since(started)
-	return r.summary
+	return r.summarize()
 }
 
-// One input keeps one decode engine busy, and the largest GPUs have seven or eight.
-const gpuJobs, maxDefaultJobs = 8, 16
-
-func defaultJobs(c *config.Config, inputs int) int {
-	jobs, source := min(backend.Cores, maxDefaultJobs), c.Pipelines[0].Stages[0]
-	device, _ := strconv.Atoi(source.Value("device"))
-	if jobs < min(inputs, gpuJobs) && source.Value("backend") != backend.CPU.String() && decode.CheckGPU(device) == nil {
-		return gpuJobs
-	}
-	return jobs
-}
-
-func (r *run) work(ctx context.Context) {
-	for ctx.Err() == nil {
-		i := int(r.next.Add(1)) - 1
-		if i >= len(r.jobs) {
-			return
-		}
-		j := &r.jobs[i]
-		err := j.err
-		if err == nil {
-			// The last inputs get the cores that no other input is left to use.
-			err = r.play(ctx, j, decode.Threads(min(r.workers, len(r.jobs)-i)))
-		}
-		if err != nil && ctx.Err() != nil {
-			return
-		}
-		if err != nil {
-			r.log("error", j, err.Error())
-		}
-		r.summary.finish(err)
-		r.progress.finish(j)
+func (r *Runner) wake() {
+	select {
+	case r.woken <- struct{}{}:
+	default:
 	}
 }
 
-func (r *run) play(ctx context.Context, j *job, threads int) error {
-	pipeline, err := gstx.NewPipeline(j.pipeline.Name)
-	if err != nil {
-		return err
+func (r *Runner) locked(work func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	work()
+}
+
+func (r *Runner) lanes() (all []*lane) {
+	for _, t := range r.tracks {
+		all = append(all, t.lanes...)
 	}
-	defer pipeline.Close()
-	for i, stage := range j.pipeline.Stages {
-		values := stage.Values
-		if i == 0 {
-			values = append([]property.Value{
-				{Name: "location", Text: j.Source}, {Name: "input-name", Text: j.Name}, {Name: "threads", Text: strconv.Itoa(threads)},
-			}, values...)
+	return all
+}
+
+// tend deals with the lanes that have stopped, and reports whether anything is still at work.
+func (r *Runner) tend(ctx context.Context) (busy bool) {
+	var badEdit error
+	r.locked(func() {
+		now := time.Now()
+		for _, t := range r.tracks {
+			for _, l := range slices.Clone(t.lanes) {
+				switch stopped, cause := l.tend(now); {
+				case !stopped:
+				case l.head != nil && l.head.camera.State().Finite:
+					l.remove()
+					t.lanes, t.finite[l.input.key] = slices.DeleteFunc(t.lanes, func(other *lane) bool { return other == l }), true
+					t.waiting = append(t.waiting, l.input)
+					r.hire(ctx)
+				case cause != nil && l.edited:
+					badEdit = l.edition.locate(cause)
+				case cause != nil && l.proven:
+					l.retryLater(now, cause)
+				default:
+					l.finish(cause)
+				}
+			}
 		}
-		element, err := pipeline.Append(property.Prefix+stage.Element.Name, stage.Name, values)
-		if err != nil {
-			return err
-		}
-		if stage.Element.Name == sink.Class.Name {
-			r.written.Join(element)
+		busy = r.batch.workers > 0 || slices.ContainsFunc(r.lanes(), func(l *lane) bool { return l.final == "" })
+	})
+	if badEdit != nil {
+		r.goBack(ctx, r.before, badEdit)
+	}
+	return busy
+}
+
+// stopLanes stops the sources, and lets the stages finish what those have given.
+func (r *Runner) stopLanes() {
+	lanes, deadline := r.lanes(), time.Now().Add(stopDeadline)
+	for _, l := range lanes {
+		if l.head != nil {
+			l.head.stop()
 		}
 	}
-	r.progress.watch(j, pipeline)
-	defer r.progress.forget(j)
-	return pipeline.Run(ctx, observer{r, j})
-}
-
-// log writes one line that names the input, whether or not the element did.
-func (r *run) log(level string, j *job, text string) {
-	text = strings.TrimPrefix(text, strings.ToValidUTF8(j.Source, "\uFFFD")+": ")
-	r.progress.println(level + ": " + Printable(j.Source) + ": " + Printable(text))
-}
-
-// Printable keeps a file's name from breaking a line or steering the terminal.
-func Printable(text string) string {
-	if strings.ContainsFunc(text, unicode.IsControl) || !utf8.ValidString(text) {
-		return strconv.Quote(text)
+	for _, l := range lanes {
+		if l.chain != nil {
+			// Half of the time goes to the frames that wait, and half to closing the files.
+			await(context.Background(), l.chain.ended, deadline.Add(-stopDeadline/2))
+		}
 	}
-	return text
+	r.locked(func() {
+		for _, l := range lanes {
+			l.remove()
+		}
+	})
+	drained := make(chan struct{})
+	go func() {
+		r.draining.Wait()
+		for _, l := range lanes {
+			if l.head != nil {
+				await(context.Background(), l.head.freed, deadline)
+			}
+		}
+		close(drained)
+	}()
+	await(context.Background(), drained, deadline)
 }
-
-type observer struct {
-	run *run
-	job *job
-}
-
-func (o observer) Used(element string, use backend.Use) {
-	o.run.summary.used(o.job.pipeline.Name, element, use)
-}
-
-func (o observer) Decoded(d gstx.Decoding) { o.run.summary.decoded(d) }
-
-func (o observer) Warned(_, text string) { o.run.log("warning", o.job, text) }

@@ -6,108 +6,93 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"text/tabwriter"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/status"
 )
 
 // Summary says what a run did, and what ran where and why.
 type Summary struct {
-	config        *config.Config
-	inputs        int
-	ignored       []string
-	frames, bytes int64
-	elapsed       time.Duration
-
-	mu           sync.Mutex
-	done, failed int
-	packets      int64
-	// uses and unplanned count inputs.
-	uses      map[stageID]map[backend.Use]int
-	unplanned map[string]int
-}
-
-type stageID struct{ pipeline, stage string }
-
-func newSummary(c *config.Config) *Summary {
-	return &Summary{config: c, uses: map[stageID]map[backend.Use]int{}, unplanned: map[string]int{}}
-}
-
-func (s *Summary) finish(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err != nil {
-		s.failed++
-	} else {
-		s.done++
-	}
-}
-
-func (s *Summary) used(pipeline, stage string, use backend.Use) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	id := stageID{pipeline, stage}
-	if s.uses[id] == nil {
-		s.uses[id] = map[backend.Use]int{}
-	}
-	s.uses[id][use]++
-}
-
-func (s *Summary) decoded(d gstx.Decoding) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.packets += d.Packets; d.Unplanned != "" {
-		s.unplanned[d.Unplanned]++
-	}
+	strings.Builder
+	failed bool
 }
 
 // Failed reports whether any input failed.
-func (s *Summary) Failed() bool { return s.failed > 0 }
+func (s *Summary) Failed() bool { return s.failed }
 
-func (s *Summary) String() string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "%s done", count(s.done, "input"))
-	if s.failed > 0 {
-		fmt.Fprintf(&text, ", %d failed", s.failed)
+func (r *Runner) summarize() *Summary {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := &Summary{}
+	r.writeTotals(s)
+	r.writeBackends(s)
+	if r.packets > 0 {
+		fmt.Fprintf(s, "Decoded %s\n", count(int(r.packets), "packet"))
 	}
-	if left := s.inputs - s.done - s.failed; left > 0 {
-		fmt.Fprintf(&text, ", %d left unfinished", left)
+	for _, reason := range slices.Sorted(maps.Keys(r.unplanned)) {
+		fmt.Fprintf(s, "  %s from the start, because %s\n", count(r.unplanned[reason], "input"), reason)
 	}
-	fmt.Fprintf(&text, ": %s (%.1f MB) in %.2f s, %.0f frames/s",
-		count(int(s.frames), "frame"), float64(s.bytes)/1e6, s.elapsed.Seconds(), float64(s.frames)/s.elapsed.Seconds())
-	if s.config.Output != "" && s.frames > 0 {
-		fmt.Fprintf(&text, ", under %s", Printable(s.config.Output))
+	var ignored []string
+	for _, t := range r.tracks {
+		ignored = append(ignored, t.ignored...)
+		for _, l := range t.lanes {
+			live := l.counts()
+			fmt.Fprintf(s, "%s gave %s in %s; dropped: %d under overload, %d unwritten\n", Printable(t.Name+"/"+l.input.Name),
+				count(int(live.Frames), "frame"), count(int(live.Connects), "connection"), live.Overloaded, live.Unwritten)
+		}
+		if t.configs > 1 {
+			fmt.Fprintf(s, "The output of %s is mixed: its files were done under %d versions of the config\n", Printable(t.Name), t.configs)
+		}
+		t.closeRecords(nil)
 	}
-	text.WriteString("\n")
-	s.writeBackends(&text)
-	if s.packets > 0 {
-		fmt.Fprintf(&text, "Decoded %s\n", count(int(s.packets), "packet"))
+	if len(ignored) > 0 {
+		fmt.Fprintf(s, "Passed over %s without a video extension, such as %s\n", count(len(ignored), "file"), Printable(ignored[0]))
 	}
-	for _, reason := range slices.Sorted(maps.Keys(s.unplanned)) {
-		fmt.Fprintf(&text, "  %s from the start, because %s\n", count(s.unplanned[reason], "input"), reason)
-	}
-	if len(s.ignored) > 0 {
-		fmt.Fprintf(&text, "Passed over %s without a video extension, such as %s\n", count(len(s.ignored), "file"), Printable(s.ignored[0]))
-	}
-	return text.String()
+	return s
 }
 
-func (s *Summary) writeBackends(text *strings.Builder) {
-	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
-	for _, pipeline := range s.config.Pipelines {
-		for _, stage := range pipeline.Stages {
-			label, uses := stage.Name, s.uses[stageID{pipeline.Name, stage.Name}]
-			if len(s.config.Pipelines) > 1 {
-				label = pipeline.Name + "/" + label
+func (r *Runner) writeTotals(s *Summary) {
+	states := map[status.State]int{}
+	for _, l := range r.lanes() {
+		states[l.final]++
+	}
+	done, failed, stopped := r.batch.done+states[status.Ended], r.batch.failed+states[status.Failed], states[""]
+	var parts []string
+	if done > 0 || stopped == 0 {
+		parts = append(parts, count(done, "input")+" done")
+	}
+	if stopped > 0 {
+		parts = append(parts, count(stopped, "live input")+" stopped")
+	}
+	if s.failed = failed > 0; s.failed {
+		parts = append(parts, fmt.Sprintf("%d failed", failed))
+	}
+	if left := r.waiting(); left > 0 {
+		parts = append(parts, fmt.Sprintf("%d left unfinished", left))
+	}
+	frames, seconds := r.written.Frames.Load(), time.Since(r.started).Seconds()
+	fmt.Fprintf(s, "%s: %s (%.1f MB) in %.2f s, %.0f frames/s",
+		strings.Join(parts, ", "), count(int(frames), "frame"), float64(r.written.Bytes.Load())/1e6, seconds, float64(frames)/seconds)
+	if r.config.Output != "" && frames > 0 {
+		fmt.Fprintf(s, ", under %s", Printable(r.config.Output))
+	}
+	s.WriteString("\n")
+}
+
+func (r *Runner) writeBackends(s *Summary) {
+	table := tabwriter.NewWriter(s, 0, 0, 2, ' ', 0)
+	for _, t := range r.tracks {
+		for stage := range t.All() {
+			label, inputs := stage.Name, t.records[stage.Name].inputsByUse()
+			if len(r.tracks) > 1 {
+				label = t.Name + "/" + label
 			}
-			for _, use := range slices.SortedFunc(maps.Keys(uses), func(a, b backend.Use) int {
+			for _, use := range slices.SortedFunc(maps.Keys(inputs), func(a, b backend.Use) int {
 				return cmp.Or(cmp.Compare(a.Backend, b.Backend), cmp.Compare(a.Reason, b.Reason))
 			}) {
-				line := fmt.Sprintf("  %s\t%s\t%s", Printable(label), use.Backend, count(uses[use], "input"))
+				line := fmt.Sprintf("  %s\t%s\t%s", Printable(label), use.Backend, count(inputs[use], "input"))
 				if use.Reason != "" {
 					line += ": " + Printable(use.Reason)
 				}

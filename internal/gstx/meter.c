@@ -1,0 +1,108 @@
+// Measures any element, by standing in front of its sink pads' chain functions.
+#include <time.h>
+
+#include "pipeline.h"
+
+struct Meter {
+  gint64 frames, busy;
+  GMutex lock;
+  GstSample *latest;
+};
+
+// What is kept on an element.
+typedef struct {
+  Meter *meter;
+  Metering how;
+  // Which thread last came back from a push of the element's, and when.
+  GThread *thread;
+  gint64 resumed;
+} Gauge;
+
+static G_DEFINE_QUARK(framepipe-gauge, gauge)
+static G_DEFINE_QUARK(framepipe-chain, chain)
+
+Meter *fp_meter_new(void) { return g_atomic_rc_box_new0(Meter); }
+
+static void clear_meter(gpointer meter) { g_clear_pointer(&((Meter *)meter)->latest, gst_sample_unref); }
+
+void fp_meter_unref(gpointer meter) { g_atomic_rc_box_release_full(meter, clear_meter); }
+
+void fp_meter_add(Meter *meter, gint64 frames, gint64 nanoseconds) {
+  __atomic_fetch_add(&meter->frames, frames, __ATOMIC_RELAXED);
+  __atomic_fetch_add(&meter->busy, nanoseconds, __ATOMIC_RELAXED);
+}
+
+gint64 fp_meter_frames(Meter *meter) { return __atomic_load_n(&meter->frames, __ATOMIC_RELAXED); }
+gint64 fp_meter_busy(Meter *meter) { return __atomic_load_n(&meter->busy, __ATOMIC_RELAXED); }
+
+GstSample *fp_meter_latest(Meter *meter) {
+  g_mutex_lock(&meter->lock);
+  GstSample *latest = meter->latest ? gst_sample_ref(meter->latest) : NULL;
+  g_mutex_unlock(&meter->lock);
+  return latest;
+}
+
+static void keep(Meter *meter, GstPad *pad, GstBuffer *buffer) {
+  GstCaps *caps = gst_pad_get_current_caps(pad);
+  if (!caps) return;
+  GstSample *sample = gst_sample_new(buffer, caps, NULL, NULL);
+  gst_caps_unref(caps);
+  g_mutex_lock(&meter->lock);
+  GstSample *replaced = meter->latest;
+  meter->latest = sample;
+  g_mutex_unlock(&meter->lock);
+  if (replaced) gst_sample_unref(replaced);
+}
+
+static gint64 now(clockid_t clock) {
+  struct timespec time;
+  clock_gettime(clock, &time);
+  return GST_TIMESPEC_TO_TIME(time);
+}
+
+static gint64 own_clock(const Gauge *gauge) { return now(gauge->how & TIME_WAITED_FOR ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID); }
+
+static Gauge *gauge_of(gpointer element) { return element ? g_object_get_qdata(element, gauge_quark()) : NULL; }
+
+// How many chain functions this thread is in, and how long those inside the innermost took.
+static __thread int depth;
+static __thread gint64 nested;
+
+static GstFlowReturn metered_chain(GstPad *pad, GstObject *element, GstBuffer *buffer) {
+  GstPad *peer = GST_PAD_PEER(pad);
+  GstElement *before = peer ? GST_PAD_PARENT(peer) : NULL;
+  Gauge *gauge = gauge_of(element), *feeder = gauge_of(before);
+  gboolean own_thread = depth == 0 && feeder && feeder->how & (TIME_THREAD | TIME_WAITED_FOR);
+  if (own_thread && feeder->thread == g_thread_self()) fp_meter_add(feeder->meter, 0, own_clock(feeder) - feeder->resumed);
+  if (feeder && feeder->meter && before->numsinkpads == 0) fp_meter_add(feeder->meter, 1, 0);
+  if (gauge->meter) fp_meter_add(gauge->meter, 1, 0);
+  if (gauge->how & KEEP_LATEST) keep(gauge->meter, pad, buffer);
+
+  gint64 outer = nested, start = now(CLOCK_MONOTONIC);
+  depth++, nested = 0;
+  GstFlowReturn flow = ((GstPadChainFunction)g_object_get_qdata(G_OBJECT(pad), chain_quark()))(pad, element, buffer);
+  gint64 spent = now(CLOCK_MONOTONIC) - start;
+  if (gauge->how & TIME_CHAIN) fp_meter_add(gauge->meter, 0, spent - nested);
+  nested = --depth ? outer + spent : 0;
+  if (own_thread) feeder->thread = g_thread_self(), feeder->resumed = own_clock(feeder);
+  return flow;
+}
+
+static gboolean meter_pad(GstElement *element, GstPad *pad, gpointer unused) {
+  if (GST_PAD_IS_SINK(pad) && GST_PAD_CHAINFUNC(pad)) {
+    g_object_set_qdata(G_OBJECT(pad), chain_quark(), GST_PAD_CHAINFUNC(pad));
+    GST_PAD_CHAINFUNC(pad) = metered_chain;
+  }
+  return TRUE;
+}
+
+static void free_gauge(gpointer gauge) {
+  g_clear_pointer(&((Gauge *)gauge)->meter, fp_meter_unref);
+  g_free(gauge);
+}
+
+void fp_meter_attach(Meter *meter, GstElement *element, Metering how) {
+  Gauge gauge = {meter ? g_atomic_rc_box_acquire(meter) : NULL, how};
+  g_object_set_qdata_full(G_OBJECT(element), gauge_quark(), g_memdup2(&gauge, sizeof gauge), free_gauge);
+  gst_element_foreach_sink_pad(element, meter_pad, NULL);
+}

@@ -1,0 +1,210 @@
+package gstx
+
+// #include "pipeline.h"
+import "C"
+
+import (
+	"runtime/cgo"
+	"sync"
+	"time"
+
+	"github.com/go-gst/go-gst/gst"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// What may wait in a relay. A larger frame goes alone.
+const maxRelayFrames, maxRelayBytes = 256, 128 << 20
+
+// Relay takes the frames of a live source, in a pipeline that stays, to a pipeline that
+// can be replaced. Frames wait in it meanwhile, so each leaves it exactly once.
+type Relay struct {
+	input        frame.Input
+	source, name *C.char
+	// paced says that the source cannot wait, so the oldest frames make room.
+	paced bool
+
+	mu      sync.Mutex
+	changed sync.Cond
+	waiting []parcel
+	bytes   int
+	// latest is the last frame that can be decoded by itself.
+	latest    parcel
+	numbering frame.Numbering
+	ended     bool
+	count     RelayCount
+	first     chan struct{}
+}
+
+// RelayCount is what has happened to a relay's frames.
+type RelayCount struct {
+	Arrived, Left, Dropped int64
+	Waiting                int
+	LastArrival            time.Time
+}
+
+type parcel struct {
+	c  C.Parcel
+	id frame.Identity
+}
+
+func (p parcel) size() int { return int(C.gst_buffer_get_size(p.c.buffer)) }
+
+func (p parcel) clone() parcel { return parcel{C.fp_parcel_copy(p.c), p.id} }
+
+func (p parcel) free() { C.fp_parcel_free(p.c) }
+
+// NewRelay returns a relay that labels frames as that input's. The caller closes it.
+func NewRelay(input frame.Input, paced bool) *Relay {
+	r := &Relay{input: input, source: cString(input.Source), name: cString(input.Name), paced: paced, first: make(chan struct{})}
+	r.changed.L = &r.mu
+	return r
+}
+
+// tap is the pad by which frames enter a relay.
+type tap struct {
+	relay  *Relay
+	handle cgo.Handle
+	pad    *C.GstPad
+}
+
+// EndAt sends the frames of an element with one source pad to a relay, which ends
+// when the pipeline is closed.
+func (p *Pipeline) EndAt(last *gst.Element, relay *Relay) {
+	p.tap = &tap{relay: relay, handle: cgo.NewHandle(relay)}
+	p.tap.pad = C.fp_tap_new(native(last), C.uintptr_t(p.tap.handle))
+}
+
+func (t *tap) free() {
+	C.gst_object_unref(C.gpointer(t.pad))
+	t.handle.Delete()
+}
+
+//export fpRelayPut
+func fpRelayPut(handle C.uintptr_t, pad *C.GstPad, buffer *C.GstBuffer) C.GstFlowReturn {
+	r, p := cgo.Handle(handle).Value().(*Relay), parcel{c: C.fp_parcel_new(pad, buffer)}
+	id, labelled := Buffer{buffer}.Identity()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for !r.paced && len(r.waiting) > 0 && !r.ended {
+		r.changed.Wait()
+	}
+	if r.ended {
+		p.free()
+		return C.GST_FLOW_FLUSHING
+	}
+	r.count.LastArrival = time.Now()
+	if !labelled {
+		id = frame.Identity{Index: r.count.Arrived, Time: Buffer{buffer}.Time()}
+	}
+	if p.id = id; !id.Live() {
+		p.id.Captured = r.count.LastArrival
+	}
+	r.put(p)
+	return C.GST_FLOW_OK
+}
+
+func (r *Relay) put(p parcel) {
+	r.waiting, r.bytes = append(r.waiting, p), r.bytes+p.size()
+	for len(r.waiting) > maxRelayFrames || r.bytes > maxRelayBytes && len(r.waiting) > 1 {
+		r.pop().free()
+		r.count.Dropped++
+	}
+	if p.c.buffer.mini_object.flags&C.GST_BUFFER_FLAG_DELTA_UNIT == 0 {
+		r.latest.free()
+		r.latest = p.clone()
+	}
+	if r.count.Arrived++; r.count.Arrived == 1 {
+		close(r.first)
+	}
+	r.changed.Broadcast()
+}
+
+func (r *Relay) pop() parcel {
+	p := r.waiting[0]
+	r.waiting, r.bytes = r.waiting[1:], r.bytes-p.size()
+	r.changed.Broadcast()
+	return p
+}
+
+// take waits for a frame, and numbers it. It returns false after the last, and once
+// retired is set, which the relay's lock guards.
+func (r *Relay) take(retired *bool) (parcel, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for len(r.waiting) == 0 && !r.ended && !*retired {
+		r.changed.Wait()
+	}
+	if len(r.waiting) == 0 || *retired {
+		return parcel{}, false
+	}
+	p := r.pop()
+	p.id = r.numbering.Next(p.id)
+	r.count.Left++
+	return p, true
+}
+
+func (r *Relay) locked(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+	r.changed.Broadcast()
+}
+
+func (r *Relay) end() { r.locked(func() { r.ended = true }) }
+
+// First is closed when the first frame has come.
+func (r *Relay) First() <-chan struct{} { return r.first }
+
+// Count may be called at any time.
+func (r *Relay) Count() (count RelayCount) {
+	r.locked(func() {
+		count = r.count
+		count.Waiting = len(r.waiting)
+	})
+	return count
+}
+
+// NumberFrom makes the frames go on from a position, unless they are past it.
+func (r *Relay) NumberFrom(floor frame.Position) { r.locked(func() { r.numbering.Raise(floor) }) }
+
+// Follow makes the frames go on from those of an earlier source, which is closed.
+func (r *Relay) Follow(earlier *Relay) {
+	var numbering frame.Numbering
+	earlier.locked(func() { numbering = earlier.numbering })
+	numbering.Restart()
+	r.locked(func() { r.numbering = numbering })
+}
+
+// Sample returns a relay that holds only a copy of a recent frame, or nil if none has come.
+func (r *Relay) Sample() (sample *Relay) {
+	r.locked(func() {
+		if r.latest.c.buffer != nil {
+			sample = NewRelay(r.input, true)
+			sample.put(r.latest.clone())
+			sample.ended = true
+		}
+	})
+	return sample
+}
+
+// Discard frees the frames that wait, and counts them as dropped if they were wanted.
+func (r *Relay) Discard(wanted bool) {
+	r.locked(func() {
+		if wanted {
+			r.count.Dropped += int64(len(r.waiting))
+		}
+		for len(r.waiting) > 0 {
+			r.pop().free()
+		}
+	})
+}
+
+// Close drops the frames that wait, and any that come.
+func (r *Relay) Close() {
+	r.locked(func() {
+		r.latest.free()
+		r.latest, r.ended = parcel{}, true
+	})
+	r.Discard(true)
+}

@@ -1,0 +1,59 @@
+package runner
+
+import (
+	"time"
+
+	"github.com/framepipe/framepipe/internal/gstx"
+)
+
+// chain is the part of a live pipeline that an edit replaces: all that follows the head.
+type chain struct {
+	*playing
+	// retire ends its stream between two frames.
+	retire func()
+	// before is how many frames had left the relay when it started, and busySince when
+	// it was first seen to have had one.
+	before    int64
+	busySince time.Time
+}
+
+// buildChain builds the stages after the head, behind an element that a relay can feed.
+func buildChain(e *edition, rehearsal bool) (*builder, error) {
+	head, stages := split(e.Stages)
+	return build(e.Name, func(b *builder) error {
+		b.live, b.rehearsal = true, rehearsal
+		entry, err := b.addHelper("capsfilter")
+		if err == nil {
+			_, err = b.append(node{entry, &head[len(head)-1]}, stages)
+		}
+		return err
+	})
+}
+
+// chainTakes returns the caps that the stages after the head can take.
+func chainTakes(e *edition) (string, error) {
+	b, err := buildChain(e, false)
+	if err != nil {
+		return "", err
+	}
+	defer b.Close()
+	return gstx.Takes(b.helpers[0]), nil
+}
+
+// startChain starts the lane's stages on the frames that wait in its relay.
+func (l *lane) startChain() (*chain, error) {
+	floor, err := l.surveyOutput(l.edition)
+	if err != nil {
+		return nil, err
+	}
+	b, err := buildChain(l.edition, false)
+	if err != nil {
+		return nil, err
+	}
+	b.eachFramesink(l.series.Join)
+	relay := l.head.relay
+	relay.NumberFrom(floor)
+	c := &chain{retire: b.StartAt(relay, b.helpers[0]), before: relay.Count().Left}
+	c.playing = play(b.Pipeline, l.run.observe(l.edition, l.input, b), l.run.wake)
+	return c, nil
+}
