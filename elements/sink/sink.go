@@ -2,7 +2,7 @@
 package sink
 
 import (
-	"math"
+	"errors"
 	"strings"
 	"sync/atomic"
 
@@ -14,12 +14,6 @@ import (
 	"github.com/framepipe/framepipe/internal/store"
 )
 
-type settings struct {
-	location    string
-	firstNumber int
-	run         *Run
-}
-
 // Run is what the sinks of one run share. The zero value is ready for use.
 type Run struct {
 	claims        store.Claims
@@ -29,18 +23,16 @@ type Run struct {
 // Join makes a framesink part of a run; by itself, each start is a run.
 func (r *Run) Join(element *gst.Element) { Class.Update(element, func(s *settings) { s.run = r }) }
 
+func (r *Run) add(file []byte) {
+	r.Frames.Add(1)
+	r.Bytes.Add(int64(len(file)))
+}
+
 // Class defines the element.
 var Class = &gstx.Class[settings]{
 	Name: "framesink", Title: "Frame file sink", Category: "Sink/File",
-	Summary: "Writes a file for each frame",
-	Table: property.Table[settings]{
-		Defaults: settings{location: "{name}/{frame:06}.jpg"},
-		Properties: []property.Property[settings]{
-			property.Template("location", "Where each frame goes: a path with {name}, {frame}, {time}, {clip} or {n}, padded as in {frame:06}",
-				checkLocation, func(s *settings) *string { return &s.location }),
-			property.Int("start-number", "What {n} starts from", 0, math.MaxInt32, func(s *settings) *int { return &s.firstNumber }),
-		},
-	},
+	Summary:    "Writes a file for each frame",
+	Table:      table,
 	Caps:       func(settings) (string, string) { return property.AnyMedia, "" },
 	CheckInput: checkInput,
 	NewSink:    start,
@@ -50,6 +42,14 @@ type sink struct {
 	element *gstx.Element
 	settings
 	files *store.Files
+	// limited says that max-age or max-bytes is set.
+	limited bool
+
+	// live is set while live frames are written. Unless the sink has joined a series,
+	// it has its own, for the input called ownName.
+	live    *store.Writer
+	own     *store.Series
+	ownName string
 
 	// raw is set for uncompressed frames, which are written without row padding.
 	raw    *gstx.VideoCaps
@@ -72,7 +72,28 @@ func start(element *gstx.Element, s settings) (gstx.Sink, error) {
 	if s.run == nil {
 		s.run = &Run{}
 	}
-	return &sink{element: element, settings: s, files: store.NewFiles(template, &s.run.claims)}, nil
+	claims := &s.run.claims
+	if s.update {
+		claims = nil
+	}
+	started := &sink{element: element, settings: s, files: store.NewFiles(template, claims), limited: !s.output().Limits.IsZero()}
+	if s.series != nil && !s.rehearsal {
+		if started.live, err = s.series.files.Open(s.output(), element.Warn); err != nil {
+			return nil, err
+		}
+	}
+	return started, nil
+}
+
+// Close ends the writing of live frames, and the retention of a series of the sink's own.
+func (s *sink) Close() {
+	if s.live != nil {
+		s.live.Close()
+	}
+	if s.own != nil {
+		s.own.Close()
+	}
+	s.live, s.own = nil, nil
 }
 
 func (s *sink) SetCaps(caps gstx.Caps) (err error) {
@@ -86,9 +107,12 @@ func (s *sink) SetCaps(caps gstx.Caps) (err error) {
 }
 
 func (s *sink) Write(buffer gstx.Buffer) error {
-	id := s.identify(buffer)
+	if s.rehearsal {
+		return nil
+	}
+	id, identified := s.identify(buffer)
 	if s.raw == nil {
-		return buffer.Read(func(data []byte) error { return s.store(id, data) })
+		return buffer.Read(func(data []byte) error { return s.store(id, identified, data) })
 	}
 	picture, err := s.raw.Picture(buffer)
 	if err != nil {
@@ -98,13 +122,13 @@ func (s *sink) Write(buffer gstx.Buffer) error {
 	if s.packed, err = picture.AppendPacked(s.packed[:0]); err != nil {
 		return err
 	}
-	return s.store(id, s.packed)
+	return s.store(id, identified, s.packed)
 }
 
-func (s *sink) identify(buffer gstx.Buffer) frame.Identity {
+func (s *sink) identify(buffer gstx.Buffer) (id frame.Identity, identified bool) {
 	s.arrivals++
 	if id, found := buffer.Identity(); found {
-		return id
+		return id, true
 	}
 	if s.input.Name == "" {
 		s.input = s.element.Upstream()
@@ -114,10 +138,19 @@ func (s *sink) identify(buffer gstx.Buffer) frame.Identity {
 			s.input.Name = s.element.PipelineName()
 		}
 	}
-	return frame.Identity{Input: s.input, Index: s.arrivals - 1, Time: buffer.Time()}
+	return frame.Identity{Input: s.input, Index: s.arrivals - 1, Time: buffer.Time()}, false
 }
 
-func (s *sink) store(id frame.Identity, data []byte) error {
+var errNotLive = errors.New("max-age and max-bytes are for live inputs; remove them, or play the file as a camera with nvdecsrc's realtime")
+
+func (s *sink) store(id frame.Identity, identified bool, data []byte) error {
+	switch {
+	// A stock source does not say whether it is live, but limits do.
+	case s.series != nil || id.Live() || s.limited && !identified:
+		return s.storeLive(id, identified, data)
+	case s.limited:
+		return errNotLive
+	}
 	if id.Input != s.previous.Input || id.Clip != s.previous.Clip {
 		s.count = 0
 	}
@@ -125,7 +158,21 @@ func (s *sink) store(id frame.Identity, data []byte) error {
 		return err
 	}
 	s.previous, s.count = id, s.count+1
-	s.run.Frames.Add(1)
-	s.run.Bytes.Add(int64(len(data)))
+	s.run.add(data)
 	return nil
+}
+
+func (s *sink) storeLive(id frame.Identity, identified bool, data []byte) (err error) {
+	if s.series == nil && (s.live == nil || id.Name != s.ownName) {
+		s.Close()
+		s.own, s.ownName = store.NewSeries(id.Name), id.Name
+		if s.live, err = s.own.Open(s.output(), s.element.Warn); err != nil {
+			return err
+		}
+	}
+	written, err := s.live.Write(id, identified, data)
+	if written {
+		s.run.add(data)
+	}
+	return err
 }

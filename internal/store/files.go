@@ -23,7 +23,8 @@ type Files struct {
 	folder, staging string
 }
 
-// NewFiles returns a writer that refuses any path already in claims.
+// NewFiles returns a writer that refuses any path already in claims. With nil claims,
+// a path may be written again and again.
 func NewFiles(template *Template, claims *Claims) *Files {
 	return &Files{template: template, claims: claims, temporary: fmt.Sprintf(".framepipe-%016x.tmp", rand.Uint64())}
 }
@@ -35,8 +36,8 @@ func (f *Files) Write(id frame.Identity, n int64, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if !f.claims.Claim(path) {
-		return fmt.Errorf("%s would be written twice in one run; put {name} and {frame} in the location, or {clip} and {n} where frames repeat", path)
+	if f.claims != nil && !f.claims.Claim(path) {
+		return fmt.Errorf("%s would be written twice in one run; put {name} and {frame} in the location, or {clip} and {n} where frames repeat, or set update to keep only the latest", path)
 	}
 	if err := f.write(path, data); err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == f.staging {

@@ -1,4 +1,4 @@
-// Package store names output files and writes them.
+// Package store names output files, writes them, and keeps live output within limits.
 package store
 
 import (
@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ncruces/go-strftime"
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/frame"
@@ -18,11 +21,13 @@ import (
 // Doubled braces stand for themselves.
 type Template struct{ parts []part }
 
-// part is literal text, then a field if there is one.
+// part is literal text, then a field. Only the last part has none.
 type part struct {
 	text  string
 	field field
 	width int
+	// directive is such as "%Y": a {utc} is a part for each of its directives.
+	directive string
 }
 
 type field int
@@ -34,9 +39,15 @@ const (
 	timeField
 	clipField
 	countField
+	utcField
 )
 
-var fields = map[string]field{"name": nameField, "frame": frameField, "time": timeField, "clip": clipField, "n": countField}
+var fields = map[string]field{
+	"name": nameField, "frame": frameField, "time": timeField, "clip": clipField, "n": countField, "utc": utcField,
+}
+
+// numberFields count up through an input.
+var numberFields = []field{frameField, timeField, clipField, countField}
 
 const maxWidth = 32
 
@@ -50,39 +61,56 @@ func ParseTemplate(text string) (*Template, error) {
 	if text == "" {
 		return nil, errors.New("the path is empty")
 	}
-	t, done := &Template{}, 0
+	t, done := &Template{parts: make([]part, 1)}, 0
 	for _, span := range token.FindAllStringIndex(text, -1) {
-		p := part{text: text[done:span[0]]}
+		t.addText(text[done:span[0]])
 		switch found := text[span[0]:span[1]]; found {
 		case "{{", "}}":
-			p.text += found[:1]
+			t.addText(found[:1])
 		case "{", "}":
 			return nil, fmt.Errorf("%q has an unmatched %q; double it to mean the brace itself", text, found)
 		default:
-			if err := p.parseField(found); err != nil {
+			if err := t.parseField(found); err != nil {
 				return nil, err
 			}
 		}
-		t.parts, done = append(t.parts, p), span[1]
+		done = span[1]
 	}
-	t.parts = append(t.parts, part{text: text[done:]})
+	t.addText(text[done:])
 	return t, nil
 }
 
-func (p *part) parseField(braced string) error {
-	name, padding, padded := strings.Cut(braced[1:len(braced)-1], ":")
-	if p.field = fields[name]; p.field == noField {
-		return fmt.Errorf("%s is not a field; use {name}, {frame}, {time}, {clip} or {n}", braced)
+func (t *Template) addText(text string) { t.parts[len(t.parts)-1].text += text }
+
+func (t *Template) addField(p part) {
+	last := &t.parts[len(t.parts)-1]
+	p.text = last.text
+	*last = p
+	t.parts = append(t.parts, part{})
+}
+
+func (t *Template) parseField(braced string) error {
+	name, format, formatted := strings.Cut(braced[1:len(braced)-1], ":")
+	p := part{field: fields[name]}
+	switch {
+	case p.field == noField:
+		return fmt.Errorf("%s is not a field; use {name}, {frame}, {time}, {clip}, {n} or {utc}", braced)
+	case p.field == utcField && formatted:
+		return t.parseUTC(format)
+	case p.field == utcField:
+		return t.parseUTC(defaultUTC)
+	case formatted:
+		var err error
+		if p.width, err = strconv.Atoi(format); err != nil || format[0] != '0' || p.width > maxWidth || p.field == nameField {
+			return fmt.Errorf("%s has bad padding; numbers take a zero and a width up to %d, as in {frame:06}", braced, maxWidth)
+		}
 	}
-	if !padded {
-		return nil
-	}
-	width, err := strconv.Atoi(padding)
-	if err != nil || padding[0] != '0' || width > maxWidth || p.field == nameField {
-		return fmt.Errorf("%s has bad padding; numbers take a zero and a width up to %d, as in {frame:06}", braced, maxWidth)
-	}
-	p.width = width
+	t.addField(p)
 	return nil
+}
+
+func (t *Template) has(anyOf ...field) bool {
+	return slices.ContainsFunc(t.parts, func(p part) bool { return slices.Contains(anyOf, p.field) })
 }
 
 // Extension is the template's file extension in lower case, such as ".jpg".
@@ -91,10 +119,11 @@ func (t *Template) Extension() string {
 }
 
 // Path returns the path of a frame that is the n-th of its input or clip. Time is in
-// seconds, with three decimals.
+// seconds, with three decimals. For a frame that is not live, {utc} is the present.
 func (t *Template) Path(id frame.Identity, n int64) (string, error) {
 	path := make([]byte, 0, 256)
-	for _, p := range t.parts {
+	for i := range t.parts {
+		p := &t.parts[i]
 		path = append(path, p.text...)
 		switch p.field {
 		case nameField:
@@ -112,6 +141,11 @@ func (t *Template) Path(id frame.Identity, n int64) (string, error) {
 			milliseconds := id.Time.Round(time.Millisecond).Milliseconds()
 			path = append(appendPadded(path, milliseconds/1000, p.width-len(".000")), '.')
 			path = appendPadded(path, milliseconds%1000, 3)
+		case utcField:
+			if id.Captured.IsZero() {
+				id.Captured = time.Now()
+			}
+			path = append(path, strftime.Format(p.directive, id.Captured.UTC())...)
 		}
 	}
 	return string(path), nil

@@ -1,0 +1,116 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Output says where and how a sink writes.
+type Output struct {
+	// Location is a template.
+	Location    string
+	FirstNumber int64
+	// Update lets a frame replace a file.
+	Update bool
+	Limits Limits
+}
+
+// Check refuses an output whose limits could not be applied safely.
+func (o Output) Check() error {
+	template, err := ParseTemplate(o.Location)
+	if err != nil || o.Limits.IsZero() {
+		return err
+	}
+	return template.checkDeletable()
+}
+
+// CheckLive also refuses an output that has no room for a second frame.
+func (o Output) CheckLive() error {
+	if template, err := ParseTemplate(o.Location); err == nil && !o.Update && !template.has(frameField, timeField, countField, utcField) {
+		return errors.New("every frame of a live input would get the same path; put {utc}, {frame} or {n} in the location, or set update to keep only the latest")
+	}
+	return o.Check()
+}
+
+// location is one template's files for one live input. All of its writers share it.
+type location struct {
+	template *Template
+	name     string
+	pattern  *pattern
+	// found is how far earlier output had come.
+	found frame.Position
+	// writers is guarded by the series.
+	writers int
+
+	mu sync.Mutex
+	// retention is nil unless the location is in use.
+	retention *retention
+	numbers   numbers
+	// latest is the newest frame that was written, and who wrote it.
+	latest  order
+	notices notices
+	// underWay is set once a frame got as far as the disk. Failures are outages from then on.
+	underWay bool
+}
+
+// survey looks at a location, and changes nothing there.
+func survey(text, name string) (*location, error) {
+	template, err := ParseTemplate(text)
+	if err != nil {
+		return nil, err
+	}
+	l := &location{template: template, name: name, pattern: newPattern(template, name)}
+	if err := l.checkWritable(); err != nil {
+		return nil, err
+	}
+	var highest marks
+	if template.has(numberFields...) {
+		err = walk{pattern: l.pattern, followLinks: true, visit: func(e entry) {
+			for i, mark := range e.marks {
+				highest[i] = max(highest[i], mark)
+			}
+		}}.run(context.Background())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot tell where earlier output ends: %w", err)
+	}
+	l.found = frame.Position{Index: highest[frameField], Clip: highest[clipField], Time: time.Duration(highest[timeField]) * time.Millisecond}
+	l.numbers = newNumbers(l.found, highest[countField], template.has(clipField))
+	return l, nil
+}
+
+func (l *location) checkWritable() error {
+	path, err := l.template.Path(frame.Identity{Input: frame.Input{Name: l.name}}, 0)
+	if err != nil {
+		return err
+	}
+	if err := checkWritable(path); err != nil {
+		return fmt.Errorf("%w; choose another location", cannotWrite(path, err))
+	}
+	return nil
+}
+
+// retain starts the location's retention, or changes its limits.
+func (l *location) retain(limits Limits, batch int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.retention == nil {
+		l.retention = startRetention(l.pattern, &l.mu, limits, batch)
+	}
+	l.retention.setLimits(limits)
+}
+
+// release stops the retention. Nothing is deleted once it has returned.
+func (l *location) release() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.retention != nil {
+		l.retention.cancel()
+		l.retention = nil
+	}
+}
