@@ -4,129 +4,117 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
-func (c *Config) stages() (all []*Stage) {
-	for _, pipeline := range c.Pipelines {
-		for i := range pipeline.Stages {
-			all = append(all, &pipeline.Stages[i])
-		}
-	}
-	return all
-}
+// flow is what reaches a stage: a media type, and the element that decided it.
+type flow struct{ mediaType, from string }
 
-func (l *loader) override(c *Config, overrides Overrides) {
-	for i := range c.Pipelines {
-		if len(overrides.Inputs) > 0 {
-			c.Pipelines[i].Inputs = overrides.Inputs
-		}
-	}
-	for _, stage := range c.stages() {
-		if spec, found := stage.Element.Property("backend"); found && overrides.Backend != "" {
-			l.set(stage, spec, overrides.Backend, "--backend")
-		}
-	}
-	for _, assignment := range overrides.Sets {
-		if err := l.applySet(c, assignment); err != nil {
-			l.report("--set "+assignment, err)
-		}
-	}
-}
+var unknownFlow = flow{mediaType: property.AnyMedia}
 
-func (l *loader) applySet(c *Config, assignment string) error {
-	target, text, assigns := strings.Cut(assignment, "=")
-	dot := strings.LastIndex(target, ".")
-	if !assigns || dot < 0 {
-		return errors.New("write it as STAGE.PROPERTY=VALUE")
-	}
-	stage, err := c.findStage(target[:dot])
-	if err != nil {
-		return err
-	}
-	spec, err := stage.spec(target[dot+1:])
-	if err != nil {
-		return err
-	}
-	if text, err = l.variables.expand(text, spec.IsTemplate); err != nil {
-		return err
-	}
-	l.set(stage, spec, text, "--set "+assignment)
-	return nil
-}
+// transparent are the stock elements that give the media type that they get.
+var transparent = []string{Tee, "capsfilter", "queue", "queue2", "multiqueue", "identity", "valve", "clocksync"}
 
-// findStage goes by a stage's own name first, and then by its element's.
-func (c *Config) findStage(name string) (*Stage, error) {
-	var named, byElement []*Stage
-	var names []string
-	for _, stage := range c.stages() {
-		if stage.named && stage.Name == name {
-			named = append(named, stage)
-		} else if stage.Element.Name == name {
-			byElement = append(byElement, stage)
-		}
-		if names = append(names, stage.Element.Name); stage.named {
-			names = append(names, stage.Name)
-		}
-	}
-	if named == nil {
-		named = byElement
-	}
-	switch len(named) {
-	case 0:
-		slices.Sort(names)
-		return nil, unknown("stage", name, slices.Compact(names))
-	case 1:
-		return named[0], nil
-	default:
-		return nil, fmt.Errorf("%d stages answer to %q; give the one you mean a name of its own", len(named), name)
-	}
-}
+// checkPipeline refuses what surely cannot run. Finer points, such as pixel formats,
+// show only when the elements are made.
+func (l *loader) checkPipeline(p *Pipeline) { l.checkList(p.Stages, nil, unknownFlow) }
 
-// checkChains checks that each pipeline runs from a source to a sink, and that
-// every stage takes what the one before it gives.
-func (l *loader) checkChains(c *Config) {
-	for _, p := range c.Pipelines {
-		if len(p.Stages) == 0 {
-			l.report(p.Place, fmt.Errorf("the pipeline %q has no stages", p.Name))
+// checkList checks a pipeline's stages, or with a feeder those of a branch.
+func (l *loader) checkList(stages []Stage, feeder *Stage, in flow) {
+	for i := range stages {
+		stage := &stages[i]
+		if l.stopped {
+			return
+		}
+		if stage.unknown {
+			feeder, in = stage, unknownFlow
 			continue
 		}
-		var previous property.Element
-		for _, stage := range p.Stages {
-			if err := checkLink(previous, stage); err != nil {
-				l.report(stage.Place, err)
-			}
-			previous = stage.Element
+		err := checkOrder(feeder, stage, i == 0, i == len(stages)-1)
+		if err == nil {
+			err = checkMedia(in, stage)
 		}
-		if previous.Gives != "" {
-			l.report(p.Stages[len(p.Stages)-1].Place, errors.New("nothing takes this stage's frames; end the pipeline with framesink"))
+		if err != nil {
+			l.report(stage.Place, err)
+			in = unknownFlow
+		}
+		if err := stage.Element.Check(stage.Values, in.mediaType); err != nil && !stage.faulty {
+			l.report(stage.Place, err)
+		}
+		feeder, in = stage, stage.gives(in)
+		for _, branch := range stage.Branches {
+			l.checkList(branch, stage, in)
 		}
 	}
 }
 
-func checkLink(previous property.Element, stage Stage) error {
+func checkOrder(feeder, stage *Stage, first, last bool) error {
 	switch element := stage.Element; {
-	case previous.Name == "" && element.Takes != "":
-		return errors.New("a pipeline starts with nvdecsrc")
-	case previous.Name != "" && element.Takes == "":
-		return fmt.Errorf("%s can only be the first stage", element.Name)
-	case previous.Name != "" && previous.Gives == "":
-		return fmt.Errorf("nothing can follow %s", previous.Name)
-	case element.Takes != previous.Gives && element.Takes != property.AnyMedia:
-		return fmt.Errorf("%s takes %s, but %s gives %s; move it before %[3]s", element.Name, element.Takes, previous.Name, previous.Gives)
-	default:
-		return element.Check(stage.Values, previous.Gives)
-	}
-}
-
-// CheckInputs reports a pipeline that has nothing to work on.
-func (c *Config) CheckInputs() error {
-	for _, p := range c.Pipelines {
-		if len(p.Inputs) == 0 {
-			return fmt.Errorf("%s: the pipeline %q has no inputs; list some, or name them on the command line", p.Place, p.Name)
-		}
+	case element.Takes == "" && element.Gives == "":
+		return fmt.Errorf("%s neither takes nor gives frames, so it cannot be a stage; remove it", element.Name)
+	case feeder == nil && element.Takes != "":
+		return fmt.Errorf("a pipeline starts with nvdecsrc or another source, such as videotestsrc; put one before %s", element.Name)
+	case feeder != nil && element.Takes == "":
+		return fmt.Errorf("%s can only be the first stage of a pipeline; give it a pipeline of its own", element.Name)
+	case !first && feeder.Element.Name == Tee:
+		return fmt.Errorf("nothing can follow a tee; move %s into a branch", element.Name)
+	case !first && !feeder.unknown && feeder.Element.Gives == "" && feeder.Element.Takes != "":
+		return fmt.Errorf("nothing can follow %s; put a tee before it, with a branch for each sink", feeder.Element.Name)
+	case last && element.Gives != "" && element.Name != Tee:
+		return errors.New("nothing takes this stage's frames; end the pipeline with framesink or another sink, and each branch too")
 	}
 	return nil
+}
+
+// takes is the element's media type, or that of its caps.
+func (s *Stage) takes() string {
+	if s.Element.Factory == "capsfilter" {
+		return gstx.MediaTypeOf(s.Value(Caps))
+	}
+	return s.Element.Takes
+}
+
+func (s *Stage) gives(in flow) flow {
+	out := flow{s.Element.Gives, s.Element.Name}
+	if slices.Contains(transparent, s.Element.Factory) {
+		if out.mediaType = s.takes(); out.mediaType == property.AnyMedia && !s.faulty {
+			return in
+		}
+	}
+	if out.mediaType == "" {
+		return unknownFlow
+	}
+	return out
+}
+
+func checkMedia(in flow, stage *Stage) error {
+	switch takes := stage.takes(); {
+	case takes == "" && stage.Element.Takes != "":
+		return errors.New("these caps let nothing pass; write some such as video/x-raw,format=RGB")
+	case takes == "" || takes == property.AnyMedia || in.mediaType == property.AnyMedia || takes == in.mediaType:
+		return nil
+	default:
+		return fmt.Errorf("%s takes %s, but %s gives %s; %s", stage.Element.Name, takes, in.from, in.mediaType, remedy(in, takes, stage))
+	}
+}
+
+func remedy(in flow, takes string, stage *Stage) string {
+	between := "nvjpegenc"
+	if in.mediaType != gstx.RawVideo || takes != "image/jpeg" {
+		between = gstx.CodecBetween(in.mediaType, takes)
+	}
+	switch _, misspelt := nearest(takes, []string{in.mediaType}); {
+	case in.from == "nvjpegenc" && takes == gstx.RawVideo && between != "":
+		return "move it before nvjpegenc, or put " + between + " between them"
+	case between != "":
+		return "put " + between + " between them"
+	case stage.Element.Factory == "capsfilter" && misspelt:
+		return fmt.Sprintf("did you mean %q?", in.mediaType)
+	case takes == gstx.RawVideo && in.mediaType != "audio/x-raw":
+		return "put decodebin between them"
+	default:
+		return "no installed codec makes the one of the other, so change or remove one of the two stages"
+	}
 }

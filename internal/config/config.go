@@ -3,18 +3,10 @@
 package config
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
-	"os"
-	"regexp"
 	"slices"
-	"strconv"
-
-	"gopkg.in/yaml.v3"
 
 	"github.com/framepipe/framepipe/internal/property"
 )
@@ -29,12 +21,15 @@ type Config struct {
 // Pipeline is a chain of stages that each input goes through.
 type Pipeline struct {
 	Name string
-	// Inputs are files and folders, relative to the working directory.
+	// Inputs are URLs, and files and folders relative to the working directory.
 	Inputs []string
 	Stages []Stage
 	// Place is file:line:column.
 	Place string
 }
+
+// TakesInputs reports whether the pipeline starts with nvdecsrc, and not with a stock source.
+func (p *Pipeline) TakesInputs() bool { return len(p.Stages) > 0 && readsInputs(p.Stages[0].Element) }
 
 // All returns every stage, those of branches too, each after the stage that feeds it.
 // That one comes second, and is nil for the source.
@@ -71,6 +66,9 @@ type Stage struct {
 	Place string
 
 	named bool
+	// unknown marks a stage whose element was not found, and faulty one that lacks a
+	// value that was refused. Neither leaves the loader.
+	unknown, faulty bool
 }
 
 // Value returns what a property is set to, or its default.
@@ -84,11 +82,30 @@ func (s Stage) Value(name string) string {
 	return spec.Default
 }
 
+// Shown returns the values that are set, once each and without their secrets.
+func (s Stage) Shown() []property.Value {
+	var shown []property.Value
+	for _, name := range s.setNames() {
+		spec, _ := s.Element.Property(name)
+		shown = append(shown, property.Value{Name: name, Text: spec.Redact(s.Value(name))})
+	}
+	return shown
+}
+
+func (s Stage) setNames() (names []string) {
+	for _, value := range s.Values {
+		if !slices.Contains(names, value.Name) {
+			names = append(names, value.Name)
+		}
+	}
+	return names
+}
+
 // Overrides are the command line's changes to a config.
 type Overrides struct {
-	// Inputs replace every pipeline's.
+	// Inputs replace those of every pipeline that takes inputs.
 	Inputs []string
-	// Vars are NAME=VALUE, and Sets STAGE.PROPERTY=VALUE.
+	// Vars are NAME=VALUE, and Sets [PIPELINE/]STAGE.PROPERTY=VALUE.
 	Vars, Sets []string
 	Backend    string
 }
@@ -96,63 +113,42 @@ type Overrides struct {
 // OutputVariable is the variable that names the output folder.
 const OutputVariable = "output"
 
-const maxFileSize = 4 << 20
-
-// Load reads and checks a config. Its error has a line for every problem.
+// Load reads and checks a config. Its error has a line for every problem. The catalog
+// is framepipe's own elements; GStreamer is started if the config needs others.
 func Load(path string, catalog []property.Element, overrides Overrides) (*Config, error) {
-	root, err := read(path)
+	text, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text, catalog, overrides)
+}
+
+// Parse is Load for text that has been read. The path goes into places, and is where
+// relative inputs start.
+func Parse(path string, text []byte, catalog []property.Element, overrides Overrides) (*Config, error) {
+	root, err := parseYAML(path, text)
 	if err != nil {
 		return nil, err
 	}
 	l := &loader{path: path, catalog: catalog}
 	config := l.config(root, overrides)
 	l.override(config, overrides)
-	if len(l.problems) == 0 { // or a misspelt stage would be reported twice
-		l.checkChains(config)
+	for i := range config.Pipelines {
+		l.checkPipeline(&config.Pipelines[i])
 	}
-	if len(l.problems) > 0 {
-		return nil, errors.Join(l.problems...)
+	if err := l.err(); err != nil {
+		return nil, err
 	}
 	return config, nil
 }
 
-var syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
-func read(path string) (*yaml.Node, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxFileSize {
-		return nil, fmt.Errorf("%s: a config may be at most %d MB", path, maxFileSize>>20)
-	}
-	var document, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err = decoder.Decode(&document); err == nil {
-		err = decoder.Decode(&second)
-	}
-	if err == nil && second.Content[0].Tag != "!!null" {
-		return nil, fmt.Errorf("%s:%d: a config is one YAML document; put every pipeline under the first one's pipelines", path, second.Line)
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		prefix := syntaxError.FindStringSubmatch(err.Error())
-		if prefix == nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+// CheckInputs reports the pipelines that have nothing to work on.
+func (c *Config) CheckInputs() error {
+	var problems []error
+	for _, p := range c.Pipelines {
+		if p.TakesInputs() && len(p.Inputs) == 0 {
+			problems = append(problems, fmt.Errorf("%s: the pipeline %q has no inputs; list some, or name them on the command line", p.Place, p.Name))
 		}
-		line, _ := strconv.Atoi(prefix[1])
-		problem := err.Error()[len(prefix[0]):]
-		if bytes.Contains(text, []byte("\n\t")) {
-			problem += "; indent with spaces, not tabs"
-		}
-		return nil, fmt.Errorf("%s:%d: not valid YAML: %s", path, cmp.Or(line, 1), problem)
 	}
-	if len(document.Content) == 0 {
-		return nil, fmt.Errorf("%s:1: the config is empty", path)
-	}
-	return document.Content[0], nil
+	return errors.Join(problems...)
 }

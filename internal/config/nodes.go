@@ -1,58 +1,46 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"gopkg.in/yaml.v3"
 
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
 // loader walks a config's nodes, and goes on past problems to find them all.
 type loader struct {
-	path      string
-	catalog   []property.Element
-	variables variables
-	problems  []error
-	visited   int
+	problems
+	path       string
+	catalog    []property.Element
+	variables  variables
+	stageCount int
 }
-
-// maxNodes bounds the walk, which aliases could make far longer than the file.
-const maxNodes = 2_000_000
 
 func (l *loader) place(node *yaml.Node) string {
 	return fmt.Sprintf("%s:%d:%d", l.path, node.Line, node.Column)
-}
-
-func (l *loader) report(place string, problem error) {
-	if l.visited <= maxNodes {
-		l.problems = append(l.problems, fmt.Errorf("%s: %w", place, problem))
-	}
 }
 
 func (l *loader) reportAt(node *yaml.Node, problem string) {
 	l.report(l.place(node), errors.New(problem))
 }
 
+// target follows an alias.
+func target(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
+
+func isNull(node *yaml.Node) bool { return target(node).Tag == "!!null" }
+
 // expect follows an alias and checks the node's kind. An empty value will do for
 // a mapping or a list.
-func (l *loader) expect(node *yaml.Node, kind yaml.Kind, problem string) (*yaml.Node, bool) {
-	at := node
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
-	if cost := 1 + len(node.Content); l.visited+cost > maxNodes {
-		l.reportAt(at, "the config is too large once its aliases are expanded")
-		l.visited = maxNodes + 1
-		return node, false
-	}
-	l.visited += 1 + len(node.Content)
-	if empty := node.Tag == "!!null"; empty && kind != yaml.ScalarNode || !empty && node.Kind == kind {
-		return node, true
+func (l *loader) expect(at *yaml.Node, kind yaml.Kind, problem string) (*yaml.Node, bool) {
+	node := target(at)
+	if empty := isNull(node); empty && kind != yaml.ScalarNode || !empty && node.Kind == kind {
+		return node, !l.stopped
 	}
 	l.reportAt(at, problem)
 	return node, false
@@ -60,35 +48,63 @@ func (l *loader) expect(node *yaml.Node, kind yaml.Kind, problem string) (*yaml.
 
 type entry struct{ key, value *yaml.Node }
 
+// mapping returns a mapping's own entries, and then those that << merges in.
 func (l *loader) mapping(node *yaml.Node, what string) (entries []entry) {
 	node, ok := l.expect(node, yaml.MappingNode, what+" must be a mapping, such as {key: value}")
 	if !ok {
 		return nil
 	}
+	var merged []entry
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(node.Content, 2) {
-		if key := pair[0]; seen[key.Value] {
-			l.reportAt(key, fmt.Sprintf("%q is given twice", key.Value))
-		} else {
+		switch key := target(pair[0]); {
+		case key.Kind != yaml.ScalarNode:
+			l.reportAt(pair[0], "a key must be a word; put text that starts with { or [ in quotes")
+		case key.Tag == "!!merge":
+			merged = append(merged, l.merge(pair[1])...)
+		case seen[key.Value]:
+			l.reportAt(pair[0], fmt.Sprintf("%q is given twice; remove one", address.Redact(key.Value)))
+		default:
 			seen[key.Value], entries = true, append(entries, entry{key, pair[1]})
+		}
+	}
+	for _, e := range merged {
+		if !seen[e.key.Value] {
+			seen[e.key.Value], entries = true, append(entries, e)
 		}
 	}
 	return entries
 }
 
+func (l *loader) merge(node *yaml.Node) (entries []entry) {
+	sources := []*yaml.Node{node}
+	if target(node).Kind == yaml.SequenceNode {
+		sources = target(node).Content
+	}
+	for _, source := range sources {
+		entries = append(entries, l.mapping(source, "what << merges")...)
+	}
+	return entries
+}
+
+// SparePrefix starts a key that is only a place for anchors.
+const SparePrefix = "x-"
+
 // fields is mapping for a fixed set of keys.
 func (l *loader) fields(node *yaml.Node, what string, keys ...string) map[string]*yaml.Node {
 	values := map[string]*yaml.Node{}
 	for _, e := range l.mapping(node, what) {
-		if values[e.key.Value] = e.value; !slices.Contains(keys, e.key.Value) {
+		if slices.Contains(keys, e.key.Value) {
+			values[e.key.Value] = e.value
+		} else if !strings.HasPrefix(e.key.Value, SparePrefix) && !l.stopped {
 			l.report(l.place(e.key), unknown("key", e.key.Value, keys))
 		}
 	}
 	return values
 }
 
-func (l *loader) list(node *yaml.Node, what string) []*yaml.Node {
-	node, ok := l.expect(node, yaml.SequenceNode, what+" must be a list")
+func (l *loader) list(node *yaml.Node, problem string) []*yaml.Node {
+	node, ok := l.expect(node, yaml.SequenceNode, problem)
 	if !ok {
 		return nil
 	}
@@ -109,19 +125,7 @@ func (l *loader) text(node *yaml.Node, what string, isTemplate bool) (string, bo
 	text, err := l.variables.expand(text, isTemplate)
 	if err != nil {
 		l.report(l.place(node), err)
+		l.stopped = l.stopped || errors.Is(err, errTooMuchText)
 	}
 	return text, err == nil
-}
-
-// unknown names the nearest valid word, or all of them if none is near.
-func unknown(what, word string, valid []string) error {
-	if len(valid) == 0 {
-		return fmt.Errorf("unknown %s %q", what, word)
-	}
-	distance := func(other string) int { return levenshtein.ComputeDistance(strings.ToLower(word), other) }
-	nearest := slices.MinFunc(valid, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= max(2, len(nearest)/3) {
-		return fmt.Errorf("unknown %s %q; did you mean %q?", what, word, nearest)
-	}
-	return fmt.Errorf("unknown %s %q; the choices are %s", what, word, strings.Join(valid, ", "))
 }

@@ -13,7 +13,11 @@ import (
 )
 
 // variables expands ${name} and ${env:NAME}; $${ stands for ${ itself.
-type variables map[string]*variable
+type variables struct {
+	byName map[string]*variable
+	// produced counts the bytes that references have stood for.
+	produced int
+}
 
 type variable struct {
 	text string
@@ -26,9 +30,11 @@ type variable struct {
 
 const maxExpansion = 64 << 10
 
+var errTooMuchText = fmt.Errorf("variables may add at most %d MB to a config", maxAddedText>>20)
+
 var reference = regexp.MustCompile(`\$?\$\{[^}]*\}?`)
 
-func (v variables) expand(text string, isTemplate bool) (expanded string, err error) {
+func (v *variables) expand(text string, isTemplate bool) (expanded string, err error) {
 	size := len(text)
 	expanded = reference.ReplaceAllStringFunc(text, func(found string) (value string) {
 		switch name, closed := strings.CutSuffix(found[len("${"):], "}"); {
@@ -36,12 +42,15 @@ func (v variables) expand(text string, isTemplate bool) (expanded string, err er
 		case strings.HasPrefix(found, "$$"):
 			value = found[1:]
 		case !closed:
-			err = fmt.Errorf("%q lacks its closing brace", found)
+			err = errors.New("a ${ lacks its closing brace; write $${ where it is plain text")
 		default:
 			value, err = v.lookup(name, isTemplate)
 		}
 		if size += len(value); size > maxExpansion {
 			err = fmt.Errorf("a value is longer than %d KB once its variables are expanded", maxExpansion>>10)
+		}
+		if v.produced += len(value); v.produced > maxAddedText {
+			err = errTooMuchText
 		}
 		return value
 	})
@@ -50,7 +59,7 @@ func (v variables) expand(text string, isTemplate bool) (expanded string, err er
 
 // lookup keeps the output folder and the environment as plain text: in a
 // template, their braces are only braces.
-func (v variables) lookup(name string, isTemplate bool) (string, error) {
+func (v *variables) lookup(name string, isTemplate bool) (string, error) {
 	if envName, isEnv := strings.CutPrefix(name, "env:"); isEnv {
 		value, set := os.LookupEnv(envName)
 		if !set {
@@ -68,10 +77,10 @@ func (v variables) lookup(name string, isTemplate bool) (string, error) {
 	return escapeIf(isTemplate, folder), err
 }
 
-func (v variables) value(name string, isTemplate bool) (string, error) {
-	found := v[name]
+func (v *variables) value(name string, isTemplate bool) (string, error) {
+	found := v.byName[name]
 	if found == nil {
-		return "", unknown("variable", name, slices.Sorted(maps.Keys(v)))
+		return "", unknown("variable", name, slices.Sorted(maps.Keys(v.byName)))
 	}
 	if found.used = true; found.given {
 		return found.text, nil

@@ -51,7 +51,7 @@ func (c *Class[S]) Describe() property.Element {
 		Takes: mediaType(sink), Gives: mediaType(src), Properties: c.Specs(),
 		Check: func(values []property.Value, incoming string) error {
 			settings := c.Apply(values)
-			if err := c.Validate(settings); err != nil || c.CheckInput == nil {
+			if err := c.Validate(settings); err != nil || c.CheckInput == nil || incoming == property.AnyMedia {
 				return err
 			}
 			return c.CheckInput(settings, incoming)

@@ -12,10 +12,13 @@ type Element struct {
 	// Category is GStreamer's, such as "Codec/Decoder/Video".
 	Category string
 	// Takes and Gives are media types, such as "image/jpeg". A source takes none,
-	// a sink gives none, and AnyMedia takes all.
+	// a sink gives none, and AnyMedia stands for more than one.
 	Takes, Gives string
 	Properties   []Spec
-	// Check refuses values that do not go together, or with the incoming media type.
+	// Unsettable says, for each property that is left out of Properties, why.
+	Unsettable map[string]string
+	// Check refuses values that do not go together, or with the incoming media type,
+	// which is AnyMedia where it is not known.
 	Check func(values []Value, incoming string) error
 }
 

@@ -18,6 +18,9 @@ const (
 	KindEnum
 	KindText
 	KindBool
+	// Only stock elements have these two.
+	KindFloat
+	KindFlags
 )
 
 // Spec describes a property. Values are passed as text, as users write them.
@@ -26,24 +29,50 @@ type Spec struct {
 	Kind       Kind
 	// Min and Max bound a KindInt.
 	Min, Max int
-	// Choices are the values of a KindEnum.
+	// Choices are the values of a KindEnum, or the bits of a KindFlags.
 	Choices []string
 	// IsTemplate marks a KindText in which braces have a meaning.
 	IsTemplate bool
-	// IsList marks a KindText whose items are parted by commas.
+	// IsList marks a value whose items are parted by commas.
 	IsList bool
 	// Default is filled in by Table.Specs.
 	Default string
+	// Stock is set for a property of a stock element.
+	Stock *Stock
 
 	// validate, if set, checks a KindText.
 	validate func(string) error
 }
 
-// boolWords are false and true by turns, as YAML and gst-launch spell them.
-var boolWords = []string{"false", "true", "no", "yes", "off", "on", "0", "1"}
+// Stock is what a stock element's property has beyond its Spec.
+type Stock struct {
+	// Min and Max bound a number, which need not fit an int.
+	Min, Max string
+	// Aliases has an entry for each of the Choices.
+	Aliases []Alias
+	// Form says how a KindText that is no plain string is written.
+	Form string
+	// Parse, if set, stands in for the Spec's.
+	Parse func(string) (string, error)
+}
+
+// Alias is the other two ways to write a choice.
+type Alias struct {
+	Name   string
+	Number int64
+}
+
+// BoolWords are false and true by turns, as YAML and gst-launch spell them.
+var BoolWords = []string{"false", "true", "no", "yes", "off", "on", "0", "1"}
 
 // Parse checks a value, and returns it as the element spells it.
 func (s Spec) Parse(text string) (string, error) {
+	if strings.ContainsRune(text, 0) {
+		return "", fmt.Errorf("%s holds a NUL character", s.Name)
+	}
+	if s.Stock != nil && s.Stock.Parse != nil {
+		return s.Stock.Parse(text)
+	}
 	switch s.Kind {
 	case KindInt:
 		n, err := strconv.Atoi(text)
@@ -58,14 +87,11 @@ func (s Spec) Parse(text string) (string, error) {
 		}
 		return s.Choices[i], nil
 	case KindBool:
-		i := slices.Index(boolWords, strings.ToLower(text))
+		i := slices.Index(BoolWords, strings.ToLower(text))
 		if i < 0 {
 			return "", fmt.Errorf("%s must be true or false, not %q", s.Name, text)
 		}
-		return boolWords[i%2], nil
-	}
-	if strings.ContainsRune(text, 0) {
-		return "", fmt.Errorf("%s holds a NUL character", s.Name)
+		return BoolWords[i%2], nil
 	}
 	if s.validate != nil {
 		if err := s.validate(text); err != nil {

@@ -1,0 +1,104 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/property"
+)
+
+// The two stages that are not written as an element and its properties.
+const (
+	Tee  = "tee"
+	Caps = "caps"
+)
+
+// What the two are for.
+const (
+	TeeSummary  = "Sends every frame to each of its branches, which are lists of stages; it ends its own list"
+	CapsSummary = "Allows only frames of a certain type, size or format, such as video/x-raw,format=RGB"
+)
+
+// FindElement returns what a word means as a stage. The catalog's names come before
+// those of installed elements, and only the others start GStreamer.
+func FindElement(catalog []property.Element, name string) (property.Element, error) {
+	for _, element := range catalog {
+		if element.Name == name || element.Factory == name {
+			return element, nil
+		}
+	}
+	if name == Caps {
+		return capsElement()
+	}
+	element, err := gstx.Stock(name)
+	if name == Tee {
+		element.Summary = TeeSummary
+	}
+	if !errors.Is(err, gstx.ErrNotInstalled) {
+		return element, err
+	}
+	const missing = "its GStreamer plugin may be missing; 'pipeline elements --search WORD' finds those that are installed"
+	if near, found := nearest(name, ElementNames(catalog)); found {
+		if slices.ContainsFunc(catalog, func(e property.Element) bool { return e.Name == near }) {
+			return element, fmt.Errorf("unknown element %q; did you mean %q?", name, near)
+		}
+		return element, fmt.Errorf("unknown element %q; did you mean %q? If not, %s", name, near, missing)
+	}
+	return element, fmt.Errorf("unknown element %q; %s", address.Redact(name), missing)
+}
+
+// ElementNames lists every word that can be a stage, the catalog's first.
+func ElementNames(catalog []property.Element) (names []string) {
+	for _, element := range catalog {
+		names = append(names, element.Name)
+	}
+	names = append(names, Tee, Caps)
+	own := len(names)
+	for _, installed := range gstx.Installed() {
+		if !slices.Contains(names[:own], installed.Name) {
+			names = append(names, installed.Name)
+		}
+	}
+	return names
+}
+
+func capsElement() (property.Element, error) {
+	element, err := gstx.Stock("capsfilter")
+	spec, _ := element.Property(Caps)
+	spec.Help = "What may pass, in GStreamer's notation"
+	element.Name, element.Summary, element.Properties, element.Unsettable = Caps, CapsSummary, []property.Spec{spec}, nil
+	return element, err
+}
+
+func readsInputs(element property.Element) bool { return element.Name == "nvdecsrc" && !element.Stock }
+
+// runnerSets reports whether the runner sets a property, for each input.
+func runnerSets(element property.Element, name string) bool {
+	return readsInputs(element) && (name == "location" || name == "input-name")
+}
+
+// Settable returns the properties that a config may set.
+func Settable(element property.Element) []property.Spec {
+	return slices.DeleteFunc(slices.Clone(element.Properties), func(s property.Spec) bool { return runnerSets(element, s.Name) })
+}
+
+func findProperty(element property.Element, name string) (property.Spec, error) {
+	if runnerSets(element, name) {
+		return property.Spec{}, fmt.Errorf("%s's %s comes from each input; list the file under inputs, or on the command line", element.Name, name)
+	}
+	spec, found := element.Property(name)
+	if found {
+		return spec, nil
+	}
+	if why, exists := element.Unsettable[name]; exists {
+		return spec, fmt.Errorf("a config cannot set %s's %s: %s; remove it", element.Name, name, why)
+	}
+	var names []string
+	for _, spec := range Settable(element) {
+		names = append(names, spec.Name)
+	}
+	return spec, unknownOr("'pipeline elements "+element.Name+"' lists them", element.Name+" property", name, names)
+}

@@ -1,0 +1,97 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/framepipe/framepipe/internal/address"
+)
+
+func (l *loader) override(c *Config, overrides Overrides) {
+	stock := 0
+	for i := range c.Pipelines {
+		p := &c.Pipelines[i]
+		if p.startsWithStockSource() {
+			stock++
+		} else if len(overrides.Inputs) > 0 {
+			p.Inputs = overrides.Inputs
+		}
+		for stage := range p.All() {
+			if spec, found := stage.Element.Property("backend"); found && !stage.Element.Stock && overrides.Backend != "" {
+				l.set(stage, spec, overrides.Backend, "--backend")
+			}
+		}
+	}
+	if len(overrides.Inputs) > 0 && stock > 0 && stock == len(c.Pipelines) {
+		l.report(c.Pipelines[0].Place, errors.New("the command line names inputs, but no pipeline starts with nvdecsrc, which reads them; leave them out"))
+	}
+	for _, assignment := range overrides.Sets {
+		// The value stays out of the place: with a misspelt name, nothing tells that it is a secret.
+		name, text, assigns := strings.Cut(assignment, "=")
+		place := "--set " + address.RedactProperty("", name)
+		if dot := strings.LastIndex(name, "."); !assigns || dot < 0 || address.IsURL(name) {
+			l.report(place, errors.New("write it as STAGE.PROPERTY=VALUE"))
+		} else if err := l.applySet(c, name[:dot], name[dot+1:], text, place); err != nil {
+			l.report(place, err)
+		}
+	}
+}
+
+func (l *loader) applySet(c *Config, stageName, propertyName, text, place string) error {
+	stage, err := c.FindStage(stageName)
+	if err != nil || stage.unknown {
+		return err
+	}
+	spec, err := findProperty(stage.Element, propertyName)
+	if err == nil {
+		text, err = l.variables.expand(text, spec.IsTemplate)
+	}
+	if err != nil {
+		stage.faulty = true
+		return err
+	}
+	l.set(stage, spec, text, place)
+	return nil
+}
+
+// FindStage returns the stage that --set means by STAGE or PIPELINE/STAGE. It goes by
+// the names that the config gives first, and then by elements and default names.
+func (c *Config) FindStage(name string) (*Stage, error) {
+	var named, others []*Stage
+	var words, matches []string
+	for i := range c.Pipelines {
+		p := &c.Pipelines[i]
+		answers := func(word string) bool { return name == word || name == p.Name+"/"+word }
+		for stage := range p.All() {
+			if strings.Contains(name, "/") {
+				words = append(words, p.Name+"/"+stage.Name)
+			} else {
+				words = append(words, stage.Name, stage.Element.Name)
+			}
+			switch {
+			case stage.named && answers(stage.Name):
+				named = append(named, stage)
+			case answers(stage.Name) || answers(stage.Element.Name):
+				others = append(others, stage)
+			default:
+				continue
+			}
+			matches = append(matches, p.Name+"/"+stage.Name)
+		}
+	}
+	if named == nil {
+		named = others
+	}
+	switch len(named) {
+	case 0:
+		slices.Sort(words)
+		return nil, unknownOr("'pipeline graph' shows their names", "stage", name, slices.Compact(words))
+	case 1:
+		return named[0], nil
+	default:
+		return nil, fmt.Errorf("%d stages answer to %q (%s); write PIPELINE/STAGE, or give the one you mean a name of its own",
+			len(named), name, strings.Join(matches, ", "))
+	}
+}

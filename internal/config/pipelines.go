@@ -1,0 +1,109 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/framepipe/framepipe/internal/address"
+)
+
+func (l *loader) config(root *yaml.Node, overrides Overrides) *Config {
+	fields := l.fields(root, "a config", "version", "vars", "pipelines")
+	if node := fields["version"]; node != nil {
+		if version, ok := l.scalar(node, "version"); ok && version != "1" {
+			l.reportAt(node, fmt.Sprintf("version %s is not known; this release reads version 1", version))
+		}
+	}
+	l.variables.byName = map[string]*variable{}
+	if node := fields["vars"]; node != nil {
+		for _, e := range l.mapping(node, "vars") {
+			text, _ := l.scalar(e.value, e.key.Value)
+			l.variables.byName[e.key.Value] = &variable{text: text, expanded: map[bool]string{}}
+		}
+	}
+	undeclared := l.giveVariables(overrides.Vars)
+
+	config := &Config{}
+	if node := fields["pipelines"]; node != nil {
+		for _, e := range l.mapping(node, "pipelines") {
+			config.Pipelines = append(config.Pipelines, l.pipeline(e))
+		}
+	}
+	if len(config.Pipelines) == 0 && l.reports == 0 {
+		l.reportAt(root, "the config has no pipelines; add one under the key pipelines")
+	}
+	if output := l.variables.byName[OutputVariable]; output != nil && output.used {
+		config.Output, _ = l.variables.lookup(OutputVariable, false)
+	}
+	for _, name := range undeclared {
+		if !l.variables.byName[name].used && l.reports == 0 {
+			l.report(l.path, fmt.Errorf("the command line sets ${%s}, which the config does not use", name))
+		}
+	}
+	return config
+}
+
+// giveVariables returns the names that the config does not declare.
+func (l *loader) giveVariables(assignments []string) (undeclared []string) {
+	for _, assignment := range assignments {
+		name, text, found := strings.Cut(assignment, "=")
+		if !found || address.IsURL(name) {
+			l.report("--var "+address.Redact(assignment), errors.New("write it as NAME=VALUE"))
+			continue
+		}
+		if l.variables.byName[name] == nil {
+			undeclared = append(undeclared, name)
+		}
+		l.variables.byName[name] = &variable{text: text, given: true}
+	}
+	return undeclared
+}
+
+func (l *loader) pipeline(e entry) Pipeline {
+	p := Pipeline{Name: e.key.Value, Place: l.place(e.key)}
+	if err := checkName("pipeline", p.Name); err != nil {
+		l.report(p.Place, err)
+	}
+	before := l.reports
+	fields := l.fields(e.value, "a pipeline", "inputs", "stages")
+	if node := fields["stages"]; node != nil {
+		p.Stages = l.stages(node, "stages must be a list, with a dash before each stage")
+	}
+	if len(p.Stages) == 0 && l.reports == before {
+		l.report(p.Place, fmt.Errorf("the pipeline %q has no stages; list them, from a source to a sink", p.Name))
+	}
+	if node := fields["inputs"]; node != nil {
+		if p.Inputs = l.inputs(node); len(p.Inputs) > 0 && p.startsWithStockSource() {
+			l.reportAt(node, fmt.Sprintf("only nvdecsrc reads inputs; remove them, or start with nvdecsrc in place of %s", p.Stages[0].Element.Name))
+		}
+	}
+	l.nameStages(&p)
+	return p
+}
+
+func (p *Pipeline) startsWithStockSource() bool {
+	return len(p.Stages) > 0 && p.Stages[0].Element.Stock && p.Stages[0].Element.Takes == ""
+}
+
+func (l *loader) inputs(node *yaml.Node) (locations []string) {
+	items := []*yaml.Node{node}
+	if target(node).Kind != yaml.ScalarNode || isNull(node) {
+		items = l.list(node, "inputs must be a list")
+	}
+	for _, item := range items {
+		switch location, ok := l.text(item, "an input", false); {
+		case !ok:
+		case location == "":
+			l.reportAt(item, "an input is empty; use . for the config's folder")
+		case address.IsURL(location) || filepath.IsAbs(location):
+			locations = append(locations, location)
+		default:
+			locations = append(locations, filepath.Join(filepath.Dir(l.path), location))
+		}
+	}
+	return locations
+}

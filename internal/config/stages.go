@@ -1,0 +1,158 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/property"
+)
+
+func (l *loader) stages(node *yaml.Node, notAList string) (stages []Stage) {
+	for _, item := range l.list(node, notAList) {
+		if l.stageCount++; l.stageCount > maxStages {
+			l.reportAt(item, fmt.Sprintf("a config may have at most %d stages; split it", maxStages))
+			l.stopped = true
+		}
+		if l.stopped {
+			break
+		}
+		stages = append(stages, l.stage(item))
+	}
+	return stages
+}
+
+// stage reads "element" or "element: body". The stage's name may stand beside the
+// element or among its properties.
+func (l *loader) stage(node *yaml.Node) Stage {
+	stage := Stage{Place: l.place(node), unknown: true}
+	key, body := l.splitStage(node, &stage)
+	if key == nil {
+		return stage
+	}
+	stage.Place = l.place(key)
+	element, err := FindElement(l.catalog, key.Value)
+	if err != nil {
+		l.report(stage.Place, err)
+		stage.Element.Name = key.Value
+		return stage
+	}
+	stage.Element, stage.unknown = element, false
+	before := l.reports
+	switch {
+	case element.Name == Tee:
+		stage.Branches = l.branches(key, body)
+	case element.Name == Caps && isNull(body):
+		l.reportAt(key, "caps needs a value, as in 'caps: video/x-raw,format=RGB'")
+	case element.Name == Caps:
+		l.property(&stage, entry{key, body})
+	default:
+		for _, e := range l.mapping(body, "the properties of "+key.Value) {
+			l.property(&stage, e)
+		}
+	}
+	stage.faulty = l.reports > before
+	return stage
+}
+
+// splitStage returns no key if the stage has not the form of one.
+func (l *loader) splitStage(node *yaml.Node, stage *Stage) (key, body *yaml.Node) {
+	if target(node).Kind == yaml.ScalarNode && !isNull(node) {
+		return target(node), &yaml.Node{Tag: "!!null"}
+	}
+	var entries []entry
+	if target(node).Kind == yaml.MappingNode {
+		entries = l.mapping(node, "a stage")
+	}
+	if i := slices.IndexFunc(entries, func(e entry) bool { return e.key.Value == "name" }); i >= 0 {
+		l.property(stage, entries[i])
+		entries = slices.Delete(entries, i, i+1)
+	}
+	if len(entries) != 1 {
+		l.reportAt(node, "a stage is one element, with its properties indented below it or in braces")
+		return nil, nil
+	}
+	return entries[0].key, entries[0].value
+}
+
+func (l *loader) branches(key, body *yaml.Node) (branches [][]Stage) {
+	const form = "a tee holds a list of branches, and each branch is a list of stages: start a branch with '- - '"
+	if isNull(body) || target(body).Kind == yaml.SequenceNode && len(target(body).Content) == 0 {
+		l.reportAt(key, "the tee has no branches; start each with '- - ', indented below it")
+		return nil
+	}
+	for _, item := range l.list(body, form) {
+		before := l.reports
+		if branch := l.stages(item, form); len(branch) > 0 {
+			branches = append(branches, branch)
+		} else if l.reports == before {
+			l.reportAt(item, "the branch is empty; give it stages that end in a sink, or remove it")
+		}
+	}
+	return branches
+}
+
+func (l *loader) property(stage *Stage, e entry) {
+	if e.key.Value == "name" {
+		stage.Name, stage.named = l.text(e.value, "name", false)
+		return
+	}
+	spec, err := findProperty(stage.Element, e.key.Value)
+	if err != nil {
+		l.report(l.place(e.key), err)
+	} else if text, ok := l.value(e.value, spec); ok {
+		l.set(stage, spec, text, l.place(e.value))
+	}
+}
+
+// value is a property's text, which for a comma list may be written as a YAML list.
+func (l *loader) value(node *yaml.Node, spec property.Spec) (string, bool) {
+	if !spec.IsList || target(node).Kind != yaml.SequenceNode {
+		return l.text(node, spec.Name, spec.IsTemplate)
+	}
+	var items []string
+	for _, item := range target(node).Content {
+		text, ok := l.text(item, "an item of "+spec.Name, false)
+		if !ok {
+			return "", false
+		}
+		items = append(items, text)
+	}
+	if items == nil {
+		l.reportAt(node, spec.Name+" is an empty list")
+	}
+	return strings.Join(items, ","), items != nil
+}
+
+func (l *loader) set(stage *Stage, spec property.Spec, text, place string) {
+	parsed, err := spec.Parse(text)
+	if err != nil {
+		stage.faulty = true
+		l.report(place, explainValue(spec, text, err))
+		return
+	}
+	stage.Values = append(stage.Values, property.Value{Name: spec.Name, Text: parsed})
+}
+
+// explainValue adds the nearest choice to a parser's error, and takes out any secret.
+func explainValue(spec property.Spec, text string, err error) error {
+	shown := address.RedactProperty(spec.Name, text)
+	if shown != text {
+		if quoted := strconv.Quote(text); strings.Contains(err.Error(), quoted) {
+			return errors.New(strings.ReplaceAll(err.Error(), quoted, strconv.Quote(shown)))
+		}
+		// The error may quote a part of the value, which could not be told for a secret.
+		if _, err = spec.Parse(shown); err == nil || shown == address.Hidden {
+			return fmt.Errorf("%s cannot be %q", spec.Name, shown)
+		}
+	}
+	if near, found := nearest(text, spec.Choices); found && len(text) > 3 {
+		return fmt.Errorf("%w; did you mean %q?", err, near)
+	}
+	return err
+}

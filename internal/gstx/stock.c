@@ -1,0 +1,145 @@
+#include "stock.h"
+
+#include <string.h>
+
+// GStreamer's parsers meet some bad text, such as the range [9,1], with a warning
+// and go on. Only the thread that is listening has its warnings taken away.
+static __thread gboolean listening, warned;
+
+static void on_log(const gchar *domain, GLogLevelFlags level, const gchar *text, gpointer data) {
+  if (listening && (level & (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL)) && !(level & G_LOG_FLAG_FATAL))
+    warned = TRUE;
+  else
+    g_log_default_handler(domain, level, text, data);
+}
+
+static void start_listening(void) {
+  static gsize installed;
+  if (g_once_init_enter(&installed)) {
+    g_log_set_default_handler(on_log, NULL);
+    g_once_init_leave(&installed, 1);
+  }
+  listening = TRUE, warned = FALSE;
+}
+
+static gboolean stayed_quiet(void) {
+  listening = FALSE;
+  return !warned;
+}
+
+GstElement *fp_stock_make(const char *factory) {
+  start_listening();
+  GstElement *element = gst_element_factory_make(factory, NULL);
+  stayed_quiet();
+  if (!element) return NULL;
+  g_type_class_ref(G_OBJECT_TYPE(element));
+  return gst_object_ref_sink(element);
+}
+
+GParamSpec **fp_stock_specs(GstElement *element, guint *count) {
+  return g_object_class_list_properties(G_OBJECT_GET_CLASS(element), count);
+}
+
+static gchar *real(gdouble number) {
+  gchar text[G_ASCII_DTOSTR_BUF_SIZE];
+  return g_strdup(g_ascii_dtostr(text, sizeof text, number));
+}
+
+#define WHOLE(s, format, type) \
+  (StockProperty) { STOCK_INTEGER, g_strdup_printf(format, (type)(s)->minimum), g_strdup_printf(format, (type)(s)->maximum), NULL }
+#define SIGNED(s) WHOLE(s, "%lld", long long)
+#define UNSIGNED(s) WHOLE(s, "%llu", unsigned long long)
+#define REAL(s, type) \
+  (StockProperty) { type, real((s)->minimum), real((s)->maximum), NULL }
+
+static StockProperty classify(GParamSpec *spec) {
+  if (G_IS_PARAM_SPEC_CHAR(spec)) return SIGNED(G_PARAM_SPEC_CHAR(spec));
+  if (G_IS_PARAM_SPEC_INT(spec)) return SIGNED(G_PARAM_SPEC_INT(spec));
+  if (G_IS_PARAM_SPEC_LONG(spec)) return SIGNED(G_PARAM_SPEC_LONG(spec));
+  if (G_IS_PARAM_SPEC_INT64(spec)) return SIGNED(G_PARAM_SPEC_INT64(spec));
+  if (G_IS_PARAM_SPEC_UCHAR(spec)) return UNSIGNED(G_PARAM_SPEC_UCHAR(spec));
+  if (G_IS_PARAM_SPEC_UINT(spec)) return UNSIGNED(G_PARAM_SPEC_UINT(spec));
+  if (G_IS_PARAM_SPEC_ULONG(spec)) return UNSIGNED(G_PARAM_SPEC_ULONG(spec));
+  if (G_IS_PARAM_SPEC_UINT64(spec)) return UNSIGNED(G_PARAM_SPEC_UINT64(spec));
+  if (G_IS_PARAM_SPEC_FLOAT(spec)) return REAL(G_PARAM_SPEC_FLOAT(spec), STOCK_FLOAT);
+  if (G_IS_PARAM_SPEC_DOUBLE(spec)) return REAL(G_PARAM_SPEC_DOUBLE(spec), STOCK_DOUBLE);
+  if (GST_IS_PARAM_SPEC_FRACTION(spec)) {
+    GstParamSpecFraction *f = GST_PARAM_SPEC_FRACTION(spec);
+    return (StockProperty){STOCK_FRACTION, g_strdup_printf("%d/%d", f->min_num, f->min_den), g_strdup_printf("%d/%d", f->max_num, f->max_den), NULL};
+  }
+  GType type = spec->value_type;
+  return (StockProperty){.type = G_IS_PARAM_SPEC_ENUM(spec)    ? STOCK_ENUM
+                                 : G_IS_PARAM_SPEC_FLAGS(spec) ? STOCK_FLAGS
+                                 : type == G_TYPE_BOOLEAN      ? STOCK_BOOL
+                                 : type == G_TYPE_STRING       ? STOCK_STRING
+                                 : type == GST_TYPE_CAPS       ? STOCK_CAPS
+                                 : type == GST_TYPE_STRUCTURE  ? STOCK_STRUCTURE
+                                 : type == GST_TYPE_ARRAY      ? STOCK_ARRAY
+                                                               : STOCK_OTHER};
+}
+
+static gchar *text_of(const GValue *value) {
+  if (G_VALUE_HOLDS_STRING(value)) return g_value_dup_string(value);
+  if (G_VALUE_HOLDS_ENUM(value)) return g_strdup_printf("%d", g_value_get_enum(value));
+  if (G_VALUE_HOLDS_FLAGS(value)) return g_strdup_printf("%u", g_value_get_flags(value));
+  if (G_VALUE_HOLDS_BOXED(value) && !g_value_get_boxed(value)) return NULL;
+  if (GST_VALUE_HOLDS_CAPS(value)) return gst_caps_to_string(gst_value_get_caps(value));
+  if (GST_VALUE_HOLDS_STRUCTURE(value)) return gst_structure_to_string(gst_value_get_structure(value));
+  return gst_value_serialize(value);
+}
+
+// The default is an instance's value: a subclass often departs from the one declared.
+StockProperty fp_stock_property(GstElement *element, GParamSpec *spec) {
+  StockProperty property = classify(spec);
+  if (property.type == STOCK_OTHER) return property;
+  GValue value = G_VALUE_INIT;
+  g_value_init(&value, spec->value_type);
+  start_listening();
+  if (spec->flags & G_PARAM_READABLE)
+    g_object_get_property(G_OBJECT(element), spec->name, &value);
+  else
+    g_param_value_set_default(spec, &value);
+  property.initial = text_of(&value);
+  stayed_quiet();
+  g_value_unset(&value);
+  return property;
+}
+
+// The order of fields means nothing, so equal caps should get equal text.
+static void sort_fields(GstStructure *fields) {
+  GList *names = NULL;
+  for (gint i = 0; i < gst_structure_n_fields(fields); i++) names = g_list_prepend(names, g_strdup(gst_structure_nth_field_name(fields, i)));
+  names = g_list_sort(names, (GCompareFunc)strcmp);
+  for (GList *name = names; name; name = name->next) {
+    GValue value = G_VALUE_INIT;
+    gst_value_init_and_copy(&value, gst_structure_get_value(fields, name->data));
+    gst_structure_remove_field(fields, name->data);
+    gst_structure_take_value(fields, name->data, &value);
+  }
+  g_list_free_full(names, g_free);
+}
+
+gchar *fp_stock_read(GParamSpec *spec, const char *text) {
+  GValue value = G_VALUE_INIT;
+  g_value_init(&value, spec->value_type);
+  start_listening();
+  gchar *written = NULL;
+  if (gst_value_deserialize_with_pspec(&value, text, spec) && !warned && !g_param_value_validate(spec, &value)) {
+    const GstCaps *caps = GST_VALUE_HOLDS_CAPS(&value) ? gst_value_get_caps(&value) : NULL;
+    for (guint i = 0; caps && gst_caps_is_writable(caps) && i < gst_caps_get_size(caps); i++) sort_fields(gst_caps_get_structure(caps, i));
+    written = text_of(&value);
+  }
+  g_value_unset(&value);
+  if (!stayed_quiet()) g_clear_pointer(&written, g_free);
+  return written;
+}
+
+gboolean fp_stock_try(const char *factory, GParamSpec *spec, const char *text) {
+  GstElement *element = gst_element_factory_make(factory, NULL);
+  if (!element) return FALSE;
+  start_listening();
+  gst_util_set_object_arg(G_OBJECT(element), spec->name, text);
+  gboolean quiet = stayed_quiet();
+  gst_object_unref(gst_object_ref_sink(element));
+  return quiet;
+}
