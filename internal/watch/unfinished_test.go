@@ -1,0 +1,112 @@
+package watch
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestHalfWrittenFileWaitsForItsWriter(t *testing.T) {
+	for name, start := range map[string]string{"in place": "valid half, ", "new file": "valid half, ", "truncated": ""} {
+		t.Run(name, func(t *testing.T) {
+			eitherWay(t, func(t *testing.T, user func(*watcher)) {
+				path := config(t)
+				s := watch(t, path, user, func(w *watcher) {
+					w.unsure = w.quiet
+					if name == "truncated" {
+						w.vacant = w.quiet
+					}
+				}).ready()
+				if name == "new file" {
+					must(t, os.Remove(path))
+				}
+				file := begin(t, path, start)
+				s.expectNothing()
+				_, err := file.WriteString("the rest")
+				must(t, err)
+				s.expectNothing()
+				must(t, file.Close())
+				s.expect(start + "the rest")
+			})
+		})
+	}
+}
+
+func TestFileThatStaysOpenIsReportedWithoutItsText(t *testing.T) {
+	eitherWay(t, func(t *testing.T, user func(*watcher)) {
+		for _, signalled := range []bool{false, true} {
+			path := config(t)
+			s := watch(t, path, user, reportingVacancy, func(w *watcher) {
+				if !signalled {
+					w.held = w.vacant
+				}
+			}).ready()
+			file := begin(t, path, "second")
+			if signalled {
+				s.signal <- syscall.SIGHUP
+			}
+			save := s.next()
+			if save.Err == nil || !strings.Contains(save.Err.Error(), "still open") || save.Text != nil || save.Forced != signalled {
+				t.Fatalf("got %+v", save)
+			}
+			s.expectNothing()
+			must(t, file.Close())
+			s.expect("second")
+		}
+	})
+}
+
+func TestFileThatMayHaveAWriterWaitsLonger(t *testing.T) {
+	t.Parallel()
+	path, start := write(t, config(t), "before any journal"), time.Now()
+	watch(t, path, withoutLeases, func(w *watcher) { w.unsure = aWhile }).expect("before any journal")
+	if waited := time.Since(start); waited < aWhile {
+		t.Errorf("waited only %v", waited)
+	}
+}
+
+func TestPassingVacancyIsNotReported(t *testing.T) {
+	t.Parallel()
+	path := config(t)
+	s := watch(t, path).ready()
+	must(t, os.Remove(path))
+	s.expectNothing()
+	write(t, path, "")
+	s.expectNothing()
+	write(t, path, "first")
+	s.expectNothing()
+}
+
+func TestLastingVacancyIsReportedOnce(t *testing.T) {
+	t.Parallel()
+	for cause, spoil := range map[string]func(path string) error{
+		"":                   func(path string) error { return os.Truncate(path, 0) },
+		"no such file":       os.Remove,
+		"too many levels":    func(path string) error { return swapIn(path, os.Symlink(path, path+".new")) },
+		"not a regular file": func(path string) error { return swapIn(path, syscall.Mkfifo(path+".new", 0o600)) },
+	} {
+		t.Run(cause, func(t *testing.T) {
+			t.Parallel()
+			path := config(t)
+			s := watch(t, path, reportingVacancy).ready()
+			must(t, spoil(path))
+			if cause == "" {
+				s.expect("")
+			} else if err := s.next().Err; err == nil || !strings.Contains(err.Error(), path+": "+cause) {
+				t.Fatalf("got %v", err)
+			}
+			s.expectNothing()
+			replace(t, path, "first")
+			s.expect("first")
+		})
+	}
+}
+
+func swapIn(path string, err error) error {
+	if err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
