@@ -1,0 +1,224 @@
+// Package camera gives tests a real RTSP camera on loopback, whose pictures carry
+// their own numbers, and holds the tests of live inputs.
+package camera
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+// User is the name that goes with a Server's password.
+const User = "viewer"
+
+// Server is mediamtx on 127.0.0.1, with every protocol but RTSP off. Its methods are
+// for the test's own goroutine. The end of the test kills it and its publishers.
+type Server struct {
+	t             testing.TB
+	password      string
+	folder        string
+	port, rtpPort int
+	server        *exec.Cmd
+	publishers    []*exec.Cmd
+}
+
+// NewServer returns a server that has its ports but is not running. With a password,
+// readers must give it. Without mediamtx the test skips, unless FRAMEPIPE_TEST_ALL is set.
+func NewServer(t testing.TB, password string) *Server {
+	t.Helper()
+	if _, err := os.Stat(program()); err != nil && os.Getenv("FRAMEPIPE_TEST_ALL") != "" {
+		t.Fatalf("%v; 'make test-tools' installs mediamtx", err)
+	} else if err != nil {
+		t.Skip("mediamtx is missing; 'make test-tools' installs it")
+	}
+	s := &Server{t: t, password: password, folder: t.TempDir(), port: FreePort(t), rtpPort: FreePort(t)}
+	fixtures.Write(t, []byte(s.config()), s.folder, "mediamtx.yml")
+	t.Cleanup(s.Kill)
+	return s
+}
+
+// Start returns a running server with a small stream at a path.
+func Start(t testing.TB, path string) *Server {
+	t.Helper()
+	s := NewServer(t, "")
+	s.Start()
+	s.Publish(path, Stream{})
+	return s
+}
+
+func program() string { return fixtures.Root("build", "mediamtx") }
+
+func (s *Server) config() string {
+	reader := "user: any"
+	if s.password != "" {
+		reader = fmt.Sprintf("user: %s, pass: %q", User, s.password)
+	}
+	return fmt.Sprintf(`logLevel: info
+logDestinations: [stdout]
+api: false
+metrics: false
+pprof: false
+playback: false
+rtmp: false
+hls: false
+webrtc: false
+srt: false
+rtspTransports: [tcp, udp]
+rtspAddress: 127.0.0.1:%d
+rtpAddress: 127.0.0.1:%d
+rtcpAddress: 127.0.0.1:%d
+readTimeout: 10m
+writeTimeout: 10m
+writeQueueSize: 4096
+authInternalUsers:
+  - {user: any, permissions: [{action: publish}]}
+  - {%s, permissions: [{action: read}]}
+paths:
+  all_others:
+`, s.port, s.rtpPort, s.rtpPort+1, reader)
+}
+
+// URL is where a path is read, with the password if there is one.
+func (s *Server) URL(path string) string { return s.URLWith(s.password, path) }
+
+// URLWith is URL with another password, or with none.
+func (s *Server) URLWith(password, path string) string {
+	if password != "" {
+		password = User + ":" + password + "@"
+	}
+	return fmt.Sprintf("rtsp://%s127.0.0.1:%d/%s", password, s.port, path)
+}
+
+// Start starts the server, on the same port each time, and waits until it listens.
+func (s *Server) Start() {
+	s.t.Helper()
+	const listening = "[RTSP] listener opened"
+	before := s.count(listening)
+	s.server = s.spawn(program(), "mediamtx.yml")
+	s.await("mediamtx listens", func() bool { return s.count(listening) > before })
+}
+
+// Kill ends the server and its publishers at once, as a power cut would.
+func (s *Server) Kill() {
+	for _, command := range append([]*exec.Cmd{s.server}, s.publishers...) {
+		if command != nil {
+			_ = command.Process.Kill()
+			_ = command.Wait()
+		}
+	}
+	s.server, s.publishers = nil, nil
+}
+
+// Freeze stops the server with its connections open, until Thaw.
+func (s *Server) Freeze() { _ = s.server.Process.Signal(syscall.SIGSTOP) }
+
+// Thaw undoes Freeze.
+func (s *Server) Thaw() { _ = s.server.Process.Signal(syscall.SIGCONT) }
+
+// Publish plays a stream at a path until Kill, and waits until it can be read.
+func (s *Server) Publish(path string, stream Stream) {
+	s.t.Helper()
+	publishing := fmt.Sprintf("is publishing to path '%s'", path)
+	before := s.count(publishing)
+	arguments := append(append([]string{"-re"}, stream.Arguments()...), "-f", "rtsp", "-rtsp_transport", "tcp", s.URLWith("", path))
+	s.publishers = append(s.publishers, s.spawn("ffmpeg", arguments...))
+	s.await("ffmpeg publishes", func() bool { return s.count(publishing) > before })
+}
+
+// Sessions counts the readers that have begun to play, over all starts.
+func (s *Server) Sessions() int { return s.count("is reading from path") }
+
+// Log is what the server and its publishers have printed.
+func (s *Server) Log() string {
+	text, _ := os.ReadFile(filepath.Join(s.folder, "log"))
+	return string(text)
+}
+
+func (s *Server) count(phrase string) int { return strings.Count(s.Log(), phrase) }
+
+func (s *Server) await(what string, done func() bool) {
+	s.t.Helper()
+	if !poll(done) {
+		s.t.Fatalf("gave up waiting until %s:\n%s", what, s.Log())
+	}
+}
+
+func (s *Server) spawn(program string, arguments ...string) *exec.Cmd {
+	s.t.Helper()
+	log, err := os.OpenFile(filepath.Join(s.folder, "log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	command := exec.Command(program, arguments...)
+	command.Dir, command.Stdout, command.Stderr = s.folder, log, log
+	// A test that panics runs no cleanup.
+	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if err := errors.Join(command.Start(), log.Close()); err != nil {
+		s.t.Fatal(err)
+	}
+	return command
+}
+
+// HangAfter only ends a hang; no test depends on being fast.
+const HangAfter = 2 * time.Minute
+
+// Await waits until a condition holds.
+func Await(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	if !poll(done) {
+		t.Fatalf("gave up waiting until %s", what)
+	}
+}
+
+func poll(done func() bool) bool {
+	for began := time.Now(); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Since(began) > HangAfter {
+			return false
+		}
+	}
+	return true
+}
+
+// FreePort returns an even port on 127.0.0.1 that is free for TCP, and with the next for
+// UDP. It lies below those that the kernel hands out, and is reserved against other
+// tests until this one ends, so it stays free while its server is down.
+func FreePort(t testing.TB) int {
+	t.Helper()
+	for port := 20000; port < 32000; port += 2 {
+		reservation, err := net.Listen("unix", fmt.Sprint("@framepipe-test-port-", port))
+		if err != nil {
+			continue
+		} else if isFree(port) {
+			t.Cleanup(func() { _ = reservation.Close() })
+			return port
+		}
+		_ = reservation.Close()
+	}
+	t.Fatal("no port is free")
+	return 0
+}
+
+func isFree(port int) bool {
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+	if err != nil {
+		return false
+	}
+	_ = listener.Close()
+	for _, port := range []int{port, port + 1} {
+		socket, err := net.ListenPacket("udp", fmt.Sprint("127.0.0.1:", port))
+		if err != nil {
+			return false
+		}
+		_ = socket.Close()
+	}
+	return true
+}
