@@ -7,51 +7,76 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/runner"
+	"github.com/framepipe/framepipe/internal/watch"
+	"github.com/framepipe/framepipe/internal/web"
 )
 
+type runFlags struct {
+	configFlags
+	jobs   int
+	listen string
+}
+
 func runCommand() *cobra.Command {
-	var flags configFlags
-	var jobs int
+	var flags runFlags
 	command := &cobra.Command{
-		Use:     "run CONFIG [INPUT...]",
-		Short:   "Run a config on its inputs, or on the files and folders named",
-		Example: "  pipeline run configs/decode.yaml videos/ -o frames --set colorconv.short-side=256",
+		Use:   "run CONFIG [INPUT...]",
+		Short: "Run a config on its inputs, or on the files, folders and URLs named",
+		Long: "Run a config on its inputs, or on the files, folders and URLs named.\n\n" +
+			"Saving the config, or SIGHUP, changes the run. An edit with a mistake in it changes nothing.",
+		Example: "  pipeline run configs/decode.yaml videos/ -o frames --set colorconv.short-side=256\n" +
+			"  pipeline run configs/camera.yaml rtsp://camera.local/stream --listen 9090",
 		RunE: func(command *cobra.Command, args []string) error {
-			if command.Flags().Changed("jobs") && jobs < 1 {
+			if command.Flags().Changed("jobs") && flags.jobs < 1 {
 				return errors.New("-j must be at least 1")
 			}
+			// Without a handler, a SIGHUP that came early would end the process.
+			hangUps := make(chan os.Signal, 1)
+			signal.Notify(hangUps, syscall.SIGHUP)
 			c, err := flags.load(command, args)
+			if err == nil {
+				err = checkForRun(c)
+			}
 			if err != nil {
 				return err
 			}
-			if err := c.CheckInputs(); err != nil {
-				return err
-			}
-			return run(c, jobs)
+			return flags.run(c, hangUps)
 		},
 	}
 	flags.addTo(command)
-	command.Flags().IntVarP(&jobs, "jobs", "j", 0, "work on `N` inputs at once (default: to suit the cores and the GPU)")
+	command.Flags().IntVarP(&flags.jobs, "jobs", "j", 0, "work on `N` files at once (default: to suit the cores and the GPU)")
+	command.Flags().StringVar(&flags.listen, "listen", "", "serve a live view, metrics and health on `[HOST:]PORT`; without a host, on loopback")
 	return command
 }
 
-func run(c *config.Config, jobs int) error {
-	ctx := untilSignal()
-	gstx.Init()
-	if err := elements.Register(nil); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		return statusFailed
+func checkForRun(c *config.Config) error { return errors.Join(checkElements(c), c.CheckInputs()) }
+
+func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) error {
+	ctx, stop := context.WithCancel(untilSignal())
+	defer stop()
+	run := runner.New(c, runner.Options{
+		Jobs: f.jobs, Log: os.Stderr, ShowProgress: term.IsTerminal(int(os.Stderr.Fd())),
+		Edits: f.edits(ctx, hangUps), ConfigPath: f.path, Measure: f.listen != "",
+	})
+	if f.listen != "" {
+		listener, err := web.Listen(f.listen)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(os.Stderr, "live view on http://%s/\n", listener.Addr())
+		go func() {
+			if err := web.Serve(ctx, listener, run); err != nil && ctx.Err() == nil {
+				fmt.Fprintln(os.Stderr, "warning: the live view has stopped:", err)
+			}
+		}()
 	}
-	summary := runner.Run(ctx, c, runner.Options{Jobs: jobs, Log: os.Stderr, ShowProgress: term.IsTerminal(int(os.Stderr.Fd()))})
+	summary := run.Run(ctx)
 	fmt.Fprint(os.Stderr, summary)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -62,23 +87,23 @@ func run(c *config.Config, jobs int) error {
 	return nil
 }
 
-// stopDeadline is how long pipelines get to stop after a signal.
-const stopDeadline = 3 * time.Second
-
-// untilSignal returns a context that SIGINT or SIGTERM ends, with the exit status
-// as its cause. A second signal, or a pipeline that will not stop, ends the process.
-func untilSignal() context.Context {
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	ctx, cancel := context.WithCancelCause(context.Background())
+// edits reads each save of the config as the first was read, with the same flags.
+func (f *runFlags) edits(ctx context.Context, hangUps <-chan os.Signal) <-chan runner.Edit {
+	edits := make(chan runner.Edit)
 	go func() {
-		status := 128 + int((<-signals).(syscall.Signal))
-		cancel(exitStatus(status))
-		select {
-		case <-signals:
-		case <-time.After(stopDeadline):
+		for save := range watch.File(ctx, f.path, f.text, config.MaxFileSize, hangUps) {
+			edit := runner.Edit{Err: save.Err}
+			if edit.Err == nil {
+				edit.Config, edit.Err = f.parse(save.Text)
+			}
+			if edit.Err == nil {
+				edit.Err = checkForRun(edit.Config)
+			}
+			select {
+			case edits <- edit:
+			case <-ctx.Done():
+			}
 		}
-		os.Exit(status)
 	}()
-	return ctx
+	return edits
 }

@@ -1,0 +1,111 @@
+package live
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/framepipe/framepipe/tests/camera"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+func TestTheShippedConfigRunsAsItIs(t *testing.T) {
+	t.Parallel()
+	r := startIn(t, t.TempDir(), fixtures.Root("configs", "camera.yaml"))
+	r.await("the sample to loop", func() bool {
+		archived, _ := filepath.Glob(r.path("out", "sample", "20*", "*.jpg"))
+		return len(archived) >= 3
+	})
+	r.stop("camera/sample gave")
+	if size := r.picture("out", "sample", "latest.jpg").Bounds().Size(); size != image.Pt(320, 180) {
+		t.Errorf("the latest picture is %v", size)
+	}
+}
+
+func TestACameraThatComesAndGoes(t *testing.T) {
+	t.Parallel()
+	const password = "s3cret"
+	server := camera.NewServer(t, password)
+	config := func(url, folder string) string { return stages(url, "nvdecsrc", "nvjpegenc", writes(folder)) }
+	r := start(t, config(server.URL("door"), "a"), "--listen", "0")
+	shown := r.awaitHealth(http.StatusServiceUnavailable)
+
+	server.Start()
+	server.Publish("door", camera.Stream{})
+	r.awaitFrames("a", 5)
+	r.awaitHealth(http.StatusOK)
+	server.Kill()
+	shown += r.awaitHealth(http.StatusServiceUnavailable)
+	r.save(strings.Replace(config(server.URL("door"), "x"), "nvjpegenc", "colorconv: {crop: [0, 0, 4000, 9]}\n      - nvjpegenc", 1), refused, "reaches outside")
+	r.save(config(server.URL("door"), "b"), applied)
+
+	server.Start()
+	server.Publish("door", camera.Stream{Width: 320})
+	r.awaitFrames("b", 5)
+	r.save(config(server.URLWith("wrong-"+password, "door"), "c"), applied)
+	r.awaitLog("401")
+	for _, route := range []string{"status", "metrics", "healthz"} {
+		_, body := r.get(route)
+		shown += body
+	}
+	r.save(config(server.URL("door"), "c"), applied)
+	r.awaitFrames("c", 5)
+	r.stop("p/door gave", "in 3 connections")
+	r.expectOnceEach("a", "b", "c")
+	if shown += r.output() + fmt.Sprint(fixtures.Files(t, r.folder)); strings.Contains(shown, password) {
+		t.Errorf("the password is in:\n%s", shown)
+	}
+}
+
+// The run is killed between its two branches' writes, as far as the files tell.
+func TestARestartGoesOnInEveryBranch(t *testing.T) {
+	t.Parallel()
+	first := start(t, stages(clip(t), looped, "nvjpegenc", "tee: [[{"+writes("a")+"}], [{"+writes("b")+"}]]"))
+	first.awaitFrames("b", 8)
+	check(t, first.command.Process.Kill())
+	first.wait()
+	for _, frame := range first.frames("b")[5:] {
+		check(t, os.Remove(first.path("b", fmt.Sprint(frame, ".jpg"))))
+	}
+	earlier := first.frames("a")
+	for _, frame := range earlier {
+		fixtures.Write(t, []byte("earlier"), first.path("a", fmt.Sprint(frame, ".jpg")))
+	}
+
+	r := startIn(t, first.folder, "config.yaml")
+	r.awaitFrames("b", 5)
+	r.stop()
+	r.expectOnceEach("a")
+	for _, frame := range r.frames("a") {
+		name, want := fmt.Sprint(frame, ".jpg"), []byte("earlier")
+		if frame >= len(earlier) {
+			want = fixtures.Read(t, r.path("b", name))
+		}
+		if !bytes.Equal(fixtures.Read(t, r.path("a", name)), want) {
+			t.Errorf("a/%s was overwritten, or is not the frame of that number in b", name)
+		}
+	}
+}
+
+func TestAFileOnAWebServerIsAFile(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if strings.HasPrefix(request.URL.Path, "/absent") {
+			http.NotFound(w, request)
+		} else {
+			http.ServeFile(w, request, fixtures.Path("h264-530.mp4"))
+		}
+	}))
+	defer server.Close()
+	r := start(t, stages("", "nvdecsrc", "nvjpegenc", writes("{name}")), server.URL+"/a.mp4?signature=s3cret", server.URL+"/download", server.URL+"/absent")
+	r.wait().Expect(t, 1, "2 inputs done, 1 failed: 10 frames", "/absent: ", "404")
+	if r.expectOnceEach("a") != 5 || r.expectOnceEach("download") != 5 {
+		t.Errorf("wrote %v", fixtures.Files(t, r.folder))
+	}
+}

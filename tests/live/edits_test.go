@@ -1,0 +1,167 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/framepipe/framepipe/tests/camera"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+// editor draws configs in which every branch gets every frame, with its number readable.
+type editor struct {
+	*rand.Rand
+	url string
+	// main are the folders that have been the first branch's, and sides those of the others.
+	main, sides []string
+}
+
+func (e *editor) oneOf(choices ...string) string { return choices[e.IntN(len(choices))] }
+
+func (e *editor) filters() (list []string) {
+	for range e.IntN(3) {
+		list = append(list, e.oneOf("identity", "queue", "videoconvert", "videoflip: {method: none}", "colorconv: {format: RGB}",
+			fmt.Sprintf("colorconv: {short-side: %d}", 48+2*e.IntN(40))))
+	}
+	return list
+}
+
+func (e *editor) branch(folder string) []string {
+	list := append(e.filters(), "colorconv")
+	if e.IntN(4) == 0 {
+		list = append(list, `caps: "video/x-raw,format=I420"`)
+	}
+	return append(list, e.oneOf(fmt.Sprintf("nvjpegenc: {quality: %d}", 50+e.IntN(50)), "nvjpegenc", "jpegenc"), writes(folder))
+}
+
+// fork returns stages that write to a folder, and at some depth to others too.
+func (e *editor) fork(folder string, depth int) []string {
+	if depth == 0 || e.IntN(3) == 0 {
+		return e.branch(folder)
+	}
+	branches := [][]string{e.fork(folder, depth-1)}
+	for range 1 + e.IntN(2) {
+		e.sides = append(e.sides, fmt.Sprint("side/", len(e.sides)))
+		branches = append(branches, e.branch(e.sides[len(e.sides)-1]))
+	}
+	e.Shuffle(len(branches), func(i, j int) { branches[i], branches[j] = branches[j], branches[i] })
+	var lists []string
+	for _, branch := range branches {
+		lists = append(lists, "[{"+strings.Join(branch, "}, {")+"}]")
+	}
+	return append(e.filters(), "tee: ["+strings.Join(lists, ", ")+"]")
+}
+
+func (e *editor) good(number int) (list []string) {
+	if e.main == nil || e.IntN(3) > 0 {
+		e.main = append(e.main, fmt.Sprint("main/", len(e.main)))
+	}
+	source := fmt.Sprintf("nvdecsrc: {timeout: %d%s}", 100+number, e.oneOf("", ", every: 1", ", fps: 1000"))
+	return append([]string{source}, e.fork(e.main[len(e.main)-1], 2)...)
+}
+
+// bad returns a config that is refused, and a word of why.
+func (e *editor) bad(number int) (config, cause string) {
+	last := writes(fmt.Sprint("refused/", number))
+	mistakes := []struct{ cause, source, stage, sink string }{
+		{cause: "not valid YAML", stage: "colorconv: {width: ["},
+		{cause: `did you mean "colorconv"`, stage: "colourconv"},
+		{cause: "quality must be", stage: "jpegenc: {quality: 101}"},
+		{cause: "exclude each other", source: "nvdecsrc: {fps: 1, every: 2}"},
+		{cause: "count", source: "nvdecsrc: {count: 3}"},
+		{cause: "format=RGB", stage: "colorconv: {format: RGB}\n      - caps: video/x-raw,format=I420"},
+		{cause: "reaches outside", stage: "colorconv: {crop: [0, 0, 4000, 10]}"},
+		{cause: "does not take", stage: "caps: video/x-raw,width=77"},
+		{cause: "not a directory", sink: writes("config.yaml/below")},
+		{cause: "update", sink: "framesink: {location: same.jpg}"},
+		{cause: "for writing", sink: "filesink: {location: absent/file.jpg}"},
+	}
+	m := mistakes[e.IntN(len(mistakes))]
+	return fmt.Sprintf("# %d\n", number) + stages(e.url, cmp.Or(m.source, "nvdecsrc"), cmp.Or(m.stage, "identity"), "nvjpegenc", cmp.Or(m.sink, last)), m.cause
+}
+
+type usage struct{ megabytes, threads, descriptors int }
+
+func usageOf(t *testing.T, pid int) (u usage) {
+	status := string(fixtures.Read(t, fmt.Sprintf("/proc/%d/status", pid)))
+	for field, value := range map[string]*int{"RssAnon:": &u.megabytes, "Threads:": &u.threads} {
+		_, line, _ := strings.Cut(status, field)
+		_, err := fmt.Sscan(line, value)
+		check(t, err)
+	}
+	descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+	check(t, err)
+	u.megabytes, u.descriptors = u.megabytes>>10, len(descriptors)
+	return u
+}
+
+func medianUsage(all []usage) usage {
+	median := func(part func(usage) int) int {
+		sorted := slices.SortedFunc(slices.Values(all), func(a, b usage) int { return part(a) - part(b) })
+		return part(sorted[len(sorted)/2])
+	}
+	return usage{median(func(u usage) int { return u.megabytes }), median(func(u usage) int { return u.threads }), median(func(u usage) int { return u.descriptors })}
+}
+
+// EDITS sets how many there are. The second pipeline ends in a stock sink, which would
+// count from 0 again if it were disturbed.
+func TestRandomEditsLoseAndDoubleNothing(t *testing.T) {
+	t.Parallel()
+	edits, err := strconv.Atoi(cmp.Or(os.Getenv("EDITS"), "80"))
+	check(t, err)
+	server := camera.Start(t, "edited")
+	server.Publish("untouched", camera.Stream{})
+	untouched := pipeline("q", server.URL("untouched"), "nvdecsrc", "nvjpegenc", "multifilesink: {location: '%d.jpg'}")
+	e := &editor{Rand: rand.New(rand.NewPCG(4, 500)), url: server.URL("edited")}
+	r := start(t, stages(e.url, e.good(0)...)+untouched, "--listen", "0")
+	r.awaitFrames(e.main[0], 1)
+
+	var used []usage
+	for number := 1; number <= edits; number++ {
+		if number%5 == 0 {
+			config, cause := e.bad(number)
+			r.save(config+untouched, refused, "config.yaml:", cause)
+		} else {
+			r.save(stages(e.url, e.good(number)...)+untouched, applied)
+		}
+		used = append(used, usageOf(t, r.command.Process.Pid))
+	}
+	r.awaitFrames(e.main[len(e.main)-1], 5)
+	r.stop("p/edited gave", "in 1 connection; dropped: 0 under overload, 0 unwritten q/untouched gave")
+
+	frames := r.expectOnceEach(e.main...)
+	expect(t, r.output(), fmt.Sprintf("p/edited gave %d frames", frames))
+	r.expectInStep(append(e.main, e.sides...)...)
+	r.expectInStep(".")
+	expect(t, r.output(), fmt.Sprintf("q/untouched gave %d frames", r.expectOnceEach(".")))
+	if _, err := os.Stat(r.path("refused")); err == nil || server.Sessions() != 2 || strings.Contains(r.output(), "warning") {
+		t.Errorf("a refused edit wrote, or there were warnings, or not 2 connections but %d", server.Sessions())
+	}
+	early, late := medianUsage(used[edits/4:edits/2]), medianUsage(used[edits*3/4:])
+	t.Logf("%d edits, %d frames; medians of the second quarter %+v, and of the last %+v", edits, frames, early, late)
+	if late.megabytes > early.megabytes+16 || late.threads > early.threads+8 || late.descriptors > early.descriptors+2 {
+		t.Errorf("usage grew from %+v to %+v", early, late)
+	}
+}
+
+// expectInStep fails unless every picture's own number is its file's plus one constant,
+// and no folder has a gap.
+func (r *running) expectInStep(folders ...string) {
+	r.t.Helper()
+	offsets := map[int]string{}
+	for _, folder := range folders {
+		frames := r.frames(folder)
+		for i, frame := range frames {
+			number, err := camera.Number(r.picture(folder, fmt.Sprint(frame, ".jpg")))
+			if offsets[number-frame] = fmt.Sprint(folder, "/", frame); err != nil || frame != frames[0]+i || len(offsets) > 1 {
+				r.t.Fatalf("%s/%d.jpg follows a gap or shows another frame: %v %v", folder, frame, offsets, err)
+			}
+		}
+	}
+}

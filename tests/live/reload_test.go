@@ -1,0 +1,181 @@
+package live
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"syscall"
+	"testing"
+
+	"github.com/framepipe/framepipe/tests/camera"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+const (
+	looped   = "nvdecsrc: {realtime: true, loop: true}"
+	testCard = "videotestsrc: {is-live: true}"
+)
+
+func clip(t testing.TB) string { return camera.Stream{Frames: 25}.File(t, "clip.mp4") }
+
+func TestEveryWayOfSaving(t *testing.T) {
+	t.Parallel()
+	file, folder := clip(t), t.TempDir()
+	config := func(quality int) []byte {
+		return []byte(stages(file, looped, fmt.Sprintf("nvjpegenc: {quality: %d}", quality), writes("out")))
+	}
+	// As Kubernetes mounts a ConfigMap.
+	fixtures.Write(t, config(10), folder, "..1", "config.yaml")
+	check(t, os.Symlink("..1", folder+"/..data"))
+	check(t, os.Symlink("..data/config.yaml", folder+"/config.yaml"))
+	r := startIn(t, folder, "config.yaml")
+	r.awaitFrames("out", 1)
+
+	expect(t, r.after(func() {
+		fixtures.Write(t, config(11), folder, "..2", "config.yaml")
+		check(t, os.Symlink("..2", r.path("..next")))
+		check(t, os.Rename(r.path("..next"), r.path("..data")))
+	}), applied, "p/nvjpegenc: quality 10 -> 11")
+	expect(t, r.after(func() { check(t, os.Rename(fixtures.Write(t, config(12), folder, "swap"), r.path("config.yaml"))) }), "11 -> 12")
+	expect(t, r.after(func() { check(t, os.Remove(r.path("config.yaml"))) }), refused, "no such file")
+	r.save(string(config(13)), "12 -> 13")
+	r.save("", refused, "the config is empty")
+	r.save("# as it was\r\n"+string(config(13)), applied, "nothing changed")
+	expect(t, r.after(func() { check(t, r.command.Process.Signal(syscall.SIGHUP)) }), applied, "nothing changed")
+	for quality := 14; quality <= 40; quality++ {
+		fixtures.Write(t, config(quality), folder, "config.yaml")
+	}
+	r.awaitLog("-> 40\n")
+	r.awaitFrames("out", 2)
+	r.stop("1 live input stopped", fmt.Sprintf("nvjpegenc %s 1 input", backend))
+	r.expectOnceEach("out")
+}
+
+func TestAStockSourceKeepsItsNumbering(t *testing.T) {
+	t.Parallel()
+	const small = "caps: video/x-raw,width=160,height=120"
+	r := start(t, stages("", testCard, small, "nvjpegenc", writes("a")))
+	r.awaitFrames("a", 2)
+	r.save(stages("", testCard, small, "colorconv: {width: 80}", "nvjpegenc", writes("b")), applied)
+	r.awaitFrames("b", 2)
+	r.save(stages("", testCard, small, "colorconv: {crop: [0, 0, 200, 9]}", "nvjpegenc", writes("x")), refused, "config.yaml:6:9: the crop")
+	r.save(stages("", testCard, "caps: video/x-raw,width=64,height=48", "nvjpegenc", writes("c")), applied)
+	r.awaitFrames("c", 2)
+	// jpegenc does not take the format that the source has settled on.
+	r.save(stages("", testCard, "caps: video/x-raw,width=64,height=48", "jpegenc", writes("d")), applied)
+	r.awaitFrames("d", 2)
+	r.stop("in 3 connections")
+	r.expectOnceEach("a", "b", "c", "d")
+	for folder, width := range map[string]int{"a": 160, "b": 80, "c": 64, "d": 64} {
+		for _, frame := range r.frames(folder) {
+			if got := r.picture(folder, fmt.Sprint(frame, ".jpg")).Bounds().Dx(); got != width {
+				t.Errorf("%s/%d is %d wide", folder, frame, got)
+			}
+		}
+	}
+}
+
+func TestPipelinesAndInputsComeAndGo(t *testing.T) {
+	t.Parallel()
+	first, second := clip(t), clip(t)
+	list := []string{looped, "nvjpegenc", writes("{name}")}
+	r := start(t, stages(first, list...))
+	r.awaitFrames("clip", 1)
+	r.save(stages(first+", "+second, list...)+pipeline("q", "", testCard, "nvjpegenc", writes("{name}")), applied)
+	r.awaitFrames("clip.mp4", 1)
+	r.awaitFrames("q", 1)
+	r.save(stages(second+", absent.mp4", list...), applied)
+	r.awaitLog("absent.mp4: no such file")
+	r.save("pipelines:\n"+pipeline("renamed", second+", absent.mp4", list...), applied)
+	r.awaitFrames("clip.mp4", 2)
+	r.stop("1 live input stopped, 1 failed", "renamed/clip.mp4 gave", "in 1 connection")
+	for _, folder := range []string{"clip", "clip.mp4", "q"} {
+		r.expectOnceEach(folder)
+	}
+}
+
+func TestAnEditThatFailsAtWorkIsTakenBack(t *testing.T) {
+	t.Parallel()
+	file := clip(t)
+	r := start(t, stages(file, looped, "nvjpegenc", writes("out")))
+	r.awaitFrames("out", 1)
+	r.save(stages(file, looped, "identity: {error-after: 4}", "nvjpegenc", writes("other")), applied)
+	r.awaitLog(refused + ", and the old config runs on:\n  config.yaml:6:9: identity: ")
+	r.awaitFrames("out", 3)
+	r.stop("in 1 connection")
+}
+
+func TestStagesThatCannotWorkEndTheRun(t *testing.T) {
+	t.Parallel()
+	start(t, stages(clip(t), looped, "colorconv: {crop: [0, 0, 4000, 9]}", "nvjpegenc", writes("out"))).wait().
+		Expect(t, 1, "clip.mp4: the crop of 4000x9", "1 failed")
+	start(t, stages(clip(t), "nvdecsrc: {realtime: true, end: 0.2}", "nvjpegenc", writes("out"))).wait().Expect(t, 0, "1 input done: 5 frames")
+}
+
+// A pipe that nobody opens blocks filesink's start, and one that nobody reads its writes.
+func TestStuckStagesHoldNothingUp(t *testing.T) {
+	t.Parallel()
+	file, pipes := clip(t), t.TempDir()
+	good := func(folder string) string { return stages(file, looped, "nvjpegenc", writes(folder)) }
+	toPipe := func(name string) string {
+		check(t, syscall.Mkfifo(pipes+name, 0o600))
+		return stages(file, looped, "colorconv: {format: RGB, width: 640}", "filesink: {location: "+pipes+name+"}")
+	}
+	r := start(t, good("a"), "--listen", "0")
+	r.awaitFrames("a", 1)
+	r.save(toPipe("/unopened"), refused, "did not start within")
+	r.awaitFrames("a", 1)
+	r.expectOnceEach("a")
+
+	config := toPipe("/unread")
+	reader, err := os.OpenFile(pipes+"/unread", os.O_RDWR, 0)
+	check(t, err)
+	defer func() { _ = reader.Close() }()
+	r.save(config, applied)
+	expect(t, r.awaitHealth(http.StatusServiceUnavailable), "stopped taking frames")
+	r.save(good("b"), applied)
+	r.awaitFrames("b", 1)
+	r.awaitHealth(http.StatusOK)
+	r.awaitLog("the replaced stages did not finish within 5s")
+	r.stop("in 1 connection")
+}
+
+func TestOverloadDropsAndCountsFrames(t *testing.T) {
+	t.Parallel()
+	const fast = "caps: video/x-raw,format=GRAY8,width=16,height=16,framerate=500/1"
+	r := start(t, stages("", testCard, fast, "nvjpegenc", "identity: {sleep-time: 50000}", writes("out")))
+	r.awaitLog("cannot keep up")
+	r.save(stages("", testCard, fast, "nvjpegenc", writes("out")), applied)
+	r.awaitFrames("out", 300)
+	r.stop()
+	var given, dropped int
+	_, err := fmt.Sscanf(r.lineOf("p/p gave"), "p/p gave %d frames in 1 connection; dropped: %d", &given, &dropped)
+	if written := len(r.frames("out")); err != nil || dropped == 0 || written+dropped != given {
+		t.Errorf("of %d frames, %d were written and %d dropped: %v", given, written, dropped, err)
+	}
+}
+
+// The first file is held at a pipe until the edits are in.
+func TestEachFileIsDoneUnderOneConfig(t *testing.T) {
+	t.Parallel()
+	videos, pipe := t.TempDir(), t.TempDir()+"/pipe"
+	for _, name := range []string{"a.mp4", "b.mp4", "c.mp4"} {
+		fixtures.Write(t, fixtures.Read(t, fixtures.Path("h264-530.mp4")), videos, name)
+	}
+	check(t, syscall.Mkfifo(pipe, 0o600))
+	r := start(t, stages(videos, "nvdecsrc", "colorconv: {width: 32}", "nvjpegenc", "tee: [[{"+writes("{name}")+"}], [{filesink: {location: "+pipe+"}}]]"),
+		"-j", "1", "--listen", "0")
+	r.await("the first file", func() bool { _, status := r.get("metrics"); return hasLine(status, `state="active"} 1`) })
+	r.save(stages(videos, "nvdecsrc", "colorconv: {crop: [0, 0, 4000, 9]}", "nvjpegenc", writes("{name}")), refused, "config.yaml:6:9: the crop")
+	r.save(stages(videos, "nvdecsrc: {frames: 77}", "nvjpegenc", writes("{name}")), refused, "there is no frame 77")
+	r.save(stages(videos, "nvdecsrc", "colorconv: {width: 64}", "nvjpegenc", writes("{name}")), applied, "the edit is for 2 files; 1 begun before it")
+	fixtures.Read(t, pipe)
+	r.wait().Expect(t, 0, "3 inputs done: 15 frames", "The output of p is mixed: its files were done under 2 versions")
+	for name, width := range map[string]int{"a": 32, "b": 64, "c": 64} {
+		for frame := range 5 {
+			if got := r.picture(name, fmt.Sprint(frame, ".jpg")).Bounds().Dx(); got != width {
+				t.Errorf("%s/%d is %d wide", name, frame, got)
+			}
+		}
+	}
+}
