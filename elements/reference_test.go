@@ -2,36 +2,14 @@ package elements
 
 import (
 	"flag"
-	"fmt"
 	"regexp"
-	"strings"
 	"testing"
 
-	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/reference"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 var update = flag.Bool("update", false, "rewrite the property tables in docs/elements.md")
-
-func table(element property.Element) string {
-	text := "| Property | Values | Default | Meaning |\n|---|---|---|---|\n"
-	for _, p := range element.Properties {
-		values, initial := "text", ""
-		switch p.Kind {
-		case property.KindInt:
-			values = fmt.Sprintf("%d to %d", p.Min, p.Max)
-		case property.KindEnum:
-			values = "`" + strings.Join(p.Choices, "`, `") + "`"
-		case property.KindBool:
-			values = "`true`, `false`"
-		}
-		if p.Default != "" {
-			initial = "`" + p.Default + "`"
-		}
-		text += fmt.Sprintf("| `%s` | %s | %s | %s |\n", p.Name, values, initial, p.Help)
-	}
-	return text
-}
 
 func TestTheReferenceListsTheDeclaredProperties(t *testing.T) {
 	path := fixtures.Root("docs", "elements.md")
@@ -41,7 +19,7 @@ func TestTheReferenceListsTheDeclaredProperties(t *testing.T) {
 		if found == nil {
 			t.Fatalf("%s has no table", element.Name)
 		}
-		if want := table(element); *update {
+		if want := reference.Table(element); *update {
 			page = page[:found[2]] + want + page[found[3]:]
 		} else if page[found[2]:found[3]] != want {
 			t.Errorf("the table of %s is out of date; run 'go test ./elements -update'", element.Name)

@@ -27,12 +27,11 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 // Main runs the command line and returns the exit status.
 func Main() int {
 	root := &cobra.Command{
-		Use:               "pipeline",
-		Short:             "Turn video into frames, on an NVIDIA GPU or the CPU",
-		Version:           version.Number,
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		Use:           "pipeline",
+		Short:         "Turn video into frames, on an NVIDIA GPU or the CPU",
+		Version:       version.Number,
+		SilenceErrors: true,
+		SilenceUsage:  true,
 		RunE: func(command *cobra.Command, _ []string) error {
 			command.PrintErr(command.UsageString())
 			return statusUsage
@@ -41,7 +40,8 @@ func Main() int {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, command.CommandPath())
 	})
-	root.AddCommand(runCommand(), validateCommand(), probeCommand(), doctorCommand(), versionCommand())
+	root.AddCommand(runCommand(), validateCommand(), graphCommand(), elementsCommand(), schemaCommand(),
+		probeCommand(), doctorCommand(), versionCommand())
 
 	err := root.Execute()
 	if status, said := errors.AsType[exitStatus](err); said {
@@ -56,7 +56,8 @@ func Main() int {
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) { fmt.Println("framepipe", version.Number) },
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Run:               func(*cobra.Command, []string) { fmt.Println("framepipe", version.Number) },
 	}
 }
 
@@ -64,6 +65,7 @@ func doctorCommand() *cobra.Command {
 	var needGPU bool
 	command := &cobra.Command{
 		Use: "doctor", Short: "Show the libraries and GPUs found, and test each GPU stage against the CPU", Args: cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
 			report := doctor.Examine()
 			fmt.Print(report)

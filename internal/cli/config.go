@@ -21,9 +21,10 @@ type configFlags struct {
 func (f *configFlags) addTo(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVarP(&f.output, "output", "o", "", "write under `DIR`, the config's ${output}")
-	flags.StringArrayVar(&f.Sets, "set", nil, "set a property, as `STAGE.PROPERTY=VALUE`")
+	flags.StringArrayVar(&f.Sets, "set", nil, "set a property, as `[PIPELINE/]STAGE.PROPERTY=VALUE`")
 	flags.StringArrayVar(&f.Vars, "var", nil, "set a variable, as `NAME=VALUE`")
 	flags.StringVar(&f.Backend, "backend", "", "run every stage on this `BACKEND`: "+strings.Join(backend.Names, ", "))
+	f.addCompletions(command)
 }
 
 func (f *configFlags) load(command *cobra.Command, args []string) (*config.Config, error) {

@@ -36,6 +36,7 @@ func probeCommand() *cobra.Command {
 	flags.BoolVar(&asJSON, "json", false, "print a line of JSON for each file")
 	flags.BoolVar(&options.Decode, "decode", false, "decode every frame, to look for damage in all of them")
 	flags.StringVar(&choice, "backend", backend.Auto.String(), "decode on this `BACKEND`: "+strings.Join(backend.Names, ", "))
+	completeWords(command, "backend", backend.Names)
 	return command
 }
 

@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/framepipe/framepipe/elements"
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/graph"
+	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/reference"
+	"github.com/framepipe/framepipe/internal/schema"
+)
+
+// show writes a command's result. A full disk is no mistake of usage.
+func show(text string) error {
+	if _, err := os.Stdout.WriteString(text); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return statusFailed
+	}
+	return nil
+}
+
+func graphCommand() *cobra.Command {
+	formats := map[string]func(*config.Config) string{"mermaid": graph.Mermaid, "dot": graph.DOT}
+	var flags configFlags
+	var format string
+	command := &cobra.Command{
+		Use:     "graph CONFIG [INPUT...]",
+		Short:   "Draw a config's pipelines, for Mermaid or Graphviz",
+		Example: "  pipeline graph configs/decode.yaml --format dot | dot -Tsvg > decode.svg",
+		RunE: func(command *cobra.Command, args []string) error {
+			draw := formats[strings.ToLower(format)]
+			if draw == nil {
+				return fmt.Errorf("--format must be mermaid or dot, not %q", format)
+			}
+			c, err := flags.load(command, args)
+			if err != nil {
+				return err
+			}
+			return show(draw(c))
+		},
+	}
+	flags.addTo(command)
+	command.Flags().StringVar(&format, "format", "mermaid", "write this `FORMAT`: mermaid, dot")
+	completeWords(command, "format", slices.Sorted(maps.Keys(formats)))
+	return command
+}
+
+func elementsCommand() *cobra.Command {
+	var all bool
+	var search string
+	command := &cobra.Command{
+		Use:               "elements [NAME...]",
+		Short:             "Show the properties of framepipe's elements, or of any that are installed",
+		Example:           "  pipeline elements videoflip\n  pipeline elements --search 'png encoder'",
+		ValidArgsFunction: completeElements,
+		RunE: func(command *cobra.Command, names []string) error {
+			if !all && !command.Flags().Changed("search") {
+				return showElements(names)
+			}
+			if len(names) > 0 {
+				return errors.New("give either names, or --all or --search; put quotes around several words to search for")
+			}
+			return listElements(search)
+		},
+	}
+	command.Flags().BoolVar(&all, "all", false, "list every installed element")
+	command.Flags().StringVar(&search, "search", "", "list the installed elements with all these `WORDS` in their name, category or summary")
+	completeWords(command, "search", nil)
+	return command
+}
+
+func findElements(names []string) (found []property.Element, err error) {
+	for _, name := range names {
+		element, problem := config.FindElement(elements.Catalog(), name)
+		found, err = append(found, element), errors.Join(err, problem)
+	}
+	return found, err
+}
+
+func showElements(names []string) error {
+	found, err := findElements(names)
+	if err != nil {
+		return err
+	}
+	if len(names) == 0 {
+		found = elements.Catalog()
+	}
+	var parts []string
+	for _, element := range found {
+		parts = append(parts, reference.Help(element))
+	}
+	if len(names) == 0 {
+		parts = append(parts, "A stage may also be tee, caps or any installed GStreamer element: see 'pipeline elements --all'.\n")
+	}
+	return show(strings.Join(parts, "\n"))
+}
+
+// listings are the words that can be a stage, ours first.
+func listings() (all []gstx.Listing) {
+	for _, element := range elements.Catalog() {
+		all = append(all, gstx.Listing{Name: element.Name, Category: element.Category, Summary: element.Summary})
+	}
+	all = append(all, gstx.Listing{Name: config.Tee, Summary: config.TeeSummary}, gstx.Listing{Name: config.Caps, Summary: config.CapsSummary})
+	own := len(all)
+	for _, installed := range gstx.Installed() {
+		if !slices.ContainsFunc(all[:own], func(l gstx.Listing) bool { return l.Name == installed.Name }) {
+			all = append(all, installed)
+		}
+	}
+	return all
+}
+
+func listElements(search string) error {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, l := range listings() {
+		about := strings.ToLower(l.Name + " " + l.Category + " " + l.Summary)
+		if !slices.ContainsFunc(strings.Fields(strings.ToLower(search)), func(word string) bool { return !strings.Contains(about, word) }) {
+			_, _ = fmt.Fprintf(table, "%s\t%s\n", l.Name, l.Summary)
+		}
+	}
+	if _ = table.Flush(); text.Len() == 0 {
+		fmt.Fprintf(os.Stderr, "no installed element matches %q; its GStreamer plugin may be missing\n", search)
+		return statusFailed
+	}
+	return show(text.String())
+}
+
+func schemaCommand() *cobra.Command {
+	var all bool
+	command := &cobra.Command{
+		Use:               "schema [NAME...]",
+		Short:             "Print a JSON Schema of configs for editors, with the stock elements named",
+		Example:           "  pipeline schema videoflip v4l2src > framepipe.schema.json",
+		ValidArgsFunction: completeElements,
+		RunE: func(_ *cobra.Command, names []string) error {
+			found, err := findElements(names)
+			if err != nil {
+				return err
+			}
+			if all {
+				found = append(found, stockElements()...)
+			}
+			text, err := json.MarshalIndent(schema.For(append(elements.Catalog(), found...)), "", "  ")
+			if err != nil {
+				return err
+			}
+			return show(string(text) + "\n")
+		},
+	}
+	command.Flags().BoolVar(&all, "all", false, "describe every installed element")
+	return command
+}
+
+func stockElements() (all []property.Element) {
+	for _, installed := range gstx.Installed() {
+		if element, err := gstx.Stock(installed.Name); err != nil {
+			fmt.Fprintln(os.Stderr, "warning:", err)
+		} else {
+			all = append(all, element)
+		}
+	}
+	return all
+}

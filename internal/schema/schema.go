@@ -1,0 +1,114 @@
+// Package schema describes configs in JSON Schema, for completion and help in editors.
+// It uses draft 7, which all of them read.
+package schema
+
+import (
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/property"
+)
+
+type (
+	schema  = jsonschema.Schema
+	schemas = map[string]*schema
+)
+
+func ref(name string) *schema { return &schema{Ref: "#/definitions/" + name} }
+
+// described wraps a schema, since draft 7 ignores whatever stands beside a reference.
+func described(description string, s *schema) *schema {
+	return &schema{Description: description, AllOf: []*schema{s}}
+}
+
+func scalar(description string) *schema {
+	return &schema{Description: description, Types: []string{"string", "number", "boolean"}}
+}
+
+const mergeKey = "^<<$"
+
+// object takes only those keys, YAML's merge key, and keys that match the patterns.
+func object(description string, properties schemas, patterns ...string) *schema {
+	s := &schema{
+		Description: description, Type: "object", Properties: properties,
+		PatternProperties: schemas{mergeKey: {}}, AdditionalProperties: &schema{Not: &schema{}},
+	}
+	for _, pattern := range patterns {
+		s.PatternProperties[pattern] = &schema{}
+	}
+	return s
+}
+
+// For returns the schema of a config. It checks the properties of those elements, and
+// lets any other element pass.
+func For(elements []property.Element) *jsonschema.Schema {
+	const spare = "^" + config.SparePrefix
+	pipeline := object("A source, and the stages that its frames go through", schemas{
+		"inputs": {
+			Description: "Files, folders and URLs for nvdecsrc. Relative paths start at the config's folder",
+			Types:       []string{"array", "string", "number", "null"}, Items: scalar(""),
+		},
+		"stages": described("The elements, from a source to a sink or a tee", ref("stages")),
+	}, spare)
+	pipeline.AnyOf = []*schema{{Required: []string{"stages"}}, {Required: []string{"<<"}}}
+
+	root := object("The pipelines that 'pipeline run' runs", schemas{
+		"version": {Description: "The version of the config language", Enum: []any{1, "1"}},
+		"vars": {
+			Description: "Defaults for variables. ${x} reads one, and ${env:X} the environment",
+			Types:       []string{"object", "null"}, AdditionalProperties: scalar(""), PatternProperties: schemas{mergeKey: {}},
+			Properties: schemas{config.OutputVariable: scalar("The output folder, which -o sets")},
+		},
+		"pipelines": {
+			Description: "The pipelines by name, which run side by side",
+			Type:        "object", MinProperties: new(1), AdditionalProperties: pipeline, PatternProperties: schemas{mergeKey: {}},
+		},
+	}, spare)
+	root.Schema, root.Title, root.Required = "http://json-schema.org/draft-07/schema#", "framepipe config", []string{"pipelines"}
+	root.Definitions = schemas{}
+	root.Definitions["stages"] = &schema{Type: "array", MinItems: new(1), Items: stage(elements, root.Definitions)}
+	return root
+}
+
+const nameHelp = "The stage's name, for --set, the logs and the live view"
+
+// stage adds a definition for each element.
+func stage(elements []property.Element, definitions schemas) *schema {
+	keyed := object("", schemas{
+		"name":      scalar(nameHelp),
+		config.Tee:  {Description: config.TeeSummary, Type: "array", MinItems: new(1), Items: ref("stages")},
+		config.Caps: {Description: config.CapsSummary, Type: "string", MinLength: new(1), Examples: []any{"video/x-raw,format=RGB"}},
+	})
+	keyed.AdditionalProperties = &schema{Description: "Any installed GStreamer element", Types: []string{"object", "null"}}
+	keyed.MinProperties = new(1)
+	// One element, and perhaps a name beside it.
+	keyed.AnyOf = []*schema{
+		{MaxProperties: new(1), Not: &schema{Required: []string{"name"}}},
+		{MinProperties: new(2), MaxProperties: new(2), Required: []string{"name"}},
+		{Required: []string{"<<"}},
+	}
+
+	bare := []*schema{{Type: "string", MinLength: new(1), Not: &schema{Enum: []any{config.Tee, config.Caps}}}}
+	for _, element := range elements {
+		if keyed.Properties[element.Name] != nil {
+			continue
+		}
+		definition := "element-" + element.Name
+		definitions[definition] = properties(element)
+		keyed.Properties[element.Name] = ref(definition)
+		if element.Factory != element.Name { // a pattern, so that editors do not offer both
+			keyed.PatternProperties["^"+element.Factory+"$"] = ref(definition)
+		}
+		bare = append(bare, &schema{Description: element.Summary, Enum: []any{element.Name}})
+	}
+	return &schema{AnyOf: append(bare, keyed)}
+}
+
+func properties(element property.Element) *schema {
+	s := object(element.Summary, schemas{"name": scalar(nameHelp)})
+	s.Type, s.Types = "", []string{"object", "null"}
+	for _, spec := range config.Settable(element) {
+		s.Properties[spec.Name] = value(spec)
+	}
+	return s
+}
