@@ -1,8 +1,10 @@
 # make            bin/pipeline and the GStreamer plugin
 # make demo       install what is missing, build, and run the sample
 # make test       likewise, then the tests
+# make soak       500 random edits of a running camera pipeline
 # make lint       gofmt, go vet, golangci-lint and the PTX check
 # make bench      the CPU back end beside ffmpeg, on CLIP=file or a generated clip
+# make bench-reload  the time from saving a config to its first frame
 # make dist       a relocatable tarball
 # make gpu-check  that tarball with the conformance suite, for a GPU host
 #

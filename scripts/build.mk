@@ -27,7 +27,7 @@ endif
 # The binaries look for nvJPEG beside themselves, where a link leads to the toolkit's.
 LINK := -ldflags='-r $$ORIGIN'
 
-.PHONY: all test-tools run-tests lint ptx check-ptx bench dist gpu-check rehearse-gpu-check env
+.PHONY: all test-tools run-tests soak lint ptx check-ptx bench bench-reload dist gpu-check rehearse-gpu-check env
 all:
 	go build $(LINK) -o bin/pipeline ./cmd/pipeline
 	go build $(LINK) -buildmode=c-shared -o bin/libgstframepipe.so ./cmd/gstplugin
@@ -79,10 +79,14 @@ test-tools:
 run-tests: all build/fixtures/done test-tools $(DOUBLES)
 	CUDA_VISIBLE_DEVICES= go test -count=1 $$(go list ./... | grep -v /tests/doubles)
 ifdef CUDA_SHIM
-	LD_LIBRARY_PATH=$(CURDIR)/build/doubles FRAMEPIPE_TEST_BACKEND=gpu go test -count=1 ./tests/conformance ./tests/doubles
+	LD_LIBRARY_PATH=$(CURDIR)/build/doubles FRAMEPIPE_TEST_BACKEND=gpu go test -count=1 ./tests/conformance ./tests/doubles ./tests/camera ./tests/live
 else
 	@echo "framepipe: the GPU back end is not built in, so it was not tested" >&2
 endif
+
+soak: all build/fixtures/done test-tools $(DOUBLES)
+	CUDA_VISIBLE_DEVICES= EDITS=500 FRAMEPIPE_TEST_ALL=1 go test -count=1 -v -run RandomEdits ./tests/live
+	$(if $(CUDA_SHIM),LD_LIBRARY_PATH=$(CURDIR)/build/doubles FRAMEPIPE_TEST_BACKEND=gpu EDITS=500 go test -count=1 -v -run RandomEdits ./tests/live)
 
 ## Checks
 
@@ -124,6 +128,9 @@ CLIP ?= build/clip.mp4
 bench: all $(CLIP)
 	@scripts/install-deps test
 	go run ./bench/versus $(CLIP)
+
+bench-reload: all test-tools
+	FRAMEPIPE_TEST_ALL=1 go test -run '^$$' -bench SaveToFirstFrame -benchtime 100x ./tests/live
 
 dist: export VERSION := $(VERSION)
 dist: all

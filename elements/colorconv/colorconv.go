@@ -18,7 +18,7 @@ var Class = &gstx.Class[settings]{
 	Summary: "Converts colour, turns, crops and resizes in one pass, with a CUDA kernel or AVX2",
 	Table:   table,
 	Caps: func(s settings) (string, string) {
-		return gstx.RawCaps(frame.Formats...), gstx.RawCaps(s.formats()...)
+		return gstx.RawCaps(frame.Formats...), gstx.RawCaps(s.formats()...) + s.fixedSides()
 	},
 	Unchanged: []string{"framerate"},
 	NewFilter: func(element *gstx.Element, s settings) gstx.Filter { return &filter{element: element, settings: s} },

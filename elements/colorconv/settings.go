@@ -2,6 +2,7 @@ package colorconv
 
 import (
 	"errors"
+	"strconv"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/convert"
@@ -105,4 +106,15 @@ func (s settings) formats() []*frame.Format {
 		return convert.OutputFormats
 	}
 	return []*frame.Format{s.format}
+}
+
+// fixedSides are the caps fields that the settings fix, whatever the input.
+func (s settings) fixedSides() (fields string) {
+	if s.size.Width > 0 {
+		fields += ",width=" + strconv.Itoa(s.size.Width)
+	}
+	if s.size.Height > 0 {
+		fields += ",height=" + strconv.Itoa(s.size.Height)
+	}
+	return fields
 }

@@ -4,18 +4,24 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/runner"
 )
 
 // configFlags are the flags that change a config.
 type configFlags struct {
 	config.Overrides
 	output string
+	// path and text are the config that load has read.
+	path string
+	text []byte
 }
 
 func (f *configFlags) addTo(command *cobra.Command) {
@@ -38,7 +44,29 @@ func (f *configFlags) load(command *cobra.Command, args []string) (*config.Confi
 		f.Vars = append(f.Vars, config.OutputVariable+"="+f.output)
 	}
 	f.Inputs = args[1:]
-	return config.Load(args[0], elements.Catalog(), f.Overrides)
+	text, err := config.Read(args[0])
+	if err != nil {
+		return nil, err
+	}
+	f.path, f.text = args[0], text
+	return f.parse(text)
+}
+
+func (f *configFlags) parse(text []byte) (*config.Config, error) {
+	return config.Parse(f.path, text, elements.Catalog(), f.Overrides)
+}
+
+var registerElements = sync.OnceValue(func() error {
+	gstx.Init()
+	return elements.Register(nil)
+})
+
+// checkElements finds the mistakes that only the real elements can tell.
+func checkElements(c *config.Config) error {
+	if err := registerElements(); err != nil {
+		return err
+	}
+	return runner.Check(c)
 }
 
 func parseBackend(name string) (backend.Choice, error) {
@@ -54,7 +82,10 @@ func validateCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "validate CONFIG", Short: "Check a config without running it", Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			_, err := flags.load(command, args)
+			c, err := flags.load(command, args)
+			if err == nil {
+				err = checkElements(c)
+			}
 			if err == nil {
 				fmt.Println(args[0], "is valid")
 			}

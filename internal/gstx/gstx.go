@@ -20,18 +20,6 @@ import (
 	"github.com/go-gst/go-gst/gst"
 )
 
-// Init starts GStreamer, once, for a program that registers our elements itself. It
-// takes our plugin out of the registry: loading it would start a second Go runtime.
-// The scan for plugins is safe, as it runs in a process of its own.
-var Init = sync.OnceFunc(func() {
-	gst.Init(nil)
-	registry := C.gst_registry_get()
-	if plugin := C.gst_registry_find_plugin(registry, cString(PluginName)); plugin != nil {
-		C.gst_registry_remove_plugin(registry, plugin)
-		C.gst_object_unref(C.gpointer(plugin))
-	}
-})
-
 // Version is GStreamer's version.
 func Version() string { return takeString(C.gst_version_string()) }
 

@@ -50,7 +50,7 @@ func runWith(t *testing.T, overrides config.Overrides, jobs int) outcome {
 		t.Fatal(err)
 	}
 	var log strings.Builder
-	summary := runner.Run(t.Context(), c, runner.Options{Jobs: jobs, Log: &log})
+	summary := runner.New(c, runner.Options{Jobs: jobs, Log: &log}).Run(t.Context())
 	return outcome{summary.Failed(), log.String() + summary.String(), output}
 }
 

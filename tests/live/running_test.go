@@ -100,7 +100,9 @@ func (r *running) output() string {
 	return r.log.String()
 }
 
-func (r *running) path(parts ...string) string { return filepath.Join(append([]string{r.folder}, parts...)...) }
+func (r *running) path(parts ...string) string {
+	return filepath.Join(append([]string{r.folder}, parts...)...)
+}
 
 // await fails at once if the program ends first.
 func (r *running) await(what string, done func() bool) {
