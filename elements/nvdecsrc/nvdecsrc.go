@@ -1,4 +1,4 @@
-// Package nvdecsrc is the element that decodes the frames asked of a video file.
+// Package nvdecsrc is the element that decodes the frames asked of a video file or a camera.
 package nvdecsrc
 
 import (
@@ -13,18 +13,18 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/sample"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 // Class defines the element.
 var Class = &gstx.Class[settings]{
-	Name: "nvdecsrc", Title: "Video file source", Category: "Source/Decoder/Video",
-	Summary:   "Decodes the frames asked of a video file, with NVDEC or libavcodec",
+	Name: "nvdecsrc", Title: "Video file and camera source", Category: "Source/Decoder/Video",
+	Summary:   "Decodes the frames asked of a video file or a camera, with NVDEC or libavcodec",
 	Table:     table,
 	Caps:      func(settings) (string, string) { return "", gstx.RawCaps(frame.Formats...) },
 	NewSource: open,
 }
 
+// source reads a file.
 type source struct {
 	element      *gstx.Element
 	input        frame.Input
@@ -37,25 +37,29 @@ type source struct {
 	empty, reported bool
 }
 
+const noFrameFits = "no frame fits the choice of start, end and sampler"
+
 func open(element *gstx.Element, s settings) (gstx.Source, error) {
-	if s.location == "" {
+	switch {
+	case s.location == "":
 		return nil, errors.New("location is not set")
+	case s.isLive() || s.mayBeLive() && s.camera != nil:
+		return openLive(element, s)
+	case decode.Location(s.location).IsHTTP():
+		return openHTTP(element, s)
 	}
-	input := frame.Input{Source: s.location, Name: cmp.Or(s.inputName, store.NameOf(s.location))}
-	spec, err := s.spec()
-	if err != nil {
-		return nil, err
-	}
-	spec.Name = input.Name
-	options := decode.Options{Stream: s.stream, Threads: cmp.Or(s.threads, decode.Threads(1)), Sample: spec}
-	reader, err := decode.Open(s.location, element.NewStage(s.Request), options)
+	reader, err := decode.Open(s.location, element.NewStage(s.Request), s.fileOptions())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.location, err)
 	}
+	return newSource(element, s, reader), nil
+}
+
+func newSource(element *gstx.Element, s settings, reader *decode.Reader) *source {
 	return &source{
-		element: element, input: input, failOnDamage: s.failOnDamage, reader: reader, empty: true,
-		repacker: repacker{accepts: element.Accepts}, rate: sampledRate(&spec, reader.Rate()),
-	}, nil
+		element: element, input: s.input(), failOnDamage: s.failOnDamage, reader: reader, empty: true,
+		repacker: repacker{accepts: element.Accepts}, rate: reader.Sample.SampledRate(reader.Rate()),
+	}
 }
 
 func (s *source) Next(ctx context.Context) (gstx.Frame, error) {
@@ -87,7 +91,7 @@ func (s *source) end(cause error) error {
 		if errors.Is(cause, sample.ErrSkipped) {
 			s.element.Warn(fmt.Sprintf("%s: %v", s.input.Source, cause))
 		} else if s.empty {
-			s.element.Warn(s.input.Source + ": no frame fits the choice of start, end and sampler")
+			s.element.Warn(s.input.Source + ": " + noFrameFits)
 		}
 		if damage != nil && !s.failOnDamage {
 			s.element.Warn(damage.Error())
@@ -109,8 +113,9 @@ func (s *source) Seek(to time.Duration) error {
 
 func (s *source) Input() frame.Input { return s.input }
 
-func (s *source) Start() time.Duration {
-	spec := &s.reader.Sample
+func (s *source) Start() time.Duration { return startOf(&s.reader.Sample) }
+
+func startOf(spec *sample.Spec) time.Duration {
 	if spec.Start == nil || spec.ClipLength > 0 {
 		return 0
 	}

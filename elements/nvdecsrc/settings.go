@@ -1,14 +1,19 @@
 package nvdecsrc
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"math"
-	"math/big"
+	"time"
 
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/internal/store"
 )
 
 type settings struct {
@@ -16,6 +21,11 @@ type settings struct {
 	location, inputName string
 	stream, threads     int
 	failOnDamage        bool
+
+	udp, realtime, loop bool
+	timeout             string
+	// camera is nil unless the element has been joined to one.
+	camera *Camera
 
 	// sample lacks what is kept below as the user wrote it.
 	sample                          sample.Spec
@@ -26,15 +36,24 @@ type settings struct {
 const (
 	noSeed        = -1
 	maxClipLength = 1 << 16
+
+	minTimeout, maxTimeout = 10 * time.Millisecond, 24 * time.Hour
 )
 
 var table = property.Table[settings]{
-	Defaults: settings{seed: noSeed, sample: sample.Spec{ClipStride: 1}},
+	Defaults: settings{seed: noSeed, timeout: fmt.Sprint(decode.DefaultTimeout.Seconds()), sample: sample.Spec{ClipStride: 1}},
 	Properties: append([]property.Property[settings]{
-		property.Text("location", "The file to read", nil, func(s *settings) *string { return &s.location }),
+		property.Text("location", "A file, or an rtsp, rtsps, http or https URL", func(text string) error { return decode.Location(text).Check() },
+			func(s *settings) *string { return &s.location }),
 		property.Text("input-name", "What {name} stands for; by default the file's name without its extension", nil,
 			func(s *settings) *string { return &s.inputName }),
 		property.Int("stream", "Which video stream, counted from 0; cover art does not count", 0, 1023, func(s *settings) *int { return &s.stream }),
+		property.Enum("transport", "How an RTSP camera sends its video", []property.Choice[bool]{{Name: "tcp"}, {Name: "udp", Value: true}},
+			func(s *settings) *bool { return &s.udp }),
+		property.Text("timeout", "Seconds without a frame before a connection counts as stalled; it also bounds connecting", property.Parses(parseTimeout),
+			func(s *settings) *string { return &s.timeout }),
+		property.Bool("realtime", "Play a file at the pace of its times, as a camera would", func(s *settings) *bool { return &s.realtime }),
+		property.Bool("loop", "Play a file again and again, with indices and times going on", func(s *settings) *bool { return &s.loop }),
 		property.Text("start", "Leave out the frames before this time, in seconds or as 1:30", property.Parses(sample.ParseSeconds),
 			func(s *settings) *string { return &s.start }),
 		property.Text("end", "Leave out the frames from this time on", property.Parses(sample.ParseSeconds), func(s *settings) *string { return &s.end }),
@@ -57,14 +76,17 @@ var table = property.Table[settings]{
 				{Name: "keep", Value: sample.Keep}, {Name: "repeat", Value: sample.Repeat}, {Name: "skip", Value: sample.Skip}, {Name: "fail", Value: sample.Fail},
 			},
 			func(s *settings) *sample.Short { return &s.sample.Short }),
-		property.Enum("on-error", "Whether damage that was concealed is a warning, or fails the input once its frames are out",
+		property.Enum("on-error", "Whether damage that was concealed is a warning, or fails the input once its frames are out; a live input leaves the damaged frames out instead",
 			[]property.Choice[bool]{{Name: "conceal"}, {Name: "fail", Value: true}}, func(s *settings) *bool { return &s.failOnDamage }),
 		property.Int("threads", "Threads for decoding on the CPU, or decoders on the GPU; 0 suits one input that has the machine to itself", 0, 64,
 			func(s *settings) *int { return &s.threads }),
 	}, property.Backend(func(s *settings) *backend.Request { return &s.Request })...),
 	Check: func(s settings) error {
-		_, err := s.spec()
-		return err
+		spec, err := s.spec()
+		if err != nil || !s.isLive() {
+			return err
+		}
+		return spec.CheckLive()
 	},
 }
 
@@ -82,17 +104,43 @@ func (s settings) spec() (sample.Spec, error) {
 	return spec, errors.Join(append(problems[:], spec.Check())...)
 }
 
-// sampledRate is the frame rate for the caps: unknown where the sampler has none.
-func sampledRate(spec *sample.Spec, nominal frame.Ratio) frame.Ratio {
-	if !nominal.Known() || spec.ClipLength > 0 {
-		return nominal
+func (s settings) isLive() bool { return s.realtime || s.loop || decode.Location(s.location).IsRTSP() }
+
+func (s settings) mayBeLive() bool {
+	location := decode.Location(s.location)
+	return s.isLive() || location.IsHTTP() && !location.NamesFile()
+}
+
+func (s settings) paced() bool {
+	return s.realtime || !s.loop || !decode.Location(s.location).NamesFile()
+}
+
+func (s settings) input() frame.Input {
+	return frame.Input{Source: address.Redact(s.location), Name: cmp.Or(s.inputName, store.NameOf(s.location))}
+}
+
+func (s settings) connection() decode.Connection {
+	return decode.Connection{Location: decode.Location(s.location), Stream: s.stream, UDP: s.udp, Realtime: s.realtime, Loop: s.loop}
+}
+
+// tuning is for settings that have been validated.
+func (s settings) tuning() decode.Tuning {
+	t := decode.Tuning{Request: s.Request, Threads: s.threads, Strict: s.failOnDamage}
+	t.Timeout, _ = parseTimeout(s.timeout)
+	t.Sample, _ = s.spec()
+	t.Sample.Name = s.input().Name
+	return t
+}
+
+func (s settings) fileOptions() decode.Options {
+	return decode.Options{Stream: s.stream, Threads: cmp.Or(s.threads, decode.Threads(1)), Sample: s.tuning().Sample}
+}
+
+func parseTimeout(text string) (time.Duration, error) {
+	if seconds, _ := sample.ParseSeconds(text); seconds != nil {
+		if length, _ := seconds.Float64(); length >= minTimeout.Seconds() && length <= maxTimeout.Seconds() {
+			return time.Duration(length * float64(time.Second)), nil
+		}
 	}
-	rate := big.NewRat(int64(nominal.Num), int64(nominal.Den)*int64(max(1, spec.Every)))
-	if spec.Rate != nil && spec.Rate.Cmp(rate) < 0 {
-		rate = spec.Rate
-	}
-	if spec.Count > 0 || spec.Frames != nil || spec.Times != nil || spec.Keyframes || max(rate.Num().BitLen(), rate.Denom().BitLen()) > 31 {
-		return frame.Ratio{}
-	}
-	return frame.Ratio{Num: int(rate.Num().Int64()), Den: int(rate.Denom().Int64())}
+	return 0, fmt.Errorf("%q is not a time from %g to %g seconds", text, minTimeout.Seconds(), maxTimeout.Seconds())
 }

@@ -1,6 +1,10 @@
 package decode
 
-import "github.com/framepipe/framepipe/internal/backend"
+import (
+	"time"
+
+	"github.com/framepipe/framepipe/internal/backend"
+)
 
 // budgets bound what one reader holds, in bytes. Past them it waits, or reads or
 // decodes again; its frames stay the same.
@@ -23,3 +27,15 @@ var budget = budgets{
 	recentPackets: 32 << 20, fedPackets: 64 << 20, recentFrames: 32 << 20, heldFrames: 256 << 20, readOver: 1 << 20,
 	lane: map[backend.Choice]int{backend.CPU: 48 << 20, backend.GPU: 256 << 20},
 }
+
+// liveBudget bounds what one live reader holds.
+var liveBudget = struct {
+	// queuedPackets is the bytes that wait for the decoder, and lag how long they may.
+	// A playlist's come a segment at a time.
+	queuedPackets    int
+	lag, playlistLag time.Duration
+	// replayPackets is the bytes that are kept since the last key frame.
+	replayPackets int
+	// clipFrames is the bytes that wait for their clips to be whole.
+	clipFrames int
+}{queuedPackets: 32 << 20, lag: 5 * time.Second, playlistLag: 30 * time.Second, replayPackets: 32 << 20, clipFrames: 1 << 30}

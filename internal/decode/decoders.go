@@ -28,8 +28,10 @@ type decoders struct {
 	backend backend.Choice
 	// threads is how many may be at work, in one decoder or in several.
 	threads     int
-	newHardware func() (decoder, error)
-	idle        frame.Pool[int, *libav.Decoder]
+	newHardware func(prompt bool) (decoder, error)
+	// prompt is set where a frame's delay matters more than the number in a second.
+	prompt bool
+	idle   frame.Pool[int, *libav.Decoder]
 	// fed counts the packets that the decoders were given.
 	fed *atomic.Int64
 }
@@ -64,7 +66,7 @@ func (d *decoders) start(threads int, s *stretch, packets supply) (*pass, error)
 
 func (d *decoders) open(threads int, reuse bool) (decoder, error) {
 	if d.backend == backend.GPU {
-		return d.newHardware()
+		return d.newHardware(d.prompt)
 	}
 	if !reuse {
 		opened, err := d.stream.NewDecoder(threads)

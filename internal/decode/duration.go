@@ -23,9 +23,12 @@ func (r *Reader) Duration() time.Duration {
 
 // scanDuration works on a reader of its own, as this one may be busy.
 func (r *Reader) scanDuration() time.Duration {
+	if r.file.remote != nil {
+		return 0
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), maxDurationScan)
 	defer cancel()
-	other, err := openToIndex(r.file.path, backend.NewStage(backend.Request{Choice: backend.CPU}, nil), Options{Stream: r.Stream})
+	other, err := openToIndex(ctx, r.file.path, backend.NewStage(backend.Request{Choice: backend.CPU}, nil), Options{Stream: r.Stream})
 	if err != nil {
 		return 0
 	}

@@ -9,20 +9,37 @@ import (
 	"github.com/framepipe/framepipe/internal/decode/libav"
 )
 
-// file is one video stream of a local file.
+// file is one video stream of a file.
 type file struct {
-	path      string
+	path string
+	// remote, if set, stands in for the path. spool is the copy that the path leads to, if any.
+	remote    *libav.Remote
+	spool     *os.File
 	stream    int
 	interrupt *libav.Interrupt
 }
 
-func newFile(path string, stream int) file { return file{path, stream, &libav.Interrupt{}} }
+func newFile(path string, stream int) file {
+	return file{path: path, stream: stream, interrupt: &libav.Interrupt{}}
+}
 
 func (f file) open() (*libav.Demuxer, error) {
-	if err := f.check(); err != nil {
+	if f.remote != nil {
+		response, err := libav.Get(*f.remote, f.interrupt)
+		if err != nil {
+			return nil, err
+		}
+		return response.Demux(f.stream, false)
+	} else if err := f.check(); err != nil {
 		return nil, err
 	}
 	return libav.Open(f.path, f.stream, f.interrupt)
+}
+
+func (f file) close() {
+	if f.spool != nil {
+		_ = f.spool.Close()
+	}
 }
 
 // check names the plain causes, and keeps a pipe from blocking a run.

@@ -49,7 +49,7 @@ type nvdec struct {
 }
 
 // hardwareFor returns what makes NVDEC decoders for a stream, or why there are none.
-func hardwareFor(stream *libav.Stream, device int) (func() (decoder, error), error) {
+func hardwareFor(stream *libav.Stream, device int) (func(prompt bool) (decoder, error), error) {
 	g, err := trustedGPU(device)
 	if err != nil {
 		return nil, err
@@ -61,12 +61,17 @@ func hardwareFor(stream *libav.Stream, device int) (func() (decoder, error), err
 	if format := stream.Video.Format; format == nil || format.Model != frame.ModelYUV {
 		return nil, fmt.Errorf("%s that is not YUV is not decoded on NVDEC", codec.id)
 	}
-	return func() (decoder, error) { return g.open(stream) }, nil
+	return func(prompt bool) (decoder, error) { return g.open(stream, prompt) }, nil
 }
 
-func (g *gpu) open(stream *libav.Stream) (decoder, error) {
+// isHardwareDamage reports whether NVDEC failed for the fault of the stream.
+func isHardwareDamage(err error) bool {
+	return errors.Is(err, libav.ErrDamaged) || errors.Is(err, cuvid.ErrDamaged)
+}
+
+func (g *gpu) open(stream *libav.Stream, prompt bool) (decoder, error) {
 	codec := hardwareCodecs[stream.Codec]
-	n := &nvdec{codec: codec, surfaces: surfaces{gpu: g, stream: stream, reorders: codec.split != nil}}
+	n := &nvdec{codec: codec, surfaces: surfaces{gpu: g, stream: stream, reorders: codec.split != nil, prompt: prompt}}
 	err := g.Do(func() (err error) {
 		if n.rewriter, err = stream.NewRewriter(cmp.Or(codec.rewriter, "null")); err != nil {
 			return err

@@ -39,6 +39,8 @@ type surfaces struct {
 	stream *libav.Stream
 	// reorders is set where a picture may be displayed with a later packet.
 	reorders bool
+	// prompt is set where no picture is to wait.
+	prompt bool
 
 	// current is the packet being parsed, and answered whether it had an effect.
 	current  label
@@ -142,7 +144,7 @@ func (s *surfaces) Display(shown cuvid.Shown) error {
 	if !l.hidden {
 		s.waiting = append(s.waiting, queued{shown, l})
 	}
-	if len(s.waiting) > lookahead {
+	if len(s.waiting) > lookahead || s.prompt && len(s.waiting) > 0 {
 		return s.copyOldest()
 	}
 	return nil

@@ -4,6 +4,8 @@
 // A tape numbers the packets. An index lists the frames that they make, by
 // prediction where that is safe and otherwise by decoding. A planner turns the
 // sampler's picks into runs, each on a decoder of its own.
+//
+// Live is the reader of cameras, which keeps no such lists.
 package decode
 
 import (
@@ -30,6 +32,8 @@ type Frame struct {
 	Clip    int64
 	// PTS never falls from frame to frame. It is Time, except that clips lie end to end.
 	PTS time.Duration
+	// Captured is when a live input gave the frame.
+	Captured time.Time
 
 	// ordinal counts the sampler's picks.
 	ordinal int64
@@ -80,14 +84,21 @@ type Reader struct {
 
 // Open prepares to decode a local file.
 func Open(path string, stage *backend.Stage, options Options) (*Reader, error) {
-	r := &Reader{Options: options, file: newFile(path, options.Stream), stage: stage}
-	r.Threads = max(1, r.Threads)
-	demuxer, err := r.file.open()
+	f := newFile(path, options.Stream)
+	demuxer, err := f.open()
 	if err != nil {
 		return nil, err
 	}
+	return newReader(f, demuxer, stage, options)
+}
+
+// newReader takes over the file and its demuxer.
+func newReader(f file, demuxer *libav.Demuxer, stage *backend.Stage, options Options) (_ *Reader, err error) {
+	r := &Reader{Options: options, file: f, stage: stage}
+	r.Threads = max(1, r.Threads)
 	if r.stream, err = demuxer.Describe(); err != nil {
 		demuxer.Close()
+		f.close()
 		return nil, err
 	}
 	if r.Sample.ClipLength == 0 {
@@ -96,6 +107,7 @@ func Open(path string, stage *backend.Stage, options Options) (*Reader, error) {
 	// There is nothing to plan where every frame is wanted.
 	if err := r.newIndex(demuxer, !r.Sample.Consecutive()); err != nil {
 		r.stream.Close()
+		f.close()
 		return nil, err
 	}
 	return r, nil
@@ -228,4 +240,5 @@ func (r *Reader) Close() {
 	r.file.interrupt.Set()
 	r.closeIndex()
 	r.stream.Close()
+	r.file.close()
 }

@@ -33,7 +33,7 @@ func (g *gpu) selfTest() error {
 	defer stream.Close()
 	clip := newTape(demuxer, nil, stream, true)
 	defer clip.close()
-	onGPU, err := g.open(stream)
+	onGPU, err := g.open(stream, false)
 	if err != nil {
 		return err
 	}

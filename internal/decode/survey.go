@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode/libav"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/sample"
 )
@@ -29,20 +28,10 @@ type Survey struct {
 	Damage error
 }
 
-// Contents lists a file's streams, and names its container.
-func Contents(path string) (container string, tracks []libav.Track, err error) {
-	demuxer, err := newFile(path, 0).open()
-	if err != nil {
-		return "", nil, err
-	}
-	defer demuxer.Close()
-	return demuxer.Container(), demuxer.Tracks(), nil
-}
-
 // SurveyStream counts a stream's frames, decoding them only where it must or where
 // the options say so. The stage hears which back end decodes the stream.
 func SurveyStream(ctx context.Context, path string, stage *backend.Stage, options Options) (*Survey, error) {
-	r, err := openToIndex(path, stage, options)
+	r, err := openToIndex(ctx, path, stage, options)
 	if err != nil {
 		return nil, err
 	}
@@ -73,8 +62,11 @@ func SurveyStream(ctx context.Context, path string, stage *backend.Stage, option
 }
 
 // openToIndex returns a reader that gives only the first frame.
-func openToIndex(path string, stage *backend.Stage, options Options) (*Reader, error) {
+func openToIndex(ctx context.Context, path string, stage *backend.Stage, options Options) (*Reader, error) {
 	options.Sample = sample.Spec{Frames: []sample.Span{{}}}
+	if location := Location(path); location.IsHTTP() {
+		return OpenURL(ctx, location, DefaultTimeout, stage, options)
+	}
 	return Open(path, stage, options)
 }
 

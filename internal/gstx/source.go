@@ -8,10 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync/atomic"
 	"time"
 	"unsafe"
 
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
@@ -33,6 +35,16 @@ type Source interface {
 	Close()
 }
 
+// MaybeLive is a Source that can be a live input, which takes no seeks. Live may be
+// called at any time.
+type MaybeLive interface{ Live() bool }
+
+// ErrNotSeekable refuses a seek without failing the pipeline.
+var ErrNotSeekable = errors.New("a live input cannot seek")
+
+// Inform posts a message on the bus that is not a warning.
+func (e *Element) Inform(text string) { e.post(C.GST_MESSAGE_INFO, text) }
+
 // Frame is a picture and its place in an input.
 type Frame struct {
 	Picture     *frame.Picture
@@ -47,6 +59,8 @@ type Frame struct {
 
 type runningSource struct {
 	Source
+	// source and name are those of input, as the last buffer had it.
+	input        frame.Input
 	source, name *C.char
 	// caps and orientation are what downstream was last told.
 	caps        *VideoCaps
@@ -63,8 +77,7 @@ type interruptible struct {
 }
 
 func newRunningSource(source Source) *runningSource {
-	input := source.Input()
-	s := &runningSource{Source: source, source: cString(input.Source), name: cString(input.Name)}
+	s := &runningSource{Source: source}
 	s.resume()
 	return s
 }
@@ -161,6 +174,9 @@ func (s *runningSource) newBuffer(f Frame) *C.GstBuffer {
 	if f.Duration > 0 {
 		buffer.duration = C.GstClockTime(f.Duration)
 	}
+	if input := s.Input(); input != s.input || s.source == nil {
+		s.input, s.source, s.name = input, cString(input.Source), cString(input.Name)
+	}
 	Buffer{buffer}.label(s.source, s.name, frame.Identity{Index: f.Index, Time: f.Time, Clip: f.Clip, Captured: f.Captured})
 	return buffer
 }
@@ -179,7 +195,11 @@ func fpSourceSeek(base *C.GstBaseSrc, segment *C.GstSegment) C.gboolean {
 	if start := C.guint64(s.Start()); segment.start < start && start < segment.stop {
 		segment.start, segment.time, segment.position = start, start, start
 	}
-	return e.check(s.Seek(to))
+	err := s.Seek(to)
+	if errors.Is(err, ErrNotSeekable) {
+		return C.FALSE
+	}
+	return e.check(err)
 }
 
 //export fpSourceQuery
@@ -190,8 +210,18 @@ func fpSourceQuery(base *C.GstBaseSrc, query *C.GstQuery) C.gboolean {
 	}
 	switch query._type {
 	case C.GST_QUERY_URI:
-		C.fp_answer_uri(query, s.source, s.name)
+		input := s.Input()
+		if C.fp_answer_uri(query, cString(input.Source), cString(input.Name)); address.IsURL(input.Source) {
+			C.gst_query_set_uri(query, cString(strings.ToValidUTF8(input.Source, "\uFFFD")))
+		}
 		return C.TRUE
+	case C.GST_QUERY_SEEKING:
+		if source, may := s.Source.(MaybeLive); may && source.Live() {
+			var format C.GstFormat
+			C.gst_query_parse_seeking(query, &format, nil, nil, nil)
+			C.gst_query_set_seeking(query, format, C.FALSE, -1, -1)
+			return C.TRUE
+		}
 	case C.GST_QUERY_DURATION:
 		var format C.GstFormat
 		if C.gst_query_parse_duration(query, &format, nil); format == C.GST_FORMAT_TIME && s.Duration() > 0 {

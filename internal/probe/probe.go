@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/decode/libav"
@@ -13,9 +14,11 @@ import (
 
 // Report describes a file. Scripts read it as JSON, so no field may change.
 type Report struct {
-	Source    string   `json:"source"`
-	Container string   `json:"container"`
-	Streams   []Stream `json:"streams"`
+	Source    string `json:"source"`
+	Container string `json:"container"`
+	// Live is set for a camera. Its streams have no count of frames, and the nominal rate.
+	Live    bool     `json:"live,omitempty"`
+	Streams []Stream `json:"streams"`
 }
 
 // Stream is any stream of the file. One that is video has either Video or Error.
@@ -75,18 +78,18 @@ type Options struct {
 	Decode bool
 }
 
-// File probes every stream of a file.
+// File probes every stream of a file or a URL.
 func File(ctx context.Context, path string, options Options) (*Report, error) {
-	container, tracks, err := decode.Contents(path)
+	contents, err := decode.List(ctx, decode.Location(path))
 	if err != nil {
 		return nil, err
 	}
-	report, videos := &Report{Source: path, Container: container}, 0
-	for i, track := range tracks {
+	report, videos := &Report{Source: address.Redact(path), Container: contents.Container, Live: contents.Live}, 0
+	for i, track := range contents.Tracks {
 		s := Stream{Index: i, Kind: track.Kind, Codec: track.Codec}
 		if track.Kind == libav.VideoTrack {
 			s.Number, videos = new(videos), videos+1
-			if s.Video, err = video(ctx, path, *s.Number, options); ctx.Err() != nil {
+			if s.Video, err = video(ctx, path, *s.Number, contents.Live, options); ctx.Err() != nil {
 				return nil, ctx.Err()
 			} else if err != nil {
 				s.Error = err.Error()
@@ -97,10 +100,14 @@ func File(ctx context.Context, path string, options Options) (*Report, error) {
 	return report, nil
 }
 
-func video(ctx context.Context, path string, stream int, options Options) (*Video, error) {
+func video(ctx context.Context, path string, stream int, live bool, options Options) (*Video, error) {
 	var use backend.Use
 	stage := backend.NewStage(options.Request, func(latest backend.Use) { use = latest })
-	s, err := decode.SurveyStream(ctx, path, stage, decode.Options{Stream: stream, Threads: decode.Threads(1), Straight: options.Decode})
+	survey := decode.SurveyStream
+	if live {
+		survey = decode.SurveyCamera
+	}
+	s, err := survey(ctx, path, stage, decode.Options{Stream: stream, Threads: decode.Threads(1), Straight: options.Decode})
 	if err != nil {
 		return nil, err
 	}
@@ -109,6 +116,9 @@ func video(ctx context.Context, path string, stream int, options Options) (*Vide
 		PixelAspect: fmt.Sprintf("%d:%d", s.Video.PixelAspect.Num, s.Video.PixelAspect.Den),
 		Frames:      s.Frames, Keyframes: s.Keyframes, Duration: float64(s.Duration) / 1e9, FPS: float64(s.Frames) / max(s.Duration.Seconds(), 1e-9),
 		Color: color(s), Decoder: "libavcodec", Backend: use.Backend.String(), Reason: use.Reason,
+	}
+	if live && s.Video.Rate.Known() {
+		v.FPS = s.Video.Rate.Float()
 	}
 	if v.Rotation, v.Mirrored = s.Video.Orientation.Rotation(); use.Backend == backend.GPU {
 		v.Decoder = "nvdec"

@@ -19,7 +19,7 @@ func (r *Report) Text() string {
 			continue
 		}
 		_, _ = fmt.Fprintf(table, "  video stream %d: %s\n", *s.Number, s.Codec)
-		for _, row := range s.rows() {
+		for _, row := range s.rows(r.Live) {
 			if row[1] != "" {
 				_, _ = fmt.Fprintf(table, "    %s\t%s\n", row[0], row[1])
 			}
@@ -29,16 +29,20 @@ func (r *Report) Text() string {
 	return text.String()
 }
 
-func (s Stream) rows() [][2]string {
+func (s Stream) rows(live bool) [][2]string {
 	if s.Video == nil {
 		return [][2]string{{"error", s.Error}}
 	}
 	c, keys := s.Color, fmt.Sprint(s.Keyframes[:min(len(s.Keyframes), shownKeyframes)])
+	frames := fmt.Sprintf("%d in %.3f s, %.3f a second", s.Frames, s.Duration, s.FPS)
+	if live {
+		frames = "live" + note(s.FPS > 0, fmt.Sprintf(", %.3f a second", s.FPS))
+	}
 	return [][2]string{
 		{"picture", fmt.Sprintf("%dx%d %s", s.Width, s.Height, s.PixelFormat) +
 			note(s.PixelAspect != "1:1", ", pixels "+s.PixelAspect) + note(s.Interlaced, ", interlaced")},
-		{"frames", fmt.Sprintf("%d in %.3f s, %.3f a second", s.Frames, s.Duration, s.FPS)},
-		{"key frames", fmt.Sprint(len(s.Keyframes)) +
+		{"frames", frames},
+		{"key frames", note(!live, fmt.Sprint(len(s.Keyframes))) +
 			note(len(s.Keyframes) > 0, ", at "+strings.Trim(keys, "[]")) + note(len(s.Keyframes) > shownKeyframes, " ...")},
 		{"colour", fmt.Sprintf("%s%s, %s range, %s primaries, %s transfer%s",
 			c.Matrix, note(c.Guessed, " (untagged)"), c.Range, c.Primaries, c.Transfer, note(c.HDR, ", HDR"))},

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math/big"
 	"strings"
+
+	"github.com/framepipe/framepipe/internal/frame"
 )
 
 // Short says what to do where there are too few frames for Count or a clip.
@@ -85,4 +87,19 @@ func (s *Spec) start() *big.Rat {
 		return new(big.Rat)
 	}
 	return s.Start
+}
+
+// SampledRate is the rate of the frames chosen: unknown where the sampler has none.
+func (s *Spec) SampledRate(nominal frame.Ratio) frame.Ratio {
+	if !nominal.Known() || s.ClipLength > 0 {
+		return nominal
+	}
+	rate := big.NewRat(int64(nominal.Num), int64(nominal.Den)*int64(max(1, s.Every)))
+	if s.Rate != nil && s.Rate.Cmp(rate) < 0 {
+		rate = s.Rate
+	}
+	if s.Count > 0 || s.Frames != nil || s.Times != nil || s.Keyframes || max(rate.Num().BitLen(), rate.Denom().BitLen()) > 31 {
+		return frame.Ratio{}
+	}
+	return frame.Ratio{Num: int(rate.Num().Int64()), Den: int(rate.Denom().Int64())}
 }

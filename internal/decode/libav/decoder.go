@@ -42,6 +42,7 @@ type Decoder struct {
 
 // NewDecoder returns a decoder for the stream.
 func (s *Stream) NewDecoder(threads int) (*Decoder, error) {
+	listen()
 	codec := C.avcodec_find_decoder(s.parameters.codec_id)
 	if codec == nil {
 		return nil, fmt.Errorf("there is no decoder for the video codec %q", s.Codec)

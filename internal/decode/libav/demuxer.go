@@ -19,7 +19,7 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// Demuxer reads the packets of one video stream of a file.
+// Demuxer reads the packets of one video stream of a file or a camera.
 type Demuxer struct {
 	format    *C.AVFormatContext
 	stream    *C.AVStream
@@ -29,6 +29,8 @@ type Demuxer struct {
 	early string
 	// position is that of the last packet that had one.
 	position int64
+	// remote is set for a URL, and live if that is not a file.
+	remote, live bool
 	// pinner holds the Interrupt, which libavformat points to.
 	pinner runtime.Pinner
 }
@@ -52,6 +54,7 @@ func OpenBytes(file []byte) (*Demuxer, error) {
 }
 
 func open(location, extension string, n int, interrupt *Interrupt) (*Demuxer, error) {
+	listen()
 	url, hint := C.CString(location), C.CString("input"+extension)
 	defer C.free(unsafe.Pointer(url))
 	defer C.free(unsafe.Pointer(hint))
@@ -70,7 +73,14 @@ func open(location, extension string, n int, interrupt *Interrupt) (*Demuxer, er
 	return d, nil
 }
 
-func line(text *[C.LOG_LINE_SIZE]C.char) string { return strings.TrimSpace(C.GoString(&text[0])) }
+// line ends where a URL begins. One that was cut short could not be redacted.
+func line(text *[C.LOG_LINE_SIZE]C.char) string {
+	before, _, hasURL := strings.Cut(C.GoString(&text[0]), "://")
+	if hasURL {
+		before += "://..."
+	}
+	return strings.TrimSpace(before)
+}
 
 func refusedSize(log *C.Log) error {
 	if max(log.width, log.height) <= frame.MaxSide {
@@ -142,8 +152,14 @@ func (d *Demuxer) Next() (packet *Packet, damaged, err error) {
 	av := C.av_packet_alloc()
 	for failures := 0; packet == nil && err == nil; {
 		switch status := C.fp_av_read(d.format, av, d.log); {
-		case status < 0 && d.format.pb.error < 0 && d.format.pb.error != C.AV_END:
+		case d.live && status < 0 && status != C.AV_INVALID && status != C.AV_AGAIN, d.live && failures > maxFailures:
+			err = d.hangUp(status)
+		case d.remote && !d.live && d.brokenOff() != nil:
+			err = d.brokenOff()
+		case !d.remote && status < 0 && d.format.pb.error < 0 && d.format.pb.error != C.AV_END:
 			err = fmt.Errorf("reading the file failed: %w", check(d.format.pb.error))
+		case d.log.closed != 0 && status < 0 && !d.live:
+			err = io.EOF
 		case status == C.AV_END || failures > maxFailures:
 			err, damaged = io.EOF, cmp.Or(damaged, d.cutShort())
 		case status == C.AV_AGAIN:
@@ -165,6 +181,9 @@ func (d *Demuxer) Next() (packet *Packet, damaged, err error) {
 		damaged = fmt.Errorf("%w (%s)", ErrDamaged, line(&d.log.demuxer))
 		d.log.demuxer[0] = 0
 	}
+	if d.log.missed != 0 {
+		damaged, d.log.missed = fmt.Errorf("%w (packets were lost on the way)", ErrDamaged), 0
+	}
 	return packet, damaged, err
 }
 
@@ -174,6 +193,8 @@ func (d *Demuxer) cutShort() error {
 	size := int64(C.avio_size(d.format.pb))
 	fillsFile := func(packetSize int64) bool { return size%packetSize == 0 || (size-d.position)%packetSize == 0 }
 	switch {
+	case size <= 0 || d.IsPlaylist():
+		return nil
 	case d.Container() == "mpegts" && !slices.ContainsFunc([]int64{188, 192, 204}, fillsFile):
 		return fmt.Errorf("%w (the file ends within a transport packet)", ErrDamaged)
 	case last != nil && int64(last.pos) >= size:

@@ -25,6 +25,35 @@ int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint,
   return status;
 }
 
+int fp_av_request(AVIOContext **body, const AVInputFormat **kind, const char *url, const char *name_hint, const char *options,
+                  int32_t *interrupted, Log *log) {
+  AVDictionary *parsed = NULL;
+  int status = av_dict_parse_string(&parsed, options, "=", " ", 0);
+  if (status >= 0) status = LOGGED(log, avio_open2(body, url, AVIO_FLAG_READ, &(AVIOInterruptCB){is_set, interrupted}, &parsed));
+  av_dict_free(&parsed);
+  if (status >= 0) av_probe_input_buffer2(*body, kind, name_hint, NULL, 0, 0);
+  return status;
+}
+
+int fp_av_open_remote(AVFormatContext **format, AVIOContext *body, const AVInputFormat *kind, const char *url, const char *options,
+                      int32_t *interrupted, Log *log) {
+  AVDictionary *parsed = NULL;
+  int status = av_dict_parse_string(&parsed, options, "=", " ", 0);
+  if (status >= 0 && !(*format = avformat_alloc_context())) status = AVERROR(ENOMEM);
+  if (status >= 0) {
+    (*format)->pb = body;
+    (*format)->interrupt_callback = (AVIOInterruptCB){is_set, interrupted};
+    status = LOGGED(log, avformat_open_input(format, url, body ? kind : av_find_input_format("rtsp"), &parsed));
+  }
+  av_dict_free(&parsed);
+  return status;
+}
+
+int fp_av_is_refusal(int status) {
+  // Each such code is a tag that spells the number.
+  return (-status & 0xffff) == (-AVERROR_HTTP_OTHER_4XX & 0xffff);
+}
+
 int fp_av_probe(AVFormatContext *format, int64_t max_pixels, Log *log) {
   unsigned count = format->nb_streams;
   AVDictionary **options = av_calloc(count + 1, sizeof *options);

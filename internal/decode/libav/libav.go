@@ -13,7 +13,10 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-func init() { C.fp_av_init() }
+func init() { listen() }
+
+// listen takes FFmpeg's log, which gst-libav takes for itself when its plugin loads.
+func listen() { C.fp_av_init() }
 
 // Version is FFmpeg's version.
 func Version() string { return C.GoString(C.av_version_info()) }

@@ -17,6 +17,9 @@ typedef struct {
   char last[LOG_LINE_SIZE], demuxer[LOG_LINE_SIZE];
   // A picture size that was refused.
   unsigned width, height;
+  // What befell the network: a name was not found; a transfer broke off; the server
+  // closed one that had no stated length; RTP packets went missing.
+  int unresolved, broken, closed, missed;
 } Log;
 
 // What a decoder's threads have logged since they were last asked.
@@ -35,10 +38,18 @@ Faults fp_av_take_faults(Faults *faults);
 
 // Opens the one file at url. Reading it fails from when interrupted is set.
 int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, int32_t *interrupted, Log *log);
+// Sends an HTTP request, and finds the format of the answer if it has one.
+int fp_av_request(AVIOContext **body, const AVInputFormat **kind, const char *url, const char *name_hint, const char *options,
+                  int32_t *interrupted, Log *log);
+// Opens a body, which stays the caller's to close, or with NULL an RTSP url.
+int fp_av_open_remote(AVFormatContext **format, AVIOContext *body, const AVInputFormat *kind, const char *url, const char *options,
+                      int32_t *interrupted, Log *log);
 // Finds the streams' parameters, decoding no picture of more than max_pixels.
 int fp_av_probe(AVFormatContext *format, int64_t max_pixels, Log *log);
 int fp_av_read(AVFormatContext *format, AVPacket *packet, Log *log);
 void fp_av_close(AVFormatContext *format);
+// Reports whether a status stands for an HTTP or RTSP status from 400 to 499.
+int fp_av_is_refusal(int status);
 int fp_av_convert(AVFrame *frame, enum AVPixelFormat format, struct SwsContext **scaler);
 // Returns the picture order count of an H.264 or HEVC packet, or INT_MIN.
 int fp_av_order(AVCodecParserContext *parser, AVCodecContext *context, const AVPacket *packet);

@@ -31,12 +31,26 @@ static void note_fault(const AVCodecContext *decoder, const char *format) {
     __atomic_store_n(&faults->missing, 1, __ATOMIC_RELAXED);
 }
 
+static void note_network(Log *log, const char *format) {
+  if (av_strstart(format, "Failed to resolve hostname", NULL)) log->unresolved = 1;
+  if (av_strstart(format, "RTP: missed", NULL)) log->missed = 1;
+  if (av_strstart(format, "Failed to open segment", NULL) || strstr(format, ": partial file")) log->broken = 1;
+  // If the transfer cannot be resumed, the read fails.
+  if (av_strstart(format, "Will reconnect at", NULL)) log->broken = 0;
+}
+
 static void hear(void *context, int level, const char *format, va_list arguments) {
   const AVClass *class = context ? *(const AVClass **)context : NULL;
   if (class == avcodec_get_class()) note_fault(context, format);
   Log *log = listening;
-  if (!log || level > AV_LOG_ERROR) return;
+  if (!log || level > AV_LOG_WARNING) return;
+  note_network(log, format);
+  if (level > AV_LOG_ERROR) return;
   vsnprintf(log->last, LOG_LINE_SIZE, format, arguments);
+  if (av_strstart(format, "Stream ends prematurely", NULL)) {
+    const char *no_length = "18446744073709551615";
+    *(strstr(log->last, no_length) ? &log->closed : &log->broken) = 1;
+  }
   if (class == avformat_get_class() && !log->demuxer[0]) strcpy(log->demuxer, log->last);
   if (!log->width) sscanf(log->last, "Picture size %ux%u", &log->width, &log->height);
 }

@@ -1,0 +1,99 @@
+package nvdecsrc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/decode"
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gstx"
+)
+
+// httpSource reads a URL that is a file's, or may turn out to be. It connects in Next,
+// where waiting holds up no change of state.
+type httpSource struct {
+	element  *gstx.Element
+	settings settings
+	// camera is tried first, unless the URL names a file. file is set once there is one.
+	camera   *liveSource
+	isFinite atomic.Bool
+	file     atomic.Pointer[source]
+	// sought is where a seek went before then.
+	sought time.Duration
+}
+
+func openHTTP(element *gstx.Element, s settings) (_ gstx.Source, err error) {
+	h := &httpSource{element: element, settings: s}
+	if h.isFinite.Store(!s.mayBeLive()); s.mayBeLive() {
+		h.camera, err = openLive(element, s)
+	}
+	return h, err
+}
+
+func (h *httpSource) Next(ctx context.Context) (gstx.Frame, error) {
+	if !h.isFinite.Load() {
+		f, err := h.camera.Next(ctx)
+		if !errors.Is(err, decode.ErrFinite) {
+			return f, err
+		}
+		h.isFinite.Store(true)
+	}
+	if h.file.Load() == nil {
+		if err := h.openFile(ctx); err != nil {
+			return gstx.Frame{}, err
+		}
+	}
+	return h.file.Load().Next(ctx)
+}
+
+func (h *httpSource) openFile(ctx context.Context) error {
+	s := h.settings
+	reader, err := decode.OpenURL(ctx, decode.Location(s.location), s.tuning().Timeout, h.element.NewStage(s.Request), s.fileOptions())
+	if err != nil {
+		return fmt.Errorf("%s: %w", h.Input().Source, err)
+	}
+	h.file.Store(newSource(h.element, s, reader))
+	return h.Seek(h.sought)
+}
+
+func (h *httpSource) Seek(to time.Duration) error {
+	if file := h.file.Load(); file != nil {
+		return file.Seek(to)
+	} else if h.Live() && !h.camera.empty {
+		return gstx.ErrNotSeekable
+	}
+	h.sought = to
+	return nil
+}
+
+func (h *httpSource) Input() frame.Input { return h.settings.input() }
+
+func (h *httpSource) Start() time.Duration { return startOf(new(h.settings.tuning().Sample)) }
+
+func (h *httpSource) Live() bool { return !h.isFinite.Load() }
+
+func (h *httpSource) Duration() time.Duration {
+	if file := h.file.Load(); file != nil {
+		return file.Duration()
+	}
+	return 0
+}
+
+func (h *httpSource) Progress() float64 {
+	if file := h.file.Load(); file != nil {
+		return file.Progress()
+	}
+	return 0
+}
+
+func (h *httpSource) Close() {
+	if h.camera != nil {
+		h.camera.Close()
+	}
+	if file := h.file.Load(); file != nil {
+		file.Close()
+	}
+}

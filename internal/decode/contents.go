@@ -1,0 +1,81 @@
+package decode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/decode/libav"
+)
+
+// Contents is what a location holds.
+type Contents struct {
+	Container string
+	Tracks    []libav.Track
+	Live      bool
+}
+
+var errNoAnswer = fmt.Errorf("no frame came for %g s", DefaultTimeout.Seconds())
+
+// List tries once to open a location.
+func List(ctx context.Context, location Location) (Contents, error) {
+	if err := location.Check(); err != nil {
+		return Contents{}, err
+	}
+	if location.scheme() != "" {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, DefaultTimeout, errNoAnswer)
+		defer cancel()
+	}
+	f := newFile(string(location), 0)
+	defer context.AfterFunc(ctx, f.interrupt.Set)()
+	demuxer, err := openAny(location, f)
+	if err != nil {
+		return Contents{}, cmp.Or(context.Cause(ctx), err)
+	}
+	defer demuxer.Close()
+	return Contents{demuxer.Container(), demuxer.Tracks(), demuxer.IsLive()}, context.Cause(ctx)
+}
+
+func openAny(location Location, f file) (*libav.Demuxer, error) {
+	if location.IsRTSP() {
+		return libav.OpenRTSP(location.remote(0), 0, f.interrupt)
+	} else if !location.IsHTTP() {
+		return f.open()
+	}
+	response, err := libav.Get(location.remote(0), f.interrupt)
+	if err != nil {
+		return nil, err
+	}
+	return response.Demux(0, response.IsMultipart() || response.Length < 0 && !location.NamesFile())
+}
+
+// SurveyCamera is SurveyStream for a live input, of which it decodes one frame.
+func SurveyCamera(ctx context.Context, url string, stage *backend.Stage, options Options) (*Survey, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, DefaultTimeout, errNoAnswer)
+	defer cancel()
+	connection, tuning := Connection{Location: Location(url), Stream: options.Stream}, Tuning{Request: stage.Request, Timeout: DefaultTimeout}
+	l, err := OpenLive(connection, tuning, silent{stage})
+	if err != nil {
+		return nil, err
+	}
+	defer l.Close()
+	first, err := l.Next(ctx)
+	if problem := l.State().Problem; err != nil && problem != "" {
+		return nil, errors.New(problem)
+	} else if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	first.Picture.Release()
+	stream := l.player.session.stream
+	return &Survey{Pixels: stream.Pixels, Video: first.Video, Tags: stream.Tags, Keyframes: []int64{}}, nil
+}
+
+// silent is a Listener with one stage.
+type silent struct{ stage *backend.Stage }
+
+func (silent) Warn(string)                               {}
+func (silent) Inform(string)                             {}
+func (s silent) NewStage(backend.Request) *backend.Stage { return s.stage }

@@ -1,0 +1,150 @@
+package decode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"hash/crc32"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/decode/libav"
+)
+
+// readCamera queues a connection's packets from its first entry on, until it fails.
+func (f *feed) readCamera(ctx context.Context, demuxer *libav.Demuxer) error {
+	l, err := newLabeller(demuxer, byCamera)
+	if err != nil {
+		return err
+	}
+	defer f.endSession(l)
+	pacer := newPacer(l.session)
+	var playedOut time.Time
+	var repeated bool
+	for ctx.Err() == nil {
+		packet, damage, err := demuxer.Next()
+		if err != nil {
+			return err
+		}
+		u, length := l.label(packet, damage), pacer.step(packet)
+		if !demuxer.IsPlaylist() {
+			f.watchdog.feed(u.arrival)
+		} else {
+			// The next segment is not due until this one has played.
+			playedOut = u.arrival.Add(min(max(0, playedOut.Sub(u.arrival))+length, l.session.lag))
+			if f.watchdog.feed(playedOut); u.entry {
+				repeated = f.replays.repeats(u) && !f.up
+			}
+		}
+		if u.entry && !repeated {
+			f.comeUp(l.session.stream)
+		}
+		if f.up {
+			f.queue.put(u)
+		} else {
+			u.free()
+		}
+	}
+	return ctx.Err()
+}
+
+func (f *feed) endSession(l *labeller) {
+	if f.up {
+		f.queue.put(&unit{session: l.session.retain(), arrival: time.Now()})
+	}
+	l.close()
+}
+
+// replays knows the latest entries of a playlist, which a new connection gives again.
+type replays []fingerprint
+
+type fingerprint struct {
+	stamp    libav.Timestamp
+	checksum uint32
+}
+
+func (r *replays) repeats(entry *unit) bool {
+	const remembered = 1024
+	mark := fingerprint{entry.stamp, crc32.Checksum(entry.packet.Data(), checksums)}
+	if slices.Contains(*r, mark) {
+		return true
+	}
+	*r = append((*r)[max(0, len(*r)-remembered):], mark)
+	return false
+}
+
+// playFile takes over the demuxer, and queues the file's packets lap after lap.
+func (f *feed) playFile(ctx context.Context, source file, demuxer *libav.Demuxer) (err error) {
+	for due := time.Now(); ; {
+		due, err = f.playLap(ctx, demuxer, due)
+		if demuxer.Close(); !f.Loop {
+			return final{err}
+		} else if err != nil {
+			return err
+		}
+		if demuxer, err = source.open(); err != nil {
+			return err
+		}
+	}
+}
+
+// playLap returns when the next lap is due.
+func (f *feed) playLap(ctx context.Context, demuxer *libav.Demuxer, due time.Time) (time.Time, error) {
+	speed := byReader
+	if f.Realtime {
+		speed = byClock
+	}
+	l, err := newLabeller(demuxer, speed)
+	if err != nil {
+		return due, err
+	}
+	defer f.endSession(l)
+	l.session.follows, l.session.last = f.up, !f.Loop
+	for pacer := newPacer(l.session); ctx.Err() == nil; {
+		packet, damage, err := demuxer.Next()
+		if errors.Is(err, io.EOF) && l.count == 0 {
+			return due, errNoFrames
+		} else if errors.Is(err, io.EOF) {
+			if damage != nil && !l.session.follows {
+				f.shared.say(Listener.Warn, damage.Error())
+			}
+			return due.Add(pacer.rest), nil
+		} else if err != nil {
+			return due, err
+		}
+		if due = due.Add(pacer.step(packet)); speed == byReader {
+			f.queue.awaitRoom(ctx)
+		} else if time.Since(due) > l.session.lag {
+			due = time.Now() // the process or the disk has stood still, and a rush would only be dropped
+		} else {
+			_ = sleep(ctx, time.Until(due))
+		}
+		f.comeUp(l.session.stream)
+		f.queue.put(l.label(packet, damage))
+	}
+	return due, ctx.Err()
+}
+
+// pacer times packets as they are stored.
+type pacer struct {
+	clock   clock
+	reached time.Duration
+	// rest is how long the last packet lasts.
+	rest time.Duration
+}
+
+func newPacer(s *session) *pacer {
+	return &pacer{clock: newClock(s.stream.TimeBase, s.stream.Video.Rate)}
+}
+
+// step returns the time from the last packet to this one.
+func (p *pacer) step(packet *libav.Packet) time.Duration {
+	if packet.Hidden {
+		return 0
+	}
+	before := p.reached
+	length, _ := p.clock.ticks(packet.Duration)
+	p.reached, p.rest = p.clock.duration(p.clock.next(packet.Decoded)), p.clock.duration(cmp.Or(length, p.clock.perFrame))
+	return p.reached - before
+}

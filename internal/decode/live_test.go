@@ -1,0 +1,162 @@
+package decode
+
+import (
+	"errors"
+	"hash/crc32"
+	"io"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+func tuned(spec sample.Spec) Tuning {
+	return Tuning{Request: backend.Request{Choice: backend.CPU}, Sample: spec, Timeout: time.Minute}
+}
+
+func openLoop(t *testing.T, file string, tuning Tuning) *Live {
+	t.Helper()
+	l, err := OpenLive(Connection{Location: Location(fixtures.Path(file)), Loop: true}, tuning, silent{backend.NewStage(tuning.Request, nil)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(l.Close)
+	return l
+}
+
+func takeLive(t *testing.T, l *Live, limit int) (frames []seen) {
+	t.Helper()
+	for len(frames) < limit {
+		f, err := l.Next(t.Context())
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		pixels, _ := f.Picture.AppendPacked(nil)
+		f.Picture.Release()
+		frames = append(frames, seen{f.Index, f.Time, crc32.ChecksumIEEE(pixels)})
+	}
+	return frames
+}
+
+func expectFrames(t *testing.T, what string, got, want []seen) {
+	t.Helper()
+	for i := range min(len(got), len(want)) {
+		if got[i] != want[i] {
+			t.Fatalf("%s: frame %d is %+v, want %+v", what, i, got[i], want[i])
+		}
+	}
+	if len(got) != len(want) {
+		t.Fatalf("%s: %d frames, want %d", what, len(got), len(want))
+	}
+}
+
+func TestALoopGivesTheFilesFramesUnderEverySampler(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 2))
+	for _, video := range fixtures.Videos(t) {
+		if !fixtureIsSmall(t, video) {
+			continue
+		}
+		t.Run(video.File, func(t *testing.T) {
+			r := openFile(t, fixtures.Path(video.File), Options{})
+			lap := take(t, r, all)
+			want, length := slices.Clone(lap), r.Duration()
+			for _, f := range lap {
+				want = append(want, seen{f.index + int64(len(lap)), f.time + length, f.sum})
+			}
+			expectFrames(t, "two laps", takeLive(t, openLoop(t, video.File, tuned(sample.Spec{})), len(want)), want)
+
+			end := big.NewRat(int64(length), int64(time.Second))
+			for _, spec := range []sample.Spec{
+				{Keyframes: true, End: end},
+				{Rate: big.NewRat(1+random.Int64N(30), 2), Start: big.NewRat(random.Int64N(1+int64(length/2)), 1e9), End: end, ClipLength: random.IntN(4), ClipStride: 1},
+			} {
+				want := take(t, openFile(t, fixtures.Path(video.File), Options{Sample: spec}), all)
+				expectFrames(t, "sampled", takeLive(t, openLoop(t, video.File, tuned(spec)), all), want)
+			}
+		})
+	}
+}
+
+// fixtureIsSmall keeps the test quick.
+func fixtureIsSmall(t *testing.T, video fixtures.Video) bool {
+	size := openFile(t, fixtures.Path(video.File), Options{}).stream.Video
+	return size.Width*size.Height*len(video.Frames) < 20e6
+}
+
+func TestOnlyTheKeyFramesOfALoopAreDecoded(t *testing.T) {
+	l := openLoop(t, "gops.mp4", tuned(sample.Spec{Keyframes: true}))
+	if frames := takeLive(t, l, 40); l.Packets() != 40 || frames[39].index < 80 {
+		t.Errorf("%d packets were decoded for 40 key frames, the last of which is frame %d", l.Packets(), frames[39].index)
+	}
+}
+
+func TestRetuningLosesAndDoublesNoFrame(t *testing.T) {
+	for _, file := range []string{"gops.mp4", "hevc-open-gop.mp4", "h264-open-gop.ts", "gops-mpeg2.ts", "headers-once.h264"} {
+		want := takeLive(t, openLoop(t, file, tuned(sample.Spec{})), 300)
+		l, got := openLoop(t, file, tuned(sample.Spec{})), []seen(nil)
+		for turn := 0; len(got) < len(want); turn++ {
+			tuning := tuned(sample.Spec{})
+			tuning.Threads = 1 + turn%3
+			l.Retune(tuning)
+			got = append(got, takeLive(t, l, min(7, len(want)-len(got)))...)
+		}
+		expectFrames(t, file, got, want)
+
+		l = openLoop(t, file, tuned(sample.Spec{Keyframes: true}))
+		key := takeLive(t, l, 2)[1].index
+		l.Retune(tuned(sample.Spec{}))
+		expectFrames(t, file+" after key frames", takeLive(t, l, 30), want[key+1:][:30])
+	}
+}
+
+func TestClipsPastTheBoundAreRefused(t *testing.T) {
+	roomy := liveBudget.clipFrames
+	t.Cleanup(func() { liveBudget.clipFrames = roomy })
+	liveBudget.clipFrames = 10 * 160 * 144 * 3 / 2
+	takeLive(t, openLoop(t, "gops.mp4", tuned(sample.Spec{Every: 100, ClipLength: 4, ClipStride: 20})), 8)
+	if _, err := openLoop(t, "gops.mp4", tuned(sample.Spec{ClipLength: 100})).Next(t.Context()); err == nil || !strings.Contains(err.Error(), "lower clip-length") {
+		t.Errorf("a clip of 100 frames gives %v", err)
+	}
+}
+
+func TestAQueueThatLagsGoesOnFromAKeyFrame(t *testing.T) {
+	demuxer, err := libav.Open(fixtures.Path("gops.mp4"), 0, &libav.Interrupt{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer demuxer.Close()
+	l, err := newLabeller(demuxer, byClock)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.close()
+	var s shared
+	q := newQueue(&s.dropped)
+	defer q.close()
+	var put int64
+	for entries := 0; entries < 3; put++ {
+		packet, _, _ := demuxer.Next()
+		u := l.label(packet, nil)
+		if u.entry {
+			entries++
+		}
+		if entries < 3 {
+			u.arrival = u.arrival.Add(-2 * liveBudget.lag)
+		}
+		q.put(u)
+	}
+	u, _ := q.poll()
+	defer u.free()
+	if !u.entry || !u.gap || u.dropped != put-1 || s.dropped.Load() != put-1 || q.bytes != 0 {
+		t.Errorf("of %d packets %d were dropped, %d bytes are left, and the next is %+v", put, s.dropped.Load(), q.bytes, u)
+	}
+}

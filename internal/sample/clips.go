@@ -1,0 +1,85 @@
+package sample
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Clips gathers clips from frames as they come, by the rules of Picks. It deals in
+// indices, and its user holds the frames for which Needs is true.
+type Clips struct {
+	// Finite is set where the frames may end, and a late clip has to move back.
+	Finite bool
+
+	length, stride int64
+	// first and last bound the frames since the last gap, if there are any.
+	first, last     int64
+	running, gapped bool
+	// starts are the chosen frames whose clips are not yet whole.
+	starts []int64
+}
+
+func (c *Clips) reach() int64 { return (c.length - 1) * c.stride }
+
+// Add takes the next frame between start and end, and returns the clip that it completes, if any.
+// A gap, or a change in the clips' shape, ends the clips that are not yet whole.
+func (c *Clips) Add(s *Spec, index int64, chosen bool) []int64 {
+	length, stride := int64(s.ClipLength), int64(max(1, s.ClipStride))
+	if c.running && (index != c.last+1 || length != c.length || stride != c.stride) {
+		c.Break()
+	}
+	if !c.running {
+		c.first, c.running, c.length, c.stride = index, true, length, stride
+	}
+	if c.last = index; chosen {
+		c.starts = append(c.starts, index)
+	}
+	if len(c.starts) == 0 || c.starts[0]+c.reach() > index {
+		return nil
+	}
+	clip := c.from(c.starts[0], false)
+	c.starts = c.starts[1:]
+	return clip
+}
+
+// Break marks a gap that the indices do not show.
+func (c *Clips) Break() {
+	c.gapped, c.running, c.starts = c.gapped || c.running, false, nil
+}
+
+// Needs reports whether a clip may yet hold a frame that has been added.
+func (c *Clips) Needs(index int64) bool {
+	if !c.running || index < c.first || index < c.last-c.reach() {
+		return false
+	}
+	return c.Finite || slices.ContainsFunc(c.starts, func(start int64) bool { return start <= index && (index-start)%c.stride == 0 })
+}
+
+// Finish returns the clips that the end of the frames has cut short, moved back to fit.
+func (c *Clips) Finish(s *Spec) (clips [][]int64, err error) {
+	if !c.running {
+		return nil, nil
+	}
+	if frames := c.last - c.first + 1; frames <= c.reach() {
+		if c.gapped {
+			return nil, nil
+		} else if err := s.tooFew(frames, fmt.Sprintf("a clip spans %d", c.reach()+1)); err != nil {
+			return nil, err
+		}
+	}
+	if len(c.starts) > 0 {
+		clips = slices.Repeat([][]int64{c.from(max(c.first, c.last-c.reach()), s.Short == Repeat)}, len(c.starts))
+	}
+	return clips, nil
+}
+
+func (c *Clips) from(index int64, repeats bool) (clip []int64) {
+	for range c.length {
+		if clip = append(clip, index); index+c.stride <= c.last {
+			index += c.stride
+		} else if !repeats {
+			break
+		}
+	}
+	return clip
+}
