@@ -55,8 +55,9 @@ type sink struct {
 	raw    *gstx.VideoCaps
 	packed []byte
 
-	// input and arrivals stand in where a frame has no identity.
+	// input, fromLive and arrivals stand in where a frame has no identity.
 	input    frame.Input
+	fromLive bool
 	arrivals int64
 
 	// previous is the last frame stored, and count how many its input or clip has had.
@@ -131,7 +132,7 @@ func (s *sink) identify(buffer gstx.Buffer) (id frame.Identity, identified bool)
 		return id, true
 	}
 	if s.input.Name == "" {
-		s.input = s.element.Upstream()
+		s.input, s.fromLive = s.element.Upstream(), s.element.UpstreamIsLive()
 		if s.input.Name == "" && strings.Trim(s.input.Source, "/") != "" {
 			s.input.Name = store.NameOf(s.input.Source)
 		} else if s.input.Name == "" {
@@ -145,8 +146,8 @@ var errNotLive = errors.New("max-age and max-bytes are for live inputs; remove t
 
 func (s *sink) store(id frame.Identity, identified bool, data []byte) error {
 	switch {
-	// A stock source does not say whether it is live, but limits do.
-	case s.series != nil || id.Live() || s.limited && !identified:
+	// Not every source says that it is live, but limits do.
+	case s.series != nil || id.Live() || !identified && (s.fromLive || s.limited):
 		return s.storeLive(id, identified, data)
 	case s.limited:
 		return errNotLive

@@ -37,7 +37,9 @@ func fpStop(element *C.GstElement) C.gboolean {
 	if filter := e.filter.Swap(nil); filter != nil {
 		filter.close()
 	}
-	e.sink.Store(nil)
+	if sink := e.sink.Swap(nil); sink != nil {
+		(*sink).Close()
+	}
 	return C.TRUE
 }
 

@@ -14,6 +14,7 @@ import (
 type Sink interface {
 	SetCaps(Caps) error
 	Write(Buffer) error
+	Close()
 }
 
 func (e *Element) initSink() {
@@ -48,6 +49,17 @@ func (e *Element) Upstream() frame.Input {
 		input.Source = uri.Path
 	}
 	return input
+}
+
+// UpstreamIsLive reports whether the source says that it is live, as a capture device does.
+func (e *Element) UpstreamIsLive() bool {
+	query := C.gst_query_new_latency()
+	defer C.gst_query_unref(query)
+	var live C.gboolean
+	if C.gst_pad_peer_query(e.sinkPad, query) != 0 {
+		C.gst_query_parse_latency(query, &live, nil, nil)
+	}
+	return live != 0
 }
 
 // PipelineName is the name of the outermost bin that holds the element.

@@ -93,6 +93,18 @@ func TestARestartGoesOnInEveryBranch(t *testing.T) {
 	}
 }
 
+func TestALiveStockSourceInGstLaunchGoesOnToo(t *testing.T) {
+	t.Parallel()
+	r := &running{t: t, folder: t.TempDir()}
+	for range 2 {
+		fixtures.Run(t, fixtures.Command(t, []string{"GST_PLUGIN_PATH=" + fixtures.Root("bin")}, "gst-launch-1.0", "videotestsrc", "is-live=true",
+			"num-buffers=3", "!", "fpnvjpegenc", "!", "framesink", "location="+r.path("{frame}.jpg"))).Expect(t, 0)
+	}
+	if frames := r.expectOnceEach("."); frames != 6 {
+		t.Errorf("two runs of 3 frames left %d", frames)
+	}
+}
+
 func TestAFileOnAWebServerIsAFile(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
