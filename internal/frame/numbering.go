@@ -18,21 +18,26 @@ func (p Position) Max(other Position) Position {
 // output. The zero value shifts nothing.
 type Numbering struct {
 	shift, floor, reached Position
+	restarted             bool
 }
 
 // Raise makes the next frame come at or after a position.
 func (n *Numbering) Raise(floor Position) { n.floor = n.floor.Max(floor) }
 
-// Restart says that the input counts from 0 again.
+// Restart says that the input counts anew. Its next frame follows the last without a gap.
 func (n *Numbering) Restart() {
-	n.shift = Position{}
+	n.restarted = true
 	n.Raise(n.reached)
 }
 
 // Next returns the next frame's identity, shifted.
 func (n *Numbering) Next(id Identity) Identity {
-	n.shift = n.shift.Max(Position{n.floor.Index - id.Index, n.floor.Clip - id.Clip, n.floor.Time - id.Time})
-	n.floor = Position{}
+	if needed := (Position{n.floor.Index - id.Index, n.floor.Clip - id.Clip, n.floor.Time - id.Time}); n.restarted {
+		n.shift = needed
+	} else {
+		n.shift = n.shift.Max(needed)
+	}
+	n.floor, n.restarted = Position{}, false
 	id.Index, id.Clip, id.Time = id.Index+n.shift.Index, id.Clip+n.shift.Clip, id.Time+n.shift.Time
 	// Paths give times to the millisecond. Without clips, the clip stays 0.
 	n.reached = n.reached.Max(Position{id.Index + 1, id.Clip + min(id.Clip, 1), id.Time + time.Millisecond})

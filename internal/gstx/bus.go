@@ -4,6 +4,7 @@ package gstx
 import "C"
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unsafe"
@@ -93,9 +94,10 @@ func (p *Pipeline) stageOf(object *C.GstObject) string {
 // findRefusal finds the stage at which negotiation stopped: the first that is offered
 // caps and has none.
 func (p *Pipeline) findRefusal() *Failure {
+	var offered string
 	for _, element := range p.elements {
 		name := C.GoString(native(element).object.name)
-		if offered := takeString(C.fp_refused_caps(native(element))); offered != "" && !strings.HasPrefix(name, unnamed) {
+		if offered = cmp.Or(offered, takeString(C.fp_refused_caps(native(element)))); offered != "" && !strings.HasPrefix(name, unnamed) {
 			return &Failure{Element: name, Text: name + ", or a stage after it, does not take " + plainCaps(offered) + "; put colorconv or videoconvert before the one that needs another format"}
 		}
 	}

@@ -38,9 +38,9 @@ type Relay struct {
 
 // RelayCount is what has happened to a relay's frames.
 type RelayCount struct {
-	Arrived, Left, Dropped int64
-	Waiting                int
-	LastArrival            time.Time
+	Arrived, Left, Dropped, Unwanted int64
+	Waiting                          int
+	LastArrival                      time.Time
 }
 
 type parcel struct {
@@ -188,11 +188,26 @@ func (r *Relay) Sample() (sample *Relay) {
 	return sample
 }
 
+// Caps are those of a recent frame, or ANY.
+func (r *Relay) Caps() string {
+	text := "ANY"
+	r.locked(func() {
+		if event := r.latest.c.events[0]; event != nil {
+			var caps *C.GstCaps
+			C.gst_event_parse_caps(event, &caps)
+			text = Caps{caps}.String()
+		}
+	})
+	return text
+}
+
 // Discard frees the frames that wait, and counts them as dropped if they were wanted.
 func (r *Relay) Discard(wanted bool) {
 	r.locked(func() {
 		if wanted {
 			r.count.Dropped += int64(len(r.waiting))
+		} else {
+			r.count.Unwanted += int64(len(r.waiting))
 		}
 		for len(r.waiting) > 0 {
 			r.pop().free()

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/property"
 )
 
 // chain is the part of a live pipeline that an edit replaces: all that follows the head.
@@ -18,11 +19,15 @@ type chain struct {
 }
 
 // buildChain builds the stages after the head, behind an element that a relay can feed.
-func buildChain(e *edition, rehearsal bool) (*builder, error) {
+// With a sample, it builds them to be rehearsed on that.
+func buildChain(e *edition, sample *gstx.Relay) (*builder, error) {
 	head, stages := split(e.Stages)
 	return build(e.Name, func(b *builder) error {
-		b.live, b.rehearsal = true, rehearsal
+		b.live, b.rehearsal = true, sample != nil
 		entry, err := b.addHelper("capsfilter")
+		if err == nil && b.rehearsal { // so that the link that fails is the one to name
+			gstx.Set(entry, property.Value{Name: "caps", Text: sample.Caps()})
+		}
 		if err == nil {
 			_, err = b.append(node{entry, &head[len(head)-1]}, stages)
 		}
@@ -32,7 +37,7 @@ func buildChain(e *edition, rehearsal bool) (*builder, error) {
 
 // chainTakes returns the caps that the stages after the head can take.
 func chainTakes(e *edition) (string, error) {
-	b, err := buildChain(e, false)
+	b, err := buildChain(e, nil)
 	if err != nil {
 		return "", err
 	}
@@ -46,7 +51,7 @@ func (l *lane) startChain() (*chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := buildChain(l.edition, false)
+	b, err := buildChain(l.edition, nil)
 	if err != nil {
 		return nil, err
 	}

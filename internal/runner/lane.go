@@ -238,7 +238,7 @@ func (l *lane) counts() status.LiveInput {
 	total.Unwritten = l.series.Unwritten()
 	if l.head != nil {
 		count, camera := l.head.relay.Count(), l.head.camera.State()
-		total.Frames, total.Overloaded = total.Frames+count.Arrived, total.Overloaded+count.Dropped+camera.Dropped
+		total.Frames, total.Overloaded = total.Frames+count.Arrived-count.Unwanted, total.Overloaded+count.Dropped+camera.Dropped
 		total.Connects, total.LastFrame = total.Connects+cmp.Or(camera.Connects, min(1, count.Arrived)), cmp.Or(count.LastArrival, total.LastFrame)
 	}
 	return total

@@ -43,7 +43,8 @@ func (r *Runner) planAll(c *config.Config) []*plan {
 		if named := slices.IndexFunc(r.tracks, func(t *track) bool { return t.Name == p.Name }); named >= 0 {
 			t = r.tracks[named]
 		} else if renamed := slices.IndexFunc(unclaimed, func(t *track) bool { return sameInputs(t.Pipeline, p) }); renamed >= 0 {
-			t, unclaimed = unclaimed[renamed], slices.Delete(unclaimed, renamed, renamed+1)
+			t = unclaimed[renamed]
+			unclaimed = slices.Delete(unclaimed, renamed, renamed+1)
 		}
 		plans[i] = r.plan(t, p, c.Output)
 		live += len(plans[i].lanes)

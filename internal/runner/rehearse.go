@@ -131,7 +131,7 @@ func rehearseChain(ctx context.Context, e *edition, h *head) error {
 		return nil
 	}
 	defer sample.Close()
-	b, err := buildChain(e, true)
+	b, err := buildChain(e, sample)
 	if err != nil {
 		return err
 	}

@@ -91,7 +91,7 @@ func TestStagesThatCannotLinkExitWithTwo(t *testing.T) {
 	for stages, want := range map[string]string{
 		"- colorconv: {format: RGB}\n- vp8enc\n- fakesink":                    "c.yaml:6:9: vp8enc takes video/x-raw,format=I420, but gets video/x-raw,format=RGB from colorconv; change the format",
 		"- colorconv: {width: 64}\n- caps: video/x-raw,width=32\n- fakesink":  "c.yaml:6:9: caps takes video/x-raw,width=32, but gets video/x-raw,format=",
-		"- colorconv: {format: RGB}\n- tee: [[fakesink], [vp8enc, fakesink]]": "c.yaml:6:28: vp8enc takes video/x-raw,format=I420, but gets video/x-raw,format=RGB from tee",
+		"- colorconv: {format: RGB}\n- tee: [[fakesink], [vp8enc, fakesink]]": "c.yaml:6:28: vp8enc-b2 takes video/x-raw,format=I420, but gets video/x-raw,format=RGB from tee",
 		"- nvjpegenc\n- identity\n- queue\n- videoflip\n- fakesink":           "c.yaml:8:9: videoflip takes video/x-raw",
 	} {
 		result, folder := runStages(t, "- nvdecsrc\n"+stages, fixtures.Path("h264-530.mp4"))

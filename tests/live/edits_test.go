@@ -77,7 +77,7 @@ func (e *editor) bad(number int) (config, cause string) {
 		{cause: "count", source: "nvdecsrc: {count: 3}"},
 		{cause: "format=RGB", stage: "colorconv: {format: RGB}\n      - caps: video/x-raw,format=I420"},
 		{cause: "reaches outside", stage: "colorconv: {crop: [0, 0, 4000, 10]}"},
-		{cause: "does not take", stage: "caps: video/x-raw,width=77"},
+		{cause: "caps takes video/x-raw,width=77, but gets", stage: "caps: video/x-raw,width=77"},
 		{cause: "not a directory", sink: writes("config.yaml/below")},
 		{cause: "update", sink: "framesink: {location: same.jpg}"},
 		{cause: "for writing", sink: "filesink: {location: absent/file.jpg}"},

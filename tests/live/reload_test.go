@@ -61,8 +61,8 @@ func TestAStockSourceKeepsItsNumbering(t *testing.T) {
 	r.save(stages("", testCard, small, "colorconv: {crop: [0, 0, 200, 9]}", "nvjpegenc", writes("x")), refused, "config.yaml:6:9: the crop")
 	r.save(stages("", testCard, "caps: video/x-raw,width=64,height=48", "nvjpegenc", writes("c")), applied)
 	r.awaitFrames("c", 2)
-	// jpegenc does not take the format that the source has settled on.
-	r.save(stages("", testCard, "caps: video/x-raw,width=64,height=48", "jpegenc", writes("d")), applied)
+	// The source has settled on another format, and has to start anew to give this one.
+	r.save(stages("", testCard, "caps: video/x-raw,width=64,height=48", "identity", "caps: video/x-raw,format=GRAY8", "jpegenc", writes("d")), applied)
 	r.awaitFrames("d", 2)
 	r.stop("in 3 connections")
 	r.expectOnceEach("a", "b", "c", "d")
