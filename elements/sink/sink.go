@@ -108,9 +108,6 @@ func (s *sink) SetCaps(caps gstx.Caps) (err error) {
 }
 
 func (s *sink) Write(buffer gstx.Buffer) error {
-	if s.rehearsal {
-		return nil
-	}
 	id, identified := s.identify(buffer)
 	if s.raw == nil {
 		return buffer.Read(func(data []byte) error { return s.store(id, identified, data) })
@@ -145,9 +142,11 @@ func (s *sink) identify(buffer gstx.Buffer) (id frame.Identity, identified bool)
 var errNotLive = errors.New("max-age and max-bytes are for live inputs; remove them, or play the file as a camera with nvdecsrc's realtime")
 
 func (s *sink) store(id frame.Identity, identified bool, data []byte) error {
-	switch {
 	// Not every source says that it is live, but limits do.
-	case s.series != nil || id.Live() || !identified && (s.fromLive || s.limited):
+	switch live := s.series != nil || id.Live() || !identified && (s.fromLive || s.limited); {
+	case live && s.rehearsal:
+		return nil
+	case live:
 		return s.storeLive(id, identified, data)
 	case s.limited:
 		return errNotLive
@@ -155,10 +154,12 @@ func (s *sink) store(id frame.Identity, identified bool, data []byte) error {
 	if id.Input != s.previous.Input || id.Clip != s.previous.Clip {
 		s.count = 0
 	}
-	if err := s.files.Write(id, int64(s.firstNumber)+s.count, data); err != nil {
+	n := int64(s.firstNumber) + s.count
+	if s.previous, s.count = id, s.count+1; s.rehearsal {
+		return s.files.Rehearse(id, n)
+	} else if err := s.files.Write(id, n, data); err != nil {
 		return err
 	}
-	s.previous, s.count = id, s.count+1
 	s.run.add(data)
 	return nil
 }

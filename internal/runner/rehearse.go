@@ -53,29 +53,40 @@ func rehearse(ctx context.Context, b *builder) error {
 	return p.err
 }
 
-// verifyFiles blames the edit if the next file fails under it, and did not before.
+// verifyFiles tries the next file. If that cannot be read, the edit is to blame only where
+// it could be read before, or where a camera would be given up for it.
 func (r *Runner) verifyFiles(ctx context.Context, p *plan) error {
-	next := -1
+	before, next := p.track.edition, -1
+	isNew := func(in input) bool {
+		return before == nil || !slices.ContainsFunc(before.inputs, func(known input) bool { return known.key == in.key })
+	}
+	for _, in := range p.files {
+		if in.err != nil && isNew(in) {
+			return fmt.Errorf("%s: %s: %w", p.edition.Place, in.Source, in.err)
+		}
+	}
 	r.locked(func() {
 		next = slices.IndexFunc(p.files, func(in input) bool { return in.err == nil && !p.track.begun[in.key] })
 	})
+	dropsCamera := slices.ContainsFunc(p.track.lanes, func(l *lane) bool { return !slices.Contains(p.lanes, l) })
 	// A stock source may give its frames only once.
-	if next < 0 || !p.restaged || p.edition.Stages[0].Element.Stock {
+	if next < 0 || !p.restaged && !dropsCamera || p.edition.Stages[0].Element.Stock {
 		return nil
 	}
-	firstFrame := func(e *edition) error {
-		b, err := buildWhole(e.Pipeline, append(p.files[next].values(1), property.Value{Name: "num-buffers", Text: "1"}), true)
+	// The second frame shows whether each gets a path of its own.
+	firstFrames := func(e *edition) error {
+		b, err := buildWhole(e.Pipeline, append(p.files[next].values(1), property.Value{Name: "num-buffers", Text: "2"}), true)
 		if err != nil {
 			return err
 		}
 		return rehearse(ctx, b)
 	}
-	err := firstFrame(p.edition)
+	err := firstFrames(p.edition)
 	if err == nil || errors.Is(err, errTooSlow) {
 		return nil
 	}
-	if failure, is := errors.AsType[*gstx.Failure](err); is && failure.Element == p.edition.Stages[0].Name {
-		if before := p.track.edition; before == nil || before.Stages[0].Element.Stock || firstFrame(before) != nil {
+	if failure, is := errors.AsType[*gstx.Failure](err); is && failure.Element == p.edition.Stages[0].Name && !dropsCamera {
+		if before == nil || before.Stages[0].Element.Stock || firstFrames(before) != nil {
 			return nil
 		}
 	}

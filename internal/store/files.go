@@ -32,12 +32,9 @@ func NewFiles(template *Template, claims *Claims) *Files {
 // Write stores the bytes of the n-th frame of an input or clip. The file appears
 // whole or not at all, and replaces one from an earlier run.
 func (f *Files) Write(id frame.Identity, n int64, data []byte) error {
-	path, err := f.template.Path(id, n)
+	path, err := f.claim(id, n)
 	if err != nil {
 		return err
-	}
-	if f.claims != nil && !f.claims.Claim(path) {
-		return fmt.Errorf("%s would be written twice in one run; put {name} and {frame} in the location, or {clip} and {n} where frames repeat, or set update to keep only the latest", path)
 	}
 	if err := f.write(path, data); err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == f.staging {
@@ -46,6 +43,26 @@ func (f *Files) Write(id frame.Identity, n int64, data []byte) error {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
+}
+
+// Rehearse fails where Write is sure to, and touches no file.
+func (f *Files) Rehearse(id frame.Identity, n int64) error {
+	path, err := f.claim(id, n)
+	if err != nil {
+		return err
+	}
+	if err := checkWritable(path); err != nil {
+		return cannotWrite(path, err)
+	}
+	return nil
+}
+
+func (f *Files) claim(id frame.Identity, n int64) (string, error) {
+	path, err := f.template.Path(id, n)
+	if err == nil && f.claims != nil && !f.claims.Claim(path) {
+		err = fmt.Errorf("%s would be written twice in one run; put {name} and {frame} in the location, or {clip} and {n} where frames repeat, or set update to keep only the latest", path)
+	}
+	return path, err
 }
 
 // write does not sync: at thousands of files a second that would set the pace.

@@ -84,11 +84,14 @@ func TestPipelinesAndInputsComeAndGo(t *testing.T) {
 	r.save(stages(first+", "+second, list...)+pipeline("q", "", testCard, "nvjpegenc", writes("{name}")), applied)
 	r.awaitFrames("clip.mp4", 1)
 	r.awaitFrames("q", 1)
-	r.save(stages(second+", absent.mp4", list...), applied)
-	r.awaitLog("absent.mp4: no such file")
-	r.save("pipelines:\n"+pipeline("renamed", second+", absent.mp4", list...), applied)
+	r.save(stages(second, list...), applied)
+	// Each of these would leave nothing running.
+	r.save(stages("absent.mp4", list...), refused, "config.yaml:2:3: absent.mp4: no such file")
+	r.save(stages("rtps://127.0.0.1:1/door", "nvdecsrc", list[1], list[2]), refused, "rtps")
+	r.save(stages(second, "nvdecsrc", "nvjpegenc", "framesink: {max-age: 1d}"), refused, "are for live inputs")
+	r.save("pipelines:\n"+pipeline("renamed", second, list...), applied)
 	r.awaitFrames("clip.mp4", 2)
-	r.stop("1 live input stopped, 1 failed", "renamed/clip.mp4 gave", "in 1 connection")
+	r.stop("1 live input stopped: ", "renamed/clip.mp4 gave", "in 1 connection")
 	for _, folder := range []string{"clip", "clip.mp4", "q"} {
 		r.expectOnceEach(folder)
 	}
@@ -167,6 +170,8 @@ func TestEachFileIsDoneUnderOneConfig(t *testing.T) {
 		"-j", "1", "--listen", "0")
 	r.await("the first file", func() bool { _, status := r.get("metrics"); return hasLine(status, `state="active"} 1`) })
 	r.save(stages(videos, "nvdecsrc", "colorconv: {crop: [0, 0, 4000, 9]}", "nvjpegenc", writes("{name}")), refused, "config.yaml:6:9: the crop")
+	r.save(stages(videos, "nvdecsrc", "nvjpegenc", writes("config.yaml/{name}")), refused, "not a directory")
+	r.save(stages(videos, "nvdecsrc", "nvjpegenc", "framesink: {location: '{name}.jpg'}"), refused, "b.jpg would be written twice")
 	r.save(stages(videos, "nvdecsrc: {frames: 77}", "nvjpegenc", writes("{name}")), refused, "there is no frame 77")
 	r.save(stages(videos, "nvdecsrc", "colorconv: {width: 64}", "nvjpegenc", writes("{name}")), applied, "the edit is for 2 files; 1 begun before it")
 	fixtures.Read(t, pipe)
