@@ -49,7 +49,7 @@ func openAny(location Location, f file) (*libav.Demuxer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return response.Demux(0, response.IsMultipart() || response.Length < 0 && !location.NamesFile())
+	return response.Demux(0, location.isEndless(response))
 }
 
 // SurveyCamera is SurveyStream for a live input, of which it decodes one frame.

@@ -92,7 +92,9 @@ func (b *backlog) rewind() (lost int64) {
 // decoder that starts there leaves out.
 func (b *backlog) dismissLeading() (lost int64) {
 	for _, u := range b.units[1:] {
-		if !u.done && (u.picture.Leading || u.stamp != libav.NoTimestamp && u.stamp < b.units[0].stamp) {
+		if u.entry {
+			break
+		} else if !u.done && (u.picture.Leading || u.stamp != libav.NoTimestamp && u.stamp < b.units[0].stamp) {
 			u.done, lost = true, lost+u.frames()
 		}
 	}

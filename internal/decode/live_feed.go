@@ -13,8 +13,10 @@ import (
 	"github.com/framepipe/framepipe/internal/decode/libav"
 )
 
+// The wait before another attempt doubles from one to the other, give or take half.
+var firstRetry, slowestRetry = 100 * time.Millisecond, 2 * time.Second
+
 const (
-	firstRetry, slowestRetry = 100 * time.Millisecond, 2 * time.Second
 	// steadyAfter is how long a connection must last for the retries to be quick again.
 	steadyAfter = 5 * time.Second
 	// stopWait is for a name lookup, which nothing interrupts. The feed then ends by itself.
@@ -128,7 +130,7 @@ func (f *feed) connect(source *file) (*libav.Demuxer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if response.IsPlaylist() || response.IsMultipart() || response.Length < 0 {
+	if response.IsPlaylist() || f.Location.isEndless(response) {
 		demuxer, err := response.Demux(f.Stream, true)
 		if err != nil || demuxer.IsLive() {
 			return demuxer, err

@@ -38,7 +38,7 @@ func (p *picker) offer(spec *sample.Spec, f liveFrame) error {
 		f.Picture.Release()
 		return io.EOF
 	}
-	if reshaped := len(p.held) > 0 && p.held[0].Video.Shape != f.Video.Shape; reshaped || !f.seamless || spec.ClipLength == 0 {
+	if !f.seamless || spec.ClipLength == 0 {
 		p.clips.Break()
 	}
 	switch {

@@ -55,6 +55,8 @@ type player struct {
 	// held waits for its time. epoch is when, by the wall clock, time 0 was due.
 	held  *liveFrame
 	epoch time.Time
+	// captured is the last frame's.
+	captured time.Time
 	// waited is the part of a call that was not work.
 	waited time.Duration
 	faults faults
@@ -112,7 +114,7 @@ func (p *player) accept(f libav.Frame) {
 		release(f)
 		return
 	}
-	if fresh && u.entry {
+	if fresh && u.entry && !u.standsAlone() {
 		p.lose(p.backlog.dismissLeading())
 	}
 	p.stage.Used(p.decoders.backend)
@@ -120,7 +122,7 @@ func (p *player) accept(f libav.Frame) {
 	out := &liveFrame{Frame: Frame{Picture: f.Picture, Video: f.Video}, key: f.Key, passed: p.passing, finite: p.session.last}
 	out.Video.Orientation = cmp.Or(f.Video.Orientation, p.session.orientation)
 	out.Index, out.Time, out.seamless = p.timeline.place(u)
-	if out.Captured = p.timeline.arrival; p.session.pace == byClock {
+	if out.Captured = u.arrival; p.session.pace == byClock {
 		if fresh {
 			// The frames come as much after their packets as the decoder holds them back.
 			p.epoch = p.backlog.units[p.backlog.fed-1].arrival.Add(-out.Time)
@@ -129,7 +131,11 @@ func (p *player) accept(f libav.Frame) {
 	} else if p.session.pace == byReader {
 		out.Captured = time.Now()
 	}
-	p.held = out
+	// Reordered frames arrive out of order, and a burst all at once.
+	if next := p.captured.Add(time.Microsecond); out.Captured.Before(next) {
+		out.Captured = next
+	}
+	p.held, p.captured = out, out.Captured
 }
 
 // lose leaves a gap, except before a session's first frame.

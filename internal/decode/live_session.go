@@ -114,6 +114,8 @@ type labeller struct {
 	// order and stamp are the last packet's.
 	order int64
 	stamp libav.Timestamp
+	// stampsFell is set once the stamps have shown that they are in the order of display.
+	stampsFell bool
 }
 
 func newLabeller(demuxer *libav.Demuxer, p pace) (*labeller, error) {
@@ -163,10 +165,11 @@ func (l *labeller) label(packet *libav.Packet, damage error) *unit {
 
 	if l.byArrival {
 		u.stamp = max(l.stamp+1, libav.Timestamp(u.arrival.Sub(l.began).Milliseconds()))
-	} else if stream.Container == "avi" {
+	} else if stream.Container == "avi" && mayMisstamp(stream) {
 		u.stamp = packet.Decoded
 	}
-	if !u.entry && !u.picture.Irregular && u.picture.Order < l.order && l.stamp != libav.NoTimestamp && u.stamp > l.stamp && !u.picture.Leading {
+	l.stampsFell = l.stampsFell || l.count > 0 && u.stamp <= l.stamp
+	if mayMisstamp(stream) && !l.stampsFell && !u.entry && !u.picture.Irregular && u.picture.Order < l.order {
 		s.misstamped.Store(true)
 	}
 	l.count, l.order, l.stamp = l.count+1, u.picture.Order, u.stamp

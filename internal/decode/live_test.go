@@ -2,10 +2,16 @@ package decode
 
 import (
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"math/big"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -61,35 +67,28 @@ func expectFrames(t *testing.T, what string, got, want []seen) {
 
 func TestALoopGivesTheFilesFramesUnderEverySampler(t *testing.T) {
 	random := rand.New(rand.NewPCG(4, 2))
-	for _, video := range fixtures.Videos(t) {
-		if !fixtureIsSmall(t, video) {
-			continue
-		}
-		t.Run(video.File, func(t *testing.T) {
-			r := openFile(t, fixtures.Path(video.File), Options{})
+	for _, file := range strings.Fields(`cut.mp4 gops-remuxed.mp4 gops-hevc-cut.mkv h264-edit-list.mp4 h264-open-gop-cut.ts
+		h264-no-timestamps.avi h264-variable-rate.mkv h264-size-change.h264 hevc-open-gop.mp4 headers-once.h264 headers-later.mp4
+		vp9-odd.webm av1.mkv random-35-mpeg4-g20-b2-open1.avi exif-6.jpg`) {
+		t.Run(file, func(t *testing.T) {
+			r := openFile(t, fixtures.Path(file), Options{})
 			lap := take(t, r, all)
 			want, length := slices.Clone(lap), r.Duration()
 			for _, f := range lap {
 				want = append(want, seen{f.index + int64(len(lap)), f.time + length, f.sum})
 			}
-			expectFrames(t, "two laps", takeLive(t, openLoop(t, video.File, tuned(sample.Spec{})), len(want)), want)
+			expectFrames(t, "two laps", takeLive(t, openLoop(t, file, tuned(sample.Spec{})), len(want)), want)
 
 			end := big.NewRat(int64(length), int64(time.Second))
 			for _, spec := range []sample.Spec{
 				{Keyframes: true, End: end},
 				{Rate: big.NewRat(1+random.Int64N(30), 2), Start: big.NewRat(random.Int64N(1+int64(length/2)), 1e9), End: end, ClipLength: random.IntN(4), ClipStride: 1},
 			} {
-				want := take(t, openFile(t, fixtures.Path(video.File), Options{Sample: spec}), all)
-				expectFrames(t, "sampled", takeLive(t, openLoop(t, video.File, tuned(spec)), all), want)
+				want := take(t, openFile(t, fixtures.Path(file), Options{Sample: spec}), all)
+				expectFrames(t, "sampled", takeLive(t, openLoop(t, file, tuned(spec)), all), want)
 			}
 		})
 	}
-}
-
-// fixtureIsSmall keeps the test quick.
-func fixtureIsSmall(t *testing.T, video fixtures.Video) bool {
-	size := openFile(t, fixtures.Path(video.File), Options{}).stream.Video
-	return size.Width*size.Height*len(video.Frames) < 20e6
 }
 
 func TestOnlyTheKeyFramesOfALoopAreDecoded(t *testing.T) {
@@ -158,5 +157,45 @@ func TestAQueueThatLagsGoesOnFromAKeyFrame(t *testing.T) {
 	defer u.free()
 	if !u.entry || !u.gap || u.dropped != put-1 || s.dropped.Load() != put-1 || q.bytes != 0 {
 		t.Errorf("of %d packets %d were dropped, %d bytes are left, and the next is %+v", put, s.dropped.Load(), q.bytes, u)
+	}
+}
+
+func TestOneReaderStaysFlatOverManyReconnections(t *testing.T) {
+	first, slowest := firstRetry, slowestRetry
+	t.Cleanup(func() { firstRetry, slowestRetry = first, slowest })
+	firstRetry, slowestRetry = time.Millisecond, time.Millisecond
+	// Each connection is let through once the one before has been decoded.
+	data, turns := fixtures.Read(t, fixtures.Path("gops.ts")), make(chan struct{}, 1)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if _, ok, _ := receive(request.Context(), turns); ok {
+			w.(http.Flusher).Flush()
+			_, _ = w.Write(data)
+		}
+	}))
+	defer server.Close()
+	tuning := tuned(sample.Spec{Keyframes: true})
+	keys := len(take(t, openFile(t, fixtures.Path("gops.ts"), Options{Sample: tuning.Sample}), all))
+	l, err := OpenLive(Connection{Location: Location(server.URL)}, tuning, silent{backend.NewStage(tuning.Request, nil)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	after := func(connections int) (descriptors, goroutines, megabytes int) {
+		for range connections {
+			turns <- struct{}{}
+			takeLive(t, l, keys)
+		}
+		debug.FreeOSMemory()
+		open, _ := os.ReadDir("/proc/self/fd")
+		var pages, resident int
+		_, _ = fmt.Sscan(string(fixtures.Read(t, "/proc/self/statm")), &pages, &resident)
+		return len(open), runtime.NumGoroutine(), resident * os.Getpagesize() >> 20
+	}
+	descriptors, goroutines, megabytes := after(20)
+	d, g, m := after(100)
+	t.Logf("%d descriptors, %d goroutines and %d MB became %d, %d and %d", descriptors, goroutines, megabytes, d, g, m)
+	// The packets of 100 connections, were they kept, would be more than that.
+	if leak := 100 * len(data) >> 20; d > descriptors+6 || g > goroutines+8 || m >= megabytes+leak || l.State().Connects != 120 {
+		t.Errorf("something grew, or %d MB is no leak: %+v", leak, l.State())
 	}
 }

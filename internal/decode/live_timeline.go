@@ -56,12 +56,6 @@ func (t *liveTimeline) place(u *unit) (index int64, at time.Duration, seamless b
 	if t.session.pace != byCamera {
 		t.end = t.base + c.duration(ticks+max(length, c.perFrame))
 	}
-	// Reordered frames arrive out of order, and a burst all at once.
-	if next := t.arrival.Add(time.Microsecond); u.arrival.Before(next) {
-		t.arrival = next
-	} else {
-		t.arrival = u.arrival
-	}
-	t.index, t.skipped, t.opening = t.index+1, 0, false
+	t.index, t.skipped, t.opening, t.arrival = t.index+1, 0, false, u.arrival
 	return t.index - 1, t.time, seamless
 }

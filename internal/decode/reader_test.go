@@ -190,7 +190,7 @@ func TestFileThatChangesIsNotMixedUp(t *testing.T) {
 func TestGOPsAreDecodedSideBySide(t *testing.T) {
 	r := openFile(t, fixtures.Path("gops.mp4"), Options{Threads: 4, Sample: sample.Spec{Count: 10}})
 	meeting := &meeting{wanted: 4, met: make(chan struct{})}
-	r.index.decoders.backend, r.index.decoders.newHardware = backend.GPU, func() (decoder, error) {
+	r.index.decoders.backend, r.index.decoders.newHardware = backend.GPU, func(bool) (decoder, error) {
 		opened, err := r.stream.NewDecoder(1)
 		return software{opened, 1, &r.index.decoders.idle}, errors.Join(err, meeting.attend())
 	}

@@ -61,6 +61,11 @@ func (l Location) remote(timeout time.Duration) libav.Remote {
 	return libav.Remote{URL: l.scheme() + string(l[len(l.scheme()):]), Extension: l.extension(), Timeout: timeout}
 }
 
+// isEndless tells a camera's response, other than a playlist, from a file's.
+func (l Location) isEndless(response *libav.Response) bool {
+	return response.IsMultipart() || response.Length < 0 && !l.NamesFile()
+}
+
 // errEndless is for a location that was taken for a file's.
 var errEndless = errors.New("this is a camera and not a file; set realtime to read it as one")
 

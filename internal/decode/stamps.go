@@ -26,12 +26,12 @@ const (
 const stampLookahead = 32
 
 // mayMisstamp reports whether the codec's frames can be in any order.
-func (t *tape) mayMisstamp() bool { return t.stream.Codec == "h264" || t.stream.Codec == "hevc" }
+func mayMisstamp(stream *libav.Stream) bool { return stream.Codec == "h264" || stream.Codec == "hevc" }
 
 // findStamping knows two such kinds of file: H.264 or HEVC in AVI, which has no
 // other times, and a raw stream of them that was put in a container as it was.
 func (t *tape) findStamping(ctx context.Context) (stamping, error) {
-	if !t.mayMisstamp() {
+	if !mayMisstamp(t.stream) {
 		return stampsOwn, nil
 	} else if t.stream.Container == "avi" {
 		t.turn = t.stream.Delay

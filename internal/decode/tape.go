@@ -59,7 +59,7 @@ type tape struct {
 func newTape(demuxer *libav.Demuxer, reopen func() (*libav.Demuxer, error), stream *libav.Stream, inspect bool) *tape {
 	t := &tape{carried: map[int][]byte{}, stream: stream, scanner: demuxer, cursor: cursor{reopen: reopen}}
 	t.damage.hasSeams = stream.Container == "mpegts"
-	if t.minRecent = 1; t.mayMisstamp() {
+	if t.minRecent = 1; mayMisstamp(stream) {
 		t.minRecent += stampLookahead
 	}
 	if inspect {

@@ -39,7 +39,7 @@ type Source interface {
 // called at any time.
 type MaybeLive interface{ Live() bool }
 
-// ErrNotSeekable refuses a seek without failing the pipeline.
+// ErrNotSeekable makes a seek go on from where the source is.
 var ErrNotSeekable = errors.New("a live input cannot seek")
 
 // Inform posts a message on the bus that is not a warning.
@@ -65,7 +65,8 @@ type runningSource struct {
 	// caps and orientation are what downstream was last told.
 	caps        *VideoCaps
 	orientation frame.Orientation
-	stop        time.Duration
+	// reached is the last frame's PTS.
+	stop, reached time.Duration
 
 	waiting atomic.Pointer[interruptible]
 }
@@ -148,7 +149,7 @@ func fpSourceCreate(base *C.GstBaseSrc, out **C.GstBuffer) C.GstFlowReturn {
 		s.orientation = f.Video.Orientation
 		C.fp_source_queue_event(base, orientationEvent(s.orientation))
 	}
-	*out = s.newBuffer(f)
+	*out, s.reached = s.newBuffer(f), f.PTS
 	return C.GST_FLOW_OK
 }
 
@@ -197,7 +198,10 @@ func fpSourceSeek(base *C.GstBaseSrc, segment *C.GstSegment) C.gboolean {
 	}
 	err := s.Seek(to)
 	if errors.Is(err, ErrNotSeekable) {
-		return C.FALSE
+		// The flush has happened, and a refusal would leave downstream without a segment.
+		now := C.guint64(s.reached)
+		segment.start, segment.time, segment.position, segment.stop, s.stop = now, now, now, ^C.guint64(0), -1
+		return C.TRUE
 	}
 	return e.check(err)
 }

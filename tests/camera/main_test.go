@@ -1,0 +1,252 @@
+package camera
+
+// FRAMEPIPE_TEST_BACKEND is cpu (the default) or gpu, as for the conformance suite.
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"image"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/go-gst/go-gst/gst"
+
+	"github.com/framepipe/framepipe/elements/nvdecsrc"
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/property"
+)
+
+var tested = cmp.Or(os.Getenv("FRAMEPIPE_TEST_BACKEND"), "cpu")
+
+func TestMain(m *testing.M) {
+	// These tests wait more than they work.
+	_ = flag.Set("test.parallel", "8")
+	gstx.Init()
+	// Where gst-libav is installed, this takes FFmpeg's log, in which damage is found.
+	_, _ = gst.NewElement("avdec_h264")
+	if err := cmp.Or(nvdecsrc.Class.Register(nil), recorder.Register(nil)); err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
+	os.Exit(m.Run())
+}
+
+var recorder = &gstx.Class[*recording]{
+	Name: "recorder", Title: "Test sink", Category: "Sink", Summary: "Notes each frame",
+	Caps:    func(*recording) (string, string) { return property.AnyMedia, "" },
+	NewSink: func(_ *gstx.Element, r *recording) (gstx.Sink, error) { return r, nil },
+}
+
+// shot is a frame that has arrived. Its number is -1 if it shows none.
+type shot struct {
+	frame.Identity
+	number, width int
+}
+
+// recording is a running nvdecsrc, and all that has come of it.
+type recording struct {
+	nvdecsrc.Camera
+	t      *testing.T
+	source *gst.Element
+	caps   *gstx.VideoCaps
+	// stop ends the pipeline, and done is closed once it has ended with err.
+	stop func()
+	done chan struct{}
+	err  error
+	// valve holds the frames back while it is locked.
+	valve sync.Mutex
+
+	mu       sync.Mutex
+	shots    []shot
+	warnings []string
+	uses     []backend.Use
+}
+
+// values reads settings such as "every=2 loop=true".
+func values(location, settings string) []property.Value {
+	list := []property.Value{{Name: "location", Text: location}, {Name: "backend", Text: tested}}
+	for _, setting := range strings.Fields(settings) {
+		name, text, _ := strings.Cut(setting, "=")
+		list = append(list, property.Value{Name: name, Text: text})
+	}
+	return list
+}
+
+// onCPU is for the codecs that NVDEC is not given.
+const onCPU = " backend=cpu"
+
+// watch runs an element that is joined to a Camera.
+func watch(t *testing.T, location, settings string) *recording {
+	return record(t, values(location, settings), true)
+}
+
+// play runs an element by itself.
+func play(t *testing.T, location, settings string) *recording {
+	return record(t, values(location, settings), false)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func record(t *testing.T, settings []property.Value, joined bool) *recording {
+	r, pipeline := &recording{t: t, done: make(chan struct{})}, must(gstx.NewPipeline("test"))
+	if r.source = must(pipeline.Append("fpnvdecsrc", "source", settings)); joined {
+		r.Join(r.source)
+	}
+	recorder.Update(must(pipeline.Append("fprecorder", "sink", nil)), func(s **recording) { *s = r })
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer close(r.done)
+		r.err = pipeline.Run(ctx, r)
+	}()
+	r.stop = func() {
+		cancel()
+		_ = r.end()
+	}
+	t.Cleanup(pipeline.Close)
+	t.Cleanup(r.stop)
+	return r
+}
+
+func (r *recording) SetCaps(caps gstx.Caps) (err error) {
+	r.caps, err = caps.Video()
+	return err
+}
+
+func (r *recording) Write(buffer gstx.Buffer) error {
+	picture := must(r.caps.Picture(buffer))
+	defer picture.Release()
+	number, err := Number(&image.Gray{Pix: must(picture.AppendPacked(nil)), Stride: picture.Width, Rect: image.Rect(0, 0, picture.Width, picture.Height)})
+	if err != nil {
+		number = -1
+	}
+	id, _ := buffer.Identity()
+	r.valve.Lock()
+	defer r.valve.Unlock()
+	r.locked(func() { r.shots = append(r.shots, shot{id, number, picture.Width}) })
+	return nil
+}
+
+func (r *recording) locked(use func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	use()
+}
+
+func (r *recording) Used(_ string, use backend.Use) {
+	r.locked(func() { r.uses = append(r.uses, use) })
+}
+func (r *recording) Decoded(gstx.Decoding) {}
+func (r *recording) Warned(_, text string) {
+	r.locked(func() { r.warnings = append(r.warnings, text) })
+}
+
+func (r *recording) seen() (shots []shot) {
+	r.locked(func() { shots = slices.Clone(r.shots) })
+	return shots
+}
+
+func (r *recording) warned() (warnings []string) {
+	r.locked(func() { warnings = slices.Clone(r.warnings) })
+	return warnings
+}
+
+func (r *recording) ended() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// await fails at once if the pipeline ends first.
+func (r *recording) await(what string, done func() bool) {
+	r.t.Helper()
+	if poll(func() bool { return r.ended() || done() }); !done() {
+		state := r.State()
+		r.stop()
+		r.t.Fatalf("gave up waiting until %s: %d frames, %+v, %q, %v", what, len(r.seen()), state, r.warned(), r.err)
+	}
+}
+
+// more waits for further frames, and returns all so far.
+func (r *recording) more(frames int) []shot {
+	r.t.Helper()
+	want := len(r.seen()) + frames
+	r.await(fmt.Sprint("there are ", want, " frames"), func() bool { return len(r.seen()) >= want })
+	return r.seen()
+}
+
+func (r *recording) end() error {
+	r.t.Helper()
+	Await(r.t, "the pipeline ends", r.ended)
+	return r.err
+}
+
+// all returns the frames of a run that ends well.
+func (r *recording) all() []shot {
+	r.t.Helper()
+	if err := r.end(); err != nil {
+		r.t.Fatal(err)
+	}
+	return r.seen()
+}
+
+func (r *recording) expectFailure(phrase string) {
+	r.t.Helper()
+	if err := r.end(); err == nil || !strings.Contains(err.Error(), phrase) || strings.Contains(err.Error(), secret) {
+		r.t.Errorf("the run ended with %v, want %q and no secret", err, phrase)
+	}
+}
+
+const secret = "hunter2"
+
+// expectWarnings waits for one warning for each phrase, and allows no others.
+func (r *recording) expectWarnings(phrases ...string) {
+	r.t.Helper()
+	r.await("it has warned", func() bool { return len(r.warned()) >= len(phrases) })
+	if got := r.warned(); !slices.EqualFunc(got, phrases, strings.Contains) || strings.Contains(fmt.Sprint(got, r.State()), secret) {
+		r.t.Errorf("the warnings are %q, want %q and no secret", got, phrases)
+	}
+}
+
+// expectUnbroken checks that the frames are live, and that none is lost, doubled or unreadable.
+func expectUnbroken(t *testing.T, shots []shot) {
+	t.Helper()
+	expectRising(t, shots)
+	for i, s := range shots {
+		if s.number != shots[0].number+i || s.Index != shots[0].Index+int64(i) {
+			t.Fatalf("frame %d is %+v, and the first %+v", i, s, shots[0])
+		}
+	}
+}
+
+func expectRising(t *testing.T, shots []shot) {
+	t.Helper()
+	for i, s := range shots {
+		last := shots[max(0, i-1)]
+		if s.number < 0 || !s.Live() || i > 0 && (s.Index <= last.Index || s.Time <= last.Time || !s.Captured.After(last.Captured)) {
+			t.Fatalf("frame %d is %+v, after %+v", i, s, last)
+		}
+	}
+}
+
+func numbers(shots []shot) string {
+	var list []int
+	for _, s := range shots {
+		list = append(list, s.number)
+	}
+	return fmt.Sprint(list)
+}
