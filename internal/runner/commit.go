@@ -44,6 +44,9 @@ func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan) (m
 	r.config, r.tracks = c, nil
 	for _, p := range plans {
 		r.tracks = append(r.tracks, p.track)
+		if len(p.lanes) > 0 {
+			r.warnOfRecordings(p.track.edition, p.edition)
+		}
 		p.track.take(p)
 		for _, m := range p.moves {
 			if removedAny && m.chain == nil && m.head == nil { // what it surveyed may have been written to since
@@ -55,6 +58,24 @@ func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan) (m
 	}
 	r.hire(ctx)
 	return moved
+}
+
+// recording returns a stock sink whose files an edit of another branch would cost.
+func (e *edition) recording() *config.Stage {
+	var branched bool
+	for stage := range e.All() {
+		branched = branched || stage.Branches != nil
+		if branched && slices.Contains([]string{"filesink", "multifilesink", "splitmuxsink"}, stage.Element.Factory) && stage.Value("append") != "true" {
+			return stage
+		}
+	}
+	return nil
+}
+
+func (r *Runner) warnOfRecordings(before, after *edition) {
+	if stage := after.recording(); stage != nil && (before == nil || before.recording() == nil) {
+		r.log.line("warning: " + Printable(stage.Place+": "+stage.Name) + " writes over its files at every edit of this pipeline; to keep them, give it a pipeline of its own")
+	}
 }
 
 // take gives the track its new edition. Files that have begun keep theirs.

@@ -108,6 +108,14 @@ func TestAnEditThatFailsAtWorkIsTakenBack(t *testing.T) {
 	r.stop("in 1 connection")
 }
 
+func TestARecordingIsFinishedAtTheStop(t *testing.T) {
+	t.Parallel()
+	r := start(t, stages(clip(t), looped, "nvjpegenc", "tee: [[{"+writes("out")+"}], [qtmux, {filesink: {location: a.mov}}]]"))
+	r.awaitFrames("out", 5)
+	r.stop("warning: config.yaml:7:71: filesink writes over its files at every edit")
+	fixtures.Pipeline(t, nil, "probe", "--json", r.path("a.mov")).Expect(t, 0, fmt.Sprintf(`"frames":%d,`, r.expectOnceEach("out")))
+}
+
 func TestStagesThatCannotWorkEndTheRun(t *testing.T) {
 	t.Parallel()
 	start(t, stages(clip(t), looped, "colorconv: {crop: [0, 0, 4000, 9]}", "nvjpegenc", writes("out"))).wait().
