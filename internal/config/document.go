@@ -74,6 +74,10 @@ func explainSyntax(err error, text []byte) (line int, problem string) {
 		return cmp.Or(line, 1), errTooDeep.Error()
 	case strings.Contains(problem, "UTF-8") || strings.Contains(problem, "control characters"):
 		problem += "; save the file as UTF-8"
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
+		problem += "; remove the ``` lines around the config"
+	case bytes.Contains(text, []byte("\u00a0")):
+		problem += "; the file has no-break spaces, as text from a web page may: type plain ones"
 	case bytes.Contains(text, []byte("\n\t")):
 		problem += "; indent with spaces, not tabs"
 	case strings.Contains(problem, "expected ','"):

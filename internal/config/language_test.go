@@ -145,6 +145,8 @@ func TestMistakesInBranchesAndStockStages(t *testing.T) {
 		{"- - fakesink", "- - {name: x, tee: [[fakesink: {name: x}]]}", `the stage name "x" is used twice`},
 		{"- - fakesink", `- - fakesink: {name: "a\nb"}`, "must be one line"},
 		{"  web:", "  web:\n    inputs: [a.mp4]", "c.yaml:18:13: only nvdecsrc reads inputs"},
+		{"stages:", "stages:\u00a0", "no-break spaces"},
+		{"vars:", "```yaml\nvars:", "remove the ``` lines"},
 		{"  web:", "  none: {inputs: [a.mp4]}\n  web:", `c.yaml:17:3: the pipeline "none" has no stages`},
 
 		{"quality: 90", "quality: " + url, `not "rtsp://me:***@cam"`},
@@ -219,7 +221,12 @@ func TestLimits(t *testing.T) {
 	for i := range 20 {
 		bomb += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
 	}
+	variables := "vars:\n"
+	for i := range 1001 {
+		variables += fmt.Sprintf(" v%d: a\n", i)
+	}
 	for _, c := range []struct{ text, want string }{
+		{variables, "c.yaml:1002:2: a config may have at most 1000 variables"},
 		{branched + strings.Repeat("#", config.MaxFileSize-len(branched)+1), "at most 4 MB"},
 		{branched + "x-deep: " + nest(32, ""), "c.yaml:23:40: the config is nested more than 32 deep"},
 		{nest(100_000, ""), "nested more than 32 deep"},

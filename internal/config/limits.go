@@ -12,9 +12,10 @@ import (
 const MaxFileSize = 4 << 20
 
 const (
-	maxDepth    = 32
-	maxStages   = 1000
-	maxProblems = 50
+	maxDepth     = 32
+	maxStages    = 1000
+	maxVariables = 1000
+	maxProblems  = 50
 	// What aliases may add to the file. Variables may add as much text again.
 	maxAddedNodes = 250_000
 	maxAddedText  = 16 << 20

@@ -30,6 +30,12 @@ func (l *loader) reportAt(node *yaml.Node, problem string) {
 	l.report(l.place(node), errors.New(problem))
 }
 
+// refuse reports a limit that was passed, and ends the walk.
+func (l *loader) refuse(node *yaml.Node, problem string) {
+	l.reportAt(node, problem)
+	l.stopped = true
+}
+
 // target follows an alias.
 func target(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
 

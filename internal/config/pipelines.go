@@ -20,9 +20,13 @@ func (l *loader) config(root *yaml.Node, overrides Overrides) *Config {
 	}
 	l.variables.byName = map[string]*variable{}
 	if node := fields["vars"]; node != nil {
-		for _, e := range l.mapping(node, "vars") {
+		for i, e := range l.mapping(node, "vars") {
+			if i == maxVariables {
+				l.refuse(e.key, fmt.Sprintf("a config may have at most %d variables; split it", maxVariables))
+				break
+			}
 			text, _ := l.scalar(e.value, e.key.Value)
-			l.variables.byName[e.key.Value] = &variable{text: text, expanded: map[bool]string{}}
+			l.variables.byName[e.key.Value] = &variable{text: text, expanded: map[bool]expansion{}}
 		}
 	}
 	undeclared := l.giveVariables(overrides.Vars)
@@ -30,6 +34,9 @@ func (l *loader) config(root *yaml.Node, overrides Overrides) *Config {
 	config := &Config{}
 	if node := fields["pipelines"]; node != nil {
 		for _, e := range l.mapping(node, "pipelines") {
+			if l.stopped {
+				break
+			}
 			config.Pipelines = append(config.Pipelines, l.pipeline(e))
 		}
 	}

@@ -16,8 +16,7 @@ import (
 func (l *loader) stages(node *yaml.Node, notAList string) (stages []Stage) {
 	for _, item := range l.list(node, notAList) {
 		if l.stageCount++; l.stageCount > maxStages {
-			l.reportAt(item, fmt.Sprintf("a config may have at most %d stages; split it", maxStages))
-			l.stopped = true
+			l.refuse(item, fmt.Sprintf("a config may have at most %d stages; split it", maxStages))
 		}
 		if l.stopped {
 			break

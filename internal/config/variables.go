@@ -25,7 +25,12 @@ type variable struct {
 	given         bool
 	used, working bool
 	// expanded remembers the result outside and inside a template.
-	expanded map[bool]string
+	expanded map[bool]expansion
+}
+
+type expansion struct {
+	text string
+	err  error
 }
 
 const maxExpansion = 64 << 10
@@ -85,17 +90,15 @@ func (v *variables) value(name string, isTemplate bool) (string, error) {
 	if found.used = true; found.given {
 		return found.text, nil
 	}
-	if value, known := found.expanded[isTemplate]; known {
-		return value, nil
+	if result, known := found.expanded[isTemplate]; known {
+		return result.text, result.err
 	}
 	if found.working {
 		return "", fmt.Errorf("the variable %q refers to itself", name)
 	}
 	found.working = true
 	value, err := v.expand(found.text, isTemplate)
-	if found.working = false; err == nil {
-		found.expanded[isTemplate] = value
-	}
+	found.working, found.expanded[isTemplate] = false, expansion{value, err}
 	return value, err
 }
 

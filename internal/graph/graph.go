@@ -68,7 +68,7 @@ func label(escape func(string) string, lineBreak string, lines ...string) string
 func escapeMermaid(text string) string {
 	var out strings.Builder
 	for i, r := range text {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) && i > 0 || strings.ContainsRune(" -./,=()", r) && i > 0 {
+		if startsList := i == 0 && strings.ContainsRune(" -=0123456789", r); !startsList && (unicode.IsLetter(r) || strings.ContainsRune(" -=0123456789./,()", r)) {
 			out.WriteRune(r)
 		} else {
 			fmt.Fprintf(&out, "#%d;", r)
