@@ -17,6 +17,8 @@ type Observer interface {
 	Used(element string, use backend.Use)
 	Decoded(Decoding)
 	Warned(text string)
+	// Informed hears that trouble has passed.
+	Informed(text string)
 }
 
 // Failure is an element's error.
@@ -38,6 +40,10 @@ func (p *Pipeline) dispatch(message *C.GstMessage, observer Observer) (ended boo
 		return true, p.failure(message)
 	case C.GST_MESSAGE_WARNING:
 		observer.Warned(p.failure(message).Text)
+	case C.GST_MESSAGE_INFO:
+		if text := p.failure(message).Text; C.fp_is_ours((*C.GstElement)(unsafe.Pointer(message.src))) != 0 && !strings.HasPrefix(text, onCPU) {
+			observer.Informed(text)
+		}
 	case C.GST_MESSAGE_LATENCY:
 		C.gst_bin_recalculate_latency((*C.GstBin)(p.bin.Unsafe()))
 	case C.GST_MESSAGE_ELEMENT:
@@ -53,15 +59,18 @@ func (p *Pipeline) dispatch(message *C.GstMessage, observer Observer) (ended boo
 	return false, nil
 }
 
-// failure reads an error or a warning. Stock elements say "Internal data stream error",
+// failure reads an error, a warning or a notice. Stock elements say "Internal data stream error",
 // and keep the cause in the last line of their debug text.
 func (p *Pipeline) failure(message *C.GstMessage) *Failure {
 	var problem *C.GError
 	var debug *C.gchar
-	if message._type == C.GST_MESSAGE_ERROR {
+	switch message._type {
+	case C.GST_MESSAGE_ERROR:
 		C.gst_message_parse_error(message, &problem, &debug)
-	} else {
+	case C.GST_MESSAGE_WARNING:
 		C.gst_message_parse_warning(message, &problem, &debug)
+	default:
+		C.gst_message_parse_info(message, &problem, &debug)
 	}
 	defer C.g_error_free(problem)
 	f := &Failure{p.stageOf(message.src), C.GoString(problem.message), problem.domain == C.gst_resource_error_quark()}

@@ -70,12 +70,14 @@ func (e *Element) ReportDecoding(d Decoding) {
 	C.fp_post_decoding(e.self, C.gint64(d.Packets), cString(d.Unplanned))
 }
 
+const onCPU = "running on the CPU: "
+
 // NewStage returns a back-end choice for one input that tells the bus what ran.
 func (e *Element) NewStage(request backend.Request) *backend.Stage {
 	return backend.NewStage(request, func(use backend.Use) {
 		C.fp_post_backend(e.self, cString(use.Backend.String()), cString(use.Reason))
 		if use.Reason != "" {
-			e.post(C.GST_MESSAGE_INFO, "running on the CPU: "+use.Reason)
+			e.post(C.GST_MESSAGE_INFO, onCPU+use.Reason)
 		}
 	})
 }

@@ -60,6 +60,18 @@ char *fp_factory_takes(const char *name) {
   return text;
 }
 
+char *fp_formats_of(const char *text) {
+  GstCaps *caps = gst_caps_from_string(text);
+  for (guint i = 0; i < gst_caps_get_size(caps); i++) {
+    GstStructure *option = gst_caps_get_structure(caps, i);
+    for (int field = gst_structure_n_fields(option); field-- > 0;) {
+      const char *name = gst_structure_nth_field_name(option, field);
+      if (!g_str_equal(name, "format")) gst_structure_remove_field(option, name);
+    }
+  }
+  return take_text(caps);
+}
+
 static gboolean note_refusal(GstElement *element, GstPad *sink, gpointer text) {
   GstPad *peer = gst_pad_has_current_caps(sink) ? NULL : gst_pad_get_peer(sink);
   if (!peer) return TRUE;

@@ -42,6 +42,9 @@ func Link(from, to *gst.Element) *Mismatch {
 // Takes returns the caps that an element and those linked after it can take.
 func Takes(element *gst.Element) string { return padCaps(element, C.GST_PAD_SINK) }
 
+// FormatsOf returns caps with no field left but the format.
+func FormatsOf(caps string) string { return takeString(C.fp_formats_of(cString(caps))) }
+
 func padCaps(element *gst.Element, direction C.GstPadDirection) string {
 	return takeString(C.fp_pad_caps(native(element), direction))
 }

@@ -12,6 +12,7 @@ void fp_set_property(GObject *object, const char *name, const char *text);
 gboolean fp_link(GstElement *from, GstElement *to);
 char *fp_pad_caps(GstElement *element, GstPadDirection direction);
 char *fp_factory_takes(const char *factory);
+char *fp_formats_of(const char *caps);
 // Returns the caps that an element is offered, if it has not taken any.
 char *fp_refused_caps(GstElement *element);
 void fp_drain_every_branch(GstElement *tee);

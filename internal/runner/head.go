@@ -46,6 +46,9 @@ func (l *lane) startHead(e *edition, in input, wanted string) (*head, error) {
 	stages, _ := split(e.Stages)
 	h := &head{stages: stages, given: in.values(e.liveThreads), wanted: wanted}
 	stock := stages[0].Element.Stock
+	if !stock { // it can choose only the format, and an edit may change the rate
+		wanted = gstx.FormatsOf(wanted)
+	}
 	h.relay = gstx.NewRelay(in.Input, stock || nvdecsrc.Paced(h.values(stages)))
 	b, err := build(e.Name, func(b *builder) error {
 		b.live = true

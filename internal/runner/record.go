@@ -104,9 +104,12 @@ func (o observer) Decoded(d gstx.Decoding) {
 
 func (o observer) Warned(text string) { o.run.log.about(o.input, "warning", text) }
 
+func (o observer) Informed(text string) { o.run.log.about(o.input, "note", text) }
+
 // deaf is the observer of a rehearsal.
 type deaf struct{}
 
 func (deaf) Used(string, backend.Use) {}
 func (deaf) Decoded(gstx.Decoding)    {}
 func (deaf) Warned(string)            {}
+func (deaf) Informed(string)          {}

@@ -56,7 +56,7 @@ func TestACameraThatComesAndGoes(t *testing.T) {
 	}
 	r.save(config(server.URL("door"), "c"), applied)
 	r.awaitFrames("c", 5)
-	r.stop("p/door gave", "in 3 connections")
+	r.stop("p/door gave", "in 3 connections", "/door: connected after")
 	r.expectOnceEach("a", "b", "c")
 	if shown += r.output() + fmt.Sprint(fixtures.Files(t, r.folder)); strings.Contains(shown, password) {
 		t.Errorf("the password is in:\n%s", shown)

@@ -51,6 +51,20 @@ func TestEveryWayOfSaving(t *testing.T) {
 	r.expectOnceEach("out")
 }
 
+func TestAnEditOfTheSamplerKeepsTheConnection(t *testing.T) {
+	t.Parallel()
+	file := clip(t)
+	r := start(t, stages(file, looped, "caps: video/x-raw,format=NV12,framerate=25/1", "nvjpegenc", writes("a")))
+	r.awaitFrames("a", 3)
+	r.save(stages(file, "nvdecsrc: {realtime: true, loop: true, every: 5}", "nvjpegenc", writes("b")), applied, "every 0 -> 5")
+	r.awaitFrames("b", 5)
+	r.stop("in 1 connection")
+	frames := r.frames("b")
+	if last := frames[len(frames)-1]; last%5 != 0 || frames[len(frames)-2] != last-5 || frames[0] < r.expectOnceEach("a") {
+		t.Errorf("after the edit came %v", frames)
+	}
+}
+
 func TestAStockSourceKeepsItsNumbering(t *testing.T) {
 	t.Parallel()
 	const small = "caps: video/x-raw,width=160,height=120"
