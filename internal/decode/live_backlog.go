@@ -65,6 +65,16 @@ func (b *backlog) claim(f libav.Frame) *unit {
 	return u
 }
 
+// isTainted reports whether the last packet fed, or any since its entry, is damaged.
+func (b *backlog) isTainted() bool {
+	for _, u := range slices.Backward(b.units[:b.fed]) {
+		if u.damage != nil || u.entry {
+			return u.damage != nil
+		}
+	}
+	return false
+}
+
 // forget frees the first units, and counts the frames that they still owed.
 func (b *backlog) forget(count int) (lost int64) {
 	for _, u := range b.units[:count] {

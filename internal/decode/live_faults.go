@@ -3,7 +3,6 @@ package decode
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/decode/libav"
@@ -74,7 +73,7 @@ func (p *player) recover(cause error) error {
 		return nil
 	}
 	// Over months every camera sends some damage, which is no reason to leave the GPU or to fail.
-	damaged := isHardwareDamage(cause) || slices.ContainsFunc(p.backlog.units, func(u *unit) bool { return u.damage != nil })
+	damaged := isHardwareDamage(cause) || p.backlog.isTainted()
 	if p.faults.inARow++; p.session.pace == byCamera && (damaged || !onGPU) && p.faults.inARow <= maxTries {
 		p.noteDamage(cause, true)
 		p.abandon()

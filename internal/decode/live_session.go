@@ -116,6 +116,7 @@ type labeller struct {
 	stamp libav.Timestamp
 	// stampsFell is set once the stamps have shown that they are in the order of display.
 	stampsFell bool
+	entered    bool
 }
 
 func newLabeller(demuxer *libav.Demuxer, p pace) (*labeller, error) {
@@ -152,10 +153,12 @@ func (l *labeller) readOrder() (int64, bool) {
 func (l *labeller) label(packet *libav.Packet, damage error) *unit {
 	s, stream := l.session, l.session.stream
 	u := &unit{session: s.retain(), packet: packet, arrival: time.Now(), damage: damage, stamp: packet.Shown}
-	// Where transport streams were joined, a sound packet is marked corrupt.
-	if packet.Corrupt = packet.Corrupt && (s.pace == byCamera || stream.Container != "mpegts"); packet.Corrupt && damage == nil {
+	// Where transport streams were joined a sound packet is marked corrupt, so the decoder is left to judge.
+	seams := stream.Container == "mpegts" || stream.Container == "hls"
+	if packet.Corrupt && damage == nil && (s.pace == byCamera || !seams) {
 		u.damage = errIncomplete
 	}
+	packet.Corrupt = packet.Corrupt && !seams
 	packet.OnlyHeaders = bitstream.OnlyHeaders(stream.Codec, stream.Headers, packet.Data())
 	if l.count == 0 && stream.Codec == "png" {
 		s.orientation = bitstream.PNGOrientation(packet.Data())
@@ -168,10 +171,14 @@ func (l *labeller) label(packet *libav.Packet, damage error) *unit {
 	} else if stream.Container == "avi" && mayMisstamp(stream) {
 		u.stamp = packet.Decoded
 	}
-	l.stampsFell = l.stampsFell || l.count > 0 && u.stamp <= l.stamp
-	if mayMisstamp(stream) && !l.stampsFell && !u.entry && !u.picture.Irregular && u.picture.Order < l.order {
-		s.misstamped.Store(true)
+	// Before the first entry the order means nothing.
+	if l.entered && l.stamp != libav.NoTimestamp && mayMisstamp(stream) {
+		l.stampsFell = l.stampsFell || u.stamp <= l.stamp
+		if !l.stampsFell && !u.entry && !u.picture.Irregular && u.picture.Order < l.order {
+			s.misstamped.Store(true)
+		}
 	}
+	l.entered = l.entered || u.entry
 	l.count, l.order, l.stamp = l.count+1, u.picture.Order, u.stamp
 	return u
 }

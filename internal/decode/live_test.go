@@ -199,3 +199,32 @@ func TestOneReaderStaysFlatOverManyReconnections(t *testing.T) {
 		t.Errorf("something grew, or %d MB is no leak: %+v", leak, l.State())
 	}
 }
+
+// RTSP gives its first packet no stamp, and that may be any packet.
+func TestAMissingFirstStampDoesNotPassForMisstamping(t *testing.T) {
+	for joined := range 12 {
+		demuxer, err := libav.Open(fixtures.Path("hevc-open-gop.mp4"), 0, &libav.Interrupt{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		l, err := newLabeller(demuxer, byCamera)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for number := range 20 {
+			packet, _, _ := demuxer.Next()
+			if number < joined {
+				packet.Free()
+				continue
+			} else if number == joined {
+				packet.Shown = libav.NoTimestamp
+			}
+			l.label(packet, nil).free()
+		}
+		if l.session.misstamped.Load() {
+			t.Errorf("joined at packet %d, the stream is taken for misstamped", joined)
+		}
+		l.close()
+		demuxer.Close()
+	}
+}

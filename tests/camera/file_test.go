@@ -52,16 +52,16 @@ func TestALoopedStillLeaksNothing(t *testing.T) {
 
 func TestAutoLeavesTheGPUWithoutLosingAFrame(t *testing.T) {
 	t.Parallel()
-	// NVDEC gives up where the colour tags change.
+	// The doubles decode no 4:2:2 H.264.
 	first := fixtures.Read(t, Stream{Frames: 20, BFrames: 2}.File(t, "first.ts"))
-	second := fixtures.Read(t, Stream{Frames: 30, BFrames: 2, First: 20}.File(t, "second.ts", "-colorspace", "bt709", "-output_ts_offset", "0.88"))
+	second := fixtures.Read(t, Stream{Frames: 30, BFrames: 2, First: 20}.File(t, "second.ts", "-pix_fmt", "yuv422p", "-output_ts_offset", "0.88"))
 	r := watch(t, serve(t, endless(append(first, second...))), "backend=auto timeout=3600")
 	r.await("both parts are out", func() bool { return len(r.seen()) >= 40 })
 	expectUnbroken(t, r.seen())
 	if tested == "gpu" {
 		r.await("both back ends have worked", func() (both bool) {
 			r.locked(func() {
-				both = len(r.uses) == 2 && r.uses[0].Backend == backend.GPU && strings.Contains(r.uses[1].Reason, "colour tags")
+				both = len(r.uses) == 2 && r.uses[0].Backend == backend.GPU && strings.Contains(r.uses[1].Reason, "4:2:2")
 			})
 			return both
 		})
