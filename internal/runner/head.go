@@ -44,7 +44,7 @@ func split(stages []config.Stage) (head, chain []config.Stage) {
 // startHead starts the source of an edition, for a chain that takes those caps.
 func (l *lane) startHead(e *edition, in input, wanted string) (*head, error) {
 	stages, _ := split(e.Stages)
-	h := &head{stages: stages, given: in.values(e.liveThreads), wanted: wanted}
+	h := &head{stages: stages, given: in.values(0), wanted: wanted}
 	stock := stages[0].Element.Stock
 	if !stock { // it can choose only the format, and an edit may change the rate
 		wanted = gstx.FormatsOf(wanted)

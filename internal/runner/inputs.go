@@ -37,7 +37,7 @@ type input struct {
 	err            error
 }
 
-// values are the properties that the runner gives the input's source.
+// values are the properties that the runner gives the input's source. With no threads, it chooses.
 func (in input) values(threads int) []property.Value {
 	if in.location == "" {
 		return nil

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/decode"
 )
 
 // plan is what a config means for one pipeline. Making it changes nothing.
@@ -36,7 +35,6 @@ func (r *Runner) planAll(c *config.Config) []*plan {
 	unclaimed := slices.DeleteFunc(slices.Clone(r.tracks), func(t *track) bool {
 		return slices.ContainsFunc(c.Pipelines, func(p config.Pipeline) bool { return p.Name == t.Name })
 	})
-	var live int
 	for i := range c.Pipelines {
 		p := &c.Pipelines[i]
 		t := newTrack()
@@ -47,10 +45,6 @@ func (r *Runner) planAll(c *config.Config) []*plan {
 			unclaimed = slices.Delete(unclaimed, renamed, renamed+1)
 		}
 		plans[i] = r.plan(t, p, c.Output)
-		live += len(plans[i].lanes)
-	}
-	for _, p := range plans {
-		p.edition.liveThreads = decode.Threads(max(1, live))
 	}
 	return plans
 }

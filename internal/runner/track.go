@@ -35,10 +35,8 @@ type edition struct {
 	// ignored are the files that scans passed over for their extension.
 	ignored []string
 	// names has the name of each input's key, and of the files begun under earlier editions.
-	names map[string]string
-	// liveThreads is how many threads each live input decodes on.
-	liveThreads int
-	records     map[string]*record
+	names   map[string]string
+	records map[string]*record
 }
 
 // locate puts the place in the config in front of a stage's error.

@@ -250,3 +250,5 @@ func numbers(shots []shot) string {
 	}
 	return fmt.Sprint(list)
 }
+
+func (r *recording) Close() {}

@@ -40,6 +40,9 @@ func TestACameraThatComesAndGoes(t *testing.T) {
 	server.Publish("door", camera.Stream{})
 	r.awaitFrames("a", 5)
 	r.awaitHealth(http.StatusOK)
+	probed := fixtures.Pipeline(t, nil, "probe", server.URL("door"), server.URL("absent"))
+	probed.Expect(t, 1, "/door: rtsp", "/absent: ")
+	shown += probed.Output
 	server.Kill()
 	shown += r.awaitHealth(http.StatusServiceUnavailable)
 	r.save(strings.Replace(config(server.URL("door"), "x"), "nvjpegenc", "colorconv: {crop: [0, 0, 4000, 9]}\n      - nvjpegenc", 1), refused, "reaches outside")
