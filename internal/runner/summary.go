@@ -15,9 +15,11 @@ import (
 
 // Summary says what a run did, and what ran where and why.
 type Summary struct {
-	strings.Builder
+	text   string
 	failed bool
 }
+
+func (s *Summary) String() string { return s.text }
 
 // Failed reports whether any input failed.
 func (s *Summary) Failed() bool { return s.failed }
@@ -25,8 +27,8 @@ func (s *Summary) Failed() bool { return s.failed }
 func (r *Runner) summarize() *Summary {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s := &Summary{}
-	r.writeTotals(s)
+	s := &strings.Builder{}
+	failed := r.writeTotals(s)
 	r.writeBackends(s)
 	if r.packets > 0 {
 		fmt.Fprintf(s, "Decoded %s\n", count(int(r.packets), "packet"))
@@ -50,10 +52,10 @@ func (r *Runner) summarize() *Summary {
 	if len(ignored) > 0 {
 		fmt.Fprintf(s, "Passed over %s without a video extension, such as %s\n", count(len(ignored), "file"), Printable(ignored[0]))
 	}
-	return s
+	return &Summary{s.String(), failed > 0}
 }
 
-func (r *Runner) writeTotals(s *Summary) {
+func (r *Runner) writeTotals(s *strings.Builder) (failed int) {
 	states := map[status.State]int{}
 	for _, l := range r.lanes() {
 		states[l.final]++
@@ -66,7 +68,7 @@ func (r *Runner) writeTotals(s *Summary) {
 	if stopped > 0 {
 		parts = append(parts, count(stopped, "live input")+" stopped")
 	}
-	if s.failed = failed > 0; s.failed {
+	if failed > 0 {
 		parts = append(parts, fmt.Sprintf("%d failed", failed))
 	}
 	if left := r.waiting(); left > 0 {
@@ -79,9 +81,10 @@ func (r *Runner) writeTotals(s *Summary) {
 		fmt.Fprintf(s, ", under %s", Printable(r.config.Output))
 	}
 	s.WriteString("\n")
+	return failed
 }
 
-func (r *Runner) writeBackends(s *Summary) {
+func (r *Runner) writeBackends(s *strings.Builder) {
 	table := tabwriter.NewWriter(s, 0, 0, 2, ' ', 0)
 	for _, t := range r.tracks {
 		for stage := range t.All() {

@@ -101,20 +101,25 @@ func must[T any](value T, err error) T {
 
 func record(t *testing.T, settings []property.Value, joined bool) *recording {
 	r, pipeline := &recording{t: t, done: make(chan struct{})}, must(gstx.NewPipeline("test"))
-	if r.source = must(pipeline.Append("fpnvdecsrc", "source", settings)); joined {
+	if r.source = must(pipeline.Add("fpnvdecsrc", "source", settings...)); joined {
 		r.Join(r.source)
 	}
-	recorder.Update(must(pipeline.Append("fprecorder", "sink", nil)), func(s **recording) { *s = r })
+	sink := must(pipeline.Add("fprecorder", "sink"))
+	recorder.Update(sink, func(s **recording) { *s = r })
+	if mismatch := gstx.Link(r.source, sink); mismatch != nil {
+		t.Fatal(mismatch)
+	}
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
 		defer close(r.done)
-		r.err = pipeline.Run(ctx, r)
+		defer pipeline.Close()
+		pipeline.Start()
+		r.err = pipeline.Wait(ctx, r)
 	}()
 	r.stop = func() {
 		cancel()
 		_ = r.end()
 	}
-	t.Cleanup(pipeline.Close)
 	t.Cleanup(r.stop)
 	return r
 }
@@ -148,7 +153,7 @@ func (r *recording) Used(_ string, use backend.Use) {
 	r.locked(func() { r.uses = append(r.uses, use) })
 }
 func (r *recording) Decoded(gstx.Decoding) {}
-func (r *recording) Warned(_, text string) {
+func (r *recording) Warned(text string) {
 	r.locked(func() { r.warnings = append(r.warnings, text) })
 }
 
@@ -252,3 +257,5 @@ func numbers(shots []shot) string {
 }
 
 func (r *recording) Close() {}
+
+func (r *recording) Informed(string) {}
