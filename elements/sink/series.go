@@ -31,7 +31,7 @@ func (s *Series) Prepare(values []property.Value) (frame.Position, error) {
 }
 
 // Join makes a framesink write every frame as a live one of this series. Its limits
-// come into force when it starts.
+// come into force when it starts, as far as Hold allows.
 func (s *Series) Join(element *gst.Element) {
 	Class.Update(element, func(settings *settings) { settings.run, settings.series = s.run, s })
 }
@@ -45,6 +45,14 @@ func (s *Series) Keep(inUse [][]property.Value) {
 	}
 	s.files.Keep(locations)
 }
+
+// Hold is called before an edit's framesinks start. Until Confirm a limit is only ever
+// loosened, and a location that was not being retained has none. It may be called again.
+func (s *Series) Hold() { s.files.Hold() }
+
+// Confirm ends a Hold, if there is one, and puts the limits of the latest started
+// framesinks in force. One that still runs counts before a later one that has stopped.
+func (s *Series) Confirm() { s.files.Confirm() }
 
 // Close deletes what is due, for two seconds at most, and stops.
 func (s *Series) Close() { s.files.Close() }

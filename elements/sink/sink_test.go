@@ -130,7 +130,7 @@ func TestASinkByItself(t *testing.T) {
 		{camera, "location={name}{frame}-{n}-{time}", 2, "cam0-0-0.000 cam1-1-1.000 cam2-2-2.000 cam3-3-2.001 cam4-4-3.001 cam5-5-4.001", ""},
 		{camera, "location={utc:%S.%f}", 1, "08.000009 09.000009 10.000009", ""},
 		{camera, "location={utc:%M}", 1, "07", "warning: 07 exists already"},
-		{camera, "location={frame} max-bytes=32", 1, "1 2", ""},
+		{camera, "location={frame} max-bytes=32B", 1, "1 2", ""},
 		{camera, "location={frame} max-age=0.1", 1, "2", ""},
 		{camera, "location=latest", 1, "", "error: every frame of a live input would get the same path"},
 		{camera, "location=/proc/{frame}", 1, "", "error: cannot write /proc/0"},
@@ -172,7 +172,7 @@ func TestASeriesOutlivesItsSinks(t *testing.T) {
 		t.Fatalf("%+v, %v", position, err)
 	}
 	for _, source := range []string{camera, stock} {
-		if messages := launch(t, source, "location={name}-{frame}-{n} max-bytes=64", series.Join); messages != "" {
+		if messages := launch(t, source, "location={name}-{frame}-{n} max-bytes=64B", series.Join); messages != "" {
 			t.Fatal(messages)
 		}
 		series.Keep([][]property.Value{values})
@@ -193,7 +193,7 @@ func TestARehearsalTouchesNoFile(t *testing.T) {
 	fixtures.Write(t, []byte("old"), "0")
 	fixtures.Write(t, []byte("old"), "1")
 	series := NewSeries(&Run{}, "cam")
-	if messages := launch(t, camera, "location={frame} max-bytes=1", series.Join, Rehearse); messages != "" {
+	if messages := launch(t, camera, "location={frame} max-bytes=1B", series.Join, Rehearse); messages != "" {
 		t.Error(messages)
 	}
 	if messages := launch(t, camera, "location={frame}.jpg", Rehearse); !strings.Contains(messages, "put nvjpegenc before") {

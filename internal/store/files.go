@@ -2,9 +2,7 @@ package store
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -37,10 +35,7 @@ func (f *Files) Write(id frame.Identity, n int64, data []byte) error {
 		return err
 	}
 	if err := f.write(path, data); err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == f.staging {
-			err = pathErr.Err
-		}
-		return fmt.Errorf("cannot write %s: %w", path, err)
+		return cannotWrite(path, err)
 	}
 	return nil
 }

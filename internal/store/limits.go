@@ -20,6 +20,18 @@ type Limits struct {
 // IsZero reports whether everything is kept.
 func (l Limits) IsZero() bool { return l == Limits{} }
 
+// loosest returns limits that keep all that either does.
+func (l Limits) loosest(other Limits) Limits {
+	return Limits{Age: looser(l.Age, other.Age), Bytes: looser(l.Bytes, other.Bytes)}
+}
+
+func looser[N ~int64](a, b N) N {
+	if a == 0 || b == 0 {
+		return 0
+	}
+	return max(a, b)
+}
+
 const day = 24 * time.Hour
 
 var (
@@ -42,11 +54,15 @@ func ParseAge(text string) (time.Duration, error) {
 	return age, nil
 }
 
-// ParseSize reads a size such as 500MB or 10GiB. A bare number is bytes.
+// ParseSize reads a size such as 500MB or 10GiB. A bare number is bytes, and is refused
+// below 1000: it is what is left of 10GB in a config that was cut short.
 func ParseSize(text string) (int64, error) {
 	size, ok := sumAmounts(strings.ToLower(text), sizeUnits)
 	if !ok {
 		return 0, fmt.Errorf("%q is not a size; write bytes, or a number with kB, MB, GB, TB, KiB, MiB, GiB or TiB, such as 500MB", text)
+	} else if size > 0 && size < 1000 && !strings.ContainsAny(text, "bB") {
+		number := strings.TrimSpace(text)
+		return 0, fmt.Errorf("%q has no unit and would keep next to nothing; write one, as in %sGB, or %[2]sB if bytes are meant", text, number)
 	}
 	return size, nil
 }

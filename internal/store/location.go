@@ -44,8 +44,10 @@ type location struct {
 	pattern  *pattern
 	// found is how far earlier output had come.
 	found frame.Position
-	// writers is guarded by the series.
-	writers int
+	// writers are the open ones, oldest first, and asked is the latest one's limits. The
+	// series guards both.
+	writers []*Writer
+	asked   Limits
 
 	mu sync.Mutex
 	// retention is nil unless the location is in use.
@@ -95,10 +97,16 @@ func (l *location) checkWritable() error {
 	return nil
 }
 
-// retain starts the location's retention, or changes its limits.
-func (l *location) retain(limits Limits, batch int) {
+// retain starts the location's retention, or changes its limits to those asked for.
+func (l *location) retain(onlyLoosen bool, batch int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	limits := l.asked
+	if onlyLoosen && l.retention == nil {
+		limits = Limits{}
+	} else if onlyLoosen {
+		limits = limits.loosest(l.retention.limits)
+	}
 	if l.retention == nil {
 		l.retention = startRetention(l.pattern, &l.mu, limits, batch)
 	}

@@ -92,7 +92,7 @@ func TestLimitsAreParsed(t *testing.T) {
 			t.Errorf("%q is %v, %v", text, got, err)
 		}
 	}
-	for text, want := range map[string]int64{"": 0, "1234": 1234, "500MB": 500e6, "10GiB": 10 << 30, "1.5 kb": 1500} {
+	for text, want := range map[string]int64{"": 0, "0": 0, "10B": 10, "1000": 1000, "1234": 1234, "500MB": 500e6, "10GiB": 10 << 30, "1.5 kb": 1500} {
 		if got, err := ParseSize(text); got != want || err != nil {
 			t.Errorf("%q is %v, %v", text, got, err)
 		}
@@ -103,6 +103,14 @@ func TestLimitsAreParsed(t *testing.T) {
 		}
 		if size, err := ParseSize(text); err == nil {
 			t.Errorf("%q is the size %v", text, size)
+		}
+	}
+}
+
+func TestASizeThatHasLostItsUnitIsRefused(t *testing.T) {
+	for text, remedy := range map[string]string{"1": "1B", "10 ": "10GB", "1.5": "1.5GB", "999": "999B"} {
+		if size, err := ParseSize(text); err == nil || !strings.Contains(err.Error(), remedy) {
+			t.Errorf("%q is %v, %v", text, size, err)
 		}
 	}
 }

@@ -176,9 +176,10 @@ func (r *retention) fail(err error) {
 
 // count reads the folders, while frames are still written, and makes a new ledger.
 func (r *retention) count(ctx context.Context) {
-	started, c := time.Now(), newCensus(r.ledger.batch)
-	// Most files are neither this new nor this old, and need no lock.
+	started := time.Now()
 	r.mu.Lock()
+	c := newCensus(r.ledger.batch)
+	// Most files are neither this new nor this old, and need no lock.
 	recent, cutoff := started.Add(-time.Minute).UnixNano(), r.cutoff
 	r.ledger = ledger{batch: c.batch}
 	r.mu.Unlock()

@@ -26,7 +26,8 @@ type Series struct {
 	// case the next edit comes back to it.
 	known  map[string]*location
 	opened int64
-	closed bool
+	// held keeps any limit from being tightened.
+	held, closed bool
 }
 
 // NewSeries returns the series of the input with that name.
@@ -78,8 +79,8 @@ func (s *Series) remember(key string, l *location) *location {
 	return s.known[key]
 }
 
-// Open returns a writer, and puts the output's limits in force. Warn is called only
-// from within Write.
+// Open returns a writer, and puts the output's limits in force, as far as Hold allows.
+// Warn is called only from within Write.
 func (s *Series) Open(output Output, warn func(string)) (*Writer, error) {
 	l, err := s.locate(output)
 	if err != nil {
@@ -88,41 +89,77 @@ func (s *Series) Open(output Output, warn func(string)) (*Writer, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l = s.remember(filepath.Clean(output.Location), l)
-	l.writers++
 	s.opened++
-	if !s.closed {
-		l.retain(output.Limits, s.batch)
-		if inUse := *s.inUse.Load(); !slices.Contains(inUse, l) {
-			s.inUse.Store(new(append(slices.Clone(inUse), l)))
-		}
-	}
-	return &Writer{series: s, at: l, output: output, serial: s.opened, warn: warn}, nil
+	w := &Writer{series: s, at: l, output: output, serial: s.opened, warn: warn}
+	l.writers, l.asked = append(l.writers, w), output.Limits
+	s.use(l)
+	return w, nil
 }
 
-func (s *Series) leave(l *location) {
+// use has a location retained as was asked. It needs mu.
+func (s *Series) use(l *location) {
+	if s.closed {
+		return
+	}
+	l.retain(s.held, s.batch)
+	if inUse := *s.inUse.Load(); !slices.Contains(inUse, l) {
+		s.inUse.Store(new(append(slices.Clone(inUse), l)))
+	}
+}
+
+// Hold lets limits only be loosened until Confirm, so that an edit which is taken back
+// has deleted nothing. A location that is not retained yet has no limits meanwhile.
+func (s *Series) Hold() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if l.writers--; l.writers == 0 && !slices.Contains(*s.inUse.Load(), l) {
+	s.held = true
+}
+
+// Confirm ends a Hold. Each location gets the limits of its latest writer that is still
+// open, or else of its latest.
+func (s *Series) Confirm() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.held {
+		return
+	}
+	s.held = false
+	for _, l := range *s.inUse.Load() {
+		if len(l.writers) > 0 {
+			l.asked = l.writers[len(l.writers)-1].output.Limits
+		}
+		s.use(l)
+	}
+}
+
+func (s *Series) leave(w *Writer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := w.at
+	l.writers = slices.DeleteFunc(l.writers, func(open *Writer) bool { return open == w })
+	if len(l.writers) == 0 && !slices.Contains(*s.inUse.Load(), l) {
 		maps.DeleteFunc(s.known, func(_ string, known *location) bool { return known == l })
 	}
 }
 
 // Keep forgets every location but these, and stops deleting there. A writer that is
-// still open on one goes on working.
+// still open on one goes on working, and during a Hold a later Keep can take its location back.
 func (s *Series) Keep(locations []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	inUse := slices.Clone(*s.inUse.Load())
 	for key, l := range s.known {
 		if slices.ContainsFunc(locations, func(kept string) bool { return filepath.Clean(kept) == key }) {
+			if s.held && len(l.writers) > 0 {
+				s.use(l)
+			}
 			continue
 		}
 		l.release()
-		if inUse = slices.DeleteFunc(inUse, func(used *location) bool { return used == l }); l.writers == 0 {
+		s.inUse.Store(new(slices.DeleteFunc(slices.Clone(*s.inUse.Load()), func(used *location) bool { return used == l })))
+		if len(l.writers) == 0 {
 			delete(s.known, key)
 		}
 	}
-	s.inUse.Store(&inUse)
 }
 
 // Close deletes what is due, for a moment at most, and then forgets every location.

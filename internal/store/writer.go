@@ -103,4 +103,4 @@ func (w *Writer) write(id frame.Identity, identified bool, data []byte) (bool, e
 }
 
 // Close lets the series forget the location, once it is no longer kept.
-func (w *Writer) Close() { w.series.leave(w.at) }
+func (w *Writer) Close() { w.series.leave(w) }
