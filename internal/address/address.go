@@ -12,6 +12,10 @@ const Hidden = "***"
 var (
 	scheme    = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
 	urlInText = regexp.MustCompile(`[A-Za-z][A-Za-z0-9+.-]*://[^\s"]*`)
+	// webHost is a host and port with no login, though an @ may follow in the path.
+	webHost = regexp.MustCompile(`(?i)^https?://(\[[^\]]*\]|[^/:@]*):\d+[/?]`)
+	// strayLogin is what is left of a URL whose start was mistyped.
+	strayLogin = regexp.MustCompile(`([^\s/:@"]+):[^\s/@"]+@`)
 	// Some cameras take their password in the path.
 	pathSecret  = regexp.MustCompile(`(?i)((?:password|passwd|pass|pwd|token|key)=)[^&/;]*`)
 	queryValue  = regexp.MustCompile(`(^|[&#])([^&#=]*=)?[^&#]*`)
@@ -32,7 +36,7 @@ func cutLogin(url string) (prefix, login, rest string) {
 	prefix = scheme.FindString(url)
 	rest = url[len(prefix):]
 	if at := strings.LastIndex(rest, "@"); at >= 0 {
-		if user, _, _ := strings.Cut(rest[:at], ":"); !strings.ContainsAny(user, "/?") {
+		if user, _, _ := strings.Cut(rest[:at], ":"); !strings.ContainsAny(user, "/?") && !webHost.MatchString(url) {
 			return prefix, rest[:at], rest[at+1:]
 		}
 	}
@@ -65,12 +69,13 @@ func Redact(location string) string {
 	return prefix + path
 }
 
-// RedactText redacts every URL in a message.
+// RedactText redacts every URL in a message, and the password of one that was mistyped.
 func RedactText(text string) string {
-	return urlInText.ReplaceAllStringFunc(text, func(found string) string {
+	text = urlInText.ReplaceAllStringFunc(text, func(found string) string {
 		url := strings.TrimRight(found, ":,.;)'")
 		return Redact(url) + found[len(url):]
 	})
+	return strayLogin.ReplaceAllString(text, "${1}:"+Hidden+"@")
 }
 
 // RedactProperty returns a property's value as it may be shown.

@@ -9,6 +9,7 @@ func TestSecretsAreHidden(t *testing.T) {
 		{"https://s3cret@host/a.mp4", "https://***@host/a.mp4", "a.mp4"},
 		{"https://host/a@2x.mp4?Signature=s3cret&s3cret#s3cret", "https://host/a@2x.mp4?Signature=***&***#***", "a@2x.mp4"},
 		{"rtsp://cam/user=admin&password=s3cret&channel=1", "rtsp://cam/user=admin&password=***&channel=1", "user=admin&password=&channel=1"},
+		{"http://host:8080/@me/a@2x.mp4", "http://host:8080/@me/a@2x.mp4", "a@2x.mp4"},
 		{"http://cam:8080/video", "http://cam:8080/video", "video"},
 	} {
 		if got := Redact(c.location); got != c.shown || Redact(got) != got {
@@ -22,6 +23,9 @@ func TestSecretsAreHidden(t *testing.T) {
 		t.Errorf("%s was taken for a URL", path)
 	}
 	if got := RedactText(`cannot open rtsp://a:b@c/d?e=f: no route ("http://g:h@i")`); got != `cannot open rtsp://a:***@c/d?e=***: no route ("http://g:***@i")` {
+		t.Error(got)
+	}
+	if got := RedactText("input configs/rtsp:/me:s3cret@cam/a, me:s3cret@cam"); got != "input configs/rtsp:/me:***@cam/a, me:***@cam" {
 		t.Error(got)
 	}
 	for name, want := range map[string]string{"user-pw": Hidden, "passphrase": Hidden, "extra-headers": Hidden, "key-int-max": "x", "keyframes": "x"} {

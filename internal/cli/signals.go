@@ -6,10 +6,12 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/framepipe/framepipe/internal/runner"
 )
 
 // stopDeadline is how long pipelines get to stop after a signal.
-const stopDeadline = 3 * time.Second
+const stopDeadline = runner.StopDeadline + time.Second
 
 // untilSignal returns a context that SIGINT or SIGTERM ends, with the exit status
 // as its cause. A second signal, or a pipeline that will not stop, ends the process.

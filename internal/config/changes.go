@@ -9,11 +9,11 @@ import (
 )
 
 // Changes returns a line for each difference in meaning, without secrets. It returns
-// none exactly when the output folders are equal, and pipelines of the same names have
-// equal inputs and the SameStages.
+// none exactly when pipelines of the same names have equal inputs and the SameStages, and
+// the output folder, where both use it, is the same.
 func Changes(before, after *Config) []string {
 	var lines []string
-	if before.Output != after.Output {
+	if before.Output != after.Output && before.Output != "" && after.Output != "" {
 		lines = append(lines, printable(OutputVariable+": "+quote(address.Redact(before.Output))+" -> "+quote(address.Redact(after.Output))))
 	}
 	for _, p := range before.Pipelines {
@@ -84,14 +84,14 @@ func (d *diff) inputs(before, after []string) {
 	switch {
 	case len(removed)+len(added) > maxListedInputs:
 		d.add("", "inputs: %d removed, %d added", len(removed), len(added))
-	case len(removed) == 1 && len(added) == 1 && address.Redact(removed[0]) == address.Redact(added[0]):
-		d.add("", "input %s changed in a part that is hidden", quote(address.Redact(added[0])))
+	case len(removed) == 1 && len(added) == 1 && address.RedactProperty("", removed[0]) == address.RedactProperty("", added[0]):
+		d.add("", "input %s changed in a part that is hidden", quote(address.RedactProperty("", added[0])))
 	case len(removed)+len(added) > 0:
 		for _, input := range removed {
-			d.add("", "input %s removed", quote(address.Redact(input)))
+			d.add("", "input %s removed", quote(address.RedactProperty("", input)))
 		}
 		for _, input := range added {
-			d.add("", "input %s added", quote(address.Redact(input)))
+			d.add("", "input %s added", quote(address.RedactProperty("", input)))
 		}
 	case !slices.Equal(before, after):
 		d.add("", "inputs reordered")

@@ -22,6 +22,7 @@ type outlet struct {
 // pad. A call of retire ends the stream after the frames that have entered, and leaves
 // the rest to the relay's next pipeline.
 func (p *Pipeline) StartAt(relay *Relay, first *gst.Element) (retire func()) {
+	relay.locked(func() { relay.pausing, relay.paused, relay.needsKey = nil, false, true })
 	p.outlet = &outlet{relay: relay, pad: C.fp_outlet_new(native(first))}
 	return p.outlet.retire
 }

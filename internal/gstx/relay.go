@@ -32,8 +32,14 @@ type Relay struct {
 	latest    parcel
 	numbering frame.Numbering
 	ended     bool
-	count     RelayCount
-	first     chan struct{}
+	// compressed is set once a frame has needed earlier ones. After a gap or for a new
+	// pipeline, needsKey then holds until one does not.
+	compressed, needsKey bool
+	// pausing, if set, is closed when no more frames will leave until there is a new pipeline.
+	pausing chan struct{}
+	paused  bool
+	count   RelayCount
+	first   chan struct{}
 }
 
 // RelayCount is what has happened to a relay's frames.
@@ -49,6 +55,8 @@ type parcel struct {
 }
 
 func (p parcel) size() int { return int(C.gst_buffer_get_size(p.c.buffer)) }
+
+func (p parcel) isKey() bool { return p.c.buffer.mini_object.flags&C.GST_BUFFER_FLAG_DELTA_UNIT == 0 }
 
 func (p parcel) clone() parcel { return parcel{C.fp_parcel_copy(p.c), p.id} }
 
@@ -109,12 +117,16 @@ func (r *Relay) put(p parcel) {
 	for len(r.waiting) > maxRelayFrames || r.bytes > maxRelayBytes && len(r.waiting) > 1 {
 		r.pop().free()
 		r.count.Dropped++
+		r.needsKey = true
 	}
-	if p.c.buffer.mini_object.flags&C.GST_BUFFER_FLAG_DELTA_UNIT == 0 {
+	if p.isKey() {
 		r.latest.free()
 		r.latest = p.clone()
+	} else if r.latest.c.buffer != nil {
+		r.compressed = true
 	}
-	if r.count.Arrived++; r.count.Arrived == 1 {
+	r.count.Arrived++
+	if r.count.Arrived == 1 {
 		close(r.first)
 	}
 	r.changed.Broadcast()
@@ -132,16 +144,40 @@ func (r *Relay) pop() parcel {
 func (r *Relay) take(retired *bool) (parcel, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for len(r.waiting) == 0 && !r.ended && !*retired {
-		r.changed.Wait()
+	for !*retired {
+		switch {
+		case len(r.waiting) == 0 && r.ended:
+			return parcel{}, false
+		case len(r.waiting) == 0 || r.paused:
+			r.changed.Wait()
+		case r.pausing != nil && r.waiting[0].isKey():
+			close(r.pausing)
+			r.pausing, r.paused = nil, true
+		case r.compressed && r.needsKey && !r.waiting[0].isKey():
+			r.pop().free()
+			r.count.Dropped++
+		default:
+			p := r.pop()
+			p.id, r.needsKey = r.numbering.Next(p.id), false
+			r.count.Left++
+			return p, true
+		}
 	}
-	if len(r.waiting) == 0 || *retired {
-		return parcel{}, false
-	}
-	p := r.pop()
-	p.id = r.numbering.Next(p.id)
-	r.count.Left++
-	return p, true
+	return parcel{}, false
+}
+
+// PauseAtKeyFrame holds compressed video back from its next key frame, with which the
+// relay's next pipeline can begin. The signal is closed when it does, and for raw video at once.
+func (r *Relay) PauseAtKeyFrame() <-chan struct{} {
+	paused := make(chan struct{})
+	r.locked(func() {
+		if r.compressed && !r.ended {
+			r.pausing = paused
+		} else {
+			close(paused)
+		}
+	})
+	return paused
 }
 
 func (r *Relay) locked(change func()) {
@@ -201,15 +237,15 @@ func (r *Relay) Caps() string {
 	return text
 }
 
-// Discard frees the frames that wait, and counts them as dropped if they were wanted.
-func (r *Relay) Discard(wanted bool) {
+// Drop frees the frames that wait, and counts them as dropped.
+func (r *Relay) Drop() { r.empty(&r.count.Dropped) }
+
+// PassOver frees the frames that wait, and counts them as unwanted.
+func (r *Relay) PassOver() { r.empty(&r.count.Unwanted) }
+
+func (r *Relay) empty(count *int64) {
 	r.locked(func() {
-		if wanted {
-			r.count.Dropped += int64(len(r.waiting))
-		} else {
-			r.count.Unwanted += int64(len(r.waiting))
-		}
-		for len(r.waiting) > 0 {
+		for ; len(r.waiting) > 0; *count++ {
 			r.pop().free()
 		}
 	})
@@ -221,5 +257,5 @@ func (r *Relay) Close() {
 		r.latest.free()
 		r.latest, r.ended = parcel{}, true
 	})
-	r.Discard(true)
+	r.Drop()
 }

@@ -7,16 +7,20 @@
 static __thread gboolean listening, warned;
 
 static void on_log(const gchar *domain, GLogLevelFlags level, const gchar *text, gpointer data) {
-  if (listening && (level & (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL)) && !(level & G_LOG_FLAG_FATAL))
+  if (listening && (level & (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL)))
     warned = TRUE;
   else
     g_log_default_handler(domain, level, text, data);
 }
 
+// Under G_DEBUG=fatal-warnings, such text is still only a mistake in the config.
+static gboolean is_fatal(const gchar *domain, GLogLevelFlags level, const gchar *text, gpointer data) { return !listening; }
+
 static void start_listening(void) {
   static gsize installed;
   if (g_once_init_enter(&installed)) {
     g_log_set_default_handler(on_log, NULL);
+    g_test_log_set_fatal_handler(is_fatal, NULL);
     g_once_init_leave(&installed, 1);
   }
   listening = TRUE, warned = FALSE;

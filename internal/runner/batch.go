@@ -18,6 +18,8 @@ type job struct {
 	track   *track
 	edition *edition
 	threads int
+	// stop is set where the source is a stock one.
+	stop context.CancelFunc
 	// pipeline is set while it plays.
 	pipeline *gstx.Pipeline
 }
@@ -43,9 +45,6 @@ const gpuJobs, maxDefaultJobs = 8, 16
 
 func defaultJobs(source config.Stage, inputs int) int {
 	jobs := min(backend.Cores, maxDefaultJobs)
-	if source.Element.Stock {
-		return jobs
-	}
 	device, _ := strconv.Atoi(source.Value("device"))
 	if jobs < min(inputs, gpuJobs) && source.Value("backend") != backend.CPU.String() && decode.CheckGPU(device) == nil {
 		return gpuJobs
@@ -53,8 +52,21 @@ func defaultJobs(source config.Stage, inputs int) int {
 	return jobs
 }
 
-// hire starts as many workers as the waiting files can use. The caller holds the lock.
+// hire starts as many workers as the waiting files can use. A stock source, which may
+// never end, gets one of its own. The caller holds the lock.
 func (r *Runner) hire(ctx context.Context) {
+	for _, t := range r.tracks {
+		if len(t.waiting) > 0 && !t.TakesInputs() {
+			j := r.begin(t)
+			ctx, stop := context.WithCancel(ctx)
+			j.stop = stop
+			r.working.Go(func() {
+				defer r.wake()
+				defer stop()
+				r.do(ctx, j)
+			})
+		}
+	}
 	first := r.nextTrack()
 	if first == nil {
 		return
@@ -68,6 +80,15 @@ func (r *Runner) hire(ctx context.Context) {
 	r.progress.show()
 }
 
+// stopStockJobs is for a track that the config no longer has.
+func (r *Runner) stopStockJobs(t *track) {
+	for _, j := range r.batch.jobs {
+		if j.track == t && j.stop != nil {
+			j.stop()
+		}
+	}
+}
+
 func (r *Runner) nextTrack() *track {
 	if i := slices.IndexFunc(r.tracks, func(t *track) bool { return len(t.waiting) > 0 }); i >= 0 {
 		return r.tracks[i]
@@ -78,16 +99,20 @@ func (r *Runner) nextTrack() *track {
 func (r *Runner) work(ctx context.Context) {
 	defer r.wake()
 	for j := r.nextJob(ctx); j != nil; j = r.nextJob(ctx) {
-		err := j.err
-		if err == nil {
-			err = r.playFile(ctx, j)
-		}
-		interrupted := err != nil && ctx.Err() != nil
-		if err != nil && !interrupted {
-			r.log.about(j.input, "error", err.Error())
-		}
-		r.locked(func() { r.finishJob(j, err, interrupted) })
+		r.do(ctx, j)
 	}
+}
+
+func (r *Runner) do(ctx context.Context, j *job) {
+	err := j.err
+	if err == nil {
+		err = r.playFile(ctx, j)
+	}
+	interrupted := err != nil && ctx.Err() != nil
+	if err != nil && !interrupted {
+		r.log.about(j.input, "error", err.Error())
+	}
+	r.locked(func() { r.finishJob(j, err, interrupted) })
 }
 
 // nextJob returns nil, and counts the worker out, if there is nothing more to do.
@@ -99,11 +124,16 @@ func (r *Runner) nextJob(ctx context.Context) *job {
 		r.batch.workers--
 		return nil
 	}
+	return r.begin(t)
+}
+
+func (r *Runner) begin(t *track) *job {
 	// The last inputs get the cores that no other input is left to use.
-	j := &job{input: t.waiting[0], track: t, edition: t.edition, threads: decode.Threads(min(r.batch.limit, r.waiting()))}
+	j := &job{input: t.waiting[0], track: t, edition: t.edition, threads: decode.Threads(max(1, min(r.batch.limit, r.waiting())))}
 	t.waiting, t.waitingSize, t.begun[j.key] = t.waiting[1:], t.waitingSize-j.size, true
-	if t.active++; !config.SameStages(t.last, t.Stages) {
-		t.configs, t.last = t.configs+1, t.Stages
+	t.active++
+	if !slices.ContainsFunc(t.versions, func(stages []config.Stage) bool { return config.SameStages(stages, t.Stages) }) {
+		t.versions = append(t.versions, t.Stages)
 	}
 	r.batch.jobs = append(r.batch.jobs, j)
 	return j
@@ -111,7 +141,8 @@ func (r *Runner) nextJob(ctx context.Context) *job {
 
 func (r *Runner) finishJob(j *job, err error, interrupted bool) {
 	r.batch.jobs = slices.DeleteFunc(r.batch.jobs, func(other *job) bool { return other == j })
-	switch j.track.active--; {
+	j.track.active--
+	switch {
 	case interrupted:
 		j.track.waiting = append(j.track.waiting, j.input)
 		return

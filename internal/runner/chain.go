@@ -16,6 +16,8 @@ type chain struct {
 	// it was first seen to have had one.
 	before    int64
 	busySince time.Time
+	// proven is set once it has passed its probation.
+	proven bool
 }
 
 // buildChain builds the stages after the head, behind an element that a relay can feed.

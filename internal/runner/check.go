@@ -7,10 +7,7 @@ import (
 
 	"github.com/framepipe/framepipe/elements/nvdecsrc"
 	"github.com/framepipe/framepipe/elements/sink"
-	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/gstx"
-	"github.com/framepipe/framepipe/internal/property"
 )
 
 // Check finds the mistakes that only the real elements can tell, without starting any.
@@ -47,35 +44,4 @@ func checkLive(p *config.Pipeline) error {
 		}
 	}
 	return errors.Join(problems...)
-}
-
-func withLocation(p *config.Pipeline, location string) []property.Value {
-	return append([]property.Value{{Name: "location", Text: location}}, p.Stages[0].Values...)
-}
-
-// surelyLive tells from the config alone. An HTTP URL may be a camera or a file.
-func surelyLive(p *config.Pipeline, location string) bool {
-	if !p.Stages[0].Element.Stock {
-		if scheme := address.Scheme(location); scheme == "http" || scheme == "https" {
-			location = ""
-		}
-		return nvdecsrc.MayBeLive(withLocation(p, location))
-	}
-	b, err := build(p.Name, func(b *builder) error {
-		_, err := b.append(node{}, p.Stages[:1])
-		return err
-	})
-	if err != nil {
-		return false
-	}
-	defer b.Close()
-	return gstx.IsLive(b.stages[0].Element)
-}
-
-// livePicker returns what tells the inputs of a pipeline that are tried as live ones.
-func livePicker(p *config.Pipeline) func(input) bool {
-	all, suitable := surelyLive(p, ""), checkLive(p) == nil
-	return func(in input) bool {
-		return in.err == nil && (all || suitable && address.IsURL(in.location) && nvdecsrc.MayBeLive(withLocation(p, in.location)))
-	}
 }

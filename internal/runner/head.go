@@ -41,15 +41,19 @@ func split(stages []config.Stage) (head, chain []config.Stage) {
 	return stages[:length], stages[length:]
 }
 
-// startHead starts the source of an edition, for a chain that takes those caps.
-func (l *lane) startHead(e *edition, in input, wanted string) (*head, error) {
+// startHead starts the source of an edition.
+func (l *lane) startHead(e *edition, in input) (*head, error) {
+	wanted, err := chainTakes(e)
+	if err != nil {
+		return nil, err
+	}
 	stages, _ := split(e.Stages)
 	h := &head{stages: stages, given: in.values(0), wanted: wanted}
 	stock := stages[0].Element.Stock
 	if !stock { // it can choose only the format, and an edit may change the rate
 		wanted = gstx.FormatsOf(wanted)
 	}
-	h.relay = gstx.NewRelay(in.Input, stock || nvdecsrc.Paced(h.values(stages)))
+	h.relay = gstx.NewRelay(in.Input, isPaced(e.Pipeline, h.values(stages)))
 	b, err := build(e.Name, func(b *builder) error {
 		b.live = true
 		last, err := b.append(node{}, withSource(stages, h.given))
@@ -90,9 +94,24 @@ func (h *head) serves(e *edition, in input) bool {
 
 func (h *head) isOurs() bool { return !h.stages[0].Element.Stock }
 
-// mayShareDevice reports whether another head could be kept from its device or port by this one.
-func (h *head) mayShareDevice(other *head) bool {
-	return !h.stopped() && !h.isOurs() && h.stages[0].Element.Factory == other.stages[0].Element.Factory
+// retune takes an edition that the head serves.
+func (h *head) retune(e *edition) {
+	h.stages, _ = split(e.Stages)
+	if h.isOurs() {
+		h.camera.Retune(h.values(h.stages))
+	}
+}
+
+// loss returns why the source has stopped by itself, unless it was meant to end.
+func (h *head) loss() error {
+	switch {
+	case h.closed || !h.over():
+		return nil
+	case h.err == nil && !h.isOurs() && !isCounted(h.stages[0]):
+		return errSourceEnded
+	default:
+		return h.err
+	}
 }
 
 func (h *head) stopped() bool { return h.closed || h.over() }

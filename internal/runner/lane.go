@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -16,15 +15,8 @@ import (
 	"github.com/framepipe/framepipe/internal/status"
 )
 
-const (
-	// drainDeadline is how long stages get for the frames that they hold.
-	drainDeadline = 5 * time.Second
-	// probation is how long stages must work before a failure is put down to bad luck,
-	// and not to the config.
-	probation = 10 * time.Second
-	// warnEvery spaces out the warnings of overload.
-	warnEvery = time.Minute
-)
+// drainDeadline is how long replaced stages get for the frames that they hold.
+const drainDeadline = 5 * time.Second
 
 // lane is one live input of one pipeline. Only the runner's loop changes it, under the
 // runner's lock.
@@ -45,10 +37,10 @@ type lane struct {
 	// final is Ended or Failed, or empty while the lane is at work.
 	final   status.State
 	problem error
-	// startErr is why the last edit left the lane without a chain, and holdup says that
-	// the stages have stopped taking frames.
+	// startErr is why the last edit left the lane without a chain.
 	startErr error
-	holdup   string
+	// stuck says that the stages have stopped taking frames.
+	stuck bool
 	// proven is set once the lane has worked, and edited from an edit until it has again.
 	proven, edited bool
 	delays         backoff.ExponentialBackOff
@@ -101,6 +93,7 @@ func (l *lane) setHead(h *head) {
 			h.relay.NumberFrom(frame.Position{Clip: 1})
 		}
 		l.past, l.pastDecoding = l.counts(), l.decodingTime()
+		l.warned = l.past.Overloaded // what the old one left behind was no overload
 	}
 	l.head, l.seen = h, gstx.RelayCount{}
 }
@@ -109,11 +102,7 @@ func (l *lane) setHead(h *head) {
 func (l *lane) resume() (err error) {
 	l.final, l.movedAt = "", time.Now()
 	if l.head == nil || l.head.stopped() {
-		wanted, err := chainTakes(l.edition)
-		if err != nil {
-			return err
-		}
-		h, err := l.startHead(l.edition, l.input, wanted)
+		h, err := l.startHead(l.edition, l.input)
 		if err != nil {
 			return err
 		}
@@ -127,7 +116,8 @@ func (l *lane) resume() (err error) {
 // The signal is closed when the chain is gone.
 func (l *lane) retireChain() <-chan struct{} {
 	old, in, gone := l.chain, l.input, make(chan struct{})
-	if l.chain = nil; old == nil {
+	l.chain = nil
+	if old == nil {
 		close(gone)
 		return gone
 	}
@@ -147,83 +137,27 @@ func (l *lane) retireChain() <-chan struct{} {
 	return gone
 }
 
-var errStuck = fmt.Errorf("the stages did not take the last frames within %v", drainDeadline)
-
-// tend looks after a lane, and says if it has just stopped. The end of its stream has no cause.
-func (l *lane) tend(now time.Time) (stopped bool, cause error) {
-	if l.final != "" {
-		return false, nil
+// remove stops a lane that the config no longer has. The signal is closed when it is gone.
+func (l *lane) remove() <-chan struct{} {
+	drained, h, gone := l.retireChain(), l.head, make(chan struct{})
+	if h != nil {
+		h.close()
 	}
-	if l.startErr != nil {
-		cause, l.startErr = l.startErr, nil
-		return true, cause
-	} else if l.chain == nil {
-		if now.Before(l.retryAt) {
-			return false, nil
+	l.run.draining.Go(func() {
+		<-drained
+		if h != nil {
+			await(context.Background(), h.freed, time.Now().Add(drainDeadline))
 		}
-		if l.head != nil {
-			l.head.relay.Discard(true)
-		}
-		cause = l.resume()
-		return cause != nil, cause
-	}
-	l.watchFlow(now)
-	switch {
-	case l.chain.over():
-		cause = l.chain.err
-	case l.head.over() && now.Sub(l.movedAt) > drainDeadline:
-		cause = errStuck
-	default:
-		return false, nil
-	}
-	l.chain.stop()
-	if l.chain = nil; l.head.over() && l.head.err != nil && !errors.Is(l.head.err, context.Canceled) {
-		// A source that has given frames was set up well enough.
-		if cause = l.head.err; l.seen.Arrived > 0 {
-			l.proven, l.edited = true, false
-		}
-	}
-	return true, cause
-}
-
-// watchFlow notes that frames are moving, and warns if they are not moving fast enough.
-func (l *lane) watchFlow(now time.Time) {
-	count := l.head.relay.Count()
-	if count.Left != l.seen.Left || count.Waiting == 0 && !l.head.over() {
-		l.movedAt = now
-	}
-	if l.holdup = ""; now.Sub(l.movedAt) > drainDeadline {
-		l.holdup = "the stages have stopped taking frames"
-	}
-	if l.seen = count; l.chain.busySince.IsZero() && count.Left > l.chain.before {
-		l.chain.busySince = now
-	}
-	if since := l.chain.busySince; !since.IsZero() && !l.chain.over() {
-		if now.Sub(since) > time.Second {
-			l.problem = nil
-		}
-		if now.Sub(since) > probation {
-			l.proven, l.edited = true, false
-			l.delays.Reset()
-		}
-	}
-	if dropped := l.counts().Overloaded; dropped > l.warned && now.Sub(l.warnedAt) > warnEvery {
-		l.run.log.about(l.input, "warning", fmt.Sprintf("the stages cannot keep up, and frames are being dropped: %d so far", dropped))
-		l.warned, l.warnedAt = dropped, now
-	}
-}
-
-// retryLater logs a cause once, however often it comes in a row.
-func (l *lane) retryLater(now time.Time, cause error) {
-	if l.problem == nil || l.problem.Error() != cause.Error() {
-		l.run.log.about(l.input, "error", cause.Error()+"; trying again until it works")
-	}
-	l.problem, l.retryAt = cause, now.Add(l.delays.NextBackOff())
+		close(gone)
+		l.series.Close()
+	})
+	return gone
 }
 
 // finish stops the lane's source, for good unless there is an edit.
 func (l *lane) finish(cause error) {
-	if l.final, l.problem = status.Ended, cause; cause != nil {
+	l.final, l.problem = status.Ended, cause
+	if cause != nil {
 		l.final = status.Failed
 		l.run.log.about(l.input, "error", cause.Error())
 	}

@@ -32,7 +32,7 @@ func (l *logger) line(text string) {
 
 // about writes a line that names the input, whether or not the element did.
 func (l *logger) about(in input, level, text string) {
-	l.line(level + ": " + Printable(cmp.Or(in.Source, in.Name)) + ": " + in.shown(text))
+	l.line(level + ": " + shown(cmp.Or(in.Source, in.Name)) + ": " + in.shown(text))
 }
 
 // shown is an element's text as it may be shown beside the input's name.

@@ -19,17 +19,6 @@ type plan struct {
 	moves []*move
 }
 
-// move brings one lane to an edition.
-type move struct {
-	*lane
-	to    *edition
-	input input
-	// keepsHead is set where the source plays on. Otherwise candidate, if set, is a
-	// source that has been started to replace it.
-	keepsHead bool
-	candidate *head
-}
-
 func (r *Runner) planAll(c *config.Config) []*plan {
 	plans := make([]*plan, len(c.Pipelines))
 	unclaimed := slices.DeleteFunc(slices.Clone(r.tracks), func(t *track) bool {
@@ -40,13 +29,18 @@ func (r *Runner) planAll(c *config.Config) []*plan {
 		t := newTrack()
 		if named := slices.IndexFunc(r.tracks, func(t *track) bool { return t.Name == p.Name }); named >= 0 {
 			t = r.tracks[named]
-		} else if renamed := slices.IndexFunc(unclaimed, func(t *track) bool { return sameInputs(t.Pipeline, p) }); renamed >= 0 {
+		} else if renamed := slices.IndexFunc(unclaimed, func(t *track) bool { return isRenamed(t.Pipeline, p) }); renamed >= 0 {
 			t = unclaimed[renamed]
 			unclaimed = slices.Delete(unclaimed, renamed, renamed+1)
 		}
 		plans[i] = r.plan(t, p, c.Output)
 	}
 	return plans
+}
+
+// isRenamed takes a new pipeline for one that has gone if they have an input in common.
+func isRenamed(gone, added *config.Pipeline) bool {
+	return slices.ContainsFunc(gone.Inputs, func(input string) bool { return slices.Contains(added.Inputs, input) })
 }
 
 // sameInputs knows that a stock source's one input is named after its pipeline.
@@ -62,16 +56,17 @@ func (r *Runner) plan(t *track, p *config.Pipeline, output string) *plan {
 	result := &plan{track: t, edition: e, restaged: t.edition == nil || !config.SameStages(t.Stages, p.Stages)}
 	if t.edition != nil && sameInputs(t.Pipeline, p) {
 		e.inputs, e.ignored, e.names = t.inputs, t.ignored, t.names
-		if result.untouched = !result.restaged; result.untouched {
-			result.lanes = t.lanes
+		if !result.restaged {
+			result.untouched, result.lanes = true, t.lanes
 			return result
 		}
 	} else {
 		e.inputs, e.ignored = findInputs(p, output)
-		r.locked(func() { e.names = t.name(e.inputs) })
+		remembered := r.rememberedNames(p.Name, output)
+		r.locked(func() { e.names = t.name(e.inputs, remembered) })
 	}
 
-	isLive := livePicker(p)
+	isLive := livePicker(p, e.inputs)
 	for _, in := range e.inputs {
 		if t.finite[in.key] || !isLive(in) {
 			result.files = append(result.files, in)
@@ -83,7 +78,8 @@ func (r *Runner) plan(t *track, p *config.Pipeline, output string) *plan {
 		} else {
 			l = r.newLane(in)
 		}
-		if result.lanes = append(result.lanes, l); result.restaged || l.edition == nil || l.input.location != in.location {
+		result.lanes = append(result.lanes, l)
+		if result.restaged || l.edition == nil || l.input.location != in.location {
 			result.moves = append(result.moves, &move{lane: l, to: e, input: in, keepsHead: l.head != nil && l.head.serves(e, in)})
 		}
 	}
@@ -93,14 +89,7 @@ func (r *Runner) plan(t *track, p *config.Pipeline, output string) *plan {
 // abandon undoes what verifying a plan has started.
 func (p *plan) abandon() {
 	for _, m := range p.moves {
-		if m.candidate != nil {
-			m.candidate.close()
-		}
-		if m.edition == nil {
-			m.series.Close()
-		} else {
-			m.forgetOtherOutput()
-		}
+		m.abandon()
 	}
 	p.edition.closeRecords(p.track.edition)
 }

@@ -56,6 +56,13 @@ func await(ctx context.Context, signal <-chan struct{}, deadline time.Time) bool
 	return isClosed(signal)
 }
 
+func awaitAll(ctx context.Context, signals []<-chan struct{}, timeout time.Duration) {
+	deadline := time.Now().Add(timeout)
+	for _, signal := range signals {
+		await(ctx, signal, deadline)
+	}
+}
+
 // failsBefore waits for a signal, the pipeline's end, a timeout or the end of ctx, and
 // returns the pipeline's error if it has ended.
 func (p *playing) failsBefore(ctx context.Context, signal <-chan struct{}, timeout time.Duration) error {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,9 +15,8 @@ import (
 const (
 	// rehearsalDeadline is how long stages get to take one frame.
 	rehearsalDeadline = 10 * time.Second
-	// firstFrameWait is how long an edit waits to hear from a new source. A camera
-	// that is silent for longer may be down, which is not the edit's fault.
-	firstFrameWait = 3 * time.Second
+	// stockRehearsal is how long a stock source that is not live is played.
+	stockRehearsal = 500 * time.Millisecond
 )
 
 var errTooSlow = fmt.Errorf("a frame did not get through the stages within %v", rehearsalDeadline)
@@ -27,6 +25,12 @@ var errTooSlow = fmt.Errorf("a frame did not get through the stages within %v", 
 func (r *Runner) verify(ctx context.Context, plans []*plan) error {
 	var tasks []func() error
 	for _, p := range plans {
+		if p.untouched {
+			continue
+		}
+		if err := errors.Join(p.edition.checkRecordings(), p.checkLiveOutput()); err != nil {
+			return err
+		}
 		tasks = append(tasks, func() error { return r.verifyFiles(ctx, p) })
 		for _, m := range p.moves {
 			tasks = append(tasks, func() error { return p.edition.locate(m.verify(ctx)) })
@@ -44,10 +48,10 @@ func (r *Runner) verify(ctx context.Context, plans []*plan) error {
 }
 
 // rehearse takes over a pipeline, and plays it to its end.
-func rehearse(ctx context.Context, b *builder) error {
+func rehearse(ctx context.Context, b *builder, timeout time.Duration) error {
 	p := play(b.Pipeline, deaf{}, func() {})
 	defer p.stop()
-	if !await(ctx, p.ended, time.Now().Add(rehearsalDeadline)) {
+	if !await(ctx, p.ended, time.Now().Add(timeout)) {
 		return errTooSlow
 	}
 	return p.err
@@ -69,9 +73,10 @@ func (r *Runner) verifyFiles(ctx context.Context, p *plan) error {
 		next = slices.IndexFunc(p.files, func(in input) bool { return in.err == nil && !p.track.begun[in.key] })
 	})
 	dropsCamera := slices.ContainsFunc(p.track.lanes, func(l *lane) bool { return !slices.Contains(p.lanes, l) })
-	// A stock source may give its frames only once.
-	if next < 0 || !p.restaged && !dropsCamera || p.edition.Stages[0].Element.Stock {
+	if next < 0 || !p.restaged && !dropsCamera {
 		return nil
+	} else if !p.edition.TakesInputs() {
+		return verifyStock(ctx, p.edition)
 	}
 	// The second frame shows whether each gets a path of its own.
 	firstFrames := func(e *edition) error {
@@ -79,7 +84,7 @@ func (r *Runner) verifyFiles(ctx context.Context, p *plan) error {
 		if err != nil {
 			return err
 		}
-		return rehearse(ctx, b)
+		return rehearse(ctx, b, rehearsalDeadline)
 	}
 	err := firstFrames(p.edition)
 	if err == nil || errors.Is(err, errTooSlow) {
@@ -93,46 +98,35 @@ func (r *Runner) verifyFiles(ctx context.Context, p *plan) error {
 	return p.edition.locate(err)
 }
 
-func (m *move) verify(ctx context.Context) error {
-	if _, err := m.surveyOutput(m.to); err != nil {
-		return err
+func verifyStock(ctx context.Context, e *edition) error {
+	if e.Stages[0].Element.Factory == "fdsrc" { // it gives its frames only once
+		return nil
 	}
-	var refusal error
-	if m.keepsHead {
-		if m.head.isOurs() {
-			if err := m.head.camera.CheckRetune(m.head.values(m.to.Stages)); err != nil {
-				return &gstx.Failure{Element: m.to.Stages[0].Name, Text: err.Error()}
-			}
-		}
-		if refusal = rehearseChain(ctx, m.to, m.head); refusal == nil || m.head.isOurs() || errors.Is(refusal, errTooSlow) {
-			return refusal
-		}
+	b, err := buildWhole(e.Pipeline, nil, true)
+	if err == nil {
+		err = rehearse(ctx, b, stockRehearsal)
 	}
-	// A stock source that is started anew may give another format, which the stages take.
-	wanted, err := chainTakes(m.to)
-	if err != nil || m.keepsHead && wanted == m.head.wanted {
-		return cmp.Or(refusal, err)
+	if errors.Is(err, errTooSlow) {
+		return nil
 	}
-	if err := m.verifyNewHead(ctx, wanted); err != nil || refusal != nil && m.candidate == nil {
-		return cmp.Or(refusal, err)
-	}
-	m.keepsHead = false
-	return nil
+	return e.locate(err)
 }
 
-func (m *move) verifyNewHead(ctx context.Context, wanted string) (err error) {
-	if m.candidate, err = m.startHead(m.to, m.input, wanted); err != nil {
-		return err
-	}
-	err = m.candidate.failsBefore(ctx, m.candidate.relay.First(), firstFrameWait)
-	if failure, is := errors.AsType[*gstx.Failure](err); is && failure.OfResource && m.head != nil && m.head.mayShareDevice(m.candidate) {
-		m.candidate.close()
-		m.candidate = nil // it can start only once the old one has stopped
+// checkLiveOutput refuses an edit after which a file would be written over what it gave as a live input.
+func (p *plan) checkLiveOutput() error {
+	if !slices.ContainsFunc(p.track.lanes, func(l *lane) bool {
+		return slices.ContainsFunc(p.files, func(in input) bool { return in.Name == l.input.Name })
+	}) {
 		return nil
-	} else if err != nil {
-		return err
 	}
-	return rehearseChain(ctx, m.to, m.candidate)
+	for old := range p.track.All() {
+		for stage := range p.edition.All() {
+			if isFramesink(old) && isFramesink(stage) && stage.Value("location") == old.Value("location") && stage.Value("update") != "true" {
+				return fmt.Errorf("%s: the input would no longer be live, and its frames would replace those that it has written; change the location too", stage.Place)
+			}
+		}
+	}
+	return nil
 }
 
 // rehearseChain has nothing to find where the head has not given a frame yet.
@@ -147,5 +141,5 @@ func rehearseChain(ctx context.Context, e *edition, h *head) error {
 		return err
 	}
 	b.StartAt(sample, b.helpers[0])
-	return rehearse(ctx, b)
+	return rehearse(ctx, b, rehearsalDeadline)
 }

@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +18,12 @@ type Edit struct {
 	Err    error
 }
 
-// reload takes all of an edit, or none of it.
+// startDeadline is how long the stages of an edit get to start.
+const startDeadline = 5 * time.Second
+
+var errNoStart = fmt.Errorf("the stages did not start within %v", startDeadline)
+
+// reload takes an edit, unless any part of it fails its rehearsal.
 func (r *Runner) reload(ctx context.Context, edit Edit) {
 	if edit.Err != nil {
 		r.report(false, edit.Err.Error())
@@ -32,44 +39,84 @@ func (r *Runner) reload(ctx context.Context, edit Edit) {
 		}
 		return
 	}
-	moved := r.commit(ctx, edit.Config, plans)
-	if err := startErrors(ctx, moved); ctx.Err() != nil {
+	r.commit(ctx, edit.Config, plans, true)
+	if failed := awaitStarts(ctx, plans); ctx.Err() != nil {
 		return
-	} else if err != nil {
-		r.goBack(ctx, before, err)
+	} else if failed != nil {
+		r.takeBack(ctx, failed)
+		if kept := config.Changes(before, r.config); kept != nil {
+			r.log.line("the rest of the edit stays:\n  " + strings.Join(kept, "\n  "))
+		}
 		return
 	}
 	lines := config.Changes(before, edit.Config)
-	if len(lines) == 0 {
-		r.report(true, "nothing changed")
-		return
-	}
 	r.locked(func() {
-		r.before = before
-		for _, l := range r.lanes() {
-			l.edited = false
-		}
-		for _, l := range moved {
-			l.edited = true
-		}
 		for _, p := range plans {
 			if begun := len(p.track.begun); p.restaged && begun > 0 {
 				lines = append(lines, fmt.Sprintf("%s: the edit is for %s; %d begun before it will not be redone", p.edition.Name, count(len(p.track.waiting), "file"), begun))
 			}
 		}
 	})
-	r.report(true, strings.Join(lines, "\n"))
+	r.report(true, cmp.Or(strings.Join(lines, "\n"), "nothing changed"))
 }
 
-// goBack returns to the config before an edit that has failed at work.
-func (r *Runner) goBack(ctx context.Context, before *config.Config, cause error) {
-	r.commit(ctx, before, r.planAll(before))
+// failedEdit is a pipeline whose edit has passed its rehearsal, and then failed at work.
+type failedEdit struct {
+	track *track
+	cause error
+}
+
+func awaitStarts(ctx context.Context, plans []*plan) (failed []failedEdit) {
+	deadline := time.Now().Add(startDeadline)
+	for _, p := range plans {
+		for _, m := range p.moves {
+			err := m.lane.startErr
+			if c := m.lane.chain; err == nil {
+				if err = c.failsBefore(ctx, c.started, time.Until(deadline)); err == nil && !isClosed(c.started) {
+					err = errNoStart
+				}
+			}
+			if err != nil {
+				failed = append(failed, failedEdit{p.track, p.edition.locate(err)})
+			}
+		}
+	}
+	return failed
+}
+
+// takeBack undoes the last edit of some pipelines. A new one gives way to those that it
+// displaced. The others are not touched.
+func (r *Runner) takeBack(ctx context.Context, failed []failedEdit) {
+	c := *r.config
+	c.Pipelines = nil
+	var displaced []config.Pipeline
+	for _, t := range r.tracks {
+		switch last := len(t.earlier) - 1; {
+		case !slices.ContainsFunc(failed, func(f failedEdit) bool { return f.track == t }):
+			c.Pipelines = append(c.Pipelines, *t.Pipeline)
+		case last < 0:
+			displaced = append(displaced, t.displaced...)
+		default:
+			t.earlier[last].Name = t.Name
+			c.Pipelines, t.earlier = append(c.Pipelines, t.earlier[last]), t.earlier[:last]
+		}
+	}
+	for _, p := range displaced {
+		if !slices.ContainsFunc(c.Pipelines, func(other config.Pipeline) bool { return other.Name == p.Name }) {
+			c.Pipelines = append(c.Pipelines, p)
+		}
+	}
+	r.commit(ctx, &c, r.planAll(&c), false)
+	var causes []string
 	r.locked(func() {
-		for _, l := range r.lanes() {
-			l.edited = false
+		for _, f := range failed {
+			causes = append(causes, f.cause.Error())
+			for _, l := range f.track.lanes {
+				l.edited = l.edited && len(f.track.earlier) > 0
+			}
 		}
 	})
-	r.report(false, cause.Error())
+	r.report(false, strings.Join(slices.Compact(causes), "\n"))
 }
 
 func (r *Runner) report(applied bool, text string) {

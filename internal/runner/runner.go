@@ -7,7 +7,6 @@ package runner
 import (
 	"context"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
@@ -44,11 +43,10 @@ type Runner struct {
 
 	// mu guards the rest, and the tracks and lanes. The loop alone changes the config,
 	// the editions and the lanes, so it reads them without.
-	mu sync.Mutex
-	// before is the config that the last edit replaced.
-	config, before *config.Config
-	tracks         []*track
-	batch          batch
+	mu     sync.Mutex
+	config *config.Config
+	tracks []*track
+	batch  batch
 
 	lastReload                     *status.Reload
 	reloadsApplied, reloadsRefused int64
@@ -67,14 +65,15 @@ func New(c *config.Config, options Options) *Runner {
 const (
 	// tendEvery is how often the loop looks for a lane that is due or stuck.
 	tendEvery = 100 * time.Millisecond
-	// stopDeadline is how long live stages get to finish their files when the run is stopped.
-	stopDeadline = 2 * time.Second
+	// StopDeadline is how long live stages get to finish their files when the run is stopped.
+	StopDeadline = 2 * time.Second
 )
 
 // Run works until every input has ended or ctx does. A failed input costs the others nothing.
 func (r *Runner) Run(ctx context.Context) *Summary {
-	if live := r.commit(ctx, r.config, r.planAll(r.config)); len(live) > 0 && r.options.Edits != nil {
-		r.log.line("running " + count(len(live), "live input") + "; save " + Printable(r.options.ConfigPath) + " to change the run, and press Ctrl-C to stop it")
+	r.commit(ctx, r.config, r.planAll(r.config), false)
+	if r.lanes() != nil && r.options.Edits != nil {
+		r.log.line("running; save " + Printable(r.options.ConfigPath) + " to change the run, and press Ctrl-C to stop it")
 	}
 	tick := time.NewTicker(tendEvery)
 	defer tick.Stop()
@@ -113,40 +112,9 @@ func (r *Runner) lanes() (all []*lane) {
 	return all
 }
 
-// tend deals with the lanes that have stopped, and reports whether anything is still at work.
-func (r *Runner) tend(ctx context.Context) (busy bool) {
-	var badEdit error
-	r.locked(func() {
-		now := time.Now()
-		for _, t := range r.tracks {
-			for _, l := range slices.Clone(t.lanes) {
-				switch stopped, cause := l.tend(now); {
-				case !stopped:
-				case l.head != nil && l.head.camera.State().Finite:
-					l.remove()
-					t.lanes, t.finite[l.input.key] = slices.DeleteFunc(t.lanes, func(other *lane) bool { return other == l }), true
-					t.waiting = append(t.waiting, l.input)
-					r.hire(ctx)
-				case cause != nil && l.edited:
-					badEdit = l.edition.locate(cause)
-				case cause != nil && l.proven:
-					l.retryLater(now, cause)
-				default:
-					l.finish(cause)
-				}
-			}
-		}
-		busy = r.batch.workers > 0 || slices.ContainsFunc(r.lanes(), func(l *lane) bool { return l.final == "" })
-	})
-	if badEdit != nil {
-		r.goBack(ctx, r.before, badEdit)
-	}
-	return busy
-}
-
 // stopLanes stops the sources, and lets the stages finish what those have given.
 func (r *Runner) stopLanes() {
-	lanes, deadline := r.lanes(), time.Now().Add(stopDeadline)
+	lanes, deadline := r.lanes(), time.Now().Add(StopDeadline)
 	for _, l := range lanes {
 		if l.head != nil {
 			l.head.stop()
@@ -155,7 +123,7 @@ func (r *Runner) stopLanes() {
 	for _, l := range lanes {
 		if l.chain != nil {
 			// Half of the time goes to the frames that wait, and half to closing the files.
-			await(context.Background(), l.chain.ended, deadline.Add(-stopDeadline/2))
+			await(context.Background(), l.chain.ended, deadline.Add(-StopDeadline/2))
 		}
 	}
 	r.locked(func() {
@@ -166,11 +134,6 @@ func (r *Runner) stopLanes() {
 	drained := make(chan struct{})
 	go func() {
 		r.draining.Wait()
-		for _, l := range lanes {
-			if l.head != nil {
-				await(context.Background(), l.head.freed, deadline)
-			}
-		}
 		close(drained)
 	}()
 	await(context.Background(), drained, deadline)

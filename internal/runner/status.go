@@ -60,6 +60,9 @@ func (l *lane) describe() status.LiveInput {
 	if l.problem != nil {
 		live.Problem = l.problem.Error()
 	}
-	live.State, live.Problem = cmp.Or(l.final, live.State), l.input.shown(cmp.Or(live.Problem, l.series.Problem(), l.holdup))
+	if l.stuck && live.Problem == "" {
+		live.Problem = "the stages have stopped taking frames"
+	}
+	live.State, live.Problem = cmp.Or(l.final, live.State), l.input.shown(cmp.Or(live.Problem, l.series.Problem()))
 	return live
 }

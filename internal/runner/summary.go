@@ -44,8 +44,8 @@ func (r *Runner) summarize() *Summary {
 			fmt.Fprintf(s, "%s gave %s in %s; dropped: %d under overload, %d unwritten\n", Printable(t.Name+"/"+l.input.Name),
 				count(int(live.Frames), "frame"), count(int(live.Connects), "connection"), live.Overloaded, live.Unwritten)
 		}
-		if t.configs > 1 {
-			fmt.Fprintf(s, "The output of %s is mixed: its files were done under %d versions of the config\n", Printable(t.Name), t.configs)
+		if len(t.versions) > 1 {
+			fmt.Fprintf(s, "The output of %s is mixed: its files were done under %d versions of the config\n", Printable(t.Name), len(t.versions))
 		}
 		t.closeRecords(nil)
 	}

@@ -13,6 +13,10 @@ import (
 // track is one of the config's pipelines, through all of its edits.
 type track struct {
 	*edition
+	// earlier are the versions to go back through if an edit fails, from the last that was proven.
+	earlier []config.Pipeline
+	// displaced are the live pipelines that the edit which added it took away.
+	displaced []config.Pipeline
 	// begun holds the keys of the files that have been taken, and finite those of the
 	// URLs that turned out to be files.
 	begun, finite map[string]bool
@@ -21,9 +25,8 @@ type track struct {
 	lanes         []*lane
 
 	active, done, failed int
-	// configs counts the sets of stages that files were begun under, and last is the latest.
-	configs int
-	last    []config.Stage
+	// versions are the different stages that files were begun under.
+	versions [][]config.Stage
 }
 
 func newTrack() *track { return &track{begun: map[string]bool{}, finite: map[string]bool{}} }
@@ -42,7 +45,7 @@ type edition struct {
 // locate puts the place in the config in front of a stage's error.
 func (e *edition) locate(err error) error {
 	failure, is := errors.AsType[*gstx.Failure](err)
-	if !is && !errors.Is(err, errTooSlow) {
+	if !is && !errors.Is(err, errTooSlow) && !errors.Is(err, errNoStart) && !errors.Is(err, errSourceEnded) {
 		return err
 	}
 	place := e.Place

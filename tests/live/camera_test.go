@@ -96,6 +96,57 @@ func TestARestartGoesOnInEveryBranch(t *testing.T) {
 	}
 }
 
+func TestCamerasKeepTheirNamesThroughARestart(t *testing.T) {
+	t.Parallel()
+	server := camera.Start(t, "front/main")
+	server.Publish("back/main", camera.Stream{Width: 320})
+	config := stages("", "nvdecsrc", "nvjpegenc", writes("${output}/{name}"))
+	first := start(t, config, "-o", "out", server.URL("front/main"), server.URL("back/main"))
+	var back []string
+	first.await("the second camera", func() bool { back, _ = filepath.Glob(first.path("out", "main-*")); return back != nil })
+	first.awaitFrames("out/main", 1)
+	first.stop()
+	front := first.expectOnceEach("out/main")
+
+	r := startIn(t, first.folder, "config.yaml", "-o", "out", server.URL("back/main"))
+	r.awaitFrames("out/"+filepath.Base(back[0]), 3)
+	r.stop()
+	if r.expectOnceEach("out/main") != front {
+		t.Error("one camera wrote among the other's frames")
+	}
+}
+
+// The stages after the cut get compressed video, which they can begin only at a key frame.
+func TestAStockCameraIsHandedOverAtAKeyFrameAndReconnects(t *testing.T) {
+	t.Parallel()
+	server := camera.NewServer(t, "")
+	publish := func() {
+		server.Start()
+		server.Publish("door", camera.Stream{GOP: 12})
+	}
+	config := func(folder string) string {
+		return stages("", "rtspsrc: {location: '"+server.URL("door")+"', protocols: tcp, latency: 0}", "rtph264depay",
+			"tee: [[{caps: 'video/x-h264,alignment=au'}, {framesink: {location: '"+folder+"/{frame}.h264'}}], [fakesink]]")
+	}
+	publish()
+	r := start(t, config("0"))
+	r.awaitFrames("0", 15)
+	for _, folder := range []string{"1", "2", "3"} {
+		r.save(config(folder), applied)
+		r.awaitFrames(folder, 2)
+	}
+	first := r.frames("1")[0]
+	if (r.frames("2")[0]-first)%12 != 0 || (r.frames("3")[0]-first)%12 != 0 {
+		t.Errorf("the stages began at %d, %d and %d, with a key frame every 12", first, r.frames("2")[0], r.frames("3")[0])
+	}
+	r.expectOnceEach("0", "1", "2")
+	server.Kill()
+	r.awaitLog("trying again")
+	publish()
+	r.awaitFrames("3", 15)
+	r.stop("in 2 connections")
+}
+
 func TestALiveStockSourceInGstLaunchGoesOnToo(t *testing.T) {
 	t.Parallel()
 	r := &running{t: t, folder: t.TempDir()}

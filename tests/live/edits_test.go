@@ -80,7 +80,8 @@ func (e *editor) bad(number int) (config, cause string) {
 		{cause: "caps takes video/x-raw,width=77, but gets", stage: "caps: video/x-raw,width=77"},
 		{cause: "not a directory", sink: writes("config.yaml/below")},
 		{cause: "update", sink: "framesink: {location: same.jpg}"},
-		{cause: "for writing", sink: "filesink: {location: absent/file.jpg}"},
+		{cause: "cannot write in absent", sink: "filesink: {location: absent/file.jpg}"},
+		{cause: "for writing", sink: "filesink: {location: main, append: true}"}, // fails only as it starts
 	}
 	m := mistakes[e.IntN(len(mistakes))]
 	return fmt.Sprintf("# %d\n", number) + stages(e.url, cmp.Or(m.source, "nvdecsrc"), cmp.Or(m.stage, "identity"), "nvjpegenc", cmp.Or(m.sink, last)), m.cause
@@ -140,8 +141,8 @@ func TestRandomEditsLoseAndDoubleNothing(t *testing.T) {
 	r.expectInStep(append(e.main, e.sides...)...)
 	r.expectInStep(".")
 	expect(t, r.output(), fmt.Sprintf("q/untouched gave %d frames", r.expectOnceEach(".")))
-	if _, err := os.Stat(r.path("refused")); err == nil || server.Sessions() != 2 || strings.Contains(r.output(), "warning") {
-		t.Errorf("a refused edit wrote, or there were warnings, or not 2 connections but %d", server.Sessions())
+	if _, err := os.Stat(r.path("refused")); err == nil || server.Sessions() != 2 || strings.Count(r.output(), "warning") != 1 {
+		t.Errorf("a refused edit wrote, or there was a warning besides that of multifilesink, or not 2 connections but %d", server.Sessions())
 	}
 	early, late := medianUsage(used[edits/4:edits/2]), medianUsage(used[edits*3/4:])
 	t.Logf("%d edits, %d frames; medians of the second quarter %+v, and of the last %+v", edits, frames, early, late)

@@ -102,24 +102,75 @@ func TestPipelinesAndInputsComeAndGo(t *testing.T) {
 	// Each of these would leave nothing running.
 	r.save(stages("absent.mp4", list...), refused, "config.yaml:2:3: absent.mp4: no such file")
 	r.save(stages("rtps://127.0.0.1:1/door", "nvdecsrc", list[1], list[2]), refused, "rtps")
+	r.save(stages("", "filesrc: {location: absent.mp4}", "decodebin", "fakesink"), refused, "config.yaml:4:9: filesrc: ")
+	r.save(stages(second, "nvdecsrc", list[1], list[2]), refused, "would no longer be live")
 	r.save(stages(second, "nvdecsrc", "nvjpegenc", "framesink: {max-age: 1d}"), refused, "are for live inputs")
-	r.save("pipelines:\n"+pipeline("renamed", second, list...), applied)
+	r.save("pipelines:\n"+pipeline("renamed", second+", "+first, list...), applied)
 	r.awaitFrames("clip.mp4", 2)
-	r.stop("1 live input stopped: ", "renamed/clip.mp4 gave", "in 1 connection")
-	for _, folder := range []string{"clip", "clip.mp4", "q"} {
-		r.expectOnceEach(folder)
-	}
+	r.stop("2 live inputs stopped: ")
+	expect(t, r.output(), fmt.Sprintf("renamed/clip.mp4 gave %d frames in 1 connection", r.expectOnceEach("clip.mp4")))
+	r.expectOnceEach("clip")
+	r.expectOnceEach("q")
 }
 
+// The fault comes after another edit of the same pipeline, and one of another.
 func TestAnEditThatFailsAtWorkIsTakenBack(t *testing.T) {
 	t.Parallel()
-	file := clip(t)
+	file, other := clip(t), pipeline("q", "", testCard, "nvjpegenc", writes("q"))
+	const faulty = "identity: {error-after: 50}"
 	r := start(t, stages(file, looped, "nvjpegenc", writes("out")))
 	r.awaitFrames("out", 1)
-	r.save(stages(file, looped, "identity: {error-after: 4}", "nvjpegenc", writes("other")), applied)
+	r.save(stages(file, looped, faulty, "nvjpegenc", writes("bad")), applied)
+	r.save(stages(file, looped, faulty, "nvjpegenc", writes("worse")), applied)
+	r.save(stages(file, looped, faulty, "nvjpegenc", writes("worse"))+other, applied)
 	r.awaitLog(refused + ", and the old config runs on:\n  config.yaml:6:9: identity: ")
 	r.awaitFrames("out", 3)
-	r.stop("in 1 connection")
+	r.awaitFrames("q", 3)
+
+	// A new pipeline that fails gives way to the one that it displaced.
+	r.save("pipelines:\n"+pipeline("new", "", testCard, "identity: {error-after: 3}", "fakesink"), applied)
+	r.awaitLog("config.yaml:5:9: identity: ")
+	r.awaitFrames("out", 3)
+	r.awaitFrames("q", 3)
+	r.stop("2 live inputs stopped")
+	r.expectOnceEach("q")
+}
+
+func TestAnEditThatIsTakenBackDeletesNothing(t *testing.T) {
+	t.Parallel()
+	file := clip(t)
+	keeps := func(limit string) string { return "framesink: {location: 'out/{frame}.jpg', max-bytes: " + limit + "}" }
+	r := start(t, stages(file, looped, "nvjpegenc", keeps("1GB")))
+	r.awaitFrames("out", 10)
+	r.save(stages(file, looped, "nvjpegenc", "identity: {error-after: 20}", keeps("5kB")), applied)
+	r.awaitLog(refused)
+	r.awaitFrames("out", 3)
+	if first := r.frames("out")[0]; first != 0 {
+		t.Fatalf("the frames before %d were deleted", first)
+	}
+	r.save(stages(file, looped, "nvjpegenc", keeps("5kB")), applied)
+	r.await("the limit to hold", func() bool { return len(r.frames("out")) < 10 })
+	r.stop()
+}
+
+func TestEndlessStockSourcesRunSideBySideAndTakeEdits(t *testing.T) {
+	t.Parallel()
+	endless := func(name string) string {
+		return pipeline(name, "", "filesrc: {location: /dev/zero, blocksize: 16}", "identity: {sleep-time: 10000}", "framesink: {location: '"+name+"/{frame}.raw'}")
+	}
+	pattern := func(folder string) string {
+		return stages("", "videotestsrc", "identity: {sleep-time: 10000}", "nvjpegenc", writes(folder))
+	}
+	r := start(t, pattern("a")+endless("x")+endless("y"), "-j", "1")
+	for _, folder := range []string{"a", "x", "y"} {
+		r.awaitFrames(folder, 2)
+	}
+	r.save(pattern("b"), applied)
+	r.awaitFrames("b", 2)
+	r.expectOnceEach("a")
+	// The run can end only if the pipelines that were removed have stopped.
+	r.save(stages("", "videotestsrc: {num-buffers: 2}", "fakesink"), applied)
+	r.wait().Expect(t, 0, "1 input done")
 }
 
 func TestARecordingIsFinishedAtTheStop(t *testing.T) {
@@ -148,7 +199,7 @@ func TestStuckStagesHoldNothingUp(t *testing.T) {
 	}
 	r := start(t, good("a"), "--listen", "0")
 	r.awaitFrames("a", 1)
-	r.save(toPipe("/unopened"), refused, "did not start within")
+	r.save(toPipe("/unopened"), refused, "config.yaml:2:3: the stages did not start within")
 	r.awaitFrames("a", 1)
 	r.expectOnceEach("a")
 

@@ -1,0 +1,69 @@
+package runner
+
+import (
+	"github.com/framepipe/framepipe/elements/nvdecsrc"
+	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/property"
+)
+
+// maxUncertain is how many HTTP URLs of a pipeline are asked at once whether they are
+// cameras. More than that are a list of files.
+const maxUncertain = 16
+
+func withLocation(p *config.Pipeline, location string) []property.Value {
+	return append([]property.Value{{Name: "location", Text: location}}, p.Stages[0].Values...)
+}
+
+// surelyLive tells from the config alone. An HTTP URL may be a camera or a file.
+func surelyLive(p *config.Pipeline, location string) bool {
+	if source := p.Stages[0]; source.Element.Stock {
+		// A test pattern without an end is like a looped file.
+		return isPaced(p, nil) || source.Element.Factory == "videotestsrc" && !isCounted(source)
+	}
+	if scheme := address.Scheme(location); scheme == "http" || scheme == "https" {
+		location = ""
+	}
+	return nvdecsrc.MayBeLive(withLocation(p, location))
+}
+
+// isCounted reports whether a stock source is to end after so many frames.
+func isCounted(source config.Stage) bool {
+	frames := source.Value("num-buffers")
+	return frames != "" && frames != "-1"
+}
+
+// isPaced reports whether a live source gives frames at a pace of its own, and cannot wait.
+func isPaced(p *config.Pipeline, values []property.Value) bool {
+	if p.TakesInputs() {
+		return nvdecsrc.Paced(values)
+	}
+	b, err := build(p.Name, func(b *builder) error {
+		_, err := b.append(node{}, p.Stages[:1])
+		return err
+	})
+	if err != nil {
+		return false
+	}
+	defer b.Close()
+	return gstx.IsLive(b.stages[0].Element)
+}
+
+// livePicker returns what tells the inputs of a pipeline that are tried as live ones.
+func livePicker(p *config.Pipeline, inputs []input) func(input) bool {
+	if surelyLive(p, "") {
+		return func(in input) bool { return in.err == nil }
+	}
+	mayBeLive := func(in input) bool {
+		return address.IsURL(in.location) && nvdecsrc.MayBeLive(withLocation(p, in.location))
+	}
+	var uncertain int
+	for _, in := range inputs {
+		if mayBeLive(in) && !surelyLive(p, in.location) {
+			uncertain++
+		}
+	}
+	asks := uncertain <= maxUncertain && checkLive(p) == nil
+	return func(in input) bool { return mayBeLive(in) && (asks || surelyLive(p, in.location)) }
+}

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+// namesFile is in the output folder, once cameras have had to be told apart.
+const namesFile = ".framepipe-names.json"
+
+// Names says which camera has which {name}, so that none takes another's output in a later run.
+type Names struct {
+	Version int           `json:"version"`
+	Cameras []NamedCamera `json:"cameras"`
+}
+
+// NamedCamera is one camera of one pipeline.
+type NamedCamera struct {
+	Pipeline string `json:"pipeline"`
+	Name     string `json:"name"`
+	// Source has no secrets and is for people. Key tells the camera.
+	Source string `json:"source"`
+	Key    string `json:"key"`
+}
+
+// CameraKey stands for a URL without its login, whose query may be a secret.
+func CameraKey(url string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(url))) }
+
+// ReadNames returns what an output folder remembers, if anything.
+func ReadNames(folder string) (Names, error) {
+	names, path := Names{Version: 1}, filepath.Join(folder, namesFile)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return names, nil
+	} else if err != nil {
+		return names, err
+	}
+	if err := json.Unmarshal(text, &names); err != nil {
+		return names, fmt.Errorf("%s: %w", path, err)
+	} else if names.Version != 1 {
+		return names, fmt.Errorf("%s has version %d, and this release reads version 1", path, names.Version)
+	}
+	return names, nil
+}
+
+// Remember adds cameras to an output folder's names.
+func Remember(folder string, cameras []NamedCamera) error {
+	names, err := ReadNames(folder)
+	if err != nil {
+		return err
+	}
+	cameras = slices.DeleteFunc(cameras, func(c NamedCamera) bool { return slices.Contains(names.Cameras, c) })
+	if len(cameras) == 0 {
+		return nil
+	}
+	names.Cameras = append(names.Cameras, cameras...)
+	text, err := json.MarshalIndent(names, "", "  ")
+	if err != nil {
+		return err
+	}
+	return NewFiles(nil, nil).write(filepath.Join(folder, namesFile), append(text, '\n'))
+}
