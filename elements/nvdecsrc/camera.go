@@ -52,7 +52,8 @@ type State struct {
 	Connects, Dropped int64
 	// Busy is the time spent decoding, not waiting.
 	Busy time.Duration
-	// Problem is why it is not connected, once an attempt has failed. It holds no secret.
+	// Problem is why no frames come, once an attempt has failed or a key frame is overdue.
+	// It holds no secret.
 	Problem string
 	// Finite is set where the URL has turned out to be a file's. The element has then
 	// ended without a frame.

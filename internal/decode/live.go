@@ -50,7 +50,7 @@ type LiveState struct {
 	Connects, Dropped int64
 	// Busy is the time spent decoding, not waiting.
 	Busy time.Duration
-	// Problem is why it is not connected, once an attempt has failed.
+	// Problem is why no frames come, once an attempt has failed or a key frame is overdue.
 	Problem string
 }
 
@@ -83,6 +83,7 @@ type shared struct {
 	// speaking is apart from mu, as a listener may ask for the state.
 	speaking sync.Mutex
 	listener Listener
+	warnings allowance
 }
 
 func (s *shared) update(change func(*LiveState)) {

@@ -34,11 +34,15 @@ type feed struct {
 
 	// attempts counts those that are over. wasUp is set once one has given a frame, and
 	// isCamera once one has found a camera.
-	attempts        int
-	up, wasUp       bool
-	isCamera        bool
-	outage, upSince time.Time
-	replays         replays
+	attempts  int
+	up, wasUp bool
+	isCamera  bool
+	upSince   time.Time
+	replays   replays
+	keyWait   keyWait
+	// outage is when this one began, and announced says that it was warned of.
+	outage    time.Time
+	announced bool
 }
 
 // final marks an error that trying again cannot help.
@@ -95,6 +99,7 @@ func (f *feed) isHopeless(err error) bool {
 // attempt makes one connection, or takes over one, and reads it to its end.
 func (f *feed) attempt(ctx context.Context, source file, demuxer *libav.Demuxer) (err error) {
 	endWatch := f.watchdog.watch(ctx, source.interrupt)
+	f.keyWait.since = time.Now()
 	defer func() { source.close() }()
 	if demuxer == nil {
 		if demuxer, err = f.connect(&source); err != nil {
@@ -108,7 +113,7 @@ func (f *feed) attempt(ctx context.Context, source file, demuxer *libav.Demuxer)
 	} else if !demuxer.IsLive() {
 		f.watchdog.rest()
 		defer func() { _ = endWatch() }()
-		return f.playFile(ctx, source, demuxer)
+		return f.playFile(ctx, &source, demuxer)
 	}
 	defer demuxer.Close()
 	f.isCamera = true
@@ -145,21 +150,30 @@ func (f *feed) connect(source *file) (*libav.Demuxer, error) {
 		return nil, final{ErrFinite}
 	}
 	f.watchdog.rest()
-	source.remote = new(f.Location.remote(f.shared.tuning.Load().Timeout))
+	return f.openLap(source)
+}
+
+// openLap fetches a URL anew, since a snapshot camera has another picture each time.
+func (f *feed) openLap(source *file) (*libav.Demuxer, error) {
+	if !f.Location.IsHTTP() {
+		return source.open()
+	}
+	source.close()
+	source.spool, source.remote = nil, new(f.Location.remote(f.shared.tuning.Load().Timeout))
 	return source.download()
 }
 
-// goDown warns once for each outage.
+// goDown warns once for each outage, as far as the allowance goes.
 func (f *feed) goDown(cause error) {
 	f.shared.update(func(s *LiveState) { s.Problem = cause.Error() })
-	if !f.outage.IsZero() {
-		return
+	if f.outage.IsZero() {
+		f.outage = time.Now()
 	}
 	what := "cannot connect"
-	if f.outage = time.Now(); f.wasUp {
+	if f.wasUp {
 		what = "the connection was lost"
 	}
-	f.shared.say(Listener.Warn, fmt.Sprintf("%s (%v); trying again until it answers", what, cause))
+	f.announced = f.announced || f.shared.warnSparingly(fmt.Sprintf("%s (%v); trying again until it answers", what, cause))
 }
 
 // comeUp is for each entry that arrives.
@@ -171,10 +185,10 @@ func (f *feed) comeUp(stream *libav.Stream) {
 	f.shared.update(func(s *LiveState) {
 		s.Connected, s.Connects, s.Problem, f.shared.stream = true, s.Connects+1, "", stream
 	})
-	if !f.outage.IsZero() {
+	if f.announced {
 		f.shared.say(Listener.Inform, fmt.Sprintf("connected after %.1f s", time.Since(f.outage).Seconds()))
-		f.outage = time.Time{}
 	}
+	f.outage, f.announced = time.Time{}, false
 }
 
 func (f *feed) stop() {

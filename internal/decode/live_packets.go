@@ -3,9 +3,7 @@ package decode
 import (
 	"cmp"
 	"context"
-	"errors"
 	"hash/crc32"
-	"io"
 	"slices"
 	"time"
 
@@ -21,7 +19,7 @@ func (f *feed) readCamera(ctx context.Context, demuxer *libav.Demuxer) error {
 	defer f.endSession(l)
 	pacer := newPacer(l.session)
 	var playedOut time.Time
-	var repeated bool
+	var repeated, keyed bool
 	for ctx.Err() == nil {
 		packet, damage, err := demuxer.Next()
 		if err != nil {
@@ -33,9 +31,15 @@ func (f *feed) readCamera(ctx context.Context, demuxer *libav.Demuxer) error {
 		} else {
 			// The next segment is not due until this one has played.
 			playedOut = u.arrival.Add(min(max(0, playedOut.Sub(u.arrival))+length, l.session.lag))
+			l.session.playedOut.Store(new(playedOut))
 			if f.watchdog.feed(playedOut); u.entry {
 				repeated = f.replays.repeats(u) && !f.up
 			}
+		}
+		if keyed = keyed || u.entry; keyed {
+			f.keyWait.end(f.shared)
+		} else {
+			f.keyWait.passOver(f.shared, u.arrival)
 		}
 		if u.entry && !repeated {
 			f.comeUp(l.session.stream)
@@ -72,58 +76,6 @@ func (r *replays) repeats(entry *unit) bool {
 	}
 	*r = append((*r)[max(0, len(*r)-remembered):], mark)
 	return false
-}
-
-// playFile takes over the demuxer, and queues the file's packets lap after lap.
-func (f *feed) playFile(ctx context.Context, source file, demuxer *libav.Demuxer) (err error) {
-	for due := time.Now(); ; {
-		due, err = f.playLap(ctx, demuxer, due)
-		if demuxer.Close(); !f.Loop {
-			return final{err}
-		} else if err != nil {
-			return err
-		}
-		if demuxer, err = source.open(); err != nil {
-			return err
-		}
-	}
-}
-
-// playLap returns when the next lap is due.
-func (f *feed) playLap(ctx context.Context, demuxer *libav.Demuxer, due time.Time) (time.Time, error) {
-	speed := byReader
-	if f.Realtime {
-		speed = byClock
-	}
-	l, err := newLabeller(demuxer, speed)
-	if err != nil {
-		return due, err
-	}
-	defer f.endSession(l)
-	l.session.follows, l.session.last = f.up, !f.Loop
-	for pacer := newPacer(l.session); ctx.Err() == nil; {
-		packet, damage, err := demuxer.Next()
-		if errors.Is(err, io.EOF) && l.count == 0 {
-			return due, errNoFrames
-		} else if errors.Is(err, io.EOF) {
-			if damage != nil && !l.session.follows {
-				f.shared.say(Listener.Warn, damage.Error())
-			}
-			return due.Add(pacer.rest), nil
-		} else if err != nil {
-			return due, err
-		}
-		if due = due.Add(pacer.step(packet)); speed == byReader {
-			f.queue.awaitRoom(ctx)
-		} else if time.Since(due) > l.session.lag {
-			due = time.Now() // the process or the disk has stood still, and a rush would only be dropped
-		} else {
-			_ = sleep(ctx, time.Until(due))
-		}
-		f.comeUp(l.session.stream)
-		f.queue.put(l.label(packet, damage))
-	}
-	return due, ctx.Err()
 }
 
 // pacer times packets as they are stored.

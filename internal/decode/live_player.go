@@ -57,6 +57,8 @@ type player struct {
 	epoch time.Time
 	// captured is the last frame's.
 	captured time.Time
+	dater    dater
+	keyWait  keyWait
 	// waited is the part of a call that was not work.
 	waited time.Duration
 	faults faults
@@ -122,16 +124,19 @@ func (p *player) accept(f libav.Frame) {
 	out := &liveFrame{Frame: Frame{Picture: f.Picture, Video: f.Video}, key: f.Key, passed: p.passing, finite: p.session.last}
 	out.Video.Orientation = cmp.Or(f.Video.Orientation, p.session.orientation)
 	out.Index, out.Time, out.seamless = p.timeline.place(u)
-	if out.Captured = u.arrival; p.session.pace == byClock {
+	switch p.session.pace {
+	case byCamera:
+		out.Captured = p.dater.date(p.session, u.arrival, out.Time, out.seamless)
+	case byClock:
 		if fresh {
 			// The frames come as much after their packets as the decoder holds them back.
 			p.epoch = p.backlog.units[p.backlog.fed-1].arrival.Add(-out.Time)
 		}
 		out.Captured = p.epoch.Add(out.Time)
-	} else if p.session.pace == byReader {
+	case byReader:
 		out.Captured = time.Now()
 	}
-	// Reordered frames arrive out of order, and a burst all at once.
+	// Reordered frames arrive out of order.
 	if next := p.captured.Add(time.Microsecond); out.Captured.Before(next) {
 		out.Captured = next
 	}

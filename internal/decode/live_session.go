@@ -28,8 +28,16 @@ type session struct {
 	// follows is set for a lap that comes straight after another, and last for a file
 	// that is played once.
 	follows, last bool
+	// pause is the time between a lap that follows and the one before, and refetched is set
+	// where the two need not be the same file.
+	pause     time.Duration
+	refetched bool
 	// lag is how long its packets may wait.
 	lag time.Duration
+	// segmented is set for a live playlist. playedOut is when the packets that have come
+	// of one would have played.
+	segmented bool
+	playedOut atomic.Pointer[time.Time]
 	// orientation is a PNG still's.
 	orientation frame.Orientation
 	// misstamped is set once the stamps are seen to count the packets off as they are stored.
@@ -127,7 +135,7 @@ func newLabeller(demuxer *libav.Demuxer, p pace) (*labeller, error) {
 	s := &session{stream: stream, pace: p, timeBase: stream.TimeBase, lag: liveBudget.lag}
 	l := &labeller{session: s, byArrival: p == byCamera && demuxer.InventsTimes(), began: time.Now(), stamp: libav.NoTimestamp}
 	if p == byCamera && demuxer.IsPlaylist() {
-		s.lag = liveBudget.playlistLag
+		s.lag, s.segmented = liveBudget.playlistLag, true
 	}
 	if l.byArrival {
 		s.timeBase = frame.Ratio{Num: 1, Den: 1000}

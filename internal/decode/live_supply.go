@@ -86,14 +86,28 @@ func (p *player) begin(ctx context.Context) error {
 		return err
 	}
 	if u.session != p.session {
+		began := time.Now()
+		err := u.session.awaitSegment(ctx)
+		if p.waited += time.Since(began); err != nil {
+			return err
+		}
 		p.enter(u.session)
 	}
 	p.timeline.skip(u.dropped)
 	p.whole = p.whole && !u.gap
 	if u.packet == nil && p.given == 0 && p.whole && p.session.pace != byCamera {
-		return errNoFrames
+		// One bad picture from a snapshot camera is damage like any other.
+		if !p.session.refetched || p.timeline.index == 0 {
+			return errNoFrames
+		}
+		p.noteDamage(libav.ErrDamaged, true)
 	}
 	u.entry = u.entry && (u.damage == nil || p.tolerates(u.damage))
+	if u.entry || u.packet == nil {
+		p.keyWait.end(p.shared)
+	} else if p.session.pace == byCamera {
+		p.keyWait.passOver(p.shared, u.arrival)
+	}
 	p.skimming, p.passing = p.skims(u), false
 	if p.admit(); p.skimming {
 		return p.startPass()

@@ -69,7 +69,7 @@ func TestALoopGivesTheFilesFramesUnderEverySampler(t *testing.T) {
 	random := rand.New(rand.NewPCG(4, 2))
 	for _, file := range strings.Fields(`cut.mp4 gops-remuxed.mp4 gops-hevc-cut.mkv h264-edit-list.mp4 h264-open-gop-cut.ts
 		h264-no-timestamps.avi h264-variable-rate.mkv h264-size-change.h264 hevc-open-gop.mp4 headers-once.h264 headers-later.mp4
-		vp9-odd.webm av1.mkv random-35-mpeg4-g20-b2-open1.avi exif-6.jpg`) {
+		vp9-odd.webm av1.mkv random-35-mpeg4-g20-b2-open1.avi exif-6.jpg dropped.avi`) {
 		t.Run(file, func(t *testing.T) {
 			r := openFile(t, fixtures.Path(file), Options{})
 			lap := take(t, r, all)

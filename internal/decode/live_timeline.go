@@ -47,7 +47,7 @@ func (t *liveTimeline) place(u *unit) (index int64, at time.Duration, seamless b
 	switch {
 	case !t.opening || t.arrival.IsZero():
 	case t.session.follows && (t.skipped == 0 || t.session.pace == byReader):
-		t.base = t.end + c.duration(t.skipped*c.perFrame)
+		t.base = t.end + t.session.pause + c.duration(t.skipped*c.perFrame)
 	default:
 		t.base = max(t.end, t.time+waited)
 	}

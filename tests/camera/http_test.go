@@ -97,6 +97,52 @@ func TestMotionJPEGIsTimedByItsArrival(t *testing.T) {
 	}
 }
 
+func TestMotionJPEGPartsNeedNoProperType(t *testing.T) {
+	t.Parallel()
+	for _, header := range []string{"Content-Type: image/jpg\r\n", ""} {
+		var body []byte
+		for _, picture := range stills(t, 20) {
+			body = fmt.Appendf(body, "--frame\r\n%sContent-Length: %d\r\n\r\n%s\r\n", header, len(picture), picture)
+		}
+		r := watch(t, serve(t, func(w http.ResponseWriter, request *http.Request) {
+			w.Header().Set("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+			endless(body)(w, request)
+		}), "timeout=60 on-error=fail"+onCPU)
+		r.await("it has frames or a warning", func() bool { return len(r.seen()) >= 10 || r.warned() != nil })
+		r.expectWarnings()
+		expectUnbroken(t, r.seen())
+	}
+}
+
+func TestAKeyFrameThatIsOverdueIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	// The stream either lacks its first key frame, or loses a frame after it.
+	for dropped, warnings := range map[int][]string{0: {"waiting for a key frame"}, 3: {"left out", "waiting for a key frame"}} {
+		t.Run(fmt.Sprint(dropped), func(t *testing.T) {
+			t.Parallel()
+			data := fixtures.Read(t, Stream{Frames: 1010, GOP: 1000}.File(t, "live.flv", "-bsf:v", fmt.Sprintf(`noise=drop=eq(n\,%d)`, dropped)))
+			var hurry atomic.Bool
+			r := watch(t, serve(t, func(w http.ResponseWriter, request *http.Request) {
+				sent := len(data) / 4
+				for send(w, data[:sent]); !hurry.Load() && sent < len(data)*3/4; sent += 50 {
+					send(w, data[sent:sent+50])
+					time.Sleep(40 * time.Millisecond)
+				}
+				endless(data[sent:])(w, request)
+			}), "timeout=2 on-error=fail"+onCPU)
+			if r.expectWarnings(warnings...); r.State().Problem != "waiting for a key frame" {
+				t.Errorf("the state is %+v", r.State())
+			}
+			r.Retune(values("", "timeout=3600 on-error=fail"+onCPU))
+			hurry.Store(true)
+			r.await("the key frame is out", func() bool { return slices.ContainsFunc(r.seen(), func(s shot) bool { return s.number == 1000 }) })
+			if r.expectWarnings(warnings...); r.State().Problem != "" || r.State().Connects != 1 {
+				t.Errorf("the state is %+v", r.State())
+			}
+		})
+	}
+}
+
 func TestAStreamThatIsJoinedMidwayStartsClean(t *testing.T) {
 	t.Parallel()
 	data := fixtures.Read(t, Stream{Frames: 100, GOP: 25}.File(t, "live.ts"))
@@ -167,6 +213,11 @@ func TestHLS(t *testing.T) {
 	shots := r.more(12)
 	if expectRising(t, shots); shots[0].number != 20 || !slices.IsSortedFunc(shots, func(a, b shot) int { return a.number - b.number }) {
 		t.Errorf("the live playlist gives %s", numbers(shots))
+	}
+	for i, s := range shots[1:9] {
+		if step := s.Captured.Sub(shots[i].Captured); (step-40*time.Millisecond).Abs() > time.Millisecond || s.Captured.After(time.Now()) {
+			t.Errorf("frame %d of a segment is dated %v, %v after the one before", i+1, s.Captured, step)
+		}
 	}
 	r.stop()
 

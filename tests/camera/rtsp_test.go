@@ -178,3 +178,14 @@ func TestGstLaunchReadsACamera(t *testing.T) {
 		}
 	}
 }
+
+func TestMotionJPEGWithOneTableIsNotDamaged(t *testing.T) {
+	t.Parallel()
+	server := NewServer(t, "")
+	server.Start()
+	server.Publish("door", Stream{}, "-c:v", "mjpeg", "-huffman", "default", "-pix_fmt", "yuvj420p")
+	r := watch(t, server.URL("door"), "timeout=60 on-error=fail"+onCPU)
+	r.await("it has frames or a warning", func() bool { return len(r.seen()) >= 10 || r.warned() != nil })
+	r.expectWarnings()
+	expectUnbroken(t, r.seen())
+}

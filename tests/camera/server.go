@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -124,12 +125,13 @@ func (s *Server) Freeze() { _ = s.server.Process.Signal(syscall.SIGSTOP) }
 // Thaw undoes Freeze.
 func (s *Server) Thaw() { _ = s.server.Process.Signal(syscall.SIGCONT) }
 
-// Publish plays a stream at a path until Kill, and waits until it can be read.
-func (s *Server) Publish(path string, stream Stream) {
+// Publish plays a stream at a path until Kill, with any further arguments for ffmpeg, and
+// waits until it can be read.
+func (s *Server) Publish(path string, stream Stream, further ...string) {
 	s.t.Helper()
 	publishing := fmt.Sprintf("is publishing to path '%s'", path)
 	before := s.count(publishing)
-	arguments := append(append([]string{"-re"}, stream.Arguments()...), "-f", "rtsp", "-rtsp_transport", "tcp", s.URLWith("", path))
+	arguments := slices.Concat([]string{"-re"}, stream.Arguments(), further, []string{"-f", "rtsp", "-rtsp_transport", "tcp", s.URLWith("", path)})
 	s.publishers = append(s.publishers, s.spawn("ffmpeg", arguments...))
 	s.await("ffmpeg publishes", func() bool { return s.count(publishing) > before })
 }

@@ -39,6 +39,9 @@ static void note_network(Log *log, const char *format) {
   if (av_strstart(format, "Will reconnect at", NULL)) log->broken = 0;
 }
 
+// The picture is whole: it has one table for all of its planes, which JPEG allows.
+static int is_harmless(const char *line) { return av_strstart(line, "Invalid RTP/JPEG packet. Invalid qtable length 64", NULL); }
+
 static void hear(void *context, int level, const char *format, va_list arguments) {
   const AVClass *class = context ? *(const AVClass **)context : NULL;
   if (class == avcodec_get_class()) note_fault(context, format);
@@ -51,7 +54,7 @@ static void hear(void *context, int level, const char *format, va_list arguments
     const char *no_length = "18446744073709551615";
     *(strstr(log->last, no_length) ? &log->closed : &log->broken) = 1;
   }
-  if (class == avformat_get_class() && !log->demuxer[0]) strcpy(log->demuxer, log->last);
+  if (class == avformat_get_class() && !log->demuxer[0] && !is_harmless(log->last)) strcpy(log->demuxer, log->last);
   if (!log->width) sscanf(log->last, "Picture size %ux%u", &log->width, &log->height);
 }
 

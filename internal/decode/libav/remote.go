@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -168,6 +169,13 @@ func (r *Response) IsPlaylist() bool { return isPlaylist(r.Container) }
 // IsMultipart reports whether the response is a camera's series of JPEGs.
 func (r *Response) IsMultipart() bool { return r.Container == "mpjpeg" }
 
+var jpegPart = regexp.MustCompile(`(?i)content-type:\s*image/jpeg\s`)
+
+// head is the start of the body, which was read to tell the format.
+func (r *Response) head() []byte {
+	return unsafe.Slice((*byte)(r.body.buf_ptr), uintptr(unsafe.Pointer(r.body.buf_end))-uintptr(unsafe.Pointer(r.body.buf_ptr)))
+}
+
 // Read implements io.Reader.
 func (r *Response) Read(to []byte) (int, error) {
 	switch status := C.avio_read(r.body, (*C.uchar)(unsafe.SliceData(to)), C.int(len(to))); {
@@ -192,6 +200,12 @@ func (r *Response) Demux(n int, live bool) (*Demuxer, error) {
 	d, name, options := r.demuxer, "input"+r.remote.Extension, "protocol_whitelist=none"
 	if r.IsPlaylist() {
 		name, options = r.remote.URL, httpProtocols+" live_start_index=-1"
+	}
+	if r.IsMultipart() && !jpegPart.Match(r.head()) {
+		// FFmpeg refuses such parts, but can find the pictures by their own markers.
+		bare := C.CString("mjpeg")
+		defer C.free(unsafe.Pointer(bare))
+		r.kind = cmp.Or(C.av_find_input_format(bare), r.kind)
 	}
 	err := errors.New("not a readable video (the format is unknown)")
 	if r.kind != nil {
