@@ -150,7 +150,7 @@ func TestErrorsAreReadable(t *testing.T) {
 		"nvdecsrc @audio-only.mp4 ! fakesink":                                 "audio-only.mp4: the file has no video stream",
 		"nvdecsrc @h264.mp4 ! video/x-raw,format=RGB ! fakesink":              "put colorconv before it",
 		"videotestsrc ! colorconv short-side=9 width=9 ! fakesink":            "short-side cannot be set together with width or height",
-		"videotestsrc ! colorconv width=9 ! video/x-raw,width=8 ! fakesink":   "the next element does not take",
+		"videotestsrc ! colorconv height=9 ! video/x-raw,width=8 ! fakesink":  "the next element does not take",
 		"videotestsrc ! colorconv height=16384 ! fakesink":                    "outside the limit of 1 to 16384",
 		"videotestsrc ! framesink location=OUT/{frame}.jpg":                   "put nvjpegenc before framesink",
 		"videotestsrc ! nvjpegenc ! framesink location=OUT/{frmae}.jpg":       "{frmae} is not a field",
@@ -159,6 +159,15 @@ func TestErrorsAreReadable(t *testing.T) {
 	} {
 		if err := launch(t, line).play(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
+		}
+	}
+}
+
+func TestAFixedSideThatDoesNotFitIsRefusedAtLinking(t *testing.T) {
+	for _, side := range []string{"width", "height"} {
+		line := fmt.Sprintf("videotestsrc ! colorconv %[1]s=9 ! video/x-raw,%[1]s=8 ! fakesink", side)
+		if _, err := gst.NewPipelineFromString(line); err == nil || !strings.Contains(err.Error(), "could not link") {
+			t.Errorf("%s: got %v", line, err)
 		}
 	}
 }
