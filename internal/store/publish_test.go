@@ -131,8 +131,9 @@ func TestOnlyAbandonedTemporaryFilesAreRemoved(t *testing.T) {
 			writes++
 			neighbour := newCamera(t, c.folder)
 			neighbour.settle(neighbour.open(Output{Location: "{name}/{n}.png", Limits: limits}))
-			_, err := os.Stat(file.Name())
-			check(t, err)
+			if _, err := os.Stat(file.Name()); err != nil {
+				t.Error(err)
+			}
 			return file.Write(data)
 		}
 		w := c.open(Output{Location: "{name}/{n}.jpg"})
@@ -149,10 +150,14 @@ func TestAFrameWhoseTemporaryFileGoesIsWrittenAgain(t *testing.T) {
 	c := newCamera(t, t.TempDir())
 	c.disk.write = func(file *os.File, data []byte) (int, error) {
 		if _, err := os.Stat(c.folder + "/moved"); err != nil {
-			check(t, os.Rename(file.Name(), c.folder+"/moved"))
+			if err := os.Rename(file.Name(), c.folder+"/moved"); err != nil {
+				t.Error(err) // Fatal would leave the location locked
+			}
 		}
 		return file.Write(data)
 	}
-	c.write(c.open(Output{Location: "{n}"}), 0, 0)
+	w := c.open(Output{Location: "{n}"})
+	c.settle(w) // or the first tidying could take the file before the test does
+	c.write(w, 0, 0)
 	c.await("0", "moved")
 }
