@@ -39,7 +39,7 @@ func TestDatesDoNotDrift(t *testing.T) {
 	// The camera's clock gains or loses 100 parts in a million.
 	for _, skew := range []time.Duration{-10000, 10000} {
 		steady := func(at time.Duration) time.Duration { return at + at/skew }
-		dateAll(&session{lag: liveBudget.lag}, int(day/frameLength), steady, func(at, captured, arrival time.Duration) {
+		dateAll(&session{lag: liveBudget.lag}, int(day/frameLength), steady, func(_, captured, arrival time.Duration) {
 			if captured != arrival {
 				t.Fatalf("a steady frame came at %v, and is dated %v", arrival, captured)
 			}
