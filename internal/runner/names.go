@@ -61,6 +61,10 @@ func newName(in input, remembered []store.NamedCamera, taken map[string]bool) st
 	return fmt.Sprintf("%s-%x", in.stem, hash[:6])
 }
 
+func (l *lane) namedCamera() store.NamedCamera {
+	return store.NamedCamera{Pipeline: l.edition.Name, Name: l.input.Name, Source: l.input.Source, Key: store.CameraKey(l.input.key)}
+}
+
 // rememberedNames returns the cameras of a pipeline that the output folder knows.
 func (r *Runner) rememberedNames(pipeline, output string) []store.NamedCamera {
 	if output == "" {
@@ -80,7 +84,7 @@ func (r *Runner) rememberNames(t *track) {
 	var collide bool
 	for _, l := range t.lanes {
 		if in := l.input; address.IsURL(in.location) {
-			cameras = append(cameras, store.NamedCamera{Pipeline: t.Name, Name: in.Name, Source: in.Source, Key: store.CameraKey(in.key)})
+			cameras = append(cameras, l.namedCamera())
 			collide = collide || in.Name != in.stem
 		}
 	}

@@ -54,6 +54,10 @@ func (r *Runner) tend(ctx context.Context) (busy bool) {
 
 // takeAsFile is for a URL that has turned out to be a file's.
 func (r *Runner) takeAsFile(ctx context.Context, t *track, l *lane) {
+	if err := l.checkNotStreamed(); err != nil {
+		l.finish(err)
+		return
+	}
 	l.remove()
 	t.lanes = slices.DeleteFunc(t.lanes, func(other *lane) bool { return other == l })
 	t.finite[l.input.key] = true
@@ -79,6 +83,7 @@ func (l *lane) tend(now time.Time) (stopped bool, cause error) {
 		return cause != nil, cause
 	}
 	l.watchFlow(now)
+	l.rememberStreamed()
 	switch {
 	case l.chain.over():
 		cause = l.chain.err

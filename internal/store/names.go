@@ -12,7 +12,7 @@ import (
 	"syscall"
 )
 
-// namesFile is in the output folder, once cameras have had to be told apart.
+// namesFile is in the output folder, once there is something to remember of a camera.
 const namesFile = ".framepipe-names.json"
 
 // Names says which camera has which {name}, so that none takes another's output in a later run.
@@ -28,6 +28,8 @@ type NamedCamera struct {
 	// Source has no secrets and is for people. Key tells the camera.
 	Source string `json:"source"`
 	Key    string `json:"key"`
+	// Streamed marks an HTTP URL that has given live frames, and may later give a file.
+	Streamed bool `json:"streamed,omitempty"`
 }
 
 // CameraKey stands for a URL without its login, whose query may be a secret.
@@ -56,11 +58,20 @@ func Remember(folder string, cameras []NamedCamera) error {
 	if err != nil {
 		return err
 	}
-	cameras = slices.DeleteFunc(cameras, func(c NamedCamera) bool { return slices.Contains(names.Cameras, c) })
-	if len(cameras) == 0 {
+	before := slices.Clone(names.Cameras)
+	for _, c := range cameras {
+		same := func(known NamedCamera) bool {
+			return known.Pipeline == c.Pipeline && known.Key == c.Key && known.Name == c.Name
+		}
+		if i := slices.IndexFunc(names.Cameras, same); i < 0 {
+			names.Cameras = append(names.Cameras, c)
+		} else if c.Streamed {
+			names.Cameras[i].Streamed = true
+		}
+	}
+	if slices.Equal(before, names.Cameras) {
 		return nil
 	}
-	names.Cameras = append(names.Cameras, cameras...)
 	text, err := json.MarshalIndent(names, "", "  ")
 	if err != nil {
 		return err

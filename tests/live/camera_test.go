@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/framepipe/framepipe/tests/camera"
@@ -174,4 +175,31 @@ func TestAFileOnAWebServerIsAFile(t *testing.T) {
 	if r.expectOnceEach("a") != 5 || r.expectOnceEach("download") != 5 {
 		t.Errorf("wrote %v", fixtures.Files(t, r.folder))
 	}
+}
+
+func TestAStreamThatHasBecomeAFileKeepsItsLiveOutput(t *testing.T) {
+	t.Parallel()
+	event := fixtures.Read(t, camera.Stream{Frames: 100}.File(t, "event.ts"))
+	var ended atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if ended.Load() {
+			http.ServeFile(w, request, fixtures.Path("h264-530.mp4"))
+			return
+		}
+		_, _ = w.Write(event)
+		w.(http.Flusher).Flush()
+		<-request.Context().Done()
+	}))
+	t.Cleanup(server.Close)
+	first := start(t, stages(server.URL+"/event", "nvdecsrc", "nvjpegenc", writes("${output}/{name}")), "-o", "out")
+	first.awaitFrames("out/event", 1)
+	first.stop()
+	live := fixtures.Read(t, first.path("out", "event", "0.jpg"))
+
+	ended.Store(true)
+	startIn(t, first.folder, "config.yaml", "-o", "out").wait().Expect(t, 1, "is now a file", "another output folder")
+	if !bytes.Equal(fixtures.Read(t, first.path("out", "event", "0.jpg")), live) {
+		t.Error("a live frame was replaced")
+	}
+	startIn(t, first.folder, "config.yaml", "-o", "other").wait().Expect(t, 0, "1 input done: 5 frames")
 }
