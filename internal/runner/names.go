@@ -61,20 +61,21 @@ func newName(in input, remembered []store.NamedCamera, taken map[string]bool) st
 	return fmt.Sprintf("%s-%x", in.stem, hash[:6])
 }
 
-func (l *lane) namedCamera() store.NamedCamera {
-	return store.NamedCamera{Pipeline: l.edition.Name, Name: l.input.Name, Source: l.input.Source, Key: store.CameraKey(l.input.key)}
-}
-
-// rememberedNames returns the cameras of a pipeline that the output folder knows.
-func (r *Runner) rememberedNames(pipeline, output string) []store.NamedCamera {
+// remembered is what an output folder knows, if there is one.
+func (r *Runner) remembered(output string) store.Names {
 	if output == "" {
-		return nil
+		return store.Names{}
 	}
 	names, err := store.ReadNames(output)
 	if err != nil {
 		r.log.line("warning: cameras may not get the names that they had: " + shown(err.Error()))
 	}
-	return slices.DeleteFunc(names.Cameras, func(camera store.NamedCamera) bool { return camera.Pipeline != pipeline })
+	return names
+}
+
+// rememberedNames returns the cameras of a pipeline that the output folder knows.
+func (r *Runner) rememberedNames(pipeline, output string) []store.NamedCamera {
+	return slices.DeleteFunc(r.remembered(output).Cameras, func(camera store.NamedCamera) bool { return camera.Pipeline != pipeline })
 }
 
 // rememberNames records a track's cameras if their names depend on each other. With
@@ -84,7 +85,7 @@ func (r *Runner) rememberNames(t *track) {
 	var collide bool
 	for _, l := range t.lanes {
 		if in := l.input; address.IsURL(in.location) {
-			cameras = append(cameras, l.namedCamera())
+			cameras = append(cameras, store.NamedCamera{Pipeline: t.Name, Name: in.Name, Source: in.Source, Key: store.CameraKey(in.key)})
 			collide = collide || in.Name != in.stem
 		}
 	}

@@ -13,15 +13,18 @@ import (
 // count from 0 again, and replace those that it gave while it was live.
 var errWasStreamed = errors.New("this live stream is now a file, whose frames would replace those that it gave; write it to another output folder")
 
+func (l *lane) stream() store.Stream {
+	return store.Stream{Pipeline: l.edition.Name, Name: l.input.Name}
+}
+
 // rememberStreamed tells the output folder, once, that an HTTP URL gives live frames.
 func (l *lane) rememberStreamed() {
-	gaveFrames := l.head != nil && l.head.relay.Count().Arrived > 0
-	if l.streamed || !gaveFrames || !decode.Location(l.input.location).IsHTTP() || !l.edition.replacesFiles() {
+	if l.streamed || l.head == nil || !decode.Location(l.input.location).IsHTTP() || l.head.relay.Count().Arrived == 0 || !l.edition.replacesFiles() {
 		return
 	}
-	camera := l.namedCamera()
-	if l.streamed, camera.Streamed = true, true; l.run.config.Output != "" {
-		if err := store.Remember(l.run.config.Output, []store.NamedCamera{camera}); err != nil {
+	l.streamed = true
+	if output := l.run.config.Output; output != "" {
+		if err := store.Remember(output, nil, l.stream()); err != nil {
 			l.run.log.about(l.input, "warning", "if this stream becomes a file, a later run will write over its frames: "+err.Error())
 		}
 	}
@@ -29,9 +32,7 @@ func (l *lane) rememberStreamed() {
 
 // checkNotStreamed is for a lane whose URL has turned out to be a file's.
 func (l *lane) checkNotStreamed() error {
-	remembered := l.run.rememberedNames(l.edition.Name, l.run.config.Output)
-	streamed := slices.ContainsFunc(remembered, func(c store.NamedCamera) bool { return c.Streamed && c.Name == l.input.Name })
-	if (l.streamed || streamed) && l.edition.replacesFiles() {
+	if l.edition.replacesFiles() && (l.streamed || slices.Contains(l.run.remembered(l.run.config.Output).Streams, l.stream())) {
 		return errWasStreamed
 	}
 	return nil

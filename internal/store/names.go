@@ -18,7 +18,15 @@ const namesFile = ".framepipe-names.json"
 // Names says which camera has which {name}, so that none takes another's output in a later run.
 type Names struct {
 	Version int           `json:"version"`
-	Cameras []NamedCamera `json:"cameras"`
+	Cameras []NamedCamera `json:"cameras,omitempty"`
+	// Streams have given live frames over HTTP, and may later be files. They reserve no name.
+	Streams []Stream `json:"streams,omitempty"`
+}
+
+// Stream is one input of one pipeline, whatever its URL.
+type Stream struct {
+	Pipeline string `json:"pipeline"`
+	Name     string `json:"name"`
 }
 
 // NamedCamera is one camera of one pipeline.
@@ -28,8 +36,6 @@ type NamedCamera struct {
 	// Source has no secrets and is for people. Key tells the camera.
 	Source string `json:"source"`
 	Key    string `json:"key"`
-	// Streamed marks an HTTP URL that has given live frames, and may later give a file.
-	Streamed bool `json:"streamed,omitempty"`
 }
 
 // CameraKey stands for a URL without its login, whose query may be a secret.
@@ -52,26 +58,18 @@ func ReadNames(folder string) (Names, error) {
 	return names, nil
 }
 
-// Remember adds cameras to an output folder's names.
-func Remember(folder string, cameras []NamedCamera) error {
+// Remember adds cameras and streams to an output folder's names.
+func Remember(folder string, cameras []NamedCamera, streams ...Stream) error {
 	names, err := ReadNames(folder)
 	if err != nil {
 		return err
 	}
-	before := slices.Clone(names.Cameras)
-	for _, c := range cameras {
-		same := func(known NamedCamera) bool {
-			return known.Pipeline == c.Pipeline && known.Key == c.Key && known.Name == c.Name
-		}
-		if i := slices.IndexFunc(names.Cameras, same); i < 0 {
-			names.Cameras = append(names.Cameras, c)
-		} else if c.Streamed {
-			names.Cameras[i].Streamed = true
-		}
-	}
-	if slices.Equal(before, names.Cameras) {
+	cameras = slices.DeleteFunc(cameras, func(c NamedCamera) bool { return slices.Contains(names.Cameras, c) })
+	streams = slices.DeleteFunc(streams, func(s Stream) bool { return slices.Contains(names.Streams, s) })
+	if len(cameras)+len(streams) == 0 {
 		return nil
 	}
+	names.Cameras, names.Streams = append(names.Cameras, cameras...), append(names.Streams, streams...)
 	text, err := json.MarshalIndent(names, "", "  ")
 	if err != nil {
 		return err

@@ -191,9 +191,21 @@ func TestAStreamThatHasBecomeAFileKeepsItsLiveOutput(t *testing.T) {
 		<-request.Context().Done()
 	}))
 	t.Cleanup(server.Close)
-	first := start(t, stages(server.URL+"/event", "nvdecsrc", "nvjpegenc", writes("${output}/{name}")), "-o", "out")
+	config := func(token string) string {
+		return stages(`"`+server.URL+"/event?token="+token+`"`, "nvdecsrc", "nvjpegenc", writes("${output}/{name}"))
+	}
+	first := start(t, config("old"), "-o", "out")
 	first.awaitFrames("out/event", 1)
 	first.stop()
+	// Having been live does not tie the name to one URL.
+	fixtures.Write(t, []byte(config("new")), first.path("config.yaml"))
+	earlier := len(first.frames("out/event"))
+	second := startIn(t, first.folder, "config.yaml", "-o", "out")
+	second.await("a frame", func() bool {
+		renamed, _ := filepath.Glob(second.path("out", "event-*"))
+		return renamed != nil || len(second.frames("out/event")) > earlier
+	})
+	second.stop("p/event gave")
 	live := fixtures.Read(t, first.path("out", "event", "0.jpg"))
 
 	ended.Store(true)
