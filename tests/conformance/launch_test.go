@@ -49,8 +49,24 @@ func launch(t *testing.T, line string) pipeline {
 func (p pipeline) set(state gst.State) {
 	p.t.Helper()
 	err := p.SetState(state)
-	if result, _ := p.GetState(state, hangAfter); err != nil || result != gst.StateChangeSuccess {
+	if result := p.awaitState(state); err != nil || result != gst.StateChangeSuccess {
+		if message := p.GetPipelineBus().PopFiltered(gst.MessageError); message != nil {
+			err = message.ParseError()
+		}
 		p.t.Fatalf("going to %s: %v, %s", state, err, result)
+	}
+}
+
+// awaitState waits on if a signal, such as Go's for preemption, ends the wait. GStreamer
+// answers FAILURE then too, but only a real failure is still there when it is asked again.
+func (p pipeline) awaitState(state gst.State) gst.StateChangeReturn {
+	for {
+		if result, _ := p.GetState(state, hangAfter); result != gst.StateChangeFailure {
+			return result
+		}
+		if result, _ := p.GetState(state, 0); result != gst.StateChangeAsync {
+			return result
+		}
 	}
 }
 
