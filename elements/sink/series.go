@@ -11,6 +11,9 @@ import (
 // CheckLive refuses a stage's values if they do not suit a live input.
 func CheckLive(values []property.Value) error { return table.Apply(values).output().CheckLive() }
 
+// CanReplace reports whether a stage could give a file's frames the paths of live ones that are to be kept.
+func CanReplace(values []property.Value) bool { return table.Apply(values).output().CanReplace() }
+
 // Rehearse makes a framesink check its caps and take buffers, but touch no file.
 func Rehearse(element *gst.Element) { Class.Update(element, func(s *settings) { s.rehearsal = true }) }
 

@@ -80,14 +80,18 @@ func RedactText(text string) string {
 
 // RedactProperty returns a property's value as it may be shown.
 func RedactProperty(name, value string) string {
-	switch {
-	case secretWords.MatchString(name) && value != "":
+	if secretWords.MatchString(name) && value != "" {
 		return Hidden
-	case IsURL(value):
-		return Redact(value)
-	default:
-		return RedactText(value)
 	}
+	return RedactValue(value)
+}
+
+// RedactValue is for what a user has typed, which may be a URL, a mistyped one or neither.
+func RedactValue(value string) string {
+	if IsURL(value) {
+		return Redact(value)
+	}
+	return RedactText(value)
 }
 
 // LastSegment returns the last segment of a URL's path, or else its host. It holds no secret.

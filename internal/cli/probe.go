@@ -43,7 +43,7 @@ func probeCommand() *cobra.Command {
 
 func probeAll(ctx context.Context, paths []string, options probe.Options, asJSON bool) (status error) {
 	fail := func(path, cause string) {
-		fmt.Fprintf(os.Stderr, "error: %s: %s\n", runner.Printable(address.RedactProperty("", path)), runner.Printable(cause))
+		fmt.Fprintf(os.Stderr, "error: %s: %s\n", runner.Printable(address.RedactValue(path)), runner.Printable(cause))
 		status = statusFailed
 	}
 	for _, path := range paths {
@@ -57,7 +57,7 @@ func probeAll(ctx context.Context, paths []string, options probe.Options, asJSON
 		case asJSON:
 			err = json.NewEncoder(os.Stdout).Encode(report)
 		default:
-			_, err = fmt.Printf("%s: %s\n%s", runner.Printable(address.RedactProperty("", path)), report.Container, report.Text())
+			_, err = fmt.Printf("%s: %s\n%s", runner.Printable(address.RedactValue(path)), report.Container, report.Text())
 		}
 		if err != nil {
 			fail(path, err.Error())

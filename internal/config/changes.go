@@ -84,14 +84,14 @@ func (d *diff) inputs(before, after []string) {
 	switch {
 	case len(removed)+len(added) > maxListedInputs:
 		d.add("", "inputs: %d removed, %d added", len(removed), len(added))
-	case len(removed) == 1 && len(added) == 1 && address.RedactProperty("", removed[0]) == address.RedactProperty("", added[0]):
-		d.add("", "input %s changed in a part that is hidden", quote(address.RedactProperty("", added[0])))
+	case len(removed) == 1 && len(added) == 1 && address.RedactValue(removed[0]) == address.RedactValue(added[0]):
+		d.add("", "input %s changed in a part that is hidden", quote(address.RedactValue(added[0])))
 	case len(removed)+len(added) > 0:
 		for _, input := range removed {
-			d.add("", "input %s removed", quote(address.RedactProperty("", input)))
+			d.add("", "input %s removed", quote(address.RedactValue(input)))
 		}
 		for _, input := range added {
-			d.add("", "input %s added", quote(address.RedactProperty("", input)))
+			d.add("", "input %s added", quote(address.RedactValue(input)))
 		}
 	case !slices.Equal(before, after):
 		d.add("", "inputs reordered")

@@ -16,7 +16,7 @@ func checkName(of, name string) error {
 	switch {
 	case name == "" || len(name) > maxNameLength || strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name):
 		return fmt.Errorf("a %s's name must be one line of 1 to %d bytes", of, maxNameLength)
-	case address.RedactProperty("", name) != name:
+	case address.RedactValue(name) != name:
 		return fmt.Errorf("a %s's name is shown and logged, so it cannot be a URL with a password or a query", of)
 	}
 	return nil

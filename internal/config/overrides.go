@@ -30,7 +30,7 @@ func (l *loader) override(c *Config, overrides Overrides) {
 	for _, assignment := range overrides.Sets {
 		// The value stays out of the place: with a misspelt name, nothing tells that it is a secret.
 		name, text, assigns := strings.Cut(assignment, "=")
-		place := "--set " + address.RedactProperty("", name)
+		place := "--set " + address.RedactValue(name)
 		if dot := strings.LastIndex(name, "."); !assigns || dot < 0 || address.IsURL(name) {
 			l.report(place, errors.New("write it as STAGE.PROPERTY=VALUE"))
 		} else if err := l.applySet(c, name[:dot], name[dot+1:], text, place); err != nil {

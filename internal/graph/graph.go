@@ -27,7 +27,7 @@ func nodes(p *config.Pipeline, prefix string) (all []node) {
 	if len(p.Inputs) > 0 {
 		inputs := node{id: prefix + "_inputs", isInput: true}
 		for _, input := range p.Inputs[:min(len(p.Inputs), maxInputs)] {
-			inputs.lines = append(inputs.lines, address.RedactProperty("", input))
+			inputs.lines = append(inputs.lines, address.RedactValue(input))
 		}
 		if more := len(p.Inputs) - maxInputs; more > 0 {
 			inputs.lines = append(inputs.lines, fmt.Sprintf("and %d more", more))

@@ -4,6 +4,7 @@ import (
 	"github.com/framepipe/framepipe/elements/nvdecsrc"
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
 )
@@ -22,7 +23,7 @@ func surelyLive(p *config.Pipeline, location string) bool {
 		// A test pattern without an end is like a looped file.
 		return isPaced(p, nil) || source.Element.Factory == "videotestsrc" && !isCounted(source)
 	}
-	if scheme := address.Scheme(location); scheme == "http" || scheme == "https" {
+	if decode.Location(location).IsHTTP() {
 		location = ""
 	}
 	return nvdecsrc.MayBeLive(withLocation(p, location))

@@ -47,9 +47,10 @@ func (t *track) name(inputs []input, remembered []store.NamedCamera) map[string]
 }
 
 func newName(in input, remembered []store.NamedCamera, taken map[string]bool) string {
-	for _, camera := range remembered {
-		if address.IsURL(in.location) && camera.Key == store.CameraKey(in.key) {
-			return camera.Name
+	if address.IsURL(in.location) {
+		key := store.CameraKey(in.key)
+		if i := slices.IndexFunc(remembered, func(c store.NamedCamera) bool { return c.Key == key }); i >= 0 {
+			return remembered[i].Name
 		}
 	}
 	for _, name := range []string{in.stem, in.relative} {

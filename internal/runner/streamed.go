@@ -3,8 +3,8 @@ package runner
 import (
 	"errors"
 	"slices"
-	"strings"
 
+	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/store"
 )
@@ -41,7 +41,7 @@ func (l *lane) checkNotStreamed() error {
 // replacesFiles reports whether a file's frames could get the paths of live ones that are to be kept.
 func (e *edition) replacesFiles() bool {
 	for stage := range e.All() {
-		if isFramesink(stage) && stage.Value("update") != "true" && !strings.Contains(stage.Value("location"), "{utc") {
+		if isFramesink(stage) && sink.CanReplace(stage.Values) {
 			return true
 		}
 	}
