@@ -35,6 +35,8 @@ type Spec struct {
 	IsTemplate bool
 	// IsList marks a value whose items are parted by commas.
 	IsList bool
+	// IsMap marks a value such as "a=b,c=d", which a config may write as a mapping.
+	IsMap bool
 	// Default is filled in by Table.Specs.
 	Default string
 	// Stock is set for a property of a stock element.
@@ -167,6 +169,13 @@ func Parses[T any](parse func(string) (T, error)) func(string) error {
 func List[S any](name, help string, validate func(string) error, field func(*S) *string) Property[S] {
 	p := Text(name, help, validate, field)
 	p.IsList = true
+	return p
+}
+
+// Map declares a Text of pairs, such as "a=b,c=d".
+func Map[S any](name, help string, validate func(string) error, field func(*S) *string) Property[S] {
+	p := Text(name, help, validate, field)
+	p.IsMap = true
 	return p
 }
 

@@ -1,0 +1,95 @@
+// Package storage reads and writes files by path or by s3:// URL alike.
+//
+// A file that is missing gives an error that is fs.ErrNotExist. No file is ever visible half written.
+package storage
+
+import (
+	"context"
+	"io"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/address"
+)
+
+// Info describes a file.
+type Info struct {
+	Size     int64
+	Modified time.Time
+}
+
+// Draft is a file that is being written. It gets its name, and replaces any other, at Commit.
+type Draft interface {
+	io.Writer
+	Commit() error
+	// Abort leaves nothing behind. After Commit it does nothing.
+	Abort()
+}
+
+type place interface {
+	stat(ctx context.Context, name string) (Info, error)
+	open(ctx context.Context, name string) (io.ReadCloser, error)
+	create(ctx context.Context, name, mark string) (Draft, error)
+	remove(ctx context.Context, name string) error
+	list(ctx context.Context, folder, prefix string) ([]string, error)
+}
+
+func placeOf(name string) place {
+	if IsRemote(name) {
+		return buckets{}
+	}
+	return disk{}
+}
+
+// IsRemote reports whether a name is an s3:// URL. What follows the bucket is the key as it is, with no escapes.
+func IsRemote(name string) bool { return address.Scheme(name) == "s3" }
+
+// Join is filepath.Join for a folder that may be remote.
+func Join(folder, relative string) string {
+	if IsRemote(folder) {
+		return "s3://" + path.Join(folder[len("s3://"):], relative)
+	}
+	return filepath.Join(folder, relative)
+}
+
+// Stat describes a file.
+func Stat(ctx context.Context, name string) (Info, error) { return placeOf(name).stat(ctx, name) }
+
+// Open reads a file from its start.
+func Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	return placeOf(name).open(ctx, name)
+}
+
+// Create starts a file, and makes its folder if need be. See Sweep for the mark, which may be empty.
+func Create(ctx context.Context, name, mark string) (Draft, error) {
+	return placeOf(name).create(ctx, name, mark)
+}
+
+// Put writes a whole file.
+func Put(ctx context.Context, name, mark string, from io.Reader) error {
+	draft, err := Create(ctx, name, mark)
+	if err != nil {
+		return err
+	}
+	defer draft.Abort()
+	if _, err := io.Copy(draft, from); err != nil {
+		return err
+	}
+	return draft.Commit()
+}
+
+// Remove deletes a file, if it is there.
+func Remove(ctx context.Context, name string) error { return placeOf(name).remove(ctx, name) }
+
+// List returns, in order, the last segments of the files directly in a folder that start
+// with a prefix. A missing folder has none.
+func List(ctx context.Context, folder, prefix string) ([]string, error) {
+	return placeOf(folder).list(ctx, folder, prefix)
+}
+
+func splitURL(url string) (bucket, key string) {
+	bucket, key, _ = strings.Cut(url[len("s3://"):], "/")
+	return bucket, key
+}
