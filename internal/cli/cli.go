@@ -10,6 +10,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/doctor"
 	"github.com/framepipe/framepipe/internal/version"
+	"github.com/framepipe/framepipe/internal/worker"
 )
 
 // The exit statuses. A signal gives 128 plus its number.
@@ -41,7 +42,7 @@ func Main() int {
 		return fmt.Errorf("%w; see '%s --help'", err, command.CommandPath())
 	})
 	root.AddCommand(runCommand(), validateCommand(), graphCommand(), elementsCommand(), schemaCommand(),
-		probeCommand(), doctorCommand(), versionCommand())
+		probeCommand(), doctorCommand(), versionCommand(), workerCommand())
 
 	err := root.Execute()
 	if status, said := errors.AsType[exitStatus](err); said {
@@ -58,6 +59,13 @@ func versionCommand() *cobra.Command {
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		Run:               func(*cobra.Command, []string) { fmt.Println("framepipe", version.Number) },
+	}
+}
+
+func workerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: worker.Command, Hidden: true, Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return worker.Main(registerElements) },
 	}
 }
 

@@ -11,16 +11,34 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/runner"
+	"github.com/framepipe/framepipe/internal/store"
 	"github.com/framepipe/framepipe/internal/watch"
 	"github.com/framepipe/framepipe/internal/web"
+	"github.com/framepipe/framepipe/internal/worker"
 )
 
 type runFlags struct {
 	configFlags
-	jobs   int
-	listen string
+	batch.Options
+	listen, shard, stall, timeout string
+}
+
+func (f *runFlags) check(command *cobra.Command) (err error) {
+	if command.Flags().Changed("jobs") && f.Jobs < 1 {
+		return errors.New("-j must be at least 1")
+	}
+	if f.Stall, err = store.ParseAge(f.stall); err != nil {
+		return fmt.Errorf("--stall-timeout: %w", err)
+	} else if f.Timeout, err = store.ParseAge(f.timeout); err != nil {
+		return fmt.Errorf("--timeout: %w", err)
+	}
+	if f.Launch, f.Stdout = worker.Process, os.Stdout; command.Flags().Changed("shard") {
+		f.Task, err = parseShard(f.shard)
+	}
+	return err
 }
 
 func runCommand() *cobra.Command {
@@ -28,14 +46,17 @@ func runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run CONFIG [INPUT...]",
 		Short: "Run a config on its inputs, or on the files, folders and URLs named",
-		Long: "Run a config on its inputs, or on the files, folders and URLs named.\n\n" +
+		Long: "Run a config on its inputs, or on the files, folders, globs, URLs, @lists and @tables named.\n\n" +
+			"Inputs that an earlier run has completed in the output folder are skipped.\n" +
 			"Saving the config, or SIGHUP, changes the run. An edit with a mistake in it changes nothing.",
 		Example: "  pipeline run configs/decode.yaml videos/ -o frames --set colorconv.short-side=256\n" +
 			"  pipeline run configs/camera.yaml rtsp://camera.local/stream --listen 9090",
 		RunE: func(command *cobra.Command, args []string) error {
-			if command.Flags().Changed("jobs") && flags.jobs < 1 {
-				return errors.New("-j must be at least 1")
+			if err := flags.check(command); err != nil {
+				return err
 			}
+			// A closed pipe is then an error to write, and not the end of the process.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			// Without a handler, a SIGHUP that came early would end the process.
 			hangUps := make(chan os.Signal, 1)
 			signal.Notify(hangUps, syscall.SIGHUP)
@@ -50,7 +71,12 @@ func runCommand() *cobra.Command {
 		},
 	}
 	flags.addTo(command)
-	command.Flags().IntVarP(&flags.jobs, "jobs", "j", 0, "work on `N` files at once (default: to suit the cores and the GPU)")
+	command.Flags().IntVarP(&flags.Jobs, "jobs", "j", 0, "work on `N` files at once (default: to suit the cores and the GPU)")
+	command.Flags().BoolVar(&flags.Force, "force", false, "redo the inputs that are complete")
+	command.Flags().BoolVar(&flags.Watch, "watch", false, "stay up, and run again on every edit and for every new file")
+	command.Flags().StringVar(&flags.shard, "shard", "", "do part `I/N` of the inputs, from 0; auto asks Slurm or Kubernetes")
+	command.Flags().StringVar(&flags.stall, "stall-timeout", "60s", "fail a file that makes no progress for this `TIME`; 0 is no limit")
+	command.Flags().StringVar(&flags.timeout, "timeout", "0", "fail a file that takes longer than this `TIME`, such as 90s or 2h; 0 is no limit")
 	command.Flags().StringVar(&flags.listen, "listen", "", "serve a live view, metrics and health on `[HOST:]PORT`; without a host, on loopback")
 	return command
 }
@@ -61,7 +87,7 @@ func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) error {
 	ctx, stop := context.WithCancel(untilSignal())
 	defer stop()
 	run := runner.New(c, runner.Options{
-		Jobs: f.jobs, Log: os.Stderr, ShowProgress: term.IsTerminal(int(os.Stderr.Fd())),
+		Options: f.Options, Log: os.Stderr, ShowProgress: term.IsTerminal(int(os.Stderr.Fd())),
 		Edits: f.edits(ctx, hangUps), ConfigPath: f.path, Measure: f.listen != "",
 	})
 	if f.listen != "" {
@@ -76,12 +102,15 @@ func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) error {
 			}
 		}()
 	}
-	summary := run.Run(ctx)
-	fmt.Fprint(os.Stderr, summary)
+	summary, err := run.Run(ctx)
+	if err == nil {
+		fmt.Fprint(os.Stderr, summary)
+	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
-	}
-	if summary.Failed() {
+	} else if err != nil {
+		return err
+	} else if summary.Failed() {
 		return statusFailed
 	}
 	return nil

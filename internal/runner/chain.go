@@ -3,6 +3,7 @@ package runner
 import (
 	"time"
 
+	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
 )
@@ -22,16 +23,16 @@ type chain struct {
 
 // buildChain builds the stages after the head, behind an element that a relay can feed.
 // With a sample, it builds them to be rehearsed on that.
-func buildChain(e *edition, sample *gstx.Relay) (*builder, error) {
+func buildChain(e *edition, sample *gstx.Relay) (*assemble.Builder, error) {
 	head, stages := split(e.Stages)
-	return build(e.Name, func(b *builder) error {
-		b.live, b.rehearsal = true, sample != nil
-		entry, err := b.addHelper("capsfilter")
-		if err == nil && b.rehearsal { // so that the link that fails is the one to name
+	return assemble.Build(e.Name, func(b *assemble.Builder) error {
+		b.Live, b.Rehearsal = true, sample != nil
+		entry, err := b.AddHelper("capsfilter")
+		if err == nil && b.Rehearsal { // so that the link that fails is the one to name
 			gstx.Set(entry, property.Value{Name: "caps", Text: sample.Caps()})
 		}
 		if err == nil {
-			_, err = b.append(node{entry, &head[len(head)-1]}, stages)
+			_, err = b.Append(assemble.Node{Element: entry, Stage: &head[len(head)-1]}, stages)
 		}
 		return err
 	})
@@ -44,7 +45,7 @@ func chainTakes(e *edition) (string, error) {
 		return "", err
 	}
 	defer b.Close()
-	return gstx.Takes(b.helpers[0]), nil
+	return gstx.Takes(b.Helpers[0]), nil
 }
 
 // startChain starts the lane's stages on the frames that wait in its relay.
@@ -57,10 +58,10 @@ func (l *lane) startChain() (*chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.eachFramesink(l.series.Join)
+	b.EachFramesink(l.series.Join)
 	relay := l.head.relay
 	relay.NumberFrom(floor)
-	c := &chain{retire: b.StartAt(relay, b.helpers[0]), before: relay.Count().Left}
+	c := &chain{retire: b.StartAt(relay, b.Helpers[0]), before: relay.Count().Left}
 	c.playing = play(b.Pipeline, l.run.observe(l.edition, l.input, b), l.run.wake)
 	return c, nil
 }

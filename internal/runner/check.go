@@ -7,6 +7,7 @@ import (
 
 	"github.com/framepipe/framepipe/elements/nvdecsrc"
 	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/config"
 )
 
@@ -16,7 +17,7 @@ func Check(c *config.Config) error {
 	var problems []error
 	for i := range c.Pipelines {
 		p := &c.Pipelines[i]
-		b, err := buildWhole(p, nil, false)
+		b, err := assemble.Whole(p, nil, false)
 		if err != nil {
 			problems = append(problems, err)
 			continue
@@ -36,7 +37,7 @@ func checkLive(p *config.Pipeline) error {
 		var err error
 		if feeder == nil && !stage.Element.Stock {
 			err = nvdecsrc.CheckLive(withLocation(p, "rtsp://camera"))
-		} else if isFramesink(stage) {
+		} else if assemble.IsFramesink(stage) {
 			err = sink.CheckLive(stage.Values)
 		}
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 )
 
@@ -27,8 +28,10 @@ func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan, is
 			if len(t.lanes) > 0 {
 				displaced = append(displaced, *t.Pipeline)
 			}
-			t.closeRecords(nil)
-			r.stopStockJobs(t)
+			t.closeMeters(nil)
+			if t.queue.Set(batch.Work{}); t.stock != nil {
+				t.stock.stop()
+			}
 		}
 	}
 	r.config, r.tracks = c, nil
@@ -42,7 +45,12 @@ func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan, is
 		} else if isEdit && !p.untouched {
 			p.track.keepVersion()
 		}
-		p.track.take(p)
+		if p.track.take(p); !p.untouched {
+			r.setFiles(p.track, p.files)
+		}
+		if p.playsStock {
+			r.playStock(ctx, p.track)
+		}
 		for _, m := range p.moves {
 			if removedAny && m.lane.head == nil { // what it surveyed may have been written to since
 				m.lane.series.Keep(nil)
@@ -53,7 +61,6 @@ func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan, is
 			r.rememberNames(p.track)
 		}
 	}
-	r.hire(ctx)
 }
 
 // stopReplaced stops the lanes that the plans leave out, and the stages that they replace.
@@ -99,17 +106,10 @@ func (t *track) keepVersion() {
 // take gives the track its new edition. Files that have begun keep theirs.
 func (t *track) take(p *plan) {
 	if t.edition != nil {
-		t.closeRecords(p.edition)
+		t.closeMeters(p.edition)
 	}
 	t.edition, t.lanes = p.edition, p.lanes
 	for _, l := range t.lanes {
 		l.edition = t.edition
-	}
-	if !p.untouched {
-		t.waiting = slices.DeleteFunc(p.files, func(in input) bool { return t.begun[in.key] })
-		t.waitingSize = 0
-		for _, in := range t.waiting {
-			t.waitingSize += in.size
-		}
 	}
 }

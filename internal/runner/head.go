@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/framepipe/framepipe/elements/nvdecsrc"
+	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
@@ -29,7 +30,7 @@ type head struct {
 // keeps what decodes it, and the caps that say what to ask of it.
 func split(stages []config.Stage) (head, chain []config.Stage) {
 	length := 1
-	for i := 1; stages[0].Element.Stock && stages[i].Element.Stock && stages[i].Branches == nil && !isSink(&stages[i]); i++ {
+	for i := 1; stages[0].Element.Stock && stages[i].Element.Stock && stages[i].Branches == nil && !assemble.IsSink(&stages[i]); i++ {
 		is := func(kind string) bool { return strings.Contains(stages[i].Element.Category, kind) }
 		if is("Encoder") || is("Muxer") {
 			break
@@ -48,30 +49,30 @@ func (l *lane) startHead(e *edition, in input) (*head, error) {
 		return nil, err
 	}
 	stages, _ := split(e.Stages)
-	h := &head{stages: stages, given: in.values(0), wanted: wanted}
+	h := &head{stages: stages, given: in.values(), wanted: wanted}
 	stock := stages[0].Element.Stock
 	if !stock { // it can choose only the format, and an edit may change the rate
 		wanted = gstx.FormatsOf(wanted)
 	}
 	h.relay = gstx.NewRelay(in.Input, isPaced(e.Pipeline, h.values(stages)))
-	b, err := build(e.Name, func(b *builder) error {
-		b.live = true
-		last, err := b.append(node{}, withSource(stages, h.given))
+	b, err := assemble.Build(e.Name, func(b *assemble.Builder) error {
+		b.Live = true
+		last, err := b.Append(assemble.Node{}, assemble.WithSource(stages, h.given))
 		if err != nil {
 			return err
 		}
-		filter, err := b.addHelper("capsfilter", property.Value{Name: "caps", Text: wanted})
+		filter, err := b.AddHelper("capsfilter", property.Value{Name: "caps", Text: wanted})
 		if err != nil {
 			return err
 		}
 		b.EndAt(filter, h.relay)
-		return link(last, node{filter, &e.Stages[len(stages)]})
+		return assemble.Link(last, assemble.Node{Element: filter, Stage: &e.Stages[len(stages)]})
 	})
 	if err != nil {
 		return nil, err
 	}
 	if !stock {
-		h.camera.Join(b.stages[0].Element)
+		h.camera.Join(b.Stages[0].Element)
 	}
 	h.playing = play(b.Pipeline, l.run.observe(e, in, b), l.run.wake)
 	return h, nil

@@ -1,141 +1,112 @@
 package runner
 
 import (
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"context"
+	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/store"
 )
 
-// A folder scan goes by extension. A file that is named is tried whatever it has.
-var (
-	videoExtensions = strings.Fields(`.3g2 .3gp .264 .265 .asf .av1 .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf
-		.m1v .m2t .m2ts .m2v .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mts .mxf .nut .obu .ogv .ps .qt .rm .rmvb .ts
-		.vob .webm .wmv .y4m`)
-	stillExtensions = []string{".bmp", ".jpeg", ".jpg", ".png"}
-)
-
-// input is a file, a URL or a stock source, or with err set, a path that gave none.
+// input is one that plays in this process: a live one, or a stock source.
 type input struct {
 	// Input has no secrets, unlike location.
 	frame.Input
 	location string
-	// key is the same for the same input, however it was listed.
-	key string
-	// relative and stem are what its name is made of, with the extension and without.
-	relative, stem string
-	size           int64
-	err            error
+	// listed is nil for a stock source.
+	listed *inputs.Input
 }
 
-// values are the properties that the runner gives the input's source. With no threads, it chooses.
-func (in input) values(threads int) []property.Value {
-	if in.location == "" {
+func inputOf(in *inputs.Input) input {
+	return input{frame.Input{Source: in.Source(), Name: in.Name}, in.Location, in}
+}
+
+// values are the properties that the runner gives the input's source.
+func (in input) values() []property.Value {
+	if in.listed == nil {
 		return nil
 	}
-	return []property.Value{{Name: "location", Text: in.location}, {Name: "input-name", Text: in.Name}, {Name: "threads", Text: strconv.Itoa(threads)}}
+	return batch.SourceValues(in.listed, 0)
 }
 
-// finder lists the files behind paths, once each.
-type finder struct {
-	// output is left out of scans; it is nil if it does not exist yet.
-	output fs.FileInfo
+func (in input) cameraKey() string { return store.CameraKey(address.WithoutLogin(in.location)) }
 
-	inputs []input
-	// ignored are the files that scans passed over for their extension.
-	ignored []string
-	keys    map[string]bool
+// listing is a pipeline's inputs, as one search has found them.
+type listing struct {
+	*inputs.Listing
+	// output is the folder whose records have named them, and recordedAs the pipeline's name there.
+	output     string
+	recordedAs records.Text
 }
 
-// findInputs names only the input of a stock source, after its pipeline.
-func findInputs(p *config.Pipeline, outputFolder string) (inputs []input, ignored []string) {
-	if p.Stages[0].Element.Stock {
-		return []input{{Input: frame.Input{Name: p.Name}}}, nil
+func (r *Runner) find(ctx context.Context, p *config.Pipeline, output string) (*listing, error) {
+	if !p.TakesInputs() {
+		return &listing{Listing: &inputs.Listing{}}, nil
 	}
-	f := &finder{keys: map[string]bool{}}
-	f.output, _ = os.Stat(outputFolder)
-	for _, path := range p.Inputs {
-		if address.IsURL(path) {
-			segment, _ := address.LastSegment(path)
-			f.add(input{Input: frame.Input{Source: address.Redact(path)}, location: path, key: address.WithoutLogin(path), relative: segment, stem: store.NameOf(path)})
-			continue
-		}
-		info, err := os.Stat(path)
-		switch {
-		case err != nil:
-			f.fail(path, err)
-		case !info.IsDir():
-			f.addFile(path, filepath.Base(path), info.Size())
-		case f.scan(path, "", []fs.FileInfo{info}) == 0:
-			f.fail(path, errors.New("the folder holds no video files"))
-		}
-	}
-	return f.inputs, f.ignored
-}
-
-func (f *finder) fail(path string, err error) {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	f.inputs = append(f.inputs, input{Input: frame.Input{Source: path}, key: "\x00" + path, err: err})
-}
-
-// scan follows links, except to a folder that it is already in, and returns how
-// many inputs it met.
-func (f *finder) scan(folder, prefix string, ancestors []fs.FileInfo) (met int) {
-	entries, err := os.ReadDir(folder)
+	found, err := inputs.Find(ctx, p.Inputs, inputs.Options{Output: output, Columns: batch.Columns(p), MayBeEmpty: r.options.Watch})
 	if err != nil {
-		f.fail(folder, err)
-		met++
+		return nil, fmt.Errorf("%s: %w", p.Place, err)
 	}
-	// When the output folder itself is scanned, its pictures are earlier output.
-	takesStills := !os.SameFile(ancestors[0], f.output)
-	for _, entry := range entries {
-		path, relative := filepath.Join(folder, entry.Name()), filepath.Join(prefix, entry.Name())
-		extension := strings.ToLower(filepath.Ext(path))
-		wanted := slices.Contains(videoExtensions, extension) || takesStills && slices.Contains(stillExtensions, extension)
-		info, err := os.Stat(path)
-		switch {
-		case strings.HasPrefix(entry.Name(), "."):
-		case err == nil && info.IsDir():
-			same := func(other fs.FileInfo) bool { return os.SameFile(info, other) }
-			if !same(f.output) && !slices.ContainsFunc(ancestors, same) {
-				met += f.scan(path, relative, append(ancestors, info))
+	return &listing{Listing: found, output: output}, nil
+}
+
+// hasFiles reports whether some input is sure not to be live.
+func (l *listing) hasFiles(p *config.Pipeline) bool {
+	isLive := livePicker(p, l.Inputs)
+	return slices.ContainsFunc(l.Inputs, func(in *inputs.Input) bool { return !isLive(in) })
+}
+
+// name gives each input a name of its own. An input keeps the one that it has in the
+// records, or in this run, and so does a camera that the output folder remembers.
+func (r *Runner) name(t *track, p *config.Pipeline, c *config.Config, l *listing) error {
+	if !p.TakesInputs() {
+		return nil
+	}
+	var known []inputs.Known
+	inUse := map[string]bool{}
+	for _, in := range t.namedInputs(r, l) {
+		source, key := in.Recorded()
+		known, inUse[in.Name] = append(known, inputs.Known{Name: in.Name, Source: source, Key: key, Labels: inputs.HashLabels(in.Row.LabelsJSON())}), true
+	}
+	l.recordedAs = records.Text(p.Name)
+	if slices.ContainsFunc(l.Inputs, func(in *inputs.Input) bool { return !surelyLive(p, in.Location) }) || r.options.Watch {
+		names, err := r.batch.Names(c.Output)
+		if err == nil {
+			l.recordedAs = names.Pipeline(p.Name, batch.Locations(p, c.Output), func(name string) bool {
+				return slices.ContainsFunc(c.Pipelines, func(other config.Pipeline) bool { return other.Name == name })
+			})
+			known = append(known, slices.DeleteFunc(names.Known(l.recordedAs, l.Inputs), func(k inputs.Known) bool { return inUse[k.Name] })...)
+		} else if l.hasFiles(p) {
+			return err
+		}
+	}
+	inputs.Name(l.Inputs, slices.Values(known), r.rememberedNames(p.Name, c.Output))
+	return nil
+}
+
+// namedInputs are those whose names only this run knows: the files that are under way, and
+// the live inputs that are still listed.
+func (t *track) namedInputs(r *Runner, l *listing) []*inputs.Input {
+	named, live := t.queue.Unrecorded(), map[string]*inputs.Input{}
+	r.locked(func() {
+		for _, lane := range t.lanes {
+			if in := lane.input.listed; in != nil {
+				live[in.Key()] = in
 			}
-		case !wanted:
-			f.ignored = append(f.ignored, path)
-		case err != nil:
-			f.fail(path, err)
-			met++
-		default:
-			f.addFile(path, relative, info.Size())
-			met++
+		}
+	})
+	for i := 0; i < len(l.Inputs) && len(live) > 0; i++ {
+		if key := l.Inputs[i].Key(); live[key] != nil {
+			named = append(named, live[key])
+			delete(live, key)
 		}
 	}
-	return met
-}
-
-func (f *finder) addFile(path, relative string, size int64) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		f.fail(path, err)
-		return
-	}
-	stem := filepath.Join(filepath.Dir(relative), store.NameOf(relative))
-	f.add(input{Input: frame.Input{Source: path}, location: path, key: absolute, relative: relative, stem: stem, size: size})
-}
-
-func (f *finder) add(in input) {
-	if !f.keys[in.key] {
-		f.keys[in.key], f.inputs = true, append(f.inputs, in)
-	}
+	return named
 }

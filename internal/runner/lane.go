@@ -9,6 +9,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
@@ -63,7 +64,7 @@ func (r *Runner) newLane(in input) *lane {
 // surveyOutput returns where the numbering of earlier output has come to, in any branch.
 func (l *lane) surveyOutput(e *edition) (floor frame.Position, err error) {
 	for stage := range e.All() {
-		if isFramesink(stage) {
+		if assemble.IsFramesink(stage) {
 			reached, err := l.series.Prepare(stage.Values)
 			if err != nil {
 				return floor, fmt.Errorf("%s: %w", stage.Place, err)
@@ -78,7 +79,7 @@ func (l *lane) surveyOutput(e *edition) (floor frame.Position, err error) {
 func (l *lane) forgetOtherOutput() {
 	var inUse [][]property.Value
 	for stage := range l.edition.All() {
-		if isFramesink(stage) {
+		if assemble.IsFramesink(stage) {
 			inUse = append(inUse, stage.Values)
 		}
 	}

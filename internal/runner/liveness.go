@@ -2,10 +2,12 @@ package runner
 
 import (
 	"github.com/framepipe/framepipe/elements/nvdecsrc"
-	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/assemble"
+	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -40,31 +42,33 @@ func isPaced(p *config.Pipeline, values []property.Value) bool {
 	if p.TakesInputs() {
 		return nvdecsrc.Paced(values)
 	}
-	b, err := build(p.Name, func(b *builder) error {
-		_, err := b.append(node{}, p.Stages[:1])
+	b, err := assemble.Build(p.Name, func(b *assemble.Builder) error {
+		_, err := b.Append(assemble.Node{}, p.Stages[:1])
 		return err
 	})
 	if err != nil {
 		return false
 	}
 	defer b.Close()
-	return gstx.IsLive(b.stages[0].Element)
+	return gstx.IsLive(b.Stages[0].Element)
 }
 
 // livePicker returns what tells the inputs of a pipeline that are tried as live ones.
-func livePicker(p *config.Pipeline, inputs []input) func(input) bool {
+func livePicker(p *config.Pipeline, listed []*inputs.Input) func(*inputs.Input) bool {
 	if surelyLive(p, "") {
-		return func(in input) bool { return in.err == nil }
+		return func(in *inputs.Input) bool { return in.Err == nil }
 	}
-	mayBeLive := func(in input) bool {
-		return address.IsURL(in.location) && nvdecsrc.MayBeLive(withLocation(p, in.location))
+	mayBeLive := func(in *inputs.Input) bool {
+		return in.Err == nil && !decode.Location(in.Location).NamesFile() && nvdecsrc.MayBeLive(withLocation(p, in.Location))
 	}
 	var uncertain int
-	for _, in := range inputs {
-		if mayBeLive(in) && !surelyLive(p, in.location) {
+	for i := 0; i < len(listed) && uncertain <= maxUncertain; i++ {
+		if mayBeLive(listed[i]) && decode.Location(listed[i].Location).IsHTTP() {
 			uncertain++
 		}
 	}
-	asks := uncertain <= maxUncertain && checkLive(p) == nil
-	return func(in input) bool { return mayBeLive(in) && (asks || surelyLive(p, in.location)) }
+	asks := uncertain <= maxUncertain && checkLive(p) == nil && len(batch.Columns(p)) == 0
+	return func(in *inputs.Input) bool {
+		return (asks || decode.Location(in.Location).IsRTSP()) && mayBeLive(in)
+	}
 }

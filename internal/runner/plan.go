@@ -1,9 +1,14 @@
 package runner
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"slices"
 
+	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/inputs"
 )
 
 // plan is what a config means for one pipeline. Making it changes nothing.
@@ -13,29 +18,98 @@ type plan struct {
 	// untouched is set where the stages and the inputs stay, and restaged where the stages change.
 	untouched, restaged bool
 
-	files []input
-	lanes []*lane
+	files []*inputs.Input
+	// playsStock is set for a stock source that is not live.
+	playsStock bool
+	lanes      []*lane
 	// moves are for the lanes that are new or change.
 	moves []*move
 }
 
-func (r *Runner) planAll(c *config.Config) []*plan {
-	plans := make([]*plan, len(c.Pipelines))
+// planAll plans a config. A pipeline whose inputs cannot be found keeps those that it has,
+// so there are plans even with an error. For the first config, it also takes the output folder.
+func (r *Runner) planAll(ctx context.Context, c *config.Config, first bool) ([]*plan, error) {
+	tracks := r.matchTracks(c)
+	listings, problems := make([]*listing, len(tracks)), make([]error, len(tracks))
+	hasFiles := false
+	for i, t := range tracks {
+		if p := &c.Pipelines[i]; !r.keepsInputs(t, p, c.Output) {
+			listings[i], problems[i] = r.find(ctx, p, c.Output)
+			hasFiles = hasFiles || first && listings[i] != nil && (listings[i].hasFiles(p) || r.options.Watch && p.TakesInputs() && len(listings[i].Inputs) == 0)
+		}
+		if problems[i] == nil {
+			problems[i] = r.checkInputs(&c.Pipelines[i], listings[i])
+		}
+	}
+	if err := errors.Join(problems...); first && err != nil {
+		return nil, err
+	} else if hasFiles {
+		if _, err := r.batch.Book(c.Output); err != nil {
+			return nil, &outputError{err}
+		}
+	}
+	plans := make([]*plan, len(tracks))
+	for i, t := range tracks {
+		p, found := &c.Pipelines[i], listings[i]
+		if found != nil && problems[i] == nil {
+			problems[i] = r.name(t, p, c, found)
+		}
+		if found == nil || problems[i] != nil {
+			if found = (&listing{Listing: &inputs.Listing{}}); t.edition != nil {
+				found = t.listing
+			}
+		}
+		plans[i] = r.plan(t, p, found)
+	}
+	return plans, errors.Join(problems...)
+}
+
+// outputError is why the output folder could not be taken.
+type outputError struct{ error }
+
+func (e *outputError) Unwrap() error { return e.error }
+
+func (r *Runner) matchTracks(c *config.Config) []*track {
+	tracks := make([]*track, len(c.Pipelines))
 	unclaimed := slices.DeleteFunc(slices.Clone(r.tracks), func(t *track) bool {
 		return slices.ContainsFunc(c.Pipelines, func(p config.Pipeline) bool { return p.Name == t.Name })
 	})
 	for i := range c.Pipelines {
 		p := &c.Pipelines[i]
-		t := newTrack()
 		if named := slices.IndexFunc(r.tracks, func(t *track) bool { return t.Name == p.Name }); named >= 0 {
-			t = r.tracks[named]
+			tracks[i] = r.tracks[named]
 		} else if renamed := slices.IndexFunc(unclaimed, func(t *track) bool { return isRenamed(t.Pipeline, p) }); renamed >= 0 {
-			t = unclaimed[renamed]
+			tracks[i] = unclaimed[renamed]
 			unclaimed = slices.Delete(unclaimed, renamed, renamed+1)
+		} else {
+			tracks[i] = r.newTrack()
 		}
-		plans[i] = r.plan(t, p, c.Output)
 	}
-	return plans
+	return tracks
+}
+
+// keepsInputs reports whether the inputs that a track has found will do for an edit.
+func (r *Runner) keepsInputs(t *track, p *config.Pipeline, output string) bool {
+	if t.edition == nil || !sameInputs(t.Pipeline, p) {
+		return false
+	}
+	return config.SameStages(t.Stages, p.Stages) || !p.TakesInputs() ||
+		!r.options.Watch && t.listing.output == output && slices.Equal(batch.Columns(t.Pipeline), batch.Columns(p))
+}
+
+// checkInputs takes nil for a listing that has passed before.
+func (r *Runner) checkInputs(p *config.Pipeline, found *listing) error {
+	if r.batch.Task.Count > 1 {
+		if err := batch.CheckSplit(p); err != nil {
+			return err
+		}
+	}
+	if found != nil && len(batch.Columns(p)) > 0 {
+		if i := slices.IndexFunc(found.Inputs, livePicker(p, found.Inputs)); i >= 0 {
+			return fmt.Errorf("%s: %s is live, and only files take values from a table's rows; give it a pipeline of its own", p.Place, found.Inputs[i].Source())
+		}
+	}
+	return nil
 }
 
 // isRenamed takes a new pipeline for one that has gone if they have an input in common.
@@ -51,39 +125,41 @@ func sameInputs(a, b *config.Pipeline) bool {
 	return slices.Equal(a.Inputs, b.Inputs)
 }
 
-func (r *Runner) plan(t *track, p *config.Pipeline, output string) *plan {
-	e := &edition{Pipeline: p, records: r.newRecords(p, t.edition)}
+func (r *Runner) plan(t *track, p *config.Pipeline, found *listing) *plan {
+	e := &edition{Pipeline: p, listing: found, usage: r.newUsage(p, t.edition)}
 	result := &plan{track: t, edition: e, restaged: t.edition == nil || !config.SameStages(t.Stages, p.Stages)}
-	if t.edition != nil && sameInputs(t.Pipeline, p) {
-		e.inputs, e.ignored, e.names = t.inputs, t.ignored, t.names
-		if !result.restaged {
-			result.untouched, result.lanes = true, t.lanes
-			return result
-		}
-	} else {
-		e.inputs, e.ignored = findInputs(p, output)
-		remembered := r.rememberedNames(p.Name, output)
-		r.locked(func() { e.names = t.name(e.inputs, remembered) })
+	if !result.restaged && found == t.listing {
+		result.untouched, result.lanes = true, t.lanes
+		return result
 	}
-
-	isLive := livePicker(p, e.inputs)
-	for _, in := range e.inputs {
-		if t.finite[in.key] || !isLive(in) {
+	takes := r.batch.Task.Takes
+	if !p.TakesInputs() && takes(p.Name) {
+		if result.playsStock = !surelyLive(p, ""); !result.playsStock {
+			r.planLane(result, stockInput(p.Name))
+		}
+	}
+	isLive := livePicker(p, found.Inputs)
+	for _, in := range found.Inputs {
+		if !isLive(in) || t.finite[in.Key()] {
 			result.files = append(result.files, in)
-			continue
-		}
-		var l *lane
-		if i := slices.IndexFunc(t.lanes, func(l *lane) bool { return l.input.Name == in.Name }); i >= 0 {
-			l = t.lanes[i]
-		} else {
-			l = r.newLane(in)
-		}
-		result.lanes = append(result.lanes, l)
-		if result.restaged || l.edition == nil || l.input.location != in.location {
-			result.moves = append(result.moves, &move{lane: l, to: e, input: in, keepsHead: l.head != nil && l.head.serves(e, in)})
+		} else if takes(in.Name) {
+			r.planLane(result, inputOf(in))
 		}
 	}
 	return result
+}
+
+func (r *Runner) planLane(p *plan, in input) {
+	var l *lane
+	if i := slices.IndexFunc(p.track.lanes, func(l *lane) bool { return l.input.Name == in.Name }); i >= 0 {
+		l = p.track.lanes[i]
+	} else {
+		l = r.newLane(in)
+	}
+	p.lanes = append(p.lanes, l)
+	if p.restaged || l.edition == nil || l.input.location != in.location {
+		p.moves = append(p.moves, &move{lane: l, to: p.edition, input: in, keepsHead: l.head != nil && l.head.serves(p.edition, in)})
+	}
 }
 
 // abandon undoes what verifying a plan has started.
@@ -91,5 +167,5 @@ func (p *plan) abandon() {
 	for _, m := range p.moves {
 		m.abandon()
 	}
-	p.edition.closeRecords(p.track.edition)
+	p.edition.closeMeters(p.track.edition)
 }

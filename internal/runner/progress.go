@@ -15,7 +15,6 @@ const (
 )
 
 // progress draws a bar below the log on a terminal, once there are files to work on.
-// It measures work in bytes of input, which are known without opening every file first.
 type progress struct {
 	run  *Runner
 	bars *mpb.Progress
@@ -56,25 +55,14 @@ func (p *progress) update(bar *mpb.Bar) {
 
 func (p *progress) measure() (share float64, text string) {
 	r := p.run
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	done, total := r.batch.finishedSize, r.batch.finishedSize
-	for _, j := range r.batch.jobs {
-		if total += j.size; j.pipeline != nil {
-			done += int64(j.pipeline.Progress() * float64(j.size))
-		}
+	files := r.batch.Totals()
+	frames, elapsed, left := files.Frames+r.written.Frames.Load(), time.Since(r.started), "?"
+	if files.Share > 0 {
+		left = time.Duration(float64(elapsed) * (1 - files.Share) / files.Share).Round(time.Second).String()
 	}
-	for _, t := range r.tracks {
-		total += t.waitingSize
-	}
-	frames, elapsed, left := r.written.Frames.Load(), time.Since(r.started), "?"
-	if done > 0 {
-		share = float64(done) / float64(total)
-		left = time.Duration(float64(elapsed) * (1 - share) / share).Round(time.Second).String()
-	}
-	finished := r.batch.done + r.batch.failed
-	return share, fmt.Sprintf("%d/%d inputs, %d frames, %.0f frames/s, %s left",
-		finished, finished+len(r.batch.jobs)+r.waiting(), frames, float64(frames)/elapsed.Seconds(), left)
+	finished := files.Done + files.Skipped + files.Failed
+	return files.Share, fmt.Sprintf("%d/%d inputs, %d frames, %.0f frames/s, %s left",
+		finished, finished+files.Unfinished, frames, float64(frames)/elapsed.Seconds(), left)
 }
 
 func (p *progress) close() {

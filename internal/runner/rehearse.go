@@ -8,8 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/gstx"
-	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/inputs"
 )
 
 const (
@@ -48,7 +49,7 @@ func (r *Runner) verify(ctx context.Context, plans []*plan) error {
 }
 
 // rehearse takes over a pipeline, and plays it to its end.
-func rehearse(ctx context.Context, b *builder, timeout time.Duration) error {
+func rehearse(ctx context.Context, b *assemble.Builder, timeout time.Duration) error {
 	p := play(b.Pipeline, deaf{}, func() {})
 	defer p.stop()
 	if !await(ctx, p.ended, time.Now().Add(timeout)) {
@@ -60,37 +61,29 @@ func rehearse(ctx context.Context, b *builder, timeout time.Duration) error {
 // verifyFiles tries the next file. If that cannot be read, the edit is to blame only where
 // it could be read before, or where a camera would be given up for it.
 func (r *Runner) verifyFiles(ctx context.Context, p *plan) error {
-	before, next := p.track.edition, -1
-	isNew := func(in input) bool {
-		return before == nil || !slices.ContainsFunc(before.inputs, func(known input) bool { return known.key == in.key })
+	before := p.track.edition
+	if in := p.newlyMissing(); in != nil {
+		return fmt.Errorf("%s: %s: %w", p.edition.Place, in.Source(), in.Err)
 	}
-	for _, in := range p.files {
-		if in.err != nil && isNew(in) {
-			return fmt.Errorf("%s: %s: %w", p.edition.Place, in.Source, in.err)
-		}
-	}
-	r.locked(func() {
-		next = slices.IndexFunc(p.files, func(in input) bool { return in.err == nil && !p.track.begun[in.key] })
-	})
 	dropsCamera := slices.ContainsFunc(p.track.lanes, func(l *lane) bool { return !slices.Contains(p.lanes, l) })
-	if next < 0 || !p.restaged && !dropsCamera {
+	next := p.track.queue.Next(p.files)
+	if !p.restaged && !dropsCamera {
 		return nil
-	} else if !p.edition.TakesInputs() {
+	} else if p.playsStock && (p.track.stock == nil || r.options.Watch) {
 		return verifyStock(ctx, p.edition)
+	} else if next == nil {
+		return nil
 	}
-	// The second frame shows whether each gets a path of its own.
 	firstFrames := func(e *edition) error {
-		b, err := buildWhole(e.Pipeline, append(p.files[next].values(1), property.Value{Name: "num-buffers", Text: "2"}), true)
-		if err != nil {
-			return err
-		}
-		return rehearse(ctx, b, rehearsalDeadline)
+		ctx, cancel := context.WithTimeout(ctx, rehearsalDeadline)
+		defer cancel()
+		return r.batch.Rehearse(ctx, e.Pipeline, next)
 	}
 	err := firstFrames(p.edition)
-	if err == nil || errors.Is(err, errTooSlow) {
+	if err == nil || errors.Is(err, context.DeadlineExceeded) {
 		return nil
 	}
-	if failure, is := errors.AsType[*gstx.Failure](err); is && failure.Element == p.edition.Stages[0].Name && !dropsCamera {
+	if failure, is := errors.AsType[*gstx.Failure](err); (!is || failure.Element == p.edition.Stages[0].Name) && !dropsCamera {
 		if before == nil || before.Stages[0].Element.Stock || firstFrames(before) != nil {
 			return nil
 		}
@@ -98,11 +91,25 @@ func (r *Runner) verifyFiles(ctx context.Context, p *plan) error {
 	return p.edition.locate(err)
 }
 
+// newlyMissing returns a path that gives no input, and that the edit has added.
+func (p *plan) newlyMissing() *inputs.Input {
+	missing := slices.DeleteFunc(slices.Clone(p.files), func(in *inputs.Input) bool { return in.Err == nil })
+	if len(missing) > 0 && p.track.edition != nil {
+		for _, old := range p.track.listing.Inputs {
+			missing = slices.DeleteFunc(missing, func(in *inputs.Input) bool { return in.Source() == old.Source() })
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	return missing[0]
+}
+
 func verifyStock(ctx context.Context, e *edition) error {
 	if e.Stages[0].Element.Factory == "fdsrc" { // it gives its frames only once
 		return nil
 	}
-	b, err := buildWhole(e.Pipeline, nil, true)
+	b, err := assemble.Whole(e.Pipeline, nil, true)
 	if err == nil {
 		err = rehearse(ctx, b, stockRehearsal)
 	}
@@ -115,13 +122,13 @@ func verifyStock(ctx context.Context, e *edition) error {
 // checkLiveOutput refuses an edit after which a file would be written over what it gave as a live input.
 func (p *plan) checkLiveOutput() error {
 	if !slices.ContainsFunc(p.track.lanes, func(l *lane) bool {
-		return slices.ContainsFunc(p.files, func(in input) bool { return in.Name == l.input.Name })
+		return slices.ContainsFunc(p.files, func(in *inputs.Input) bool { return in.Name == l.input.Name })
 	}) {
 		return nil
 	}
 	for old := range p.track.All() {
 		for stage := range p.edition.All() {
-			if isFramesink(old) && isFramesink(stage) && stage.Value("location") == old.Value("location") && stage.Value("update") != "true" {
+			if assemble.IsFramesink(old) && assemble.IsFramesink(stage) && stage.Value("location") == old.Value("location") && stage.Value("update") != "true" {
 				return fmt.Errorf("%s: the input would no longer be live, and its frames would replace those that it has written; change the location too", stage.Place)
 			}
 		}
@@ -140,6 +147,6 @@ func rehearseChain(ctx context.Context, e *edition, h *head) error {
 	if err != nil {
 		return err
 	}
-	b.StartAt(sample, b.helpers[0])
+	b.StartAt(sample, b.Helpers[0])
 	return rehearse(ctx, b, rehearsalDeadline)
 }

@@ -29,8 +29,12 @@ func (r *Runner) reload(ctx context.Context, edit Edit) {
 		r.report(false, edit.Err.Error())
 		return
 	}
-	before, plans := r.config, r.planAll(edit.Config)
-	if err := r.verify(ctx, plans); err != nil || ctx.Err() != nil {
+	before := r.config
+	plans, err := r.planAll(ctx, edit.Config, false)
+	if err == nil {
+		err = r.verify(ctx, plans)
+	}
+	if err != nil || ctx.Err() != nil {
 		for _, p := range plans {
 			p.abandon()
 		}
@@ -50,13 +54,11 @@ func (r *Runner) reload(ctx context.Context, edit Edit) {
 		return
 	}
 	lines := config.Changes(before, edit.Config)
-	r.locked(func() {
-		for _, p := range plans {
-			if begun := len(p.track.begun); p.restaged && begun > 0 {
-				lines = append(lines, fmt.Sprintf("%s: the edit is for %s; %d begun before it will not be redone", p.edition.Name, count(len(p.track.waiting), "file"), begun))
-			}
+	for _, p := range plans {
+		if files := p.track.queue.Counts(); p.restaged && files.Begun > 0 && !r.options.Watch {
+			lines = append(lines, fmt.Sprintf("%s: the edit is for %s; %d begun before it will not be redone", p.edition.Name, count(files.Waiting, "file"), files.Begun))
 		}
-	})
+	}
 	r.report(true, cmp.Or(strings.Join(lines, "\n"), "nothing changed"))
 }
 
@@ -106,7 +108,11 @@ func (r *Runner) takeBack(ctx context.Context, failed []failedEdit) {
 			c.Pipelines = append(c.Pipelines, p)
 		}
 	}
-	r.commit(ctx, &c, r.planAll(&c), false)
+	plans, err := r.planAll(ctx, &c, false)
+	if err != nil {
+		r.log.line("error: " + shown(err.Error()))
+	}
+	r.commit(ctx, &c, plans, false)
 	var causes []string
 	r.locked(func() {
 		for _, f := range failed {

@@ -1,24 +1,26 @@
 // Package runner runs a checked config, and takes edits to it as it runs.
 //
-// A file gets a GStreamer pipeline of its own, several at a time. A live input is a
-// lane of two: a head that stays connected, and a chain that an edit replaces.
+// Files go to a batch. A live input is a lane of two GStreamer pipelines: a head that
+// stays connected, and a chain that an edit replaces.
 package runner
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync"
 	"time"
 
 	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/status"
 )
 
 // Options say how to run.
 type Options struct {
-	// Jobs is how many files are worked on at once; 0 suits the machine.
-	Jobs int
+	batch.Options
 	// Log gets a line for each failure, warning and reload, and the bar if ShowProgress.
 	Log          io.Writer
 	ShowProgress bool
@@ -35,18 +37,23 @@ type Runner struct {
 	started  time.Time
 	log      logger
 	progress *progress
-	written  sink.Run
-	// woken tells the loop that a pipeline or a worker has ended.
+	// batch is set as the run starts, before there is any track.
+	batch *batch.Batch
+	// written is shared by the sinks in this process.
+	written sink.Run
+	// meters counts those that have been made.
+	meters int
+	// woken tells the loop that a pipeline or the batch has ended.
 	woken chan struct{}
-	// working counts the workers, and draining the replaced chains.
+	// working counts the stock sources and the search for new files, and draining the replaced chains.
 	working, draining sync.WaitGroup
 
 	// mu guards the rest, and the tracks and lanes. The loop alone changes the config,
 	// the editions and the lanes, so it reads them without.
-	mu     sync.Mutex
-	config *config.Config
-	tracks []*track
-	batch  batch
+	mu         sync.Mutex
+	config     *config.Config
+	tracks     []*track
+	stockPlays []*stockPlay
 
 	lastReload                     *status.Reload
 	reloadsApplied, reloadsRefused int64
@@ -70,14 +77,26 @@ const (
 )
 
 // Run works until every input has ended or ctx does. A failed input costs the others nothing.
-func (r *Runner) Run(ctx context.Context) *Summary {
-	r.commit(ctx, r.config, r.planAll(r.config), false)
-	if r.lanes() != nil && r.options.Edits != nil {
+// With an error, the run was refused and has written nothing.
+func (r *Runner) Run(ctx context.Context) (*Summary, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	r.locked(func() { r.batch = batch.New(ctx, r.options.Options, listener{r}) })
+	plans, err := r.planAll(ctx, r.config, true)
+	if err != nil {
+		_ = r.batch.Close()
+		return refuse(err)
+	}
+	r.commit(ctx, r.config, plans, false)
+	if r.options.Watch {
+		r.working.Go(func() { r.watchInputs(ctx) })
+		r.log.line("watching for new files; save " + Printable(r.options.ConfigPath) + " to change the run, and press Ctrl-C to stop it")
+	} else if r.lanes() != nil && r.options.Edits != nil {
 		r.log.line("running; save " + Printable(r.options.ConfigPath) + " to change the run, and press Ctrl-C to stop it")
 	}
 	tick := time.NewTicker(tendEvery)
 	defer tick.Stop()
-	for ctx.Err() == nil && r.tend(ctx) {
+	for ctx.Err() == nil && r.tend(ctx) && !r.lostReader() {
 		select {
 		case edit := <-r.options.Edits:
 			r.reload(ctx, edit)
@@ -86,11 +105,32 @@ func (r *Runner) Run(ctx context.Context) *Summary {
 		case <-ctx.Done():
 		}
 	}
+	stop()
+	closed := make(chan error)
+	go func() { closed <- r.batch.Close() }()
 	r.stopLanes()
 	r.working.Wait()
+	if err = <-closed; err != nil && r.batch.Halted() == nil {
+		r.log.line("error: " + shown(err.Error()))
+	}
 	r.progress.close()
-	return r.summarize()
+	if r.lostReader() {
+		return &Summary{failed: r.batch.Totals().Failed > 0}, nil
+	}
+	summary := r.summarize()
+	summary.failed = summary.failed || err != nil
+	return summary, nil
 }
+
+// refuse tells a mistake of the user's from an output folder that fails.
+func refuse(err error) (*Summary, error) {
+	if _, is := errors.AsType[*outputError](err); is && !errors.Is(err, records.ErrBusy) && !errors.Is(err, records.ErrUnreadable) {
+		return &Summary{"error: " + shown(err.Error()) + "\n", true}, nil
+	}
+	return nil, err
+}
+
+func (r *Runner) lostReader() bool { return errors.Is(r.batch.Halted(), batch.ErrStdoutClosed) }
 
 func (r *Runner) wake() {
 	select {

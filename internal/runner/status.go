@@ -2,9 +2,13 @@ package runner
 
 import (
 	"cmp"
+	"slices"
 
+	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/status"
+	"github.com/framepipe/framepipe/internal/worker"
 )
 
 // Snapshot implements status.Provider.
@@ -16,9 +20,12 @@ func (r *Runner) Snapshot() status.Snapshot {
 		LastReload: r.lastReload, ReloadsApplied: r.reloadsApplied, ReloadsRefused: r.reloadsRefused,
 	}
 	for _, t := range r.tracks {
-		p := status.Pipeline{Name: t.Name, Waiting: len(t.waiting), Active: t.active, Done: t.done, Failed: t.failed}
+		files, readings := t.queue.Counts(), r.batch.Readings()
+		p := status.Pipeline{Name: t.Name, Waiting: files.Waiting, Active: files.Active, Done: files.Done + files.Skipped, Failed: files.Failed}
+		t.stock.count(&p.Active, &p.Done, &p.Failed)
 		for stage, feeder := range t.All() {
-			p.Stages = append(p.Stages, t.records[stage.Name].describe(stage, feeder))
+			u := t.usage[stage.Name]
+			p.Stages = append(p.Stages, u.describe(stage, feeder, readings[u.number]))
 		}
 		for _, l := range t.lanes {
 			p.Live = append(p.Live, l.describe())
@@ -29,7 +36,25 @@ func (r *Runner) Snapshot() status.Snapshot {
 	return snapshot
 }
 
-func (r *record) describe(stage, feeder *config.Stage) status.Stage {
+// Picture implements status.Provider. It is the frame as the first branch writes it, of a live input if there is one.
+func (r *Runner) Picture(pipeline string) []byte {
+	var meters []*gstx.Meter
+	var numbers []int
+	r.locked(func() {
+		if i := slices.IndexFunc(r.tracks, func(t *track) bool { return t.Name == pipeline }); i >= 0 && r.options.Measure {
+			for stage := range r.tracks[i].All() {
+				u := r.tracks[i].usage[stage.Name]
+				meters, numbers = append(meters, u.meter), append(numbers, u.number)
+			}
+		}
+	})
+	if picture := assemble.LatestPicture(meters); picture != nil || numbers == nil {
+		return picture
+	}
+	return r.batch.Picture(numbers)
+}
+
+func (u *usage) describe(stage, feeder *config.Stage, ofFiles worker.Reading) status.Stage {
 	described := status.Stage{Name: stage.Name, Element: stage.Element.Name}
 	if feeder != nil {
 		described.From = feeder.Name
@@ -37,13 +62,14 @@ func (r *record) describe(stage, feeder *config.Stage) status.Stage {
 	for _, value := range stage.Shown() {
 		described.Properties = append(described.Properties, status.Property{Name: value.Name, Value: value.Text})
 	}
-	if r.meter != nil {
-		described.Frames, described.Busy = r.meter.Read()
+	if u.meter != nil {
+		frames, busy := u.meter.Read()
+		described.Frames, described.Busy = frames+ofFiles.Frames, busy+ofFiles.Busy
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.inputs) > 0 {
-		described.Backend, described.Reason = r.latest.Backend.String(), r.latest.Reason
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if len(u.inputs) > 0 {
+		described.Backend, described.Reason = u.latest.Backend.String(), u.latest.Reason
 	}
 	return described
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/store"
 )
@@ -41,7 +42,7 @@ func (l *lane) checkNotStreamed() error {
 // replacesFiles reports whether a file's frames could get the paths of live ones that are to be kept.
 func (e *edition) replacesFiles() bool {
 	for stage := range e.All() {
-		if isFramesink(stage) && sink.CanReplace(stage.Values) {
+		if assemble.IsFramesink(stage) && sink.CanReplace(stage.Values) {
 			return true
 		}
 	}

@@ -36,23 +36,24 @@ func (r *Runner) summarize() *Summary {
 	for _, reason := range slices.Sorted(maps.Keys(r.unplanned)) {
 		fmt.Fprintf(s, "  %s from the start, because %s\n", count(r.unplanned[reason], "input"), reason)
 	}
-	var ignored []string
+	var ignored int
+	var example string
 	for _, t := range r.tracks {
-		ignored = append(ignored, t.ignored...)
+		ignored, example = ignored+t.listing.Ignored, cmp.Or(example, t.listing.IgnoredExample)
 		for _, l := range t.lanes {
 			live := l.counts()
 			fmt.Fprintf(s, "%s gave %s in %s; dropped: %d under overload, %d unwritten\n", Printable(t.Name+"/"+l.input.Name),
 				count(int(live.Frames), "frame"), count(int(live.Connects), "connection"), live.Overloaded, live.Unwritten)
 		}
-		if len(t.versions) > 1 {
-			fmt.Fprintf(s, "The output of %s is mixed: its files were done under %d versions of the config\n", Printable(t.Name), len(t.versions))
+		if versions := t.queue.Counts().Versions; versions > 1 {
+			fmt.Fprintf(s, "The output of %s is mixed: its files were done under %d versions of the config\n", Printable(t.Name), versions)
 		}
-		t.closeRecords(nil)
+		t.closeMeters(nil)
 	}
-	if len(ignored) > 0 {
-		fmt.Fprintf(s, "Passed over %s without a video extension, such as %s\n", count(len(ignored), "file"), Printable(ignored[0]))
+	if ignored > 0 {
+		fmt.Fprintf(s, "Passed over %s without a video extension, such as %s\n", count(ignored, "file"), Printable(example))
 	}
-	return &Summary{s.String(), failed > 0}
+	return &Summary{s.String(), failed > 0 || r.batch.Halted() != nil}
 }
 
 func (r *Runner) writeTotals(s *strings.Builder) (failed int) {
@@ -60,10 +61,17 @@ func (r *Runner) writeTotals(s *strings.Builder) (failed int) {
 	for _, l := range r.lanes() {
 		states[l.final]++
 	}
-	done, failed, stopped := r.batch.done+states[status.Ended], r.batch.failed+states[status.Failed], states[""]
+	files := r.batch.Totals()
+	done, failed, stopped, left := files.Done+states[status.Ended], files.Failed+states[status.Failed], states[""], files.Unfinished
+	for _, play := range r.stockPlays {
+		play.count(&left, &done, &failed)
+	}
 	var parts []string
 	if done > 0 || stopped == 0 {
 		parts = append(parts, count(done, "input")+" done")
+	}
+	if files.Skipped > 0 {
+		parts = append(parts, fmt.Sprintf("%d already complete", files.Skipped))
 	}
 	if stopped > 0 {
 		parts = append(parts, count(stopped, "live input")+" stopped")
@@ -71,12 +79,12 @@ func (r *Runner) writeTotals(s *strings.Builder) (failed int) {
 	if failed > 0 {
 		parts = append(parts, fmt.Sprintf("%d failed", failed))
 	}
-	if left := r.waiting(); left > 0 {
+	if left > 0 {
 		parts = append(parts, fmt.Sprintf("%d left unfinished", left))
 	}
-	frames, seconds := r.written.Frames.Load(), time.Since(r.started).Seconds()
+	frames, seconds := files.Frames+r.written.Frames.Load(), time.Since(r.started).Seconds()
 	fmt.Fprintf(s, "%s: %s (%.1f MB) in %.2f s, %.0f frames/s",
-		strings.Join(parts, ", "), count(int(frames), "frame"), float64(r.written.Bytes.Load())/1e6, seconds, float64(frames)/seconds)
+		strings.Join(parts, ", "), count(int(frames), "frame"), float64(files.Bytes+r.written.Bytes.Load())/1e6, seconds, float64(frames)/seconds)
 	if r.config.Output != "" && frames > 0 {
 		fmt.Fprintf(s, ", under %s", Printable(r.config.Output))
 	}
@@ -88,7 +96,7 @@ func (r *Runner) writeBackends(s *strings.Builder) {
 	table := tabwriter.NewWriter(s, 0, 0, 2, ' ', 0)
 	for _, t := range r.tracks {
 		for stage := range t.All() {
-			label, inputs := stage.Name, t.records[stage.Name].inputsByUse()
+			label, inputs := stage.Name, t.usage[stage.Name].inputsByUse()
 			if len(r.tracks) > 1 {
 				label = t.Name + "/" + label
 			}

@@ -33,7 +33,7 @@ func (r *Runner) tend(ctx context.Context) (busy bool) {
 				switch stopped, cause := l.tend(now); {
 				case !stopped:
 				case l.head != nil && l.head.camera.State().Finite:
-					r.takeAsFile(ctx, t, l)
+					r.takeAsFile(t, l)
 				case cause != nil && l.edited:
 					failed = append(failed, failedEdit{t, t.locate(cause)})
 				case cause != nil && l.proven && t.recording() == nil:
@@ -49,20 +49,20 @@ func (r *Runner) tend(ctx context.Context) (busy bool) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.batch.workers+len(r.batch.jobs) > 0 || slices.ContainsFunc(r.lanes(), func(l *lane) bool { return l.final == "" })
+	return r.batch.Busy() || r.options.Watch && r.batch.Halted() == nil || slices.ContainsFunc(r.stockPlays, (*stockPlay).playing) ||
+		slices.ContainsFunc(r.lanes(), func(l *lane) bool { return l.final == "" })
 }
 
 // takeAsFile is for a URL that has turned out to be a file's.
-func (r *Runner) takeAsFile(ctx context.Context, t *track, l *lane) {
+func (r *Runner) takeAsFile(t *track, l *lane) {
 	if err := l.checkNotStreamed(); err != nil {
 		l.finish(err)
 		return
 	}
 	l.remove()
 	t.lanes = slices.DeleteFunc(t.lanes, func(other *lane) bool { return other == l })
-	t.finite[l.input.key] = true
-	t.waiting = append(t.waiting, l.input)
-	r.hire(ctx)
+	t.finite[l.input.listed.Key()] = true
+	r.setFiles(t, append(slices.Clip(t.files), l.input.listed))
 }
 
 // tend looks after a lane, and says if it has just stopped. The end of its stream has no cause.

@@ -6,8 +6,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/inputs"
 )
 
 // track is one of the config's pipelines, through all of its edits.
@@ -17,29 +19,26 @@ type track struct {
 	earlier []config.Pipeline
 	// displaced are the live pipelines that the edit which added it took away.
 	displaced []config.Pipeline
-	// begun holds the keys of the files that have been taken, and finite those of the
+	// files are the inputs that the queue was last given, and finite has the keys of the
 	// URLs that turned out to be files.
-	begun, finite map[string]bool
-	waiting       []input
-	waitingSize   int64
+	queue  *batch.Queue
+	files  []*inputs.Input
+	finite map[string]bool
+	// searchProblem is why the last search for new files failed.
+	searchProblem string
 	lanes         []*lane
-
-	active, done, failed int
-	// versions are the different stages that files were begun under.
-	versions [][]config.Stage
+	stock         *stockPlay
 }
 
-func newTrack() *track { return &track{begun: map[string]bool{}, finite: map[string]bool{}} }
+func (r *Runner) newTrack() *track {
+	return &track{queue: r.batch.NewQueue(), finite: map[string]bool{}}
+}
 
 // edition is a pipeline as one save of the config has it. It does not change.
 type edition struct {
 	*config.Pipeline
-	inputs []input
-	// ignored are the files that scans passed over for their extension.
-	ignored []string
-	// names has the name of each input's key, and of the files begun under earlier editions.
-	names   map[string]string
-	records map[string]*record
+	listing *listing
+	usage   map[string]*usage
 }
 
 // locate puts the place in the config in front of a stage's error.
@@ -57,15 +56,15 @@ func (e *edition) locate(err error) error {
 	return fmt.Errorf("%s: %w", place, err)
 }
 
-// closeRecords closes the edition's records, except those that another, if not nil, has too.
-func (e *edition) closeRecords(other *edition) {
-	var kept []*record
+// closeMeters closes the edition's meters, except those that another, if not nil, has too.
+func (e *edition) closeMeters(other *edition) {
+	var kept []*usage
 	if other != nil {
-		kept = slices.Collect(maps.Values(other.records))
+		kept = slices.Collect(maps.Values(other.usage))
 	}
-	for _, record := range e.records {
-		if record.meter != nil && !slices.Contains(kept, record) {
-			record.meter.Close()
+	for _, u := range e.usage {
+		if u.meter != nil && !slices.Contains(kept, u) {
+			u.meter.Close()
 		}
 	}
 }

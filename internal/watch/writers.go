@@ -100,3 +100,13 @@ func isRemote(fd int) bool {
 	}
 	return false
 }
+
+// IsBeingWritten reports whether some process has a file open for writing, where the kernel tells.
+func IsBeingWritten(path string) bool {
+	file, err := openRegular(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	return !isRemote(int(file.Fd())) && errors.Is(tryLease(int(file.Fd())), unix.EAGAIN)
+}

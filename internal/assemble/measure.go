@@ -1,8 +1,7 @@
-package runner
+package assemble
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/backend"
@@ -17,19 +16,21 @@ import (
 // not a picture that a browser reads, its encoder's.
 func showsPicture(stage *config.Stage) bool {
 	element := stage.Element
-	return isSink(stage) || element.Stock && strings.Contains(element.Category, "Encoder")
+	return IsSink(stage) || element.Stock && strings.Contains(element.Category, "Encoder")
 }
 
-// Picture implements status.Provider. It is the frame as the first branch writes it.
-func (r *Runner) Picture(pipeline string) []byte {
-	var meters []*gstx.Meter
-	r.locked(func() {
-		if i := slices.IndexFunc(r.tracks, func(t *track) bool { return t.Name == pipeline }); i >= 0 && r.options.Measure {
-			for stage := range r.tracks[i].All() {
-				meters = append(meters, r.tracks[i].records[stage.Name].meter)
-			}
-		}
-	})
+// Measure attaches each stage's meter.
+func (b *Builder) Measure(meterOf func(stage string) *gstx.Meter) {
+	for _, n := range b.Stages {
+		meterOf(n.Stage.Name).Measure(n.Element, gstx.Metering{KeepLatest: showsPicture(n.Stage), Paced: b.Live})
+	}
+	for _, helper := range b.Helpers {
+		gstx.Exempt(helper)
+	}
+}
+
+// LatestPicture returns, as a JPEG, the frame that the first meter with one has kept, or nil.
+func LatestPicture(meters []*gstx.Meter) []byte {
 	for _, meter := range meters {
 		if sample, found := meter.Latest(); found {
 			file, err := asJPEG(sample)

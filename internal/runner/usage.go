@@ -4,16 +4,18 @@ import (
 	"maps"
 	"sync"
 
+	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gstx"
 )
 
-// record is what is known of a stage's work, over all inputs and through edits.
-type record struct {
+// usage is what is known of a stage's work, over all inputs and through edits.
+type usage struct {
 	factory string
-	// meter is nil unless stages are measured.
-	meter *gstx.Meter
+	// meter is nil unless stages are measured. The worker has another for the files, under a number.
+	meter  *gstx.Meter
+	number int
 
 	mu sync.Mutex
 	// latest is the last back end that did work, and inputs counts those of each.
@@ -28,69 +30,65 @@ type liveUse struct {
 	backend.Use
 }
 
-// newRecords returns a record for each stage: that of an earlier edition, if it had the stage.
-func (r *Runner) newRecords(p *config.Pipeline, earlier *edition) map[string]*record {
-	records := map[string]*record{}
+// newUsage returns the usage of each stage: that of an earlier edition, if it had the stage.
+func (r *Runner) newUsage(p *config.Pipeline, earlier *edition) map[string]*usage {
+	all := map[string]*usage{}
 	for stage, feeder := range p.All() {
 		if earlier != nil {
 			name := stage.Name
 			if feeder == nil { // a live source goes on under a new name
 				name = earlier.Stages[0].Name
 			}
-			if known := earlier.records[name]; known != nil && known.factory == stage.Element.Factory {
-				records[stage.Name] = known
+			if known := earlier.usage[name]; known != nil && known.factory == stage.Element.Factory {
+				all[stage.Name] = known
 				continue
 			}
 		}
-		fresh := &record{factory: stage.Element.Factory, inputs: map[backend.Use]int{}, counted: map[liveUse]bool{}}
+		fresh := &usage{factory: stage.Element.Factory, inputs: map[backend.Use]int{}, counted: map[liveUse]bool{}}
 		if r.options.Measure {
-			fresh.meter = gstx.NewMeter()
+			r.meters++
+			fresh.meter, fresh.number = gstx.NewMeter(), r.meters
 		}
-		records[stage.Name] = fresh
+		all[stage.Name] = fresh
 	}
-	return records
+	return all
 }
 
-func (r *record) inputsByUse() map[backend.Use]int {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return maps.Clone(r.inputs)
+func (u *usage) inputsByUse() map[backend.Use]int {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return maps.Clone(u.inputs)
 }
 
 // observer passes on what one pipeline's elements say.
 type observer struct {
-	run     *Runner
-	records map[string]*record
-	input   input
-	live    bool
+	run   *Runner
+	usage map[string]*usage
+	input input
+	live  bool
 }
 
 // observe also attaches the meters.
-func (r *Runner) observe(e *edition, in input, b *builder) observer {
+func (r *Runner) observe(e *edition, in input, b *assemble.Builder) observer {
 	if r.options.Measure {
-		for _, n := range b.stages {
-			e.records[n.stage.Name].meter.Measure(n.Element, gstx.Metering{KeepLatest: showsPicture(n.stage), Paced: b.live})
-		}
-		for _, helper := range b.helpers {
-			gstx.Exempt(helper)
-		}
+		b.Measure(func(stage string) *gstx.Meter { return e.usage[stage].meter })
 	}
-	return observer{r, e.records, in, b.live}
+	return observer{r, e.usage, in, b.Live}
 }
 
 func (o observer) Used(element string, use backend.Use) {
-	record := o.records[element]
-	if record == nil { // one of ours inside a stock bin
+	u := o.usage[element]
+	if u == nil { // one of ours inside a stock bin
 		return
 	}
-	record.mu.Lock()
-	defer record.mu.Unlock()
+	u.mu.Lock()
+	defer u.mu.Unlock()
 	key := liveUse{o.input.Name, use}
-	if record.latest = use; !o.live || !record.counted[key] {
-		record.inputs[use]++
+	if u.latest = use; !o.live || !u.counted[key] {
+		u.inputs[use]++
 	}
 	if o.live {
-		record.counted[key] = true
+		u.counted[key] = true
 	}
 }
 

@@ -1,0 +1,202 @@
+// Package batch works through the inputs that are files: it skips those that the records
+// show to be complete, has a worker process do the rest, gathers shards, and records each.
+package batch
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/internal/worker"
+)
+
+// Options say how to work.
+type Options struct {
+	// Jobs is how many files are worked on at once; 0 suits the machine.
+	Jobs int
+	// Force redoes what is complete. Watch redoes whatever changes, once it has stopped growing.
+	Force, Watch bool
+	// Task is this run's part of the job. The zero value is all of it.
+	Task records.Task
+	// Stall, Timeout and Launch are those of the worker.Pool.
+	Stall, Timeout time.Duration
+	Launch         worker.Launch
+	Stdout         io.Writer
+}
+
+// Listener hears from a Batch, on any goroutine. It may be called under the batch's lock.
+type Listener interface {
+	// Log is about an input, or with nil about the batch.
+	Log(in *inputs.Input, level, text string)
+	// Wake says that the batch may have nothing more to do.
+	Wake()
+}
+
+// Batch is the files of all pipelines of a run. It is safe for concurrent use.
+type Batch struct {
+	Options
+	listener Listener
+	pool     *worker.Pool
+	// ctx ends with the run, or when the batch is halted.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	// working counts the goroutines that Close waits for.
+	working sync.WaitGroup
+
+	opening sync.Mutex
+	books   map[string]*records.Book
+
+	// mu guards the rest, and the queues.
+	mu     sync.Mutex
+	queues []*Queue
+	limit  int
+	// playing are the tasks that the worker has, and unsettled counts all that is under way.
+	playing   map[*task]bool
+	unsettled int
+	totals    Totals
+	attempts  int
+	// halted is why the batch cannot go on.
+	halted error
+}
+
+const maxCPUJobs = 16
+
+// New returns an empty batch, which stops when ctx ends.
+func New(ctx context.Context, options Options, listener Listener) *Batch {
+	b := &Batch{
+		Options: options, listener: listener, books: map[string]*records.Book{}, playing: map[*task]bool{}, limit: options.Jobs,
+		pool: &worker.Pool{Launch: options.Launch, Stall: options.Stall, Timeout: options.Timeout},
+	}
+	if b.ctx, b.stop = context.WithCancelCause(ctx); b.limit == 0 {
+		b.limit = min(backend.Cores, maxCPUJobs)
+	}
+	if b.Task.Count == 0 {
+		b.Task = records.Whole
+	}
+	return b
+}
+
+// Book returns the records of an output folder, and holds them until Close.
+func (b *Batch) Book(output string) (*records.Book, error) {
+	b.opening.Lock()
+	defer b.opening.Unlock()
+	if book := b.books[output]; book != nil {
+		return book, nil
+	}
+	book, err := records.Open(b.ctx, output, b.Task)
+	if err != nil {
+		return nil, err
+	}
+	if b.books[output] = book; book.Unlocked() {
+		b.listener.Log(nil, "warning", "the file system of "+output+" has no locks, so a second run into it would not be refused")
+	}
+	if storage.IsRemote(output) {
+		b.working.Go(func() { b.keepUploading(book) })
+	}
+	return book, nil
+}
+
+// Names is what the records of an output folder say of names.
+type Names interface {
+	Pipeline(name string, locations []records.Text, inConfig func(name string) bool) records.Text
+	Known(pipeline records.Text, listed []*inputs.Input) []inputs.Known
+}
+
+// Names reads the records of a folder, unless the batch holds them, and changes nothing there.
+func (b *Batch) Names(output string) (Names, error) {
+	b.opening.Lock()
+	book := b.books[output]
+	if b.opening.Unlock(); book != nil {
+		return book, nil
+	}
+	return records.Read(b.ctx, output)
+}
+
+func (b *Batch) keepUploading(book *records.Book) {
+	for tick := time.Tick(time.Second); b.ctx.Err() == nil; {
+		select {
+		case <-tick:
+			b.Halt(nil, book.UploadIfDue(b.ctx))
+		case <-b.ctx.Done():
+		}
+	}
+}
+
+// ErrStdoutClosed ends a batch that has no reader left, which is no failure.
+var ErrStdoutClosed = errors.New("standard output was closed")
+
+// Halt stops the batch for a cause, if there is one, that every input would meet.
+func (b *Batch) Halt(in *inputs.Input, cause error) {
+	if cause == nil {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.ctx.Err() == nil {
+		b.halted = cause
+		b.stop(cause)
+		if !errors.Is(cause, ErrStdoutClosed) {
+			b.listener.Log(in, "error", cause.Error()+"; the batch has stopped, and the next run will go on from here")
+		}
+		b.listener.Wake()
+	}
+}
+
+// Halted returns why the batch has stopped by itself, or nil.
+func (b *Batch) Halted() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.halted
+}
+
+// Busy reports whether anything is under way.
+func (b *Batch) Busy() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.unsettled > 0
+}
+
+// spawn needs the lock.
+func (b *Batch) spawn(work func()) {
+	b.unsettled++
+	b.working.Go(func() {
+		work()
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.dispatch()
+		if b.unsettled--; b.unsettled == 0 {
+			b.listener.Wake()
+		}
+	})
+}
+
+func (b *Batch) locked(work func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	work()
+}
+
+// closeDeadline bounds the last writing of records where nothing else does.
+const closeDeadline = 10 * time.Minute
+
+// Close stops what is under way, which is left to the next run, and gives up the records.
+func (b *Batch) Close() (err error) {
+	b.stop(nil)
+	b.working.Wait()
+	b.pool.Close()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(b.ctx), closeDeadline)
+	defer cancel()
+	for _, q := range b.queues {
+		q.packer.abandon()
+	}
+	for _, book := range b.books {
+		err = errors.Join(err, book.Close(ctx))
+	}
+	return err
+}

@@ -1,0 +1,156 @@
+package batch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/internal/store"
+	"github.com/framepipe/framepipe/internal/store/shard"
+)
+
+// group is some inputs that share one shard of each sink, or one large input with shards of its own.
+// No input lies across two groups: to redo one would then redo every other, one after another.
+type group struct {
+	key   string
+	tasks []*task
+	// sizes are those of the shards, by sink.
+	sizes map[string]int64
+}
+
+func sizeOf(spool sink.Spool) int64 { return spool.Ends[len(spool.Ends)-1] }
+
+// pieces is how many shards come nearest to the size asked for.
+func pieces(spool sink.Spool) int64 { return max(1, (sizeOf(spool)+spool.ShardSize/2)/spool.ShardSize) }
+
+// hasRoomFor holds where the task would leave every shard nearer to its size than it is.
+func (g *group) hasRoomFor(t *task) bool {
+	return !slices.ContainsFunc(t.ending.Spools, func(spool sink.Spool) bool {
+		return pieces(spool) > 1 || g.sizes[spool.Sink]+sizeOf(spool)/2 > spool.ShardSize
+	})
+}
+
+func (g *group) add(t *task) (full bool) {
+	g.tasks = append(g.tasks, t)
+	for _, spool := range t.ending.Spools {
+		g.sizes[spool.Sink] += sizeOf(spool)
+		full = full || g.sizes[spool.Sink] >= spool.ShardSize
+	}
+	return full
+}
+
+// tar is one shard, as stretches of spools.
+type tar struct {
+	path  string
+	parts []part
+}
+
+type part struct {
+	spool      string
+	start, end int64
+}
+
+// layout is the shards of a group, and for each spool's file the shard of each of its samples.
+type layout struct {
+	tars   []*tar
+	places map[string][]*tar
+}
+
+func (g *group) layOut(book *records.Book) (*layout, error) {
+	l, current := &layout{places: map[string][]*tar{}}, map[string]*tar{}
+	for _, t := range g.tasks {
+		for _, spool := range t.ending.Spools {
+			location, err := store.ParseTemplate(spool.Location)
+			if err != nil {
+				return nil, err
+			}
+			share, start, piece := sizeOf(spool)/pieces(spool)+1, int64(0), int64(0)
+			for _, end := range spool.Ends {
+				// A sample goes to the piece that its middle lies in.
+				if now := (start + end) / 2 / share; current[spool.Sink] == nil || now != piece && start > 0 {
+					current[spool.Sink], piece = &tar{path: book.NewShard(location)}, now
+					l.tars = append(l.tars, current[spool.Sink])
+				}
+				to := current[spool.Sink]
+				if last := len(to.parts) - 1; last >= 0 && to.parts[last].spool == spool.File {
+					to.parts[last].end = end
+				} else {
+					to.parts = append(to.parts, part{spool.File, start, end})
+				}
+				l.places[spool.File], start = append(l.places[spool.File], to), end
+			}
+		}
+	}
+	return l, nil
+}
+
+func (g *group) commit(ctx context.Context) error {
+	book := g.tasks[0].pass.book
+	for _, t := range g.tasks { // two sinks may number their shards in one series
+		slices.SortFunc(t.ending.Spools, func(a, b sink.Spool) int { return cmp.Compare(a.Sink, b.Sink) })
+	}
+	l, err := g.layOut(book)
+	if err != nil {
+		return err
+	}
+	var outcomes []*records.Outcome
+	for _, t := range g.tasks {
+		outcomes = append(outcomes, t.outcome(func(e sink.Entry) string {
+			spool := t.ending.Spools[slices.IndexFunc(t.ending.Spools, func(s sink.Spool) bool { return s.Sink == e.Sink })]
+			return l.places[spool.File][e.Sample].path
+		}))
+	}
+	var paths []string
+	for _, tar := range l.tars {
+		paths = append(paths, tar.path)
+	}
+	return book.CommitShards(ctx, outcomes, paths, func() error {
+		for _, tar := range l.tars {
+			path := book.Resolve(tar.path)
+			if err := tar.write(ctx, path, book.Mark()); err != nil {
+				if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+					err = pathErr.Err
+				}
+				return fmt.Errorf("cannot write %s: %w", path, err)
+			}
+		}
+		return nil
+	})
+}
+
+func (t *tar) write(ctx context.Context, path, mark string) error {
+	draft, err := storage.Create(ctx, path, mark)
+	if err != nil {
+		return err
+	}
+	defer draft.Abort()
+	for _, p := range t.parts {
+		if err := errors.Join(ctx.Err(), p.copyTo(draft)); err != nil {
+			return err
+		}
+	}
+	if _, err := draft.Write(shard.Trailer()); err != nil {
+		return err
+	}
+	return draft.Commit()
+}
+
+func (p part) copyTo(to io.Writer) error {
+	spool, err := os.Open(p.spool)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = spool.Close() }()
+	if _, err = spool.Seek(p.start, io.SeekStart); err == nil {
+		_, err = io.CopyN(to, spool, p.end-p.start)
+	}
+	return err
+}

@@ -1,0 +1,232 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/internal/worker"
+)
+
+// verdict is what a survey finds of an input.
+type verdict uint8
+
+const (
+	// fresh has no output to be retired, and unusable will fail before its output is touched.
+	fresh verdict = iota
+	unusable
+	stale
+	complete
+	// unchanged is as this run has already found it, and growing is not yet all there.
+	unchanged
+	growing
+)
+
+// survey finds which of a pass's candidates need doing, and lets the queue begin on those.
+func (q *Queue) survey(ctx context.Context, p *pass, candidates []*inputs.Input) {
+	b := q.batch
+	q.retiring.Lock()
+	defer q.retiring.Unlock()
+	var err error
+	if p.book, err = b.Book(p.Config.Output); err != nil {
+		b.Halt(nil, err)
+		return
+	}
+	s := &surveyor{Queue: q, pass: p, ctx: ctx, verdicts: make([]verdict, len(candidates))}
+	p.mayGo = map[string]bool{}
+	s.listOthers()
+	if b.Watch {
+		s.versions = make([]version, len(candidates))
+	}
+	inParallel(ctx, len(candidates), func(i int) { s.verdicts[i] = s.judge(i, candidates[i]) })
+	s.addMates(candidates)
+
+	var waiting []*inputs.Input
+	for i, in := range candidates {
+		switch s.verdicts[i] {
+		case stale:
+			p.stale, p.mayGo[in.Name] = append(p.stale, p.key(in)), true
+			fallthrough
+		case fresh, unusable:
+			waiting = append(waiting, in)
+		}
+	}
+	limit := b.suitLimit(ctx, p, len(waiting))
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
+	for i, in := range candidates {
+		if s.verdicts[i] == complete {
+			if _, known := q.taken[in.Name]; !known {
+				q.counts.Skipped, b.totals.Skipped = q.counts.Skipped+1, b.totals.Skipped+1
+			}
+			q.taken[in.Name] = s.version(i)
+			q.noteFingerprint(p)
+		}
+	}
+	q.setWaiting(waiting)
+	q.stopSurvey, b.limit = nil, max(b.limit, limit)
+}
+
+// inParallel suits work that mostly waits for a file server.
+func inParallel(ctx context.Context, count int, work func(i int)) {
+	const atOnce = 32
+	var next atomic.Int64
+	var all sync.WaitGroup
+	for range min(count, atOnce) {
+		all.Go(func() {
+			for i := int(next.Add(1)) - 1; i < count && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+				work(i)
+			}
+		})
+	}
+	all.Wait()
+}
+
+type surveyor struct {
+	*Queue
+	pass     *pass
+	ctx      context.Context
+	verdicts []verdict
+	// versions is set where the batch watches.
+	versions []version
+	// mu guards the queue's growing.
+	mu sync.Mutex
+	// present remembers, by path, whether a shard is there.
+	present sync.Map
+}
+
+func (s *surveyor) version(i int) version {
+	if s.versions == nil {
+		return version{}
+	}
+	return s.versions[i]
+}
+
+// listOthers tells the records of every input. Where another task is sure to redo one, it
+// is spared the work of taking that one out of a shard.
+func (s *surveyor) listOthers() {
+	p, b := s.pass, s.batch
+	for _, in := range p.Files {
+		if entry, _ := p.book.List(p.key(in)); entry.Shards != nil && !b.Task.Takes(in.Name) {
+			if _, fingerprint, err := p.resolve(in); err == nil && (b.Force || fingerprint != entry.Config) {
+				p.mayGo[in.Name] = true
+			}
+		}
+	}
+}
+
+func (s *surveyor) judge(i int, in *inputs.Input) verdict {
+	p, b := s.pass, s.batch
+	entry, _ := p.book.List(p.key(in))
+	if !entry.HasOutput && !b.Watch {
+		return fresh
+	}
+	info, err := stat(s.ctx, in)
+	isNew := true
+	if b.Watch {
+		var before version
+		var known bool
+		b.locked(func() { before, known = s.taken[nameOf(in)] })
+		isNew, s.versions[i] = !known, versionOf(p, in, info)
+		if before == s.versions[i] {
+			return unchanged
+		} else if err == nil && before.source != s.versions[i].source && s.isGrowing(in, info) {
+			return growing
+		}
+	}
+	if !entry.HasOutput {
+		return fresh
+	} else if err != nil {
+		return unusable
+	}
+	_, fingerprint, err := p.resolve(in)
+	if err != nil {
+		return unusable
+	}
+	source, urlHash := in.Recorded()
+	if entry.Status == records.Done && p.resumes() && (!b.Force || !isNew) && entry.Config == fingerprint &&
+		entry.Source == source && entry.Key == urlHash && entry.Size == info.Size && entry.Modified.Equal(info.Modified) &&
+		entry.Labels == inputs.HashLabels(in.Row.LabelsJSON()) && s.isThere(entry) {
+		return complete
+	}
+	return stale
+}
+
+func stat(ctx context.Context, in *inputs.Input) (storage.Info, error) {
+	if in.Err != nil {
+		return storage.Info{}, in.Err
+	}
+	return in.Stat(ctx)
+}
+
+func (s *surveyor) isThere(entry records.Entry) bool {
+	exists := func(recorded string) bool {
+		_, err := storage.Stat(s.ctx, s.pass.book.Resolve(recorded))
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	for _, shard := range entry.Shards {
+		there, known := s.present.Load(shard)
+		if !known {
+			there, _ = s.present.LoadOrStore(shard, exists(shard))
+		}
+		if there == false {
+			return false
+		}
+	}
+	for _, path := range entry.Witnesses {
+		if !exists(path) {
+			return false
+		}
+	}
+	return true
+}
+
+// addMates makes stale the inputs that share a shard with one that is.
+func (s *surveyor) addMates(candidates []*inputs.Input) {
+	shardsOf := func(i int) []string {
+		entry, _ := s.pass.book.List(s.pass.key(candidates[i]))
+		return entry.Shards
+	}
+	redone := map[string]bool{}
+	for i, v := range s.verdicts {
+		if v == stale {
+			for _, shard := range shardsOf(i) {
+				redone[shard] = true
+			}
+		}
+	}
+	for i, v := range s.verdicts {
+		// One whose source has gone would lose its samples.
+		if len(redone) > 0 && (v == complete || v == unchanged && s.versions[i].source != 0) {
+			for _, shard := range shardsOf(i) {
+				if redone[shard] {
+					s.verdicts[i] = stale
+				}
+			}
+		}
+	}
+}
+
+// One input keeps one decode engine busy, and the largest GPUs have seven or eight.
+const jobsPerGPU = 8
+
+// suitLimit returns how many jobs the GPUs can use, where that may be more than the cores can.
+func (b *Batch) suitLimit(ctx context.Context, p *pass, waiting int) int {
+	if b.Jobs > 0 || waiting <= min(backend.Cores, maxCPUJobs) || p.Stages[0].Value("backend") == backend.CPU.String() {
+		return 0
+	}
+	gpus := b.pool.GPUs(ctx)
+	if !worker.ChoosesDevice(p.Pipeline) {
+		gpus = min(gpus, 1)
+	}
+	return gpus * jobsPerGPU
+}

@@ -1,0 +1,193 @@
+package batch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/assemble"
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/decode"
+	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/internal/store/shard"
+	"github.com/framepipe/framepipe/internal/worker"
+)
+
+// task is one file of one pipeline. It ends under the pass that it began with.
+type task struct {
+	queue             *Queue
+	pass              *pass
+	input             *inputs.Input
+	threads, sequence int
+
+	stages      *config.Pipeline
+	fingerprint string
+	info        storage.Info
+	// scratch is that of the latest attempt.
+	scratch string
+	ending  *worker.Ending
+	// progress is under the batch's lock.
+	progress worker.Progress
+}
+
+func (t *task) run() {
+	q, b := t.queue, t.queue.batch
+	err := t.play(b.ctx)
+	b.locked(func() {
+		delete(b.playing, t)
+		q.counts.playing--
+		b.totals.add(t)
+		b.dispatch()
+	})
+	switch {
+	case err != nil:
+		b.Halt(t.input, err)
+		t.abandon()
+	case t.ending.Error == "" && t.ending.Spools != nil:
+		q.packer.deposit(t.sequence, t)
+	default:
+		if err := t.commit(b.ctx); err != nil {
+			b.Halt(t.input, err)
+			t.abandon()
+		}
+		q.packer.deposit(t.sequence, nil)
+	}
+}
+
+// play sets the ending, unless the batch is to stop.
+func (t *task) play(ctx context.Context) (err error) {
+	p := t.pass
+	t.fingerprint = p.fingerprint
+	if t.info, err = stat(ctx, t.input); err == nil {
+		t.stages, t.fingerprint, err = p.resolve(t.input)
+	}
+	if err != nil {
+		t.ending = &worker.Ending{Result: worker.Result{Error: err.Error()}, Release: func() {}}
+		return ctx.Err()
+	}
+	if err := t.retire(ctx); err != nil {
+		return err
+	} else if err := p.book.RemoveLeftovers(ctx, p.key(t.input)); err != nil {
+		return err
+	}
+	switch t.ending, err = t.queue.batch.pool.Do(ctx, t); {
+	case errors.Is(err, syscall.EPIPE):
+		return ErrStdoutClosed
+	case err != nil:
+		return err
+	case t.ending.Unwritable:
+		return errors.New(t.ending.Error)
+	}
+	p.Heard(&t.ending.Result)
+	return nil
+}
+
+// firstWave is small, so that a run with a mistaken config can be stopped at little cost.
+const firstWave = 16
+
+// retire takes the input out of the records, with some of those that follow. Each time
+// rewrites the records, so there are twice as many each time.
+func (t *task) retire(ctx context.Context) error {
+	q, p, key := t.queue, t.pass, t.pass.key(t.input)
+	q.retiring.Lock()
+	defer q.retiring.Unlock()
+	// It may have been retired as a mate. No later wave must take its new record.
+	delete(p.mayGo, t.input.Name)
+	if entry, _ := p.book.List(key); !entry.HasOutput {
+		return nil
+	}
+	var current bool
+	q.batch.locked(func() { current = q.pass == p })
+	if !current { // the others are no longer this pass's to decide on
+		p.stale, p.mayGo = nil, nil
+	}
+	p.wave = min(max(firstWave, 2*p.wave), len(p.stale))
+	wave := []records.Key{key}
+	for _, next := range p.stale[:p.wave] {
+		if p.mayGo[string(next.Name)] {
+			wave = append(wave, next)
+		}
+	}
+	p.stale = p.stale[p.wave:]
+	return p.book.Retire(ctx, wave, func(name string) bool { return p.mayGo[name] })
+}
+
+// SourceValues are the properties that the runner gives an input's source. With no threads, it chooses.
+func SourceValues(in *inputs.Input, threads int) []property.Value {
+	return []property.Value{{Name: "location", Text: in.Location}, {Name: "input-name", Text: in.Name}, {Name: "threads", Text: strconv.Itoa(threads)}}
+}
+
+func newJob(p *config.Pipeline, source []property.Value) *worker.Job {
+	return &worker.Job{Pipeline: p.Name, Stages: worker.Portable(assemble.WithSource(p.Stages, source))}
+}
+
+// Prepare implements worker.Order.
+func (t *task) Prepare(alone bool) (*worker.Job, error) {
+	p, b := t.pass, t.queue.batch
+	if alone {
+		t.threads = decode.Threads(1)
+	}
+	var attempt string
+	b.locked(func() {
+		b.attempts++
+		attempt, t.progress = strconv.Itoa(b.attempts), worker.Progress{}
+	})
+	t.scratch = filepath.Join(p.book.Scratch(), attempt)
+	if err := os.MkdirAll(t.scratch, 0o777); err != nil {
+		return nil, fmt.Errorf("cannot write %s: %w", t.scratch, cmp.Or(errors.Unwrap(err), err))
+	}
+	job := newJob(t.stages, SourceValues(t.input, t.threads))
+	job.Meters, job.Key, job.Output, job.Distinct = p.Meters, p.key(t.input), p.Config.Output, p.distinct
+	job.Scratch, job.Mark = t.scratch, p.book.Mark()+attempt+"-"
+	if t.input.Row != nil {
+		for _, label := range t.input.Row.Labels() {
+			job.Labels = append(job.Labels, shard.Label(label))
+		}
+	}
+	return job, nil
+}
+
+// Discard implements worker.Order.
+func (t *task) Discard() error {
+	_ = os.RemoveAll(t.scratch)
+	return t.pass.book.Discard(context.WithoutCancel(t.queue.batch.ctx), records.TrailPath(t.scratch))
+}
+
+// Claim implements worker.Order.
+func (t *task) Claim(path string) (bool, error) {
+	return t.pass.book.Claim(t.queue.batch.ctx, path, t.pass.key(t.input))
+}
+
+// Progressed implements worker.Order.
+func (t *task) Progressed(progress worker.Progress) {
+	t.queue.batch.locked(func() { t.progress = progress })
+}
+
+// Stdout implements worker.Order.
+func (t *task) Stdout() io.Writer {
+	if t.pass.has(sink.Stdout) {
+		return t.queue.batch.Stdout
+	}
+	return nil
+}
+
+// abandon leaves an input to the next run, which removes its files. Where the batch has
+// halted they go now, as the records need room.
+func (t *task) abandon() {
+	if t.scratch == "" {
+		return
+	} else if t.queue.batch.Halted() != nil {
+		_ = t.Discard()
+	}
+	_ = os.RemoveAll(t.scratch)
+}

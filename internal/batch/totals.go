@@ -1,0 +1,47 @@
+package batch
+
+import "github.com/framepipe/framepipe/internal/worker"
+
+// Totals say how far the whole batch has come.
+type Totals struct {
+	Done, Skipped, Failed, Unfinished int
+	Frames, Bytes                     int64
+	// Share is how much of the work is behind, by the sizes of the files.
+	Share float64
+
+	endedWeight int64
+}
+
+// add is for a task that the worker is done with.
+func (t *Totals) add(ended *task) {
+	if t.endedWeight += weight(ended.input); ended.ending == nil {
+		t.Frames, t.Bytes = t.Frames+ended.progress.Frames, t.Bytes+ended.progress.Bytes
+		return
+	}
+	for _, entry := range ended.ending.Entries {
+		t.Frames, t.Bytes = t.Frames+1, t.Bytes+entry.Bytes
+	}
+}
+
+// Totals returns the totals so far.
+func (b *Batch) Totals() Totals {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	totals := b.totals
+	behind, all := float64(totals.endedWeight), totals.endedWeight
+	for t := range b.playing {
+		behind, all = behind+t.progress.Share*float64(weight(t.input)), all+weight(t.input)
+		totals.Frames, totals.Bytes = totals.Frames+t.progress.Frames, totals.Bytes+t.progress.Bytes
+	}
+	for _, q := range b.queues {
+		all, totals.Unfinished = all+q.counts.waitingWeight, totals.Unfinished+len(q.waiting)+len(q.unrecorded)
+	}
+	totals.Share = behind / float64(max(all, 1))
+	return totals
+}
+
+// Readings returns what the meters of the files have counted.
+func (b *Batch) Readings() map[int]worker.Reading { return b.pool.Readings() }
+
+// Picture returns the latest frame that some meters have seen, as a JPEG, or nil.
+func (b *Batch) Picture(meters []int) []byte { return b.pool.Picture(meters) }

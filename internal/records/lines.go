@@ -1,0 +1,147 @@
+package records
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/framepipe/framepipe/internal/storage"
+)
+
+// ErrUnreadable marks a file that has a record's name, and holds something else.
+var ErrUnreadable = errors.New("mend or move the file, or choose another output folder")
+
+// eachLine visits the lines of a file, if there is one. A last line that was cut short,
+// by a kill or because it is being written, is left out and reported.
+func eachLine(ctx context.Context, path string, visit func(line []byte) error) (torn bool, err error) {
+	file, err := storage.Open(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer func() { _ = file.Close() }()
+	reader := bufio.NewReaderSize(file, 256<<10)
+	for number := 1; ctx.Err() == nil; number++ {
+		line, err := reader.ReadBytes('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return false, err
+		}
+		last := err != nil
+		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); last && !json.Valid(line) && startsLikeOurs(line) {
+			return len(line) > 0, nil
+		}
+		if len(line) > 0 {
+			if err := visit(line); errors.Is(err, ErrUnreadable) {
+				return false, fmt.Errorf("%s:%d: %w", path, number, err)
+			} else if err != nil {
+				return false, err
+			}
+		}
+		if last {
+			return true, nil
+		}
+	}
+	return false, ctx.Err()
+}
+
+func startsLikeOurs(line []byte) bool {
+	start := []byte(`{"version":`)
+	return bytes.HasPrefix(line, start) || bytes.HasPrefix(start, line)
+}
+
+func parseRecord(line []byte) (*Record, error) {
+	r := &Record{}
+	err := json.Unmarshal(line, r)
+	return r, checkVersion(r.Version, err)
+}
+
+func checkVersion(version int, parseErr error) error {
+	switch {
+	case version > Version:
+		return fmt.Errorf("the records have version %d, and this release reads version %d; use a later one, %w", version, Version, ErrUnreadable)
+	case parseErr != nil:
+		return fmt.Errorf("this is not a record (%v); %w", parseErr, ErrUnreadable) //nolint:errorlint // only the marker is for callers
+	case version < 1:
+		return fmt.Errorf("this is not one of framepipe's records; %w", ErrUnreadable)
+	}
+	return nil
+}
+
+// manifestKeys tells the inputs of manifest lines, and parses only the first line of each.
+type manifestKeys struct {
+	start []byte
+	key   Key
+}
+
+func (m *manifestKeys) of(line []byte) (Key, error) {
+	if m.start != nil && bytes.HasPrefix(line, m.start) {
+		return m.key, nil
+	}
+	var parsed manifestLine
+	err := json.Unmarshal(line, &parsed)
+	m.start, m.key = nil, parsed.Key
+	const afterKey = `,"source":`
+	if end := bytes.Index(line, []byte(afterKey)); end > 0 && bytes.Contains(line[:end], []byte(`,"name":`)) {
+		m.start = line[:end+len(afterKey)]
+	}
+	return m.key, checkVersion(parsed.Version, err)
+}
+
+// rewrite replaces each line of a file by what edit returns, or drops it for nil. A file
+// that would not change is not touched, and one that would be empty is removed. Edit may
+// be given the lines twice, so newEdit starts it afresh.
+func rewrite(ctx context.Context, path, mark string, newEdit func() func(line []byte) ([]byte, error)) error {
+	errChanges := errors.New("a line changes")
+	edit := newEdit()
+	torn, err := eachLine(ctx, path, func(line []byte) error {
+		edited, err := edit(line)
+		if err == nil && !bytes.Equal(edited, line) {
+			return errChanges
+		}
+		return err
+	})
+	if !torn && !errors.Is(err, errChanges) {
+		return err
+	}
+	draft, err := storage.Create(ctx, path, mark)
+	if err != nil {
+		return cannotWrite(path, err)
+	}
+	defer draft.Abort()
+	out, empty := bufio.NewWriterSize(draft, 256<<10), true
+	edit = newEdit()
+	if _, err := eachLine(ctx, path, func(line []byte) error {
+		edited, err := edit(line)
+		if edited != nil {
+			empty = false
+			_, _ = out.Write(edited)
+			_ = out.WriteByte('\n')
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	if empty {
+		return storage.Remove(ctx, path)
+	}
+	if err = out.Flush(); err == nil {
+		err = draft.Commit()
+	}
+	return cannotWrite(path, err)
+}
+
+func cannotWrite(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot write %s: %w", path, err)
+}

@@ -1,0 +1,92 @@
+package records
+
+import (
+	"context"
+	"slices"
+
+	"github.com/framepipe/framepipe/internal/store"
+)
+
+// owners tells which input a file was written for. Most runs never ask.
+type owners struct{ blocks map[block][]owner }
+
+type block struct {
+	family
+	// first is a multiple of 64.
+	first uint64
+}
+
+type owner struct {
+	bits  uint64
+	key   *Key
+	entry *Entry
+}
+
+func blockOf(path string) (block, uint64) {
+	before, digits, number, after := store.SplitNumber(path)
+	return block{family{before, after, digits}, number &^ 63}, 1 << (number % 64)
+}
+
+// add does nothing on nil.
+func (o *owners) add(r *Record, e *Entry) {
+	if o == nil {
+		return
+	}
+	key := new(r.Key)
+	for path := range Expand(r.Files) {
+		at, bit := blockOf(path)
+		list := o.blocks[at]
+		if len(list) == 0 || list[len(list)-1].entry != e {
+			list = append(list, owner{key: key, entry: e})
+			o.blocks[at] = list
+		}
+		list[len(list)-1].bits |= bit
+	}
+}
+
+// Claim reports whether an input may write to a path, given as Relative does, that may hold
+// a file. It may not if that is the file of another of the job's inputs. An input that is no
+// longer listed loses the file, and so is no longer done.
+func (b *Book) Claim(ctx context.Context, path string, claimant Key) (bool, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.owners == nil {
+		if err := b.findOwners(ctx); err != nil {
+			return false, err
+		}
+	}
+	at, bit := blockOf(path)
+	i := slices.IndexFunc(b.owners.blocks[at], func(o owner) bool {
+		return o.bits&bit != 0 && *o.key != claimant && b.index.entry(*o.key) == o.entry && (o.entry.HasOutput || o.entry.leftovers != nil)
+	})
+	if i < 0 {
+		return true, nil
+	}
+	o := b.owners.blocks[at][i]
+	// A live task's file is its own to rewrite.
+	if o.entry.listed || o.entry.holder.Count == b.task.Count && o.entry.holder != b.task {
+		return false, nil
+	}
+	return true, b.retire(ctx, []Key{*o.key}, true, func(string) bool { return false })
+}
+
+func (b *Book) findOwners(ctx context.Context) error {
+	if err := b.upload(ctx); err != nil {
+		return err
+	}
+	tasks, err := holders(ctx, b.folder)
+	found := &owners{map[block][]owner{}}
+	for _, t := range tasks {
+		if err == nil {
+			err = b.eachRecord(ctx, t, func(r *Record, _ []byte) {
+				if e := b.index.entry(r.Key); e != nil && e.holder == t && e.Status == r.Status {
+					found.add(r, e)
+				}
+			})
+		}
+	}
+	if err == nil {
+		b.owners = found
+	}
+	return err
+}

@@ -1,0 +1,137 @@
+package records
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/internal/store"
+)
+
+// Relative returns a path as it is recorded: from the output folder if it is in there, and else absolute.
+func Relative(output, path string) string {
+	if rest, inside := strings.CutPrefix(path, strings.TrimSuffix(output, "/")+"/"); inside && output != "" {
+		if rest = strings.TrimLeft(rest, "/"); filepath.IsLocal(rest) {
+			return filepath.Clean(rest)
+		}
+	}
+	if storage.IsRemote(path) {
+		return path
+	}
+	absolute, _ := filepath.Abs(path)
+	return absolute
+}
+
+func resolve(output, recorded string) string {
+	if filepath.IsAbs(recorded) || storage.IsRemote(recorded) {
+		return recorded
+	}
+	return storage.Join(output, recorded)
+}
+
+// Series is paths that differ in one number, or without Numbers the one path Prefix.
+type Series struct {
+	Prefix Text `json:"prefix"`
+	// Numbers is such as "000,007,010-290/10": numbers and ranges, padded as in the paths, with their steps.
+	Numbers string `json:"numbers,omitempty"`
+	Suffix  Text   `json:"suffix,omitempty"`
+}
+
+type span struct{ first, last, step uint64 }
+
+func (s Series) spans() (spans []span, digits int) {
+	for item := range strings.SplitSeq(s.Numbers, ",") {
+		bounds, step, _ := strings.Cut(item, "/")
+		first, last, _ := strings.Cut(bounds, "-")
+		number := func(text string) uint64 {
+			n, _ := strconv.ParseUint(text, 10, 63)
+			return n
+		}
+		spans, digits = append(spans, span{number(first), number(cmp.Or(last, first)), max(1, number(step))}), len(first)
+	}
+	return spans, digits
+}
+
+func (s Series) path(digits int, number uint64) string {
+	if s.Numbers == "" {
+		return string(s.Prefix)
+	}
+	return fmt.Sprintf("%s%0*d%s", s.Prefix, digits, number, s.Suffix)
+}
+
+func (s Series) last() string {
+	spans, digits := s.spans()
+	return s.path(digits, spans[len(spans)-1].last)
+}
+
+// Expand returns every path of a list.
+func Expand(list []Series) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, s := range list {
+			spans, digits := s.spans()
+			for _, span := range spans {
+				for n := span.first; n <= span.last; n += span.step {
+					if !yield(s.path(digits, n)) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+type family struct {
+	before, after string
+	digits        int
+}
+
+// Paths gathers paths, each once, into series. The zero value is empty.
+type Paths struct{ numbers map[family][]uint64 }
+
+// Add adds a path.
+func (p *Paths) Add(path string) {
+	if p.numbers == nil {
+		p.numbers = map[family][]uint64{}
+	}
+	before, digits, number, after := store.SplitNumber(path)
+	f := family{before, after, digits}
+	p.numbers[f] = append(p.numbers[f], number)
+}
+
+// Series returns the paths in an order that does not depend on how they came.
+func (p *Paths) Series() (list []Series) {
+	for _, f := range slices.SortedFunc(maps.Keys(p.numbers), func(a, b family) int {
+		return cmp.Or(cmp.Compare(a.before, b.before), cmp.Compare(a.after, b.after), cmp.Compare(a.digits, b.digits))
+	}) {
+		s := Series{Prefix: Text(f.before), Suffix: Text(f.after)}
+		if f.digits > 0 {
+			s.Numbers = spell(slices.Sorted(slices.Values(p.numbers[f])), f.digits)
+		}
+		list = append(list, s)
+	}
+	return list
+}
+
+func spell(numbers []uint64, digits int) string {
+	var items []string
+	for len(numbers) > 0 {
+		item, length := fmt.Sprintf("%0*d", digits, numbers[0]), min(2, len(numbers))
+		step := numbers[length-1] - numbers[0]
+		for length < len(numbers) && numbers[length]-numbers[length-1] == step {
+			length++
+		}
+		if length < 3 {
+			length = 1
+		} else if item += fmt.Sprintf("-%0*d", digits, numbers[length-1]); step > 1 {
+			item += fmt.Sprint("/", step)
+		}
+		items, numbers = append(items, item), numbers[length:]
+	}
+	return strings.Join(items, ",")
+}

@@ -1,0 +1,170 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/assemble"
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/records"
+)
+
+// play is a job in the worker.
+type play struct {
+	*Job
+	server *server
+	id     int64
+	ctx    context.Context
+	cancel context.CancelFunc
+	// asking lets one sink at a time wait for an answer.
+	asking  sync.Mutex
+	answers chan answer
+	// files is set, under the server's lock, when the job ends.
+	files []records.Series
+
+	mu sync.Mutex
+	// pipeline is set while it may be asked how far it is.
+	pipeline *gstx.Pipeline
+	result   Result
+	bytes    int64
+	paths    records.Paths
+	trail    *records.Trail
+}
+
+func (s *server) newPlay(ctx context.Context, id int64, job *Job) *play {
+	p := &play{Job: job, server: s, id: id, answers: make(chan answer, 1)}
+	p.ctx, p.cancel = context.WithCancel(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.plays[id] = p
+	return p
+}
+
+func (p *play) run() {
+	defer p.cancel()
+	if err := p.playToEnd(); err != nil {
+		p.result.Error = err.Error()
+		if failure, is := errors.AsType[*gstx.Failure](err); is {
+			p.result.Culprit = failure.Element
+		}
+	}
+	if p.trail != nil {
+		p.trail.Close()
+	}
+	p.result.Files = p.paths.Series()
+	p.server.mu.Lock()
+	p.files = p.result.Files
+	p.server.mu.Unlock()
+	if p.server.reportPoison() {
+		return
+	}
+	if p.Meters != nil {
+		p.server.out.send(report{Pulse: p.server.pulse()})
+	}
+	p.server.out.send(report{ID: p.id, Result: &p.result})
+}
+
+func (p *play) playToEnd() error {
+	stages := &config.Pipeline{Name: p.Pipeline, Stages: p.Stages}
+	defer p.server.devices.assign(stages)()
+	b, err := assemble.Whole(stages, nil, p.Rehearsal)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	if !p.Rehearsal {
+		b.EachFramesink((&sink.Job{
+			Claim: p.claim, Wrote: p.wrote, Spooled: p.spooled, Failed: p.failed,
+			Mark: p.Mark, Scratch: p.Scratch, Labels: p.Labels, Stdout: stdout{p},
+		}).Join)
+	}
+	if p.Meters != nil {
+		b.Measure(func(stage string) *gstx.Meter { return p.server.meter(p.Meters[stage]) })
+	}
+	p.locked(func() { p.pipeline = b.Pipeline })
+	defer p.locked(func() { p.pipeline = nil })
+	b.Start()
+	return b.Wait(p.ctx, p)
+}
+
+func (p *play) locked(work func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	work()
+}
+
+func (p *play) progress() (_ Progress, playing bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.pipeline == nil {
+		return Progress{}, false
+	}
+	frames := int64(len(p.result.Entries))
+	return Progress{Share: p.pipeline.Progress(), Frames: frames, Bytes: p.bytes, Activity: p.pipeline.Activity()}, true
+}
+
+func (p *play) wrote(entry sink.Entry) {
+	if entry.Path != "" {
+		entry.Path = records.Relative(p.Output, entry.Path)
+	}
+	p.locked(func() { p.result.Entries, p.bytes = append(p.result.Entries, entry), p.bytes+entry.Bytes })
+}
+
+func (p *play) spooled(spool sink.Spool) {
+	p.locked(func() { p.result.Spools = append(p.result.Spools, spool) })
+}
+
+// ofOnePath are the failures to write that another input need not meet.
+var ofOnePath = []error{syscall.ENAMETOOLONG, syscall.EISDIR, syscall.ENOTDIR, syscall.EEXIST, syscall.ENOTEMPTY, syscall.EINVAL, syscall.EILSEQ, syscall.EFBIG, os.ErrNotExist, context.Canceled}
+
+func (p *play) failed(err error) {
+	if !slices.ContainsFunc(ofOnePath, func(cause error) bool { return errors.Is(err, cause) }) {
+		p.locked(func() { p.result.Unwritable = true })
+	}
+}
+
+// ask waits for the runner's answer.
+func (p *play) ask(question report) (answer, error) {
+	p.asking.Lock()
+	defer p.asking.Unlock()
+	if err := p.ctx.Err(); err != nil {
+		return answer{}, err
+	}
+	question.ID = p.id
+	p.server.out.send(question)
+	select {
+	case a := <-p.answers:
+		if a.Error != "" {
+			return a, errors.New(a.Error)
+		}
+		return a, nil
+	case <-p.ctx.Done():
+		return answer{}, p.ctx.Err()
+	}
+}
+
+// Used implements gstx.Observer.
+func (p *play) Used(element string, use backend.Use) {
+	p.result.Uses = append(p.result.Uses, Use{element, use})
+}
+
+// Decoded implements gstx.Observer.
+func (p *play) Decoded(d gstx.Decoding) { p.result.Decodings = append(p.result.Decodings, d) }
+
+// Warned implements gstx.Observer. A stock element may warn of every frame.
+func (p *play) Warned(text string) {
+	const mostWarnings = 10
+	if len(p.result.Warnings) < mostWarnings && !slices.Contains(p.result.Warnings, text) {
+		p.result.Warnings = append(p.result.Warnings, text)
+	}
+}
+
+// Informed implements gstx.Observer. Only a live input's trouble passes.
+func (*play) Informed(string) {}

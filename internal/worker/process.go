@@ -1,0 +1,122 @@
+package worker
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Launch starts a worker, which shares the memory of a file.
+type Launch func(frames *os.File) (*Link, error)
+
+// Link leads to a worker.
+type Link struct {
+	io.ReadWriteCloser
+	// stop ends the worker, waits for that, and says how it ended if it did so first.
+	stop func() string
+}
+
+// Command is the program's hidden command that calls Main.
+const Command = "worker"
+
+// The files that a worker process inherits.
+const (
+	connectionFD = 3 + iota
+	framesFD
+	lastWordsFD
+)
+
+// Main is the worker process. The runner stops it, so it takes no notice of the signals
+// that a terminal or a scheduler sends to both.
+func Main(registerElements func() error) error {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	if _, err := unix.GetsockoptInt(connectionFD, unix.SOL_SOCKET, unix.SO_TYPE); err != nil {
+		return fmt.Errorf("only 'pipeline run' starts a %s", Command)
+	}
+	for _, fd := range []int{connectionFD, framesFD, lastWordsFD} {
+		unix.CloseOnExec(fd)
+	}
+	if err := cmp.Or(debug.SetCrashOutput(os.NewFile(lastWordsFD, "last words"), debug.CrashOptions{}), registerElements()); err != nil {
+		return err
+	}
+	serve(os.NewFile(connectionFD, "runner"), os.NewFile(framesFD, "frames"))
+	return nil
+}
+
+func newMemoryFile(name string) (*os.File, error) {
+	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
+	return os.NewFile(uintptr(fd), name), err
+}
+
+// Process is the Launch of this program again, with Command.
+func Process(frames *os.File) (*Link, error) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	ours, theirs := os.NewFile(uintptr(ends[0]), "worker"), os.NewFile(uintptr(ends[1]), "runner")
+	defer func() { _ = theirs.Close() }()
+	lastWords, err := newMemoryFile("last words")
+	// The path leads to the running program also after an upgrade has replaced its file.
+	command := &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{os.Args[0], Command}, Env: append([]string{"GOTRACEBACK=none"}, os.Environ()...),
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: []*os.File{theirs, frames, lastWords},
+		SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
+	}
+	var ended <-chan error
+	if err == nil {
+		ended, err = start(command)
+	}
+	if err != nil {
+		_, _ = ours.Close(), lastWords.Close()
+		return nil, err
+	}
+	return &Link{ours, func() string {
+		defer func() { _ = lastWords.Close() }()
+		_ = command.Process.Kill()
+		status := <-ended
+		words := make([]byte, 200)
+		length, _ := lastWords.ReadAt(words, 0)
+		first, _, _ := strings.Cut(strings.TrimSpace(string(words[:length])), "\n")
+		return cmp.Or(first, fmt.Sprint(status))
+	}}, nil
+}
+
+// start keeps a thread for the command, which the kernel kills when that thread is gone.
+func start(command *exec.Cmd) (<-chan error, error) {
+	started, ended := make(chan error), make(chan error, 1)
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := command.Start()
+		if started <- err; err == nil {
+			ended <- command.Wait()
+		}
+	}()
+	return ended, <-started
+}
+
+// InProcess is the Launch for a program that has registered the elements, and has no Command.
+// It protects from no crash or hang.
+func InProcess(frames *os.File) (*Link, error) {
+	ours, theirs := net.Pipe()
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		serve(theirs, frames).Wait()
+	}()
+	return &Link{ours, func() string {
+		<-served
+		return "stopped"
+	}}, nil
+}

@@ -1,0 +1,145 @@
+// Package worker plays files in a process of their own, so that a crash, a hang or a
+// poisoned GPU context costs one input and not the run.
+//
+// A Pool in the runner's process sends jobs over a socket to Serve in the other. The worker
+// writes frames, arrays and spools; the records and the shards stay with the runner.
+package worker
+
+import (
+	"encoding/gob"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/store/shard"
+)
+
+// Job is one file and the stages that it goes through.
+type Job struct {
+	Pipeline string
+	// Stages have the source's values in them, and only as much of their elements as building needs.
+	Stages []config.Stage
+	// Rehearsal writes nothing.
+	Rehearsal bool
+	// Meters, if set, has the number of each stage's meter, by the stage's name.
+	Meters map[string]int
+
+	Key    records.Key
+	Labels []shard.Label
+	// Output is the folder that recorded paths start from.
+	Output string
+	// Scratch is a new folder's path, for the spools; the trail goes beside it. Mark is for the drafts.
+	Scratch, Mark string
+	// Distinct says that no two inputs can get one path.
+	Distinct bool
+}
+
+// Result is how a job ended. Paths are as records.Relative gives them.
+type Result struct {
+	// Error is empty if it is done. Culprit is the stage at fault, if that is known.
+	Error, Culprit string
+	// Unwritable is set where the error is one that the next input would meet too.
+	Unwritable bool
+	Entries    []sink.Entry
+	Spools     []sink.Spool
+	Files      []records.Series
+	Uses       []Use
+	Decodings  []gstx.Decoding
+	Warnings   []string
+}
+
+// Use is a back end that a stage did work on.
+type Use struct {
+	Stage string
+	backend.Use
+}
+
+// Progress is how far a job has come.
+type Progress struct {
+	Share         float64
+	Frames, Bytes int64
+	// Activity moves for as long as the job does.
+	Activity int64
+}
+
+// Reading is what a meter has counted.
+type Reading struct {
+	Frames int64
+	Busy   time.Duration
+}
+
+// request goes to the worker. One of the fields after ID is set.
+type request struct {
+	ID  int64
+	Job *Job
+	// Cancel stops a job, and Release gives up the paths of one that has ended.
+	Cancel, Release bool
+	Answer          *answer
+	// Picture asks for the latest frame of some meters, and CountGPUs for the GPUs that can decode.
+	Picture   []int
+	CountGPUs bool
+}
+
+type answer struct {
+	Refused bool
+	Error   string
+}
+
+// report comes from the worker.
+type report struct {
+	ID     int64
+	Result *Result
+	// Claim asks whether a path may be written, and Frame that so many bytes go to standard output.
+	Claim string
+	Frame int
+	// Picture and GPUs are replies.
+	Picture []byte
+	GPUs    int
+
+	// Pulse has no ID.
+	Pulse *pulse
+	// Fatal is why the worker is about to exit.
+	Fatal string
+}
+
+type pulse struct {
+	Jobs   map[int64]Progress
+	Meters map[int]Reading
+}
+
+const pulseEvery = 100 * time.Millisecond
+
+// sender writes messages from any goroutine. The reading side notices a broken connection.
+type sender[M request | report] struct {
+	mu      sync.Mutex
+	encoder *gob.Encoder
+}
+
+func newSender[M request | report](to io.Writer) *sender[M] {
+	return &sender[M]{encoder: gob.NewEncoder(to)}
+}
+
+func (s *sender[M]) send(message M) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_ = s.encoder.Encode(message)
+}
+
+// Portable returns stages without the descriptions of their elements.
+func Portable(stages []config.Stage) []config.Stage {
+	light := make([]config.Stage, len(stages))
+	for i, stage := range stages {
+		element := stage.Element
+		element.Summary, element.Properties, element.Unsettable = "", nil, nil
+		light[i] = config.Stage{Name: stage.Name, Element: element, Values: stage.Values, Place: stage.Place}
+		for _, branch := range stage.Branches {
+			light[i].Branches = append(light[i].Branches, Portable(branch))
+		}
+	}
+	return light
+}

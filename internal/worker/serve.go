@@ -1,0 +1,126 @@
+package worker
+
+import (
+	"context"
+	"encoding/gob"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/assemble"
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/gstx"
+)
+
+// server is the worker's side.
+type server struct {
+	out     *sender[report]
+	frames  *window
+	devices devices
+
+	mu     sync.Mutex
+	plays  map[int64]*play
+	meters map[int]*gstx.Meter
+	// claimed are the paths of the jobs that the records may not know yet.
+	claimed claims
+}
+
+// serve does jobs until the connection ends, and then stops them. The elements must be registered.
+func serve(connection io.ReadWriter, frames *os.File) (stopped *sync.WaitGroup) {
+	s := &server{out: newSender[report](connection), frames: &window{file: frames}, plays: map[int64]*play{}, meters: map[int]*gstx.Meter{}, claimed: claims{}}
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	stopped = &sync.WaitGroup{}
+	stopped.Go(func() { s.keepPulse(ctx) })
+	for decoder := gob.NewDecoder(connection); ; {
+		var r request
+		if decoder.Decode(&r) != nil {
+			return stopped
+		}
+		switch {
+		case r.Job != nil:
+			p := s.newPlay(ctx, r.ID, r.Job)
+			stopped.Go(p.run)
+		case r.Picture != nil:
+			stopped.Go(func() { s.out.send(report{ID: r.ID, Picture: s.picture(r.Picture)}) })
+		case r.CountGPUs:
+			stopped.Go(func() { s.out.send(report{ID: r.ID, GPUs: s.devices.count()}) })
+		default:
+			s.steer(r)
+		}
+	}
+}
+
+func (s *server) steer(r request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch p := s.plays[r.ID]; {
+	case p == nil:
+	case r.Answer != nil:
+		p.answers <- *r.Answer
+	case r.Cancel:
+		p.cancel()
+	case r.Release:
+		s.claimed.release(p.files)
+		delete(s.plays, r.ID)
+	}
+}
+
+func (s *server) keepPulse(ctx context.Context) {
+	tick := time.NewTicker(pulseEvery)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+			if p := s.pulse(); !s.reportPoison() && len(p.Jobs) > 0 {
+				s.out.send(report{Pulse: p})
+			}
+		}
+	}
+}
+
+func (s *server) pulse() *pulse {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := &pulse{map[int64]Progress{}, map[int]Reading{}}
+	for id, p := range s.plays {
+		if progress, playing := p.progress(); playing {
+			now.Jobs[id] = progress
+		}
+	}
+	for id, meter := range s.meters {
+		frames, busy := meter.Read()
+		now.Meters[id] = Reading{frames, busy}
+	}
+	return now
+}
+
+// reportPoison asks for the end of a process whose GPU context is lost. Under auto, its
+// jobs would otherwise go on, and every later one would run on the CPU.
+func (s *server) reportPoison() bool {
+	err := backend.Poisoned()
+	if err != nil {
+		s.out.send(report{Fatal: "a GPU fault ended the worker process: " + err.Error()})
+	}
+	return err != nil
+}
+
+func (s *server) meter(id int) *gstx.Meter {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.meters[id] == nil {
+		s.meters[id] = gstx.NewMeter()
+	}
+	return s.meters[id]
+}
+
+func (s *server) picture(ids []int) []byte {
+	meters := make([]*gstx.Meter, len(ids))
+	for i, id := range ids {
+		meters[i] = s.meter(id)
+	}
+	return assemble.LatestPicture(meters)
+}
