@@ -63,17 +63,24 @@ type DiskDraft struct {
 func (disk) create(_ context.Context, name, mark string) (Draft, error) {
 	folder, _ := filepath.Split(name)
 	temporary := fmt.Sprintf("%s%s%s%016x.tmp", folder, temporaryPrefix, mark, rand.Uint64())
-	file, err := os.Create(temporary)
-	// Another process may take the empty folder away again.
-	for tries := 0; tries < 3 && errors.Is(err, fs.ErrNotExist); tries++ {
-		if err = os.MkdirAll(cmp.Or(folder, "."), 0o777); err == nil {
-			file, err = os.Create(temporary)
-		}
-	}
+	file, err := inFolder(temporary, func() (*os.File, error) { return os.Create(temporary) })
 	if err != nil {
 		return nil, err
 	}
 	return &DiskDraft{File: file, name: name}, nil
+}
+
+// inFolder creates a file, and its folder if need be.
+func inFolder(name string, create func() (*os.File, error)) (*os.File, error) {
+	folder, _ := filepath.Split(name)
+	file, err := create()
+	// Another process may take the empty folder away again.
+	for tries := 0; tries < 3 && errors.Is(err, fs.ErrNotExist); tries++ {
+		if err = os.MkdirAll(cmp.Or(folder, "."), 0o777); err == nil {
+			file, err = create()
+		}
+	}
+	return file, err
 }
 
 // Commit does not sync: at thousands of files a second that would set the pace.

@@ -8,7 +8,6 @@ import (
 	"io"
 	"path"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/address"
@@ -34,6 +33,8 @@ type place interface {
 	create(ctx context.Context, name, mark string) (Draft, error)
 	remove(ctx context.Context, name string) error
 	list(ctx context.Context, folder, prefix string) ([]string, error)
+	lock(ctx context.Context, name string, wait bool) (*Held, error)
+	isLocked(ctx context.Context, name string) (bool, error)
 }
 
 func placeOf(name string) place {
@@ -87,9 +88,4 @@ func Remove(ctx context.Context, name string) error { return placeOf(name).remov
 // with a prefix. A missing folder has none.
 func List(ctx context.Context, folder, prefix string) ([]string, error) {
 	return placeOf(folder).list(ctx, folder, prefix)
-}
-
-func splitURL(url string) (bucket, key string) {
-	bucket, key, _ = strings.Cut(url[len("s3://"):], "/")
-	return bucket, key
 }

@@ -1,0 +1,126 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+	"gocloud.dev/blob"
+	"gocloud.dev/blob/s3blob"
+)
+
+const (
+	maxAttempts = 7
+	// maxStalls keeps a silent server's error within a minute.
+	maxStalls = 3
+	// idleConnections serves the puts of several sinks at once.
+	idleConnections = 256
+)
+
+// object is a place in a bucket. gocloud.dev rewrites some keys, so each request is given the
+// key again, and what it offers no hook for goes to its client.
+type object struct {
+	*bucket
+	url, key string
+}
+
+type bucket struct {
+	blobs  *blob.Bucket
+	client *s3.Client
+	name   string
+}
+
+var (
+	openedLock sync.Mutex
+	opened     = map[string]*bucket{}
+)
+
+func locate(ctx context.Context, url string) (object, error) {
+	name, key, _ := strings.Cut(url[len("s3://"):], "/")
+	switch {
+	case name == "":
+		return object{}, failure(url, errors.New("the URL names no bucket"))
+	case strings.ContainsAny(name, "@?"):
+		return object{}, errors.New("an s3:// URL takes no login and no options; they come from the AWS_* variables")
+	case !utf8.ValidString(key):
+		return object{}, failure(url, errors.New("a key must be UTF-8"))
+	}
+	openedLock.Lock()
+	defer openedLock.Unlock()
+	if opened[name] == nil {
+		b, err := openBucket(context.WithoutCancel(ctx), name)
+		if err != nil {
+			return object{}, failure(url, fmt.Errorf("the AWS settings are unusable: %w", err))
+		}
+		opened[name] = b
+	}
+	return object{opened[name], url, key}, nil
+}
+
+// locateFile refuses a bare bucket, on which the same requests mean something else.
+func locateFile(ctx context.Context, url string) (object, error) {
+	o, err := locate(ctx, url)
+	if err == nil && o.key == "" {
+		err = failure(url, errors.New("the URL names a bucket and no key"))
+	}
+	return o, err
+}
+
+func openBucket(ctx context.Context, name string) (*bucket, error) {
+	transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
+	})
+	settings, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(transport), config.WithLogger(logging.Nop{}), config.WithDefaultRegion("us-east-1"))
+	if err != nil {
+		return nil, err
+	}
+	client := s3.NewFromConfig(settings, func(o *s3.Options) {
+		o.HTTPClient, o.Credentials = impatient{o.HTTPClient}, credentials{o.Credentials}
+		if slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(os.Getenv("AWS_NO_SIGN_REQUEST"))) {
+			o.Credentials = nil
+		}
+		o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
+			r.MaxAttempts, r.RateLimiter, r.Backoff = cmp.Or(settings.RetryMaxAttempts, maxAttempts), ratelimit.None, retry.BackoffDelayerFunc(pause)
+		})
+		// Other servers seldom have a host name for each bucket, and many refuse AWS's newer checksums.
+		if o.UsePathStyle = o.BaseEndpoint != nil; o.UsePathStyle && os.Getenv("AWS_REQUEST_CHECKSUM_CALCULATION") == "" {
+			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		}
+	})
+	blobs, err := s3blob.OpenBucket(ctx, client, name, nil)
+	return &bucket{blobs, client, name}, err
+}
+
+// pause is how long to wait after a failed attempt, counted from 1. An error ends the attempts.
+func pause(attempt int, cause error) (time.Duration, error) {
+	if _, stalled := errors.AsType[stall](cause); stalled && attempt >= maxStalls {
+		return 0, cause
+	}
+	longest := 100 * time.Millisecond << min(attempt, 6)
+	return longest/2 + rand.N(longest/2), nil
+}
+
+func sleep(ctx context.Context, length time.Duration) error {
+	select {
+	case <-time.After(length):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,109 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"mime"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"gocloud.dev/blob"
+)
+
+const (
+	// partSize allows objects of 156 GiB, as S3 takes 10,000 parts. Smaller ones go in one request.
+	partSize    = 16 << 20
+	partsAtOnce = 3
+	// abortTime bounds the removal of an upload's parts, which outlives the upload's context.
+	abortTime = 3 * time.Second
+)
+
+var errAborted = errors.New("the upload was abandoned")
+
+// upload is the Draft of an object.
+type upload struct {
+	*io.PipeWriter
+	cancel context.CancelFunc
+	// err is set before ended is closed.
+	ended chan struct{}
+	err   error
+}
+
+func (buckets) create(ctx context.Context, url, _ string) (Draft, error) {
+	o, err := locateFile(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	from, to := io.Pipe()
+	u := &upload{PipeWriter: to, ended: make(chan struct{})}
+	ctx, u.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(u.ended)
+		defer context.AfterFunc(ctx, func() { from.CloseWithError(o.explain(ctx, ctx.Err())) })()
+		u.err = o.explain(ctx, o.upload(ctx, from))
+		from.CloseWithError(u.err)
+	}()
+	return u, nil
+}
+
+func (u *upload) Commit() error {
+	defer u.cancel()
+	_ = u.Close()
+	<-u.ended
+	return u.err
+}
+
+func (u *upload) Abort() {
+	u.CloseWithError(errAborted)
+	u.cancel()
+	<-u.ended
+}
+
+func (o object) upload(ctx context.Context, from io.Reader) error {
+	client := &completer{Client: o.client}
+	name := edit(func(request *transfermanager.UploadObjectInput) { request.Key = &o.key })
+	tune := edit(func(manager *transfermanager.Client) {
+		*manager = *transfermanager.New(client, func(t *transfermanager.Options) {
+			t.PartSizeBytes, t.MultipartUploadThreshold, t.Concurrency = partSize, partSize, partsAtOnce
+			t.RequestChecksumCalculation = o.client.Options().RequestChecksumCalculation
+		})
+	})
+	err := o.blobs.Upload(ctx, o.key, from, &blob.WriterOptions{ContentType: contentType(o.key), BeforeWrite: func(as func(any) bool) error {
+		return errors.Join(name(as), tune(as))
+	}})
+	return cmp.Or(client.failed, err)
+}
+
+// completer keeps a failure of the last step from the transfer manager, which would print it.
+type completer struct {
+	*s3.Client
+	failed error
+}
+
+func (c *completer) CompleteMultipartUpload(ctx context.Context, in *s3.CompleteMultipartUploadInput, options ...func(*s3.Options)) (*s3.CompleteMultipartUploadOutput, error) {
+	if _, c.failed = c.Client.CompleteMultipartUpload(ctx, in, options...); c.failed != nil {
+		_, _ = c.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: in.Bucket, Key: in.Key, UploadId: in.UploadId})
+	}
+	return &s3.CompleteMultipartUploadOutput{}, nil
+}
+
+// AbortMultipartUpload hides its own failure, which would replace the cause of the abort.
+func (c *completer) AbortMultipartUpload(ctx context.Context, in *s3.AbortMultipartUploadInput, _ ...func(*s3.Options)) (*s3.AbortMultipartUploadOutput, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTime)
+	defer cancel()
+	_, _ = c.Client.AbortMultipartUpload(ctx, in)
+	return &s3.AbortMultipartUploadOutput{}, nil
+}
+
+// ownTypes are those of framepipe's output that not every host knows.
+var ownTypes = map[string]string{".tar": "application/x-tar", ".jsonl": "application/x-ndjson"}
+
+func contentType(key string) string {
+	extension := strings.ToLower(path.Ext(key))
+	return cmp.Or(ownTypes[extension], mime.TypeByExtension(extension), "application/octet-stream")
+}
