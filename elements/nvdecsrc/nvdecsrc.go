@@ -67,7 +67,7 @@ func (s *source) Next(ctx context.Context) (gstx.Frame, error) {
 	if errors.Is(err, io.EOF) || errors.Is(err, sample.ErrSkipped) {
 		return gstx.Frame{}, s.end(err)
 	}
-	out := gstx.Frame{Index: f.Index, Time: f.Time, Clip: f.Clip, PTS: f.PTS, Duration: cmp.Or(s.rate, f.Video.Rate).Period()}
+	out := gstx.Frame{Index: f.Index, Time: f.Time, Clip: f.Clip, Clipped: f.Clipped, PTS: f.PTS, Duration: cmp.Or(s.rate, f.Video.Rate).Period()}
 	if err == nil {
 		s.empty, f.Video.Rate = false, s.rate
 		out.Picture, out.Video, err = s.repacker.repack(f.Picture, f.Video)

@@ -1,21 +1,38 @@
 package sink
 
 import (
-	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/store"
 )
 
-// pictureTypes says what a file with such an extension must hold.
-var pictureTypes = map[string]struct{ mediaType, encoder string }{
-	".jpg":  {"image/jpeg", "nvjpegenc"},
-	".jpeg": {"image/jpeg", "nvjpegenc"},
-	".png":  {"image/png", "pngenc"},
-	".webp": {"image/webp", "webpenc"},
-	".bmp":  {"image/bmp", "avenc_bmp"},
-	".tif":  {"image/tiff", "avenc_tiff"},
-	".tiff": {"image/tiff", "avenc_tiff"},
+// pictureType says what a file with one of some extensions must hold. The first is a member's.
+type pictureType struct {
+	mediaType, encoder string
+	extensions         []string
+}
+
+var pictureTypes = []pictureType{
+	{"image/jpeg", "nvjpegenc", []string{".jpg", ".jpeg"}},
+	{"image/png", "pngenc", []string{".png"}},
+	{"image/webp", "webpenc", []string{".webp"}},
+	{"image/bmp", "avenc_bmp", []string{".bmp"}},
+	{"image/tiff", "avenc_tiff", []string{".tif", ".tiff"}},
+}
+
+// extensionOf is empty for a media type that is no picture file.
+func extensionOf(mediaType string) string {
+	for _, picture := range pictureTypes {
+		if picture.mediaType == mediaType {
+			return picture.extensions[0]
+		}
+	}
+	return ""
 }
 
 func checkLocation(location string) error {
@@ -23,10 +40,20 @@ func checkLocation(location string) error {
 	if err != nil {
 		return err
 	}
-	if extension := template.Extension(); location == "-" || extension == ".npy" || extension == ".tar" {
-		return errors.New("arrays, shards and standard output cannot be written; name a file for each frame, such as {frame:06}.jpg")
+	return template.CheckFields()
+}
+
+// takes puts RGB first, which is then what colorconv gives.
+func takes(s settings) (sink, src string) {
+	options := []string{gstx.RawCaps(frame.TensorFormats...), gstx.TensorCaps}
+	if kind := s.kind(); kind.IsTar() {
+		for _, picture := range pictureTypes {
+			options = append(options, picture.mediaType)
+		}
+	} else if kind != Array {
+		return property.AnyMedia, ""
 	}
-	return nil
+	return strings.Join(options, ";"), ""
 }
 
 // checkInput keeps a file from holding something other than its name says.
@@ -35,9 +62,17 @@ func checkInput(s settings, mediaType string) error {
 	if err != nil {
 		return err
 	}
+	switch kind, pixels := template.Kind(), mediaType == gstx.RawVideo || mediaType == gstx.Tensor; {
+	case kind == Array && !pixels:
+		return fmt.Errorf("an array holds pixels, but the frames are %s; take the encoder out, or write a .tar", mediaType)
+	case kind.IsTar() && !pixels && extensionOf(mediaType) == "":
+		return fmt.Errorf("a shard holds pictures or arrays, but the frames are %s; put nvjpegenc or colorconv before framesink", mediaType)
+	}
 	extension := template.Extension()
-	if want, isPicture := pictureTypes[extension]; isPicture && want.mediaType != mediaType {
-		return fmt.Errorf("location ends in %s, but the frames are %s; put %s before framesink", extension, mediaType, want.encoder)
+	for _, want := range pictureTypes {
+		if slices.Contains(want.extensions, extension) && want.mediaType != mediaType {
+			return fmt.Errorf("location ends in %s, but the frames are %s; put %s before framesink", extension, mediaType, want.encoder)
+		}
 	}
 	return nil
 }

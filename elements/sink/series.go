@@ -9,7 +9,13 @@ import (
 )
 
 // CheckLive refuses a stage's values if they do not suit a live input.
-func CheckLive(values []property.Value) error { return table.Apply(values).output().CheckLive() }
+func CheckLive(values []property.Value) error {
+	s := table.Apply(values)
+	if s.kind() == PooledTar {
+		return store.ErrLiveTar
+	}
+	return s.checkLive()
+}
 
 // CanReplace reports whether a stage could give a file's frames the paths of live ones that are to be kept.
 func CanReplace(values []property.Value) bool { return table.Apply(values).output().CanReplace() }
@@ -30,6 +36,9 @@ func NewSeries(run *Run, name string) *Series { return &Series{run, store.NewSer
 // Prepare checks that a stage could write, and returns where its earlier output ends.
 // It reads a location's folders only the first time, and creates and deletes nothing.
 func (s *Series) Prepare(values []property.Value) (frame.Position, error) {
+	if err := CheckLive(values); err != nil || KindOf(values) == Stdout {
+		return frame.Position{}, err
+	}
 	return s.files.Prepare(table.Apply(values).output())
 }
 

@@ -1,39 +1,24 @@
-// Package sink is framesink, the element that writes frames to files.
+// Package sink is framesink, the element that writes frames to files, arrays, shards or standard output.
 package sink
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"strings"
-	"sync/atomic"
-
-	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
-	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/store"
+	"github.com/framepipe/framepipe/internal/store/shard"
 )
-
-// Run is what the sinks of one run share. The zero value is ready for use.
-type Run struct {
-	claims        store.Claims
-	Frames, Bytes atomic.Int64
-}
-
-// Join makes a framesink part of a run; by itself, each start is a run.
-func (r *Run) Join(element *gst.Element) { Class.Update(element, func(s *settings) { s.run = r }) }
-
-func (r *Run) add(file []byte) {
-	r.Frames.Add(1)
-	r.Bytes.Add(int64(len(file)))
-}
 
 // Class defines the element.
 var Class = &gstx.Class[settings]{
 	Name: "framesink", Title: "Frame file sink", Category: "Sink/File",
-	Summary:    "Writes a file for each frame",
+	Summary:    "Writes frames as files, NumPy arrays, WebDataset shards or standard output",
 	Table:      table,
-	Caps:       func(settings) (string, string) { return property.AnyMedia, "" },
+	Caps:       takes,
 	CheckInput: checkInput,
 	NewSink:    start,
 }
@@ -41,28 +26,22 @@ var Class = &gstx.Class[settings]{
 type sink struct {
 	element *gstx.Element
 	settings
-	files *store.Files
+	name string
+	kind Kind
 	// limited says that max-age or max-bytes is set.
 	limited bool
+	reader  reader
 
-	// live is set while live frames are written. Unless the sink has joined a series,
-	// it has its own, for the input called ownName.
-	live    *store.Writer
-	own     *store.Series
-	ownName string
-
-	// raw is set for uncompressed frames, which are written without row padding.
-	raw    *gstx.VideoCaps
-	packed []byte
+	to store.Destination
+	// writer takes the frames that are not live, and all that go to standard output.
+	writer store.FrameWriter
+	wrote  func(Entry)
+	live   liveOutput
 
 	// input, fromLive and arrivals stand in where a frame has no identity.
 	input    frame.Input
 	fromLive bool
 	arrivals int64
-
-	// previous is the last frame stored, and count how many its input or clip has had.
-	previous frame.Identity
-	count    int64
 }
 
 func start(element *gstx.Element, s settings) (gstx.Sink, error) {
@@ -70,57 +49,83 @@ func start(element *gstx.Element, s settings) (gstx.Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.run == nil {
-		s.run = &Run{}
-	}
-	claims := &s.run.claims
-	if s.update {
-		claims = nil
-	}
-	started := &sink{element: element, settings: s, files: store.NewFiles(template, claims), limited: !s.output().Limits.IsZero()}
-	if s.series != nil && !s.rehearsal {
-		if started.live, err = s.series.files.Open(s.output(), element.Warn); err != nil {
+	s.run = cmp.Or(s.run, &Run{})
+	started := &sink{element: element, settings: s, name: element.Name(), kind: template.Kind(), limited: !s.output().Limits.IsZero()}
+	if s.series != nil {
+		if err := started.joinSeries(); err != nil {
 			return nil, err
 		}
+	}
+	if err := started.openWriter(template); err != nil {
+		started.Close()
+		return nil, err
 	}
 	return started, nil
 }
 
-// Close ends the writing of live frames, and the retention of a series of the sink's own.
-func (s *sink) Close() {
-	if s.live != nil {
-		s.live.Close()
-	}
-	if s.own != nil {
-		s.own.Close()
-	}
-	s.live, s.own = nil, nil
-}
-
-func (s *sink) SetCaps(caps gstx.Caps) (err error) {
-	if err := checkInput(s.settings, caps.MediaType()); err != nil {
+func (s *sink) openWriter(template *store.Template) (err error) {
+	job := cmp.Or(s.job, &Job{})
+	recipe := shard.Recipe{Unit: s.unit, Labels: job.Labels}
+	recipe.Sidecars, _ = shard.ParseSidecars(s.sidecars)
+	// A rehearsal without a job cannot know the columns.
+	if err := shard.Fill(recipe.Sidecars, job.Labels); err != nil && (s.job != nil || !s.rehearsal) {
 		return err
 	}
-	if s.raw = nil; caps.MediaType() == gstx.RawVideo {
-		s.raw, err = caps.Video()
+	if s.rehearsal {
+		job = &Job{}
+	}
+	s.wrote, s.to = job.Wrote, store.Destination{
+		Template: template, FirstNumber: int64(s.firstNumber), Update: s.update, ShardSize: s.shardBytes(), Recipe: recipe,
+		Claim: job.Claim, Failed: job.Failed, Mark: job.Mark, Scratch: job.Scratch, Rehearsal: s.rehearsal,
+	}
+	if job.Claim == nil {
+		s.to.Claim = s.run.claim
+	}
+	switch {
+	case s.kind == Stdout:
+		s.writer, err = s.stdout(job, &s.to)
+	case s.kind == Array:
+		s.writer = s.to.Arrays()
+	case s.kind == PooledTar && job.Spooled != nil:
+		s.writer = s.to.Spool(func(file string, ends []int64) { job.Spooled(Spool{s.name, s.location, s.to.ShardSize, file, ends}) })
+	case s.kind.IsTar():
+		s.writer = s.to.Tars()
+	default:
+		s.writer = s.to.Files()
 	}
 	return err
 }
 
+func (s *sink) SetCaps(caps gstx.Caps) error {
+	if err := checkInput(s.settings, caps.MediaType()); err != nil {
+		return err
+	} else if err := s.reader.setCaps(caps); err != nil {
+		return err
+	} else if (s.kind == Array || s.kind.IsTar()) && !s.reader.isMember() {
+		return fmt.Errorf("an array holds RGB, BGR, RGBP or GRAY8, but the frames are %s; put colorconv before framesink", s.reader.raw.Video.Format)
+	}
+	if extension := cmp.Or(s.reader.like.Extension, ".npy"); s.kind.IsTar() && shard.Uses(s.to.Recipe.Sidecars, extension) {
+		return errSidecarClash(extension)
+	}
+	return nil
+}
+
 func (s *sink) Write(buffer gstx.Buffer) error {
 	id, identified := s.identify(buffer)
-	if s.raw == nil {
-		return buffer.Read(func(data []byte) error { return s.store(id, identified, data) })
+	return s.reader.read(buffer, func(f shard.Frame) error {
+		f.Identity = id
+		return s.store(f, identified)
+	})
+}
+
+func (s *sink) End() error { return cmp.Or(s.writer.End(), s.live.end()) }
+
+// Close removes what is unfinished, except that the open shard of a live input is kept.
+func (s *sink) Close() {
+	if s.writer != nil {
+		s.writer.Close()
 	}
-	picture, err := s.raw.Picture(buffer)
-	if err != nil {
-		return err
-	}
-	defer picture.Release()
-	if s.packed, err = picture.AppendPacked(s.packed[:0]); err != nil {
-		return err
-	}
-	return s.store(id, identified, s.packed)
+	s.closeLive()
 }
 
 func (s *sink) identify(buffer gstx.Buffer) (id frame.Identity, identified bool) {
@@ -139,42 +144,30 @@ func (s *sink) identify(buffer gstx.Buffer) (id frame.Identity, identified bool)
 	return frame.Identity{Input: s.input, Index: s.arrivals - 1, Time: buffer.Time()}, false
 }
 
-var errNotLive = errors.New("max-age and max-bytes are for live inputs; remove them, or play the file as a camera with nvdecsrc's realtime")
+var (
+	errNotLive = errors.New("max-age and max-bytes are for live inputs; remove them, or play the file as a camera with nvdecsrc's realtime")
+	errNoClips = errors.New("sample is clip, but the frames are not clips; set nvdecsrc's clip-length, or set sample to frame or input")
+)
 
-func (s *sink) store(id frame.Identity, identified bool, data []byte) error {
+func (s *sink) store(f shard.Frame, identified bool) error {
 	// Not every source says that it is live, but limits do.
-	switch live := s.series != nil || id.Live() || !identified && (s.fromLive || s.limited); {
-	case live && s.rehearsal:
-		return nil
-	case live:
-		return s.storeLive(id, identified, data)
+	switch live := s.series != nil || f.Live() || !identified && (s.fromLive || s.limited); {
+	case s.unit == shard.PerClip && !f.Clipped:
+		return errNoClips
+	case live && s.kind != Stdout:
+		return s.storeLive(f, identified)
 	case s.limited:
 		return errNotLive
 	}
-	if id.Input != s.previous.Input || id.Clip != s.previous.Clip {
-		s.count = 0
-	}
-	n := int64(s.firstNumber) + s.count
-	if s.previous, s.count = id, s.count+1; s.rehearsal {
-		return s.files.Rehearse(id, n)
-	} else if err := s.files.Write(id, n, data); err != nil {
+	place, err := s.writer.Write(f)
+	if err != nil || s.rehearsal {
 		return err
 	}
-	s.run.add(data)
+	if s.run.add(1, int64(len(f.Data))); s.wrote != nil {
+		s.wrote(Entry{
+			Sink: s.name, Frame: f.Index, Time: f.Time, Clip: f.Clip, Clipped: f.Clipped, Width: f.Width, Height: f.Height, Bytes: int64(len(f.Data)),
+			Path: place.Path, Row: place.Row, Member: place.Member, Sample: place.Sample,
+		})
+	}
 	return nil
-}
-
-func (s *sink) storeLive(id frame.Identity, identified bool, data []byte) (err error) {
-	if s.series == nil && (s.live == nil || id.Name != s.ownName) {
-		s.Close()
-		s.own, s.ownName = store.NewSeries(id.Name), id.Name
-		if s.live, err = s.own.Open(s.output(), s.element.Warn); err != nil {
-			return err
-		}
-	}
-	written, err := s.live.Write(id, identified, data)
-	if written {
-		s.run.add(data)
-	}
-	return err
 }

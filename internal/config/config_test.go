@@ -93,7 +93,7 @@ func TestMistakes(t *testing.T) {
 		{"q: 80", `q: "${q}"`, `the variable "q" refers to itself`},
 		{"output: out", `output: ""`, "the output folder is empty"},
 		{"{frame:06}", "{frame:6}", "{frame:6} has bad padding"},
-		{".jpg", ".npy", "arrays, shards and standard output cannot be written"},
+		{".jpg", ".npy", "an array holds a whole input"},
 		{".jpg", ".png", "c.yaml:10:9: location ends in .png, but the frames are image/jpeg"},
 		{"- nvdecsrc", "- nvdecsrc: {location: a.mp4}", "list the file under inputs"},
 		{"- nvdecsrc", "- colorconv", "c.yaml:7:9: a pipeline starts with nvdecsrc"},

@@ -89,7 +89,7 @@ func (p *picker) giveClip(indices []int64) {
 		if after(p.paced) != p.pts {
 			p.pacedFrom, p.paced = p.pts, 0
 		}
-		f.Picture, f.Clip, f.PTS = f.Picture.Retain(), p.clip, p.pts
+		f.Picture, f.Clip, f.Clipped, f.PTS = f.Picture.Retain(), p.clip, true, p.pts
 		p.ready, p.pts, p.paced = append(p.ready, f), after(p.paced+1), p.paced+1
 	}
 	if frames != nil {

@@ -91,7 +91,7 @@ func (p *planner) take(ctx context.Context, pick sample.Pick) error {
 	m := x.moments[pick.Index]
 	f := Frame{Index: pick.Index, Time: x.clock.duration(m.Time), Clip: pick.Clip, ordinal: ordinal}
 	if f.PTS = f.Time; p.spec.ClipLength > 0 {
-		f.PTS = x.clipTime(ordinal)
+		f.PTS, f.Clipped = x.clipTime(ordinal), true
 	}
 	if p.picked++; pick.Position == 0 {
 		x.recent.forget(pick.Index)

@@ -30,6 +30,7 @@ type Frame struct {
 	Index   int64
 	Time    time.Duration
 	Clip    int64
+	Clipped bool
 	// PTS never falls from frame to frame. It is Time, except that clips lie end to end.
 	PTS time.Duration
 	// Captured is when a live input gave the frame.

@@ -88,6 +88,8 @@ type Identity struct {
 	Time time.Duration
 	// Clip numbers the clips of an input from 0. Without clips it is 0.
 	Clip int64
+	// Clipped says that the frame is part of a clip.
+	Clipped bool
 	// Captured is when a live input gave the frame. For any other input it is zero.
 	Captured time.Time
 }

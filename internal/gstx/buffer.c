@@ -91,12 +91,14 @@ Path fp_get_path(const GstStructure *fields, const char *field) {
   return path;
 }
 
-void fp_buffer_set_identity(GstBuffer *buffer, const char *source, const char *name, gint64 index, guint64 time, gint64 clip, gint64 captured) {
+void fp_buffer_set_identity(GstBuffer *buffer, const char *source, const char *name, gint64 index, guint64 time, gint64 clip,
+                            gboolean clipped, gint64 captured) {
   GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, IDENTITY_META);
   GstStructure *fields = gst_custom_meta_get_structure(meta ? meta : gst_buffer_add_custom_meta(buffer, IDENTITY_META));
   fp_set_path(fields, "source", source);
   fp_set_path(fields, "name", name);
-  gst_structure_set(fields, "index", G_TYPE_INT64, index, "time", G_TYPE_UINT64, time, "clip", G_TYPE_INT64, clip, NULL);
+  gst_structure_set(fields, "index", G_TYPE_INT64, index, "time", G_TYPE_UINT64, time, "clip", G_TYPE_INT64, clip,
+                    "clipped", G_TYPE_BOOLEAN, clipped, NULL);
   if (captured) gst_structure_set(fields, "captured", G_TYPE_INT64, captured, NULL);
 }
 
@@ -107,6 +109,7 @@ Identity fp_buffer_identity(GstBuffer *buffer) {
   Identity identity = {.found = TRUE, .source = fp_get_path(fields, "source"), .name = fp_get_path(fields, "name")};
   gst_structure_get_int64(fields, "index", &identity.index);
   gst_structure_get_int64(fields, "clip", &identity.clip);
+  gst_structure_get_boolean(fields, "clipped", &identity.clipped);
   gst_structure_get_int64(fields, "captured", &identity.captured);
   gst_structure_get_uint64(fields, "time", &identity.time);
   return identity;

@@ -29,7 +29,7 @@ func (b Buffer) release() {
 func (b Buffer) Identity() (id frame.Identity, found bool) {
 	meta := C.fp_buffer_identity(b.native)
 	input := frame.Input{Source: goPath(meta.source), Name: goPath(meta.name)}
-	id = frame.Identity{Input: input, Index: int64(meta.index), Time: time.Duration(meta.time), Clip: int64(meta.clip)}
+	id = frame.Identity{Input: input, Index: int64(meta.index), Time: time.Duration(meta.time), Clip: int64(meta.clip), Clipped: meta.clipped != 0}
 	if meta.captured != 0 {
 		id.Captured = time.Unix(0, int64(meta.captured))
 	}
@@ -42,7 +42,7 @@ func (b Buffer) label(source, name *C.char, id frame.Identity) {
 	if id.Live() {
 		captured = C.gint64(id.Captured.UnixNano())
 	}
-	C.fp_buffer_set_identity(b.native, source, name, C.gint64(id.Index), C.guint64(id.Time), C.gint64(id.Clip), captured)
+	C.fp_buffer_set_identity(b.native, source, name, C.gint64(id.Index), C.guint64(id.Time), C.gint64(id.Clip), gboolean(id.Clipped), captured)
 }
 
 func goPath(path C.Path) string { return C.GoStringN(path.data, C.int(path.size)) }

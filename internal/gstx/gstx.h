@@ -38,7 +38,8 @@ GstBuffer *fp_buffer_wrap(uintptr_t picture, gsize size);
 // Returns the handle that the buffer was made with, or 0 if its memory is not ours.
 uintptr_t fp_buffer_picture(GstBuffer *buffer);
 void fp_buffer_inherit(GstBuffer *to, GstBuffer *from);
-void fp_buffer_set_identity(GstBuffer *buffer, const char *source, const char *name, gint64 index, guint64 time, gint64 clip, gint64 captured);
+void fp_buffer_set_identity(GstBuffer *buffer, const char *source, const char *name, gint64 index, guint64 time, gint64 clip,
+                            gboolean clipped, gint64 captured);
 
 // A structure's strings must be UTF-8, and a file's name need not be: it goes as GBytes.
 typedef struct {
@@ -49,7 +50,7 @@ void fp_set_path(GstStructure *fields, const char *field, const char *path);
 Path fp_get_path(const GstStructure *fields, const char *field);
 
 typedef struct {
-  gboolean found;
+  gboolean found, clipped;
   Path source, name;
   // captured is nanoseconds since 1970, or 0 where the input is not live.
   gint64 index, clip, captured;

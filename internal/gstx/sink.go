@@ -4,6 +4,7 @@ package gstx
 import "C"
 
 import (
+	"errors"
 	"net/url"
 	"unsafe"
 
@@ -13,9 +14,15 @@ import (
 // Sink consumes buffers, one at a time. It borrows the caps and the buffers.
 type Sink interface {
 	SetCaps(Caps) error
+	// Write returns ErrEnough to end the stream quietly.
 	Write(Buffer) error
+	// End is called at the end of the stream, unless any element of the pipeline has failed.
+	End() error
 	Close()
 }
+
+// ErrEnough says that a sink wants no more.
+var ErrEnough = errors.New("no more frames are wanted")
 
 func (e *Element) initSink() {
 	sink := (*C.GstBaseSink)(unsafe.Pointer(e.self))
@@ -33,10 +40,39 @@ func fpSinkSetCaps(base *C.GstBaseSink, caps *C.GstCaps) C.gboolean {
 //export fpSinkRender
 func fpSinkRender(base *C.GstBaseSink, buffer *C.GstBuffer) C.GstFlowReturn {
 	e := instanceOf(base).element()
-	if e.check((*e.sink.Load()).Write(Buffer{buffer})) == C.FALSE {
+	if err := (*e.sink.Load()).Write(Buffer{buffer}); errors.Is(err, ErrEnough) {
+		return C.GST_FLOW_EOS
+	} else if e.check(err) == C.FALSE {
 		return C.GST_FLOW_ERROR
 	}
 	return C.GST_FLOW_OK
+}
+
+//export fpSinkEnd
+func fpSinkEnd(base *C.GstBaseSink) {
+	e := instanceOf(base).element()
+	if sink := e.sink.Load(); sink != nil {
+		e.check((*sink).End())
+	}
+}
+
+//export fpSinkCaps
+func fpSinkCaps(base *C.GstBaseSink) *C.GstCaps {
+	takes, _, _ := instanceOf(base).caps()
+	return C.gst_caps_from_string(cString(takes))
+}
+
+// Size returns the caps' width and height, or zeros.
+func (c Caps) Size() (width, height int) {
+	var w, h C.gint
+	C.gst_structure_get_int(c.structure(), cString("width"), &w)
+	C.gst_structure_get_int(c.structure(), cString("height"), &h)
+	return int(w), int(h)
+}
+
+// Name is the element's name in its pipeline.
+func (e *Element) Name() string {
+	return takeString(C.gst_object_get_name((*C.GstObject)(unsafe.Pointer(e.self))))
 }
 
 // Upstream asks what the pipeline reads. Source is the path in the source's URI,

@@ -50,6 +50,7 @@ type Frame struct {
 	Picture     *frame.Picture
 	Video       frame.Video
 	Index, Clip int64
+	Clipped     bool
 	Time        time.Duration
 	// Captured is zero unless the input is live.
 	Captured time.Time
@@ -178,7 +179,7 @@ func (s *runningSource) newBuffer(f Frame) *C.GstBuffer {
 	if input := s.Input(); input != s.input || s.source == nil {
 		s.input, s.source, s.name = input, cString(input.Source), cString(input.Name)
 	}
-	Buffer{buffer}.label(s.source, s.name, frame.Identity{Index: f.Index, Time: f.Time, Clip: f.Clip, Captured: f.Captured})
+	Buffer{buffer}.label(s.source, s.name, frame.Identity{Index: f.Index, Time: f.Time, Clip: f.Clip, Clipped: f.Clipped, Captured: f.Captured})
 	return buffer
 }
 

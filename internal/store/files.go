@@ -1,79 +1,87 @@
 package store
 
 import (
-	"cmp"
-	"fmt"
-	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"syscall"
+	"bytes"
+	"context"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/internal/store/shard"
 )
 
-// Files writes a file for each frame, one at a time.
-type Files struct {
-	template *Template
-	claims   *Claims
-	// temporary is the name that each file has until it is whole.
-	temporary string
-	// folder is the last one that was made, and staging the temporary file in it.
-	folder, staging string
+// uploadsAtOnce hides a request's round trip. Each upload holds a copy of its frame.
+const uploadsAtOnce = 8
+
+// files writes a file for each frame.
+type files struct {
+	*Destination
+	// previous is the last frame, and count how many its input or clip has had.
+	previous frame.Identity
+	count    int64
+
+	// uploads is nil unless some may be under way. The first failure ends uploading.
+	uploads   *errgroup.Group
+	uploading context.Context
+	giveUp    context.CancelFunc
 }
 
-// NewFiles returns a writer that refuses any path already in claims. With nil claims,
-// a path may be written again and again.
-func NewFiles(template *Template, claims *Claims) *Files {
-	return &Files{template: template, claims: claims, temporary: fmt.Sprintf(".framepipe-%016x.tmp", rand.Uint64())}
-}
+// Files returns a writer of a file for each frame.
+func (d *Destination) Files() FrameWriter { return &files{Destination: d} }
 
-// Write stores the bytes of the n-th frame of an input or clip. The file appears
-// whole or not at all, and replaces one from an earlier run.
-func (f *Files) Write(id frame.Identity, n int64, data []byte) error {
-	path, err := f.claim(id, n)
+func (w *files) Write(f shard.Frame) (Place, error) {
+	if f.Input != w.previous.Input || f.Clip != w.previous.Clip {
+		w.count = 0
+	}
+	path, err := w.Template.Path(f.Identity, w.FirstNumber+w.count)
 	if err != nil {
+		return Place{}, err
+	}
+	w.previous, w.count = f.Identity, w.count+1
+	if err := w.claim(path); err != nil {
+		return Place{}, err
+	}
+	// Uploads to one path must keep their order.
+	if storage.IsRemote(path) && !w.Update {
+		return Place{Path: path, Row: -1}, w.upload(path, bytes.Clone(f.Data))
+	}
+	return Place{Path: path, Row: -1}, w.store(context.Background(), path, f.Data)
+}
+
+func (w *files) store(ctx context.Context, path string, data []byte) error {
+	if err := w.put(ctx, path, bytes.NewReader(data)); err != nil {
 		return err
 	}
-	if err := f.write(path, data); err != nil {
-		return cannotWrite(path, err)
+	return w.putSidecars(ctx, path)
+}
+
+// upload returns the failure of an earlier upload, if there was one.
+func (w *files) upload(path string, data []byte) error {
+	if w.uploads == nil {
+		w.uploading, w.giveUp = context.WithCancel(context.Background())
+		w.uploads, w.uploading = errgroup.WithContext(w.uploading)
+		w.uploads.SetLimit(uploadsAtOnce)
+	}
+	ctx := w.uploading
+	if w.uploads.Go(func() error { return w.store(ctx, path, data) }); ctx.Err() != nil {
+		return w.End()
 	}
 	return nil
 }
 
-// Rehearse fails where Write is sure to, and touches no file.
-func (f *Files) Rehearse(id frame.Identity, n int64) error {
-	path, err := f.claim(id, n)
-	if err != nil {
-		return err
+func (w *files) End() error {
+	uploads := w.uploads
+	if w.uploads = nil; uploads == nil {
+		return nil
 	}
-	if err := checkWritable(path); err != nil {
-		return cannotWrite(path, err)
-	}
-	return nil
+	defer w.giveUp()
+	return uploads.Wait()
 }
 
-func (f *Files) claim(id frame.Identity, n int64) (string, error) {
-	path, err := f.template.Path(id, n)
-	if err == nil && f.claims != nil && !f.claims.Claim(path) {
-		err = fmt.Errorf("%s would be written twice in one run; put {name} and {frame} in the location, or {clip} and {n} where frames repeat, or set update to keep only the latest", path)
+func (w *files) Close() {
+	if w.uploads != nil {
+		w.giveUp()
+		_ = w.End()
 	}
-	return path, err
-}
-
-// write does not sync: at thousands of files a second that would set the pace.
-func (f *Files) write(path string, data []byte) error {
-	if folder, _ := filepath.Split(path); folder != f.folder || f.staging == "" {
-		if err := os.MkdirAll(cmp.Or(folder, "."), 0o777); err != nil {
-			return err
-		}
-		f.folder, f.staging = folder, folder+f.temporary
-	}
-	err := os.WriteFile(f.staging, data, 0o666)
-	if err == nil {
-		err = syscall.Rename(f.staging, path)
-	}
-	if err != nil {
-		_ = os.Remove(f.staging)
-	}
-	return err
 }

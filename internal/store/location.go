@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/storage"
 )
 
 // Output says where and how a sink writes.
@@ -20,18 +21,40 @@ type Output struct {
 	Limits Limits
 }
 
-// Check refuses an output whose limits could not be applied safely.
+// Check refuses an output whose settings do not go together.
 func (o Output) Check() error {
 	template, err := ParseTemplate(o.Location)
-	if err != nil || o.Limits.IsZero() {
+	switch {
+	case err != nil:
 		return err
+	case o.Update && template.has(shardField):
+		return errors.New("update is not for numbered shards; remove it")
+	case o.Limits.IsZero():
+		return nil
+	case template.Kind() == KindStdout:
+		return errors.New("max-age and max-bytes delete files, and standard output is none; remove them")
 	}
 	return template.checkDeletable()
 }
 
-// CheckLive also refuses an output that has no room for a second frame.
+// ErrLiveTar says what a live input's shards must be called.
+var ErrLiveTar = errors.New("the shards of a live input need {name} and {shard} in the location, as in {name}-{shard:06}.tar")
+
+// CheckLive also refuses an output that does not suit an input without an end.
 func (o Output) CheckLive() error {
-	if template, err := ParseTemplate(o.Location); err == nil && !o.Update && !template.has(frameField, timeField, countField, utcField) {
+	template, err := ParseTemplate(o.Location)
+	if err != nil {
+		return err
+	}
+	switch kind := template.Kind(); {
+	case kind == KindStdout:
+	case kind == KindArray:
+		return errors.New("an array is written when its input ends, and a live input does not; write shards, such as {name}-{shard:06}.tar, or a file for each frame")
+	case storage.IsRemote(o.Location):
+		return errors.New("live output cannot go to s3://; write to a folder, and copy from there")
+	case kind.IsTar() && !template.has(shardField):
+		return ErrLiveTar
+	case kind == KindFiles && !o.Update && !template.has(frameField, timeField, countField, utcField):
 		return errors.New("every frame of a live input would get the same path; put {utc}, {frame} or {n} in the location, or set update to keep only the latest")
 	}
 	return o.Check()
@@ -40,7 +63,7 @@ func (o Output) CheckLive() error {
 // CanReplace reports whether a later run could get the paths of files that are to be kept.
 func (o Output) CanReplace() bool {
 	template, err := ParseTemplate(o.Location)
-	return err == nil && !o.Update && !template.has(utcField)
+	return err == nil && !o.Update && !template.has(utcField) && template.Kind() != KindStdout
 }
 
 // location is one template's files for one live input. All of its writers share it.
@@ -59,6 +82,7 @@ type location struct {
 	// retention is nil unless the location is in use.
 	retention *retention
 	numbers   numbers
+	nextShard int64
 	// latest is the newest frame that was written, and who wrote it.
 	latest  order
 	notices notices
@@ -88,7 +112,7 @@ func survey(text, name string) (*location, error) {
 		return nil, fmt.Errorf("cannot tell where earlier output ends: %w", err)
 	}
 	l.found = frame.Position{Index: highest[frameField], Clip: highest[clipField], Time: time.Duration(highest[timeField]) * time.Millisecond}
-	l.numbers = newNumbers(l.found, highest[countField], template.has(clipField))
+	l.numbers, l.nextShard = newNumbers(l.found, highest[countField], template.has(clipField)), highest[shardField]
 	return l, nil
 }
 

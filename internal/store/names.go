@@ -1,15 +1,17 @@
 package store
 
 import (
+	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"syscall"
+
+	"github.com/framepipe/framepipe/internal/storage"
 )
 
 // namesFile is in the output folder, once there is something to remember of a camera.
@@ -43,14 +45,15 @@ func CameraKey(url string) string { return fmt.Sprintf("%x", sha256.Sum256([]byt
 
 // ReadNames returns what an output folder remembers, if anything.
 func ReadNames(folder string) (Names, error) {
-	names, path := Names{Version: 1}, filepath.Join(folder, namesFile)
-	text, err := os.ReadFile(path)
+	names, path := Names{Version: 1}, storage.Join(folder, namesFile)
+	file, err := storage.Open(context.Background(), path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return names, nil
 	} else if err != nil {
 		return names, err
 	}
-	if err := json.Unmarshal(text, &names); err != nil {
+	defer func() { _ = file.Close() }()
+	if err := json.NewDecoder(file).Decode(&names); err != nil {
 		return names, fmt.Errorf("%s: %w", path, err)
 	} else if names.Version != 1 {
 		return names, fmt.Errorf("%s has version %d, and this release reads version 1", path, names.Version)
@@ -74,5 +77,5 @@ func Remember(folder string, cameras []NamedCamera, streams ...Stream) error {
 	if err != nil {
 		return err
 	}
-	return NewFiles(nil, nil).write(filepath.Join(folder, namesFile), append(text, '\n'))
+	return storage.Put(context.Background(), storage.Join(folder, namesFile), "", bytes.NewReader(append(text, '\n')))
 }

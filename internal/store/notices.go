@@ -34,10 +34,10 @@ type notices struct {
 	outages, clashes, undeletable allowance
 }
 
-func (n *notices) failed(err error) string {
+func (n *notices) failed(err error, frames int64) string {
 	problem := err.Error()
 	n.problem.Store(&problem)
-	if n.lost++; n.told || !n.outages.take(outagesPerHour) {
+	if n.lost += frames; n.told || !n.outages.take(outagesPerHour) {
 		return ""
 	}
 	if n.told = true; isFull(err) {

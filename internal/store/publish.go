@@ -75,6 +75,25 @@ func (d disk) publishOnce(path string, data []byte, replace bool) error {
 	return err
 }
 
+// createLocked makes a temporary file for a path, which stays locked for as long as it is open.
+func createLocked(path string) (file *os.File, err error) {
+	folder, _ := filepath.Split(path)
+	// Retention may take the empty folder away again, or the file before it is locked.
+	err = fs.ErrNotExist
+	for tries := 0; tries < 3 && errors.Is(err, fs.ErrNotExist); tries++ {
+		if err = os.MkdirAll(cmp.Or(folder, "."), 0o777); err == nil {
+			file, err = os.Create(folder + fmt.Sprintf(liveTemporary, rand.Uint64()))
+		}
+		if err == nil {
+			_ = unix.Flock(int(file.Fd()), unix.LOCK_EX)
+			if _, err = os.Lstat(file.Name()); err != nil {
+				_ = file.Close()
+			}
+		}
+	}
+	return file, err
+}
+
 // moveIfNew renames a file unless the new name is in use. NFS cannot do that in one
 // call, but has hard links. Where there are none either, only a look beforehand is left.
 func (d disk) moveIfNew(from, to string) error {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/store/shard"
 )
 
 func TestTemplate(t *testing.T) {
@@ -55,7 +56,7 @@ func TestClaimsAgreeWithAPlainSet(t *testing.T) {
 		for range random.IntN(6) {
 			path += pieces[random.IntN(len(pieces))]
 		}
-		if isNew := claims.Claim(path); isNew == seen[filepath.Clean(path)] {
+		if has, isNew := claims.Has(path), claims.Claim(path); isNew == seen[filepath.Clean(path)] || has == isNew {
 			t.Fatalf("%q: new is %v", path, isNew)
 		}
 		seen[filepath.Clean(path)] = true
@@ -75,15 +76,16 @@ func TestClaimsOfConsecutiveFramesShareMemory(t *testing.T) {
 func TestFilesReplaceEarlierRunsAndLeaveNoPieces(t *testing.T) {
 	folder := t.TempDir()
 	template, _ := ParseTemplate(Escape(folder) + "/{frame}.bin")
+	files := (&Destination{Template: template, Claim: func(string, bool) error { return nil }}).Files
 	for _, data := range []string{"the first run", "second"} {
-		if err := NewFiles(template, &Claims{}).Write(frame.Identity{}, 0, []byte(data)); err != nil {
+		if _, err := files().Write(shard.Frame{Data: []byte(data)}); err != nil {
 			t.Fatal(err)
 		}
 	}
 	if err := os.Mkdir(filepath.Join(folder, "1.bin"), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	if err := NewFiles(template, &Claims{}).Write(frame.Identity{Index: 1}, 0, nil); err == nil || !strings.Contains(err.Error(), "1.bin: is a directory") {
+	if _, err := files().Write(shard.Frame{Identity: frame.Identity{Index: 1}}); err == nil || !strings.Contains(err.Error(), "1.bin: is a directory") {
 		t.Errorf("writing over a folder: %v", err)
 	}
 	entries, _ := os.ReadDir(folder)

@@ -38,16 +38,17 @@ const (
 	frameField
 	timeField
 	clipField
+	shardField
 	countField
 	utcField
 )
 
 var fields = map[string]field{
-	"name": nameField, "frame": frameField, "time": timeField, "clip": clipField, "n": countField, "utc": utcField,
+	"name": nameField, "frame": frameField, "time": timeField, "clip": clipField, "n": countField, "shard": shardField, "utc": utcField,
 }
 
 // numberFields count up through an input.
-var numberFields = []field{frameField, timeField, clipField, countField}
+var numberFields = []field{frameField, timeField, clipField, shardField, countField}
 
 const maxWidth = 32
 
@@ -94,7 +95,7 @@ func (t *Template) parseField(braced string) error {
 	p := part{field: fields[name]}
 	switch {
 	case p.field == noField:
-		return fmt.Errorf("%s is not a field; use {name}, {frame}, {time}, {clip}, {n} or {utc}", braced)
+		return fmt.Errorf("%s is not a field; use {name}, {frame}, {time}, {clip}, {n}, {shard} or {utc}", braced)
 	case p.field == utcField && formatted:
 		return t.parseUTC(format)
 	case p.field == utcField:
@@ -118,8 +119,9 @@ func (t *Template) Extension() string {
 	return strings.ToLower(filepath.Ext(t.parts[len(t.parts)-1].text))
 }
 
-// Path returns the path of a frame that is the n-th of its input or clip. Time is in
-// seconds, with three decimals. For a frame that is not live, {utc} is the present.
+// Path returns the path of a frame that is the n-th of its input or clip, or is in the
+// n-th shard. Time is in seconds, with three decimals. For a frame that is not live, {utc}
+// is the present.
 func (t *Template) Path(id frame.Identity, n int64) (string, error) {
 	path := make([]byte, 0, 256)
 	for i := range t.parts {
@@ -135,7 +137,7 @@ func (t *Template) Path(id frame.Identity, n int64) (string, error) {
 			path = appendPadded(path, id.Index, p.width)
 		case clipField:
 			path = appendPadded(path, id.Clip, p.width)
-		case countField:
+		case countField, shardField:
 			path = appendPadded(path, n, p.width)
 		case timeField:
 			milliseconds := id.Time.Round(time.Millisecond).Milliseconds()

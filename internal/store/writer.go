@@ -27,8 +27,14 @@ type Writer struct {
 // identity's Time counts. A frame that cannot be written is dropped and counted; that
 // is an error only if the location has never worked, and not for want of room.
 func (w *Writer) Write(id frame.Identity, identified bool, data []byte) (written bool, err error) {
+	w.locked(func() { written, err = w.write(w.number(id, identified), identified, data) })
+	return written, err
+}
+
+// locked does something under the location's lock, and then gives the warnings that are due.
+func (w *Writer) locked(do func()) {
 	w.at.mu.Lock()
-	written, err = w.write(w.number(id, identified), identified, data)
+	do()
 	if r := w.at.retention; r != nil {
 		w.say(w.at.notices.retentionFailed(r.trouble))
 		r.trouble = nil
@@ -38,7 +44,6 @@ func (w *Writer) Write(id frame.Identity, identified bool, data []byte) (written
 		w.warn(text)
 	}
 	w.unsaid = nil
-	return written, err
 }
 
 func (w *Writer) say(text string) {
@@ -92,14 +97,27 @@ func (w *Writer) write(id frame.Identity, identified bool, data []byte) (bool, e
 		w.tally.next = n + 1
 		w.series.unwritten.Add(1)
 		w.say(l.notices.taken(path))
-	case l.underWay || isFull(err):
-		w.series.unwritten.Add(1)
-		w.say(l.notices.failed(cannotWrite(path, err)))
 	default:
-		return false, cannotWrite(path, err)
+		return false, w.drop(path, 1, err)
 	}
 	l.underWay = true
 	return err == nil, nil
+}
+
+// drop counts frames that could not be written, unless that is an error. It needs the location's lock.
+func (w *Writer) drop(path string, frames int64, cause error) error {
+	if !w.at.underWay && !isFull(cause) {
+		return cannotWrite(path, cause)
+	}
+	w.at.underWay = true
+	w.series.unwritten.Add(frames)
+	w.say(w.at.notices.failed(cannotWrite(path, cause), frames))
+	return nil
+}
+
+func (w *Writer) dropped(path string, frames int64, cause error) (err error) {
+	w.locked(func() { err = w.drop(path, frames, cause) })
+	return err
 }
 
 // Close lets the series forget the location, once it is no longer kept.

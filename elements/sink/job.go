@@ -1,0 +1,115 @@
+package sink
+
+import (
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-gst/go-gst/gst"
+
+	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/store"
+	"github.com/framepipe/framepipe/internal/store/shard"
+)
+
+// Run is what the sinks of one run share. The zero value is ready for use.
+type Run struct {
+	Frames, Bytes atomic.Int64
+	// Stdout is as a Job's, for sinks that have none.
+	Stdout io.Writer
+
+	claims store.Claims
+}
+
+// Join makes a framesink part of a run; by itself, each start is a run.
+func (r *Run) Join(element *gst.Element) { Class.Update(element, func(s *settings) { s.run = r }) }
+
+func (r *Run) add(frames, bytes int64) {
+	r.Frames.Add(frames)
+	r.Bytes.Add(bytes)
+}
+
+func (r *Run) claim(path string, shared bool) error {
+	if !shared && !r.claims.Claim(path) {
+		return store.WrittenTwice(path)
+	}
+	return nil
+}
+
+// Job is what the runner gives the framesinks of one input that is not live. Its functions
+// may be called from several goroutines at once, and any may be nil. A rehearsal calls none.
+type Job struct {
+	// Claim is asked before any file is begun, in place of the run's claims. Shared says
+	// that update is set. Its error is the sink's.
+	Claim func(path string, shared bool) error
+	// Wrote hears of each frame, in order within a sink. The frame is safe only once
+	// the stream has ended without an error.
+	Wrote func(Entry)
+	// Spooled is called at the end of a pooled tar that got any frame, and takes the file over.
+	Spooled func(Spool)
+	// Failed hears of a failure to write, which wraps its cause, before the sink fails with it.
+	Failed func(error)
+	// Mark goes to storage.Create. Scratch is an existing local folder for spools.
+	Mark, Scratch string
+	// Labels are the input's row in a table.
+	Labels []shard.Label
+	// Stdout takes the place of standard output. One Write is one whole frame, and any
+	// error, a closed pipe too, is a failure to write.
+	Stdout io.Writer
+}
+
+// Join gives a framesink the job.
+func (j *Job) Join(element *gst.Element) { Class.Update(element, func(s *settings) { s.job = j }) }
+
+// Entry says where a frame went.
+type Entry struct {
+	// Sink is the element's name.
+	Sink          string
+	Frame         int64
+	Time          time.Duration
+	Clip          int64
+	Clipped       bool
+	Width, Height int
+	Bytes         int64
+	// Path is as it was written, "-" for standard output, and empty for a pooled tar.
+	Path string
+	// Row is the index along an array's first axis, or -1.
+	Row    int64
+	Member string
+	// Sample counts the samples of the frame's spool or tar, from 0.
+	Sample int
+}
+
+// Spool is one input's part of a pooled tar.
+type Spool struct {
+	Sink, Location string
+	ShardSize      int64
+	// File, in the job's Scratch, holds the samples as tar members, with no trailer.
+	File string
+	// Ends has the offset after each sample.
+	Ends []int64
+}
+
+// Kind is what a framesink writes.
+type Kind = store.Kind
+
+// The kinds.
+const (
+	Files     = store.KindFiles
+	Array     = store.KindArray
+	OwnTar    = store.KindOwnTar
+	PooledTar = store.KindPooledTar
+	Stdout    = store.KindStdout
+)
+
+// KindOf tells what a stage writes.
+func KindOf(values []property.Value) Kind { return table.Apply(values).kind() }
+
+// Columns returns the columns that a stage's sidecars read.
+func Columns(values []property.Value) (columns []string) {
+	sidecars, _ := shard.ParseSidecars(table.Apply(values).sidecars)
+	for _, sidecar := range sidecars {
+		columns = append(columns, sidecar.Column)
+	}
+	return columns
+}

@@ -1,0 +1,77 @@
+package sink
+
+import (
+	"github.com/framepipe/framepipe/internal/store"
+	"github.com/framepipe/framepipe/internal/store/shard"
+)
+
+// liveOutput is where a sink's live frames go. The zero value is not open.
+type liveOutput struct {
+	writer *store.Writer
+	// shards stands in front of the writer for a tar.
+	shards *store.Shards
+	// own is set unless the sink has joined a series. It is for the input called name.
+	own  *store.Series
+	name string
+}
+
+func (l *liveOutput) end() error {
+	if l.shards == nil {
+		return nil
+	}
+	return l.shards.End()
+}
+
+func (s *sink) joinSeries() error {
+	if s.kind == PooledTar {
+		return store.ErrLiveTar
+	} else if err := s.checkLive(); err != nil || s.rehearsal || s.kind == Stdout {
+		return err
+	}
+	return s.openLive(s.series.files)
+}
+
+func (s *sink) openLive(series *store.Series) (err error) {
+	if s.live.writer, err = series.Open(s.output(), s.element.Warn); err == nil && s.kind.IsTar() {
+		s.live.shards = s.live.writer.Shards(shard.Recipe{Unit: s.unit}, s.shardBytes(), s.run.add)
+	}
+	return err
+}
+
+func (s *sink) storeLive(f shard.Frame, identified bool) error {
+	if s.rehearsal {
+		return s.checkLive()
+	}
+	if s.series == nil && (s.live.writer == nil || f.Name != s.live.name) {
+		if err := s.checkLive(); err != nil {
+			return err
+		}
+		s.closeLive()
+		s.live = liveOutput{own: store.NewSeries(f.Name), name: f.Name}
+		if err := s.openLive(s.live.own); err != nil {
+			return err
+		}
+	}
+	if s.live.shards != nil {
+		return s.live.shards.Write(f)
+	}
+	written, err := s.live.writer.Write(f.Identity, identified, f.Data)
+	if written {
+		s.run.add(1, int64(len(f.Data)))
+	}
+	return err
+}
+
+// closeLive also ends the retention of a series of the sink's own.
+func (s *sink) closeLive() {
+	if err := s.live.end(); err != nil {
+		s.element.Warn(err.Error())
+	}
+	if s.live.writer != nil {
+		s.live.writer.Close()
+	}
+	if s.live.own != nil {
+		s.live.own.Close()
+	}
+	s.live = liveOutput{}
+}
