@@ -1,0 +1,23 @@
+package inputs
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+)
+
+// ShardOf returns which of count shards has a name: the first eight bytes of its SHA-256,
+// big-endian, modulo count. Users rely on it, so it never changes.
+func ShardOf(name string, count int) int { return int(hash64([]byte(name)) % uint64(count)) }
+
+// HashLabels stands for a Row's LabelsJSON. It is 0 for no labels.
+func HashLabels(json []byte) uint64 {
+	if len(json) == 0 {
+		return 0
+	}
+	return hash64(json)
+}
+
+func hash64(data []byte) uint64 {
+	hash := sha256.Sum256(data)
+	return binary.BigEndian.Uint64(hash[:])
+}

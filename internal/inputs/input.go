@@ -1,0 +1,109 @@
+// Package inputs finds the inputs behind files, folders, globs, URLs, lists and tables, and names them.
+package inputs
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"path"
+	"strings"
+
+	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/inputs/table"
+	"github.com/framepipe/framepipe/internal/storage"
+)
+
+type (
+	// Row is an input's line of a table.
+	Row = table.Row
+	// Label is a cell of a Row that goes into the records.
+	Label = table.Label
+)
+
+// Input is a file or a URL, or with Err set, a path that gave none. There may be millions,
+// so it is small and its strings share their memory.
+type Input struct {
+	// Location is what nvdecsrc opens. It may hold secrets.
+	Location string
+	// Name is set by Name, unless Err is.
+	Name string
+	// Row is nil unless the input is from a table.
+	Row *Row
+	Err error
+
+	key string
+	// found is nil unless Find has looked at the file.
+	found *storage.Info
+	// list is nil unless the input is from a list or a table.
+	list *list
+	// below is the length of the end of Location that is below a scanned folder, if any.
+	below int32
+	// besideList is set for a path that a list gave as relative.
+	besideList bool
+}
+
+// Source is the location as it may be shown.
+func (in *Input) Source() string { return address.Redact(in.Location) }
+
+// Key is the same for the same source, however it was listed: an absolute path, or a URL
+// without its login and signature. It may hold secrets. Several inputs may have one key.
+func (in *Input) Key() string { return in.key }
+
+// Recorded returns what the records say of the source. Only a URL that may hold secrets has a key.
+func (in *Input) Recorded() (source, key string) {
+	if !in.isServed() {
+		return in.key, ""
+	}
+	return in.Source(), in.identity()
+}
+
+// identity is the Recorded key, or else the source.
+func (in *Input) identity() string {
+	if !in.isServed() {
+		return in.key
+	}
+	hash := sha256.Sum256([]byte(in.key))
+	return hex.EncodeToString(hash[:])
+}
+
+// isServed holds for a URL other than s3://, which may be a file or a camera.
+func (in *Input) isServed() bool {
+	scheme := address.Scheme(in.Location)
+	return scheme != "" && scheme != "s3"
+}
+
+// Size is the file's size as Find saw it, or else 0.
+func (in *Input) Size() int64 {
+	if in.found == nil {
+		return 0
+	}
+	return in.found.Size
+}
+
+// Listed reports whether the input is from a list or a table.
+func (in *Input) Listed() bool { return in.list != nil }
+
+// Renamed reports whether the input's name is other than its plain stem.
+func (in *Input) Renamed() bool {
+	stem, _ := in.plainNames()
+	return in.Name != stem
+}
+
+// plainNames are what a name is made of, without the extension and with it.
+func (in *Input) plainNames() (stem, whole string) {
+	switch {
+	case in.below > 0: // an object's key may have doubled slashes
+		whole = path.Clean(strings.TrimLeft(in.Location[len(in.Location)-int(in.below):], "/"))
+	case address.IsURL(in.Location):
+		var isHost bool
+		if whole, isHost = address.LastSegment(in.Location); isHost {
+			return whole, whole
+		}
+	default:
+		whole = path.Base(in.Location)
+	}
+	folder, base := path.Split(whole)
+	if base = strings.TrimSuffix(base, path.Ext(base)); strings.Trim(base, ".") == "" {
+		return whole, whole
+	}
+	return whole[:len(folder)+len(base)], whole
+}

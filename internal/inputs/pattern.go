@@ -1,0 +1,121 @@
+package inputs
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// A scan goes by extension. A file that is named is tried whatever it has.
+var (
+	videoExtensions = strings.Fields(`.3g2 .3gp .264 .265 .asf .av1 .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf
+		.m1v .m2t .m2ts .m2v .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mts .mxf .nut .obu .ogv .ps .qt .rm .rmvb .ts
+		.vob .webm .wmv .y4m`)
+	stillExtensions = []string{".bmp", ".jpeg", ".jpg", ".png"}
+)
+
+func isVideo(name string) bool {
+	return slices.Contains(videoExtensions, strings.ToLower(path.Ext(name)))
+}
+
+func isStill(name string) bool {
+	return slices.Contains(stillExtensions, strings.ToLower(path.Ext(name)))
+}
+
+func hasWildcards(text string) bool { return strings.ContainsAny(text, "*?[{") }
+
+// pattern chooses among the files below a folder, by their paths from there. Without
+// segments it is a plain scan.
+type pattern struct {
+	segments []string
+	text     string
+	// inOutput is set when the folder is the output itself, whose pictures are earlier output.
+	inOutput bool
+}
+
+// splitGlob returns a glob's fixed part. A segment with wildcards belongs to that if
+// isFolder says that there is one of that very name.
+func splitGlob(glob string, isFolder func(string) bool) (folder string, p pattern, err error) {
+	if strings.HasSuffix(glob, "/") {
+		glob += "*"
+	}
+	rest := glob
+	for {
+		segment, after, more := strings.Cut(rest, "/")
+		if !more || hasWildcards(segment) && !isFolder(glob[:len(glob)-len(after)]) {
+			break
+		}
+		rest = after
+	}
+	if p.text = path.Clean(rest); !doublestar.ValidatePattern(p.text) {
+		err = errors.New("no such file or directory, and as a pattern it has an unclosed [ or {")
+	}
+	p.segments = strings.Split(p.text, "/")
+	return glob[:len(glob)-len(rest)], p, err
+}
+
+func (p pattern) isGlob() bool { return p.segments != nil }
+
+// hides holds for a hidden file or folder that no segment of the glob asks for.
+func (p pattern) hides(name string) bool {
+	return strings.HasPrefix(name, ".") && !slices.ContainsFunc(p.segments, func(segment string) bool {
+		return strings.HasPrefix(segment, ".") && doublestar.MatchUnvalidated(segment, name)
+	})
+}
+
+// mayLeadToMatch spares a glob the folders in which it can find nothing.
+func (p pattern) mayLeadToMatch(folder string) bool {
+	// Braces with a slash in them leave segments that are no patterns.
+	if slices.ContainsFunc(p.segments, func(segment string) bool { return !doublestar.ValidatePattern(segment) }) {
+		return true
+	}
+	for i, name := range strings.Split(folder, "/") {
+		if i == len(p.segments) || strings.Contains(p.segments[i], "**") {
+			return true
+		} else if !doublestar.MatchUnvalidated(p.segments[i], name) {
+			return false
+		}
+	}
+	return true
+}
+
+type verdict int
+
+const (
+	unmatched verdict = iota
+	wrongExtension
+	wanted
+)
+
+// judge takes a file by its extension, unless the glob spells the end of its name. A folder
+// that a glob matches is scanned.
+func (p pattern) judge(file string) verdict {
+	named := false
+	if p.isGlob() {
+		matched := file
+		for !doublestar.MatchUnvalidated(p.text, matched) {
+			if matched = path.Dir(matched); matched == "." || matched == "/" {
+				return unmatched
+			}
+		}
+		named = matched == file && !strings.HasSuffix(p.text, "*")
+	}
+	if still := isStill(file); still && !p.inOutput || !still && (named || isVideo(file)) {
+		return wanted
+	}
+	return wrongExtension
+}
+
+// emptiness says why a scan gave nothing.
+func (p pattern) emptiness() error {
+	switch {
+	case !p.isGlob():
+		return errors.New("the folder holds no video files")
+	case p.inOutput:
+		return errors.New("no video file matches the pattern, and pictures in the output folder count as earlier output")
+	}
+	return errors.New("no video file matches the pattern")
+}

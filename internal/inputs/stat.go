@@ -1,0 +1,88 @@
+package inputs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/storage"
+)
+
+const headTimeout = 5 * time.Second
+
+// Stat returns what Find saw of the file, or else asks each time. It is zero for a URL
+// whose server does not tell. An error is a bare cause, without the path.
+func (in *Input) Stat(ctx context.Context) (storage.Info, error) {
+	if in.Err != nil {
+		return storage.Info{}, in.Err
+	} else if in.found != nil {
+		return *in.found, nil
+	}
+	switch address.Scheme(in.Location) {
+	case "":
+		info, err := os.Stat(in.Location)
+		if err != nil {
+			return storage.Info{}, in.explain(cause(err))
+		} else if info.IsDir() {
+			return storage.Info{}, fmt.Errorf("%w; a list or a table names files", syscall.EISDIR)
+		}
+		return *infoOf(info), nil
+	case "s3":
+		info, err := storage.Stat(ctx, in.Location)
+		return info, in.explain(cause(err))
+	case "http", "https":
+		return head(ctx, in.Location), nil
+	}
+	return storage.Info{}, nil
+}
+
+func infoOf(info fs.FileInfo) *storage.Info {
+	return &storage.Info{Size: info.Size(), Modified: info.ModTime()}
+}
+
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+// explain tells of a list that was written for the working directory.
+func (in *Input) explain(err error) error {
+	if !in.besideList || !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	written, _ := filepath.Rel(in.list.folder, in.Location)
+	if _, statErr := os.Stat(written); statErr != nil {
+		return err
+	}
+	return fmt.Errorf("%w; relative paths in %s start at its folder, and not at the working directory, which has %s", err, in.list.file, written)
+}
+
+func head(ctx context.Context, url string) storage.Info {
+	ctx, cancel := context.WithTimeout(ctx, headTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodHead, url, nil)
+	if err != nil {
+		return storage.Info{}
+	}
+	// A camera may answer as it does a GET, with a stream that has no end.
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return storage.Info{}
+	}
+	_ = response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return storage.Info{}
+	}
+	modified, _ := http.ParseTime(response.Header.Get("Last-Modified"))
+	return storage.Info{Size: max(response.ContentLength, 0), Modified: modified}
+}

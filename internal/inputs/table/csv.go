@@ -1,0 +1,168 @@
+package table
+
+import (
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const separators = ",;\t|"
+
+// separatorLine is how a file tells Excel its separator.
+var separatorLine = regexp.MustCompile(`(?i)^"?sep=([^"])"?[,;\t]*$`)
+
+// CSV reads a table whose first row names the columns, and which must have the required
+// ones. The file's name goes into errors.
+func CSV(file string, from io.Reader, required []string) ([]*Row, error) {
+	l := newLines(file, from)
+	separator, found := findHeader(l)
+	if !found {
+		return nil, l.err
+	}
+	t := &csvTable{lines: l, reader: newCSVReader(l, separator), skipped: l.number - 1}
+	if err := t.readHeader(); err != nil {
+		return nil, err
+	}
+	if err := t.header.require(required); err != nil {
+		return nil, err
+	}
+	var rows []*Row
+	for {
+		row, err := t.readRow()
+		if errors.Is(err, io.EOF) {
+			return rows, nil
+		} else if err != nil {
+			return nil, err
+		} else if row != nil {
+			rows = append(rows, row)
+		}
+	}
+}
+
+func newCSVReader(from io.Reader, separator rune) *csv.Reader {
+	reader := csv.NewReader(from)
+	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
+	reader.TrimLeadingSpace = separator != '\t'
+	return reader
+}
+
+// findHeader holds the header's line for reading.
+func findHeader(l *lines) (separator rune, found bool) {
+	for l.next() {
+		line := l.scanner.Text()
+		if declared := separatorLine.FindStringSubmatch(line); declared != nil {
+			separator = []rune(declared[1])[0]
+		} else if strings.Trim(line, separators+` "`) != "" {
+			l.hold()
+			return cmp.Or(separator, separatorOf(line)), true
+		}
+	}
+	return 0, false
+}
+
+// separatorOf prefers a separator that gives a path column, and then the most columns.
+func separatorOf(headerLine string) (best rune) {
+	most := -1
+	for _, separator := range separators {
+		reader := newCSVReader(strings.NewReader(headerLine), separator)
+		reader.LazyQuotes = true
+		names, _ := reader.Read()
+		score := len(names)
+		if slices.ContainsFunc(names, namesPaths) {
+			score += len(headerLine)
+		}
+		if score > most {
+			best, most = separator, score
+		}
+	}
+	return best
+}
+
+type csvTable struct {
+	*lines
+	reader *csv.Reader
+	// skipped counts the lines before the reader's first.
+	skipped int
+	header  *header
+	// named says which of the file's columns have a name.
+	named []bool
+	cells []string
+}
+
+func (t *csvTable) read() (record []string, line int, err error) {
+	record, err = t.reader.Read()
+	if t.err != nil {
+		return nil, 0, t.err
+	} else if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
+		return nil, 0, t.problem(t.skipped+malformed.StartLine, `a quote in this row is not closed, or is inside a cell; put such a cell in quotes and double its own, as in "a 5"" disk"`)
+	} else if err != nil {
+		return nil, 0, err
+	}
+	for i := range record {
+		record[i] = strings.TrimSpace(record[i])
+	}
+	line, _ = t.reader.FieldPos(0)
+	return record, t.skipped + line, nil
+}
+
+func (t *csvTable) readHeader() error {
+	record, line, err := t.read()
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, name := range record {
+		if t.named = append(t.named, name != ""); name != "" {
+			names = append(names, name)
+		}
+	}
+	if t.header, err = newHeader(t.lines, line, names); err != nil {
+		return err
+	}
+	for i, name := range names {
+		// Where the comma is the decimal mark, spreadsheets part cells by semicolons.
+		t.header.columns[i] = column{name: fold(name), decimalCommas: t.reader.Comma == ';' && i != t.header.name}
+	}
+	return nil
+}
+
+// readRow returns no row for a blank one. Spreadsheets may leave out empty cells at a row's end.
+func (t *csvTable) readRow() (*Row, error) {
+	record, line, err := t.read()
+	if err != nil {
+		return nil, err
+	}
+	cells, blank := t.cells[:0], true
+	for i, cell := range record {
+		if i < len(t.named) && t.named[i] {
+			cells, blank = append(cells, cell), blank && cell == ""
+		} else if cell != "" && i > 0 { // pandas and R number the rows in a first column without a name
+			return nil, t.problem(line, "cell %d is in no named column; name the column, or put quotes around a cell that has %q in it", i+1, t.reader.Comma)
+		}
+	}
+	if blank {
+		return nil, nil
+	}
+	for len(cells) < len(t.header.columns) {
+		cells = append(cells, "")
+	}
+	if cells[t.header.path] == "" {
+		return nil, t.problem(line, "the row's %s is empty; fill it in, or remove the row", quoted(t.header.columns[t.header.path].name))
+	}
+	for i, cell := range cells {
+		c := &t.header.columns[i]
+		c.decimalCommas = c.decimalCommas && isCommaNumber(cell)
+	}
+	t.cells = cells
+	return newRow(t.header, line, cells), nil
+}
+
+// isCommaNumber holds for 12, -1,5, 1:30,5 and an empty cell.
+func isCommaNumber(cell string) bool {
+	whole, fraction, _ := strings.Cut(strings.TrimPrefix(cell, "-"), ",")
+	return strings.Trim(whole, "0123456789:") == "" && strings.Trim(fraction, "0123456789") == ""
+}

@@ -1,0 +1,110 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/framepipe/framepipe/internal/address"
+)
+
+const (
+	pathColumn = "path"
+	nameColumn = "name"
+)
+
+var (
+	pathAliases = strings.Fields("source file filename filepath video videopath url location input")
+	withoutGaps = strings.NewReplacer(" ", "", "_", "", "-", "")
+)
+
+// header is what rows with the same columns share.
+type header struct {
+	file string
+	line int
+	// columns are in the file's order, and index finds them by their folded names.
+	columns    []column
+	index      map[string]int
+	path, name int
+	isJSON     bool
+}
+
+type column struct {
+	name string
+	// decimalCommas is set while every cell so far was a number such as 1,5.
+	decimalCommas bool
+}
+
+func fold(name string) string { return strings.ToLower(strings.Join(strings.Fields(name), " ")) }
+
+func isPathAlias(name string) bool {
+	return slices.Contains(pathAliases, withoutGaps.Replace(fold(name)))
+}
+
+func namesPaths(name string) bool { return fold(name) == pathColumn || isPathAlias(name) }
+
+func newHeader(l *lines, line int, names []string) (*header, error) {
+	h := &header{file: l.file, line: line, index: map[string]int{}, name: -1}
+	var aliases []string
+	for i, name := range names {
+		if _, repeated := h.index[fold(name)]; repeated {
+			return nil, l.problem(line, "there are two columns called %s; rename one", quoted(name))
+		}
+		h.columns, h.index[fold(name)] = append(h.columns, column{name: name}), i
+		if isPathAlias(name) {
+			aliases, h.path = append(aliases, name), i
+		}
+	}
+	if i, found := h.index[nameColumn]; found {
+		h.name = i
+	}
+	switch i, found := h.index[pathColumn]; {
+	case found:
+		h.path = i
+	case len(aliases) == 0:
+		return nil, l.problem(line, `no column is called "path": this line has %s. A table's first row names its columns; a plain list ends in .txt`, quoted(names...))
+	case len(aliases) > 1:
+		return nil, l.problem(line, `any of the columns %s could hold the paths; call the right one "path"`, quoted(aliases...))
+	}
+	return h, nil
+}
+
+// require names the first of the columns that is missing, and the one most like it.
+func (h *header) require(wanted []string) error {
+	for _, name := range wanted {
+		if _, found := h.find(name); found {
+			continue
+		}
+		names := make([]string, len(h.columns))
+		for i, c := range h.columns {
+			names[i] = c.name
+		}
+		distance := func(other string) int { return levenshtein.ComputeDistance(fold(name), fold(other)) }
+		nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
+		return fmt.Errorf("%s:%d: the config needs the column %q, which is missing; the nearest is %s, of %s", h.file, h.line, name, quoted(nearest), quoted(names...))
+	}
+	return nil
+}
+
+func (h *header) find(name string) (int, bool) {
+	i, found := h.index[name]
+	if !found {
+		i, found = h.index[fold(name)]
+	}
+	return i, found
+}
+
+// quoted lists cells for a message. A line that was taken for the header may be anything.
+func quoted(cells ...string) string {
+	const most = 12
+	var shown []string
+	for _, cell := range cells[:min(len(cells), most)] {
+		shown = append(shown, fmt.Sprintf("%.60q", address.RedactValue(cell)))
+	}
+	if len(cells) > most {
+		shown = append(shown, "...")
+	}
+	return strings.Join(shown, ", ")
+}

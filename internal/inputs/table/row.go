@@ -1,0 +1,184 @@
+// Package table reads lists, and CSV and JSON Lines tables, as people and spreadsheets save them.
+package table
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/framepipe/framepipe/internal/address"
+)
+
+// Row is a line of a table. It is safe for concurrent use.
+type Row struct {
+	header *header
+	// cells are in one string, since there may be millions of rows: the path's text, and
+	// then the other columns, each after a NUL. Those of JSON Lines are compact JSON.
+	cells string
+	line  int
+}
+
+// Label is a cell that goes into the records.
+type Label struct {
+	Name, Text string
+	// JSON has no passwords or signatures, unlike Text.
+	JSON json.RawMessage
+}
+
+const cellSeparator = "\x00"
+
+func newRow(h *header, line int, cells []string) *Row {
+	path := cells[h.path]
+	copy(cells[1:], cells[:h.path])
+	cells[0] = path
+	return &Row{header: h, cells: strings.Join(cells, cellSeparator), line: line}
+}
+
+// Path returns the cell of the path column.
+func (r *Row) Path() string {
+	path, _, _ := strings.Cut(r.cells, cellSeparator)
+	return path
+}
+
+// Share returns an equal string to one that ends in the row's Path, and has the two share
+// their memory. It is for whoever reads the table, before the row is used.
+func (r *Row) Share(location string) string {
+	prefix, found := strings.CutSuffix(location, r.Path())
+	if !found {
+		return location
+	}
+	both := prefix + r.cells
+	r.cells = both[len(prefix):]
+	return both[:len(location)]
+}
+
+// Name returns the cell of the name column, if there is one.
+func (r *Row) Name() string {
+	if r.header.name < 0 {
+		return ""
+	}
+	return r.text(r.header.name)
+}
+
+// Place is file:line.
+func (r *Row) Place() string { return fmt.Sprintf("%s:%d", r.header.file, r.line) }
+
+// Get returns a cell by its column's name, in any letter case. JSON's null is empty, and
+// its other values that are not strings come as they are written.
+func (r *Row) Get(column string) (text string, found bool) {
+	if r == nil {
+		return "", false
+	}
+	i, found := r.header.find(column)
+	if !found {
+		return "", false
+	}
+	return r.text(i), true
+}
+
+func (r *Row) cell(column int) string {
+	if column < r.header.path {
+		column++
+	}
+	rest := r.cells
+	for range column {
+		_, rest, _ = strings.Cut(rest, cellSeparator)
+	}
+	cell, _, _ := strings.Cut(rest, cellSeparator)
+	return cell
+}
+
+func (r *Row) text(column int) string {
+	if column == r.header.path {
+		return r.Path()
+	}
+	return r.header.text(column, r.cell(column))
+}
+
+func (h *header) text(column int, cell string) string {
+	switch {
+	case h.isJSON:
+		return textOfJSON(cell)
+	case h.columns[column].decimalCommas:
+		return strings.Replace(cell, ",", ".", 1)
+	}
+	return cell
+}
+
+// Labels returns every column but those of the path and the name, in order.
+func (r *Row) Labels() (labels []Label) {
+	if r == nil {
+		return nil
+	}
+	h, rest := r.header, r.cells[len(r.Path()):]
+	for i, c := range h.columns {
+		if i == h.path {
+			continue
+		}
+		cell, _, _ := strings.Cut(rest[len(cellSeparator):], cellSeparator)
+		if rest = rest[len(cellSeparator)+len(cell):]; i == h.name {
+			continue
+		}
+		label := Label{Name: c.name, Text: h.text(i, cell)}
+		if h.isJSON {
+			label.JSON = redactJSON(cell)
+		} else {
+			label.JSON = appendString(nil, address.RedactSigned(label.Text))
+		}
+		labels = append(labels, label)
+	}
+	return labels
+}
+
+// LabelsJSON returns the labels as one compact object, or nil if there are none.
+func (r *Row) LabelsJSON() []byte {
+	labels := r.Labels()
+	if labels == nil {
+		return nil
+	}
+	object := append(make([]byte, 0, 2*len(r.cells)), '{')
+	for _, label := range labels {
+		object = append(appendString(object, label.Name), ':')
+		object = append(append(object, label.JSON...), ',')
+	}
+	object[len(object)-1] = '}'
+	return object
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// redactJSON reads each string of a value first, as writers escape slashes and ampersands.
+func redactJSON(value string) json.RawMessage {
+	if !strings.Contains(value, `\`) && !strings.Contains(value, "://") {
+		return []byte(value)
+	}
+	return jsonString.ReplaceAllFunc([]byte(value), func(found []byte) []byte {
+		return appendString(nil, address.RedactSigned(textOfJSON(string(found))))
+	})
+}
+
+func appendString(to []byte, text string) []byte {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+		return append(append(append(to, '"'), text...), '"')
+	}
+	buffer := bytes.NewBuffer(to)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text)
+	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+}
+
+func textOfJSON(value string) (text string) {
+	switch {
+	case value == "null":
+	case value[0] != '"':
+		text = value
+	case !strings.Contains(value, `\`):
+		text = value[1 : len(value)-1]
+	default:
+		_ = json.Unmarshal([]byte(value), &text)
+	}
+	return text
+}
