@@ -10,11 +10,14 @@ import (
 
 // Changes returns a line for each difference in meaning, without secrets. It returns
 // none exactly when pipelines of the same names have equal inputs and the SameStages, and
-// the output folder, where both use it, is the same.
+// manifest and the output folder, where both use it, are the same.
 func Changes(before, after *Config) []string {
 	var lines []string
 	if before.Output != after.Output && before.Output != "" && after.Output != "" {
 		lines = append(lines, printable(OutputVariable+": "+quote(address.Redact(before.Output))+" -> "+quote(address.Redact(after.Output))))
+	}
+	if before.NoManifest != after.NoManifest {
+		lines = append(lines, fmt.Sprintf("%s: %t -> %t", ManifestKey.Name, !before.NoManifest, !after.NoManifest))
 	}
 	for _, p := range before.Pipelines {
 		if after.pipeline(p.Name) == nil {
@@ -157,7 +160,7 @@ func (s Stage) show(name string) string {
 		return "(not set)"
 	}
 	spec, _ := s.Element.Property(name)
-	return quote(spec.Redact(s.Value(name)))
+	return quote(spec.Redact(s.written(name)))
 }
 
 func (d *diff) branches(tee string, before, after [][]Stage) {

@@ -13,15 +13,17 @@ import (
 
 // Config is a checked config.
 type Config struct {
-	// Output is the folder that ${output} names, if the config uses it.
-	Output    string
-	Pipelines []Pipeline
+	// Output is the folder or s3:// URL that ${output} names, if the config uses it.
+	Output string
+	// NoManifest is set by "manifest: false".
+	NoManifest bool
+	Pipelines  []Pipeline
 }
 
 // Pipeline is a chain of stages that each input goes through.
 type Pipeline struct {
 	Name string
-	// Inputs are URLs, and files and folders relative to the working directory.
+	// Inputs are URLs, and files, folders, globs and @lists relative to the working directory.
 	Inputs []string
 	Stages []Stage
 	// Place is file:line:column.
@@ -58,7 +60,7 @@ type Stage struct {
 	// Name is unique within the pipeline, and by default the element's.
 	Name    string
 	Element property.Element
-	// Values are applied in order, so a later one wins.
+	// Values are applied in order, so a later one wins. Of those that read ${row.x}, WithRow sets the real ones.
 	Values []property.Value
 	// Branches are set for a tee, which ends its list.
 	Branches [][]Stage
@@ -66,6 +68,7 @@ type Stage struct {
 	Place string
 
 	named bool
+	fills []fill
 	// unknown marks a stage whose element was not found, and faulty one that lacks a
 	// value that was refused. Neither leaves the loader.
 	unknown, faulty bool
@@ -87,7 +90,7 @@ func (s Stage) Shown() []property.Value {
 	var shown []property.Value
 	for _, name := range s.setNames() {
 		spec, _ := s.Element.Property(name)
-		shown = append(shown, property.Value{Name: name, Text: spec.Redact(s.Value(name))})
+		shown = append(shown, property.Value{Name: name, Text: spec.Redact(s.written(name))})
 	}
 	return shown
 }
@@ -96,6 +99,11 @@ func (s Stage) setNames() (names []string) {
 	for _, value := range s.Values {
 		if !slices.Contains(names, value.Name) {
 			names = append(names, value.Name)
+		}
+	}
+	for _, f := range s.fills {
+		if !slices.Contains(names, f.spec.Name) {
+			names = append(names, f.spec.Name)
 		}
 	}
 	return names
@@ -134,7 +142,11 @@ func Parse(path string, text []byte, catalog []property.Element, overrides Overr
 	config := l.config(root, overrides)
 	l.override(config, overrides)
 	for i := range config.Pipelines {
-		l.checkPipeline(&config.Pipelines[i])
+		p := &config.Pipelines[i]
+		l.checkPipeline(p.awaitingRows())
+		if columns := p.Columns(); columns != nil && p.startsWithStockSource() {
+			l.report(p.Place, fmt.Errorf("%s reads a table of inputs, which only a pipeline that starts with nvdecsrc has", columnReference(columns[0])))
+		}
 	}
 	if err := l.err(); err != nil {
 		return nil, err

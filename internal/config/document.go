@@ -28,7 +28,7 @@ func Read(path string) ([]byte, error) {
 // parseYAML returns the root of the one document, which is within the limits.
 func parseYAML(path string, text []byte) (root *yaml.Node, err error) {
 	if len(text) > MaxFileSize {
-		return nil, fmt.Errorf("%s: a config may be at most %d MB; name a folder in place of a long list of inputs", path, MaxFileSize>>20)
+		return nil, fmt.Errorf("%s: a config may be at most %d MB; name a folder or an @list.txt in place of a long list of inputs", path, MaxFileSize>>20)
 	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
@@ -80,6 +80,10 @@ func explainSyntax(err error, text []byte) (line int, problem string) {
 		problem += "; the file has no-break spaces, as text from a web page may: type plain ones"
 	case bytes.Contains(text, []byte("\n\t")):
 		problem += "; indent with spaces, not tabs"
+	case strings.Contains(problem, "cannot start any token") && bytes.Contains(text, []byte("@")):
+		problem += `; put text that starts with @ in quotes, as in "@clips.csv"`
+	case strings.Contains(problem, "expected alphabetic or numeric") && bytes.Contains(text, []byte("*")):
+		problem += `; put a glob that starts with * in quotes, as in "*.mp4"`
 	case strings.Contains(problem, "expected ','"):
 		problem += "; close the bracket, and inside brackets put quotes around text with any of , ? { } [ ]"
 	}

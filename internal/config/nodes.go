@@ -122,8 +122,18 @@ func (l *loader) scalar(node *yaml.Node, what string) (string, bool) {
 	return node.Value, ok
 }
 
-// text is scalar with the variables expanded.
-func (l *loader) text(node *yaml.Node, what string, isTemplate bool) (string, bool) {
+// text is expanded, for where there is no row.
+func (l *loader) text(node *yaml.Node, what string) (string, bool) {
+	text, ok := l.expanded(node, what, false)
+	if ok && readsRow(text) {
+		l.report(l.place(node), errNoRowHere)
+		return "", false
+	}
+	return text, ok
+}
+
+// expanded is scalar with the variables expanded.
+func (l *loader) expanded(node *yaml.Node, what string, isTemplate bool) (string, bool) {
 	text, ok := l.scalar(node, what)
 	if !ok {
 		return "", false

@@ -3,16 +3,21 @@ package config
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/property"
 )
 
+// ManifestKey is the config's switch for the manifest.
+var ManifestKey = property.Spec{Name: "manifest", Help: "Whether the records list every frame that is written", Kind: property.KindBool, Default: "true"}
+
 func (l *loader) config(root *yaml.Node, overrides Overrides) *Config {
-	fields := l.fields(root, "a config", "version", "vars", "pipelines")
+	fields := l.fields(root, "a config", "version", "vars", ManifestKey.Name, "pipelines")
 	if node := fields["version"]; node != nil {
 		if version, ok := l.scalar(node, "version"); ok && version != "1" {
 			l.reportAt(node, fmt.Sprintf("version %s is not known; this release reads version 1", version))
@@ -32,6 +37,9 @@ func (l *loader) config(root *yaml.Node, overrides Overrides) *Config {
 	undeclared := l.giveVariables(overrides.Vars)
 
 	config := &Config{}
+	if node := fields[ManifestKey.Name]; node != nil {
+		config.NoManifest = l.setting(node, ManifestKey) == "false"
+	}
 	if node := fields["pipelines"]; node != nil {
 		for _, e := range l.mapping(node, "pipelines") {
 			if l.stopped {
@@ -54,6 +62,19 @@ func (l *loader) config(root *yaml.Node, overrides Overrides) *Config {
 	return config
 }
 
+// setting parses the value of a key at the top.
+func (l *loader) setting(node *yaml.Node, spec property.Spec) string {
+	text, ok := l.text(node, spec.Name)
+	if !ok {
+		return ""
+	}
+	parsed, err := spec.Parse(text)
+	if err != nil {
+		l.report(l.place(node), err)
+	}
+	return parsed
+}
+
 // giveVariables returns the names that the config does not declare.
 func (l *loader) giveVariables(assignments []string) (undeclared []string) {
 	for _, assignment := range assignments {
@@ -65,7 +86,7 @@ func (l *loader) giveVariables(assignments []string) (undeclared []string) {
 		if l.variables.byName[name] == nil {
 			undeclared = append(undeclared, name)
 		}
-		l.variables.byName[name] = &variable{text: text, given: true}
+		l.variables.byName[name] = &variable{text: text, given: true, expanded: map[bool]expansion{}}
 	}
 	return undeclared
 }
@@ -102,15 +123,40 @@ func (l *loader) inputs(node *yaml.Node) (locations []string) {
 		items = l.list(node, "inputs must be a list")
 	}
 	for _, item := range items {
-		switch location, ok := l.text(item, "an input", false); {
+		switch location, ok := l.text(item, "an input"); {
 		case !ok:
 		case location == "":
 			l.reportAt(item, "an input is empty; use . for the config's folder")
-		case address.IsURL(location) || filepath.IsAbs(location):
-			locations = append(locations, location)
+		case location == "@":
+			l.reportAt(item, "@ needs a list or a table after it, as in @clips.csv")
 		default:
-			locations = append(locations, filepath.Join(filepath.Dir(l.path), location))
+			locations = append(locations, l.input(location))
 		}
 	}
 	return locations
+}
+
+// input keeps the @ of a list in front, unless it is part of a file's name.
+func (l *loader) input(location string) string {
+	if list, isList := strings.CutPrefix(location, "@"); isList {
+		if _, err := os.Lstat(l.besideConfig(location)); err != nil {
+			return "@" + l.besideConfig(list)
+		}
+	}
+	location = l.besideConfig(location)
+	if strings.HasPrefix(location, "@") {
+		return "./" + location
+	}
+	return location
+}
+
+func (l *loader) besideConfig(location string) string {
+	if address.IsURL(location) || filepath.IsAbs(location) {
+		return location
+	}
+	joined := filepath.Join(filepath.Dir(l.path), location)
+	if strings.HasSuffix(location, "*/") { // a glob for folders only
+		joined += "/"
+	}
+	return joined
 }

@@ -1,10 +1,6 @@
 package config
 
-import (
-	"slices"
-
-	"github.com/framepipe/framepipe/internal/property"
-)
+import "slices"
 
 // SameStages reports whether two lists have the same elements, names, values and
 // branches, wherever and however those were written.
@@ -28,16 +24,16 @@ func sameWork(a, b Stage) bool {
 // changedValues names the properties in which two stages of one element differ. To write
 // out one of our defaults changes nothing. A stock element may act on the mere setting.
 func changedValues(a, b Stage) (names []string) {
-	both := Stage{Values: slices.Concat(b.Values, a.Values)}
+	both := Stage{Values: slices.Concat(b.Values, a.Values), fills: slices.Concat(b.fills, a.fills)}
 	for _, name := range both.setNames() {
 		spec, _ := a.Element.Property(name)
-		if !spec.Same(a.Value(name), b.Value(name)) || a.Element.Stock && a.sets(name) != b.sets(name) {
+		fillA, _ := a.fillOf(name)
+		fillB, _ := b.fillOf(name)
+		if !slices.Equal(fillA.parts, fillB.parts) || !spec.Same(a.Value(name), b.Value(name)) || a.Element.Stock && a.sets(name) != b.sets(name) {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-func (s Stage) sets(name string) bool {
-	return slices.ContainsFunc(s.Values, func(v property.Value) bool { return v.Name == name })
-}
+func (s Stage) sets(name string) bool { return slices.Contains(s.setNames(), name) }

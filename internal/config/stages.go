@@ -98,7 +98,7 @@ func (l *loader) branches(key, body *yaml.Node) (branches [][]Stage) {
 
 func (l *loader) property(stage *Stage, e entry) {
 	if e.key.Value == "name" {
-		stage.Name, stage.named = l.text(e.value, "name", false)
+		stage.Name, stage.named = l.text(e.value, "name")
 		return
 	}
 	spec, err := findProperty(stage.Element, e.key.Value)
@@ -109,14 +109,18 @@ func (l *loader) property(stage *Stage, e entry) {
 	}
 }
 
-// value is a property's text, which for a comma list may be written as a YAML list.
+// value is a property's text, which for a comma list may be written as a YAML list, and
+// for pairs as a mapping.
 func (l *loader) value(node *yaml.Node, spec property.Spec) (string, bool) {
+	if spec.IsMap && target(node).Kind == yaml.MappingNode {
+		return l.pairs(node, spec)
+	}
 	if !spec.IsList || target(node).Kind != yaml.SequenceNode {
-		return l.text(node, spec.Name, spec.IsTemplate)
+		return l.expanded(node, spec.Name, spec.IsTemplate)
 	}
 	var items []string
 	for _, item := range target(node).Content {
-		text, ok := l.text(item, "an item of "+spec.Name, false)
+		text, ok := l.expanded(item, "an item of "+spec.Name, false)
 		if !ok {
 			return "", false
 		}
@@ -128,7 +132,30 @@ func (l *loader) value(node *yaml.Node, spec property.Spec) (string, bool) {
 	return strings.Join(items, ","), items != nil
 }
 
+func (l *loader) pairs(node *yaml.Node, spec property.Spec) (string, bool) {
+	before := l.reports
+	var pairs []string
+	for _, e := range l.mapping(node, spec.Name) {
+		value, ok := l.expanded(e.value, fmt.Sprintf("%s's %s", spec.Name, e.key.Value), false)
+		if ok && (strings.ContainsAny(e.key.Value, ",="+columnMark) || strings.Contains(value, ",")) {
+			l.reportAt(e.key, "a key of "+spec.Name+" cannot have a comma or = in it, nor a value a comma")
+		}
+		pairs = append(pairs, e.key.Value+"="+value)
+	}
+	return strings.Join(pairs, ","), l.reports == before
+}
+
 func (l *loader) set(stage *Stage, spec property.Spec, text, place string) {
+	if readsRow(text) {
+		if err := stage.setFill(spec, text); err != nil {
+			stage.faulty = true
+			l.report(place, err)
+		}
+		return
+	}
+	if _, isFill := stage.fillOf(spec.Name); isFill {
+		stage.unset(spec.Name)
+	}
 	parsed, err := spec.Parse(text)
 	if err != nil {
 		stage.faulty = true

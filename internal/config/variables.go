@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/framepipe/framepipe/internal/store"
+	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// variables expands ${name} and ${env:NAME}; $${ stands for ${ itself.
+// variables expands ${name} and ${env:NAME}, and marks ${row.x}; $${ stands for ${ itself.
 type variables struct {
 	byName map[string]*variable
 	// produced counts the bytes that references have stood for.
@@ -21,7 +21,7 @@ type variables struct {
 
 type variable struct {
 	text string
-	// given is set for a value from the command line, which is not expanded.
+	// given is set for a value from the command line, in which only ${row.x} has a meaning.
 	given         bool
 	used, working bool
 	// expanded remembers the result outside and inside a template.
@@ -37,11 +37,23 @@ const maxExpansion = 64 << 10
 
 var errTooMuchText = fmt.Errorf("variables may add at most %d MB to a config", maxAddedText>>20)
 
-var reference = regexp.MustCompile(`\$?\$\{[^}]*\}?`)
+var (
+	reference    = regexp.MustCompile(`\$?\$\{[^}]*\}?`)
+	rowReference = regexp.MustCompile(`\$?\$\{row\.[^}]*\}`)
+)
 
-func (v *variables) expand(text string, isTemplate bool) (expanded string, err error) {
+var errNoRowHere = errors.New("${row.x} can only stand in a stage's property")
+
+func (v *variables) expand(text string, isTemplate bool) (string, error) {
+	return v.replace(reference, text, isTemplate)
+}
+
+func (v *variables) replace(references *regexp.Regexp, text string, isTemplate bool) (expanded string, err error) {
+	if strings.Contains(text, columnMark) {
+		return "", errors.New("the value holds a NUL character")
+	}
 	size := len(text)
-	expanded = reference.ReplaceAllStringFunc(text, func(found string) (value string) {
+	expanded = references.ReplaceAllStringFunc(text, func(found string) (value string) {
 		switch name, closed := strings.CutSuffix(found[len("${"):], "}"); {
 		case err != nil:
 		case strings.HasPrefix(found, "$$"):
@@ -72,12 +84,23 @@ func (v *variables) lookup(name string, isTemplate bool) (string, error) {
 		}
 		return escapeIf(isTemplate, value), nil
 	}
+	if column, isRow := strings.CutPrefix(name, rowPrefix); isRow && v.byName[name] == nil {
+		return markColumn(column)
+	}
 	if name != OutputVariable {
 		return v.value(name, isTemplate)
 	}
 	folder, err := v.value(name, false)
-	if err == nil && folder == "" {
+	switch {
+	case err != nil:
+	case folder == "":
 		err = errors.New("the output folder is empty; use . for the working directory")
+	case readsRow(folder):
+		err = errors.New("the output folder holds the records of all rows; put ${row.x} after ${output} in the location")
+	case storage.IsRemote(folder): // where a doubled slash would make another key
+		if folder = strings.TrimRight(folder, "/"); !storage.IsRemote(folder) {
+			err = errors.New("the output lacks a bucket; write it as s3://BUCKET/PREFIX")
+		}
 	}
 	return escapeIf(isTemplate, folder), err
 }
@@ -87,7 +110,7 @@ func (v *variables) value(name string, isTemplate bool) (string, error) {
 	if found == nil {
 		return "", unknown("variable", name, slices.Sorted(maps.Keys(v.byName)))
 	}
-	if found.used = true; found.given {
+	if found.used = true; found.given && !rowReference.MatchString(found.text) {
 		return found.text, nil
 	}
 	if result, known := found.expanded[isTemplate]; known {
@@ -97,14 +120,11 @@ func (v *variables) value(name string, isTemplate bool) (string, error) {
 		return "", fmt.Errorf("the variable %q refers to itself", name)
 	}
 	found.working = true
-	value, err := v.expand(found.text, isTemplate)
+	references := reference
+	if found.given {
+		references = rowReference
+	}
+	value, err := v.replace(references, found.text, isTemplate)
 	found.working, found.expanded[isTemplate] = false, expansion{value, err}
 	return value, err
-}
-
-func escapeIf(isTemplate bool, text string) string {
-	if isTemplate {
-		return store.Escape(text)
-	}
-	return text
 }

@@ -45,7 +45,7 @@ func For(elements []property.Element) *jsonschema.Schema {
 	const spare = "^" + config.SparePrefix
 	pipeline := object("A source, and the stages that its frames go through", schemas{
 		"inputs": {
-			Description: "Files, folders and URLs for nvdecsrc. Relative paths start at the config's folder",
+			Description: "Files, folders, globs, URLs, @list.txt, @table.csv and @table.jsonl for nvdecsrc. Relative paths start at the config's folder",
 			Types:       []string{"array", "string", "number", "null"}, Items: scalar(""),
 		},
 		"stages": described("The elements, from a source to a sink or a tee", ref("stages")),
@@ -55,10 +55,11 @@ func For(elements []property.Element) *jsonschema.Schema {
 	root := object("The pipelines that 'pipeline run' runs", schemas{
 		"version": {Description: "The version of the config language", Enum: []any{1, "1"}},
 		"vars": {
-			Description: "Defaults for variables. ${x} reads one, and ${env:X} the environment",
+			Description: "Defaults for variables. ${x} reads one, ${env:X} the environment, and ${row.x} a column of an input table",
 			Types:       []string{"object", "null"}, AdditionalProperties: scalar(""), PatternProperties: schemas{mergeKey: {}},
-			Properties: schemas{config.OutputVariable: scalar("The output folder, which -o sets")},
+			Properties: schemas{config.OutputVariable: scalar("The output folder or s3:// URL, which -o sets")},
 		},
+		config.ManifestKey.Name: value(config.ManifestKey),
 		"pipelines": {
 			Description: "The pipelines by name, which run side by side",
 			Type:        "object", MinProperties: new(1), AdditionalProperties: pipeline, PatternProperties: schemas{mergeKey: {}},

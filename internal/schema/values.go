@@ -45,6 +45,9 @@ func value(spec property.Spec) *schema {
 		if s = scalar(""); spec.IsList {
 			s.Types, s.Items, s.MinItems = append(s.Types, "array"), scalar(""), new(1)
 		}
+		if spec.IsMap {
+			s.Types, s.AdditionalProperties, s.PatternProperties = append(s.Types, "object"), scalar(""), schemas{mergeKey: {}}
+		}
 		for _, choice := range spec.Choices {
 			s.Examples = append(s.Examples, choice)
 		}

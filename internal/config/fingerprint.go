@@ -1,0 +1,76 @@
+package config
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/framepipe/framepipe/internal/property"
+)
+
+// Fingerprint returns 16 hexadecimal digits that stand for what the stages write, wherever
+// the output folder is. Records keep it, so a change to how it is made redoes users' work.
+func (p *Pipeline) Fingerprint(output string) string {
+	hash := sha256.New()
+	describeStages(hash, p.Stages, output)
+	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
+}
+
+func describeStages(to io.Writer, stages []Stage, output string) {
+	write := func(format string, arguments ...any) { _, _ = fmt.Fprintf(to, format, arguments...) }
+	for _, stage := range stages {
+		write("stage %s\n", stage.Element.Name)
+		if !stage.Element.Stock && stage.Element.Gives == "" { // the manifest has a sink's name
+			write("name %s\n", stage.Name)
+		}
+		for _, name := range slices.Sorted(slices.Values(stage.setNames())) {
+			if text, counts := stage.essence(name, output); counts {
+				write("%s %d %s\n", name, len(text), text)
+			}
+		}
+		for _, branch := range stage.Branches {
+			write("(\n")
+			describeStages(to, branch, output)
+			write(")\n")
+		}
+	}
+}
+
+// essence leaves out our defaults, so that a new property changes no fingerprint.
+func (s Stage) essence(name, output string) (text string, counts bool) {
+	spec, _ := s.Element.Property(name)
+	f, isFill := s.fillOf(name)
+	if text = s.Value(name); isFill {
+		text = strings.Join(f.parts, columnMark)
+	}
+	if !s.Element.Stock && (isTuning(s.Element, name) || !isFill && spec.Same(text, spec.Default)) {
+		return "", false
+	}
+	if spec.IsTemplate || s.Element.Stock && spec.Kind == property.KindText {
+		text = withoutOutput(text, escapeIf(spec.IsTemplate, output))
+	}
+	return text, true
+}
+
+// isTuning holds for those of our properties that cannot change the output.
+func isTuning(element property.Element, name string) bool {
+	return name == "backend" || name == "device" || readsInputs(element) && (name == "threads" || name == "timeout" || name == "transport")
+}
+
+func withoutOutput(text, output string) string {
+	const mark = "\x00\x00"
+	rest, found := strings.CutPrefix(text, output)
+	switch next, _ := utf8.DecodeRuneInString(rest); {
+	case !found || output == "":
+		return text
+	case rest == "" || next == '/' || strings.HasSuffix(output, "/"):
+		return mark + "/" + strings.TrimLeft(rest, "/")
+	case unicode.IsLetter(next) || unicode.IsDigit(next) || output == ".": // outer/ is not in out, nor ../ in .
+		return text
+	}
+	return mark + rest
+}

@@ -1,0 +1,114 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/framepipe/framepipe/internal/property"
+)
+
+// Columns returns the columns that the pipeline reads as ${row.x}, once each and in lower case.
+func (p *Pipeline) Columns() (columns []string) {
+	for stage := range p.All() {
+		for _, f := range stage.fills {
+			for _, column := range f.columns() {
+				if !slices.Contains(columns, column) {
+					columns = append(columns, column)
+				}
+			}
+		}
+	}
+	return columns
+}
+
+// WithRow returns a checked copy with a row's cells filled in, or the pipeline itself if
+// it has no Columns. It is safe for concurrent use, and its error is one line.
+func (p *Pipeline) WithRow(get func(column string) (string, bool)) (*Pipeline, error) {
+	if p.Columns() == nil {
+		return p, nil
+	}
+	filled, l := p.clone(), &loader{}
+	for stage := range filled.All() {
+		fills := stage.fills
+		stage.Values, stage.fills = slices.Clone(stage.Values), nil
+		for _, f := range fills {
+			if err := stage.apply(f, get); err != nil {
+				var references []string
+				for _, column := range f.columns() {
+					references = append(references, columnReference(column))
+				}
+				l.report(fmt.Sprintf("%s.%s, from %s", stage.Name, f.spec.Name, strings.Join(references, " and ")), err)
+			}
+		}
+	}
+	if l.reports == 0 {
+		l.checkPipeline(filled)
+	}
+	if err := l.err(); err != nil {
+		return nil, errors.New(strings.ReplaceAll(err.Error(), "\n", "; "))
+	}
+	return filled, nil
+}
+
+func (s *Stage) apply(f fill, get func(column string) (string, bool)) (err error) {
+	s.unset(f.spec.Name)
+	text := f.with(func(column string) string {
+		cell, found := get(column)
+		if !found {
+			err = fmt.Errorf("the row has no column %q", column)
+		} else if f.spec.IsTemplate && strings.HasPrefix(cell, "/") {
+			err = fmt.Errorf("%q would lead out of the folder", cell)
+		}
+		return escapeIf(f.spec.IsTemplate, cell)
+	})
+	if err != nil || text == "" {
+		return err
+	}
+	if f.spec.IsTemplate {
+		if err := checkFilledPath(text, f.withStandIns()); err != nil {
+			return err
+		}
+	}
+	// JSON, and pandas in a CSV file, write a list in brackets.
+	if f.spec.IsList && strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
+		if text = strings.ReplaceAll(text[1:len(text)-1], `"`, ""); strings.TrimSpace(text) == "" {
+			return errors.New("the list is empty")
+		}
+	}
+	parsed, err := f.spec.Parse(text)
+	if err != nil {
+		return explainCell(f.spec, text, err)
+	}
+	s.Values = append(s.Values, property.Value{Name: f.spec.Name, Text: parsed})
+	return nil
+}
+
+// checkFilledPath goes by the whole path, as a cell may make .. together with the text beside it.
+func checkFilledPath(filled, withStandIns string) error {
+	count := func(path, segment string) int {
+		return len(slices.DeleteFunc(strings.Split(path, "/"), func(s string) bool { return s != segment }))
+	}
+	switch {
+	case count(filled, "..") > count(withStandIns, "..") || filled == "-":
+		return fmt.Errorf("%q would lead out of the folder", filled)
+	case count(filled, "") > count(withStandIns, ""):
+		return fmt.Errorf("%q lacks a name between slashes; the cell is empty, or has a slash too many", filled)
+	}
+	return nil
+}
+
+var twoNumbers = regexp.MustCompile(`^-?[\d:]+[,.]\d+$`)
+
+// explainCell tells where a decimal comma is the cause.
+func explainCell(spec property.Spec, text string, err error) error {
+	swapped := strings.NewReplacer(",", ".", ".", ",").Replace(text)
+	if _, swappedErr := spec.Parse(swapped); swappedErr != nil || !twoNumbers.MatchString(text) {
+		return explainValue(spec, text, err)
+	} else if strings.Contains(text, ",") {
+		return fmt.Errorf("%w; write a decimal point, as in %s", err, swapped)
+	}
+	return fmt.Errorf("%w; in a table with semicolons %s is one number, and %s a list", err, swapped, strings.Replace(swapped, ",", ", ", 1))
+}
