@@ -64,8 +64,10 @@ func cutLogin(url string) (prefix, login, rest string) {
 
 // WithoutLogin returns a URL without its user and password.
 func WithoutLogin(url string) string {
-	prefix, _, rest := cutLogin(url)
-	return prefix + rest
+	if prefix, _, rest := cutLogin(url); len(prefix)+len(rest) < len(url) {
+		return prefix + rest
+	}
+	return url
 }
 
 // Redact returns a location without its password and the values of its query, where
@@ -84,13 +86,18 @@ func Redact(location string) string {
 		return prefix + rest
 	}
 	path, query, hasQuery := strings.Cut(rest, "?")
-	if strings.Contains(path, "=") {
-		path = pathSecret.ReplaceAllString(path, "${1}"+Hidden)
-	}
+	path = hidePathSecrets(path)
 	if hasQuery {
 		path += "?" + queryValue.ReplaceAllString(query, "${1}${2}"+Hidden)
 	}
 	return prefix + path
+}
+
+func hidePathSecrets(path string) string {
+	if !strings.Contains(path, "=") {
+		return path
+	}
+	return pathSecret.ReplaceAllString(path, "${1}"+Hidden)
 }
 
 // RedactText redacts every URL in a message, and the password of one that was mistyped.
@@ -133,9 +140,10 @@ func RedactValue(value string) string {
 
 // LastSegment returns the last segment of a URL's path, or else its host. It holds no secret.
 func LastSegment(url string) (segment string, isHost bool) {
-	rest := strings.TrimPrefix(Redact(url), prefixOf(url))
-	if end := strings.IndexAny(rest, "?#"); end >= 0 && !isObject(url) {
-		rest = rest[:end]
+	_, _, rest := cutLogin(url)
+	if !isObject(url) {
+		rest, _, _ = strings.Cut(rest, "?")
+		rest, _, _ = strings.Cut(hidePathSecrets(rest), "#")
 	}
 	rest = strings.TrimRight(rest, "/")
 	if slash := strings.LastIndex(rest, "/"); slash >= 0 {

@@ -34,3 +34,26 @@ func TestSecretsAreHidden(t *testing.T) {
 		}
 	}
 }
+
+func TestAnObjectsKeyIsPlainText(t *testing.T) {
+	const url = "s3://bucket/key=1/a:b@c?d=e#f.mp4"
+	segment, _ := LastSegment(url)
+	if text := "read @" + url + ": denied"; Redact(url) != url || RedactText(text) != text || Unsigned(url) != url || segment != "a:b@c?d=e#f.mp4" {
+		t.Error(Redact(url), RedactText(text), Unsigned(url), segment)
+	}
+	if got := RedactText("s3://id:s3/cret@bucket/a and me:s3cret@cam"); got != "s3://id:***@bucket/a and me:***@cam" {
+		t.Error(got)
+	}
+}
+
+func TestSigningAgainChangesNothing(t *testing.T) {
+	for url, want := range map[string]string{
+		"https://me:pw@h/a.mp4?X-Amz-Date=1&x-amz-signature=2": "https://h/a.mp4",
+		"https://h/get?Expires=1&id=7&Signature=2&st=3":        "https://h/get?id=7&st=3",
+		"https://h/a.mp4?sv=1&st=2&se=3&sig=4&snapshot=5":      "https://h/a.mp4?snapshot=5",
+	} {
+		if got := Unsigned(url); got != want {
+			t.Errorf("%s gives %s", url, got)
+		}
+	}
+}

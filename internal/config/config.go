@@ -143,6 +143,9 @@ func Parse(path string, text []byte, catalog []property.Element, overrides Overr
 	l.override(config, overrides)
 	for i := range config.Pipelines {
 		p := &config.Pipelines[i]
+		for stage := range p.All() {
+			stage.standInForCounts()
+		}
 		l.checkPipeline(p.awaitingRows())
 		if columns := p.Columns(); columns != nil && p.startsWithStockSource() {
 			l.report(p.Place, fmt.Errorf("%s reads a table of inputs, which only a pipeline that starts with nvdecsrc has", columnReference(columns[0])))

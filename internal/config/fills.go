@@ -80,7 +80,7 @@ func (s *Stage) unset(name string) {
 	s.fills = slices.DeleteFunc(s.fills, func(f fill) bool { return f.spec.Name == name })
 }
 
-// setFill leaves the property at its default until there is a row. Only a template gets
+// setFill leaves the property at its default until there is a row. A template gets
 // a value, since its extension decides what the stage takes.
 func (s *Stage) setFill(spec property.Spec, expanded string) error {
 	f := fill{spec, strings.Split(expanded, columnMark)}
@@ -99,6 +99,19 @@ func (s *Stage) setFill(spec property.Spec, expanded string) error {
 		s.Values = append(s.Values, property.Value{Name: spec.Name, Text: parsed})
 	}
 	return err
+}
+
+// standInForCounts gives a 1 to a number from the row that another property needs, as
+// clip-stride does clip-length, so that the stage's values go together for all who read them.
+func (s *Stage) standInForCounts() {
+	for _, f := range s.fills {
+		if f.spec.Kind != property.KindInt {
+			continue
+		}
+		if err := s.Element.Check(s.Values, property.AnyMedia); err != nil && strings.Contains(err.Error(), f.spec.Name) {
+			s.Values = append(s.Values, property.Value{Name: f.spec.Name, Text: "1"})
+		}
+	}
 }
 
 // awaitingRows returns a copy to check before there is a row. A stage's objections that

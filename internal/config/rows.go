@@ -78,6 +78,10 @@ func (s *Stage) apply(f fill, get func(column string) (string, bool)) (err error
 			return errors.New("the list is empty")
 		}
 	}
+	// pandas writes whole numbers so in a column that has gaps.
+	if f.spec.Kind == property.KindInt {
+		text = strings.TrimSuffix(text, ".0")
+	}
 	parsed, err := f.spec.Parse(text)
 	if err != nil {
 		return explainCell(f.spec, text, err)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
@@ -70,6 +71,7 @@ func Find(ctx context.Context, specs []string, options Options) (*Listing, error
 			return nil, err
 		}
 	}
+	f.preferRows()
 	listing := f.Listing // a pointer into the finder would keep its maps alive
 	return &listing, nil
 }
@@ -108,16 +110,35 @@ func (in *Input) setKey(key string) {
 }
 
 func (f *finder) add(in *Input) {
-	source := in.key
-	// On a recorder, what looks like a signature may choose the camera, as in ?token=profile1.
-	if in.isServed() {
-		if _, whole := in.plainNames(); !isVideo(whole) && !isStill(whole) {
-			source = address.WithoutLogin(in.Location)
-		}
-	}
-	if f.isNew(source) {
+	if f.isNew(in.distinction()) {
 		f.Inputs = append(f.Inputs, in)
 	}
+}
+
+// distinction is the key, except for what may be a camera: on a recorder, what looks like
+// a signature may choose one, as in ?token=profile1.
+func (in *Input) distinction() string {
+	if in.isServed() && in.key != in.Location {
+		if _, whole := in.plainNames(); !isVideo(whole) && !isStill(whole) {
+			return address.WithoutLogin(in.Location)
+		}
+	}
+	return in.key
+}
+
+// preferRows takes a source that a table has only from there.
+func (f *finder) preferRows() {
+	isRow := func(in *Input) bool { return in.Row != nil }
+	if !slices.ContainsFunc(f.Inputs, isRow) || !slices.ContainsFunc(f.Inputs, func(in *Input) bool { return !isRow(in) }) {
+		return
+	}
+	inTables := map[string]bool{}
+	for _, in := range f.Inputs {
+		if isRow(in) {
+			inTables[in.distinction()] = true
+		}
+	}
+	f.Inputs = slices.DeleteFunc(f.Inputs, func(in *Input) bool { return !isRow(in) && inTables[in.distinction()] })
 }
 
 func (f *finder) isNew(source string) bool {
@@ -127,9 +148,9 @@ func (f *finder) isNew(source string) bool {
 }
 
 // addFound adds a file, with its path below the folder that was scanned, if one was.
-func (f *finder) addFound(location, below string, info *storage.Info) {
+func (f *finder) addFound(location, below string, info storage.Info) {
 	in := f.input(location)
-	in.below, in.found = int32(len(below)), info
+	in.origin = &origin{found: info, below: len(below)}
 	f.add(in)
 }
 

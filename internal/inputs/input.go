@@ -31,15 +31,23 @@ type Input struct {
 	Err error
 
 	key string
-	// found is nil unless Find has looked at the file.
-	found *storage.Info
-	// list is nil unless the input is from a list or a table.
-	list *list
+	// origin is nil for a URL that was named directly, and for a failure.
+	origin *origin
+}
+
+// origin is how an input was come by: Find saw the file, or a list names it.
+type origin struct {
+	found storage.Info
 	// below is the length of the end of Location that is below a scanned folder, if any.
-	below int32
-	// besideList is set for a path that a list gave as relative.
+	below int
+
+	// list is shared by its inputs, and so is the origin itself.
+	list *list
+	// besideList is set for a path that the list gave as relative.
 	besideList bool
 }
+
+func (in *Input) wasFound() bool { return in.origin != nil && in.origin.list == nil }
 
 // Source is the location as it may be shown.
 func (in *Input) Source() string { return address.Redact(in.Location) }
@@ -73,14 +81,14 @@ func (in *Input) isServed() bool {
 
 // Size is the file's size as Find saw it, or else 0.
 func (in *Input) Size() int64 {
-	if in.found == nil {
+	if !in.wasFound() {
 		return 0
 	}
-	return in.found.Size
+	return in.origin.found.Size
 }
 
 // Listed reports whether the input is from a list or a table.
-func (in *Input) Listed() bool { return in.list != nil }
+func (in *Input) Listed() bool { return in.origin != nil && in.origin.list != nil }
 
 // Renamed reports whether the input's name is other than its plain stem.
 func (in *Input) Renamed() bool {
@@ -91,8 +99,8 @@ func (in *Input) Renamed() bool {
 // plainNames are what a name is made of, without the extension and with it.
 func (in *Input) plainNames() (stem, whole string) {
 	switch {
-	case in.below > 0: // an object's key may have doubled slashes
-		whole = path.Clean(strings.TrimLeft(in.Location[len(in.Location)-int(in.below):], "/"))
+	case in.wasFound() && in.origin.below > 0: // an object's key may have doubled slashes
+		whole = path.Clean(strings.TrimLeft(in.Location[len(in.Location)-in.origin.below:], "/"))
 	case address.IsURL(in.Location):
 		var isHost bool
 		if whole, isHost = address.LastSegment(in.Location); isHost {

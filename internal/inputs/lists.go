@@ -6,6 +6,7 @@ import (
 	"io"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -18,10 +19,13 @@ import (
 type list struct {
 	// file has no secrets. Relative paths start at folder.
 	file, folder string
+	// relative and absolute are the origins of its inputs.
+	relative, absolute origin
 }
 
 func (f *finder) readList(file string) error {
 	l := &list{file: address.Redact(file), folder: filepath.Dir(file)}
+	l.relative, l.absolute = origin{list: l, besideList: true}, origin{list: l}
 	switch {
 	case file == "":
 		return errors.New("@ needs a list or a table after it, as in @clips.csv")
@@ -60,12 +64,12 @@ func (f *finder) readList(file string) error {
 func isPipe(file string) bool { return file == "/dev/stdin" || strings.HasPrefix(file, "/dev/fd/") }
 
 func (f *finder) listed(l *list, written string) *Input {
-	besideList := !filepath.IsAbs(written) && !address.IsURL(written)
-	if besideList {
-		written = storage.Join(l.folder, written)
+	from := &l.absolute
+	if !filepath.IsAbs(written) && !address.IsURL(written) {
+		written, from = storage.Join(l.folder, written), &l.relative
 	}
 	in := f.input(written)
-	in.list, in.besideList = l, besideList
+	in.origin = from
 	return in
 }
 
@@ -89,6 +93,7 @@ func (f *finder) tableReader(read func(string, io.Reader, []string) ([]*Row, err
 		if err != nil {
 			return 0, err
 		}
+		f.Inputs = slices.Grow(f.Inputs, len(rows))
 		for _, row := range rows {
 			in := f.listed(l, row.Path())
 			in.setKey(row.Share(in.key))

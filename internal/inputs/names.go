@@ -60,7 +60,7 @@ func (n *namer) choose(in *Input) string {
 	c := candidatesOf(in)
 	name, rank := n.firstFree(c)
 	if p := n.pools[in]; p != nil {
-		if recorded, due := p.next(c, rank); due {
+		if recorded, due := p.next(rank); due {
 			return recorded
 		}
 	}

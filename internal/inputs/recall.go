@@ -13,6 +13,8 @@ import (
 type record struct {
 	name   string
 	labels uint64
+	// rank is the name's among the source's candidates.
+	rank int
 }
 
 // sources gathers the inputs that need a name, and the records, by source.
@@ -57,7 +59,7 @@ func (n *namer) recall(inputs []*Input, known iter.Seq[Known], cameras []store.N
 	if known != nil {
 		for k := range known {
 			if k.Name != "" {
-				reserve(cmp.Or(k.Key, k.Source), record{k.Name, k.Labels})
+				reserve(cmp.Or(k.Key, k.Source), record{name: k.Name, labels: k.Labels})
 			}
 		}
 	}
@@ -100,74 +102,82 @@ func (n *namer) recallCameras(inputs []*Input, cameras []store.NamedCamera) map[
 	return byCamera
 }
 
-// pool is the known names of some rows that cannot be told apart.
+// pool is the records of some rows that cannot be told apart.
 type pool struct {
-	candidates *candidates
 	// rows counts those that have no name yet.
-	rows  int
-	names []string
-	// other has the same labels and other candidates, as a scan's input beside a table's has.
-	other *pool
+	rows    int
+	records []record
 }
 
-func (p *pool) hasRoom() bool { return len(p.names) < p.rows }
+func (p *pool) hasRoom() bool { return p != nil && len(p.records) < p.rows }
 
 // next is asked for each row in turn. A known name is due when the row would have come to
 // it before its first free one, or when only as many rows are left as names.
-func (p *pool) next(c *candidates, freeRank int) (name string, due bool) {
-	if due = len(p.names) > 0 && (!p.hasRoom() || c.rankOf(p.names[0]) < freeRank); due {
-		name, p.names = p.names[0], p.names[1:]
+func (p *pool) next(freeRank int) (name string, due bool) {
+	if due = len(p.records) > 0 && (!p.hasRoom() || p.records[0].rank < freeRank); due {
+		name, p.records = p.records[0].name, p.records[1:]
 	}
 	p.rows--
 	return name, due
 }
 
+// byRank follows the order of the rows that were named, which that of the records need not.
+func byRank(a, b record) int {
+	if a.rank != b.rank {
+		return a.rank - b.rank
+	}
+	return cmp.Compare(a.name, b.name)
+}
+
 // match shares out one source's records among its rows: by their labels, and the rest in order.
 func (n *namer) match(rows []*Input, records []record) {
-	byLabels := make(map[uint64]*pool, len(rows))
-	var pools []*pool
-	for _, in := range rows {
-		labels, c := HashLabels(in.Row.LabelsJSON()), candidatesOf(in)
-		p := byLabels[labels]
-		for p != nil && p.candidates.whole != c.whole {
-			p = p.other
+	byLabels, pools := make(map[uint64]*pool, len(rows)), make([]*pool, len(rows))
+	for i, in := range rows {
+		labels := HashLabels(in.Row.LabelsJSON())
+		if pools[i] = byLabels[labels]; pools[i] == nil {
+			pools[i] = &pool{}
+			byLabels[labels] = pools[i]
 		}
-		if p == nil {
-			p = &pool{candidates: c, other: byLabels[labels]}
-			byLabels[labels], pools = p, append(pools, p)
-		}
-		p.rows++
-		n.pools[in] = p
+		pools[i].rows++
 	}
-
-	// Ranks follow the order of the rows, which that of the records need not.
-	slices.SortStableFunc(records, func(a, b record) int { return pools[0].candidates.compare(a.name, b.name) })
-	var unmatched []string
+	c := candidatesOf(rows[0])
+	for i := range records {
+		records[i].rank = c.rankOf(records[i].name)
+	}
+	slices.SortFunc(records, byRank)
+	var unmatched []record
 	for _, r := range records {
-		if p := byLabels[r.labels].withRoomFor(r.name); p != nil {
-			p.names = append(p.names, r.name)
+		if p := byLabels[r.labels]; p.hasRoom() {
+			p.records = append(p.records, r)
 		} else {
-			unmatched = append(unmatched, r.name)
+			unmatched = append(unmatched, r)
 		}
 	}
-	for _, in := range rows {
-		if p := n.pools[in]; len(unmatched) > 0 && p.hasRoom() {
-			p.names, unmatched = append(p.names, unmatched[0]), unmatched[1:]
+	shareOut(unmatched, pools)
+	for i, p := range pools {
+		if p.hasRoom() {
+			n.pools[rows[i]] = p
+		} else {
+			rows[i].Name, _ = p.next(foreignRank)
 		}
 	}
+}
+
+// shareOut gives records to the rows in order, and takes the pool of each row. A row is
+// passed over if its pool has an earlier name for it, as when another task has redone it.
+func shareOut(records []record, pools []*pool) {
+	given, passed := map[*pool][]record{}, map[*pool]int{}
 	for _, p := range pools {
-		slices.SortStableFunc(p.names, p.candidates.compare)
-	}
-}
-
-// withRoomFor prefers, of the pools with the same labels, one that has the name as a candidate.
-func (p *pool) withRoomFor(name string) (found *pool) {
-	for ; p != nil; p = p.other {
-		if p.hasRoom() && (found == nil || p.candidates.rankOf(name) != foreignRank) {
-			found = p
+		switch {
+		case len(records) == 0:
+		case passed[p] < len(p.records) && byRank(p.records[passed[p]], records[0]) < 0:
+			passed[p]++
+		case len(p.records)+len(given[p]) < p.rows:
+			given[p], records = append(given[p], records[0]), records[1:]
 		}
 	}
-	return found
+	for p, more := range given {
+		p.records = append(p.records, more...)
+		slices.SortFunc(p.records, byRank)
+	}
 }
-
-func (c *candidates) compare(a, b string) int { return cmp.Compare(c.rankOf(a), c.rankOf(b)) }

@@ -22,8 +22,8 @@ const headTimeout = 5 * time.Second
 func (in *Input) Stat(ctx context.Context) (storage.Info, error) {
 	if in.Err != nil {
 		return storage.Info{}, in.Err
-	} else if in.found != nil {
-		return *in.found, nil
+	} else if in.wasFound() {
+		return in.origin.found, nil
 	}
 	switch address.Scheme(in.Location) {
 	case "":
@@ -33,7 +33,7 @@ func (in *Input) Stat(ctx context.Context) (storage.Info, error) {
 		} else if info.IsDir() {
 			return storage.Info{}, fmt.Errorf("%w; a list or a table names files", syscall.EISDIR)
 		}
-		return *infoOf(info), nil
+		return infoOf(info), nil
 	case "s3":
 		info, err := storage.Stat(ctx, in.Location)
 		return info, in.explain(cause(err))
@@ -43,8 +43,8 @@ func (in *Input) Stat(ctx context.Context) (storage.Info, error) {
 	return storage.Info{}, nil
 }
 
-func infoOf(info fs.FileInfo) *storage.Info {
-	return &storage.Info{Size: info.Size(), Modified: info.ModTime()}
+func infoOf(info fs.FileInfo) storage.Info {
+	return storage.Info{Size: info.Size(), Modified: info.ModTime()}
 }
 
 func cause(err error) error {
@@ -56,14 +56,14 @@ func cause(err error) error {
 
 // explain tells of a list that was written for the working directory.
 func (in *Input) explain(err error) error {
-	if !in.besideList || !errors.Is(err, fs.ErrNotExist) {
+	if !in.Listed() || !in.origin.besideList || !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	written, _ := filepath.Rel(in.list.folder, in.Location)
+	written, _ := filepath.Rel(in.origin.list.folder, in.Location)
 	if _, statErr := os.Stat(written); statErr != nil {
 		return err
 	}
-	return fmt.Errorf("%w; relative paths in %s start at its folder, and not at the working directory, which has %s", err, in.list.file, written)
+	return fmt.Errorf("%w; relative paths in %s start at its folder, and not at the working directory, which has %s", err, in.origin.list.file, written)
 }
 
 func head(ctx context.Context, url string) storage.Info {

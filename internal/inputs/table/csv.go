@@ -34,7 +34,7 @@ func CSV(file string, from io.Reader, required []string) ([]*Row, error) {
 	for {
 		row, err := t.readRow()
 		if errors.Is(err, io.EOF) {
-			return rows, nil
+			return rows, t.checkThousands(rows, required)
 		} else if err != nil {
 			return nil, err
 		} else if row != nil {
@@ -165,4 +165,23 @@ func (t *csvTable) readRow() (*Row, error) {
 func isCommaNumber(cell string) bool {
 	whole, fraction, _ := strings.Cut(strings.TrimPrefix(cell, "-"), ",")
 	return strings.Trim(whole, "0123456789:") == "" && strings.Trim(fraction, "0123456789") == ""
+}
+
+var withThousands = regexp.MustCompile(`^-?[1-9]\d{0,2}([.\pZ]\d{3})+(,\d+)?$`)
+
+// checkThousands keeps a config from reading 1.200 as 1.2 in a column that has decimal commas.
+func (t *csvTable) checkThousands(rows []*Row, required []string) error {
+	for _, name := range required {
+		i, _ := t.header.find(name)
+		hasComma := func(r *Row) bool { return strings.Contains(r.cell(i), ",") }
+		if t.reader.Comma != ';' || i == t.header.path || t.header.columns[i].decimalCommas || !slices.ContainsFunc(rows, hasComma) {
+			continue
+		}
+		for _, row := range rows {
+			if cell := row.cell(i); withThousands.MatchString(cell) {
+				return t.problem(row.line, "%q seems to have a thousands separator; format the column %q without one", cell, name)
+			}
+		}
+	}
+	return nil
 }

@@ -58,8 +58,10 @@ func (l *lines) next() bool {
 		l.err = l.problem(l.number, "a line may be at most %d MB", maxLineLength>>20)
 	case err != nil:
 		l.err = fmt.Errorf("%s: %w", l.file, err)
-	case found && (!utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0):
+	case found && !utf8.Valid(line):
 		l.err = l.problem(l.number, `this is not UTF-8 text; save the file as UTF-8, which a spreadsheet calls "CSV UTF-8"`)
+	case found && bytes.IndexByte(line, 0) >= 0:
+		l.err = l.problem(l.number, "this line has a NUL character; remove it, or save the file as UTF-8 if it is not")
 	}
 	return found && l.err == nil
 }
