@@ -89,4 +89,3 @@ func (s *scan) folder(folder, prefix string, ancestors []fs.FileInfo) {
 		}
 	}
 }
-

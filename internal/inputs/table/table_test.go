@@ -106,8 +106,8 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	_, err := JSONLines("t", strings.NewReader(`{"path":"a","start":1}`+"\n"+`{"path":"b","Strat":1}`), []string{"start"})
-	if want := `t:2: the config needs the column "start", which is missing; the nearest is "Strat"`; !strings.HasPrefix(fmt.Sprint(err), want) {
+	_, err := JSONLines("t", strings.NewReader(`{"path":"a","start":1}`+"\n"+`{"path":"b","Starts":1}`), []string{"start"})
+	if want := `t:2: the config needs the column "start", which is missing; the nearest is "Starts"`; !strings.HasPrefix(fmt.Sprint(err), want) {
 		t.Error(err)
 	}
 }
