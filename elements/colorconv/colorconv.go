@@ -18,7 +18,7 @@ var Class = &gstx.Class[settings]{
 	Summary: "Converts colour, turns, crops and resizes in one pass, with a CUDA kernel or AVX2",
 	Table:   table,
 	Caps: func(s settings) (string, string) {
-		return gstx.RawCaps(frame.Formats...), gstx.RawCaps(s.formats()...) + s.fixedSides()
+		return gstx.RawCaps(frame.Formats...), s.outputCaps()
 	},
 	Unchanged: []string{"framerate"},
 	NewFilter: func(element *gstx.Element, s settings) gstx.Filter { return &filter{element: element, settings: s} },
@@ -34,7 +34,8 @@ type filter struct {
 	// begun reports that a frame has come; until then, caps may still replace first.
 	begun     atomic.Bool
 	converter *convert.Converter
-	out       *gstx.VideoCaps
+	// wrap makes a buffer of a converted picture.
+	wrap func(*frame.Picture) gstx.Buffer
 }
 
 func (f *filter) NewInput() {
@@ -72,7 +73,11 @@ func (f *filter) Negotiate(in frame.Video) error {
 		return err
 	}
 	f.Close()
-	f.converter = convert.New(spec)
+	if f.dtype == frame.Uint8 {
+		f.converter = convert.New(spec)
+	} else {
+		f.converter = convert.NewTensor(spec, f.floats())
+	}
 	return nil
 }
 
@@ -80,7 +85,7 @@ func (f *filter) Negotiate(in frame.Video) error {
 func (f *filter) setOutput(in, kept frame.Video) (frame.Video, error) {
 	out := frame.Video{Rate: in.Rate}
 	out.Width, out.Height, out.PixelAspect = f.size.For(kept)
-	wish, err := f.element.Downstream(out, f.formats()...)
+	wish, err := f.wish(out)
 	if err != nil {
 		return out, err
 	}
@@ -93,8 +98,20 @@ func (f *filter) setOutput(in, kept frame.Video) (frame.Video, error) {
 		in.Color = in.Color.Mapped()
 	}
 	out.Color, out.Unmapped = outputColor(in, out.Shape, wish), in.Color.HDR()
-	f.out, err = f.element.SetVideoOutput(out, wish)
+	if f.dtype != frame.Uint8 {
+		f.wrap = gstx.WrapTensor
+		return out, f.element.SetTensorOutput(frame.Tensor{Shape: out.Shape, DType: f.dtype}, out.Rate)
+	}
+	caps, err := f.element.SetVideoOutput(out, wish)
+	f.wrap = caps.Wrap
 	return out, err
+}
+
+func (f *filter) wish(out frame.Video) (gstx.Wish, error) {
+	if f.dtype != frame.Uint8 {
+		return f.element.DownstreamOfFloats(f.dtype, out, f.formats()...)
+	}
+	return f.element.Downstream(out, f.formats()...)
 }
 
 // outputColor keeps the input's YUV unless downstream asks for another, or is a
@@ -126,7 +143,7 @@ func (f *filter) Transform(in *frame.Picture) (gstx.Buffer, error) {
 	if err != nil {
 		return gstx.Buffer{}, err
 	}
-	return f.out.Wrap(out), nil
+	return f.wrap(out), nil
 }
 
 func (f *filter) Close() {

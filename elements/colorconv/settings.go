@@ -7,6 +7,7 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -24,6 +25,9 @@ type settings struct {
 	resampling       convert.Filter
 	autorotate       bool
 	toneMap          toneMapping
+	dtype            frame.DType
+	// mean and std have passed their parsers.
+	mean, std string
 }
 
 // toneMapping says which video becomes SDR with BT.709 primaries.
@@ -84,12 +88,18 @@ var table = property.Table[settings]{
 			func(s *settings) *toneMapping { return &s.toneMap }),
 		property.Text("background", "The colour behind transparency: a name such as white or black, or #rrggbb", property.Parses(parseBackground),
 			func(s *settings) *string { return &s.background }),
+		property.Enum("dtype", "The type of the output's values; floats are (value/255 - mean)/std, in RGB, BGR, RGBP or GRAY8", dtypeChoices(),
+			func(s *settings) *frame.DType { return &s.dtype }),
+		property.List("mean", "What floats have subtracted: one number, or one for each channel in the output's order; 0 if not set",
+			property.Parses(parseChannels), func(s *settings) *string { return &s.mean }),
+		property.List("std", "What floats are divided by: one number, or one for each channel in the output's order; 1 if not set",
+			checkStd, func(s *settings) *string { return &s.std }),
 	}, property.Backend(func(s *settings) *backend.Request { return &s.Request })...),
 	Check: func(s settings) error {
 		if s.size.ShortSide > 0 && s.size.Width+s.size.Height > 0 {
 			return errors.New("short-side cannot be set together with width or height")
 		}
-		return nil
+		return s.checkFloats()
 	},
 }
 
@@ -102,10 +112,22 @@ func formatChoices() []property.Choice[*frame.Format] {
 }
 
 func (s settings) formats() []*frame.Format {
-	if s.format == nil {
+	switch {
+	case s.format != nil:
+		return []*frame.Format{s.format}
+	case s.dtype != frame.Uint8:
+		return s.tensorFormats()
+	default:
 		return convert.OutputFormats
 	}
-	return []*frame.Format{s.format}
+}
+
+// outputCaps start with the media type that the settings give. The defaults' also make the pad template.
+func (s settings) outputCaps() string {
+	if s.dtype != frame.Uint8 {
+		return gstx.FloatCaps(s.dtype, s.formats()...) + s.fixedSides()
+	}
+	return gstx.RawCaps(s.formats()...) + s.fixedSides() + ";" + gstx.TensorCaps
 }
 
 // fixedSides are the caps fields that the settings fix, whatever the input.

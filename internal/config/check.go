@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
 )
@@ -78,6 +80,9 @@ func (s *Stage) takes() string {
 
 func (s *Stage) gives(in flow) flow {
 	out := flow{s.Element.Gives, s.Element.Name}
+	if dtype := s.Value("dtype"); !s.Element.Stock && dtype != "" && dtype != frame.Uint8.String() {
+		out.mediaType = gstx.Tensor
+	}
 	if slices.Contains(transparent, s.Element.Factory) {
 		if out.mediaType = s.takes(); out.mediaType == property.AnyMedia && !s.faulty {
 			return in
@@ -93,6 +98,9 @@ func checkMedia(in flow, stage *Stage) error {
 	switch takes := stage.takes(); {
 	case takes == "" && stage.Element.Takes != "":
 		return errors.New("these caps let nothing pass; write some such as video/x-raw,format=RGB")
+	case in.mediaType == gstx.Tensor && takes == property.AnyMedia && strings.Contains(stage.Element.Category, "Video"):
+		// Bins such as autovideosink link to anything, and fail only as they play.
+		return fmt.Errorf("%s takes video, but %s gives %s; %s", stage.Element.Name, in.from, in.mediaType, gstx.FloatsNotTaken)
 	case takes == "" || takes == property.AnyMedia || in.mediaType == property.AnyMedia || takes == in.mediaType:
 		return nil
 	default:
@@ -112,6 +120,10 @@ func remedy(in flow, takes string, stage *Stage) string {
 		return "put " + between + " between them"
 	case stage.Element.Factory == "capsfilter" && misspelt:
 		return fmt.Sprintf("did you mean %q?", in.mediaType)
+	case in.mediaType == gstx.Tensor:
+		return gstx.FloatsNotTaken
+	case takes == gstx.Tensor:
+		return gstx.FloatsNotGiven
 	case takes == gstx.RawVideo && in.mediaType != "audio/x-raw":
 		return "put decodebin between them"
 	default:

@@ -54,12 +54,22 @@ type Converter struct {
 	plan *plan
 	cpu  func() *cpuProgram
 	gpu  gpuProgram
+	// floats is nil where the output is 8-bit.
+	floats *floatTable
 }
 
 // New compiles a conversion whose output is one of OutputFormats.
 func New(spec Spec) *Converter {
 	p := newPlan(spec)
 	return &Converter{plan: p, cpu: sync.OnceValue(func() *cpuProgram { return newCPUProgram(p, fastestRows) })}
+}
+
+// NewTensor compiles a conversion to one of frame.TensorFormats, whose samples then become
+// floats. Those must have passed Check. The pictures have the tensor's Stored shape.
+func NewTensor(spec Spec, floats Floats) *Converter {
+	c := New(spec)
+	c.floats = newFloatTable(spec.Out.Shape, floats)
+	return c
 }
 
 // OutputFormats are the formats that can be written.
@@ -76,6 +86,15 @@ func (c *Converter) Convert(stage *backend.Stage, in *frame.Picture) (*frame.Pic
 
 // OnCPU returns the converted picture in host memory.
 func (c *Converter) OnCPU(in *frame.Picture) (*frame.Picture, error) {
+	out, err := c.samplesOnCPU(in)
+	if err != nil || c.floats == nil {
+		return out, err
+	}
+	defer out.Release()
+	return c.floats.onCPU(out)
+}
+
+func (c *Converter) samplesOnCPU(in *frame.Picture) (*frame.Picture, error) {
 	host, err := in.Host()
 	if err != nil || c.plan.identity {
 		return host, err

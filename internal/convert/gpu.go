@@ -3,6 +3,7 @@
 package convert
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 
@@ -46,53 +47,79 @@ func (c *Converter) OnGPU(device int, in *frame.Picture) (*frame.Picture, error)
 	if err != nil {
 		return nil, err
 	}
-	return c.gpu.run(g, c.plan, in)
+	return c.gpu.run(g, c, in)
 }
 
-// gpuProgram is a plan on a device, uploaded on first use.
+// gpuProgram is a converter on a device, uploaded on first use. An identity has no steps.
 type gpuProgram struct {
 	upload sync.Once
-	launch launch
-	stored *cuda.Buffer
+	steps  []gpuStep
 	err    error
 }
 
-func (p *gpuProgram) prepare(g *gpu, plan *plan) error {
+// gpuStep is a kernel that makes one picture of another.
+type gpuStep struct {
+	launch
+	out    frame.Shape
+	stored *cuda.Buffer
+}
+
+func (p *gpuProgram) prepare(g *gpu, c *Converter) error {
+	add := func(l launch, out frame.Shape) {
+		stored, err := g.Store(l.plan)
+		if p.err = cmp.Or(p.err, err); err == nil {
+			p.steps = append(p.steps, gpuStep{l, out, stored})
+		}
+	}
 	p.upload.Do(func() {
-		p.launch = newLaunch(plan)
-		p.stored, p.err = g.Store(p.launch.plan)
+		if !c.plan.identity {
+			add(newLaunch(c.plan), c.plan.Out.Shape)
+		}
+		if c.floats != nil {
+			add(floatLaunch(c.floats), c.floats.Stored())
+		}
 	})
 	return p.err
 }
 
-func (p *gpuProgram) run(g *gpu, plan *plan, in *frame.Picture) (*frame.Picture, error) {
+func (p *gpuProgram) run(g *gpu, c *Converter, in *frame.Picture) (*frame.Picture, error) {
+	if err := p.prepare(g, c); err != nil {
+		return nil, err
+	}
 	resident, err := g.Resident(in)
-	if err != nil || plan.identity {
+	if err != nil || len(p.steps) == 0 {
 		return resident, err
 	}
 	defer resident.Release()
-	if err := p.prepare(g, plan); err != nil {
+	last := resident
+	pictures := []*frame.Picture{last}
+	for _, step := range p.steps {
+		if last, err = g.NewPicture(step.out); err != nil {
+			return nil, err
+		}
+		defer last.Release()
+		pictures = append(pictures, last)
+	}
+	if err := g.Run(func(s *cuda.Stream) error { return p.queue(g, s, pictures...) }); err != nil {
 		return nil, err
 	}
-	out, err := g.NewPicture(plan.Out.Shape)
-	if err != nil {
-		return nil, err
-	}
-	if err := g.Run(func(s *cuda.Stream) error { return p.queue(g, s, resident, out) }); err != nil {
-		out.Release()
-		return nil, err
-	}
-	return out, nil
+	return last.Retain(), nil
 }
 
-func (p *gpuProgram) queue(g *gpu, s *cuda.Stream, in, out *frame.Picture) error {
-	return s.Launch(g.kernels[p.launch.kernel], p.launch.grid, kernelBlock,
-		p.stored.Pointer, cuda.PlanesOf(in)[0].Pointer, cuda.PlanesOf(out)[0].Pointer)
+// queue takes the input, and then each step's output.
+func (p *gpuProgram) queue(g *gpu, s *cuda.Stream, pictures ...*frame.Picture) error {
+	for i, step := range p.steps {
+		in, out := cuda.PlanesOf(pictures[i])[0], cuda.PlanesOf(pictures[i+1])[0]
+		if err := s.Launch(g.kernels[step.kernel], step.grid, kernelBlock, step.stored.Pointer, in.Pointer, out.Pointer); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *gpuProgram) close() {
-	if p.stored != nil {
-		p.stored.Free()
-		p.stored = nil
+	for _, step := range p.steps {
+		step.stored.Free()
 	}
+	p.steps = nil
 }

@@ -52,7 +52,7 @@ func BenchmarkKernel(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%s", in, spec.Out.Shape), func(b *testing.B) {
 				c := New(spec)
 				defer c.Close()
-				if err := c.gpu.prepare(g, c.plan); err != nil {
+				if err := c.gpu.prepare(g, c); err != nil {
 					b.Fatal(err)
 				}
 				timeQueued(b, g, in, spec.Out.Shape, func(s *cuda.Stream, from, to *frame.Picture) error { return c.gpu.queue(g, s, from, to) })

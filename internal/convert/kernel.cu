@@ -216,3 +216,23 @@ DEVICE void convert_tile(const TilePlan *stored, const Byte *in, Byte *out, int 
 TILE_KERNEL(nv12_to_i420, TO_I420)
 TILE_KERNEL(nv12_to_planar, TO_PLANAR)
 TILE_KERNEL(nv12_to_packed, TO_PACKED)
+
+// Looks up a group of samples. It too may run into the padding.
+KERNEL void to_floats(const void *__restrict stored, const Byte *__restrict in, Byte *__restrict out) {
+  const FloatPlan *plan = (const FloatPlan *)stored;
+  int group = __nvvm_read_ptx_sreg_ctaid_x() * BLOCK_WIDTH + __nvvm_read_ptx_sreg_tid_x();
+  int y = __nvvm_read_ptx_sreg_ctaid_y() * BLOCK_HEIGHT + __nvvm_read_ptx_sreg_tid_y();
+  if (group >= plan->groups || y >= plan->rows) return;
+
+  const unsigned samples = ((const unsigned *)(in + (long)y * plan->in_pitch))[group];
+  Bytes16 values;
+#pragma unroll
+  for (int i = 0; i < FLOAT_GROUP; i++) {
+    int channel = plan->step == 1 ? y / plan->plane_rows : (FLOAT_GROUP * group + i) % 3;
+    values[i] = plan->bits[channel][samples >> 8 * i & 0xff];
+  }
+  Byte *row = out + (long)y * plan->out_pitch;
+  const Bytes8 halves = {values[0] | values[1] << 16, values[2] | values[3] << 16};
+  if (plan->size == 2) ((Bytes8 *)row)[group] = halves;
+  else ((Bytes16 *)row)[group] = values;
+}

@@ -24,11 +24,13 @@ const (
 	i420Kernel
 	planarKernel
 	packedKernel
+	floatKernel
 )
 
 var kernelNames = []string{
 	generalKernel: "convert", extrasKernel: "convert_with_extras",
 	i420Kernel: "nv12_to_i420", planarKernel: "nv12_to_planar", packedKernel: "nv12_to_packed",
+	floatKernel: "to_floats",
 }
 
 var kernelBlock = cuda.Size{X: C.BLOCK_WIDTH, Y: C.BLOCK_HEIGHT}

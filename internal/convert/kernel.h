@@ -66,4 +66,16 @@ typedef struct {
   KernelTarget targets[3];
 } TilePlan;
 
+// Samples that one thread makes floats of.
+#define FLOAT_GROUP 4
+
+// The float kernel's plan. It takes the planes, with their padding, as one run of rows.
+typedef struct {
+  int groups, rows, plane_rows;
+  // The channels in a row, and the bytes in a value.
+  int step, size;
+  int in_pitch, out_pitch;
+  unsigned bits[3][256];
+} FloatPlan;
+
 #endif

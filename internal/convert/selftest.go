@@ -3,6 +3,7 @@
 package convert
 
 import (
+	"bytes"
 	"fmt"
 	"image/color"
 
@@ -33,34 +34,55 @@ func (g *gpu) selfTest() error {
 		{In: in(frame.RGBA, sdr), Out: out(frame.RGB, 33, 17), Background: teal},
 		{In: in(frame.RGBA64, sdr), Out: out(frame.RGB, 33, 17), Background: teal, Filter: Nearest},
 	} {
-		if err := g.compare(spec); err != nil {
+		if err := g.compare(New(spec)); err != nil {
+			return err
+		}
+	}
+	for format, dtype := range map[*frame.Format]frame.DType{frame.RGB: frame.Float16, frame.RGBP: frame.Float32} {
+		floats := Floats{DType: dtype, Mean: [3]float64{0.4, 0.5, 0.6}, Std: [3]float64{0.3, 0.2, 0.1}}
+		if err := g.compare(NewTensor(Spec{In: nv12, Out: out(format, 33, 17)}, floats)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (g *gpu) compare(spec Spec) error {
-	in, err := frame.NewPattern(spec.In.Shape)
+// compare takes over the converter.
+func (g *gpu) compare(c *Converter) error {
+	defer c.Close()
+	in, err := frame.NewPattern(c.plan.In.Shape)
 	if err != nil {
 		return err
 	}
 	defer in.Release()
-	c := New(spec)
-	defer c.Close()
 	want, err := c.OnCPU(in)
 	if err != nil {
 		return err
 	}
 	defer want.Release()
-	got, err := c.gpu.run(g, c.plan, in)
+	got, err := c.gpu.run(g, c, in)
 	if err != nil {
 		return err
 	}
 	defer got.Release()
+	if c.floats != nil {
+		return compareBits(got, want)
+	}
 	difference, err := frame.MaxDifference(got, want)
 	if err == nil && difference > 0 {
 		err = fmt.Errorf("its %s is up to %d levels from the CPU's", got.Format, difference)
+	}
+	return err
+}
+
+func compareBits(got, want *frame.Picture) error {
+	wanted, err := want.AppendPacked(nil)
+	if err != nil {
+		return err
+	}
+	bits, err := got.AppendPacked(nil)
+	if err == nil && !bytes.Equal(bits, wanted) {
+		err = fmt.Errorf("its %s is not the CPU's", got.Format)
 	}
 	return err
 }

@@ -37,3 +37,35 @@ func (t Tensor) Channels() int { return len(t.Format.Components) }
 
 // Size is the bytes that the tensor takes.
 func (t Tensor) Size() int { return t.Width * t.Height * t.Channels() * t.DType.Size() }
+
+type typedFormat struct {
+	format *Format
+	dtype  DType
+}
+
+var typedFormats = func() map[typedFormat]*Format {
+	formats := map[typedFormat]*Format{}
+	for _, f := range TensorFormats {
+		formats[typedFormat{f, Uint8}] = f
+		for _, d := range []DType{Float16, Float32} {
+			formats[typedFormat{f, d}] = newFormat(f.Name+" "+d.String(), f.Model, 8*d.Size(), f.Components)
+		}
+	}
+	return formats
+}()
+
+// Stored is the shape of the picture that holds the values. Its samples are their bits,
+// so it can be pooled, copied and downloaded as any other, but not converted.
+func (t Tensor) Stored() Shape {
+	return Shape{typedFormats[typedFormat{t.Format, t.DType}], t.Width, t.Height}
+}
+
+// NewPicture returns the tensor's picture in host memory, with arbitrary contents.
+func (t Tensor) NewPicture() (*Picture, error) {
+	block, err := NewBlock(t.Size())
+	if err != nil {
+		return nil, err
+	}
+	shape := t.Stored()
+	return &Picture{Shape: shape, Planes: shape.Layout(1, 1).Slice(block.Data), Storage: block}, nil
+}

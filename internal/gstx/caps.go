@@ -15,15 +15,17 @@ import (
 const RawVideo = "video/x-raw"
 
 // RawCaps returns the caps of raw video in those formats, most preferred first.
-func RawCaps(formats ...*frame.Format) string {
+func RawCaps(formats ...*frame.Format) string { return RawVideo + "," + formatField(formats) }
+
+func formatField(formats []*frame.Format) string {
 	names := make([]string, len(formats))
 	for i, format := range formats {
 		names[i] = format.Name
 	}
 	if len(names) == 1 {
-		return fmt.Sprintf("%s,format=(string)%s", RawVideo, names[0])
+		return "format=(string)" + names[0]
 	}
-	return fmt.Sprintf("%s,format=(string){%s}", RawVideo, strings.Join(names, ","))
+	return "format=(string){" + strings.Join(names, ",") + "}"
 }
 
 // Caps are fixed caps, on loan.

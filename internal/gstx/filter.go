@@ -4,6 +4,7 @@ package gstx
 import "C"
 
 import (
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -174,9 +175,16 @@ func fpFilterCaps(pad *C.GstPad, parent *C.GstObject, query *C.GstQuery) {
 	C.gst_query_parse_caps(query, &filter)
 	fields := C.g_strsplit(cString(strings.Join(unchanged, ",")), cString(","), 0)
 	defer C.g_strfreev(fields)
-	result := C.fp_proxy_caps(other, C.gst_caps_from_string(cString(own)), fields, filter)
+	result := C.fp_proxy_caps(other, C.gst_caps_from_string(cString(firstMediaType(own))), fields, filter)
 	defer C.gst_caps_unref(result)
 	C.gst_query_set_caps_result(query, result)
+}
+
+// firstMediaType keeps the caps of the media type that a filter's settings choose. Any others
+// are there for the pad template, which has to cover every setting.
+func firstMediaType(caps string) string {
+	chosen := caps[:strings.IndexAny(caps+",", ",;")]
+	return strings.Join(slices.DeleteFunc(strings.Split(caps, ";"), func(option string) bool { return !strings.HasPrefix(option, chosen) }), ";")
 }
 
 func (f *runningFilter) close() {

@@ -16,8 +16,22 @@ type Mismatch struct {
 	Gives, Takes string
 }
 
+// What to do where only one of two elements has float frames.
+const (
+	FloatsNotTaken = "floats come last: give dtype, mean and std to a colorconv just before the sink, in a tee branch of its own if other stages need the pictures"
+	FloatsNotGiven = "only a colorconv whose dtype is float16 or float32 gives those"
+)
+
 // Remedy says what to put between the two.
 func (m *Mismatch) Remedy() string {
+	switch givesFloats, takesFloats := strings.HasPrefix(m.Gives, Tensor), strings.HasPrefix(m.Takes, Tensor); {
+	case givesFloats && takesFloats:
+		return "change the format, dtype or size that one of them asks for"
+	case givesFloats:
+		return FloatsNotTaken
+	case takesFloats:
+		return FloatsNotGiven
+	}
 	switch givesRaw, takesRaw := strings.Contains(m.Gives, RawVideo), strings.Contains(m.Takes, RawVideo); {
 	case givesRaw && takesRaw:
 		return "change the format or size that one of them asks for, or put colorconv or videoconvert between them"

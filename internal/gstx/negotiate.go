@@ -10,7 +10,7 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// Wish is what downstream asks of raw video. It leaves the zero fields open.
+// Wish is what downstream asks of raw video or a tensor. It leaves the zero fields open.
 type Wish struct {
 	Format        *frame.Format
 	Width, Height int
@@ -25,13 +25,22 @@ type Wish struct {
 // Downstream returns downstream's first choice among those formats. It asks for a
 // size only if it cannot take that of the video in any of them.
 func (e *Element) Downstream(video frame.Video, formats ...*frame.Format) (Wish, error) {
+	return e.wishAmong(RawCaps(formats...), video, fmt.Sprint(formats))
+}
+
+// DownstreamOfFloats is Downstream for tensors of that type.
+func (e *Element) DownstreamOfFloats(dtype frame.DType, video frame.Video, formats ...*frame.Format) (Wish, error) {
+	return e.wishAmong(FloatCaps(dtype, formats...), video, fmt.Sprint(formats, " as ", dtype))
+}
+
+func (e *Element) wishAmong(offered string, video frame.Video, formats string) (Wish, error) {
 	wanted := C.gst_pad_peer_query_caps(e.srcPad, nil)
 	defer C.gst_caps_unref(wanted)
 	var wish Wish
-	common := intersect(wanted, RawCaps(formats...)+","+geometry(video))
+	common := intersect(wanted, offered+","+geometry(video))
 	if common == nil {
-		if common = intersect(wanted, RawCaps(formats...)); common == nil {
-			return wish, fmt.Errorf("the next element takes none of the formats %v", formats)
+		if common = intersect(wanted, offered); common == nil {
+			return wish, fmt.Errorf("the next element takes none of the formats %s", formats)
 		}
 		wish.Width, wish.Height = forcedSize(Caps{common}.structure(), video)
 	}

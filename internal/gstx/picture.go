@@ -14,16 +14,22 @@ import (
 // lentPicture is the Go side of a buffer's memory.
 type lentPicture struct {
 	picture *frame.Picture
-	caps    *VideoCaps
+	// layout is the one that a map gives.
+	layout frame.Layout
 
 	mu sync.Mutex
-	// copied is the picture in GStreamer's layout, if it had to be made.
+	// copied is the picture in that layout, if it had to be made.
 	copied *frame.Block
 }
 
 // Wrap takes over a picture and returns it as a buffer, without a copy.
-func (v *VideoCaps) Wrap(picture *frame.Picture) Buffer {
-	return Buffer{C.fp_buffer_wrap(C.uintptr_t(cgo.NewHandle(&lentPicture{picture: picture, caps: v})), v.info.size)}
+func (v *VideoCaps) Wrap(picture *frame.Picture) Buffer { return lend(picture, v.layout()) }
+
+// WrapTensor is Wrap for a picture that holds a tensor.
+func WrapTensor(picture *frame.Picture) Buffer { return lend(picture, picture.Layout(1, 1)) }
+
+func lend(picture *frame.Picture, layout frame.Layout) Buffer {
+	return Buffer{C.fp_buffer_wrap(C.uintptr_t(cgo.NewHandle(&lentPicture{picture: picture, layout: layout})), C.gsize(layout.Size))}
 }
 
 // Picture returns a new reference to a buffer's pixels, wherever they are.
@@ -68,7 +74,7 @@ func fpPictureMap(handle C.uintptr_t) unsafe.Pointer {
 	l := cgo.Handle(handle).Value().(*lentPicture)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	layout := l.caps.layout()
+	layout := l.layout
 	// Only where there is no padding, which in a pooled block holds old pixels.
 	if block, ok := l.picture.Storage.(*frame.Block); ok && layout == l.picture.Layout(1, 1) {
 		return unsafe.Pointer(&block.Data[0])

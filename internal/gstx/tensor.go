@@ -30,3 +30,14 @@ func (c Caps) Tensor() (frame.Tensor, error) {
 	shape := frame.Shape{Format: format, Width: int(width), Height: int(height)}
 	return frame.Tensor{Shape: shape, DType: frame.DTypes[dtype]}, frame.CheckSize(shape.Width, shape.Height)
 }
+
+// FloatCaps returns the caps of tensors of that type in those formats, most preferred first.
+func FloatCaps(dtype frame.DType, formats ...*frame.Format) string {
+	return fmt.Sprintf("%s,%s,dtype=(string)%s", Tensor, formatField(formats), dtype)
+}
+
+// SetTensorOutput tells downstream of float frames.
+func (e *Element) SetTensorOutput(t frame.Tensor, rate frame.Ratio) error {
+	text := fmt.Sprintf("%s,width=%d,height=%d,framerate=%d/%d", FloatCaps(t.DType, t.Format), t.Width, t.Height, rate.Num, max(1, rate.Den))
+	return e.pushCaps(C.gst_caps_from_string(cString(text)))
+}

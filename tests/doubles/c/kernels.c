@@ -21,7 +21,7 @@ static struct CUfunc_st {
   const char *name;
   void (*run)(const void *, const Byte *, Byte *);
 } kernels[] = {{"convert", convert}, {"convert_with_extras", convert_with_extras}, {"nv12_to_i420", nv12_to_i420},
-               {"nv12_to_planar", nv12_to_planar}, {"nv12_to_packed", nv12_to_packed}};
+               {"nv12_to_planar", nv12_to_planar}, {"nv12_to_packed", nv12_to_packed}, {"to_floats", to_floats}};
 
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *ptx, unsigned count, CUjit_option *options, void **values) {
   ENTER(CUDA_ERROR_JIT_COMPILER_NOT_FOUND);
