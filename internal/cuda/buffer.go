@@ -53,7 +53,9 @@ func (d *Device) Alloc(size int) (*Buffer, error) {
 // Free returns the buffer to the pool. No queued work may still use it.
 func (b *Buffer) Free() { b.device.idleBuffers.Put(b.size, b, b.size) }
 
-func (b *Buffer) destroy() { b.device.Cleanup(func() { _ = cu.MemFree(b.Pointer) }) }
+func (b *Buffer) destroy() {
+	b.device.Cleanup(func() { _ = failed("freeing GPU memory", cu.MemFree(b.Pointer)) })
+}
 
 // Store returns a buffer that holds a copy of data.
 func (d *Device) Store(data []byte) (*Buffer, error) {

@@ -64,7 +64,8 @@ func (d *Device) retain(ordinal int) error {
 }
 
 // Do runs work with the device current. The current context belongs to a thread,
-// so the goroutine is held on one meanwhile. Calls may nest.
+// so the goroutine is held on one meanwhile. Calls may nest. If the work fails on
+// a fault that poisons the process, backend.Poisoned says so by the time that Do returns.
 func (d *Device) Do(work func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -72,7 +73,11 @@ func (d *Device) Do(work func() error) error {
 		return failed("selecting the GPU", err)
 	}
 	defer func() { _, _ = cu.PopCurrentCtx() }()
-	return work()
+	err := work()
+	if err != nil {
+		lookForFault()
+	}
+	return err
 }
 
 // Cleanup runs a teardown, which has nobody to report to, with the device current.

@@ -18,6 +18,7 @@ import (
 
 	"gorgonia.org/cu"
 
+	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/dynlib"
 )
 
@@ -46,11 +47,19 @@ var Load = sync.OnceValues(func() (Driver, error) {
 	return Driver{library.Path, fmt.Sprintf("%d.%d", version/1000, version%1000/10), devices}, nil
 })
 
-// Check turns a CUresult into an error that names what was being done.
+// Check turns a CUresult into an error that names what was being done, and records a sticky one.
 func Check(doing string, result int) error {
 	if result == C.CUDA_SUCCESS {
 		return nil
 	}
+	err := describe(doing, result)
+	if sticky[result] {
+		backend.Poison(err)
+	}
+	return err
+}
+
+func describe(doing string, result int) error {
 	var text *C.char
 	if C.cuGetErrorString(C.CUresult(result), &text) != C.CUDA_SUCCESS {
 		return fmt.Errorf("%s failed with CUDA error %d", doing, result)
@@ -82,6 +91,6 @@ func AllocPinned(size int) ([]byte, error) {
 // FreePinned frees what AllocPinned returned.
 func FreePinned(data []byte) {
 	if data != nil {
-		_ = cu.MemFreeHost(unsafe.Pointer(unsafe.SliceData(data)))
+		_ = failed("freeing pinned memory", cu.MemFreeHost(unsafe.Pointer(unsafe.SliceData(data))))
 	}
 }

@@ -15,6 +15,7 @@ static void *find(const char *name) {
 }
 static int loaded(void) { return find("double_count") != NULL; }
 static long count(const char *name) { return ((long (*)(const char *))find("double_count"))(name); }
+static void poison(void) { ((void (*)(void))find("double_poison"))(); }
 static void fail(const char *name, long n) { ((void (*)(const char *, long))find("double_fail"))(name, n); }
 */
 import "C"
@@ -37,3 +38,6 @@ func Fail(function string, n int) {
 	defer C.free(unsafe.Pointer(cName))
 	C.fail(cName, C.long(n))
 }
+
+// Poison makes every later call of the process fail, as after a kernel's fault.
+func Poison() { C.poison() }

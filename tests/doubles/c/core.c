@@ -1,4 +1,5 @@
 // Counters, injected failures and device memory.
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -40,10 +41,28 @@ void double_add(const char *name, long amount) { update(name, amount, 0, NULL); 
 long double_count(const char *name) { return update(name, 0, 0, NULL); }
 void double_fail(const char *function, long n) { update(function, 0, n, NULL); }
 
+static int report = -1;
+
+// A line is one write, so processes can share the file, and one that is killed loses nothing.
+static void report_work(const char *function) {
+  if (report >= 0 && (!strcmp(function, "cuvidDecodePicture") || !strcmp(function, "cuLaunchKernel") || !strcmp(function, "nvjpegEncodeYUV")))
+    dprintf(report, "%d %s\n", double_device(), function);
+}
+
+static _Atomic int poisoned;
+
+void double_poison(void) { poisoned = 1; }
+
+int double_poisoned(const char *function) {
+  const int illegal_address = 700, nvjpeg_execution_failed = 6;
+  return !poisoned ? 0 : strncmp(function, "nvjpeg", 6) ? illegal_address : nvjpeg_execution_failed;
+}
+
 int double_fails(const char *function) {
   int fails;
   update(function, 1, 0, &fails);
   if (fails) double_add("failures", 1);
+  else report_work(function);
   return fails;
 }
 
@@ -51,6 +70,9 @@ __attribute__((constructor)) static void read_environment(void) {
   char function[64];
   long n = -1;
   if (getenv("DOUBLE_FAIL") && sscanf(getenv("DOUBLE_FAIL"), "%63[^:]:%ld", function, &n) > 0) double_fail(function, n);
+  if (!getenv("DOUBLE_REPORT")) return;
+  report = open(getenv("DOUBLE_REPORT"), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+  REQUIRE(report >= 0, "DOUBLE_REPORT cannot be written");
 }
 
 int double_wrong(const char *stage) { return getenv("DOUBLE_WRONG") && !strcmp(getenv("DOUBLE_WRONG"), stage); }
@@ -61,6 +83,7 @@ int double_wrong(const char *stage) { return getenv("DOUBLE_WRONG") && !strcmp(g
 typedef struct Allocation {
   uint8_t *address, *mapping, *bytes;
   size_t size, mapped;
+  int device;
   struct Allocation *next;
 } Allocation;
 
@@ -70,6 +93,7 @@ uint64_t double_alloc(size_t size) {
   Allocation *a = calloc(1, sizeof *a);
   size_t aligned = (size + 255) / 256 * 256;
   a->size = size, a->mapped = (size + PAGE - 1) / PAGE * PAGE + PAGE;
+  a->device = double_device();
   a->address = mmap(NULL, a->mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   a->mapping = mmap(NULL, a->mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   mprotect(a->mapping + a->mapped - PAGE, PAGE, PROT_NONE);
@@ -87,6 +111,7 @@ static Allocation **find(uint64_t address, size_t size) {
   Allocation **a = &allocations;
   while (*a && (address < (uint64_t)(*a)->address || address + size > (uint64_t)(*a)->address + (*a)->size)) a = &(*a)->next;
   REQUIRE(*a, "the range is not in live device memory");
+  REQUIRE((*a)->device == double_device(), "the memory is another card's");
   return a;
 }
 

@@ -1,4 +1,4 @@
-// The driver API: one device, contexts by thread, and streams that put work off.
+// The driver API: devices, contexts by thread, and streams that put work off.
 // Only the names that cuda.h asks for exist, so a legacy entry point is not found.
 #include <cuda.h>
 #include <stdio.h>
@@ -6,25 +6,35 @@
 #include "double.h"
 
 static int initialised;
+static int devices = 1;
+
+#define MAX_DEVICES 16
+#define MAX_DEPTH 16
+
 static struct CUctx_st {
   int unused;
-} primary;
+} primaries[MAX_DEVICES];
+static __thread CUcontext contexts[MAX_DEPTH];
 static __thread int context_depth;
 
 int double_has_context(void) { return context_depth > 0; }
+int double_device(void) { return context_depth > 0 ? contexts[context_depth - 1] - primaries : -1; }
 
 #define ENTER_WITHOUT_CONTEXT()                       \
   REQUIRE(initialised, "cuInit has not succeeded");   \
   if (double_fails(__func__)) return CUDA_ERROR_UNKNOWN
 
 CUresult cuInit(unsigned flags) {
-  if (double_fails(__func__)) return CUDA_ERROR_NO_DEVICE;
+  if (getenv("DOUBLE_DEVICES")) devices = atoi(getenv("DOUBLE_DEVICES"));
+  REQUIRE(devices >= 0 && devices <= MAX_DEVICES, "DOUBLE_DEVICES is out of range");
+  if (double_fails(__func__) || !devices) return CUDA_ERROR_NO_DEVICE;
   initialised = 1;
   return CUDA_SUCCESS;
 }
 
 CUresult cuGetErrorString(CUresult error, const char **text) {
   *text = error == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : "a failure from the test double";
+  if (error == CUDA_ERROR_ILLEGAL_ADDRESS) *text = "an illegal memory access was encountered";
   return CUDA_SUCCESS;
 }
 
@@ -35,14 +45,14 @@ CUresult cuDriverGetVersion(int *version) {
 
 CUresult cuDeviceGetCount(int *count) {
   ENTER_WITHOUT_CONTEXT();
-  *count = 1;
+  *count = devices;
   return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
   ENTER_WITHOUT_CONTEXT();
   *device = ordinal;
-  return ordinal ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+  return ordinal >= devices ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
@@ -59,13 +69,15 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
   ENTER_WITHOUT_CONTEXT();
-  *context = &primary;
+  UNLESS_POISONED();
+  *context = primaries + device;
   return CUDA_SUCCESS;
 }
 
 CUresult cuCtxPushCurrent(CUcontext context) {
-  REQUIRE(context == &primary, "this is not the primary context");
-  context_depth++;
+  REQUIRE(context >= primaries && context < primaries + devices, "this is not a primary context");
+  REQUIRE(context_depth < MAX_DEPTH, "contexts are pushed and not popped");
+  contexts[context_depth++] = context;
   double_add("live pushes", 1);
   return CUDA_SUCCESS;
 }
@@ -73,7 +85,13 @@ CUresult cuCtxPushCurrent(CUcontext context) {
 CUresult cuCtxPopCurrent(CUcontext *context) {
   REQUIRE(context_depth-- > 0, "this thread pushed no context");
   double_add("live pushes", -1);
-  if (context) *context = &primary;
+  if (context) *context = contexts[context_depth];
+  return CUDA_SUCCESS;
+}
+
+// It leaves other threads' streams alone, so it serves only to ask for a fault.
+CUresult cuCtxSynchronize(void) {
+  ENTER(CUDA_ERROR_UNKNOWN);
   return CUDA_SUCCESS;
 }
 
@@ -114,11 +132,13 @@ typedef struct Work {
 struct CUstream_st {
   Work *first, *last;
   _Atomic int users;
+  int device;
 };
 
 static CUstream hold(void *handle) {
   CUstream stream = handle;
   REQUIRE(stream, "the default stream would make every worker wait for the others");
+  REQUIRE(stream->device == double_device(), "the stream is another card's");
   REQUIRE(stream->users++ == 0, "two threads use one stream");
   return stream;
 }
@@ -150,6 +170,7 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
   ENTER(CUDA_ERROR_OUT_OF_MEMORY);
   REQUIRE(flags == CU_STREAM_NON_BLOCKING, "a blocking stream waits for the default one");
   *stream = calloc(1, sizeof **stream);
+  (*stream)->device = double_device();
   double_add("live streams", 1);
   return CUDA_SUCCESS;
 }

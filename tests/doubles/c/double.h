@@ -5,6 +5,9 @@
 //   DOUBLE_FAIL=function[:n]  that function fails, always or on its n-th call
 //   DOUBLE_WRONG=stage        nvdec, kernel or nvjpeg gives wrong pixels
 //   DOUBLE_AV1=1              the card decodes AV1; otherwise it is an H100
+//   DOUBLE_DEVICES=n          there are n cards, up to 16; otherwise one
+//   DOUBLE_POISON_WIDTH=n     NVDEC faults on a picture that wide, and every later call of the process fails
+//   DOUBLE_REPORT=file        each decode, launch and encode appends a line: the card and the function
 #ifndef FRAMEPIPE_DOUBLE_H
 #define FRAMEPIPE_DOUBLE_H
 
@@ -21,12 +24,23 @@ _Noreturn void double_violation(const char *function, const char *rule);
 // Counts a call, and says whether it is to fail.
 int double_fails(const char *function);
 int double_has_context(void);
+// The card whose context is current, or -1.
+int double_device(void);
+// After a fault, queued work never runs and nothing is freed.
+void double_poison(void);
+// What a function returns after a fault, and 0 before.
+int double_poisoned(const char *function);
+#define UNLESS_POISONED() \
+  if (double_poisoned(__func__)) return double_poisoned(__func__)
 // Opens a function that needs a context and can fail with that code.
 #define ENTER(code)                                          \
   REQUIRE(double_has_context(), "no context is current");    \
+  UNLESS_POISONED();                                         \
   if (double_fails(__func__)) return code
-// Opens a teardown, which needs a context and is never made to fail.
-#define LEAVE() REQUIRE(double_has_context(), "no context is current")
+// Opens a teardown, which needs a context and fails only after a fault.
+#define LEAVE()                                              \
+  REQUIRE(double_has_context(), "no context is current");    \
+  UNLESS_POISONED()
 
 int double_wrong(const char *stage);
 

@@ -26,6 +26,10 @@ int main(int count, char **arguments) {
     pthread_join(other, NULL);
   }
   allocate(&memory);
+  if (BREAKS("other-card")) {
+    cuDevicePrimaryCtxRetain(&context, 1);
+    cuCtxPushCurrent(context);
+  }
   cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
   if (BREAKS("host-read")) return *(volatile unsigned char *)memory;
 

@@ -63,6 +63,8 @@ CUresult cuvidDecodePicture(CUvideodecoder handle, CUVIDPICPARAMS *picture) {
   REQUIRE(f->codec == d->info.CodecType && f->coded_width == d->info.ulWidth && f->coded_height == d->info.ulHeight &&
               f->chroma_format == d->info.ChromaFormat && f->bit_depth_luma_minus8 == d->info.bitDepthMinus8,
           "the decoder was made for another format");
+  // As on a GPU, it is a later call that tells.
+  if (getenv("DOUBLE_POISON_WIDTH") && atoi(getenv("DOUBLE_POISON_WIDTH")) == f->display_area.right - f->display_area.left) double_poison();
   av_buffer_replace(&d->surfaces[picture->CurrPicIdx], decoded);
   return CUDA_SUCCESS;
 }
