@@ -48,7 +48,7 @@ func open(element *gstx.Element, s settings) (gstx.Source, error) {
 	case decode.Location(s.location).IsHTTP():
 		return openHTTP(element, s)
 	}
-	reader, err := decode.Open(s.location, element.NewStage(s.Request), s.fileOptions())
+	reader, err := decode.Open(s.location, element.NewStage(s.Request), s.fileOptions(element))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.location, err)
 	}

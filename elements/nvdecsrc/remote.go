@@ -51,7 +51,7 @@ func (h *httpSource) Next(ctx context.Context) (gstx.Frame, error) {
 
 func (h *httpSource) openFile(ctx context.Context) error {
 	s := h.settings
-	reader, err := decode.OpenURL(ctx, decode.Location(s.location), s.tuning().Timeout, h.element.NewStage(s.Request), s.fileOptions())
+	reader, err := decode.OpenURL(ctx, decode.Location(s.location), s.tuning().Timeout, h.element.NewStage(s.Request), s.fileOptions(h.element))
 	if err != nil {
 		return fmt.Errorf("%s: %w", h.Input().Source, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/internal/store"
@@ -132,8 +133,8 @@ func (s settings) tuning() decode.Tuning {
 	return t
 }
 
-func (s settings) fileOptions() decode.Options {
-	return decode.Options{Stream: s.stream, Threads: cmp.Or(s.threads, decode.Threads(1)), Sample: s.tuning().Sample}
+func (s settings) fileOptions(element *gstx.Element) decode.Options {
+	return decode.Options{Stream: s.stream, Threads: cmp.Or(s.threads, decode.Threads(1)), Sample: s.tuning().Sample, Activity: &element.Activity}
 }
 
 func parseTimeout(text string) (time.Duration, error) {

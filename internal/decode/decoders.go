@@ -34,6 +34,8 @@ type decoders struct {
 	idle   frame.Pool[int, *libav.Decoder]
 	// fed counts the packets that the decoders were given.
 	fed *atomic.Int64
+	// activity, if set, counts them too.
+	activity *atomic.Int64
 }
 
 // maxEngines is the most decode engines that a GPU has.
@@ -115,7 +117,9 @@ type watched struct {
 func (w watched) Send(packet *libav.Packet, wanted bool) error {
 	err := w.decoder.Send(packet, wanted)
 	if packet != nil && (err == nil || w.backend == backend.CPU) { // what NVDEC refuses is not decoded
-		w.fed.Add(1)
+		if w.fed.Add(1); w.activity != nil {
+			w.activity.Add(1)
+		}
 	}
 	return w.blame(err)
 }

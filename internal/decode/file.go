@@ -1,9 +1,11 @@
 package decode
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/framepipe/framepipe/internal/decode/libav"
@@ -17,13 +19,25 @@ type file struct {
 	spool     *os.File
 	stream    int
 	interrupt *libav.Interrupt
+	activity  *atomic.Int64
 }
 
 func newFile(path string, stream int) file {
-	return file{path: path, stream: stream, interrupt: &libav.Interrupt{}}
+	return file{path: path, stream: stream, interrupt: &libav.Interrupt{}, activity: new(atomic.Int64)}
 }
 
-func (f file) open() (*libav.Demuxer, error) {
+func (o Options) newFile(path string) file {
+	f := newFile(path, o.Stream)
+	f.activity = cmp.Or(o.Activity, f.activity)
+	return f
+}
+
+func (f file) open() (demuxer *libav.Demuxer, err error) {
+	defer func() {
+		if err == nil {
+			demuxer.Activity = f.activity
+		}
+	}()
 	if f.remote != nil {
 		response, err := libav.Get(*f.remote, f.interrupt)
 		if err != nil {

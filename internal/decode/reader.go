@@ -48,6 +48,8 @@ type Options struct {
 	Sample  sample.Spec
 	// Straight decodes from the start of the stream, and leaves no packet out.
 	Straight bool
+	// Activity, if set, grows whenever a packet is read or decoded, or bytes arrive.
+	Activity *atomic.Int64
 }
 
 // Work is what a reader has done.
@@ -84,7 +86,7 @@ type Reader struct {
 
 // Open prepares to decode a local file.
 func Open(path string, stage *backend.Stage, options Options) (*Reader, error) {
-	f := newFile(path, options.Stream)
+	f := options.newFile(path)
 	demuxer, err := f.open()
 	if err != nil {
 		return nil, err
@@ -95,7 +97,7 @@ func Open(path string, stage *backend.Stage, options Options) (*Reader, error) {
 // newReader takes over the file and its demuxer.
 func newReader(f file, demuxer *libav.Demuxer, stage *backend.Stage, options Options) (_ *Reader, err error) {
 	r := &Reader{Options: options, file: f, stage: stage}
-	r.Threads = max(1, r.Threads)
+	r.Threads, demuxer.Activity = max(1, r.Threads), f.activity
 	if r.stream, err = demuxer.Describe(); err != nil {
 		demuxer.Close()
 		f.close()
@@ -120,6 +122,7 @@ func (r *Reader) newIndex(demuxer *libav.Demuxer, skips bool) error {
 		demuxer.Close()
 		return err
 	}
+	d.activity = r.file.activity
 	r.index = newIndex(newTape(demuxer, r.file.open, r.stream, skips), d, skips && !r.Straight && r.unplanned == nil)
 	return nil
 }

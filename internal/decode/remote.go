@@ -71,7 +71,7 @@ var errEndless = errors.New("this is a camera and not a file; set realtime to re
 
 // OpenURL is Open for a file on an HTTP server. The context is for the opening only.
 func OpenURL(ctx context.Context, url Location, timeout time.Duration, stage *backend.Stage, options Options) (*Reader, error) {
-	f := newFile("", options.Stream)
+	f := options.newFile("")
 	f.remote = new(url.remote(timeout))
 	stop := context.AfterFunc(ctx, f.interrupt.Set)
 	demuxer, err := f.download()
@@ -98,7 +98,7 @@ func (f *file) download() (*libav.Demuxer, error) {
 
 // take opens a response as a file. One that cannot be read out of order is copied first.
 func (f *file) take(response *libav.Response) (*libav.Demuxer, error) {
-	if response.IsMultipart() {
+	if response.Activity = f.activity; response.IsMultipart() {
 		response.Close()
 		return nil, errEndless
 	} else if response.Length < 0 || response.Seekable || response.IsPlaylist() || response.Container == "" {

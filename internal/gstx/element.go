@@ -15,6 +15,8 @@ type Element struct {
 	self            *C.GstElement
 	sinkPad, srcPad *C.GstPad
 	meter           *C.Meter
+	// Activity is for a source to raise whenever it gets any further.
+	Activity atomic.Int64
 
 	// One of these is set between start and stop.
 	source atomic.Pointer[runningSource]

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/go-gst/go-glib/glib"
@@ -24,6 +25,8 @@ type Pipeline struct {
 	// tap and outlet are set where the pipeline ends or starts at a Relay.
 	tap    *tap
 	outlet *outlet
+	// first is set if the first element is ours. Unlike the native one it outlives Close.
+	first atomic.Pointer[Element]
 }
 
 // NewPipeline returns an empty pipeline.
@@ -46,7 +49,9 @@ func (p *Pipeline) Add(factory, name string, values ...property.Value) (*gst.Ele
 	if err != nil {
 		return nil, fmt.Errorf("GStreamer cannot make the element %s; is its plugin installed?", factory)
 	}
-	p.elements = append(p.elements, element)
+	if p.elements = append(p.elements, element); len(p.elements) == 1 && C.fp_is_ours(native(element)) != 0 {
+		p.first.Store(instanceOf(native(element)).element())
+	}
 	for _, value := range values {
 		Set(element, value)
 	}
@@ -108,6 +113,15 @@ func (p *Pipeline) Progress() float64 {
 		if source := instanceOf(first).element().source.Load(); source != nil {
 			return source.Progress()
 		}
+	}
+	return 0
+}
+
+// Activity changes whenever nvdecsrc reads or decodes a packet of a file, or receives some of it.
+// It is 0 for other sources. Any goroutine may ask at any time, and never waits.
+func (p *Pipeline) Activity() int64 {
+	if first := p.first.Load(); first != nil {
+		return first.Activity.Load()
 	}
 	return 0
 }

@@ -21,6 +21,9 @@ import (
 
 // Demuxer reads the packets of one video stream of a file or a camera.
 type Demuxer struct {
+	// Activity, if set, counts the packets.
+	Activity *atomic.Int64
+
 	format    *C.AVFormatContext
 	stream    *C.AVStream
 	container container
@@ -169,6 +172,7 @@ func (d *Demuxer) Next() (packet *Packet, damaged, err error) {
 		case av.stream_index == d.stream.index && av.size > 0:
 			packet = newPacket(av)
 			d.position = max(d.position, packet.Position)
+			count(d.Activity, 1)
 		default:
 			C.av_packet_unref(av)
 		}
@@ -185,6 +189,12 @@ func (d *Demuxer) Next() (packet *Packet, damaged, err error) {
 		damaged, d.log.missed = fmt.Errorf("%w (packets were lost on the way)", ErrDamaged), 0
 	}
 	return packet, damaged, err
+}
+
+func count(activity *atomic.Int64, n int64) {
+	if activity != nil {
+		activity.Add(n)
+	}
 }
 
 // cutShort finds the damage that shows only at the end of the file.

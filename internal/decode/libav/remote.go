@@ -132,6 +132,8 @@ type Response struct {
 	Seekable bool
 	// Container is FFmpeg's name for the format, or empty if there is none.
 	Container string
+	// Activity, if set, counts the bytes of Read.
+	Activity *atomic.Int64
 
 	remote    Remote
 	interrupt *Interrupt
@@ -184,6 +186,7 @@ func (r *Response) Read(to []byte) (int, error) {
 	case status < 0:
 		return 0, transferError(status)
 	default:
+		count(r.Activity, int64(status))
 		return int(status), nil
 	}
 }
