@@ -65,15 +65,20 @@ build/doubles/libnvjpeg.so.13: tests/doubles/c/nvjpeg.c build/doubles/libcuda.so
 build/doubles/misuse: tests/doubles/c/misuse.c build/doubles/libcuda.so.1 build/doubles/libnvjpeg.so.13
 	$(DOUBLE_CC) -Wl,-rpath,'$$ORIGIN' -o $@ $^
 
-# Debian has no RTSP server, and Ubuntu no Chromium but a snap. The tests that need one
+# Debian has no RTSP or S3 server, and Ubuntu no Chromium but a snap. The tests that need one
 # skip without it, unless FRAMEPIPE_TEST_ALL is set.
 MEDIAMTX_VERSION := 1.17.1
 MEDIAMTX := $(CACHE)/mediamtx-$(MEDIAMTX_VERSION)
+SEAWEEDFS_VERSION := 4.18
+SEAWEEDFS := $(CACHE)/seaweedfs-$(SEAWEEDFS_VERSION)
 test-tools:
 	@command -v chromium >/dev/null || scripts/install-deps browser || echo "framepipe: without Chromium, the live view's page is not tested" >&2
 	@[ -x $(MEDIAMTX)/bin/mediamtx ] || ! command -v micromamba >/dev/null || micromamba create -q -y -p $(MEDIAMTX) -c conda-forge mediamtx=$(MEDIAMTX_VERSION)
 	@mkdir -p build && server=$$(PATH="$(MEDIAMTX)/bin:$$PATH" command -v mediamtx) && ln -sf "$$server" build/mediamtx || \
 		echo "framepipe: without micromamba or mediamtx, RTSP is not tested" >&2
+	@[ -x $(SEAWEEDFS)/bin/weed ] || ! command -v micromamba >/dev/null || micromamba create -q -y -p $(SEAWEEDFS) -c conda-forge seaweedfs=$(SEAWEEDFS_VERSION)
+	@server=$$(PATH="$(SEAWEEDFS)/bin:$$PATH" command -v weed) && ln -sf "$$server" build/weed || \
+		echo "framepipe: without micromamba or seaweedfs, S3 is not tested" >&2
 
 # The conformance suite runs twice: on the CPU with any real GPU hidden, then on the doubles.
 run-tests: all build/fixtures/done test-tools $(DOUBLES)

@@ -37,9 +37,10 @@ func (o object) cause(err error) error {
 	} else if response := responseOf(err); response != nil {
 		return o.refusal(response, codeOf(err))
 	} else if sending, is := errors.AsType[*url.Error](err); is {
-		return fmt.Errorf("the server cannot be reached: %w", sending.Err)
+		// It may be io.EOF, which wrapped would pass for the end of a file.
+		return errors.New("the server cannot be reached: " + sending.Err.Error())
 	} else if operation, is := errors.AsType[*smithy.OperationError](err); is {
-		return operation.Err
+		return errors.New(operation.Err.Error())
 	}
 	return err
 }

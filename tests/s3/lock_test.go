@@ -1,0 +1,170 @@
+package s3
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+func lock(t *testing.T, name string) *storage.Held {
+	t.Helper()
+	held, err := storage.Lock(t.Context(), name, false)
+	must(t, err)
+	t.Cleanup(held.Release)
+	return held
+}
+
+func expectLocked(t *testing.T, name string, want bool) {
+	t.Helper()
+	if got, err := storage.IsLocked(t.Context(), name); got != want || err != nil {
+		t.Errorf("IsLocked gives %v, %v", got, err)
+	}
+}
+
+// holdElsewhere returns a process that has the lock.
+func holdElsewhere(t *testing.T, name string) *exec.Cmd {
+	t.Helper()
+	holder := fixtures.Command(t, []string{holdVariable + "=" + name}, os.Args[0])
+	_, inErr := holder.StdinPipe()
+	out, outErr := holder.StdoutPipe()
+	must(t, errors.Join(inErr, outErr, holder.Start()))
+	t.Cleanup(func() { _ = holder.Wait() })
+	if line, _ := bufio.NewReader(out).ReadString('\n'); line != "<nil>\n" {
+		t.Fatalf("the holder says %q", line)
+	}
+	return holder
+}
+
+func TestLockEndsWithItsHolder(t *testing.T) {
+	onBoth(t, func(t *testing.T, folder string) {
+		name := storage.Join(folder, "lock")
+		expectLocked(t, name, false)
+		holder := holdElsewhere(t, name)
+		expectLocked(t, name, true)
+		_, err := storage.Lock(t.Context(), name, false)
+		if !errors.Is(err, storage.ErrLocked) || storage.IsRemote(name) && !strings.Contains(err.Error(), fmt.Sprint("process ", holder.Process.Pid)) {
+			t.Errorf("got %v", err)
+		}
+		must(t, holder.Process.Kill())
+		_, _ = holder.Process.Wait()
+		expectLocked(t, name, false)
+		lock(t, name).Release()
+		if _, err := storage.Stat(t.Context(), name); (err == nil) == storage.IsRemote(name) {
+			t.Errorf("after the release, Stat gives %v", err)
+		}
+	})
+}
+
+func TestDeadHolderOnThisHostIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
+	b := NewBucket(t)
+	holder := holdElsewhere(t, b.URL("lock"))
+	must(t, holder.Process.Kill())
+	_, _ = holder.Process.Wait()
+	before := b.Requests.Load()
+	if lock(t, b.URL("lock")); b.Requests.Load()-before > 3 {
+		t.Errorf("it took %d requests", b.Requests.Load()-before)
+	}
+}
+
+func TestWaitersTakeTurns(t *testing.T) {
+	onBoth(t, func(t *testing.T, folder string) {
+		var inside atomic.Int32
+		var working sync.WaitGroup
+		for range 6 {
+			working.Go(func() {
+				held, err := storage.Lock(t.Context(), storage.Join(folder, "lock"), true)
+				if err != nil || inside.Add(1) != 1 {
+					t.Errorf("%v, with %d inside", err, inside.Load())
+				}
+				time.Sleep(30 * time.Millisecond)
+				if inside.Add(-1); err == nil {
+					held.Release()
+				}
+			})
+		}
+		working.Wait()
+		lock(t, storage.Join(folder, "lock"))
+		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		defer cancel()
+		if _, err := storage.Lock(ctx, storage.Join(folder, "lock"), true); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestLocalLockIsNotDisturbedByAskingOrByChildren(t *testing.T) {
+	t.Parallel()
+	name := t.TempDir() + "/lock"
+	ctx, cancel := context.WithCancel(t.Context())
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	defer cancel()
+	asking.Go(func() {
+		for ctx.Err() == nil {
+			_, _ = storage.IsLocked(ctx, name)
+		}
+	})
+	for range 500 {
+		lock(t, name).Release()
+	}
+	held, child := lock(t, name), fixtures.Command(t, nil, "sleep", "600")
+	must(t, child.Start())
+	t.Cleanup(func() { _ = child.Wait() })
+	if held.Release(); lock(t, name).Unsupported() {
+		t.Error("the temporary folder has no locks")
+	}
+}
+
+// The holder is cut off, so to others it looks like one that died on another host.
+func TestUnrenewedLeaseIsGivenUpAndThenTakenOver(t *testing.T) {
+	t.Parallel()
+	b := NewBucket(t)
+	first := lock(t, b.URL("lock"))
+	b.Inject(func(r *http.Request) Fault {
+		select {
+		case <-first.Lost():
+		default:
+			if r.Method == http.MethodPut {
+				return Denied
+			}
+		}
+		return None
+	})
+	lock(t, b.URL("lock"))
+	if first.Release(); len(b.Keys()) != 1 {
+		t.Error("the old holder removed the new one's lease")
+	}
+}
+
+func TestLeaseSurvivesLostAnswersButNotATakeover(t *testing.T) {
+	t.Parallel()
+	b := NewBucket(t)
+	b.Inject(First(None, LoseAnswer, None, None, LoseAnswer))
+	held := lock(t, b.URL("lock"))
+	for before := b.Requests.Load(); b.Requests.Load() < before+4; time.Sleep(50 * time.Millisecond) {
+		select {
+		case <-held.Lost():
+			t.Fatal("the lease was lost")
+		default:
+		}
+	}
+	b.Put("lock", []byte(`{"token": "another"}`))
+	select {
+	case <-held.Lost():
+	case <-time.After(hangAfter):
+		t.Fatal("the holder never noticed")
+	}
+}
