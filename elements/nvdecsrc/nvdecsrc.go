@@ -45,8 +45,8 @@ func open(element *gstx.Element, s settings) (gstx.Source, error) {
 		return nil, errors.New("location is not set")
 	case s.isLive() || s.mayBeLive() && s.camera != nil:
 		return openLive(element, s)
-	case decode.Location(s.location).IsHTTP():
-		return openHTTP(element, s)
+	case decode.Location(s.location).IsHTTP() || decode.Location(s.location).IsS3():
+		return openRemote(element, s)
 	}
 	reader, err := decode.Open(s.location, element.NewStage(s.Request), s.fileOptions(element))
 	if err != nil {

@@ -12,9 +12,9 @@ import (
 	"github.com/framepipe/framepipe/internal/gstx"
 )
 
-// httpSource reads a URL that is a file's, or may turn out to be. It connects in Next,
+// remoteSource reads a URL that is a file's, or may turn out to be. It connects in Next,
 // where waiting holds up no change of state.
-type httpSource struct {
+type remoteSource struct {
 	element  *gstx.Element
 	settings settings
 	// camera is tried first, unless the URL names a file. file is set once there is one.
@@ -25,15 +25,15 @@ type httpSource struct {
 	sought time.Duration
 }
 
-func openHTTP(element *gstx.Element, s settings) (_ gstx.Source, err error) {
-	h := &httpSource{element: element, settings: s}
+func openRemote(element *gstx.Element, s settings) (_ gstx.Source, err error) {
+	h := &remoteSource{element: element, settings: s}
 	if h.isFinite.Store(!s.mayBeLive()); s.mayBeLive() {
 		h.camera, err = openLive(element, s)
 	}
 	return h, err
 }
 
-func (h *httpSource) Next(ctx context.Context) (gstx.Frame, error) {
+func (h *remoteSource) Next(ctx context.Context) (gstx.Frame, error) {
 	if !h.isFinite.Load() {
 		f, err := h.camera.Next(ctx)
 		if !errors.Is(err, decode.ErrFinite) {
@@ -49,7 +49,7 @@ func (h *httpSource) Next(ctx context.Context) (gstx.Frame, error) {
 	return h.file.Load().Next(ctx)
 }
 
-func (h *httpSource) openFile(ctx context.Context) error {
+func (h *remoteSource) openFile(ctx context.Context) error {
 	s := h.settings
 	reader, err := decode.OpenURL(ctx, decode.Location(s.location), s.tuning().Timeout, h.element.NewStage(s.Request), s.fileOptions(h.element))
 	if err != nil {
@@ -59,7 +59,7 @@ func (h *httpSource) openFile(ctx context.Context) error {
 	return h.Seek(h.sought)
 }
 
-func (h *httpSource) Seek(to time.Duration) error {
+func (h *remoteSource) Seek(to time.Duration) error {
 	if file := h.file.Load(); file != nil {
 		return file.Seek(to)
 	} else if h.Live() && !h.camera.empty {
@@ -69,27 +69,27 @@ func (h *httpSource) Seek(to time.Duration) error {
 	return nil
 }
 
-func (h *httpSource) Input() frame.Input { return h.settings.input() }
+func (h *remoteSource) Input() frame.Input { return h.settings.input() }
 
-func (h *httpSource) Start() time.Duration { return startOf(new(h.settings.tuning().Sample)) }
+func (h *remoteSource) Start() time.Duration { return startOf(new(h.settings.tuning().Sample)) }
 
-func (h *httpSource) Live() bool { return !h.isFinite.Load() }
+func (h *remoteSource) Live() bool { return !h.isFinite.Load() }
 
-func (h *httpSource) Duration() time.Duration {
+func (h *remoteSource) Duration() time.Duration {
 	if file := h.file.Load(); file != nil {
 		return file.Duration()
 	}
 	return 0
 }
 
-func (h *httpSource) Progress() float64 {
+func (h *remoteSource) Progress() float64 {
 	if file := h.file.Load(); file != nil {
 		return file.Progress()
 	}
 	return 0
 }
 
-func (h *httpSource) Close() {
+func (h *remoteSource) Close() {
 	if h.camera != nil {
 		h.camera.Close()
 	}

@@ -44,7 +44,7 @@ const (
 var table = property.Table[settings]{
 	Defaults: settings{seed: noSeed, timeout: fmt.Sprint(decode.DefaultTimeout.Seconds()), sample: sample.Spec{ClipStride: 1}},
 	Properties: append([]property.Property[settings]{
-		property.Text("location", "A file, or an rtsp, rtsps, http or https URL", func(text string) error { return decode.Location(text).Check() },
+		property.Text("location", "A file, or an rtsp, rtsps, http, https or s3 URL", func(text string) error { return decode.Location(text).Check() },
 			func(s *settings) *string { return &s.location }),
 		property.Text("input-name", "What {name} stands for; by default the file's name without its extension", nil,
 			func(s *settings) *string { return &s.inputName }),

@@ -21,10 +21,19 @@ type budgets struct {
 	lane map[backend.Choice]int
 	// readOver is the longest way through a file that is quicker to read than to seek.
 	readOver int64
+
+	// fetched is kept of a remote file, and readAhead of it is asked for before it is needed, in
+	// requests of leastFetch to mostFetch.
+	fetched, readAhead, leastFetch, mostFetch int64
+	// A file of up to wholeObject gets no excerpt, nor does one of which that would cost more than
+	// excerptShare. A small request takes as long as requestCost would.
+	wholeObject, requestCost int64
+	excerptShare             float64
 }
 
 var budget = budgets{
 	recentPackets: 32 << 20, fedPackets: 64 << 20, recentFrames: 32 << 20, heldFrames: 256 << 20, readOver: 1 << 20,
+	fetched: 24 << 20, readAhead: 8 << 20, leastFetch: 64 << 10, mostFetch: 2 << 20, wholeObject: 4 << 20, requestCost: 32 << 10, excerptShare: 0.75,
 	lane: map[backend.Choice]int{backend.CPU: 48 << 20, backend.GPU: 256 << 20},
 }
 

@@ -24,14 +24,15 @@ func List(ctx context.Context, location Location) (Contents, error) {
 	if err := location.Check(); err != nil {
 		return Contents{}, err
 	}
-	if location.scheme() != "" {
+	if location.scheme() != "" && !location.IsS3() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, DefaultTimeout, errNoAnswer)
 		defer cancel()
 	}
 	f := newFile(string(location), 0)
+	defer f.close()
 	defer context.AfterFunc(ctx, f.interrupt.Set)()
-	demuxer, err := openAny(location, f)
+	demuxer, err := openAny(location, &f)
 	if err != nil {
 		return Contents{}, cmp.Or(context.Cause(ctx), err)
 	}
@@ -39,7 +40,7 @@ func List(ctx context.Context, location Location) (Contents, error) {
 	return Contents{demuxer.Container(), demuxer.Tracks(), demuxer.IsLive()}, context.Cause(ctx)
 }
 
-func openAny(location Location, f file) (*libav.Demuxer, error) {
+func openAny(location Location, f *file) (*libav.Demuxer, error) {
 	if location.IsRTSP() {
 		return libav.OpenRTSP(location.remote(0), 0, f.interrupt)
 	} else if !location.IsHTTP() {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 	"syscall"
 
@@ -15,8 +16,10 @@ import (
 type file struct {
 	path string
 	// remote, if set, stands in for the path. spool is the copy that the path leads to, if any.
-	remote    *libav.Remote
-	spool     *os.File
+	remote *libav.Remote
+	spool  *os.File
+	// object is set once a path that is an s3:// URL has been opened.
+	object    *object
 	stream    int
 	interrupt *libav.Interrupt
 	activity  *atomic.Int64
@@ -32,7 +35,9 @@ func (o Options) newFile(path string) file {
 	return f
 }
 
-func (f file) open() (demuxer *libav.Demuxer, err error) {
+var errEmpty = errors.New("the file is empty")
+
+func (f *file) open() (demuxer *libav.Demuxer, err error) {
 	defer func() {
 		if err == nil {
 			demuxer.Activity = f.activity
@@ -44,20 +49,34 @@ func (f file) open() (demuxer *libav.Demuxer, err error) {
 			return nil, err
 		}
 		return response.Demux(f.stream, false)
+	} else if Location(f.path).IsS3() {
+		return f.openObject()
 	} else if err := f.check(); err != nil {
 		return nil, err
 	}
 	return libav.Open(f.path, f.stream, f.interrupt)
 }
 
-func (f file) close() {
+func (f *file) openObject() (_ *libav.Demuxer, err error) {
+	if f.object == nil {
+		if f.object, err = openObject(f.path, f.interrupt, f.activity); err != nil {
+			return nil, err
+		}
+	}
+	return libav.OpenSource(&objectReader{object: f.object}, filepath.Ext(f.path), f.stream)
+}
+
+func (f *file) close() {
+	if f.object != nil {
+		f.object.cancel()
+	}
 	if f.spool != nil {
 		_ = f.spool.Close()
 	}
 }
 
 // check names the plain causes, and keeps a pipe from blocking a run.
-func (f file) check() error {
+func (f *file) check() error {
 	opened, err := os.OpenFile(f.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
@@ -69,7 +88,7 @@ func (f file) check() error {
 	case !info.Mode().IsRegular():
 		return errors.New("not a regular file")
 	case info.Size() == 0:
-		return errors.New("the file is empty")
+		return errEmpty
 	}
 	return nil
 }

@@ -53,7 +53,9 @@ func (t *tape) examine(ctx context.Context, first int, previous *group) (*group,
 		leading = leading || t.records[g.end].picture.Leading
 	}
 	g.order = t.displayOrder(first, g.end)
-	if g.order == nil || follows && t.orderOf(g.order[0]) <= t.orderOf(previous.order[len(previous.order)-1]) {
+	// An unread packet's order is its time, which cannot be compared with a count.
+	alike := follows && t.records[first].unread == t.records[previous.first].unread
+	if g.order == nil || alike && t.orderOf(g.order[0]) <= t.orderOf(previous.order[len(previous.order)-1]) {
 		return nil, unpredictable{errDisorder}
 	}
 	g.regular = t.timestampsAgree(g.order) && (entry == bitstream.Open || !leading)

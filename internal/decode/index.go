@@ -111,6 +111,8 @@ func (x *index) extend(ctx context.Context) (err error) {
 	g, err := x.examine(ctx, x.next)
 	if err != nil {
 		return err
+	} else if !g.predictable && x.tape.excerpt != nil {
+		return errTable
 	} else if !g.predictable {
 		return x.startMeasuring(g)
 	} else if err := x.tape.reachStamps(ctx, g.end); err != nil {

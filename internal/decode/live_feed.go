@@ -122,7 +122,7 @@ func (f *feed) attempt(ctx context.Context, source file, demuxer *libav.Demuxer)
 }
 
 func (f *feed) connect(source *file) (*libav.Demuxer, error) {
-	if f.Location.scheme() == "" {
+	if f.Location.scheme() == "" || f.Location.IsS3() {
 		f.watchdog.rest()
 		return source.open()
 	} else if f.Location.IsRTSP() {

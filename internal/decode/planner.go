@@ -67,6 +67,9 @@ func (p *planner) frameBudget() int64 {
 func (p *planner) window() int { return max(2, budget.lane[p.index.decoders.backend]/p.index.largest) }
 
 func (p *planner) plan(ctx context.Context) error {
+	if err := p.index.abridge(ctx, p.spec); err != nil {
+		return err
+	}
 	t := &timeline{ctx: ctx, index: p.index}
 	picks, err := p.spec.Picks(t)
 	if err = cmp.Or(t.err, err); err != nil {

@@ -50,6 +50,9 @@ type Options struct {
 	Straight bool
 	// Activity, if set, grows whenever a packet is read or decoded, or bytes arrive.
 	Activity *atomic.Int64
+
+	// readsAll takes no container's word for a packet.
+	readsAll bool
 }
 
 // Work is what a reader has done.
@@ -124,12 +127,17 @@ func (r *Reader) newIndex(demuxer *libav.Demuxer, skips bool) error {
 	}
 	d.activity = r.file.activity
 	r.index = newIndex(newTape(demuxer, r.file.open, r.stream, skips), d, skips && !r.Straight && r.unplanned == nil)
+	if r.index.predicts && !r.readsAll && mayExcerpt(r.file.object, r.stream, &r.Sample) {
+		r.index.tape.excerpt = &excerpt{object: r.file.object, stream: r.Stream}
+	}
 	return nil
 }
 
 // startOver forgets what is known of the frames.
 func (r *Reader) startOver(skips bool) error {
-	r.closeIndex()
+	if r.closeIndex(); r.file.object != nil {
+		r.file.object.expect(nil)
+	}
 	demuxer, err := r.file.open()
 	if err != nil {
 		return err
@@ -179,6 +187,10 @@ func (r *Reader) recover(cause error) error {
 			return err
 		}
 		return r.startOver(r.last.Picture != nil || r.from > 0 || !r.Sample.Consecutive())
+	}
+	if errors.Is(cause, errTable) {
+		r.readsAll = true
+		return r.startOver(true)
 	}
 	if surprise, is := errors.AsType[unpredictable](cause); is && r.index.predicts {
 		if r.unplanned = surprise.error; errors.Is(r.unplanned, libav.ErrDamaged) {

@@ -44,11 +44,16 @@ func take(t *testing.T, r *Reader, limit int) (frames []seen) {
 		} else if err != nil {
 			t.Fatalf("%+v: %v", r.Options, err)
 		}
-		pixels, _ := f.Picture.AppendPacked(nil)
-		f.Picture.Release()
-		frames = append(frames, seen{f.Index, f.Time, crc32.ChecksumIEEE(pixels)})
+		frames = append(frames, see(f))
 	}
 	return frames
+}
+
+// see releases the frame's picture.
+func see(f Frame) seen {
+	defer f.Picture.Release()
+	pixels, _ := f.Picture.AppendPacked(nil)
+	return seen{f.Index, f.Time, crc32.ChecksumIEEE(pixels)}
 }
 
 const all = 1 << 30
@@ -59,7 +64,10 @@ func tighten(t *testing.T) {
 	const frameBytes = 160 * 144 * 3 / 2
 	roomy := budget
 	t.Cleanup(func() { budget = roomy })
-	budget = budgets{fedPackets: 3000, heldFrames: 6 * frameBytes, lane: map[backend.Choice]int{backend.CPU: 3 * frameBytes}}
+	budget = budgets{
+		fedPackets: 3000, heldFrames: 6 * frameBytes, lane: map[backend.Choice]int{backend.CPU: 3 * frameBytes},
+		fetched: 40_000, readAhead: 16_000, leastFetch: 1000, mostFetch: 5000,
+	}
 }
 
 // forEachSampler calls check with the frames that a spec must give.

@@ -14,9 +14,10 @@ import (
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// Location is a path, or an RTSP or HTTP URL. No error of this package holds any of a URL.
+// Location is a path, or an RTSP, HTTP or S3 URL. No error of this package holds any of a URL.
 type Location string
 
 // DefaultTimeout is how long the network may keep a reader waiting.
@@ -33,9 +34,12 @@ func (l Location) IsRTSP() bool { return l.scheme() == "rtsp" || l.scheme() == "
 // IsHTTP reports whether the location is an http or https URL.
 func (l Location) IsHTTP() bool { return l.scheme() == "http" || l.scheme() == "https" }
 
-// NamesFile reports whether the location is a path, or an HTTP URL with a file's extension.
+// IsS3 reports whether the location is an object's, which is always a file.
+func (l Location) IsS3() bool { return storage.IsRemote(string(l)) }
+
+// NamesFile reports whether the location is a path, an object, or an HTTP URL with a file's extension.
 func (l Location) NamesFile() bool {
-	return l.scheme() == "" || l.IsHTTP() && slices.Contains(fileExtensions, l.extension())
+	return l.scheme() == "" || l.IsS3() || l.IsHTTP() && slices.Contains(fileExtensions, l.extension())
 }
 
 func (l Location) extension() string {
@@ -49,8 +53,8 @@ func (l Location) extension() string {
 // Check refuses a URL that cannot be read.
 func (l Location) Check() error {
 	switch scheme := l.scheme(); {
-	case scheme != "" && !l.IsRTSP() && !l.IsHTTP():
-		return fmt.Errorf("%s:// cannot be read; give a path, or a URL that starts with rtsp://, rtsps://, http:// or https://", scheme)
+	case scheme != "" && !l.IsRTSP() && !l.IsHTTP() && !l.IsS3():
+		return fmt.Errorf("%s:// cannot be read; give a path, or a URL that starts with rtsp://, rtsps://, http://, https:// or s3://", scheme)
 	case strings.HasSuffix(scheme, "s") && !libav.HasTLS():
 		return fmt.Errorf("%s:// needs TLS, which these FFmpeg libraries lack; use a build of framepipe with the system's FFmpeg", scheme)
 	}
@@ -69,12 +73,15 @@ func (l Location) isEndless(response *libav.Response) bool {
 // errEndless is for a location that was taken for a file's.
 var errEndless = errors.New("this is a camera and not a file; set realtime to read it as one")
 
-// OpenURL is Open for a file on an HTTP server. The context is for the opening only.
+// OpenURL is Open for a file on an HTTP or S3 server; the timeout is HTTP's. The context is for the opening only.
 func OpenURL(ctx context.Context, url Location, timeout time.Duration, stage *backend.Stage, options Options) (*Reader, error) {
-	f := options.newFile("")
-	f.remote = new(url.remote(timeout))
+	f := options.newFile(string(url))
+	open := f.open
+	if url.IsHTTP() {
+		f.path, f.remote, open = "", new(url.remote(timeout)), f.download
+	}
 	stop := context.AfterFunc(ctx, f.interrupt.Set)
-	demuxer, err := f.download()
+	demuxer, err := open()
 	if !stop() {
 		if err == nil {
 			demuxer.Close()

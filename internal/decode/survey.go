@@ -63,8 +63,8 @@ func SurveyStream(ctx context.Context, path string, stage *backend.Stage, option
 
 // openToIndex returns a reader that gives only the first frame.
 func openToIndex(ctx context.Context, path string, stage *backend.Stage, options Options) (*Reader, error) {
-	options.Sample = sample.Spec{Frames: []sample.Span{{}}}
-	if location := Location(path); location.IsHTTP() {
+	options.Sample, options.readsAll = sample.Spec{Frames: []sample.Span{{}}}, true
+	if location := Location(path); location.IsHTTP() || location.IsS3() {
 		return OpenURL(ctx, location, DefaultTimeout, stage, options)
 	}
 	return Open(path, stage, options)

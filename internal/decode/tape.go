@@ -20,6 +20,8 @@ type record struct {
 	checksum uint32
 	// frame is the index of the packet's frame, or noFrame while there is none.
 	frame int32
+	// unread is set where all of this is the guess of an excerpt.
+	unread bool
 }
 
 const noFrame = -1
@@ -53,6 +55,8 @@ type tape struct {
 	recent                               []*libav.Packet
 	recentBytes, recentBudget, minRecent int
 	cursor                               cursor
+	// excerpt is nil if every packet is scanned.
+	excerpt *excerpt
 }
 
 // newTape takes over the demuxer. Without inspect, every packet is irregular.
@@ -79,8 +83,12 @@ func (t *tape) order() (int64, bool) {
 
 // reach scans up to a packet, and reports whether there is such a one.
 func (t *tape) reach(ctx context.Context, number int) (bool, error) {
+	scan := t.scan
+	if t.excerpt != nil {
+		scan = t.scanExcerpt
+	}
 	for number >= len(t.records) && t.scanner != nil {
-		if err := cmp.Or(ctx.Err(), t.scan()); err != nil {
+		if err := cmp.Or(ctx.Err(), scan()); err != nil {
 			return false, err
 		}
 	}
@@ -103,13 +111,28 @@ func (t *tape) scan() error {
 	packet, damage, err := t.scanner.Next()
 	doubtful := t.damage.weigh(len(t.records), packet, damage)
 	if errors.Is(err, io.EOF) {
-		t.cursor.adopt(t.scanner, len(t.records))
-		t.scanner = nil
+		t.endScan()
 		return nil
 	} else if err != nil {
 		return err
 	}
+	t.records = append(t.records, t.describe(packet, doubtful))
+	t.recent, t.recentBytes = append(t.recent, packet), t.recentBytes+costOf(packet)
+	for t.recentBytes > t.recentBudget && len(t.recent) > t.minRecent {
+		t.recentBytes -= costOf(t.recent[0])
+		t.recent[0].Free()
+		t.recent = t.recent[1:]
+	}
+	return nil
+}
 
+func (t *tape) endScan() {
+	t.cursor.adopt(t.scanner, len(t.records))
+	t.scanner = nil
+}
+
+// describe returns the record of the next packet.
+func (t *tape) describe(packet *libav.Packet, doubtful bool) record {
 	r := record{Label: packet.Label, picture: bitstream.Picture{Irregular: true}, frame: noFrame}
 	r.checksum, r.OnlyHeaders = crc32.Checksum(packet.Data(), checksums), bitstream.OnlyHeaders(t.stream.Codec, t.stream.Headers, packet.Data())
 	if len(t.records) == 0 && t.stream.Codec == "png" {
@@ -118,14 +141,7 @@ func (t *tape) scan() error {
 	if t.inspector != nil {
 		t.inspect(packet, &r, doubtful)
 	}
-	t.records = append(t.records, r)
-	t.recent, t.recentBytes = append(t.recent, packet), t.recentBytes+costOf(packet)
-	for t.recentBytes > t.recentBudget && len(t.recent) > t.minRecent {
-		t.recentBytes -= costOf(t.recent[0])
-		t.recent[0].Free()
-		t.recent = t.recent[1:]
-	}
-	return nil
+	return r
 }
 
 // costOf counts what surrounds a payload too.
@@ -152,6 +168,10 @@ func (t *tape) load(ctx context.Context, number int) (packet *libav.Packet, err 
 	}
 	if i := number - (len(t.records) - len(t.recent)); i >= 0 {
 		packet = t.recent[i].Clone()
+	} else if t.excerpt != nil && t.excerpt.kept[number] != nil {
+		packet = t.excerpt.kept[number].Clone()
+	} else if t.records[number].unread {
+		return nil, errTable
 	} else if packet, err = t.cursor.read(ctx, t.records, number); err != nil {
 		return nil, err
 	}
@@ -176,6 +196,11 @@ func (t *tape) loadFirst(ctx context.Context, number int) (*libav.Packet, error)
 func (t *tape) close() {
 	for _, packet := range t.recent {
 		packet.Free()
+	}
+	if t.excerpt != nil {
+		for _, packet := range t.excerpt.kept {
+			packet.Free()
+		}
 	}
 	if t.scanner != nil {
 		t.scanner.Close()

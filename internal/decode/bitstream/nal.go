@@ -40,16 +40,21 @@ func (f framing) split(units [][]byte, packet []byte) (_ [][]byte, whole bool) {
 		return units, true
 	}
 	for len(packet) > int(f) {
-		size := 0
-		for _, b := range packet[:f] {
-			size = size<<8 | int(b)
-		}
+		size := f.size(packet)
 		if packet = packet[f:]; size > len(packet) || size == 0 {
 			return units, false
 		}
 		units, packet = append(units, packet[:size]), packet[size:]
 	}
 	return units, len(packet) == 0
+}
+
+// size reads the length in front of a unit.
+func (f framing) size(framed []byte) (size int) {
+	for _, b := range framed[:f] {
+		size = size<<8 | int(b)
+	}
+	return size
 }
 
 func (f framing) appendUnit(packet, unit []byte) []byte {

@@ -34,6 +34,8 @@ type Demuxer struct {
 	position int64
 	// remote is set for a URL, and live if that is not a file.
 	remote, live bool
+	// source is set where Go reads the file.
+	source *openSource
 	// pinner holds the Interrupt, which libavformat points to.
 	pinner runtime.Pinner
 }
@@ -66,7 +68,7 @@ func open(location, extension string, n int, interrupt *Interrupt) (*Demuxer, er
 	d.pinner.Pin(interrupt)
 	if err := check(C.fp_av_open(&format, url, hint, (*C.int32_t)(&interrupt.set), log)); err != nil {
 		d.pinner.Unpin()
-		return nil, cmp.Or(refusedSize(log), fmt.Errorf("not a readable video file (%s)", cmp.Or(line(&log.last), err.Error())))
+		return nil, unreadable(err, log)
 	}
 	d.format = format
 	if err := d.findVideo(n); err != nil {
@@ -74,6 +76,10 @@ func open(location, extension string, n int, interrupt *Interrupt) (*Demuxer, er
 		return nil, err
 	}
 	return d, nil
+}
+
+func unreadable(err error, log *C.Log) error {
+	return cmp.Or(refusedSize(log), fmt.Errorf("not a readable video file (%s)", cmp.Or(line(&log.last), err.Error())))
 }
 
 // line ends where a URL begins. One that was cut short could not be redacted.
@@ -132,17 +138,21 @@ func (d *Demuxer) findVideo(n int) error {
 	case n >= len(videos):
 		return fmt.Errorf("there is no video stream %d: the file has %d, counted from 0", n, len(videos))
 	default:
-		d.stream = videos[n]
-	}
-	for _, s := range d.streams() {
-		if s != d.stream {
-			s.discard = C.AVDISCARD_ALL
-		}
+		d.keepOnly(videos[n])
 	}
 	if d.stream.codecpar.width == 0 {
 		return refusedSize(d.log)
 	}
 	return checkSize(d.stream)
+}
+
+func (d *Demuxer) keepOnly(stream *C.AVStream) {
+	d.stream = stream
+	for _, s := range d.streams() {
+		if s != stream {
+			s.discard = C.AVDISCARD_ALL
+		}
+	}
 }
 
 // maxFailures bounds the errors in a row, so that a demuxer that never recovers
@@ -155,6 +165,8 @@ func (d *Demuxer) Next() (packet *Packet, damaged, err error) {
 	av := C.av_packet_alloc()
 	for failures := 0; packet == nil && err == nil; {
 		switch status := C.fp_av_read(d.format, av, d.log); {
+		case d.source != nil && d.source.failure != nil:
+			err = d.source.failure
 		case d.live && status < 0 && status != C.AV_INVALID && status != C.AV_AGAIN, d.live && failures > maxFailures:
 			err = d.hangUp(status)
 		case d.remote && !d.live && d.brokenOff() != nil:
@@ -231,6 +243,11 @@ func (d *Demuxer) Seek(to Label) bool {
 
 // Close closes the file.
 func (d *Demuxer) Close() {
+	if d.source != nil {
+		C.fp_av_close_source(d.format)
+		d.source.handle.Delete()
+		return
+	}
 	C.fp_av_close(d.format)
 	d.pinner.Unpin()
 }

@@ -9,18 +9,18 @@ static int stop_listening(int status) {
 
 static int is_set(void *flag) { return __atomic_load_n((int32_t *)flag, __ATOMIC_RELAXED); }
 
-int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, int32_t *interrupted, Log *log) {
-  AVIOContext *file = NULL;
-  int status = avio_open2(&file, url, AVIO_FLAG_READ, &(AVIOInterruptCB){is_set, interrupted}, NULL);
-  if (status < 0) return status;
-  if (!(*format = avformat_alloc_context())) {
-    avio_close(file);
-    return AVERROR(ENOMEM);
-  }
+int fp_av_open_file(AVFormatContext **format, AVIOContext *file, const char *name_hint, Log *log) {
+  if (!(*format = avformat_alloc_context())) return AVERROR(ENOMEM);
   (*format)->pb = file;
   // With no protocol allowed, a playlist or concat script can open nothing else.
   (*format)->protocol_whitelist = av_strdup("none");
-  status = LOGGED(log, avformat_open_input(format, name_hint, NULL, NULL));
+  return LOGGED(log, avformat_open_input(format, name_hint, NULL, NULL));
+}
+
+int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, int32_t *interrupted, Log *log) {
+  AVIOContext *file = NULL;
+  int status = avio_open2(&file, url, AVIO_FLAG_READ, &(AVIOInterruptCB){is_set, interrupted}, NULL);
+  if (status >= 0) status = fp_av_open_file(format, file, name_hint, log);
   if (status < 0) avio_close(file);
   return status;
 }

@@ -8,7 +8,7 @@
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 
-enum { AV_AGAIN = AVERROR(EAGAIN), AV_END = AVERROR_EOF, AV_INVALID = AVERROR_INVALIDDATA, LOG_LINE_SIZE = 200 };
+enum { AV_AGAIN = AVERROR(EAGAIN), AV_END = AVERROR_EOF, AV_INVALID = AVERROR_INVALIDDATA, AV_IO = AVERROR(EIO), LOG_LINE_SIZE = 200 };
 
 // What FFmpeg logged during a call. Its error codes say little ("Invalid data"),
 // and some demuxers report damage in no other way.
@@ -36,6 +36,12 @@ void fp_av_listen(Log *log);
 void fp_av_watch(AVCodecContext *decoder, Faults *faults);
 Faults fp_av_take_faults(Faults *faults);
 
+// source.c: a source is the handle of a Go value.
+int fp_av_open_source(AVFormatContext **format, uintptr_t source, const char *name_hint, Log *log);
+void fp_av_close_source(AVFormatContext *format);
+
+// Opens a file, which stays the caller's to close.
+int fp_av_open_file(AVFormatContext **format, AVIOContext *file, const char *name_hint, Log *log);
 // Opens the one file at url. Reading it fails from when interrupted is set.
 int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, int32_t *interrupted, Log *log);
 // Sends an HTTP request, and finds the format of the answer if it has one.

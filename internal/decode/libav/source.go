@@ -1,0 +1,128 @@
+package libav
+
+// #include "libav.h"
+import "C"
+
+import (
+	"cmp"
+	"io"
+	"runtime/cgo"
+	"strings"
+	"sync/atomic"
+	"unsafe"
+)
+
+// Source is a file that Go reads for one demuxer.
+type Source interface {
+	Size() int64
+	// ReadSome gives at least one byte from an offset below Size, or else an error that is not io.EOF.
+	ReadSome(to []byte, offset int64) (int, error)
+}
+
+// IsSet is for a Source that waits.
+func (i *Interrupt) IsSet() bool { return atomic.LoadInt32(&i.set) != 0 }
+
+type openSource struct {
+	Source
+	handle cgo.Handle
+	offset int64
+	// failure is kept here, since demuxers take a failed read for damage or for the end.
+	failure error
+	// blind makes reads succeed and give nothing.
+	blind bool
+}
+
+//export fpAVRead
+func fpAVRead(handle C.uintptr_t, to *C.uint8_t, size C.int) C.int {
+	s := cgo.Handle(handle).Value().(*openSource)
+	n := int(min(int64(size), s.Size()-s.offset))
+	if n <= 0 {
+		return C.AV_END
+	} else if s.failure == nil && !s.blind {
+		n, s.failure = s.ReadSome(unsafe.Slice((*byte)(to), n), s.offset)
+	}
+	if s.failure != nil {
+		return C.AV_IO
+	}
+	s.offset += int64(n)
+	return C.int(n)
+}
+
+//export fpAVSeek
+func fpAVSeek(handle C.uintptr_t, offset C.int64_t, whence C.int) C.int64_t {
+	s := cgo.Handle(handle).Value().(*openSource)
+	if whence == C.AVSEEK_SIZE {
+		return C.int64_t(s.Size())
+	} else if whence != io.SeekStart || offset < 0 { // libavformat needs no other kind once it has the size
+		return C.AV_IO
+	}
+	s.offset = int64(offset)
+	return offset
+}
+
+// OpenSource is Open for a Source. The extension helps to tell the format.
+func OpenSource(source Source, extension string, n int) (*Demuxer, error) {
+	d, err := openHeader(source, extension)
+	if err != nil {
+		return nil, err
+	}
+	err = d.findVideo(n)
+	if err = cmp.Or(d.source.failure, err); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func openHeader(source Source, extension string) (*Demuxer, error) {
+	listen()
+	hint := C.CString("input" + strings.ReplaceAll(extension, "%", ""))
+	defer C.free(unsafe.Pointer(hint))
+	var format *C.AVFormatContext
+	s, log := &openSource{Source: source}, new(C.Log)
+	s.handle = cgo.NewHandle(s)
+	if err := check(C.fp_av_open_source(&format, C.uintptr_t(s.handle), hint, log)); err != nil {
+		s.handle.Delete()
+		return nil, cmp.Or(s.failure, unreadable(err, log))
+	}
+	return &Demuxer{format: format, log: new(C.Log), source: s}, nil
+}
+
+// Sample is a packet, as the container's table has it.
+type Sample struct {
+	Label
+	Size int
+}
+
+// Samples returns the packets of the n-th video stream of an MP4 file without fragments, and reads
+// none of them. It returns nil if the table is not sound. libavformat does not show its table, so
+// the demuxer is run through the file, edit lists and all, on reads that are not made.
+func Samples(source Source, n int) ([]Sample, error) {
+	d, err := openHeader(source, ".mp4")
+	if err != nil {
+		return nil, err
+	}
+	defer d.Close()
+	videos := d.videos()
+	if d.source.failure != nil || !IsMP4(d.Container()) || n >= len(videos) {
+		return nil, d.source.failure
+	}
+	d.keepOnly(videos[n])
+	d.format.flags |= C.AVFMT_FLAG_NOPARSE
+	d.source.blind = true
+	samples := make([]Sample, C.avformat_index_get_entries_count(d.stream))
+	for i := range samples {
+		packet, damage, err := d.Next()
+		if err != nil {
+			return nil, nil
+		}
+		samples[i] = Sample{packet.Label, len(packet.Data())}
+		if packet.Free(); damage != nil {
+			return nil, nil
+		}
+	}
+	return samples, nil
+}
+
+// IsMP4 reports whether a container, by FFmpeg's name, is of the family of MP4 and QuickTime.
+func IsMP4(container string) bool { return strings.HasPrefix(container, "mov,") }

@@ -1,0 +1,105 @@
+package s3
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/framepipe/framepipe/elements/nvdecsrc"
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+var register = sync.OnceValue(func() error {
+	gstx.Init()
+	return nvdecsrc.Class.Register(nil)
+})
+
+// tally is an Observer.
+type tally struct{ packets int64 }
+
+func (*tally) Used(string, backend.Use)  {}
+func (*tally) Warned(string)             {}
+func (*tally) Informed(string)           {}
+func (t *tally) Decoded(d gstx.Decoding) { t.packets += d.Packets }
+
+// play starts nvdecsrc with settings such as "every=2 loop=true". The caller closes it.
+func play(t *testing.T, location, settings string) *gstx.Pipeline {
+	t.Helper()
+	must(t, register())
+	values := []property.Value{{Name: "location", Text: location}, {Name: "backend", Text: "cpu"}}
+	for setting := range strings.FieldsSeq(settings) {
+		name, text, _ := strings.Cut(setting, "=")
+		values = append(values, property.Value{Name: name, Text: text})
+	}
+	p, err := gstx.NewPipeline("test")
+	must(t, err)
+	source, sourceErr := p.Add("fpnvdecsrc", "", values...)
+	sink, sinkErr := p.Add("fakesink", "")
+	must(t, errors.Join(sourceErr, sinkErr))
+	must(t, source.Link(sink))
+	p.Start()
+	return p
+}
+
+func await(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for began := time.Now(); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Since(began) > hangAfter {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func TestElementPlaysAnObjectAsAFile(t *testing.T) {
+	t.Parallel()
+	url := NewBucket(t).Put("no extension", fixtures.Read(t, fixtures.Path("gops.mp4")))
+	for settings, want := range map[string]int64{"": 300, "count=1": 1, "loop=true end=15": 400} {
+		p, seen := play(t, url, settings), &tally{}
+		if err := p.Wait(t.Context(), seen); err != nil || seen.packets < want {
+			t.Errorf("%q: %d packets, %v", settings, seen.packets, err)
+		}
+		p.Close()
+	}
+}
+
+func TestActivityCountsPacketsThatGiveNoFrame(t *testing.T) {
+	t.Parallel()
+	p := play(t, fixtures.Path("gops.mp4"), "start=99")
+	must(t, p.Wait(t.Context(), &tally{}))
+	if p.Close(); p.Activity() < 300 {
+		t.Errorf("the activity is %d", p.Activity())
+	}
+}
+
+func TestActivityMovesWithBytesAndAStuckSourceStops(t *testing.T) {
+	t.Parallel()
+	b, data := NewBucket(t), fixtures.Read(t, fixtures.Path("gops.mp4"))
+	b.Inject(First(None, StallBody))
+	noRanges := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Length", "100000000")
+		_, _ = w.Write(data)
+		<-r.Context().Done()
+	}))
+	defer noRanges.Close()
+	for _, location := range []string{b.Put("a.mp4", data), noRanges.URL + "/a.mp4"} {
+		p := play(t, location, "timeout=600")
+		await(t, "bytes arrive from "+location, func() bool { return p.Activity() > int64(len(data))/4 })
+		ended, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		if err := p.Wait(ended, &tally{}); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("%s: %v", location, err)
+		}
+		cancel()
+		p.Close()
+	}
+	if b.Requests.Load() != 2 {
+		t.Errorf("closing waited for a retry: %d requests", b.Requests.Load())
+	}
+}
