@@ -11,6 +11,7 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/internal/store"
@@ -43,7 +44,7 @@ const (
 var table = property.Table[settings]{
 	Defaults: settings{seed: noSeed, timeout: fmt.Sprint(decode.DefaultTimeout.Seconds()), sample: sample.Spec{ClipStride: 1}},
 	Properties: append([]property.Property[settings]{
-		property.Text("location", "A file, or an rtsp, rtsps, http or https URL", func(text string) error { return decode.Location(text).Check() },
+		property.Text("location", "A file, or an rtsp, rtsps, http, https or s3 URL", func(text string) error { return decode.Location(text).Check() },
 			func(s *settings) *string { return &s.location }),
 		property.Text("input-name", "What {name} stands for; by default the file's name without its extension", nil,
 			func(s *settings) *string { return &s.inputName }),
@@ -132,8 +133,8 @@ func (s settings) tuning() decode.Tuning {
 	return t
 }
 
-func (s settings) fileOptions() decode.Options {
-	return decode.Options{Stream: s.stream, Threads: cmp.Or(s.threads, decode.Threads(1)), Sample: s.tuning().Sample}
+func (s settings) fileOptions(element *gstx.Element) decode.Options {
+	return decode.Options{Stream: s.stream, Threads: cmp.Or(s.threads, decode.Threads(1)), Sample: s.tuning().Sample, Activity: &element.Activity}
 }
 
 func parseTimeout(text string) (time.Duration, error) {

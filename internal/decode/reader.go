@@ -49,6 +49,11 @@ type Options struct {
 	Sample  sample.Spec
 	// Straight decodes from the start of the stream, and leaves no packet out.
 	Straight bool
+	// Activity, if set, grows whenever a packet is read or decoded, or bytes arrive.
+	Activity *atomic.Int64
+
+	// readsAll takes no container's word for a packet.
+	readsAll bool
 }
 
 // Work is what a reader has done.
@@ -85,7 +90,7 @@ type Reader struct {
 
 // Open prepares to decode a local file.
 func Open(path string, stage *backend.Stage, options Options) (*Reader, error) {
-	f := newFile(path, options.Stream)
+	f := options.newFile(path)
 	demuxer, err := f.open()
 	if err != nil {
 		return nil, err
@@ -96,7 +101,7 @@ func Open(path string, stage *backend.Stage, options Options) (*Reader, error) {
 // newReader takes over the file and its demuxer.
 func newReader(f file, demuxer *libav.Demuxer, stage *backend.Stage, options Options) (_ *Reader, err error) {
 	r := &Reader{Options: options, file: f, stage: stage}
-	r.Threads = max(1, r.Threads)
+	r.Threads, demuxer.Activity = max(1, r.Threads), f.activity
 	if r.stream, err = demuxer.Describe(); err != nil {
 		demuxer.Close()
 		f.close()
@@ -121,13 +126,19 @@ func (r *Reader) newIndex(demuxer *libav.Demuxer, skips bool) error {
 		demuxer.Close()
 		return err
 	}
+	d.activity = r.file.activity
 	r.index = newIndex(newTape(demuxer, r.file.open, r.stream, skips), d, skips && !r.Straight && r.unplanned == nil)
+	if r.index.predicts && !r.readsAll && mayExcerpt(r.file.object, r.stream, &r.Sample) {
+		r.index.tape.excerpt = &excerpt{object: r.file.object, stream: r.Stream}
+	}
 	return nil
 }
 
 // startOver forgets what is known of the frames.
 func (r *Reader) startOver(skips bool) error {
-	r.closeIndex()
+	if r.closeIndex(); r.file.object != nil {
+		r.file.object.expect(nil)
+	}
 	demuxer, err := r.file.open()
 	if err != nil {
 		return err
@@ -177,6 +188,10 @@ func (r *Reader) recover(cause error) error {
 			return err
 		}
 		return r.startOver(r.last.Picture != nil || r.from > 0 || !r.Sample.Consecutive())
+	}
+	if errors.Is(cause, errTable) {
+		r.readsAll = true
+		return r.startOver(true)
 	}
 	if surprise, is := errors.AsType[unpredictable](cause); is && r.index.predicts {
 		if r.unplanned = surprise.error; errors.Is(r.unplanned, libav.ErrDamaged) {
