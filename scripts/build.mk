@@ -65,15 +65,27 @@ build/doubles/libnvjpeg.so.13: tests/doubles/c/nvjpeg.c build/doubles/libcuda.so
 build/doubles/misuse: tests/doubles/c/misuse.c build/doubles/libcuda.so.1 build/doubles/libnvjpeg.so.13
 	$(DOUBLE_CC) -Wl,-rpath,'$$ORIGIN' -o $@ $^
 
-# Debian has no RTSP server, and Ubuntu no Chromium but a snap. The tests that need one
-# skip without it, unless FRAMEPIPE_TEST_ALL is set.
+# Debian has no RTSP server and no webdataset, and Ubuntu no Chromium but a snap. The tests
+# that need one skip without it, unless FRAMEPIPE_TEST_ALL is set.
 MEDIAMTX_VERSION := 1.17.1
 MEDIAMTX := $(CACHE)/mediamtx-$(MEDIAMTX_VERSION)
-test-tools:
+test-tools: webdataset
 	@command -v chromium >/dev/null || scripts/install-deps browser || echo "framepipe: without Chromium, the live view's page is not tested" >&2
 	@[ -x $(MEDIAMTX)/bin/mediamtx ] || ! command -v micromamba >/dev/null || micromamba create -q -y -p $(MEDIAMTX) -c conda-forge mediamtx=$(MEDIAMTX_VERSION)
 	@mkdir -p build && server=$$(PATH="$(MEDIAMTX)/bin:$$PATH" command -v mediamtx) && ln -sf "$$server" build/mediamtx || \
 		echo "framepipe: without micromamba or mediamtx, RTSP is not tested" >&2
+
+# The package asks for PyTorch, but reads shards without it.
+WEBDATASET_VERSION := 1.0.2
+WEBDATASET := $(CACHE)/webdataset-$(WEBDATASET_VERSION)
+HAS_WEBDATASET := ls $(WEBDATASET)/conda-meta/webdataset-*.json >/dev/null 2>&1
+.PHONY: webdataset
+webdataset:
+	@$(HAS_WEBDATASET) || ! command -v micromamba >/dev/null || { \
+		micromamba create -q -y -p $(WEBDATASET) -c conda-forge python=3.13 numpy pyyaml braceexpand && \
+		micromamba install -q -y -p $(WEBDATASET) -c conda-forge --no-deps webdataset=$(WEBDATASET_VERSION); }
+	@mkdir -p build && $(HAS_WEBDATASET) && ln -sf $(WEBDATASET)/bin/python build/webdataset-python || \
+		echo "framepipe: without micromamba, shards are not read back with webdataset" >&2
 
 # The conformance suite runs twice: on the CPU with any real GPU hidden, then on the doubles.
 run-tests: all build/fixtures/done test-tools $(DOUBLES)

@@ -23,10 +23,12 @@ type Shards struct {
 	// count hears of frames and their bytes once they are in a shard, and with a minus if that is lost.
 	count func(frames, bytes int64)
 
-	open   *liveShard
+	open *liveShard
+	// path is that of the latest shard.
+	path   string
 	sample *shard.Sample
-	// spoilt says that the sample is being dropped, and pending is its frames' bytes.
-	spoilt  bool
+	// spoilt, if set, is why the sample is being dropped, and pending is its frames' bytes.
+	spoilt  error
 	pending int64
 }
 
@@ -37,7 +39,6 @@ type liveShard struct {
 	// first and number give the path.
 	first  frame.Identity
 	number int64
-	path   string
 	// size is what has been written, and whole the part of that which is whole samples.
 	size, whole            int64
 	samples, frames, bytes int64
@@ -63,62 +64,62 @@ func (s *Shards) Write(f shard.Frame) error {
 			return err
 		}
 	}
+	var err error
 	if s.sample == nil {
-		if s.open == nil {
-			if path, err := s.begin(f.Identity); err != nil {
-				return s.writer.dropped(path, 1, err)
-			}
-		}
-		// Frames count anew after a restart, but shards go on.
-		s.sample = s.recipe.Begin(s.open, shard.Key(f.Name, fmt.Sprintf("%06d-%06d", s.open.number, s.open.samples)))
-		s.spoilt, s.pending = false, 0
+		err = s.beginSample(f.Identity)
 	}
-	if s.spoilt {
-		s.writer.series.unwritten.Add(1)
-		return nil
+	if s.spoilt != nil {
+		return s.writer.dropped(s.path, 1, s.spoilt)
 	}
 	s.pending += int64(len(f.Data))
-	if _, err := s.sample.Add(f); err != nil {
-		if err := s.spoil(err); err != nil {
+	_, adding := s.sample.Add(f)
+	if err = cmp.Or(err, adding); err != nil {
+		err = s.spoil(err)
+	}
+	if s.sample.Full() {
+		return cmp.Or(err, s.endSample())
+	}
+	return err
+}
+
+// beginSample gives a sample that goes nowhere if no shard can be opened.
+func (s *Shards) beginSample(id frame.Identity) error {
+	if s.spoilt, s.pending = nil, 0; s.open == nil {
+		if err := s.beginShard(id); err != nil {
+			s.sample = s.recipe.Begin(io.Discard, "")
 			return err
 		}
 	}
-	if s.sample.Full() {
-		return s.endSample()
-	}
+	// Frames count anew after a restart, but shards go on.
+	s.sample = s.recipe.Begin(s.open, shard.Key(id.Name, fmt.Sprintf("%06d-%06d", s.open.number, s.open.samples)))
 	return nil
 }
 
-func (s *Shards) begin(id frame.Identity) (string, error) {
+func (s *Shards) beginShard(id frame.Identity) (err error) {
 	l := s.writer.at
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	path, err := l.template.Path(id, l.nextShard)
-	if err != nil {
-		return path, err
+	if s.path, err = l.template.Path(id, l.nextShard); err != nil {
+		return err
 	}
-	file, err := createLocked(path)
+	file, err := createLocked(s.path)
 	if err == nil {
-		s.open = &liveShard{file: file, write: s.writer.series.disk.write, first: id, number: l.nextShard, path: path}
+		s.open = &liveShard{file: file, write: s.writer.series.disk.write, first: id, number: l.nextShard}
 		l.nextShard++
 	}
-	return path, err
+	return err
 }
 
-// spoil takes the sample out of the shard again.
+// spoil drops the sample. It closes the shard before it, whose file may never work again.
 func (s *Shards) spoil(cause error) error {
-	s.spoilt, s.open.size = true, s.open.whole
-	_ = s.open.file.Truncate(s.open.whole) // if not, closing the shard tries again
-	if _, err := s.open.file.Seek(s.open.whole, io.SeekStart); err != nil {
-		return cannotWrite(s.open.path, err)
-	}
-	return s.writer.dropped(s.open.path, int64(s.sample.Frames()), cause)
+	s.spoilt = cause
+	return cmp.Or(s.writer.dropped(s.path, int64(s.sample.Frames()), cause), s.endShard())
 }
 
 // endSample also closes a shard that is full.
 func (s *Shards) endSample() error {
 	defer func() { s.sample = nil }()
-	if s.sample == nil || s.spoilt {
+	if s.sample == nil || s.spoilt != nil {
 		return nil
 	} else if err := s.sample.End(); err != nil {
 		return s.spoil(err)
@@ -129,7 +130,7 @@ func (s *Shards) endSample() error {
 	l := s.writer.at
 	s.writer.locked(func() {
 		l.underWay = true
-		s.writer.say(l.notices.written(open.path))
+		s.writer.say(l.notices.written(s.path))
 	})
 	if open.whole >= s.size {
 		return s.endShard()
@@ -153,24 +154,29 @@ func (s *Shards) endShard() error {
 			return nil
 		}
 		s.count(-open.frames, -open.bytes)
-		err = s.writer.dropped(open.path, open.frames, err)
+		err = s.writer.dropped(s.path, open.frames, err)
 	}
 	_ = unix.Unlink(open.file.Name())
+	s.writer.locked(func() {
+		if l := s.writer.at; l.nextShard == open.number+1 {
+			l.nextShard-- // readers list shards as a range
+		}
+	})
 	return err
 }
 
 // publish needs the location's lock. If another process has taken the number, the shard gets the next.
 func (s *Shards) publish(open *liveShard) error {
 	l, disk := s.writer.at, s.writer.series.disk
-	err := disk.moveIfNew(open.file.Name(), open.path)
+	err := disk.moveIfNew(open.file.Name(), s.path)
 	for ; errors.Is(err, errTaken); l.nextShard++ {
-		open.path, _ = l.template.Path(open.first, l.nextShard) // it has given a path for this name
-		if err = os.MkdirAll(filepath.Dir(open.path), 0o777); err == nil {
-			err = disk.moveIfNew(open.file.Name(), open.path)
+		s.path, _ = l.template.Path(open.first, l.nextShard) // it has given a path for this name
+		if err = os.MkdirAll(filepath.Dir(s.path), 0o777); err == nil {
+			err = disk.moveIfNew(open.file.Name(), s.path)
 		}
 	}
 	if err == nil && l.retention != nil {
-		l.retention.written(file{l.pattern.relative(open.path), open.whole + shard.TrailerSize, time.Now().UnixNano()}, -1)
+		l.retention.written(file{l.pattern.relative(s.path), open.whole + shard.TrailerSize, time.Now().UnixNano()}, -1)
 	}
 	return err
 }

@@ -1,0 +1,176 @@
+// Package output reads what framesink writes with the readers that people use: NumPy and webdataset.
+package output
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-gst/go-gst/gst"
+
+	"github.com/framepipe/framepipe/elements"
+	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+// The video is lossless RGB noise, ten frames a second, whose rows GStreamer pads.
+const width, height, frames = 33, 17, 12
+
+var (
+	// pixels are the video's frames, and are also in the file beside it that ends in .rgb.
+	pixels = make([]byte, frames*height*width*3)
+	video  string
+)
+
+func TestMain(m *testing.M) {
+	folder, err := os.MkdirTemp("", "output")
+	if err == nil {
+		gstx.Init()
+		err = errors.Join(elements.Register(nil), makeVideo(folder))
+	}
+	status := 1
+	if err != nil {
+		fmt.Println(err)
+	} else {
+		status = m.Run()
+	}
+	_ = os.RemoveAll(folder)
+	os.Exit(status)
+}
+
+func makeVideo(folder string) error {
+	video = filepath.Join(folder, "noise.mov")
+	_, _ = rand.NewChaCha8([32]byte{}).Read(pixels)
+	return errors.Join(os.WriteFile(video+".rgb", pixels, 0o644), exec.Command("ffmpeg", "-v", "error", "-f", "rawvideo", "-pix_fmt", "rgb24",
+		"-s", fmt.Sprintf("%dx%d", width, height), "-r", "10", "-i", video+".rgb", "-c:v", "png", video).Run())
+}
+
+// hangAfter only ends a hang.
+const hangAfter = 2 * time.Minute
+
+// parse takes a launch line, in which NOISE reads the video. Each of prepare gets the element called sink.
+func parse(t *testing.T, line string, prepare ...func(*gst.Element)) *gst.Pipeline {
+	t.Helper()
+	pipeline, err := gst.NewPipelineFromString(strings.ReplaceAll(line, "NOISE", "nvdecsrc location="+video))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = pipeline.SetState(gst.StateNull) })
+	for _, change := range prepare {
+		element, err := pipeline.GetElementByName("sink")
+		if err != nil {
+			t.Fatal(err)
+		}
+		change(element)
+	}
+	return pipeline
+}
+
+func start(t *testing.T, line string, prepare ...func(*gst.Element)) *gst.Pipeline {
+	t.Helper()
+	pipeline := parse(t, line, prepare...)
+	_ = pipeline.SetState(gst.StatePlaying) // a failure is on the bus
+	return pipeline
+}
+
+// play returns the first error of a launch line, once it has stopped.
+func play(t *testing.T, line string, prepare ...func(*gst.Element)) (problem string) {
+	t.Helper()
+	pipeline := start(t, line, prepare...)
+	defer func() { _ = pipeline.SetState(gst.StateNull) }()
+	return await(t, pipeline, gst.MessageEOS|gst.MessageError)
+}
+
+func await(t *testing.T, pipeline *gst.Pipeline, types gst.MessageType) (problem string) {
+	t.Helper()
+	message := pipeline.GetPipelineBus().TimedPopFiltered(gst.ClockTime(hangAfter), types)
+	if message == nil {
+		t.Fatal("the pipeline hangs")
+	} else if message.Type() == gst.MessageError {
+		return message.ParseError().Error()
+	}
+	return ""
+}
+
+func succeed(t *testing.T, line string, prepare ...func(*gst.Element)) {
+	t.Helper()
+	if problem := play(t, line, prepare...); problem != "" {
+		t.Fatalf("%s: %s", line, problem)
+	}
+}
+
+// enter makes a new folder the working directory.
+func enter(t *testing.T) { t.Chdir(t.TempDir()) }
+
+// written lists the files below the working directory, hidden ones too.
+func written(t *testing.T) []string {
+	t.Helper()
+	return fixtures.Files(t, ".")
+}
+
+func expectFiles(t *testing.T, want ...string) {
+	t.Helper()
+	if got := written(t); !slices.Equal(got, want) {
+		t.Fatalf("found %q, want %q", got, want)
+	}
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for limit := time.Now().Add(hangAfter); !holds(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(limit) {
+			t.Fatalf("it never happened that %s", what)
+		}
+	}
+}
+
+var prelude = fmt.Sprintf(`
+import glob, io, json, sys
+import numpy as np
+src = np.fromfile(sys.argv[1], np.uint8).reshape(%d, %d, %d, 3)
+def same(got, want):
+    assert (got.shape, got.dtype) == (want.shape, want.dtype), (got.shape, got.dtype, want.shape, want.dtype)
+    np.testing.assert_array_equal(got, want)
+def equal(got, want):
+    assert got == want, (got, want)
+`, frames, height, width)
+
+func python(t *testing.T, interpreter, script string) {
+	t.Helper()
+	command := fixtures.Command(t, nil, interpreter, "-", video+".rgb")
+	command.Stdin = bytes.NewBufferString(prelude + script)
+	fixtures.Run(t, command).Expect(t, 0)
+}
+
+// withNumPy runs a script in which src is the video's frames.
+func withNumPy(t *testing.T, script string) {
+	t.Helper()
+	python(t, "/usr/bin/python3", script)
+}
+
+// withWebDataset also gives the script read(pattern): the samples of some shards, with
+// all but pictures decoded. Without webdataset the test skips, unless FRAMEPIPE_TEST_ALL is set.
+func withWebDataset(t *testing.T, script string) {
+	t.Helper()
+	interpreter := fixtures.Root("build", "webdataset-python")
+	if _, err := os.Stat(interpreter); err != nil && os.Getenv("FRAMEPIPE_TEST_ALL") != "" {
+		t.Fatalf("%v; 'make test-tools' installs webdataset", err)
+	} else if err != nil {
+		t.Skip("webdataset is missing; 'make test-tools' installs it")
+	}
+	python(t, interpreter, `
+import webdataset
+def read(pattern):
+    return list(webdataset.WebDataset(sorted(glob.glob(pattern)), shardshuffle=False).decode())
+def members(sample):
+    return sorted(name for name in sample if not name.startswith("__"))
+`+script)
+}
