@@ -1,7 +1,5 @@
 #include "_cgo_export.h"
 
-#define PARENT(cast, object) cast(g_type_class_peek_parent(G_OBJECT_GET_CLASS(object)))
-
 static gboolean source_start(GstBaseSrc *source) { return fpStart(GST_ELEMENT(source)); }
 static gboolean source_stop(GstBaseSrc *source) { return fpStop(GST_ELEMENT(source)); }
 
@@ -41,68 +39,9 @@ void fp_source_queue_event(GstBaseSrc *source, GstEvent *event) {
   GST_ELEMENT_GET_CLASS(source)->send_event(GST_ELEMENT(source), event);
 }
 
-// Sources and queues follow an error with an EOS, which a sink can tell from a clean end
-// only by listening to the pipeline's bus.
-#define WATCHED_BUS "framepipe-bus"
-#define SAW_ERROR "framepipe-error"
-
-static void note_error(GObject *sink) { g_object_set_data(sink, SAW_ERROR, sink); }
-
-static void watch_errors(GstBaseSink *sink) {
-  GstObject *top = gst_object_ref(sink);
-  for (GstObject *parent; (parent = gst_object_get_parent(top)); top = parent) gst_object_unref(top);
-  GstBus *bus = gst_element_get_bus(GST_ELEMENT(top));
-  gst_object_unref(top);
-  g_object_set_data(G_OBJECT(sink), SAW_ERROR, NULL);
-  if (!bus) return;
-  gst_bus_enable_sync_message_emission(bus);
-  g_signal_connect_object(bus, "sync-message::error", G_CALLBACK(note_error), sink, G_CONNECT_SWAPPED);
-  g_object_set_data_full(G_OBJECT(sink), WATCHED_BUS, bus, gst_object_unref);
-}
-
-static gboolean sink_start(GstBaseSink *sink) {
-  if (!fpStart(GST_ELEMENT(sink))) return FALSE;
-  watch_errors(sink);
-  return TRUE;
-}
-
-static gboolean sink_stop(GstBaseSink *sink) {
-  GstBus *bus = g_object_steal_data(G_OBJECT(sink), WATCHED_BUS);
-  if (bus) {
-    g_signal_handlers_disconnect_by_func(bus, note_error, sink);
-    gst_bus_disable_sync_message_emission(bus);
-    gst_object_unref(bus);
-  }
-  return fpStop(GST_ELEMENT(sink));
-}
-
-// A failure to finish is on the bus before the EOS is.
-static gboolean sink_event(GstBaseSink *sink, GstEvent *event) {
-  if (GST_EVENT_TYPE(event) == GST_EVENT_EOS && !g_object_get_data(G_OBJECT(sink), SAW_ERROR)) fpSinkEnd(sink);
-  return PARENT(GST_BASE_SINK_CLASS, sink)->event(sink, event);
-}
-
-static GstCaps *sink_get_caps(GstBaseSink *sink, GstCaps *filter) {
-  GstCaps *caps = fpSinkCaps(sink);
-  if (filter) gst_caps_take(&caps, gst_caps_intersect_full(filter, caps, GST_CAPS_INTERSECT_FIRST));
-  return caps;
-}
-
-static gboolean accept_any_stride(GstQuery *allocation) {
+gboolean fp_accept_any_stride(GstQuery *allocation) {
   gst_query_add_allocation_meta(allocation, GST_VIDEO_META_API_TYPE, NULL);
   return TRUE;
-}
-
-static gboolean sink_propose_allocation(GstBaseSink *sink, GstQuery *query) { return accept_any_stride(query); }
-
-void fp_sink_class_init(GstBaseSinkClass *klass) {
-  klass->start = sink_start;
-  klass->stop = sink_stop;
-  klass->event = sink_event;
-  klass->get_caps = sink_get_caps;
-  klass->set_caps = fpSinkSetCaps;
-  klass->propose_allocation = sink_propose_allocation;
-  klass->render = fpSinkRender;
 }
 
 static GstStateChangeReturn filter_change_state(GstElement *filter, GstStateChange change) {
@@ -121,7 +60,7 @@ static gboolean filter_query(GstPad *pad, GstObject *filter, GstQuery *query) {
       fpFilterCaps(pad, filter, query);
       return TRUE;
     case GST_QUERY_ALLOCATION:
-      return accept_any_stride(query);
+      return fp_accept_any_stride(query);
     case GST_QUERY_DRAIN:
       fpFilterDrain(filter);
       // fall through

@@ -8,7 +8,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-// glue.c: each of these points a class's or an element's vfuncs at Go.
+#define PARENT(cast, object) cast(g_type_class_peek_parent(G_OBJECT_GET_CLASS(object)))
+
+// glue.c and sink.c: each of these points a class's or an element's vfuncs at Go.
 void fp_source_class_init(GstBaseSrcClass *klass);
 void fp_sink_class_init(GstBaseSinkClass *klass);
 void fp_filter_class_init(GstElementClass *klass);
@@ -24,6 +26,7 @@ void fp_post_decoding(GstElement *element, gint64 packets, const char *unplanned
 void fp_source_queue_event(GstBaseSrc *source, GstEvent *event);
 void fp_answer_uri(GstQuery *query, const char *path, const char *name);
 GstQuery *fp_ask_uri(GstPad *sink);
+gboolean fp_accept_any_stride(GstQuery *allocation);
 static inline gboolean fp_pad_is_flushing(GstPad *pad) { return GST_PAD_IS_FLUSHING(pad); }
 static inline gboolean fp_event_is_serialized(GstEvent *event) { return GST_EVENT_IS_SERIALIZED(event); }
 

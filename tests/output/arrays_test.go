@@ -1,6 +1,7 @@
 package output
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,7 +40,11 @@ func TestNumPyReadsArrays(t *testing.T) {
 		script += fmt.Sprintf("print(%d); same(np.load('%[1]d.npy'), %s); same(np.load('%[1]d.npy', mmap_mode='r'), %[2]s)\n", i, c.want)
 	}
 	succeed(t, "concat name=both ! colorconv ! framesink location={name}.npy NOISE input-name=a end=0.2 ! both. NOISE input-name=b/c start=1 ! both.")
+	succeed(t, "NOISE every=6 clip-length=2 ! colorconv format=RGBP dtype=float32 mean=0.5,0.4,0.3 std=0.2,0.3,0.4 ! framesink location=normal.npy")
 	withNumPy(t, script+`
+normal = np.load("normal.npy")
+equal((normal.dtype, normal.shape), (np.float32, (2, 2, 3, 17, 33)))
+np.testing.assert_allclose(normal.transpose(0, 1, 3, 4, 2), (src[np.array([[0, 1], [6, 7]])] / 255 - [0.5, 0.4, 0.3]) / [0.2, 0.3, 0.4], atol=1e-6)
 same(np.load("a.npy"), src[:2])
 same(np.load("b/c.npy"), src[10:])
 # What the manual says of channels_last.
@@ -84,6 +89,20 @@ func TestWhatCannotBeWrittenWholeLeavesNothing(t *testing.T) {
 			t.Errorf("%s leaves %q", c.line, written(t))
 		}
 	}
+}
+
+func TestAPipelineThatWentBackToReadyStartsAnew(t *testing.T) {
+	enter(t)
+	pipeline := start(t, "NOISE ! colorconv ! identity name=fault error-after=5 ! framesink location=x.npy")
+	await(t, pipeline, gst.MessageEOS)
+	fault, _ := pipeline.GetElementByName("fault")
+	if err := errors.Join(pipeline.SetState(gst.StateReady), fault.SetProperty("error-after", -1)); err != nil {
+		t.Fatal(err)
+	}
+	expectFiles(t)
+	_ = pipeline.SetState(gst.StatePlaying)
+	await(t, pipeline, gst.MessageEOS)
+	withNumPy(t, `same(np.load("x.npy"), src)`)
 }
 
 func TestAStopKeepsTheEarlierFile(t *testing.T) {

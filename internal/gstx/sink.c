@@ -1,0 +1,76 @@
+#include "_cgo_export.h"
+
+// Sources and queues follow an error with an EOS, which a sink can tell from a clean end
+// only by listening to the pipeline's bus.
+#define WATCHED_BUS "framepipe-bus"
+#define SAW_ERROR "framepipe-error"
+#define ABANDONED "framepipe-abandoned"
+
+static void note_error(GObject *sink) { g_object_set_data(sink, SAW_ERROR, sink); }
+
+static void watch_errors(GstBaseSink *sink) {
+  GstObject *top = gst_object_ref(sink);
+  for (GstObject *parent; (parent = gst_object_get_parent(top)); top = parent) gst_object_unref(top);
+  GstBus *bus = gst_element_get_bus(GST_ELEMENT(top));
+  gst_object_unref(top);
+  g_object_set_data(G_OBJECT(sink), SAW_ERROR, NULL);
+  if (!bus) return;
+  gst_bus_enable_sync_message_emission(bus);
+  g_signal_connect_object(bus, "sync-message::error", G_CALLBACK(note_error), sink, G_CONNECT_SWAPPED);
+  g_object_set_data_full(G_OBJECT(sink), WATCHED_BUS, bus, gst_object_unref);
+}
+
+static gboolean sink_start(GstBaseSink *sink) {
+  if (!fpStart(GST_ELEMENT(sink))) return FALSE;
+  g_object_set_data(G_OBJECT(sink), ABANDONED, NULL);
+  watch_errors(sink);
+  return TRUE;
+}
+
+static gboolean sink_stop(GstBaseSink *sink) {
+  GstBus *bus = g_object_steal_data(G_OBJECT(sink), WATCHED_BUS);
+  if (bus) {
+    g_signal_handlers_disconnect_by_func(bus, note_error, sink);
+    gst_bus_disable_sync_message_emission(bus);
+    gst_object_unref(bus);
+  }
+  return fpStop(GST_ELEMENT(sink));
+}
+
+// The base class stops only on its way to NULL, but going back to READY abandons a stream too.
+static GstStateChangeReturn sink_change_state(GstElement *element, GstStateChange change) {
+  GstBaseSink *sink = GST_BASE_SINK(element);
+  if (change == GST_STATE_CHANGE_READY_TO_PAUSED && g_object_get_data(G_OBJECT(sink), ABANDONED) && !sink_start(sink))
+    return GST_STATE_CHANGE_FAILURE;
+  GstStateChangeReturn result = PARENT(GST_ELEMENT_CLASS, sink)->change_state(element, change);
+  if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {
+    sink_stop(sink);
+    g_object_set_data(G_OBJECT(sink), ABANDONED, sink);
+  }
+  return result;
+}
+
+// A failure to finish is on the bus before the EOS is.
+static gboolean sink_event(GstBaseSink *sink, GstEvent *event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_EOS && !g_object_get_data(G_OBJECT(sink), SAW_ERROR)) fpSinkEnd(sink);
+  return PARENT(GST_BASE_SINK_CLASS, sink)->event(sink, event);
+}
+
+static GstCaps *sink_get_caps(GstBaseSink *sink, GstCaps *filter) {
+  GstCaps *caps = fpSinkCaps(sink);
+  if (filter) gst_caps_take(&caps, gst_caps_intersect_full(filter, caps, GST_CAPS_INTERSECT_FIRST));
+  return caps;
+}
+
+static gboolean sink_propose_allocation(GstBaseSink *sink, GstQuery *query) { return fp_accept_any_stride(query); }
+
+void fp_sink_class_init(GstBaseSinkClass *klass) {
+  klass->start = sink_start;
+  klass->stop = sink_stop;
+  GST_ELEMENT_CLASS(klass)->change_state = sink_change_state;
+  klass->event = sink_event;
+  klass->get_caps = sink_get_caps;
+  klass->set_caps = fpSinkSetCaps;
+  klass->propose_allocation = sink_propose_allocation;
+  klass->render = fpSinkRender;
+}
