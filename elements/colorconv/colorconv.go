@@ -86,7 +86,7 @@ func (f *filter) setOutput(in, kept frame.Video) (frame.Video, error) {
 	}
 	out.Format = wish.Format
 	out.Width, out.Height, out.PixelAspect = cmp.Or(f.size, convert.Size{Width: wish.Width, Height: wish.Height}).For(kept)
-	if err := frame.CheckSize(out.Width, out.Height); err != nil {
+	if err := frame.CheckResize(in.Shape, out.Width, out.Height); err != nil {
 		return out, err
 	}
 	if f.toneMap.covers(in.Color) {

@@ -21,8 +21,8 @@ func parseCrop(text string) (image.Rectangle, error) {
 	var n []int
 	for item := range strings.SplitSeq(text, ",") {
 		value, err := strconv.Atoi(strings.TrimSpace(item))
-		if err != nil || value < 0 || value > frame.MaxSide {
-			return image.Rectangle{}, fmt.Errorf("x,y,w,h must be whole numbers from 0 to %d, not %q", frame.MaxSide, item)
+		if err != nil || value < 0 || value > frame.MaxStillSide {
+			return image.Rectangle{}, fmt.Errorf("x,y,w,h must be whole numbers from 0 to %d, not %q", frame.MaxStillSide, item)
 		}
 		n = append(n, value)
 	}

@@ -40,6 +40,9 @@ type source struct {
 const noFrameFits = "no frame fits the choice of start, end and sampler"
 
 func open(element *gstx.Element, s settings) (gstx.Source, error) {
+	if giant, err := openGiant(element, s); giant != nil || err != nil {
+		return giant, err
+	}
 	switch {
 	case s.location == "":
 		return nil, errors.New("location is not set")

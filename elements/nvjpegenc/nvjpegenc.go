@@ -72,10 +72,17 @@ func (f *filter) Negotiate(in frame.Video) error {
 
 func (f *filter) Transform(picture *frame.Picture) (out gstx.Buffer, err error) {
 	if f.converter != nil {
-		if picture, err = f.converter.Convert(f.converting, picture); err != nil {
+		converting := f.converting
+		if picture.Giant() {
+			converting = backend.NewStage(backend.Request{Choice: backend.CPU}, nil)
+		}
+		if picture, err = f.converter.Convert(converting, picture); err != nil {
 			return out, err
 		}
 		defer picture.Release()
+	}
+	if picture.Giant() {
+		return gstx.BuildBuffer(func(file *gstx.BufferBuilder) error { return jpeg.EncodeStrips(f.stage, picture, f.quality, file) })
 	}
 	err = jpeg.Encode(f.stage, picture, f.quality, func(file []byte) { out = gstx.NewBuffer(file) })
 	return out, err

@@ -69,6 +69,9 @@ var OutputFormats = []*frame.Format{
 
 // Convert returns the converted picture, made on the stage's back end.
 func (c *Converter) Convert(stage *backend.Stage, in *frame.Picture) (*frame.Picture, error) {
+	if in.Still != nil || in.Giant() {
+		return c.convertStill(stage, in)
+	}
 	return backend.Run(stage,
 		func() (*frame.Picture, error) { return c.OnGPU(stage.Device, in) },
 		func() (*frame.Picture, error) { return c.OnCPU(in) })

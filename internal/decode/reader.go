@@ -146,6 +146,7 @@ func (r *Reader) Next(ctx context.Context) (Frame, error) {
 			r.stage.Used(r.index.decoders.backend)
 			f.Video.Orientation, r.last = cmp.Or(f.Video.Orientation, r.index.tape.orientation), f
 			r.reached.Store(int64(f.Time))
+			r.index.tape.labelStill(f)
 			return f, nil
 		} else if errors.Is(err, ctx.Err()) {
 			return f, err

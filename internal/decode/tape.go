@@ -37,6 +37,8 @@ type tape struct {
 	damage        readDamage
 	// orientation is a PNG still's.
 	orientation frame.Orientation
+	// still is nil unless the file is one picture.
+	still *frame.Still
 
 	stamping stamping
 	// turn is the packet whose stamp is next, where frames do not have their own.
@@ -114,6 +116,9 @@ func (t *tape) scan() error {
 	r.checksum, r.OnlyHeaders = crc32.Checksum(packet.Data(), checksums), bitstream.OnlyHeaders(t.stream.Codec, t.stream.Headers, packet.Data())
 	if len(t.records) == 0 && t.stream.Codec == "png" {
 		t.orientation = bitstream.PNGOrientation(packet.Data())
+	}
+	if len(t.records) == 0 {
+		t.still = describeStill(t.scanner, packet)
 	}
 	if t.inspector != nil {
 		t.inspect(packet, &r, doubtful)

@@ -43,6 +43,8 @@ type Picture struct {
 	// Planes is empty when the storage is a DeviceStorage.
 	Planes  Planes
 	Storage Storage
+	// Still is nil unless the picture comes from a PNG, BMP or JPEG file.
+	Still *Still
 
 	extraRefs atomic.Int32
 }

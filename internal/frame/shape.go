@@ -2,7 +2,7 @@ package frame
 
 import "fmt"
 
-// MaxSide is the longest side of a picture that any stage accepts.
+// MaxSide is the longest side of a picture that is not a giant still.
 const MaxSide = 16384
 
 // MaxPlanes is the most planes that a format has.
@@ -16,7 +16,7 @@ type Shape struct {
 
 func (s Shape) String() string { return fmt.Sprintf("%dx%d %s", s.Width, s.Height, s.Format) }
 
-// CheckSize refuses a size that no stage accepts.
+// CheckSize refuses a size that no video may have.
 func CheckSize(width, height int) error {
 	if width < 1 || height < 1 || width > MaxSide || height > MaxSide {
 		return fmt.Errorf("a %dx%d picture is outside the limit of 1 to %d pixels a side", width, height, MaxSide)

@@ -58,7 +58,7 @@ func (c Caps) Video() (*VideoCaps, error) {
 		Scan:        scanOf(s),
 		Unmapped:    field(s, toneMapField) == noToneMap,
 	}
-	if err := frame.CheckSize(video.Width, video.Height); err != nil {
+	if err := frame.CheckStillSize(video.Width, video.Height); err != nil {
 		return nil, err
 	}
 	return &VideoCaps{video, info}, nil

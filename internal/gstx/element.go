@@ -6,6 +6,7 @@ import "C"
 import (
 	"strings"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/backend"
 )
@@ -80,4 +81,13 @@ func (e *Element) NewStage(request backend.Request) *backend.Stage {
 			e.post(C.GST_MESSAGE_INFO, onCPU+use.Reason)
 		}
 	})
+}
+
+// PipelineID is equal for the elements of one pipeline, and differs between pipelines that exist at once.
+func (e *Element) PipelineID() uintptr {
+	top := (*C.GstObject)(unsafe.Pointer(e.self))
+	for top.parent != nil {
+		top = top.parent
+	}
+	return uintptr(unsafe.Pointer(top))
 }

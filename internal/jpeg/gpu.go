@@ -11,10 +11,6 @@ import (
 	"github.com/framepipe/framepipe/internal/jpeg/nvjpeg"
 )
 
-// gpuStates is how many nvJPEG states work at once on a device. Much of an
-// encode blocks its thread, so one alone leaves the GPU idle.
-const gpuStates = 8
-
 // gpu is a device with nvJPEG started.
 type gpu struct {
 	*cuda.Device

@@ -17,14 +17,34 @@ var Formats = []*frame.Format{frame.I420, frame.Y42B, frame.Y444, frame.Gray8}
 // Encode encodes a picture on the stage's back end, at a quality on libjpeg's
 // scale, and lends the file's bytes to use. Many calls may be at work at once.
 func Encode(stage *backend.Stage, p *frame.Picture, quality int, use func(file []byte)) error {
+	if err := checkFormat(p); err != nil {
+		return err
+	}
+	if p.Still != nil {
+		return encodeStill(stage, p, quality, use)
+	}
+	return run(stage,
+		func() error { return encodeOnGPU(stage.Device, p, quality, use) },
+		func() error { return encodeOnCPU(p, quality, use) })
+}
+
+func checkFormat(p *frame.Picture) error {
 	if !slices.Contains(Formats, p.Format) {
 		return fmt.Errorf("%s cannot be encoded as JPEG without conversion", p.Format)
 	}
+	return nil
+}
+
+func run(stage *backend.Stage, gpu, cpu func() error) error {
 	_, err := backend.Run(stage,
-		func() (struct{}, error) { return struct{}{}, encodeOnGPU(stage.Device, p, quality, use) },
-		func() (struct{}, error) { return struct{}{}, encodeOnCPU(p, quality, use) })
+		func() (struct{}, error) { return struct{}{}, gpu() },
+		func() (struct{}, error) { return struct{}{}, cpu() })
 	return err
 }
+
+// gpuStates is how many nvJPEG states work at once on a device. Much of an
+// encode blocks its thread, so one alone leaves the GPU idle.
+const gpuStates = 8
 
 var cpuEncoders = newCrew(backend.Cores, func() (encoder, error) { return turbo.New() })
 

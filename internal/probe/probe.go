@@ -53,7 +53,7 @@ type Video struct {
 	Rotation int  `json:"rotation"`
 	Mirrored bool `json:"mirrored"`
 
-	// Decoder is "nvdec" or "libavcodec", and Reason why NVDEC is not used.
+	// Decoder is "nvdec" or "libavcodec", or "framepipe" for a giant still, and Reason why NVDEC is not used.
 	Decoder string `json:"decoder"`
 	Backend string `json:"backend"`
 	Reason  string `json:"reason,omitempty"`
@@ -80,6 +80,9 @@ type Options struct {
 
 // File probes every stream of a file or a URL.
 func File(ctx context.Context, path string, options Options) (*Report, error) {
+	if report, err := giant(ctx, path, options); report != nil || err != nil {
+		return report, err
+	}
 	contents, err := decode.List(ctx, decode.Location(path))
 	if err != nil {
 		return nil, err
@@ -111,6 +114,10 @@ func video(ctx context.Context, path string, stream int, live bool, options Opti
 	if err != nil {
 		return nil, err
 	}
+	return describe(s, use, live), nil
+}
+
+func describe(s *decode.Survey, use backend.Use, live bool) *Video {
 	v := &Video{
 		Width: s.Video.Width, Height: s.Video.Height, PixelFormat: s.Pixels, Interlaced: s.Video.Scan != frame.Progressive,
 		PixelAspect: fmt.Sprintf("%d:%d", s.Video.PixelAspect.Num, s.Video.PixelAspect.Den),
@@ -126,7 +133,7 @@ func video(ctx context.Context, path string, stream int, live bool, options Opti
 	if s.Damage != nil {
 		v.Damage = s.Damage.Error()
 	}
-	return v, nil
+	return v
 }
 
 func color(s *decode.Survey) Color {

@@ -66,7 +66,13 @@ typedef struct Allocation {
 
 static Allocation *allocations;
 
+void double_occupy(long bytes) {
+  const long card = 2000L * 1000 * 1000, context = 400L * 1000 * 1000;
+  REQUIRE(update("device bytes", bytes, 0, NULL) <= card - context, "the card's 2 GB are used up");
+}
+
 uint64_t double_alloc(size_t size) {
+  double_occupy(size);
   Allocation *a = calloc(1, sizeof *a);
   size_t aligned = (size + 255) / 256 * 256;
   a->size = size, a->mapped = (size + PAGE - 1) / PAGE * PAGE + PAGE;
@@ -95,6 +101,7 @@ void double_free(uint64_t address) {
   *link = a->next;
   pthread_mutex_unlock(&lock);
   REQUIRE(address == (uint64_t)a->address, "this is not the start of an allocation");
+  double_occupy(-(long)a->size);
   munmap(a->address, a->mapped);
   munmap(a->mapping, a->mapped);
   free(a);

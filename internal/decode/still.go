@@ -1,0 +1,28 @@
+package decode
+
+import (
+	"slices"
+
+	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/still"
+)
+
+// stillContainers are what FFmpeg takes a picture file for, and pictures laid end to end too.
+var stillContainers = []string{"image2", "png_pipe", "bmp_pipe", "jpeg_pipe", "mjpeg"}
+
+// describeStill returns nil unless the first packet is a picture file. It need not be
+// all of the file: phones append previews and depth maps.
+func describeStill(demuxer *libav.Demuxer, first *libav.Packet) *frame.Still {
+	if !slices.Contains(stillContainers, demuxer.Container()) || 2*int64(len(first.Data())) <= demuxer.FileSize() {
+		return nil
+	}
+	return still.Describe(first.Data())
+}
+
+// labelStill writes to a picture only once, as a sampler may repeat one that has been handed on.
+func (t *tape) labelStill(f Frame) {
+	if f.Index == 0 && t.still != nil && f.Picture.Still == nil {
+		f.Picture.Still = t.still
+	}
+}
