@@ -32,6 +32,9 @@ func NewBlock(size int) (*Block, error) {
 // Free returns the block to the pool.
 func (b *Block) Free() { idleBlocks.Put(len(b.Data), b, len(b.Data)) }
 
+// DrainBlocks gives the idle blocks back to the system.
+func DrainBlocks() { idleBlocks.Drain() }
+
 // NewPicture returns a picture in host memory, with arbitrary contents. Its
 // strides are GStreamer's defaults, so other elements can read it in place.
 func NewPicture(shape Shape) (*Picture, error) {

@@ -145,6 +145,7 @@ func (g *Giant) reserve(ctx context.Context, owner uintptr) error {
 		return err
 	}
 	g.release = func() { all.give(owner, needed) }
+	frame.DrainBlocks() // the budget has no room for them
 	return nil
 }
 

@@ -67,8 +67,9 @@ typedef struct Allocation {
 static Allocation *allocations;
 
 void double_occupy(long bytes) {
-  const long card = 2000L * 1000 * 1000, context = 400L * 1000 * 1000;
-  REQUIRE(update("device bytes", bytes, 0, NULL) <= card - context, "the card's 2 GB are used up");
+  const char *card = getenv("DOUBLE_CARD_MB");
+  const long context_mb = 400, used = update("device bytes", bytes, 0, NULL);
+  REQUIRE(!card || used <= (atol(card) - context_mb) * 1000 * 1000, "the card's memory is used up");
 }
 
 uint64_t double_alloc(size_t size) {

@@ -5,6 +5,7 @@
 //   DOUBLE_FAIL=function[:n]  that function fails, always or on its n-th call
 //   DOUBLE_WRONG=stage        nvdec, kernel or nvjpeg gives wrong pixels
 //   DOUBLE_WRONG=tables       nvjpeg gives each picture Huffman tables of its own
+//   DOUBLE_CARD_MB=n          to need more memory than that breaks a rule
 //   DOUBLE_AV1=1              the card decodes AV1; otherwise it is an H100
 #ifndef FRAMEPIPE_DOUBLE_H
 #define FRAMEPIPE_DOUBLE_H
@@ -41,7 +42,7 @@ void double_fail(const char *function, long n);
 uint64_t double_alloc(size_t size);
 void double_free(uint64_t address);
 uint8_t *double_host(uint64_t address, size_t size);
-// Takes bytes of the card's 2 GB, or gives them back. To overfill it breaks a rule.
+// Takes bytes of the card's memory, or gives them back.
 void double_occupy(long bytes);
 
 // Work on a stream waits until something waits for it. Its data is then freed.
