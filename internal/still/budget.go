@@ -15,8 +15,8 @@ const MemoryVariable = "FRAMEPIPE_STILL_MEMORY"
 
 const (
 	megabyte = 1_000_000
-	// defaultMemory leaves a process room to stay under 2.5 GB.
-	defaultMemory = 2400
+	// defaultMemory takes 8432 x 40000 with alpha, and leaves a run room to stay under 2.5 GB.
+	defaultMemory = 2370
 )
 
 // memoryFor is what a giant holds at most: itself and one conversion, to RGB or 4:4:4.

@@ -120,7 +120,7 @@ func TestBadGiantsAreRefusedWithTheCause(t *testing.T) {
 		"tall.png":      {claiming(8, 65501), "a 8x65501 picture is outside the limit of 1 to 65500 pixels a side"},
 		"absurd.png":    {claiming(1<<32-1, 1<<32-1), "a 4294967295x4294967295 picture is outside the limit"},
 		"square.png":    {claiming(65500, 65500), "a 65500x65500 picture is outside the limit of 1000 megapixels"},
-		"large.png":     {claiming(30000, 30000), "a 30000x30000 picture needs up to 5400 MB of memory, and the limit is 2400 MB; FRAMEPIPE_STILL_MEMORY=5400"},
+		"large.png":     {claiming(30000, 30000), "a 30000x30000 picture needs up to 5400 MB of memory, and the limit is 2370 MB; FRAMEPIPE_STILL_MEMORY=5400"},
 		"lying.png":     {claiming(8432, 40000), "the PNG data is damaged"},
 		"flipped.png":   {flipped, "the PNG data is damaged"},
 		"header.png":    {scan[:40], "the file is cut short"},
