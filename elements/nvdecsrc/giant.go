@@ -87,7 +87,7 @@ func (g *giantSource) Next(ctx context.Context) (_ gstx.Frame, err error) {
 			return gstx.Frame{}, fmt.Errorf("%s: %w", g.input.Source, err)
 		}
 	}
-	f := gstx.Frame{Picture: g.picture.Retain(), Video: g.giant.Video(), Clip: g.next.Clip, PTS: g.pts()}
+	f := gstx.Frame{Picture: g.picture.Retain(), Video: g.giant.Video(), Clip: g.next.Clip, Clipped: g.spec.ClipLength > 0, PTS: g.pts()}
 	f.Video.Rate = g.spec.SampledRate(g.rate)
 	f.Duration = cmp.Or(f.Video.Rate, g.rate).Period()
 	if g.advance(); !g.more {
