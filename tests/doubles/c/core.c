@@ -89,7 +89,14 @@ typedef struct Allocation {
 
 static Allocation *allocations;
 
+void double_occupy(long bytes) {
+  const char *card = getenv("DOUBLE_CARD_MB");
+  const long context_mb = 400, used = update("device bytes", bytes, 0, NULL);
+  REQUIRE(!card || used <= (atol(card) - context_mb) * 1000 * 1000, "the card's memory is used up");
+}
+
 uint64_t double_alloc(size_t size) {
+  double_occupy(size);
   Allocation *a = calloc(1, sizeof *a);
   size_t aligned = (size + 255) / 256 * 256;
   a->size = size, a->mapped = (size + PAGE - 1) / PAGE * PAGE + PAGE;
@@ -120,6 +127,7 @@ void double_free(uint64_t address) {
   *link = a->next;
   pthread_mutex_unlock(&lock);
   REQUIRE(address == (uint64_t)a->address, "this is not the start of an allocation");
+  double_occupy(-(long)a->size);
   munmap(a->address, a->mapped);
   munmap(a->mapping, a->mapped);
   free(a);

@@ -4,6 +4,8 @@
 // auto would take for a reason to fall back. The environment can hold:
 //   DOUBLE_FAIL=function[:n]  that function fails, always or on its n-th call
 //   DOUBLE_WRONG=stage        nvdec, kernel or nvjpeg gives wrong pixels
+//   DOUBLE_WRONG=tables       nvjpeg gives each picture Huffman tables of its own
+//   DOUBLE_CARD_MB=n          to need more memory than that breaks a rule
 //   DOUBLE_AV1=1              the card decodes AV1; otherwise it is an H100
 //   DOUBLE_DEVICES=n          there are n cards, up to 16; otherwise one
 //   DOUBLE_POISON_WIDTH=n     NVDEC faults on a picture that wide, and every later call of the process fails
@@ -54,6 +56,8 @@ void double_fail(const char *function, long n);
 uint64_t double_alloc(size_t size);
 void double_free(uint64_t address);
 uint8_t *double_host(uint64_t address, size_t size);
+// Takes bytes of the card's memory, or gives them back.
+void double_occupy(long bytes);
 
 // Work on a stream waits until something waits for it. Its data is then freed.
 void double_enqueue(void *stream, void (*work)(void *), const void *data, size_t size);
