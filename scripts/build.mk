@@ -65,6 +65,11 @@ build/doubles/libnvjpeg.so.13: tests/doubles/c/nvjpeg.c build/doubles/libcuda.so
 build/doubles/misuse: tests/doubles/c/misuse.c build/doubles/libcuda.so.1 build/doubles/libnvjpeg.so.13
 	$(DOUBLE_CC) -Wl,-rpath,'$$ORIGIN' -o $@ $^
 
+# Preloaded, this makes libavcodec crash or hang on pictures of a chosen width.
+FAULTY := build/faulty-decoder.so
+$(FAULTY): tests/datasets/c/faulty_decoder.c
+	mkdir -p $(@D) && $(CC) -O2 -Wall -Wextra -Werror -fPIC -shared -o $@ $< $(shell pkg-config --cflags libavcodec) -ldl
+
 # Debian has no RTSP or S3 server and no webdataset, and Ubuntu no Chromium but a snap. The
 # tests that need one skip without it, unless FRAMEPIPE_TEST_ALL is set.
 MEDIAMTX_VERSION := 1.17.1
@@ -93,7 +98,7 @@ webdataset:
 		echo "framepipe: without micromamba, shards are not read back with webdataset" >&2
 
 # The conformance suite runs twice: on the CPU with any real GPU hidden, then on the doubles.
-run-tests: all build/fixtures/done test-tools $(DOUBLES)
+run-tests: all build/fixtures/done test-tools $(FAULTY) $(DOUBLES)
 	CUDA_VISIBLE_DEVICES= go test -count=1 $$(go list ./... | grep -v /tests/doubles)
 ifdef CUDA_SHIM
 	LD_LIBRARY_PATH=$(CURDIR)/build/doubles FRAMEPIPE_TEST_BACKEND=gpu go test -count=1 ./tests/conformance ./tests/doubles ./tests/camera ./tests/live ./tests/stills ./tests/datasets

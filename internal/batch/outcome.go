@@ -67,7 +67,7 @@ func (t *task) outcome(shardOf func(sink.Entry) string) *records.Outcome {
 	}
 	// Branches run side by side, so their frames come in any order.
 	for _, stage := range framesinks(t.stages) {
-		listed, frames := stage.Value("manifest") == "true" && !t.pass.Config.NoManifest, int64(0)
+		listed, frames := stage.Value("manifest") == "true", int64(0)
 		for _, e := range result.Entries {
 			if e.Sink != stage.Name {
 				continue

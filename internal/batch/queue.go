@@ -120,7 +120,9 @@ func (q *Queue) Unrecorded() (list []*inputs.Input) {
 	q.batch.mu.Lock()
 	defer q.batch.mu.Unlock()
 	for _, in := range q.unrecorded {
-		list = append(list, in)
+		if in.Name != "" {
+			list = append(list, in)
+		}
 	}
 	return list
 }

@@ -10,14 +10,11 @@ import (
 
 // Changes returns a line for each difference in meaning, without secrets. It returns
 // none exactly when pipelines of the same names have equal inputs and the SameStages, and
-// manifest and the output folder, where both use it, are the same.
+// the output folder, where both use it, is the same.
 func Changes(before, after *Config) []string {
 	var lines []string
 	if before.Output != after.Output && before.Output != "" && after.Output != "" {
 		lines = append(lines, printable(OutputVariable+": "+quote(address.Redact(before.Output))+" -> "+quote(address.Redact(after.Output))))
-	}
-	if before.NoManifest != after.NoManifest {
-		lines = append(lines, fmt.Sprintf("%s: %t -> %t", ManifestKey.Name, !before.NoManifest, !after.NoManifest))
 	}
 	for _, p := range before.Pipelines {
 		if after.pipeline(p.Name) == nil {

@@ -14,10 +14,8 @@ import (
 // Config is a checked config.
 type Config struct {
 	// Output is the folder or s3:// URL that ${output} names, if the config uses it.
-	Output string
-	// NoManifest is set by "manifest: false".
-	NoManifest bool
-	Pipelines  []Pipeline
+	Output    string
+	Pipelines []Pipeline
 }
 
 // Pipeline is a chain of stages that each input goes through.

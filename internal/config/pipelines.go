@@ -37,15 +37,20 @@ func (l *loader) config(root *yaml.Node, overrides Overrides) *Config {
 	undeclared := l.giveVariables(overrides.Vars)
 
 	config := &Config{}
+	manifest := ManifestKey.Default
 	if node := fields[ManifestKey.Name]; node != nil {
-		config.NoManifest = l.setting(node, ManifestKey) == "false"
+		manifest = l.setting(node, ManifestKey)
 	}
 	if node := fields["pipelines"]; node != nil {
 		for _, e := range l.mapping(node, "pipelines") {
 			if l.stopped {
 				break
 			}
-			config.Pipelines = append(config.Pipelines, l.pipeline(e))
+			p := l.pipeline(e)
+			if manifest == "false" {
+				p.leaveOutOfManifest()
+			}
+			config.Pipelines = append(config.Pipelines, p)
 		}
 	}
 	if len(config.Pipelines) == 0 && l.reports == 0 {
@@ -73,6 +78,15 @@ func (l *loader) setting(node *yaml.Node, spec property.Spec) string {
 		l.report(l.place(node), err)
 	}
 	return parsed
+}
+
+// leaveOutOfManifest changes the default of each framesink, which may still set its own.
+func (p *Pipeline) leaveOutOfManifest() {
+	for stage := range p.All() {
+		if _, has := stage.Element.Property(ManifestKey.Name); has && !stage.Element.Stock && !stage.sets(ManifestKey.Name) {
+			stage.Values = append(stage.Values, property.Value{Name: ManifestKey.Name, Text: "false"})
+		}
+	}
 }
 
 // giveVariables returns the names that the config does not declare.

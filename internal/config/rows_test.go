@@ -142,7 +142,7 @@ func TestChangesSeeColumnsAndTheManifest(t *testing.T) {
 		{"row.n", "row.m", "p/nvdecsrc: count ${row.n} -> ${row.m}"},
 		{`, frames: "${row.frames}"`, "", "p/nvdecsrc: frames ${row.frames} -> (not set)"},
 		{"${row.label}", "row", "p/framesink: location out/${row.label}/{name}/{frame}.jpg -> out/row/{name}/{frame}.jpg"},
-		{"vars", "manifest: no\nvars", "manifest: true -> false"},
+		{"vars", "manifest: no\nvars", "p/framesink: manifest true -> false"},
 	} {
 		after := parseWith(t, strings.Replace(perRow, c.old, c.new, 1), config.Overrides{})
 		same := config.SameStages(before.Pipelines[0].Stages, after.Pipelines[0].Stages)

@@ -154,8 +154,11 @@ func (f *finder) addFound(location, below string, info storage.Info) {
 	f.add(in)
 }
 
-func (f *finder) fail(location string, err error) {
+func (f *finder) fail(location string, err error) { f.failBelow(location, "", err) }
+
+func (f *finder) failBelow(location, below string, err error) {
 	in := f.input(location)
+	in.origin = &origin{below: len(below)}
 	if in.Err = cause(err); f.isNew("\x00" + in.key) {
 		f.Inputs = append(f.Inputs, in)
 	}

@@ -24,14 +24,14 @@ type (
 type Input struct {
 	// Location is what nvdecsrc opens. It may hold secrets.
 	Location string
-	// Name is set by Name, unless Err is.
+	// Name is set by Name, except for a folder or a glob that gave nothing.
 	Name string
 	// Row is nil unless the input is from a table.
 	Row *Row
 	Err error
 
 	key string
-	// origin is nil for a URL that was named directly, and for a failure.
+	// origin is nil for a URL that was named directly.
 	origin *origin
 }
 

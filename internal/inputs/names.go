@@ -40,7 +40,14 @@ func Name(inputs []*Input, known iter.Seq[Known], cameras []store.NamedCamera) {
 	}
 }
 
-func (in *Input) needsName() bool { return in.Name == "" && in.Err == nil }
+// A video that is missing is named too, so that its failure can be recorded.
+func (in *Input) needsName() bool {
+	if in.Name != "" || in.Err == nil {
+		return in.Name == ""
+	}
+	_, whole := in.plainNames()
+	return (isVideo(whole) || isStill(whole)) && !hasWildcards(in.Location)
+}
 
 type namer struct {
 	taken map[string]struct{}

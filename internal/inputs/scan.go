@@ -83,7 +83,7 @@ func (s *scan) folder(folder, prefix string, ancestors []fs.FileInfo) {
 			continue
 		}
 		if info, err := os.Stat(location); err != nil {
-			s.fail(location, err)
+			s.failBelow(location, below, err)
 		} else {
 			s.addFound(location, below, infoOf(info))
 		}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -69,11 +70,11 @@ func (r *Runner) name(t *track, p *config.Pipeline, c *config.Config, l *listing
 	if !p.TakesInputs() {
 		return nil
 	}
+	r.keepLiveNames(t, l)
 	var known []inputs.Known
-	inUse := map[string]bool{}
-	for _, in := range t.namedInputs(r, l) {
+	for _, in := range t.queue.Unrecorded() {
 		source, key := in.Recorded()
-		known, inUse[in.Name] = append(known, inputs.Known{Name: in.Name, Source: source, Key: key, Labels: inputs.HashLabels(in.Row.LabelsJSON())}), true
+		known = append(known, inputs.Known{Name: in.Name, Source: source, Key: key, Labels: inputs.HashLabels(in.Row.LabelsJSON())})
 	}
 	l.recordedAs = records.Text(p.Name)
 	if slices.ContainsFunc(l.Inputs, func(in *inputs.Input) bool { return !surelyLive(p, in.Location) }) || r.options.Watch {
@@ -82,7 +83,7 @@ func (r *Runner) name(t *track, p *config.Pipeline, c *config.Config, l *listing
 			l.recordedAs = names.Pipeline(p.Name, batch.Locations(p, c.Output), func(name string) bool {
 				return slices.ContainsFunc(c.Pipelines, func(other config.Pipeline) bool { return other.Name == name })
 			})
-			known = append(known, slices.DeleteFunc(names.Known(l.recordedAs, l.Inputs), func(k inputs.Known) bool { return inUse[k.Name] })...)
+			known = append(known, names.Known(l.recordedAs, l.Inputs)...)
 		} else if l.hasFiles(p) {
 			return err
 		}
@@ -91,22 +92,20 @@ func (r *Runner) name(t *track, p *config.Pipeline, c *config.Config, l *listing
 	return nil
 }
 
-// namedInputs are those whose names only this run knows: the files that are under way, and
-// the live inputs that are still listed.
-func (t *track) namedInputs(r *Runner, l *listing) []*inputs.Input {
-	named, live := t.queue.Unrecorded(), map[string]*inputs.Input{}
+// keepLiveNames gives the live inputs that are still listed the names that they have.
+func (r *Runner) keepLiveNames(t *track, l *listing) {
+	live := map[string]*inputs.Input{}
 	r.locked(func() {
 		for _, lane := range t.lanes {
 			if in := lane.input.listed; in != nil {
-				live[in.Key()] = in
+				live[address.WithoutLogin(in.Location)] = in
 			}
 		}
 	})
 	for i := 0; i < len(l.Inputs) && len(live) > 0; i++ {
-		if key := l.Inputs[i].Key(); live[key] != nil {
-			named = append(named, live[key])
+		if key := address.WithoutLogin(l.Inputs[i].Location); live[key] != nil {
+			l.Inputs[i].Name = cmp.Or(l.Inputs[i].Name, live[key].Name)
 			delete(live, key)
 		}
 	}
-	return named
 }

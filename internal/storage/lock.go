@@ -43,17 +43,36 @@ func IsLocked(ctx context.Context, name string) (bool, error) {
 }
 
 // lock uses a lock of the open file description. It ends as flock's does, and unlike that can be
-// asked about without being taken.
+// asked about without being taken. Its holder removes the file, so one that was waited for may be gone.
 func (disk) lock(ctx context.Context, name string, wait bool) (*Held, error) {
-	file, err := inFolder(name, func() (*os.File, error) { return os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o666) })
-	if err != nil {
-		return nil, err
+	for {
+		file, err := inFolder(name, func() (*os.File, error) { return os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o666) })
+		if err != nil {
+			return nil, err
+		}
+		if held, err := lockFile(ctx, file, wait); held != nil || err != nil {
+			return held, err
+		}
 	}
+}
+
+func isStillNamed(file *os.File) bool {
+	opened, _ := file.Stat()
+	named, _ := os.Stat(file.Name())
+	return os.SameFile(opened, named)
+}
+
+// lockFile takes the file over, and returns nothing if that has lost its name.
+func lockFile(ctx context.Context, file *os.File, wait bool) (_ *Held, err error) {
+	name := file.Name()
 	set := func(kind int16) error { return unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: kind}) }
 	for {
 		switch err = set(unix.F_WRLCK); {
+		case err == nil && !isStillNamed(file):
+			return nil, file.Close()
 		case err == nil || hasNoLocks(err):
 			return &Held{unsupported: err != nil, release: sync.OnceFunc(func() {
+				_ = os.Remove(name)
 				// A child shares the description between its fork and its exec, so closing is not enough.
 				_ = set(unix.F_UNLCK)
 				_ = file.Close()

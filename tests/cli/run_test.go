@@ -113,9 +113,9 @@ func TestFolderScans(t *testing.T) {
 	check(t, os.Symlink(folder, filepath.Join(folder, "cats", "loop")))
 	second, dots := fixtures.Write(t, clip(t), other, "a.mp4"), fixtures.Write(t, clip(t), other, "...mp4")
 	output := filepath.Join(folder, "frames")
-	for range 2 { // the second run must not take the first one's JPEGs for inputs
+	for _, want := range []string{"6 inputs done: ", "0 inputs done, 6 already complete"} { // the first run's JPEGs are no inputs
 		fixtures.Pipeline(t, nil, "run", fixtures.Root("configs", "decode.yaml"), folder, second, second, dots, "-o", output).
-			Expect(t, 0, "6 inputs done", "Passed over 1 file", "notes.txt")
+			Expect(t, 0, want, "Passed over 1 file", "notes.txt")
 	}
 	got := names(t, output)
 	if len(got) != 6 || !strings.HasPrefix(got[2], "a-") || fmt.Sprint(slices.Delete(got, 2, 3)) != "[...mp4 a a.mp4 cats/a cats/deep/b]" {
@@ -144,7 +144,7 @@ func TestTwoInputsNeverShareAFile(t *testing.T) {
 
 func TestUnwritableOutput(t *testing.T) {
 	fixtures.Pipeline(t, nil, "run", fixtures.Root("configs", "decode.yaml"), "-o", fixtures.Write(t, nil, t.TempDir(), "file")).
-		Expect(t, 1, "sample.mp4: cannot write", "not a directory")
+		Expect(t, 1, "error: cannot write", "not a directory")
 }
 
 func TestUsageErrorsExitWithTwoAndWriteNothing(t *testing.T) {
@@ -156,7 +156,7 @@ func TestUsageErrorsExitWithTwoAndWriteNothing(t *testing.T) {
 		"unknown flag: --frobnicate; see ": {"--frobnicate"},
 	} {
 		result, output := fixtures.Decode(t, nil, arguments...)
-		if result.Expect(t, 2, want); fixtures.Files(t, output) != nil {
+		if result.Expect(t, 2, want); fixtures.AllFiles(t, output) != nil {
 			t.Errorf("%v wrote files", arguments)
 		}
 	}

@@ -13,11 +13,13 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/elements"
+	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/cuda"
 	"github.com/framepipe/framepipe/internal/doctor"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/runner"
+	"github.com/framepipe/framepipe/internal/worker"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -50,7 +52,10 @@ func runWith(t *testing.T, overrides config.Overrides, jobs int) outcome {
 		t.Fatal(err)
 	}
 	var log strings.Builder
-	summary := runner.New(c, runner.Options{Jobs: jobs, Log: &log}).Run(t.Context())
+	summary, err := runner.New(c, runner.Options{Options: batch.Options{Jobs: jobs, Launch: worker.InProcess}, Log: &log}).Run(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
 	return outcome{summary.Failed(), log.String() + summary.String(), output}
 }
 

@@ -1,0 +1,195 @@
+// Package datasets tests whole jobs of bin/pipeline: records, running again, kills, splits and S3.
+//
+// FRAMEPIPE_TEST_BACKEND is cpu (the default) or gpu.
+package datasets
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/framepipe/framepipe/tests/camera"
+	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/outcome"
+	"github.com/framepipe/framepipe/tests/s3"
+)
+
+var backend = cmp.Or(os.Getenv("FRAMEPIPE_TEST_BACKEND"), "cpu")
+
+func TestMain(m *testing.M) { os.Exit(s3.Main(m)) }
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// The ends of a pipeline.
+const (
+	toFiles  = `nvjpegenc, framesink: {location: "${output}/{name}/{frame:06}.jpg"}`
+	toArrays = `framesink: {location: "${output}/{name}.npy"}`
+	toShards = `nvjpegenc, framesink: {location: "${output}/shard-{shard:03}.tar", shard-size: 120kB}`
+	toAll    = "tee: [[" + toFiles + "], [colorconv: {format: RGB}, " + toArrays + "], [" + toShards + "]]"
+)
+
+// job is a folder with config.yaml and videos/, in which the runner runs.
+type job struct {
+	t      *testing.T
+	folder string
+	env    []string
+}
+
+// These have 60, 5, 39 and 5 frames, so that inputs end out of order.
+var videos = []string{"h264.mp4", "h264-530.mp4", "h264-edit-list.mp4", "h264-532.mp4"}
+
+// newJob has videos called v00 and up, of which it takes every fourth frame.
+func newJob(t *testing.T, count int, end string) *job {
+	t.Parallel()
+	j := &job{t: t, folder: t.TempDir()}
+	for i := range count {
+		j.add(fmt.Sprintf("v%02d.mp4", i), videos[i%len(videos)])
+	}
+	j.configure("nvdecsrc: {every: 4}, colorconv: {width: 64}, " + end)
+	return j
+}
+
+func (j *job) path(parts ...string) string { return filepath.Join(j.folder, filepath.Join(parts...)) }
+
+func (j *job) write(file, text string) { fixtures.Write(j.t, []byte(text), j.folder, file) }
+
+func (j *job) add(name, fixture string) {
+	j.write("videos/"+name, string(fixtures.Read(j.t, fixtures.Path(fixture))))
+}
+
+func (j *job) configure(stages string) {
+	j.write("config.yaml", "vars: {output: out}\npipelines:\n  p:\n    inputs: [videos]\n    stages: ["+stages+"]\n")
+}
+
+func (j *job) edit(old, now string) {
+	j.write("config.yaml", strings.Replace(string(fixtures.Read(j.t, j.folder, "config.yaml")), old, now, 1))
+}
+
+func (j *job) command(arguments ...string) *exec.Cmd {
+	command := fixtures.Command(j.t, j.env, fixtures.Root("bin", "pipeline"), append([]string{"run", "config.yaml", "--backend", backend}, arguments...)...)
+	command.Dir = j.folder
+	return command
+}
+
+func (j *job) run(arguments ...string) fixtures.Result {
+	j.t.Helper()
+	return fixtures.Run(j.t, j.command(arguments...))
+}
+
+func (j *job) read() outcome.Folder { return outcome.Read(j.t, j.path("out")) }
+
+// clean returns what one undisturbed run gives in a new folder.
+func (j *job) clean(status int, arguments ...string) outcome.Folder {
+	j.t.Helper()
+	output := j.t.TempDir()
+	j.run(append(arguments, "-o", output)...).Expect(j.t, status)
+	return outcome.Read(j.t, output)
+}
+
+// stamps tells, for each file of the output, whether it has been written since.
+func (j *job) stamps() (stamps []string) {
+	for _, file := range fixtures.AllFiles(j.t, j.path("out")) {
+		info, err := os.Stat(j.path("out", file))
+		check(j.t, err)
+		stamps = append(stamps, fmt.Sprint(file, " ", info.Sys().(*syscall.Stat_t).Ino, " ", info.ModTime()))
+	}
+	return stamps
+}
+
+// running is a run that the test goes on beside.
+type running struct {
+	t *testing.T
+	*exec.Cmd
+	exited chan struct{}
+
+	mu  sync.Mutex
+	log strings.Builder
+}
+
+func (j *job) start(arguments ...string) *running {
+	r := &running{t: j.t, Cmd: j.command(arguments...), exited: make(chan struct{})}
+	r.Stderr = r
+	check(j.t, r.Start())
+	go func() {
+		_ = r.Wait()
+		close(r.exited)
+	}()
+	j.t.Cleanup(func() {
+		if r.stop(syscall.SIGKILL); j.t.Failed() {
+			j.t.Log(r.output())
+		}
+	})
+	return r
+}
+
+func (r *running) Write(text []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.log.Write(text)
+}
+
+func (r *running) output() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.log.String()
+}
+
+func (r *running) hasExited() bool {
+	select {
+	case <-r.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// await fails at once if the run ends first.
+func (r *running) await(what string, done func() bool) {
+	r.t.Helper()
+	camera.Await(r.t, what, func() bool {
+		exited := r.hasExited()
+		if done() {
+			return true
+		} else if exited {
+			r.t.Fatalf("the run ended before %s", what)
+		}
+		return false
+	})
+}
+
+// wait returns only once the worker is gone too, as that has the same standard error.
+func (r *running) wait() fixtures.Result {
+	<-r.exited
+	return fixtures.Result{Status: r.ProcessState.ExitCode(), Output: r.output()}
+}
+
+func (r *running) stop(signal syscall.Signal) fixtures.Result {
+	_ = r.Process.Signal(signal)
+	return r.wait()
+}
+
+func (j *job) has(file string) func() bool {
+	return func() bool {
+		_, err := os.Stat(j.path("out", file))
+		return err == nil
+	}
+}
+
+// hasDone tells when so many lines of inputs.jsonl say done.
+func (j *job) hasDone(count int) func() bool {
+	return func() bool {
+		text, _ := os.ReadFile(j.path("out", "inputs.jsonl"))
+		return strings.Count(string(text), `"status":"done"`) == count
+	}
+}

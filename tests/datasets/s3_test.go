@@ -1,0 +1,76 @@
+package datasets
+
+import (
+	"bytes"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/outcome"
+	"github.com/framepipe/framepipe/tests/s3"
+)
+
+// inBucket has the job's videos, and is its output.
+func (j *job) inBucket() *s3.Bucket {
+	bucket := s3.NewBucket(j.t)
+	for _, file := range fixtures.Files(j.t, j.path("videos")) {
+		bucket.Put("videos/"+file, fixtures.Read(j.t, j.path("videos", file)))
+	}
+	j.edit("[videos]", "["+bucket.URL("videos")+"]")
+	j.edit("output: out", "output: "+bucket.URL("out"))
+	return bucket
+}
+
+func download(bucket *s3.Bucket) outcome.Folder {
+	files := outcome.Folder{}
+	for _, key := range bucket.Keys() {
+		if file, isOutput := strings.CutPrefix(key, "out/"); isOutput {
+			files[file] = bucket.Get(key)
+		}
+	}
+	return files
+}
+
+func TestAJobInABucketIsKilledAndEndsAsOneOnDisk(t *testing.T) {
+	j, random := newJob(t, 12, toAll), dice()
+	bucket := j.inBucket()
+	var want outcome.Folder
+	whole := timed(func() { want = j.clean(0) })
+	for range 5 {
+		j.killAll(random, whole, nil)
+	}
+	j.run().Expect(t, 0)
+	outcome.Same(t, download(bucket).Exactly(), want.Exactly())
+
+	bucket.Inject(func(request *http.Request) (none s3.Fault) {
+		if request.Method != http.MethodGet && request.Method != http.MethodHead && !strings.HasSuffix(request.URL.Path, ".lock") {
+			t.Errorf("a further run asks to %s %s", request.Method, request.URL.Path)
+		}
+		return none
+	})
+	j.run().Expect(t, 0, "12 already complete")
+	bucket.Inject(nil)
+
+	j.edit("every: 4", "every: 5")
+	j.runAll(split(3)...)
+	outcome.Same(t, download(bucket).Samples(t), j.clean(0).Samples(t))
+}
+
+func TestGlobsAndTablesInABucket(t *testing.T) {
+	j := newJob(t, 4, toFiles)
+	local := j.clean(0)
+	bucket := j.inBucket()
+	table := bucket.Put("videos/clips.csv", []byte("path,label\nv02.mp4,cat\nabsent.mp4,dog\n"))
+	j.run(bucket.URL("videos/v0[01].mp4"), "@"+table).Expect(t, 1, "3 inputs done, 1 failed", "absent.mp4")
+	got := download(bucket)
+	if in := got.Inputs(t)["v02"]; in.Source != bucket.URL("videos/v02.mp4") || string(in.Labels["label"]) != `"cat"` || len(got.Manifest(t)) != 27 {
+		t.Errorf("%+v", in)
+	}
+	for _, f := range got.Manifest(t) {
+		if !bytes.Equal(got[f.Path], local[f.Path]) {
+			t.Errorf("%s is not as from the local file", f.Path)
+		}
+	}
+	j.run("-o", "s3://no-such-bucket/out").Expect(t, 1, "no-such-bucket")
+}
