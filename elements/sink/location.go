@@ -70,7 +70,11 @@ func checkInput(s settings, mediaType string) error {
 	}
 	extension := template.Extension()
 	for _, want := range pictureTypes {
-		if slices.Contains(want.extensions, extension) && want.mediaType != mediaType {
+		if !slices.Contains(want.extensions, extension) {
+			continue
+		} else if mediaType == gstx.Tensor {
+			return fmt.Errorf("location ends in %s, but the frames are floats; write them to a .npy, or take dtype off colorconv and put %s after it", extension, want.encoder)
+		} else if want.mediaType != mediaType {
 			return fmt.Errorf("location ends in %s, but the frames are %s; put %s before framesink", extension, mediaType, want.encoder)
 		}
 	}

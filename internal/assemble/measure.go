@@ -13,10 +13,11 @@ import (
 )
 
 // showsPicture tells the stages whose input is worth showing: a sink's, or where that is
-// not a picture that a browser reads, its encoder's.
+// not a picture that a browser reads, that of its encoder or of what makes floats of it.
 func showsPicture(stage *config.Stage) bool {
 	element := stage.Element
-	return IsSink(stage) || element.Stock && strings.Contains(element.Category, "Encoder")
+	return IsSink(stage) || element.Stock && strings.Contains(element.Category, "Encoder") ||
+		!element.Stock && strings.HasPrefix(stage.Value("dtype"), "float")
 }
 
 // Measure attaches each stage's meter.

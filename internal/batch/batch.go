@@ -128,9 +128,6 @@ func (b *Batch) keepUploading(book *records.Book) {
 	}
 }
 
-// ErrStdoutClosed ends a batch that has no reader left, which is no failure.
-var ErrStdoutClosed = errors.New("standard output was closed")
-
 // Halt stops the batch for a cause, if there is one, that every input would meet.
 func (b *Batch) Halt(in *inputs.Input, cause error) {
 	if cause == nil {
@@ -141,9 +138,7 @@ func (b *Batch) Halt(in *inputs.Input, cause error) {
 	if b.ctx.Err() == nil {
 		b.halted = cause
 		b.stop(cause)
-		if !errors.Is(cause, ErrStdoutClosed) {
-			b.listener.Log(in, "error", cause.Error()+"; the batch has stopped, and the next run will go on from here")
-		}
+		b.listener.Log(in, "error", cause.Error()+"; the batch has stopped, and the next run will go on from here")
 		b.listener.Wake()
 	}
 }

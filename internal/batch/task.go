@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"syscall"
 
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/assemble"
@@ -81,8 +80,6 @@ func (t *task) play(ctx context.Context) (err error) {
 		return err
 	}
 	switch t.ending, err = t.queue.batch.pool.Do(ctx, t); {
-	case errors.Is(err, syscall.EPIPE):
-		return ErrStdoutClosed
 	case err != nil:
 		return err
 	case t.ending.Unwritable:

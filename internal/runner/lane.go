@@ -91,7 +91,7 @@ func (l *lane) setHead(h *head) {
 	if l.head != nil {
 		l.head.close()
 		h.relay.Follow(l.head.relay)
-		// A frame's identity does not tell the first clip from no clips.
+		// The numbering does not tell the first clip from no clips.
 		if l.head.isOurs() && l.head.stages[0].Value("clip-length") != "0" && l.head.relay.Count().Left > 0 {
 			h.relay.NumberFrom(frame.Position{Clip: 1})
 		}

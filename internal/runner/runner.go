@@ -41,6 +41,7 @@ type Runner struct {
 	batch *batch.Batch
 	// written is shared by the sinks in this process.
 	written sink.Run
+	stdout  stdout
 	// meters counts those that have been made.
 	meters int
 	// woken tells the loop that a pipeline or the batch has ended.
@@ -65,6 +66,8 @@ type Runner struct {
 // New prepares to run a config that has passed Check.
 func New(c *config.Config, options Options) *Runner {
 	r := &Runner{options: options, started: time.Now(), config: c, woken: make(chan struct{}, 1), unplanned: map[string]int{}}
+	r.stdout.to, r.stdout.wake = options.Stdout, r.wake
+	r.written.Stdout, r.options.Stdout = &r.stdout, &r.stdout
 	r.log.to, r.progress = options.Log, &progress{run: r}
 	return r
 }
@@ -96,7 +99,7 @@ func (r *Runner) Run(ctx context.Context) (*Summary, error) {
 	}
 	tick := time.NewTicker(tendEvery)
 	defer tick.Stop()
-	for ctx.Err() == nil && r.tend(ctx) && !r.lostReader() {
+	for ctx.Err() == nil && r.tend(ctx) && !r.stdout.closed.Load() {
 		select {
 		case edit := <-r.options.Edits:
 			r.reload(ctx, edit)
@@ -114,7 +117,7 @@ func (r *Runner) Run(ctx context.Context) (*Summary, error) {
 		r.log.line("error: " + shown(err.Error()))
 	}
 	r.progress.close()
-	if r.lostReader() {
+	if r.stdout.closed.Load() {
 		return &Summary{failed: r.batch.Totals().Failed > 0}, nil
 	}
 	summary := r.summarize()
@@ -129,8 +132,6 @@ func refuse(err error) (*Summary, error) {
 	}
 	return nil, err
 }
-
-func (r *Runner) lostReader() bool { return errors.Is(r.batch.Halted(), batch.ErrStdoutClosed) }
 
 func (r *Runner) wake() {
 	select {

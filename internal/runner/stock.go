@@ -29,7 +29,7 @@ func (r *Runner) playStock(ctx context.Context, t *track) {
 	}
 	written := &r.written
 	if t.stock != nil { // its own paths are not taken
-		written = &sink.Run{}
+		written = &sink.Run{Stdout: &r.stdout}
 	}
 	ctx, stop := context.WithCancel(ctx)
 	s, e, in := &stockPlay{stop: stop}, t.edition, stockInput(t.Name)

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/framepipe/framepipe/internal/assemble"
+	"github.com/framepipe/framepipe/internal/config"
 )
 
 // Order is the runner's side of a job.
@@ -70,6 +73,8 @@ type attempt struct {
 	pool        *Pool
 	order       Order
 	wroteStdout bool
+	// mayWait is set where a stock sink can hold the job up for as long as its reader likes.
+	mayWait bool
 
 	client *client
 	call   *call
@@ -98,6 +103,9 @@ func (a *attempt) run(ctx context.Context, alone bool) (*Ending, *loss, error) {
 	}
 	if err != nil {
 		return nil, nil, err
+	}
+	for stage := range (&config.Pipeline{Stages: job.Stages}).All() {
+		a.mayWait = a.mayWait || assemble.IsSink(stage) && stage.Element.Stock && stage.Element.Factory != "fakesink"
 	}
 	var hangUp func()
 	a.id = a.pool.lastID.Add(1)
@@ -165,7 +173,10 @@ func (a *attempt) passFrame(size int) error {
 		a.wroteStdout = true
 		_, err = a.order.Stdout().Write(frame)
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("cannot write to standard output: %w", err)
+	}
+	return nil
 }
 
 func (a *attempt) watch() *loss {
@@ -177,7 +188,7 @@ func (a *attempt) watch() *loss {
 	switch p := a.pool; {
 	case p.Timeout > 0 && a.played > p.Timeout:
 		return &loss{fmt.Sprintf("it was not done within the timeout of %v", p.Timeout), guilty}
-	case p.Stall == 0 || a.idle <= p.Stall:
+	case p.Stall == 0 || a.mayWait || a.idle <= p.Stall:
 		return nil
 	}
 	lost := &loss{fmt.Sprintf("it hung: nothing was read or written for %v", a.pool.Stall), guilty}

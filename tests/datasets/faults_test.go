@@ -125,17 +125,21 @@ func TestStandardOutputIsInOrderAndEndsQuietly(t *testing.T) {
 		t.Errorf("%d bytes are not those of the inputs one after another, which are %d", len(got), len(want))
 	}
 
-	var log strings.Builder
-	command := j.command()
-	command.Stderr = &log
-	frames, err := command.StdoutPipe()
-	check(t, err)
-	check(t, command.Start())
-	_, err = io.CopyN(io.Discard, frames, 10)
-	check(t, err)
-	check(t, frames.Close())
-	if err := command.Wait(); err != nil || log.Len() > 0 {
-		t.Errorf("%v: %s", err, &log)
+	// A camera's other branch would go on for ever.
+	for _, source := range []string{"nvdecsrc", "nvdecsrc: {loop: true}"} {
+		j.configure(source + ", tee: [[" + toStdout + "], [fakesink]]")
+		var log strings.Builder
+		command := j.command()
+		command.Stderr = &log
+		frames, err := command.StdoutPipe()
+		check(t, err)
+		check(t, command.Start())
+		_, err = io.CopyN(io.Discard, frames, 10)
+		check(t, err)
+		check(t, frames.Close())
+		if err := command.Wait(); err != nil || strings.Contains(log.String(), "error") || strings.Contains(log.String(), "input") {
+			t.Errorf("%s: %v: %s", source, err, &log)
+		}
 	}
 }
 

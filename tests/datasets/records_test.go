@@ -191,7 +191,7 @@ func TestRowsSetPropertiesAndLabelTheRecords(t *testing.T) {
 	j.write("clips.csv", table)
 	j.run("@clips.csv").Expect(t, 0, "3 inputs done")
 	out := j.read()
-	if train, val := out.Members(t, "train/0.tar"), out.Members(t, "val/0.tar"); string(train["a.txt"]) != "one; two" || string(train["c.txt"]) != "four" || string(val["b.txt"]) != "three" {
+	if train, val := out.Members(t, "train/0.tar"), out.Members(t, "val/0.tar"); string(train["a_000000.txt"]) != "one; two" || string(train["c_000000.txt"]) != "four" || string(val["b_000000.txt"]) != "three" {
 		t.Errorf("the shards have %d and %d members, without the captions", len(train), len(val))
 	}
 	for _, f := range out.Manifest(t) {
