@@ -41,6 +41,9 @@ func TestBarOnATerminalAndSignals(t *testing.T) {
 			Expect(t, status, "the file has no video stream", "0 inputs done, 1 failed, 1 left unfinished")
 
 		for _, file := range fixtures.Files(t, output) {
+			if strings.HasPrefix(file, ".framepipe/") && strings.HasSuffix(file, ".trail") { // it tells the next run of the frames
+				continue
+			}
 			data, err := os.ReadFile(filepath.Join(output, file))
 			check(t, err)
 			if _, _, err := image.Decode(bytes.NewReader(data)); err != nil || !strings.HasSuffix(file, ".jpg") {
