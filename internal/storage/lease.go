@@ -93,12 +93,10 @@ func (buckets) lock(ctx context.Context, url string, wait bool) (*Held, error) {
 			continue
 		}
 		l.etag = found.etag
-		if ours, err := l.write(ctx); err != nil {
+		if ours, err := l.take(ctx); err != nil {
 			return nil, err
 		} else if ours {
 			return l.hold(), nil
-		} else if err := sleep(ctx, watchEvery); err != nil {
-			return nil, err
 		}
 	}
 }
@@ -106,6 +104,16 @@ func (buckets) lock(ctx context.Context, url string, wait bool) (*Held, error) {
 type lease struct {
 	object
 	version
+}
+
+// take looks again a little after it has written, since some servers let two writes pass one condition.
+func (l *lease) take(ctx context.Context) (ours bool, err error) {
+	if _, err := l.write(ctx); err != nil {
+		return false, err
+	}
+	_ = sleep(ctx, watchEvery)
+	found, err := l.readLease(ctx)
+	return err == nil && found.Token == l.Token, err
 }
 
 // write replaces the version last seen, and reports whether the lease is now ours.

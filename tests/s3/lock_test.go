@@ -74,7 +74,7 @@ func TestDeadHolderOnThisHostIsNotWaitedFor(t *testing.T) {
 	must(t, holder.Process.Kill())
 	_, _ = holder.Process.Wait()
 	before := b.Requests.Load()
-	if lock(t, b.URL("lock")); b.Requests.Load()-before > 3 {
+	if lock(t, b.URL("lock")); b.Requests.Load()-before > 5 {
 		t.Errorf("it took %d requests", b.Requests.Load()-before)
 	}
 }
@@ -152,7 +152,7 @@ func TestUnrenewedLeaseIsGivenUpAndThenTakenOver(t *testing.T) {
 func TestLeaseSurvivesLostAnswersButNotATakeover(t *testing.T) {
 	t.Parallel()
 	b := NewBucket(t)
-	b.Inject(First(None, LoseAnswer, None, None, LoseAnswer))
+	b.Inject(First(None, LoseAnswer, None, None, None, LoseAnswer))
 	held := lock(t, b.URL("lock"))
 	for before := b.Requests.Load(); b.Requests.Load() < before+4; time.Sleep(50 * time.Millisecond) {
 		select {

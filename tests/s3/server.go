@@ -45,6 +45,8 @@ type server struct {
 	command  *exec.Cmd
 	client   *sdk.Client
 	reserved []net.Listener
+	// sockets are those that seaweedfs puts in /tmp, whatever it is told.
+	sockets []string
 }
 
 var (
@@ -110,8 +112,10 @@ func (s *server) start() (err error) {
 		-volume.max=10000 -volume.minFreeSpace=0 -filer.localSocket=filer.sock -s3 -s3.config=s3.json -s3.localSocket=s3.sock -s3.port.iceberg=0`)
 	var port int
 	for _, part := range []string{"master", "volume", "filer", "s3"} {
+		grpc := s.freePort()
 		port = s.freePort()
-		arguments = append(arguments, fmt.Sprintf("-%s.port=%d", part, port), fmt.Sprintf("-%s.port.grpc=%d", part, s.freePort()))
+		arguments = append(arguments, fmt.Sprintf("-%s.port=%d", part, port), fmt.Sprintf("-%s.port.grpc=%d", part, grpc))
+		s.sockets = append(s.sockets, fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, grpc))
 	}
 	s.command = exec.Command(program(), arguments...)
 	s.command.Dir, s.command.Stdout, s.command.Stderr = s.folder, log, log
@@ -126,15 +130,19 @@ func (s *server) start() (err error) {
 		Region: region, BaseEndpoint: new("http://" + front.behind), UsePathStyle: true, Retryer: aws.NopRetryer{},
 		Credentials: credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),
 	})
-	return s.awaitFirstPut()
+	return s.awaitPuts()
 }
 
-func (s *server) awaitFirstPut() error {
+// awaitPuts waits for two: after the first, seaweedfs 4.18 holds back all others until it is 15 s old.
+func (s *server) awaitPuts() error {
 	ctx, cancel := context.WithTimeout(context.Background(), hangAfter)
 	defer cancel()
-	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+	for puts := 0; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
 		_, _ = s.client.CreateBucket(ctx, &sdk.CreateBucketInput{Bucket: new("ready")})
 		if _, err := s.client.PutObject(ctx, &sdk.PutObjectInput{Bucket: new("ready"), Key: new("a"), Body: strings.NewReader("a")}); err == nil {
+			puts++
+		}
+		if puts == 2 {
 			return nil
 		}
 	}
@@ -163,5 +171,7 @@ func (s *server) stop() {
 		_ = s.command.Process.Kill()
 		_ = s.command.Wait()
 	}
-	_ = os.RemoveAll(s.folder)
+	for _, path := range append(s.sockets, s.folder) {
+		_ = os.RemoveAll(path)
+	}
 }
