@@ -104,7 +104,7 @@ func (b *Batch) Book(output string) (*records.Book, error) {
 
 // Names is what the records of an output folder say of names.
 type Names interface {
-	Pipeline(name string, locations []records.Text, inConfig func(name string) bool) records.Text
+	Pipeline(name string, locations []records.Text, inUse func(name string) bool) records.Text
 	Known(pipeline records.Text, listed []*inputs.Input) []inputs.Known
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/records"
-	"github.com/framepipe/framepipe/internal/storage"
 )
 
 // commit records an input that is in no shard. One that could not even be begun keeps any output that it has.
@@ -18,8 +17,8 @@ func (t *task) commit(ctx context.Context) error {
 	p := t.pass
 	entry, _ := p.book.List(p.key(t.input))
 	if t.input.Name != "" && (t.stages != nil || !entry.HasOutput && entry.Status != records.Pending) {
-		if t.ending.Error != "" {
-			t.keepWholeFiles(ctx)
+		if t.ending.Error != "" { // its array or tar was never closed
+			t.ending.Entries = slices.DeleteFunc(t.ending.Entries, func(e sink.Entry) bool { return p.kinds[e.Sink] != sink.Files })
 		}
 		if err := p.book.Commit(ctx, t.outcome(nil)); err != nil {
 			return err
@@ -27,21 +26,6 @@ func (t *task) commit(ctx context.Context) error {
 	}
 	t.settle()
 	return nil
-}
-
-// keepWholeFiles is for a failed input, whose array or tar was never closed.
-func (t *task) keepWholeFiles(ctx context.Context) {
-	var kept records.Paths
-	missing := map[string]bool{}
-	for path := range records.Expand(t.ending.Files) {
-		if _, err := storage.Stat(ctx, t.pass.book.Resolve(path)); err == nil {
-			kept.Add(path)
-		} else {
-			missing[path] = true
-		}
-	}
-	t.ending.Files = kept.Series()
-	t.ending.Entries = slices.DeleteFunc(t.ending.Entries, func(e sink.Entry) bool { return t.pass.kinds[e.Sink] != sink.Files || missing[e.Path] })
 }
 
 // outcome takes the path of a pooled frame from shardOf.

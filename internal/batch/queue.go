@@ -2,12 +2,14 @@ package batch
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/records"
 )
 
 // Queue is the files of one pipeline, through all of its edits.
@@ -20,6 +22,8 @@ type Queue struct {
 
 	// The batch's lock guards the rest.
 	pass *pass
+	// recordedAs is that of the last pass.
+	recordedAs records.Text
 	// stopSurvey is set while the pass is being surveyed. Until then, waiting may hold complete inputs.
 	stopSurvey context.CancelFunc
 	waiting    []*inputs.Input
@@ -70,9 +74,17 @@ func (q *Queue) Set(w Work) {
 		b.dispatch()
 		return
 	}
+	// A pipeline that was removed and put back has a new queue, while the old one ends its files.
+	q.recordedAs = w.RecordedAs
+	underWay := map[string]*inputs.Input{}
+	for _, other := range b.queues {
+		if other.recordedAs == q.recordedAs {
+			maps.Copy(underWay, other.unrecorded)
+		}
+	}
 	var candidates []*inputs.Input
 	for _, in := range w.Files {
-		if _, taken := q.taken[nameOf(in)]; (!taken || b.Watch) && q.unrecorded[nameOf(in)] == nil && b.Task.Takes(nameOf(in)) {
+		if _, taken := q.taken[nameOf(in)]; (!taken || b.Watch) && underWay[nameOf(in)] == nil && b.Task.Takes(nameOf(in)) {
 			candidates = append(candidates, in)
 		}
 	}

@@ -34,12 +34,12 @@ func (q *Queue) survey(ctx context.Context, p *pass, candidates []*inputs.Input)
 	q.retiring.Lock()
 	defer q.retiring.Unlock()
 	var err error
-	if p.book, err = b.Book(p.Config.Output); err != nil {
+	if p.book, err = b.Book(p.folder); err != nil {
 		b.Halt(nil, err)
 		return
 	}
 	s := &surveyor{Queue: q, pass: p, ctx: ctx, verdicts: make([]verdict, len(candidates))}
-	p.mayGo = map[string]bool{}
+	p.mayGo, p.othersStale = map[string]bool{}, map[string]*inputs.Input{}
 	s.listOthers()
 	if b.Watch {
 		s.versions = make([]version, len(candidates))
@@ -49,6 +49,7 @@ func (q *Queue) survey(ctx context.Context, p *pass, candidates []*inputs.Input)
 
 	var waiting []*inputs.Input
 	for i, in := range candidates {
+		p.book.Doom(p.key(in), s.verdicts[i] == stale)
 		switch s.verdicts[i] {
 		case stale:
 			p.stale, p.mayGo[in.Name] = append(p.stale, p.key(in)), true
@@ -117,8 +118,8 @@ func (s *surveyor) listOthers() {
 	p, b := s.pass, s.batch
 	for _, in := range p.Files {
 		if entry, _ := p.book.List(p.key(in)); entry.Shards != nil && !b.Task.Takes(in.Name) {
-			if _, fingerprint, err := p.resolve(in); err == nil && (b.Force || fingerprint != entry.Config) {
-				p.mayGo[in.Name] = true
+			if _, fingerprint, err := p.resolve(in); err == nil && fingerprint != entry.Config {
+				p.othersStale[in.Name] = in
 			}
 		}
 	}
@@ -130,7 +131,7 @@ func (s *surveyor) judge(i int, in *inputs.Input) verdict {
 	if !entry.HasOutput && !b.Watch {
 		return fresh
 	}
-	info, err := stat(s.ctx, in)
+	info, err := s.stat(s.ctx, p, in)
 	isNew := true
 	if b.Watch {
 		var before version
@@ -161,11 +162,17 @@ func (s *surveyor) judge(i int, in *inputs.Input) verdict {
 	return stale
 }
 
-func stat(ctx context.Context, in *inputs.Input) (storage.Info, error) {
-	if in.Err != nil {
-		return storage.Info{}, in.Err
+var errUnreachable = errors.New("the server does not answer for it as it did before; its output is kept, unless you give --force")
+
+// stat fails for a URL that was there and now tells nothing, as it could not be done again.
+func (q *Queue) stat(ctx context.Context, p *pass, in *inputs.Input) (storage.Info, error) {
+	info, err := in.Stat(ctx)
+	if err == nil && info == (storage.Info{}) && !q.batch.Force {
+		if entry, _ := p.book.List(p.key(in)); entry.Status == records.Done && (entry.Size > 0 || !entry.Modified.IsZero()) {
+			return info, errUnreachable
+		}
 	}
-	return in.Stat(ctx)
+	return info, err
 }
 
 func (s *surveyor) isThere(entry records.Entry) bool {

@@ -67,7 +67,7 @@ func (t *task) run() {
 func (t *task) play(ctx context.Context) (err error) {
 	p := t.pass
 	t.fingerprint = p.fingerprint
-	if t.info, err = stat(ctx, t.input); err == nil {
+	if t.info, err = t.queue.stat(ctx, p, t.input); err == nil {
 		t.stages, t.fingerprint, err = p.resolve(t.input)
 	}
 	if err != nil {
@@ -76,7 +76,7 @@ func (t *task) play(ctx context.Context) (err error) {
 	}
 	if err := t.retire(ctx); err != nil {
 		return err
-	} else if err := p.book.RemoveLeftovers(ctx, p.key(t.input)); err != nil {
+	} else if err := p.book.RemoveLeftovers(ctx, p.key(t.input), t.input.Key()); err != nil {
 		return err
 	}
 	switch t.ending, err = t.queue.batch.pool.Do(ctx, t); {
@@ -106,7 +106,7 @@ func (t *task) retire(ctx context.Context) error {
 	var current bool
 	q.batch.locked(func() { current = q.pass == p })
 	if !current { // the others are no longer this pass's to decide on
-		p.stale, p.mayGo = nil, nil
+		p.stale, p.mayGo, p.othersStale = nil, nil, nil
 	}
 	p.wave = min(max(firstWave, 2*p.wave), len(p.stale))
 	wave := []records.Key{key}
@@ -116,7 +116,13 @@ func (t *task) retire(ctx context.Context) error {
 		}
 	}
 	p.stale = p.stale[p.wave:]
-	return p.book.Retire(ctx, wave, func(name string) bool { return p.mayGo[name] })
+	return p.book.Retire(ctx, wave, func(name string) bool {
+		if in := p.othersStale[name]; in != nil {
+			_, err := q.stat(ctx, p, in)
+			return err == nil
+		}
+		return p.mayGo[name]
+	})
 }
 
 // SourceValues are the properties that the runner gives an input's source. With no threads, it chooses.
@@ -144,7 +150,7 @@ func (t *task) Prepare(alone bool) (*worker.Job, error) {
 		return nil, fmt.Errorf("cannot write %s: %w", t.scratch, cmp.Or(errors.Unwrap(err), err))
 	}
 	job := newJob(t.stages, SourceValues(t.input, t.threads))
-	job.Meters, job.Key, job.Output, job.Distinct = p.Meters, p.key(t.input), p.Config.Output, p.distinct
+	job.Meters, job.Key, job.Output, job.Distinct = p.Meters, p.key(t.input), p.folder, p.distinct
 	job.Scratch, job.Mark = t.scratch, p.book.Mark()+attempt+"-"
 	if t.input.Row != nil {
 		for _, label := range t.input.Row.Labels() {
@@ -158,11 +164,6 @@ func (t *task) Prepare(alone bool) (*worker.Job, error) {
 func (t *task) Discard() error {
 	_ = os.RemoveAll(t.scratch)
 	return t.pass.book.Discard(context.WithoutCancel(t.queue.batch.ctx), records.TrailPath(t.scratch))
-}
-
-// Claim implements worker.Order.
-func (t *task) Claim(path string) (bool, error) {
-	return t.pass.book.Claim(t.queue.batch.ctx, path, t.pass.key(t.input))
 }
 
 // Progressed implements worker.Order.

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/store"
 	"github.com/framepipe/framepipe/internal/worker"
@@ -36,18 +38,23 @@ type pass struct {
 	kinds       map[string]sink.Kind
 	locations   []records.Text
 	distinct    bool
+	folder      string
+	listed      func() roster
 
 	// The survey sets the rest. Then the queue's retiring guards it.
 	book *records.Book
 	// stale are the inputs that are yet to be retired, in order, and wave how many go next.
 	stale []records.Key
 	wave  int
-	// mayGo are the inputs that need not be kept in a shard that is redone.
-	mayGo map[string]bool
+	// mayGo are the inputs that need not be kept in a shard that is redone. Nor need those
+	// of othersStale, which another task will redo, as long as their sources are there.
+	mayGo       map[string]bool
+	othersStale map[string]*inputs.Input
 }
 
 func newPass(w Work) *pass {
 	p := &pass{Work: w, fingerprint: w.Fingerprint(w.Config.Output), kinds: map[string]sink.Kind{}, locations: Locations(w.Pipeline, w.Config.Output)}
+	p.folder, p.listed = Folder(w.Config), sync.OnceValue(p.newRoster)
 	for _, stage := range framesinks(w.Pipeline) {
 		p.kinds[stage.Name] = sink.KindOf(stage.Values)
 	}
@@ -57,6 +64,21 @@ func newPass(w Work) *pass {
 	}
 	p.distinct = len(all) == 1 && strings.Contains(all[0].Value("location"), "{name}/")
 	return p
+}
+
+// Folder returns where a config's records go: ${output}, unless that is no folder to it, but a file or the start of a name.
+func Folder(c *config.Config) string {
+	inside := strings.TrimSuffix(c.Output, "/") + "/"
+	for i := range c.Pipelines {
+		for stage := range c.Pipelines[i].All() {
+			if slices.ContainsFunc(stage.Values, func(v property.Value) bool {
+				return strings.Contains(v.Text, inside) || strings.Contains(v.Text, store.Escape(inside))
+			}) {
+				return c.Output
+			}
+		}
+	}
+	return ""
 }
 
 func framesinks(p *config.Pipeline) (sinks []*config.Stage) {

@@ -64,8 +64,8 @@ func versionCommand() *cobra.Command {
 
 func workerCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: worker.Command, Hidden: true, Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return worker.Main(registerElements) },
+		Use: worker.Command, Hidden: true, Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return worker.Main(args[0], registerElements) },
 	}
 }
 

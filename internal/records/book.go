@@ -22,6 +22,9 @@ type Book struct {
 	held           *storage.Held
 	scratch        string
 
+	// removing is held for writing to remove the files of another input, whose own task may be at it too.
+	removing sync.RWMutex
+
 	mu    sync.Mutex
 	index *Index
 	// owners is nil until it is needed.
@@ -82,7 +85,7 @@ func Open(ctx context.Context, output string, task Task) (_ *Book, err error) {
 func (b *Book) path(name string) string { return storage.Join(b.folder, name) }
 
 // Resolve returns the path or URL that a recorded path stands for.
-func (b *Book) Resolve(recorded string) string { return resolve(b.output, recorded) }
+func (b *Book) Resolve(recorded string) string { return Resolve(b.output, recorded) }
 
 // Mark is in the names of the task's drafts, by which the next run finds them.
 func (b *Book) Mark() string { return b.task.mark() }
@@ -96,10 +99,10 @@ func (b *Book) Scratch() string { return b.scratch }
 func (b *Book) Unlocked() bool { return b.held.Unsupported() }
 
 // Pipeline is Index.Pipeline.
-func (b *Book) Pipeline(name string, locations []Text, inConfig func(name string) bool) Text {
+func (b *Book) Pipeline(name string, locations []Text, inUse func(name string) bool) Text {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.index.Pipeline(name, locations, inConfig)
+	return b.index.Pipeline(name, locations, inUse)
 }
 
 // Known is Index.Known.
@@ -119,6 +122,15 @@ func (b *Book) List(key Key) (Entry, bool) {
 	}
 	e.listed = true
 	return *e, true
+}
+
+// Doom says whether an input is to be redone, so that another may have its paths.
+func (b *Book) Doom(key Key, doomed bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if e := b.index.entry(key); e != nil {
+		e.doomed = doomed
+	}
 }
 
 // Flush brings the files up to date: replaced lines go, and remote records are uploaded.

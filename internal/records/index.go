@@ -30,8 +30,8 @@ type Entry struct {
 	// holder has the line, whose hash tells it from others of the same input.
 	holder Task
 	hash   uint64
-	// listed is set once the input is known to be one of this run's.
-	listed bool
+	// listed is set once the input is known to be one of this run's, and doomed once it is to be redone.
+	listed, doomed bool
 }
 
 var lineSeed = maphash.MakeSeed()
@@ -139,11 +139,11 @@ func (x *Index) outdate(key Key, holder Task) {
 }
 
 // Pipeline returns the name that a pipeline's records go by. A new one takes over those of
-// one that the config does not have, and that wrote to the same locations.
-func (x *Index) Pipeline(name string, locations []Text, inConfig func(name string) bool) Text {
+// one that is not in use, and that wrote to the same locations.
+func (x *Index) Pipeline(name string, locations []Text, inUse func(name string) bool) Text {
 	if x.entries[Text(name)] == nil && locations != nil {
 		for _, other := range slices.Sorted(maps.Keys(x.locations)) {
-			if !inConfig(string(other)) && slices.Equal(x.locations[other], locations) {
+			if !inUse(string(other)) && slices.Equal(x.locations[other], locations) {
 				return other
 			}
 		}

@@ -45,14 +45,27 @@ func (o *owners) add(r *Record, e *Entry) {
 }
 
 // Claim reports whether an input may write to a path, given as Relative does, that may hold
-// a file. It may not if that is the file of another of the job's inputs. An input that is no
-// longer listed loses the file, and so is no longer done.
-func (b *Book) Claim(ctx context.Context, path string, claimant Key) (bool, error) {
+// a file. It may not if that is the file of another of the job's inputs, and is to stay.
+//
+// An input that is not listed loses the file, and so is no longer done. To spare a rewriting
+// of the records for each, so do at once the others that supersedes picks.
+func (b *Book) Claim(ctx context.Context, path string, claimant Key, supersedes func(Key) bool) (bool, error) {
+	holder, allowed, err := b.dislodge(ctx, path, claimant, supersedes)
+	if holder == nil || err != nil {
+		return allowed, err
+	}
+	b.removing.Lock()
+	defer b.removing.Unlock()
+	return true, b.removeLeftovers(ctx, *holder, "")
+}
+
+// dislodge retires the owner of a path if it may, and returns it if its files are then to be removed.
+func (b *Book) dislodge(ctx context.Context, path string, claimant Key, supersedes func(Key) bool) (_ *Key, allowed bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.owners == nil {
 		if err := b.findOwners(ctx); err != nil {
-			return false, err
+			return nil, false, err
 		}
 	}
 	at, bit := blockOf(path)
@@ -60,15 +73,29 @@ func (b *Book) Claim(ctx context.Context, path string, claimant Key) (bool, erro
 		return o.bits&bit != 0 && *o.key != claimant && b.index.entry(*o.key) == o.entry && (o.entry.HasOutput || o.entry.leftovers != nil)
 	})
 	if i < 0 {
-		return true, nil
+		return nil, true, nil
 	}
 	o := b.owners.blocks[at][i]
-	// A live task's file is its own to rewrite.
-	if o.entry.listed || o.entry.holder.Count == b.task.Count && o.entry.holder != b.task {
-		return false, nil
+	switch e := o.entry; {
+	case b.isAnothers(e):
+		return nil, false, nil
+	case !e.HasOutput:
+		return o.key, true, nil
+	case e.listed && !e.doomed:
+		return nil, false, nil
 	}
-	return true, b.retire(ctx, []Key{*o.key}, true, func(string) bool { return false })
+	disown, leaving := !o.entry.listed, []Key{*o.key}
+	for name, e := range b.index.entries[o.key.Pipeline] {
+		key := Key{o.key.Pipeline, name}
+		if disown && !e.listed && !b.isAnothers(e) && supersedes(*o.key) && supersedes(key) || !disown && e.doomed {
+			leaving = append(leaving, key)
+		}
+	}
+	return o.key, true, b.retire(ctx, leaving, disown, func(string) bool { return false })
 }
+
+// isAnothers holds for a line that a task which may be running has the care of.
+func (b *Book) isAnothers(e *Entry) bool { return e.holder.Count == b.task.Count && e.holder != b.task }
 
 func (b *Book) findOwners(ctx context.Context) error {
 	if err := b.upload(ctx); err != nil {

@@ -28,7 +28,8 @@ func Relative(output, path string) string {
 	return absolute
 }
 
-func resolve(output, recorded string) string {
+// Resolve undoes Relative.
+func Resolve(output, recorded string) string {
 	if filepath.IsAbs(recorded) || storage.IsRemote(recorded) {
 		return recorded
 	}

@@ -112,8 +112,15 @@ func (b *Book) reread(ctx context.Context, holder Task, keys map[Key]bool) error
 	})
 }
 
-// RemoveLeftovers removes the files of an input that was retired, in this run or an earlier one.
-func (b *Book) RemoveLeftovers(ctx context.Context, key Key) error {
+// RemoveLeftovers removes the files of an input that was retired, in this run or an earlier
+// one, but not one that has become its source.
+func (b *Book) RemoveLeftovers(ctx context.Context, key Key, source string) error {
+	b.removing.RLock()
+	defer b.removing.RUnlock()
+	return b.removeLeftovers(ctx, key, source)
+}
+
+func (b *Book) removeLeftovers(ctx context.Context, key Key, source string) error {
 	var files []Series
 	b.mu.Lock()
 	e := b.index.entry(key)
@@ -124,7 +131,14 @@ func (b *Book) RemoveLeftovers(ctx context.Context, key Key) error {
 	if files == nil {
 		return nil
 	}
-	err := b.removeAll(ctx, Expand(files))
+	spared := Relative(Relative("", b.output), source)
+	err := b.removeAll(ctx, func(yield func(string) bool) {
+		for path := range Expand(files) {
+			if path != spared && !yield(path) {
+				return
+			}
+		}
+	})
 	if err == nil {
 		b.mu.Lock()
 		defer b.mu.Unlock()

@@ -4,24 +4,35 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
 // Trail lists an input's files before each is written, so that they can be removed if the
 // input is never finished. It holds the pipeline, the name, the mark of its drafts, and then
-// the paths, each after a letter for its kind. A NUL ends each.
+// the paths, each after its kind and a colon. A NUL ends each.
 type Trail struct{ file *os.File }
 
-const (
-	trailExtension = ".trail"
-	ownPath        = "o"
-	// sharedPath may hold another input's frame, so only its draft is removed.
-	sharedPath = "s"
-)
+const trailExtension = ".trail"
+
+// The kind of a path that is the input's own is the Inode of what stood there before, or 0.
+// A shared path may hold another input's frame, so only its draft is removed.
+const sharedPath = "shared"
+
+// Inode tells the file at a path from one that replaces it. It is 0 if there is none on disk.
+func Inode(path string) uint64 {
+	var info syscall.Stat_t
+	if storage.IsRemote(path) || syscall.Lstat(path, &info) != nil {
+		return 0
+	}
+	return info.Ino
+}
 
 // TrailPath is where the trail of the attempt that has a scratch name goes.
 func TrailPath(attempt string) string { return attempt + trailExtension }
@@ -40,12 +51,12 @@ func NewTrail(path string, key Key, mark string) (*Trail, error) {
 	return t, nil
 }
 
-// Add takes a path as Relative gives it.
-func (t *Trail) Add(path string, shared bool) error {
+// Add takes a path as Relative gives it, and the Inode that it has.
+func (t *Trail) Add(path string, shared bool, inode uint64) error {
 	if shared {
-		return t.write(sharedPath + path)
+		return t.write(sharedPath + ":" + path)
 	}
-	return t.write(ownPath + path)
+	return t.write(fmt.Sprint(inode, ":", path))
 }
 
 func (t *Trail) write(item string) error {
@@ -74,17 +85,14 @@ func (b *Book) Discard(ctx context.Context, trail string) error {
 		var own []string
 		swept := map[string]bool{}
 		for _, item := range items[headerItems : len(items)-1] {
-			if len(item) < 2 {
-				continue
-			}
-			kind, path := string(item[:1]), string(item[1:])
+			kind, path, _ := strings.Cut(string(item), ":")
 			if folder := folderOf(b.Resolve(path)); !swept[folder] {
 				swept[folder] = true
 				if err := storage.Sweep(ctx, folder, string(items[2])); err != nil {
 					return err
 				}
 			}
-			if kind == ownPath && !recorded {
+			if kind != sharedPath && path != "" && !recorded && (kind == "0" || kind != fmt.Sprint(Inode(b.Resolve(path)))) {
 				own = append(own, path)
 			}
 		}

@@ -77,7 +77,7 @@ func (r *Runner) searchAgain(ctx context.Context, t *track) {
 	r.mu.Unlock()
 	found, err := r.find(ctx, e.Pipeline, c.Output)
 	if err == nil {
-		err = r.name(t, e.Pipeline, c, found)
+		err = r.name(t, e, e.Pipeline, c, found, nil)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -66,7 +66,8 @@ func (l *listing) hasFiles(p *config.Pipeline) bool {
 
 // name gives each input a name of its own. An input keeps the one that it has in the
 // records, or in this run, and so does a camera that the output folder remembers.
-func (r *Runner) name(t *track, p *config.Pipeline, c *config.Config, l *listing) error {
+// inUse are the pipelines whose records are not to be taken over.
+func (r *Runner) name(t *track, before *edition, p *config.Pipeline, c *config.Config, l *listing, inUse map[string]bool) error {
 	if !p.TakesInputs() {
 		return nil
 	}
@@ -78,11 +79,14 @@ func (r *Runner) name(t *track, p *config.Pipeline, c *config.Config, l *listing
 	}
 	l.recordedAs = records.Text(p.Name)
 	if slices.ContainsFunc(l.Inputs, func(in *inputs.Input) bool { return !surelyLive(p, in.Location) }) || r.options.Watch {
-		names, err := r.batch.Names(c.Output)
+		names, err := r.batch.Names(batch.Folder(c))
 		if err == nil {
-			l.recordedAs = names.Pipeline(p.Name, batch.Locations(p, c.Output), func(name string) bool {
-				return slices.ContainsFunc(c.Pipelines, func(other config.Pipeline) bool { return other.Name == name })
-			})
+			l.recordedAs = names.Pipeline(p.Name, batch.Locations(p, c.Output), func(name string) bool { return inUse[name] })
+			if before != nil && before.listing.output == c.Output && before.listing.recordedAs != "" && !slices.ContainsFunc(c.Pipelines, func(other config.Pipeline) bool {
+				return other.Name != p.Name && other.Name == string(before.listing.recordedAs)
+			}) {
+				l.recordedAs = before.listing.recordedAs
+			}
 			known = append(known, names.Known(l.recordedAs, l.Inputs)...)
 		} else if l.hasFiles(p) {
 			return err

@@ -44,15 +44,23 @@ func (r *Runner) planAll(ctx context.Context, c *config.Config, first bool) ([]*
 	if err := errors.Join(problems...); first && err != nil {
 		return nil, err
 	} else if hasFiles {
-		if _, err := r.batch.Book(c.Output); err != nil {
+		if _, err := r.batch.Book(batch.Folder(c)); err != nil {
 			return nil, &outputError{err}
+		}
+	}
+	// No two pipelines may go by one name in the records.
+	inUse := map[string]bool{}
+	for i, t := range tracks {
+		if inUse[c.Pipelines[i].Name] = true; t.edition != nil {
+			inUse[string(t.listing.recordedAs)] = true
 		}
 	}
 	plans := make([]*plan, len(tracks))
 	for i, t := range tracks {
 		p, found := &c.Pipelines[i], listings[i]
 		if found != nil && problems[i] == nil {
-			problems[i] = r.name(t, p, c, found)
+			problems[i] = r.name(t, t.edition, p, c, found, inUse)
+			inUse[string(found.recordedAs)] = true
 		}
 		if found == nil || problems[i] != nil {
 			if found = (&listing{Listing: &inputs.Listing{}}); t.edition != nil {

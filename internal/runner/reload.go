@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/status"
 )
@@ -33,6 +34,9 @@ func (r *Runner) reload(ctx context.Context, edit Edit) {
 	plans, err := r.planAll(ctx, edit.Config, false)
 	if err == nil {
 		err = r.verify(ctx, plans)
+	}
+	if err == nil && slices.ContainsFunc(plans, func(p *plan) bool { return len(p.files) > 0 }) {
+		_, err = r.batch.Book(batch.Folder(edit.Config))
 	}
 	if err != nil || ctx.Err() != nil {
 		for _, p := range plans {

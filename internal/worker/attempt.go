@@ -16,8 +16,8 @@ type Order interface {
 	Prepare(alone bool) (*Job, error)
 	// Discard removes what the last attempt wrote.
 	Discard() error
-	// Claim is records.Book.Claim.
-	Claim(path string) (bool, error)
+	// Claim returns why the job may not replace what is at a recorded path, if it may not.
+	Claim(path string) (refusal string, err error)
 	// Progressed hears how far the attempt has come.
 	Progressed(Progress)
 	// Stdout is nil unless the job writes there. Such a job runs alone, and its frames cannot be taken back.
@@ -149,8 +149,8 @@ func (a *attempt) follow(ctx context.Context) (*Ending, *loss, error) {
 func (a *attempt) answer(question report) error {
 	var reply answer
 	if question.Claim != "" {
-		allowed, err := a.order.Claim(question.Claim)
-		if reply.Refused = !allowed; err != nil {
+		var err error
+		if reply.Refusal, err = a.order.Claim(question.Claim); err != nil {
 			return err
 		}
 	} else if err := a.passFrame(question.Frame); err != nil {

@@ -1,8 +1,10 @@
 package worker
 
 import (
-	"os"
+	"context"
+	"slices"
 
+	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/internal/store"
@@ -45,8 +47,10 @@ func (c claims) release(files []records.Series) {
 // claim keeps two inputs from one path, and puts the path on the trail.
 func (p *play) claim(path string, shared bool) error {
 	recorded := records.Relative(p.Output, path)
+	var inode uint64
 	if !shared {
-		if err := p.reserve(path, recorded); err != nil {
+		inode = records.Inode(path)
+		if err := p.reserve(path, recorded, inode != 0); err != nil {
 			return err
 		}
 	}
@@ -55,38 +59,52 @@ func (p *play) claim(path string, shared bool) error {
 	if !shared {
 		p.paths.Add(recorded)
 	}
+	if inode != 0 {
+		p.replacing[recorded] = inode
+	}
 	var err error
 	if p.trail == nil {
 		p.trail, err = records.NewTrail(records.TrailPath(p.Scratch), p.Key, p.Mark)
 	}
 	if err == nil {
-		err = p.trail.Add(recorded, shared)
+		err = p.trail.Add(recorded, shared, inode)
 	}
 	p.result.Unwritable = p.result.Unwritable || err != nil
 	return err
 }
 
-// reserve asks the records only where there is a file: that of a finished input would be there.
-func (p *play) reserve(path, recorded string) error {
+// reserve asks the runner only where there may be a file, such as a source or that of a finished input.
+func (p *play) reserve(path, recorded string, exists bool) error {
 	s := p.server
 	s.mu.Lock()
 	isNew := s.claimed.take(recorded)
 	s.mu.Unlock()
 	if !isNew {
 		return store.WrittenTwice(path)
-	} else if p.Distinct && storage.IsRemote(path) {
-		return nil
-	} else if _, err := os.Lstat(path); err != nil && !storage.IsRemote(path) {
+	} else if !exists && (p.Distinct || !storage.IsRemote(path)) {
 		return nil
 	}
-	a, err := p.ask(report{Claim: recorded})
-	if a.Refused {
-		err = store.WrittenTwice(path)
-	}
+	err := p.ask(report{Claim: recorded})
 	if err != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.claimed.drop(recorded)
 	}
 	return err
+}
+
+// keepWholeFiles takes out of a failed job's result the files that it began and did not finish.
+func (p *play) keepWholeFiles(ctx context.Context) {
+	var whole records.Paths
+	unfinished := map[string]bool{}
+	for recorded := range records.Expand(p.result.Files) {
+		path := records.Resolve(p.Output, recorded)
+		if _, err := storage.Stat(ctx, path); err != nil || p.replacing[recorded] != 0 && p.replacing[recorded] == records.Inode(path) {
+			unfinished[recorded] = true
+		} else {
+			whole.Add(recorded)
+		}
+	}
+	p.result.Files = whole.Series()
+	p.result.Entries = slices.DeleteFunc(p.result.Entries, func(e sink.Entry) bool { return unfinished[e.Path] })
 }

@@ -36,10 +36,12 @@ type play struct {
 	bytes    int64
 	paths    records.Paths
 	trail    *records.Trail
+	// replacing has the inodes of the files that stood at its paths.
+	replacing map[string]uint64
 }
 
 func (s *server) newPlay(ctx context.Context, id int64, job *Job) *play {
-	p := &play{Job: job, server: s, id: id, answers: make(chan answer, 1)}
+	p := &play{Job: job, server: s, id: id, answers: make(chan answer, 1), replacing: map[string]uint64{}}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -64,6 +66,9 @@ func (p *play) run() {
 	p.server.mu.Unlock()
 	if p.server.reportPoison() {
 		return
+	}
+	if p.result.Error != "" && !p.result.Unwritable && p.ctx.Err() == nil {
+		p.keepWholeFiles(p.ctx)
 	}
 	if p.Meters != nil {
 		p.server.out.send(report{Pulse: p.server.pulse()})
@@ -131,22 +136,22 @@ func (p *play) failed(err error) {
 }
 
 // ask waits for the runner's answer.
-func (p *play) ask(question report) (answer, error) {
+func (p *play) ask(question report) error {
 	p.asking.Lock()
 	defer p.asking.Unlock()
 	if err := p.ctx.Err(); err != nil {
-		return answer{}, err
+		return err
 	}
 	question.ID = p.id
 	p.server.out.send(question)
 	select {
 	case a := <-p.answers:
-		if a.Error != "" {
-			return a, errors.New(a.Error)
+		if a.Refusal != "" {
+			return errors.New(a.Refusal)
 		}
-		return a, nil
+		return nil
 	case <-p.ctx.Done():
-		return answer{}, p.ctx.Err()
+		return p.ctx.Err()
 	}
 }
 

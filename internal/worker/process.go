@@ -10,7 +10,10 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -29,16 +32,27 @@ type Link struct {
 // Command is the program's hidden command that calls Main.
 const Command = "worker"
 
-// The files that a worker process inherits.
-const (
-	connectionFD = 3 + iota
-	framesFD
-	lastWordsFD
-)
+// ownFiles is how many descriptors a worker process gets for itself: the connection, the frames and its last words.
+const ownFiles = 3
+
+// passedOn are the descriptors from 3 up to the first that a worker can have for itself. Those
+// that the user has opened for the program keep their numbers, as in /dev/fd/3.
+var passedOn = sync.OnceValue(func() (files []*os.File) {
+	for fd, free := uintptr(3), 0; free < ownFiles; fd++ {
+		if flags, err := unix.FcntlInt(fd, unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
+			files, free = append(files, os.NewFile(fd, "inherited")), 0
+		} else {
+			files, free = append(files, nil), free+1
+		}
+	}
+	return files[:len(files)-ownFiles]
+})
 
 // Main is the worker process. The runner stops it, so it takes no notice of the signals
 // that a terminal or a scheduler sends to both.
-func Main(registerElements func() error) error {
+func Main(firstFD string, registerElements func() error) error {
+	connectionFD, _ := strconv.Atoi(firstFD)
+	framesFD, lastWordsFD := connectionFD+1, connectionFD+2
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	if _, err := unix.GetsockoptInt(connectionFD, unix.SOL_SOCKET, unix.SO_TYPE); err != nil {
 		return fmt.Errorf("only 'pipeline run' starts a %s", Command)
@@ -46,10 +60,10 @@ func Main(registerElements func() error) error {
 	for _, fd := range []int{connectionFD, framesFD, lastWordsFD} {
 		unix.CloseOnExec(fd)
 	}
-	if err := cmp.Or(debug.SetCrashOutput(os.NewFile(lastWordsFD, "last words"), debug.CrashOptions{}), registerElements()); err != nil {
+	if err := cmp.Or(debug.SetCrashOutput(os.NewFile(uintptr(lastWordsFD), "last words"), debug.CrashOptions{}), registerElements()); err != nil {
 		return err
 	}
-	serve(os.NewFile(connectionFD, "runner"), os.NewFile(framesFD, "frames"))
+	serve(os.NewFile(uintptr(connectionFD), "runner"), os.NewFile(uintptr(framesFD), "frames"))
 	return nil
 }
 
@@ -69,8 +83,9 @@ func Process(frames *os.File) (*Link, error) {
 	lastWords, err := newMemoryFile("last words")
 	// The path leads to the running program also after an upgrade has replaced its file.
 	command := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{os.Args[0], Command}, Env: append([]string{"GOTRACEBACK=none"}, os.Environ()...),
-		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: []*os.File{theirs, frames, lastWords},
+		Path: "/proc/self/exe", Args: []string{os.Args[0], Command, strconv.Itoa(3 + len(passedOn()))},
+		Env:   append([]string{"GOTRACEBACK=none"}, os.Environ()...),
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: slices.Concat(passedOn(), []*os.File{theirs, frames, lastWords}),
 		SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
 	}
 	var ended <-chan error

@@ -85,10 +85,8 @@ type request struct {
 	CountGPUs bool
 }
 
-type answer struct {
-	Refused bool
-	Error   string
-}
+// answer has no Refusal if the job may go on.
+type answer struct{ Refusal string }
 
 // report comes from the worker.
 type report struct {

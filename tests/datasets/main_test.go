@@ -5,6 +5,7 @@ package datasets
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -22,7 +23,10 @@ import (
 
 var backend = cmp.Or(os.Getenv("FRAMEPIPE_TEST_BACKEND"), "cpu")
 
-func TestMain(m *testing.M) { os.Exit(s3.Main(m)) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "4") // several tests mostly wait
+	os.Exit(s3.Main(m))
+}
 
 func check(t testing.TB, err error) {
 	t.Helper()

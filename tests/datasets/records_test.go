@@ -289,3 +289,15 @@ func TestWatchTakesNewFilesOnceTheyAreWholeAndEveryEdit(t *testing.T) {
 	}
 	outcome.Same(t, j.read().Samples(t), j.clean(0).Samples(t))
 }
+
+func TestAnEditToAFolderThatIsBusyIsRefused(t *testing.T) {
+	j := newJob(t, 1, toFiles)
+	holder, r := j.start("--watch", "-o", "busy"), j.start("--watch")
+	for _, run := range []*running{holder, r} {
+		run.await("it watches", func() bool { return strings.Contains(run.output(), "watching") })
+	}
+	j.edit("output: out", "output: busy")
+	r.await("the edit is refused", func() bool { return strings.Contains(r.output(), "another run is doing the whole job in busy") })
+	r.await("the input is done", j.hasDone(1))
+	r.stop(syscall.SIGTERM).Expect(t, 143, "the old config runs on")
+}

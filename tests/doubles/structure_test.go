@@ -51,6 +51,11 @@ func runWith(t *testing.T, overrides config.Overrides, jobs int) outcome {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return runConfig(t, c, jobs, output)
+}
+
+func runConfig(t *testing.T, c *config.Config, jobs int, output string) outcome {
+	t.Helper()
 	var log strings.Builder
 	summary, err := runner.New(c, runner.Options{Options: batch.Options{Jobs: jobs, Launch: worker.InProcess}, Log: &log}).Run(t.Context())
 	if err != nil {

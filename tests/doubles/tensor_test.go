@@ -10,7 +10,6 @@ import (
 
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/runner"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -27,9 +26,7 @@ func runFloats(t *testing.T, backend, sink string) outcome {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var log strings.Builder
-	summary := runner.New(c, runner.Options{Jobs: 1, Log: &log}).Run(t.Context())
-	return outcome{summary.Failed(), log.String() + summary.String(), output}
+	return runConfig(t, c, 1, output)
 }
 
 const toFile = `{filesink: {location: "OUT/floats"}}`
