@@ -15,8 +15,10 @@ endif
 # Position-independent code lets the program, the plugin and the tests share one
 # build of go-gst, which takes minutes.
 export GOFLAGS := $(shell go env GOFLAGS) -buildmode=pie
+# gocloud.dev imports gRPC, whose trace pages make the linker keep every method of the AWS SDK: 10 MB.
+COMMA := ,
+GOFLAGS += -tags=$(if $(CUDA_SHIM),cuda$(COMMA))grpcnotrace
 ifdef CUDA_SHIM
-GOFLAGS += -tags=cuda
 export CGO_CPPFLAGS := -I$(CUDA_SHIM) -I$(CUDA_INCLUDE) $(CGO_CPPFLAGS)
 export CGO_LDFLAGS := -L$(CUDA_SHIM) $(CGO_LDFLAGS)
 DOUBLES := $(addprefix build/doubles/,libcuda.so.1 libnvcuvid.so.1 libnvjpeg.so.13 misuse)

@@ -1,10 +1,13 @@
 package s3
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -101,5 +104,22 @@ func TestActivityMovesWithBytesAndAStuckSourceStops(t *testing.T) {
 	}
 	if b.Requests.Load() != 2 {
 		t.Errorf("closing waited for a retry: %d requests", b.Requests.Load())
+	}
+}
+
+// FRAMEPIPE_TEST_BACKEND is cpu (the default) or gpu, as for the conformance suite.
+func TestGstLaunchSamplesAnObject(t *testing.T) {
+	t.Parallel()
+	b, path, folder := NewBucket(t), recipe{"a.mp4", h264, ""}.make(t, 60), t.TempDir()
+	data := fixtures.Read(t, path)
+	env := []string{"GST_PLUGIN_PATH=" + fixtures.Root("bin"), "GST_REGISTRY=" + folder + "/registry"}
+	var outputs [][]byte
+	for _, location := range []string{path, b.Put("a.mp4", data)} {
+		fixtures.Run(t, fixtures.Command(t, env, "gst-launch-1.0", "fpnvdecsrc", "location="+location, "count=3",
+			"backend="+cmp.Or(os.Getenv("FRAMEPIPE_TEST_BACKEND"), "cpu"), "!", "filesink", "location="+folder+"/raw")).Expect(t, 0)
+		outputs = append(outputs, fixtures.Read(t, folder, "raw"))
+	}
+	if len(outputs[1]) != 3*320*180*3/2 || !bytes.Equal(outputs[0], outputs[1]) || b.Downloaded.Load() > int64(len(data))/3 {
+		t.Errorf("%d bytes of frames, or other ones, from %d bytes of %d", len(outputs[1]), b.Downloaded.Load(), len(data))
 	}
 }
