@@ -31,7 +31,11 @@ func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
+// remove leaves what create would not have replaced, as that cannot be ours.
 func (disk) remove(_ context.Context, name string) error {
+	if checkPath(name) != nil {
+		return nil
+	}
 	if err := syscall.Unlink(name); err != nil && !isMissing(err) && !errors.Is(err, syscall.EISDIR) {
 		return &fs.PathError{Op: "remove", Path: name, Err: err}
 	}
@@ -61,6 +65,9 @@ type DiskDraft struct {
 }
 
 func (disk) create(_ context.Context, name, mark string) (Draft, error) {
+	if err := checkPath(name); err != nil {
+		return nil, err
+	}
 	folder, _ := filepath.Split(name)
 	temporary := fmt.Sprintf("%s%s%s%016x.tmp", folder, temporaryPrefix, mark, rand.Uint64())
 	file, err := inFolder(temporary, func() (*os.File, error) { return os.Create(temporary) })

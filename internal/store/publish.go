@@ -11,6 +11,8 @@ import (
 	"regexp"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/framepipe/framepipe/internal/storage"
 )
 
 // disk is the calls in which file systems differ.
@@ -154,6 +156,10 @@ func nearestExisting(path string) (string, fs.FileInfo, error) {
 func checkWritable(path string) error {
 	if info, err := os.Lstat(path); err == nil && info.IsDir() {
 		return unix.EISDIR
+	} else if err == nil {
+		if err := storage.CheckReplaceable(path, info); err != nil {
+			return err
+		}
 	}
 	folder, info, err := nearestExisting(filepath.Dir(path))
 	if err != nil {

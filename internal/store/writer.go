@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/storage"
 )
 
 // Writer writes live frames to one location of a Series, one at a time.
@@ -78,6 +79,9 @@ func (w *Writer) write(id frame.Identity, identified bool, data []byte) (bool, e
 	replace, replacedSize := w.output.Update && !overtaken, int64(-1)
 	if replace {
 		if info, err := os.Lstat(path); err == nil {
+			if err := storage.CheckReplaceable(path, info); err != nil {
+				return false, w.drop(path, 1, err)
+			}
 			replacedSize = info.Size()
 		}
 	}
