@@ -34,6 +34,9 @@ func (h *Header) Video() frame.Video {
 		Shape: h.Shape, Color: frame.Untagged.Resolve(h.Shape), Orientation: h.Orientation,
 		PixelAspect: frame.Square, Rate: frame.Ratio{Num: 25, Den: 1},
 	}
+	if h.Codec == "bmp" { // whose density FFmpeg does not take for the pixels' shape
+		return v
+	}
 	density := h.Still.Density
 	if aspect := (frame.Ratio{Num: int(math.Round(density.Y)), Den: int(math.Round(density.X))}); aspect.Known() {
 		v.PixelAspect = aspect.Reduced()
