@@ -28,7 +28,7 @@ func (c Caps) Tensor() (frame.Tensor, error) {
 	C.gst_structure_get_int(s, cString("width"), &width)
 	C.gst_structure_get_int(s, cString("height"), &height)
 	shape := frame.Shape{Format: format, Width: int(width), Height: int(height)}
-	return frame.Tensor{Shape: shape, DType: frame.DTypes[dtype]}, frame.CheckSize(shape.Width, shape.Height)
+	return frame.Tensor{Shape: shape, DType: frame.DTypes[dtype]}, frame.CheckStillSize(shape.Width, shape.Height)
 }
 
 // FloatCaps returns the caps of tensors of that type in those formats, most preferred first.
