@@ -80,7 +80,7 @@ func TestFilesFoldersAndGlobs(t *testing.T) {
 		"odd[1]/*.mp4":               "x2 x[2]",
 		"@at.mp4":                    "@at",
 		"v/out":                      "f",
-		"v/out/*.jpg":                "(v/out/*.jpg: no video file matches the pattern, and pictures in the output folder count as earlier output)",
+		"v/out/*.jpg":                "(v/out/*.jpg: pictures in the output folder count as earlier output, and there is no other input; write to another folder)",
 		"odd[1]/no.mp4 v/*.avi docs": "(odd[1]/no.mp4: no such file or directory) (v/*.avi: no video file matches the pattern) (docs: the folder holds no video files)",
 		"no/*.mp4":                   "(no/*.mp4: no such file or directory)",
 		"v/[a.mp4":                   "(v/[a.mp4: no such file or directory, and as a pattern it has an unclosed [ or {)",
@@ -94,6 +94,14 @@ func TestFilesFoldersAndGlobs(t *testing.T) {
 	}
 	if got := named(t, Options{MayBeEmpty: true}, "docs", "v/*.avi", "no"); got != "(no: no such file or directory)" {
 		t.Error(got)
+	}
+}
+
+func TestPicturesInTheOutputFolderAreEarlierOutput(t *testing.T) {
+	inFolder(t, "ph/a.png ph/b.jpg ph/notes.txt")
+	l := find(t, Options{Output: "ph"}, "ph")
+	if got := namesOf(l.Inputs); !strings.HasPrefix(got, "(ph: pictures in the output folder count as earlier output") || l.Ignored != 1 || l.IgnoredExample != "ph/notes.txt" {
+		t.Errorf("%s, and %+v", got, l)
 	}
 }
 

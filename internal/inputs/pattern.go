@@ -87,6 +87,7 @@ type verdict int
 const (
 	unmatched verdict = iota
 	wrongExtension
+	earlierOutput
 	wanted
 )
 
@@ -103,19 +104,10 @@ func (p pattern) judge(file string) verdict {
 		}
 		named = matched == file && !strings.HasSuffix(p.text, "*")
 	}
-	if still := isStill(file); still && !p.inOutput || !still && (named || isVideo(file)) {
+	if still := isStill(file); still && p.inOutput {
+		return earlierOutput
+	} else if still || named || isVideo(file) {
 		return wanted
 	}
 	return wrongExtension
-}
-
-// emptiness says why a scan gave nothing.
-func (p pattern) emptiness() error {
-	switch {
-	case !p.isGlob():
-		return errors.New("the folder holds no video files")
-	case p.inOutput:
-		return errors.New("no video file matches the pattern, and pictures in the output folder count as earlier output")
-	}
-	return errors.New("no video file matches the pattern")
 }

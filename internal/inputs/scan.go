@@ -2,6 +2,7 @@ package inputs
 
 import (
 	"cmp"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,8 @@ type scan struct {
 	pattern
 	// met counts inputs and failures, also those that were listed before.
 	met int
+	// metOutput is set once a picture was taken for earlier output.
+	metOutput bool
 }
 
 // wants takes a file's location, and its path below the folder.
@@ -22,10 +25,23 @@ func (s *scan) wants(location, below string) bool {
 	switch verdict {
 	case wanted:
 		s.met++
+	case earlierOutput:
+		s.metOutput = true
 	case wrongExtension:
 		s.Ignored, s.IgnoredExample = s.Ignored+1, cmp.Or(s.IgnoredExample, location)
 	}
 	return verdict == wanted
+}
+
+// emptiness says why a scan gave nothing.
+func (s *scan) emptiness() error {
+	switch {
+	case s.metOutput:
+		return errors.New("pictures in the output folder count as earlier output, and there is no other input; write to another folder")
+	case s.isGlob():
+		return errors.New("no video file matches the pattern")
+	}
+	return errors.New("the folder holds no video files")
 }
 
 // findFiles takes a spec for a glob only if nothing has that very name.
