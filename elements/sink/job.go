@@ -51,6 +51,8 @@ type Job struct {
 	Failed func(error)
 	// Mark goes to storage.Create. Scratch is an existing local folder for spools.
 	Mark, Scratch string
+	// Source is the input's in the records, which its samples then have too.
+	Source string
 	// Labels are the input's row in a table.
 	Labels []shard.Label
 	// Stdout takes the place of standard output. One Write is one whole frame, and any

@@ -65,7 +65,7 @@ func start(element *gstx.Element, s settings) (gstx.Sink, error) {
 
 func (s *sink) openWriter(template *store.Template) (err error) {
 	job := cmp.Or(s.job, &Job{})
-	recipe := shard.Recipe{Unit: s.unit, Labels: job.Labels}
+	recipe := shard.Recipe{Unit: s.unit, Source: job.Source, Labels: job.Labels}
 	recipe.Sidecars, _ = shard.ParseSidecars(s.sidecars)
 	// A rehearsal without a job cannot know the columns.
 	if err := shard.Fill(recipe.Sidecars, job.Labels); err != nil && (s.job != nil || !s.rehearsal) {

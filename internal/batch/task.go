@@ -146,6 +146,7 @@ func (t *task) Prepare(alone bool) (*worker.Job, error) {
 	job := newJob(t.stages, SourceValues(t.input, t.threads))
 	job.Meters, job.Key, job.Output, job.Distinct = p.Meters, p.key(t.input), p.Config.Output, p.distinct
 	job.Scratch, job.Mark = t.scratch, p.book.Mark()+attempt+"-"
+	job.Source, _ = t.input.Recorded()
 	if t.input.Row != nil {
 		for _, label := range t.input.Row.Labels() {
 			job.Labels = append(job.Labels, shard.Label(label))

@@ -29,7 +29,9 @@ type Job struct {
 	// Meters, if set, has the number of each stage's meter, by the stage's name.
 	Meters map[string]int
 
-	Key    records.Key
+	Key records.Key
+	// Source and Labels are those of a sink.Job.
+	Source string
 	Labels []shard.Label
 	// Output is the folder that recorded paths start from.
 	Output string

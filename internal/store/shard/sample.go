@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -32,7 +33,9 @@ type Frame struct {
 
 // Recipe says what an input's samples hold.
 type Recipe struct {
-	Unit   Unit
+	Unit Unit
+	// Source, if set, stands in for that of the frames.
+	Source string
 	Labels []Label
 	// Sidecars have been filled.
 	Sidecars []Sidecar
@@ -84,7 +87,7 @@ func (s *Sample) Add(f Frame) (member string, err error) {
 	about := &s.about
 	if s.Frames() == 0 {
 		s.first = f.Identity
-		*about = description{Name: f.Name, Source: f.Source, Captured: f.Captured.UTC(), Width: f.Width, Height: f.Height, Labels: s.recipe.Labels}
+		*about = description{Name: f.Name, Source: cmp.Or(s.recipe.Source, f.Source), Captured: f.Captured.UTC(), Width: f.Width, Height: f.Height, Labels: s.recipe.Labels}
 	}
 	if member = s.key; s.recipe.Unit != PerFrame {
 		member += fmt.Sprintf(".%06d", s.Frames())

@@ -1,0 +1,26 @@
+package output
+
+import (
+	"bytes"
+	"os"
+	"testing"
+
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+// withConfig enters a folder that has the video as a.mov, and c.yaml with those stages.
+func withConfig(t *testing.T, stages string) {
+	enter(t)
+	fixtures.Write(t, fixtures.Read(t, video), "a.mov")
+	fixtures.Write(t, []byte("pipelines: {p: {stages: ["+stages+"]}}"), "c.yaml")
+}
+
+func TestASampleHasTheRecordedSource(t *testing.T) {
+	withConfig(t, `nvdecsrc: {count: 1}, colorconv, framesink: {location: "${output}/{shard}.tar"}`)
+	here, _ := os.Getwd()
+	fixtures.Pipeline(t, nil, "run", "c.yaml", "./a.mov", "-o", "typed").Expect(t, 0)
+	fixtures.Pipeline(t, nil, "run", "c.yaml", here+"/a.mov", "-o", "whole").Expect(t, 0)
+	if shard := fixtures.Read(t, "typed/0.tar"); !bytes.Contains(shard, []byte(`"source":"`+here+`/a.mov"`)) || !bytes.Equal(shard, fixtures.Read(t, "whole/0.tar")) {
+		t.Error("the shard depends on how the input was spelt")
+	}
+}
