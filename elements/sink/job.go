@@ -53,8 +53,8 @@ type Job struct {
 	Mark, Scratch string
 	// Source is the input's in the records, which its samples then have too.
 	Source string
-	// Labels are the input's row in a table.
-	Labels []shard.Label
+	// Labels are the input's row in a table, but for PathAndName, which only sidecars read.
+	Labels, PathAndName []shard.Label
 	// Stdout takes the place of standard output. One Write is one whole frame, and any
 	// error, a closed pipe too, is a failure to write.
 	Stdout io.Writer

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/frame"
@@ -68,7 +69,7 @@ func (s *sink) openWriter(template *store.Template) (err error) {
 	recipe := shard.Recipe{Unit: s.unit, Source: job.Source, Labels: job.Labels}
 	recipe.Sidecars, _ = shard.ParseSidecars(s.sidecars)
 	// A rehearsal without a job cannot know the columns.
-	if err := shard.Fill(recipe.Sidecars, job.Labels); err != nil && (s.job != nil || !s.rehearsal) {
+	if err := shard.Fill(recipe.Sidecars, slices.Concat(job.PathAndName, job.Labels)); err != nil && (s.job != nil || !s.rehearsal) {
 		return err
 	}
 	if s.rehearsal {

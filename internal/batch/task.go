@@ -151,6 +151,9 @@ func (t *task) Prepare(alone bool) (*worker.Job, error) {
 		for _, label := range t.input.Row.Labels() {
 			job.Labels = append(job.Labels, shard.Label(label))
 		}
+		for _, cell := range t.input.Row.PathAndName() {
+			job.PathAndName = append(job.PathAndName, shard.Label(cell))
+		}
 	}
 	return job, nil
 }

@@ -82,7 +82,7 @@ func (p *play) playToEnd() error {
 	if !p.Rehearsal {
 		b.EachFramesink((&sink.Job{
 			Claim: p.claim, Wrote: p.wrote, Spooled: p.spooled, Failed: p.failed,
-			Mark: p.Mark, Scratch: p.Scratch, Source: p.Source, Labels: p.Labels, Stdout: stdout{p},
+			Mark: p.Mark, Scratch: p.Scratch, Source: p.Source, Labels: p.Labels, PathAndName: p.PathAndName, Stdout: stdout{p},
 		}).Join)
 	}
 	if p.Meters != nil {

@@ -30,9 +30,9 @@ type Job struct {
 	Meters map[string]int
 
 	Key records.Key
-	// Source and Labels are those of a sink.Job.
-	Source string
-	Labels []shard.Label
+	// Source, Labels and PathAndName are those of a sink.Job.
+	Source              string
+	Labels, PathAndName []shard.Label
 	// Output is the folder that recorded paths start from.
 	Output string
 	// Scratch is a new folder's path, for the spools; the trail goes beside it. Mark is for the drafts.

@@ -24,3 +24,13 @@ func TestASampleHasTheRecordedSource(t *testing.T) {
 		t.Error("the shard depends on how the input was spelt")
 	}
 }
+
+func TestSidecarsTakeTheNameAndThePath(t *testing.T) {
+	withConfig(t, `nvdecsrc: {count: 1}, colorconv, framesink: {location: "${output}/{name}.tar", sidecars: {id: name, src: video}}`)
+	fixtures.Write(t, []byte("Video,Name,label\n./a.mov,first,cat\n"), "t.csv")
+	fixtures.Pipeline(t, nil, "run", "c.yaml", "@t.csv", "-o", "out").Expect(t, 0)
+	withNumPy(t, `
+import tarfile
+read = lambda extension: tarfile.open("out/first.tar").extractfile("first_000000." + extension).read()
+equal((read("id"), read("src"), json.loads(read("json"))["labels"]), (b"first", b"./a.mov", {"label": "cat"}))`)
+}

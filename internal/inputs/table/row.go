@@ -132,6 +132,16 @@ func (r *Row) Labels() (labels []Label) {
 	return labels
 }
 
+// PathAndName returns the cells that are no labels, without secrets.
+func (r *Row) PathAndName() []Label {
+	h := r.header
+	cells := []Label{{Name: h.columns[h.path].name, Text: address.Redact(r.Path())}}
+	if h.name >= 0 {
+		cells = append(cells, Label{Name: h.columns[h.name].name, Text: r.Name()})
+	}
+	return cells
+}
+
 // LabelsJSON returns the labels as one compact object, or nil if there are none.
 func (r *Row) LabelsJSON() []byte {
 	labels := r.Labels()

@@ -144,6 +144,16 @@ func TestLabelsAreRecordedWithoutSecrets(t *testing.T) {
 	}
 }
 
+func TestThePathAndTheNameHaveNoSecrets(t *testing.T) {
+	rows, err := CSV("t", strings.NewReader("x,Name,URL\n1,a,https://me:s3cret@h/a.mp4?k=s3cret"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprintf("%s", rows[0].PathAndName()); got != "[{url https://me:***@h/a.mp4?k=*** } {name a }]" {
+		t.Error(got)
+	}
+}
+
 func TestLists(t *testing.T) {
 	var got []string
 	for line, err := range List("l", strings.NewReader("\uFEFF# clips\r\n a b.mp4 \r\n\r\n#1.mp4\r\"c,\"\"d\"\".mp4\"\nlast\n\xff")) {
