@@ -57,8 +57,11 @@ func findHeader(l *lines) (separator rune, found bool) {
 		if declared := separatorLine.FindStringSubmatch(line); declared != nil {
 			separator = []rune(declared[1])[0]
 		} else if strings.Trim(line, separators+` "`) != "" {
+			if separator = cmp.Or(separator, separatorOf(line)); separator == '\t' {
+				l.tabs = &tabQuotes{}
+			}
 			l.hold()
-			return cmp.Or(separator, separatorOf(line)), true
+			return separator, true
 		}
 	}
 	return 0, false
@@ -102,10 +105,13 @@ func (t *csvTable) read() (record []string, line int, err error) {
 	} else if err != nil {
 		return nil, 0, err
 	}
+	line, _ = t.reader.FieldPos(0)
+	if t.tabs != nil && slices.ContainsFunc(record, holdsRows) {
+		return nil, 0, t.problem(t.skipped+line, "a quote in this row is not closed until a later row; close it, or use .csv or .jsonl if a cell has both line breaks and tabs")
+	}
 	for i := range record {
 		record[i] = strings.TrimSpace(record[i])
 	}
-	line, _ = t.reader.FieldPos(0)
 	return record, t.skipped + line, nil
 }
 

@@ -25,6 +25,8 @@ type lines struct {
 	err    error
 	// unread is what Read has yet to give of the current line.
 	unread bytes.Buffer
+	// tabs is set for a table whose cells are parted by them.
+	tabs *tabQuotes
 }
 
 func newLines(file string, from io.Reader) *lines {
@@ -68,7 +70,11 @@ func (l *lines) next() bool {
 
 // hold makes the current line the next that Read gives.
 func (l *lines) hold() {
-	l.unread.Write(l.scanner.Bytes())
+	if l.tabs != nil {
+		l.unread.WriteString(l.tabs.strict(l.scanner.Text()))
+	} else {
+		l.unread.Write(l.scanner.Bytes())
+	}
 	l.unread.WriteByte('\n')
 }
 

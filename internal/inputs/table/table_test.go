@@ -71,6 +71,23 @@ func TestCommasAreDecimalOnlyInAColumnOfNumbersBetweenSemicolons(t *testing.T) {
 	}
 }
 
+func TestQuotesBetweenTabs(t *testing.T) {
+	for written, want := range map[string]string{
+		`a sign says "stop"`:  `a sign says "stop"`,
+		`"stop" and "go"`:     `"stop" and "go"`,
+		`a 5" disk`:           `a 5" disk`,
+		`"says ""stop"""`:     `says "stop"`,
+		`""`:                  "",
+		"\"a\tb\"":            "a\tb",
+		"\"a\n\"\"b\"\"\nc\"": "a\n\"b\"\nc",
+	} {
+		got := summary(t, CSV, "path\tx\t5\"\na\t"+written+"\t1\"\nb\t2")
+		if want := fmt.Sprintf(`a {"x":%q,"5\"":"1\""}`+"\n"+`b {"x":"2","5\"":""}`, want); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestMistakesNameTheirLineAndCause(t *testing.T) {
 	for _, c := range []struct {
 		read       reader
@@ -84,6 +101,9 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 		{CSV, "path,x\n,1", `t:2: the row's "path" is empty`},
 		{CSV, "path,x\na,\"open\nb,2\n", "t:2: a quote in this row is not closed"},
 		{CSV, "path,x\na,1\nb,5\" disk\n", "t:3: a quote in this row"},
+		{CSV, "path\tx\na\t\"open\nb\t2\n", "t:2: a quote in this row is not closed"},
+		{CSV, "path\tx\na\t\"open\nb\tsays \"stop\"\n", "t:2: a quote in this row is not closed"},
+		{CSV, "path\tx\na\t\"open\nb\t5\"\n", "t:2: a quote in this row is not closed until a later row"},
 		{CSV, "path,x\na,\"1\ncaf\xe9\"\n", "t:3: this is not UTF-8 text"},
 		{CSV, "p\x00a\x00t\x00h\x00", "t:1: this line has a NUL character"},
 		{JSONLines, "{\"path\": \"a\"}\n{\"path\": ", "t:2: not valid JSON"},
