@@ -3,10 +3,10 @@ package config
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/framepipe/framepipe/internal/inputs/table"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -26,7 +26,7 @@ func (p *Pipeline) Columns() (columns []string) {
 
 // WithRow returns a checked copy with a row's cells filled in, or the pipeline itself if
 // it has no Columns. It is safe for concurrent use, and its error is one line.
-func (p *Pipeline) WithRow(get func(column string) (string, bool)) (*Pipeline, error) {
+func (p *Pipeline) WithRow(get func(column string) (table.Cell, bool)) (*Pipeline, error) {
 	if p.Columns() == nil {
 		return p, nil
 	}
@@ -53,16 +53,16 @@ func (p *Pipeline) WithRow(get func(column string) (string, bool)) (*Pipeline, e
 	return filled, nil
 }
 
-func (s *Stage) apply(f fill, get func(column string) (string, bool)) (err error) {
+func (s *Stage) apply(f fill, get func(column string) (table.Cell, bool)) (err error) {
 	s.unset(f.spec.Name)
 	text := f.with(func(column string) string {
 		cell, found := get(column)
 		if !found {
 			err = fmt.Errorf("the row has no column %q", column)
-		} else if f.spec.IsTemplate && strings.HasPrefix(cell, "/") {
-			err = fmt.Errorf("%q would lead out of the folder", cell)
+		} else if f.spec.IsTemplate && strings.HasPrefix(cell.Text, "/") {
+			err = fmt.Errorf("%q would lead out of the folder", cell.Text)
 		}
-		return escapeIf(f.spec.IsTemplate, cell)
+		return escapeIf(f.spec.IsTemplate, cell.Text)
 	})
 	if err != nil || text == "" {
 		return err
@@ -72,22 +72,11 @@ func (s *Stage) apply(f fill, get func(column string) (string, bool)) (err error
 			return err
 		}
 	}
-	// JSON, and pandas in a CSV file, write a list in brackets.
-	if f.spec.IsList && strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
-		if text = strings.ReplaceAll(text[1:len(text)-1], `"`, ""); strings.TrimSpace(text) == "" {
-			return errors.New("the list is empty")
-		}
+	parsed, err := f.parse(text, get)
+	if err == nil {
+		s.Values = append(s.Values, property.Value{Name: f.spec.Name, Text: parsed})
 	}
-	// pandas writes whole numbers so in a column that has gaps.
-	if f.spec.Kind == property.KindInt {
-		text = strings.TrimSuffix(text, ".0")
-	}
-	parsed, err := f.spec.Parse(text)
-	if err != nil {
-		return explainCell(f.spec, text, err)
-	}
-	s.Values = append(s.Values, property.Value{Name: f.spec.Name, Text: parsed})
-	return nil
+	return err
 }
 
 // checkFilledPath goes by the whole path, as a cell may make .. together with the text beside it.
@@ -102,17 +91,4 @@ func checkFilledPath(filled, withStandIns string) error {
 		return fmt.Errorf("%q lacks a name between slashes; the cell is empty, or has a slash too many", filled)
 	}
 	return nil
-}
-
-var twoNumbers = regexp.MustCompile(`^-?[\d:]+[,.]\d+$`)
-
-// explainCell tells where a decimal comma is the cause.
-func explainCell(spec property.Spec, text string, err error) error {
-	swapped := strings.NewReplacer(",", ".", ".", ",").Replace(text)
-	if _, swappedErr := spec.Parse(swapped); swappedErr != nil || !twoNumbers.MatchString(text) {
-		return explainValue(spec, text, err)
-	} else if strings.Contains(text, ",") {
-		return fmt.Errorf("%w; write a decimal point, as in %s", err, swapped)
-	}
-	return fmt.Errorf("%w; in a table with semicolons %s is one number, and %s a list", err, swapped, strings.Replace(swapped, ",", ", ", 1))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/inputs/table"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
@@ -32,14 +33,14 @@ func parseWith(t testing.TB, text string, overrides config.Overrides) *config.Co
 	return c
 }
 
-func row(changes ...string) func(string) (string, bool) {
+func row(changes ...string) func(string) (table.Cell, bool) {
 	cells := map[string]string{"start": "1.5", "n": "4", "frames": "", "side": "64", "label": "cats"}
 	for pair := range slices.Chunk(changes, 2) {
 		cells[pair[0]] = pair[1]
 	}
-	return func(column string) (string, bool) {
+	return func(column string) (table.Cell, bool) {
 		cell, found := cells[column]
-		return cell, found
+		return table.Cell{Text: cell}, found
 	}
 }
 
@@ -92,7 +93,10 @@ func TestCells(t *testing.T) {
 		{"", "", "n", "", "c.yaml:5:9: seed needs count"},
 		{"", "", "start", "10", "end must be later than start"},
 		{"", "", "start", "1,5", "write a decimal point, as in 1.5"},
-		{"", "", "frames", "0.10", "in a table with semicolons 0,10 is one number, and 0, 10 a list"},
+		{"", "", "side", "16.0", "{crop 0,0,16,16}"},
+		{"", "", "side", "16.05", `not "16.05"`},
+		{`seed: 1, count: "${row.n}", frames: "`, `frames: "0-`, "frames", "16.0", "{frames 0-16}"},
+		{`seed: 1, count: "${row.n}", `, "", "frames", "[3.0, 10.0]", "{frames 3, 10}"},
 		{"", "", "label", "a/../..", `framesink.location, from ${row.label}: "out/a/../../{name}/{frame}.jpg" would lead out`},
 		{"", "", "label", "/etc", `"/etc" would lead out`},
 		{"", "", "label", "a\x00", "NUL"},
@@ -109,6 +113,34 @@ func TestCells(t *testing.T) {
 		}
 		if !strings.Contains(got, c.want) {
 			t.Errorf("%q: got %s, want %s", c.cell, got, c.want)
+		}
+	}
+}
+
+func TestCommasBetweenSemicolons(t *testing.T) {
+	const text = `pipelines: {p: {stages: [nvdecsrc, colorconv: {dtype: float32}, framesink: {location: a.npy}]}}`
+	for _, c := range []struct{ set, cell, want string }{
+		{"nvdecsrc.start=${row.x}", "1:02,5", "{start 1:02.5}"},
+		{"nvdecsrc.count=${row.x}", "12,0", "{count 12}"},
+		{"nvdecsrc.frames=${row.x}", "3,17", "{frames 3,17}"},
+		{"nvdecsrc.frames=${row.x}", "3.5", `"3.5" is not an index from 0 or a range, as in 0,10,20-29` + "\n"},
+		{"nvdecsrc.times=${row.x}", "1,2", "in a table with semicolons 1,2 may be one number or two; write 1.2 for one, or 1, 2 for two"},
+		{"nvdecsrc.times=${row.x}", "1, 2", "{times 1, 2}"},
+		{"nvdecsrc.times=${row.x}", "1.2", "{times 1.2}"},
+		{"colorconv.mean=${row.x}", "0,5", "{mean 0.5}"},
+		{"framesink.location=${row.x}/a.npy", "3,17", "{location 3,17/a.npy}"},
+	} {
+		rows, err := table.CSV("t", strings.NewReader("path;x\na;"+c.cell), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		filled, err := parseWith(t, text, config.Overrides{Sets: []string{c.set}}).Pipelines[0].WithRow(rows[0].Get)
+		got := fmt.Sprintln(err)
+		if err == nil {
+			got = shownValues(filled)
+		}
+		if !strings.Contains(got, c.want) {
+			t.Errorf("%s with %s: got %s, want %s", c.set, c.cell, got, c.want)
 		}
 	}
 }

@@ -130,7 +130,7 @@ func TestListsAndTables(t *testing.T) {
 	}
 	absolute, _ := filepath.Abs("set/v/a.mp4")
 	path, _ := rows[1].Row.Get("Path")
-	if source, key := rows[1].Recorded(); source != absolute || key != "" || rows[1].Location != "set/v/a.mp4" || path != "v/a.mp4" || string(rows[1].Row.LabelsJSON()) != `{"start":"2"}` {
+	if source, key := rows[1].Recorded(); source != absolute || key != "" || rows[1].Location != "set/v/a.mp4" || path.Text != "v/a.mp4" || string(rows[1].Row.LabelsJSON()) != `{"start":"2"}` {
 		t.Errorf("%+v", rows[1])
 	}
 }

@@ -130,9 +130,9 @@ func (t *csvTable) readHeader() error {
 		return err
 	}
 	for i, name := range names {
-		// Where the comma is the decimal mark, spreadsheets part cells by semicolons.
-		t.header.columns[i] = column{name: fold(name), decimalCommas: t.reader.Comma == ';' && i != t.header.name}
+		t.header.columns[i] = fold(name)
 	}
+	t.header.decimalCommas = t.reader.Comma == ';'
 	return nil
 }
 
@@ -157,20 +157,10 @@ func (t *csvTable) readRow() (*Row, error) {
 		cells = append(cells, "")
 	}
 	if cells[t.header.path] == "" {
-		return nil, t.problem(line, "the row's %s is empty; fill it in, or remove the row", quoted(t.header.columns[t.header.path].name))
-	}
-	for i, cell := range cells {
-		c := &t.header.columns[i]
-		c.decimalCommas = c.decimalCommas && isCommaNumber(cell)
+		return nil, t.problem(line, "the row's %s is empty; fill it in, or remove the row", quoted(t.header.columns[t.header.path]))
 	}
 	t.cells = cells
 	return newRow(t.header, line, cells), nil
-}
-
-// isCommaNumber holds for 12, -1,5, 1:30,5 and an empty cell.
-func isCommaNumber(cell string) bool {
-	whole, fraction, _ := strings.Cut(strings.TrimPrefix(cell, "-"), ",")
-	return strings.Trim(whole, "0123456789:") == "" && strings.Trim(fraction, "0123456789") == ""
 }
 
 var withThousands = regexp.MustCompile(`^-?[1-9]\d{0,2}([.\pZ]\d{3})+(,\d+)?$`)
@@ -180,7 +170,7 @@ func (t *csvTable) checkThousands(rows []*Row, required []string) error {
 	for _, name := range required {
 		i, _ := t.header.find(name)
 		hasComma := func(r *Row) bool { return strings.Contains(r.cell(i), ",") }
-		if t.reader.Comma != ';' || i == t.header.path || t.header.columns[i].decimalCommas || !slices.ContainsFunc(rows, hasComma) {
+		if !t.header.decimalCommas || i == t.header.path || !slices.ContainsFunc(rows, hasComma) {
 			continue
 		}
 		for _, row := range rows {

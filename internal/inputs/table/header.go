@@ -25,15 +25,11 @@ type header struct {
 	file string
 	line int
 	// columns are in the file's order, and index finds them by their folded names.
-	columns    []column
+	columns    []string
 	index      map[string]int
 	path, name int
 	isJSON     bool
-}
-
-type column struct {
-	name string
-	// decimalCommas is set while every cell so far was a number such as 1,5.
+	// decimalCommas is set between semicolons, which spreadsheets use where a number is written 1,5.
 	decimalCommas bool
 }
 
@@ -52,7 +48,7 @@ func newHeader(l *lines, line int, names []string) (*header, error) {
 		if _, repeated := h.index[fold(name)]; repeated {
 			return nil, l.problem(line, "there are two columns called %s; rename one", quoted(name))
 		}
-		h.columns, h.index[fold(name)] = append(h.columns, column{name: name}), i
+		h.columns, h.index[fold(name)] = append(h.columns, name), i
 		if isPathAlias(name) {
 			aliases, h.path = append(aliases, name), i
 		}
@@ -77,13 +73,9 @@ func (h *header) require(wanted []string) error {
 		if _, found := h.find(name); found {
 			continue
 		}
-		names := make([]string, len(h.columns))
-		for i, c := range h.columns {
-			names[i] = c.name
-		}
 		distance := func(other string) int { return levenshtein.ComputeDistance(fold(name), fold(other)) }
-		nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
-		return fmt.Errorf("%s:%d: the config needs the column %q, which is missing; the nearest is %s, of %s", h.file, h.line, name, quoted(nearest), quoted(names...))
+		nearest := slices.MinFunc(h.columns, func(a, b string) int { return distance(a) - distance(b) })
+		return fmt.Errorf("%s:%d: the config needs the column %q, which is missing; the nearest is %s, of %s", h.file, h.line, name, quoted(nearest), quoted(h.columns...))
 	}
 	return nil
 }

@@ -49,7 +49,7 @@ func (t *jsonTable) readRow(line []byte) (*Row, error) {
 	}
 	path := strings.TrimSpace(textOfJSON(t.values[h.path]))
 	if t.values[h.path][0] != '"' || path == "" || strings.Contains(path, cellSeparator) {
-		return nil, t.problem(t.number, "the row's %s must be a path or a URL, as a string", quoted(h.columns[h.path].name))
+		return nil, t.problem(t.number, "the row's %s must be a path or a URL, as a string", quoted(h.columns[h.path]))
 	}
 	t.values[h.path] = path
 	return newRow(h, t.number, t.values), nil

@@ -27,6 +27,15 @@ type Label struct {
 	JSON json.RawMessage
 }
 
+// Cell is a cell as it was written.
+type Cell struct {
+	Text string
+	// MayBeDecimal is set for such as 1,5 or 1:30,5 between semicolons.
+	MayBeDecimal bool
+}
+
+var commaNumber = regexp.MustCompile(`^-?[\d:]*,\d+$`)
+
 const cellSeparator = "\x00"
 
 func newRow(h *header, line int, cells []string) *Row {
@@ -67,15 +76,16 @@ func (r *Row) Place() string { return fmt.Sprintf("%s:%d", r.header.file, r.line
 
 // Get returns a cell by its column's name, in any letter case. JSON's null is empty, and
 // its other values that are not strings come as they are written.
-func (r *Row) Get(column string) (text string, found bool) {
+func (r *Row) Get(column string) (cell Cell, found bool) {
 	if r == nil {
-		return "", false
+		return Cell{}, false
 	}
 	i, found := r.header.find(column)
 	if !found {
-		return "", false
+		return Cell{}, false
 	}
-	return r.text(i), true
+	text := r.text(i)
+	return Cell{text, r.header.decimalCommas && commaNumber.MatchString(text)}, true
 }
 
 func (r *Row) cell(column int) string {
@@ -94,15 +104,12 @@ func (r *Row) text(column int) string {
 	if column == r.header.path {
 		return r.Path()
 	}
-	return r.header.text(column, r.cell(column))
+	return r.header.text(r.cell(column))
 }
 
-func (h *header) text(column int, cell string) string {
-	switch {
-	case h.isJSON:
+func (h *header) text(cell string) string {
+	if h.isJSON {
 		return textOfJSON(cell)
-	case h.columns[column].decimalCommas:
-		return strings.Replace(cell, ",", ".", 1)
 	}
 	return cell
 }
@@ -113,7 +120,7 @@ func (r *Row) Labels() (labels []Label) {
 		return nil
 	}
 	h, rest := r.header, r.cells[len(r.Path()):]
-	for i, c := range h.columns {
+	for i, name := range h.columns {
 		if i == h.path {
 			continue
 		}
@@ -121,7 +128,7 @@ func (r *Row) Labels() (labels []Label) {
 		if rest = rest[len(cellSeparator)+len(cell):]; i == h.name {
 			continue
 		}
-		label := Label{Name: c.name, Text: h.text(i, cell)}
+		label := Label{Name: name, Text: h.text(cell)}
 		if h.isJSON {
 			label.JSON = redactJSON(cell)
 		} else {
@@ -135,9 +142,9 @@ func (r *Row) Labels() (labels []Label) {
 // PathAndName returns the cells that are no labels, without secrets.
 func (r *Row) PathAndName() []Label {
 	h := r.header
-	cells := []Label{{Name: h.columns[h.path].name, Text: address.Redact(r.Path())}}
+	cells := []Label{{Name: h.columns[h.path], Text: address.Redact(r.Path())}}
 	if h.name >= 0 {
-		cells = append(cells, Label{Name: h.columns[h.name].name, Text: r.Name()})
+		cells = append(cells, Label{Name: h.columns[h.name], Text: r.Name()})
 	}
 	return cells
 }

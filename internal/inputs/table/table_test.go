@@ -40,7 +40,6 @@ func TestAsSpreadsheetsSaveIt(t *testing.T) {
 		"CR":               swap("\n", "\r"),
 		"no last line end": strings.TrimSuffix(clean, "\n"),
 		"semicolons":       swap(", ", ", ", ",", ";"),
-		"decimal commas":   swap(", ", ", ", ",", ";", "1.5", "1,5"),
 		"tabs":             swap(", ", ", ", ",", "\t"),
 		"Unicode text":     wide,
 		"sep line":         "sep=^\r\n" + swap(", ", ", ", ",", "^"),
@@ -59,14 +58,21 @@ func TestAsSpreadsheetsSaveIt(t *testing.T) {
 	}
 }
 
-func TestCommasAreDecimalOnlyInAColumnOfNumbersBetweenSemicolons(t *testing.T) {
-	for text, want := range map[string]string{
-		"path;t;tags\na;-1,5;3,17\nb;1:02,5;1,2,3": `a {"t":"-1.5","tags":"3,17"}` + "\n" + `b {"t":"1:02.5","tags":"1,2,3"}`,
-		"path,frames\na,\"1,5\"":                   `a {"frames":"1,5"}`,
-		"path;frames\na;1, 5":                      `a {"frames":"1, 5"}`,
+func TestCommasStayAndMayBeDecimalOnlyBetweenSemicolons(t *testing.T) {
+	for text, want := range map[string]Cell{
+		"path;x\na;3,17":         {"3,17", true},
+		"path;x\na;-1:02,5\nb;z": {"-1:02,5", true},
+		"path;x\na;1,2,3":        {"1,2,3", false},
+		"path;x\na;1, 5":         {"1, 5", false},
+		"path,x\na,\"1,5\"":      {"1,5", false},
 	} {
-		if got := summary(t, CSV, text); got != want {
-			t.Errorf("%q gives %s", text, got)
+		rows, err := CSV("t", strings.NewReader(text), []string{"x"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, _ := rows[0].Get("x")
+		if label := rows[0].Labels()[0]; got != want || label.Text != want.Text || string(label.JSON) != `"`+want.Text+`"` {
+			t.Errorf("%q gives %v and %s", text, got, label)
 		}
 	}
 }
@@ -143,8 +149,8 @@ func TestJSONKeepsItsTypesAndOrder(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	for column, want := range map[string]string{"z": "1.50", "NAME": "7", "url": "v/a.mp4", `q":,`: `<é},\`, "box": `[{"a":[1,2]},"]"]`, "no": ""} {
-		if got, found := row.Get(column); got != want || !found {
-			t.Errorf("%s is %q, want %q", column, got, want)
+		if got, found := row.Get(column); got.Text != want || !found {
+			t.Errorf("%s is %q, want %q", column, got.Text, want)
 		}
 	}
 	if _, found := row.Get("other"); found || row.Place() != "t:2" || row.Name() != "7" || (*Row)(nil).LabelsJSON() != nil {
