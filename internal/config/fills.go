@@ -83,6 +83,9 @@ func (s *Stage) unset(name string) {
 // setFill leaves the property at its default until there is a row. A template gets
 // a value, since its extension decides what the stage takes.
 func (s *Stage) setFill(spec property.Spec, expanded string) error {
+	if readsInputs(s.Element) && (spec.Name == "realtime" || spec.Name == "loop") {
+		return fmt.Errorf("%s decides whether the inputs are live, so it cannot come from a row; give those that need it a pipeline of their own", spec.Name)
+	}
 	f := fill{spec, strings.Split(expanded, columnMark)}
 	s.unset(spec.Name)
 	s.fills = append(s.fills, f)

@@ -150,6 +150,8 @@ func TestMistakesThatNeedNoRow(t *testing.T) {
 		{".jpg", ".png", "location ends in .png"},
 		{"end: 9", "fps: 1, every: 2", "exclude each other"},
 		{"{frame}", "{frame:0${row.n}}", "${row.n} cannot stand inside a field's braces"},
+		{"end: 9", `realtime: "${row.x}"`, "realtime decides whether the inputs are live, so it cannot come from a row"},
+		{"end: 9", `loop: "${from}"`, "loop decides whether the inputs are live"},
 		{"row.n", "row.", "lacks a column's name"},
 		{"output: out", `output: "${row.label}"`, "the output folder holds the records of all rows"},
 		{"output: out", `output: "s3://"`, "the output lacks a bucket"},
