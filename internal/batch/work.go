@@ -71,7 +71,7 @@ func framesinks(p *config.Pipeline) (sinks []*config.Stage) {
 // Locations returns a pipeline's templates as they are recorded.
 func Locations(p *config.Pipeline, output string) (locations []records.Text) {
 	for _, stage := range framesinks(p) {
-		location := stage.Value("location")
+		location := stage.Written("location")
 		if output != "" {
 			location = strings.TrimPrefix(location, store.Escape(output)+"/")
 		}

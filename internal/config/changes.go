@@ -157,7 +157,7 @@ func (s Stage) show(name string) string {
 		return "(not set)"
 	}
 	spec, _ := s.Element.Property(name)
-	return quote(spec.Redact(s.written(name)))
+	return quote(spec.Redact(s.Written(name)))
 }
 
 func (d *diff) branches(tee string, before, after [][]Stage) {

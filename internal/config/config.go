@@ -88,7 +88,7 @@ func (s Stage) Shown() []property.Value {
 	var shown []property.Value
 	for _, name := range s.setNames() {
 		spec, _ := s.Element.Property(name)
-		shown = append(shown, property.Value{Name: name, Text: spec.Redact(s.written(name))})
+		shown = append(shown, property.Value{Name: name, Text: spec.Redact(s.Written(name))})
 	}
 	return shown
 }

@@ -67,8 +67,8 @@ func (s Stage) fillOf(name string) (fill, bool) {
 	return fill{}, false
 }
 
-// written is Value, with any ${row.x} as it is.
-func (s Stage) written(name string) string {
+// Written is Value, with any ${row.x} as it is.
+func (s Stage) Written(name string) string {
 	if f, found := s.fillOf(name); found {
 		return f.written()
 	}

@@ -1,0 +1,21 @@
+package batch
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/framepipe/framepipe/elements"
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/records"
+)
+
+func TestLocationsAreRecordedAsWritten(t *testing.T) {
+	const text = `pipelines: {p: {stages: [nvdecsrc, nvjpegenc, framesink: {location: "${output}/${row.split}/{shard}.tar"}]}}`
+	c, err := config.Parse("c.yaml", []byte(text), elements.Catalog(), config.Overrides{Vars: []string{"output=out"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := Locations(&c.Pipelines[0], c.Output); !slices.Equal(got, []records.Text{"${row.split}/{shard}.tar"}) {
+		t.Error(got)
+	}
+}
