@@ -145,6 +145,7 @@ func Parse(path string, text []byte, catalog []property.Element, overrides Overr
 			stage.standInForCounts()
 		}
 		l.checkPipeline(p.awaitingRows())
+		l.checkClips(p)
 		if columns := p.Columns(); columns != nil && p.startsWithStockSource() {
 			l.report(p.Place, fmt.Errorf("%s reads a table of inputs, which only a pipeline that starts with nvdecsrc has", columnReference(columns[0])))
 		}

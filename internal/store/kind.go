@@ -56,6 +56,11 @@ func (t *Template) CheckFields() error {
 	return nil
 }
 
+// RepeatsInEachClip reports whether only {n}, which starts again with each clip, tells frames apart.
+func (t *Template) RepeatsInEachClip() bool {
+	return t.has(countField) && !t.has(clipField, frameField, timeField, utcField)
+}
+
 // ShardPath returns the path of a pooled shard.
 func (t *Template) ShardPath(number int64) string {
 	path, _ := t.Path(frame.Identity{}, number) // only {name} can fail

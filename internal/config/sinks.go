@@ -1,0 +1,50 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/framepipe/framepipe/internal/store"
+)
+
+// template is nil unless the stage is a framesink that was read without a mistake.
+func (s *Stage) template() *store.Template {
+	if s.Element.Name != "framesink" || s.Element.Stock || s.faulty {
+		return nil
+	}
+	template, _ := store.ParseTemplate(s.Value("location"))
+	return template
+}
+
+// fixed is Value, or empty for one that comes from a row.
+func (s *Stage) fixed(name string) string {
+	if _, isFill := s.fillOf(name); isFill {
+		return ""
+	}
+	return s.Value(name)
+}
+
+// keepClips are stock elements that pass every frame on with its identity. After others, {n} may just count on.
+var keepClips = []string{Tee, "capsfilter", "queue", "videoconvert", "videoscale", "videoflip", "jpegenc", "pngenc"}
+
+// checkClips refuses the sinks that would fail every input for the clips that nvdecsrc gives, or does not.
+func (l *loader) checkClips(p *Pipeline) {
+	if !p.TakesInputs() || p.Stages[0].faulty {
+		return
+	}
+	length := p.Stages[0].fixed("clip-length")
+	count, _ := strconv.Atoi(p.Stages[0].fixed("count"))
+	severalClips := map[*Stage]bool{nil: length != "" && length != "0" && count > 1}
+	for stage, feeder := range p.All() {
+		severalClips[stage] = severalClips[feeder] && !stage.unknown && (!stage.Element.Stock || slices.Contains(keepClips, stage.Element.Factory))
+		switch template := stage.template(); {
+		case template == nil:
+		case length == "0" && stage.fixed("sample") == "clip" && template.Kind().IsTar():
+			l.report(stage.Place, errors.New("sample is clip, but the frames are not clips; set nvdecsrc's clip-length, or set sample to frame or input"))
+		case severalClips[stage] && template.RepeatsInEachClip() && stage.fixed("update") == "false":
+			l.report(stage.Place, fmt.Errorf("{n} starts again with each clip, so the %d clips would get the same paths; put {clip} in the location", count))
+		}
+	}
+}
