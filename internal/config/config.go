@@ -150,6 +150,7 @@ func Parse(path string, text []byte, catalog []property.Element, overrides Overr
 			l.report(p.Place, fmt.Errorf("%s reads a table of inputs, which only a pipeline that starts with nvdecsrc has", columnReference(columns[0])))
 		}
 	}
+	l.checkPools(config)
 	if err := l.err(); err != nil {
 		return nil, err
 	}

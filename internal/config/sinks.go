@@ -3,9 +3,11 @@ package config
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 
+	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/internal/store"
 )
 
@@ -45,6 +47,28 @@ func (l *loader) checkClips(p *Pipeline) {
 			l.report(stage.Place, errors.New("sample is clip, but the frames are not clips; set nvdecsrc's clip-length, or set sample to frame or input"))
 		case severalClips[stage] && template.RepeatsInEachClip() && stage.fixed("update") == "false":
 			l.report(stage.Place, fmt.Errorf("{n} starts again with each clip, so the %d clips would get the same paths; put {clip} in the location", count))
+		}
+	}
+}
+
+// checkPools refuses two sinks that fill the same shards, since each makes its keys from the inputs' names alone.
+func (l *loader) checkPools(c *Config) {
+	owners := map[string]string{}
+	for i := range c.Pipelines {
+		p := &c.Pipelines[i]
+		for stage := range p.All() {
+			if template := stage.template(); template == nil || template.Kind() != store.KindPooledTar {
+				continue
+			}
+			location := stage.Written("location")
+			if absolute, err := filepath.Abs(location); err == nil && !storage.IsRemote(location) {
+				location = absolute
+			}
+			if owner, taken := owners[location]; taken {
+				l.report(stage.Place, fmt.Errorf("%s writes the same shards, so their samples would get the same keys; give each sink a location of its own", owner))
+			} else {
+				owners[location] = p.Name + "/" + stage.Name
+			}
 		}
 	}
 }

@@ -45,3 +45,18 @@ func TestSinksThatDoNotSuitTheClips(t *testing.T) {
 		expectVerdict(t, fmt.Sprintf("p: {stages: [%s, framesink: {%s}]}", c.before, c.sink), c.want)
 	}
 }
+
+func TestTwoSinksCannotShareAPool(t *testing.T) {
+	const shared = "p/framesink writes the same shards"
+	for _, c := range []struct{ first, second, want string }{
+		{"out/{shard}.tar", "./out//{shard}.tar", shared},
+		{"${row.a}/{shard}.tar", "${row.a}/{shard}.tar", shared},
+		{"${row.a}/{shard}.tar", "${row.b}/{shard}.tar", accepted},
+		{"a-{shard}.tar", "b-{shard}.tar", accepted},
+		{"{name}-{shard}.tar", "{name}-{shard}.tar", accepted},
+	} {
+		first, second := fmt.Sprintf("framesink: {location: %q}", c.first), fmt.Sprintf("framesink: {location: %q}", c.second)
+		expectVerdict(t, fmt.Sprintf("p: {stages: [nvdecsrc, nvjpegenc, %s]}, q: {stages: [nvdecsrc, nvjpegenc, %s]}", first, second), c.want)
+		expectVerdict(t, fmt.Sprintf("p: {stages: [nvdecsrc, nvjpegenc, tee: [[%s], [%s]]]}", first, second), c.want)
+	}
+}
