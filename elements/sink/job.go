@@ -51,8 +51,10 @@ type Job struct {
 	Failed func(error)
 	// Mark goes to storage.Create. Scratch is an existing local folder for spools.
 	Mark, Scratch string
-	// Labels are the input's row in a table.
-	Labels []shard.Label
+	// Source is the input's in the records, which its samples then have too.
+	Source string
+	// Labels are the input's row in a table, but for PathAndName, which only sidecars read.
+	Labels, PathAndName []shard.Label
 	// Stdout takes the place of standard output. One Write is one whole frame, and any
 	// error, a closed pipe too, is a failure to write.
 	Stdout io.Writer

@@ -88,7 +88,7 @@ func (s Stage) Shown() []property.Value {
 	var shown []property.Value
 	for _, name := range s.setNames() {
 		spec, _ := s.Element.Property(name)
-		shown = append(shown, property.Value{Name: name, Text: spec.Redact(s.written(name))})
+		shown = append(shown, property.Value{Name: name, Text: spec.Redact(s.Written(name))})
 	}
 	return shown
 }
@@ -145,10 +145,12 @@ func Parse(path string, text []byte, catalog []property.Element, overrides Overr
 			stage.standInForCounts()
 		}
 		l.checkPipeline(p.awaitingRows())
+		l.checkClips(p)
 		if columns := p.Columns(); columns != nil && p.startsWithStockSource() {
 			l.report(p.Place, fmt.Errorf("%s reads a table of inputs, which only a pipeline that starts with nvdecsrc has", columnReference(columns[0])))
 		}
 	}
+	l.checkPools(config)
 	if err := l.err(); err != nil {
 		return nil, err
 	}

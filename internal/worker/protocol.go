@@ -29,8 +29,10 @@ type Job struct {
 	// Meters, if set, has the number of each stage's meter, by the stage's name.
 	Meters map[string]int
 
-	Key    records.Key
-	Labels []shard.Label
+	Key records.Key
+	// Source, Labels and PathAndName are those of a sink.Job.
+	Source              string
+	Labels, PathAndName []shard.Label
 	// Output is the folder that recorded paths start from.
 	Output string
 	// Scratch is a new folder's path, for the spools; the trail goes beside it. Mark is for the drafts.

@@ -40,7 +40,6 @@ func TestAsSpreadsheetsSaveIt(t *testing.T) {
 		"CR":               swap("\n", "\r"),
 		"no last line end": strings.TrimSuffix(clean, "\n"),
 		"semicolons":       swap(", ", ", ", ",", ";"),
-		"decimal commas":   swap(", ", ", ", ",", ";", "1.5", "1,5"),
 		"tabs":             swap(", ", ", ", ",", "\t"),
 		"Unicode text":     wide,
 		"sep line":         "sep=^\r\n" + swap(", ", ", ", ",", "^"),
@@ -59,14 +58,38 @@ func TestAsSpreadsheetsSaveIt(t *testing.T) {
 	}
 }
 
-func TestCommasAreDecimalOnlyInAColumnOfNumbersBetweenSemicolons(t *testing.T) {
-	for text, want := range map[string]string{
-		"path;t;tags\na;-1,5;3,17\nb;1:02,5;1,2,3": `a {"t":"-1.5","tags":"3,17"}` + "\n" + `b {"t":"1:02.5","tags":"1,2,3"}`,
-		"path,frames\na,\"1,5\"":                   `a {"frames":"1,5"}`,
-		"path;frames\na;1, 5":                      `a {"frames":"1, 5"}`,
+func TestCommasStayAndMayBeDecimalOnlyBetweenSemicolons(t *testing.T) {
+	for text, want := range map[string]Cell{
+		"path;x\na;3,17":         {"3,17", true},
+		"path;x\na;-1:02,5\nb;z": {"-1:02,5", true},
+		"path;x\na;1,2,3":        {"1,2,3", false},
+		"path;x\na;1, 5":         {"1, 5", false},
+		"path,x\na,\"1,5\"":      {"1,5", false},
 	} {
-		if got := summary(t, CSV, text); got != want {
-			t.Errorf("%q gives %s", text, got)
+		rows, err := CSV("t", strings.NewReader(text), []string{"x"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, _ := rows[0].Get("x")
+		if label := rows[0].Labels()[0]; got != want || label.Text != want.Text || string(label.JSON) != `"`+want.Text+`"` {
+			t.Errorf("%q gives %v and %s", text, got, label)
+		}
+	}
+}
+
+func TestQuotesBetweenTabs(t *testing.T) {
+	for written, want := range map[string]string{
+		`a sign says "stop"`:  `a sign says "stop"`,
+		`"stop" and "go"`:     `"stop" and "go"`,
+		`a 5" disk`:           `a 5" disk`,
+		`"says ""stop"""`:     `says "stop"`,
+		`""`:                  "",
+		"\"a\tb\"":            "a\tb",
+		"\"a\n\"\"b\"\"\nc\"": "a\n\"b\"\nc",
+	} {
+		got := summary(t, CSV, "path\tx\t5\"\na\t"+written+"\t1\"\nb\t2")
+		if want := fmt.Sprintf(`a {"x":%q,"5\"":"1\""}`+"\n"+`b {"x":"2","5\"":""}`, want); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }
@@ -84,6 +107,9 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 		{CSV, "path,x\n,1", `t:2: the row's "path" is empty`},
 		{CSV, "path,x\na,\"open\nb,2\n", "t:2: a quote in this row is not closed"},
 		{CSV, "path,x\na,1\nb,5\" disk\n", "t:3: a quote in this row"},
+		{CSV, "path\tx\na\t\"open\nb\t2\n", "t:2: a quote in this row is not closed"},
+		{CSV, "path\tx\na\t\"open\nb\tsays \"stop\"\n", "t:2: a quote in this row is not closed"},
+		{CSV, "path\tx\na\t\"open\nb\t5\"\n", "t:2: a quote in this row is not closed until a later row"},
 		{CSV, "path,x\na,\"1\ncaf\xe9\"\n", "t:3: this is not UTF-8 text"},
 		{CSV, "p\x00a\x00t\x00h\x00", "t:1: this line has a NUL character"},
 		{JSONLines, "{\"path\": \"a\"}\n{\"path\": ", "t:2: not valid JSON"},
@@ -123,8 +149,8 @@ func TestJSONKeepsItsTypesAndOrder(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	for column, want := range map[string]string{"z": "1.50", "NAME": "7", "url": "v/a.mp4", `q":,`: `<é},\`, "box": `[{"a":[1,2]},"]"]`, "no": ""} {
-		if got, found := row.Get(column); got != want || !found {
-			t.Errorf("%s is %q, want %q", column, got, want)
+		if got, found := row.Get(column); got.Text != want || !found {
+			t.Errorf("%s is %q, want %q", column, got.Text, want)
 		}
 	}
 	if _, found := row.Get("other"); found || row.Place() != "t:2" || row.Name() != "7" || (*Row)(nil).LabelsJSON() != nil {
@@ -140,6 +166,16 @@ func TestLabelsAreRecordedWithoutSecrets(t *testing.T) {
 		t.Errorf("got\n%s\n%s", fromCSV, fromJSON)
 	}
 	if got := summary(t, JSONLines, `{"path":"a","more":[{"u":"http://h/?token=s3cret"}]}`); got != `a {"more":[{"u":"http://h/?token=***"}]}` {
+		t.Error(got)
+	}
+}
+
+func TestThePathAndTheNameHaveNoSecrets(t *testing.T) {
+	rows, err := CSV("t", strings.NewReader("x,Name,URL\n1,a,https://me:s3cret@h/a.mp4?k=s3cret"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprintf("%s", rows[0].PathAndName()); got != "[{url https://me:***@h/a.mp4?k=*** } {name a }]" {
 		t.Error(got)
 	}
 }
