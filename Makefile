@@ -5,6 +5,7 @@
 # make lint       gofmt, go vet, golangci-lint and the PTX check
 # make bench      the CPU back end beside ffmpeg, on CLIP=file or a generated clip
 # make bench-reload  the time from saving a config to its first frame
+# make bench-scale   time and memory with up to a million inputs
 # make dist       a relocatable tarball
 # make gpu-check  that tarball with the conformance suite, for a GPU host
 #

@@ -27,7 +27,7 @@ endif
 # The binaries look for nvJPEG beside themselves, where a link leads to the toolkit's.
 LINK := -ldflags='-r $$ORIGIN'
 
-.PHONY: all test-tools run-tests soak lint ptx check-ptx bench bench-reload dist gpu-check rehearse-gpu-check env
+.PHONY: all test-tools run-tests soak lint ptx check-ptx bench bench-reload bench-scale dist gpu-check rehearse-gpu-check env
 all:
 	go build $(LINK) -o bin/pipeline ./cmd/pipeline
 	go build $(LINK) -buildmode=c-shared -o bin/libgstframepipe.so ./cmd/gstplugin
@@ -76,7 +76,7 @@ MEDIAMTX_VERSION := 1.17.1
 MEDIAMTX := $(CACHE)/mediamtx-$(MEDIAMTX_VERSION)
 SEAWEEDFS_VERSION := 4.18
 SEAWEEDFS := $(CACHE)/seaweedfs-$(SEAWEEDFS_VERSION)
-test-tools: webdataset
+test-tools: webdataset slurm
 	@command -v chromium >/dev/null || scripts/install-deps browser || echo "framepipe: without Chromium, the live view's page is not tested" >&2
 	@[ -x $(MEDIAMTX)/bin/mediamtx ] || ! command -v micromamba >/dev/null || micromamba create -q -y -p $(MEDIAMTX) -c conda-forge mediamtx=$(MEDIAMTX_VERSION)
 	@mkdir -p build && server=$$(PATH="$(MEDIAMTX)/bin:$$PATH" command -v mediamtx) && ln -sf "$$server" build/mediamtx || \
@@ -96,6 +96,14 @@ webdataset:
 		micromamba install -q -y -p $(WEBDATASET) -c conda-forge --no-deps webdataset=$(WEBDATASET_VERSION); }
 	@mkdir -p build && $(HAS_WEBDATASET) && ln -sf $(WEBDATASET)/bin/python build/webdataset-python || \
 		echo "framepipe: without micromamba, shards are not read back with webdataset" >&2
+
+# Only root can run the Slurm test.
+SLURM := $(CACHE)/slurm-$(shell . /etc/os-release 2>/dev/null && echo $$VERSION_CODENAME)
+.PHONY: slurm
+slurm:
+	@[ -d $(SLURM) ] || [ "$$(id -u)" != 0 ] || { mkdir -p $(CACHE) && scripts/install-deps slurm $(SLURM); } || true
+	@mkdir -p build && [ -d $(SLURM) ] && ln -sfn $(SLURM) build/slurm || \
+		echo "framepipe: without root and apt, Slurm is not tested" >&2
 
 # The conformance suite runs twice: on the CPU with any real GPU hidden, then on the doubles.
 run-tests: all build/fixtures/done test-tools $(FAULTY) $(DOUBLES)
@@ -153,6 +161,10 @@ bench: all $(CLIP)
 
 bench-reload: all test-tools
 	FRAMEPIPE_TEST_ALL=1 go test -run '^$$' -bench SaveToFirstFrame -benchtime 100x ./tests/live
+
+bench-scale: all
+	@scripts/install-deps test
+	go run ./bench/scale
 
 dist: export VERSION := $(VERSION)
 dist: all
