@@ -54,6 +54,7 @@ func (b *bench) all() error {
 		func() error { return b.start("table.csv", "path,label\n", ",playing the trombone") },
 		func() error { return b.grow("frame files", toFiles) },
 		func() error { return b.grow("shards of 1 MB", toShards, "--set", "framesink.shard-size=1MB") },
+		func() error { return b.grow("shards of 256 MB, which all the clips do not fill", toShards) },
 	} {
 		if err := step(); err != nil {
 			return err
