@@ -111,7 +111,8 @@ slurm:
 run-tests: all build/fixtures/done test-tools $(FAULTY) $(DOUBLES)
 	CUDA_VISIBLE_DEVICES= go test -count=1 $$(go list ./... | grep -v /tests/doubles)
 ifdef CUDA_SHIM
-	LD_LIBRARY_PATH=$(CURDIR)/build/doubles FRAMEPIPE_TEST_BACKEND=gpu go test -count=1 ./tests/conformance ./tests/doubles ./tests/camera ./tests/live ./tests/stills ./tests/datasets
+	LD_LIBRARY_PATH=$(CURDIR)/build/doubles FRAMEPIPE_TEST_BACKEND=gpu go test -count=1 ./tests/conformance ./tests/doubles ./tests/camera ./tests/live ./tests/stills
+	LD_LIBRARY_PATH=$(CURDIR)/build/doubles FRAMEPIPE_TEST_BACKEND=gpu go test -count=1 -run 'GPU|KilledJob|RecordsDescribe|StandardOutputIs' ./tests/datasets
 else
 	@echo "framepipe: the GPU back end is not built in, so it was not tested" >&2
 endif

@@ -26,8 +26,6 @@ type play struct {
 	// asking lets one sink at a time wait for an answer.
 	asking  sync.Mutex
 	answers chan answer
-	// files is set, under the server's lock, when the job ends.
-	files []records.Series
 
 	mu sync.Mutex
 	// pipeline is set while it may be asked how far it is.
@@ -62,7 +60,9 @@ func (p *play) run() {
 	}
 	p.result.Files = p.paths.Series()
 	p.server.mu.Lock()
-	p.files = p.result.Files
+	if delete(p.server.plays, p.id); p.result.Files != nil {
+		p.server.ended[p.id] = p.result.Files
+	}
 	p.server.mu.Unlock()
 	if p.server.reportPoison() {
 		return

@@ -11,6 +11,7 @@ import (
 	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/records"
 )
 
 // server is the worker's side.
@@ -22,13 +23,17 @@ type server struct {
 	mu     sync.Mutex
 	plays  map[int64]*play
 	meters map[int]*gstx.Meter
-	// claimed are the paths of the jobs that the records may not know yet.
+	// claimed are the paths of the jobs that the records may not know yet, and ended has those of each that is over.
 	claimed claims
+	ended   map[int64][]records.Series
 }
 
 // serve does jobs until the connection ends, and then stops them. The elements must be registered.
 func serve(connection io.ReadWriter, frames *os.File) (stopped *sync.WaitGroup) {
-	s := &server{out: newSender[report](connection), frames: &window{file: frames}, plays: map[int64]*play{}, meters: map[int]*gstx.Meter{}, claimed: claims{}}
+	s := &server{
+		out: newSender[report](connection), frames: &window{file: frames},
+		plays: map[int64]*play{}, meters: map[int]*gstx.Meter{}, claimed: claims{}, ended: map[int64][]records.Series{},
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	stopped = &sync.WaitGroup{}
@@ -56,14 +61,14 @@ func (s *server) steer(r request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch p := s.plays[r.ID]; {
+	case r.Release:
+		s.claimed.release(s.ended[r.ID])
+		delete(s.ended, r.ID)
 	case p == nil:
 	case r.Answer != nil:
 		p.answers <- *r.Answer
 	case r.Cancel:
 		p.cancel()
-	case r.Release:
-		s.claimed.release(p.files)
-		delete(s.plays, r.ID)
 	}
 }
 
