@@ -32,8 +32,17 @@ func (t *task) isSource(path string) bool {
 	target, _ := os.Lstat(path)
 	absolute := records.Relative("", path)
 	direct, _ := filepath.EvalSymlinks(absolute)
-	sources := t.pass.listed().sources
-	return os.SameFile(source, target) || sources[absolute] || sources[direct]
+	passes, b := []*pass{t.pass}, t.queue.batch
+	b.locked(func() {
+		for _, q := range b.queues {
+			if q.pass != nil {
+				passes = append(passes, q.pass)
+			}
+		}
+	})
+	return os.SameFile(source, target) || slices.ContainsFunc(passes, func(p *pass) bool {
+		return p.listed().sources[absolute] || p.listed().sources[direct]
+	})
 }
 
 // roster is a pass's inputs, to be looked up. Most passes never need one.

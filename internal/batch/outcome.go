@@ -93,8 +93,8 @@ func (t *task) recordable(text string) string {
 func (t *task) settle() {
 	q, b := t.queue, t.queue.batch
 	t.ending.Release()
-	if t.scratch != "" {
-		_, _ = os.RemoveAll(t.scratch), os.Remove(records.TrailPath(t.scratch))
+	if t.removeSpools(); t.mark != "" {
+		_ = os.Remove(t.trail())
 	}
 	for _, warning := range t.ending.Warnings {
 		b.listener.Log(t.input, "warning", warning)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -38,6 +40,10 @@ func (q *Queue) survey(ctx context.Context, p *pass, candidates []*inputs.Input)
 		b.Halt(nil, err)
 		return
 	}
+	p.distinct = p.distinct && p.book.HasOnly(p.RecordedAs) &&
+		!slices.ContainsFunc(p.Files, func(in *inputs.Input) bool {
+			return storage.IsRemote(in.Key()) && strings.HasPrefix(in.Key(), p.folder)
+		})
 	s := &surveyor{Queue: q, pass: p, ctx: ctx, verdicts: make([]verdict, len(candidates))}
 	p.mayGo, p.othersStale = map[string]bool{}, map[string]*inputs.Input{}
 	s.listOthers()

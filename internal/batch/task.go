@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strconv"
+	"unique"
 
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/assemble"
@@ -32,9 +32,9 @@ type task struct {
 	stages      *config.Pipeline
 	fingerprint string
 	info        storage.Info
-	// scratch is that of the latest attempt.
-	scratch string
-	ending  *worker.Ending
+	// mark is that of the latest attempt.
+	mark   string
+	ending *worker.Ending
 	// progress is under the batch's lock.
 	progress worker.Progress
 }
@@ -86,7 +86,26 @@ func (t *task) play(ctx context.Context) (err error) {
 		return errors.New(t.ending.Error)
 	}
 	p.Heard(&t.ending.Result)
+	t.shrink()
 	return nil
+}
+
+// shrink shares the texts that every input has, as thousands may wait for their shard.
+func (t *task) shrink() {
+	share := func(text *string) { *text = unique.Make(*text).Value() }
+	result := &t.ending.Result
+	for i := range result.Entries {
+		share(&result.Entries[i].Sink)
+	}
+	for i := range result.Spools {
+		share(&result.Spools[i].Sink)
+		share(&result.Spools[i].Location)
+	}
+	for i := range result.Uses {
+		share(&result.Uses[i].Stage)
+		result.Uses[i].Reason = ""
+	}
+	result.Decodings = nil
 }
 
 // firstWave is small, so that a run with a mistaken config can be stopped at little cost.
@@ -140,18 +159,16 @@ func (t *task) Prepare(alone bool) (*worker.Job, error) {
 	if alone {
 		t.threads = decode.Threads(1)
 	}
-	var attempt string
 	b.locked(func() {
 		b.attempts++
-		attempt, t.progress = strconv.Itoa(b.attempts), worker.Progress{}
+		t.mark, t.progress = fmt.Sprint(p.book.Mark(), b.attempts, "-"), worker.Progress{}
 	})
-	t.scratch = filepath.Join(p.book.Scratch(), attempt)
-	if err := os.MkdirAll(t.scratch, 0o777); err != nil {
-		return nil, fmt.Errorf("cannot write %s: %w", t.scratch, cmp.Or(errors.Unwrap(err), err))
+	if err := os.MkdirAll(p.book.Scratch(), 0o777); err != nil {
+		return nil, fmt.Errorf("cannot write %s: %w", p.book.Scratch(), cmp.Or(errors.Unwrap(err), err))
 	}
 	job := newJob(t.stages, SourceValues(t.input, t.threads))
 	job.Meters, job.Key, job.Output, job.Distinct = p.Meters, p.key(t.input), p.folder, p.distinct
-	job.Scratch, job.Mark = t.scratch, p.book.Mark()+attempt+"-"
+	job.Scratch, job.Mark = p.book.Scratch(), t.mark
 	job.Source, _ = t.input.Recorded()
 	if t.input.Row != nil {
 		for _, label := range t.input.Row.Labels() {
@@ -166,8 +183,20 @@ func (t *task) Prepare(alone bool) (*worker.Job, error) {
 
 // Discard implements worker.Order.
 func (t *task) Discard() error {
-	_ = os.RemoveAll(t.scratch)
-	return t.pass.book.Discard(context.WithoutCancel(t.queue.batch.ctx), records.TrailPath(t.scratch))
+	t.removeSpools()
+	return t.pass.book.Discard(context.WithoutCancel(t.queue.batch.ctx), t.trail())
+}
+
+func (t *task) trail() string { return records.TrailPath(t.pass.book.Scratch(), t.mark) }
+
+func (t *task) removeSpools() {
+	if t.ending == nil { // the worker has not said which there are
+		_ = storage.Sweep(context.Background(), t.pass.book.Scratch(), t.mark)
+		return
+	}
+	for _, spool := range t.ending.Spools {
+		_ = os.Remove(spool.File)
+	}
 }
 
 // Progressed implements worker.Order.
@@ -186,10 +215,10 @@ func (t *task) Stdout() io.Writer {
 // abandon leaves an input to the next run, which removes its files. Where the batch has
 // halted they go now, as the records need room.
 func (t *task) abandon() {
-	if t.scratch == "" {
+	if t.mark == "" {
 		return
 	} else if t.queue.batch.Halted() != nil {
 		_ = t.Discard()
 	}
-	_ = os.RemoveAll(t.scratch)
+	t.removeSpools()
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/inputs"
@@ -20,7 +21,10 @@ type Book struct {
 	output, folder string
 	task           Task
 	held           *storage.Held
-	scratch        string
+	// folderHeld is set while the task has the folder's lock too.
+	folderHeld atomic.Pointer[storage.Held]
+	lost       atomic.Bool
+	scratch    string
 
 	// removing is held for writing to remove the files of another input, whose own task may be at it too.
 	removing sync.RWMutex
@@ -124,6 +128,13 @@ func (b *Book) List(key Key) (Entry, bool) {
 	return *e, true
 }
 
+// HasOnly reports whether the records are all of one pipeline.
+func (b *Book) HasOnly(pipeline Text) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.index.hasOnly(pipeline)
+}
+
 // Doom says whether an input is to be redone, so that another may have its paths.
 func (b *Book) Doom(key Key, doomed bool) {
 	b.mu.Lock()
@@ -145,7 +156,10 @@ func (b *Book) Flush(ctx context.Context) error {
 
 // Close flushes the records and gives up the lock.
 func (b *Book) Close(ctx context.Context) error {
-	err := b.Flush(ctx)
+	err := b.checkHeld()
+	if err == nil {
+		err = b.Flush(ctx)
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err == nil && b.intent.written && len(b.intent.changes) == 0 {
@@ -172,13 +186,15 @@ func (b *Book) release() {
 	}
 }
 
-var errLockLost = errors.New("another run has taken the output folder over, as this one was silent for too long")
+var errLockLost = errors.New("the lock on the output folder was not renewed in time, so another run may have taken it")
 
+// checkHeld comes before every change to the folder. A run that has lost a lock touches nothing more, not even to tidy up.
 func (b *Book) checkHeld() error {
-	select {
-	case <-b.held.Lost():
-		return errLockLost
-	default:
-		return nil
+	if folder := b.folderHeld.Load(); !b.held.Holds() || folder != nil && !folder.Holds() {
+		b.lost.Store(true)
 	}
+	if b.lost.Load() {
+		return errLockLost
+	}
+	return nil
 }

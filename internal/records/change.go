@@ -60,7 +60,7 @@ func (b *Book) apply(ctx context.Context, c *change) error {
 	if c.Holder == b.task {
 		b.manifest.close()
 	}
-	if err := rewrite(ctx, b.path(c.Holder.manifest()), b.Mark(), func() func([]byte) ([]byte, error) {
+	if err := b.rewrite(ctx, b.path(c.Holder.manifest()), func() func([]byte) ([]byte, error) {
 		var keys manifestKeys
 		return func(line []byte) ([]byte, error) {
 			key, err := keys.of(line)
@@ -92,7 +92,7 @@ func (b *Book) editInputs(ctx context.Context, holder Task, newEditor func() edi
 	if holder == b.task {
 		b.inputs.close()
 	}
-	return rewrite(ctx, b.path(holder.inputs()), b.Mark(), func() func([]byte) ([]byte, error) {
+	return b.rewrite(ctx, b.path(holder.inputs()), func() func([]byte) ([]byte, error) {
 		edit := newEditor()
 		return func(line []byte) ([]byte, error) {
 			r, err := parseRecord(line)
@@ -145,9 +145,23 @@ func (b *Book) thin(ctx context.Context, path string, drop func(name string) boo
 	}
 	defer draft.Abort()
 	if _, err = shard.Without(draft, old, drop); err == nil {
-		err = draft.Commit()
+		err = b.publish(draft)
 	}
 	return cannotWrite(path, err)
+}
+
+func (b *Book) publish(draft storage.Draft) error {
+	if err := b.checkHeld(); err != nil {
+		return err
+	}
+	return draft.Commit()
+}
+
+func (b *Book) remove(ctx context.Context, path string) error {
+	if err := b.checkHeld(); err != nil {
+		return err
+	}
+	return storage.Remove(ctx, path)
 }
 
 // removeAll removes recorded paths, and the folders in the output that this leaves empty.
@@ -159,8 +173,8 @@ func (b *Book) removeAll(ctx context.Context, paths iter.Seq[string]) error {
 	for recorded := range paths {
 		path := b.Resolve(recorded)
 		if storage.IsRemote(path) {
-			remote.Go(func() error { return storage.Remove(ctx, path) })
-		} else if err := storage.Remove(ctx, path); err != nil {
+			remote.Go(func() error { return b.remove(ctx, path) })
+		} else if err := b.remove(ctx, path); err != nil {
 			return errors.Join(err, remote.Wait())
 		} else if filepath.IsLocal(recorded) {
 			folders[filepath.Dir(recorded)] = true

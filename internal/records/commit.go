@@ -132,11 +132,10 @@ const leastUploadPause, pausePerUpload = 2 * time.Second, 20
 func (b *Book) upload(ctx context.Context) error {
 	if b.inputs.behind {
 		started := time.Now()
-		if err := b.checkHeld(); err != nil {
-			return err
-		}
 		for _, file := range []*appender{&b.manifest, &b.inputs} {
-			if err := file.upload(ctx); err != nil {
+			if err := b.checkHeld(); err != nil {
+				return err
+			} else if err := file.upload(ctx); err != nil {
 				return err
 			}
 		}
@@ -150,11 +149,12 @@ func (b *Book) upload(ctx context.Context) error {
 }
 
 // UploadIfDue keeps remote records from waiting for the next commit, which may be far off.
+// It also tells when the lock is lost.
 func (b *Book) UploadIfDue(ctx context.Context) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if time.Now().Before(b.uploadAt) {
-		return nil
+	if err := b.checkHeld(); err != nil || time.Now().Before(b.uploadAt) {
+		return err
 	}
 	return b.upload(ctx)
 }

@@ -118,6 +118,10 @@ func (x *Index) load(ctx context.Context, folder string, wanted func(Task) bool)
 
 func (x *Index) entry(key Key) *Entry { return x.entries[key.Pipeline][key.Name] }
 
+func (x *Index) hasOnly(pipeline Text) bool {
+	return len(x.entries) == 0 || len(x.entries) == 1 && x.entries[pipeline] != nil
+}
+
 // replace takes a new line of an input, and notes that any earlier one is to be dropped.
 func (x *Index) replace(r *Record, e *Entry) {
 	if old := x.entry(r.Key); old != nil {

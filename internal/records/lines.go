@@ -96,7 +96,7 @@ func (m *manifestKeys) of(line []byte) (Key, error) {
 // rewrite replaces each line of a file by what edit returns, or drops it for nil. A file
 // that would not change is not touched, and one that would be empty is removed. Edit may
 // be given the lines twice, so newEdit starts it afresh.
-func rewrite(ctx context.Context, path, mark string, newEdit func() func(line []byte) ([]byte, error)) error {
+func (b *Book) rewrite(ctx context.Context, path string, newEdit func() func(line []byte) ([]byte, error)) error {
 	errChanges := errors.New("a line changes")
 	edit := newEdit()
 	torn, err := eachLine(ctx, path, func(line []byte) error {
@@ -109,7 +109,7 @@ func rewrite(ctx context.Context, path, mark string, newEdit func() func(line []
 	if !torn && !errors.Is(err, errChanges) {
 		return err
 	}
-	draft, err := storage.Create(ctx, path, mark)
+	draft, err := storage.Create(ctx, path, b.Mark())
 	if err != nil {
 		return cannotWrite(path, err)
 	}
@@ -128,10 +128,10 @@ func rewrite(ctx context.Context, path, mark string, newEdit func() func(line []
 		return err
 	}
 	if empty {
-		return storage.Remove(ctx, path)
+		return b.remove(ctx, path)
 	}
 	if err = out.Flush(); err == nil {
-		err = draft.Commit()
+		err = b.publish(draft)
 	}
 	return cannotWrite(path, err)
 }

@@ -3,6 +3,7 @@ package records
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/framepipe/framepipe/internal/store"
 )
@@ -63,10 +64,8 @@ func (b *Book) Claim(ctx context.Context, path string, claimant Key, supersedes 
 func (b *Book) dislodge(ctx context.Context, path string, claimant Key, supersedes func(Key) bool) (_ *Key, allowed bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.owners == nil {
-		if err := b.findOwners(ctx); err != nil {
-			return nil, false, err
-		}
+	if err := b.findOwners(ctx); err != nil {
+		return nil, false, err
 	}
 	at, bit := blockOf(path)
 	i := slices.IndexFunc(b.owners.blocks[at], func(o owner) bool {
@@ -94,11 +93,34 @@ func (b *Book) dislodge(ctx context.Context, path string, claimant Key, supersed
 	return o.key, true, b.retire(ctx, leaving, disown, func(string) bool { return false })
 }
 
+// takenOver returns those of a retired input's files that another input has written since, as
+// it may have before a run was stopped. With one pipeline whose paths hold the name, none can.
+func (b *Book) takenOver(ctx context.Context, key Key, files []Series) (map[string]bool, error) {
+	taken := map[string]bool{}
+	if files == nil || b.index.hasOnly(key.Pipeline) && !slices.ContainsFunc(b.index.locations[key.Pipeline], func(location Text) bool {
+		return !strings.Contains(string(location), "{name}") && !strings.Contains(string(location), "{shard")
+	}) {
+		return taken, nil
+	}
+	if err := b.findOwners(ctx); err != nil {
+		return nil, err
+	}
+	for path := range Expand(files) {
+		at, bit := blockOf(path)
+		taken[path] = slices.ContainsFunc(b.owners.blocks[at], func(o owner) bool {
+			return o.bits&bit != 0 && *o.key != key && b.index.entry(*o.key) == o.entry && o.entry.HasOutput
+		})
+	}
+	return taken, nil
+}
+
 // isAnothers holds for a line that a task which may be running has the care of.
 func (b *Book) isAnothers(e *Entry) bool { return e.holder.Count == b.task.Count && e.holder != b.task }
 
 func (b *Book) findOwners(ctx context.Context) error {
-	if err := b.upload(ctx); err != nil {
+	if b.owners != nil {
+		return nil
+	} else if err := b.upload(ctx); err != nil {
 		return err
 	}
 	tasks, err := holders(ctx, b.folder)

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
@@ -39,6 +41,9 @@ func (b *Book) writeIntent(ctx context.Context) error {
 }
 
 func (b *Book) putChanges(ctx context.Context, name string, changes []*change) error {
+	if err := b.checkHeld(); err != nil {
+		return err
+	}
 	text, err := json.Marshal(intentFile{Version, changes})
 	if err == nil {
 		err = storage.Put(ctx, b.path(name), b.Mark(), bytes.NewReader(text))
@@ -70,7 +75,7 @@ func (b *Book) finishChanges(ctx context.Context, name string, more ...*change) 
 			}
 		}
 	}
-	return storage.Remove(ctx, b.path(name))
+	return b.remove(ctx, b.path(name))
 }
 
 func folderOf(path string) string {
@@ -97,7 +102,9 @@ func (b *Book) exclusively(ctx context.Context, work func() error) error {
 	if err != nil {
 		return cannotWrite(b.folder, err)
 	}
+	b.folderHeld.Store(held)
 	defer held.Release()
+	defer b.folderHeld.Store(nil)
 	if err := b.finishChanges(ctx, folderIntent); err != nil {
 		return err
 	}
@@ -111,7 +118,7 @@ func (b *Book) makeChange(ctx context.Context, c *change) error {
 	} else if err := b.apply(ctx, c); err != nil {
 		return err
 	}
-	return storage.Remove(ctx, b.path(folderIntent))
+	return b.remove(ctx, b.path(folderIntent))
 }
 
 // recoverRecords mends the records of this task, and of every task of another split, none
@@ -122,16 +129,24 @@ func (b *Book) recoverRecords(ctx context.Context) (abandoned []Task, err error)
 		return nil, err
 	}
 	abandoned = []Task{b.task}
+	// To tell that a lease is dead takes many seconds.
+	var asking errgroup.Group
+	asking.SetLimit(256)
 	for _, t := range slices.Concat(tasksOf(names, stateFolder+"/", Task.lock), tasksOf(names, stateFolder+"/", Task.intent), b.tasksWithScratch()) {
 		if t.Count == b.task.Count || slices.Contains(abandoned, t) {
 			continue
 		}
-		if locked, err := storage.IsLocked(ctx, b.path(t.lock())); err != nil {
-			return nil, err
-		} else if locked {
-			return nil, fmt.Errorf("another run is doing %s in %s, and shares inputs with %s; %w", t, b.output, b.task, ErrBusy)
-		}
 		abandoned = append(abandoned, t)
+		asking.Go(func() error {
+			locked, err := storage.IsLocked(ctx, b.path(t.lock()))
+			if locked {
+				return fmt.Errorf("another run is doing %s in %s, and shares inputs with %s; %w", t, b.output, b.task, ErrBusy)
+			}
+			return err
+		})
+	}
+	if err := asking.Wait(); err != nil {
+		return nil, err
 	}
 	for _, t := range abandoned {
 		err = errors.Join(b.finishChanges(ctx, t.intent(), &change{Holder: t}), b.sweep(ctx, b.folder, t), b.sweep(ctx, b.path(stateFolder), t))

@@ -127,14 +127,15 @@ func (b *Book) removeLeftovers(ctx context.Context, key Key, source string) erro
 	if e != nil {
 		files = e.leftovers
 	}
+	spared, err := b.takenOver(ctx, key, files)
 	b.mu.Unlock()
-	if files == nil {
-		return nil
+	if files == nil || err != nil {
+		return err
 	}
-	spared := Relative(Relative("", b.output), source)
-	err := b.removeAll(ctx, func(yield func(string) bool) {
+	spared[Relative(Relative("", b.output), source)] = true
+	err = b.removeAll(ctx, func(yield func(string) bool) {
 		for path := range Expand(files) {
-			if path != spared && !yield(path) {
+			if !spared[path] && !yield(path) {
 				return
 			}
 		}

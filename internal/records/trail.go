@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -34,8 +35,8 @@ func Inode(path string) uint64 {
 	return info.Ino
 }
 
-// TrailPath is where the trail of the attempt that has a scratch name goes.
-func TrailPath(attempt string) string { return attempt + trailExtension }
+// TrailPath is where the trail of the attempt with a mark goes.
+func TrailPath(scratch, mark string) string { return filepath.Join(scratch, mark+trailExtension) }
 
 // NewTrail starts a trail.
 func NewTrail(path string, key Key, mark string) (*Trail, error) {

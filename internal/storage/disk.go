@@ -55,7 +55,8 @@ func (disk) list(_ context.Context, folder, prefix string) (names []string, err 
 	return names, err
 }
 
-const temporaryPrefix = ".framepipe-"
+// DraftPrefix, and then a mark, start the name of every file that Sweep removes.
+const DraftPrefix = ".framepipe-"
 
 // DiskDraft is the Draft of a local file, in which one can also go back.
 type DiskDraft struct {
@@ -69,7 +70,7 @@ func (disk) create(_ context.Context, name, mark string) (Draft, error) {
 		return nil, err
 	}
 	folder, _ := filepath.Split(name)
-	temporary := fmt.Sprintf("%s%s%s%016x.tmp", folder, temporaryPrefix, mark, rand.Uint64())
+	temporary := fmt.Sprintf("%s%s%s%016x.tmp", folder, DraftPrefix, mark, rand.Uint64())
 	file, err := inFolder(temporary, func() (*os.File, error) { return os.Create(temporary) })
 	if err != nil {
 		return nil, err
@@ -115,7 +116,7 @@ func Sweep(ctx context.Context, folder, mark string) error {
 	if IsRemote(folder) {
 		return nil
 	}
-	names, err := List(ctx, folder, temporaryPrefix+mark)
+	names, err := List(ctx, folder, DraftPrefix+mark)
 	for _, name := range names {
 		err = cmp.Or(err, Remove(ctx, filepath.Join(folder, name)))
 	}

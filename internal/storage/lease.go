@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -104,6 +105,8 @@ func (buckets) lock(ctx context.Context, url string, wait bool) (*Held, error) {
 type lease struct {
 	object
 	version
+	// safeUntil is before anyone could have watched the last write for long enough.
+	safeUntil atomic.Pointer[time.Time]
 }
 
 // take looks again a little after it has written, since some servers let two writes pass one condition.
@@ -124,6 +127,12 @@ func (l *lease) write(ctx context.Context) (ours bool, err error) {
 	if l.etag == "" {
 		request.IfMatch, request.IfNoneMatch = nil, new("*")
 	}
+	sent := time.Now()
+	defer func() {
+		if ours {
+			l.safeUntil.Store(new(sent.Add(renewEvery + renewWithin + time.Second)))
+		}
+	}()
 	written, err := l.client.PutObject(ctx, request)
 	if err == nil {
 		l.etag = aws.ToString(written.ETag)
@@ -142,7 +151,7 @@ func (l *lease) write(ctx context.Context) (ours bool, err error) {
 func (l *lease) hold() *Held {
 	lasting := WithPatience(context.Background(), leasePatience)
 	ctx, cancel := context.WithCancel(lasting)
-	held := &Held{lost: make(chan struct{})}
+	held := &Held{lost: make(chan struct{}), safeUntil: &l.safeUntil}
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
 		for sleep(ctx, renewEvery) == nil {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,6 +21,8 @@ type Held struct {
 	release     func()
 	lost        chan struct{}
 	unsupported bool
+	// safeUntil is nil for a local lock.
+	safeUntil *atomic.Pointer[time.Time]
 }
 
 // Release may be called more than once.
@@ -27,6 +30,16 @@ func (h *Held) Release() { h.release() }
 
 // Lost is closed when a lease has been taken over, or could not be renewed in time. A local lock is never lost.
 func (h *Held) Lost() <-chan struct{} { return h.lost }
+
+// Holds reports whether the lock is surely still this process's. After a suspension it says no before Lost does.
+func (h *Held) Holds() bool {
+	select {
+	case <-h.lost:
+		return false
+	default:
+		return h.safeUntil == nil || time.Now().Before(*h.safeUntil.Load())
+	}
+}
 
 // Unsupported reports whether the file system has no locks, so that nothing is kept out.
 func (h *Held) Unsupported() bool { return h.unsupported }

@@ -3,12 +3,14 @@ package store
 import (
 	"cmp"
 	"os"
+
+	"github.com/framepipe/framepipe/internal/storage"
 )
 
 // newSpool makes a file in the scratch folder.
 func (d *Destination) newSpool() (*os.File, error) {
 	folder := cmp.Or(d.Scratch, os.TempDir())
-	file, err := os.CreateTemp(folder, "framepipe-*.spool")
+	file, err := os.CreateTemp(folder, storage.DraftPrefix+d.Mark+"*.spool")
 	return file, d.cannotWrite(folder, err)
 }
 

@@ -2,7 +2,11 @@ package worker
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/records"
@@ -64,7 +68,7 @@ func (p *play) claim(path string, shared bool) error {
 	}
 	var err error
 	if p.trail == nil {
-		p.trail, err = records.NewTrail(records.TrailPath(p.Scratch), p.Key, p.Mark)
+		p.trail, err = records.NewTrail(records.TrailPath(p.Scratch, p.Mark), p.Key, p.Mark)
 	}
 	if err == nil {
 		err = p.trail.Add(recorded, shared, inode)
@@ -97,14 +101,25 @@ func (p *play) reserve(path, recorded string, exists bool) error {
 func (p *play) keepWholeFiles(ctx context.Context) {
 	var whole records.Paths
 	unfinished := map[string]bool{}
+	var looking errgroup.Group
+	looking.SetLimit(16)
 	for recorded := range records.Expand(p.result.Files) {
-		path := records.Resolve(p.Output, recorded)
-		if _, err := storage.Stat(ctx, path); err != nil || p.replacing[recorded] != 0 && p.replacing[recorded] == records.Inode(path) {
-			unfinished[recorded] = true
-		} else {
-			whole.Add(recorded)
-		}
+		looking.Go(func() error {
+			path := records.Resolve(p.Output, recorded)
+			_, err := storage.Stat(ctx, path)
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			if p.looked++; errors.Is(err, fs.ErrNotExist) || err != nil && !storage.IsRemote(path) || p.replacing[recorded] != 0 && p.replacing[recorded] == records.Inode(path) {
+				unfinished[recorded] = true
+			} else {
+				whole.Add(recorded)
+			}
+			return nil
+		})
 	}
+	_ = looking.Wait()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.result.Files = whole.Series()
 	p.result.Entries = slices.DeleteFunc(p.result.Entries, func(e sink.Entry) bool { return unfinished[e.Path] })
 }

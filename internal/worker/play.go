@@ -36,6 +36,8 @@ type play struct {
 	trail    *records.Trail
 	// replacing has the inodes of the files that stood at its paths.
 	replacing map[string]uint64
+	// looked counts the files that were checked after a failure.
+	looked int64
 }
 
 func (s *server) newPlay(ctx context.Context, id int64, job *Job) *play {
@@ -59,16 +61,17 @@ func (p *play) run() {
 		p.trail.Close()
 	}
 	p.result.Files = p.paths.Series()
+	claimed := p.result.Files
+	if p.result.Error != "" && !p.result.Unwritable && p.ctx.Err() == nil {
+		p.keepWholeFiles(p.ctx)
+	}
 	p.server.mu.Lock()
-	if delete(p.server.plays, p.id); p.result.Files != nil {
-		p.server.ended[p.id] = p.result.Files
+	if delete(p.server.plays, p.id); claimed != nil {
+		p.server.ended[p.id] = claimed
 	}
 	p.server.mu.Unlock()
 	if p.server.reportPoison() {
 		return
-	}
-	if p.result.Error != "" && !p.result.Unwritable && p.ctx.Err() == nil {
-		p.keepWholeFiles(p.ctx)
 	}
 	if p.Meters != nil {
 		p.server.out.send(report{Pulse: p.server.pulse()})
@@ -109,7 +112,7 @@ func (p *play) progress() (_ Progress, playing bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.pipeline == nil {
-		return Progress{}, false
+		return Progress{Activity: p.looked}, p.looked > 0
 	}
 	frames := int64(len(p.result.Entries))
 	return Progress{Share: p.pipeline.Progress(), Frames: frames, Bytes: p.bytes, Activity: p.pipeline.Activity()}, true

@@ -35,7 +35,7 @@ type Job struct {
 	Labels, PathAndName []shard.Label
 	// Output is the folder that recorded paths start from.
 	Output string
-	// Scratch is a new folder's path, for the spools; the trail goes beside it. Mark is for the drafts.
+	// Scratch is the folder for the spools and the trail. Mark is in their names, and in those of the drafts.
 	Scratch, Mark string
 	// Distinct says that no two inputs can get one path.
 	Distinct bool

@@ -161,3 +161,18 @@ func TestOutputMayNameAFileAndDescriptorsReachTheWorker(t *testing.T) {
 		t.Error("the file has not the frames")
 	}
 }
+
+func TestFilesThatHaveChangedHandsSurviveAStop(t *testing.T) {
+	j := newJob(t, 2, "")
+	j.configureTwo("one", in("a"), "two", in("b"))
+	j.run().Expect(t, 0)
+	// The second pipeline is held at a pipe, and so stays pending.
+	check(t, syscall.Mkfifo(j.path("pipe"), 0o600))
+	j.configureTwo("one", in("b"), "two", "tee: [["+in("c")+"], [filesink: {location: pipe}]]")
+	r := j.start("-j", "1")
+	r.await("the first pipeline is redone", func() bool { return !j.has("a")() && j.has("b/v01/000000.jpg")() && j.hasDone(2)() })
+	r.stop(syscall.SIGKILL)
+	j.configureTwo("one", in("b"), "two", in("c"))
+	j.run().Expect(t, 0, "2 inputs done, 2 already complete")
+	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+}

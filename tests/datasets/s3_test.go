@@ -3,7 +3,9 @@ package datasets
 import (
 	"bytes"
 	"net/http"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/framepipe/framepipe/tests/fixtures"
@@ -73,4 +75,16 @@ func TestGlobsAndTablesInABucket(t *testing.T) {
 		}
 	}
 	j.run("-o", "s3://no-such-bucket/out").Expect(t, 1, "no-such-bucket")
+}
+
+func TestARunThatHasLostItsLeaseHarmsNothing(t *testing.T) {
+	j := newJob(t, 20, toAll)
+	bucket := j.inBucket()
+	first := j.start("-j", "1")
+	first.await("the first frame", func() bool { return slices.Contains(bucket.Keys(), "out/v00/000000.jpg") })
+	check(t, first.Process.Signal(syscall.SIGSTOP))
+	j.run().Expect(t, 0)
+	check(t, first.Process.Signal(syscall.SIGCONT))
+	first.wait().Expect(t, 1, "another run may have taken it")
+	outcome.Same(t, download(bucket).Exactly(), j.clean(0).Exactly())
 }
