@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 
@@ -102,12 +103,18 @@ func (g *group) commit(ctx context.Context) error {
 		return err
 	}
 	var outcomes []*records.Outcome
-	for _, t := range g.tasks {
-		outcomes = append(outcomes, t.outcome(func(e sink.Entry) string {
+	for i, t := range g.tasks {
+		o := t.outcome(func(e sink.Entry) string {
 			spool := t.ending.Spools[slices.IndexFunc(t.ending.Spools, func(s sink.Spool) bool { return s.Sink == e.Sink })]
 			return l.places[spool.File][e.Sample].path
-		}))
+		})
+		// There may be thousands, so what they have in common is kept once.
+		if i > 0 && maps.EqualFunc(o.Backends, outcomes[i-1].Backends, slices.Equal) {
+			o.Backends = outcomes[i-1].Backends
+		}
+		outcomes, t.ending.Entries, t.ending.Uses = append(outcomes, o), nil, nil
 	}
+	l.places = nil
 	var paths []string
 	for _, tar := range l.tars {
 		paths = append(paths, tar.path)

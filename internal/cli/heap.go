@@ -10,7 +10,7 @@ import (
 // keepHeapTight has the collector run sooner as the heap grows. By default it lets the heap
 // double, and a million inputs take 200 MB for as long as the run lasts.
 func keepHeapTight() {
-	const headroom, leastPercent = 16 << 20, 15
+	const headroom, leastPercent = 8 << 20, 15
 	if os.Getenv("GOGC") != "" {
 		return
 	}
