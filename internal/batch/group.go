@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -123,10 +121,7 @@ func (g *group) commit(ctx context.Context) error {
 		for _, tar := range l.tars {
 			path := book.Resolve(tar.path)
 			if err := tar.write(ctx, path, book.Mark()); err != nil {
-				if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-					err = pathErr.Err
-				}
-				return fmt.Errorf("cannot write %s: %w", path, err)
+				return storage.CannotWrite(path, err)
 			}
 		}
 		return nil

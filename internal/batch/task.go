@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -164,7 +163,7 @@ func (t *task) Prepare(alone bool) (*worker.Job, error) {
 		t.mark, t.progress = fmt.Sprint(p.book.Mark(), b.attempts, "-"), worker.Progress{}
 	})
 	if err := os.MkdirAll(p.book.Scratch(), 0o777); err != nil {
-		return nil, fmt.Errorf("cannot write %s: %w", p.book.Scratch(), cmp.Or(errors.Unwrap(err), err))
+		return nil, storage.CannotWrite(p.book.Scratch(), err)
 	}
 	job := newJob(t.stages, SourceValues(t.input, t.threads))
 	job.Meters, job.Key, job.Output, job.Distinct = p.Meters, p.key(t.input), p.folder, p.distinct

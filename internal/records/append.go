@@ -71,7 +71,7 @@ func (a *appender) download(ctx context.Context) error {
 func (a *appender) add(ctx context.Context, write func(io.Writer) error) (undo func(), err error) {
 	if a.file == nil {
 		if err := a.open(ctx); err != nil {
-			return nil, cannotWrite(a.local, err)
+			return nil, storage.CannotWrite(a.local, err)
 		}
 	}
 	before, out := a.size, bufio.NewWriterSize(a.file, 32<<10)
@@ -87,7 +87,7 @@ func (a *appender) add(ctx context.Context, write func(io.Writer) error) (undo f
 	}
 	if err != nil {
 		undo()
-		return nil, cannotWrite(a.local, err)
+		return nil, storage.CannotWrite(a.local, err)
 	}
 	a.behind = a.local != a.path
 	return undo, nil
@@ -99,7 +99,7 @@ func (a *appender) upload(ctx context.Context) error {
 	}
 	err := storage.Put(ctx, a.path, "", io.NewSectionReader(a.file, 0, a.size))
 	a.behind = err != nil
-	return cannotWrite(a.path, err)
+	return storage.CannotWrite(a.path, err)
 }
 
 func (a *appender) close() {

@@ -65,7 +65,7 @@ func Open(ctx context.Context, output string, task Task) (_ *Book, err error) {
 	if errors.Is(err, storage.ErrLocked) {
 		return nil, fmt.Errorf("another run is doing %s in %s; %w", task, output, ErrBusy)
 	} else if err != nil {
-		return nil, cannotWrite(output, err)
+		return nil, storage.CannotWrite(output, err)
 	}
 	var abandoned []Task
 	if err := b.exclusively(ctx, func() (err error) {

@@ -141,13 +141,13 @@ func (b *Book) thin(ctx context.Context, path string, drop func(name string) boo
 	defer func() { _ = old.Close() }()
 	draft, err := storage.Create(ctx, path, b.Mark())
 	if err != nil {
-		return cannotWrite(path, err)
+		return storage.CannotWrite(path, err)
 	}
 	defer draft.Abort()
 	if _, err = shard.Without(draft, old, drop); err == nil {
 		err = b.publish(draft)
 	}
-	return cannotWrite(path, err)
+	return storage.CannotWrite(path, err)
 }
 
 func (b *Book) publish(draft storage.Draft) error {

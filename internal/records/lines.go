@@ -111,7 +111,7 @@ func (b *Book) rewrite(ctx context.Context, path string, newEdit func() func(lin
 	}
 	draft, err := storage.Create(ctx, path, b.Mark())
 	if err != nil {
-		return cannotWrite(path, err)
+		return storage.CannotWrite(path, err)
 	}
 	defer draft.Abort()
 	out, empty := bufio.NewWriterSize(draft, 256<<10), true
@@ -133,15 +133,5 @@ func (b *Book) rewrite(ctx context.Context, path string, newEdit func() func(lin
 	if err = out.Flush(); err == nil {
 		err = b.publish(draft)
 	}
-	return cannotWrite(path, err)
-}
-
-func cannotWrite(path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot write %s: %w", path, err)
+	return storage.CannotWrite(path, err)
 }

@@ -48,7 +48,7 @@ func (b *Book) putChanges(ctx context.Context, name string, changes []*change) e
 	if err == nil {
 		err = storage.Put(ctx, b.path(name), b.Mark(), bytes.NewReader(text))
 	}
-	return cannotWrite(b.path(name), err)
+	return storage.CannotWrite(b.path(name), err)
 }
 
 // finishChanges makes the changes that a file lists, and any more, and removes it.
@@ -100,7 +100,7 @@ func (b *Book) exclusively(ctx context.Context, work func() error) error {
 	}
 	held, err := storage.Lock(ctx, b.path(folderLock), true)
 	if err != nil {
-		return cannotWrite(b.folder, err)
+		return storage.CannotWrite(b.folder, err)
 	}
 	b.folderHeld.Store(held)
 	defer held.Release()

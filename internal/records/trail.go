@@ -42,7 +42,7 @@ func TrailPath(scratch, mark string) string { return filepath.Join(scratch, mark
 func NewTrail(path string, key Key, mark string) (*Trail, error) {
 	file, err := os.Create(path)
 	if err != nil {
-		return nil, cannotWrite(path, err)
+		return nil, storage.CannotWrite(path, err)
 	}
 	t := &Trail{file}
 	if err := t.write(string(key.Pipeline) + "\x00" + string(key.Name) + "\x00" + mark); err != nil {
@@ -62,7 +62,7 @@ func (t *Trail) Add(path string, shared bool, inode uint64) error {
 
 func (t *Trail) write(item string) error {
 	_, err := t.file.WriteString(item + "\x00")
-	return cannotWrite(t.file.Name(), err)
+	return storage.CannotWrite(t.file.Name(), err)
 }
 
 // Close leaves the trail's file for whoever records or discards the input.

@@ -82,9 +82,7 @@ func (r *Runner) name(t *track, before *edition, p *config.Pipeline, c *config.C
 		names, err := r.batch.Names(batch.Folder(c))
 		if err == nil {
 			l.recordedAs = names.Pipeline(p.Name, batch.Locations(p, c.Output), func(name string) bool { return inUse[name] })
-			if before != nil && before.listing.output == c.Output && before.listing.recordedAs != "" && !slices.ContainsFunc(c.Pipelines, func(other config.Pipeline) bool {
-				return other.Name != p.Name && other.Name == string(before.listing.recordedAs)
-			}) {
+			if keepsRecords(before, p, c) {
 				l.recordedAs = before.listing.recordedAs
 			}
 			known = append(known, names.Known(l.recordedAs, l.Inputs)...)
@@ -94,6 +92,16 @@ func (r *Runner) name(t *track, before *edition, p *config.Pipeline, c *config.C
 	}
 	inputs.Name(l.Inputs, slices.Values(known), r.rememberedNames(p.Name, c.Output))
 	return nil
+}
+
+// keepsRecords reports whether an edited pipeline goes by the name in the records that it had, which no other has taken.
+func keepsRecords(before *edition, p *config.Pipeline, c *config.Config) bool {
+	if before == nil || before.listing.output != c.Output || before.listing.recordedAs == "" {
+		return false
+	}
+	return !slices.ContainsFunc(c.Pipelines, func(other config.Pipeline) bool {
+		return other.Name != p.Name && other.Name == string(before.listing.recordedAs)
+	})
 }
 
 // keepLiveNames gives the live inputs that are still listed the names that they have.

@@ -5,7 +5,10 @@ package storage
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"time"
@@ -79,6 +82,16 @@ func Put(ctx context.Context, name, mark string, from io.Reader) error {
 		return err
 	}
 	return draft.Commit()
+}
+
+// CannotWrite names a file, and not its draft, with the cause. It returns nil for nil.
+func CannotWrite(name string, cause error) error {
+	if cause == nil {
+		return nil
+	} else if pathErr, ok := errors.AsType[*fs.PathError](cause); ok {
+		cause = pathErr.Err
+	}
+	return fmt.Errorf("cannot write %s: %w", name, cause)
 }
 
 // Remove deletes a file, if it is there.

@@ -40,12 +40,16 @@ func (c *Claims) Claim(path string) bool {
 	return taken&bit == 0
 }
 
-// Has reports whether a path has been claimed.
-func (c *Claims) Has(path string) bool {
+// Drop forgets a path.
+func (c *Claims) Drop(path string) {
 	key, bit := claimOf(path)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.blocks[key]&bit != 0
+	if rest := c.blocks[key] &^ bit; rest == 0 {
+		delete(c.blocks, key)
+	} else {
+		c.blocks[key] = rest
+	}
 }
 
 func claimOf(path string) (key claimBlock, bit uint64) {

@@ -55,7 +55,7 @@ func (d *Destination) cannotWrite(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if err = cannotWrite(path, err); d.Failed != nil {
+	if err = storage.CannotWrite(path, err); d.Failed != nil {
 		d.Failed(err)
 	}
 	return err

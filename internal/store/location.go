@@ -122,7 +122,7 @@ func (l *location) checkWritable() error {
 		return err
 	}
 	if err := checkWritable(path); err != nil {
-		return fmt.Errorf("%w; choose another location", cannotWrite(path, err))
+		return fmt.Errorf("%w; choose another location", storage.CannotWrite(path, err))
 	}
 	return nil
 }

@@ -175,11 +175,3 @@ func checkWritable(path string) error {
 	}
 	return unix.Access(folder, unix.W_OK|unix.X_OK)
 }
-
-// cannotWrite names the file, and not the temporary one, with the cause.
-func cannotWrite(path string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot write %s: %w", path, err)
-}

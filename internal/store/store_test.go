@@ -56,7 +56,11 @@ func TestClaimsAgreeWithAPlainSet(t *testing.T) {
 		for range random.IntN(6) {
 			path += pieces[random.IntN(len(pieces))]
 		}
-		if has, isNew := claims.Has(path), claims.Claim(path); isNew == seen[filepath.Clean(path)] || has == isNew {
+		if len(seen)%3 == 0 {
+			claims.Drop(path)
+			delete(seen, filepath.Clean(path))
+		}
+		if isNew := claims.Claim(path); isNew == seen[filepath.Clean(path)] {
 			t.Fatalf("%q: new is %v", path, isNew)
 		}
 		seen[filepath.Clean(path)] = true

@@ -111,11 +111,11 @@ func (w *Writer) write(id frame.Identity, identified bool, data []byte) (bool, e
 // drop counts frames that could not be written, unless that is an error. It needs the location's lock.
 func (w *Writer) drop(path string, frames int64, cause error) error {
 	if !w.at.underWay && !isFull(cause) {
-		return cannotWrite(path, cause)
+		return storage.CannotWrite(path, cause)
 	}
 	w.at.underWay = true
 	w.series.unwritten.Add(frames)
-	w.say(w.at.notices.failed(cannotWrite(path, cause), frames))
+	w.say(w.at.notices.failed(storage.CannotWrite(path, cause), frames))
 	return nil
 }
 

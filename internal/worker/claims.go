@@ -14,40 +14,6 @@ import (
 	"github.com/framepipe/framepipe/internal/store"
 )
 
-// claims is a set of paths, at about a bit each.
-type claims map[claimBlock]uint64
-
-type claimBlock struct {
-	before, after string
-	digits        int
-	block         uint64
-}
-
-func locate(path string) (claimBlock, uint64) {
-	before, digits, number, after := store.SplitNumber(path)
-	return claimBlock{before, after, digits, number / 64}, 1 << (number % 64)
-}
-
-func (c claims) take(path string) (isNew bool) {
-	at, bit := locate(path)
-	taken := c[at]
-	c[at] = taken | bit
-	return taken&bit == 0
-}
-
-func (c claims) drop(path string) {
-	at, bit := locate(path)
-	if c[at] &^= bit; c[at] == 0 {
-		delete(c, at)
-	}
-}
-
-func (c claims) release(files []records.Series) {
-	for path := range records.Expand(files) {
-		c.drop(path)
-	}
-}
-
 // claim keeps two inputs from one path, and puts the path on the trail.
 func (p *play) claim(path string, shared bool) error {
 	recorded := records.Relative(p.Output, path)
@@ -79,20 +45,14 @@ func (p *play) claim(path string, shared bool) error {
 
 // reserve asks the runner only where there may be a file, such as a source or that of a finished input.
 func (p *play) reserve(path, recorded string, exists bool) error {
-	s := p.server
-	s.mu.Lock()
-	isNew := s.claimed.take(recorded)
-	s.mu.Unlock()
-	if !isNew {
+	if !p.server.claimed.Claim(recorded) {
 		return store.WrittenTwice(path)
 	} else if !exists && (p.Distinct || !storage.IsRemote(path)) {
 		return nil
 	}
 	err := p.ask(report{Claim: recorded})
 	if err != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.claimed.drop(recorded)
+		p.server.claimed.Drop(recorded)
 	}
 	return err
 }

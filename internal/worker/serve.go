@@ -12,6 +12,7 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/store"
 )
 
 // server is the worker's side.
@@ -24,7 +25,7 @@ type server struct {
 	plays  map[int64]*play
 	meters map[int]*gstx.Meter
 	// claimed are the paths of the jobs that the records may not know yet, and ended has those of each that is over.
-	claimed claims
+	claimed store.Claims
 	ended   map[int64][]records.Series
 }
 
@@ -32,7 +33,7 @@ type server struct {
 func serve(connection io.ReadWriter, frames *os.File) (stopped *sync.WaitGroup) {
 	s := &server{
 		out: newSender[report](connection), frames: &window{file: frames},
-		plays: map[int64]*play{}, meters: map[int]*gstx.Meter{}, claimed: claims{}, ended: map[int64][]records.Series{},
+		plays: map[int64]*play{}, meters: map[int]*gstx.Meter{}, ended: map[int64][]records.Series{},
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
@@ -62,7 +63,9 @@ func (s *server) steer(r request) {
 	defer s.mu.Unlock()
 	switch p := s.plays[r.ID]; {
 	case r.Release:
-		s.claimed.release(s.ended[r.ID])
+		for path := range records.Expand(s.ended[r.ID]) {
+			s.claimed.Drop(path)
+		}
 		delete(s.ended, r.ID)
 	case p == nil:
 	case r.Answer != nil:
