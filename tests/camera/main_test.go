@@ -256,6 +256,8 @@ func numbers(shots []shot) string {
 	return fmt.Sprint(list)
 }
 
+func (*recording) End() error { return nil }
+
 func (r *recording) Close() {}
 
 func (r *recording) Informed(string) {}
