@@ -102,7 +102,7 @@ func (g *group) commit(ctx context.Context) error {
 	}
 	var outcomes []*records.Outcome
 	for i, t := range g.tasks {
-		o := t.outcome(func(e sink.Entry) string {
+		o := t.outcome(func(e *sink.Entry) string {
 			spool := t.ending.Spools[slices.IndexFunc(t.ending.Spools, func(s sink.Spool) bool { return s.Sink == e.Sink })]
 			return l.places[spool.File][e.Sample].path
 		})
@@ -110,9 +110,8 @@ func (g *group) commit(ctx context.Context) error {
 		if i > 0 && maps.EqualFunc(o.Backends, outcomes[i-1].Backends, slices.Equal) {
 			o.Backends = outcomes[i-1].Backends
 		}
-		outcomes, t.ending.Entries, t.ending.Uses = append(outcomes, o), nil, nil
+		outcomes, t.ending.Uses = append(outcomes, o), nil
 	}
-	l.places = nil
 	var paths []string
 	for _, tar := range l.tars {
 		paths = append(paths, tar.path)

@@ -3,6 +3,7 @@ package batch
 import (
 	"cmp"
 	"context"
+	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -17,9 +18,6 @@ func (t *task) commit(ctx context.Context) error {
 	p := t.pass
 	entry, _ := p.book.List(p.key(t.input))
 	if t.input.Name != "" && (t.stages != nil || !entry.HasOutput && entry.Status != records.Pending) {
-		if t.ending.Error != "" { // its array or tar was never closed
-			t.ending.Entries = slices.DeleteFunc(t.ending.Entries, func(e sink.Entry) bool { return p.kinds[e.Sink] != sink.Files })
-		}
 		if err := p.book.Commit(ctx, t.outcome(nil)); err != nil {
 			return err
 		}
@@ -29,7 +27,7 @@ func (t *task) commit(ctx context.Context) error {
 }
 
 // outcome takes the path of a pooled frame from shardOf.
-func (t *task) outcome(shardOf func(sink.Entry) string) *records.Outcome {
+func (t *task) outcome(shardOf func(*sink.Entry) string) *records.Outcome {
 	in, result := t.input, &t.ending.Result
 	source, urlHash := in.Recorded()
 	o := &records.Outcome{Record: records.Record{
@@ -49,37 +47,59 @@ func (t *task) outcome(shardOf func(sink.Entry) string) *records.Outcome {
 	if t.stages == nil {
 		return o
 	}
-	// Branches run side by side, so their frames come in any order.
+	var listed []string
 	for _, stage := range framesinks(t.stages) {
-		listed, frames := stage.Value("manifest") == "true", int64(0)
-		for _, e := range result.Entries {
-			if e.Sink != stage.Name {
-				continue
-			}
+		var frames int64
+		for e := range t.framesOf(stage.Name) {
 			if frames++; t.pass.kinds[e.Sink] == sink.PooledTar {
 				if e.Path = shardOf(e); !slices.Contains(o.Shards, records.Text(e.Path)) {
 					o.Shards = append(o.Shards, records.Text(e.Path))
 				}
 			}
-			if listed {
-				o.Manifest = append(o.Manifest, manifestFrame(e))
+		}
+		if o.Frames = max(o.Frames, frames); frames > 0 && stage.Value("manifest") == "true" {
+			listed = append(listed, stage.Name)
+		}
+	}
+	if listed != nil {
+		o.Manifest = func(yield func(records.Frame) bool) {
+			for _, name := range listed {
+				for e := range t.framesOf(name) {
+					if !yield(manifestFrame(e)) {
+						return
+					}
+				}
 			}
 		}
-		o.Frames = max(o.Frames, frames)
 	}
 	return o
 }
 
-func manifestFrame(e sink.Entry) records.Frame {
+// framesOf returns one sink's frames, as those of branches come in any order. A failed
+// input has only those in files of their own: its array or tar was never closed.
+func (t *task) framesOf(stage string) iter.Seq[*sink.Entry] {
+	return func(yield func(*sink.Entry) bool) {
+		if t.ending.Error != "" && t.pass.kinds[stage] != sink.Files {
+			return
+		}
+		for e := range t.ending.Entries() {
+			if e.Sink == stage && !t.ending.Unfinished[e.Path] && !yield(e) {
+				return
+			}
+		}
+	}
+}
+
+func manifestFrame(e *sink.Entry) records.Frame {
 	f := records.Frame{
 		Frame: e.Frame, Time: e.Time.Seconds(), Width: e.Width, Height: e.Height,
 		Path: records.Text(cmp.Or(e.Path, "-")), Sink: e.Sink, Member: records.Text(e.Member),
 	}
 	if e.Clipped {
-		f.Clip = new(e.Clip)
+		f.Clip = &e.Clip
 	}
 	if e.Row >= 0 {
-		f.Row = new(e.Row)
+		f.Row = &e.Row
 	}
 	return f
 }

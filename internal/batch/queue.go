@@ -22,6 +22,8 @@ type Queue struct {
 
 	// The batch's lock guards the rest.
 	pass *pass
+	// edited is set where the pass is the first of its config, and not just a search for new files.
+	edited bool
 	// recordedAs is that of the last pass.
 	recordedAs records.Text
 	// stopSurvey is set while the pass is being surveyed. Until then, waiting may hold complete inputs.
@@ -69,6 +71,7 @@ func (q *Queue) Set(w Work) {
 	if q.stopSurvey != nil {
 		q.stopSurvey()
 	}
+	before := q.pass
 	q.pass, q.stopSurvey = nil, nil
 	if q.setWaiting(nil); len(w.Files) == 0 {
 		b.dispatch()
@@ -93,6 +96,7 @@ func (q *Queue) Set(w Work) {
 	}
 	ctx, stop := context.WithCancel(b.ctx)
 	p := newPass(w)
+	q.edited = before == nil || before.Pipeline != p.Pipeline
 	q.pass, q.stopSurvey = p, stop
 	b.spawn(func() {
 		defer stop()
@@ -162,7 +166,10 @@ func (b *Batch) dispatch() {
 	}
 	waiting := 0
 	for _, q := range b.queues {
-		waiting += len(q.waiting)
+		// Pipelines go in order, and one may need paths that another is about to give up.
+		if waiting += len(q.waiting); q.stopSurvey != nil && q.edited {
+			return
+		}
 	}
 	for _, q := range b.queues {
 		for ; len(b.playing) < b.limit && q.ready(); waiting-- {

@@ -93,8 +93,8 @@ func (t *task) play(ctx context.Context) (err error) {
 func (t *task) shrink() {
 	share := func(text *string) { *text = unique.Make(*text).Value() }
 	result := &t.ending.Result
-	for i := range result.Entries {
-		share(&result.Entries[i].Sink)
+	for entry := range result.Entries() {
+		share(&entry.Sink)
 	}
 	for i := range result.Spools {
 		share(&result.Spools[i].Sink)

@@ -18,7 +18,7 @@ func (t *Totals) add(ended *task) {
 		t.Frames, t.Bytes = t.Frames+ended.progress.Frames, t.Bytes+ended.progress.Bytes
 		return
 	}
-	for _, entry := range ended.ending.Entries {
+	for entry := range ended.ending.Entries() {
 		t.Frames, t.Bytes = t.Frames+1, t.Bytes+entry.Bytes
 	}
 }

@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"errors"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -52,12 +53,15 @@ func (b Buffer) Time() time.Duration { return max(0, time.Duration(b.native.pts)
 
 var errUnreadable = errors.New("a buffer cannot be read, or is smaller than its caps say")
 
+var mapInfos = sync.Pool{New: func() any { return new(C.GstMapInfo) }}
+
 // Read lends the buffer's bytes to use.
 func (b Buffer) Read(use func([]byte) error) error {
-	var mapped C.GstMapInfo
-	if C.gst_buffer_map(b.native, &mapped, C.GST_MAP_READ) == 0 {
+	mapped := mapInfos.Get().(*C.GstMapInfo)
+	defer mapInfos.Put(mapped)
+	if C.gst_buffer_map(b.native, mapped, C.GST_MAP_READ) == 0 {
 		return errUnreadable
 	}
-	defer C.gst_buffer_unmap(b.native, &mapped)
+	defer C.gst_buffer_unmap(b.native, mapped)
 	return use(unsafe.Slice((*byte)(mapped.data), mapped.size))
 }

@@ -29,8 +29,18 @@ func (v *VideoCaps) Wrap(picture *frame.Picture) Buffer { return lend(picture, v
 func WrapTensor(picture *frame.Picture) Buffer { return lend(picture, picture.Layout(1, 1)) }
 
 func lend(picture *frame.Picture, layout frame.Layout) Buffer {
-	return Buffer{C.fp_buffer_wrap(C.uintptr_t(cgo.NewHandle(&lentPicture{picture: picture, layout: layout})), C.gsize(layout.Size))}
+	var handle cgo.Handle
+	select {
+	case handle = <-spareHandles:
+	default:
+		handle = cgo.NewHandle(&lentPicture{})
+	}
+	*handle.Value().(*lentPicture) = lentPicture{picture: picture, layout: layout}
+	return Buffer{C.fp_buffer_wrap(C.uintptr_t(handle), C.gsize(layout.Size))}
 }
+
+// spareHandles lead to lentPictures that are free, so that a frame need not make one.
+var spareHandles = make(chan cgo.Handle, 256)
 
 // Picture returns a new reference to a buffer's pixels, wherever they are.
 func (v *VideoCaps) Picture(b Buffer) (*frame.Picture, error) {
@@ -99,9 +109,14 @@ func fpPictureMap(handle C.uintptr_t) unsafe.Pointer {
 //export fpPictureFree
 func fpPictureFree(handle C.uintptr_t) {
 	l := cgo.Handle(handle).Value().(*lentPicture)
-	cgo.Handle(handle).Delete()
 	l.picture.Release()
 	if l.copied != nil {
 		l.copied.Free()
+	}
+	l.picture, l.copied = nil, nil
+	select {
+	case spareHandles <- cgo.Handle(handle):
+	default:
+		cgo.Handle(handle).Delete()
 	}
 }

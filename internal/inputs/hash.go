@@ -3,18 +3,21 @@ package inputs
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/json"
 )
 
 // ShardOf returns which of count shards has a name: the first eight bytes of its SHA-256,
 // big-endian, modulo count. Users rely on it, so it never changes.
 func ShardOf(name string, count int) int { return int(hash64([]byte(name)) % uint64(count)) }
 
-// HashLabels stands for a Row's LabelsJSON. It is 0 for no labels.
-func HashLabels(json []byte) uint64 {
-	if len(json) == 0 {
+// HashLabels stands for a Row's LabelsJSON, also once the records have spaced and escaped
+// that in their own way. It is 0 for no labels.
+func HashLabels(labels json.RawMessage) uint64 {
+	if len(labels) == 0 {
 		return 0
 	}
-	return hash64(json)
+	plain, _ := json.Marshal(labels)
+	return hash64(plain)
 }
 
 func hash64(data []byte) uint64 {

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -94,7 +95,7 @@ func (b *Book) append(ctx context.Context, outcomes []*Outcome, lines [][]byte) 
 		err = b.writeIntent(ctx)
 	}
 	undo := func() {}
-	if err == nil && b.output != "" && slices.ContainsFunc(outcomes, func(o *Outcome) bool { return len(o.Manifest) > 0 }) {
+	if err == nil && b.output != "" && slices.ContainsFunc(outcomes, func(o *Outcome) bool { return o.Manifest != nil }) {
 		undo, err = b.manifest.add(ctx, func(to io.Writer) error { return writeManifest(to, outcomes) })
 	}
 	if err != nil {
@@ -112,12 +113,30 @@ func (b *Book) append(ctx context.Context, outcomes []*Outcome, lines [][]byte) 
 	return err
 }
 
+// writeManifest encodes what an input's lines share only once.
 func writeManifest(to io.Writer, outcomes []*Outcome) error {
-	encoder := json.NewEncoder(to)
+	var frame Frame
+	var middle bytes.Buffer
+	var line []byte
+	encoder := json.NewEncoder(&middle)
 	for _, o := range outcomes {
-		line := manifestLine{Version: Version, Key: o.Key, Source: o.Source, Labels: o.Labels}
-		for _, line.Frame = range o.Manifest {
-			if err := encoder.Encode(&line); err != nil {
+		if o.Manifest == nil {
+			continue
+		}
+		start, _ := json.Marshal(manifestStart{Version, o.Key, o.Source})
+		start[len(start)-1] = ','
+		end := "}\n"
+		if o.Labels != nil {
+			end = `,"labels":` + string(o.Labels) + end
+		}
+		for frame = range o.Manifest {
+			middle.Reset()
+			if err := encoder.Encode(&frame); err != nil {
+				return err
+			}
+			line = append(append(line[:0], start...), middle.Bytes()[len("{"):middle.Len()-len("}\n")]...)
+			line = append(line, end...)
+			if _, err := to.Write(line); err != nil {
 				return err
 			}
 		}

@@ -83,7 +83,7 @@ func (m *manifestKeys) of(line []byte) (Key, error) {
 	if m.start != nil && bytes.HasPrefix(line, m.start) {
 		return m.key, nil
 	}
-	var parsed manifestLine
+	var parsed manifestStart
 	err := json.Unmarshal(line, &parsed)
 	m.start, m.key = nil, parsed.Key
 	const afterKey = `,"source":`

@@ -63,7 +63,8 @@ func (s Series) path(digits int, number uint64) string {
 	if s.Numbers == "" {
 		return string(s.Prefix)
 	}
-	return fmt.Sprintf("%s%0*d%s", s.Prefix, digits, number, s.Suffix)
+	text := strconv.FormatUint(number, 10)
+	return string(s.Prefix) + strings.Repeat("0", max(0, digits-len(text))) + text + string(s.Suffix)
 }
 
 func (s Series) last() string {

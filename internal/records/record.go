@@ -8,6 +8,7 @@ package records
 
 import (
 	"encoding/json"
+	"iter"
 	"time"
 )
 
@@ -73,16 +74,16 @@ type Frame struct {
 	Member Text    `json:"member,omitempty"`
 }
 
-type manifestLine struct {
+// manifestStart is what each of an input's lines begins with. Its Frame and then its labels follow.
+type manifestStart struct {
 	Version int `json:"version"`
 	Key
 	Source Text `json:"source"`
-	Frame
-	Labels json.RawMessage `json:"labels,omitempty"`
 }
 
 // Outcome is all that is recorded of an input.
 type Outcome struct {
 	Record
-	Manifest []Frame
+	// Manifest is nil if there are no lines for it.
+	Manifest iter.Seq[Frame]
 }

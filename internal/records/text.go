@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -15,7 +16,10 @@ type Text string
 
 // MarshalJSON implements json.Marshaler.
 func (t Text) MarshalJSON() ([]byte, error) {
-	out, start := []byte{'"'}, 0
+	out, start := append(make([]byte, 0, len(t)+2), '"'), 0
+	if !strings.ContainsFunc(string(t), func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+		return append(append(out, t...), '"'), nil
+	}
 	flush := func(end int) {
 		quoted, _ := json.Marshal(string(t[start:end]))
 		out = append(out, quoted[1:len(quoted)-1]...)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -57,7 +58,7 @@ func (t *Trail) Add(path string, shared bool, inode uint64) error {
 	if shared {
 		return t.write(sharedPath + ":" + path)
 	}
-	return t.write(fmt.Sprint(inode, ":", path))
+	return t.write(strconv.FormatUint(inode, 10) + ":" + path)
 }
 
 func (t *Trail) write(item string) error {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 )
@@ -70,7 +70,7 @@ func (disk) create(_ context.Context, name, mark string) (Draft, error) {
 		return nil, err
 	}
 	folder, _ := filepath.Split(name)
-	temporary := fmt.Sprintf("%s%s%s%016x.tmp", folder, DraftPrefix, mark, rand.Uint64())
+	temporary := folder + DraftPrefix + mark + strconv.FormatUint(rand.Uint64(), 16) + ".tmp"
 	file, err := inFolder(temporary, func() (*os.File, error) { return os.Create(temporary) })
 	if err != nil {
 		return nil, err

@@ -155,7 +155,8 @@ func (l *lease) hold() *Held {
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
 		for sleep(ctx, renewEvery) == nil {
-			if !l.renew(ctx) && ctx.Err() == nil {
+			// One that was cut off could land after the release, and leave the lease behind.
+			if !l.renew(lasting) {
 				close(held.lost)
 				return
 			}

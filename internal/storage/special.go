@@ -62,6 +62,10 @@ func isInProc(folder string) bool {
 }
 
 func checkPath(path string) error {
+	// Nearly always there is nothing, and this call makes no garbage.
+	if unix.Lstat(path, &unix.Stat_t{}) != nil {
+		return nil
+	}
 	if info, err := os.Lstat(path); err == nil {
 		return CheckReplaceable(path, info)
 	}

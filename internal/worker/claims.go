@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/internal/store"
@@ -80,6 +78,5 @@ func (p *play) keepWholeFiles(ctx context.Context) {
 	_ = looking.Wait()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.result.Files = whole.Series()
-	p.result.Entries = slices.DeleteFunc(p.result.Entries, func(e sink.Entry) bool { return unfinished[e.Path] })
+	p.result.Files, p.result.Unfinished = whole.Series(), unfinished
 }

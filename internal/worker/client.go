@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+
+	"github.com/framepipe/framepipe/elements/sink"
 )
 
 // client is the runner's side of one worker.
@@ -27,6 +29,7 @@ type client struct {
 // call is a request that waits for reports.
 type call struct {
 	reports  chan report
+	entries  [][]sink.Entry
 	progress atomic.Pointer[Progress]
 	// accompanied is set once another call has been under way beside it.
 	accompanied atomic.Bool
@@ -76,8 +79,19 @@ func (c *client) deliver(r report) {
 			}
 		}
 	} else if waiting := c.calls[r.ID]; waiting != nil {
-		waiting.reports <- r
+		waiting.take(r)
 	}
+}
+
+func (c *call) take(r report) {
+	if r.Entries != nil {
+		c.entries = append(c.entries, r.Entries)
+		return
+	}
+	if r.Result != nil {
+		r.Result.Batches = append(c.entries, r.Result.Batches...)
+	}
+	c.reports <- r
 }
 
 // begin sends a request. The call's reports come until it is hung up.

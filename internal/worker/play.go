@@ -29,11 +29,12 @@ type play struct {
 
 	mu sync.Mutex
 	// pipeline is set while it may be asked how far it is.
-	pipeline *gstx.Pipeline
-	result   Result
-	bytes    int64
-	paths    records.Paths
-	trail    *records.Trail
+	pipeline      *gstx.Pipeline
+	result        Result
+	frames, bytes int64
+	unsent        []sink.Entry
+	paths         records.Paths
+	trail         *records.Trail
 	// replacing has the inodes of the files that stood at its paths.
 	replacing map[string]uint64
 	// looked counts the files that were checked after a failure.
@@ -61,6 +62,7 @@ func (p *play) run() {
 		p.trail.Close()
 	}
 	p.result.Files = p.paths.Series()
+	p.result.Batches = [][]sink.Entry{p.unsent}
 	claimed := p.result.Files
 	if p.result.Error != "" && !p.result.Unwritable && p.ctx.Err() == nil {
 		p.keepWholeFiles(p.ctx)
@@ -114,15 +116,20 @@ func (p *play) progress() (_ Progress, playing bool) {
 	if p.pipeline == nil {
 		return Progress{Activity: p.looked}, p.looked > 0
 	}
-	frames := int64(len(p.result.Entries))
-	return Progress{Share: p.pipeline.Progress(), Frames: frames, Bytes: p.bytes, Activity: p.pipeline.Activity()}, true
+	return Progress{Share: p.pipeline.Progress(), Frames: p.frames, Bytes: p.bytes, Activity: p.pipeline.Activity()}, true
 }
 
 func (p *play) wrote(entry sink.Entry) {
 	if entry.Path != "" {
 		entry.Path = records.Relative(p.Output, entry.Path)
 	}
-	p.locked(func() { p.result.Entries, p.bytes = append(p.result.Entries, entry), p.bytes+entry.Bytes })
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.frames, p.bytes = p.frames+1, p.bytes+entry.Bytes
+	if p.unsent = append(p.unsent, entry); len(p.unsent) == entriesAtOnce {
+		p.server.out.send(report{ID: p.id, Entries: p.unsent})
+		p.unsent = p.unsent[:0]
+	}
 }
 
 func (p *play) spooled(spool sink.Spool) {

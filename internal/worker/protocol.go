@@ -8,6 +8,7 @@ package worker
 import (
 	"encoding/gob"
 	"io"
+	"iter"
 	"sync"
 	"time"
 
@@ -47,12 +48,28 @@ type Result struct {
 	Error, Culprit string
 	// Unwritable is set where the error is one that the next input would meet too.
 	Unwritable bool
-	Entries    []sink.Entry
-	Spools     []sink.Spool
-	Files      []records.Series
+	// Batches hold the Entries.
+	Batches [][]sink.Entry
+	Spools  []sink.Spool
+	Files   []records.Series
+	// Unfinished are the paths that a failed job began, and that are not among its Files.
+	Unfinished map[string]bool
 	Uses       []Use
 	Decodings  []gstx.Decoding
 	Warnings   []string
+}
+
+// Entries returns where each frame went, in order within a sink.
+func (r *Result) Entries() iter.Seq[*sink.Entry] {
+	return func(yield func(*sink.Entry) bool) {
+		for _, batch := range r.Batches {
+			for i := range batch {
+				if !yield(&batch[i]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Use is a back end that a stage did work on.
@@ -94,6 +111,8 @@ type answer struct{ Refusal string }
 type report struct {
 	ID     int64
 	Result *Result
+	// Entries go ahead of the result, so that the worker does not grow with a long video.
+	Entries []sink.Entry
 	// Claim asks whether a path may be written, and Frame that so many bytes go to standard output.
 	Claim string
 	Frame int
@@ -112,7 +131,10 @@ type pulse struct {
 	Meters map[int]Reading
 }
 
-const pulseEvery = 100 * time.Millisecond
+const (
+	pulseEvery    = 100 * time.Millisecond
+	entriesAtOnce = 128
+)
 
 // sender writes messages from any goroutine. The reading side notices a broken connection.
 type sender[M request | report] struct {

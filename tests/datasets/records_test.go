@@ -2,6 +2,7 @@ package datasets
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"image"
 	_ "image/jpeg"
@@ -249,4 +250,29 @@ func TestRecordsThatAreNotThisReleasesAreLeftAlone(t *testing.T) {
 	j.run().Expect(t, 0, "1 input done, 1 already complete")
 	j.run("--force").Expect(t, 0, "2 inputs done")
 	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+}
+
+func TestALongVideoHasEveryLineInOrder(t *testing.T) {
+	j := newJob(t, 0, toArrays)
+	j.add("long.mp4", "720p-900.mp4")
+	j.run("--set", "nvdecsrc.every=3").Expect(t, 0, "300 frames")
+	lines := strings.Split(strings.TrimSpace(string(j.read()["manifest.jsonl"])), "\n")
+	for row := range 300 {
+		if len(lines) != 300 || !strings.Contains(lines[row], fmt.Sprintf(`"frame":%d,`, 3*row)) || !strings.HasSuffix(lines[row], fmt.Sprintf(`"row":%d}`, row)) {
+			t.Fatalf("of %d lines, that of row %d is wrong", len(lines), row)
+		}
+	}
+}
+
+func TestLabelsOfAnySpellingAreRecordedAndSkipped(t *testing.T) {
+	j := newJob(t, 1, toAll)
+	j.write("t.jsonl", `{"path": "videos/v00.mp4", "tags": [ "a & <b>", {"x" : 1.50} ], "é": "\u00e9 `+"\u2028\"}\n")
+	j.write("t.csv", "path,name,caption\nvideos/v00.mp4,b,\"cats & <dogs>\n\u2028é\"\n")
+	j.run("@t.jsonl", "@t.csv").Expect(t, 0, "2 inputs done")
+	j.run("@t.jsonl", "@t.csv").Expect(t, 0, "2 already complete")
+	for _, f := range j.read().Manifest(t) {
+		if caption := ""; f.Name == "b" && (json.Unmarshal(f.Labels["caption"], &caption) != nil || caption != "cats & <dogs>\n\u2028é") {
+			t.Fatalf("%+v", f)
+		}
+	}
 }

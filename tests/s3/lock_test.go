@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 	"os/exec"
@@ -61,7 +62,7 @@ func TestLockEndsWithItsHolder(t *testing.T) {
 		_, _ = holder.Process.Wait()
 		expectLocked(t, name, false)
 		lock(t, name).Release()
-		if _, err := storage.Stat(t.Context(), name); (err == nil) == storage.IsRemote(name) {
+		if _, err := storage.Stat(t.Context(), name); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("after the release, Stat gives %v", err)
 		}
 	})
