@@ -132,7 +132,7 @@ type pulse struct {
 }
 
 const (
-	pulseEvery    = 100 * time.Millisecond
+	pulseEvery    = 250 * time.Millisecond
 	entriesAtOnce = 128
 )
 
