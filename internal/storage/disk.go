@@ -55,7 +55,7 @@ func (disk) list(_ context.Context, folder, prefix string) (names []string, err 
 	return names, err
 }
 
-// DraftPrefix, and then a mark, start the name of every file that Sweep removes.
+// DraftPrefix and then a mark start the name of every file that Sweep removes.
 const DraftPrefix = ".framepipe-"
 
 // DiskDraft is the Draft of a local file, in which one can also go back.
