@@ -45,6 +45,8 @@ type rowCode struct {
 	interleave func(to frame.Plane, from []frame.Plane, count, rows int)
 	// transpose writes rows of count bytes as columns.
 	transpose func(to, from frame.Plane, count, rows int)
+	// atOnce, where there is one, may offer to do all of a pass's steps in one go.
+	atOnce func(p *plan, pass *pass) func(in, out frame.Planes)
 }
 
 // cpuProgram runs a plan strip by strip.
@@ -64,6 +66,8 @@ type cpuPass struct {
 	reads       []read
 	// filters go with the sources.
 	filters []acrossFilter
+	// atOnce takes the place of the steps where it is not nil.
+	atOnce func(in, out frame.Planes)
 }
 
 // read is the part of a plane that a pass filters down. Components that share a
@@ -92,7 +96,14 @@ type scratch struct {
 func newCPUProgram(p *plan, code *rowCode) *cpuProgram {
 	program := &cpuProgram{code: code, plan: p}
 	for i := range p.passes {
-		program.passes = append(program.passes, newCPUPass(&p.passes[i], code, p.matte != nil))
+		next := cpuPass{pass: &p.passes[i]}
+		if code.atOnce != nil {
+			next.atOnce = code.atOnce(p, next.pass)
+		}
+		if next.atOnce == nil {
+			next = newCPUPass(next.pass, code, p.matte != nil)
+		}
+		program.passes = append(program.passes, next)
 	}
 	return program
 }
@@ -175,7 +186,9 @@ func (c *cpuProgram) takeScratch() []scratch {
 	}
 	all := make([]scratch, len(c.passes))
 	for i := range all {
-		all[i] = c.newScratch(&c.passes[i])
+		if c.passes[i].atOnce == nil {
+			all[i] = c.newScratch(&c.passes[i])
+		}
 	}
 	return all
 }
@@ -185,9 +198,12 @@ func (c *cpuProgram) run(in, out frame.Planes) {
 	for i := range c.passes {
 		p := &c.passes[i]
 		p.fillBorder(out)
-		if c.plan.transposes() {
+		switch {
+		case p.atOnce != nil:
+			p.atOnce(in, out)
+		case c.plan.transposes():
 			c.writeColumns(p, &all[i], in, out)
-		} else {
+		default:
 			c.writeRows(p, &all[i], in, out)
 		}
 	}

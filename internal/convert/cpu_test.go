@@ -90,21 +90,64 @@ func TestSIMDEqualsThePortableCodeAndStaysInBounds(t *testing.T) {
 		if random.IntN(2) == 0 {
 			spec = withRandomOptions(random, spec)
 		}
-		p := newPlan(spec)
-		t.Run("", func(t *testing.T) {
-			atEnd, gap := random.IntN(2) == 0, 2*random.IntN(3)
-			from := guarded(t, source, in.Shape, gap, atEnd)
-			var results [2]frame.Planes
-			for i, code := range []*rowCode{portableRows, fastestRows} {
-				results[i] = guarded(t, rand.NewChaCha8([32]byte{2}), p.Out.Shape, gap, atEnd)
-				newCPUProgram(p, code).run(from, results[i])
+		compareWithPortable(t, source, spec)
+	}
+}
+
+func compareWithPortable(t *testing.T, source *rand.ChaCha8, spec Spec) {
+	p, random := newPlan(spec), rand.New(source)
+	t.Run("", func(t *testing.T) {
+		atEnd, gap := random.IntN(2) == 0, 2*random.IntN(3)
+		from := guarded(t, source, spec.In.Shape, gap, atEnd)
+		var results [2]frame.Planes
+		for i, code := range []*rowCode{portableRows, fastestRows} {
+			results[i] = guarded(t, rand.NewChaCha8([32]byte{2}), p.Out.Shape, gap, atEnd)
+			newCPUProgram(p, code).run(from, results[i])
+		}
+		for i := range results[0] {
+			if !bytes.Equal(results[0][i].Data, results[1][i].Data) {
+				t.Fatalf("%+v: plane %d differs", p.Spec, i)
 			}
-			for i := range results[0] {
-				if !bytes.Equal(results[0][i].Data, results[1][i].Data) {
-					t.Fatalf("%+v: plane %d differs", p.Spec, i)
-				}
-			}
-		})
+		}
+	})
+}
+
+func passesAtOnce(spec Spec) (count int) {
+	for _, p := range newCPUProgram(newPlan(spec), fastestRows).passes {
+		if p.atOnce != nil {
+			count++
+		}
+	}
+	return count
+}
+
+func TestPassesDoneAtOnceEqualThePortableCode(t *testing.T) {
+	if fastestRows.atOnce == nil {
+		t.Skip("this processor does every pass in steps")
+	}
+	for _, spec := range benchmarkSpecs(frame.Shape{Format: frame.I420, Width: 1920, Height: 1080})[:3] {
+		if got, want := passesAtOnce(spec), len(newPlan(spec).passes); got != want {
+			t.Errorf("%d of the %d passes to %s are done at once", got, want, spec.Out.Shape)
+		}
+	}
+	source := rand.NewChaCha8([32]byte{3})
+	random, met := rand.New(source), 0
+	color := func() frame.Color {
+		matrices := []frame.Matrix{frame.MatrixBT709, frame.MatrixBT601, frame.MatrixBT2020, frame.MatrixYCgCo}
+		return frame.Color{Matrix: matrices[random.IntN(len(matrices))], Range: frame.Range(random.IntN(3)), Siting: frame.Siting(random.IntN(4))}
+	}
+	const rounds = 2000
+	for range rounds {
+		in := video([]*frame.Format{frame.I420, frame.Y42B}[random.IntN(2)], 60+2*random.IntN(100)+random.IntN(5)/4, 1+random.IntN(12), color())
+		spec := Spec{In: in, Out: video(OutputFormats[random.IntN(len(OutputFormats))], in.Width, in.Height, color())}
+		if random.IntN(3) == 0 {
+			spec.Turn, spec.Out.Height, spec.Fit = frame.Orientation(random.IntN(8)), 1+random.IntN(2*in.Height), Fit(random.IntN(3))
+		}
+		met += min(1, passesAtOnce(spec))
+		compareWithPortable(t, source, spec)
+	}
+	if met < rounds/4 {
+		t.Errorf("only %d of %d conversions had a pass that is done at once", met, rounds)
 	}
 }
 

@@ -69,3 +69,11 @@ func (f *filter) copies() bool {
 	}
 	return f.taps == 1
 }
+
+// weightOn is what one output takes of one source sample.
+func (f *filter) weightOn(output, sample int) int {
+	if tap := sample - int(f.starts[output]); tap >= 0 && tap < f.taps {
+		return int(f.weightsOf(output)[tap])
+	}
+	return 0
+}

@@ -159,26 +159,19 @@ AVX2 void avx2_mix(uint8_t *to, long to_stride, const int16_t *a, long a_stride,
     }
 }
 
-// Byte i of 48 packed ones is sample i/3 of plane i%3; a negative index gives zero.
-#define PICK(i, plane) ((i) % 3 == (plane) ? (i) / 3 : -1)
-#define PICK4(i, plane) PICK(i, plane), PICK(i + 1, plane), PICK(i + 2, plane), PICK(i + 3, plane)
-#define SPREAD(v, i, plane) \
-  _mm_shuffle_epi8(v, _mm_setr_epi8(PICK4(i, plane), PICK4(i + 4, plane), PICK4(i + 8, plane), PICK4(i + 12, plane)))
-#define PACKED(i) _mm_or_si128(_mm_or_si128(SPREAD(first, i, 0), SPREAD(second, i, 1)), SPREAD(third, i, 2))
-
 AVX2 void avx2_interleave(uint8_t *to, long to_stride, const uint8_t *a, const uint8_t *b, const uint8_t *c,
                           long from_stride, int planes, int count, int rows) {
   for (int y = 0; y < rows; y++, to += to_stride, a += from_stride, b += from_stride, c += from_stride)
     EACH_VECTOR(x, count) {
-      __m128i first = load_half(a + x), second = load_half(b + x), third = load_half(c + x);
+      __m128i first = load_half(a + x), second = load_half(b + x);
       if (planes == 2) {
         store_half(to + 2 * x, _mm_unpacklo_epi8(first, second));
         store_half(to + 2 * x + 16, _mm_unpackhi_epi8(first, second));
-      } else {
-        store_half(to + 3 * x, PACKED(0));
-        store_half(to + 3 * x + 16, PACKED(16));
-        store_half(to + 3 * x + 32, PACKED(32));
+        continue;
       }
+      const __m256i samples[] = {_mm256_castsi128_si256(first), _mm256_castsi128_si256(second), _mm256_castsi128_si256(load_half(c + x))};
+#pragma GCC unroll 3
+      for (int part = 0; part < 3; part++) store_half(to + 3 * x + LANES * part, _mm256_castsi256_si128(packed_part(samples, part)));
     }
 }
 

@@ -34,3 +34,16 @@ SPECIALISED __m256i add_products(__m256i sum, __m256i pairs, __m256i weights) {
 SPECIALISED __m256i narrow(__m256i low, __m256i high, int bits) {
   return _mm256_packs_epi32(_mm256_srai_epi32(low, bits), _mm256_srai_epi32(high, bits));
 }
+
+// Byte i of 48 packed ones is sample i/3 of plane i%3; a negative index gives zero.
+#define PICK(i) ((16 * part + (i)) % 3 == plane ? (16 * part + (i)) / 3 : -1)
+#define PICK4(i) PICK(i), PICK(i + 1), PICK(i + 2), PICK(i + 3)
+
+SPECIALISED __m256i spread(const __m256i *samples, int plane, int part) {
+  return _mm256_shuffle_epi8(samples[plane], _mm256_broadcastsi128_si256(_mm_setr_epi8(PICK4(0), PICK4(4), PICK4(8), PICK4(12))));
+}
+
+// Gives, in each half, one of the three parts of the pixels that three planes' halves make.
+SPECIALISED __m256i packed_part(const __m256i *samples, int part) {
+  return _mm256_or_si256(_mm256_or_si256(spread(samples, 0, part), spread(samples, 1, part)), spread(samples, 2, part));
+}
