@@ -28,7 +28,20 @@ type Options struct {
 	Stall, Timeout time.Duration
 	Launch         worker.Launch
 	Stdout         io.Writer
+
+	pool *worker.Pool
 }
+
+func (o *Options) workers() *worker.Pool {
+	if o.pool == nil {
+		o.pool = &worker.Pool{Launch: o.Launch, Stall: o.Stall, Timeout: o.Timeout}
+	}
+	return o.pool
+}
+
+// StartWorker lets the worker load its libraries while the run is still being checked and planned.
+// It serves the one batch that is then made with these options.
+func (o *Options) StartWorker() { o.workers().Start() }
 
 // Listener hears from a Batch, on any goroutine. It may be called under the batch's lock.
 type Listener interface {
@@ -71,7 +84,7 @@ const maxCPUJobs = 16
 func New(ctx context.Context, options Options, listener Listener) *Batch {
 	b := &Batch{
 		Options: options, listener: listener, books: map[string]*records.Book{}, playing: map[*task]bool{}, limit: options.Jobs,
-		pool: &worker.Pool{Launch: options.Launch, Stall: options.Stall, Timeout: options.Timeout},
+		pool: options.workers(),
 	}
 	if b.ctx, b.stop = context.WithCancelCause(ctx); b.limit == 0 {
 		b.limit = min(backend.Cores, maxCPUJobs)

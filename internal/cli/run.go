@@ -61,10 +61,13 @@ func runCommand() *cobra.Command {
 			hangUps := make(chan os.Signal, 1)
 			signal.Notify(hangUps, syscall.SIGHUP)
 			c, err := flags.load(command, args)
-			if err == nil {
-				err = checkForRun(c)
-			}
 			if err != nil {
+				return err
+			}
+			if runner.MayPlayFiles(c) {
+				flags.StartWorker()
+			}
+			if err := checkForRun(c); err != nil {
 				return err
 			}
 			return flags.run(c, hangUps)

@@ -17,19 +17,28 @@ SPECIALISED __m256i load_samples(const uint8_t *row, long x, int depth, const __
   return depth == 8 ? samples : _mm256_srli_epi16(_mm256_slli_epi16(samples, 16 - depth), 16 - SAMPLE_BITS);
 }
 
+SPECIALISED void add_rows(__m256i *sums, __m256i a, __m256i b, __m256i pair) {
+  const __m256i low = _mm256_unpacklo_epi8(a, b), high = _mm256_unpackhi_epi8(a, b), zero = _mm256_setzero_si256();
+  sums[0] = add_products(sums[0], _mm256_unpacklo_epi8(low, zero), pair);
+  sums[1] = add_products(sums[1], _mm256_unpackhi_epi8(low, zero), pair);
+  sums[2] = add_products(sums[2], _mm256_unpacklo_epi8(high, zero), pair);
+  sums[3] = add_products(sums[3], _mm256_unpackhi_epi8(high, zero), pair);
+}
+
 // Interleaving rows while they are bytes takes fewer shuffles, and twice the samples at a time.
+// The processor does not foresee so many short streams, so the rows that follow are asked for as one long one,
+// a little faster than a shrinking filter moves on.
 SPECIALISED void down_bytes(int16_t *to, const uint8_t *top, long stride, int count, const __m256i *pairs, int taps, int bits) {
-  const __m256i zero = _mm256_setzero_si256(), half = _mm256_set1_epi32(1 << (bits - 1));
+  const __m256i half = _mm256_set1_epi32(1 << (bits - 1));
+  const uint8_t *ahead = top + taps * stride;
   EACH_STEP(x, count, 2 * LANES) {
     __m256i sums[4] = {half, half, half, half};
-    for (int tap = 0; tap < taps; tap += 2) {
-      const __m256i a = load(top + tap * stride + x), b = tap + 1 < taps ? load(top + (tap + 1) * stride + x) : a;
-      const __m256i low = _mm256_unpacklo_epi8(a, b), high = _mm256_unpackhi_epi8(a, b), pair = pairs[tap / 2];
-      sums[0] = add_products(sums[0], _mm256_unpacklo_epi8(low, zero), pair);
-      sums[1] = add_products(sums[1], _mm256_unpackhi_epi8(low, zero), pair);
-      sums[2] = add_products(sums[2], _mm256_unpacklo_epi8(high, zero), pair);
-      sums[3] = add_products(sums[3], _mm256_unpackhi_epi8(high, zero), pair);
+    const uint8_t *row = top + x;
+    for (int pair = 0; pair < taps / 2; pair++, row += 2 * stride, ahead += 3 * LANES) {
+      __builtin_prefetch(ahead, 0, 2);
+      add_rows(sums, load(row), load(row + stride), pairs[pair]);
     }
+    if (taps % 2) add_rows(sums, load(row), load(row), pairs[taps / 2]);
     const __m256i low = narrow(sums[0], sums[1], bits), high = narrow(sums[2], sums[3], bits);
     store(to + x, _mm256_permute2x128_si256(low, high, 0x20));
     store(to + x + LANES, _mm256_permute2x128_si256(low, high, 0x31));

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"slices"
+
 	"github.com/framepipe/framepipe/elements/nvdecsrc"
 	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/batch"
@@ -29,6 +31,15 @@ func surelyLive(p *config.Pipeline, location string) bool {
 		location = ""
 	}
 	return nvdecsrc.MayBeLive(withLocation(p, location))
+}
+
+// MayPlayFiles tells from the config alone, before the elements are registered.
+func MayPlayFiles(c *config.Config) bool {
+	return slices.ContainsFunc(c.Pipelines, func(p config.Pipeline) bool {
+		return p.TakesInputs() && slices.ContainsFunc(p.Inputs, func(location string) bool {
+			return !surelyLive(&p, location) && !decode.Location(location).IsHTTP()
+		})
+	})
 }
 
 // isCounted reports whether a stock source is to end after so many frames.

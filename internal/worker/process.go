@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -107,12 +108,18 @@ func Process(frames *os.File) (*Link, error) {
 	}}, nil
 }
 
+// timerSlack is how late the worker's sleeps may end. After each long call into C, Go's monitor
+// thread wakes every 20 µs for a while, which takes a tenth of two cores. That thread starts before any
+// code of ours, so it can only inherit its slack.
+const timerSlack = time.Millisecond
+
 // start keeps a thread for the command, which the kernel kills when that thread is gone.
 func start(command *exec.Cmd) (<-chan error, error) {
 	started, ended := make(chan error), make(chan error, 1)
 	go func() {
 		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
+		// The thread ends with the goroutine, and takes its slack with it.
+		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(timerSlack), 0, 0, 0)
 		err := command.Start()
 		if started <- err; err == nil {
 			ended <- command.Wait()

@@ -68,6 +68,11 @@ static void configure(j_compress_ptr jpeg, const Settings *s) {
   jpeg->raw_data_in = TRUE;
 }
 
+// libjpeg takes eight bytes from each of many rows in turn, which the processor does not foresee.
+static void prefetch(const uint8_t *row, JDIMENSION width) {
+  for (JDIMENSION x = 0; x < width; x += 64) __builtin_prefetch(row + x, 0, 2);
+}
+
 // libjpeg reads whole blocks. Rows are passed in place where they end on one;
 // otherwise they are copied with their last sample repeated.
 static void write_planes(j_compress_ptr jpeg, const uint8_t *const *planes, const long *strides) {
@@ -82,6 +87,7 @@ static void write_planes(j_compress_ptr jpeg, const uint8_t *const *planes, cons
       for (JDIMENSION row = 0; row < count; row++) {
         JDIMENSION y = band * count + row < info->downsampled_height ? band * count + row : info->downsampled_height - 1;
         rows[i][row] = (JSAMPROW)planes[i] + y * strides[i];
+        prefetch(rows[i][row], width);
         if (!padding) continue;
         memset(padded[i][row] + width, rows[i][row][width - 1], padding);
         rows[i][row] = memcpy(padded[i][row], rows[i][row], width);
