@@ -26,8 +26,6 @@ func NewBlock(size int) (*Block, error) {
 	if err != nil {
 		return nil, fmt.Errorf("allocating %d bytes for a picture: %w", size, err)
 	}
-	// Huge pages spare a picture hundreds of faults. It is only advice.
-	_ = unix.Madvise(data, unix.MADV_HUGEPAGE)
 	return &Block{data}, nil
 }
 
