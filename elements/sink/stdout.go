@@ -14,9 +14,9 @@ import (
 
 // processStdout has a descriptor of its own: a write to os.Stdout's closed pipe would kill
 // the process. A File keeps each Write together, so frames of several sinks do not mix.
-var processStdout = sync.OnceValues(func() (*os.File, error) {
+var processStdout = sync.OnceValues(func() (io.Writer, error) {
 	descriptor, err := unix.FcntlInt(uintptr(unix.Stdout), unix.F_DUPFD_CLOEXEC, unix.Stderr+1)
-	return os.NewFile(uintptr(descriptor), "standard output"), err
+	return store.Roomy(os.NewFile(uintptr(descriptor), "standard output")), err
 })
 
 // stdout returns the writer for "-".

@@ -35,7 +35,7 @@ func (f *runFlags) check(command *cobra.Command) (err error) {
 	} else if f.Timeout, err = store.ParseAge(f.timeout); err != nil {
 		return fmt.Errorf("--timeout: %w", err)
 	}
-	if f.Launch, f.Stdout = worker.Process, os.Stdout; command.Flags().Changed("shard") {
+	if f.Launch, f.Stdout = worker.Process, store.Roomy(os.Stdout); command.Flags().Changed("shard") {
 		f.Task, err = parseShard(f.shard)
 	}
 	return err

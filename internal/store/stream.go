@@ -3,10 +3,34 @@ package store
 import (
 	"errors"
 	"io"
+	"os"
+	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/framepipe/framepipe/internal/store/shard"
 )
+
+// Roomy returns a writer to a file which, if it is a pipe, is made to hold a megabyte of frames that
+// are larger than that. The usual 64 kB has both ends take turns a hundred times for each 1080p frame.
+// Smaller frames leave the pipe as it is, so that a slow reader of a camera gets none that is stale.
+func Roomy(file *os.File) io.Writer { return &roomy{file: file} }
+
+type roomy struct {
+	file    *os.File
+	widened sync.Once
+}
+
+// pipeSize is the most that Linux grants by default.
+const pipeSize = 1 << 20
+
+func (r *roomy) Write(frame []byte) (int, error) {
+	if len(frame) >= pipeSize {
+		r.widened.Do(func() { _, _ = unix.FcntlInt(r.file.Fd(), unix.F_SETPIPE_SZ, pipeSize) })
+	}
+	return r.file.Write(frame)
+}
 
 type stream struct {
 	*Destination
