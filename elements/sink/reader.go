@@ -65,9 +65,11 @@ func (r *reader) read(buffer gstx.Buffer, use func(shard.Frame) error) error {
 		return err
 	}
 	defer picture.Release()
-	if r.packed, err = picture.AppendPacked(r.packed[:0]); err != nil {
-		return err
+	if f.Data = picture.Packed(); f.Data == nil {
+		if r.packed, err = picture.AppendPacked(r.packed[:0]); err != nil {
+			return err
+		}
+		f.Data = r.packed
 	}
-	f.Data = r.packed
 	return use(f)
 }

@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"bytes"
 	"slices"
 	"testing"
 )
@@ -34,5 +35,21 @@ func TestPictureIsFreedWithItsLastReference(t *testing.T) {
 	}
 	if picture.Release(); storage.frees != 1 {
 		t.Fatalf("freed %d times", storage.frees)
+	}
+}
+
+func TestPixelsAreLentOnlyWhereTheyLiePacked(t *testing.T) {
+	for _, format := range Formats {
+		for _, width := range []int{1, 6, 7, 8, 16} {
+			picture, err := NewPattern(Shape{Format: format, Width: width, Height: 5})
+			if err != nil {
+				t.Fatal(err)
+			}
+			copied, _ := picture.AppendPacked(nil)
+			if lent := picture.Packed(); lent == nil && width == 16 || lent != nil && !bytes.Equal(lent, copied) {
+				t.Errorf("%s lends %v for %v", picture.Shape, lent, copied)
+			}
+			picture.Release()
+		}
 	}
 }

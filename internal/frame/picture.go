@@ -1,6 +1,9 @@
 package frame
 
-import "sync/atomic"
+import (
+	"slices"
+	"sync/atomic"
+)
 
 // Plane is one plane in host memory. Data reaches at least to the end of the
 // last row's samples.
@@ -109,9 +112,24 @@ func (p *Picture) Host() (*Picture, error) {
 	return host, nil
 }
 
+// Packed returns what AppendPacked would append, if the pixels already lie so, and otherwise nil.
+func (p *Picture) Packed() []byte {
+	block, ours := p.Storage.(*Block)
+	if !ours {
+		return nil
+	}
+	layout := p.Layout(1, 1)
+	for i, plane := range p.Planes[:p.Format.Planes()] {
+		if plane.Stride != layout.Stride[i] || &plane.Data[0] != &block.Data[layout.Offset[i]] {
+			return nil
+		}
+	}
+	return block.Data[:layout.Size]
+}
+
 // AppendPacked appends the planes to dst, their rows without padding.
 func (p *Picture) AppendPacked(dst []byte) ([]byte, error) {
 	layout, start := p.Layout(1, 1), len(dst)
-	dst = append(dst, make([]byte, layout.Size)...)
+	dst = slices.Grow(dst, layout.Size)[:start+layout.Size]
 	return dst, p.CopyTo(layout.Slice(dst[start:]))
 }

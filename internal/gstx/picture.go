@@ -86,8 +86,8 @@ func fpPictureMap(handle C.uintptr_t) unsafe.Pointer {
 	defer l.mu.Unlock()
 	layout := l.layout
 	// Only where there is no padding, which in a pooled block holds old pixels.
-	if block, ok := l.picture.Storage.(*frame.Block); ok && layout == l.picture.Layout(1, 1) {
-		return unsafe.Pointer(&block.Data[0])
+	if packed := l.picture.Packed(); packed != nil && layout == l.picture.Layout(1, 1) {
+		return unsafe.Pointer(&packed[0])
 	}
 	if l.copied == nil {
 		block, err := frame.NewBlock(layout.Size)
