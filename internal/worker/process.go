@@ -108,18 +108,22 @@ func Process(frames *os.File) (*Link, error) {
 	}}, nil
 }
 
-// timerSlack is how late the worker's sleeps may end. After each long call into C, Go's monitor
-// thread wakes every 20 µs for a while, which takes a tenth of two cores. That thread starts before any
-// code of ours, so it can only inherit its slack.
-const timerSlack = time.Millisecond
+// slackenTimers lets this thread's sleeps end a millisecond late, and those of a process that it starts.
+// After each long call into C, Go's monitor thread wakes every 20 µs for a while, which takes up to a tenth
+// of two cores. It starts before any code of ours, so it can only inherit its slack. With a GPU it has to
+// stay prompt, as it passes on the turns of goroutines that wait in the driver.
+func slackenTimers() {
+	if unix.Access("/dev/nvidiactl", unix.F_OK) != nil {
+		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(time.Millisecond), 0, 0, 0)
+	}
+}
 
 // start keeps a thread for the command, which the kernel kills when that thread is gone.
 func start(command *exec.Cmd) (<-chan error, error) {
 	started, ended := make(chan error), make(chan error, 1)
 	go func() {
-		runtime.LockOSThread()
-		// The thread ends with the goroutine, and takes its slack with it.
-		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(timerSlack), 0, 0, 0)
+		runtime.LockOSThread() // for good, so that the thread ends with its slack
+		slackenTimers()
 		err := command.Start()
 		if started <- err; err == nil {
 			ended <- command.Wait()
