@@ -105,6 +105,7 @@ func (s *liveSource) Input() frame.Input      { return *s.input.Load() }
 func (s *liveSource) Start() time.Duration    { return s.start }
 func (s *liveSource) Duration() time.Duration { return 0 }
 func (s *liveSource) Progress() float64       { return 0 }
+func (s *liveSource) Packets() int64          { return s.reader.Packets() }
 func (s *liveSource) Live() bool              { return true }
 
 func (s *liveSource) Close() {

@@ -130,6 +130,8 @@ func (s *source) Duration() time.Duration { return s.reader.Duration() }
 
 func (s *source) Progress() float64 { return s.reader.Progress() }
 
+func (s *source) Packets() int64 { return s.reader.Packets() }
+
 func (s *source) Close() {
 	s.reader.Close()
 	s.repacker.close()

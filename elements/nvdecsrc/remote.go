@@ -89,6 +89,15 @@ func (h *remoteSource) Progress() float64 {
 	return 0
 }
 
+func (h *remoteSource) Packets() int64 {
+	if file := h.file.Load(); file != nil {
+		return file.Packets()
+	} else if h.camera != nil {
+		return h.camera.Packets()
+	}
+	return 0
+}
+
 func (h *remoteSource) Close() {
 	if h.camera != nil {
 		h.camera.Close()

@@ -45,3 +45,6 @@ func (b *Batch) Readings() map[int]worker.Reading { return b.pool.Readings() }
 
 // Picture returns the latest frame that some meters have seen, as a JPEG, or nil.
 func (b *Batch) Picture(meters []int) []byte { return b.pool.Picture(meters) }
+
+// WorkerCost returns what the worker has used, and brings the Readings up to date.
+func (b *Batch) WorkerCost() worker.Cost { return b.pool.Cost() }

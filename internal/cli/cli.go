@@ -41,7 +41,7 @@ func Main() int {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, command.CommandPath())
 	})
-	root.AddCommand(runCommand(), validateCommand(), graphCommand(), elementsCommand(), schemaCommand(),
+	root.AddCommand(runCommand(), benchCommand(), validateCommand(), graphCommand(), elementsCommand(), schemaCommand(),
 		probeCommand(), doctorCommand(), versionCommand(), workerCommand())
 
 	err := root.Execute()

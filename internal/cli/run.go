@@ -26,6 +26,13 @@ type runFlags struct {
 	listen, shard, stall, timeout string
 }
 
+// addJobFlags adds those that bench has too.
+func (f *runFlags) addJobFlags(command *cobra.Command) {
+	command.Flags().IntVarP(&f.Jobs, "jobs", "j", 0, "work on `N` files at once (default: to suit the cores and the GPU)")
+	command.Flags().StringVar(&f.stall, "stall-timeout", "60s", "fail a file that makes no progress for this `TIME`; 0 is no limit")
+	command.Flags().StringVar(&f.timeout, "timeout", "0", "fail a file that takes longer than this `TIME`, such as 90s or 2h; 0 is no limit")
+}
+
 func (f *runFlags) check(command *cobra.Command) (err error) {
 	if command.Flags().Changed("jobs") && f.Jobs < 1 {
 		return errors.New("-j must be at least 1")
@@ -71,12 +78,10 @@ func runCommand() *cobra.Command {
 		},
 	}
 	flags.addTo(command)
-	command.Flags().IntVarP(&flags.Jobs, "jobs", "j", 0, "work on `N` files at once (default: to suit the cores and the GPU)")
+	flags.addJobFlags(command)
 	command.Flags().BoolVar(&flags.Force, "force", false, "redo the inputs that are complete")
 	command.Flags().BoolVar(&flags.Watch, "watch", false, "stay up, and run again on every edit and for every new file")
 	command.Flags().StringVar(&flags.shard, "shard", "", "do part `I/N` of the inputs, from 0; auto asks Slurm or Kubernetes")
-	command.Flags().StringVar(&flags.stall, "stall-timeout", "60s", "fail a file that makes no progress for this `TIME`; 0 is no limit")
-	command.Flags().StringVar(&flags.timeout, "timeout", "0", "fail a file that takes longer than this `TIME`, such as 90s or 2h; 0 is no limit")
 	command.Flags().StringVar(&flags.listen, "listen", "", "serve a live view, metrics and health on `[HOST:]PORT`; without a host, on loopback")
 	return command
 }

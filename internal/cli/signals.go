@@ -16,17 +16,24 @@ const stopDeadline = runner.StopDeadline + time.Second
 // untilSignal returns a context that SIGINT or SIGTERM ends, with the exit status
 // as its cause. A second signal, or a pipeline that will not stop, ends the process.
 func untilSignal() context.Context {
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	ctx, cancel := context.WithCancelCause(context.Background())
-	go func() {
-		status := 128 + int((<-signals).(syscall.Signal))
-		cancel(exitStatus(status))
+	return untilOneOf(func(status exitStatus, later <-chan os.Signal) {
 		select {
-		case <-signals:
+		case <-later:
 		case <-time.After(stopDeadline):
 		}
-		os.Exit(status)
+		os.Exit(int(status))
+	}, syscall.SIGINT, syscall.SIGTERM)
+}
+
+// untilOneOf returns a context that the first of some signals ends, and then calls then.
+func untilOneOf(then func(status exitStatus, later <-chan os.Signal), kinds ...os.Signal) context.Context {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, kinds...)
+	ctx, cancel := context.WithCancelCause(context.Background())
+	go func() {
+		status := exitStatus(128 + int((<-signals).(syscall.Signal)))
+		cancel(status)
+		then(status, signals)
 	}()
 	return ctx
 }

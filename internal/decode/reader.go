@@ -220,6 +220,9 @@ func (r *Reader) Seek(to time.Duration) error {
 // Damage returns the first damage that was passed over, once Next has ended.
 func (r *Reader) Damage() error { return r.damage }
 
+// Packets is how many the decoders have been given. It may be called at any time.
+func (r *Reader) Packets() int64 { return r.fed.Load() }
+
 // Work says what has been done so far.
 func (r *Reader) Work() Work {
 	work := Work{Packets: r.fed.Load()}

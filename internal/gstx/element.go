@@ -15,7 +15,7 @@ import (
 type Element struct {
 	self            *C.GstElement
 	sinkPad, srcPad *C.GstPad
-	meter           *C.Meter
+	gauge           gauge
 	// Activity is for a source to raise whenever it gets any further.
 	Activity atomic.Int64
 
@@ -35,6 +35,7 @@ func fpStart(element *C.GstElement) C.gboolean {
 func fpStop(element *C.GstElement) C.gboolean {
 	e := instanceOf(element).element()
 	if source := e.source.Swap(nil); source != nil {
+		e.gauge.sourceStopped(source.Source)
 		source.Close()
 	}
 	if filter := e.filter.Swap(nil); filter != nil {
@@ -77,12 +78,15 @@ const onCPU = "running on the CPU: "
 
 // NewStage returns a back-end choice for one input that tells the bus what ran.
 func (e *Element) NewStage(request backend.Request) *backend.Stage {
-	return backend.NewStage(request, func(use backend.Use) {
+	stage := backend.NewStage(request, func(use backend.Use) {
+		e.gauge.countUse(use)
 		C.fp_post_backend(e.self, cString(use.Backend.String()), cString(use.Reason))
 		if use.Reason != "" {
 			e.post(C.GST_MESSAGE_INFO, onCPU+use.Reason)
 		}
 	})
+	stage.Aside = e.gauge.countAside
+	return stage
 }
 
 // PipelineID is equal for the elements of one pipeline, and differs between pipelines that exist at once.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/frame"
@@ -105,7 +104,7 @@ func (j *job) run() {
 	if !j.filter.ok() {
 		return
 	}
-	defer j.filter.element.countWork(time.Now())
+	defer j.filter.element.gauge.endWork(j.filter.element.gauge.beginWork())
 	picture, err := j.filter.in.Picture(j.in)
 	if j.err = err; err != nil {
 		return

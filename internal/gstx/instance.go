@@ -113,6 +113,7 @@ func (i *instance[S]) start() error {
 		if err != nil {
 			return err
 		}
+		e.gauge.sourceStarted(source)
 		e.source.Store(newRunningSource(source))
 	case roleFilter:
 		e.filter.Store(newRunningFilter(e, c.NewFilter(e, settings)))

@@ -4,7 +4,7 @@
 #include "pipeline.h"
 
 struct Meter {
-  gint64 frames, busy;
+  Counts counts;
   GMutex lock;
   GstSample *latest;
 };
@@ -27,13 +27,19 @@ static void clear_meter(gpointer meter) { g_clear_pointer(&((Meter *)meter)->lat
 
 void fp_meter_unref(gpointer meter) { g_atomic_rc_box_release_full(meter, clear_meter); }
 
-void fp_meter_add(Meter *meter, gint64 frames, gint64 nanoseconds) {
-  __atomic_fetch_add(&meter->frames, frames, __ATOMIC_RELAXED);
-  __atomic_fetch_add(&meter->busy, nanoseconds, __ATOMIC_RELAXED);
+static gint64 add(gint64 *count, gint64 more) { return __atomic_fetch_add(count, more, __ATOMIC_RELAXED); }
+static gint64 load(gint64 *count) { return __atomic_load_n(count, __ATOMIC_RELAXED); }
+
+static void add_frame(Meter *meter) {
+  if (add(&meter->counts.frames, 1) == 0) add(&meter->counts.first, g_get_real_time());
 }
 
-gint64 fp_meter_frames(Meter *meter) { return __atomic_load_n(&meter->frames, __ATOMIC_RELAXED); }
-gint64 fp_meter_busy(Meter *meter) { return __atomic_load_n(&meter->busy, __ATOMIC_RELAXED); }
+static void add_time(Meter *meter, Clocks spent) { add(&meter->counts.busy, spent.wall), add(&meter->counts.cpu, spent.cpu); }
+
+Counts fp_meter_counts(Meter *meter) {
+  Counts *counts = &meter->counts;
+  return (Counts){load(&counts->frames), load(&counts->busy), load(&counts->cpu), load(&counts->first)};
+}
 
 GstSample *fp_meter_latest(Meter *meter) {
   g_mutex_lock(&meter->lock);
@@ -60,30 +66,44 @@ static gint64 now(clockid_t clock) {
   return GST_TIMESPEC_TO_TIME(time);
 }
 
+Clocks fp_clocks(void) { return (Clocks){now(CLOCK_MONOTONIC), now(CLOCK_THREAD_CPUTIME_ID)}; }
+
+static Clocks minus(Clocks a, Clocks b) { return (Clocks){a.wall - b.wall, a.cpu - b.cpu}; }
+
+void fp_meter_add_since(Meter *meter, Clocks start) { add_time(meter, minus(fp_clocks(), start)); }
+
 static gint64 own_clock(const Gauge *gauge) { return now(gauge->how & TIME_WAITED_FOR ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID); }
+
+// The wait for a first frame, in which the input is opened, counts from when the gauge was attached.
+static void add_own_thread(Gauge *gauge) {
+  gboolean waited = gauge->how & TIME_WAITED_FOR;
+  if (gauge->thread != g_thread_self() && (gauge->thread || !waited)) return;
+  gint64 spent = own_clock(gauge) - gauge->resumed;
+  add_time(gauge->meter, (Clocks){spent, waited ? 0 : spent});
+}
 
 static Gauge *gauge_of(gpointer element) { return element ? g_object_get_qdata(element, gauge_quark()) : NULL; }
 
 // How many chain functions this thread is in, and how long those inside the innermost took.
 static __thread int depth;
-static __thread gint64 nested;
+static __thread Clocks nested;
 
 static GstFlowReturn metered_chain(GstPad *pad, GstObject *element, GstBuffer *buffer) {
   GstPad *peer = GST_PAD_PEER(pad);
   GstElement *before = peer ? GST_PAD_PARENT(peer) : NULL;
   Gauge *gauge = gauge_of(element), *feeder = gauge_of(before);
   gboolean own_thread = depth == 0 && feeder && feeder->how & (TIME_THREAD | TIME_WAITED_FOR);
-  if (own_thread && feeder->thread == g_thread_self()) fp_meter_add(feeder->meter, 0, own_clock(feeder) - feeder->resumed);
-  if (feeder && feeder->meter && before->numsinkpads == 0) fp_meter_add(feeder->meter, 1, 0);
-  if (gauge->meter) fp_meter_add(gauge->meter, 1, 0);
+  if (own_thread) add_own_thread(feeder);
+  if (feeder && feeder->meter && before->numsinkpads == 0) add_frame(feeder->meter);
+  if (gauge->meter) add_frame(gauge->meter);
   if (gauge->how & KEEP_LATEST) keep(gauge->meter, pad, buffer);
 
-  gint64 outer = nested, start = now(CLOCK_MONOTONIC);
-  depth++, nested = 0;
+  Clocks outer = nested, start = fp_clocks();
+  depth++, nested = (Clocks){0};
   GstFlowReturn flow = ((GstPadChainFunction)g_object_get_qdata(G_OBJECT(pad), chain_quark()))(pad, element, buffer);
-  gint64 spent = now(CLOCK_MONOTONIC) - start;
-  if (gauge->how & TIME_CHAIN) fp_meter_add(gauge->meter, 0, spent - nested);
-  nested = --depth ? outer + spent : 0;
+  Clocks spent = minus(fp_clocks(), start);
+  if (gauge->how & TIME_CHAIN) add_time(gauge->meter, minus(spent, nested));
+  nested = --depth ? (Clocks){outer.wall + spent.wall, outer.cpu + spent.cpu} : (Clocks){0};
   if (own_thread) feeder->thread = g_thread_self(), feeder->resumed = own_clock(feeder);
   return flow;
 }
@@ -102,7 +122,7 @@ static void free_gauge(gpointer gauge) {
 }
 
 void fp_meter_attach(Meter *meter, GstElement *element, Metering how) {
-  Gauge gauge = {meter ? g_atomic_rc_box_acquire(meter) : NULL, how};
+  Gauge gauge = {meter ? g_atomic_rc_box_acquire(meter) : NULL, how, NULL, now(CLOCK_MONOTONIC)};
   g_object_set_qdata_full(G_OBJECT(element), gauge_quark(), g_memdup2(&gauge, sizeof gauge), free_gauge);
   gst_element_foreach_sink_pad(element, meter_pad, NULL);
 }

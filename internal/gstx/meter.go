@@ -4,10 +4,13 @@ package gstx
 import "C"
 
 import (
+	"runtime"
 	"sync"
 	"time"
 
 	"github.com/go-gst/go-gst/gst"
+
+	"github.com/framepipe/framepipe/internal/backend"
 )
 
 // Meter counts the frames of one stage and the time spent on them, in any number of
@@ -16,10 +19,24 @@ type Meter struct {
 	mu sync.Mutex
 	// native is nil after Close, and the meter then measures nothing more.
 	native *C.Meter
+	// kept is what native does not count, and after Close also what it did.
+	kept Reading
+	// decoding are the sources at work, whose packets are not yet kept.
+	decoding map[Decoder]bool
+}
+
+// Decoder is a Source that counts the packets that it has decoded. It may be asked at any time.
+type Decoder interface{ Packets() int64 }
+
+// gauge is an element's hold on its meter. The zero value measures nothing.
+type gauge struct {
+	meter *Meter
+	// native lasts as long as the element.
+	native *C.Meter
 }
 
 // NewMeter returns a meter at zero.
-func NewMeter() *Meter { return &Meter{native: C.fp_meter_new()} }
+func NewMeter() *Meter { return &Meter{native: C.fp_meter_new(), decoding: map[Decoder]bool{}} }
 
 // Metering says how to measure an element.
 type Metering struct {
@@ -38,11 +55,14 @@ func (m *Meter) Measure(element *gst.Element, metering Metering) {
 	}
 	var how C.Metering
 	self := native(element)
-	switch ours, factory := C.fp_is_ours(self) != 0, C.GoString(C.fp_factory_name(self)); {
+	ours := C.fp_is_ours(self) != 0
+	if ours {
+		instanceOf(self).element().gauge = gauge{m, m.native}
+	}
+	switch factory := C.GoString(C.fp_factory_name(self)); {
 	case ours && self.numsinkpads == 0 && !metering.Paced:
 		how = C.TIME_WAITED_FOR
 	case ours && self.numsrcpads > 0: // a filter's chain only waits for its workers
-		instanceOf(self).element().meter = m.native
 	case factory != "queue" && factory != "queue2" && factory != "multiqueue": // theirs only waits for room
 		how = C.TIME_CHAIN | C.TIME_THREAD
 	}
@@ -55,21 +75,80 @@ func (m *Meter) Measure(element *gst.Element, metering Metering) {
 // Exempt keeps the time spent in an element that is not a stage off every meter.
 func Exempt(element *gst.Element) { C.fp_meter_attach(nil, native(element), 0) }
 
-// countWork adds the time since start to the element's meter, if it has one.
-func (e *Element) countWork(start time.Time) {
-	if e.meter != nil {
-		C.fp_meter_add(e.meter, 0, C.gint64(time.Since(start)))
+// beginWork keeps the goroutine on its thread until endWork, so that the thread's CPU time is the work's.
+func (g gauge) beginWork() (start C.Clocks) {
+	if g.meter == nil {
+		return start
+	}
+	runtime.LockOSThread()
+	return C.fp_clocks()
+}
+
+func (g gauge) endWork(start C.Clocks) {
+	if g.meter != nil {
+		C.fp_meter_add_since(g.native, start)
+		runtime.UnlockOSThread()
+	}
+}
+
+// countAside counts the CPU time of a goroutine that a frame's work waits for.
+func (g gauge) countAside(work func()) {
+	start := g.beginWork()
+	work()
+	start.wall = C.fp_clocks().wall
+	g.endWork(start)
+}
+
+func (g gauge) update(change func(*Meter)) {
+	if g.meter != nil {
+		g.meter.mu.Lock()
+		defer g.meter.mu.Unlock()
+		change(g.meter)
+	}
+}
+
+func (g gauge) countUse(use backend.Use) {
+	g.update(func(m *Meter) {
+		m.kept = m.kept.Plus(Reading{OnGPU: use.Backend == backend.GPU, OnCPU: use.Backend == backend.CPU, Reason: use.Reason})
+	})
+}
+
+func (g gauge) sourceStarted(source Source) {
+	if decoder, is := source.(Decoder); is {
+		g.update(func(m *Meter) { m.decoding[decoder] = true })
+	}
+}
+
+func (g gauge) sourceStopped(source Source) {
+	if decoder, is := source.(Decoder); is {
+		g.update(func(m *Meter) {
+			m.kept.Packets += decoder.Packets()
+			delete(m.decoding, decoder)
+		})
 	}
 }
 
 // Read returns the counts so far.
-func (m *Meter) Read() (frames int64, busy time.Duration) {
+func (m *Meter) Read() Reading {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.native == nil {
-		return 0, 0
+	reading := m.kept.Plus(m.nativeReading())
+	for decoder := range m.decoding {
+		reading.Packets += decoder.Packets()
 	}
-	return int64(C.fp_meter_frames(m.native)), time.Duration(C.fp_meter_busy(m.native))
+	return reading
+}
+
+func (m *Meter) nativeReading() Reading {
+	if m.native == nil {
+		return Reading{}
+	}
+	counts := C.fp_meter_counts(m.native)
+	reading := Reading{Frames: int64(counts.frames), Busy: time.Duration(counts.busy), CPU: time.Duration(counts.cpu)}
+	if counts.first != 0 {
+		reading.First = time.UnixMicro(int64(counts.first))
+	}
+	return reading
 }
 
 // Sample is a buffer and its caps, which the caller releases.
@@ -96,11 +175,12 @@ func (m *Meter) Latest() (Sample, bool) {
 // Release gives the sample up.
 func (s Sample) Release() { C.gst_sample_unref(s.native) }
 
-// Close gives the meter up.
+// Close gives the meter up. It can still be read.
 func (m *Meter) Close() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.native != nil {
+		m.kept = m.kept.Plus(m.nativeReading())
 		C.fp_meter_unref(C.gpointer(m.native))
 		m.native = nil
 	}

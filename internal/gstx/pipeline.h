@@ -42,9 +42,18 @@ Meter *fp_meter_new(void);
 void fp_meter_unref(gpointer meter);
 // With no meter, the element's time only stops counting as that of the one before it.
 void fp_meter_attach(Meter *meter, GstElement *element, Metering how);
-void fp_meter_add(Meter *meter, gint64 frames, gint64 nanoseconds);
-gint64 fp_meter_frames(Meter *meter);
-gint64 fp_meter_busy(Meter *meter);
+// Nanoseconds by the wall's clock, and by the processor's for the calling thread.
+typedef struct {
+  gint64 wall, cpu;
+} Clocks;
+Clocks fp_clocks(void);
+// Adds the time that this thread has spent since it read the clocks.
+void fp_meter_add_since(Meter *meter, Clocks start);
+// first is when the first frame came, in microseconds of Unix time.
+typedef struct {
+  gint64 frames, busy, cpu, first;
+} Counts;
+Counts fp_meter_counts(Meter *meter);
 GstSample *fp_meter_latest(Meter *meter);
 
 #endif

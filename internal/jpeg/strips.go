@@ -38,10 +38,14 @@ func EncodeStrips(stage *backend.Stage, p *frame.Picture, quality int, to File) 
 	}
 	defer host.Release()
 	whole := asEncoded(host, p.Still)
-	onGPU := func(strip *frame.Picture, use func([]byte)) error {
-		return encodeOnGPU(stage.Device, strip, quality, use)
+	onGPU := func(strip *frame.Picture, use func([]byte)) (err error) {
+		stage.Aside(func() { err = encodeOnGPU(stage.Device, strip, quality, use) })
+		return err
 	}
-	onCPU := func(strip *frame.Picture, use func([]byte)) error { return encodeOnCPU(strip, quality, use) }
+	onCPU := func(strip *frame.Picture, use func([]byte)) (err error) {
+		stage.Aside(func() { err = encodeOnCPU(strip, quality, use) })
+		return err
+	}
 	return run(stage,
 		func() error { return encodeStrips(whole, gpuStates, onGPU, to) },
 		func() error { return encodeStrips(whole, backend.Cores, onCPU, to) })

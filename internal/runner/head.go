@@ -23,7 +23,8 @@ type head struct {
 	wanted string
 	// camera is idle where the source is a stock one.
 	camera nvdecsrc.Camera
-	closed bool
+	// paced says that the source cannot wait.
+	paced, closed bool
 }
 
 // split cuts a live pipeline where a new chain can start at any frame. A stock source
@@ -54,7 +55,8 @@ func (l *lane) startHead(e *edition, in input) (*head, error) {
 	if !stock { // it can choose only the format, and an edit may change the rate
 		wanted = gstx.FormatsOf(wanted)
 	}
-	h.relay = gstx.NewRelay(in.Input, isPaced(e.Pipeline, h.values(stages)))
+	h.paced = isPaced(e.Pipeline, h.values(stages))
+	h.relay = gstx.NewRelay(in.Input, h.paced)
 	b, err := assemble.Build(e.Name, func(b *assemble.Builder) error {
 		b.Live = true
 		last, err := b.Append(assemble.Node{}, assemble.WithSource(stages, h.given))

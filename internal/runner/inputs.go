@@ -51,7 +51,7 @@ func (r *Runner) find(ctx context.Context, p *config.Pipeline, output string) (*
 	if !p.TakesInputs() {
 		return &listing{Listing: &inputs.Listing{}}, nil
 	}
-	found, err := inputs.Find(ctx, p.Inputs, inputs.Options{Output: output, Columns: batch.Columns(p), MayBeEmpty: r.options.Watch})
+	found, err := inputs.Find(ctx, p.Inputs, inputs.Options{Output: cmp.Or(r.options.UsualOutput, output), Columns: batch.Columns(p), MayBeEmpty: r.options.Watch})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p.Place, err)
 	}

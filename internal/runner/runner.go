@@ -29,6 +29,8 @@ type Options struct {
 	ConfigPath string
 	// Measure keeps each stage's frames, time and latest picture, for Snapshot and Picture.
 	Measure bool
+	// UsualOutput, if set, is left out of the search for inputs in place of the config's output.
+	UsualOutput string
 }
 
 // Runner is one run of a config.

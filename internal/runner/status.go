@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/assemble"
+	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/status"
@@ -36,6 +37,16 @@ func (r *Runner) Snapshot() status.Snapshot {
 	return snapshot
 }
 
+// WorkerCost returns what the worker process has used, where stages are measured. It asks
+// the worker, so a Snapshot that follows is up to date.
+func (r *Runner) WorkerCost() worker.Cost {
+	var files *batch.Batch
+	if r.locked(func() { files = r.batch }); files == nil {
+		return worker.Cost{}
+	}
+	return files.WorkerCost()
+}
+
 // Picture implements status.Provider. It is the frame as the first branch writes it, of a live input if there is one.
 func (r *Runner) Picture(pipeline string) []byte {
 	var meters []*gstx.Meter
@@ -63,8 +74,10 @@ func (u *usage) describe(stage, feeder *config.Stage, ofFiles worker.Reading) st
 		described.Properties = append(described.Properties, status.Property{Name: value.Name, Value: value.Text})
 	}
 	if u.meter != nil {
-		frames, busy := u.meter.Read()
-		described.Frames, described.Busy = frames+ofFiles.Frames, busy+ofFiles.Busy
+		read := u.meter.Read().Plus(ofFiles)
+		described.Frames, described.Busy, described.CPU = read.Frames, read.Busy, read.CPU
+		described.Packets, described.FirstFrame = read.Packets, read.First
+		described.OnGPU, described.OnCPU, described.LeftGPU = read.OnGPU, read.OnCPU, shown(read.Reason)
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -77,6 +90,7 @@ func (u *usage) describe(stage, feeder *config.Stage, ofFiles worker.Reading) st
 func (l *lane) describe() status.LiveInput {
 	live := l.counts()
 	live.Name, live.Source, live.State = l.input.Name, l.input.Source, status.Connecting
+	live.Paced = l.head != nil && l.head.paced
 	if l.head != nil && l.problem == nil {
 		camera := l.head.camera.State()
 		if live.Problem = camera.Problem; !live.LastFrame.IsZero() && (camera.Connected || !l.head.isOurs()) {

@@ -53,6 +53,15 @@ type Stage struct {
 	// spent on them, summed over threads.
 	Frames int64
 	Busy   time.Duration
+	// CPU is the processor time of the threads that brought it those frames or worked on them.
+	// Threads that it keeps to itself, as nvdecsrc does for decoding, are not in it.
+	CPU time.Duration
+	// Packets is how many nvdecsrc has decoded, and FirstFrame is zero until there has been one.
+	Packets    int64
+	FirstFrame time.Time
+	// OnGPU and OnCPU say where it has worked, on any input, and LeftGPU why it last fell back.
+	OnGPU, OnCPU bool
+	LeftGPU      string
 }
 
 // Property is a name and a value.
@@ -63,6 +72,8 @@ type LiveInput struct {
 	// Name is unique within the pipeline. Source is empty for a stock source.
 	Name, Source string
 	State        State
+	// Paced is set where it gives frames at a rate of its own, however fast they are taken.
+	Paced bool
 	// Problem is why it is not Running, or why frames are not being written.
 	Problem string
 	// Connects counts the connections that were made, and Frames the frames they gave.

@@ -22,6 +22,7 @@ type client struct {
 	mu     sync.Mutex
 	calls  map[int64]*call
 	meters map[int]Reading
+	cost   Cost
 	// killed is set where the runner has ended the worker, so that no job is under suspicion.
 	killed bool
 }
@@ -72,7 +73,9 @@ func (c *client) deliver(r report) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if r.Pulse != nil {
-		c.meters = r.Pulse.Meters
+		if r.Pulse.Cost.CPU >= c.cost.CPU { // one pulse can overtake another
+			c.meters, c.cost = r.Pulse.Meters, r.Pulse.Cost
+		}
 		for id, progress := range r.Pulse.Jobs {
 			if waiting := c.calls[id]; waiting != nil {
 				waiting.progress.Store(&progress)

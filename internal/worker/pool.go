@@ -20,14 +20,15 @@ type Pool struct {
 	mu      sync.Mutex
 	current *client
 	// past is what the meters of earlier workers counted.
-	past map[int]Reading
+	past     map[int]Reading
+	pastCost Cost
 }
 
 func (p *Pool) client() (_ *client, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.current != nil && p.current.isDead() {
-		p.past, p.current = p.readings(), nil
+		p.past, p.pastCost, p.current = p.readings(), p.cost(), nil
 	}
 	if p.current == nil {
 		p.current, err = newClient(p.Launch)
@@ -62,7 +63,7 @@ func (p *Pool) readings() map[int]Reading {
 	all := map[int]Reading{}
 	add := func(readings map[int]Reading) {
 		for id, r := range readings {
-			all[id] = Reading{all[id].Frames + r.Frames, all[id].Busy + r.Busy}
+			all[id] = all[id].Plus(r)
 		}
 	}
 	if add(p.past); p.current != nil {

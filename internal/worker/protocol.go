@@ -87,10 +87,7 @@ type Progress struct {
 }
 
 // Reading is what a meter has counted.
-type Reading struct {
-	Frames int64
-	Busy   time.Duration
-}
+type Reading = gstx.Reading
 
 // request goes to the worker. One of the fields after ID is set.
 type request struct {
@@ -102,6 +99,8 @@ type request struct {
 	// Picture asks for the latest frame of some meters, and CountGPUs for the GPUs that can decode.
 	Picture   []int
 	CountGPUs bool
+	// Pulse asks for one now. An empty reply follows it.
+	Pulse bool
 }
 
 // answer has no Refusal if the job may go on.
@@ -129,6 +128,8 @@ type report struct {
 type pulse struct {
 	Jobs   map[int64]Progress
 	Meters map[int]Reading
+	// Cost is zero unless there are meters.
+	Cost Cost
 }
 
 const (

@@ -24,6 +24,8 @@ type server struct {
 	mu     sync.Mutex
 	plays  map[int64]*play
 	meters map[int]*gstx.Meter
+	// startUp is the CPU time that had gone when the first meter was made.
+	startUp time.Duration
 	// claimed are the paths of the jobs that the records may not know yet, and ended has those of each that is over.
 	claimed store.Claims
 	ended   map[int64][]records.Series
@@ -52,6 +54,11 @@ func serve(connection io.ReadWriter, frames *os.File) (stopped *sync.WaitGroup) 
 			stopped.Go(func() { s.out.send(report{ID: r.ID, Picture: s.picture(r.Picture)}) })
 		case r.CountGPUs:
 			stopped.Go(func() { s.out.send(report{ID: r.ID, GPUs: s.devices.count()}) })
+		case r.Pulse:
+			stopped.Go(func() {
+				s.out.send(report{Pulse: s.pulse()})
+				s.out.send(report{ID: r.ID})
+			})
 		default:
 			s.steer(r)
 		}
@@ -93,15 +100,18 @@ func (s *server) keepPulse(ctx context.Context) {
 func (s *server) pulse() *pulse {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now := &pulse{map[int64]Progress{}, map[int]Reading{}}
+	now := &pulse{Jobs: map[int64]Progress{}, Meters: map[int]Reading{}}
 	for id, p := range s.plays {
 		if progress, playing := p.progress(); playing {
 			now.Jobs[id] = progress
 		}
 	}
 	for id, meter := range s.meters {
-		frames, busy := meter.Read()
-		now.Meters[id] = Reading{frames, busy}
+		now.Meters[id] = meter.Read()
+	}
+	if len(s.meters) > 0 {
+		now.Cost = OwnCost()
+		now.Cost.StartUp = s.startUp
 	}
 	return now
 }
@@ -119,6 +129,9 @@ func (s *server) reportPoison() bool {
 func (s *server) meter(id int) *gstx.Meter {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(s.meters) == 0 {
+		s.startUp = OwnCPU()
+	}
 	if s.meters[id] == nil {
 		s.meters[id] = gstx.NewMeter()
 	}

@@ -67,6 +67,8 @@ func TestShellCompletion(t *testing.T) {
 		"run CONFIG --set nvdecsrc.loc":    "",
 		"run CONFIG --set flip.method=ver": "flip.method=vertical-flip",
 		"run CONFIG --set bars/out.sync=":  "bars/out.sync=true bars/out.sync=false",
+		"bench CONFIG --dur":               "--duration",
+		"bench CONFIG --set bars/out.syn":  "bars/out.sync=",
 		"run absent.yaml --set ":           "",
 	} {
 		arguments := strings.Split("__completeNoDesc "+line, " ")

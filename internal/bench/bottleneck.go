@@ -1,0 +1,132 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/framepipe/framepipe/internal/assemble"
+)
+
+// Bottleneck is what held the run back.
+type Bottleneck struct {
+	Kind Kind `json:"kind"`
+	// Stage is as --set takes it, or empty where no one stage is the cause.
+	Stage string `json:"stage"`
+	Text  string `json:"text"`
+	Hint  string `json:"hint"`
+}
+
+// Kind is a sort of bottleneck.
+type Kind string
+
+// The kinds.
+const (
+	byStartUp    Kind = "start-up"
+	bySourceRate Kind = "source-rate"
+	byCPU        Kind = "cpu"
+	byOthers     Kind = "other-programs"
+	bySerialWork Kind = "serial"
+	byGPU        Kind = "gpu"
+	byReading    Kind = "reading"
+	byWriting    Kind = "writing"
+	byWaiting    Kind = "waiting"
+)
+
+const (
+	// full is the part of some cores that counts as all of them.
+	full = 0.8
+	// shortestRun is the seconds below which starting and stopping hide the rest.
+	shortestRun = 0.5
+	// framesAtOnce is the most that colorconv or nvjpegenc works on for one input.
+	framesAtOnce = 8
+)
+
+func (r *Report) findBottleneck() *Bottleneck {
+	switch {
+	case r.paced && r.Dropped == 0:
+		return &Bottleneck{bySourceRate, "",
+			fmt.Sprintf("the inputs' own rate. The stages kept up, on %.2f of %s", r.CoresUsed, cores(r.CoresAllowed)),
+			"To see how fast the stages can go, bench a recording, without nvdecsrc's realtime."}
+	case r.Seconds < shortestRun:
+		return &Bottleneck{byStartUp, "", "start-up. The run was too short to show another", "Give it more inputs, or longer ones."}
+	case r.CoresUsed >= full*r.CoresAllowed:
+		return r.heaviest()
+	case r.CoresUsed >= full*r.CoresLeft:
+		return &Bottleneck{byOthers, "",
+			fmt.Sprintf("other programs, which left %.1f of %s", r.CoresLeft, cores(r.CoresAllowed)),
+			"The shares hold, but the rate does not: measure again when the machine is idle."}
+	}
+	return r.slowest()
+}
+
+// heaviest is for a run that has used all of its cores.
+func (r *Report) heaviest() *Bottleneck {
+	const text = "the CPU. The cores are full, and %.0f%% of their time goes to %s"
+	top := slices.MaxFunc(r.Stages, func(a, b Stage) int { return cmp.Compare(a.Share, b.Share) })
+	switch max(top.Share, r.Runner.Share, r.Unsplit.Share) {
+	case top.Share:
+		return &Bottleneck{byCPU, top.label, fmt.Sprintf(text, 100*top.Share, top.label), r.lighten(&top)}
+	case r.Runner.Share:
+		return &Bottleneck{byCPU, "", fmt.Sprintf(text, 100*r.Runner.Share, "the runner"),
+			"It starts up, lists the inputs, keeps the records and joins shards. 'manifest: false' saves it a line for each frame."}
+	}
+	return &Bottleneck{byCPU, "", fmt.Sprintf(text, 100*r.Unsplit.Share, "the threads of "+strings.Join(r.Unsplit.Stages, " and ")),
+		"To tell them apart, bench a config that has only one of them."}
+}
+
+// slowest is for a run that has left cores idle. The stage that frames spend longest in sets
+// the pace, and its CPU time tells whether it worked or waited.
+func (r *Report) slowest() *Bottleneck {
+	held := func(s Stage) float64 {
+		if s.is("colorconv") || s.is("nvjpegenc") {
+			return s.BusySeconds / max(1, min(r.CoresAllowed, framesAtOnce))
+		}
+		return s.BusySeconds
+	}
+	top := slices.MaxFunc(r.Stages, func(a, b Stage) int { return cmp.Compare(held(a), held(b)) })
+	cpuSeconds := top.CPUSeconds
+	if slices.Contains(r.Unsplit.Stages, top.label) {
+		cpuSeconds += r.Unsplit.CPUSeconds
+	}
+	found := func(kind Kind, text, hint string) *Bottleneck {
+		return &Bottleneck{kind, top.label, fmt.Sprintf(text+". Only %.1f of %s were in use", top.label, r.CoresUsed, cores(r.CoresAllowed)), hint}
+	}
+	const moreAtOnce = "More inputs at once (-j) "
+	switch {
+	case top.Backend == "gpu":
+		return found(byGPU, "the GPU, which %s waits for", moreAtOnce+"may fill it better. If they do not, it is at its limit.")
+	case cpuSeconds >= top.BusySeconds/2:
+		return found(bySerialWork, "%s, which cannot spread one input over all the cores", moreAtOnce+"would use the others. "+r.lighten(&top))
+	case top.is("nvdecsrc"):
+		return found(byReading, "reading the inputs, which %s waits for", moreAtOnce+"hide a slow disk's or network's delays. A local copy shows what the stages can do.")
+	case assemble.IsFramesink(top.config) || top.config.Value("location") != "" && assemble.IsSink(top.config):
+		return found(byWriting, "storage, which %s waits for", "--scratch tries another disk. Shards make fewer files, and a lower size or quality fewer bytes.")
+	}
+	return found(byWaiting, "%s, which waits and does not work", "See whether it keeps to a clock or a device, as a sink with sync does.")
+}
+
+// lighten says how a stage could use less CPU time.
+func (r *Report) lighten(s *Stage) string {
+	gpu := ""
+	if s.Reason != "" {
+		gpu = " A GPU would take this work over."
+	}
+	switch {
+	case s.Backend == "gpu":
+		return "It runs on the GPU, and this is the time to feed it and wait for it, so more cores would help."
+	case s.is("nvdecsrc") && r.Decoded > 2*s.Frames:
+		return fmt.Sprintf("It decodes %.0f frames for each that is taken, since frames depend on earlier ones. %s.keyframes=true, as the sampler, needs no others.",
+			float64(r.Decoded)/float64(s.Frames), s.label) + gpu
+	case s.is("nvdecsrc"):
+		return "Taking fewer frames, with its fps, count or keyframes, skips some of the decoding." + gpu
+	case s.is("colorconv"):
+		return "It costs less with a smaller size or a crop, and with no tone mapping or bicubic filter." + gpu
+	case s.is("nvjpegenc"):
+		return "It costs less with smaller frames, as from colorconv's short-side, or with a lower quality." + gpu
+	case s.is("framesink"):
+		return "Shards make fewer files, and smaller frames fewer bytes."
+	}
+	return "It is a stock element: give it fewer or smaller frames, or see 'pipeline elements " + s.Element + "' for its settings."
+}

@@ -1,0 +1,64 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/assemble"
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/store"
+)
+
+// divert sends the records and every sink's output to the scratch folder, and refuses the sinks where it cannot.
+func divert(c *config.Config, scratch string) error {
+	c.Output = scratch
+	var problems []error
+	sinks := 0
+	for i := range c.Pipelines {
+		for stage := range c.Pipelines[i].All() {
+			if !assemble.IsSink(stage) {
+				continue
+			}
+			sinks++
+			if err := divertSink(stage, scratch, fmt.Sprint("sink-", sinks)); err != nil {
+				problems = append(problems, fmt.Errorf("%s: %w", stage.Place, err))
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// divertSink gives a stock sink a file of that name, as it makes no folders.
+func divertSink(stage *config.Stage, scratch, name string) error {
+	moveTo := func(location string) error {
+		return stage.Rewrite("location", func(string) string { return location })
+	}
+	switch factory := stage.Element.Factory; {
+	case assemble.IsFramesink(stage) && sink.KindOf(stage.Values) == sink.Stdout, factory == "fakesink", factory == "fakevideosink":
+		return nil
+	case assemble.IsFramesink(stage):
+		return stage.Rewrite("location", func(location string) string { return store.Escape(scratch) + "/frames/" + keptInside(location) })
+	case factory == "filesink":
+		return moveTo(filepath.Join(scratch, name))
+	case factory == "multifilesink", factory == "splitmuxsink" && !setsOwnSink(stage):
+		return moveTo(filepath.Join(strings.ReplaceAll(scratch, "%", "%%"), name+"-%05d"))
+	}
+	return fmt.Errorf("bench cannot keep what %s sends out in a scratch folder; put fakesink in its place to measure the other stages", stage.Element.Name)
+}
+
+func setsOwnSink(splitmuxsink *config.Stage) bool {
+	for _, value := range splitmuxsink.Shown() {
+		if strings.HasPrefix(value.Name, "sink-") {
+			return true
+		}
+	}
+	return false
+}
+
+// keptInside makes any path or URL one that stays below a folder. Two sinks that share files still do.
+func keptInside(location string) string {
+	return strings.TrimLeft(strings.NewReplacer("../", "__/", "://", "/").Replace(location), "/")
+}

@@ -1,0 +1,55 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"github.com/framepipe/framepipe/internal/backend"
+)
+
+// machine is the cores that a run had.
+type machine struct {
+	// allowed is how many it may use, and left how many of those other programs did not take.
+	allowed, left float64
+}
+
+// watchMachine returns what tells the machine's state since now, given the run's own CPU time.
+func watchMachine() func(own time.Duration) machine {
+	var cores unix.CPUSet
+	_ = unix.SchedGetaffinity(0, &cores)
+	start, before := time.Now(), busySeconds(&cores)
+	return func(own time.Duration) machine {
+		others := max(0, busySeconds(&cores)-before-own.Seconds()) / time.Since(start).Seconds()
+		allowed := min(float64(cores.Count()), allowedCores())
+		return machine{allowed, max(0, min(allowed, float64(cores.Count())-others))}
+	}
+}
+
+// busySeconds counts what a hypervisor has taken too. It is 0 where the kernel does not tell.
+func busySeconds(cores *unix.CPUSet) (seconds float64) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return 0
+	}
+	stat, _ := proc.Stat()
+	for number, core := range stat.CPU {
+		if cores.IsSet(int(number)) {
+			seconds += core.User + core.Nice + core.System + core.IRQ + core.SoftIRQ + core.Steal
+		}
+	}
+	return seconds
+}
+
+// allowedCores reads a container's limit itself, since Go rounds it up, and to two at least.
+func allowedCores() float64 {
+	var quota, period float64
+	limit, _ := os.ReadFile("/sys/fs/cgroup/cpu.max")
+	if _, err := fmt.Sscan(string(limit), &quota, &period); err != nil {
+		return float64(backend.Cores)
+	}
+	return min(float64(backend.Cores), quota/period)
+}

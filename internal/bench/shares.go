@@ -1,0 +1,53 @@
+package bench
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/framepipe/framepipe/internal/property"
+)
+
+// apportion shares out the run's CPU time. No meter sees the threads that a codec starts, so
+// what the meters and the runner leave over belongs to the stages that have such threads.
+func (r *Report) apportion(runnerSeconds float64) {
+	measured := runnerSeconds
+	var owners []*Stage
+	for i := range r.Stages {
+		if measured += r.Stages[i].CPUSeconds; r.Stages[i].mayKeepThreads() {
+			owners = append(owners, &r.Stages[i])
+		}
+	}
+	rest := max(0, r.CPUSeconds-measured)
+	switch r.Runner.CPUSeconds = runnerSeconds; len(owners) {
+	case 0:
+		r.Runner.CPUSeconds += rest
+	case 1:
+		owners[0].CPUSeconds += rest
+	default:
+		r.Unsplit.CPUSeconds = rest
+		for _, owner := range owners {
+			r.Unsplit.Stages = append(r.Unsplit.Stages, owner.label)
+		}
+	}
+	parts := []*Part{&r.Runner, &r.Unsplit.Part}
+	for i := range r.Stages {
+		parts = append(parts, &r.Stages[i].Part)
+	}
+	for _, part := range parts {
+		part.Share = part.CPUSeconds / (measured + rest)
+	}
+}
+
+// mayKeepThreads knows a stock element by a property for its threads, or else by its kind.
+func (s *Stage) mayKeepThreads() bool {
+	element := s.config.Element
+	if !element.Stock {
+		return s.is("nvdecsrc")
+	}
+	if i := slices.IndexFunc(element.Properties, func(p property.Spec) bool { return strings.HasSuffix(p.Name, "threads") }); i >= 0 {
+		return s.config.Value(element.Properties[i].Name) != "1"
+	}
+	kinds := strings.Split(element.Category, "/")
+	has := func(kind string) bool { return slices.Contains(kinds, kind) }
+	return has("Bin") || has("Video") && (has("Encoder") || has("Decoder"))
+}
