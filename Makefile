@@ -3,7 +3,9 @@
 # make test       likewise, then the tests
 # make soak       500 random edits of a running camera pipeline
 # make lint       gofmt, go vet, golangci-lint and the PTX check
-# make bench      the CPU back end beside ffmpeg, on CLIP=file or a generated clip
+# make bench      the CPU back end beside its peers, on INPUTS=folder, CLIP=file or generated inputs;
+#                 bench/README.md has the other variables
+# make bench-page    write the page again from the last results
 # make bench-reload  the time from saving a config to its first frame
 # make bench-scale   time and memory with up to a million inputs
 # make dist       a relocatable tarball

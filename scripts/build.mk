@@ -13,14 +13,16 @@ include build/cuda.mk
 endif
 
 # Position-independent code lets the program, the plugin and the tests share one
-# build of go-gst, which takes minutes.
-export GOFLAGS := $(shell go env GOFLAGS) -buildmode=pie
+# build of go-gst, which takes minutes. A repeated flag would build it again, so
+# ours are first taken out of what a nested make, or a shell after 'make env', inherits.
 # gocloud.dev imports gRPC, whose trace pages make the linker keep every method of the AWS SDK: 10 MB.
 COMMA := ,
-GOFLAGS += -tags=$(if $(CUDA_SHIM),cuda$(COMMA))grpcnotrace
+OUR_GOFLAGS := -buildmode=pie -tags=$(if $(CUDA_SHIM),cuda$(COMMA))grpcnotrace
+export GOFLAGS := $(filter-out $(OUR_GOFLAGS),$(shell go env GOFLAGS)) $(OUR_GOFLAGS)
 ifdef CUDA_SHIM
-export CGO_CPPFLAGS := -I$(CUDA_SHIM) -I$(CUDA_INCLUDE) $(CGO_CPPFLAGS)
-export CGO_LDFLAGS := -L$(CUDA_SHIM) $(CGO_LDFLAGS)
+OUR_CPPFLAGS := -I$(CUDA_SHIM) -I$(CUDA_INCLUDE)
+export CGO_CPPFLAGS := $(OUR_CPPFLAGS) $(filter-out $(OUR_CPPFLAGS),$(CGO_CPPFLAGS))
+export CGO_LDFLAGS := -L$(CUDA_SHIM) $(filter-out -L$(CUDA_SHIM),$(CGO_LDFLAGS))
 DOUBLES := $(addprefix build/doubles/,libcuda.so.1 libnvcuvid.so.1 libnvjpeg.so.13 misuse)
 else ifeq ($(GPU),required)
 $(error GPU=required, but the GPU back end cannot be built)
@@ -29,7 +31,7 @@ endif
 # The binaries look for nvJPEG beside themselves, where a link leads to the toolkit's.
 LINK := -ldflags='-r $$ORIGIN'
 
-.PHONY: all test-tools run-tests soak lint ptx check-ptx bench bench-reload bench-scale dist gpu-check rehearse-gpu-check env
+.PHONY: all test-tools run-tests soak lint ptx check-ptx bench bench-tools bench-page bench-reload bench-scale dist gpu-check rehearse-gpu-check env
 all:
 	go build $(LINK) -o bin/pipeline ./cmd/pipeline
 	go build $(LINK) -buildmode=c-shared -o bin/libgstframepipe.so ./cmd/gstplugin
@@ -100,7 +102,8 @@ webdataset:
 		echo "framepipe: without micromamba, shards are not read back with webdataset" >&2
 
 # Only root can run the Slurm test.
-SLURM := $(CACHE)/slurm-$(shell . /etc/os-release 2>/dev/null && echo $$VERSION_CODENAME)
+CODENAME := $(shell . /etc/os-release 2>/dev/null && echo $$VERSION_CODENAME)
+SLURM := $(CACHE)/slurm-$(CODENAME)
 .PHONY: slurm
 slurm:
 	@[ -d $(SLURM) ] || [ "$$(id -u)" != 0 ] || { mkdir -p $(CACHE) && scripts/install-deps slurm $(SLURM); } || true
@@ -158,9 +161,34 @@ build/clip.mp4:
 		-b:v 6M -pix_fmt yuv420p -colorspace bt709 -color_primaries bt709 -color_trc bt709 $@
 CLIP ?= build/clip.mp4
 
-bench: all $(CLIP)
+build/bench-inputs/done: bench/make-inputs
 	@scripts/install-deps test
-	go run ./bench/versus $(CLIP)
+	bench/make-inputs $(@D)
+	@touch $@
+
+build/floor: bench/floor/floor.c
+	mkdir -p $(@D) && $(CC) -O2 -Wall -Wextra -Werror -fopenmp -o $@ $< $(shell pkg-config --cflags --libs libavformat libavcodec libavutil libjpeg)
+
+# A peer that cannot be had is shown as not measured. Debian's OpenCV and PyAV are years older than these.
+GST_LIBAV := $(CACHE)/gst-libav-$(CODENAME)
+PEERS := $(CACHE)/peers-opencv-4.13-av-17-torchcodec-0.10
+wants-tool = $(if $(TOOLS),$(filter $(1),$(subst $(COMMA), ,$(TOOLS))),all)
+bench-tools:
+	@scripts/install-deps bench
+	@$(if $(call wants-tool,gstreamer%),[ -d $(GST_LIBAV) ] || { mkdir -p $(CACHE) && scripts/install-deps gst-libav $(GST_LIBAV); } || true)
+	@$(if $(PEER_PYTHON),,$(if $(call wants-tool,opencv pyav torchcodec),ls $(PEERS)/conda-meta/torchcodec-*.json >/dev/null 2>&1 || \
+		micromamba create -q -y -p $(PEERS) -c conda-forge 'py-opencv=4.13=headless*' av=17 pillow 'torchcodec=0.10=cpu*' 'torchvision=*=cpu*' || true))
+
+# Only a whole run rewrites the docs, unless PAGE says otherwise. Paths go by the environment, where the shell leaves them whole.
+OWN_CLIP := $(filter-out file,$(origin CLIP))
+bench bench-page: export PAGE ?= $(if $(OWN_CLIP)$(JOBS)$(TOOLS)$(ROUNDS)$(PEER_ROUNDS),build/bench,docs)/performance.md
+bench: all bench-tools build/floor $(if $(OWN_CLIP),$(filter build/clip.mp4,$(CLIP)),$(if $(INPUTS),,build/bench-inputs/done))
+	G_DEBUG= go run ./bench/peers $(if $(OWN_CLIP),-clip "$$CLIP",-inputs "$${INPUTS:-build/bench-inputs}") -page "$$PAGE" \
+		-jobs "$$JOBS" -tools "$$TOOLS" $(ROUNDS:%=-rounds %) $(PEER_ROUNDS:%=-peer-rounds %) \
+		-python "$${PEER_PYTHON:-$(PEERS)/bin/python}" -gst-libav $(GST_LIBAV)/usr/lib
+
+bench-page:
+	go run ./bench/peers -render -page "$$PAGE"
 
 bench-reload: all test-tools
 	FRAMEPIPE_TEST_ALL=1 go test -run '^$$' -bench SaveToFirstFrame -benchtime 100x ./tests/live
