@@ -73,7 +73,7 @@ func (r *results) goals() string {
 	return section("JPEG files, beside ffmpeg", row{"Job", "framepipe", "ffmpeg", "Ratio", "Goal", "The floor's ratio"}, rows,
 		"A ratio is ffmpeg's median wall time over ours, start-up included, with the least and the most of single rounds. The\n"+
 			"floor is libavcodec and libjpeg-turbo alone, with no indexing, colour conversion or files. Where frames are shrunk or read\n"+
-			"to RGB, it only decodes. ffmpeg's `fps` filter takes as many frames as framepipe does, but not always the same ones.")
+			"to RGB, it only decodes. ffmpeg's `fps` filter and GStreamer's `videorate` choose their own frames, at the same rate.")
 }
 
 func (r *results) reading() string {

@@ -187,7 +187,8 @@ func gstreamerPlan(gst command, j job, out string, convert bool) *plan {
 			chain += queue + fmt.Sprintf("videoscale method=bilinear2 ! video/x-raw,width=%d,height=%d ! ", width, height)
 		}
 		if convert {
-			chain += queue + "videoconvert ! video/x-raw,format=BGRx ! "
+			// This is JPEG's full range and BT.601. From RGB, jpegenc would write 4:4:4.
+			chain += queue + "videoconvert ! video/x-raw,format=I420,colorimetry=1:4:0:0 ! "
 		}
 		chain += queue + "jpegenc quality=90 ! multifilesink"
 		p.commands = append(p.commands, gst.with("gst-launch-1.0", "-q", "filesrc", "location="+v.path).

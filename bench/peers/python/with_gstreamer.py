@@ -15,7 +15,7 @@ QUEUE = "queue max-size-bytes=0 max-size-buffers=4"
 
 
 def decode(stretch: peer.Stretch, picture: peer.Picture, threads: int) -> Iterator[Gst.Sample]:
-    tail = "video/x-raw,format=RGB" if picture.rgb else f"video/x-raw,format=BGRx ! jpegenc quality={peer.QUALITY}"
+    tail = "video/x-raw,format=RGB" if picture.rgb else f"video/x-raw,format=I420,colorimetry=1:4:0:0 ! jpegenc quality={peer.QUALITY}"
     pipeline = Gst.parse_launch(
         f"filesrc name=file ! qtdemux ! avdec_h264 name=decoder max-threads={threads} ! {QUEUE} ! "
         f"videoconvert n-threads={threads} ! {tail} ! appsink name=sink sync=false max-buffers=4"
