@@ -22,6 +22,7 @@ type Device struct {
 
 	context     cu.CUContext
 	idleBuffers frame.Pool[int, *Buffer]
+	idlePinned  frame.Pool[int, *Pinned]
 	idleStreams frame.Pool[struct{}, *Stream]
 
 	mu       sync.Mutex
@@ -43,7 +44,8 @@ func open(ordinal int) (*Device, error) {
 	if err := d.retain(ordinal); err != nil {
 		return nil, failed(fmt.Sprintf("opening GPU %d", ordinal), err)
 	}
-	d.idleBuffers.Budget, d.idleBuffers.Discard = int(min(d.Memory/8, 2<<30)), (*Buffer).destroy
+	d.idleBuffers.Budget, d.idleBuffers.Discard = int(d.Spare()), (*Buffer).destroy
+	d.idlePinned.Budget, d.idlePinned.Discard = 512<<20, (*Pinned).destroy
 	d.idleStreams.Budget, d.idleStreams.Discard = 256, (*Stream).destroy
 	return d, nil
 }
@@ -59,9 +61,18 @@ func (d *Device) retain(ordinal int) error {
 	if d.Memory, err = handle.TotalMem(); err != nil {
 		return err
 	}
+	// NVDEC and nvJPEG have waits of their own, which spin a core by default. A context that
+	// the host program has started keeps its flags.
+	if _, active, err := handle.PrimaryCtxState(); err == nil && active == 0 {
+		_ = handle.SetPrimaryCtxFlags(cu.SchedBlockingSync)
+	}
 	d.context, err = handle.RetainPrimaryCtx()
 	return err
 }
+
+// Spare is how many bytes may go to frames that are decoded ahead of their turn. As many stay
+// pooled, because freeing memory can wait for the whole device.
+func (d *Device) Spare() int64 { return d.Memory / 8 }
 
 // Do runs work with the device current. The current context belongs to a thread,
 // so the goroutine is held on one meanwhile. Calls may nest. If the work fails on
@@ -75,7 +86,7 @@ func (d *Device) Do(work func() error) error {
 	defer func() { _, _ = cu.PopCurrentCtx() }()
 	err := work()
 	if err != nil {
-		lookForFault()
+		d.lookForFault()
 	}
 	return err
 }
@@ -104,5 +115,6 @@ func (d *Device) Drain() {
 		drain()
 	}
 	d.idleBuffers.Drain()
+	d.idlePinned.Drain()
 	d.idleStreams.Drain()
 }

@@ -14,7 +14,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"unsafe"
 
 	"gorgonia.org/cu"
 
@@ -76,21 +75,4 @@ func failed(doing string, err error) error {
 		return Check(doing, int(code))
 	}
 	return fmt.Errorf("%s failed: %w", doing, err)
-}
-
-// AllocPinned returns host memory that the GPU can copy to while the caller goes
-// on. The device must be current, for FreePinned too.
-func AllocPinned(size int) ([]byte, error) {
-	var data unsafe.Pointer
-	if err := Check("allocating pinned memory", int(C.cuMemAllocHost(&data, C.size_t(size)))); err != nil {
-		return nil, err
-	}
-	return unsafe.Slice((*byte)(data), size), nil
-}
-
-// FreePinned frees what AllocPinned returned.
-func FreePinned(data []byte) {
-	if data != nil {
-		_ = failed("freeing pinned memory", cu.MemFreeHost(unsafe.Pointer(unsafe.SliceData(data))))
-	}
 }

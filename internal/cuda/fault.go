@@ -2,11 +2,7 @@
 
 package cuda
 
-import (
-	"gorgonia.org/cu"
-
-	"github.com/framepipe/framepipe/internal/backend"
-)
+import "github.com/framepipe/framepipe/internal/backend"
 
 // sticky are the results after which every call fails. They are numbers because older headers lack some.
 var sticky = map[int]bool{
@@ -28,9 +24,13 @@ var sticky = map[int]bool{
 }
 
 // lookForFault asks the current context whether a fault lies behind a failure: nvJPEG and
-// NVDEC have codes of their own, which do not tell. It waits for the whole device.
-func lookForFault() {
-	if backend.Poisoned() == nil {
-		_ = failed("work on the GPU", cu.Synchronize())
+// NVDEC have codes of their own, which do not tell. After a fault, even a wait for an idle stream fails.
+func (d *Device) lookForFault() {
+	if backend.Poisoned() != nil {
+		return
+	}
+	if s, err := d.TakeStream(); err == nil {
+		_ = s.Wait()
+		s.Release()
 	}
 }

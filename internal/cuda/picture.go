@@ -76,20 +76,62 @@ func (d *Device) Resident(p *frame.Picture) (*frame.Picture, error) {
 	if err != nil {
 		return nil, err
 	}
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	err = d.Run(func(s *Stream) error {
-		return s.copyPlanes("copying a picture to the GPU", p.Shape, onDevice(PlanesOf(uploaded)), onHost(host.Planes, &pinner))
-	})
-	if err != nil {
+	if err := d.upload(host, uploaded); err != nil {
 		uploaded.Release()
 		return nil, err
 	}
 	return uploaded, nil
 }
 
+// maxStaged bounds the pictures that cross the bus through pinned memory. With any other
+// memory, the driver holds the caller while it stages the copy itself.
+const maxStaged = 32 << 20
+
+// stage returns a picture in pinned memory, or nil for one that is too large.
+func (d *Device) stage(shape frame.Shape) (*frame.Picture, error) {
+	layout := shape.Layout(1, 1)
+	if layout.Size > maxStaged {
+		return nil, nil
+	}
+	pinned, err := d.AllocPinned(layout.Size)
+	if err != nil {
+		return nil, err
+	}
+	return &frame.Picture{Shape: shape, Planes: layout.Slice(pinned.Data), Storage: pinned}, nil
+}
+
+func (d *Device) upload(from, to *frame.Picture) error {
+	staged, err := d.stage(from.Shape)
+	if staged != nil {
+		defer staged.Release()
+		from, err = staged, from.CopyTo(staged.Planes)
+	}
+	if err != nil {
+		return err
+	}
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	return d.Run(func(s *Stream) error {
+		return s.copyPlanes("copying a picture to the GPU", from.Shape, onDevice(PlanesOf(to)), onHost(from.Planes, &pinner))
+	})
+}
+
 // Download implements frame.DeviceStorage.
 func (b *Buffer) Download(shape frame.Shape, to frame.Planes) error {
+	staged, err := b.device.stage(shape)
+	if err != nil {
+		return err
+	} else if staged == nil {
+		return b.download(shape, to)
+	}
+	defer staged.Release()
+	if err := b.download(shape, staged.Planes); err != nil {
+		return err
+	}
+	return staged.CopyTo(to)
+}
+
+func (b *Buffer) download(shape frame.Shape, to frame.Planes) error {
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
 	return b.device.Run(func(s *Stream) error {

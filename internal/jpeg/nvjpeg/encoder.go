@@ -17,9 +17,10 @@ var subsamplings = map[*frame.Format]C.nvjpegChromaSubsampling_t{
 // Encoder is an encoder state with its own stream. It encodes one picture at a time.
 type Encoder struct {
 	state  *C.State
+	device *cuda.Device
 	stream *cuda.Stream
 	// output is pinned, because nvJPEG fills it after the call has returned.
-	output []byte
+	output *cuda.Pinned
 	length *C.size_t
 
 	quality int
@@ -32,7 +33,7 @@ func (l *Library) NewEncoder(device *cuda.Device) (*Encoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Encoder{state: &C.State{api: l.api, handle: l.handle, stream: C.cudaStream_t(stream.Handle())}, stream: stream, length: new(C.size_t)}
+	e := &Encoder{state: &C.State{api: l.api, handle: l.handle, stream: C.cudaStream_t(stream.Handle())}, device: device, stream: stream, length: new(C.size_t)}
 	err = stream.Finish(func(*cuda.Stream) error {
 		return check("creating an nvJPEG encoder", C.fp_nvjpeg_create_state(e.state))
 	})
@@ -52,22 +53,22 @@ func (e *Encoder) Encode(p *frame.Picture, quality int) ([]byte, error) {
 	if err := check("sizing nvJPEG's output", C.fp_nvjpeg_retrieve(e.state, nil, e.length)); err != nil {
 		return nil, err
 	}
-	if needed := int(*e.length); needed > len(e.output) {
-		grown, err := cuda.AllocPinned(max(2*needed, 1<<20))
+	if needed := int(*e.length); e.output == nil || needed > len(e.output.Data) {
+		grown, err := e.device.AllocPinned(needed)
 		if err != nil {
 			return nil, err
 		}
-		cuda.FreePinned(e.output)
+		e.freeOutput()
 		e.output = grown
 	}
-	*e.length = C.size_t(len(e.output))
+	*e.length = C.size_t(len(e.output.Data))
 	err := e.stream.Finish(func(*cuda.Stream) error {
-		return check("fetching nvJPEG's output", C.fp_nvjpeg_retrieve(e.state, (*C.uchar)(&e.output[0]), e.length))
+		return check("fetching nvJPEG's output", C.fp_nvjpeg_retrieve(e.state, (*C.uchar)(&e.output.Data[0]), e.length))
 	})
 	if err != nil {
 		return nil, err
 	}
-	return e.output[:*e.length], nil
+	return e.output.Data[:*e.length], nil
 }
 
 func (e *Encoder) queue(p *frame.Picture, quality int) error {
@@ -87,6 +88,12 @@ func (e *Encoder) queue(p *frame.Picture, quality int) error {
 // Destroy frees the encoder. One that has failed must not be used again.
 func (e *Encoder) Destroy() {
 	C.fp_nvjpeg_destroy_state(e.state)
-	cuda.FreePinned(e.output)
+	e.freeOutput()
 	e.stream.Release()
+}
+
+func (e *Encoder) freeOutput() {
+	if e.output != nil {
+		e.output.Free()
+	}
 }
