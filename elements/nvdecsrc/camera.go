@@ -32,7 +32,7 @@ func CheckLive(values []property.Value) error {
 // tunable are the properties that Retune can change.
 var tunable = []string{
 	"input-name", "start", "end", "every", "fps", "count", "seed", "frames", "times", "keyframes", "clip-length", "clip-stride", "short",
-	"timeout", "on-error", "threads", "backend", "device",
+	"timeout", "on-error", "threads", "cpu-threads", "backend", "device",
 }
 
 // SameConnection reports whether Retune can take an element from one set of values to the other.

@@ -21,6 +21,7 @@ type settings struct {
 	backend.Request
 	location, inputName string
 	stream, threads     int
+	cpuThreads          int
 	failOnDamage        bool
 
 	udp, realtime, loop bool
@@ -79,8 +80,10 @@ var table = property.Table[settings]{
 			func(s *settings) *sample.Short { return &s.sample.Short }),
 		property.Enum("on-error", "Whether damage that was concealed is a warning, or fails the input once its frames are out; a live input leaves the damaged frames out instead",
 			[]property.Choice[bool]{{Name: "conceal"}, {Name: "fail", Value: true}}, func(s *settings) *bool { return &s.failOnDamage }),
-		property.Int("threads", "Threads for decoding on the CPU, or decoders on the GPU; 0 suits one input that has the machine to itself", 0, 64,
+		property.Int("threads", "Threads for decoding on the CPU, or the most decoders on the GPU; 0 takes cpu-threads, or the engines that are idle", 0, 64,
 			func(s *settings) *int { return &s.threads }),
+		property.Int("cpu-threads", "The input's share of the cores where threads is 0, which the runner sets; 0 suits one input that has the machine to itself", 0, 64,
+			func(s *settings) *int { return &s.cpuThreads }),
 	}, property.Backend(func(s *settings) *backend.Request { return &s.Request })...),
 	Check: func(s settings) error {
 		spec, err := s.spec()
@@ -126,7 +129,7 @@ func (s settings) connection() decode.Connection {
 
 // tuning is for settings that have been validated.
 func (s settings) tuning() decode.Tuning {
-	t := decode.Tuning{Request: s.Request, Threads: s.threads, Strict: s.failOnDamage}
+	t := decode.Tuning{Request: s.Request, Threads: cmp.Or(s.threads, s.cpuThreads), Strict: s.failOnDamage}
 	t.Timeout, _ = parseTimeout(s.timeout)
 	t.Sample, _ = s.spec()
 	t.Sample.Name = s.input().Name
@@ -134,7 +137,10 @@ func (s settings) tuning() decode.Tuning {
 }
 
 func (s settings) fileOptions(element *gstx.Element) decode.Options {
-	return decode.Options{Stream: s.stream, Threads: cmp.Or(s.threads, decode.Threads(1)), Sample: s.tuning().Sample, Activity: &element.Activity}
+	return decode.Options{
+		Stream: s.stream, Threads: cmp.Or(s.threads, s.cpuThreads, decode.Threads(1)), Spreads: s.threads == 0,
+		Sample: s.tuning().Sample, Activity: &element.Activity,
+	}
 }
 
 func parseTimeout(text string) (time.Duration, error) {

@@ -56,6 +56,8 @@ type Batch struct {
 	mu     sync.Mutex
 	queues []*Queue
 	limit  int
+	// gpuJobs is how many files keep the GPUs busy, or 0 where that does not count.
+	gpuJobs int
 	// playing are the tasks that the worker has, and unsettled counts all that is under way.
 	playing   map[*task]bool
 	unsettled int

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/records"
@@ -172,7 +173,7 @@ func (b *Batch) dispatch() {
 		}
 	}
 	for _, q := range b.queues {
-		for ; len(b.playing) < b.limit && q.ready(); waiting-- {
+		for ; b.hasRoom() && q.ready(); waiting-- {
 			// The last inputs get the cores that no other input is left to use.
 			t := q.begin(decode.Threads(min(b.limit, waiting)))
 			b.playing[t] = true
@@ -183,6 +184,21 @@ func (b *Batch) dispatch() {
 			b.spawn(q.flush)
 		}
 	}
+}
+
+// hasRoom lets another file start in place of one that NVDEC has left to the cores, until
+// both the cores and the GPUs have their share.
+func (b *Batch) hasRoom() bool {
+	if len(b.playing) < b.limit {
+		return true
+	}
+	onGPU := 0
+	for t := range b.playing {
+		if !t.progress.LeftGPU {
+			onGPU++
+		}
+	}
+	return onGPU < b.gpuJobs && len(b.playing) < b.gpuJobs+min(backend.Cores, maxCPUJobs)
 }
 
 func (q *Queue) ready() bool {

@@ -80,7 +80,7 @@ func (q *Queue) survey(ctx context.Context, p *pass, candidates []*inputs.Input)
 		}
 	}
 	q.setWaiting(waiting)
-	q.stopSurvey, b.limit = nil, max(b.limit, limit)
+	q.stopSurvey, b.limit, b.gpuJobs = nil, max(b.limit, limit), max(b.gpuJobs, limit)
 }
 
 // inParallel suits work that mostly waits for a file server.

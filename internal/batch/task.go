@@ -145,7 +145,7 @@ func (t *task) retire(ctx context.Context) error {
 
 // SourceValues are the properties that the runner gives an input's source. With no threads, it chooses.
 func SourceValues(in *inputs.Input, threads int) []property.Value {
-	return []property.Value{{Name: "location", Text: in.Location}, {Name: "input-name", Text: in.Name}, {Name: "threads", Text: strconv.Itoa(threads)}}
+	return []property.Value{{Name: "location", Text: in.Location}, {Name: "input-name", Text: in.Name}, {Name: "cpu-threads", Text: strconv.Itoa(threads)}}
 }
 
 func newJob(p *config.Pipeline, source []property.Value) *worker.Job {
@@ -200,7 +200,13 @@ func (t *task) removeSpools() {
 
 // Progressed implements worker.Order.
 func (t *task) Progressed(progress worker.Progress) {
-	t.queue.batch.locked(func() { t.progress = progress })
+	b := t.queue.batch
+	b.locked(func() {
+		left := progress.LeftGPU && !t.progress.LeftGPU
+		if t.progress = progress; left && b.gpuJobs > 0 {
+			b.dispatch()
+		}
+	})
 }
 
 // Stdout implements worker.Order.

@@ -58,7 +58,7 @@ func (s Stage) essence(name, output string) (text string, counts bool) {
 
 // isTuning holds for those of our properties that cannot change the output.
 func isTuning(element property.Element, name string) bool {
-	return name == "backend" || name == "device" || readsInputs(element) && (name == "threads" || name == "timeout" || name == "transport")
+	return name == "backend" || name == "device" || readsInputs(element) && (name == "threads" || name == "cpu-threads" || name == "timeout" || name == "transport")
 }
 
 func withoutOutput(text, output string) string {

@@ -17,7 +17,8 @@ type budgets struct {
 	recentFrames int
 	// heldFrames wait in one run for the clips that share them.
 	heldFrames int
-	// lane is how far each decoder may get ahead of the reader.
+	// lane is how far each decoder may get ahead of the reader. On a GPU, a run that needs more
+	// counts as one lane, and the card's engines say whether it has the room.
 	lane map[backend.Choice]int
 	// readOver is the longest way through a file that is quicker to read than to seek.
 	readOver int64

@@ -29,6 +29,9 @@ type decoders struct {
 	// threads is how many may be at work, in one decoder or in several.
 	threads     int
 	newHardware func(prompt bool) (decoder, error)
+	// seat is a file's while it is on the GPU, and leave, if set, ends its stay on either back end.
+	seat  *seat
+	leave func()
 	// prompt is set where a frame's delay matters more than the number in a second.
 	prompt bool
 	idle   frame.Pool[int, *libav.Decoder]
@@ -37,9 +40,6 @@ type decoders struct {
 	// activity, if set, counts them too.
 	activity *atomic.Int64
 }
-
-// maxEngines is the most decode engines that a GPU has.
-const maxEngines = 8
 
 func newDecoders(stream *libav.Stream, stage *backend.Stage, threads int, fed *atomic.Int64) (*decoders, error) {
 	d := &decoders{stream: stream, backend: backend.CPU, threads: threads, fed: fed}
@@ -51,7 +51,7 @@ func newDecoders(stream *libav.Stream, stage *backend.Stage, threads int, fed *a
 	if d.newHardware, err = hardwareFor(stream, stage.Device); err != nil {
 		return d, stage.LeaveGPU(err)
 	}
-	d.backend, d.threads = backend.GPU, min(threads, maxEngines)
+	d.backend, d.threads = backend.GPU, min(threads, maxDecoders)
 	return d, nil
 }
 
@@ -88,7 +88,33 @@ func (d *decoders) blame(err error) error {
 	return err
 }
 
-func (d *decoders) close() { d.idle.Drain() }
+// join counts a file among those of its GPU, or among those that NVDEC has left to the cores.
+// One that spreads takes more threads than it was given, if others have no use for them.
+func (d *decoders) join(stage *backend.Stage, spreads bool) {
+	if stage.Choice == backend.CPU {
+		return
+	}
+	switch e := enginesOf(stage.Device); {
+	case e == nil:
+	case d.backend == backend.GPU:
+		d.seat = e.seat()
+		if d.leave = d.seat.leave; spreads {
+			d.threads = min(e.count+1, maxDecoders)
+		}
+	default:
+		threads, leave := spareCores.share()
+		if d.leave = leave; spreads {
+			d.threads = max(d.threads, threads)
+			d.idle.Budget = d.threads
+		}
+	}
+}
+
+func (d *decoders) close() {
+	if d.idle.Drain(); d.leave != nil {
+		d.leave()
+	}
+}
 
 // software is libavcodec's decoder, on loan if it has a pool.
 type software struct {
@@ -127,8 +153,10 @@ func (w watched) Send(packet *libav.Packet, wanted bool) error {
 // Threads is how many threads an input should have when that many inputs are
 // decoded at once. Decoding threads wait on each other, so an input that has
 // several cores gets one more.
-func Threads(inputs int) int {
-	if share := (backend.Cores + inputs - 1) / inputs; share > 1 {
+func Threads(inputs int) int { return threadsAmong(backend.Cores, inputs) }
+
+func threadsAmong(cores, inputs int) int {
+	if share := (cores + inputs - 1) / inputs; share > 1 {
 		return min(share+1, 16)
 	}
 	return 1

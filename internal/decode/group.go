@@ -47,7 +47,7 @@ func (t *tape) examine(ctx context.Context, first int, previous *group) (*group,
 			return nil, unpredictable{t.unpredictable}
 		} else if !found || g.end > first && t.records[g.end].picture.Entry != bitstream.NoEntry {
 			break
-		} else if entry == bitstream.NoEntry || t.records[g.end].picture.Irregular {
+		} else if entry == bitstream.NoEntry || t.records[g.end].picture.Irregular || t.longest > 0 && g.end-first >= t.longest {
 			return g, nil
 		}
 		leading = leading || t.records[g.end].picture.Leading

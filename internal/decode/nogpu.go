@@ -10,6 +10,8 @@ import (
 // CheckGPU reports that this build has no NVDEC.
 func CheckGPU(int) error { return backend.ErrNotBuilt }
 
+func enginesOf(int) *engines { return nil }
+
 func isHardwareDamage(error) bool { return false }
 
 func hardwareFor(*libav.Stream, int) (func(prompt bool) (decoder, error), error) {

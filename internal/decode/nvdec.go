@@ -64,6 +64,15 @@ func hardwareFor(stream *libav.Stream, device int) (func(prompt bool) (decoder, 
 	return func(prompt bool) (decoder, error) { return g.open(stream, prompt) }, nil
 }
 
+// enginesOf returns nil for a GPU that cannot decode.
+func enginesOf(device int) *engines {
+	g, err := trustedGPU(device)
+	if err != nil {
+		return nil
+	}
+	return g.engines
+}
+
 // isHardwareDamage reports whether NVDEC failed for the fault of the stream.
 func isHardwareDamage(err error) bool {
 	return errors.Is(err, libav.ErrDamaged) || errors.Is(err, cuvid.ErrDamaged)

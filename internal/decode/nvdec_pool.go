@@ -3,7 +3,9 @@
 package decode
 
 import (
+	"cmp"
 	"fmt"
+	"image"
 	"sync"
 
 	"github.com/framepipe/framepipe/internal/backend"
@@ -17,6 +19,9 @@ import (
 type gpu struct {
 	*cuda.Device
 	idle frame.Pool[cuvid.Config, *cuvid.Decoder]
+	// reconfigures is set if the self-test passed on a decoder that was made for another size.
+	reconfigures bool
+	engines      *engines
 
 	mu     sync.Mutex
 	limits map[cuvid.Profile]cuvid.Limits
@@ -35,9 +40,14 @@ var trustedGPU = backend.PerDevice(func(ordinal int) (*gpu, error) {
 	g.idle.Budget = int(min(device.Memory/8, 4<<30))
 	g.idle.Discard = func(d *cuvid.Decoder) { device.Cleanup(d.Destroy) }
 	device.OnDrain(g.idle.Drain)
-	if err := g.selfTest(); err != nil {
-		return nil, fmt.Errorf("NVDEC %w: %w", backend.ErrSelfTest, err)
+	if g.reconfigures = true; g.selfTestReconfigured() != nil {
+		g.reconfigures = false
+		g.idle.Drain()
+		if err := g.selfTest(); err != nil {
+			return nil, fmt.Errorf("NVDEC %w: %w", backend.ErrSelfTest, err)
+		}
 	}
+	g.engines = newEngines(cmp.Or(g.limits[selfTestProfile].Engines, maxDecoders-1), device.Spare())
 	return g, nil
 })
 
@@ -60,7 +70,7 @@ func (g *gpu) limitsOf(profile cuvid.Profile) (cuvid.Limits, error) {
 	return limits, err
 }
 
-// takeDecoder needs the device current.
+// takeDecoder is for the parser's sequence callback.
 func (g *gpu) takeDecoder(config cuvid.Config) (*cuvid.Decoder, error) {
 	if decoder, found := g.idle.Take(config); found {
 		return decoder, nil
@@ -72,16 +82,58 @@ func (g *gpu) takeDecoder(config cuvid.Config) (*cuvid.Decoder, error) {
 	if err := limits.Check(config); err != nil {
 		return nil, err
 	}
-	if decoder, err := cuvid.NewDecoder(config); err == nil {
+	largest := config.Coded
+	if g.reconfigures {
+		largest = sizeClass(config, limits)
+		if decoder := g.reconfigureIdle(config, largest); decoder != nil {
+			return decoder, nil
+		}
+	}
+	if decoder, err := cuvid.NewDecoder(config, largest); err == nil {
 		return decoder, nil
 	}
 	g.Drain() // idle things may hold the memory that it needs
-	return cuvid.NewDecoder(config)
+	return cuvid.NewDecoder(config, config.Coded)
+}
+
+// sizeClass is the size that a new decoder gets room for, so that it can serve other inputs.
+// Too much room costs memory and speed.
+func sizeClass(config cuvid.Config, limits cuvid.Limits) image.Point {
+	side := func(coded int) int {
+		for _, usual := range []int{640, 1088, 1280, 1920} {
+			if coded <= usual {
+				return usual
+			}
+		}
+		return frame.RoundUp(coded, 128)
+	}
+	roomy := config
+	if roomy.Coded = image.Pt(side(config.Coded.X), side(config.Coded.Y)); limits.Check(roomy) != nil {
+		return config.Coded
+	}
+	return roomy.Coded
+}
+
+// reconfigureIdle prefers a decoder of that size class to a larger one. It returns nil if none will do.
+func (g *gpu) reconfigureIdle(config cuvid.Config, class image.Point) *cuvid.Decoder {
+	const mostOversize = 6 // a 1080p decoder serves the smallest class
+	for _, oversize := range []int{1, mostOversize} {
+		decoder, found := g.idle.TakeIf(func(_ cuvid.Config, d *cuvid.Decoder) bool {
+			return d.CanBecome(config) && d.Largest.X*d.Largest.Y <= oversize*class.X*class.Y
+		})
+		if !found {
+			continue
+		} else if decoder.Reconfigure(config) == nil {
+			return decoder
+		}
+		decoder.Destroy()
+	}
+	return nil
 }
 
 func (g *gpu) releaseDecoder(d *cuvid.Decoder) {
 	// Even a small decoder holds driver resources, which bounds how many idle.
 	const overhead = 32 << 20
-	surface := frame.Shape{Format: d.Format(), Width: d.Coded.X, Height: d.Coded.Y}
+	surface := frame.Shape{Format: d.Format(), Width: d.Largest.X, Height: d.Largest.Y}
 	g.idle.Put(d.Config, d, overhead+(d.Surfaces+1)*cuda.Layout(surface).Size)
 }

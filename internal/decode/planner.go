@@ -43,6 +43,8 @@ type delivery struct {
 	run    *run
 	frame  Frame
 	weight int64
+	// berth is nil except for a run that may have others beside it on a GPU.
+	berth *berth
 }
 
 // startPlanner leaves out the picks for which skip is true.
@@ -102,7 +104,7 @@ func (p *planner) take(ctx context.Context, pick sample.Pick) error {
 	if p.skip(f) {
 		return nil
 	}
-	if g := p.gathering; g != nil && g.admits(pick.Index, m, pick.Position > 0, p.serial(g), x.largest) {
+	if g := p.gathering; g != nil && g.admits(pick.Index, m, pick.Position > 0, p.serial(g) || x.staysInRun(g, m), x.largest) {
 		g.add(f, m)
 		return nil
 	}
@@ -113,8 +115,8 @@ func (p *planner) take(ctx context.Context, pick sample.Pick) error {
 	p.closeGathering()
 	p.gathering = newPlan(m)
 	p.gathering.add(f, m)
-	// Plans wait only to learn how many of them will share the threads.
-	for len(p.waiting) > 0 && (len(p.waiting)+1 >= x.decoders.threads || p.serial(p.waiting[0])) {
+	// Plans wait only to learn how many of them will share the CPU's threads.
+	for len(p.waiting) > 0 && (x.decoders.seat != nil || len(p.waiting)+1 >= x.decoders.threads || p.serial(p.waiting[0])) {
 		if err := p.dispatch(ctx); err != nil {
 			return err
 		}
@@ -179,22 +181,35 @@ func (p *planner) dispatch(ctx context.Context) error {
 	if p.serial(g) {
 		lanes, ahead = x.decoders.threads, 2
 	}
+	if err := p.lanes.Acquire(ctx, int64(lanes)); err != nil {
+		return err
+	}
+	var b *berth
+	if seat := x.decoders.seat; seat != nil && !p.serial(g) {
+		var err error
+		if b, err = seat.admit(ctx, int64(min(len(g.wanted), maxQueued)+surfacesPerDecoder)*int64(x.largest)); err != nil {
+			return err
+		}
+		if ahead = 2; b.bytes > 0 {
+			ahead = len(g.picks)
+		}
+	}
 	threads := min(max(lanes, x.decoders.threads/sharers), len(feed))
 	r := &run{
 		plan: g, expect: expect, room: p.packetRoom, decoders: x.decoders, trusted: !x.predicts,
 		packets: make(chan fed, min(len(feed), maxQueued)), frames: make(chan Frame, min(ahead, len(g.picks), maxQueued)),
 	}
-	if err := p.lanes.Acquire(ctx, int64(lanes)); err != nil {
-		return err
-	}
 	defer close(r.packets)
 	p.working.Go(func() {
 		defer p.lanes.Release(int64(lanes))
+		defer b.decoded()
 		r.work(ctx, threads)
 	})
 	weight := min(int64(min(cap(r.frames), len(g.wanted)))*int64(x.largest), p.frameBudget()/int64(x.decoders.threads))
-	if r.starved = p.enqueue(ctx, delivery{run: r, weight: weight}); r.starved == nil {
+	if r.starved = p.enqueue(ctx, delivery{run: r, weight: weight, berth: b}); r.starved == nil {
 		r.starved = p.feed(ctx, r, feed)
+	} else {
+		b.emptied()
 	}
 	return r.starved
 }
@@ -240,6 +255,7 @@ func (p *planner) next(ctx context.Context) (Frame, error) {
 		}
 		ended := p.playing
 		p.playing = delivery{}
+		ended.berth.emptied()
 		if p.frameRoom.Release(ended.weight); ended.run.err != nil {
 			return Frame{}, ended.run.err
 		}
@@ -274,4 +290,5 @@ func (d delivery) release() {
 			f.Picture.Release()
 		}
 	}
+	d.berth.emptied()
 }

@@ -46,6 +46,9 @@ type Options struct {
 	Stream int
 	// Threads is how many threads may decode on the CPU, or decoders on the GPU.
 	Threads int
+	// Spreads lets the reader go past Threads on a host with a GPU: onto the engines that other
+	// inputs leave idle, or onto the spare cores if NVDEC cannot decode the stream.
+	Spreads bool
 	Sample  sample.Spec
 	// Straight decodes from the start of the stream, and leaves no packet out.
 	Straight bool
@@ -86,6 +89,8 @@ type Reader struct {
 	scanned           sync.Once
 	unplanned         error
 	damage            error
+	// unsplit is set once splitting the file has failed.
+	unsplit bool
 }
 
 // Open prepares to decode a local file.
@@ -110,7 +115,7 @@ func newReader(f file, demuxer *libav.Demuxer, stage *backend.Stage, options Opt
 	if r.Sample.ClipLength == 0 {
 		r.duration.Store(int64(r.stream.Duration))
 	}
-	// There is nothing to plan where every frame is wanted.
+	// There is nothing to plan where every frame is wanted, unless the file is split.
 	if err := r.newIndex(demuxer, !r.Sample.Consecutive()); err != nil {
 		r.stream.Close()
 		f.close()
@@ -127,7 +132,12 @@ func (r *Reader) newIndex(demuxer *libav.Demuxer, skips bool) error {
 		return err
 	}
 	d.activity = r.file.activity
-	r.index = newIndex(newTape(demuxer, r.file.open, r.stream, skips), d, skips && !r.Straight && r.unplanned == nil)
+	d.join(r.stage, r.Spreads)
+	splits := !skips && r.worthSplitting(d)
+	r.index = newIndex(newTape(demuxer, r.file.open, r.stream, skips || splits), d, (skips || splits) && !r.Straight && r.unplanned == nil)
+	if splits {
+		r.index.tape.longest = maxSplitGroup
+	}
 	if r.index.predicts && !r.readsAll && mayExcerpt(r.file.object, r.stream, &r.Sample) {
 		r.index.tape.excerpt = &excerpt{object: r.file.object, stream: r.Stream}
 	}
@@ -184,6 +194,10 @@ func (r *Reader) returned() func(Frame) bool {
 
 // recover starts over more warily, or returns the error if that cannot help.
 func (r *Reader) recover(cause error) error {
+	if r.index.isSplit() && mayComeOfSplitting(cause) {
+		r.unsplit = true
+		return r.startOver(r.from > 0)
+	}
 	if fault, onGPU := errors.AsType[gpuFault](cause); onGPU {
 		if err := r.stage.LeaveGPU(fault.error); err != nil {
 			return err

@@ -7,8 +7,10 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"image"
 	"io"
 
+	"github.com/framepipe/framepipe/internal/decode/cuvid"
 	"github.com/framepipe/framepipe/internal/decode/libav"
 	"github.com/framepipe/framepipe/internal/frame"
 )
@@ -18,6 +20,23 @@ import (
 //
 //go:embed selftest.mp4
 var selfTestClip []byte
+
+var selfTestProfile = cuvid.Profile{Codec: cuvid.H264, Chroma: cuvid.Chroma420, Depth: 8}
+
+// selfTestReconfigured is selfTest on a decoder that was made for a larger picture.
+func (g *gpu) selfTestReconfigured() error {
+	err := g.Do(func() error {
+		decoder, err := g.takeDecoder(cuvid.Config{Profile: selfTestProfile, Coded: image.Pt(640, 368), Surfaces: 4})
+		if err == nil {
+			g.releaseDecoder(decoder)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return g.selfTest()
+}
 
 // selfTest decodes the clip on both back ends and compares every frame.
 func (g *gpu) selfTest() error {

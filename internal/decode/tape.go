@@ -57,6 +57,8 @@ type tape struct {
 	recent                               []*libav.Packet
 	recentBytes, recentBudget, minRecent int
 	cursor                               cursor
+	// longest, if set, is the most packets in a group that is worth reading ahead to predict.
+	longest int
 	// excerpt is nil if every packet is scanned.
 	excerpt *excerpt
 }

@@ -27,10 +27,15 @@ type pooled[K comparable, V any] struct {
 // Take removes and returns the newest idle thing with that key, which is the
 // likeliest to be in a cache still.
 func (p *Pool[K, V]) Take(key K) (value V, found bool) {
+	return p.TakeIf(func(other K, _ V) bool { return other == key })
+}
+
+// TakeIf is Take for the newest idle thing that suits.
+func (p *Pool[K, V]) TakeIf(suits func(K, V) bool) (value V, found bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, item := range slices.Backward(p.idle) {
-		if item.key == key {
+		if suits(item.key, item.value) {
 			p.idle = slices.Delete(p.idle, i, i+1)
 			p.cost -= item.cost
 			return item.value, true

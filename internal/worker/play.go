@@ -32,6 +32,7 @@ type play struct {
 	pipeline      *gstx.Pipeline
 	result        Result
 	frames, bytes int64
+	leftGPU       bool
 	unsent        []sink.Entry
 	paths         records.Paths
 	trail         *records.Trail
@@ -116,7 +117,7 @@ func (p *play) progress() (_ Progress, playing bool) {
 	if p.pipeline == nil {
 		return Progress{Activity: p.looked}, p.looked > 0
 	}
-	return Progress{Share: p.pipeline.Progress(), Frames: p.frames, Bytes: p.bytes, Activity: p.pipeline.Activity()}, true
+	return Progress{Share: p.pipeline.Progress(), Frames: p.frames, Bytes: p.bytes, Activity: p.pipeline.Activity(), LeftGPU: p.leftGPU}, true
 }
 
 func (p *play) wrote(entry sink.Entry) {
@@ -168,6 +169,9 @@ func (p *play) ask(question report) error {
 // Used implements gstx.Observer.
 func (p *play) Used(element string, use backend.Use) {
 	p.result.Uses = append(p.result.Uses, Use{element, use})
+	if element == p.Stages[0].Name && use.Backend == backend.CPU {
+		p.locked(func() { p.leftGPU = true })
+	}
 }
 
 // Decoded implements gstx.Observer.

@@ -84,6 +84,8 @@ type Progress struct {
 	Frames, Bytes int64
 	// Activity moves for as long as the job does.
 	Activity int64
+	// LeftGPU is set once the source decodes on the CPU.
+	LeftGPU bool
 }
 
 // Reading is what a meter has counted.

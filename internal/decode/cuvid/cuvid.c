@@ -7,7 +7,7 @@
 #define FUNCTIONS(X)                                                                                   \
   X(cuvidGetDecoderCaps) X(cuvidCreateVideoParser) X(cuvidParseVideoData) X(cuvidDestroyVideoParser)   \
   X(cuvidCreateDecoder) X(cuvidDecodePicture) X(cuvidGetDecodeStatus) X(cuvidMapVideoFrame64)          \
-  X(cuvidUnmapVideoFrame64) X(cuvidDestroyDecoder)
+  X(cuvidUnmapVideoFrame64) X(cuvidDestroyDecoder) X(cuvidReconfigureDecoder)
 
 #define DECLARE(name) t##name *name;
 static struct {
@@ -49,6 +49,10 @@ int fp_cuvid_destroy_parser(CUvideoparser parser) { return api.cuvidDestroyVideo
 
 int fp_cuvid_create_decoder(CUvideodecoder *decoder, CUVIDDECODECREATEINFO *info) {
   return api.cuvidCreateDecoder(decoder, info);
+}
+
+int fp_cuvid_reconfigure(CUvideodecoder decoder, CUVIDRECONFIGUREDECODERINFO *info) {
+  return api.cuvidReconfigureDecoder(decoder, info);
 }
 
 int fp_cuvid_decode(CUvideodecoder decoder, CUVIDPICPARAMS *picture) { return api.cuvidDecodePicture(decoder, picture); }

@@ -14,6 +14,7 @@ int fp_cuvid_create_parser(CUvideoparser *parser, cudaVideoCodec codec, uintptr_
 int fp_cuvid_parse(CUvideoparser parser, const uint8_t *data, unsigned long size, unsigned long flags);
 int fp_cuvid_destroy_parser(CUvideoparser parser);
 int fp_cuvid_create_decoder(CUvideodecoder *decoder, CUVIDDECODECREATEINFO *info);
+int fp_cuvid_reconfigure(CUvideodecoder decoder, CUVIDRECONFIGUREDECODERINFO *info);
 int fp_cuvid_decode(CUvideodecoder decoder, CUVIDPICPARAMS *picture);
 int fp_cuvid_destroy_decoder(CUvideodecoder decoder);
 

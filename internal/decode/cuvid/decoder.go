@@ -44,6 +44,8 @@ type Limits struct {
 	Supported      bool
 	Min, Max       image.Point
 	MaxMacroblocks int
+	// Engines is zero on drivers that do not say.
+	Engines int
 }
 
 // QueryLimits asks the driver, which can take tens of milliseconds.
@@ -60,10 +62,11 @@ func QueryLimits(p Profile) (Limits, error) {
 		Min:            image.Pt(int(caps.nMinWidth), int(caps.nMinHeight)),
 		Max:            image.Pt(int(caps.nMaxWidth), int(caps.nMaxHeight)),
 		MaxMacroblocks: int(caps.nMaxMBCount),
+		Engines:        int(caps.nNumNVDECs),
 	}, nil
 }
 
-// Config holds everything that a decoder is created from, so that decoders with
+// Config holds everything that a decoder's output depends on, so that decoders with
 // equal configs can stand in for each other. Surfaces are never cropped or
 // scaled by the decoder, which would resample without a word.
 type Config struct {
@@ -89,16 +92,19 @@ func (l Limits) Check(c Config) error {
 // Decoder is a set of surfaces on one of the GPU's decode engines.
 type Decoder struct {
 	Config
+	// Largest is the most that Coded can become.
+	Largest image.Point
 	decoder C.CUvideodecoder
 }
 
 // NewDecoder creates a decoder, which takes tens of milliseconds.
-func NewDecoder(c Config) (*Decoder, error) {
+func NewDecoder(c Config, largest image.Point) (*Decoder, error) {
 	_, output := c.surface()
 	width, height := C.tcu_ulong(c.Coded.X), C.tcu_ulong(c.Coded.Y)
 	info := C.CUVIDDECODECREATEINFO{
 		CodecType: C.cudaVideoCodec(c.Codec), ChromaFormat: C.cudaVideoChromaFormat(c.Chroma), bitDepthMinus8: C.tcu_ulong(c.Depth - 8),
-		ulWidth: width, ulHeight: height, ulTargetWidth: width, ulTargetHeight: height, ulMaxWidth: width, ulMaxHeight: height,
+		ulWidth: width, ulHeight: height, ulTargetWidth: width, ulTargetHeight: height,
+		ulMaxWidth: C.tcu_ulong(largest.X), ulMaxHeight: C.tcu_ulong(largest.Y),
 		ulNumDecodeSurfaces: C.tcu_ulong(c.Surfaces), ulNumOutputSurfaces: 1,
 		ulCreationFlags: C.cudaVideoCreate_PreferCUVID,
 		OutputFormat:    output, DeinterlaceMode: C.cudaVideoDeinterlaceMode_Weave,
@@ -107,7 +113,23 @@ func NewDecoder(c Config) (*Decoder, error) {
 	if err := cuda.Check("creating an NVDEC decoder", int(C.fp_cuvid_create_decoder(&decoder, &info))); err != nil {
 		return nil, err
 	}
-	return &Decoder{c, decoder}, nil
+	return &Decoder{c, largest, decoder}, nil
+}
+
+// CanBecome reports whether Reconfigure may be given that config.
+func (d *Decoder) CanBecome(c Config) bool {
+	return c.Profile == d.Profile && c.Coded.X <= d.Largest.X && c.Coded.Y <= d.Largest.Y
+}
+
+// Reconfigure takes a tenth of the time of NewDecoder, and is only for a Handler's Sequence.
+// After a failure the decoder must be destroyed.
+func (d *Decoder) Reconfigure(c Config) error {
+	width, height := C.uint(c.Coded.X), C.uint(c.Coded.Y)
+	info := C.CUVIDRECONFIGUREDECODERINFO{
+		ulWidth: width, ulHeight: height, ulTargetWidth: width, ulTargetHeight: height, ulNumDecodeSurfaces: C.uint(c.Surfaces),
+	}
+	d.Config = c
+	return cuda.Check("reconfiguring an NVDEC decoder", int(C.fp_cuvid_reconfigure(d.decoder, &info)))
 }
 
 // Decode queues a picture on the engine.

@@ -1,0 +1,44 @@
+package decode
+
+import (
+	"errors"
+
+	"github.com/framepipe/framepipe/internal/decode/libav"
+)
+
+// A file whose every frame is wanted is split into runs only to fill a GPU's engines.
+const (
+	// minSplitRun is the fewest frames that are worth a parser and a drain of their own.
+	minSplitRun = 48
+	// minSplitFile is the fewest that are worth creating a second decoder for.
+	minSplitFile = 4 * minSplitRun
+	// maxSplitGroup bounds the reading ahead. A longer GOP is decoded as it is read.
+	maxSplitGroup = maxRunPackets - 2*minSplitRun
+)
+
+// worthSplitting leaves out remote files, since a long GOP's packets are read twice, and an early
+// end, since reading ahead could find damage beyond it.
+func (r *Reader) worthSplitting(d *decoders) bool {
+	claimed := r.stream.Duration / max(1, r.Rate().Period())
+	return d.seat != nil && d.seat.count > 1 && d.threads > 1 && !r.unsplit && !r.Straight && r.Sample.End == nil &&
+		r.file.remote == nil && r.file.object == nil && (claimed <= 0 || claimed >= minSplitFile)
+}
+
+func (x *index) isSplit() bool { return x.tape.longest > 0 }
+
+// staysInRun reports whether a frame of a split file is better left to the run before it.
+func (x *index) staysInRun(g *plan, m moment) bool {
+	if !x.isSplit() {
+		return false
+	}
+	fits := int(x.decoders.seat.room/maxDecoders)/x.largest - surfacesPerDecoder
+	// A run that began with leading pictures would decode the GOP before them again.
+	return len(g.wanted) < min(minSplitRun, fits) || m.stretch == nil && x.tape.records[m.packet].picture.Leading
+}
+
+// mayComeOfSplitting reports whether one decoder that reads straight through may yet succeed.
+func mayComeOfSplitting(cause error) bool {
+	_, surprise := errors.AsType[unpredictable](cause)
+	_, fault := errors.AsType[gpuFault](cause)
+	return surprise || fault && !errors.Is(cause, libav.ErrDamaged)
+}
