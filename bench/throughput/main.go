@@ -1,141 +1,137 @@
-// Command throughput measures the GPU back end on one clip: each engine alone,
-// then the whole job beside the CPU back end. Each figure is the median of runs.
+// Command throughput measures the GPU back end on one clip: each engine alone, the whole
+// job beside the CPU back end and ffmpeg, and the kernels. It ends with the goals.
 //
-//	throughput [-copies N] [-runs N] PIPELINE CONFIG CLIP
+//	throughput [-copies N] [-runs N] [-rehearse] CONFIG CLIP
+//
+// pipeline, ffmpeg and convert.test must be on the PATH.
 package main
 
 import (
-	"context"
-	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/convert"
-	"github.com/framepipe/framepipe/internal/decode"
-	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/jpeg"
 )
 
 var (
-	copies = flag.Int("copies", 64, "how many copies of the clip make the many-input jobs")
-	runs   = flag.Int("runs", 3, "runs for each figure")
-	only   = flag.String("only", "", "measure only the rows whose names contain this")
+	copies   = flag.Int("copies", 64, "how many copies of the clip make a job")
+	runs     = flag.Int("runs", 3, "runs for each figure")
+	rehearse = flag.Bool("rehearse", false, "for test doubles: do everything briefly, with ffmpeg on the CPU")
 )
 
+// workers is how many threads or processes keep an engine busy.
 const workers = 16
 
 func main() {
 	log.SetFlags(0)
-	if flag.Parse(); flag.NArg() != 3 {
-		log.Fatal("usage: throughput [flags] PIPELINE CONFIG CLIP")
+	if flag.Parse(); flag.NArg() != 2 {
+		log.Fatal("usage: throughput [flags] CONFIG CLIP")
 	}
-	clip := must(filepath.Abs(flag.Arg(2)))
-	frames := decodeOnly(clip)
+	if *rehearse {
+		*copies, *runs = 4, 1
+	}
+	if *copies < 2 || *runs < 1 {
+		log.Fatal("throughput needs at least 2 copies and 1 run")
+	}
+	measureAll(flag.Arg(0), must(filepath.Abs(flag.Arg(1)))).print(os.Stdout)
+	if incomplete {
+		log.Fatal("some figures could not be measured")
+	}
+}
+
+func measureAll(config, clip string) (f figures) {
+	frames := must(decodeAll(clip))
 	fmt.Printf("%s, %d frames; %d cores; frames/s, median (least to most) of %d\n", filepath.Base(clip), frames, backend.Cores, *runs)
-
-	measure("decode only, 1 input", frames, func() { decodeOnly(clip) })
-	measure(fmt.Sprintf("decode only, %d inputs", *copies), frames**copies, func() { inParallel(*copies, func() { decodeOnly(clip) }) })
-	picture := firstJPEGPicture(clip)
-	measure("encode only, full size", frames**copies/4, func() {
-		inParallel(frames**copies/4, func() { check(jpeg.Encode(onGPU(), picture, 90, func([]byte) {})) })
-	})
-	wholeJobs(clip, frames)
+	f.decodeOnly, f.encodeOnly = measureEngines(clip, frames)
+	j := &jobs{config: config, clip: clip, frames: frames, folder: must(os.MkdirTemp("", "throughput"))}
+	defer func() { _ = os.RemoveAll(j.folder) }()
+	f.small, f.full = j.measureSize(256), j.measureSize(0)
+	f.kernels = measureKernels()
+	return f
 }
 
-func wholeJobs(clip string, frames int) {
-	work := must(os.MkdirTemp("", "throughput"))
-	defer func() { _ = os.RemoveAll(work) }()
-	for _, inputs := range []int{1, *copies} {
-		folder := must(os.MkdirTemp(work, "in"))
-		for i := range inputs {
-			check(os.Symlink(clip, filepath.Join(folder, fmt.Sprint(i, filepath.Ext(clip)))))
-		}
-		for _, size := range [][2]string{{"full size", "0"}, {"short side 256", "256"}} {
-			for _, choice := range []string{"gpu", "cpu"} {
-				output := filepath.Join(work, "out")
-				measureAfter(func() { check(os.RemoveAll(output)) }, fmt.Sprintf("to JPEG files, %s, %d inputs, %s", size[0], inputs, choice), frames*inputs, func() {
-					command := exec.Command(flag.Arg(0), "run", flag.Arg(1), folder, "-o", output, "--backend", choice, "--set", "colorconv.short-side="+size[1])
-					if text, err := command.CombinedOutput(); err != nil {
-						log.Fatalf("%v\n%s", err, text)
-					}
-				})
-			}
-		}
-	}
+// timing is the median time of some work. It is zero if the work failed.
+type timing struct {
+	frames  int
+	seconds float64
 }
 
-func measure(name string, frames int, work func()) { measureAfter(func() {}, name, frames, work) }
-
-func measureAfter(prepare func(), name string, frames int, work func()) {
-	if !strings.Contains(name, *only) {
-		return
+func (t timing) rate() float64 {
+	if t.seconds <= 0 {
+		return 0
 	}
-	rates := make([]float64, *runs)
-	for i := range rates {
-		prepare()
+	return float64(t.frames) / t.seconds
+}
+
+// beyond leaves out what a smaller job shares with this one, which is the start-up.
+func (t timing) beyond(smaller timing) timing {
+	if smaller.seconds == 0 {
+		return timing{}
+	}
+	return timing{t.frames - smaller.frames, t.seconds - smaller.seconds}
+}
+
+// incomplete is set by the first failure. Time on a GPU host is short, so the rest goes on.
+var incomplete bool
+
+func failed(name string, err error) {
+	incomplete = true
+	fmt.Printf("%-60s FAILED: %v\n", name, err)
+}
+
+// measure calls verify, which is not timed, after each run.
+func measure(name string, frames int, work, verify func() error) timing {
+	seconds := make([]float64, *runs)
+	for i := range seconds {
 		start := time.Now()
-		work()
-		rates[i] = float64(frames) / time.Since(start).Seconds()
+		err := work()
+		if seconds[i] = time.Since(start).Seconds(); err == nil && verify != nil {
+			err = verify()
+		}
+		if err != nil {
+			failed(name, err)
+			return timing{}
+		}
 	}
-	slices.Sort(rates)
-	fmt.Printf("%-50s %6.0f  (%.0f to %.0f)\n", name, rates[len(rates)/2], rates[0], rates[len(rates)-1])
+	slices.Sort(seconds)
+	median := timing{frames, seconds[len(seconds)/2]}
+	fmt.Printf("%-60s %6.0f  (%.0f to %.0f)\n", name, median.rate(), float64(frames)/seconds[len(seconds)-1], float64(frames)/seconds[0])
+	return median
 }
 
-func inParallel(times int, work func()) {
+func inParallel(times int, work func(i int) error) error {
 	var started atomic.Int64
-	var group sync.WaitGroup
+	var group errgroup.Group
 	for range workers {
-		group.Go(func() {
-			for started.Add(1) <= int64(times) {
-				work()
+		group.Go(func() (err error) {
+			for i := int(started.Add(1)) - 1; i < times && err == nil; i = int(started.Add(1)) - 1 {
+				err = work(i)
 			}
+			return err
 		})
 	}
-	group.Wait()
+	return group.Wait()
 }
 
-func onGPU() *backend.Stage { return backend.NewStage(backend.Request{Choice: backend.GPU}, nil) }
-
-func decodeOnly(clip string) (frames int) {
-	reader := must(decode.Open(clip, onGPU(), decode.Options{}))
-	defer reader.Close()
-	for ; ; frames++ {
-		f, err := reader.Next(context.Background())
-		if errors.Is(err, io.EOF) {
-			return frames
-		}
-		check(err)
-		f.Picture.Release()
+func execute(program string, arguments ...string) (output []byte, err error) {
+	if output, err = exec.Command(program, arguments...).CombinedOutput(); err != nil {
+		err = fmt.Errorf("%s: %w\n%s", program, err, output)
 	}
-}
-
-func firstJPEGPicture(clip string) *frame.Picture {
-	reader := must(decode.Open(clip, onGPU(), decode.Options{}))
-	defer reader.Close()
-	f := must(reader.Next(context.Background()))
-	out := f.Video
-	out.Format, out.Color = frame.I420, out.Color.ForJPEG()
-	return must(convert.New(convert.Spec{In: f.Video, Out: out}).Convert(onGPU(), f.Picture))
-}
-
-func check(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
+	return output, err
 }
 
 func must[T any](value T, err error) T {
-	check(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 	return value
 }

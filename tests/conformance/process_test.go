@@ -54,7 +54,8 @@ func TestEveryVideoUnderConstantCollection(t *testing.T) {
 
 func TestMemoryIsFlatWithoutCollection(t *testing.T) {
 	peak := func(frames int) int64 {
-		result, _ := runDecode(t, []string{"GOGC=off"}, fixtures.Path(fmt.Sprintf("720p-%d.mp4", frames)))
+		// The doubles' card is in the host's memory, where frames that are decoded ahead would count.
+		result, _ := runDecode(t, []string{"GOGC=off", "DOUBLE_ENGINES=1"}, fixtures.Path(fmt.Sprintf("720p-%d.mp4", frames)))
 		result.Expect(t, 0, fmt.Sprintf("%d frames", frames))
 		t.Logf("%d frames of 720p: %d MB", frames, result.PeakMB)
 		return result.PeakMB

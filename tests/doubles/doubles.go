@@ -15,6 +15,7 @@ static void *find(const char *name) {
 }
 static int loaded(void) { return find("double_count") != NULL; }
 static long count(const char *name) { return ((long (*)(const char *))find("double_count"))(name); }
+static void add(const char *name, long n) { ((void (*)(const char *, long))find("double_add"))(name, n); }
 static void poison(void) { ((void (*)(void))find("double_poison"))(); }
 static void fail(const char *name, long n) { ((void (*)(const char *, long))find("double_fail"))(name, n); }
 */
@@ -37,6 +38,16 @@ func Fail(function string, n int) {
 	cName := C.CString(function)
 	defer C.free(unsafe.Pointer(cName))
 	C.fail(cName, C.long(n))
+}
+
+// HoldEngines makes every decode wait until release is called.
+func HoldEngines() (release func()) {
+	name := C.CString("engines held")
+	C.add(name, 1)
+	return func() {
+		C.add(name, -1)
+		C.free(unsafe.Pointer(name))
+	}
 }
 
 // Poison makes every later call of the process fail, as after a kernel's fault.

@@ -16,7 +16,7 @@ func TestTheDoublesAreStrict(t *testing.T) {
 	for rule, want := range map[string]string{
 		"none": "", "host-read": "", "pop": "pushed no context", "thread": "no context is current",
 		"overrun": "not in live device memory", "early-free": "not in live device memory", "no-wait": "has not arrived",
-		"no-sampling": "never set", "pitch": "multiple of 8",
+		"no-sampling": "never set", "pitch": "multiple of 8", "device-wait": "waits for the whole device",
 	} {
 		result := fixtures.Run(t, fixtures.Command(t, nil, fixtures.Root("build", "doubles", "misuse"), rule))
 		if (result.Status == 0) != (rule == "none") || !strings.Contains(result.Output, want) {

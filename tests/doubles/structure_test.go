@@ -8,7 +8,6 @@ import (
 	"image"
 	_ "image/jpeg"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -82,28 +81,6 @@ func checkNothingLives(t *testing.T) {
 func counting(name string) func() int {
 	before := Count(name)
 	return func() int { return Count(name) - before }
-}
-
-func TestFramesStayOnTheGPUAndResourcesArePooled(t *testing.T) {
-	checkNothingLives(t)
-	folder := t.TempDir()
-	for i := range 20 {
-		if err := os.Symlink(fixtures.Path("h264.mp4"), filepath.Join(folder, fmt.Sprint(i, ".mp4"))); err != nil {
-			t.Fatal(err)
-		}
-	}
-	downloaded, allocations, decoders := counting("bytes downloaded"), counting("cuMemAlloc_v2"), counting("cuvidCreateDecoder")
-	states, launches, encodes := counting("nvjpegEncoderStateCreate"), counting("cuLaunchKernel"), counting("nvjpegEncodeYUV")
-	if o := run(t, "gpu", 2, folder); o.failed {
-		t.Fatal(o.log)
-	}
-	if downloaded() != 0 || launches() != 1200 || encodes() != 1200 {
-		t.Errorf("for 1200 frames: %d raw bytes downloaded, %d launches, %d encodes", downloaded(), launches(), encodes())
-	}
-	if allocations() > 100 || decoders() > 2 || states() < 2 || states() > 16 {
-		t.Errorf("for 20 like clips, 2 at a time: %d allocations, %d decoders, %d encoder states", allocations(), decoders(), states())
-	}
-	checkNothingLives(t)
 }
 
 func TestNothingLeaksOverEveryKindOfInput(t *testing.T) {

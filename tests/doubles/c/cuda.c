@@ -1,6 +1,7 @@
 // The driver API: devices, contexts by thread, and streams that put work off.
 // Only the names that cuda.h asks for exist, so a legacy entry point is not found.
 #include <cuda.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "double.h"
@@ -12,7 +13,7 @@ static int devices = 1;
 #define MAX_DEPTH 16
 
 static struct CUctx_st {
-  int unused;
+  int active;
 } primaries[MAX_DEVICES];
 static __thread CUcontext contexts[MAX_DEPTH];
 static __thread int context_depth;
@@ -63,7 +64,7 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
 
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
   ENTER_WITHOUT_CONTEXT();
-  *bytes = 2UL << 30;
+  *bytes = getenv("DOUBLE_CARD_MB") ? atol(getenv("DOUBLE_CARD_MB")) * 1000 * 1000 : 2L << 30;
   return CUDA_SUCCESS;
 }
 
@@ -71,6 +72,20 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
   ENTER_WITHOUT_CONTEXT();
   UNLESS_POISONED();
   *context = primaries + device;
+  (*context)->active = 1;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
+  ENTER_WITHOUT_CONTEXT();
+  *flags = 0, *active = primaries[device].active;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned flags) {
+  ENTER_WITHOUT_CONTEXT();
+  REQUIRE(!primaries[device].active, "the context has other users");
+  double_add("contexts that sleep", flags == CU_CTX_SCHED_BLOCKING_SYNC);
   return CUDA_SUCCESS;
 }
 
@@ -89,11 +104,7 @@ CUresult cuCtxPopCurrent(CUcontext *context) {
   return CUDA_SUCCESS;
 }
 
-// It leaves other threads' streams alone, so it serves only to ask for a fault.
-CUresult cuCtxSynchronize(void) {
-  ENTER(CUDA_ERROR_UNKNOWN);
-  return CUDA_SUCCESS;
-}
+CUresult cuCtxSynchronize(void) { double_violation(__func__, "this waits for the whole device"); }
 
 CUresult cuMemAlloc(CUdeviceptr *pointer, size_t size) {
   ENTER(CUDA_ERROR_OUT_OF_MEMORY);
@@ -104,19 +115,42 @@ CUresult cuMemAlloc(CUdeviceptr *pointer, size_t size) {
 
 CUresult cuMemFree(CUdeviceptr pointer) {
   LEAVE();
+  double_add("frees", 1);
   double_free(pointer);
   return CUDA_SUCCESS;
+}
+
+#define MAX_PINNED 1024
+static struct {
+  _Atomic uintptr_t start;
+  _Atomic size_t size;
+} pinned[MAX_PINNED];
+
+static int is_pinned(const void *address) {
+  for (int i = 0; i < MAX_PINNED; i++)
+    if ((uintptr_t)address - pinned[i].start < pinned[i].size) return 1;
+  return 0;
 }
 
 CUresult cuMemAllocHost(void **pointer, size_t size) {
   ENTER(CUDA_ERROR_OUT_OF_MEMORY);
   *pointer = memset(malloc(size), GARBAGE, size);
+  int i = 0;
+  while (!atomic_compare_exchange_strong(&pinned[i].start, &(uintptr_t){0}, (uintptr_t)*pointer))
+    REQUIRE(++i < MAX_PINNED, "too much memory is pinned");
+  pinned[i].size = size;
   double_add("live pinned", 1);
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemFreeHost(void *pointer) {
   LEAVE();
+  double_add("frees", 1);
+  for (int i = 0; i < MAX_PINNED; i++)
+    if (pinned[i].start == (uintptr_t)pointer) {
+      pinned[i].size = 0;
+      pinned[i].start = 0;
+    }
   free(pointer);
   double_add("live pinned", -1);
   return CUDA_SUCCESS;
@@ -199,6 +233,7 @@ static void reach(void *event) { (*(CUevent *)event)->mark = NULL; }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
   ENTER(CUDA_ERROR_OUT_OF_MEMORY);
+  REQUIRE(flags & CU_EVENT_BLOCKING_SYNC, "a wait for this event would spin a core");
   *event = calloc(1, sizeof **event);
   double_add("live events", 1);
   return CUDA_SUCCESS;
@@ -237,6 +272,8 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *c, CUstream stream) {
   ENTER(CUDA_ERROR_UNKNOWN);
   REQUIRE(c->Height > 0 && c->WidthInBytes <= c->srcPitch && c->WidthInBytes <= c->dstPitch, "a row is longer than the pitch");
   REQUIRE(!(c->srcXInBytes | c->srcY | c->dstXInBytes | c->dstY), "offsets are not modelled");
+  const void *host = c->srcMemoryType == CU_MEMORYTYPE_HOST ? c->srcHost : c->dstMemoryType == CU_MEMORYTYPE_HOST ? c->dstHost : NULL;
+  double_add("pageable planes", host && !is_pinned(host));
   double_enqueue(stream, copy, c, sizeof *c);
   return CUDA_SUCCESS;
 }

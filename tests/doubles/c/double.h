@@ -5,7 +5,9 @@
 //   DOUBLE_FAIL=function[:n]  that function fails, always or on its n-th call
 //   DOUBLE_WRONG=stage        nvdec, kernel or nvjpeg gives wrong pixels
 //   DOUBLE_WRONG=tables       nvjpeg gives each picture Huffman tables of its own
-//   DOUBLE_CARD_MB=n          to need more memory than that breaks a rule
+//   DOUBLE_WRONG=reconfigure  a reconfigured decoder gives wrong pixels
+//   DOUBLE_CARD_MB=n          the card has that much memory, and to need more breaks a rule; otherwise it claims 2 GiB
+//   DOUBLE_ENGINES=n          it has n decode engines; otherwise seven
 //   DOUBLE_AV1=1              the card decodes AV1; otherwise it is an H100
 //   DOUBLE_DEVICES=n          there are n cards, up to 16; otherwise one
 //   DOUBLE_POISON_WIDTH=n     NVDEC faults on a picture that wide, and every later call of the process fails
@@ -47,6 +49,7 @@ int double_poisoned(const char *function);
 int double_wrong(const char *stage);
 
 // Counters, by name: each function's calls, and each kind of object alive.
+// While "engines held" is not zero, cuvidDecodePicture waits.
 void double_add(const char *name, long amount);
 long double_count(const char *name);
 // Makes the n-th call of a function from now fail.

@@ -31,6 +31,7 @@ int main(int count, char **arguments) {
     cuCtxPushCurrent(context);
   }
   cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
+  if (BREAKS("device-wait")) cuCtxSynchronize();
   if (BREAKS("host-read")) return *(volatile unsigned char *)memory;
 
   cuMemcpyHtoDAsync(memory + (BREAKS("overrun") ? 4093 : 0), sent, 4, stream);

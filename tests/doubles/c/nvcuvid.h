@@ -23,4 +23,6 @@ typedef struct {
   CUVIDEOFORMAT format;
 } Decoded;
 
+extern __thread int in_sequence_callback;
+
 #define REQUIRE_ZERO(field) REQUIRE(!memcmp(&(field), (char[sizeof(field)]){0}, sizeof(field)), #field " is not zero")

@@ -1,5 +1,7 @@
 // NVDEC's decoder, with an H100's limits. A mapped surface has a padded pitch,
 // garbage around the picture, and its pixels only once its stream has run.
+#include <unistd.h>
+
 #include "nvcuvid.h"
 
 typedef struct {
@@ -8,6 +10,9 @@ typedef struct {
   uint64_t output;
   unsigned pitch, mapped;
   size_t size;
+  // occupied is the card's memory that the surfaces hold.
+  long occupied;
+  int reconfigured, broken;
 } Decoder;
 
 static CUVIDDECODECAPS capabilities(cudaVideoCodec codec, cudaVideoChromaFormat chroma, unsigned extra_bits) {
@@ -20,6 +25,7 @@ static CUVIDDECODECAPS capabilities(cudaVideoCodec codec, cudaVideoChromaFormat 
   if (codec == cudaVideoCodec_AV1) supported = is_420 && getenv("DOUBLE_AV1");
   if (!supported) return caps;
   caps.bIsSupported = 1, caps.nMinWidth = min_width, caps.nMinHeight = min_height;
+  caps.nNumNVDECs = getenv("DOUBLE_ENGINES") ? atoi(getenv("DOUBLE_ENGINES")) : 7;
   caps.nMaxWidth = caps.nMaxHeight = max, caps.nMaxMBCount = max * max / 256;
   caps.nOutputFormatMask = 1 << ((is_444 ? cudaVideoSurfaceFormat_YUV444 : cudaVideoSurfaceFormat_NV12) + !!extra_bits);
   return caps;
@@ -30,6 +36,18 @@ CUresult cuvidGetDecoderCaps(CUVIDDECODECAPS *caps) {
   REQUIRE_ZERO(caps->reserved1);
   *caps = capabilities(caps->eCodecType, caps->eChromaFormat, caps->nBitDepthMinus8);
   return CUDA_SUCCESS;
+}
+
+static size_t surface_size(const Decoder *d, size_t rows) {
+  return d->pitch * rows * (d->info.ChromaFormat == cudaVideoChromaFormat_444 ? 6 : 3) / 2;
+}
+
+// Surfaces take the memory of the largest size, whatever the present one.
+static void occupy_surfaces(Decoder *d, long count) {
+  long bytes = count * surface_size(d, d->info.ulMaxHeight);
+  double_occupy(bytes - d->occupied);
+  d->occupied = bytes;
+  for (int i = 0; i < MAX_SURFACES; i++) av_buffer_unref(&d->surfaces[i]);
 }
 
 CUresult cuvidCreateDecoder(CUvideodecoder *handle, CUVIDDECODECREATEINFO *info) {
@@ -47,16 +65,45 @@ CUresult cuvidCreateDecoder(CUvideodecoder *handle, CUVIDDECODECREATEINFO *info)
   REQUIRE_ZERO(info->Reserved2);
   Decoder *d = *handle = calloc(1, sizeof *d);
   d->info = *info;
-  d->pitch = FFALIGN(info->ulWidth * (info->bitDepthMinus8 ? 2 : 1) + 1, 512);
-  d->size = d->pitch * info->ulHeight * (info->ChromaFormat == cudaVideoChromaFormat_444 ? 6 : 3) / 2;
-  d->output = double_alloc(d->size);
+  if (!info->ulMaxWidth) d->info.ulMaxWidth = info->ulWidth;
+  if (!info->ulMaxHeight) d->info.ulMaxHeight = info->ulHeight;
+  REQUIRE(d->info.ulMaxWidth >= info->ulWidth && d->info.ulMaxWidth <= caps.nMaxWidth && d->info.ulMaxHeight >= info->ulHeight &&
+              d->info.ulMaxHeight <= caps.nMaxHeight, "the largest size is out of range");
+  d->pitch = FFALIGN(d->info.ulMaxWidth * (info->bitDepthMinus8 ? 2 : 1) + 1, 512);
+  d->size = surface_size(d, info->ulHeight);
+  d->output = double_alloc(surface_size(d, d->info.ulMaxHeight));
+  occupy_surfaces(d, info->ulNumDecodeSurfaces);
   double_add("live decoders", 1);
+  return CUDA_SUCCESS;
+}
+
+// The pictures are lost, and a decoder that it fails for can only be destroyed.
+CUresult cuvidReconfigureDecoder(CUvideodecoder handle, CUVIDRECONFIGUREDECODERINFO *info) {
+  Decoder *d = handle;
+  REQUIRE(!d->broken++, "an earlier reconfiguration failed");
+  ENTER(ERROR_OUT_OF_MEMORY);
+  CUVIDDECODECAPS caps = capabilities(d->info.CodecType, d->info.ChromaFormat, d->info.bitDepthMinus8);
+  REQUIRE(!d->mapped, "a frame is still mapped");
+  REQUIRE(info->ulWidth <= d->info.ulMaxWidth && info->ulHeight <= d->info.ulMaxHeight, "the decoder was made for smaller pictures");
+  REQUIRE(info->ulWidth >= caps.nMinWidth && info->ulHeight >= caps.nMinHeight, "the capabilities rule this size out");
+  REQUIRE(info->ulNumDecodeSurfaces > 0 && info->ulNumDecodeSurfaces <= MAX_SURFACES, "the number of surfaces is out of range");
+  REQUIRE(info->ulTargetWidth == info->ulWidth && info->ulTargetHeight == info->ulHeight, "the decoder would resample");
+  REQUIRE_ZERO(info->display_area);
+  REQUIRE_ZERO(info->target_rect);
+  REQUIRE_ZERO(info->reserved1);
+  REQUIRE_ZERO(info->reserved2);
+  REQUIRE(in_sequence_callback, "this is only for the sequence callback");
+  d->info.ulWidth = info->ulWidth, d->info.ulHeight = info->ulHeight, d->info.ulNumDecodeSurfaces = info->ulNumDecodeSurfaces;
+  d->size = surface_size(d, info->ulHeight), d->reconfigured = 1, d->broken = 0;
+  occupy_surfaces(d, info->ulNumDecodeSurfaces);
   return CUDA_SUCCESS;
 }
 
 CUresult cuvidDecodePicture(CUvideodecoder handle, CUVIDPICPARAMS *picture) {
   ENTER(ERROR_UNKNOWN);
   Decoder *d = handle;
+  REQUIRE(!d->broken, "its reconfiguration failed");
+  while (double_count("engines held")) usleep(1000);
   const AVBufferRef *decoded = (const AVBufferRef *)picture->pBitstreamData;
   const CUVIDEOFORMAT *f = &((Decoded *)decoded->data)->format;
   REQUIRE(picture->CurrPicIdx < (int)d->info.ulNumDecodeSurfaces, "the surface does not exist");
@@ -90,7 +137,7 @@ static void fill(void *data) {
       for (int x = 0, width = AV_CEIL_RSHIFT(frame->width, halved); x < width; x++)
         if (extra_bits) ((uint16_t *)to)[x * step] = ((const uint16_t *)from)[x] << (8 - extra_bits);
         else to[x * step] = from[x];
-      if (y == 3 && double_wrong("nvdec")) to[0] ^= 1;
+      if (y == 3 && (double_wrong("nvdec") || (d->reconfigured && double_wrong("reconfigure")))) to[0] ^= 1;
     }
   }
   av_buffer_unref(&work->decoded);
@@ -132,7 +179,7 @@ CUresult cuvidDestroyDecoder(CUvideodecoder handle) {
   LEAVE();
   Decoder *d = handle;
   REQUIRE(!d->mapped, "a frame is still mapped");
-  for (int i = 0; i < MAX_SURFACES; i++) av_buffer_unref(&d->surfaces[i]);
+  occupy_surfaces(d, 0);
   double_free(d->output);
   free(d);
   double_add("live decoders", -1);

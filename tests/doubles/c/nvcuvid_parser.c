@@ -55,10 +55,14 @@ static CUVIDEOFORMAT describe(const Parser *p, enum AVPixelFormat pixels, int wi
   return f;
 }
 
+__thread int in_sequence_callback;
+
 static void announce(Parser *p, CUVIDEOFORMAT format) {
   if (p->failed || !memcmp(&format, &p->format, sizeof format)) return;
   memcpy(&p->format, &format, sizeof format);
+  in_sequence_callback = 1;
   int surfaces = p->params.pfnSequenceCallback(p->params.pUserData, &format);
+  in_sequence_callback = 0;
   p->surfaces = surfaces > 1 ? surfaces : (int)p->params.ulMaxNumDecodeSurfaces;
   p->failed = !surfaces;
   REQUIRE(p->failed || (p->surfaces >= MIN_SURFACES && p->surfaces <= MAX_SURFACES), "the number of surfaces is out of range");

@@ -1,0 +1,156 @@
+//go:build cuda
+
+package doubles
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/decode"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+// h100 gives the card the memory that its pools and budgets are shares of.
+const h100 = "DOUBLE_CARD_MB=80000"
+
+// repeated returns a file in which a fixture comes four times.
+func repeated(t *testing.T, file string) string {
+	path := filepath.Join(t.TempDir(), file)
+	fixtures.Run(t, fixtures.Command(t, []string{"LD_LIBRARY_PATH="}, "ffmpeg", "-stream_loop", "3", "-i", fixtures.Path(file), "-c", "copy", path)).Expect(t, 0)
+	return path
+}
+
+type seen struct {
+	index int64
+	time  time.Duration
+	luma  uint32
+}
+
+// readAll reads every frame as nvdecsrc would that has one core.
+func readAll(ctx context.Context, path string, choice backend.Choice) (frames []seen, err error) {
+	reader, err := decode.Open(path, backend.NewStage(backend.Request{Choice: choice}, nil), decode.Options{Threads: 1, Spreads: true})
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	for {
+		f, err := reader.Next(ctx)
+		if errors.Is(err, io.EOF) {
+			return frames, nil
+		} else if err != nil {
+			return nil, err
+		}
+		host, err := f.Picture.Host()
+		if f.Picture.Release(); err != nil {
+			return nil, err
+		}
+		s := seen{index: f.Index, time: f.Time}
+		for y := range host.Height {
+			s.luma = crc32.Update(s.luma, crc32.IEEETable, host.Row(0, y)[:host.Width])
+		}
+		host.Release()
+		frames = append(frames, s)
+	}
+}
+
+func mustReadAll(t *testing.T, path string, choice backend.Choice) []seen {
+	t.Helper()
+	frames, err := readAll(t.Context(), path, choice)
+	if err != nil {
+		t.Error(err)
+	}
+	return frames
+}
+
+// expectAtOnce lets no picture be decoded until so many decoders are each waiting with one.
+func expectAtOnce(t *testing.T, decoders int, work func()) {
+	t.Helper()
+	waiting, release, done := counting("cuvidDecodePicture"), HoldEngines(), make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	for deadline := time.Now().Add(30 * time.Second); waiting() < decoders && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+	if waiting() != decoders {
+		t.Errorf("%d decoders are at work, want %d", waiting(), decoders)
+	}
+	release()
+	<-done
+}
+
+func TestOneLongFileFillsEveryEngine(t *testing.T) {
+	if !inOwnProcess(t, h100) {
+		return
+	}
+	// An open GOP's first picture is decoded by the runs on both sides of it.
+	for file, mostTwice := range map[string]int{"gops.mp4": 0, "gops.ts": 0, "gops-hevc.mp4": 40, "gops-vp9.webm": 0} {
+		t.Run(file, func(t *testing.T) {
+			checkNothingLives(t)
+			path := repeated(t, file)
+			created, decoded := counting("cuvidCreateDecoder"), counting("cuvidDecodePicture")
+			var got []seen
+			expectAtOnce(t, 8, func() { got = mustReadAll(t, path, backend.GPU) })
+			if want := mustReadAll(t, path, backend.CPU); len(want) != 1200 || !slices.Equal(got, want) {
+				t.Errorf("the %d frames are not the CPU's %d", len(got), len(want))
+			}
+			if created() != 8 || decoded() > 1200+mostTwice {
+				t.Errorf("for 1200 frames: %d decoders, %d pictures decoded", created(), decoded())
+			}
+			checkNothingLives(t)
+		})
+	}
+}
+
+func TestTheRunnerFillsTheEnginesUnlessThreadsIsSet(t *testing.T) {
+	if !inOwnProcess(t, h100, "DOUBLE_ENGINES=4") {
+		return
+	}
+	for threads, want := range map[int]int{0: 5, 2: 2} {
+		checkNothingLives(t)
+		created, downloaded := counting("cuvidCreateDecoder"), counting("bytes downloaded")
+		overrides := config.Overrides{Inputs: []string{fixtures.Path("gops.mp4")}, Backend: "gpu", Sets: []string{fmt.Sprint("nvdecsrc.threads=", threads)}}
+		var o outcome
+		expectAtOnce(t, want, func() { o = runWith(t, overrides, 1) })
+		if o.failed || created() != want || downloaded() != 0 {
+			t.Errorf("with threads=%d: %d decoders, %d raw bytes downloaded\n%s", threads, created(), downloaded(), o.log)
+		}
+	}
+}
+
+// An eighth of this card holds two GOPs and their decoders, beside the one whose turn it is.
+func TestDecodingAheadKeepsToItsShareOfTheCard(t *testing.T) {
+	if !inOwnProcess(t, "DOUBLE_CARD_MB=1200") {
+		return
+	}
+	allocations, frees := counting("cuMemAlloc_v2"), counting("frees")
+	var got []seen
+	expectAtOnce(t, 3, func() { got = mustReadAll(t, fixtures.Path("720p-900.mp4"), backend.GPU) })
+	if len(got) != 900 || allocations() > 2*30+10 || frees() != 0 {
+		t.Errorf("%d frames, %d allocations, %d frees", len(got), allocations(), frees())
+	}
+}
+
+func TestOneDecoderTakesOverWhereSeveralFail(t *testing.T) {
+	// NVDEC is not started at an open GOP of H.264.
+	open := filepath.Join(t.TempDir(), "open.mp4")
+	fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", "-i", fixtures.Path("gops.mp4"), "-g", "30", "-x264-params", "open-gop=1:b-adapt=0:scenecut=0", open)).Expect(t, 0)
+	for path, call := range map[string]int{open: 0, fixtures.Path("gops.mp4"): 1, fixtures.Path("gops.mkv"): 200} {
+		failures := counting("failures")
+		Fail("cuvidMapVideoFrame64", call)
+		if got := mustReadAll(t, path, backend.GPU); len(got) != 300 || !slices.Equal(got, mustReadAll(t, path, backend.CPU)) || failures() != min(call, 1) {
+			t.Errorf("%s: after %d failures, the %d frames are not the CPU's", path, failures(), len(got))
+		}
+		checkNothingLives(t)
+	}
+}

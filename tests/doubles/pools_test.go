@@ -1,0 +1,102 @@
+//go:build cuda
+
+package doubles
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+// linked returns a folder of links to some fixtures, which take turns.
+func linked(t *testing.T, count int, files ...string) string {
+	folder := t.TempDir()
+	for i := range count {
+		file := files[i%len(files)]
+		if err := os.Symlink(fixtures.Path(file), filepath.Join(folder, fmt.Sprintf("%03d-%s", i, file))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return folder
+}
+
+// Freeing memory may wait for the whole device, and the doubles abort on any other such wait.
+func TestAHundredLikeClipsShareWhatTheFirstOnesMade(t *testing.T) {
+	checkNothingLives(t)
+	downloaded, allocations, pinned, frees := counting("bytes downloaded"), counting("cuMemAlloc_v2"), counting("cuMemAllocHost_v2"), counting("frees")
+	decoders, reconfigured, streams := counting("cuvidCreateDecoder"), counting("cuvidReconfigureDecoder"), counting("cuStreamCreate")
+	states, launches, encodes := counting("nvjpegEncoderStateCreate"), counting("cuLaunchKernel"), counting("nvjpegEncodeYUV")
+	if o := runWith(t, config.Overrides{Inputs: []string{linked(t, 100, "h264-interlaced.mp4")}, Backend: "gpu"}, 2); o.failed {
+		t.Fatal(o.log)
+	}
+	frames := 100 * 20
+	if downloaded() != 0 || launches() != frames || encodes() != frames {
+		t.Errorf("for %d frames: %d raw bytes downloaded, %d launches, %d encodes", frames, downloaded(), launches(), encodes())
+	}
+	if decoders() > 2 || reconfigured() != 0 || states() < 2 || states() > 8 {
+		t.Errorf("2 clips at a time: %d decoders, %d reconfigurations, %d encoder states", decoders(), reconfigured(), states())
+	}
+	if allocations() > 100 || pinned() > states() || streams() > 30 || frees() != 0 {
+		t.Errorf("for %d frames: %d allocations, %d of pinned memory, %d streams, %d frees", frames, allocations(), pinned(), streams(), frees())
+	}
+	checkNothingLives(t)
+}
+
+var unlikeClips = []string{"h264-530.mp4", "h264-532.mp4", "h264-wide-pixels.mp4", "h264-crop-every-side.mp4", "h264-interlaced.mp4"}
+
+func TestOneDecoderIsReconfiguredForClipsOfManySizes(t *testing.T) {
+	checkNothingLives(t)
+	folder := linked(t, 10, unlikeClips...)
+	created, reconfigured := counting("cuvidCreateDecoder"), counting("cuvidReconfigureDecoder")
+	o := run(t, "gpu", 1, folder)
+	// The first two have one coded size.
+	if o.failed || created() != 1 || reconfigured() != 7 {
+		t.Fatalf("%d decoders, %d reconfigurations\n%s", created(), reconfigured(), o.log)
+	}
+	want := run(t, "cpu", 1, folder)
+	checkSamePictures(t, o.output, want.output)
+
+	checkNothingLives(t)
+	created = counting("cuvidCreateDecoder")
+	Fail("cuvidReconfigureDecoder", 2)
+	if o = run(t, "gpu", 1, folder); o.failed || created() != 2 {
+		t.Fatalf("%d decoders after a failed reconfiguration\n%s", created(), o.log)
+	}
+	checkSamePictures(t, o.output, want.output)
+	checkNothingLives(t)
+}
+
+func TestADriverThatReconfiguresWronglyIsNotAskedTo(t *testing.T) {
+	if !inOwnProcess(t, "DOUBLE_WRONG=reconfigure") {
+		return
+	}
+	folder, reconfigured := linked(t, 5, unlikeClips...), counting("cuvidReconfigureDecoder")
+	o := run(t, "gpu", 1, folder)
+	if o.failed || reconfigured() != 0 {
+		t.Fatalf("%d reconfigurations\n%s", reconfigured(), o.log)
+	}
+	checkSamePictures(t, o.output, run(t, "cpu", 1, folder).output)
+}
+
+func TestFramesFromTheCoresGoUpThroughPooledPinnedMemory(t *testing.T) {
+	checkNothingLives(t)
+	pinned, frees, launches := counting("cuMemAllocHost_v2"), counting("frees"), counting("cuLaunchKernel")
+	pageable := counting("pageable planes")
+	if o := run(t, "auto", 1, fixtures.Path("gops-mpeg2.ts")); o.failed {
+		t.Fatal(o.log)
+	}
+	if launches() != 300 || pageable() != 0 || pinned() > 9+8 || frees() != 0 {
+		t.Errorf("%d launches, %d copies from pageable memory, %d pinned allocations, %d frees", launches(), pageable(), pinned(), frees())
+	}
+	checkNothingLives(t)
+}
+
+func TestNoWaitSpinsACore(t *testing.T) {
+	if Count("contexts that sleep") != 1 {
+		t.Error("the context was started without CU_CTX_SCHED_BLOCKING_SYNC")
+	}
+}
