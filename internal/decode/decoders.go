@@ -116,7 +116,7 @@ type watched struct {
 
 func (w watched) Send(packet *libav.Packet, wanted bool) error {
 	err := w.decoder.Send(packet, wanted)
-	if packet != nil && (err == nil || w.backend == backend.CPU) { // what NVDEC refuses is not decoded
+	if packet != nil && !packet.StandIn && (err == nil || w.backend == backend.CPU) { // what NVDEC refuses is not decoded
 		if w.fed.Add(1); w.activity != nil {
 			w.activity.Add(1)
 		}

@@ -3,6 +3,7 @@ package decode
 import (
 	"slices"
 
+	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode/bitstream"
 )
 
@@ -65,6 +66,8 @@ func (p *plan) add(pick Frame, m moment) {
 type step struct {
 	packet int
 	wanted bool
+	// standIn is set where the decoder is given the picture's header alone.
+	standIn bool
 	// frame is the index of the packet's frame, or noFrame.
 	frame int64
 }
@@ -73,15 +76,23 @@ type step struct {
 func (p *plan) steps(x *index) (feed, expect []step) {
 	stepOf := func(packet int, frame int64) step {
 		_, wanted := slices.BinarySearch(p.wanted, frame)
-		return step{packet, wanted, frame}
+		return step{packet: packet, wanted: wanted, frame: frame}
 	}
-	// Going backwards shows which leading pictures a wanted one can refer to.
-	var leadingNeeded bool
+	// Going backwards shows which pictures, leading or not, a wanted one can refer to.
+	var leadingNeeded, spare bool
+	unused := bitstream.AllEarlier
 	for number := p.last; number >= p.origin; number-- {
 		r := &x.tape.records[number]
 		s := stepOf(number, int64(r.frame))
-		if s.wanted || p.stretch != nil || !r.picture.Disposable && (!r.picture.Leading || leadingNeeded) {
+		switch spare, unused = unused.Back(); {
+		case s.wanted || p.stretch != nil:
+			feed, unused = append(feed, s), unused&r.picture.Unused
+		case r.picture.Disposable, r.picture.Leading && !leadingNeeded, spare && r.picture.Optional:
+		case spare && r.picture.StandIn != 0 && x.decoders.backend == backend.CPU: // they have not been tried on NVDEC
+			s.standIn = true
 			feed = append(feed, s)
+		default:
+			feed, unused = append(feed, s), unused&r.picture.Unused
 		}
 		leadingNeeded = r.picture.Entry == bitstream.NoEntry && (leadingNeeded || s.wanted && r.picture.Leading)
 	}

@@ -202,6 +202,9 @@ func (p *planner) dispatch(ctx context.Context) error {
 func (p *planner) feed(ctx context.Context, r *run, steps []step) error {
 	load := p.index.tape.loadFirst
 	for _, s := range steps {
+		if s.standIn {
+			load = p.index.tape.loadStandIn
+		}
 		packet, err := load(ctx, s.packet)
 		if err != nil {
 			return err

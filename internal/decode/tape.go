@@ -198,6 +198,12 @@ func (t *tape) loadFirst(ctx context.Context, number int) (*libav.Packet, error)
 	return packet, nil
 }
 
+// loadStandIn is load for a reference picture that nothing uses.
+func (t *tape) loadStandIn(_ context.Context, number int) (*libav.Packet, error) {
+	r := &t.records[number]
+	return libav.NewStandIn(r.picture.StandIn.Packet(t.inspector), number, r.Label)
+}
+
 func (t *tape) close() {
 	for _, packet := range t.recent {
 		packet.Free()

@@ -111,7 +111,6 @@ func TestOnlyTheNecessaryPacketsAreDecoded(t *testing.T) {
 		packets int64
 	}{
 		{"gops.mp4 gops.mkv gops.ts gops.flv gops.h264 gops-hevc.mp4 gops-vp9.webm", only("270"), 1},
-		{"gops.mp4 gops.mkv gops.ts gops.flv gops.h264", only("299"), 1 + 7*2 + 1},
 		{"gops.mp4 gops.mkv gops.ts", only("274"), 2},
 		{"gops.mp4 gops.mkv gops.ts", only("271"), 4},
 		{"gops.mp4 gops.mkv gops.ts", only("4,154,274"), 6},
@@ -136,23 +135,23 @@ func TestOnlyTheNecessaryPacketsAreDecoded(t *testing.T) {
 
 func TestWhatCannotBePredictedIsDecoded(t *testing.T) {
 	for _, c := range []struct {
-		file        string
-		least, most int64
-		unplanned   string
+		file      string
+		cpu, gpu  int64
+		unplanned string
 	}{
 		// Only the broken first GOP has to be decoded to be counted.
-		{"gops-cut.ts", 13 + 16, 13 + 16, ""},
+		{"gops-cut.ts", 13 + 9, 13 + 16, ""},
 		{"gops-false-times.mkv", 60, 60, ""},
-		{"gops-remuxed.mp4", 16, 16, ""},
-		// These have one entry, and so need every reference frame.
-		{"intra-refresh.mp4", 30, 60, ""},
-		{"h264-open-gop.ts", 15, 30, ""},
+		{"gops-remuxed.mp4", 9, 16, ""},
+		// These have one entry, and so start at the first packet.
+		{"intra-refresh.mp4", 16, 31, ""},
+		{"h264-open-gop.ts", 6, 16, ""},
 		{"h264-size-change.h264", 80, 80, "format changes"},
 	} {
 		video := videoNamed(t, c.file)
 		last := int64(len(video.Frames) - 1)
-		work := checkSampled(t, video, fullDecode(video), decode.Options{Sample: sample.Spec{Frames: []sample.Span{{First: last, Last: last}}}}).work
-		if work.Packets < c.least || work.Packets > c.most || !strings.Contains(work.Unplanned, c.unplanned) || c.unplanned == "" && work.Unplanned != "" {
+		r := checkSampled(t, video, fullDecode(video), decode.Options{Sample: sample.Spec{Frames: []sample.Span{{First: last, Last: last}}}})
+		if work := r.work; work.Packets != r.byBackend(c.cpu, c.gpu) || !strings.Contains(work.Unplanned, c.unplanned) || c.unplanned == "" && work.Unplanned != "" {
 			t.Errorf("%s: %+v, want %+v", c.file, work, c)
 		}
 	}

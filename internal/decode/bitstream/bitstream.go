@@ -21,7 +21,11 @@ const (
 type Picture struct {
 	// Order sorts the frames as they are shown.
 	Order int64
-	Entry Entry
+	// Unused are the packets that the picture is known to take nothing from.
+	Unused Earlier
+	// StandIn, if set, can take the packet's place where no picture that is decoded uses it.
+	StandIn StandIn
+	Entry   Entry
 	// Key is what FFmpeg calls a key frame, which need not be an Entry.
 	Key bool
 	// Unseen pictures give no frame; later ones refer to them.
@@ -31,6 +35,8 @@ type Picture struct {
 	Leading bool
 	// Disposable packets can be left out without changing any other frame.
 	Disposable bool
+	// Optional packets can be left out where no picture that is decoded uses them.
+	Optional bool
 	// Irregular is set where the packet is not one whole frame, or cannot be read.
 	// Only decoding can tell what comes of it.
 	Irregular bool

@@ -13,18 +13,21 @@ const (
 	h264SEI        = 6
 	h264SPS        = 7
 	h264PPS        = 8
+	h264Delimiter  = 9
+	h264Filler     = 12
 )
 
 // h264 takes only IDR pictures for entries. A recovery point, as in an open GOP or
 // intra refresh, is the encoder's promise, which decoders honour differently.
 type h264 struct {
 	headers
-	order OrderReader
-	units [][]byte
+	order      OrderReader
+	units      [][]byte
+	references h264References
 }
 
 func newH264(box []byte, order OrderReader) *h264 {
-	h := &h264{order: order}
+	h := &h264{order: order, references: h264References{settings: settingsByID[h264Settings]{}}}
 	var units [][]byte
 	if h.framing = h264Framing(box); h.framing != 0 {
 		if units, box = sizedUnits(nil, box[6:], int(box[5]&0x1f)); len(box) > 0 {
@@ -71,9 +74,16 @@ func (h *h264) parameters(unit []byte, inBand bool) (found bool, err error) {
 	case len(unit) < 2:
 		return false, nil
 	case unit[0]&0x1f == h264SPS:
-		return true, h.sequence(unit, inBand)
+		if err = h.sequence(unit, inBand); !h.settled {
+			if h.references.sequence = nil; len(h.sequences) == 1 {
+				h.references.sequence = readH264Sequence(unit)
+			}
+		}
+		return true, err
 	case unit[0]&0x1f == h264PPS:
-		h.keep(pictureSlots, (&bits{data: unit[1:]}).golomb(), unit)
+		id, settings := readH264Settings(unit)
+		h.references.settings.keep(id, settings, h.settled)
+		h.keep(pictureSlots, id, unit)
 		return true, nil
 	}
 	return false, nil
@@ -91,8 +101,9 @@ func h264Slice(unit []byte) (isSlice, opens bool) {
 }
 
 func (h *h264) Inspect(packet []byte) (p Picture, err error) {
-	var regular, ordered, needed bool
+	var regular, ordered, kept, hasParameters bool
 	var count sliceCount
+	changes := h.changes
 	h.units, regular = h.split(h.units[:0], packet)
 	for _, unit := range h.units {
 		isParameters, problem := h.parameters(unit, true)
@@ -103,16 +114,19 @@ func (h *h264) Inspect(packet []byte) (p Picture, err error) {
 			if count.add(opens); opens && count.pictures == 1 && unit[0]&0x1f == h264IDR {
 				p.Entry, p.Key = Closed, true
 			}
-			needed = needed || unit[0]&0x60 != 0 // nal_ref_idc
+			kept = kept || unit[0]&0x60 != 0 // nal_ref_idc
 		case unit[0]&0x1f == h264SEI:
 			var recovers bool
 			recovers, problem = h.supplement(unit, 1)
 			p.Key = p.Key || recovers
 		}
-		needed, err = needed || isParameters, cmp.Or(err, problem)
+		hasParameters, err = hasParameters || isParameters, cmp.Or(err, problem)
 	}
 	p.Order, ordered = h.order()
-	p.Disposable, p.Irregular = !needed, !regular || !ordered || !count.onePicture()
+	p.Disposable, p.Irregular = !kept && !hasParameters, !regular || !ordered || !count.onePicture()
+	if h.references.follow(&p, h.units); hasParameters || h.changes != changes {
+		p.StandIn = 0
+	}
 	h.settled = h.settled || count.pictures > 0 && h.sequences != nil
 	return p, err
 }

@@ -18,6 +18,8 @@ type headers struct {
 	others          map[slot][]byte
 	// carried is nil while it is out of date.
 	carried []byte
+	// changes counts the units that were kept.
+	changes int
 }
 
 // slot is what a later unit replaces. The kinds are numbered in the order in which
@@ -37,6 +39,7 @@ func (h *headers) keep(kind slot, id uint32, unit []byte) {
 			h.others = map[slot][]byte{}
 		}
 		h.others[at], h.carried = bytes.Clone(unit), nil
+		h.changes++
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 // The types of HEVC's NAL units.
 const (
+	hevcRADLN         = 6
 	hevcRASLN         = 8
 	hevcRASLR         = 9
 	hevcFirstIRAP     = 16
@@ -33,11 +34,12 @@ type hevc struct {
 	// ended is set between an end of sequence and the next picture.
 	ended bool
 	// hides is set once a picture parameter set lets slices go unshown.
-	hides bool
+	hides      bool
+	references hevcReferences
 }
 
 func newHEVC(box []byte, order OrderReader) *hevc {
-	h := &hevc{order: order}
+	h := &hevc{order: order, references: hevcReferences{settings: settingsByID[hevcSettings]{}}}
 	var units [][]byte
 	if len(box) > 22 && (box[0] != 0 || box[1] != 0 || box[2] > 1) { // hvcC
 		h.framing = framing(box[21]&3 + 1)
@@ -78,18 +80,25 @@ func (h *hevc) parameters(unit []byte, inBand bool) (found bool, err error) {
 		h.keep(videoSlots, fields.read(4), unit)
 	case hevcSPS:
 		h.topSubLayer = max(h.topSubLayer, unit[2]>>1&7)
-		return true, h.sequence(unit, inBand)
+		if err = h.sequence(unit, inBand); !h.settled {
+			if h.references.sequence = nil; len(h.sequences) == 1 {
+				h.references.sequence = readHEVCSequence(unit)
+			}
+		}
 	case hevcPPS:
 		h.keep(pictureSlots, fields.golomb(), unit)
 		fields.golomb()
 		h.hides = h.hides || fields.read(2)&1 != 0 // output_flag_present_flag
+		id, settings := readHEVCSettings(unit)
+		h.references.settings.keep(id, settings, h.settled)
 	}
-	return true, nil
+	return true, err
 }
 
 func (h *hevc) Inspect(packet []byte) (p Picture, err error) {
 	var regular, ordered, needed bool
 	var count sliceCount
+	changes := h.changes
 	h.units, regular = h.split(h.units[:0], packet)
 	for _, unit := range h.units {
 		isParameters, problem := h.parameters(unit, true)
@@ -112,6 +121,7 @@ func (h *hevc) Inspect(packet []byte) (p Picture, err error) {
 	p.Order, ordered = h.order()
 	p.Disposable = p.Disposable && !needed
 	p.Irregular = !regular || !ordered || !count.onePicture() || p.Leading && needed
+	p.Optional = h.references.follow(&p, h.units) && !p.Key && !needed && h.changes == changes
 	h.settled = h.settled || count.pictures > 0 && h.sequences != nil
 	return p, err
 }

@@ -6,7 +6,7 @@ import (
 	"iter"
 )
 
-var startCode = []byte{0, 0, 1}
+var startCode, escape = []byte{0, 0, 1}, []byte{0, 0, 3}
 
 // HasStartCode reports whether data holds any unit in Annex B form.
 func HasStartCode(data []byte) bool { return bytes.Contains(data, startCode) }
@@ -76,7 +76,7 @@ func sizedUnits(units [][]byte, box []byte, count int) ([][]byte, []byte) {
 
 // unescaped returns a payload without the bytes that keep start codes out of it.
 func unescaped(payload []byte) []byte {
-	return bytes.ReplaceAll(payload, []byte{0, 0, 3}, []byte{0, 0})
+	return bytes.ReplaceAll(payload, escape, escape[:2])
 }
 
 // The SEI messages that bear on decoding.

@@ -42,6 +42,8 @@ type Packet struct {
 	Number int
 	// Midway marks a first packet that is not expected to have its references.
 	Midway bool
+	// StandIn marks a packet that is not the file's, and takes next to no decoding.
+	StandIn bool
 
 	av *C.AVPacket
 }

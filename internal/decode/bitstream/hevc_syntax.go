@@ -1,0 +1,144 @@
+package bitstream
+
+import mathbits "math/bits"
+
+// hevcSequence is what a sequence parameter set says of reference pictures.
+type hevcSequence struct {
+	id        uint32
+	orderBits int
+	// sets are reference picture sets that slices may name.
+	sets [][]int64
+}
+
+// readHEVCSequence returns nil where there are long-term pictures, separate colour planes, or
+// sets that are predicted from others.
+func readHEVCSequence(unit []byte) *hevcSequence {
+	b := bits{data: unescaped(unit[2:])}
+	b.skip(4)
+	lowerLayers := int(b.read(3))
+	b.skip(1)
+	skipProfiles(&b, lowerLayers)
+	s := &hevcSequence{id: b.golomb()}
+	if b.golomb() == 3 && b.flag() { // separate_colour_plane_flag
+		return nil
+	}
+	if b.skipCodes(2); b.flag() { // the size, and the crop
+		b.skipCodes(4)
+	}
+	b.skipCodes(2) // the bit depths
+	s.orderBits = int(b.golomb()) + 4
+	if b.flag() { // the buffer's size is given for each layer
+		b.skipCodes(3 * lowerLayers)
+	}
+	b.skipCodes(3 + 6) // that of the top layer, and the sizes of blocks
+	if scaled := b.flag(); scaled && b.flag() {
+		skipHEVCScalingLists(&b)
+	}
+	if b.skip(2); b.flag() { // PCM
+		b.skip(8)
+		b.skipCodes(2)
+		b.skip(1)
+	}
+	const maxSets = 64
+	count := b.golomb()
+	if count > maxSets {
+		return nil
+	}
+	for range count {
+		set, plain := s.readSet(&b, nil)
+		if s.sets = append(s.sets, set); !plain {
+			return nil
+		}
+	}
+	if longTerm := b.flag(); longTerm || b.short() || s.orderBits > 16 {
+		return nil
+	}
+	return s
+}
+
+func skipProfiles(b *bits, lowerLayers int) {
+	const profileBits, levelBits = 88, 8
+	b.skip(profileBits + levelBits)
+	if lowerLayers == 0 {
+		return
+	}
+	rest := 2 * (8 - lowerLayers)
+	for range lowerLayers {
+		rest += profileBits * int(b.read(1))
+		rest += levelBits * int(b.read(1))
+	}
+	b.skip(rest)
+}
+
+func skipHEVCScalingLists(b *bits) {
+	for _, size := range []struct{ lists, codes int }{{6, 16}, {6, 64}, {6, 1 + 64}, {2, 1 + 64}} {
+		for range size.lists {
+			if b.flag() {
+				b.skipCodes(size.codes)
+			} else {
+				b.golomb()
+			}
+		}
+	}
+}
+
+// readSet appends how far each picture of the set after s.sets is, in order count, from the one
+// that has the set. Those that are only kept for later pictures are among them.
+func (s *hevcSequence) readSet(b *bits, set []int64) (_ []int64, plain bool) {
+	if len(s.sets) > 0 && b.flag() { // inter_ref_pic_set_prediction_flag
+		return nil, false
+	}
+	counts := [2]int{int(b.golomb()), int(b.golomb())}
+	if counts[0]+counts[1] > maxReferences {
+		return nil, false
+	}
+	for side, sign := range [2]int64{-1, 1} {
+		var distance int64
+		for range counts[side] {
+			distance += int64(b.golomb()) + 1
+			b.skip(1) // used_by_curr_pic_flag
+			set = append(set, sign*distance)
+		}
+	}
+	return set, true
+}
+
+// hevcSettings is what a picture parameter set says of the start of the slice headers.
+type hevcSettings struct {
+	// plain is false where the set is missing or broken, or lets pictures go unshown.
+	plain     bool
+	sequence  uint32
+	extraBits int
+}
+
+func readHEVCSettings(unit []byte) (id uint32, s hevcSettings) {
+	b := headerBits(unit[2:])
+	id, s.sequence = b.golomb(), b.golomb()
+	b.skip(1)
+	hides := b.flag()
+	s.extraBits = int(b.read(3))
+	s.plain = !hides && !b.short()
+	return id, s
+}
+
+// readSlice appends the reference picture set of a picture, other than an IDR picture, by its first slice.
+func (s *hevcSequence) readSlice(unit []byte, order int64, known settingsByID[hevcSettings], set []int64) (_ []int64, plain bool) {
+	b := headerBits(unit[2:])
+	if b.skip(1); hevcType(unit) >= hevcFirstIRAP {
+		b.skip(1) // no_output_of_prior_pics_flag
+	}
+	settings := known[b.golomb()]
+	b.skip(settings.extraBits)
+	b.golomb() // slice_type
+	if !settings.plain || settings.sequence != s.id || int64(b.read(s.orderBits)) != order&(1<<s.orderBits-1) {
+		return nil, false
+	}
+	if named := b.flag(); !named {
+		set, plain = s.readSet(&b, set)
+	} else if len(s.sets) > 0 {
+		if at := int(b.read(mathbits.Len(uint(len(s.sets) - 1)))); at < len(s.sets) {
+			set, plain = append(set, s.sets[at]...), true
+		}
+	}
+	return set, plain && !b.short()
+}
