@@ -34,7 +34,7 @@ type decoders struct {
 	idle   frame.Pool[int, *libav.Decoder]
 	// fed counts the packets that the decoders were given.
 	fed *atomic.Int64
-	// activity, if set, counts them too.
+	// activity, if set, counts them too, and the stand-ins.
 	activity *atomic.Int64
 }
 
@@ -116,8 +116,11 @@ type watched struct {
 
 func (w watched) Send(packet *libav.Packet, wanted bool) error {
 	err := w.decoder.Send(packet, wanted)
-	if packet != nil && !packet.StandIn && (err == nil || w.backend == backend.CPU) { // what NVDEC refuses is not decoded
-		if w.fed.Add(1); w.activity != nil {
+	if packet != nil && (err == nil || w.backend == backend.CPU) { // what NVDEC refuses is not decoded
+		if !packet.StandIn {
+			w.fed.Add(1)
+		}
+		if w.activity != nil {
 			w.activity.Add(1)
 		}
 	}

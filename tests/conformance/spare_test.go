@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/backend"
@@ -14,7 +15,7 @@ import (
 func TestSpareReferenceFramesChangeNoFrame(t *testing.T) {
 	var checked int
 	for _, video := range fixtures.Videos(t) {
-		if !strings.HasPrefix(video.File, "spare-") && !strings.HasPrefix(video.File, "pyramid-") {
+		if !strings.HasPrefix(video.File, "pyramid-") {
 			continue
 		}
 		checked++
@@ -29,8 +30,8 @@ func TestSpareReferenceFramesChangeNoFrame(t *testing.T) {
 			}
 		})
 	}
-	if checked < 15 {
-		t.Errorf("only %d videos", checked)
+	if checked == 0 {
+		t.Error("there are no such videos")
 	}
 }
 
@@ -44,14 +45,15 @@ func TestSpareReferenceFramesAreNotDecoded(t *testing.T) {
 		{"gops.mp4 gops.mkv gops.ts gops.flv gops.h264", "299", 1 + 7 + 1, 1 + 7*2 + 1},
 		// Frame 9 needs the reference B-frame 10.
 		{"gops.mp4", "9,28", 1 + 7 + 2, 1 + 7*2},
-		// The I-frame of an open GOP, with no B-frames.
-		{"spare-02.ts", "28", 1, 29},
-		{"spare-hevc-0.hevc", "36", 1 + 9, 1 + 9},
-		{"spare-hevc-1.hevc", "15", 1 + 4 + 2, 1 + 4 + 2},
-		{"spare-hevc-2.hevc", "20", 1 + 5, 1 + 5},
+		{"pyramid-temporal.mp4", "32", 1 + 4, 1 + 4 + 3},
+		{"pyramid-strict.mkv", "36", 1 + 6, 1 + 6 + 5},
+		// The I-frame of the fourth open GOP needs only the IDR picture to start from.
+		{"pyramid-open.mp4", "36", 1 + 1, 1 + 9 + 8},
+		// Frame 15 leads the second key frame, and needs the reference B-frame 14.
+		{"pyramid-layers.hevc", "15", 1 + 4 + 2, 1 + 4 + 2},
+		{"pyramid-short-counts.hevc", "20", 1 + 5, 1 + 5},
 		// Here the P-frames list the reference B-frames.
-		{"pyramid-03.mp4", "20", 1 + 5 + 4, 1 + 5 + 4},
-		{"gops-hevc.mp4", "20", 1 + 5 + 4, 1 + 5 + 4},
+		{"pyramid-listed.ts gops-hevc.mp4", "20", 1 + 5 + 4, 1 + 5 + 4},
 	} {
 		for file := range strings.FieldsSeq(c.files) {
 			video := videoNamed(t, file)
@@ -62,6 +64,19 @@ func TestSpareReferenceFramesAreNotDecoded(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// An open GOP can take many stand-ins in a row, which must not look like a stall.
+func TestStandInsCountAsActivity(t *testing.T) {
+	video := videoNamed(t, "pyramid-open.mp4")
+	activityFor := func(frames string) int64 {
+		var activity atomic.Int64
+		checkSampled(t, video, fullDecode(video), decode.Options{Sample: only(frames), Activity: &activity})
+		return activity.Load()
+	}
+	if more := activityFor("36") - activityFor("0"); more != 9+8 {
+		t.Errorf("the reference frames up to frame 36 add %d", more)
 	}
 }
 

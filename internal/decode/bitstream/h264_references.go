@@ -25,7 +25,7 @@ func (r *h264References) follow(p *Picture, units [][]byte) {
 		return
 	}
 	p.Unused = ^used
-	if _, taken := r.settings[standInSettings]; m.kept && !p.Key && !taken {
+	if _, taken := r.settings[standInSettings]; m.kept && !m.idr && !taken {
 		p.StandIn = m.standIn(r.sequence)
 	}
 }
