@@ -1,0 +1,88 @@
+package conformance
+
+import (
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/decode"
+	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+// A frame that is asked for alone is decoded from the fewest others, so any that it lacks shows.
+func TestSpareReferenceFramesChangeNoFrame(t *testing.T) {
+	var checked int
+	for _, video := range fixtures.Videos(t) {
+		if !strings.HasPrefix(video.File, "pyramid-") {
+			continue
+		}
+		checked++
+		t.Run(video.File, func(t *testing.T) {
+			full := fullDecode(video)
+			for index := range int64(len(full)) {
+				spec := sample.Spec{Frames: []sample.Span{{First: index, Last: index}}}
+				r := checkSampled(t, video, full, decode.Options{Threads: 1 + int(index%2)*2, Sample: spec})
+				if r.work.Unplanned != "" || r.damage != nil {
+					t.Fatalf("frame %d: %+v, and the damage is %v", index, r.work, r.damage)
+				}
+			}
+		})
+	}
+	if checked == 0 {
+		t.Error("there are no such videos")
+	}
+}
+
+// H.264 needs stand-ins, which NVDEC is not given. There it takes every reference frame.
+func TestSpareReferenceFramesAreNotDecoded(t *testing.T) {
+	for _, c := range []struct {
+		files, frames string
+		cpu, gpu      int64
+	}{
+		// Seven groups, each of a P-frame and a reference B-frame, and one more P-frame.
+		{"gops.mp4 gops.mkv gops.ts gops.flv gops.h264", "299", 1 + 7 + 1, 1 + 7*2 + 1},
+		// Frame 9 needs the reference B-frame 10.
+		{"gops.mp4", "9,28", 1 + 7 + 2, 1 + 7*2},
+		{"pyramid-temporal.mp4", "32", 1 + 4, 1 + 4 + 3},
+		{"pyramid-strict.mkv", "36", 1 + 6, 1 + 6 + 5},
+		// The I-frame of the fourth open GOP needs only the IDR picture to start from.
+		{"pyramid-open.mp4", "36", 1 + 1, 1 + 9 + 8},
+		// Frame 15 leads the second key frame, and needs the reference B-frame 14.
+		{"pyramid-layers.hevc", "15", 1 + 4 + 2, 1 + 4 + 2},
+		{"pyramid-short-counts.hevc", "20", 1 + 5, 1 + 5},
+		// Here the P-frames list the reference B-frames.
+		{"pyramid-listed.ts gops-hevc.mp4", "20", 1 + 5 + 4, 1 + 5 + 4},
+	} {
+		for file := range strings.FieldsSeq(c.files) {
+			video := videoNamed(t, file)
+			for _, threads := range []int{1, 4} {
+				r := checkSampled(t, video, fullDecode(video), decode.Options{Threads: threads, Sample: only(c.frames)})
+				if want := r.byBackend(c.cpu, c.gpu); r.work.Packets != want {
+					t.Errorf("%s, frames %s on %d threads: %+v, want %d packets", file, c.frames, threads, r.work, want)
+				}
+			}
+		}
+	}
+}
+
+// An open GOP can take many stand-ins in a row, which must not look like a stall.
+func TestStandInsCountAsActivity(t *testing.T) {
+	video := videoNamed(t, "pyramid-open.mp4")
+	activityFor := func(frames string) int64 {
+		var activity atomic.Int64
+		checkSampled(t, video, fullDecode(video), decode.Options{Sample: only(frames), Activity: &activity})
+		return activity.Load()
+	}
+	if more := activityFor("36") - activityFor("0"); more != 9+8 {
+		t.Errorf("the reference frames up to frame 36 add %d", more)
+	}
+}
+
+func (r reading) byBackend(cpu, gpu int64) int64 {
+	if r.uses[len(r.uses)-1].Backend == backend.GPU {
+		return gpu
+	}
+	return cpu
+}
