@@ -49,7 +49,7 @@ func (j jobResult) panel(svg *strings.Builder, x, y int) int {
 		y += lineHeight
 		paint, emphasis := `fill="`+peerColour+`" fill-opacity="0.6"`, ""
 		switch m.Tool {
-		case ours:
+		case ours, oursUnpiped:
 			paint, emphasis = `fill="`+ourColour+`"`, ` fill="`+ourColour+`" font-weight="bold"`
 		case floor:
 			paint = `fill="none" stroke="` + ink + `" stroke-dasharray="3 2"`

@@ -92,7 +92,7 @@ func benchmark(o options, page string, renderOnly bool) error {
 		return err
 	}
 	log.Printf("wrote %s from %s", page, saved)
-	if r.Failure != "" || slices.ContainsFunc(r.Jobs, func(j jobResult) bool { return j.of(ours).Failure != "" }) {
+	if r.Failure != "" || slices.ContainsFunc(r.Jobs, func(j jobResult) bool { return j.of(ours).Failure+j.of(oursUnpiped).Failure != "" }) {
 		return errors.New("framepipe failed a job")
 	}
 	return nil

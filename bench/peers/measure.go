@@ -104,7 +104,7 @@ func (s *session) compare(ctx context.Context, j job, tools []tool) jobResult {
 
 // runsAgain gives every round to the two sides of a goal, and keeps the whole run short by giving the others fewer.
 func (o options) runsAgain(j job, tool string, round int, spent time.Duration) bool {
-	return tool == ours || tool == ffmpeg && j.goal > 0 || round < o.peerRounds && spent < patience
+	return isOurs(tool) || tool == ffmpeg && j.goal > 0 || round < o.peerRounds && spent < patience
 }
 
 func (s *session) describeInputs() []string {

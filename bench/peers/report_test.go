@@ -45,7 +45,7 @@ func TestPageShowsGoalsLossesAndGaps(t *testing.T) {
 	r := results{Jobs: []jobResult{
 		{Title: "a<b|c", Goal: 1.45, Measurements: []measurement{ran(ours, 100, 1, 2, 1, 4), ran(ffmpeg, 60, 3, 3, 3, 4), ran(floor, 0, 0, 1.5)}},
 		{Title: "short", Goal: 2.3, Measurements: []measurement{ran(ours, 100, 1, 2), ran(ffmpeg, 100, 1, 4)}},
-		{Title: "behind", RGB: true, Measurements: []measurement{ran(ours, 0, 1, 2), ran(opencv, 0, 0.5, 1), {Tool: pyav, Failure: "wrong frame"}}},
+		{Title: "behind", RGB: true, Measurements: []measurement{ran(ours, 0, 1, 2), ran(oursUnpiped, 0, 1, 0.5), ran(opencv, 0, 0.5, 1), {Tool: pyav, Failure: "wrong frame"}}},
 		{Title: "alone", RGB: true, Measurements: []measurement{ran(ours, 0, 1, 2), ran(opencv, 0, 1, 3), {Tool: pyav, NotMeasured: "missing"}}},
 	}}
 	path := filepath.Join(t.TempDir(), "page.md")
@@ -57,6 +57,7 @@ func TestPageShowsGoalsLossesAndGaps(t *testing.T) {
 		`| a<b\|c | 2.00 s | 3.00 s | 1.50x (1.00 to 3.00) | 1.45x, met | 2.00x |`,
 		"| 2.3x, **missed** | not measured |",
 		"| 1.00 s, 0.50x | failed: wrong frame | not measured | **missed** |",
+		"| in memory | 0.50 s (0.50 to 0.50) | 1.00 s, 2.00x |",
 		"| 3.00 s, 1.50x | not measured: missing | not measured | not known |",
 		`| a<b\|c |  | ffmpeg 0.60x |  |`,
 		"| behind | opencv 0.50x |  | opencv 0.50x |",
@@ -71,7 +72,7 @@ func TestPageShowsGoalsLossesAndGaps(t *testing.T) {
 			Width float64 `xml:"width,attr"`
 		} `xml:"rect"`
 	}
-	if err := xml.Unmarshal(chart, &drawn); err != nil || len(drawn.Bars) != 9 || drawn.Bars[0].Width != barWidth/2.0 {
-		t.Errorf("the chart has the bars %v, %v; want 9, the first at half the scale", drawn.Bars, err)
+	if err := xml.Unmarshal(chart, &drawn); err != nil || len(drawn.Bars) != 10 || drawn.Bars[0].Width != barWidth/2.0 {
+		t.Errorf("the chart has the bars %v, %v; want 10, the first at half the scale", drawn.Bars, err)
 	}
 }

@@ -79,28 +79,31 @@ func (r *results) goals() string {
 func (r *results) reading() string {
 	var rows []row
 	for _, j := range r.Jobs {
-		us := j.of(ours)
-		if !j.RGB || !us.timed() {
+		for _, way := range []struct{ tool, words string }{{oursUnpiped, "in memory"}, {ours, "through a pipe"}} {
+			if us := j.of(way.tool); j.RGB && us.timed() {
+				rows = append(rows, append(row{j.Title, way.words, us.time()}, j.besideLibraries(us)...))
+			}
+		}
+	}
+	return section("RGB, beside the Python libraries", row{"Job", "Our frames", "framepipe", "OpenCV", "PyAV", "torchcodec", "Goal: ahead of all"}, rows,
+		"A ratio is the peer's median over ours. The peers' frames stay in memory, and their time leaves out starting Python and\n"+
+			"importing. framepipe's time includes starting its two processes. Through a pipe, another program reads its frames.")
+}
+
+func (j jobResult) besideLibraries(us measurement) (cells row) {
+	ahead, whole := true, true
+	for _, id := range []string{opencv, pyav, torchcodec} {
+		m := j.of(id)
+		if !m.timed() {
+			cells, whole = append(cells, m.time()), false
 			continue
 		}
-		cells, ahead, whole := row{j.Title, us.time()}, true, true
-		for _, id := range []string{opencv, pyav, torchcodec} {
-			m := j.of(id)
-			if !m.timed() {
-				cells, whole = append(cells, m.time()), false
-				continue
-			}
-			cells, ahead = append(cells, fmt.Sprintf("%.2f s, %.2fx", m.Seconds.median(), ratio(m, us))), ahead && ratio(m, us) > 1
-		}
-		goal := verdict(ahead)
-		if ahead && !whole {
-			goal = "not known"
-		}
-		rows = append(rows, append(cells, goal))
+		cells, ahead = append(cells, fmt.Sprintf("%.2f s, %.2fx", m.Seconds.median(), ratio(m, us))), ahead && ratio(m, us) > 1
 	}
-	return section("RGB in memory, beside the Python libraries", row{"Job", "framepipe", "OpenCV", "PyAV", "torchcodec", "Goal: ahead of all"}, rows,
-		"A ratio is the peer's median over ours. framepipe's time includes starting its processes and sending the frames through\n"+
-			"a pipe. The peers' leaves out starting Python and importing, and their frames stay in the process.")
+	if ahead && !whole {
+		return append(cells, "not known")
+	}
+	return append(cells, verdict(ahead))
 }
 
 func (r *results) footprint() string {
@@ -132,7 +135,7 @@ func (r *results) losses() string {
 		us := j.of(ours)
 		var faster, smaller, truer []string
 		for _, m := range j.Measurements {
-			if m.Tool == floor || !m.timed() || !us.timed() {
+			if m.Tool == floor || isOurs(m.Tool) || !m.timed() || !us.timed() {
 				continue
 			}
 			if share := ratio(m, us); share < 0.995 {

@@ -13,6 +13,8 @@ import (
 const (
 	ours, ffmpeg, floor      = "framepipe", "ffmpeg", "floor"
 	opencv, pyav, torchcodec = "opencv", "pyav", "torchcodec"
+	// oursUnpiped keeps RGB frames in its process, as the Python peers do.
+	oursUnpiped = "framepipe-unpiped"
 
 	program      = "bin/pipeline"
 	systemPython = "/usr/bin/python3"
@@ -39,7 +41,7 @@ type plan struct {
 	files map[string]string
 	// delivery is how the frames are found.
 	delivery delivery
-	// pictureless is set for the floor, which only counts the frames that have the wanted timestamps.
+	// pictureless is set where the frames can only be counted.
 	pictureless bool
 }
 
@@ -51,6 +53,8 @@ const (
 	onPipe
 	// asReport is a JSON object on standard output, from a tool that keeps the frames to itself.
 	asReport
+	// asBenchReport is what 'pipeline bench' prints. Only its count of frames is taken.
+	asBenchReport
 )
 
 func toolIDs() (ids []string) {
@@ -66,6 +70,7 @@ func allTools(o options, scratch string) []tool {
 	gstVersion := gst.with("sh", "-c", "gst-inspect-1.0 --exists avdec_h264 && gst-launch-1.0 --version | grep ^GStreamer")
 	return []tool{
 		{ours, "framepipe", command{program, "version"}, framepipePlan},
+		{oursUnpiped, "framepipe, no pipe", command{program, "version"}, unpipedPlan},
 		{ffmpeg, "ffmpeg", command{"ffmpeg", "-version"}, ffmpegPlan},
 		{floor, "floor", command{"sh", "-c", "echo libavcodec $(pkg-config --modversion libavcodec), libjpeg-turbo $(pkg-config --modversion libjpeg)"}, floorPlan},
 		{"gstreamer", "GStreamer", gstVersion, func(j job, out string) *plan { return gstreamerPlan(gst, j, out, true) }},
@@ -90,6 +95,19 @@ func framepipePlan(j job, out string) *plan {
 	}
 	return &plan{commands: []command{c}, delivery: how}
 }
+
+func unpipedPlan(j job, _ string) *plan {
+	if !j.rgb {
+		return nil
+	}
+	c := command{program, "bench", "bench/peers/rgb.yaml", j.path, "--backend", "cpu", "--duration", "0", "--json"}
+	if j.setting != "" {
+		c = c.with("--set", j.setting)
+	}
+	return &plan{commands: []command{c}, delivery: asBenchReport, pictureless: true}
+}
+
+func isOurs(tool string) bool { return tool == ours || tool == oursUnpiped }
 
 // rate is the frames a second that give a sampling job's number of frames.
 func rate(j job, v *video) float64 {

@@ -39,7 +39,7 @@ func (p *plan) try(ctx context.Context, j job, out string) (t trial, err error) 
 	if p.delivery == onPipe {
 		t, err = readPipes(ctx, p.commands, j.videos[0], first, out)
 	} else {
-		t, err = runAll(ctx, p.commands)
+		t, err = p.runAll(ctx)
 	}
 	if err != nil {
 		return t, err
@@ -83,7 +83,8 @@ func (p *plan) prepare(j job, out string) error {
 	return err
 }
 
-func runAll(ctx context.Context, commands []command) (t trial, err error) {
+func (p *plan) runAll(ctx context.Context) (t trial, err error) {
+	commands := p.commands
 	printed, processes := make([]strings.Builder, len(commands)), make([]*process, len(commands))
 	began := time.Now()
 	if err := onAllCores(len(commands), func(i int) (err error) {
@@ -95,11 +96,18 @@ func runAll(ctx context.Context, commands []command) (t trial, err error) {
 		return t, err
 	}
 	t.Seconds = time.Since(began).Seconds()
-	for _, p := range processes {
-		t.CPUSeconds += p.cpuSeconds()
+	for _, ended := range processes {
+		t.CPUSeconds += ended.cpuSeconds()
 	}
-	if report := printed[0].String(); report != "" {
-		err = json.Unmarshal([]byte(report), &t)
+	switch report := []byte(printed[0].String()); p.delivery {
+	case asReport:
+		err = json.Unmarshal(report, &t)
+	case asBenchReport:
+		var counts struct {
+			Written int `json:"frames_written"`
+		}
+		err = json.Unmarshal(report, &counts)
+		t.Frames = counts.Written
 	}
 	return t, err
 }
