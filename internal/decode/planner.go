@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -34,6 +35,8 @@ type planner struct {
 	// gathering takes further picks, and waiting are the plans before it.
 	gathering *plan
 	waiting   []*plan
+	// started are the runs that may still have packets to decode.
+	started []*run
 	// picked counts the picks, the skipped ones too.
 	picked int64
 }
@@ -172,10 +175,8 @@ func (p *planner) enqueue(ctx context.Context, d delivery) error {
 
 // dispatch starts the first waiting plan, and feeds it its packets.
 func (p *planner) dispatch(ctx context.Context) error {
-	x, g, sharers := p.index, p.waiting[0], len(p.waiting)
-	if p.waiting = p.waiting[1:]; p.gathering != nil {
-		sharers++
-	}
+	x, g := p.index, p.waiting[0]
+	p.waiting = p.waiting[1:]
 	feed, expect := g.steps(x)
 	lanes, ahead := 1, p.window()
 	if p.serial(g) {
@@ -194,12 +195,13 @@ func (p *planner) dispatch(ctx context.Context) error {
 			ahead = len(g.picks)
 		}
 	}
-	threads := min(max(lanes, x.decoders.threads/sharers), len(feed))
+	threads := min(max(lanes, p.shareOfThreads(len(feed))), len(feed))
 	r := &run{
 		plan: g, expect: expect, room: p.packetRoom, decoders: x.decoders, trusted: !x.predicts,
 		packets: make(chan fed, min(len(feed), maxQueued)), frames: make(chan Frame, min(ahead, len(g.picks), maxQueued)),
 	}
 	defer close(r.packets)
+	p.started = append(slices.DeleteFunc(p.started, func(r *run) bool { return len(r.packets) == 0 }), r)
 	p.working.Go(func() {
 		defer p.lanes.Release(int64(lanes))
 		defer b.decoded()
@@ -212,6 +214,23 @@ func (p *planner) dispatch(ctx context.Context) error {
 		b.emptied()
 	}
 	return r.starved
+}
+
+// shareOfThreads divides the threads among the last runs by the packets that each has to go,
+// so that they end together. Until then, one thread for each run costs the least.
+func (p *planner) shareOfThreads(packets int) int {
+	if p.gathering != nil {
+		return 1
+	}
+	all := packets
+	for _, r := range p.started {
+		all += len(r.packets)
+	}
+	for _, g := range p.waiting {
+		feed, _ := g.steps(p.index)
+		all += len(feed)
+	}
+	return (p.index.decoders.threads*packets + all - 1) / all
 }
 
 func (p *planner) feed(ctx context.Context, r *run, steps []step) error {
