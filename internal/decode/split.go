@@ -32,8 +32,8 @@ func (x *index) staysInRun(g *plan, m moment) bool {
 		return false
 	}
 	fits := int(x.decoders.seat.room/maxDecoders)/x.largest - surfacesPerDecoder
-	// A run that began with leading pictures would decode the GOP before them again.
-	return len(g.wanted) < min(minSplitRun, fits) || m.stretch == nil && x.tape.records[m.packet].picture.Leading
+	// A run that began anywhere but at an entry would decode again what comes before it.
+	return len(g.wanted) < min(minSplitRun, fits) || m.stretch == nil && m.packet != m.origin
 }
 
 // mayComeOfSplitting reports whether one decoder that reads straight through may yet succeed.

@@ -117,7 +117,7 @@ func TestOnlyTheNecessaryPacketsAreDecoded(t *testing.T) {
 		{"gops.mp4 gops.mkv gops.ts gops-hevc.mp4 gops-vp9.webm", sample.Spec{Keyframes: true}, 10},
 		{"gops.mp4", sample.Spec{Every: 30, ClipLength: 5}, 10 * 5},
 		{"gops.mp4", sample.Spec{Every: 1, ClipLength: 8}, 300},
-		{"gops.mp4 gops-hevc.mp4", sample.Spec{}, 300},
+		{"gops.mp4", sample.Spec{}, 300},
 		{"gops-vp9.webm", only("299"), 30},
 		{"gops-mpeg2.ts", only("273"), 2},
 		{"mjpeg.avi", only("3"), 1},
@@ -133,6 +133,16 @@ func TestOnlyTheNecessaryPacketsAreDecoded(t *testing.T) {
 	}
 }
 
+// A GPU splits the file into five runs. The key frame at each seam is also decoded for the pictures that lead it.
+func TestOnlyTheSeamsOfOpenGOPsAreDecodedTwice(t *testing.T) {
+	video := videoNamed(t, "gops-hevc.mp4")
+	for threads, seams := range map[int]int64{1: 0, 4: 4} {
+		if r := checkSampled(t, video, fullDecode(video), decode.Options{Threads: threads}); r.work.Packets != r.byBackend(300, 300+seams) {
+			t.Errorf("on %d threads: %+v", threads, r.work)
+		}
+	}
+}
+
 func TestWhatCannotBePredictedIsDecoded(t *testing.T) {
 	for _, c := range []struct {
 		file      string
@@ -144,8 +154,8 @@ func TestWhatCannotBePredictedIsDecoded(t *testing.T) {
 		{"gops-false-times.mkv", 60, 60, ""},
 		{"gops-remuxed.mp4", 9, 16, ""},
 		// These have one entry, and so start at the first packet.
-		{"intra-refresh.mp4", 16, 31, ""},
-		{"h264-open-gop.ts", 6, 16, ""},
+		{"intra-refresh.mp4", 16, 30, ""},
+		{"h264-open-gop.ts", 6, 18, ""},
 		{"h264-size-change.h264", 80, 80, "format changes"},
 	} {
 		video := videoNamed(t, c.file)
