@@ -87,27 +87,26 @@ func (d *Device) Resident(p *frame.Picture) (*frame.Picture, error) {
 // memory, the driver holds the caller while it stages the copy itself.
 const maxStaged = 32 << 20
 
-// stage returns a picture in pinned memory, or nil for one that is too large.
-func (d *Device) stage(shape frame.Shape) (*frame.Picture, error) {
+// stage returns a picture in pinned memory, or nil for one that is too large or where there is no more of it.
+func (d *Device) stage(shape frame.Shape) *frame.Picture {
 	layout := shape.Layout(1, 1)
 	if layout.Size > maxStaged {
-		return nil, nil
+		return nil
 	}
 	pinned, err := d.AllocPinned(layout.Size)
 	if err != nil {
-		return nil, err
+		return nil
 	}
-	return &frame.Picture{Shape: shape, Planes: layout.Slice(pinned.Data), Storage: pinned}, nil
+	return &frame.Picture{Shape: shape, Planes: layout.Slice(pinned.Data), Storage: pinned}
 }
 
 func (d *Device) upload(from, to *frame.Picture) error {
-	staged, err := d.stage(from.Shape)
-	if staged != nil {
+	if staged := d.stage(from.Shape); staged != nil {
 		defer staged.Release()
-		from, err = staged, from.CopyTo(staged.Planes)
-	}
-	if err != nil {
-		return err
+		if err := from.CopyTo(staged.Planes); err != nil {
+			return err
+		}
+		from = staged
 	}
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
@@ -118,10 +117,8 @@ func (d *Device) upload(from, to *frame.Picture) error {
 
 // Download implements frame.DeviceStorage.
 func (b *Buffer) Download(shape frame.Shape, to frame.Planes) error {
-	staged, err := b.device.stage(shape)
-	if err != nil {
-		return err
-	} else if staged == nil {
+	staged := b.device.stage(shape)
+	if staged == nil {
 		return b.download(shape, to)
 	}
 	defer staged.Release()

@@ -10,6 +10,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,9 +23,11 @@ import (
 // h100 gives the card the memory that its pools and budgets are shares of.
 const h100 = "DOUBLE_CARD_MB=80000"
 
-// repeated returns a file in which a fixture comes four times.
+// repeated returns a file in which a fixture comes four times. ffmpeg loses packets when it loops a
+// transport stream, so that is made of the MP4.
 func repeated(t *testing.T, file string) string {
 	path := filepath.Join(t.TempDir(), file)
+	file = strings.Replace(file, ".ts", ".mp4", 1)
 	fixtures.Run(t, fixtures.Command(t, []string{"LD_LIBRARY_PATH="}, "ffmpeg", "-stream_loop", "3", "-i", fixtures.Path(file), "-c", "copy", path)).Expect(t, 0)
 	return path
 }
@@ -139,6 +142,16 @@ func TestDecodingAheadKeepsToItsShareOfTheCard(t *testing.T) {
 	if len(got) != 900 || allocations() > 2*30+10 || frees() != 0 {
 		t.Errorf("%d frames, %d allocations, %d frees", len(got), allocations(), frees())
 	}
+}
+
+func TestFramesComeDownWithoutPinnedMemory(t *testing.T) {
+	checkNothingLives(t)
+	path, failures := fixtures.Path("720p-30.mp4"), counting("failures")
+	Fail("cuMemAllocHost_v2", 1)
+	if got := mustReadAll(t, path, backend.GPU); len(got) != 30 || !slices.Equal(got, mustReadAll(t, path, backend.CPU)) || failures() != 1 {
+		t.Errorf("after %d failures, the %d frames are not the CPU's", failures(), len(got))
+	}
+	checkNothingLives(t)
 }
 
 func TestOneDecoderTakesOverWhereSeveralFail(t *testing.T) {
