@@ -191,9 +191,9 @@ func gstreamerPlan(gst command, j job, out string, convert bool) *plan {
 	}
 	p := &plan{}
 	for _, v := range j.videos {
-		decoder, queue := "avdec_h264 ! ", "queue max-size-bytes=0 max-size-buffers=8 ! "
-		if len(j.videos) >= runtime.GOMAXPROCS(0) {
-			decoder, queue = "avdec_h264 max-threads=1 ! ", ""
+		decoder, queue, threads := "avdec_h264 ! ", "queue max-size-bytes=0 max-size-buffers=8 ! ", runtime.GOMAXPROCS(0)
+		if len(j.videos) >= threads {
+			decoder, queue, threads = "avdec_h264 max-threads=1 ! ", "", 1
 		}
 		chain := "! qtdemux ! " + decoder
 		if j.id == fpsJob || j.id == clipsJob {
@@ -202,11 +202,11 @@ func gstreamerPlan(gst command, j job, out string, convert bool) *plan {
 		}
 		if j.id == smallJob {
 			width, height := smallSize(v)
-			chain += queue + fmt.Sprintf("videoscale method=bilinear2 ! video/x-raw,width=%d,height=%d ! ", width, height)
+			chain += queue + fmt.Sprintf("videoscale method=bilinear2 n-threads=%d ! video/x-raw,width=%d,height=%d ! ", threads, width, height)
 		}
 		if convert {
 			// This is JPEG's full range and BT.601. From RGB, jpegenc would write 4:4:4.
-			chain += queue + "videoconvert ! video/x-raw,format=I420,colorimetry=1:4:0:0 ! "
+			chain += queue + fmt.Sprintf("videoconvert n-threads=%d ! video/x-raw,format=I420,colorimetry=1:4:0:0 ! ", threads)
 		}
 		chain += queue + "jpegenc quality=90 ! multifilesink"
 		p.commands = append(p.commands, gst.with("gst-launch-1.0", "-q", "filesrc", "location="+v.path).

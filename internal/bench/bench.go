@@ -27,6 +27,8 @@ type Options struct {
 	Duration time.Duration
 	// Scratch is where the scratch folder is made.
 	Scratch string
+	// Check refuses a config that cannot run. It is called while the worker starts, as in a run.
+	Check func(*config.Config) error
 }
 
 // Ending is why a measurement ended.
@@ -50,7 +52,7 @@ type observation struct {
 	machine                machine
 }
 
-// Run measures a config that has passed runner.Check, and changes it on the way. With
+// Run measures a config, and changes it on the way. With
 // an error it has no report, unless only the scratch folder could not be removed.
 func Run(ctx context.Context, c *config.Config, options Options) (_ *Report, err error) {
 	scratch, err := makeScratch(options.Scratch)
@@ -58,6 +60,12 @@ func Run(ctx context.Context, c *config.Config, options Options) (_ *Report, err
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+	if runner.MayPlayFiles(c) {
+		options.StartWorker()
+	}
+	if err := options.Check(c); err != nil {
+		return nil, err
+	}
 	options.UsualOutput, options.Stdout, options.Measure = c.Output, io.Discard, true
 	if err := divert(c, scratch); err != nil {
 		return nil, err

@@ -28,6 +28,7 @@ type run struct {
 	worker, wall   time.Duration
 	takenByOthers  float64
 	onGPU, ofPaced bool
+	failed         bool
 	dropped        int64
 }
 
@@ -45,6 +46,9 @@ func (r run) report(t *testing.T) *Report {
 			Busy: r.busy[i] * time.Second, CPU: r.cpu[i] * time.Second, OnGPU: r.onGPU && i < 3,
 		})
 	}
+	if r.failed {
+		p.Done, p.Failed = 0, 1
+	}
 	if r.ofPaced {
 		p.Done, p.Live = 0, []status.LiveInput{{Paced: true, Frames: 100, Overloaded: r.dropped}}
 	}
@@ -59,6 +63,7 @@ func TestBottlenecks(t *testing.T) {
 	for want, r := range map[string]run{
 		"cpu nvdecsrc":     {busy: seconds{1, 9, 30, 1}, cpu: seconds{0, 4, 10, 1}, worker: 38},
 		"cpu nvjpegenc":    {busy: seconds{9, 4, 20, 1}, cpu: seconds{0, 4, 20, 1}, worker: 38},
+		"cpu colorconv":    {busy: seconds{9, 20, 4, 1}, cpu: seconds{0, 20, 4, 1}, worker: 38, failed: true},
 		"other-programs ":  {busy: seconds{9, 4, 20, 1}, cpu: seconds{0, 1, 5, 1}, worker: 9, takenByOthers: 3},
 		"serial nvdecsrc":  {busy: seconds{9, 1, 2, 1}, cpu: seconds{0, 1, 2, 1}, worker: 14},
 		"serial framesink": {busy: seconds{1, 1, 12, 9}, cpu: seconds{0, 1, 12, 9}, worker: 24},

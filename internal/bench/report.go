@@ -111,7 +111,7 @@ func newReport(c *config.Config, seen observation, scratch string) *Report {
 
 func (r *Report) addInputs(p status.Pipeline) {
 	r.Inputs.Done, r.Inputs.Failed, r.Inputs.Unfinished = r.Inputs.Done+p.Done, r.Inputs.Failed+p.Failed, r.Inputs.Unfinished+p.Waiting+p.Active
-	r.paced = r.paced && p.Done+p.Waiting+p.Active == 0
+	r.paced = r.paced && p.Done+p.Failed+p.Waiting+p.Active == 0
 	for _, live := range p.Live {
 		r.Dropped, r.Written, r.paced = r.Dropped+live.Overloaded, r.Written-live.Unwritten, r.paced && live.Paced
 		switch {

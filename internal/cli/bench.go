@@ -36,9 +36,6 @@ func benchCommand() *cobra.Command {
 				return err
 			}
 			c, err := flags.load(command, args)
-			if err == nil {
-				err = checkForRun(c)
-			}
 			if err != nil {
 				return err
 			}
@@ -65,7 +62,9 @@ func (f *benchFlags) measure(c *config.Config) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx := untilOneOf(func(exitStatus, <-chan os.Signal) {}, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	go keepHeapTight()
-	report, err := bench.Run(ctx, c, bench.Options{Options: runner.Options{Options: f.Options, Log: os.Stderr}, Duration: duration, Scratch: f.scratch})
+	report, err := bench.Run(ctx, c, bench.Options{
+		Options: runner.Options{Options: f.Options, Log: os.Stderr}, Duration: duration, Scratch: f.scratch, Check: checkForRun,
+	})
 	if report == nil {
 		return err
 	}
