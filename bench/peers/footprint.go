@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/framepipe/framepipe/tests/fixtures"
@@ -89,7 +88,7 @@ func (s *session) timeToFile(ctx context.Context, c command, path string) (secon
 }
 
 func (s *session) peakMemory(ctx context.Context, c command, frames int) (peak float64, err error) {
-	if err := s.watch(ctx, c, 10*time.Millisecond, func(pid int, _ time.Duration) { peak = max(peak, treePeakMB(pid)) }); err != nil {
+	if err := s.watch(ctx, c, 10*time.Millisecond, func(pid int, _ time.Duration) { peak = max(peak, fixtures.TreePeakMB(pid)) }); err != nil {
 		return 0, err
 	}
 	jpegs, err := filesIn(s.out, ".jpg")
@@ -97,17 +96,4 @@ func (s *session) peakMemory(ctx context.Context, c command, frames int) (peak f
 		return 0, cmp.Or(err, fmt.Errorf("it gave %d frames of %d", len(jpegs), frames))
 	}
 	return peak, nil
-}
-
-// treePeakMB adds the peaks of resident memory of a live process and its descendants, so it counts shared libraries twice.
-func treePeakMB(pid int) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, _ = fmt.Sscan(line, &kibibytes)
-	peak := kibibytes * 1024 / 1e6
-	for _, child := range fixtures.Children(pid) {
-		peak += treePeakMB(child)
-	}
-	return peak
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -32,7 +31,7 @@ func run(phrase string, enough func(elapsed time.Duration) bool, arguments ...st
 	for tick, status := time.Tick(25*time.Millisecond), 0; ; {
 		select {
 		case <-tick:
-			c.peakMB = max(c.peakMB, peakMB(command.Process.Pid))
+			c.peakMB = max(c.peakMB, fixtures.TreePeakMB(command.Process.Pid))
 			if status == 0 && enough != nil && enough(time.Since(start)) {
 				status = 128 + int(syscall.SIGTERM)
 				_ = command.Process.Signal(syscall.SIGTERM)
@@ -46,17 +45,4 @@ func run(phrase string, enough func(elapsed time.Duration) bool, arguments ...st
 			return c, nil
 		}
 	}
-}
-
-// peakMB is read while the process lives, as its rusage has only the larger of the two peaks.
-func peakMB(pid int) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, _ = fmt.Sscan(line, &kibibytes)
-	peak := kibibytes * 1024 / 1e6
-	for _, child := range fixtures.Children(pid) {
-		peak += peakMB(child)
-	}
-	return peak
 }
