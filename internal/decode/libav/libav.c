@@ -103,6 +103,8 @@ int fp_av_order(AVCodecParserContext *parser, AVCodecContext *context, const AVP
   return parser->output_picture_number;
 }
 
+AVCodecParserContext *fp_av_parser(const AVCodecParameters *stream) { return av_parser_init(stream->codec_id); }
+
 int fp_av_is_key(const AVFrame *frame) {
 #ifdef AV_FRAME_FLAG_KEY
   return frame->flags & AV_FRAME_FLAG_KEY;

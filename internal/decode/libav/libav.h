@@ -60,7 +60,8 @@ int fp_av_convert(AVFrame *frame, enum AVPixelFormat format, struct SwsContext *
 // Returns the picture order count of an H.264 or HEVC packet, or INT_MIN.
 int fp_av_order(AVCodecParserContext *parser, AVCodecContext *context, const AVPacket *packet);
 
-// FFmpeg 6.1 moved these two.
+// These three differ between FFmpeg's versions.
+AVCodecParserContext *fp_av_parser(const AVCodecParameters *stream);
 int fp_av_is_key(const AVFrame *frame);
 const int32_t *fp_av_display_matrix(const AVStream *stream);
 

@@ -13,7 +13,7 @@ type Parser struct {
 
 // NewParser returns a parser for the stream, or nil if FFmpeg has none.
 func (s *Stream) NewParser() *Parser {
-	p := &Parser{C.av_parser_init(C.int(s.parameters.codec_id)), C.avcodec_alloc_context3(nil)}
+	p := &Parser{C.fp_av_parser(s.parameters), C.avcodec_alloc_context3(nil)}
 	if p.parser == nil || C.avcodec_parameters_to_context(p.context, s.parameters) < 0 {
 		p.Close()
 		return nil
