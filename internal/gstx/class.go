@@ -79,31 +79,22 @@ func (c *Class[S]) role() role {
 }
 
 // Register offers the element from a plugin, or with nil in this process. It
-// leaves the short name to any other plugin that is known to have it.
+// leaves the short name to any other plugin that has it.
 func (c *Class[S]) Register(plugin *gst.Plugin) error {
 	initBuffers()
 	parent := map[role]glib.Extendable{roleSource: base.ExtendsBaseSrc, roleFilter: gst.ExtendsElement, roleSink: base.ExtendsBaseSink}[c.role()]
 	prototype := &instance[S]{class: c}
 	glib.RegisterGoType(typeName(c.Name), prototype, parent)
-	for _, name := range []string{property.Prefix + c.Name, c.Name} {
-		if !takenByAnother(name) && !gst.RegisterElement(plugin, name, gst.RankNone, prototype, parent) {
+	names := []string{property.Prefix + c.Name}
+	if !takenByAnother(c.Name) {
+		names = append(names, c.Name)
+	}
+	for _, name := range names {
+		if !gst.RegisterElement(plugin, name, gst.RankNone, prototype, parent) {
 			return fmt.Errorf("GStreamer refused the element %s", name)
 		}
 	}
 	return nil
-}
-
-// PluginName is the name of the plugin that exports the elements.
-const PluginName = "framepipe"
-
-func takenByAnother(name string) bool {
-	feature := C.gst_registry_lookup_feature(C.gst_registry_get(), cString(name))
-	if feature == nil {
-		return false
-	}
-	defer C.gst_object_unref(C.gpointer(feature))
-	owner := C.gst_plugin_feature_get_plugin_name(feature)
-	return owner != nil && C.GoString(owner) != PluginName
 }
 
 func typeName(words ...string) string {

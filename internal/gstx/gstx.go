@@ -16,20 +16,10 @@ import "C"
 import (
 	"sync"
 	"unsafe"
-
-	"github.com/go-gst/go-gst/gst"
 )
 
 // Version is GStreamer's version.
 func Version() string { return takeString(C.gst_version_string()) }
-
-// ExportPlugin returns the descriptor for a plugin's get_desc function.
-func ExportPlugin(metadata gst.PluginMetadata) unsafe.Pointer {
-	descriptor := metadata.Export()
-	// go-gst leaves the name in Go memory, without a NUL.
-	(*C.GstPluginDesc)(descriptor).name = C.CString(metadata.Name)
-	return descriptor
-}
 
 var initBuffers = sync.OnceFunc(func() { C.fp_buffer_init() })
 
