@@ -1,8 +1,16 @@
 version: "2"
 linters:
   default: standard
-  enable: [errorlint, gocognit, misspell, nolintlint, revive, unconvert]
+  enable: [depguard, errorlint, gocognit, misspell, nolintlint, revive, unconvert]
   settings:
+    depguard:
+      rules:
+        engines:
+          files:
+            - "**/internal/{address,backend,convert,cuda,decode,dynlib,frame,inputs,jpeg,property,records,sample,still,storage,store}/**"
+          deny:
+            - {pkg: github.com/go-gst, desc: engines know nothing of GStreamer}
+            - {pkg: github.com/framepipe/framepipe/internal/gstx, desc: engines know nothing of GStreamer}
     gocognit:
       min-complexity: 35
 issues:

@@ -1,17 +1,11 @@
-# make            bin/pipeline and the GStreamer plugin
-# make demo       install what is missing, build, and run the sample
-# make test       likewise, then the tests
-# make soak       500 random edits of a running camera pipeline
-# make lint       gofmt, go vet, golangci-lint and the PTX check
-# make bench      the CPU back end beside its peers, on INPUTS=folder, CLIP=file or generated inputs;
-#                 bench/README.md has the other variables
-# make bench-page    write the page again from the last results
-# make bench-reload  the time from saving a config to its first frame
-# make bench-scale   time and memory with up to a million inputs
-# make dist       a relocatable tarball
-# make gpu-check  that tarball with the conformance suite, for a GPU host
+# make                bin/pipeline and the GStreamer plugin
+# make demo           install what is missing, build, and run the sample
+# make test           likewise, then the tests
+# make install        under PREFIX, which is /usr/local unless given
+# make deb, make dist a Debian package; a relocatable tarball
 #
 # GPU=off builds CPU-only; GPU=required fails where the CUDA headers cannot be had.
+# docs/development.md lists the other targets.
 
 GPU ?= auto
 export CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/framepipe
@@ -22,7 +16,7 @@ VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/version/ver
 .NOTPARALLEL:
 
 # These run before anything is installed; scripts/build.mk has the rest.
-BOOTSTRAP := demo test deps clean
+BOOTSTRAP := demo test deps install uninstall clean
 
 .PHONY: $(BOOTSTRAP)
 deps:
@@ -35,6 +29,14 @@ demo: deps
 test:
 	@scripts/install-deps test
 	@$(MAKE) --no-print-directory run-tests
+
+# Root may have no Go, so after 'make', 'sudo make install' builds nothing.
+install:
+	@[ -n "$$SUDO_USER" ] && [ -x bin/pipeline ] || { scripts/install-deps build && $(MAKE) --no-print-directory all; }
+	@scripts/install
+
+uninstall:
+	@scripts/install --remove
 
 clean:
 	rm -rf bin build dist

@@ -42,7 +42,7 @@ func Main() int {
 		return fmt.Errorf("%w; see '%s --help'", err, command.CommandPath())
 	})
 	root.AddCommand(runCommand(), benchCommand(), validateCommand(), graphCommand(), elementsCommand(), schemaCommand(),
-		probeCommand(), doctorCommand(), versionCommand(), workerCommand())
+		exampleCommand(), probeCommand(), doctorCommand(), versionCommand(), manualCommand(), workerCommand())
 
 	err := root.Execute()
 	if status, said := errors.AsType[exitStatus](err); said {

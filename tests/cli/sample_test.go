@@ -72,7 +72,7 @@ func TestSamplerMistakesAreConfigErrors(t *testing.T) {
 func TestHugePicturesAreRefusedBeforeMemoryIsTaken(t *testing.T) {
 	for file, size := range map[string]string{"huge.png": "70000x15000", "huge.jpg": "30000x30000", "huge.h264": "16400x8000", "too-wide.mkv": "16400x16"} {
 		result, _ := fixtures.Decode(t, nil, fixtures.Path(file))
-		if result.Expect(t, 1, file+": a "+size+" picture is outside the limit"); result.PeakMB > 150 {
+		if result.Expect(t, 1, file+": a "+size+" picture is outside the limit"); result.Over(150) {
 			t.Errorf("%s took %d MB", file, result.PeakMB)
 		}
 	}

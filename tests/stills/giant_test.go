@@ -17,7 +17,7 @@ func TestAScanOfFullSizeFitsTheMemory(t *testing.T) {
 	result, output := compress(t, nil, fixtures.Write(t, scanPNG(8432, 40000), t.TempDir(), "scan.png"))
 	result.Expect(t, 0, "nvjpegenc "+tested.String())
 	// The lower bound is the decoded picture, and shows that the right process was measured.
-	if t.Logf("%d MB", result.PeakMB); result.PeakMB < 1349 || result.PeakMB >= 2500 {
+	if t.Logf("%d MB", result.PeakMB); result.PeakMB < 1349 || result.Over(2499) {
 		t.Errorf("the peak was %d MB", result.PeakMB)
 	}
 	pillow(t, output, scanInPython+`
@@ -38,7 +38,7 @@ func TestGiantsTakeTurnsWithinTheBudget(t *testing.T) {
 	// Each is counted as 276 MB and holds 217, so two at once would pass the limit below.
 	result, output := compress(t, []string{"FRAMEPIPE_STILL_MEMORY=300"}, folder, "-j", "4")
 	result.Expect(t, 1, "a-cut.png: the file is cut short")
-	if files := jpegsIn(t, output); len(files) != 3 || result.PeakMB > 430 {
+	if files := jpegsIn(t, output); len(files) != 3 || result.Over(430) {
 		t.Errorf("wrote %v with %d MB", files, result.PeakMB)
 	}
 }
@@ -135,7 +135,7 @@ func TestBadGiantsAreRefusedWithTheCause(t *testing.T) {
 		phrases = append(phrases, name+": "+c.cause)
 	}
 	result, output := compress(t, nil, folder)
-	if result.Expect(t, 1, phrases...); len(jpegsIn(t, output)) > 0 || result.PeakMB > 250 {
+	if result.Expect(t, 1, phrases...); len(jpegsIn(t, output)) > 0 || result.Over(250) {
 		t.Errorf("wrote %v with %d MB", jpegsIn(t, output), result.PeakMB)
 	}
 }

@@ -4,14 +4,11 @@ package stills
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/tests/fixtures"
@@ -45,52 +42,11 @@ func compressing(t *testing.T, env []string, arguments ...string) (*exec.Cmd, st
 func compress(t *testing.T, env []string, arguments ...string) (fixtures.Result, string) {
 	t.Helper()
 	command, output := compressing(t, env, arguments...)
-	return runMeasured(t, command), output
+	return fixtures.RunMeasured(t, command, func(pid int) int64 { return int64(fixtures.TreePeakMB(pid)) }), output
 }
 
 func jpegsIn(t *testing.T, folder string) []string {
 	return slices.DeleteFunc(fixtures.Files(t, folder), func(file string) bool { return filepath.Ext(file) != ".jpg" })
-}
-
-// runMeasured adds up the peaks of a process and of its descendants, in millions of bytes.
-func runMeasured(t *testing.T, command *exec.Cmd) fixtures.Result {
-	t.Helper()
-	var output strings.Builder
-	command.Stdout, command.Stderr = &output, &output
-	if err := command.Start(); err != nil {
-		t.Fatal(err)
-	}
-	ended := make(chan error)
-	go func() { ended <- command.Wait() }()
-	var peak int64
-	for tick := time.Tick(20 * time.Millisecond); ; {
-		select {
-		case <-tick:
-			peak = max(peak, familyPeak(command.Process.Pid))
-		case <-ended:
-			return fixtures.Result{Status: command.ProcessState.ExitCode(), Output: output.String(), PeakMB: peak / 1e6}
-		}
-	}
-}
-
-func familyPeak(root int) int64 {
-	children, peaks := map[int64][]int64{}, map[int64]int64{}
-	for _, path := range must(filepath.Glob("/proc/[0-9]*/status")) {
-		status, _ := os.ReadFile(path)
-		field := func(name string) (value int64) {
-			_, rest, _ := strings.Cut(string(status), "\n"+name+":")
-			_, _ = fmt.Sscan(rest, &value)
-			return value
-		}
-		if pid, parent := field("Pid"), field("PPid"); pid > 0 {
-			children[parent], peaks[pid] = append(children[parent], pid), field("VmHWM")<<10
-		}
-	}
-	var sum int64
-	for family := []int64{int64(root)}; len(family) > 0; family = append(family[1:], children[family[0]]...) {
-		sum += peaks[family[0]]
-	}
-	return sum
 }
 
 // pillow runs a script in a folder, and fails the test if it does.

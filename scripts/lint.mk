@@ -1,0 +1,29 @@
+# The checks of the source. scripts/build.mk includes this.
+
+.PHONY: lint ptx check-ptx
+PTX := internal/convert/kernel.ptx
+COMPILE_PTX := cd internal/convert && clang-14 -x cuda --cuda-device-only -nocudainc -nocudalib --cuda-path=/nonexistent \
+	--cuda-gpu-arch=sm_52 -Xclang -target-feature -Xclang +ptx63 -O3 -Wall -Werror -S kernel.cu -o
+
+ptx:
+	@scripts/install-deps ptx
+	$(COMPILE_PTX) $(CURDIR)/$(PTX)
+
+check-ptx:
+	@scripts/install-deps ptx
+	$(COMPILE_PTX) $(CURDIR)/build/kernel.ptx
+	@cmp build/kernel.ptx $(PTX) || { echo "$(PTX) is out of date; run 'make ptx'" >&2; exit 1; }
+	for arch in sm_75 sm_90; do $(PTXAS) -Werror -arch=$$arch -o /dev/null $(PTX) || exit 1; done
+
+LINTER_VERSION := 2.12.2
+LINTER := $(CACHE)/golangci-lint-$(LINTER_VERSION)/bin/golangci-lint
+$(LINTER):
+	if command -v micromamba >/dev/null; then micromamba create -q -y -p $(dir $(@D)) -c conda-forge golangci-lint=$(LINTER_VERSION); \
+	else GOFLAGS= GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION); fi
+
+# The second go vet sees the files of the CPU-only build.
+lint: $(LINTER) $(if $(CUDA_SHIM),check-ptx)
+	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "not formatted: $$unformatted" >&2; exit 1; }
+	go vet ./...
+	go vet -tags= ./...
+	$(LINTER) run ./...

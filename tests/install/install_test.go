@@ -1,0 +1,87 @@
+// Package install tests framepipe where it is installed, and beside other plugins.
+package install
+
+import (
+	"bytes"
+	"fmt"
+	"image/jpeg"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func runIn(t *testing.T, folder string, env []string, program string, arguments ...string) fixtures.Result {
+	t.Helper()
+	command := fixtures.Command(t, env, program, arguments...)
+	command.Dir = folder
+	return fixtures.Run(t, command)
+}
+
+func expectSampleFrames(t *testing.T, folder string) {
+	t.Helper()
+	if files := fixtures.Files(t, folder); len(files) != 60 {
+		t.Fatalf("%s holds %v, want 60 frames", folder, files)
+	}
+	picture, err := jpeg.Decode(bytes.NewReader(fixtures.Read(t, folder, "000059.jpg")))
+	check(t, err)
+	if size := picture.Bounds().Size(); size.X != 640 || size.Y != 360 {
+		t.Errorf("the last frame is %v", size)
+	}
+}
+
+func TestAnInstallationRunsOnItsOwnAndIsRemovedWhole(t *testing.T) {
+	prefix, work := filepath.Join(t.TempDir(), "my $tools (new)"), t.TempDir()
+	foreign := fixtures.Write(t, nil, prefix, "share", "man", "man1", "pipeline-of-another.1")
+	env := []string{"PREFIX=" + prefix, "DESTDIR=", "PLUGINDIR=", "GST_REGISTRY=" + work + "/registry", "GST_PLUGIN_PATH=" + prefix + "/lib/gstreamer-1.0"}
+	runIn(t, fixtures.Root(), env, "scripts/install").Expect(t, 0, "export GST_PLUGIN_PATH=")
+
+	for file, phrase := range map[string]string{
+		"man/man1/pipeline.1":                     "pipeline-run(1)",
+		"man/man1/pipeline-run.1":                 "--shard",
+		"bash-completion/completions/pipeline":    "__start_pipeline",
+		"zsh/site-functions/_pipeline":            "#compdef pipeline",
+		"fish/vendor_completions.d/pipeline.fish": "complete -c pipeline",
+		"doc/framepipe/docs/config.md":            "pipelines:",
+	} {
+		if !strings.Contains(string(fixtures.Read(t, prefix, "share", file)), phrase) {
+			t.Errorf("%s lacks %q", file, phrase)
+		}
+	}
+	runIn(t, work, env, prefix+"/bin/pipeline", "run", prefix+"/share/framepipe/configs/decode.yaml").Expect(t, 0)
+	expectSampleFrames(t, work+"/out/sample")
+	runIn(t, work, env, "gst-inspect-1.0", "fpnvdecsrc").Expect(t, 0, prefix+"/lib/gstreamer-1.0/libgstframepipe.so")
+
+	runIn(t, fixtures.Root(), env, "scripts/install", "--remove").Expect(t, 0)
+	if left := fixtures.AllFiles(t, prefix); len(left) != 1 || filepath.Join(prefix, left[0]) != foreign {
+		t.Errorf("these are left: %v", left)
+	}
+}
+
+func TestEveryExampleStandsAlone(t *testing.T) {
+	shipped, err := filepath.Glob(fixtures.Root("configs", "*.yaml"))
+	if err != nil || len(shipped) == 0 {
+		t.Fatal("no configs: ", err)
+	}
+	work, sample := t.TempDir(), fixtures.Root("samples", "sample.mp4")
+	for _, path := range shipped {
+		example := fixtures.Pipeline(t, nil, "example", strings.TrimSuffix(filepath.Base(path), ".yaml"))
+		if example.Expect(t, 0, "stages:"); strings.Contains(example.Output, "../samples") || strings.Contains(example.Output, "configs/") {
+			t.Errorf("the example points into a checkout:\n%s", example.Output)
+		}
+		fixtures.Pipeline(t, nil, "validate", fixtures.Write(t, []byte(example.Output), work, filepath.Base(path))).Expect(t, 0)
+	}
+	runIn(t, work, nil, fixtures.Root("bin", "pipeline"), "run", "decode.yaml", sample).Expect(t, 0)
+	expectSampleFrames(t, work+"/out/sample")
+
+	fixtures.Pipeline(t, nil, "example", "decod").Expect(t, 2, fmt.Sprintf("no example %q", "decod"), "decode, rawframes")
+	fixtures.Pipeline(t, nil, "example").Expect(t, 2, "name one example: camera")
+}
