@@ -37,7 +37,7 @@ LINK_PLUGIN := -ldflags='-r $$ORIGIN:$$ORIGIN/../framepipe:$$ORIGIN/../../framep
 all:
 	go build $(LINK_PROGRAM) -o bin/pipeline ./cmd/pipeline
 	go build $(LINK_PLUGIN) -buildmode=c-shared -o bin/libgstframepipe.so ./cmd/gstplugin
-	@rm -f bin/libgstframepipe.h bin/libnvjpeg.so.*
+	@rm -f bin/libnvjpeg.so.*
 	@$(if $(NVJPEG),ln -s $(NVJPEG) bin/)
 
 # eval "$(make -s env)" lets go and an editor build as make does.
