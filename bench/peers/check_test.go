@@ -20,7 +20,7 @@ func TestCheckMeasuresColourAndFindsWrongFrames(t *testing.T) {
 		return path
 	}
 	generate := func(name, source string) job {
-		v, err := probe(t.Context(), run(name, "-f", "lavfi", "-i", source, "-frames:v", "30", "-qp", "0", "-colorspace", "bt709"))
+		v, err := probe(t.Context(), run(name, "-f", "lavfi", "-i", source+",setparams=colorspace=bt709", "-frames:v", "30", "-qp", "0", "-colorspace", "bt709"))
 		if err != nil {
 			t.Fatal(err)
 		}

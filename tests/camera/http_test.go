@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -370,4 +371,17 @@ func TestReconnectingLeaksNothing(t *testing.T) {
 	before := measure(t)
 	reconnect(8)
 	expectFlat(t, before, measure(t))
+}
+
+func TestAnUntrustedServerPlaysOrIsNamedAsTheCause(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewTLSServer(withRanges(fixtures.Read(t, fixtures.Path("h264.mp4"))))
+	t.Cleanup(server.Close)
+	result, _ := fixtures.Decode(t, []string{"SSL_CERT_FILE=" + os.DevNull}, server.URL+"/clip.mp4")
+	help := fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", "-h", "protocol=tls"))
+	if checks := regexp.MustCompile(`-tls_verify .*default (true|1)`).MatchString(help.Output); checks {
+		result.Expect(t, 1, "the server's certificate is not trusted")
+	} else {
+		result.Expect(t, 0, "60 frames")
+	}
 }

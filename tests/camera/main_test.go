@@ -5,9 +5,12 @@ package camera
 import (
 	"cmp"
 	"context"
+	"encoding/pem"
+	"errors"
 	"flag"
 	"fmt"
 	"image"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -35,7 +38,25 @@ func TestMain(m *testing.M) {
 		fmt.Println(err)
 		os.Exit(1)
 	}
-	os.Exit(m.Run())
+	certificate, err := trustTestServers()
+	if err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
+	defer func() { _ = os.Remove(certificate) }()
+	m.Run()
+}
+
+// trustTestServers is for FFmpeg 9, which checks certificates. All of httptest's servers have one.
+func trustTestServers() (path string, err error) {
+	server := httptest.NewTLSServer(nil)
+	defer server.Close()
+	file, err := os.CreateTemp("", "framepipe-*.pem")
+	if err != nil {
+		return "", err
+	}
+	err = pem.Encode(file, &pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	return file.Name(), errors.Join(err, file.Close(), os.Setenv("SSL_CERT_FILE", file.Name()))
 }
 
 var recorder = &gstx.Class[*recording]{

@@ -17,9 +17,9 @@ typedef struct {
   char last[LOG_LINE_SIZE], demuxer[LOG_LINE_SIZE];
   // A picture size that was refused.
   unsigned width, height;
-  // What befell the network: a name was not found; a transfer broke off; the server
-  // closed one that had no stated length; RTP packets went missing.
-  int unresolved, broken, closed, missed;
+  // What befell the network: a name was not found; a certificate was refused; a transfer broke
+  // off; the server closed one that had no stated length; RTP packets went missing.
+  int unresolved, untrusted, broken, closed, missed;
 } Log;
 
 // What a decoder's threads have logged since they were last asked.

@@ -50,6 +50,10 @@ static void hear(void *context, int level, const char *format, va_list arguments
   note_network(log, format);
   if (level > AV_LOG_ERROR) return;
   vsnprintf(log->last, LOG_LINE_SIZE, format, arguments);
+  // The words of OpenSSL and of GnuTLS.
+  if (strstr(log->last, "certificate verify failed") || strstr(log->last, "certificate failed verification") ||
+      strstr(log->last, "does not match hostname"))
+    log->untrusted = 1;
   if (av_strstart(format, "Stream ends prematurely", NULL)) {
     const char *no_length = "18446744073709551615";
     *(strstr(log->last, no_length) ? &log->closed : &log->broken) = 1;

@@ -27,7 +27,7 @@ type Remote struct {
 	Timeout time.Duration
 }
 
-// Refusal is a status from 400 to 499.
+// Refusal is a status from 400 to 499, or a certificate that is not trusted.
 type Refusal struct{ error }
 
 // HasTLS reports whether these libraries can open rtsps and https.
@@ -64,6 +64,8 @@ func networkError(status C.int, log *C.Log) error {
 	switch {
 	case log.unresolved != 0:
 		return errors.New("the host's name was not found")
+	case log.untrusted != 0:
+		return Refusal{errors.New("the server's certificate is not trusted, or is not for that host; add it to the system's certificates")}
 	case C.fp_av_is_refusal(status) != 0:
 		return Refusal{check(status)}
 	case status == C.AV_END:
