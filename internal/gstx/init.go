@@ -14,15 +14,23 @@ import (
 // Init starts GStreamer, once, for a program that registers our elements itself. It
 // takes our plugin out of the registry: loading it would start a second Go runtime.
 // The scan for plugins is safe, as it runs in a process of its own.
-var Init = sync.OnceFunc(func() {
-	useBundledPlugins()
+func Init() {
+	started.Do(func() {
+		useBundledPlugins()
+		start()
+	})
+}
+
+var started sync.Once
+
+func start() {
 	gst.Init(nil)
 	registry := C.gst_registry_get()
 	if plugin := C.gst_registry_find_plugin(registry, cString(PluginName)); plugin != nil {
 		C.gst_registry_remove_plugin(registry, plugin)
 		C.gst_object_unref(C.gpointer(plugin))
 	}
-})
+}
 
 // useBundledPlugins points the GStreamer of the relocatable tarball at the plugins that
 // it came with. It gets a registry of its own, as the system's lists others.
