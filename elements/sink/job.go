@@ -15,8 +15,9 @@ import (
 // Run is what the sinks of one run share. The zero value is ready for use.
 type Run struct {
 	Frames, Bytes atomic.Int64
-	// Stdout is as a Job's, for sinks that have none.
-	Stdout io.Writer
+	// Stdout and Receiver are as a Job's, for sinks that have none.
+	Stdout   io.Writer
+	Receiver Receiver
 
 	claims store.Claims
 }
@@ -58,6 +59,8 @@ type Job struct {
 	// Stdout takes the place of standard output. One Write is one whole frame, and any
 	// error, a closed pipe too, is a failure to write.
 	Stdout io.Writer
+	// Receiver goes before Stdout.
+	Receiver Receiver
 }
 
 // Join gives a framesink the job.

@@ -14,6 +14,8 @@ import (
 type reader struct {
 	// like is what the caps say of every frame.
 	like shard.Frame
+	// format and dtype are those of a Delivery.
+	format, dtype string
 	// raw is set for uncompressed video, which is written without row padding.
 	raw    *gstx.VideoCaps
 	packed []byte
@@ -32,18 +34,25 @@ func layoutOf(t frame.Tensor) npy.Layout {
 func (r *reader) setCaps(caps gstx.Caps) (err error) {
 	r.like, r.raw = shard.Frame{Extension: extensionOf(caps.MediaType())}, nil
 	r.like.Width, r.like.Height = caps.Size()
+	r.format, r.dtype = caps.MediaType(), ""
 	switch caps.MediaType() {
 	case gstx.RawVideo:
-		if r.raw, err = caps.Video(); err == nil && slices.Contains(frame.TensorFormats, r.raw.Video.Format) {
-			r.like.Array = layoutOf(frame.Tensor{Shape: r.raw.Video.Shape})
+		if r.raw, err = caps.Video(); err != nil {
+			return err
+		} else if r.format = r.raw.Video.Format.Name; slices.Contains(frame.TensorFormats, r.raw.Video.Format) {
+			r.setTensor(frame.Tensor{Shape: r.raw.Video.Shape})
 		}
 	case gstx.Tensor:
 		var tensor frame.Tensor
 		if tensor, err = caps.Tensor(); err == nil {
-			r.like.Array = layoutOf(tensor)
+			r.setTensor(tensor)
 		}
 	}
 	return err
+}
+
+func (r *reader) setTensor(t frame.Tensor) {
+	r.like.Array, r.format, r.dtype = layoutOf(t), t.Format.Name, t.DType.String()
 }
 
 // isMember reports whether the frames are picture files or arrays.

@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -20,9 +21,11 @@ var processStdout = sync.OnceValues(func() (io.Writer, error) {
 })
 
 // stdout returns the writer for "-".
-func (s settings) stdout(job *Job, to *store.Destination) (store.FrameWriter, error) {
+func (s *sink) stdout(job *Job, to *store.Destination) (store.FrameWriter, error) {
 	if s.rehearsal {
 		return to.Stream(io.Discard, nil), nil
+	} else if receiver := cmp.Or(job.Receiver, s.run.Receiver); receiver != nil {
+		return handover{to.Stream(io.Discard, nil), s, s.element.PipelineName(), receiver}, nil
 	}
 	for _, given := range []io.Writer{job.Stdout, s.run.Stdout} {
 		if given != nil {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/records"
@@ -28,11 +29,16 @@ type Options struct {
 	Stall, Timeout time.Duration
 	Launch         worker.Launch
 	Stdout         io.Writer
+	// Receiver, if set, takes the place of both Launch and Stdout: files play in this process, and need not take turns.
+	Receiver sink.Receiver
 
 	pool *worker.Pool
 }
 
 func (o *Options) workers() *worker.Pool {
+	if o.Receiver != nil {
+		o.Launch = worker.Receiving(o.Receiver)
+	}
 	if o.pool == nil {
 		o.pool = &worker.Pool{Launch: o.Launch, Stall: o.Stall, Timeout: o.Timeout}
 	}
@@ -47,6 +53,8 @@ func (o *Options) StartWorker() { o.workers().Start() }
 type Listener interface {
 	// Log is about an input, or with nil about the batch.
 	Log(in *inputs.Input, level, text string)
+	// Failed says why an input of a pipeline has failed.
+	Failed(pipeline string, in *inputs.Input, cause string)
 	// Wake says that the batch may have nothing more to do.
 	Wake()
 }
@@ -84,10 +92,8 @@ const maxCPUJobs = 16
 
 // New returns an empty batch, which stops when ctx ends.
 func New(ctx context.Context, options Options, listener Listener) *Batch {
-	b := &Batch{
-		Options: options, listener: listener, books: map[string]*records.Book{}, playing: map[*task]bool{}, limit: options.Jobs,
-		pool: options.workers(),
-	}
+	b := &Batch{Options: options, listener: listener, books: map[string]*records.Book{}, playing: map[*task]bool{}, limit: options.Jobs}
+	b.pool = b.workers()
 	if b.ctx, b.stop = context.WithCancelCause(ctx); b.limit == 0 {
 		b.limit = min(backend.Cores, maxCPUJobs)
 	}

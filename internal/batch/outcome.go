@@ -120,7 +120,7 @@ func (t *task) settle() {
 		b.listener.Log(t.input, "warning", warning)
 	}
 	if t.ending.Error != "" {
-		b.listener.Log(t.input, "error", t.ending.Error)
+		b.listener.Failed(t.pass.Name, t.input, t.ending.Error)
 	}
 	var done version
 	if b.Watch {

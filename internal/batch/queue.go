@@ -202,8 +202,10 @@ func (b *Batch) hasRoom() bool {
 }
 
 func (q *Queue) ready() bool {
-	return q.stopSurvey == nil && len(q.waiting) > 0 && q.packer.hasRoom() && (q.counts.playing == 0 || !q.pass.has(sink.Stdout))
+	return q.stopSurvey == nil && len(q.waiting) > 0 && q.packer.hasRoom() && (q.counts.playing == 0 || !q.writesStdout(q.pass))
 }
+
+func (q *Queue) writesStdout(p *pass) bool { return p.has(sink.Stdout) && q.batch.Receiver == nil }
 
 func (q *Queue) begin(threads int) *task {
 	in := q.waiting[0]

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"unique"
 
-	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/decode"
@@ -211,7 +210,7 @@ func (t *task) Progressed(progress worker.Progress) {
 
 // Stdout implements worker.Order.
 func (t *task) Stdout() io.Writer {
-	if t.pass.has(sink.Stdout) {
+	if t.queue.writesStdout(t.pass) {
 		return t.queue.batch.Stdout
 	}
 	return nil

@@ -21,6 +21,10 @@ func (l listener) Log(in *inputs.Input, level, text string) {
 	}
 }
 
+func (l listener) Failed(pipeline string, in *inputs.Input, cause string) {
+	l.fail(pipeline, inputOf(in), cause)
+}
+
 func (l listener) Wake() { l.wake() }
 
 // setFiles gives a track's queue the files of its edition. The caller holds the lock.

@@ -163,7 +163,7 @@ func (l *lane) finish(cause error) {
 	l.final, l.problem = status.Ended, cause
 	if cause != nil {
 		l.final = status.Failed
-		l.run.log.about(l.input, "error", cause.Error())
+		l.run.fail(l.edition.Name, l.input, cause.Error())
 	}
 	if l.head != nil {
 		l.head.close()

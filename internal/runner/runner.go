@@ -5,6 +5,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/status"
 )
@@ -24,6 +26,8 @@ type Options struct {
 	// Log gets a line for each failure, warning and reload, and the bar if ShowProgress.
 	Log          io.Writer
 	ShowProgress bool
+	// Failed, if set, hears of each input that has failed for good. It is called on any goroutine, and must not wait.
+	Failed func(pipeline string, in frame.Input, cause string)
 	// Edits, if set, brings the saves of the config at ConfigPath.
 	Edits      <-chan Edit
 	ConfigPath string
@@ -69,7 +73,7 @@ type Runner struct {
 func New(c *config.Config, options Options) *Runner {
 	r := &Runner{options: options, started: time.Now(), config: c, woken: make(chan struct{}, 1), unplanned: map[string]int{}}
 	r.stdout.to, r.stdout.wake = options.Stdout, r.wake
-	r.written.Stdout, r.options.Stdout = &r.stdout, &r.stdout
+	r.written.Stdout, r.written.Receiver, r.options.Stdout = &r.stdout, options.Receiver, &r.stdout
 	r.log.to, r.progress = options.Log, &progress{run: r}
 	return r
 }
@@ -123,16 +127,22 @@ func (r *Runner) Run(ctx context.Context) (*Summary, error) {
 		return &Summary{failed: r.batch.Totals().Failed > 0}, nil
 	}
 	summary := r.summarize()
-	summary.failed = summary.failed || err != nil
+	summary.halted = cmp.Or(r.batch.Halted(), err)
 	return summary, nil
 }
 
 // refuse tells a mistake of the user's from an output folder that fails.
 func refuse(err error) (*Summary, error) {
 	if _, is := errors.AsType[*outputError](err); is && !errors.Is(err, records.ErrBusy) && !errors.Is(err, records.ErrUnreadable) {
-		return &Summary{"error: " + shown(err.Error()) + "\n", true}, nil
+		return &Summary{text: "error: " + shown(err.Error()) + "\n", halted: err}, nil
 	}
 	return nil, err
+}
+
+func (r *Runner) fail(pipeline string, in input, cause string) {
+	if r.log.about(in, "error", cause); r.options.Failed != nil {
+		r.options.Failed(pipeline, in.Input, in.shown(cause))
+	}
 }
 
 func (r *Runner) wake() {

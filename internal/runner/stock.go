@@ -29,7 +29,7 @@ func (r *Runner) playStock(ctx context.Context, t *track) {
 	}
 	written := &r.written
 	if t.stock != nil { // its own paths are not taken
-		written = &sink.Run{Stdout: &r.stdout}
+		written = &sink.Run{Stdout: &r.stdout, Receiver: r.options.Receiver}
 	}
 	ctx, stop := context.WithCancel(ctx)
 	s, e, in := &stockPlay{stop: stop}, t.edition, stockInput(t.Name)
@@ -40,7 +40,7 @@ func (r *Runner) playStock(ctx context.Context, t *track) {
 		err := r.playWhole(ctx, e, in, written)
 		interrupted := err != nil && ctx.Err() != nil
 		if err != nil && !interrupted {
-			r.log.about(in, "error", err.Error())
+			r.fail(e.Name, in, err.Error())
 		}
 		if written != &r.written {
 			r.written.Frames.Add(written.Frames.Load())

@@ -17,12 +17,16 @@ import (
 type Summary struct {
 	text   string
 	failed bool
+	halted error
 }
 
 func (s *Summary) String() string { return s.text }
 
-// Failed reports whether any input failed.
-func (s *Summary) Failed() bool { return s.failed }
+// Failed reports whether any input failed, or the run was halted.
+func (s *Summary) Failed() bool { return s.failed || s.halted != nil }
+
+// Halted returns why the output could not be written, or nil.
+func (s *Summary) Halted() error { return s.halted }
 
 func (r *Runner) summarize() *Summary {
 	r.mu.Lock()
@@ -53,7 +57,7 @@ func (r *Runner) summarize() *Summary {
 	if ignored > 0 {
 		fmt.Fprintf(s, "Passed over %s without a video extension, such as %s\n", count(ignored, "file"), Printable(example))
 	}
-	return &Summary{s.String(), failed > 0 || r.batch.Halted() != nil}
+	return &Summary{text: s.String(), failed: failed > 0}
 }
 
 func (r *Runner) writeTotals(s *strings.Builder) (failed int) {

@@ -93,7 +93,8 @@ func (p *play) playToEnd() error {
 	if !p.Rehearsal {
 		b.EachFramesink((&sink.Job{
 			Claim: p.claim, Wrote: p.wrote, Spooled: p.spooled, Failed: p.failed,
-			Mark: p.Mark, Scratch: p.Scratch, Source: p.Source, Labels: p.Labels, PathAndName: p.PathAndName, Stdout: stdout{p},
+			Mark: p.Mark, Scratch: p.Scratch, Source: p.Source, Labels: p.Labels, PathAndName: p.PathAndName,
+			Stdout: stdout{p}, Receiver: p.server.receiver,
 		}).Join)
 	}
 	if p.Meters != nil {

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/framepipe/framepipe/elements/sink"
 )
 
 // Launch starts a worker, which shares the memory of a file.
@@ -64,7 +66,9 @@ func Main(firstFD string, registerElements func() error) error {
 	if err := cmp.Or(debug.SetCrashOutput(os.NewFile(uintptr(lastWordsFD), "last words"), debug.CrashOptions{}), registerElements()); err != nil {
 		return err
 	}
-	serve(os.NewFile(uintptr(connectionFD), "runner"), os.NewFile(uintptr(framesFD), "frames"))
+	s := newServer(os.NewFile(uintptr(framesFD), "frames"))
+	s.replaceable = true
+	s.serve(os.NewFile(uintptr(connectionFD), "runner"))
 	return nil
 }
 
@@ -134,15 +138,21 @@ func start(command *exec.Cmd) (<-chan error, error) {
 
 // InProcess is the Launch for a program that has registered the elements, and has no Command.
 // It protects from no crash or hang.
-func InProcess(frames *os.File) (*Link, error) {
-	ours, theirs := net.Pipe()
-	served := make(chan struct{})
-	go func() {
-		defer close(served)
-		serve(theirs, frames).Wait()
-	}()
-	return &Link{ours, func() string {
-		<-served
-		return "stopped"
-	}}, nil
+func InProcess(frames *os.File) (*Link, error) { return Receiving(nil)(frames) }
+
+// Receiving is InProcess with a receiver, if not nil, in place of standard output.
+func Receiving(receiver sink.Receiver) Launch {
+	return func(frames *os.File) (*Link, error) {
+		ours, theirs := net.Pipe()
+		s, served := newServer(frames), make(chan struct{})
+		s.receiver = receiver
+		go func() {
+			defer close(served)
+			s.serve(theirs).Wait()
+		}()
+		return &Link{ours, func() string {
+			<-served
+			return "stopped"
+		}}, nil
+	}
 }

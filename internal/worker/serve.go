@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/gstx"
@@ -20,6 +21,9 @@ type server struct {
 	out     *sender[report]
 	frames  *window
 	devices devices
+	// replaceable is set in a process of its own, and receiver only in the runner's.
+	replaceable bool
+	receiver    sink.Receiver
 
 	mu     sync.Mutex
 	plays  map[int64]*play
@@ -31,12 +35,13 @@ type server struct {
 	ended   map[int64][]records.Series
 }
 
+func newServer(frames *os.File) *server {
+	return &server{frames: &window{file: frames}, plays: map[int64]*play{}, meters: map[int]*gstx.Meter{}, ended: map[int64][]records.Series{}}
+}
+
 // serve does jobs until the connection ends, and then stops them. The elements must be registered.
-func serve(connection io.ReadWriter, frames *os.File) (stopped *sync.WaitGroup) {
-	s := &server{
-		out: newSender[report](connection), frames: &window{file: frames},
-		plays: map[int64]*play{}, meters: map[int]*gstx.Meter{}, ended: map[int64][]records.Series{},
-	}
+func (s *server) serve(connection io.ReadWriter) (stopped *sync.WaitGroup) {
+	s.out = newSender[report](connection)
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	stopped = &sync.WaitGroup{}
@@ -120,10 +125,11 @@ func (s *server) pulse() *pulse {
 // jobs would otherwise go on, and every later one would run on the CPU.
 func (s *server) reportPoison() bool {
 	err := backend.Poisoned()
-	if err != nil {
-		s.out.send(report{Fatal: "a GPU fault ended the worker process: " + err.Error()})
+	if err == nil || !s.replaceable {
+		return false
 	}
-	return err != nil
+	s.out.send(report{Fatal: "a GPU fault ended the worker process: " + err.Error()})
+	return true
 }
 
 func (s *server) meter(id int) *gstx.Meter {
