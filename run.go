@@ -1,0 +1,119 @@
+package framepipe
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/batch"
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/runner"
+)
+
+// run yields on the caller's goroutine. However that is left, the runner has stopped first.
+func run(ctx context.Context, c *config.Config, options Options, yield func(Frame, error) bool) {
+	running, stop := context.WithCancel(ctx)
+	box := &mailbox{frames: make(chan Frame), failed: make(chan struct{}, 1), closed: running.Done(), log: cmp.Or(options.Log, io.Discard)}
+	over := make(chan struct{})
+	var ending error
+	go func() {
+		defer close(over)
+		ending = runInto(running, c, max(options.Jobs, 1), box)
+	}()
+	defer func() {
+		stop()
+		<-over
+		box.closeLog()
+	}()
+
+	for ended := false; !ended && ctx.Err() == nil; {
+		select {
+		case f := <-box.frames:
+			if !yield(f, nil) {
+				return
+			}
+		case <-box.failed:
+		case <-over:
+			ended = true
+		}
+		for _, failure := range box.takeFailures() {
+			if !yield(Frame{}, failure) {
+				return
+			}
+		}
+	}
+	<-over
+	if err := cmp.Or(ctx.Err(), ending); err != nil {
+		yield(Frame{}, err)
+	}
+}
+
+func runInto(ctx context.Context, c *config.Config, jobs int, box *mailbox) error {
+	summary, err := runner.New(c, runner.Options{Options: batch.Options{Jobs: jobs, Receiver: box}, Log: box, Failed: box.fail}).Run(ctx)
+	if err != nil {
+		return err
+	}
+	_, _ = io.WriteString(box, summary.String())
+	return summary.Halted()
+}
+
+// mailbox takes what a runner gives, from any goroutine.
+type mailbox struct {
+	// frames has no room, so that a sink waits for the caller, until closed is.
+	frames chan Frame
+	closed <-chan struct{}
+	// failed says that there may be failures, which the runner cannot wait to hand over.
+	failed   chan struct{}
+	mu       sync.Mutex
+	failures []*InputError
+
+	logging sync.Mutex
+	log     io.Writer
+}
+
+// Receive implements sink.Receiver.
+func (m *mailbox) Receive(d sink.Delivery) {
+	f := Frame{
+		Identity: publicIdentity(d.Identity), Pipeline: d.Pipeline, Sink: d.Sink,
+		Width: d.Width, Height: d.Height, Format: d.Format, DType: d.DType, Data: bytes.Clone(d.Data),
+	}
+	select {
+	case m.frames <- f:
+	case <-m.closed:
+	}
+}
+
+func (m *mailbox) fail(pipeline string, in frame.Input, cause string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.failures = append(m.failures, &InputError{Pipeline: pipeline, Source: in.Source, Name: in.Name, Err: errors.New(cause)})
+	select {
+	case m.failed <- struct{}{}:
+	default:
+	}
+}
+
+func (m *mailbox) takeFailures() (taken []*InputError) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	taken, m.failures = m.failures, nil
+	return taken
+}
+
+func (m *mailbox) Write(line []byte) (int, error) {
+	m.logging.Lock()
+	defer m.logging.Unlock()
+	return m.log.Write(line)
+}
+
+// closeLog keeps a live stage that was given up on from the caller's writer.
+func (m *mailbox) closeLog() {
+	m.logging.Lock()
+	defer m.logging.Unlock()
+	m.log = io.Discard
+}
