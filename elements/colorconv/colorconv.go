@@ -15,13 +15,11 @@ import (
 // Class defines the element.
 var Class = &gstx.Class[settings]{
 	Name: "colorconv", Title: "Colour converter and scaler", Category: "Filter/Converter/Scaler/Video",
-	Summary: "Converts colour, turns, crops and resizes in one pass, with a CUDA kernel or AVX2",
-	Table:   table,
-	Caps: func(s settings) (string, string) {
-		return gstx.RawCaps(frame.Formats...), s.outputCaps()
-	},
+	Summary:   "Converts colour, turns, crops and resizes in one pass, with a CUDA kernel or AVX2",
+	Table:     table,
+	Caps:      settings.caps,
 	Unchanged: []string{"framerate"},
-	NewFilter: func(element *gstx.Element, s settings) gstx.Filter { return &filter{element: element, settings: s} },
+	NewFilter: open,
 }
 
 type filter struct {
@@ -36,6 +34,10 @@ type filter struct {
 	converter *convert.Converter
 	// wrap makes a buffer of a converted picture.
 	wrap func(*frame.Picture) gstx.Buffer
+}
+
+func open(element *gstx.Element, s settings) gstx.Filter {
+	return &filter{element: element, settings: s}
 }
 
 func (f *filter) NewInput() {

@@ -95,12 +95,14 @@ var table = property.Table[settings]{
 		property.List("std", "What floats are divided by: one number, or one for each channel in the output's order; 1 if not set",
 			checkStd, func(s *settings) *string { return &s.std }),
 	}, property.Backend(func(s *settings) *backend.Request { return &s.Request })...),
-	Check: func(s settings) error {
-		if s.size.ShortSide > 0 && s.size.Width+s.size.Height > 0 {
-			return errors.New("short-side cannot be set together with width or height")
-		}
-		return s.checkFloats()
-	},
+	Check: settings.check,
+}
+
+func (s settings) check() error {
+	if s.size.ShortSide > 0 && s.size.Width+s.size.Height > 0 {
+		return errors.New("short-side cannot be set together with width or height")
+	}
+	return s.checkFloats()
 }
 
 func formatChoices() []property.Choice[*frame.Format] {
@@ -121,6 +123,8 @@ func (s settings) formats() []*frame.Format {
 		return convert.OutputFormats
 	}
 }
+
+func (s settings) caps() (takes, gives string) { return gstx.RawCaps(frame.Formats...), s.outputCaps() }
 
 // outputCaps start with the media type that the settings give. The defaults' also make the pad template.
 func (s settings) outputCaps() string {

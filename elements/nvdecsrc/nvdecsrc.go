@@ -20,7 +20,7 @@ var Class = &gstx.Class[settings]{
 	Name: "nvdecsrc", Title: "Video file and camera source", Category: "Source/Decoder/Video",
 	Summary:   "Decodes the frames asked of a video file or a camera, with NVDEC or libavcodec",
 	Table:     table,
-	Caps:      func(settings) (string, string) { return "", gstx.RawCaps(frame.Formats...) },
+	Caps:      settings.caps,
 	NewSource: open,
 }
 

@@ -85,14 +85,18 @@ var table = property.Table[settings]{
 		property.Int("cpu-threads", "The input's share of the cores where threads is 0, which the runner sets; 0 suits one input that has the machine to itself", 0, 64,
 			func(s *settings) *int { return &s.cpuThreads }),
 	}, property.Backend(func(s *settings) *backend.Request { return &s.Request })...),
-	Check: func(s settings) error {
-		spec, err := s.spec()
-		if err != nil || !s.isLive() {
-			return err
-		}
-		return spec.CheckLive()
-	},
+	Check: settings.check,
 }
+
+func (s settings) check() error {
+	spec, err := s.spec()
+	if err != nil || !s.isLive() {
+		return err
+	}
+	return spec.CheckLive()
+}
+
+func (settings) caps() (takes, gives string) { return "", gstx.RawCaps(frame.Formats...) }
 
 func (s settings) spec() (sample.Spec, error) {
 	spec := s.sample

@@ -7,35 +7,18 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/jpeg"
-	"github.com/framepipe/framepipe/internal/property"
 )
 
 const mediaType = "image/jpeg"
 
-type settings struct {
-	backend.Request
-	quality     int
-	subsampling *frame.Format
-}
-
 // Class defines the element.
 var Class = &gstx.Class[settings]{
 	Name: "nvjpegenc", Title: "JPEG encoder", Category: "Codec/Encoder/Image",
-	Summary: "Encodes several frames at once as JPEG, with nvJPEG or libjpeg-turbo",
-	Table: property.Table[settings]{
-		Defaults: settings{quality: 90, subsampling: frame.I420},
-		Properties: append([]property.Property[settings]{
-			property.Int("quality", "Quality on libjpeg's scale", 1, 100, func(s *settings) *int { return &s.quality }),
-			property.Enum("subsampling", "Chroma subsampling; gray frames stay gray",
-				[]property.Choice[*frame.Format]{{Name: "420", Value: frame.I420}, {Name: "422", Value: frame.Y42B}, {Name: "444", Value: frame.Y444}},
-				func(s *settings) **frame.Format { return &s.subsampling }),
-		}, property.Backend(func(s *settings) *backend.Request { return &s.Request })...),
-	},
-	Caps: func(s settings) (string, string) {
-		return gstx.RawCaps(s.subsampling) + ";" + gstx.RawCaps(frame.Formats...), mediaType
-	},
+	Summary:   "Encodes several frames at once as JPEG, with nvJPEG or libjpeg-turbo",
+	Table:     table,
+	Caps:      settings.caps,
 	Unchanged: []string{"width", "height", "framerate", "pixel-aspect-ratio"},
-	NewFilter: func(element *gstx.Element, s settings) gstx.Filter { return &filter{element: element, settings: s} },
+	NewFilter: open,
 }
 
 type filter struct {
@@ -47,6 +30,10 @@ type filter struct {
 	converting *backend.Stage
 	// converter is nil where the input is JPEG's YUV already.
 	converter *convert.Converter
+}
+
+func open(element *gstx.Element, s settings) gstx.Filter {
+	return &filter{element: element, settings: s}
 }
 
 func (f *filter) NewInput() {

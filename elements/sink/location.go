@@ -3,11 +3,8 @@ package sink
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
-	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/store"
 )
 
@@ -41,19 +38,6 @@ func checkLocation(location string) error {
 		return err
 	}
 	return template.CheckFields()
-}
-
-// takes puts RGB first, which is then what colorconv gives.
-func takes(s settings) (sink, src string) {
-	options := []string{gstx.RawCaps(frame.TensorFormats...), gstx.TensorCaps}
-	if kind := s.kind(); kind.IsTar() {
-		for _, picture := range pictureTypes {
-			options = append(options, picture.mediaType)
-		}
-	} else if kind != Array {
-		return property.AnyMedia, ""
-	}
-	return strings.Join(options, ";"), ""
 }
 
 // checkInput keeps a file from holding something other than its name says.

@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/store"
 	"github.com/framepipe/framepipe/internal/store/shard"
@@ -80,6 +83,19 @@ func (s settings) check() error {
 		return errSidecarClash(template.Extension())
 	}
 	return s.output().Check()
+}
+
+// caps put RGB first, which is then what colorconv gives.
+func (s settings) caps() (takes, gives string) {
+	options := []string{gstx.RawCaps(frame.TensorFormats...), gstx.TensorCaps}
+	if kind := s.kind(); kind.IsTar() {
+		for _, picture := range pictureTypes {
+			options = append(options, picture.mediaType)
+		}
+	} else if kind != Array {
+		return property.AnyMedia, ""
+	}
+	return strings.Join(options, ";"), ""
 }
 
 func errSidecarClash(extension string) error {

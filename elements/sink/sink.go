@@ -19,9 +19,9 @@ var Class = &gstx.Class[settings]{
 	Name: "framesink", Title: "Frame file sink", Category: "Sink/File",
 	Summary:    "Writes frames as files, NumPy arrays, WebDataset shards or standard output",
 	Table:      table,
-	Caps:       takes,
+	Caps:       settings.caps,
 	CheckInput: checkInput,
-	NewSink:    start,
+	NewSink:    open,
 }
 
 type sink struct {
@@ -45,7 +45,7 @@ type sink struct {
 	arrivals int64
 }
 
-func start(element *gstx.Element, s settings) (gstx.Sink, error) {
+func open(element *gstx.Element, s settings) (gstx.Sink, error) {
 	template, err := store.ParseTemplate(s.location)
 	if err != nil {
 		return nil, err
