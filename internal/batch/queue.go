@@ -88,7 +88,7 @@ func (q *Queue) Set(w Work) {
 	}
 	var candidates []*inputs.Input
 	for _, in := range w.Files {
-		if _, taken := q.taken[nameOf(in)]; (!taken || b.Watch) && underWay[nameOf(in)] == nil && b.Task.Takes(nameOf(in)) {
+		if q.mayDo(in) && underWay[nameOf(in)] == nil {
 			candidates = append(candidates, in)
 		}
 	}
@@ -103,6 +103,12 @@ func (q *Queue) Set(w Work) {
 		defer stop()
 		q.survey(ctx, p, candidates)
 	})
+}
+
+// mayDo reports whether an input is this task's, and yet to be looked at. It needs the lock.
+func (q *Queue) mayDo(in *inputs.Input) bool {
+	_, taken := q.taken[nameOf(in)]
+	return (!taken || q.batch.Watch) && q.batch.Task.Takes(nameOf(in))
 }
 
 // nameOf also serves a path that gave no input, and so has no name.
@@ -125,7 +131,7 @@ func (q *Queue) Next(files []*inputs.Input) *inputs.Input {
 	q.batch.mu.Lock()
 	defer q.batch.mu.Unlock()
 	for _, in := range files {
-		if _, taken := q.taken[in.Name]; in.Err == nil && (!taken || q.batch.Watch) && q.batch.Task.Takes(in.Name) {
+		if in.Err == nil && q.mayDo(in) {
 			return in
 		}
 	}

@@ -44,14 +44,14 @@ func (q *Queue) survey(ctx context.Context, p *pass, candidates []*inputs.Input)
 		!slices.ContainsFunc(p.Files, func(in *inputs.Input) bool {
 			return storage.IsRemote(in.Key()) && strings.HasPrefix(in.Key(), p.folder)
 		})
-	s := &surveyor{Queue: q, pass: p, ctx: ctx, verdicts: make([]verdict, len(candidates))}
+	s := &surveyor{Queue: q, pass: p, ctx: ctx, verdicts: make([]verdict, len(candidates)), shards: map[int][]string{}}
 	p.mayGo, p.othersStale = map[string]bool{}, map[string]*inputs.Input{}
-	s.listOthers()
+	s.listOthers(candidates)
 	if b.Watch {
 		s.versions = make([]version, len(candidates))
 	}
 	inParallel(ctx, len(candidates), func(i int) { s.verdicts[i] = s.judge(i, candidates[i]) })
-	s.addMates(candidates)
+	s.addMates()
 
 	var waiting []*inputs.Input
 	for i, in := range candidates {
@@ -105,8 +105,9 @@ type surveyor struct {
 	verdicts []verdict
 	// versions is set where the batch watches.
 	versions []version
-	// mu guards the queue's growing.
-	mu sync.Mutex
+	// mu guards the queue's growing, and shards, which has those of each candidate that is in any.
+	mu     sync.Mutex
+	shards map[int][]string
 	// present remembers, by path, whether a shard is there.
 	present sync.Map
 }
@@ -118,12 +119,14 @@ func (s *surveyor) version(i int) version {
 	return s.versions[i]
 }
 
-// listOthers tells the records of every input. Where another task is sure to redo one, it
-// is spared the work of taking that one out of a shard.
-func (s *surveyor) listOthers() {
+// listOthers tells the records of the files that are not candidates, as judge does of those that are.
+// Where another task is sure to redo one, it is spared the work of taking that one out of a shard.
+func (s *surveyor) listOthers(candidates []*inputs.Input) {
 	p, b := s.pass, s.batch
 	for _, in := range p.Files {
-		if entry, _ := p.book.List(p.key(in)); entry.Shards != nil && !b.Task.Takes(in.Name) {
+		if len(candidates) > 0 && candidates[0] == in { // they are in the files' order
+			candidates = candidates[1:]
+		} else if entry, _ := p.book.List(p.key(in)); entry.Shards != nil && !b.Task.Takes(in.Name) {
 			if _, fingerprint, err := p.resolve(in); err == nil && fingerprint != entry.Config {
 				p.othersStale[in.Name] = in
 			}
@@ -134,6 +137,11 @@ func (s *surveyor) listOthers() {
 func (s *surveyor) judge(i int, in *inputs.Input) verdict {
 	p, b := s.pass, s.batch
 	entry, _ := p.book.List(p.key(in))
+	if entry.Shards != nil {
+		s.mu.Lock()
+		s.shards[i] = entry.Shards
+		s.mu.Unlock()
+	}
 	if !entry.HasOutput && !b.Watch {
 		return fresh
 	}
@@ -204,27 +212,18 @@ func (s *surveyor) isThere(entry records.Entry) bool {
 }
 
 // addMates makes stale the inputs that share a shard with one that is.
-func (s *surveyor) addMates(candidates []*inputs.Input) {
-	shardsOf := func(i int) []string {
-		entry, _ := s.pass.book.List(s.pass.key(candidates[i]))
-		return entry.Shards
-	}
+func (s *surveyor) addMates() {
 	redone := map[string]bool{}
-	for i, v := range s.verdicts {
-		if v == stale {
-			for _, shard := range shardsOf(i) {
-				redone[shard] = true
-			}
+	for i, shards := range s.shards {
+		for _, shard := range shards {
+			redone[shard] = redone[shard] || s.verdicts[i] == stale
 		}
 	}
-	for i, v := range s.verdicts {
+	for i, shards := range s.shards {
 		// One whose source has gone would lose its samples.
-		if len(redone) > 0 && (v == complete || v == unchanged && s.versions[i].source != 0) {
-			for _, shard := range shardsOf(i) {
-				if redone[shard] {
-					s.verdicts[i] = stale
-				}
-			}
+		if v := s.verdicts[i]; (v == complete || v == unchanged && s.versions[i].source != 0) &&
+			slices.ContainsFunc(shards, func(shard string) bool { return redone[shard] }) {
+			s.verdicts[i] = stale
 		}
 	}
 }
