@@ -60,10 +60,7 @@ func Run(ctx context.Context, c *config.Config, options Options) (_ *Report, err
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	if runner.MayPlayFiles(c) {
-		options.StartWorker()
-	}
-	if err := options.Check(c); err != nil {
+	if err := options.Prepare(c, options.Check); err != nil {
 		return nil, err
 	}
 	options.UsualOutput, options.Stdout, options.Measure = c.Output, io.Discard, true

@@ -32,9 +32,6 @@ func benchCommand() *cobra.Command {
 		Example: "  pipeline bench configs/decode.yaml videos/ --set colorconv.short-side=256\n" +
 			"  pipeline bench configs/camera.yaml rtsp://camera.local/stream --duration 1m --json",
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := flags.check(command); err != nil {
-				return err
-			}
 			c, err := flags.load(command, args)
 			if err != nil {
 				return err

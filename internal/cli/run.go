@@ -48,6 +48,13 @@ func (f *runFlags) check(command *cobra.Command) (err error) {
 	return err
 }
 
+func (f *runFlags) load(command *cobra.Command, args []string) (*config.Config, error) {
+	if err := f.check(command); err != nil {
+		return nil, err
+	}
+	return f.configFlags.load(command, args)
+}
+
 func runCommand() *cobra.Command {
 	var flags runFlags
 	command := &cobra.Command{
@@ -59,9 +66,6 @@ func runCommand() *cobra.Command {
 		Example: "  pipeline run configs/decode.yaml videos/ -o frames --set colorconv.short-side=256\n" +
 			"  pipeline run configs/camera.yaml rtsp://camera.local/stream --listen 9090",
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := flags.check(command); err != nil {
-				return err
-			}
 			// A closed pipe is then an error to write, and not the end of the process.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			// Without a handler, a SIGHUP that came early would end the process.
@@ -69,12 +73,6 @@ func runCommand() *cobra.Command {
 			signal.Notify(hangUps, syscall.SIGHUP)
 			c, err := flags.load(command, args)
 			if err != nil {
-				return err
-			}
-			if runner.MayPlayFiles(c) {
-				flags.StartWorker()
-			}
-			if err := checkForRun(c); err != nil {
 				return err
 			}
 			return flags.run(c, hangUps)
@@ -92,13 +90,17 @@ func runCommand() *cobra.Command {
 func checkForRun(c *config.Config) error { return errors.Join(checkElements(c), c.CheckInputs()) }
 
 func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) error {
+	options := runner.Options{
+		Options: f.Options, Log: os.Stderr, ShowProgress: term.IsTerminal(int(os.Stderr.Fd())), ConfigPath: f.path, Measure: f.listen != "",
+	}
+	if err := options.Prepare(c, checkForRun); err != nil {
+		return err
+	}
 	ctx, stop := context.WithCancel(untilSignal())
 	defer stop()
 	go keepHeapTight()
-	run := runner.New(c, runner.Options{
-		Options: f.Options, Log: os.Stderr, ShowProgress: term.IsTerminal(int(os.Stderr.Fd())),
-		Edits: f.edits(ctx, hangUps), ConfigPath: f.path, Measure: f.listen != "",
-	})
+	options.Edits = f.edits(ctx, hangUps)
+	run := runner.New(c, options)
 	if f.listen != "" {
 		listener, err := web.Listen(f.listen)
 		if err != nil {

@@ -33,8 +33,8 @@ func surelyLive(p *config.Pipeline, location string) bool {
 	return nvdecsrc.MayBeLive(withLocation(p, location))
 }
 
-// MayPlayFiles tells from the config alone, before the elements are registered.
-func MayPlayFiles(c *config.Config) bool {
+// mayPlayFiles tells from the config alone, before the elements are registered.
+func mayPlayFiles(c *config.Config) bool {
 	return slices.ContainsFunc(c.Pipelines, func(p config.Pipeline) bool {
 		return p.TakesInputs() && slices.ContainsFunc(p.Inputs, func(location string) bool {
 			return !surelyLive(&p, location) && !decode.Location(location).IsHTTP()

@@ -37,6 +37,14 @@ type Options struct {
 	UsualOutput string
 }
 
+// Prepare calls check, which registers the elements. Meanwhile the worker, if one may be needed, loads its libraries.
+func (o *Options) Prepare(c *config.Config, check func(*config.Config) error) error {
+	if mayPlayFiles(c) {
+		o.StartWorker()
+	}
+	return check(c)
+}
+
 // Runner is one run of a config.
 type Runner struct {
 	options  Options
