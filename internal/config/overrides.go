@@ -32,11 +32,23 @@ func (l *loader) override(c *Config, overrides Overrides) {
 		name, text, assigns := strings.Cut(assignment, "=")
 		place := "--set " + address.RedactValue(name)
 		if dot := strings.LastIndex(name, "."); !assigns || dot < 0 || address.IsURL(name) {
-			l.report(place, errors.New("write it as STAGE.PROPERTY=VALUE"))
+			l.report(place, errors.New("write it as STAGE.PROPERTY=VALUE"+c.exampleOfSet(name)))
 		} else if err := l.applySet(c, name[:dot], name[dot+1:], text, place); err != nil {
 			l.report(place, err)
 		}
 	}
+}
+
+// exampleOfSet is for a property that was named without its stage.
+func (c *Config) exampleOfSet(property string) string {
+	for i := range c.Pipelines {
+		for stage := range c.Pipelines[i].All() {
+			if _, found := stage.Element.Property(property); found {
+				return ", as in " + stage.Name + "." + property + "=VALUE"
+			}
+		}
+	}
+	return ""
 }
 
 func (l *loader) applySet(c *Config, stageName, propertyName, text, place string) error {
