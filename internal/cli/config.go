@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/framepipe/framepipe/elements"
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gstx"
@@ -31,6 +32,7 @@ func (f *configFlags) addTo(command *cobra.Command) {
 	flags.StringArrayVar(&f.Vars, "var", nil, "set a variable, as `NAME=VALUE`")
 	flags.StringVar(&f.Backend, "backend", "", "run every stage on this `BACKEND`: "+strings.Join(backend.Names, ", "))
 	f.addCompletions(command)
+	command.SetFlagErrorFunc(withPropertyHint)
 }
 
 func (f *configFlags) load(command *cobra.Command, args []string) (*config.Config, error) {
@@ -45,11 +47,15 @@ func (f *configFlags) load(command *cobra.Command, args []string) (*config.Confi
 	}
 	f.Inputs = args[1:]
 	text, err := config.Read(args[0])
-	if err != nil {
-		return nil, err
+	var c *config.Config
+	if err == nil {
+		f.path, f.text = args[0], text
+		c, err = f.parse(text)
 	}
-	f.path, f.text = args[0], text
-	return f.parse(text)
+	if err != nil {
+		return nil, withConfigHint(err, command, args[0], text)
+	}
+	return c, nil
 }
 
 func (f *configFlags) parse(text []byte) (*config.Config, error) {
@@ -80,8 +86,11 @@ func parseBackend(name string) (backend.Choice, error) {
 func validateCommand() *cobra.Command {
 	var flags configFlags
 	command := &cobra.Command{
-		Use: "validate CONFIG", Short: "Check a config without running it", Args: cobra.MaximumNArgs(1),
+		Use: "validate CONFIG", Short: "Check a config without running it",
 		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) > 1 {
+				return fmt.Errorf("validate checks one config and reads no inputs; leave out %s", runner.Printable(address.RedactValue(args[1])))
+			}
 			c, err := flags.load(command, args)
 			if err == nil {
 				err = checkElements(c)

@@ -115,7 +115,9 @@ func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) error {
 	}
 	summary, err := run.Run(ctx)
 	if err == nil {
-		fmt.Fprint(os.Stderr, summary)
+		if fmt.Fprint(os.Stderr, summary); summary.AllSkipped {
+			fmt.Fprintln(os.Stderr, "To do them again, add --force")
+		}
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

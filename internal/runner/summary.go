@@ -10,7 +10,10 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/status"
+	"github.com/framepipe/framepipe/internal/store"
 )
 
 // Summary says what a run did, and what ran where and why.
@@ -18,6 +21,8 @@ type Summary struct {
 	text   string
 	failed bool
 	halted error
+	// AllSkipped says that there was nothing to do, as every input was complete.
+	AllSkipped bool
 }
 
 func (s *Summary) String() string { return s.text }
@@ -57,7 +62,8 @@ func (r *Runner) summarize() *Summary {
 	if ignored > 0 {
 		fmt.Fprintf(s, "Passed over %s without a video extension, such as %s\n", count(ignored, "file"), Printable(example))
 	}
-	return &Summary{text: s.String(), failed: failed > 0}
+	files := r.batch.Totals()
+	return &Summary{text: s.String(), failed: failed > 0, AllSkipped: files.Skipped > 0 && files.Done+failed+files.Unfinished == 0 && r.lanes() == nil}
 }
 
 func (r *Runner) writeTotals(s *strings.Builder) (failed int) {
@@ -89,11 +95,25 @@ func (r *Runner) writeTotals(s *strings.Builder) (failed int) {
 	frames, seconds := files.Frames+r.written.Frames.Load(), time.Since(r.started).Seconds()
 	fmt.Fprintf(s, "%s: %s (%.1f MB) in %.2f s, %.0f frames/s",
 		strings.Join(parts, ", "), count(int(frames), "frame"), float64(files.Bytes+r.written.Bytes.Load())/1e6, seconds, float64(frames)/seconds)
-	if r.config.Output != "" && frames > 0 {
+	if frames > 0 && writesUnderOutput(r.config) {
 		fmt.Fprintf(s, ", under %s", Printable(r.config.Output))
 	}
 	s.WriteString("\n")
 	return failed
+}
+
+// writesUnderOutput is false where --set has sent every sink elsewhere.
+func writesUnderOutput(c *config.Config) bool {
+	for i := range c.Pipelines {
+		for stage := range c.Pipelines[i].All() {
+			if c.Output != "" && slices.ContainsFunc(stage.Shown(), func(v property.Value) bool {
+				return strings.Contains(v.Text, c.Output) || strings.Contains(v.Text, store.Escape(c.Output))
+			}) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (r *Runner) writeBackends(s *strings.Builder) {
