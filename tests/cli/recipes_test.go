@@ -1,0 +1,271 @@
+package cli
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"fmt"
+	"image"
+	"image/gif"
+	_ "image/png"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/framepipe/framepipe/tests/camera"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+var (
+	codeBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```")
+	fileName  = regexp.MustCompile(`\A# (\S+)\n`)
+)
+
+const exampleCamera = "rtsp://camera.local/door"
+
+// workplace is the folder in which a recipe runs.
+type workplace struct {
+	*testing.T
+	folder string
+	env    []string
+}
+
+// newWorkplace sets a folder up as the page's first lines say.
+func newWorkplace(t *testing.T, registry string) workplace {
+	w := workplace{t, t.TempDir(), []string{
+		"PATH=" + fixtures.Root("bin") + ":" + os.Getenv("PATH"), "GST_REGISTRY=" + registry, "LC_ALL=C",
+		"GST_PLUGIN_PATH=" + strings.TrimSuffix(fixtures.Root("bin")+":"+os.Getenv("GST_PLUGIN_PATH"), ":"),
+	}}
+	for _, path := range []string{"clip.mp4", "videos/cats/a.mp4", "videos/dogs/b.mp4"} {
+		fixtures.Write(t, fixtures.Read(t, fixtures.Root("samples", "sample.mp4")), w.folder, path)
+	}
+	check(t, os.Symlink(fixtures.Root("configs"), filepath.Join(w.folder, "configs")))
+	return w
+}
+
+// run returns the standard output of a program that must succeed.
+func (w workplace) run(program string, arguments ...string) []byte {
+	w.Helper()
+	var log strings.Builder
+	command := fixtures.Command(w, w.env, program, arguments...)
+	command.Dir, command.Stderr = w.folder, &log
+	output, err := command.Output()
+	if err != nil {
+		w.Fatalf("%s: %v\n%s", command, err, &log)
+	}
+	return output
+}
+
+func (w workplace) python(script string) []byte {
+	w.Helper()
+	return w.run(cmp.Or(os.Getenv("FRAMEPIPE_TEST_PYTHON"), "/usr/bin/python3"), "-c", script)
+}
+
+// follow runs a recipe's blocks in order. A text block is what the block before it prints.
+func (w workplace) follow(recipe string) {
+	if strings.Contains(recipe, exampleCamera) {
+		recipe = strings.ReplaceAll(recipe, exampleCamera, camera.Start(w, "door").URL("door"))
+	}
+	var printed []byte
+	for _, block := range codeBlock.FindAllStringSubmatch(recipe, -1) {
+		switch language, code := block[1], block[2]; {
+		case language == "yaml" && fileName.MatchString(code):
+			fixtures.Write(w, []byte(code), w.folder, fileName.FindStringSubmatch(code)[1])
+		case language == "sh":
+			printed = w.run("bash", "-euo", "pipefail", "-c", code)
+		case language == "python":
+			printed = w.python(code)
+		case language != "text":
+			w.Fatalf("cannot run the block:\n%s", block[0])
+		case string(printed) != code:
+			w.Errorf("it printed:\n%sand the page says:\n%s", printed, code)
+		}
+	}
+}
+
+// sampleFrames are the sample's frames by FFmpeg, as 64x36 RGB.
+type sampleFrames [][]byte
+
+const smallWidth, smallHeight = 64, 36
+
+func (w workplace) shrink(file string) sampleFrames {
+	scale := fmt.Sprintf("format=rgb24,scale=%d:%d:flags=area", smallWidth, smallHeight)
+	pixels := w.run("ffmpeg", "-v", "error", "-i", file, "-vf", scale, "-fps_mode", "passthrough", "-f", "rawvideo", "-pix_fmt", "rgb24", "-")
+	return slices.Collect(slices.Chunk(pixels, 3*smallWidth*smallHeight))
+}
+
+// indexOf tells which frame a picture shows. It may be resized, and cropped alike on the left and right.
+func (frames sampleFrames) indexOf(picture image.Image) int {
+	size := picture.Bounds().Size()
+	width := min(smallWidth, (smallHeight*size.X+size.Y/2)/size.Y)
+	distances := make([]int, len(frames))
+	for y := range smallHeight {
+		for x := range width {
+			mean := meanColour(picture, image.Rect(x*size.X/width, y*size.Y/smallHeight, (x+1)*size.X/width, (y+1)*size.Y/smallHeight))
+			for i, frame := range frames {
+				for channel, level := range mean {
+					difference := level - int(frame[3*(y*smallWidth+x+(smallWidth-width)/2)+channel])
+					distances[i] += difference * difference
+				}
+			}
+		}
+	}
+	return slices.Index(distances, slices.Min(distances))
+}
+
+func meanColour(picture image.Image, area image.Rectangle) (mean [3]int) {
+	for y := area.Min.Y; y < area.Max.Y; y++ {
+		for x := area.Min.X; x < area.Max.X; x++ {
+			r, g, b, _ := picture.At(x, y).RGBA()
+			mean = [3]int{mean[0] + int(r), mean[1] + int(g), mean[2] + int(b)}
+		}
+	}
+	for channel := range mean {
+		mean[channel] /= 257 * area.Dx() * area.Dy()
+	}
+	return mean
+}
+
+// inspector describes what a recipe has made.
+type inspector struct {
+	workplace
+	sample sampleFrames
+}
+
+func (in inspector) decode(data []byte) image.Image {
+	picture, _, err := image.Decode(bytes.NewReader(data))
+	check(in.T, err)
+	return picture
+}
+
+func (in inspector) describe(picture image.Image) string {
+	return fmt.Sprintf("%dx%d#%d", picture.Bounds().Dx(), picture.Bounds().Dy(), in.sample.indexOf(picture))
+}
+
+// each describes the files that match a pattern, in order.
+func (in inspector) each(pattern string, describe func(data []byte) string) string {
+	paths, err := filepath.Glob(filepath.Join(in.folder, pattern))
+	check(in.T, err)
+	var parts []string
+	for _, path := range paths {
+		parts = append(parts, filepath.Base(path)+":"+describe(fixtures.Read(in, path)))
+	}
+	return strings.Join(parts, " ")
+}
+
+func (in inspector) pictures(pattern string) string {
+	return in.each(pattern, func(data []byte) string { return in.describe(in.decode(data)) })
+}
+
+// array describes the RGB picture that a NumPy expression gives.
+func (in inspector) array(expression string) string {
+	return in.describe(in.decode(in.python("import sys, numpy\nfrom PIL import Image\n" +
+		"Image.fromarray((" + expression + ").clip(0, 255).astype('uint8')).save(sys.stdout.buffer, 'PNG')")))
+}
+
+func (in inspector) members(shard string) string {
+	var parts []string
+	for archive := tar.NewReader(bytes.NewReader(fixtures.Read(in, in.folder, shard))); ; {
+		member, err := archive.Next()
+		if err != nil {
+			return strings.Join(parts, ", ")
+		}
+		data, err := io.ReadAll(archive)
+		check(in.T, err)
+		switch filepath.Ext(member.Name) {
+		case ".jpg":
+			parts = append(parts, in.describe(in.decode(data)))
+		case ".txt":
+			parts = append(parts, string(data))
+		}
+	}
+}
+
+// product is what a recipe must make. In want, 640x360#7 is a picture of that size that shows frame 7.
+type product struct {
+	made func(inspector) string
+	want string
+}
+
+func pictures(pattern string) func(inspector) string {
+	return func(in inspector) string { return in.pictures(pattern) }
+}
+
+var products = map[string]product{
+	"A frame a second":           {pictures("out/dogs/b/*"), "000000.jpg:455x256#0 000030.jpg:455x256#30"},
+	"A thumbnail for each video": {pictures("out/*/*.jpg"), "a.jpg:160x160#30 b.jpg:160x160#30"},
+	"Exact frames as PNG":        {pictures("out/*.png"), "0.png:640x360#0 10.png:640x360#10 20.png:640x360#20 21.png:640x360#21 22.png:640x360#22"},
+	"Clips for a model": {func(in inspector) string {
+		return in.array("(numpy.load('out/dogs/b.npy')[1, 2].transpose(1, 2, 0) * [0.229, 0.224, 0.225] + [0.485, 0.456, 0.406]) * 255")
+	}, "224x224#49"},
+	"Labelled shards from a table": {func(in inspector) string { return in.members("out/shard-000000.tar") },
+		"640x360#7, 640x360#22, a cat jumps, 640x360#37, 640x360#52, it lands"},
+	"Two outputs from one decode": {func(in inspector) string {
+		return in.pictures("out/full/clip/*") + " " + string(in.python("import numpy; print(numpy.load('out/small/clip.npy').shape, end='')"))
+	}, "000000.jpg:640x360#0 000030.jpg:640x360#30 (2, 90, 160, 1)"},
+	"A job in parts": {pictures("out/*/*/*.jpg"),
+		"000010.jpg:640x360#10 000030.jpg:640x360#30 000050.jpg:640x360#50 000010.jpg:640x360#10 000030.jpg:640x360#30 000050.jpg:640x360#50"},
+	"A camera's latest picture": {func(in inspector) string {
+		var numbers []int
+		for _, file := range fixtures.Files(in, filepath.Join(in.folder, "out", "door")) {
+			number, err := camera.Number(in.decode(fixtures.Read(in, in.folder, "out", "door", file)))
+			check(in.T, err)
+			numbers = append(numbers, number)
+		}
+		for i := len(numbers) - 1; i >= 0; i-- {
+			numbers[i] -= numbers[0]
+		}
+		return fmt.Sprint(numbers)
+	}, "[0 25 25]"},
+	"Frames into another program": {func(in inspector) string {
+		animation, err := gif.DecodeAll(bytes.NewReader(fixtures.Read(in, in.folder, "preview.gif")))
+		check(in.T, err)
+		return fmt.Sprint(len(animation.Image), " from ", in.describe(animation.Image[0]))
+	}, "6 from 320x180#0"},
+	"JPEG files": {pictures("out/clip/*"), "000000.jpg:455x256#0 000015.jpg:455x256#15 000030.jpg:455x256#30 000045.jpg:455x256#45"},
+	"Another source": {func(in inspector) string {
+		return in.each("out/*", func(data []byte) string {
+			picture := in.decode(data)
+			padding, whiteBar := meanColour(picture, image.Rect(0, 0, 224, 16)), meanColour(picture, image.Rect(0, 48, 16, 96))
+			return fmt.Sprint(picture.Bounds().Max, padding[1] < 4, whiteBar[1] > 251)
+		})
+	}, "0.jpg:(224,224) true true 1.jpg:(224,224) true true 2.jpg:(224,224) true true"},
+	"Another sink": {func(in inspector) string {
+		in.run("ffmpeg", "-v", "error", "-i", "lapse.avi", "-c", "copy", "%d.jpg")
+		return in.pictures("*.jpg")
+	}, "1.jpg:320x180#0 2.jpg:320x180#10 3.jpg:320x180#20 4.jpg:320x180#30 5.jpg:320x180#40 6.jpg:320x180#50"},
+	"Arrays from appsink":        {func(in inspector) string { return in.array("numpy.load('last.npy')") }, "398x224#52"},
+	"JPEG bytes from a callback": {pictures("*.jpg"), "latest.jpg:320x180#24"},
+}
+
+func TestEveryRecipeMakesWhatItSays(t *testing.T) {
+	registry := filepath.Join(t.TempDir(), "registry")
+	first := newWorkplace(t, registry)
+	first.run("gst-inspect-1.0", "fpnvjpegenc") // builds the registry, once for all
+	sample, untried := first.shrink("clip.mp4"), maps.Clone(products)
+	sections := strings.Split(string(fixtures.Read(t, fixtures.Root("docs", "recipes.md"))), "\n### ")
+	if codeBlock.MatchString(sections[0]) {
+		t.Error("a block stands outside any recipe")
+	}
+	for _, recipe := range sections[1:] {
+		title, _, _ := strings.Cut(recipe, "\n")
+		delete(untried, title)
+		t.Run(title, func(t *testing.T) {
+			t.Parallel()
+			w, product := newWorkplace(t, registry), products[title]
+			if w.follow(recipe); product.made == nil {
+				t.Error("nothing checks what it makes")
+			} else if made := product.made(inspector{w, sample}); made != product.want {
+				t.Errorf("it made\n%s, want\n%s", made, product.want)
+			}
+		})
+	}
+	if len(untried) > 0 {
+		t.Errorf("the page lacks %q", slices.Sorted(maps.Keys(untried)))
+	}
+}
