@@ -36,15 +36,17 @@ type workplace struct {
 }
 
 // newWorkplace sets a folder up as the page's first lines say.
-func newWorkplace(t *testing.T, registry string) workplace {
+func newWorkplace(t *testing.T) workplace {
 	w := workplace{t, t.TempDir(), []string{
-		"PATH=" + fixtures.Root("bin") + ":" + os.Getenv("PATH"), "GST_REGISTRY=" + registry, "LC_ALL=C",
+		"PATH=" + fixtures.Root("bin") + ":" + os.Getenv("PATH"), "GST_REGISTRY=" + fixtures.Root("build", "manual-registry.bin"), "LC_ALL=C",
 		"GST_PLUGIN_PATH=" + strings.TrimSuffix(fixtures.Root("bin")+":"+os.Getenv("GST_PLUGIN_PATH"), ":"),
 	}}
 	for _, path := range []string{"clip.mp4", "videos/cats/a.mp4", "videos/dogs/b.mp4"} {
 		fixtures.Write(t, fixtures.Read(t, fixtures.Root("samples", "sample.mp4")), w.folder, path)
 	}
-	check(t, os.Symlink(fixtures.Root("configs"), filepath.Join(w.folder, "configs")))
+	for _, folder := range []string{"configs", "samples"} {
+		check(t, os.Symlink(fixtures.Root(folder), filepath.Join(w.folder, folder)))
+	}
 	return w
 }
 
@@ -244,9 +246,8 @@ var products = map[string]product{
 }
 
 func TestEveryRecipeMakesWhatItSays(t *testing.T) {
-	registry := filepath.Join(t.TempDir(), "registry")
-	first := newWorkplace(t, registry)
-	first.run("gst-inspect-1.0", "fpnvjpegenc") // builds the registry, once for all
+	first := newWorkplace(t)
+	first.run("gst-inspect-1.0", "fpnvjpegenc") // brings the registry up to date, once for all
 	sample, untried := first.shrink("clip.mp4"), maps.Clone(products)
 	sections := strings.Split(string(fixtures.Read(t, fixtures.Root("docs", "recipes.md"))), "\n### ")
 	if codeBlock.MatchString(sections[0]) {
@@ -257,7 +258,7 @@ func TestEveryRecipeMakesWhatItSays(t *testing.T) {
 		delete(untried, title)
 		t.Run(title, func(t *testing.T) {
 			t.Parallel()
-			w, product := newWorkplace(t, registry), products[title]
+			w, product := newWorkplace(t), products[title]
 			if w.follow(recipe); product.made == nil {
 				t.Error("nothing checks what it makes")
 			} else if made := product.made(inspector{w, sample}); made != product.want {
