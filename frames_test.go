@@ -13,6 +13,8 @@ import (
 	"image/jpeg"
 	"iter"
 	"math"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -306,5 +308,35 @@ func TestACameraGivesEveryFrameAndNoPassword(t *testing.T) {
 	}
 	if len(offsets) != 10 || slices.Min(offsets) != slices.Max(offsets) {
 		t.Errorf("the pictures' own numbers are ahead of their count by %v", offsets)
+	}
+}
+
+// A URL without an extension starts as a camera, and turns out to be a file.
+func TestRunsSideBySideKeepTheirOwnFrames(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFile(w, r, fixtures.Path("vp9-odd.webm"))
+	}))
+	defer server.Close()
+	next, stop := iter.Pull2(play(t.Context(), samples, framepipe.Options{}, "h264.mp4"))
+	defer stop()
+	local, remote, given := video(t, "h264.mp4").Frames, video(t, "vp9-odd.webm").Frames, 0
+	for frame, err := range play(t.Context(), samples, framepipe.Options{Inputs: []string{server.URL + "/video"}}) {
+		other, otherErr, _ := next()
+		if err != nil || otherErr != nil || sum(frame) != remote[given] || sum(other) != local[given] {
+			t.Fatalf("frame %d is wrong: %v, %v", given, err, otherErr)
+		}
+		given++
+	}
+	if given != len(remote) {
+		t.Errorf("%d frames", given)
+	}
+}
+
+func TestTheContextBoundsTheWaitForACamera(t *testing.T) {
+	ctx, end := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer end()
+	frames, errs := collect(play(ctx, samples, framepipe.Options{Inputs: []string{fmt.Sprintf("rtsp://127.0.0.1:%d/off", camera.FreePort(t))}}))
+	if len(frames) > 0 || len(errs) != 1 || !errors.Is(errs[0], context.DeadlineExceeded) {
+		t.Errorf("%d frames, and %v", len(frames), errs)
 	}
 }

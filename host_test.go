@@ -57,7 +57,7 @@ func ownStatus(t *testing.T, field string) string {
 // holdings are what a run could leave behind.
 type holdings struct{ goroutines, descriptors, temporaryFiles int }
 
-func held(t *testing.T) holdings {
+func held() holdings {
 	descriptors, _ := os.ReadDir("/proc/self/fd")
 	files, _ := os.ReadDir(os.TempDir())
 	return holdings{runtime.NumGoroutine(), len(descriptors), len(files)}
@@ -66,13 +66,13 @@ func held(t *testing.T) holdings {
 func TestStoppingEarlyLeavesNothingBehind(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	stopEarly(t) // fills the pools
-	before := held(t)
+	before := held()
 	for range 2 {
 		stopEarly(t)
 	}
 	// A goroutine is counted for a moment after it has said that it is done.
 	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(10 * time.Millisecond) {
-		if now := held(t); now.goroutines <= before.goroutines && now.descriptors <= before.descriptors && now.temporaryFiles == 0 {
+		if now := held(); now.goroutines <= before.goroutines && now.descriptors <= before.descriptors && now.temporaryFiles == 0 {
 			break
 		} else if time.Now().After(deadline) {
 			t.Fatalf("%+v, and before %+v", now, before)

@@ -19,7 +19,7 @@ func withConfigHint(err error, command *cobra.Command, path string, text []byte)
 	isYAML := strings.HasSuffix(path, ".yaml") || strings.HasSuffix(path, ".yml")
 	shipped := filepath.Join("configs", strings.TrimSuffix(filepath.Base(path), ".yaml")+".yaml")
 	if _, missing := os.Stat(shipped); text == nil && missing == nil && shipped != filepath.Clean(path) {
-		return fmt.Errorf("%w; did you mean %s?", err, runner.Printable(shipped)) //nolint:staticcheck // it is a question
+		return fmt.Errorf("%w; did you mean %s?", err, runner.Printable(shipped))
 	} else if !isYAML && (len(text) == 0 || bytes.ContainsRune(text, 0)) {
 		inputs := " INPUT"
 		if !strings.Contains(command.Use, "INPUT") {
