@@ -224,7 +224,7 @@ func TestAMistakeIsTheOnlyThingYielded(t *testing.T) {
 	}
 }
 
-func TestOtherSinksWriteAndResume(t *testing.T) {
+func TestOtherSinksWriteAndResumeAndReceivingLeavesTheirFiles(t *testing.T) {
 	output := t.TempDir()
 	for _, want := range []string{"1 input done", "1 already complete"} {
 		var log strings.Builder
@@ -233,8 +233,9 @@ func TestOtherSinksWriteAndResume(t *testing.T) {
 			t.Errorf("%d frames, and the log %q", len(frames), log.String())
 		}
 	}
-	if files := fixtures.Files(t, output); len(files) != 60 {
-		t.Errorf("wrote %v", files)
+	options := framepipe.Options{Vars: []string{"output=" + output}, Sets: []string{"nvdecsrc.count=2", "framesink.location=-"}, Backend: tested}
+	if frames, files := all(t, framepipe.Frames(t.Context(), "configs/decode.yaml", options)), fixtures.Files(t, output); len(frames) != 2 || len(files) != 60 {
+		t.Errorf("%d frames, and the files %v", len(frames), files)
 	}
 }
 

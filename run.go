@@ -54,7 +54,12 @@ func run(ctx context.Context, c *config.Config, options Options, yield func(Fram
 }
 
 func runInto(ctx context.Context, c *config.Config, jobs int, box *mailbox) error {
-	summary, err := runner.New(c, runner.Options{Options: batch.Options{Jobs: jobs, Receiver: box}, Log: box, Failed: box.fail}).Run(ctx)
+	options := runner.Options{Options: batch.Options{Jobs: jobs, Receiver: box}, Log: box, Failed: box.fail}
+	if !runner.WritesUnderOutput(c) {
+		// A run that only receives must neither lock the folder nor retire what earlier runs wrote there.
+		options.UsualOutput, c.Output = c.Output, ""
+	}
+	summary, err := runner.New(c, options).Run(ctx)
 	if err != nil {
 		return err
 	}

@@ -95,15 +95,15 @@ func (r *Runner) writeTotals(s *strings.Builder) (failed int) {
 	frames, seconds := files.Frames+r.written.Frames.Load(), time.Since(r.started).Seconds()
 	fmt.Fprintf(s, "%s: %s (%.1f MB) in %.2f s, %.0f frames/s",
 		strings.Join(parts, ", "), count(int(frames), "frame"), float64(files.Bytes+r.written.Bytes.Load())/1e6, seconds, float64(frames)/seconds)
-	if frames > 0 && writesUnderOutput(r.config) {
+	if frames > 0 && WritesUnderOutput(r.config) {
 		fmt.Fprintf(s, ", under %s", Printable(r.config.Output))
 	}
 	s.WriteString("\n")
 	return failed
 }
 
-// writesUnderOutput is false where --set has sent every sink elsewhere.
-func writesUnderOutput(c *config.Config) bool {
+// WritesUnderOutput is false where --set has sent every sink elsewhere.
+func WritesUnderOutput(c *config.Config) bool {
 	for i := range c.Pipelines {
 		for stage := range c.Pipelines[i].All() {
 			if c.Output != "" && slices.ContainsFunc(stage.Shown(), func(v property.Value) bool {
