@@ -80,7 +80,7 @@ TEST_INPUTS := build/fixtures/done test-tools $(FAULTY) $(RIVAL) $(DOUBLES)
 # The conformance suite runs twice: on the CPU with any real GPU hidden, then on the doubles.
 define SUITE
 CUDA_VISIBLE_DEVICES= $(GO_TEST) $$(go list ./... | grep -v /tests/doubles)
-$(if $(CUDA_SHIM),$(ON_DOUBLES) $(GO_TEST) ./tests/conformance ./tests/doubles ./tests/camera ./tests/live ./tests/stills)
+$(if $(CUDA_SHIM),$(ON_DOUBLES) $(GO_TEST) ./tests/conformance ./tests/doubles ./tests/camera ./tests/live ./tests/stills .)
 $(if $(CUDA_SHIM),$(ON_DOUBLES) $(GO_TEST) -run 'GPU|KilledJob|RecordsDescribe|StandardOutputIs' ./tests/datasets, \
 	@echo "framepipe: the GPU back end is not built in$(COMMA) so it was not tested" >&2)
 endef

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/framepipe/framepipe/configs"
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/runner"
 )
@@ -20,6 +21,8 @@ func withConfigHint(err error, command *cobra.Command, path string, text []byte)
 	shipped := filepath.Join("configs", strings.TrimSuffix(filepath.Base(path), ".yaml")+".yaml")
 	if _, missing := os.Stat(shipped); text == nil && missing == nil && shipped != filepath.Clean(path) {
 		return fmt.Errorf("%w; did you mean %s?", err, runner.Printable(shipped))
+	} else if _, unknown := configs.Files.ReadFile(filepath.Base(shipped)); text == nil && unknown == nil {
+		return fmt.Errorf("%w; 'pipeline example %s > %s' writes such a config", err, strings.TrimSuffix(filepath.Base(shipped), ".yaml"), filepath.Base(shipped))
 	} else if !isYAML && (len(text) == 0 || bytes.ContainsRune(text, 0)) {
 		inputs := " INPUT"
 		if !strings.Contains(command.Use, "INPUT") {

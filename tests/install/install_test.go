@@ -72,6 +72,7 @@ func TestEveryExampleStandsAlone(t *testing.T) {
 		t.Fatal("no configs: ", err)
 	}
 	work, sample := t.TempDir(), fixtures.Root("samples", "sample.mp4")
+	runIn(t, work, nil, fixtures.Root("bin", "pipeline"), "run", "configs/decode.yaml", sample).Expect(t, 2, "'pipeline example decode > decode.yaml' writes")
 	for _, path := range shipped {
 		example := fixtures.Pipeline(t, nil, "example", strings.TrimSuffix(filepath.Base(path), ".yaml"))
 		if example.Expect(t, 0, "stages:"); strings.Contains(example.Output, "../samples") || strings.Contains(example.Output, "configs/") {
