@@ -10,7 +10,7 @@ build/fixtures/done: tests/fixtures/fixtures.go $(wildcard tests/fixtures/genera
 	@touch $@
 
 build/videos-used: FORCE
-	@echo '$(VIDEOS)' | cmp -s - $@ || echo '$(VIDEOS)' >$@
+	@mkdir -p $(@D) && echo '$(VIDEOS)' | cmp -s - $@ || echo '$(VIDEOS)' >$@
 FORCE:
 
 DOUBLE_CC = $(CC) $(LDFLAGS) -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter -Wno-unknown-pragmas -fPIC -pthread -isystem $(CUDA_INCLUDE)

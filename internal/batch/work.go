@@ -68,17 +68,29 @@ func newPass(w Work) *pass {
 
 // Folder returns where a config's records go: ${output}, unless that is no folder to it, but a file or the start of a name.
 func Folder(c *config.Config) string {
+	if !namesOutputFolder(c, func(stage *config.Stage) []property.Value { return stage.Values }) {
+		return ""
+	}
+	return c.Output
+}
+
+// WritesInFolder is false where --set has sent every sink elsewhere, which leaves the records where they were.
+func WritesInFolder(c *config.Config) bool {
+	return c.Output != "" && namesOutputFolder(c, (*config.Stage).Shown)
+}
+
+func namesOutputFolder(c *config.Config, values func(*config.Stage) []property.Value) bool {
 	inside := strings.TrimSuffix(c.Output, "/") + "/"
 	for i := range c.Pipelines {
 		for stage := range c.Pipelines[i].All() {
-			if slices.ContainsFunc(stage.Values, func(v property.Value) bool {
+			if slices.ContainsFunc(values(stage), func(v property.Value) bool {
 				return strings.Contains(v.Text, inside) || strings.Contains(v.Text, store.Escape(inside))
 			}) {
-				return c.Output
+				return true
 			}
 		}
 	}
-	return ""
+	return false
 }
 
 func framesinks(p *config.Pipeline) (sinks []*config.Stage) {

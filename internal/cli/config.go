@@ -45,6 +45,9 @@ func (f *configFlags) load(command *cobra.Command, args []string) (*config.Confi
 	if command.Flags().Changed("output") {
 		f.Vars = append(f.Vars, config.OutputVariable+"="+f.output)
 	}
+	if address.IsURL(args[0]) {
+		return nil, configComesFirst(fmt.Errorf("%s is a URL", runner.Printable(address.Redact(args[0]))), command)
+	}
 	f.Inputs = args[1:]
 	text, err := config.Read(args[0])
 	var c *config.Config

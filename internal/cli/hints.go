@@ -24,13 +24,17 @@ func withConfigHint(err error, command *cobra.Command, path string, text []byte)
 	} else if _, unknown := configs.Files.ReadFile(filepath.Base(shipped)); text == nil && unknown == nil {
 		return fmt.Errorf("%w; 'pipeline example %s > %s' writes such a config", err, strings.TrimSuffix(filepath.Base(shipped), ".yaml"), filepath.Base(shipped))
 	} else if !isYAML && (len(text) == 0 || bytes.ContainsRune(text, 0)) {
-		inputs := " INPUT"
-		if !strings.Contains(command.Use, "INPUT") {
-			inputs = ""
-		}
-		return fmt.Errorf("%w\nthe first argument is a config, as in '%s configs/decode.yaml%s'", err, command.CommandPath(), inputs)
+		return configComesFirst(err, command)
 	}
 	return err
+}
+
+func configComesFirst(err error, command *cobra.Command) error {
+	inputs := " INPUT"
+	if !strings.Contains(command.Use, "INPUT") {
+		inputs = ""
+	}
+	return fmt.Errorf("%w\nthe first argument is a config, as in '%s configs/decode.yaml%s'", err, command.CommandPath(), inputs)
 }
 
 // withPropertyHint is for a flag such as --fps, which is a property here.

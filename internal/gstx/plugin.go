@@ -22,6 +22,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -67,11 +68,17 @@ func foldersIn(variables, otherwise []string) []string {
 }
 
 // rescanWithOtherPlugins gets us a short name back when the plugin that had it is removed.
+// It lists the subfolders, since GStreamer's own recursion follows a circle of links for ever.
 func rescanWithOtherPlugins(plugin *gst.Plugin) {
+	folders := defaultPluginFolders()
+	for _, path := range installedPlugins() {
+		if folder := filepath.Dir(path); !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
+		}
+	}
 	C.gst_plugin_add_dependency_simple((*C.GstPlugin)(plugin.Unsafe()),
 		cString(strings.Join(slices.Concat(pathVariables, systemPathVariables), ":")),
-		cString(strings.Join(defaultPluginFolders(), ":")), cString(".so"),
-		C.GST_PLUGIN_DEPENDENCY_FLAG_RECURSE|C.GST_PLUGIN_DEPENDENCY_FLAG_FILE_NAME_IS_SUFFIX)
+		cString(strings.Join(folders, ":")), cString(".so"), C.GST_PLUGIN_DEPENDENCY_FLAG_FILE_NAME_IS_SUFFIX)
 }
 
 // takenByAnother reports whether another plugin has an element of that name. GStreamer gives a name
@@ -95,18 +102,26 @@ func ownerOf(registry *C.GstRegistry, name string) (plugin string, found bool) {
 }
 
 func pluginsThatMention(name string) (files []string) {
-	for _, folder := range slices.Concat(foldersIn(pathVariables, nil), foldersIn(systemPathVariables, defaultPluginFolders())) {
-		found, _ := doublestar.Glob(os.DirFS(folder), "**/*.so")
-		for _, file := range found {
-			path, _ := filepath.Abs(filepath.Join(folder, file))
-			code, _ := os.ReadFile(path) // what we cannot read, GStreamer cannot load
-			if bytes.Contains(code, []byte(name+"\x00")) && !bytes.Contains(code, []byte("gst_plugin_"+PluginName+"_get_desc")) {
-				files = append(files, path)
-			}
+	for _, path := range installedPlugins() {
+		code, _ := os.ReadFile(path) // what we cannot read, GStreamer cannot load
+		if bytes.Contains(code, []byte(name+"\x00")) && !bytes.Contains(code, []byte("gst_plugin_"+PluginName+"_get_desc")) {
+			files = append(files, path)
 		}
 	}
 	return files
 }
+
+// installedPlugins looks one folder deep, through links too, as DeepStream's are behind one.
+var installedPlugins = sync.OnceValue(func() (paths []string) {
+	for _, folder := range slices.Concat(foldersIn(pathVariables, nil), foldersIn(systemPathVariables, defaultPluginFolders())) {
+		found, _ := doublestar.Glob(os.DirFS(folder), "{,*/}*.so")
+		for _, file := range found {
+			path, _ := filepath.Abs(filepath.Join(folder, file))
+			paths = append(paths, path)
+		}
+	}
+	return paths
+})
 
 // offeredBy has another scanner load the plugins, since one plugin cannot load another while it
 // starts. Their word is needed: GStreamer's own nvjpegenc exists only where there is a GPU.

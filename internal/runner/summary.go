@@ -10,10 +10,8 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/status"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 // Summary says what a run did, and what ran where and why.
@@ -95,25 +93,11 @@ func (r *Runner) writeTotals(s *strings.Builder) (failed int) {
 	frames, seconds := files.Frames+r.written.Frames.Load(), time.Since(r.started).Seconds()
 	fmt.Fprintf(s, "%s: %s (%.1f MB) in %.2f s, %.0f frames/s",
 		strings.Join(parts, ", "), count(int(frames), "frame"), float64(files.Bytes+r.written.Bytes.Load())/1e6, seconds, float64(frames)/seconds)
-	if frames > 0 && WritesUnderOutput(r.config) {
+	if frames > 0 && batch.WritesInFolder(r.config) {
 		fmt.Fprintf(s, ", under %s", Printable(r.config.Output))
 	}
 	s.WriteString("\n")
 	return failed
-}
-
-// WritesUnderOutput is false where --set has sent every sink elsewhere.
-func WritesUnderOutput(c *config.Config) bool {
-	for i := range c.Pipelines {
-		for stage := range c.Pipelines[i].All() {
-			if c.Output != "" && slices.ContainsFunc(stage.Shown(), func(v property.Value) bool {
-				return strings.Contains(v.Text, c.Output) || strings.Contains(v.Text, store.Escape(c.Output))
-			}) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func (r *Runner) writeBackends(s *strings.Builder) {

@@ -11,6 +11,7 @@ func TestAFirstTryGetsAHint(t *testing.T) {
 	const configFirst = "the first argument is a config, as in 'pipeline run configs/decode.yaml INPUT'"
 	for line, want := range map[string]string{
 		"run samples/sample.mp4":                          configFirst,
+		"run rtsp://u:secret@127.0.0.1:1/x":               "rtsp://u:***@127.0.0.1:1/x is a URL " + configFirst,
 		"run samples":                                     configFirst,
 		"run decode samples":                              "did you mean configs/decode.yaml?",
 		"bench tensors.yaml":                              "did you mean configs/tensors.yaml?",
@@ -29,6 +30,13 @@ func TestTheSummarySaysOnlyWhatApplies(t *testing.T) {
 	first, output := fixtures.Decode(t, nil, "--set", "nvdecsrc.count=1")
 	again, _ := fixtures.Decode(t, nil, "--set", "nvdecsrc.count=1", "-o", output)
 	elsewhere, _ := fixtures.Decode(t, nil, "--set", "nvdecsrc.count=1", "--set", "framesink.location="+t.TempDir()+"/a.jpg")
+	// The folder's name is part of a property's value.
+	piped := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), "run", fixtures.Root("configs", "decode.yaml"), "-o", ".",
+		"--set", "nvdecsrc.fps=0.5", "--set", "framesink.location=-")
+	piped.Dir = t.TempDir()
+	if strings.Contains(fixtures.Run(t, piped).Output, ", under ") {
+		t.Error("frames on standard output are said to be under the working directory")
+	}
 	first.Expect(t, 0, "under "+output)
 	again.Expect(t, 0, "1 already complete", "add --force")
 	if elsewhere.Expect(t, 0, "1 frame"); strings.Contains(elsewhere.Output, "under") || strings.Contains(first.Output, "--force") {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"image/jpeg"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,9 +40,13 @@ func expectSampleFrames(t *testing.T, folder string) {
 }
 
 func TestAnInstallationRunsOnItsOwnAndIsRemovedWhole(t *testing.T) {
-	prefix, work := filepath.Join(t.TempDir(), "my $tools (new)"), t.TempDir()
-	foreign := fixtures.Write(t, nil, prefix, "share", "man", "man1", "pipeline-of-another.1")
-	env := []string{"PREFIX=" + prefix, "DESTDIR=", "PLUGINDIR=", "GST_REGISTRY=" + work + "/registry", "GST_PLUGIN_PATH=" + prefix + "/lib/gstreamer-1.0"}
+	home, work := t.TempDir(), t.TempDir()
+	prefix := home + "/my $tools (new)"
+	foreign := []string{"share/framepipe/configs/mine.yaml", "share/man/man1/pipeline-of-another.1"}
+	for _, file := range foreign {
+		fixtures.Write(t, nil, prefix, file)
+	}
+	env := []string{"HOME=" + home, "PREFIX=~/my $tools (new)", "DESTDIR=", "PLUGINDIR=", "GST_REGISTRY=" + work + "/registry", "GST_PLUGIN_PATH=" + prefix + "/lib/gstreamer-1.0"}
 	runIn(t, fixtures.Root(), env, "scripts/install").Expect(t, 0, "export GST_PLUGIN_PATH=")
 
 	for file, phrase := range map[string]string{
@@ -61,7 +66,7 @@ func TestAnInstallationRunsOnItsOwnAndIsRemovedWhole(t *testing.T) {
 	runIn(t, work, env, "gst-inspect-1.0", "fpnvdecsrc").Expect(t, 0, prefix+"/lib/gstreamer-1.0/libgstframepipe.so")
 
 	runIn(t, fixtures.Root(), env, "scripts/install", "--remove").Expect(t, 0)
-	if left := fixtures.AllFiles(t, prefix); len(left) != 1 || filepath.Join(prefix, left[0]) != foreign {
+	if left := fixtures.AllFiles(t, prefix); !slices.Equal(left, foreign) {
 		t.Errorf("these are left: %v", left)
 	}
 }

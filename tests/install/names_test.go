@@ -54,6 +54,8 @@ func TestAnotherPluginKeepsItsNameWhateverTheOrder(t *testing.T) {
 		"+ours:second scan +theirs:first":                "libgstrival.so",
 		"+ours:first scan +theirs:second":                "libgstrival.so",
 		"+ours:first +theirs:second scan -theirs:second": "libgstframepipe.so",
+
+		"+ours:first +theirs:second/deepstream scan -theirs:second/deepstream": "libgstframepipe.so",
 	} {
 		t.Run(history, func(t *testing.T) {
 			h := newHost(t)
@@ -73,6 +75,16 @@ func TestANameThatAnotherPluginDoesNotOfferIsOurs(t *testing.T) {
 	h := newHost(t, "RIVAL_FINDS_NO_GPU=1")
 	for _, step := range []string{"+theirs:second", "scan", "+ours:first"} {
 		h.do(step)
+	}
+	h.inspect("nvjpegenc").Expect(t, 0, "libgstframepipe.so")
+}
+
+func TestLinksInACircleDoNotHoldUpTheScan(t *testing.T) {
+	h := newHost(t)
+	h.do("+ours:first")
+	check(t, os.Mkdir(h.root+"/first/a", 0o755))
+	for _, link := range []string{"up", "up-again"} {
+		check(t, os.Symlink("..", h.root+"/first/a/"+link))
 	}
 	h.inspect("nvjpegenc").Expect(t, 0, "libgstframepipe.so")
 }
