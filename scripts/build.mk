@@ -215,3 +215,4 @@ rehearse-gpu-check: gpu-check $(DOUBLES)
 	rm -rf build/rehearsal && mkdir build/rehearsal
 	tar -C build/rehearsal -xf dist/gpu-check-$(VERSION).tar.xz
 	LD_LIBRARY_PATH=$(CURDIR)/build/doubles build/rehearsal/gpu-check/run --rehearse
+include scripts/endurance.mk
