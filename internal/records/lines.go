@@ -3,6 +3,7 @@ package records
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -58,6 +59,9 @@ func startsLikeOurs(line []byte) bool {
 func parseRecord(line []byte) (*Record, error) {
 	r := &Record{}
 	err := json.Unmarshal(line, r)
+	for _, s := range r.Files {
+		err = cmp.Or(err, s.check())
+	}
 	return r, checkVersion(r.Version, err)
 }
 

@@ -46,6 +46,16 @@ type Series struct {
 
 type span struct{ first, last, step uint64 }
 
+func (s span) spelled(digits int) string {
+	item := fmt.Sprintf("%0*d", digits, s.first)
+	if s.last == s.first {
+		return item
+	} else if item += fmt.Sprintf("-%0*d", digits, s.last); s.step > 1 {
+		item += fmt.Sprint("/", s.step)
+	}
+	return item
+}
+
 func (s Series) spans() (spans []span, digits int) {
 	for item := range strings.SplitSeq(s.Numbers, ",") {
 		bounds, step, _ := strings.Cut(item, "/")
@@ -57,6 +67,24 @@ func (s Series) spans() (spans []span, digits int) {
 		spans, digits = append(spans, span{number(first), number(cmp.Or(last, first)), max(1, number(step))}), len(first)
 	}
 	return spans, digits
+}
+
+// check refuses numbers that spell would not write. Read loosely, they would name other files, and those get deleted.
+func (s Series) check() error {
+	if s.Numbers == "" {
+		return nil
+	}
+	spans, digits := s.spans()
+	var items []string
+	for _, span := range spans {
+		if span.first <= span.last && (span.last-span.first)%span.step == 0 && len(strconv.FormatUint(span.last, 10)) <= digits {
+			items = append(items, span.spelled(digits))
+		}
+	}
+	if strings.Join(items, ",") != s.Numbers {
+		return fmt.Errorf("%.60q are not the numbers of files, such as 000-090/10,095", s.Numbers)
+	}
+	return nil
 }
 
 func (s Series) path(digits int, number uint64) string {
@@ -123,17 +151,15 @@ func (p *Paths) Series() (list []Series) {
 func spell(numbers []uint64, digits int) string {
 	var items []string
 	for len(numbers) > 0 {
-		item, length := fmt.Sprintf("%0*d", digits, numbers[0]), min(2, len(numbers))
+		length := min(2, len(numbers))
 		step := numbers[length-1] - numbers[0]
 		for length < len(numbers) && numbers[length]-numbers[length-1] == step {
 			length++
 		}
 		if length < 3 {
 			length = 1
-		} else if item += fmt.Sprintf("-%0*d", digits, numbers[length-1]); step > 1 {
-			item += fmt.Sprint("/", step)
 		}
-		items, numbers = append(items, item), numbers[length:]
+		items, numbers = append(items, span{numbers[0], numbers[length-1], step}.spelled(digits)), numbers[length:]
 	}
 	return strings.Join(items, ",")
 }

@@ -2,6 +2,7 @@ package records
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -61,6 +62,18 @@ func TestRecordedPaths(t *testing.T) {
 	} {
 		if got := Relative(c[0], c[1]); got != c[2] {
 			t.Errorf("%s in %s is %s, want %s", c[1], c[0], got, c[2])
+		}
+	}
+}
+
+func TestDamagedNumbersAreRefused(t *testing.T) {
+	for numbers, sound := range map[string]bool{
+		"000-090/10,095": true, "7": true, "": true, "0J0-090": false, "x": false, "1,,2": false, "5-1": false, "0-9/0": false,
+		"0-9/4": false, "1,02": false, "0-99999999999": false, "1-": false, "+1": false,
+	} {
+		_, err := parseRecord(fmt.Appendf(nil, `{"version":1,"files":[{"prefix":"a/","numbers":%q}]}`, numbers))
+		if (err == nil) != sound || !sound && !errors.Is(err, ErrUnreadable) {
+			t.Errorf("%q: %v", numbers, err)
 		}
 	}
 }
