@@ -92,11 +92,15 @@ func (d *Device) Do(work func() error) error {
 }
 
 // Cleanup runs a teardown, which has nobody to report to, with the device current.
+// If the device cannot be selected it tries once more, since what it skips is leaked.
 func (d *Device) Cleanup(teardown func()) {
-	_ = d.Do(func() error {
+	work := func() error {
 		teardown()
 		return nil
-	})
+	}
+	if d.Do(work) != nil {
+		_ = d.Do(work)
+	}
 }
 
 // OnDrain registers an engine's pool with Drain.
