@@ -95,6 +95,7 @@ func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) error {
 	ctx, stop := context.WithCancel(untilSignal())
 	defer stop()
 	go keepHeapTight()
+	go keepArenasTrim()
 	run := runner.New(c, runner.Options{
 		Options: f.Options, Log: os.Stderr, ShowProgress: term.IsTerminal(int(os.Stderr.Fd())),
 		Edits: f.edits(ctx, hangUps), ConfigPath: f.path, Measure: f.listen != "",
