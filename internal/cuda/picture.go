@@ -28,6 +28,7 @@ import (
 	"runtime"
 	"unsafe"
 
+	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
@@ -115,8 +116,18 @@ func (d *Device) upload(from, to *frame.Picture) error {
 	})
 }
 
-// Download implements frame.DeviceStorage.
+// Download implements frame.DeviceStorage. The pixels are nowhere else, so no stage can fall back
+// from a failure here. It is tried once more, with the memory that the pools held.
 func (b *Buffer) Download(shape frame.Shape, to frame.Planes) error {
+	err := b.downloadStaged(shape, to)
+	if err == nil || backend.Poisoned() != nil {
+		return err
+	}
+	b.device.Drain()
+	return b.downloadStaged(shape, to)
+}
+
+func (b *Buffer) downloadStaged(shape frame.Shape, to frame.Planes) error {
 	staged := b.device.stage(shape)
 	if staged == nil {
 		return b.download(shape, to)
