@@ -60,6 +60,28 @@ var damages = []damage{
 		}
 		return data
 	}},
+	{"codec headers", func(random *rand.Rand, data []byte) []byte {
+		starts := codecHeaders(data)
+		for range 1 + random.IntN(4) {
+			// The first ones give the picture's size.
+			at := starts[random.IntN(1+random.IntN(len(starts)))] + random.IntN(4<<random.IntN(5))
+			data[min(at, len(data)-1)] ^= byte(random.Uint32())
+		}
+		return data
+	}},
+}
+
+// codecHeaders returns the file's start, and where what looks like the mark of a header ends.
+func codecHeaders(data []byte) []int {
+	starts := []int{0}
+	for at := range data {
+		for _, mark := range []string{"\x00\x00\x01", "avcC", "hvcC", "av1C", "\x63\xa2", "\x9d\x01\x2a", "\x49\x83\x42", "\xff\xc0\x00"} {
+			if bytes.HasPrefix(data[at:], []byte(mark)) {
+				starts = append(starts, at+len(mark))
+			}
+		}
+	}
+	return starts
 }
 
 // span is as likely to be a few bytes long as a few thousand.
@@ -97,9 +119,10 @@ type corruption struct {
 	data                      []byte
 }
 
+// samplers and damages take turns, and their counts have no common factor, so that every pair comes.
 var samplers = []string{
 	"every: 1", "count: 4", "fps: 3", "keyframes: true", "every: 7, on-error: fail", "frames: '0,3-4'",
-	"times: '0,0.1'", "count: 2, seed: 1, clip-length: 3, clip-stride: 2, short: repeat", "start: 0.2, end: 0.9",
+	"times: '0,0.1'", "count: 2, seed: 1, clip-length: 3, clip-stride: 2, short: repeat", "start: 0.2, end: 0.9", "every: 5, threads: 3",
 }
 
 func corrupt(t testing.TB, originals []string, seed int) corruption {
