@@ -24,10 +24,11 @@ import (
 
 func TestMain(m *testing.M) {
 	gstx.Init()
-	if !Loaded() || elements.Register(nil) != nil || !doctor.Examine().Complete() {
+	if !Loaded() || elements.Register(nil) != nil || os.Getenv(coldStart) == "" && !doctor.Examine().Complete() {
 		fmt.Println("these tests need build/doubles on LD_LIBRARY_PATH, as 'make test' has it")
 		os.Exit(1)
 	}
+	callsAtStart = callsSoFar()
 	os.Exit(m.Run())
 }
 

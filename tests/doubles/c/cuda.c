@@ -34,12 +34,14 @@ CUresult cuInit(unsigned flags) {
 }
 
 CUresult cuGetErrorString(CUresult error, const char **text) {
+  if (double_fails(__func__)) return CUDA_ERROR_INVALID_VALUE;
   *text = error == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : "a failure from the test double";
   if (error == CUDA_ERROR_ILLEGAL_ADDRESS) *text = "an illegal memory access was encountered";
   return CUDA_SUCCESS;
 }
 
 CUresult cuDriverGetVersion(int *version) {
+  if (double_fails(__func__)) return CUDA_ERROR_UNKNOWN;
   *version = CUDA_VERSION;
   return CUDA_SUCCESS;
 }
@@ -92,6 +94,7 @@ CUresult cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned flags) {
 CUresult cuCtxPushCurrent(CUcontext context) {
   REQUIRE(context >= primaries && context < primaries + devices, "this is not a primary context");
   REQUIRE(context_depth < MAX_DEPTH, "contexts are pushed and not popped");
+  if (double_fails(__func__)) return CUDA_ERROR_UNKNOWN;
   contexts[context_depth++] = context;
   double_add("live pushes", 1);
   return CUDA_SUCCESS;
@@ -101,7 +104,7 @@ CUresult cuCtxPopCurrent(CUcontext *context) {
   REQUIRE(context_depth-- > 0, "this thread pushed no context");
   double_add("live pushes", -1);
   if (context) *context = contexts[context_depth];
-  return CUDA_SUCCESS;
+  return LEFT(CUDA_ERROR_UNKNOWN);
 }
 
 CUresult cuCtxSynchronize(void) { double_violation(__func__, "this waits for the whole device"); }
@@ -117,7 +120,7 @@ CUresult cuMemFree(CUdeviceptr pointer) {
   LEAVE();
   double_add("frees", 1);
   double_free(pointer);
-  return CUDA_SUCCESS;
+  return LEFT(CUDA_ERROR_UNKNOWN);
 }
 
 #define MAX_PINNED 1024
@@ -153,7 +156,7 @@ CUresult cuMemFreeHost(void *pointer) {
     }
   free(pointer);
   double_add("live pinned", -1);
-  return CUDA_SUCCESS;
+  return LEFT(CUDA_ERROR_UNKNOWN);
 }
 
 typedef struct Work {
@@ -220,7 +223,7 @@ CUresult cuStreamDestroy(CUstream stream) {
   REQUIRE(!stream->first, "work is still queued");
   free(stream);
   double_add("live streams", -1);
-  return CUDA_SUCCESS;
+  return LEFT(CUDA_ERROR_UNKNOWN);
 }
 
 struct CUevent_st {
@@ -256,7 +259,7 @@ CUresult cuEventDestroy(CUevent event) {
   LEAVE();
   free(event);
   double_add("live events", -1);
-  return CUDA_SUCCESS;
+  return LEFT(CUDA_ERROR_UNKNOWN);
 }
 
 static void copy(void *data) {

@@ -41,10 +41,12 @@ int double_poisoned(const char *function);
   REQUIRE(double_has_context(), "no context is current");    \
   UNLESS_POISONED();                                         \
   if (double_fails(__func__)) return code
-// Opens a teardown, which needs a context and fails only after a fault.
+// Opens a teardown, which needs a context and does its work unless there was a fault.
 #define LEAVE()                                              \
   REQUIRE(double_has_context(), "no context is current");    \
   UNLESS_POISONED()
+// What a teardown returns. One that is to fail has still done its work, as no caller could do it again.
+#define LEFT(code) (double_fails(__func__) ? (code) : 0)
 
 int double_wrong(const char *stage);
 

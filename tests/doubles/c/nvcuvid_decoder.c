@@ -164,7 +164,7 @@ CUresult cuvidUnmapVideoFrame64(CUvideodecoder handle, unsigned long long pointe
   Decoder *d = handle;
   REQUIRE(d->mapped-- && pointer == d->output, "this is not a mapped frame");
   memset(double_host(d->output, d->size), GARBAGE, d->size);
-  return CUDA_SUCCESS;
+  return LEFT(ERROR_UNKNOWN);
 }
 
 CUresult cuvidGetDecodeStatus(CUvideodecoder handle, int index, CUVIDGETDECODESTATUS *status) {
@@ -183,5 +183,5 @@ CUresult cuvidDestroyDecoder(CUvideodecoder handle) {
   double_free(d->output);
   free(d);
   double_add("live decoders", -1);
-  return CUDA_SUCCESS;
+  return LEFT(ERROR_UNKNOWN);
 }

@@ -147,5 +147,5 @@ CUresult cuvidDestroyVideoParser(CUvideoparser handle) {
   avcodec_free_context(&p->codec);
   free(p);
   double_add("live parsers", -1);
-  return CUDA_SUCCESS;
+  return LEFT(ERROR_UNKNOWN);
 }

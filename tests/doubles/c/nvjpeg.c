@@ -33,6 +33,7 @@ static void grow_scratch(nvjpegEncoderState_t state, long pixels) {
 }
 
 nvjpegStatus_t nvjpegGetProperty(libraryPropertyType type, int *value) {
+  if (double_fails(__func__)) return NVJPEG_STATUS_INTERNAL_ERROR;
   *value = type == MAJOR_VERSION ? 13 : 0;
   return NVJPEG_STATUS_SUCCESS;
 }
@@ -59,7 +60,7 @@ nvjpegStatus_t nvjpegEncoderStateDestroy(nvjpegEncoderState_t state) {
   free(state->file);
   free(state);
   double_add("live states", -1);
-  return NVJPEG_STATUS_SUCCESS;
+  return LEFT(NVJPEG_STATUS_INTERNAL_ERROR);
 }
 
 nvjpegStatus_t nvjpegEncoderParamsCreate(nvjpegHandle_t handle, nvjpegEncoderParams_t *params, cudaStream_t stream) {
@@ -73,7 +74,7 @@ nvjpegStatus_t nvjpegEncoderParamsDestroy(nvjpegEncoderParams_t params) {
   LEAVE();
   free(params);
   double_add("live params", -1);
-  return NVJPEG_STATUS_SUCCESS;
+  return LEFT(NVJPEG_STATUS_INTERNAL_ERROR);
 }
 
 nvjpegStatus_t nvjpegEncoderParamsSetQuality(nvjpegEncoderParams_t params, const int quality, cudaStream_t stream) {
