@@ -119,6 +119,10 @@ func inject(t *testing.T, r route, f failure, right rightOutputs) (verdict strin
 	defer Fail(f.function, math.MaxInt32)
 	o := r.run(t, f.backend)
 	checkNothingLives(t)
+	// A live input that may not fall back starts over, and so gives other frames.
+	if r.isLive() && f.backend == "gpu" && !o.failed && namesItsCause.MatchString(o.log) && strings.Contains(o.log, "in 2 connections") {
+		return "started again"
+	}
 	if verdict = judge(t, o, f.backend, right); failures() == 0 {
 		return ""
 	}

@@ -12,7 +12,9 @@ import (
 
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/cuda"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/tests/camera"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -59,10 +61,13 @@ func routes(t *testing.T) []route {
 		onFixtures("sampled", "{nvdecsrc: {backend: BACKEND, count: 3, threads: 3}}, "+toJPEG, calls{"cuvidCreateVideoParser": 3}, "gops-vp9.webm"),
 		onFixtures("split", "{nvdecsrc: {backend: BACKEND, threads: 3}}, {colorconv: {backend: BACKEND, width: 16, format: RGB}}, "+toArray, calls{"cuvidCreateVideoParser": 3}, "gops.mp4"),
 		onFixtures("reconfigure", "{nvdecsrc: {backend: BACKEND}}, "+toJPEG, calls{"cuvidReconfigureDecoder": 1}, "h264-530.mp4", "h264-wide-pixels.mp4"),
+		onFixtures("live", "{nvdecsrc: {backend: BACKEND, loop: true, end: 0.3}}, "+toJPEG, calls{"cuvidDecodePicture": 9}, "h264-wide-pixels.mp4"),
 		{"strips", []string{fixtures.Write(t, giant.Bytes(), t.TempDir(), "giant.png")},
 			`{nvdecsrc: {backend: cpu}}, {colorconv: {backend: cpu}}, {nvjpegenc: {backend: BACKEND}}, {framesink: {location: "${output}/{name}.jpg"}}`, calls{"nvjpegEncodeYUV": 2}},
 	}
 }
+
+func (r route) isLive() bool { return strings.Contains(r.stages, "loop: true") }
 
 func (r route) run(t *testing.T, backend string) outcome {
 	t.Helper()
@@ -72,5 +77,14 @@ func (r route) run(t *testing.T, backend string) outcome {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return runConfig(t, c, 1, output)
+	o := runConfig(t, c, 1, output)
+	// A run does not wait for a live source to close, since that may block.
+	if r.isLive() {
+		device, _ := cuda.Open(0)
+		camera.Await(t, "the source has closed", func() bool {
+			_, live := stillLiving(device)
+			return live == 0
+		})
+	}
+	return o
 }

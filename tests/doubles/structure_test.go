@@ -71,12 +71,19 @@ func checkNothingLives(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if kind, live := stillLiving(device); live != 0 {
+		t.Fatalf("%d of the GPU's %s leaked", live, kind)
+	}
+}
+
+func stillLiving(device *cuda.Device) (kind string, live int) {
 	device.Drain()
 	for _, kind := range []string{"memory", "pinned", "streams", "events", "parsers", "decoders", "states", "params", "pushes"} {
 		if live := Count("live " + kind); live != 0 {
-			t.Fatalf("%d of the GPU's %s leaked", live, kind)
+			return kind, live
 		}
 	}
+	return "", 0
 }
 
 func counting(name string) func() int {
