@@ -47,6 +47,7 @@ env:
 
 include scripts/tests.mk
 include scripts/sanitizers.mk
+include scripts/endurance.mk
 include scripts/lint.mk
 include scripts/bench.mk
 include scripts/packages.mk

@@ -99,6 +99,7 @@ func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) error {
 	ctx, stop := context.WithCancel(untilSignal())
 	defer stop()
 	go keepHeapTight()
+	go keepArenasTrim()
 	options.Edits = f.edits(ctx, hangUps)
 	run := runner.New(c, options)
 	if f.listen != "" {

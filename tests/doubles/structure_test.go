@@ -24,10 +24,11 @@ import (
 
 func TestMain(m *testing.M) {
 	gstx.Init()
-	if !Loaded() || elements.Register(nil) != nil || !doctor.Examine().Complete() {
+	if !Loaded() || elements.Register(nil) != nil || os.Getenv(coldStart) == "" && !doctor.Examine().Complete() {
 		fmt.Println("these tests need build/doubles on LD_LIBRARY_PATH, as 'make test' has it")
 		os.Exit(1)
 	}
+	callsAtStart = callsSoFar()
 	os.Exit(m.Run())
 }
 
@@ -70,12 +71,19 @@ func checkNothingLives(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if kind, live := stillLiving(device); live != 0 {
+		t.Fatalf("%d of the GPU's %s leaked", live, kind)
+	}
+}
+
+func stillLiving(device *cuda.Device) (kind string, live int) {
 	device.Drain()
 	for _, kind := range []string{"memory", "pinned", "streams", "events", "parsers", "decoders", "states", "params", "pushes"} {
 		if live := Count("live " + kind); live != 0 {
-			t.Fatalf("%d of the GPU's %s leaked", live, kind)
+			return kind, live
 		}
 	}
+	return "", 0
 }
 
 func counting(name string) func() int {
