@@ -121,12 +121,14 @@ func checkSize(s *C.AVStream) error {
 const maxProbedPixels = 8192 * 4400
 
 func (d *Demuxer) findVideo(n int) error {
-	d.container.tags = tags{matrix: C.AVCOL_SPC_UNSPECIFIED, primaries: C.AVCOL_PRI_UNSPECIFIED, transfer: C.AVCOL_TRC_UNSPECIFIED}
+	d.container.tags = untagged
 	if listed := d.videos(); n < len(listed) {
 		if err := checkSize(listed[n]); err != nil {
 			return err
 		}
 		d.container = container{streamTags(listed[n].codecpar), listed[n].codecpar.codec_id == C.AV_CODEC_ID_VP8}
+		// Newer FFmpegs put the container's tags over those that probing finds in the bitstream.
+		untagged.store(listed[n].codecpar)
 	}
 	if err := check(C.fp_av_probe(d.format, maxProbedPixels, d.log)); err != nil {
 		return fmt.Errorf("not a readable video file (%w)", err)

@@ -22,6 +22,12 @@ func streamTags(p *C.AVCodecParameters) tags {
 	return tags{p.color_space, p.color_range, p.chroma_location, p.color_primaries, p.color_trc}
 }
 
+var untagged = tags{matrix: C.AVCOL_SPC_UNSPECIFIED, primaries: C.AVCOL_PRI_UNSPECIFIED, transfer: C.AVCOL_TRC_UNSPECIFIED}
+
+func (t tags) store(p *C.AVCodecParameters) {
+	p.color_space, p.color_range, p.chroma_location, p.color_primaries, p.color_trc = t.matrix, t.levels, t.location, t.primaries, t.transfer
+}
+
 // container is what a file says of a stream's colour, apart from the bitstream.
 // Most decoders overwrite it, also with "unspecified".
 type container struct {
@@ -42,6 +48,7 @@ func (c container) fill(t tags) tags {
 		// A bitstream that says nothing reads as limited.
 		t.levels = max(t.levels, c.levels)
 	}
+	t.levels = cmp.Or(t.levels, c.levels)
 	if t.primaries == C.AVCOL_PRI_UNSPECIFIED {
 		t.primaries = c.primaries
 	}
