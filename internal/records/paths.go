@@ -75,14 +75,13 @@ func (s Series) check() error {
 		return nil
 	}
 	spans, digits := s.spans()
-	var items []string
-	for _, span := range spans {
-		if span.first <= span.last && (span.last-span.first)%span.step == 0 && len(strconv.FormatUint(span.last, 10)) <= digits {
-			items = append(items, span.spelled(digits))
+	for i, item := range strings.Split(s.Numbers, ",") {
+		span, spelled := spans[i], spans[i].spelled(digits)
+		regular := span.first <= span.last && (span.last-span.first)%span.step == 0 && len(strconv.FormatUint(span.last, 10)) <= digits
+		// A path that was given three times may stand as 005-005.
+		if !regular || item != spelled && (span.first != span.last || item != spelled+"-"+spelled) {
+			return fmt.Errorf("%.60q are not the numbers of files, such as 000-090/10,095", s.Numbers)
 		}
-	}
-	if strings.Join(items, ",") != s.Numbers {
-		return fmt.Errorf("%.60q are not the numbers of files, such as 000-090/10,095", s.Numbers)
 	}
 	return nil
 }
