@@ -63,7 +63,7 @@ func TestAHungWorkerDoesNotOutliveTheRun(t *testing.T) {
 		check(t, os.RemoveAll(j.path("out")))
 		r := j.start("-j", "2", "--backend", "cpu")
 		r.await("the others are done", j.hasDone(8))
-		r.stop(signal).Expect(t, status)
+		r.Stop(signal).Expect(t, status)
 	}
 }
 
@@ -74,7 +74,7 @@ func TestAWorkerThatIsKilledCostsNothing(t *testing.T) {
 	for _, worker := range fixtures.Children(r.Process.Pid) {
 		check(t, syscall.Kill(worker, syscall.SIGKILL))
 	}
-	r.wait().Expect(t, 0, "40 inputs done")
+	r.End().Expect(t, 0, "40 inputs done")
 	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
 }
 

@@ -30,10 +30,10 @@ func (j *job) killAll(random *rand.Rand, within time.Duration, runs ...[]string)
 	}
 	for _, r := range all {
 		if random.IntN(5) > 0 { // the others meet it while it mends what the last one left
-			r.await("there is a worker", func() bool { return r.hasExited() || fixtures.Children(r.Process.Pid) != nil })
+			r.await("there is a worker", func() bool { return r.HasExited() || fixtures.Children(r.Process.Pid) != nil })
 		}
 		time.Sleep(time.Duration(random.Int64N(int64(within))))
-		if result := r.stop(syscall.SIGKILL); result.Status < 0 {
+		if result := r.Stop(syscall.SIGKILL); result.Status < 0 {
 			killed++
 		} else {
 			result.Expect(j.t, 0)
@@ -87,8 +87,8 @@ func (j *job) runAll(runs ...[]string) (said string) {
 		all = append(all, j.start(arguments...))
 	}
 	for _, r := range all {
-		r.wait().Expect(j.t, 0)
-		said += r.output()
+		r.End().Expect(j.t, 0)
+		said += r.Log()
 	}
 	return said
 }
@@ -130,7 +130,7 @@ func TestAStoppedJobLeavesItsOpenShardToTheNextRun(t *testing.T) {
 	j := newJob(t, 40, toAll)
 	r := j.start("-j", "1")
 	r.await("the first shard", j.has("shard-000.tar"))
-	if result := r.stop(syscall.SIGTERM); result.Status != 0 {
+	if result := r.Stop(syscall.SIGTERM); result.Status != 0 {
 		result.Expect(t, 143, "left unfinished")
 	}
 	j.run().Expect(t, 0)

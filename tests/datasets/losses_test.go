@@ -87,7 +87,7 @@ func TestAFileThatWasNotYetReplacedStays(t *testing.T) {
 	j.configure("nvdecsrc, tee: [[colorconv, " + toArrays + "], [filesink: {location: pipe}]]")
 	r := j.start("videos/v00.mp4")
 	r.await("the array is begun", func() bool { return strings.Contains(strings.Join(fixtures.Files(t, j.path("out")), ""), ".tmp") })
-	r.stop(syscall.SIGKILL)
+	r.Stop(syscall.SIGKILL)
 	check(t, pipe.Close())
 	j.configure("nvdecsrc, colorconv, " + toArrays)
 	j.run(fixtures.Path("h264-530.mp4")).Expect(t, 0)
@@ -142,10 +142,10 @@ func TestAPipelineThatIsRemovedAndPutBackDoesEachInputOnce(t *testing.T) {
 	r.await("there is a worker", func() bool { return fixtures.Children(r.Process.Pid) != nil && j.hasDone(1)() })
 	for i, text := range []string{"vars: {output: out}\npipelines:\n" + both[strings.Index(both, "  other"):], both} {
 		j.write("config.yaml", text)
-		r.await("the edit is taken", func() bool { return strings.Count(r.output(), "reloaded") > i })
+		r.await("the edit is taken", func() bool { return strings.Count(r.Log(), "reloaded") > i })
 	}
 	fixtures.Read(t, j.path("pipe"))
-	if r.wait().Expect(t, 0); len(j.read().Manifest(t)) != 7 {
+	if r.End().Expect(t, 0); len(j.read().Manifest(t)) != 7 {
 		t.Errorf("%d frames, want 7", len(j.read().Manifest(t)))
 	}
 }
@@ -171,7 +171,7 @@ func TestFilesThatHaveChangedHandsSurviveAStop(t *testing.T) {
 	j.configureTwo("one", in("b"), "two", "tee: [["+in("c")+"], [filesink: {location: pipe}]]")
 	r := j.start("-j", "1")
 	r.await("the first pipeline is redone", func() bool { return !j.has("a")() && j.has("b/v01/000000.jpg")() && j.hasDone(2)() })
-	r.stop(syscall.SIGKILL)
+	r.Stop(syscall.SIGKILL)
 	j.configureTwo("one", in("b"), "two", in("c"))
 	j.run().Expect(t, 0, "2 inputs done, 2 already complete")
 	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())

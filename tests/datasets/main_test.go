@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 
@@ -114,73 +113,16 @@ func (j *job) stamps() (stamps []string) {
 // running is a run that the test goes on beside.
 type running struct {
 	t *testing.T
-	*exec.Cmd
-	exited chan struct{}
-
-	mu  sync.Mutex
-	log strings.Builder
+	*fixtures.Running
 }
 
 func (j *job) start(arguments ...string) *running {
-	r := &running{t: j.t, Cmd: j.command(arguments...), exited: make(chan struct{})}
-	r.Stderr = r
-	check(j.t, r.Start())
-	go func() {
-		_ = r.Wait()
-		close(r.exited)
-	}()
-	j.t.Cleanup(func() {
-		if r.stop(syscall.SIGKILL); j.t.Failed() {
-			j.t.Log(r.output())
-		}
-	})
-	return r
+	return &running{j.t, fixtures.Start(j.t, j.command(arguments...))}
 }
 
-func (r *running) Write(text []byte) (int, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.log.Write(text)
-}
-
-func (r *running) output() string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.log.String()
-}
-
-func (r *running) hasExited() bool {
-	select {
-	case <-r.exited:
-		return true
-	default:
-		return false
-	}
-}
-
-// await fails at once if the run ends first.
 func (r *running) await(what string, done func() bool) {
 	r.t.Helper()
-	camera.Await(r.t, what, func() bool {
-		exited := r.hasExited()
-		if done() {
-			return true
-		} else if exited {
-			r.t.Fatalf("the run ended before %s", what)
-		}
-		return false
-	})
-}
-
-// wait returns only once the worker is gone too, as that has the same standard error.
-func (r *running) wait() fixtures.Result {
-	<-r.exited
-	return fixtures.Result{Status: r.ProcessState.ExitCode(), Output: r.output()}
-}
-
-func (r *running) stop(signal syscall.Signal) fixtures.Result {
-	_ = r.Process.Signal(signal)
-	return r.wait()
+	camera.Await(r.t, what, r.WhileAlive(r.t, what, done))
 }
 
 func (j *job) has(file string) func() bool {

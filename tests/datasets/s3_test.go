@@ -85,6 +85,6 @@ func TestARunThatHasLostItsLeaseHarmsNothing(t *testing.T) {
 	check(t, first.Process.Signal(syscall.SIGSTOP))
 	j.run().Expect(t, 0)
 	check(t, first.Process.Signal(syscall.SIGCONT))
-	first.wait().Expect(t, 1, "another run may have taken it")
+	first.End().Expect(t, 1, "another run may have taken it")
 	outcome.Same(t, download(bucket).Exactly(), j.clean(0).Exactly())
 }

@@ -13,11 +13,11 @@ import (
 func TestASecondRunOfTheSameWorkIsRefused(t *testing.T) {
 	j := newJob(t, 6, toFiles)
 	first := j.start("--shard", "0/2", "--watch")
-	first.await("it watches", func() bool { return strings.Contains(first.output(), "watching") })
+	first.await("it watches", func() bool { return strings.Contains(first.Log(), "watching") })
 	j.run("--shard", "0/2").Expect(t, 2, "another run is doing shard 0/2 in out")
 	j.run().Expect(t, 2, "another run is doing shard 0/2 in out, and shares inputs with the whole job")
 	j.run("--shard", "1/2").Expect(t, 0)
-	first.stop(syscall.SIGKILL)
+	first.Stop(syscall.SIGKILL)
 	j.run().Expect(t, 0)
 	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
 }
@@ -41,7 +41,7 @@ func TestWatchTakesNewFilesOnceTheyAreWholeAndEveryEdit(t *testing.T) {
 
 	j.edit("every: 4", "every: 3")
 	r.await("both are redone", func() bool { return j.has("a/000057.jpg")() && j.has("b/000003.jpg")() && j.hasDone(2)() })
-	result := r.stop(syscall.SIGTERM)
+	result := r.Stop(syscall.SIGTERM)
 	if result.Expect(t, 143); strings.Contains(result.Output, "error") {
 		t.Error("a file was taken before it was whole")
 	}
@@ -52,10 +52,10 @@ func TestAnEditToAFolderThatIsBusyIsRefused(t *testing.T) {
 	j := newJob(t, 1, toFiles)
 	holder, r := j.start("--watch", "-o", "busy"), j.start("--watch")
 	for _, run := range []*running{holder, r} {
-		run.await("it watches", func() bool { return strings.Contains(run.output(), "watching") })
+		run.await("it watches", func() bool { return strings.Contains(run.Log(), "watching") })
 	}
 	j.edit("output: out", "output: busy")
-	r.await("the edit is refused", func() bool { return strings.Contains(r.output(), "another run is doing the whole job in busy") })
+	r.await("the edit is refused", func() bool { return strings.Contains(r.Log(), "another run is doing the whole job in busy") })
 	r.await("the input is done", j.hasDone(1))
-	r.stop(syscall.SIGTERM).Expect(t, 143, "the old config runs on")
+	r.Stop(syscall.SIGTERM).Expect(t, 143, "the old config runs on")
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -58,13 +59,13 @@ func writeJob(t testing.TB, folder string, corruptions []corruption) {
 // crashes one only now and then is tried again, and leaves no trace in the records.
 func (tr *trial) supervise(r *running, limits caps) {
 	workers := map[int]bool{}
-	for began := time.Now(); !r.hasExited(); time.Sleep(20 * time.Millisecond) {
-		for _, worker := range fixtures.Children(r.pid()) {
+	for began := time.Now(); !r.HasExited(); time.Sleep(20 * time.Millisecond) {
+		for _, worker := range fixtures.Children(r.Process.Pid) {
 			workers[worker] = true
 		}
-		if tr.peakMB = max(tr.peakMB, fixtures.TreePeakMB(r.pid())); tr.peakMB > limits.megabytes || time.Since(began) > limits.run {
+		if tr.peakMB = max(tr.peakMB, fixtures.TreePeakMB(r.Process.Pid)); tr.peakMB > limits.megabytes || time.Since(began) > limits.run {
 			tr.faults = append(tr.faults, fmt.Sprintf("it passed a cap, with %.0f MB after %v", tr.peakMB, time.Since(began)))
-			r.kill()
+			r.Stop(syscall.SIGKILL)
 		}
 	}
 	if len(workers) > 1 {
@@ -78,8 +79,8 @@ func try(t testing.TB, corruptions []corruption, limits caps, env ...string) *tr
 	folder, tr := t.TempDir(), &trial{faultOf: map[string]string{}}
 	writeJob(t, folder, corruptions)
 	r := start(t, folder, env, "-j", "2", "--stall-timeout", limits.stall.String(), "--timeout", limits.input.String())
-	if tr.supervise(r, limits); r.wait().Status < 0 {
-		tr.faults = append(tr.faults, "the runner ended with "+r.command.ProcessState.String())
+	if tr.supervise(r, limits); r.End().Status < 0 {
+		tr.faults = append(tr.faults, "the runner ended with "+r.ProcessState.String())
 		return tr
 	}
 	output, status := outcome.Read(t, r.path("out")), 0
@@ -102,7 +103,7 @@ func try(t testing.TB, corruptions []corruption, limits caps, env ...string) *tr
 			status = 1
 		}
 	}
-	if got := r.wait().Status; got != status {
+	if got := r.End().Status; got != status {
 		tr.faults = append(tr.faults, fmt.Sprintf("its exit status is %d, and the records call for %d", got, status))
 	}
 	return tr

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"os"
 	"regexp"
@@ -102,8 +103,8 @@ func startSoak(t *testing.T) *soak {
 	fixtures.Write(t, s.config("identity"), folder, "config.yaml")
 	s.running = start(t, folder, nil, "--watch", "--listen", "0", "-j", "2")
 	listening := regexp.MustCompile(`live view on (\S+)\n`)
-	s.await("the live view", func() bool { return listening.MatchString(s.log()) && strings.Contains(s.log(), "watching") })
-	s.view = listening.FindStringSubmatch(s.log())[1]
+	s.await("the live view", func() bool { return listening.MatchString(s.Log()) && strings.Contains(s.Log(), "watching") })
+	s.view = listening.FindStringSubmatch(s.Log())[1]
 	return s
 }
 
@@ -115,7 +116,7 @@ func (s *soak) startCamera() {
 func (s *soak) await(what string, done func() bool) {
 	s.t.Helper()
 	camera.Await(s.t, what, func() bool {
-		if s.hasExited() {
+		if s.HasExited() {
 			s.t.Fatalf("the program ended before %s", what)
 		}
 		time.Sleep(20 * time.Millisecond)
@@ -221,8 +222,8 @@ func (s *soak) round(number int) {
 }
 
 func (s *soak) stopAndCheckRecords() {
-	check(s.t, s.command.Process.Signal(syscall.SIGTERM))
-	s.wait().Expect(s.t, 143, fmt.Sprintf("in %d connections", s.outages+1))
+	check(s.t, s.Process.Signal(syscall.SIGTERM))
+	s.End().Expect(s.t, 143, fmt.Sprintf("in %d connections", s.outages+1))
 	records := outcome.Folder{"inputs.jsonl": fixtures.Read(s.t, s.path("out", "inputs.jsonl"))}.Inputs(s.t)
 	if len(records) != s.files {
 		s.t.Errorf("%d files arrived, and %d are recorded", s.files, len(records))
@@ -232,7 +233,7 @@ func (s *soak) stopAndCheckRecords() {
 			s.t.Errorf("%s is %s: %s", record.Name, record.Status, record.Error)
 		}
 	}
-	s.t.Log(regexp.MustCompile(`camera/door gave .*`).FindString(s.log()))
+	s.t.Log(regexp.MustCompile(`camera/door gave .*`).FindString(s.Log()))
 }
 
 // DURATION, such as 20m, picks the long form.
@@ -242,7 +243,7 @@ func TestASoakKeepsMemoryDescriptorsAndThreadsFlat(t *testing.T) {
 	check(t, err)
 	s := startSoak(t)
 	s.awaitCamera()
-	worker := fixtures.Children(s.pid())
+	worker := fixtures.Children(s.Process.Pid)
 	if len(worker) != 1 {
 		t.Fatalf("the runner has the children %v", worker)
 	}
@@ -252,10 +253,10 @@ func TestASoakKeepsMemoryDescriptorsAndThreadsFlat(t *testing.T) {
 	began := time.Now()
 	for pace := time.Tick(roundEvery); len(ofRunner) < quickRounds || time.Since(began) < duration; {
 		s.round(len(ofRunner))
-		if now := fixtures.Children(s.pid()); !slices.Equal(now, worker) {
+		if now := fixtures.Children(s.Process.Pid); !slices.Equal(now, worker) {
 			t.Fatalf("the worker %v became %v, which would hide a leak", worker, now)
 		}
-		r, w := usageOf(t, s.pid()), usageOf(t, worker[0])
+		r, w := usageOf(t, s.Process.Pid), usageOf(t, worker[0])
 		ofRunner, ofWorker = append(ofRunner, r), append(ofWorker, w)
 		table = append(table, fmt.Sprintf("%.1f\t%d\t%d\t%d\t%d\t%d\t%d", time.Since(began).Seconds(),
 			r[anonymousKB], r[descriptors], r[threads], w[anonymousKB], w[descriptors], w[threads]))
@@ -271,6 +272,9 @@ func TestASoakKeepsMemoryDescriptorsAndThreadsFlat(t *testing.T) {
 	allowed := longAllowance
 	if duration == 0 {
 		allowed = quickAllowance
+	}
+	if fixtures.Sanitized() {
+		allowed[anonymousKB] = math.MaxInt32 // a sanitizer holds freed memory back
 	}
 	for process, h := range map[string]history{"runner": ofRunner, "worker": ofWorker} {
 		t.Logf("the %s's kB, descriptors and threads, by quarter: %v %v %v %v", process, h.quarter(1), h.quarter(2), h.quarter(3), h.quarter(4))

@@ -62,7 +62,7 @@ func TestACameraThatComesAndGoes(t *testing.T) {
 	r.awaitFrames("c", 5)
 	r.stop("p/door gave", "in 3 connections", "/door: connected after")
 	r.expectOnceEach("a", "b", "c")
-	if shown += r.output() + fmt.Sprint(fixtures.Files(t, r.folder)); strings.Contains(shown, password) {
+	if shown += r.Log() + fmt.Sprint(fixtures.Files(t, r.folder)); strings.Contains(shown, password) {
 		t.Errorf("the password is in:\n%s", shown)
 	}
 }
@@ -72,8 +72,8 @@ func TestARestartGoesOnInEveryBranch(t *testing.T) {
 	t.Parallel()
 	first := start(t, stages(clip(t), looped, "nvjpegenc", "tee: [[{"+writes("a")+"}], [{"+writes("b")+"}]]"))
 	first.awaitFrames("b", 8)
-	check(t, first.command.Process.Kill())
-	first.wait()
+	check(t, first.Process.Kill())
+	first.End()
 	for _, frame := range first.frames("b")[5:] {
 		check(t, os.Remove(first.path("b", fmt.Sprint(frame, ".jpg"))))
 	}
@@ -171,7 +171,7 @@ func TestAFileOnAWebServerIsAFile(t *testing.T) {
 	}))
 	defer server.Close()
 	r := start(t, stages("", "nvdecsrc", "nvjpegenc", writes("{name}")), server.URL+"/a.mp4?signature=s3cret", server.URL+"/download", server.URL+"/absent")
-	r.wait().Expect(t, 1, "2 inputs done, 1 failed: 10 frames", "/absent: ", "404")
+	r.End().Expect(t, 1, "2 inputs done, 1 failed: 10 frames", "/absent: ", "404")
 	if r.expectOnceEach("a") != 5 || r.expectOnceEach("download") != 5 {
 		t.Errorf("wrote %v", fixtures.Files(t, r.folder))
 	}
@@ -209,9 +209,9 @@ func TestAStreamThatHasBecomeAFileKeepsItsLiveOutput(t *testing.T) {
 	live := fixtures.Read(t, first.path("out", "event", "0.jpg"))
 
 	ended.Store(true)
-	startIn(t, first.folder, "config.yaml", "-o", "out").wait().Expect(t, 1, "is now a file", "another output folder")
+	startIn(t, first.folder, "config.yaml", "-o", "out").End().Expect(t, 1, "is now a file", "another output folder")
 	if !bytes.Equal(fixtures.Read(t, first.path("out", "event", "0.jpg")), live) {
 		t.Error("a live frame was replaced")
 	}
-	startIn(t, first.folder, "config.yaml", "-o", "other").wait().Expect(t, 0, "1 input done: 5 frames")
+	startIn(t, first.folder, "config.yaml", "-o", "other").End().Expect(t, 0, "1 input done: 5 frames")
 }

@@ -131,17 +131,17 @@ func TestRandomEditsLoseAndDoubleNothing(t *testing.T) {
 		} else {
 			r.save(stages(e.url, e.good(number)...)+untouched, applied)
 		}
-		used = append(used, usageOf(t, r.command.Process.Pid))
+		used = append(used, usageOf(t, r.Process.Pid))
 	}
 	r.awaitFrames(e.main[len(e.main)-1], 5)
 	r.stop("p/edited gave", "in 1 connection; dropped: 0 under overload, 0 unwritten q/untouched gave")
 
 	frames := r.expectOnceEach(e.main...)
-	expect(t, r.output(), fmt.Sprintf("p/edited gave %d frames", frames))
+	expect(t, r.Log(), fmt.Sprintf("p/edited gave %d frames", frames))
 	r.expectInStep(append(e.main, e.sides...)...)
 	r.expectInStep(".")
-	expect(t, r.output(), fmt.Sprintf("q/untouched gave %d frames", r.expectOnceEach(".")))
-	if _, err := os.Stat(r.path("refused")); err == nil || server.Sessions() != 2 || strings.Count(r.output(), "warning") != 1 {
+	expect(t, r.Log(), fmt.Sprintf("q/untouched gave %d frames", r.expectOnceEach(".")))
+	if _, err := os.Stat(r.path("refused")); err == nil || server.Sessions() != 2 || strings.Count(r.Log(), "warning") != 1 {
 		t.Errorf("a refused edit wrote, or there was a warning besides that of multifilesink, or not 2 connections but %d", server.Sessions())
 	}
 	early, late := medianUsage(used[edits/4:edits/2]), medianUsage(used[edits*3/4:])

@@ -41,7 +41,7 @@ func TestEveryWayOfSaving(t *testing.T) {
 	r.save(string(config(13)), "12 -> 13")
 	r.save("", refused, "the config is empty")
 	r.save("# as it was\r\n"+string(config(13)), applied, "nothing changed")
-	expect(t, r.after(func() { check(t, r.command.Process.Signal(syscall.SIGHUP)) }), applied, "nothing changed")
+	expect(t, r.after(func() { check(t, r.Process.Signal(syscall.SIGHUP)) }), applied, "nothing changed")
 	for quality := 14; quality <= 40; quality++ {
 		fixtures.Write(t, config(quality), folder, "config.yaml")
 	}
@@ -108,7 +108,7 @@ func TestPipelinesAndInputsComeAndGo(t *testing.T) {
 	r.save("pipelines:\n"+pipeline("renamed", second+", "+first, list...), applied)
 	r.awaitFrames("clip.mp4", 2)
 	r.stop("2 live inputs stopped: ")
-	expect(t, r.output(), fmt.Sprintf("renamed/clip.mp4 gave %d frames in 1 connection", r.expectOnceEach("clip.mp4")))
+	expect(t, r.Log(), fmt.Sprintf("renamed/clip.mp4 gave %d frames in 1 connection", r.expectOnceEach("clip.mp4")))
 	r.expectOnceEach("clip")
 	r.expectOnceEach("q")
 }
@@ -170,7 +170,7 @@ func TestEndlessStockSourcesRunSideBySideAndTakeEdits(t *testing.T) {
 	r.expectOnceEach("a")
 	// The run can end only if the pipelines that were removed have stopped.
 	r.save(stages("", "videotestsrc: {num-buffers: 2}", "fakesink"), applied)
-	r.wait().Expect(t, 0, "1 input done")
+	r.End().Expect(t, 0, "1 input done")
 }
 
 func TestARecordingIsFinishedAtTheStop(t *testing.T) {
@@ -183,9 +183,9 @@ func TestARecordingIsFinishedAtTheStop(t *testing.T) {
 
 func TestStagesThatCannotWorkEndTheRun(t *testing.T) {
 	t.Parallel()
-	start(t, stages(clip(t), looped, "colorconv: {crop: [0, 0, 4000, 9]}", "nvjpegenc", writes("out"))).wait().
+	start(t, stages(clip(t), looped, "colorconv: {crop: [0, 0, 4000, 9]}", "nvjpegenc", writes("out"))).End().
 		Expect(t, 1, "clip.mp4: the crop of 4000x9", "1 failed")
-	start(t, stages(clip(t), "nvdecsrc: {realtime: true, end: 0.2}", "nvjpegenc", writes("out"))).wait().Expect(t, 0, "1 input done: 5 frames")
+	start(t, stages(clip(t), "nvdecsrc: {realtime: true, end: 0.2}", "nvjpegenc", writes("out"))).End().Expect(t, 0, "1 input done: 5 frames")
 }
 
 // A pipe that nobody opens blocks filesink's start, and one that nobody reads its writes.
@@ -248,7 +248,7 @@ func TestEachFileIsDoneUnderOneConfig(t *testing.T) {
 	r.save(stages(videos, "nvdecsrc: {frames: 77}", "nvjpegenc", writes("{name}")), refused, "there is no frame 77")
 	r.save(stages(videos, "nvdecsrc", "colorconv: {width: 64}", "nvjpegenc", writes("{name}")), applied, "the edit is for 2 files; 1 begun before it")
 	fixtures.Read(t, pipe)
-	r.wait().Expect(t, 0, "3 inputs done: 15 frames", "The output of p is mixed: its files were done under 2 versions")
+	r.End().Expect(t, 0, "3 inputs done: 15 frames", "The output of p is mixed: its files were done under 2 versions")
 	for name, width := range map[string]int{"a": 32, "b": 64, "c": 64} {
 		for frame := range 5 {
 			if got := r.picture(name, fmt.Sprint(frame, ".jpg")).Bounds().Dx(); got != width {

@@ -14,13 +14,11 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 
@@ -39,13 +37,9 @@ func check(t testing.TB, err error) {
 
 // running is a `pipeline run` in a folder of its own, which holds config.yaml.
 type running struct {
-	t       testing.TB
-	folder  string
-	command *exec.Cmd
-	exited  chan struct{}
-
-	mu  sync.Mutex
-	log strings.Builder
+	t      testing.TB
+	folder string
+	*fixtures.Running
 }
 
 // stages is a config of one pipeline, p, with those inputs if any.
@@ -68,61 +62,25 @@ func start(t testing.TB, config string, arguments ...string) *running {
 }
 
 func startIn(t testing.TB, folder, config string, arguments ...string) *running {
-	r := &running{t: t, folder: folder, exited: make(chan struct{})}
 	// Users will have the plugin on their path, and the runner must not load it.
-	r.command = fixtures.Command(t, []string{"GST_PLUGIN_PATH=" + fixtures.Root("bin")}, fixtures.Root("bin", "pipeline"),
+	command := fixtures.Command(t, []string{"GST_PLUGIN_PATH=" + fixtures.Root("bin")}, fixtures.Root("bin", "pipeline"),
 		append([]string{"run", config, "--backend", backend}, arguments...)...)
-	r.command.Dir, r.command.Stdout, r.command.Stderr = folder, r, r
-	check(t, r.command.Start())
-	go func() {
-		_ = r.command.Wait()
-		close(r.exited)
-	}()
-	t.Cleanup(func() {
-		_ = r.command.Process.Kill()
-		if <-r.exited; t.Failed() {
-			log := r.output()
-			t.Logf("its log ends:\n%s", log[max(0, len(log)-4000):])
-		}
-	})
-	return r
-}
-
-func (r *running) Write(text []byte) (int, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.log.Write(text)
-}
-
-func (r *running) output() string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.log.String()
+	command.Dir = folder
+	return &running{t, folder, fixtures.Start(t, command)}
 }
 
 func (r *running) path(parts ...string) string {
 	return filepath.Join(append([]string{r.folder}, parts...)...)
 }
 
-// await fails at once if the program ends first.
 func (r *running) await(what string, done func() bool) {
 	r.t.Helper()
-	camera.Await(r.t, what, func() bool {
-		select {
-		case <-r.exited:
-			if !done() {
-				r.t.Fatalf("the program ended before %s", what)
-			}
-			return true
-		default:
-			return done()
-		}
-	})
+	camera.Await(r.t, what, r.WhileAlive(r.t, what, done))
 }
 
 func (r *running) awaitLog(phrase string) {
 	r.t.Helper()
-	r.await(strconv.Quote(phrase), func() bool { return strings.Contains(r.output(), phrase) })
+	r.await(strconv.Quote(phrase), func() bool { return strings.Contains(r.Log(), phrase) })
 }
 
 // awaitFrames waits until a folder holds that many more frames than it does now.
@@ -161,10 +119,10 @@ var outcome = regexp.MustCompile(`(?m)^(?:` + applied + `|` + refused + `).*\n(?
 // after returns what is logged of the reload that an action causes.
 func (r *running) after(action func()) (logged string) {
 	r.t.Helper()
-	from := len(r.output())
+	from := len(r.Log())
 	action()
 	r.await("a reload", func() bool {
-		logged = outcome.FindString(r.output()[from:])
+		logged = outcome.FindString(r.Log()[from:])
 		return logged != ""
 	})
 	return logged
@@ -185,16 +143,11 @@ func expect(t testing.TB, text string, phrases ...string) {
 	}
 }
 
-func (r *running) wait() fixtures.Result {
-	<-r.exited
-	return fixtures.Result{Status: r.command.ProcessState.ExitCode(), Output: r.output()}
-}
-
 // stop interrupts the run, and expects its whole log to hold the phrases.
 func (r *running) stop(phrases ...string) {
 	r.t.Helper()
-	check(r.t, r.command.Process.Signal(syscall.SIGINT))
-	r.wait().Expect(r.t, 130, phrases...)
+	check(r.t, r.Process.Signal(syscall.SIGINT))
+	r.End().Expect(r.t, 130, phrases...)
 }
 
 var listening = regexp.MustCompile(`live view on (\S+)`)
@@ -202,8 +155,8 @@ var listening = regexp.MustCompile(`live view on (\S+)`)
 // view is the address of a run that was started with --listen.
 func (r *running) view() string {
 	r.t.Helper()
-	r.await("the live view", func() bool { return listening.MatchString(r.output()) })
-	return listening.FindStringSubmatch(r.output())[1]
+	r.await("the live view", func() bool { return listening.MatchString(r.Log()) })
+	return listening.FindStringSubmatch(r.Log())[1]
 }
 
 func (r *running) get(route string) (status int, body string) {
@@ -270,7 +223,7 @@ func writes(folder string) string { return `framesink: {location: "` + folder + 
 
 // lineOf returns the first line of the log that starts so.
 func (r *running) lineOf(start string) string {
-	return regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(start) + `.*`).FindString(r.output())
+	return regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(start) + `.*`).FindString(r.Log())
 }
 
 func hasLine(text, ending string) bool { return strings.Contains(text, ending+"\n") }
