@@ -352,7 +352,8 @@ func measure(t *testing.T) usage {
 func expectFlat(t *testing.T, before, after usage) {
 	t.Helper()
 	t.Logf("%+v, then %+v", before, after)
-	if after.descriptors > before.descriptors+8 || after.goroutines > before.goroutines+16 || after.megabytes > before.megabytes+40 {
+	swollen := after.megabytes > before.megabytes+40 && !fixtures.Sanitized() // a sanitizer holds freed memory back
+	if after.descriptors > before.descriptors+8 || after.goroutines > before.goroutines+16 || swollen {
 		t.Errorf("%+v grew to %+v", before, after)
 	}
 }
