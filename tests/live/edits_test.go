@@ -146,7 +146,8 @@ func TestRandomEditsLoseAndDoubleNothing(t *testing.T) {
 	}
 	early, late := medianUsage(used[edits/4:edits/2]), medianUsage(used[edits*3/4:])
 	t.Logf("%d edits, %d frames; medians of the second quarter %+v, and of the last %+v", edits, frames, early, late)
-	if late.megabytes > early.megabytes+16 || late.threads > early.threads+8 || late.descriptors > early.descriptors+2 {
+	swollen := late.megabytes > early.megabytes+16 && !fixtures.Sanitized() // a sanitizer holds freed memory back
+	if swollen || late.threads > early.threads+8 || late.descriptors > early.descriptors+2 {
 		t.Errorf("usage grew from %+v to %+v", early, late)
 	}
 }

@@ -83,6 +83,9 @@ func startCluster(t *testing.T) *cluster {
 	if os.Geteuid() != 0 {
 		lacks(t, "slurmd needs root")
 	}
+	if mounted, _ := os.ReadDir("/sys/fs/cgroup"); len(mounted) == 0 {
+		lacks(t, "slurmd needs /sys/fs/cgroup")
+	}
 	// The path of a socket must be short, and munged wants it open to all.
 	folder, err := os.MkdirTemp("/tmp", "framepipe-slurm-")
 	check(t, err)
@@ -95,6 +98,7 @@ func startCluster(t *testing.T) *cluster {
 		"SLURM_CONF=" + fixtures.Write(t, []byte(os.Expand(settings, func(name string) string { return values[name] })), folder, "slurm.conf"),
 		"LD_LIBRARY_PATH=" + plugins + ":" + filepath.Dir(plugins),
 		"PATH=" + fixtures.Root("bin") + ":/usr/bin:/bin", "HOME=" + folder, "G_DEBUG=fatal-warnings", "CUDA_VISIBLE_DEVICES=",
+		"ASAN_OPTIONS=" + os.Getenv("ASAN_OPTIONS"), "GORACE=" + os.Getenv("GORACE"),
 	}
 	check(t, os.WriteFile(c.path("munge.key"), []byte(rand.Text()+rand.Text()), 0o600))
 
