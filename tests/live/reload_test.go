@@ -57,7 +57,11 @@ func TestAnEditOfTheSamplerKeepsTheConnection(t *testing.T) {
 	r := start(t, stages(file, looped, "caps: video/x-raw,format=NV12,framerate=25/1", "nvjpegenc", writes("a")))
 	r.awaitFrames("a", 3)
 	r.save(stages(file, "nvdecsrc: {realtime: true, loop: true, every: 5}", "nvjpegenc", writes("b")), applied, "every 0 -> 5")
-	r.awaitFrames("b", 5)
+	r.await("the frames that were queued at the edit have passed", func() bool {
+		frames := r.frames("b")
+		return len(frames) > 1 && frames[len(frames)-1] > frames[len(frames)-2]+1
+	})
+	r.awaitFrames("b", 3)
 	r.stop("in 1 connection")
 	frames := r.frames("b")
 	if last := frames[len(frames)-1]; last%5 != 0 || frames[len(frames)-2] != last-5 || frames[0] < r.expectOnceEach("a") {
