@@ -126,9 +126,7 @@ func (d *Demuxer) findVideo(n int) error {
 		if err := checkSize(listed[n]); err != nil {
 			return err
 		}
-		d.container = container{streamTags(listed[n].codecpar), listed[n].codecpar.codec_id == C.AV_CODEC_ID_VP8}
-		// Newer FFmpegs put the container's tags over those that probing finds in the bitstream.
-		untagged.store(listed[n].codecpar)
+		d.container = takeContainer(listed[n].codecpar)
 	}
 	if err := check(C.fp_av_probe(d.format, maxProbedPixels, d.log)); err != nil {
 		return fmt.Errorf("not a readable video file (%w)", err)

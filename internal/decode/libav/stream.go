@@ -65,6 +65,7 @@ func (d *Demuxer) Describe() (*Stream, error) {
 		s.Close()
 		return nil, err
 	}
+	d.container.inform(s.parameters)
 	return s, nil
 }
 

@@ -24,29 +24,47 @@ func streamTags(p *C.AVCodecParameters) tags {
 
 var untagged = tags{matrix: C.AVCOL_SPC_UNSPECIFIED, primaries: C.AVCOL_PRI_UNSPECIFIED, transfer: C.AVCOL_TRC_UNSPECIFIED}
 
-func (t tags) store(p *C.AVCodecParameters) {
-	p.color_space, p.color_range, p.chroma_location, p.color_primaries, p.color_trc = t.matrix, t.levels, t.location, t.primaries, t.transfer
-}
-
 // container is what a file says of a stream's colour, apart from the bitstream.
 // Most decoders overwrite it, also with "unspecified".
 type container struct {
 	tags
-	// overrules is set for VP8, whose bitstream can only say BT.601.
-	overrules bool
+	codec C.enum_AVCodecID
+}
+
+// takeContainer is called before probing. NVDEC's frames get the tags that probing finds, and newer
+// FFmpegs put the container's over the bitstream's there, so for its codecs probing does not see them.
+func takeContainer(p *C.AVCodecParameters) container {
+	c := container{streamTags(p), p.codec_id}
+	switch p.codec_id {
+	case C.AV_CODEC_ID_H264, C.AV_CODEC_ID_HEVC, C.AV_CODEC_ID_VP9, C.AV_CODEC_ID_AV1:
+		t := untagged
+		p.color_space, p.color_range, p.chroma_location, p.color_primaries, p.color_trc = t.matrix, t.levels, t.location, t.primaries, t.transfer
+	}
+	return c
+}
+
+// inform gives H.264's decoder the matrix back, by which it tells RGB from 4:4:4.
+func (c container) inform(p *C.AVCodecParameters) {
+	if c.codec == C.AV_CODEC_ID_H264 && p.color_space == C.AVCOL_SPC_UNSPECIFIED {
+		p.color_space = c.matrix
+	}
 }
 
 // fill completes the bitstream's tags.
 func (c container) fill(t tags) tags {
-	if c.overrules {
+	// VP8's bitstream can only say BT.601.
+	overrules := c.codec == C.AV_CODEC_ID_VP8
+	if overrules {
 		t.matrix, t.levels = C.AVCOL_SPC_BT470BG, C.AVCOL_RANGE_MPEG
 	}
-	if c.overrules || t.matrix == C.AVCOL_SPC_UNSPECIFIED {
+	if overrules || t.matrix == C.AVCOL_SPC_UNSPECIFIED {
 		if c.matrix != C.AVCOL_SPC_UNSPECIFIED {
 			t.matrix = c.matrix
 		}
-		// A bitstream that says nothing reads as limited.
-		t.levels = max(t.levels, c.levels)
+		// A bitstream that says nothing reads as limited, but for H.264's.
+		if c.codec != C.AV_CODEC_ID_H264 {
+			t.levels = max(t.levels, c.levels)
+		}
 	}
 	t.levels = cmp.Or(t.levels, c.levels)
 	if t.primaries == C.AVCOL_PRI_UNSPECIFIED {
