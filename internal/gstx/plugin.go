@@ -18,6 +18,7 @@ import "C"
 
 import (
 	"bytes"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,7 +26,6 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/go-gst/go-gst/gst"
 )
 
@@ -68,17 +68,12 @@ func foldersIn(variables, otherwise []string) []string {
 }
 
 // rescanWithOtherPlugins gets us a short name back when the plugin that had it is removed.
-// It lists the subfolders, since GStreamer's own recursion follows a circle of links for ever.
+// It watches every entry of each folder, since GStreamer's own recursion follows a circle of links for ever.
 func rescanWithOtherPlugins(plugin *gst.Plugin) {
-	folders := defaultPluginFolders()
-	for _, path := range installedPlugins() {
-		if folder := filepath.Dir(path); !slices.Contains(folders, folder) {
-			folders = append(folders, folder)
-		}
-	}
+	folders := slices.Concat(defaultPluginFolders(), pluginFolders())
 	C.gst_plugin_add_dependency_simple((*C.GstPlugin)(plugin.Unsafe()),
 		cString(strings.Join(slices.Concat(pathVariables, systemPathVariables), ":")),
-		cString(strings.Join(folders, ":")), cString(".so"), C.GST_PLUGIN_DEPENDENCY_FLAG_FILE_NAME_IS_SUFFIX)
+		cString(strings.Join(folders, ":")), cString(""), C.GST_PLUGIN_DEPENDENCY_FLAG_FILE_NAME_IS_SUFFIX)
 }
 
 // takenByAnother reports whether another plugin has an element of that name. GStreamer gives a name
@@ -102,25 +97,40 @@ func ownerOf(registry *C.GstRegistry, name string) (plugin string, found bool) {
 }
 
 func pluginsThatMention(name string) (files []string) {
-	for _, path := range installedPlugins() {
-		code, _ := os.ReadFile(path) // what we cannot read, GStreamer cannot load
-		if bytes.Contains(code, []byte(name+"\x00")) && !bytes.Contains(code, []byte("gst_plugin_"+PluginName+"_get_desc")) {
-			files = append(files, path)
+	for _, folder := range pluginFolders() {
+		libraries, _ := fs.Glob(os.DirFS(folder), "*.so")
+		for _, library := range libraries {
+			path := filepath.Join(folder, library)
+			code, _ := os.ReadFile(path) // what we cannot read, GStreamer cannot load
+			if bytes.Contains(code, []byte(name+"\x00")) && !bytes.Contains(code, []byte("gst_plugin_"+PluginName+"_get_desc")) {
+				files = append(files, path)
+			}
 		}
 	}
 	return files
 }
 
-// installedPlugins looks one folder deep, through links too, as DeepStream's are behind one.
-var installedPlugins = sync.OnceValue(func() (paths []string) {
-	for _, folder := range slices.Concat(foldersIn(pathVariables, nil), foldersIn(systemPathVariables, defaultPluginFolders())) {
-		found, _ := doublestar.Glob(os.DirFS(folder), "{,*/}*.so")
-		for _, file := range found {
-			path, _ := filepath.Abs(filepath.Join(folder, file))
-			paths = append(paths, path)
+// pluginFolders are all that GStreamer searches, each once. Links count, as DeepStream's plugins are behind one.
+var pluginFolders = sync.OnceValue(func() (folders []string) {
+	seen := map[string]bool{}
+	queue := slices.Concat(foldersIn(pathVariables, nil), foldersIn(systemPathVariables, defaultPluginFolders()))
+	for ; len(queue) > 0; queue = queue[1:] {
+		folder, _ := filepath.Abs(queue[0])
+		folder, err := filepath.EvalSymlinks(folder)
+		if err != nil || queue[0] == "" || seen[folder] || filepath.Base(folder) == ".git" {
+			continue
+		}
+		entries, err := os.ReadDir(folder)
+		if seen[folder] = true; err == nil {
+			folders = append(folders, folder)
+		}
+		for _, entry := range entries {
+			if !entry.Type().IsRegular() {
+				queue = append(queue, filepath.Join(folder, entry.Name()))
+			}
 		}
 	}
-	return paths
+	return folders
 })
 
 // offeredBy has another scanner load the plugins, since one plugin cannot load another while it

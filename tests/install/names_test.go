@@ -55,6 +55,8 @@ func TestAnotherPluginKeepsItsNameWhateverTheOrder(t *testing.T) {
 		"+ours:first scan +theirs:second":                "libgstrival.so",
 		"+ours:first +theirs:second scan -theirs:second": "libgstframepipe.so",
 
+		"+theirs:second/a/b scan +ours:first":                                  "libgstrival.so",
+		"+ours:first scan +theirs:first/a/b scan -theirs:first/a/b":            "libgstframepipe.so",
 		"+ours:first +theirs:second/deepstream scan -theirs:second/deepstream": "libgstframepipe.so",
 	} {
 		t.Run(history, func(t *testing.T) {
