@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"image/jpeg"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -65,8 +66,9 @@ func TestAnInstallationRunsOnItsOwnAndIsRemovedWhole(t *testing.T) {
 	expectSampleFrames(t, work+"/out/sample")
 	runIn(t, work, env, "gst-inspect-1.0", "fpnvdecsrc").Expect(t, 0, prefix+"/lib/gstreamer-1.0/libgstframepipe.so")
 
-	runIn(t, fixtures.Root(), env, "scripts/install", "--remove").Expect(t, 0)
-	if left := fixtures.AllFiles(t, prefix); !slices.Equal(left, foreign) {
+	check(t, os.Rename(prefix, home+"/moved"))
+	runIn(t, fixtures.Root(), append(env, "PREFIX=~/moved"), "scripts/install", "--remove").Expect(t, 0)
+	if left := fixtures.AllFiles(t, home+"/moved"); !slices.Equal(left, foreign) {
 		t.Errorf("these are left: %v", left)
 	}
 }
