@@ -130,11 +130,11 @@ func inject(t *testing.T, r route, f failure, right rightOutputs) (verdict strin
 }
 
 func TestEachGPUCallFailsCleanlyOnEachRoute(t *testing.T) {
-	covered, failed, verdicts := maps.Clone(callsAtStart), map[string]bool{}, map[string]int{}
+	onRoutes, failed, verdicts := calls{}, map[string]bool{}, map[string]int{}
 	for i, r := range routes(t) {
 		t.Run(r.name, func(t *testing.T) {
 			right, made := rehearse(t, r)
-			maps.Copy(covered, made)
+			maps.Copy(onRoutes, made)
 			for _, f := range failuresOf(made, 12, i, 6) {
 				t.Run(f.String(), func(t *testing.T) {
 					if verdict := inject(t, r, f, right); verdict != "" {
@@ -151,8 +151,11 @@ func TestEachGPUCallFailsCleanlyOnEachRoute(t *testing.T) {
 		t.Error("the failures had no effect")
 	}
 	for _, function := range functions() {
-		if (covered[function] > 0) == (neverInASoundRun[function] != "") {
-			t.Errorf("%s is called %d times; give it a route and a way to fail, or else a reason", function, covered[function])
+		if longForm && onRoutes[function] > 0 && !failed[function] {
+			t.Errorf("%s never failed", function)
+		}
+		if count := onRoutes[function] + callsAtStart[function]; (count > 0) == (neverInASoundRun[function] != "") {
+			t.Errorf("%s is called %d times; give it a route and a way to fail, or else a reason", function, count)
 		}
 	}
 }
@@ -167,25 +170,25 @@ func TestEachGPUCallFailsCleanlyAtTheStart(t *testing.T) {
 		return
 	}
 	self, verdicts, verdict := "-test.run=^"+t.Name()+"$", map[string]int{}, regexp.MustCompile(`verdict: (.*)`)
+	failed := map[string]bool{}
 	for _, f := range failuresOf(callsAtStart, 6, 0, 9) {
 		t.Run(f.String(), func(t *testing.T) {
 			env := []string{coldStart + "=" + f.backend, fmt.Sprintf("DOUBLE_FAIL=%s:%d", f.function, f.n)}
 			result := fixtures.Run(t, fixtures.Command(t, env, os.Args[0], "-test.v", self))
 			if result.Expect(t, 0); strings.Contains(result.Output, "verdict: ") {
+				failed[f.function] = true
 				verdicts[f.backend+" "+verdict.FindStringSubmatch(result.Output)[1]]++
 			}
 		})
 	}
-	if t.Logf("of %d functions: %v", len(callsAtStart), verdicts); len(verdicts) == 0 {
-		t.Error("no call failed")
+	if t.Logf("of %d functions: %v", len(callsAtStart), verdicts); len(failed) == 0 || longForm && len(failed) < len(callsAtStart) {
+		t.Errorf("only these failed: %v", failed)
 	}
 }
 
 func startCold(t *testing.T, backend string) {
 	o, onCPU := plainRoute.run(t, backend), plainRoute.run(t, "cpu")
-	if !o.failed {
-		checkSamePictures(t, o.output, onCPU.output)
-	}
+	checkWrittenPictures(t, o.output, onCPU.output)
 	if _, err := cuda.Open(0); err == nil {
 		checkNothingLives(t)
 	}

@@ -111,7 +111,13 @@ func checkSamePictures(t *testing.T, got, want string) {
 	if written := fixtures.Files(t, got); len(written) != len(files) {
 		t.Fatalf("%d files, want %d", len(written), len(files))
 	}
-	for _, file := range files {
+	checkWrittenPictures(t, got, want)
+}
+
+// checkWrittenPictures allows a run to have ended early.
+func checkWrittenPictures(t *testing.T, got, want string) {
+	t.Helper()
+	for _, file := range fixtures.Files(t, got) {
 		var luma [2][]byte
 		for i, folder := range []string{got, want} {
 			picture, _, err := image.Decode(bytes.NewReader(fixtures.Read(t, folder, file)))
