@@ -151,7 +151,8 @@ func TestEachGPUCallFailsCleanlyOnEachRoute(t *testing.T) {
 		t.Error("the failures had no effect")
 	}
 	for _, function := range functions() {
-		if longForm && onRoutes[function] > 0 && !failed[function] {
+		// The next test must fail those of the start, of which some have answers that are kept.
+		if longForm && onRoutes[function] > 0 && callsAtStart[function] == 0 && !failed[function] {
 			t.Errorf("%s never failed", function)
 		}
 		if count := onRoutes[function] + callsAtStart[function]; (count > 0) == (neverInASoundRun[function] != "") {
