@@ -1,6 +1,6 @@
 # The benchmarks. scripts/build.mk includes this.
 
-.PHONY: bench bench-tools bench-page bench-reload bench-scale
+.PHONY: bench bench-tools bench-page bench-reload bench-scale bench-engines
 build/clip.mp4:
 	@scripts/install-deps test
 	ffmpeg -v error -y -f lavfi -i 'testsrc2=s=1920x1080:r=30,noise=alls=6:allf=t' -frames:v 300 -c:v libx264 -preset fast \
@@ -42,3 +42,6 @@ bench-reload: all test-tools
 bench-scale: all
 	@scripts/install-deps test
 	go run ./bench/scale
+
+bench-engines: doubles
+	LD_LIBRARY_PATH=$(CURDIR)/build/doubles DOUBLE_CARD_MB=80000 DOUBLE_FRAME_US=40000 go test -run '^$$' -bench BusyEngines -benchtime 1x ./tests/doubles

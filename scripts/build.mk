@@ -24,7 +24,7 @@ ifdef CUDA_SHIM
 OUR_CPPFLAGS := -I$(CUDA_SHIM) -I$(CUDA_INCLUDE)
 export CGO_CPPFLAGS := $(OUR_CPPFLAGS) $(filter-out $(OUR_CPPFLAGS),$(CGO_CPPFLAGS))
 export CGO_LDFLAGS := -L$(CUDA_SHIM) $(filter-out -L$(CUDA_SHIM),$(CGO_LDFLAGS))
-DOUBLES := $(addprefix build/doubles/,libcuda.so.1 libnvcuvid.so.1 libnvjpeg.so.13 misuse)
+DOUBLES := $(addprefix build/doubles/,libcuda.so.1 libnvcuvid.so.1 libnvjpeg.so.13 nvidia-parser.so misuse)
 else ifeq ($(GPU),required)
 $(error GPU=required, but the GPU back end cannot be built)
 endif

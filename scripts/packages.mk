@@ -20,15 +20,18 @@ try-installs: $(if $(filter tarball,$(WAYS)),dist) $(filter deb,$(WAYS))
 	@scripts/install-deps bare
 	scripts/try-installs $(WAYS)
 
-gpu-check: dist build/fixtures/done $(CLIP)
+# Short clips of many sizes show what reconfiguring a decoder gains.
+build/sizes/done:
+	mkdir -p $(@D) && for width in $$(seq 320 40 600); do \
+		ffmpeg -v error -y -f lavfi -i smptebars=r=30:d=1 $$(for height in $$(seq 180 40 460); do echo "-s $${width}x$$height -preset ultrafast $(@D)/$${width}x$$height.mp4"; done) || exit 1; done
+	@touch $@
+
+gpu-check: dist build/fixtures/done build/sizes/done $(CLIP)
 	@$(if $(CUDA_SHIM),,$(error gpu-check needs the GPU back end))
 	go test -c -o build/conformance.test ./tests/conformance
 	go test -c -o build/convert.test ./internal/convert
-	go build -o build/throughput ./bench/throughput
+	go build -o build/gpucheck ./tests/gpucheck
 	CLIP=$(CLIP) scripts/package gpu-check
 
-# Unpacks the bundle and runs it as a GPU host would, but on the doubles.
-rehearse-gpu-check: gpu-check $(DOUBLES)
-	rm -rf build/rehearsal && mkdir build/rehearsal
-	tar -C build/rehearsal -xf dist/gpu-check-$(VERSION).tar.xz
-	LD_LIBRARY_PATH=$(CURDIR)/build/doubles build/rehearsal/gpu-check/run --rehearse
+rehearse-gpu-check: gpu-check doubles
+	scripts/rehearse-gpu-check dist/gpu-check-$(VERSION).tar.xz

@@ -1,6 +1,6 @@
 # The tests, and what they need. scripts/build.mk includes this.
 
-.PHONY: test-tools run-tests soak
+.PHONY: doubles test-tools run-tests soak
 VIDEOS ?= $(wildcard ../shared/videos)
 export G_DEBUG := fatal-warnings
 
@@ -17,14 +17,25 @@ DOUBLE_CC = $(CC) $(LDFLAGS) -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter 
 DOUBLE_LIBRARY = mkdir -p $(@D) && $(DOUBLE_CC) -shared -Wl,-soname,$(@F),-rpath,'$$ORIGIN',-z,defs -o $@ $(filter %.c %.so.1,$^)
 DOUBLE_HEADERS := $(wildcard tests/doubles/c/*.h)
 
-build/doubles/libcuda.so.1: $(addprefix tests/doubles/c/,core.c cuda.c kernels.c) $(DOUBLE_HEADERS) $(wildcard internal/convert/*.cu internal/convert/*.h)
+build/doubles/libcuda.so.1: $(addprefix tests/doubles/c/,core.c cuda.c streams.c kernels.c) $(DOUBLE_HEADERS) $(wildcard internal/convert/*.cu internal/convert/*.h)
 	$(DOUBLE_LIBRARY) -Iinternal/convert -O3 -Wno-psabi -fno-strict-aliasing -fsanitize=alignment -fsanitize-undefined-trap-on-error
 build/doubles/libnvcuvid.so.1: $(wildcard tests/doubles/c/nvcuvid_*.c) build/doubles/libcuda.so.1 $(DOUBLE_HEADERS)
 	$(DOUBLE_LIBRARY) $(shell pkg-config --cflags --libs libavcodec libavutil ffnvcodec)
-build/doubles/libnvjpeg.so.13: tests/doubles/c/nvjpeg.c build/doubles/libcuda.so.1 $(DOUBLE_HEADERS)
+build/doubles/libnvjpeg.so.13: $(wildcard tests/doubles/c/nvjpeg_*.c) build/doubles/libcuda.so.1 $(DOUBLE_HEADERS)
 	$(DOUBLE_LIBRARY) $(shell pkg-config --cflags --libs libjpeg)
 build/doubles/misuse: tests/doubles/c/misuse.c build/doubles/libcuda.so.1 build/doubles/libnvjpeg.so.13
 	$(DOUBLE_CC) -Wl,-rpath,'$$ORIGIN' -o $@ $^
+
+# NVCUVID names a libnvcuvid to take the parser from, in place of Debian's.
+PARSER := build/doubles/nvidia-parser.so
+NO_PARSER := framepipe: the doubles need the parser of libnvcuvid, which could not be fetched from Debian non-free; NVCUVID=FILE names a copy
+$(PARSER): $(NVCUVID)
+	@mkdir -p $(@D) && library=$(or $(NVCUVID),$$(scripts/fetch-parser)) && cp "$$library" $@ || \
+		{ echo "$(NO_PARSER)" >&2; [ -z "$$FRAMEPIPE_TEST_ALL" ]; }
+
+doubles: export FRAMEPIPE_TEST_ALL := 1
+doubles: $(DOUBLES)
+	@$(if $(CUDA_SHIM),,$(error the doubles need the GPU back end))
 
 # Preloaded, this makes libavcodec crash or hang on pictures of a chosen width.
 FAULTY := build/faulty-decoder.so
@@ -80,9 +91,10 @@ TEST_INPUTS := build/fixtures/done test-tools $(FAULTY) $(RIVAL) $(DOUBLES)
 # The conformance suite runs twice: on the CPU with any real GPU hidden, then on the doubles.
 define SUITE
 CUDA_VISIBLE_DEVICES= $(GO_TEST) $$(go list ./... | grep -v /tests/doubles)
-$(if $(CUDA_SHIM),$(ON_DOUBLES) $(GO_TEST) ./tests/conformance ./tests/doubles ./tests/camera ./tests/live ./tests/stills .)
-$(if $(CUDA_SHIM),$(ON_DOUBLES) $(GO_TEST) -run 'GPU|KilledJob|RecordsDescribe|StandardOutputIs' ./tests/datasets, \
-	@echo "framepipe: the GPU back end is not built in$(COMMA) so it was not tested" >&2)
+if [ -z "$(CUDA_SHIM)" ]; then echo "framepipe: the GPU back end is not built in, so it was not tested" >&2; \
+elif [ ! -f $(PARSER) ]; then echo "$(NO_PARSER). The GPU back end was not tested" >&2; \
+else $(ON_DOUBLES) $(GO_TEST) ./tests/conformance ./tests/doubles ./tests/camera ./tests/live ./tests/stills . && \
+	$(ON_DOUBLES) $(GO_TEST) -run 'GPU|KilledJob|RecordsDescribe|StandardOutputIs' ./tests/datasets; fi
 endef
 
 run-tests: all $(TEST_INPUTS)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/records"
 )
 
@@ -46,6 +47,9 @@ func (t *task) outcome(shardOf func(*sink.Entry) string) *records.Outcome {
 	}
 	if t.stages == nil {
 		return o
+	}
+	if o.JPEG = slices.ContainsFunc(result.Decodings, func(d gstx.Decoding) bool { return d.JPEG }); o.JPEG {
+		o.Config = t.stages.JPEGFingerprint(o.Config)
 	}
 	var listed []string
 	for _, stage := range framesinks(t.stages) {

@@ -127,7 +127,7 @@ func (s *surveyor) listOthers(candidates []*inputs.Input) {
 		if len(candidates) > 0 && candidates[0] == in { // they are in the files' order
 			candidates = candidates[1:]
 		} else if entry, _ := p.book.List(p.key(in)); entry.Shards != nil && !b.Task.Takes(in.Name) {
-			if _, fingerprint, err := p.resolve(in); err == nil && fingerprint != entry.Config {
+			if fingerprint, err := p.recordedFingerprint(in, entry); err == nil && fingerprint != entry.Config {
 				p.othersStale[in.Name] = in
 			}
 		}
@@ -163,7 +163,7 @@ func (s *surveyor) judge(i int, in *inputs.Input) verdict {
 	} else if err != nil {
 		return unusable
 	}
-	_, fingerprint, err := p.resolve(in)
+	fingerprint, err := p.recordedFingerprint(in, entry)
 	if err != nil {
 		return unusable
 	}

@@ -27,7 +27,7 @@ func versionOf(p *pass, in *inputs.Input, info storage.Info) (v version) {
 	if info != (storage.Info{}) {
 		v.source = maphash.Comparable(versionSeed, source{in.Key(), info.Size, info.Modified.UnixNano()})
 	}
-	v.work = maphash.Comparable(versionSeed, work{p.fingerprint, p.Config.Output, string(in.Row.LabelsJSON())})
+	v.work = maphash.Comparable(versionSeed, work{p.JPEGFingerprint(p.fingerprint), p.Config.Output, string(in.Row.LabelsJSON())})
 	return v
 }
 

@@ -140,6 +140,15 @@ func (p *pass) resolve(in *inputs.Input) (*config.Pipeline, string, error) {
 	return resolved, resolved.Fingerprint(p.Config.Output), nil
 }
 
+// recordedFingerprint returns the fingerprint that an input's record has if its stages are the same.
+func (p *pass) recordedFingerprint(in *inputs.Input, entry records.Entry) (string, error) {
+	stages, fingerprint, err := p.resolve(in)
+	if err == nil && entry.JPEG {
+		fingerprint = stages.JPEGFingerprint(fingerprint)
+	}
+	return fingerprint, err
+}
+
 // Resolve fills in an input's row.
 func Resolve(p *config.Pipeline, in *inputs.Input) (*config.Pipeline, error) {
 	if in.Row == nil {

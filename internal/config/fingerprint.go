@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -18,6 +19,16 @@ func (p *Pipeline) Fingerprint(output string) string {
 	hash := sha256.New()
 	describeStages(hash, p.Stages, output)
 	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
+}
+
+// JPEGFingerprint is the fingerprint for an input of JPEG pictures, given that for any other. It
+// differs where nvJPEG decodes them, whose samples are not libavcodec's.
+func (p *Pipeline) JPEGFingerprint(fingerprint string) string {
+	if source := p.Stages[0]; source.Element.Stock || source.Value("backend") != backend.GPU.String() {
+		return fingerprint
+	}
+	hash := sha256.Sum256([]byte(fingerprint + " nvjpeg"))
+	return fmt.Sprintf("%x", hash[:8])
 }
 
 func describeStages(to io.Writer, stages []Stage, output string) {
@@ -56,7 +67,7 @@ func (s Stage) essence(name, output string) (text string, counts bool) {
 	return text, true
 }
 
-// isTuning holds for those of our properties that cannot change the output.
+// isTuning holds for those of our properties that cannot change the output, except as JPEGFingerprint says.
 func isTuning(element property.Element, name string) bool {
 	return name == "backend" || name == "device" || readsInputs(element) && (name == "threads" || name == "cpu-threads" || name == "timeout" || name == "transport")
 }

@@ -55,6 +55,11 @@ type gpuProgram struct {
 	upload sync.Once
 	steps  []gpuStep
 	err    error
+
+	// A launch does not wait, so one stream serves all frames.
+	launching sync.Mutex
+	stream    *cuda.Stream
+	device    *cuda.Device
 }
 
 // gpuStep is a kernel that makes one picture of another.
@@ -78,6 +83,9 @@ func (p *gpuProgram) prepare(g *gpu, c *Converter) error {
 		if c.floats != nil {
 			add(floatLaunch(c.floats), c.floats.Stored())
 		}
+		if p.device = g.Device; p.err == nil && p.steps != nil {
+			p.err = g.Do(func() (err error) { p.stream, err = g.TakeStream(); return err })
+		}
 	})
 	return p.err
 }
@@ -92,15 +100,20 @@ func (p *gpuProgram) run(g *gpu, c *Converter, in *frame.Picture) (*frame.Pictur
 	}
 	defer resident.Release()
 	last := resident
-	pictures := []*frame.Picture{last}
+	pictures, buffers := []*frame.Picture{last}, []*cuda.Buffer{cuda.BufferOf(last)}
 	for _, step := range p.steps {
 		if last, err = g.NewPicture(step.out); err != nil {
 			return nil, err
 		}
 		defer last.Release()
-		pictures = append(pictures, last)
+		pictures, buffers = append(pictures, last), append(buffers, cuda.BufferOf(last))
 	}
-	if err := g.Run(func(s *cuda.Stream) error { return p.queue(g, s, pictures...) }); err != nil {
+	p.launching.Lock()
+	defer p.launching.Unlock()
+	err = g.Do(func() error {
+		return p.stream.Queue(func(s *cuda.Stream) error { return p.queue(g, s, pictures...) }, buffers...)
+	})
+	if err != nil {
 		return nil, err
 	}
 	return last.Retain(), nil
@@ -118,6 +131,12 @@ func (p *gpuProgram) queue(g *gpu, s *cuda.Stream, pictures ...*frame.Picture) e
 }
 
 func (p *gpuProgram) close() {
+	if p.stream != nil {
+		// The kernels that are still queued read the stored plans.
+		p.device.Cleanup(func() { _ = p.stream.Wait() })
+		p.stream.Release()
+		p.stream = nil
+	}
 	for _, step := range p.steps {
 		step.stored.Free()
 	}

@@ -4,6 +4,7 @@ package cuda
 
 import (
 	"runtime"
+	"sync"
 	"unsafe"
 
 	"gorgonia.org/cu"
@@ -20,7 +21,14 @@ type Buffer struct {
 	Pointer Pointer
 	device  *Device
 	size    int
+
+	mu sync.Mutex
+	// lastUse follows the last work on the buffer that was queued and not waited for.
+	lastUse cu.Event
 }
+
+// BufferOf returns the storage of a picture that is in GPU memory.
+func BufferOf(p *frame.Picture) *Buffer { return p.Storage.(*Buffer) }
 
 // Layout is how a picture lies in a Buffer. Rows start on cache lines, and are
 // padded to 16 pixels each way: kernels work in such tiles, and nvJPEG 12 reads
@@ -37,8 +45,13 @@ func (d *Device) Alloc(size int) (*Buffer, error) {
 	}
 	b := &Buffer{device: d, size: size}
 	alloc := func() (err error) {
-		b.Pointer, err = cu.MemAlloc(int64(size))
-		return failed("allocating GPU memory", err)
+		if b.Pointer, err = cu.MemAlloc(int64(size)); err != nil {
+			return failed("allocating GPU memory", err)
+		}
+		if b.lastUse, err = newEvent(); err != nil {
+			_ = cu.MemFree(b.Pointer)
+		}
+		return err
 	}
 	if d.Do(alloc) == nil {
 		return b, nil
@@ -50,11 +63,15 @@ func (d *Device) Alloc(size int) (*Buffer, error) {
 	return b, nil
 }
 
-// Free returns the buffer to the pool. No queued work may still use it.
+// Free returns the buffer to the pool.
 func (b *Buffer) Free() { b.device.idleBuffers.Put(b.size, b, b.size) }
 
 func (b *Buffer) destroy() {
-	b.device.Cleanup(func() { _ = failed("freeing GPU memory", cu.MemFree(b.Pointer)) })
+	b.device.Cleanup(func() {
+		_ = b.lastUse.Synchronize()
+		_ = cu.DestroyEvent(&b.lastUse)
+		_ = failed("freeing GPU memory", cu.MemFree(b.Pointer))
+	})
 }
 
 // Store returns a buffer that holds a copy of data.
@@ -68,7 +85,7 @@ func (d *Device) Store(data []byte) (*Buffer, error) {
 	pinner.Pin(&data[0])
 	err = d.Run(func(s *Stream) error {
 		return failed("copying to the GPU", cu.MemcpyHtoDAsync(b.Pointer, unsafe.Pointer(&data[0]), int64(len(data)), s.stream))
-	})
+	}, b)
 	if err != nil {
 		b.Free()
 		return nil, err

@@ -64,7 +64,11 @@ func (d *Device) retain(ordinal int) error {
 	// NVDEC and nvJPEG have waits of their own, which spin a core by default. A context that
 	// the host program has started keeps its flags.
 	if _, active, err := handle.PrimaryCtxState(); err == nil && active == 0 {
-		_ = handle.SetPrimaryCtxFlags(cu.SchedBlockingSync)
+		flags := cu.SchedBlockingSync
+		if backend.Tuned.Spin {
+			flags = cu.SchedSpin
+		}
+		_ = handle.SetPrimaryCtxFlags(flags)
 	}
 	d.context, err = handle.RetainPrimaryCtx()
 	return err
@@ -73,6 +77,9 @@ func (d *Device) retain(ordinal int) error {
 // Spare is how many bytes may go to frames that are decoded ahead of their turn. As many stay
 // pooled, because freeing memory can wait for the whole device.
 func (d *Device) Spare() int64 { return d.Memory / 8 }
+
+// PoolBudget is how many bytes may go to NVDEC's idle decoders, or to one kind of nvJPEG's states.
+func (d *Device) PoolBudget() int { return int(min(d.Spare(), 4<<30)) }
 
 // Do runs work with the device current. The current context belongs to a thread,
 // so the goroutine is held on one meanwhile. Calls may nest. If the work fails on

@@ -31,6 +31,9 @@ type Driver struct {
 
 // Load opens the driver on its first call.
 var Load = sync.OnceValues(func() (Driver, error) {
+	if backend.ErrTuning != nil {
+		return Driver{}, backend.ErrTuning
+	}
 	library, err := dynlib.Open("libcuda.so.1")
 	if err != nil {
 		return Driver{}, fmt.Errorf("there is no NVIDIA driver: %w", err)

@@ -51,7 +51,7 @@ func (d *Device) NewPicture(shape frame.Shape) (*frame.Picture, error) {
 }
 
 // PlanesOf locates the planes of a picture that is in GPU memory.
-func PlanesOf(p *frame.Picture) Planes { return p.Storage.(*Buffer).planes(p.Shape) }
+func PlanesOf(p *frame.Picture) Planes { return BufferOf(p).planes(p.Shape) }
 
 func (b *Buffer) planes(shape frame.Shape) Planes {
 	var planes Planes
@@ -113,7 +113,7 @@ func (d *Device) upload(from, to *frame.Picture) error {
 	defer pinner.Unpin()
 	return d.Run(func(s *Stream) error {
 		return s.copyPlanes("copying a picture to the GPU", from.Shape, onDevice(PlanesOf(to)), onHost(from.Planes, &pinner))
-	})
+	}, BufferOf(to))
 }
 
 // Download implements frame.DeviceStorage. The pixels are nowhere else, so no stage can fall back
@@ -144,7 +144,7 @@ func (b *Buffer) download(shape frame.Shape, to frame.Planes) error {
 	defer pinner.Unpin()
 	return b.device.Run(func(s *Stream) error {
 		return s.copyPlanes("copying a picture from the GPU", shape, onHost(to, &pinner), onDevice(b.planes(shape)))
-	})
+	}, b)
 }
 
 // CopyPlanes queues a copy of a picture within the device.

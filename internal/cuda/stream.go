@@ -3,9 +3,12 @@
 package cuda
 
 import (
+	"cmp"
 	"unsafe"
 
 	"gorgonia.org/cu"
+
+	"github.com/framepipe/framepipe/internal/backend"
 )
 
 // Stream is a queue of GPU work with one user at a time. Its methods, except
@@ -25,12 +28,21 @@ func (d *Device) TakeStream() (*Stream, error) {
 	if err != nil {
 		return nil, failed("creating a CUDA stream", err)
 	}
-	done, err := cu.MakeEvent(cu.BlockingSyncEvent | cu.DisableTiming)
+	done, err := newEvent()
 	if err != nil {
 		_ = stream.Destroy()
-		return nil, failed("creating a CUDA event", err)
+		return nil, err
 	}
 	return &Stream{d, stream, done}, nil
+}
+
+func newEvent() (cu.Event, error) {
+	flags := cu.DisableTiming
+	if !backend.Tuned.Spin {
+		flags |= cu.BlockingSyncEvent
+	}
+	event, err := cu.MakeEvent(flags)
+	return event, failed("creating a CUDA event", err)
 }
 
 // Release returns a stream that has been waited for to the pool.
@@ -46,8 +58,8 @@ func (s *Stream) destroy() {
 // Handle is the CUstream, for NVDEC and nvJPEG.
 func (s *Stream) Handle() unsafe.Pointer { return unsafe.Pointer(s.stream.C()) }
 
-// Wait sleeps until the queued work is done. It waits on an event because
-// waiting on the stream would spin a core.
+// Wait returns once the queued work is done. It waits on an event, which can sleep
+// even in a context whose other waits spin a core.
 func (s *Stream) Wait() error {
 	err := s.done.Record(s.stream)
 	if err == nil {
@@ -60,23 +72,52 @@ func (s *Stream) Wait() error {
 	return failed("waiting for the GPU", err)
 }
 
-// Finish queues work and waits for it, also for what was queued before a failure.
-func (s *Stream) Finish(queue func(*Stream) error) error {
-	err := queue(s)
-	if waitErr := s.Wait(); err == nil {
-		return waitErr
+// follow makes what is queued from now on run after the earlier work on a buffer, which must be locked.
+func (s *Stream) follow(b *Buffer) error {
+	return failed("ordering work on the GPU", s.stream.Wait(b.lastUse, 0))
+}
+
+// Queue queues work on some buffers, and waits for it only after a failure. It locks
+// them all meanwhile, so only the first may be one that others can see.
+func (s *Stream) Queue(queue func(*Stream) error, buffers ...*Buffer) (err error) {
+	for _, b := range buffers {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if err := s.follow(b); err != nil {
+			return err
+		}
+	}
+	err = queue(s)
+	for _, b := range buffers {
+		err = cmp.Or(err, failed("ordering work on the GPU", b.lastUse.Record(s.stream)))
+	}
+	if err != nil {
+		_ = s.Wait()
 	}
 	return err
 }
 
+// Finish queues work on some buffers and waits for it, also for what was queued before a failure.
+func (s *Stream) Finish(queue func(*Stream) error, buffers ...*Buffer) (err error) {
+	for _, b := range buffers {
+		b.mu.Lock()
+		err = cmp.Or(err, s.follow(b))
+		b.mu.Unlock()
+	}
+	if err == nil {
+		err = queue(s)
+	}
+	return cmp.Or(err, s.Wait())
+}
+
 // Run is Finish on a pooled stream, with the device made current.
-func (d *Device) Run(queue func(*Stream) error) error {
+func (d *Device) Run(queue func(*Stream) error, buffers ...*Buffer) error {
 	return d.Do(func() error {
 		s, err := d.TakeStream()
 		if err != nil {
 			return err
 		}
 		defer s.Release()
-		return s.Finish(queue)
+		return s.Finish(queue, buffers...)
 	})
 }

@@ -11,14 +11,14 @@ import (
 type budgets struct {
 	// recentPackets are kept from the scan. Most clips fit whole.
 	recentPackets int
-	// fedPackets wait for their decoders.
+	// fedPackets wait for the decoders on the CPU, or for each one on a GPU.
 	fedPackets int
 	// recentFrames are kept from decoding to count. A short clip at a low resolution fits.
 	recentFrames int
 	// heldFrames wait in one run for the clips that share them.
 	heldFrames int
-	// lane is how far each decoder may get ahead of the reader. On a GPU, a run that needs more
-	// counts as one lane, and the card's engines say whether it has the room.
+	// lane is how far each decoder may get ahead of the reader. Runs that share a GPU's
+	// engines are bounded by its memory instead.
 	lane map[backend.Choice]int
 	// readOver is the longest way through a file that is quicker to read than to seek.
 	readOver int64

@@ -71,7 +71,7 @@ func SurveyCamera(ctx context.Context, url string, stage *backend.Stage, options
 	}
 	first.Picture.Release()
 	stream := l.player.session.stream
-	return &Survey{Pixels: stream.Pixels, Video: first.Video, Tags: stream.Tags, Keyframes: []int64{}}, nil
+	return &Survey{Codec: stream.Codec, Pixels: stream.Pixels, Video: first.Video, Tags: stream.Tags, Keyframes: []int64{}}, nil
 }
 
 // silent is a Listener with one stage.

@@ -17,7 +17,14 @@ type decoder interface {
 	Close()
 }
 
-// gpuFault is any failure on NVDEC. The software decoder may yet succeed.
+// JPEGCodec is FFmpeg's name for JPEG stills and Motion JPEG.
+const JPEGCodec = "mjpeg"
+
+// JPEGTolerance is how many levels a sample that nvJPEG decodes may be from libavcodec's.
+// JPEG leaves the rounding of its transform to the decoder.
+const JPEGTolerance = 3
+
+// gpuFault is any failure on the GPU. The software decoder may yet succeed.
 type gpuFault struct{ error }
 
 func (f gpuFault) Unwrap() error { return f.error }
@@ -48,7 +55,7 @@ func newDecoders(stream *libav.Stream, stage *backend.Stage, threads int, fed *a
 		return d, nil
 	}
 	var err error
-	if d.newHardware, err = hardwareFor(stream, stage.Device); err != nil {
+	if d.newHardware, err = hardwareFor(stream, stage.Request); err != nil {
 		return d, stage.LeaveGPU(err)
 	}
 	d.backend, d.threads = backend.GPU, min(threads, maxDecoders)
@@ -91,7 +98,7 @@ func (d *decoders) blame(err error) error {
 // join counts a file among those of its GPU, or among those that NVDEC has left to the cores.
 // One that spreads takes more threads than it was given, if others have no use for them.
 func (d *decoders) join(stage *backend.Stage, spreads bool) {
-	if stage.Choice == backend.CPU {
+	if stage.Choice == backend.CPU || d.backend == backend.GPU && d.stream.Codec == JPEGCodec { // nvJPEG takes no decode engine
 		return
 	}
 	switch e := enginesOf(stage.Device); {

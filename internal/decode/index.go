@@ -86,7 +86,7 @@ func (x *index) reach(ctx context.Context, frame int64) (bool, error) {
 	if len(x.moments) > 0 {
 		return frame < int64(len(x.moments)), nil
 	} else if x.decoders.backend == backend.GPU {
-		return false, gpuFault{errors.New("NVDEC decoded no frame")}
+		return false, gpuFault{errors.New("the GPU decoded no frame")}
 	} else if damage := x.firstDamage(); damage != nil {
 		return false, fmt.Errorf("%w: %w", errNoFrames, damage)
 	}

@@ -144,7 +144,7 @@ func (l *Live) CheckRetune(t Tuning) error {
 		return nil
 	}
 	if t.Choice == backend.GPU {
-		if _, err := hardwareFor(stream, t.Device); err != nil {
+		if _, err := hardwareFor(stream, t.Request); err != nil {
 			return fmt.Errorf("backend is gpu, but %w", err)
 		}
 	}

@@ -10,10 +10,13 @@ import (
 // CheckGPU reports that this build has no NVDEC.
 func CheckGPU(int) error { return backend.ErrNotBuilt }
 
+// CheckJPEG reports that this build has no nvJPEG.
+func CheckJPEG(int) error { return backend.ErrNotBuilt }
+
 func enginesOf(int) *engines { return nil }
 
 func isHardwareDamage(error) bool { return false }
 
-func hardwareFor(*libav.Stream, int) (func(prompt bool) (decoder, error), error) {
+func hardwareFor(*libav.Stream, backend.Request) (func(prompt bool) (decoder, error), error) {
 	return nil, backend.ErrNotBuilt
 }

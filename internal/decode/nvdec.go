@@ -6,27 +6,32 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"image"
 	"slices"
 
+	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode/bitstream"
 	"github.com/framepipe/framepipe/internal/decode/cuvid"
 	"github.com/framepipe/framepipe/internal/decode/libav"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/jpeg/nvjpeg"
 )
 
 // hardwareCodec says how a codec's packets are fed to NVDEC.
 type hardwareCodec struct {
 	id cuvid.Codec
-	// rewriter and split are set for the codecs that it takes in Annex B form.
+	// These are set for the codecs that it takes in Annex B form. NVIDIA's parser leaves out
+	// their left and top crop, so visible reads it from the headers.
 	rewriter string
 	split    bitstream.Splitter
+	visible  func(*bitstream.Crops, []byte) image.Rectangle
 }
 
 // hardwareCodecs lacks MPEG-1, 2 and 4, VC-1 and JPEG on purpose. NVDEC takes
 // them, but its samples need not equal libavcodec's.
 var hardwareCodecs = map[string]hardwareCodec{
-	"h264": {cuvid.H264, "h264_mp4toannexb", bitstream.SplitH264},
-	"hevc": {cuvid.HEVC, "hevc_mp4toannexb", bitstream.SplitHEVC},
+	"h264": {cuvid.H264, "h264_mp4toannexb", bitstream.SplitH264, (*bitstream.Crops).H264},
+	"hevc": {cuvid.HEVC, "hevc_mp4toannexb", bitstream.SplitHEVC, (*bitstream.Crops).HEVC},
 	"vp8":  {id: cuvid.VP8},
 	"vp9":  {id: cuvid.VP9},
 	"av1":  {id: cuvid.AV1},
@@ -46,11 +51,15 @@ type nvdec struct {
 	headers  []byte
 	started  bool
 	pictures []bitstream.Coded
+	crops    bitstream.Crops
 }
 
-// hardwareFor returns what makes NVDEC decoders for a stream, or why there are none.
-func hardwareFor(stream *libav.Stream, device int) (func(prompt bool) (decoder, error), error) {
-	g, err := trustedGPU(device)
+// hardwareFor returns what makes GPU decoders for a stream, or why there are none.
+func hardwareFor(stream *libav.Stream, request backend.Request) (func(prompt bool) (decoder, error), error) {
+	if stream.Codec == JPEGCodec {
+		return jpegHardwareFor(stream, request)
+	}
+	g, err := trustedGPU(request.Device)
 	if err != nil {
 		return nil, err
 	}
@@ -73,9 +82,9 @@ func enginesOf(device int) *engines {
 	return g.engines
 }
 
-// isHardwareDamage reports whether NVDEC failed for the fault of the stream.
+// isHardwareDamage reports whether the GPU failed for the fault of the stream.
 func isHardwareDamage(err error) bool {
-	return errors.Is(err, libav.ErrDamaged) || errors.Is(err, cuvid.ErrDamaged)
+	return errors.Is(err, libav.ErrDamaged) || errors.Is(err, cuvid.ErrDamaged) || errors.Is(err, nvjpeg.ErrDamaged)
 }
 
 func (g *gpu) open(stream *libav.Stream, prompt bool) (decoder, error) {
@@ -156,6 +165,11 @@ func (n *nvdec) parse(picture bitstream.Coded) error {
 	}
 	if len(n.headers) > 0 {
 		picture.Data, n.headers = slices.Concat(n.headers, picture.Data), nil
+	}
+	if n.codec.visible != nil {
+		if n.surfaces.current.visible = n.codec.visible(&n.crops, picture.Data); n.surfaces.current.visible.Empty() {
+			return fmt.Errorf("%w (a picture has no readable parameter sets)", libav.ErrDamaged)
+		}
 	}
 	n.started, n.surfaces.answered = true, false
 	if err := n.parser.Parse(picture.Data, n.codec.split != nil); err != nil {

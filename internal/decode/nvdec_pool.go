@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"image"
 	"sync"
+	"sync/atomic"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/cuda"
@@ -19,8 +20,10 @@ import (
 type gpu struct {
 	*cuda.Device
 	idle frame.Pool[cuvid.Config, *cuvid.Decoder]
-	// reconfigures is set if the self-test passed on a decoder that was made for another size.
+	// reconfigures is set if the self-test has seen that work. It holds only for the profile that was tested.
 	reconfigures bool
+	// reconfigured counts the times that the driver has done it.
+	reconfigured atomic.Int64
 	engines      *engines
 
 	mu     sync.Mutex
@@ -37,15 +40,11 @@ var trustedGPU = backend.PerDevice(func(ordinal int) (*gpu, error) {
 		return nil, err
 	}
 	g := &gpu{Device: device, limits: map[cuvid.Profile]cuvid.Limits{}}
-	g.idle.Budget = int(min(device.Memory/8, 4<<30))
+	g.idle.Budget = device.PoolBudget()
 	g.idle.Discard = func(d *cuvid.Decoder) { device.Cleanup(d.Destroy) }
 	device.OnDrain(g.idle.Drain)
-	if g.reconfigures = true; g.selfTestReconfigured() != nil {
-		g.reconfigures = false
-		g.idle.Drain()
-		if err := g.selfTest(); err != nil {
-			return nil, fmt.Errorf("NVDEC %w: %w", backend.ErrSelfTest, err)
-		}
+	if err := g.selfTest(); err != nil {
+		return nil, fmt.Errorf("NVDEC %w: %w", backend.ErrSelfTest, err)
 	}
 	g.engines = newEngines(cmp.Or(g.limits[selfTestProfile].Engines, maxDecoders-1), device.Spare())
 	return g, nil
@@ -55,6 +54,12 @@ var trustedGPU = backend.PerDevice(func(ordinal int) (*gpu, error) {
 func CheckGPU(device int) error {
 	_, err := trustedGPU(device)
 	return err
+}
+
+// Reconfigures reports whether decoders are resized for other inputs on a GPU.
+func Reconfigures(device int) bool {
+	g, err := trustedGPU(device)
+	return err == nil && g.reconfigures
 }
 
 func (g *gpu) limitsOf(profile cuvid.Profile) (cuvid.Limits, error) {
@@ -83,7 +88,7 @@ func (g *gpu) takeDecoder(config cuvid.Config) (*cuvid.Decoder, error) {
 		return nil, err
 	}
 	largest := config.Coded
-	if g.reconfigures {
+	if g.reconfigures && config.Profile == selfTestProfile {
 		largest = sizeClass(config, limits)
 		if decoder := g.reconfigureIdle(config, largest); decoder != nil {
 			return decoder, nil
@@ -124,6 +129,7 @@ func (g *gpu) reconfigureIdle(config cuvid.Config, class image.Point) *cuvid.Dec
 		if !found {
 			continue
 		} else if decoder.Reconfigure(config) == nil {
+			g.reconfigured.Add(1)
 			return decoder
 		}
 		decoder.Destroy()
@@ -131,7 +137,7 @@ func (g *gpu) reconfigureIdle(config cuvid.Config, class image.Point) *cuvid.Dec
 	return nil
 }
 
-func (g *gpu) releaseDecoder(d *cuvid.Decoder) {
+func (g *gpu) poolDecoder(d *cuvid.Decoder) {
 	// Even a small decoder holds driver resources, which bounds how many idle.
 	const overhead = 32 << 20
 	surface := frame.Shape{Format: d.Format(), Width: d.Largest.X, Height: d.Largest.Y}

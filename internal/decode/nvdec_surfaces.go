@@ -24,6 +24,8 @@ const lookahead = 3
 type label struct {
 	packet              int
 	hidden, key, wanted bool
+	// visible is the part of the surface that is shown, where the parser's word is not taken.
+	visible image.Rectangle
 }
 
 type queued struct {
@@ -51,10 +53,10 @@ type surfaces struct {
 
 	decoder         *cuvid.Decoder
 	first, sequence cuvid.Sequence
-	video           frame.Video
-	labels          [cuvid.MaxSurfaces]label
-	waiting         []queued
-	ready           []libav.Frame
+	// labels are those of the surfaces that hold a picture.
+	labels  map[int]label
+	waiting []queued
+	ready   []libav.Frame
 }
 
 func (s *surfaces) Sequence(sequence cuvid.Sequence) (int, error) {
@@ -74,39 +76,31 @@ func (s *surfaces) Sequence(sequence cuvid.Sequence) (int, error) {
 		if !s.current.key {
 			return 0, errors.New("the picture size changes between key frames")
 		}
-		s.gpu.releaseDecoder(s.decoder)
-		s.decoder = nil
+		s.releaseDecoder()
 	}
 	if s.decoder == nil {
 		var err error
+		s.labels = map[int]label{}
 		if s.decoder, err = s.gpu.takeDecoder(config); err != nil {
 			return 0, err
 		}
 	}
-	s.sequence = sequence
-	return config.Surfaces, s.describe()
+	if s.sequence = sequence; sequence.Signal != s.first.Signal {
+		return 0, errors.New("the colour tags change in mid-stream")
+	}
+	return config.Surfaces, nil
 }
 
 // describe starts from what libavformat found, as the software decoder does, and
 // takes the parser's word only for what has changed since: it invents defaults.
-func (s *surfaces) describe() error {
-	visible := s.sequence.Visible
-	if visible.Empty() || !visible.In(image.Rectangle{Max: s.sequence.Coded}) {
-		return fmt.Errorf("NVDEC places the picture at %v in a surface of %v", visible, s.sequence.Coded)
-	}
-	s.video = s.stream.Video
-	s.video.Shape = frame.Shape{Format: s.sequence.Format(), Width: visible.Dx(), Height: visible.Dy()}
-	if s.sequence == s.first && visible.Size() != image.Pt(s.stream.Video.Width, s.stream.Video.Height) {
-		return fmt.Errorf("NVDEC sees a %dx%d picture where the headers say %s", visible.Dx(), visible.Dy(), s.stream.Video.Shape)
-	}
+func (s *surfaces) describe(size image.Point) frame.Video {
+	video := s.stream.Video
+	video.Shape = frame.Shape{Format: s.sequence.Format(), Width: size.X, Height: size.Y}
 	if aspect := pixelAspect(s.sequence); aspect != pixelAspect(s.first) {
-		s.video.PixelAspect = cmp.Or(s.stream.ContainerAspect, aspect, frame.Square)
+		video.PixelAspect = cmp.Or(s.stream.ContainerAspect, aspect, frame.Square)
 	}
-	if s.sequence.Signal != s.first.Signal {
-		return errors.New("the colour tags change in mid-stream")
-	}
-	s.video.Color = s.stream.Tags.Resolve(s.video.Shape)
-	return nil
+	video.Color = s.stream.Tags.Resolve(video.Shape)
+	return video
 }
 
 func pixelAspect(s cuvid.Sequence) frame.Ratio {
@@ -134,17 +128,23 @@ func (s *surfaces) Decode(picture cuvid.Coded) error {
 }
 
 func (s *surfaces) Display(shown cuvid.Shown) error {
-	l := s.current
-	s.displayed = true
+	l, decoded := s.labels[shown.Surface()]
+	if !decoded {
+		return fmt.Errorf("%w (NVDEC shows a picture that it has not decoded)", libav.ErrDamaged)
+	}
 	if s.reorders {
-		l = s.labels[shown.Surface()%cuvid.MaxSurfaces]
+		delete(s.labels, shown.Surface())
 	} else {
-		s.answered = true // a packet may only show an earlier picture
+		l, s.answered = s.current, true // a packet may only show an earlier picture
 	}
-	if !l.hidden {
-		s.waiting = append(s.waiting, queued{shown, l})
+	l.visible = cmp.Or(l.visible, s.sequence.Visible)
+	if l.visible.Empty() || !l.visible.In(image.Rectangle{Max: s.sequence.Coded}) {
+		return fmt.Errorf("the picture lies at %v in NVDEC's surface of %v", l.visible, s.sequence.Coded)
+	} else if want := s.stream.Video.Shape; !s.displayed && l.visible.Size() != image.Pt(want.Width, want.Height) {
+		return fmt.Errorf("NVDEC sees a %dx%d picture where the headers say %s", l.visible.Dx(), l.visible.Dy(), want)
 	}
-	if len(s.waiting) > lookahead || s.prompt && len(s.waiting) > 0 {
+	s.displayed, s.waiting = true, append(s.waiting, queued{shown, l})
+	if len(s.waiting) > lookahead || s.prompt {
 		return s.copyOldest()
 	}
 	return nil
@@ -160,32 +160,26 @@ func (s *surfaces) finish() error {
 	return nil
 }
 
-func (s *surfaces) copyOldest() error {
+// copyOldest checks the pictures that nobody wants too, since others may refer to them.
+func (s *surfaces) copyOldest() (err error) {
 	oldest := s.waiting[0]
 	s.waiting = slices.Delete(s.waiting, 0, 1)
-	f := libav.Frame{Video: s.video, Packet: oldest.packet, Key: oldest.key}
-	var err error
-	if oldest.wanted {
-		f.Picture, err = s.copyOut(oldest.Shown)
-	} else {
-		err = s.decoder.Check(oldest.Shown)
+	f := libav.Frame{Video: s.describe(oldest.visible.Size()), Packet: oldest.packet, Key: oldest.key}
+	if oldest.wanted && !oldest.hidden {
+		if f.Picture, err = s.gpu.NewPicture(f.Video.Shape); err != nil {
+			return err
+		}
+		err = s.decoder.CopyOut(oldest.Shown, oldest.visible.Min, f.Picture, s.work)
 	}
 	if err == nil {
+		err = s.decoder.Check(oldest.Shown)
+	}
+	if err != nil {
+		release(f)
+	} else if !oldest.hidden {
 		s.ready = append(s.ready, f)
 	}
 	return err
-}
-
-func (s *surfaces) copyOut(shown cuvid.Shown) (*frame.Picture, error) {
-	picture, err := s.gpu.NewPicture(s.video.Shape)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.decoder.CopyOut(shown, s.sequence.Visible.Min, picture, s.work); err != nil {
-		picture.Release()
-		return nil, err
-	}
-	return picture, nil
 }
 
 func (s *surfaces) take() (f libav.Frame, ready bool) {
@@ -197,18 +191,25 @@ func (s *surfaces) take() (f libav.Frame, ready bool) {
 	return f, true
 }
 
+// releaseDecoder pools the decoder only if it is sound and has no work in flight. The device must be current.
+func (s *surfaces) releaseDecoder() {
+	if !s.failed && s.decoder.Finish(s.work) == nil {
+		s.gpu.poolDecoder(s.decoder)
+	} else {
+		_ = s.work.Wait()
+		s.decoder.Destroy()
+	}
+	s.decoder = nil
+}
+
 func (s *surfaces) close() {
 	for _, f := range s.ready {
 		release(f)
 	}
+	if s.decoder != nil {
+		s.gpu.Cleanup(s.releaseDecoder)
+	}
 	if s.work != nil {
 		s.work.Release()
-	}
-	switch {
-	case s.decoder == nil:
-	case s.failed:
-		s.gpu.Cleanup(s.decoder.Destroy)
-	default:
-		s.gpu.releaseDecoder(s.decoder)
 	}
 }

@@ -52,7 +52,12 @@ type delivery struct {
 
 // startPlanner leaves out the picks for which skip is true.
 func startPlanner(x *index, spec *sample.Spec, skip func(Frame) bool) *planner {
-	p := &planner{index: x, spec: spec, skip: skip, queue: make(chan delivery, 4*x.decoders.threads)}
+	runsPerThread := 4
+	if x.decoders.seat != nil {
+		// While one engine works through a long GOP, each of the others may finish many short ones.
+		runsPerThread = maxRunPackets / minSplitRun
+	}
+	p := &planner{index: x, spec: spec, skip: skip, queue: make(chan delivery, runsPerThread*x.decoders.threads)}
 	p.lanes = semaphore.NewWeighted(int64(x.decoders.threads))
 	p.frameRoom, p.packetRoom = semaphore.NewWeighted(p.frameBudget()), semaphore.NewWeighted(int64(budget.fedPackets))
 	var ctx context.Context
@@ -186,6 +191,8 @@ func (p *planner) dispatch(ctx context.Context) error {
 		return err
 	}
 	var b *berth
+	packetRoom := p.packetRoom
+	weight := min(int64(min(ahead, len(g.wanted), maxQueued))*int64(x.largest), p.frameBudget()/int64(x.decoders.threads))
 	if seat := x.decoders.seat; seat != nil && !p.serial(g) {
 		var err error
 		if b, err = seat.admit(ctx, int64(min(len(g.wanted), maxQueued)+surfacesPerDecoder)*int64(x.largest)); err != nil {
@@ -194,10 +201,13 @@ func (p *planner) dispatch(ctx context.Context) error {
 		if ahead = 2; b.bytes > 0 {
 			ahead = len(g.picks)
 		}
+		// The GPU has counted this run's frames already. The next run cannot start until this
+		// one has room for all its packets, so each decoder brings that room with it.
+		weight, packetRoom = 0, semaphore.NewWeighted(int64(budget.fedPackets))
 	}
 	threads := min(max(lanes, p.shareOfThreads(len(feed))), len(feed))
 	r := &run{
-		plan: g, expect: expect, room: p.packetRoom, decoders: x.decoders, trusted: !x.predicts,
+		plan: g, expect: expect, room: packetRoom, decoders: x.decoders, trusted: !x.predicts,
 		packets: make(chan fed, min(len(feed), maxQueued)), frames: make(chan Frame, min(ahead, len(g.picks), maxQueued)),
 	}
 	defer close(r.packets)
@@ -207,7 +217,6 @@ func (p *planner) dispatch(ctx context.Context) error {
 		defer b.decoded()
 		r.work(ctx, threads)
 	})
-	weight := min(int64(min(cap(r.frames), len(g.wanted)))*int64(x.largest), p.frameBudget()/int64(x.decoders.threads))
 	if r.starved = p.enqueue(ctx, delivery{run: r, weight: weight, berth: b}); r.starved == nil {
 		r.starved = p.feed(ctx, r, feed)
 	} else {
@@ -244,7 +253,7 @@ func (p *planner) feed(ctx context.Context, r *run, steps []step) error {
 			return err
 		}
 		next := fed{packet, s.wanted, int64(min(costOf(packet), budget.fedPackets))}
-		if err := p.packetRoom.Acquire(ctx, next.weight); err != nil {
+		if err := r.room.Acquire(ctx, next.weight); err != nil {
 			packet.Free()
 			return err
 		}

@@ -65,6 +65,8 @@ type Work struct {
 	Packets int64
 	// Unplanned, if set, is why no packet could be left out.
 	Unplanned string
+	// JPEG is set for JPEG stills and Motion JPEG, whose samples depend on the back end.
+	JPEG bool
 }
 
 // Reader decodes one file. Only Duration and Progress may be called beside its other methods.
@@ -239,7 +241,7 @@ func (r *Reader) Packets() int64 { return r.fed.Load() }
 
 // Work says what has been done so far.
 func (r *Reader) Work() Work {
-	work := Work{Packets: r.fed.Load()}
+	work := Work{Packets: r.fed.Load(), JPEG: r.stream.Codec == JPEGCodec}
 	switch {
 	case r.damage != nil && r.unplanned != nil:
 		work.Unplanned = "the video is damaged"

@@ -7,40 +7,38 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"image"
 	"io"
 
+	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode/cuvid"
 	"github.com/framepipe/framepipe/internal/decode/libav"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// selfTestClip is a few frames of H.264 with B-frames and a cropped edge.
-// scripts/make-samples writes it.
+// selfTestClip is a few frames of H.264 with B-frames and a cropped edge. Its size and its
+// number of surfaces grow once and shrink once. scripts/make-samples writes it.
 //
-//go:embed selftest.mp4
+//go:embed selftest.h264
 var selfTestClip []byte
 
 var selfTestProfile = cuvid.Profile{Codec: cuvid.H264, Chroma: cuvid.Chroma420, Depth: 8}
 
-// selfTestReconfigured is selfTest on a decoder that was made for a larger picture.
-func (g *gpu) selfTestReconfigured() error {
-	err := g.Do(func() error {
-		decoder, err := g.takeDecoder(cuvid.Config{Profile: selfTestProfile, Coded: image.Pt(640, 368), Surfaces: 4})
-		if err == nil {
-			g.releaseDecoder(decoder)
-		}
-		return err
-	})
-	if err != nil {
-		return err
+// selfTest leaves reconfiguring on only if the driver did it at both changes of size, and gave the right frames.
+func (g *gpu) selfTest() error {
+	compare := func() error {
+		return compareDecoders(selfTestClip, 0, func(stream *libav.Stream) (decoder, error) { return g.open(stream, false) })
 	}
-	return g.selfTest()
+	if g.reconfigures = backend.Tuned.Reconfigure; g.reconfigures && compare() == nil && g.reconfigured.Load() == 2 {
+		return nil
+	}
+	g.reconfigures = false
+	g.idle.Drain()
+	return compare()
 }
 
-// selfTest decodes the clip on both back ends and compares every frame.
-func (g *gpu) selfTest() error {
-	demuxer, err := libav.OpenBytes(selfTestClip)
+// compareDecoders checks every frame that a GPU's decoder gives of a file against libavcodec's.
+func compareDecoders(file []byte, tolerance int, open func(*libav.Stream) (decoder, error)) error {
+	demuxer, err := libav.OpenBytes(file)
 	if err != nil {
 		return err
 	}
@@ -52,7 +50,7 @@ func (g *gpu) selfTest() error {
 	defer stream.Close()
 	clip := newTape(demuxer, nil, stream, true)
 	defer clip.close()
-	onGPU, err := g.open(stream, false)
+	onGPU, err := open(stream)
 	if err != nil {
 		return err
 	}
@@ -62,7 +60,7 @@ func (g *gpu) selfTest() error {
 		return err
 	}
 	defer onCPU.Close()
-	return compareAll(&pass{decoder: onGPU, supply: playing(clip)}, &pass{decoder: software{Decoder: onCPU}, supply: playing(clip)})
+	return compareAll(&pass{decoder: onGPU, supply: playing(clip)}, &pass{decoder: software{Decoder: onCPU}, supply: playing(clip)}, tolerance)
 }
 
 func playing(clip *tape) supply {
@@ -74,7 +72,7 @@ func playing(clip *tape) supply {
 	}
 }
 
-func compareAll(hardware, software *pass) error {
+func compareAll(hardware, software *pass, tolerance int) error {
 	for index := 0; ; index++ {
 		want, err := software.next(context.Background())
 		if errors.Is(err, io.EOF) && index > 0 {
@@ -82,7 +80,7 @@ func compareAll(hardware, software *pass) error {
 		} else if err != nil {
 			return err
 		}
-		err = compareNext(hardware, want)
+		err = compareNext(hardware, want, tolerance)
 		want.Picture.Release()
 		if err != nil {
 			return fmt.Errorf("frame %d: %w", index, err)
@@ -90,7 +88,7 @@ func compareAll(hardware, software *pass) error {
 	}
 }
 
-func compareNext(hardware *pass, want libav.Frame) error {
+func compareNext(hardware *pass, want libav.Frame, tolerance int) error {
 	got, err := hardware.next(context.Background())
 	if errors.Is(err, io.EOF) {
 		return errors.New("it is missing")
@@ -98,9 +96,12 @@ func compareNext(hardware *pass, want libav.Frame) error {
 		return err
 	}
 	defer got.Picture.Release()
+	if got.Packet != want.Packet {
+		return errors.New("it is out of order")
+	}
 	difference, err := frame.MaxDifference(got.Picture, want.Picture)
-	if err == nil && (difference > 0 || got.Packet != want.Packet) {
-		err = errors.New("it differs from libavcodec's")
+	if err == nil && difference > tolerance {
+		err = fmt.Errorf("it is up to %d levels from libavcodec's", difference)
 	}
 	return err
 }

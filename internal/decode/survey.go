@@ -15,8 +15,8 @@ import (
 
 // Survey is what a video stream really holds.
 type Survey struct {
-	// Pixels is FFmpeg's name for the coded format.
-	Pixels string
+	// Codec and Pixels are FFmpeg's names for the codec and the coded format.
+	Codec, Pixels string
 	// Video is the first frame's, and Tags the stream's colour before any guess.
 	Video    frame.Video
 	Tags     frame.Color
@@ -50,7 +50,7 @@ func SurveyStream(ctx context.Context, path string, stage *backend.Stage, option
 	x := r.index
 	stage.Used(x.decoders.backend)
 	s := &Survey{
-		Pixels: r.stream.Pixels, Video: first.Video, Tags: r.stream.Tags, Keyframes: []int64{},
+		Codec: r.stream.Codec, Pixels: r.stream.Pixels, Video: first.Video, Tags: r.stream.Tags, Keyframes: []int64{},
 		Frames: int64(len(x.moments)), Duration: x.clock.duration(x.end), Damage: cmp.Or(x.firstDamage(), r.damage),
 	}
 	for i, m := range x.moments {

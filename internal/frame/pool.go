@@ -46,6 +46,10 @@ func (p *Pool[K, V]) TakeIf(suits func(K, V) bool) (value V, found bool) {
 
 // Put adds an idle thing, and discards the oldest ones that exceed the budget.
 func (p *Pool[K, V]) Put(key K, value V, cost int) {
+	if cost > p.Budget {
+		p.Discard(value)
+		return
+	}
 	p.mu.Lock()
 	p.idle = append(p.idle, pooled[K, V]{key, value, cost})
 	p.cost += cost

@@ -53,7 +53,9 @@ func (p *Pipeline) dispatch(message *C.GstMessage, observer Observer) (ended boo
 		} else if C.gst_message_has_name(message, cString(C.DECODING_MESSAGE)) != 0 {
 			var packets C.gint64
 			C.gst_structure_get_int64(s, cString("packets"), &packets)
-			observer.Decoded(Decoding{int64(packets), field(s, "unplanned")})
+			var jpeg C.gboolean
+			C.gst_structure_get_boolean(s, cString("jpeg"), &jpeg)
+			observer.Decoded(Decoding{int64(packets), field(s, "unplanned"), jpeg != 0})
 		}
 	}
 	return false, nil

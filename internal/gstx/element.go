@@ -67,11 +67,13 @@ type Decoding struct {
 	Packets int64
 	// Unplanned, if set, is why no packet could be left out.
 	Unplanned string
+	// JPEG is set for JPEG stills and Motion JPEG.
+	JPEG bool
 }
 
 // ReportDecoding tells the bus.
 func (e *Element) ReportDecoding(d Decoding) {
-	C.fp_post_decoding(e.self, C.gint64(d.Packets), cString(d.Unplanned))
+	C.fp_post_decoding(e.self, C.gint64(d.Packets), cString(d.Unplanned), gboolean(d.JPEG))
 }
 
 const onCPU = "running on the CPU: "
@@ -85,9 +87,12 @@ func (e *Element) NewStage(request backend.Request) *backend.Stage {
 			e.post(C.GST_MESSAGE_INFO, onCPU+use.Reason)
 		}
 	})
-	stage.Aside = e.gauge.countAside
+	stage.Aside = e.Aside
 	return stage
 }
+
+// Aside does work on a goroutine of the element's own, and counts it as the element's.
+func (e *Element) Aside(work func()) { e.gauge.countAside(work) }
 
 // PipelineID is equal for the elements of one pipeline, and differs between pipelines that exist at once.
 func (e *Element) PipelineID() uintptr {

@@ -1,42 +1,46 @@
 package jpeg
 
-import "github.com/framepipe/framepipe/internal/frame"
+import (
+	"context"
 
-// encoder encodes one picture at a time; the bytes last until the next call.
-type encoder interface {
-	Encode(p *frame.Picture, quality int) ([]byte, error)
-	Destroy()
-}
+	"golang.org/x/sync/semaphore"
 
-// crew shares a bounded number of encoders among all pipelines, and makes one
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// coder is an encoder or a decoder, which works on one picture at a time.
+type coder interface{ Destroy() }
+
+// crew shares a bounded number of coders among all pipelines, and makes one
 // only when those that it has are busy.
-type crew struct {
-	create func() (encoder, error)
-	atWork chan struct{}
-	idle   frame.Pool[struct{}, encoder]
+type crew[T coder] struct {
+	create func() (T, error)
+	atWork *semaphore.Weighted
+	idle   frame.Pool[int, T]
 }
 
-func newCrew(size int, create func() (encoder, error)) *crew {
-	c := &crew{create: create, atWork: make(chan struct{}, size)}
-	c.idle.Budget, c.idle.Discard = size, encoder.Destroy
+func newCrew[T coder](size int, create func() (T, error)) *crew[T] {
+	c := &crew[T]{create: create, atWork: semaphore.NewWeighted(int64(size))}
+	c.idle.Budget, c.idle.Discard = size, T.Destroy
 	return c
 }
 
-func (c *crew) encode(p *frame.Picture, quality int, use func([]byte)) (err error) {
-	c.atWork <- struct{}{}
-	defer func() { <-c.atWork }()
-	e, found := c.idle.Take(struct{}{})
+// do lends a coder to work that counts as so many. A coder keeps the memory that its largest
+// picture needed, so it serves only work of one count. Above the crew's size, it works alone and is not kept.
+func (c *crew[T]) do(count int, work func(T) error) (err error) {
+	weight := int64(min(count, c.idle.Budget))
+	_ = c.atWork.Acquire(context.Background(), weight)
+	defer c.atWork.Release(weight)
+	coder, found := c.idle.Take(count)
 	if !found {
-		if e, err = c.create(); err != nil {
+		if coder, err = c.create(); err != nil {
 			return err
 		}
 	}
-	file, err := e.Encode(p, quality)
-	if err != nil {
-		e.Destroy()
+	if err := work(coder); err != nil {
+		coder.Destroy()
 		return err
 	}
-	use(file)
-	c.idle.Put(struct{}{}, e, 1)
+	c.idle.Put(count, coder, count)
 	return nil
 }

@@ -3,6 +3,7 @@
 package jpeg
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/framepipe/framepipe/internal/backend"
@@ -15,34 +16,55 @@ import (
 type gpu struct {
 	*cuda.Device
 	library  *nvjpeg.Library
-	encoders *crew
+	encoders *crew[*nvjpeg.Encoder]
+	decoders *crew[*nvjpeg.Decoder]
 }
 
-// trustedGPU returns a GPU on which nvJPEG has passed the self-test.
-var trustedGPU = backend.PerDevice(func(ordinal int) (*gpu, error) {
+var openGPU = backend.PerDevice(func(ordinal int) (*gpu, error) {
 	device, err := cuda.Open(ordinal)
 	if err != nil {
 		return nil, err
 	}
-	g := &gpu{Device: device}
-	if err := device.Do(func() (err error) { g.library, err = nvjpeg.Open(); return err }); err != nil {
+	library, err := nvjpeg.Open(device)
+	if err != nil {
 		return nil, fmt.Errorf("nvJPEG cannot be used: %w", err)
 	}
-	g.encoders = newCrew(gpuStates, g.newEncoder)
+	g := &gpu{device, library, newCrew(backend.Tuned.JPEGStates, library.NewEncoder), newCrew(backend.Tuned.JPEGStates, library.NewDecoder)}
 	device.OnDrain(g.encoders.idle.Drain)
-	if err := g.selfTest(); err != nil {
+	device.OnDrain(g.decoders.idle.Drain)
+	return g, nil
+})
+
+// OpenGPU reports why nvJPEG does not start on a GPU, if it does not.
+func OpenGPU(device int) error {
+	_, err := openGPU(device)
+	return err
+}
+
+// trustedGPU returns a GPU on which nvJPEG's encoder has passed the self-test.
+var trustedGPU = backend.PerDevice(func(ordinal int) (*gpu, error) {
+	g, err := openGPU(ordinal)
+	if err != nil {
+		return nil, err
+	} else if err := g.selfTest(); err != nil {
 		return nil, fmt.Errorf("nvJPEG %w: %w", backend.ErrSelfTest, err)
 	}
 	return g, nil
 })
 
-// CheckGPU names the nvJPEG in use on a GPU, or reports why it cannot be trusted.
+// CheckGPU names the nvJPEG in use on a GPU, or reports why its encoder cannot be trusted.
 func CheckGPU(device int) (library string, err error) {
 	g, err := trustedGPU(device)
 	if err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("%s, %s", g.library.Version, g.library.Path), nil
+}
+
+// statesFor says how many states a picture counts as, where each has an equal share of the memory budget.
+func (g *gpu) statesFor(shape frame.Shape) int {
+	share := g.PoolBudget() / backend.Tuned.JPEGStates
+	return (nvjpeg.StateBytes(shape) + share - 1) / share
 }
 
 func encodeOnGPU(device int, p *frame.Picture, quality int, use func([]byte)) error {
@@ -59,29 +81,32 @@ func (g *gpu) encode(p *frame.Picture, quality int, use func([]byte)) error {
 		return err
 	}
 	defer resident.Release()
-	return g.encoders.encode(resident, quality, use)
+	return g.encoders.do(g.statesFor(p.Shape), func(e *nvjpeg.Encoder) error { return encodeWith(e, resident, quality, use) })
 }
 
-// gpuEncoder makes its device current for each call.
-type gpuEncoder struct {
-	device *cuda.Device
-	state  *nvjpeg.Encoder
-}
+// DecodedFormats are the layouts that DecodeOnGPU can give.
+var DecodedFormats = nvjpeg.Formats
 
-func (g *gpu) newEncoder() (encoder, error) {
-	e := &gpuEncoder{device: g.Device}
-	return e, g.Do(func() (err error) {
-		e.state, err = g.library.NewEncoder(g.Device)
-		return err
-	})
+// DecodeOnGPU decodes a JPEG file to its own planes in GPU memory.
+func DecodeOnGPU(device int, file []byte) (*frame.Picture, error) {
+	g, err := openGPU(device)
+	if err != nil {
+		return nil, err
+	}
+	shape, err := g.library.ShapeOf(file)
+	if err == nil && frame.IsGiant(shape.Width, shape.Height) {
+		err = errors.New("a giant picture is not decoded on nvJPEG, as it need not fit a GPU")
+	}
+	if err != nil {
+		return nil, err
+	}
+	picture, err := g.NewPicture(shape)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.decoders.do(g.statesFor(shape), func(d *nvjpeg.Decoder) error { return d.Decode(file, picture) }); err != nil {
+		picture.Release()
+		return nil, err
+	}
+	return picture, nil
 }
-
-func (e *gpuEncoder) Encode(p *frame.Picture, quality int) (file []byte, err error) {
-	err = e.device.Do(func() error {
-		file, err = e.state.Encode(p, quality)
-		return err
-	})
-	return file, err
-}
-
-func (e *gpuEncoder) Destroy() { e.device.Cleanup(e.state.Destroy) }

@@ -1,4 +1,4 @@
-// Package jpeg encodes pictures as baseline JPEG, with nvJPEG or libjpeg-turbo.
+// Package jpeg encodes pictures as baseline JPEG, with nvJPEG or libjpeg-turbo, and decodes them with nvJPEG.
 package jpeg
 
 import (
@@ -23,9 +23,16 @@ func Encode(stage *backend.Stage, p *frame.Picture, quality int, use func(file [
 	if p.Still != nil {
 		return encodeStill(stage, p, quality, use)
 	}
-	return run(stage,
-		func() error { return encodeOnGPU(stage.Device, p, quality, use) },
-		func() error { return encodeOnCPU(p, quality, use) })
+	return encode(stage, p, quality, use)
+}
+
+func encode(stage *backend.Stage, p *frame.Picture, quality int, use func([]byte)) error {
+	onCPU := func() error { return encodeOnCPU(p, quality, use) }
+	if stage.Choice == backend.Auto && p.Width*p.Height < backend.Tuned.CPUJPEGBelow {
+		stage.Used(backend.CPU)
+		return onCPU()
+	}
+	return run(stage, func() error { return encodeOnGPU(stage.Device, p, quality, use) }, onCPU)
 }
 
 func checkFormat(p *frame.Picture) error {
@@ -42,11 +49,7 @@ func run(stage *backend.Stage, gpu, cpu func() error) error {
 	return err
 }
 
-// gpuStates is how many nvJPEG states work at once on a device. Much of an
-// encode blocks its thread, so one alone leaves the GPU idle.
-const gpuStates = 8
-
-var cpuEncoders = newCrew(backend.Cores, func() (encoder, error) { return turbo.New() })
+var cpuEncoders = newCrew(backend.Cores, turbo.New)
 
 func encodeOnCPU(p *frame.Picture, quality int, use func([]byte)) error {
 	host, err := p.Host()
@@ -54,5 +57,18 @@ func encodeOnCPU(p *frame.Picture, quality int, use func([]byte)) error {
 		return err
 	}
 	defer host.Release()
-	return cpuEncoders.encode(host, quality, use)
+	return cpuEncoders.do(1, func(e *turbo.Encoder) error { return encodeWith(e, host, quality, use) })
+}
+
+// encoder's bytes last until its next call.
+type encoder interface {
+	Encode(p *frame.Picture, quality int) ([]byte, error)
+}
+
+func encodeWith(e encoder, p *frame.Picture, quality int, use func([]byte)) error {
+	file, err := e.Encode(p, quality)
+	if err == nil {
+		use(file)
+	}
+	return err
 }

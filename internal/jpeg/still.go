@@ -14,11 +14,7 @@ import (
 func encodeStill(stage *backend.Stage, p *frame.Picture, quality int, use func([]byte)) error {
 	p = asEncoded(p, p.Still)
 	var file []byte
-	keep := func(lent []byte) { file = bytes.Clone(lent) }
-	err := run(stage,
-		func() error { return encodeOnGPU(stage.Device, p, quality, keep) },
-		func() error { return encodeOnCPU(p, quality, keep) })
-	if err != nil {
+	if err := encode(stage, p, quality, func(lent []byte) { file = bytes.Clone(lent) }); err != nil {
 		return err
 	}
 	h, rest, err := split(file)

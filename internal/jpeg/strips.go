@@ -47,7 +47,7 @@ func EncodeStrips(stage *backend.Stage, p *frame.Picture, quality int, to File) 
 		return err
 	}
 	return run(stage,
-		func() error { return encodeStrips(whole, gpuStates, onGPU, to) },
+		func() error { return encodeStrips(whole, backend.Tuned.JPEGStates, onGPU, to) },
 		func() error { return encodeStrips(whole, backend.Cores, onCPU, to) })
 }
 

@@ -53,7 +53,7 @@ type Video struct {
 	Rotation int  `json:"rotation"`
 	Mirrored bool `json:"mirrored"`
 
-	// Decoder is "nvdec" or "libavcodec", or "framepipe" for a giant still, and Reason why NVDEC is not used.
+	// Decoder is "nvdec", "nvjpeg" or "libavcodec", or "framepipe" for a giant still, and Reason why the GPU is not used.
 	Decoder string `json:"decoder"`
 	Backend string `json:"backend"`
 	Reason  string `json:"reason,omitempty"`
@@ -127,7 +127,10 @@ func describe(s *decode.Survey, use backend.Use, live bool) *Video {
 	if live && s.Video.Rate.Known() {
 		v.FPS = s.Video.Rate.Float()
 	}
-	if v.Rotation, v.Mirrored = s.Video.Orientation.Rotation(); use.Backend == backend.GPU {
+	v.Rotation, v.Mirrored = s.Video.Orientation.Rotation()
+	if use.Backend == backend.GPU && s.Codec == decode.JPEGCodec {
+		v.Decoder = "nvjpeg"
+	} else if use.Backend == backend.GPU {
 		v.Decoder = "nvdec"
 	}
 	if s.Damage != nil {

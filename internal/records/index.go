@@ -18,6 +18,7 @@ type Entry struct {
 	Status Status
 	// HasOutput is set where it must be retired before it is redone.
 	HasOutput bool
+	JPEG      bool
 	Config    string
 	Size      int64
 	Modified  time.Time
@@ -39,7 +40,7 @@ var lineSeed = maphash.MakeSeed()
 func newEntry(r *Record, line []byte, holder Task) *Entry {
 	e := &Entry{
 		Known:  inputs.Known{Name: string(r.Name), Source: string(r.Source), Key: r.URLHash, Labels: inputs.HashLabels(r.Labels)},
-		Status: Status(shared(Text(r.Status))), HasOutput: r.hasOutput(), Config: shared(Text(r.Config)), Size: r.Size, Modified: r.Modified,
+		Status: Status(shared(Text(r.Status))), HasOutput: r.hasOutput(), JPEG: r.JPEG, Config: shared(Text(r.Config)), Size: r.Size, Modified: r.Modified,
 		holder: holder, hash: maphash.Bytes(lineSeed, line),
 	}
 	for _, shard := range r.Shards {

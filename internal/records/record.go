@@ -47,6 +47,8 @@ type Record struct {
 	Warnings []string  `json:"warnings,omitempty"`
 	Frames   int64     `json:"frames"`
 	Config   string    `json:"config"`
+	// JPEG is set for JPEG stills and Motion JPEG, whose Config depends on the back end that decodes them.
+	JPEG bool `json:"jpeg,omitempty"`
 	// Backends has those that each stage used, by its name.
 	Backends map[string][]string `json:"backends,omitempty"`
 	Labels   json.RawMessage     `json:"labels,omitempty"`

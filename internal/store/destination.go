@@ -45,10 +45,20 @@ type Destination struct {
 	Claim func(path string, shared bool) error
 	// Failed, if set, hears of each failure to write.
 	Failed func(error)
+	// Aside, if set, does the writes that are in the background, so that they can be measured.
+	Aside func(work func())
 	// Mark goes to storage.Create, and Scratch is a local folder, by default the system's.
 	Mark, Scratch string
 	// Rehearsal makes writing fail where it is sure to, and touch no file.
 	Rehearsal bool
+}
+
+func (d *Destination) aside(work func()) {
+	if d.Aside == nil {
+		work()
+	} else {
+		d.Aside(work)
+	}
 }
 
 func (d *Destination) cannotWrite(path string, err error) error {

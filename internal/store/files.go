@@ -11,8 +11,13 @@ import (
 	"github.com/framepipe/framepipe/internal/store/shard"
 )
 
-// uploadsAtOnce hides a request's round trip. Each upload holds a copy of its frame.
-const uploadsAtOnce = 8
+const (
+	// writesAtOnce hides a request's round trip, or the time that a disk takes to make a file.
+	// Each write holds a copy of its frame.
+	writesAtOnce = 8
+	// maxCopied is the largest frame that is worth copying to write it to a disk in the background.
+	maxCopied = 2 << 20
+)
 
 // files writes a file for each frame.
 type files struct {
@@ -21,10 +26,12 @@ type files struct {
 	previous frame.Identity
 	count    int64
 
-	// uploads is nil unless some may be under way. The first failure ends uploading.
-	uploads   *errgroup.Group
-	uploading context.Context
-	giveUp    context.CancelFunc
+	// writes is nil unless some may be under way. The first failure ends writing.
+	writes  *errgroup.Group
+	writing context.Context
+	giveUp  context.CancelFunc
+	// spare has a buffer for each write that may start.
+	spare chan []byte
 }
 
 // Files returns a writer of a file for each frame.
@@ -42,11 +49,11 @@ func (w *files) Write(f shard.Frame) (Place, error) {
 	if err := w.claim(path); err != nil {
 		return Place{}, err
 	}
-	// Uploads to one path must keep their order.
-	if storage.IsRemote(path) && !w.Update {
-		return Place{Path: path, Row: -1}, w.upload(path, bytes.Clone(f.Data))
+	// Writes to one path must keep their order. A folder that cannot be written is to fail at its first frame.
+	if w.Update || w.Rehearsal || !storage.IsRemote(path) && (w.count == 1 || len(f.Data) > maxCopied) {
+		return Place{Path: path, Row: -1}, w.store(context.Background(), path, f.Data)
 	}
-	return Place{Path: path, Row: -1}, w.store(context.Background(), path, f.Data)
+	return Place{Path: path, Row: -1}, w.start(path, f.Data)
 }
 
 func (w *files) store(ctx context.Context, path string, data []byte) error {
@@ -56,31 +63,41 @@ func (w *files) store(ctx context.Context, path string, data []byte) error {
 	return w.putSidecars(ctx, path)
 }
 
-// upload returns the failure of an earlier upload, if there was one.
-func (w *files) upload(path string, data []byte) error {
-	if w.uploads == nil {
-		w.uploading, w.giveUp = context.WithCancel(context.Background())
-		w.uploads, w.uploading = errgroup.WithContext(w.uploading)
-		w.uploads.SetLimit(uploadsAtOnce)
+// start writes a copy of the data in the background. It returns the failure of an earlier write, if there was one.
+func (w *files) start(path string, data []byte) error {
+	if w.writes == nil {
+		w.writing, w.giveUp = context.WithCancel(context.Background())
+		w.writes, w.writing = errgroup.WithContext(w.writing)
+		w.spare = make(chan []byte, writesAtOnce)
+		for range writesAtOnce {
+			w.spare <- nil
+		}
 	}
-	ctx := w.uploading
-	if w.uploads.Go(func() error { return w.store(ctx, path, data) }); ctx.Err() != nil {
+	ctx, buffer := w.writing, <-w.spare
+	if ctx.Err() != nil {
 		return w.End()
 	}
+	buffer = append(buffer[:0], data...)
+	w.writes.Go(func() (err error) {
+		w.aside(func() { err = w.store(ctx, path, buffer) })
+		w.spare <- buffer
+		return err
+	})
 	return nil
 }
 
 func (w *files) End() error {
-	uploads := w.uploads
-	if w.uploads = nil; uploads == nil {
+	writes := w.writes
+	if w.writes = nil; writes == nil {
 		return nil
 	}
 	defer w.giveUp()
-	return uploads.Wait()
+	return writes.Wait()
 }
 
+// Close gives up the uploads that are under way. Files on a disk are finished.
 func (w *files) Close() {
-	if w.uploads != nil {
+	if w.writes != nil {
 		w.giveUp()
 		_ = w.End()
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -74,6 +75,76 @@ func TestClaimsOfConsecutiveFramesShareMemory(t *testing.T) {
 	}
 	if len(claims.blocks) != 100 {
 		t.Errorf("%d blocks", len(claims.blocks))
+	}
+}
+
+func TestFramesAreWrittenSideBySideFromCopies(t *testing.T) {
+	folder := t.TempDir()
+	template, _ := ParseTemplate(Escape(folder) + "/{frame}.bin")
+	var begun sync.WaitGroup
+	begun.Add(writesAtOnce)
+	proceed := make(chan struct{})
+	files := (&Destination{Template: template, Claim: func(string, bool) error { return nil }, Aside: func(write func()) {
+		begun.Done()
+		<-proceed
+		write()
+	}}).Files()
+	lent := []byte{0}
+	for i := range 1 + writesAtOnce {
+		lent[0] = byte(i)
+		if _, err := files.Write(shard.Frame{Identity: frame.Identity{Index: int64(i)}, Data: lent}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	begun.Wait()
+	close(proceed)
+	files.Close()
+	for i := range 1 + writesAtOnce {
+		if data, err := os.ReadFile(fmt.Sprintf("%s/%d.bin", folder, i)); string(data) != string([]byte{byte(i)}) {
+			t.Errorf("frame %d holds %v: %v", i, data, err)
+		}
+	}
+}
+
+func TestAFailedWriteIsReportedWhereverItComes(t *testing.T) {
+	const frames = 5 * writesAtOnce
+	for _, bad := range []int{0, 1, frames / 2, frames - 1} {
+		folder := t.TempDir()
+		if err := os.Mkdir(fmt.Sprintf("%s/%d.bin", folder, bad), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		template, _ := ParseTemplate(Escape(folder) + "/{frame}.bin")
+		files := (&Destination{Template: template, Claim: func(string, bool) error { return nil }}).Files()
+		var err error
+		for i := int64(0); i < frames && err == nil; i++ {
+			_, err = files.Write(shard.Frame{Identity: frame.Identity{Index: i}})
+		}
+		if err == nil {
+			err = files.End()
+		}
+		files.Close()
+		drafts, _ := filepath.Glob(folder + "/.*")
+		if err == nil || !strings.Contains(err.Error(), fmt.Sprintf("/%d.bin: is a directory", bad)) || drafts != nil {
+			t.Errorf("frame %d gave %v, and left %v", bad, err, drafts)
+		}
+	}
+}
+
+// BenchmarkFiles writes frames of the sizes of a small JPEG and a 1080p one. With update, they go one at a time.
+func BenchmarkFiles(b *testing.B) {
+	for _, size := range []int{30_000, 300_000} {
+		for _, update := range []bool{true, false} {
+			b.Run(fmt.Sprintf("%d bytes/update=%v", size, update), func(b *testing.B) {
+				template, _ := ParseTemplate(Escape(b.TempDir()) + "/{frame}.jpg")
+				files := (&Destination{Template: template, Update: update, Claim: func(string, bool) error { return nil }}).Files()
+				defer files.Close()
+				for f := (shard.Frame{Data: make([]byte, size)}); b.Loop(); f.Index++ {
+					if _, err := files.Write(f); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
 	}
 }
 

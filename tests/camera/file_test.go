@@ -40,7 +40,7 @@ func TestARealtimeFileEndsWithItsLastClip(t *testing.T) {
 
 // It measures the process, so it runs alone.
 func TestALoopedStillLeaksNothing(t *testing.T) {
-	r := play(t, Stream{Frames: 1, Width: 640, Height: 480}.File(t, "still.jpg", "-c:v", "mjpeg"), "loop=true"+onCPU)
+	r := play(t, Stream{Frames: 1, Width: 640, Height: 480}.File(t, "still.jpg", "-c:v", "mjpeg"), "loop=true")
 	r.more(50)
 	before := measure(t)
 	shots := r.more(300)

@@ -85,7 +85,7 @@ func TestMotionJPEGIsTimedByItsArrival(t *testing.T) {
 			}
 		}
 	})
-	r := watch(t, url+"/video.cgi", "timeout=3600"+onCPU)
+	r := watch(t, url+"/video.cgi", "timeout=3600")
 	// Each frame comes out before the next is sent.
 	for i := range 4 {
 		next <- fixtures.Read(t, folder, fmt.Sprintf("%d.jpg", i+1))
@@ -108,7 +108,7 @@ func TestMotionJPEGPartsNeedNoProperType(t *testing.T) {
 		r := watch(t, serve(t, func(w http.ResponseWriter, request *http.Request) {
 			w.Header().Set("Content-Type", "multipart/x-mixed-replace; boundary=frame")
 			endless(body)(w, request)
-		}), "timeout=60 on-error=fail"+onCPU)
+		}), "timeout=60 on-error=fail")
 		r.await("it has frames or a warning", func() bool { return len(r.seen()) >= 10 || r.warned() != nil })
 		r.expectWarnings()
 		expectUnbroken(t, r.seen())

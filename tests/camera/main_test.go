@@ -100,7 +100,7 @@ func values(location, settings string) []property.Value {
 	return list
 }
 
-// onCPU is for the codecs that NVDEC is not given.
+// onCPU is for what only libavcodec does.
 const onCPU = " backend=cpu"
 
 // watch runs an element that is joined to a Camera.

@@ -184,7 +184,7 @@ func TestMotionJPEGWithOneTableIsNotDamaged(t *testing.T) {
 	server := NewServer(t, "")
 	server.Start()
 	server.Publish("door", Stream{}, "-c:v", "mjpeg", "-huffman", "default", "-pix_fmt", "yuvj420p")
-	r := watch(t, server.URL("door"), "timeout=60 on-error=fail"+onCPU)
+	r := watch(t, server.URL("door"), "timeout=60 on-error=fail")
 	r.await("it has frames or a warning", func() bool { return len(r.seen()) >= 10 || r.warned() != nil })
 	r.expectWarnings()
 	expectUnbroken(t, r.seen())

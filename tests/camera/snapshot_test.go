@@ -36,7 +36,7 @@ func TestASnapshotIsFetchedOnceForEachFrame(t *testing.T) {
 		"realtime=true end=0.16": 40 * time.Millisecond, "realtime=true fps=3 end=1.3": time.Second / 3, "fps=0.1 end=40": 10 * time.Second,
 	} {
 		url, _ := snapshots(t, pictures)
-		shots := play(t, url, "loop=true "+settings+onCPU).all()
+		shots := play(t, url, "loop=true "+settings).all()
 		if expectUnbroken(t, shots); len(shots) != 4 || (shots[3].Time-3*period).Abs() > time.Microsecond {
 			t.Errorf("%s gives %+v", settings, shots)
 		}
@@ -46,13 +46,13 @@ func TestASnapshotIsFetchedOnceForEachFrame(t *testing.T) {
 func TestASnapshotIsNotFetchedBeforeItIsWanted(t *testing.T) {
 	t.Parallel()
 	url, requests := snapshots(t, stills(t, 30))
-	r := watch(t, url, "realtime=true loop=true fps=0.0001"+onCPU)
+	r := watch(t, url, "realtime=true loop=true fps=0.0001")
 	r.await("there is a frame", func() bool { return r.seen() != nil })
 	time.Sleep(300 * time.Millisecond)
 	if fetched := requests.Load(); fetched != int64(r.seen()[0].number)+1 {
 		t.Errorf("%d requests gave %s", fetched, numbers(r.seen()))
 	}
-	r.Retune(values(url, "realtime=true loop=true fps=10"+onCPU))
+	r.Retune(values(url, "realtime=true loop=true fps=10"))
 	expectUnbroken(t, r.more(3))
 }
 
@@ -61,5 +61,5 @@ func TestABadSnapshotDoesNotEndTheInput(t *testing.T) {
 	pictures := stills(t, 10)
 	pictures[4] = pictures[4][:len(pictures[4])*3/4]
 	url, _ := snapshots(t, pictures)
-	expectRising(t, watch(t, url, "realtime=true loop=true on-error=fail"+onCPU).more(12))
+	expectRising(t, watch(t, url, "realtime=true loop=true on-error=fail").more(12))
 }

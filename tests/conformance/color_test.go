@@ -33,7 +33,7 @@ func TestFlatColorsSurviveHoweverTheElementsAreLinked(t *testing.T) {
 		worst := 0
 		for _, video := range videos {
 			source := "nvdecsrc @" + filepath.Base(video)
-			if strings.Contains(video, "gbr") && tested == backend.GPU {
+			if strings.Contains(video, "gbr") && decoding == backend.GPU {
 				source += " backend=auto"
 			}
 			off := barsError(launch(t, source+" ! "+chain+toJPEGs).pictures()[0])

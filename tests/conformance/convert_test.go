@@ -42,10 +42,10 @@ func convertChecked(t *testing.T, spec convert.Spec, picture *frame.Picture) *fr
 	t.Helper()
 	converter := convert.New(spec)
 	defer converter.Close()
-	got := must(converter.Convert(stageOn(tested), picture))
+	got := must(converter.Convert(stageOn(converting), picture))
 	defer got.Release()
-	if got.OnDevice() != (tested == backend.GPU) {
-		t.Fatalf("the result is not in the memory of the %s", tested)
+	if got.OnDevice() != (converting == backend.GPU) {
+		t.Fatalf("the result is not in the memory of the %s", converting)
 	}
 	want := must(converter.OnCPU(picture))
 	defer want.Release()

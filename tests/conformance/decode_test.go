@@ -96,10 +96,10 @@ func read(video fixtures.Video, choice backend.Choice, options decode.Options) (
 
 // choiceFor insists on the tested back end wherever it must be able to decode.
 func choiceFor(video fixtures.Video) backend.Choice {
-	if tested == backend.GPU && video.Decoder != fixtures.NVDEC {
+	if decoding == backend.GPU && video.Decoder != fixtures.NVDEC {
 		return backend.Auto
 	}
-	return tested
+	return decoding
 }
 
 func checkFrames(t *testing.T, video fixtures.Video, got []decoded) {
@@ -131,7 +131,7 @@ func TestDecodedPlanesEqualFFmpegs(t *testing.T) {
 			t.Log(uses)
 			checkFrames(t, video, got)
 			last := uses[len(uses)-1]
-			if fellBack := tested == backend.GPU && last.Backend == backend.CPU; fellBack != (last.Reason != "") {
+			if fellBack := decoding == backend.GPU && last.Backend == backend.CPU; fellBack != (last.Reason != "") {
 				t.Errorf("the report is %+v", last)
 			}
 			if video.Decoder == fixtures.Software && uses[0].Backend != backend.CPU {
@@ -156,7 +156,7 @@ func TestManyDecodersAtOnce(t *testing.T) {
 	for _, video := range fixtures.Videos(t) {
 		if video.Decoder == fixtures.NVDEC && !strings.HasPrefix(video.File, "real-") {
 			readers.Go(func() {
-				got, _, err := decodeAll(video, tested, 1)
+				got, _, err := decodeAll(video, decoding, 1)
 				if err != nil {
 					t.Errorf("%s: %v", video.File, err)
 				}
@@ -173,13 +173,13 @@ func videoNamed(t *testing.T, file string) fixtures.Video {
 }
 
 func TestDecoderLeftInMidStreamServesTheNextInput(t *testing.T) {
-	reader := must(decode.Open(fixtures.Path("h264.ts"), stageOn(tested), decode.Options{Threads: 2}))
+	reader := must(decode.Open(fixtures.Path("h264.ts"), stageOn(decoding), decode.Options{Threads: 2}))
 	for range 7 {
 		must(reader.Next(t.Context())).Picture.Release()
 	}
 	reader.Close()
 	video := videoNamed(t, "h264-edit-list.mp4")
-	got, _, err := decodeAll(video, tested, 2)
+	got, _, err := decodeAll(video, decoding, 2)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -187,7 +187,7 @@ func TestDecoderLeftInMidStreamServesTheNextInput(t *testing.T) {
 }
 
 func TestFramesWithoutTimestampsAreOnePeriodApart(t *testing.T) {
-	got, _, err := decodeAll(videoNamed(t, "h264-no-timestamps.avi"), tested, 2)
+	got, _, err := decodeAll(videoNamed(t, "h264-no-timestamps.avi"), decoding, 2)
 	if err != nil || len(got) != 30 {
 		t.Fatalf("%d frames: %v", len(got), err)
 	}

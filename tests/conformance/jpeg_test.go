@@ -38,7 +38,7 @@ func TestJPEGHoldsThePlanesAtEverySize(t *testing.T) {
 	for _, format := range jpeg.Formats {
 		for _, size := range [][2]int{{1, 1}, {2, 2}, {7, 5}, {8, 8}, {17, 9}, {31, 33}, {64, 64}, {161, 121}, {455, 256}, {3, 700}, {4000, 2}, {1920, 1080}} {
 			picture := noise(random, frame.Shape{Format: format, Width: size[0], Height: size[1]})
-			file, err := encode(tested, picture, 100)
+			file, err := encode(encoding, picture, 100)
 			if err != nil {
 				t.Errorf("%s: %v", picture.Shape, err)
 				continue
@@ -88,7 +88,7 @@ func TestQualityIsOnLibjpegsScale(t *testing.T) {
 		if err := imagejpeg.Encode(&want, image.NewRGBA(image.Rect(0, 0, 8, 8)), &imagejpeg.Options{Quality: quality}); err != nil {
 			t.Fatal(err)
 		}
-		got, wanted := quantisers(must(encode(tested, picture, quality))), quantisers(want.Bytes())
+		got, wanted := quantisers(must(encode(encoding, picture, quality))), quantisers(want.Bytes())
 		if !bytes.Equal(got, wanted) {
 			t.Errorf("quality %d has the tables\n%v, want\n%v", quality, got, wanted)
 		}
@@ -102,13 +102,13 @@ func TestJPEGDependsOnThePictureAlone(t *testing.T) {
 	for i := range 12 {
 		shape := frame.Shape{Format: jpeg.Formats[i%len(jpeg.Formats)], Width: 301 + i, Height: 171 + i}
 		picture, larger := must(frame.NewPattern(shape)), noise(random, frame.Shape{Format: shape.Format, Width: 320, Height: 192})
-		want := must(encode(tested, picture, 60+i))
+		want := must(encode(encoding, picture, 60+i))
 		workers.Go(func() {
 			defer picture.Release()
 			defer larger.Release()
 			for range 10 {
-				must(encode(tested, larger, 95))
-				if !bytes.Equal(must(encode(tested, picture, 60+i)), want) {
+				must(encode(encoding, larger, 95))
+				if !bytes.Equal(must(encode(encoding, picture, 60+i)), want) {
 					t.Errorf("%s gave another file than before", shape)
 					return
 				}
@@ -127,14 +127,14 @@ func TestFlatPictureIsFlatToItsEdges(t *testing.T) {
 		out := in
 		out.Format = frame.I420
 		dirty := noise(random, frame.Shape{Format: frame.I420, Width: frame.RoundUp(size[0], 16), Height: frame.RoundUp(size[1], 16)})
-		must(encode(tested, dirty, 50))
+		must(encode(encoding, dirty, 50))
 		dirty.Release()
 
 		flat := must(frame.NewPicture(in.Shape))
 		flat.Fill(func(component, _, _ int) int { return 200 - 60*component })
 		converter := convert.New(convert.Spec{In: in, Out: out})
-		converted := must(converter.Convert(stageOn(tested), flat))
-		decoded := must(imagejpeg.Decode(bytes.NewReader(must(encode(tested, converted, 50)))))
+		converted := must(converter.Convert(stageOn(converting), flat))
+		decoded := must(imagejpeg.Decode(bytes.NewReader(must(encode(encoding, converted, 50)))))
 		for component := range 3 {
 			width, height := out.ComponentSize(component)
 			if corner, middle := sampleOf(decoded, component, width-1, height-1), sampleOf(decoded, component, 0, 0); corner != middle {

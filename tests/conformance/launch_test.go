@@ -36,7 +36,7 @@ type pipeline struct {
 func launch(t *testing.T, line string) pipeline {
 	t.Helper()
 	p := pipeline{t: t, out: t.TempDir()}
-	line = stageName.ReplaceAllString(line, "fp$1 backend="+tested.String())
+	line = stageName.ReplaceAllStringFunc(line, func(element string) string { return "fp" + element + " backend=" + backendOf(element).String() })
 	line = fixtureName.ReplaceAllStringFunc(line, func(file string) string { return `location="` + fixtures.Path(file[1:]) + `"` })
 	var err error
 	if p.Pipeline, err = gst.NewPipelineFromString(strings.ReplaceAll(line, "OUT", p.out)); err != nil {

@@ -198,7 +198,7 @@ func TestDamageIsFoundEveryTime(t *testing.T) {
 
 func TestStampsInTheOrderOfStorageGiveTrueTimes(t *testing.T) {
 	for file, dropped := range map[string]int{"gops-remuxed.mp4": 0, "dropped.avi": 30} {
-		for i, f := range must(read(videoNamed(t, file), tested, decode.Options{Threads: 2})).frames {
+		for i, f := range must(read(videoNamed(t, file), decoding, decode.Options{Threads: 2})).frames {
 			if i >= 20 {
 				i += dropped
 			}
@@ -216,7 +216,7 @@ func TestSamplerErrorsNameTheLength(t *testing.T) {
 		"the video has 39 frames, and count asks for 40":          {Count: 40, Short: sample.Fail},
 		"skipped: the video has 39 frames, and a clip spans 41":   {ClipLength: 21, ClipStride: 2, Short: sample.Skip},
 	} {
-		r, err := read(videoNamed(t, "cut.mp4"), tested, decode.Options{Sample: spec})
+		r, err := read(videoNamed(t, "cut.mp4"), decoding, decode.Options{Sample: spec})
 		if err == nil || !strings.HasPrefix(err.Error(), want) || r.frames != nil || errors.Is(err, sample.ErrSkipped) != (spec.Short == sample.Skip) {
 			t.Errorf("got %d frames and %v, want %q", len(r.frames), err, want)
 		}

@@ -60,10 +60,10 @@ func normalized(samples []byte, format *frame.Format, f convert.Floats) (floats 
 func convertedBytes(t *testing.T, converter *convert.Converter, picture *frame.Picture) []byte {
 	t.Helper()
 	defer converter.Close()
-	got := must(converter.Convert(stageOn(tested), picture))
+	got := must(converter.Convert(stageOn(converting), picture))
 	defer got.Release()
-	if got.OnDevice() != (tested == backend.GPU) {
-		t.Fatalf("the result is not in the memory of the %s", tested)
+	if got.OnDevice() != (converting == backend.GPU) {
+		t.Fatalf("the result is not in the memory of the %s", converting)
 	}
 	return must(got.AppendPacked(nil))
 }

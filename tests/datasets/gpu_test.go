@@ -49,3 +49,24 @@ func TestEveryGPUIsUsedUnlessOneIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyJPEGInputsAreRedoneForTheGPU(t *testing.T) {
+	onDoubles(t)
+	j := newJob(t, 1, toFiles)
+	j.add("photo.jpg", "jpeg-420.jpg")
+	j.add("webcam.avi", "mjpeg.avi")
+	configs := func(backend, summary string) (video, photo string) {
+		j.run("videos", "videos/photo.jpg", "--backend", backend).Expect(t, 0, summary)
+		inputs := j.read().Inputs(t)
+		return inputs["v00"].Config, inputs["photo"].Config
+	}
+	exact, photo := configs("cpu", "3 inputs done")
+	configs("auto", "0 inputs done, 3 already complete")
+	if video, onGPU := configs("gpu", "2 inputs done, 1 already complete"); photo != exact || video != exact || onGPU == exact {
+		t.Errorf("the video has %s and then %s, and the photo %s and then %s", exact, video, photo, onGPU)
+	}
+	configs("gpu", "0 inputs done, 3 already complete")
+	if _, photo := configs("auto", "2 inputs done, 1 already complete"); photo != exact {
+		t.Errorf("back on libavcodec, the photo has %s", photo)
+	}
+}

@@ -69,10 +69,7 @@ func TestAFaultThatOnlyNvjpegMetIsConfirmed(t *testing.T) {
 		t.Fatal(err)
 	}
 	Poison()
-	err = device.Do(func() error {
-		_, err := nvjpeg.Open()
-		return err
-	})
+	_, err = nvjpeg.Open(device)
 	if err == nil || !strings.Contains(err.Error(), "nvJPEG status 6") {
 		t.Fatalf("nvJPEG said %v", err)
 	}

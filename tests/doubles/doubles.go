@@ -1,5 +1,3 @@
-//go:build cuda
-
 // Package doubles reaches the counters of the test doubles in c/, and holds the
 // tests that only they make possible: leaks, structure and injected failures.
 package doubles

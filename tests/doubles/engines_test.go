@@ -17,6 +17,7 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/decode"
+	"github.com/framepipe/framepipe/tests/camera"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -113,6 +114,32 @@ func TestOneLongFileFillsEveryEngine(t *testing.T) {
 			checkNothingLives(t)
 		})
 	}
+}
+
+func TestAHighBitRateFillsEveryEngine(t *testing.T) {
+	if !inOwnProcess(t, h100) {
+		return
+	}
+	path := longAndShortGOPs(t, "160x144", 50, 4)
+	expectAtOnce(t, 8, func() {
+		if got := mustReadAll(t, path, backend.GPU); len(got) != 1200 {
+			t.Errorf("%d frames", len(got))
+		}
+	})
+}
+
+// The card has room for the whole file, which is more than three decoders could hold on the CPU's terms.
+func TestFinishedRunsDoNotKeepOthersFromStarting(t *testing.T) {
+	if !inOwnProcess(t, h100, "DOUBLE_ENGINES=2") {
+		return
+	}
+	decoded := counting("cuvidDecodePicture")
+	first, err := openLong(t, fixtures.Path("720p-900.mp4")).Next(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	first.Picture.Release()
+	camera.Await(t, "all runs but the first have ended", func() bool { return decoded() >= 900-60 })
 }
 
 func TestTheRunnerFillsTheEnginesUnlessThreadsIsSet(t *testing.T) {

@@ -28,7 +28,7 @@ func TestTheDoublesAreStrict(t *testing.T) {
 // without returns the setting for a host that lacks one of the libraries.
 func without(t *testing.T, missing string) string {
 	folder := t.TempDir()
-	for _, library := range []string{"libcuda.so.1", "libnvcuvid.so.1", "libnvjpeg.so.13"} {
+	for _, library := range []string{"libcuda.so.1", "libnvcuvid.so.1", "libnvjpeg.so.13", "nvidia-parser.so"} {
 		if library == missing {
 			continue
 		}

@@ -70,16 +70,41 @@ func TestOneDecoderIsReconfiguredForClipsOfManySizes(t *testing.T) {
 	checkNothingLives(t)
 }
 
-func TestADriverThatReconfiguresWronglyIsNotAskedTo(t *testing.T) {
-	if !inOwnProcess(t, "DOUBLE_WRONG=reconfigure") {
+func TestADriverThatDoesNotReconfigureRightIsNotAskedTo(t *testing.T) {
+	for _, fault := range []string{"DOUBLE_WRONG=reconfigure", "DOUBLE_WRONG=growth", "DOUBLE_FAIL=cuvidReconfigureDecoder:1", "DOUBLE_FAIL=cuvidReconfigureDecoder:2"} {
+		if !inOwnProcess(t, fault) {
+			fixtures.Pipeline(t, []string{fault}, "doctor").Expect(t, 0, "decoders are not reconfigured")
+			continue
+		}
+		folder, reconfigured := linked(t, 5, unlikeClips...), counting("cuvidReconfigureDecoder")
+		o := run(t, "gpu", 1, folder)
+		if o.failed || reconfigured() != 0 {
+			t.Fatalf("%d reconfigurations\n%s", reconfigured(), o.log)
+		}
+		checkSamePictures(t, o.output, run(t, "cpu", 1, folder).output)
 		return
 	}
-	folder, reconfigured := linked(t, 5, unlikeClips...), counting("cuvidReconfigureDecoder")
-	o := run(t, "gpu", 1, folder)
-	if o.failed || reconfigured() != 0 {
-		t.Fatalf("%d reconfigurations\n%s", reconfigured(), o.log)
+}
+
+func TestOnlyTheProfileOfTheSelfTestIsReconfigured(t *testing.T) {
+	checkNothingLives(t)
+	reconfigured := counting("cuvidReconfigureDecoder")
+	if o := run(t, "gpu", 1, linked(t, 4, "hevc-open-gop.mp4", "gops-hevc.mp4", "vp9-odd.webm", "vp9-hidden.webm")); o.failed || reconfigured() != 0 {
+		t.Errorf("%d reconfigurations\n%s", reconfigured(), o.log)
 	}
-	checkSamePictures(t, o.output, run(t, "cpu", 1, folder).output)
+}
+
+// The host also waits in each map, and twice inside nvJPEG.
+func TestAFrameIsWaitedForOnlyOnceItIsAJPEG(t *testing.T) {
+	checkNothingLives(t)
+	events, streams := counting("cuEventSynchronize"), counting("cuStreamSynchronize")
+	if o := runSampled(t, "gpu", "gops.mp4", "threads=1"); o.failed {
+		t.Fatal(o.log)
+	}
+	// A few more go to making states and to closing.
+	if got := events() + streams(); got < 300 || got > 300+12 {
+		t.Errorf("%d waits for 300 frames", got)
+	}
 }
 
 func TestFramesFromTheCoresGoUpThroughPooledPinnedMemory(t *testing.T) {

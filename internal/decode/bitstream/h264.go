@@ -75,8 +75,9 @@ func (h *h264) parameters(unit []byte, inBand bool) (found bool, err error) {
 		return false, nil
 	case unit[0]&0x1f == h264SPS:
 		if err = h.sequence(unit, inBand); !h.settled {
-			if h.references.sequence = nil; len(h.sequences) == 1 {
-				h.references.sequence = readH264Sequence(unit)
+			h.references.sequence = nil
+			if s := readH264Sequence(unit); s.plain && len(h.sequences) == 1 {
+				h.references.sequence = s
 			}
 		}
 		return true, err

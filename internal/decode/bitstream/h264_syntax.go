@@ -1,53 +1,68 @@
 package bitstream
 
-import "slices"
+import (
+	"image"
+	"slices"
+)
 
-// h264Sequence is what a sequence parameter set says of reference pictures.
+// h264Sequence is what a sequence parameter set says of reference pictures, and of the part that is shown.
 type h264Sequence struct {
-	id           uint32
+	id uint32
+	// plain is set for whole frames of a kind whose references can be followed.
+	plain        bool
 	frameNumBits int
 	// orderBits is zero where pictures are shown as they are stored.
 	orderBits   int
 	references  int
 	macroblocks uint32
 	chroma      bool
+	// visible is empty where the set is broken.
+	visible image.Rectangle
 }
 
-// readH264Sequence returns nil unless the video is whole frames of a plain kind.
 func readH264Sequence(unit []byte) *h264Sequence {
 	b := headerBits(unit[1:])
 	profile := b.read(8)
 	b.skip(16)
-	s := &h264Sequence{id: b.golomb(), chroma: true}
-	switch profile {
-	case 66, 77: // Baseline, Main
-	case 100, 110, 122, 244: // the High profiles
-		format, lists := b.golomb(), 8
-		if s.chroma = format != 0; format > 3 || format == 3 && b.flag() { // separate_colour_plane_flag
-			return nil
-		} else if format == 3 {
-			lists = 12
+	s, format, separatePlanes := &h264Sequence{id: b.golomb()}, uint32(yuv420), false
+	if profile != 66 && profile != 77 && profile != 88 { // Baseline, Main and Extended lack these fields
+		lists := 8
+		if format = b.golomb(); format == yuv444 {
+			separatePlanes, lists = b.flag(), 12
 		}
 		b.skipCodes(2) // the bit depths
-		if b.skip(1); b.flag() {
+		b.skip(1)
+		if b.flag() {
 			skipH264ScalingLists(&b, lists)
 		}
-	default:
-		return nil
 	}
-	s.frameNumBits = int(b.golomb()) + 4
+	s.chroma, s.frameNumBits = format != monochrome, int(b.golomb())+4
 	orderType := b.golomb()
-	if orderType == 0 {
+	switch orderType {
+	case 0:
 		s.orderBits = int(b.golomb()) + 4
+	case 1:
+		b.skip(1)
+		b.skipCodes(2)
+		b.skipCodes(int(min(b.golomb(), 255))) // the cycle of offsets
 	}
 	s.references = int(b.golomb())
 	gaps, width, height, framesOnly := b.flag(), b.golomb()+1, b.golomb()+1, b.flag()
 	const maxSide = 1 << 12
-	if b.short() || gaps || !framesOnly || orderType != 0 && orderType != 2 || max(s.frameNumBits, s.orderBits) > 16 ||
-		s.references == 0 || s.references > maxReferences || max(width, height) > maxSide {
-		return nil
+	if b.short() || format > yuv444 || orderType > 2 || max(width, height) > maxSide {
+		return s
 	}
 	s.macroblocks = width * height
+	s.plain = slices.Contains([]uint32{66, 77, 100, 110, 122, 244}, profile) && !separatePlanes && !gaps && framesOnly && orderType != 1 &&
+		max(s.frameNumBits, s.orderBits) <= 16 && s.references > 0 && s.references <= maxReferences
+
+	fields := 1
+	if !framesOnly {
+		fields = 2
+		b.skip(1) // mb_adaptive_frame_field_flag
+	}
+	b.skip(1) // direct_8x8_inference_flag
+	s.visible = readCrop(&b, image.Pt(16*int(width), 16*int(height)*fields), format, fields)
 	return s
 }
 

@@ -1,6 +1,9 @@
 package bitstream
 
-import mathbits "math/bits"
+import (
+	"image"
+	mathbits "math/bits"
+)
 
 // hevcSequence is what a sequence parameter set says of reference pictures.
 type hevcSequence struct {
@@ -10,25 +13,39 @@ type hevcSequence struct {
 	sets [][]int64
 }
 
+// hevcStart is a sequence parameter set up to its crop.
+type hevcStart struct {
+	id             uint32
+	lowerLayers    int
+	separatePlanes bool
+	visible        image.Rectangle
+}
+
+func readHEVCStart(b *bits) (s hevcStart) {
+	b.skip(4)
+	s.lowerLayers = int(b.read(3))
+	b.skip(1)
+	skipProfiles(b, s.lowerLayers)
+	s.id = b.golomb()
+	format := b.golomb()
+	s.separatePlanes = format == yuv444 && b.flag()
+	s.visible = readCrop(b, image.Pt(int(b.golomb()), int(b.golomb())), format, 1)
+	return s
+}
+
 // readHEVCSequence returns nil where there are long-term pictures, separate colour planes, or
 // sets that are predicted from others.
 func readHEVCSequence(unit []byte) *hevcSequence {
 	b := bits{data: unescaped(unit[2:])}
-	b.skip(4)
-	lowerLayers := int(b.read(3))
-	b.skip(1)
-	skipProfiles(&b, lowerLayers)
-	s := &hevcSequence{id: b.golomb()}
-	if b.golomb() == 3 && b.flag() { // separate_colour_plane_flag
+	start := readHEVCStart(&b)
+	if start.separatePlanes {
 		return nil
 	}
-	if b.skipCodes(2); b.flag() { // the size, and the crop
-		b.skipCodes(4)
-	}
+	s := &hevcSequence{id: start.id}
 	b.skipCodes(2) // the bit depths
 	s.orderBits = int(b.golomb()) + 4
 	if b.flag() { // the buffer's size is given for each layer
-		b.skipCodes(3 * lowerLayers)
+		b.skipCodes(3 * start.lowerLayers)
 	}
 	b.skipCodes(3 + 6) // that of the top layer, and the sizes of blocks
 	if scaled := b.flag(); scaled && b.flag() {
@@ -121,12 +138,19 @@ func readHEVCSettings(unit []byte) (id uint32, s hevcSettings) {
 	return id, s
 }
 
-// readSlice appends the reference picture set of a picture, other than an IDR picture, by its first slice.
-func (s *hevcSequence) readSlice(unit []byte, order int64, known settingsByID[hevcSettings], set []int64) (_ []int64, plain bool) {
+// hevcSliceBits reads a slice's header from the number of its picture parameter set on.
+func hevcSliceBits(unit []byte) bits {
 	b := headerBits(unit[2:])
-	if b.skip(1); hevcType(unit) >= hevcFirstIRAP {
+	b.skip(1) // first_slice_segment_in_pic_flag
+	if hevcType(unit) >= hevcFirstIRAP {
 		b.skip(1) // no_output_of_prior_pics_flag
 	}
+	return b
+}
+
+// readSlice appends the reference picture set of a picture, other than an IDR picture, by its first slice.
+func (s *hevcSequence) readSlice(unit []byte, order int64, known settingsByID[hevcSettings], set []int64) (_ []int64, plain bool) {
+	b := hevcSliceBits(unit)
 	settings := known[b.golomb()]
 	b.skip(settings.extraBits)
 	b.golomb() // slice_type

@@ -2,20 +2,86 @@ package bitstream
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
+	"image"
+
+	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// The JPEG markers before a scan that bear on other frames.
+// The JPEG markers that are read.
 const (
 	jpegBaseline      = 0xc0
 	jpegExtended      = 0xc1
 	jpegProgressive   = 0xc2
 	jpegHuffmanTables = 0xc4
+	jpegEnd           = 0xd9
 	jpegScan          = 0xda
 	jpegQuantisers    = 0xdb
 	jpegApplication0  = 0xe0
+	jpegApplication1  = 0xe1
+	jpegComment       = 0xfe
 )
+
+// JPEG is what a picture's header says, up to its first scan.
+type JPEG struct {
+	// Length is the header's, in bytes.
+	Length        int
+	Width, Height int
+	Orientation   frame.Orientation
+	// Huffman and Quantisers say which kinds of table it has.
+	Huffman, Quantisers bool
+	// Field marks half of an interlaced frame, and BottomUp the work of an encoder that stores video that way.
+	Field, BottomUp bool
+
+	precision byte
+}
+
+// ReadJPEG reads the header of a picture, and reports whether it is whole.
+func ReadJPEG(packet []byte) (j JPEG, readable bool) {
+	rest, readable := bytes.CutPrefix(packet, []byte{0xff, 0xd8})
+	for readable && len(rest) >= 4 && rest[0] == 0xff {
+		marker, end := rest[1], 2+int(binary.BigEndian.Uint16(rest[2:]))
+		switch {
+		case marker == 0xff: // a fill byte
+			end = 1
+		case marker == jpegScan:
+			j.Length = len(packet) - len(rest)
+			return j, j.precision != 0
+		case end < 4 || end > len(rest):
+			return j, false
+		default:
+			j.read(marker, rest[4:end])
+		}
+		rest = rest[end:]
+	}
+	return j, false
+}
+
+func (j *JPEG) read(marker byte, content []byte) {
+	switch marker {
+	case jpegBaseline, jpegExtended, jpegProgressive:
+		var fields [5]byte
+		copy(fields[:], content)
+		j.precision, j.Height, j.Width = fields[0], int(binary.BigEndian.Uint16(fields[1:])), int(binary.BigEndian.Uint16(fields[3:]))
+	case jpegHuffmanTables:
+		j.Huffman = true
+	case jpegQuantisers:
+		j.Quantisers = true
+	case jpegApplication0:
+		j.Field = len(content) > 4 && string(content[:4]) == "AVI1" && content[4] != 0
+	case jpegApplication1:
+		if tiff, found := bytes.CutPrefix(content, []byte("Exif\x00\x00")); found {
+			j.Orientation = EXIFOrientation(tiff)
+		}
+	case jpegComment:
+		j.BottomUp = j.BottomUp || bytes.HasPrefix(content, []byte("Intel(R) JPEG Library, version 1")) || bytes.HasPrefix(content, []byte("Metasoft MJPEG Codec"))
+	}
+}
+
+// EndsJPEG reports whether the bytes after a header hold the marker that ends a picture.
+func EndsJPEG(scans []byte) bool { return bytes.Contains(scans, []byte{0xff, jpegEnd}) }
 
 var errSharedTables = errors.New("the video's JPEG frames share tables or are single fields")
 
@@ -23,38 +89,20 @@ var errSharedTables = errors.New("the video's JPEG frames share tables or are si
 // from the last that had it.
 type mjpeg struct {
 	selfContained
-	huffman steady[bool]
+	huffman   steady[bool]
+	precision steady[byte]
 	// A decoder takes its first picture for a field if it is lower than the container says.
-	size steady[string]
+	size steady[image.Point]
 }
 
 func (m *mjpeg) Inspect(packet []byte) (Picture, error) {
-	var huffman, quantisers, field bool
-	var size string
-	rest, regular := bytes.CutPrefix(packet, []byte{0xff, 0xd8})
-	for regular && len(rest) >= 4 && rest[1] != jpegScan {
-		end := 2 + int(binary.BigEndian.Uint16(rest[2:]))
-		if regular = rest[0] == 0xff && end >= 4 && end <= len(rest); !regular {
-			break
-		}
-		switch content := rest[4:end]; rest[1] {
-		case jpegBaseline, jpegExtended, jpegProgressive:
-			size = string(content[:min(len(content), 5)])
-		case jpegHuffmanTables:
-			huffman = true
-		case jpegQuantisers:
-			quantisers = true
-		case jpegApplication0:
-			field = len(content) > 4 && string(content[:4]) == "AVI1" && content[4] != 0
-		}
-		rest = rest[end:]
-	}
-	if !regular || len(rest) < 4 || size == "" {
+	j, readable := ReadJPEG(packet)
+	if !readable {
 		return Picture{Key: true, Irregular: true}, nil
 	}
 	p := Picture{Entry: Closed, Key: true, Disposable: true}
-	if !quantisers || field || m.huffman.check(huffman) != nil {
+	if !j.Quantisers || j.Field || m.huffman.check(j.Huffman) != nil {
 		return p, errSharedTables
 	}
-	return p, m.size.check(size)
+	return p, cmp.Or(m.precision.check(j.precision), m.size.check(image.Pt(j.Width, j.Height)))
 }

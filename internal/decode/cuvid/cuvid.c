@@ -67,15 +67,13 @@ Mapping fp_cuvid_map(CUvideodecoder decoder, CUVIDPARSERDISPINFO shown, void *st
   };
   Mapping mapping = {0};
   mapping.result = api.cuvidMapVideoFrame64(decoder, shown.picture_index, &mapping.pointer, &mapping.pitch, &params);
-  mapping.damaged = !mapping.result && fp_cuvid_damaged(decoder, shown.picture_index);
   return mapping;
 }
 
-// The status is not to be had for every codec, which is no failure.
-int fp_cuvid_damaged(CUvideodecoder decoder, int surface) {
-  CUVIDGETDECODESTATUS status = {0};
-  return !api.cuvidGetDecodeStatus(decoder, surface, &status) &&
-         (status.decodeStatus == cuvidDecodeStatus_Error || status.decodeStatus == cuvidDecodeStatus_Error_Concealed);
+Status fp_cuvid_status(CUvideodecoder decoder, int surface) {
+  CUVIDGETDECODESTATUS answer = {0};
+  int result = api.cuvidGetDecodeStatus(decoder, surface, &answer);
+  return (Status){result, answer.decodeStatus};
 }
 
 int fp_cuvid_unmap(CUvideodecoder decoder, unsigned long long pointer) {

@@ -19,14 +19,20 @@ int fp_cuvid_decode(CUvideodecoder decoder, CUVIDPICPARAMS *picture);
 int fp_cuvid_destroy_decoder(CUvideodecoder decoder);
 
 typedef struct {
-  int result, damaged;
+  int result;
   unsigned long long pointer;
   unsigned pitch;
 } Mapping;
 
 Mapping fp_cuvid_map(CUvideodecoder decoder, CUVIDPARSERDISPINFO shown, void *stream);
-int fp_cuvid_damaged(CUvideodecoder decoder, int surface);
 int fp_cuvid_unmap(CUvideodecoder decoder, unsigned long long pointer);
+
+typedef struct {
+  int result;
+  cuvidDecodeStatus status;
+} Status;
+
+Status fp_cuvid_status(CUvideodecoder decoder, int surface);
 
 // cgo reaches neither bit-fields nor the members of a union.
 int fp_cuvid_full_range(const CUVIDEOFORMAT *format);

@@ -10,6 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/framepipe/framepipe/internal/cuda"
 	"github.com/framepipe/framepipe/internal/frame"
@@ -95,7 +98,12 @@ type Decoder struct {
 	// Largest is the most that Coded can become.
 	Largest image.Point
 	decoder C.CUvideodecoder
+	// unfinished is the surface of the last picture queued, or noSurface once it is known to be
+	// done. An engine decodes in order, so all others are done by then.
+	unfinished C.int
 }
+
+const noSurface = -1
 
 // NewDecoder creates a decoder, which takes tens of milliseconds.
 func NewDecoder(c Config, largest image.Point) (*Decoder, error) {
@@ -113,7 +121,7 @@ func NewDecoder(c Config, largest image.Point) (*Decoder, error) {
 	if err := cuda.Check("creating an NVDEC decoder", int(C.fp_cuvid_create_decoder(&decoder, &info))); err != nil {
 		return nil, err
 	}
-	return &Decoder{c, largest, decoder}, nil
+	return &Decoder{c, largest, decoder, noSurface}, nil
 }
 
 // CanBecome reports whether Reconfigure may be given that config.
@@ -134,41 +142,82 @@ func (d *Decoder) Reconfigure(c Config) error {
 
 // Decode queues a picture on the engine.
 func (d *Decoder) Decode(picture Coded) error {
+	d.unfinished = C.int(picture.Surface)
 	return cuda.Check("decoding on NVDEC", int(C.fp_cuvid_decode(d.decoder, picture.params)))
+}
+
+func (d *Decoder) noteDone(surface C.int) {
+	if d.unfinished == surface {
+		d.unfinished = noSurface
+	}
 }
 
 // ErrDamaged means that the engine found errors in a picture.
 var ErrDamaged = errors.New("NVDEC found damaged video data")
 
-// Check reports the damage found so far in a picture that will not be copied out.
+// Check waits for the engine's verdict on a picture. There is none for VP8, VP9 and AV1, or on old GPUs.
 func (d *Decoder) Check(shown Shown) error {
-	if C.fp_cuvid_damaged(d.decoder, shown.info.picture_index) != 0 {
-		return ErrDamaged
+	const notSupported, pause, patience = 801, 100 * time.Microsecond, 10 * time.Second
+	if d.Codec != H264 && d.Codec != HEVC {
+		return nil
 	}
-	return nil
+	// Pauses are counted, and not the clock, which also runs while the process is suspended.
+	for range patience / pause {
+		switch answer := C.fp_cuvid_status(d.decoder, shown.info.picture_index); {
+		case answer.result == notSupported:
+			return nil
+		case answer.result != 0:
+			return cuda.Check("asking NVDEC for a picture's status", int(answer.result))
+		case answer.status == C.cuvidDecodeStatus_Error || answer.status == C.cuvidDecodeStatus_Error_Concealed:
+			return ErrDamaged
+		case answer.status == C.cuvidDecodeStatus_Success:
+			d.noteDone(shown.info.picture_index)
+			return nil
+		case answer.status != C.cuvidDecodeStatus_InProgress:
+			return nil
+		}
+		// time.Sleep would take a millisecond or more.
+		_ = unix.Nanosleep(&unix.Timespec{Nsec: pause.Nanoseconds()}, nil)
+	}
+	return fmt.Errorf("NVDEC did not finish a picture in %v", patience)
 }
 
-// CopyOut waits for a picture, and copies the part from origin on into another
-// picture of the profile's Format in GPU memory.
+// CopyOut waits for a picture, and queues a copy of the part from origin on into another picture
+// of the profile's Format in GPU memory. The stream must stay the same until Finish.
 func (d *Decoder) CopyOut(shown Shown, origin image.Point, to *frame.Picture, stream *cuda.Stream) error {
+	return d.mapped(shown, stream, func(surface cuda.Plane) error {
+		var from cuda.Planes
+		for _, c := range to.Format.Components {
+			offset := (c.Plane*d.Coded.Y+origin.Y>>c.ShiftY)*surface.Pitch + origin.X>>c.ShiftX*c.Step*to.Format.SampleSize()
+			from[c.Plane] = cuda.Plane{Pointer: surface.Pointer + cuda.Pointer(offset), Pitch: surface.Pitch}
+		}
+		return stream.Queue(func(s *cuda.Stream) error { return s.CopyPlanes(to.Shape, cuda.PlanesOf(to), from) }, cuda.BufferOf(to))
+	})
+}
+
+// mapped waits for a picture, and lets read queue work on it. The next map overwrites the same memory,
+// but it does so on the same stream, so there is no need to wait for that work.
+func (d *Decoder) mapped(shown Shown, stream *cuda.Stream, read func(cuda.Plane) error) error {
 	mapping := C.fp_cuvid_map(d.decoder, shown.info, stream.Handle())
 	if err := cuda.Check("mapping an NVDEC surface", int(mapping.result)); err != nil {
 		return err
 	}
-	var from cuda.Planes
-	pitch, planeRows := int(mapping.pitch), d.Coded.Y
-	for _, c := range to.Format.Components {
-		offset := (c.Plane*planeRows+origin.Y>>c.ShiftY)*pitch + origin.X>>c.ShiftX*c.Step*to.Format.SampleSize()
-		from[c.Plane] = cuda.Plane{Pointer: cuda.Pointer(mapping.pointer) + cuda.Pointer(offset), Pitch: pitch}
-	}
-	// Unmapping does not wait for the copy, so Finish comes first.
-	err := stream.Finish(func(s *cuda.Stream) error { return s.CopyPlanes(to.Shape, cuda.PlanesOf(to), from) })
-	unmapErr := cuda.Check("unmapping an NVDEC surface", int(C.fp_cuvid_unmap(d.decoder, mapping.pointer)))
-	if err = cmp.Or(err, unmapErr); err == nil && mapping.damaged != 0 {
-		return ErrDamaged
-	}
-	return err
+	d.noteDone(shown.info.picture_index)
+	err := read(cuda.Plane{Pointer: cuda.Pointer(mapping.pointer), Pitch: int(mapping.pitch)})
+	return cmp.Or(err, cuda.Check("unmapping an NVDEC surface", int(C.fp_cuvid_unmap(d.decoder, mapping.pointer))))
 }
 
-// Destroy frees the decoder.
+// Finish waits until the decoder has no work in flight, so that another stream of video may have it.
+// To map a picture is the only way to wait for it in every codec.
+func (d *Decoder) Finish(stream *cuda.Stream) error {
+	return stream.Finish(func(*cuda.Stream) error {
+		if d.unfinished == noSurface {
+			return nil
+		}
+		last := Shown{C.CUVIDPARSERDISPINFO{picture_index: d.unfinished, progressive_frame: 1}}
+		return d.mapped(last, stream, func(cuda.Plane) error { return nil })
+	})
+}
+
+// Destroy frees the decoder. The stream of its copies must have been waited for.
 func (d *Decoder) Destroy() { C.fp_cuvid_destroy_decoder(d.decoder) }

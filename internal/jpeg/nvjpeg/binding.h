@@ -23,6 +23,17 @@ typedef struct {
   nvjpegChromaSubsampling_t subsampling;
 } Picture;
 
+typedef struct {
+  int components, widths[NVJPEG_MAX_COMPONENT], heights[NVJPEG_MAX_COMPONENT];
+  nvjpegChromaSubsampling_t subsampling;
+} Info;
+
+int fp_nvjpeg_info(const Api *api, nvjpegHandle_t handle, const unsigned char *file, size_t length, Info *info);
+int fp_nvjpeg_create_decoder(const Api *api, nvjpegHandle_t handle, nvjpegJpegState_t *decoder);
+int fp_nvjpeg_decode(const Api *api, nvjpegHandle_t handle, nvjpegJpegState_t decoder, const unsigned char *file, size_t length,
+                     Picture to, cudaStream_t stream);
+void fp_nvjpeg_destroy_decoder(const Api *api, nvjpegJpegState_t decoder);
+
 int fp_nvjpeg_create_state(State *s);
 int fp_nvjpeg_configure(const State *s, int quality, nvjpegChromaSubsampling_t subsampling);
 int fp_nvjpeg_encode(const State *s, Picture picture);

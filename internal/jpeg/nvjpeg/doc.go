@@ -1,3 +1,3 @@
-// Package nvjpeg binds nvJPEG's encoder. Every call needs the device current.
+// Package nvjpeg binds nvJPEG's encoder and decoder.
 // The package is empty without the build tag cuda.
 package nvjpeg

@@ -10,10 +10,6 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-var subsamplings = map[*frame.Format]C.nvjpegChromaSubsampling_t{
-	frame.I420: C.NVJPEG_CSS_420, frame.Y42B: C.NVJPEG_CSS_422, frame.Y444: C.NVJPEG_CSS_444, frame.Gray8: C.NVJPEG_CSS_GRAY,
-}
-
 // Encoder is an encoder state with its own stream. It encodes one picture at a time.
 type Encoder struct {
 	state  *C.State
@@ -27,43 +23,35 @@ type Encoder struct {
 	format  *frame.Format
 }
 
-// NewEncoder creates an encoder on the library's device.
-func (l *Library) NewEncoder(device *cuda.Device) (*Encoder, error) {
-	stream, err := device.TakeStream()
-	if err != nil {
-		return nil, err
-	}
-	e := &Encoder{state: &C.State{api: l.api, handle: l.handle, stream: C.cudaStream_t(stream.Handle())}, device: device, stream: stream, length: new(C.size_t)}
-	err = stream.Finish(func(*cuda.Stream) error {
-		return check("creating an nvJPEG encoder", C.fp_nvjpeg_create_state(e.state))
+// NewEncoder creates an encoder.
+func (l *Library) NewEncoder() (e *Encoder, err error) {
+	err = l.device.Do(func() error {
+		stream, err := l.device.TakeStream()
+		if err != nil {
+			return err
+		}
+		e = &Encoder{state: &C.State{api: l.api, handle: l.handle, stream: C.cudaStream_t(stream.Handle())}, device: l.device, stream: stream, length: new(C.size_t)}
+		err = stream.Finish(func(*cuda.Stream) error {
+			return check("creating an nvJPEG encoder", C.fp_nvjpeg_create_state(e.state))
+		})
+		if err != nil {
+			e.Destroy()
+		}
+		return err
 	})
-	if err != nil {
-		e.Destroy()
-		return nil, err
-	}
-	return e, nil
+	return e, err
 }
 
 // Encode encodes a picture in GPU memory, in planar 8-bit YUV or gray. The bytes
 // are valid until the next call.
 func (e *Encoder) Encode(p *frame.Picture, quality int) ([]byte, error) {
-	if err := e.stream.Finish(func(*cuda.Stream) error { return e.queue(p, quality) }); err != nil {
-		return nil, err
-	}
-	if err := check("sizing nvJPEG's output", C.fp_nvjpeg_retrieve(e.state, nil, e.length)); err != nil {
-		return nil, err
-	}
-	if needed := int(*e.length); e.output == nil || needed > len(e.output.Data) {
-		grown, err := e.device.AllocPinned(needed)
-		if err != nil {
-			return nil, err
-		}
-		e.freeOutput()
-		e.output = grown
-	}
-	*e.length = C.size_t(len(e.output.Data))
-	err := e.stream.Finish(func(*cuda.Stream) error {
-		return check("fetching nvJPEG's output", C.fp_nvjpeg_retrieve(e.state, (*C.uchar)(&e.output.Data[0]), e.length))
+	err := e.device.Do(func() error {
+		return e.stream.Finish(func(*cuda.Stream) error {
+			if err := e.queue(p, quality); err != nil {
+				return err
+			}
+			return e.fetch()
+		}, cuda.BufferOf(p))
 	})
 	if err != nil {
 		return nil, err
@@ -72,22 +60,36 @@ func (e *Encoder) Encode(p *frame.Picture, quality int) ([]byte, error) {
 }
 
 func (e *Encoder) queue(p *frame.Picture, quality int) error {
-	picture := C.Picture{width: C.int(p.Width), height: C.int(p.Height), subsampling: subsamplings[p.Format]}
+	picture := pictureOf(p)
 	if quality != e.quality || p.Format != e.format {
 		e.quality, e.format = quality, p.Format
 		if err := check("configuring nvJPEG", C.fp_nvjpeg_configure(e.state, C.int(quality), picture.subsampling)); err != nil {
 			return err
 		}
 	}
-	for i, plane := range cuda.PlanesOf(p) {
-		picture.planes[i], picture.pitches[i] = C.ulonglong(plane.Pointer), C.size_t(plane.Pitch)
-	}
 	return check("encoding with nvJPEG", C.fp_nvjpeg_encode(e.state, picture))
+}
+
+// fetch queues a copy of the file to the output. Asking for its length waits for the encode.
+func (e *Encoder) fetch() error {
+	if err := check("sizing nvJPEG's output", C.fp_nvjpeg_retrieve(e.state, nil, e.length)); err != nil {
+		return err
+	}
+	if needed := int(*e.length); e.output == nil || needed > len(e.output.Data) {
+		grown, err := e.device.AllocPinned(needed)
+		if err != nil {
+			return err
+		}
+		e.freeOutput()
+		e.output = grown
+	}
+	*e.length = C.size_t(len(e.output.Data))
+	return check("fetching nvJPEG's output", C.fp_nvjpeg_retrieve(e.state, (*C.uchar)(&e.output.Data[0]), e.length))
 }
 
 // Destroy frees the encoder. One that has failed must not be used again.
 func (e *Encoder) Destroy() {
-	C.fp_nvjpeg_destroy_state(e.state)
+	e.device.Cleanup(func() { C.fp_nvjpeg_destroy_state(e.state) })
 	e.freeOutput()
 	e.stream.Release()
 }

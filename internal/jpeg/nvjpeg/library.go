@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/framepipe/framepipe/internal/cuda"
 	"github.com/framepipe/framepipe/internal/dynlib"
 )
 
@@ -24,6 +25,7 @@ const PathVariable = "FRAMEPIPE_NVJPEG"
 type Library struct {
 	Path, Version string
 
+	device *cuda.Device
 	api    *C.Api
 	handle C.nvjpegHandle_t
 }
@@ -37,10 +39,10 @@ func candidates() []string {
 }
 
 // Open starts the first version that works: 13 refuses drivers before 580.
-func Open() (*Library, error) {
+func Open(device *cuda.Device) (*Library, error) {
 	var problem error
 	for _, name := range candidates() {
-		library, err := open(name)
+		library, err := open(name, device)
 		if err == nil {
 			return library, nil
 		}
@@ -51,7 +53,7 @@ func Open() (*Library, error) {
 	return nil, problem
 }
 
-func open(name string) (*Library, error) {
+func open(name string, device *cuda.Device) (*Library, error) {
 	library, err := dynlib.Open(name)
 	if err != nil {
 		return nil, err
@@ -62,25 +64,33 @@ func open(name string) (*Library, error) {
 		return nil, fmt.Errorf("%s lacks %s", library.Path, C.GoString(missing))
 	}
 	var handle C.nvjpegHandle_t
-	if err := check("starting "+library.Path, C.fp_nvjpeg_create(api, &handle)); err != nil {
+	if err := device.Do(func() error { return check("starting "+library.Path, C.fp_nvjpeg_create(api, &handle)) }); err != nil {
 		return nil, err
 	}
 	version := fmt.Sprintf("%d.%d", C.fp_nvjpeg_property(api, C.MAJOR_VERSION), C.fp_nvjpeg_property(api, C.MINOR_VERSION))
-	return &Library{library.Path, version, api, handle}, nil
+	return &Library{library.Path, version, device, api, handle}, nil
 }
 
+// ErrDamaged means that the decoder found fault with a file.
+var ErrDamaged = errors.New("the picture is damaged")
+
 var statusTexts = map[C.int]string{
-	C.NVJPEG_STATUS_NOT_INITIALIZED:   "not initialised",
-	C.NVJPEG_STATUS_INVALID_PARAMETER: "invalid parameter",
-	C.NVJPEG_STATUS_ALLOCATOR_FAILURE: "out of memory",
-	C.NVJPEG_STATUS_EXECUTION_FAILED:  "execution failed, or the driver is too old",
-	C.NVJPEG_STATUS_ARCH_MISMATCH:     "this GPU is not supported",
-	C.NVJPEG_STATUS_INTERNAL_ERROR:    "internal error",
+	C.NVJPEG_STATUS_NOT_INITIALIZED:    "not initialised",
+	C.NVJPEG_STATUS_INVALID_PARAMETER:  "invalid parameter",
+	C.NVJPEG_STATUS_JPEG_NOT_SUPPORTED: "this kind of JPEG is not supported",
+	C.NVJPEG_STATUS_ALLOCATOR_FAILURE:  "out of memory",
+	C.NVJPEG_STATUS_EXECUTION_FAILED:   "execution failed, or the driver is too old",
+	C.NVJPEG_STATUS_ARCH_MISMATCH:      "this GPU is not supported",
+	C.NVJPEG_STATUS_INTERNAL_ERROR:     "internal error",
 }
 
 func check(doing string, status C.int) error {
 	if status == C.NVJPEG_STATUS_SUCCESS {
 		return nil
 	}
-	return fmt.Errorf("%s failed: %s (nvJPEG status %d)", doing, cmp.Or(statusTexts[status], "unexpected status"), status)
+	cause := errors.New(cmp.Or(statusTexts[status], "unexpected status"))
+	if status == C.NVJPEG_STATUS_BAD_JPEG || status == C.NVJPEG_STATUS_INCOMPLETE_BITSTREAM {
+		cause = ErrDamaged
+	}
+	return fmt.Errorf("%s failed: %w (nvJPEG status %d)", doing, cause, status)
 }

@@ -95,6 +95,20 @@ void double_occupy(long bytes) {
   REQUIRE(!card || used <= (atol(card) - context_mb) * 1000 * 1000, "the card's memory is used up");
 }
 
+void double_grow_scratch(long *held, long pixels) {
+  // The higher of the figures that users report.
+  const long needed = 40L * 1000 * 1000 + 30 * pixels;
+  if (needed <= *held) return;
+  double_occupy(needed - *held);
+  double_add("scratch bytes", needed - *held);
+  *held = needed;
+}
+
+void double_free_scratch(long held) {
+  double_occupy(-held);
+  double_add("scratch bytes", -held);
+}
+
 uint64_t double_alloc(size_t size) {
   double_occupy(size);
   Allocation *a = calloc(1, sizeof *a);

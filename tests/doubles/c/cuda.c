@@ -1,4 +1,4 @@
-// The driver API: devices, contexts by thread, and streams that put work off.
+// The driver API: devices, contexts by thread, memory and copies.
 // Only the names that cuda.h asks for exist, so a legacy entry point is not found.
 #include <cuda.h>
 #include <stdatomic.h>
@@ -88,6 +88,7 @@ CUresult cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned flags) {
   ENTER_WITHOUT_CONTEXT();
   REQUIRE(!primaries[device].active, "the context has other users");
   double_add("contexts that sleep", flags == CU_CTX_SCHED_BLOCKING_SYNC);
+  double_add("contexts that spin", flags == CU_CTX_SCHED_SPIN);
   return CUDA_SUCCESS;
 }
 
@@ -156,109 +157,6 @@ CUresult cuMemFreeHost(void *pointer) {
     }
   free(pointer);
   double_add("live pinned", -1);
-  return LEFT(CUDA_ERROR_UNKNOWN);
-}
-
-typedef struct Work {
-  void (*run)(void *);
-  struct Work *next;
-  max_align_t data[];
-} Work;
-
-// A stream has one user at a time, and so no lock: a second user is a violation.
-struct CUstream_st {
-  Work *first, *last;
-  _Atomic int users;
-  int device;
-};
-
-static CUstream hold(void *handle) {
-  CUstream stream = handle;
-  REQUIRE(stream, "the default stream would make every worker wait for the others");
-  REQUIRE(stream->device == double_device(), "the stream is another card's");
-  REQUIRE(stream->users++ == 0, "two threads use one stream");
-  return stream;
-}
-
-void double_enqueue(void *handle, void (*run)(void *), const void *data, size_t size) {
-  CUstream stream = hold(handle);
-  Work *work = malloc(sizeof *work + size);
-  work->run = run, work->next = NULL;
-  memcpy(work->data, data, size);
-  *(stream->first ? &stream->last->next : &stream->first) = work;
-  stream->last = work;
-  stream->users--;
-}
-
-static void run_through(void *handle, const Work *last) {
-  CUstream stream = hold(handle);
-  for (int more = 1; more && stream->first;) {
-    Work *work = stream->first;
-    stream->first = work->next, more = work != last;
-    work->run(work->data);
-    free(work);
-  }
-  stream->users--;
-}
-
-void double_finish(void *stream) { run_through(stream, NULL); }
-
-CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
-  ENTER(CUDA_ERROR_OUT_OF_MEMORY);
-  REQUIRE(flags == CU_STREAM_NON_BLOCKING, "a blocking stream waits for the default one");
-  *stream = calloc(1, sizeof **stream);
-  (*stream)->device = double_device();
-  double_add("live streams", 1);
-  return CUDA_SUCCESS;
-}
-
-CUresult cuStreamSynchronize(CUstream stream) {
-  ENTER(CUDA_ERROR_UNKNOWN);
-  double_finish(stream);
-  return CUDA_SUCCESS;
-}
-
-CUresult cuStreamDestroy(CUstream stream) {
-  LEAVE();
-  REQUIRE(!stream->first, "work is still queued");
-  free(stream);
-  double_add("live streams", -1);
-  return LEFT(CUDA_ERROR_UNKNOWN);
-}
-
-struct CUevent_st {
-  CUstream stream;
-  // mark is the event's place in the stream, until the stream gets there.
-  Work *mark;
-};
-
-static void reach(void *event) { (*(CUevent *)event)->mark = NULL; }
-
-CUresult cuEventCreate(CUevent *event, unsigned flags) {
-  ENTER(CUDA_ERROR_OUT_OF_MEMORY);
-  REQUIRE(flags & CU_EVENT_BLOCKING_SYNC, "a wait for this event would spin a core");
-  *event = calloc(1, sizeof **event);
-  double_add("live events", 1);
-  return CUDA_SUCCESS;
-}
-
-CUresult cuEventRecord(CUevent event, CUstream stream) {
-  ENTER(CUDA_ERROR_UNKNOWN);
-  double_enqueue(stream, reach, &event, sizeof event);
-  event->stream = stream, event->mark = stream->last;
-  return CUDA_SUCCESS;
-}
-
-CUresult cuEventSynchronize(CUevent event) {
-  ENTER(CUDA_ERROR_UNKNOWN);
-  if (event->mark) run_through(event->stream, event->mark);
-  return CUDA_SUCCESS;
-}
-
-CUresult cuEventDestroy(CUevent event) {
-  LEAVE();
-  free(event);
-  double_add("live events", -1);
   return LEFT(CUDA_ERROR_UNKNOWN);
 }
 

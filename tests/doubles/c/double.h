@@ -5,9 +5,12 @@
 //   DOUBLE_FAIL=function[:n]  that function fails, always or on its n-th call
 //   DOUBLE_WRONG=stage        nvdec, kernel or nvjpeg gives wrong pixels
 //   DOUBLE_WRONG=tables       nvjpeg gives each picture Huffman tables of its own
-//   DOUBLE_WRONG=reconfigure  a reconfigured decoder gives wrong pixels
+//   DOUBLE_WRONG=reconfigure  a reconfigured decoder gives wrong pixels; with growth, only one that has grown
+//   DOUBLE_WRONG=decoding     nvjpeg decodes to wrong pixels
+//   DOUBLE_WHOLE_CROP=1       the parser reports the left and top crop too, as a later driver may
 //   DOUBLE_CARD_MB=n          the card has that much memory, and to need more breaks a rule; otherwise it claims 2 GiB
 //   DOUBLE_ENGINES=n          it has n decode engines; otherwise seven
+//   DOUBLE_FRAME_US=n         an engine takes n microseconds for a picture; otherwise none
 //   DOUBLE_AV1=1              the card decodes AV1; otherwise it is an H100
 //   DOUBLE_DEVICES=n          there are n cards, up to 16; otherwise one
 //   DOUBLE_POISON_WIDTH=n     NVDEC faults on a picture that wide, and every later call of the process fails
@@ -63,6 +66,9 @@ void double_free(uint64_t address);
 uint8_t *double_host(uint64_t address, size_t size);
 // Takes bytes of the card's memory, or gives them back.
 void double_occupy(long bytes);
+// An nvJPEG state holds memory of the card, which grows with its largest picture.
+void double_grow_scratch(long *held, long pixels);
+void double_free_scratch(long held);
 
 // Work on a stream waits until something waits for it. Its data is then freed.
 void double_enqueue(void *stream, void (*work)(void *), const void *data, size_t size);

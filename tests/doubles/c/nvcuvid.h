@@ -1,4 +1,4 @@
-// What the two halves of libnvcuvid's double share.
+// What the parts of libnvcuvid's double share.
 #include <libavcodec/avcodec.h>
 #include <libavutil/pixdesc.h>
 
@@ -16,13 +16,23 @@
 
 #define MAX_SURFACES 32
 
-// The parser does the decoding. CUVIDPICPARAMS.pBitstreamData points to a counted
-// reference to one of these, and the frame is filled in by the time of its display.
+// What a surface holds. The parser's part does the decoding, and passes a counted reference to
+// one of these in CUVIDPICPARAMS.pBitstreamData.
 typedef struct {
+  // The frame is not cropped. It is NULL where libavcodec made nothing of the picture.
   AVFrame *frame;
+  int damaged;
   CUVIDEOFORMAT format;
+  // Each parser has a number of its own.
+  long parser;
 } Decoded;
 
 extern __thread int in_sequence_callback;
+
+int engine_count(void);
+long microseconds(void);
+void sleep_until(long time);
+// Puts a picture on an engine, and returns when it will be done.
+long book_engine(long not_before);
 
 #define REQUIRE_ZERO(field) REQUIRE(!memcmp(&(field), (char[sizeof(field)]){0}, sizeof(field)), #field " is not zero")

@@ -7,12 +7,22 @@
 typedef struct {
   CUVIDDECODECREATEINFO info;
   AVBufferRef *surfaces[MAX_SURFACES];
+  // Pictures are decoded in order. These count them: in all, up to each surface's, and up to
+  // the last that the caller has seen finished.
+  long submitted, numbers[MAX_SURFACES], seen_finished;
+  // When the last picture will be done, and each surface's.
+  long busy_until, done_at[MAX_SURFACES];
+  int asked[MAX_SURFACES];
+  long parser;
+  // The stream of the last map, and how much of its work on the output surface is still to run.
+  void *stream;
+  _Atomic int queued;
   uint64_t output;
   unsigned pitch, mapped;
   size_t size;
   // occupied is the card's memory that the surfaces hold.
   long occupied;
-  int reconfigured, broken;
+  int wrong, broken;
 } Decoder;
 
 static CUVIDDECODECAPS capabilities(cudaVideoCodec codec, cudaVideoChromaFormat chroma, unsigned extra_bits) {
@@ -25,7 +35,7 @@ static CUVIDDECODECAPS capabilities(cudaVideoCodec codec, cudaVideoChromaFormat 
   if (codec == cudaVideoCodec_AV1) supported = is_420 && getenv("DOUBLE_AV1");
   if (!supported) return caps;
   caps.bIsSupported = 1, caps.nMinWidth = min_width, caps.nMinHeight = min_height;
-  caps.nNumNVDECs = getenv("DOUBLE_ENGINES") ? atoi(getenv("DOUBLE_ENGINES")) : 7;
+  caps.nNumNVDECs = engine_count();
   caps.nMaxWidth = caps.nMaxHeight = max, caps.nMaxMBCount = max * max / 256;
   caps.nOutputFormatMask = 1 << ((is_444 ? cudaVideoSurfaceFormat_YUV444 : cudaVideoSurfaceFormat_NV12) + !!extra_bits);
   return caps;
@@ -77,13 +87,15 @@ CUresult cuvidCreateDecoder(CUvideodecoder *handle, CUVIDDECODECREATEINFO *info)
   return CUDA_SUCCESS;
 }
 
+static int is_idle(const Decoder *d) { return !d->mapped && !d->queued && d->seen_finished == d->submitted; }
+
 // The pictures are lost, and a decoder that it fails for can only be destroyed.
 CUresult cuvidReconfigureDecoder(CUvideodecoder handle, CUVIDRECONFIGUREDECODERINFO *info) {
   Decoder *d = handle;
   REQUIRE(!d->broken++, "an earlier reconfiguration failed");
   ENTER(ERROR_OUT_OF_MEMORY);
   CUVIDDECODECAPS caps = capabilities(d->info.CodecType, d->info.ChromaFormat, d->info.bitDepthMinus8);
-  REQUIRE(!d->mapped, "a frame is still mapped");
+  REQUIRE(is_idle(d), "the decoder still has work in flight");
   REQUIRE(info->ulWidth <= d->info.ulMaxWidth && info->ulHeight <= d->info.ulMaxHeight, "the decoder was made for smaller pictures");
   REQUIRE(info->ulWidth >= caps.nMinWidth && info->ulHeight >= caps.nMinHeight, "the capabilities rule this size out");
   REQUIRE(info->ulNumDecodeSurfaces > 0 && info->ulNumDecodeSurfaces <= MAX_SURFACES, "the number of surfaces is out of range");
@@ -93,8 +105,9 @@ CUresult cuvidReconfigureDecoder(CUvideodecoder handle, CUVIDRECONFIGUREDECODERI
   REQUIRE_ZERO(info->reserved1);
   REQUIRE_ZERO(info->reserved2);
   REQUIRE(in_sequence_callback, "this is only for the sequence callback");
+  d->wrong = double_wrong("reconfigure") || (double_wrong("growth") && info->ulHeight > d->info.ulHeight);
   d->info.ulWidth = info->ulWidth, d->info.ulHeight = info->ulHeight, d->info.ulNumDecodeSurfaces = info->ulNumDecodeSurfaces;
-  d->size = surface_size(d, info->ulHeight), d->reconfigured = 1, d->broken = 0;
+  d->size = surface_size(d, info->ulHeight), d->broken = 0;
   occupy_surfaces(d, info->ulNumDecodeSurfaces);
   return CUDA_SUCCESS;
 }
@@ -106,79 +119,114 @@ CUresult cuvidDecodePicture(CUvideodecoder handle, CUVIDPICPARAMS *picture) {
   while (double_count("engines held")) usleep(1000);
   const AVBufferRef *decoded = (const AVBufferRef *)picture->pBitstreamData;
   const CUVIDEOFORMAT *f = &((Decoded *)decoded->data)->format;
+  const long parser = ((Decoded *)decoded->data)->parser;
+  REQUIRE(parser == d->parser || is_idle(d), "the decoder still has another stream's work in flight");
   REQUIRE(picture->CurrPicIdx < (int)d->info.ulNumDecodeSurfaces, "the surface does not exist");
-  REQUIRE(f->codec == d->info.CodecType && f->coded_width == d->info.ulWidth && f->coded_height == d->info.ulHeight &&
-              f->chroma_format == d->info.ChromaFormat && f->bit_depth_luma_minus8 == d->info.bitDepthMinus8,
+  REQUIRE(f->codec == d->info.CodecType && FFALIGN(f->coded_width, 2) == d->info.ulWidth &&
+              FFALIGN(f->coded_height, 2) == d->info.ulHeight && f->chroma_format == d->info.ChromaFormat && f->bit_depth_luma_minus8 == d->info.bitDepthMinus8,
           "the decoder was made for another format");
   // As on a GPU, it is a later call that tells.
   if (getenv("DOUBLE_POISON_WIDTH") && atoi(getenv("DOUBLE_POISON_WIDTH")) == f->display_area.right - f->display_area.left) double_poison();
-  av_buffer_replace(&d->surfaces[picture->CurrPicIdx], decoded);
+  const int index = picture->CurrPicIdx, driver_queue = 4;
+  av_buffer_replace(&d->surfaces[index], decoded);
+  for (int i = 0; i < MAX_SURFACES; i++)
+    if (d->numbers[i] <= d->submitted - driver_queue) sleep_until(d->done_at[i]);
+  d->parser = parser, d->numbers[index] = ++d->submitted, d->asked[index] = 0;
+  d->done_at[index] = d->busy_until = book_engine(d->busy_until);
   return CUDA_SUCCESS;
 }
 
 typedef struct {
   Decoder *decoder;
-  AVBufferRef *decoded;
+  AVFrame *frame;
 } Fill;
 
-static void fill(void *data) {
-  Fill *work = data;
-  const Decoder *d = work->decoder;
-  const Decoded *decoded = (Decoded *)work->decoded->data;
-  const AVFrame *frame = decoded->frame;
-  uint8_t *surface = memset(double_host(d->output, d->size), GARBAGE, d->size);
-  int extra_bits = d->info.bitDepthMinus8, size = extra_bits ? 2 : 1;
+// Only the part that the bitstream's crop leaves is drawn.
+static void draw(const Decoder *d, const AVFrame *frame, uint8_t *surface) {
+  const AVPixFmtDescriptor *pixels = av_pix_fmt_desc_get(frame->format);
+  const int extra_bits = d->info.bitDepthMinus8, is_420 = d->info.ChromaFormat == cudaVideoChromaFormat_420;
+  // In a damaged stream, the two parsers can disagree.
+  if (pixels->nb_components != 3 || pixels->comp[0].depth != 8 + extra_bits || pixels->log2_chroma_w != is_420 || pixels->log2_chroma_h != is_420) return;
+  const int right = FFMIN(frame->width - frame->crop_right, d->info.ulWidth), bottom = FFMIN(frame->height - frame->crop_bottom, d->info.ulHeight);
   for (int i = 0; i < 3; i++) {
-    int halved = i && d->info.ChromaFormat == cudaVideoChromaFormat_420, step = 1 + halved;
-    int plane = halved ? 1 : i, first = (decoded->format.display_area.left >> halved) * step + (halved && i == 2);
-    for (int y = 0; y < AV_CEIL_RSHIFT(frame->height, halved); y++) {
+    const int halved = i && is_420, step = 1 + halved, plane = halved ? 1 : i, offset = halved && i == 2;
+    const int left = frame->crop_left >> halved, width = AV_CEIL_RSHIFT(right, halved);
+    for (int y = frame->crop_top >> halved; y < AV_CEIL_RSHIFT(bottom, halved); y++) {
       const uint8_t *from = frame->data[i] + y * frame->linesize[i];
-      uint8_t *to = surface + (plane * d->info.ulHeight + (decoded->format.display_area.top >> halved) + y) * d->pitch + first * size;
-      for (int x = 0, width = AV_CEIL_RSHIFT(frame->width, halved); x < width; x++)
-        if (extra_bits) ((uint16_t *)to)[x * step] = ((const uint16_t *)from)[x] << (8 - extra_bits);
-        else to[x * step] = from[x];
-      if (y == 3 && (double_wrong("nvdec") || (d->reconfigured && double_wrong("reconfigure")))) to[0] ^= 1;
+      uint8_t *to = surface + (plane * d->info.ulHeight + y) * d->pitch;
+      if (extra_bits)
+        for (int x = left; x < width; x++) ((uint16_t *)to)[x * step + offset] = ((const uint16_t *)from)[x] << (8 - extra_bits);
+      else if (halved)
+        for (int x = left; x < width; x++) to[2 * x + offset] = from[x];
+      else if (width > left)
+        memcpy(to + left, from + left, width - left);
     }
   }
-  av_buffer_unref(&work->decoded);
+  if (double_wrong("nvdec") || d->wrong) surface[(bottom - 1) * d->pitch + right - 1] ^= 1;
 }
 
-static const AVFrame *frame_at(const Decoder *d, int index) {
-  REQUIRE(d->surfaces[index] && ((Decoded *)d->surfaces[index]->data)->frame, "the surface was never decoded, or has been decoded over");
-  return ((Decoded *)d->surfaces[index]->data)->frame;
+// Without a picture, this leaves only garbage.
+static void fill(void *data) {
+  Fill *work = data;
+  Decoder *d = work->decoder;
+  uint8_t *surface = memset(double_host(d->output, d->size), GARBAGE, d->size);
+  if (work->frame) draw(d, work->frame, surface);
+  av_frame_free(&work->frame);
+  d->queued--;
+}
+
+static void queue_fill(Decoder *d, const AVFrame *frame) {
+  d->queued++;
+  double_enqueue(d->stream, fill, &(Fill){d, frame ? av_frame_clone(frame) : NULL}, sizeof(Fill));
+}
+
+static const Decoded *decoded_at(const Decoder *d, int index) {
+  REQUIRE(index >= 0 && index < MAX_SURFACES && d->surfaces[index], "the surface was never decoded");
+  return (Decoded *)d->surfaces[index]->data;
 }
 
 CUresult cuvidMapVideoFrame64(CUvideodecoder handle, int index, unsigned long long *pointer, unsigned *pitch, CUVIDPROCPARAMS *params) {
   ENTER(ERROR_MAP_FAILED);
   Decoder *d = handle;
+  const Decoded *decoded = decoded_at(d, index);
   REQUIRE(!d->mapped++, "only one frame can be mapped at a time");
+  REQUIRE(!d->queued || d->stream == params->output_stream, "another stream has yet to read the last frame");
   REQUIRE_ZERO(params->Reserved);
-  frame_at(d, index);
-  double_enqueue(params->output_stream, fill, &(Fill){d, av_buffer_ref(d->surfaces[index])}, sizeof(Fill));
+  sleep_until(d->done_at[index]);
+  d->seen_finished = FFMAX(d->seen_finished, d->numbers[index]), d->stream = params->output_stream;
+  queue_fill(d, decoded->frame);
   *pointer = d->output, *pitch = d->pitch;
   return CUDA_SUCCESS;
 }
 
+// What has been queued on the map's stream still reads the frame, and nothing else does.
 CUresult cuvidUnmapVideoFrame64(CUvideodecoder handle, unsigned long long pointer) {
   LEAVE();
   Decoder *d = handle;
   REQUIRE(d->mapped-- && pointer == d->output, "this is not a mapped frame");
-  memset(double_host(d->output, d->size), GARBAGE, d->size);
+  queue_fill(d, NULL);
   return LEFT(ERROR_UNKNOWN);
 }
 
+// The first answer is that the picture is in progress, unless it is whole and known to be done.
 CUresult cuvidGetDecodeStatus(CUvideodecoder handle, int index, CUVIDGETDECODESTATUS *status) {
   ENTER(ERROR_UNKNOWN);
-  const Decoder *d = handle;
+  Decoder *d = handle;
   if (d->info.CodecType != cudaVideoCodec_H264 && d->info.CodecType != cudaVideoCodec_HEVC) return ERROR_NOT_SUPPORTED;
-  status->decodeStatus = frame_at(d, index)->decode_error_flags ? cuvidDecodeStatus_Error_Concealed : cuvidDecodeStatus_Success;
+  const int damaged = decoded_at(d, index)->damaged, first = !d->asked[index]++;
+  if (microseconds() < d->done_at[index] || (first && (damaged || d->numbers[index] > d->seen_finished))) {
+    status->decodeStatus = cuvidDecodeStatus_InProgress;
+    return CUDA_SUCCESS;
+  }
+  d->seen_finished = FFMAX(d->seen_finished, d->numbers[index]);
+  status->decodeStatus = damaged ? cuvidDecodeStatus_Error_Concealed : cuvidDecodeStatus_Success;
   return CUDA_SUCCESS;
 }
 
 CUresult cuvidDestroyDecoder(CUvideodecoder handle) {
   LEAVE();
   Decoder *d = handle;
-  REQUIRE(!d->mapped, "a frame is still mapped");
+  REQUIRE(!d->mapped && !d->queued, "a frame is still mapped, or being read");
   occupy_surfaces(d, 0);
   double_free(d->output);
   free(d);

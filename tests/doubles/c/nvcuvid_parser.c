@@ -1,71 +1,79 @@
-// NVDEC's parser, on libavcodec. It hands a surface out again as soon as its
-// picture has been displayed, and its timestamps mean nothing.
+// NVIDIA's own parser, which needs no GPU. It makes every callback and picks every surface.
+// libavcodec decodes each packet just before it does, to have the pixels that NVDEC would give.
+#include <dlfcn.h>
+#include <pthread.h>
+
 #include "nvcuvid.h"
 
-#define MIN_SURFACES 8
+static struct {
+  tcuvidCreateVideoParser *create;
+  tcuvidParseVideoData *parse;
+  tcuvidDestroyVideoParser *destroy;
+} nvidia;
 
-typedef struct {
-  CUVIDPARSERPARAMS params;
-  AVCodecContext *codec;
-  // headers is set for H.264 and HEVC, whose pictures come out reordered.
-  AVCodecParserContext *headers;
-  AVCodecContext *header_codec;
-  CUVIDEOFORMAT format;
-  int surfaces, unpaired_field, failed, reports_failure;
-  AVBufferRef *undisplayed[MAX_SURFACES];
-} Parser;
-
-static const enum AVCodecID codecs[] = {
-    [cudaVideoCodec_H264] = AV_CODEC_ID_H264, [cudaVideoCodec_HEVC] = AV_CODEC_ID_HEVC, [cudaVideoCodec_VP8] = AV_CODEC_ID_VP8,
-    [cudaVideoCodec_VP9] = AV_CODEC_ID_VP9,   [cudaVideoCodec_AV1] = AV_CODEC_ID_AV1};
-
-CUresult cuvidCreateVideoParser(CUvideoparser *handle, CUVIDPARSERPARAMS *params) {
-  ENTER(ERROR_OUT_OF_MEMORY);
-  REQUIRE_ZERO(params->uReserved1);
-  REQUIRE_ZERO(params->pvReserved2);
-  REQUIRE(params->ulMaxDisplayDelay == 0 && codecs[params->CodecType], "this delay or codec is not modelled");
-  Parser *p = *handle = calloc(1, sizeof *p);
-  const AVCodec *codec = avcodec_find_decoder(codecs[params->CodecType]);
-  p->params = *params, p->unpaired_field = -1, p->codec = avcodec_alloc_context3(codec);
-  p->codec->thread_count = 1, p->codec->flags |= AV_CODEC_FLAG_UNALIGNED;
-  if (codec->id == AV_CODEC_ID_H264 || codec->id == AV_CODEC_ID_HEVC) {
-    p->headers = av_parser_init(codec->id), p->header_codec = avcodec_alloc_context3(codec);
-    p->headers->flags |= PARSER_FLAG_COMPLETE_FRAMES;
-    p->codec->strict_std_compliance = FF_COMPLIANCE_STRICT;  // reorder as deep as the headers allow
-  }
-  // Every other parser keeps a callback's failure to itself, as the driver may.
-  p->reports_failure = double_count(__func__) % 2;
-  double_add("live parsers", 1);
-  return avcodec_open2(p->codec, codec, NULL) ? ERROR_UNKNOWN : CUDA_SUCCESS;
+static void load_nvidia(void) {
+  void *library = dlopen("nvidia-parser.so", RTLD_NOW | RTLD_LOCAL);
+  REQUIRE(library, "nvidia-parser.so does not load; 'make doubles' fetches it");
+  nvidia.create = dlsym(library, "cuvidCreateVideoParser");
+  nvidia.parse = dlsym(library, "cuvidParseVideoData");
+  nvidia.destroy = dlsym(library, "cuvidDestroyVideoParser");
 }
 
-// The picture sits in the far corner of its surface, so that a crop must be honoured.
-static CUVIDEOFORMAT describe(const Parser *p, enum AVPixelFormat pixels, int width, int height) {
-  const AVPixFmtDescriptor *d = av_pix_fmt_desc_get(pixels);
-  CUVIDEOFORMAT f;
-  memset(&f, 0, sizeof f);
-  f.codec = p->params.CodecType, f.min_num_decode_surfaces = MIN_SURFACES;
-  f.bit_depth_luma_minus8 = f.bit_depth_chroma_minus8 = d->comp[0].depth - 8;
-  f.chroma_format = d->nb_components < 3 ? 0 : 3 - d->log2_chroma_w - d->log2_chroma_h;
-  f.coded_width = FFALIGN(width, 16), f.coded_height = FFALIGN(height, 16);
-  f.display_area.left = (f.coded_width - width) & ~1, f.display_area.right = f.display_area.left + width;
-  f.display_area.top = (f.coded_height - height) & ~1, f.display_area.bottom = f.display_area.top + height;
-  f.display_aspect_ratio.x = width, f.display_aspect_ratio.y = height;
-  f.video_signal_description.matrix_coefficients = AVCOL_SPC_BT709;  // whatever the stream says
-  return f;
+typedef struct {
+  CUVIDPARSERPARAMS caller;
+  CUvideoparser nvidia;
+  long number;
+  CUVIDEOFORMAT format;
+  AVBufferRef *surfaces[MAX_SURFACES];
+
+  AVCodecContext *codec;
+  // H.264 and HEVC come out of libavcodec late, so their pictures are taken as they are allocated.
+  int reorders;
+  // These are libavcodec's own frame for the packet at hand, and our reference to its picture.
+  const AVFrame *allocated;
+  AVFrame *picture;
+  int damaged;
+} Parser;
+
+static void keep_picture(Parser *p, const AVFrame *frame) {
+  av_frame_free(&p->picture);
+  p->picture = av_frame_clone(frame);
+}
+
+static int allocate(AVCodecContext *codec, AVFrame *frame, int flags) {
+  Parser *p = codec->opaque;
+  int status = avcodec_default_get_buffer2(codec, frame, flags);
+  // Missing references are allocated too: before the picture in H.264, and after it in HEVC.
+  if (!status && (codec->codec_id == AV_CODEC_ID_H264 || !p->allocated)) keep_picture(p, p->allocated = frame);
+  return status;
+}
+
+static void decode_in_software(Parser *p, const CUVIDSOURCEDATAPACKET *source) {
+  AVPacket *packet = av_packet_alloc();
+  AVFrame *frame = av_frame_alloc();
+  av_new_packet(packet, source->payload_size);
+  memcpy(packet->data, source->payload, packet->size);
+  p->damaged = avcodec_send_packet(p->codec, packet) < 0;
+  // The crop and the damage are known only now, unless libavcodec has given the picture up.
+  if (p->allocated && p->allocated->data[0] == p->picture->data[0]) keep_picture(p, p->allocated);
+  else if (p->allocated) p->damaged = 1;
+  while (!avcodec_receive_frame(p->codec, frame))
+    if (!p->reorders) keep_picture(p, frame);
+  av_frame_free(&frame);
+  av_packet_free(&packet);
 }
 
 __thread int in_sequence_callback;
 
-static void announce(Parser *p, CUVIDEOFORMAT format) {
-  if (p->failed || !memcmp(&format, &p->format, sizeof format)) return;
-  memcpy(&p->format, &format, sizeof format);
+static int on_sequence(void *data, CUVIDEOFORMAT *format) {
+  Parser *p = data;
+  p->format = *format;
+  if (getenv("DOUBLE_WHOLE_CROP") && p->picture)
+    p->format.display_area.left = p->picture->crop_left, p->format.display_area.top = p->picture->crop_top;
   in_sequence_callback = 1;
-  int surfaces = p->params.pfnSequenceCallback(p->params.pUserData, &format);
+  int surfaces = p->caller.pfnSequenceCallback(p->caller.pUserData, &p->format);
   in_sequence_callback = 0;
-  p->surfaces = surfaces > 1 ? surfaces : (int)p->params.ulMaxNumDecodeSurfaces;
-  p->failed = !surfaces;
-  REQUIRE(p->failed || (p->surfaces >= MIN_SURFACES && p->surfaces <= MAX_SURFACES), "the number of surfaces is out of range");
+  return surfaces;
 }
 
 static void free_decoded(void *opaque, uint8_t *data) {
@@ -73,77 +81,84 @@ static void free_decoded(void *opaque, uint8_t *data) {
   free(data);
 }
 
-static int decode(Parser *p, int is_field) {
-  int index = is_field ? p->unpaired_field : -1, second = index >= 0;
-  if (!second) {
-    for (index = 0; index < p->surfaces - 1 && p->undisplayed[index];) index++;
-    Decoded *decoded = calloc(1, sizeof *decoded);
-    decoded->format = p->format;
-    av_buffer_unref(&p->undisplayed[index]);
-    p->undisplayed[index] = av_buffer_create((uint8_t *)decoded, sizeof *decoded, free_decoded, NULL, 0);
+static void give_picture(const Parser *p, Decoded *to) {
+  av_frame_free(&to->frame);
+  to->frame = p->picture ? av_frame_clone(p->picture) : NULL;
+  to->damaged = p->damaged || !to->frame || to->frame->decode_error_flags;
+}
+
+static int on_decode(void *data, CUVIDPICPARAMS *params) {
+  Parser *p = data;
+  CUVIDPICPARAMS passed = *params;
+  if (params->CurrPicIdx >= 0 && params->CurrPicIdx < MAX_SURFACES) {
+    AVBufferRef **surface = &p->surfaces[params->CurrPicIdx];
+    // A second field goes into the first one's frame.
+    if (!(params->field_pic_flag && params->second_field && *surface)) {
+      Decoded *decoded = calloc(1, sizeof *decoded);
+      decoded->format = p->format, decoded->parser = p->number;
+      if (p->reorders) give_picture(p, decoded);
+      av_buffer_unref(surface);
+      *surface = av_buffer_create((uint8_t *)decoded, sizeof *decoded, free_decoded, NULL, 0);
+    }
+    passed.pBitstreamData = (const unsigned char *)*surface;
   }
-  p->unpaired_field = is_field && !second ? index : -1;
-  CUVIDPICPARAMS picture = {.CurrPicIdx = index, .field_pic_flag = is_field, .second_field = second,
-                            .pBitstreamData = (const unsigned char *)p->undisplayed[index]};
-  if (!p->failed) p->failed = !p->params.pfnDecodePicture(p->params.pUserData, &picture);
-  return index;
+  return p->caller.pfnDecodePicture(p->caller.pUserData, &passed);
 }
 
-static int display_ready(Parser *p) {
-  for (int shown = 0;; shown++) {
-    AVFrame *frame = av_frame_alloc();
-    if (avcodec_receive_frame(p->codec, frame) < 0) return av_frame_free(&frame), shown;
-    if (!p->headers) announce(p, describe(p, frame->format, frame->width, frame->height));
-    CUVIDPARSERDISPINFO info = {.picture_index = p->headers ? frame->pts : decode(p, 0), .progressive_frame = 1, .timestamp = rand()};
-    AVBufferRef **decoded = &p->undisplayed[info.picture_index];
-    ((Decoded *)(*decoded)->data)->frame = frame;
-    if (!p->failed) p->failed = !p->params.pfnDisplayPicture(p->params.pUserData, &info);
-    av_buffer_unref(decoded);
-  }
+static int on_display(void *data, CUVIDPARSERDISPINFO *shown) {
+  Parser *p = data;
+  AVBufferRef *surface = (unsigned)shown->picture_index < MAX_SURFACES ? p->surfaces[shown->picture_index] : NULL;
+  // libavcodec gives a hidden frame only with the packet that shows it.
+  if (!p->reorders && surface && !((Decoded *)surface->data)->frame) give_picture(p, (Decoded *)surface->data);
+  return p->caller.pfnDisplayPicture(p->caller.pUserData, shown);
 }
 
-static void drain(Parser *p) {
-  avcodec_send_packet(p->codec, NULL);
-  display_ready(p);
-  avcodec_flush_buffers(p->codec);
-}
+CUresult cuvidCreateVideoParser(CUvideoparser *handle, CUVIDPARSERPARAMS *params) {
+  static const enum AVCodecID codecs[cudaVideoCodec_NumCodecs] = {
+      [cudaVideoCodec_H264] = AV_CODEC_ID_H264, [cudaVideoCodec_HEVC] = AV_CODEC_ID_HEVC, [cudaVideoCodec_VP8] = AV_CODEC_ID_VP8,
+      [cudaVideoCodec_VP9] = AV_CODEC_ID_VP9,   [cudaVideoCodec_AV1] = AV_CODEC_ID_AV1};
+  static pthread_once_t loaded = PTHREAD_ONCE_INIT;
+  static _Atomic long parsers;
+  ENTER(ERROR_OUT_OF_MEMORY);
+  REQUIRE_ZERO(params->uReserved1);
+  REQUIRE_ZERO(params->pvReserved2);
+  REQUIRE(params->ulMaxDisplayDelay == 0 && codecs[params->CodecType], "this delay or codec is not modelled");
+  pthread_once(&loaded, load_nvidia);
 
-static void parse_annex_b(Parser *p, AVPacket *packet, unsigned long flags) {
-  REQUIRE(flags & CUVID_PKT_ENDOFPICTURE, "without ENDOFPICTURE the callbacks would lag, which is not modelled");
-  REQUIRE(!memcmp(packet->data, "\0\0\1", 3) || !memcmp(packet->data, "\0\0\0\1", 4), "the packet is not in Annex B form");
-  AVCodecParserContext *h = p->headers;
-  av_parser_parse2(h, p->header_codec, &(uint8_t *){0}, &(int){0}, packet->data, packet->size, 0, 0, 0);
-  if (h->width <= 0 || h->format < 0) return;  // without parameter sets, a picture vanishes
-  CUVIDEOFORMAT format = describe(p, h->format, h->width, h->height);
-  if (p->surfaces && memcmp(&format, &p->format, sizeof format)) drain(p);
-  announce(p, format);
-  int structure = h->picture_structure;
-  packet->pts = decode(p, p->codec->codec_id == AV_CODEC_ID_H264 && structure != AV_PICTURE_STRUCTURE_FRAME);
-  avcodec_send_packet(p->codec, packet);
-  display_ready(p);
+  Parser *p = *handle = calloc(1, sizeof *p);
+  const AVCodec *codec = avcodec_find_decoder(codecs[params->CodecType]);
+  p->caller = *params, p->number = ++parsers, p->codec = avcodec_alloc_context3(codec);
+  p->codec->thread_count = 1, p->codec->apply_cropping = 0, p->codec->opaque = p;
+  p->reorders = codec->id == AV_CODEC_ID_H264 || codec->id == AV_CODEC_ID_HEVC;
+  // NVDEC adds film grain only to AV1.
+  if (p->reorders) p->codec->get_buffer2 = allocate, p->codec->export_side_data |= AV_CODEC_EXPORT_DATA_FILM_GRAIN;
+  REQUIRE(!avcodec_open2(p->codec, codec, NULL), "libavcodec does not start");
+
+  CUVIDPARSERPARAMS ours = *params;
+  ours.pUserData = p, ours.pfnSequenceCallback = on_sequence, ours.pfnDecodePicture = on_decode, ours.pfnDisplayPicture = on_display;
+  double_add("live parsers", 1);
+  return nvidia.create(&p->nvidia, &ours);
 }
 
 CUresult cuvidParseVideoData(CUvideoparser handle, CUVIDSOURCEDATAPACKET *source) {
   ENTER(ERROR_UNKNOWN);
   Parser *p = handle;
-  AVPacket *packet = av_packet_alloc();
-  av_new_packet(packet, source->payload_size);
-  if (packet->size) memcpy(packet->data, source->payload, packet->size);
-  if (packet->size && p->headers) parse_annex_b(p, packet, source->flags);
-  // A hidden frame is decoded and not displayed.
-  else if (packet->size && !avcodec_send_packet(p->codec, packet) && !display_ready(p) && p->surfaces)
-    av_buffer_unref(&p->undisplayed[decode(p, 0)]);
-  av_packet_free(&packet);
-  if (source->flags & CUVID_PKT_ENDOFSTREAM) drain(p);
-  return p->failed && p->reports_failure ? ERROR_UNKNOWN : CUDA_SUCCESS;
+  REQUIRE(!p->reorders || !source->payload_size || source->flags & CUVID_PKT_ENDOFPICTURE,
+          "without ENDOFPICTURE the callbacks would lag, which is not modelled");
+  p->allocated = NULL;
+  av_frame_free(&p->picture);
+  if (source->payload_size) decode_in_software(p, source);
+  CUresult result = nvidia.parse(p->nvidia, source);
+  if (source->flags & CUVID_PKT_ENDOFSTREAM) avcodec_flush_buffers(p->codec);
+  return result;
 }
 
 CUresult cuvidDestroyVideoParser(CUvideoparser handle) {
   LEAVE();
   Parser *p = handle;
-  for (int i = 0; i < MAX_SURFACES; i++) av_buffer_unref(&p->undisplayed[i]);
-  av_parser_close(p->headers);
-  avcodec_free_context(&p->header_codec);
+  nvidia.destroy(p->nvidia);
+  for (int i = 0; i < MAX_SURFACES; i++) av_buffer_unref(&p->surfaces[i]);
+  av_frame_free(&p->picture);
   avcodec_free_context(&p->codec);
   free(p);
   double_add("live parsers", -1);

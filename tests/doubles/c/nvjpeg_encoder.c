@@ -21,17 +21,6 @@ struct nvjpegEncoderState {
   long scratch;
 };
 
-// The higher of the figures that users report.
-#define STATE_BYTES (40L * 1000 * 1000)
-#define SCRATCH_PER_PIXEL 30L
-
-static void grow_scratch(nvjpegEncoderState_t state, long pixels) {
-  long needed = STATE_BYTES + SCRATCH_PER_PIXEL * pixels;
-  if (needed <= state->scratch) return;
-  double_occupy(needed - state->scratch);
-  state->scratch = needed;
-}
-
 nvjpegStatus_t nvjpegGetProperty(libraryPropertyType type, int *value) {
   if (double_fails(__func__)) return NVJPEG_STATUS_INTERNAL_ERROR;
   *value = type == MAJOR_VERSION ? 13 : 0;
@@ -48,7 +37,7 @@ nvjpegStatus_t nvjpegEncoderStateCreate(nvjpegHandle_t handle, nvjpegEncoderStat
   ENTER(NVJPEG_STATUS_ALLOCATOR_FAILURE);
   *state = calloc(1, sizeof **state);
   (*state)->stream = stream;
-  grow_scratch(*state, 0);
+  double_grow_scratch(&(*state)->scratch, 0);
   double_add("live states", 1);
   return NVJPEG_STATUS_SUCCESS;
 }
@@ -56,7 +45,7 @@ nvjpegStatus_t nvjpegEncoderStateCreate(nvjpegHandle_t handle, nvjpegEncoderStat
 nvjpegStatus_t nvjpegEncoderStateDestroy(nvjpegEncoderState_t state) {
   LEAVE();
   REQUIRE(!state->delivering, "the stream has not been waited for");
-  double_occupy(-state->scratch);
+  double_free_scratch(state->scratch);
   free(state->file);
   free(state);
   double_add("live states", -1);
@@ -154,7 +143,7 @@ nvjpegStatus_t nvjpegEncodeYUV(nvjpegHandle_t handle, nvjpegEncoderState_t state
     REQUIRE(!image->channel[i] == (i >= (subsampling == NVJPEG_CSS_GRAY ? 1 : 3)), "a plane is missing, or an unused one is not zero");
     REQUIRE(((uintptr_t)image->channel[i] | image->pitch[i]) % 8 == 0, "a pointer or pitch is not a multiple of 8");
   }
-  grow_scratch(state, (long)width * height);
+  double_grow_scratch(&state->scratch, (long)width * height);
   double_enqueue(stream, encode, &(Encode){state, *params, *image, width, height}, sizeof(Encode));
   return NVJPEG_STATUS_SUCCESS;
 }

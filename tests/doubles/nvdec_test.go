@@ -1,0 +1,82 @@
+//go:build cuda
+
+package doubles
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/decode"
+	"github.com/framepipe/framepipe/internal/decode/cuvid"
+	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+// The conformance suite has the same files with the crop as NVIDIA's parser reports it.
+func TestADriverMayReportTheWholeCrop(t *testing.T) {
+	if !inOwnProcess(t, "DOUBLE_WHOLE_CROP=1") {
+		return
+	}
+	for _, file := range []string{"h264-crop-every-side.mp4", "h264-crop-interlaced.mkv", "h264-crop-change.h264", "hevc-crop-every-side.mp4"} {
+		if got := mustReadAll(t, fixtures.Path(file), backend.GPU); got == nil || !slices.Equal(got, mustReadAll(t, fixtures.Path(file), backend.CPU)) {
+			t.Errorf("the %d frames of %s are not the CPU's", len(got), file)
+		}
+	}
+}
+
+// readOnGPU returns the error that ends a read, after at most so many frames.
+func readOnGPU(t *testing.T, path string, spec sample.Spec, frames int) error {
+	reader, err := decode.Open(path, backend.NewStage(backend.Request{Choice: backend.GPU}, nil), decode.Options{Sample: spec})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	for range frames {
+		f, err := reader.Next(t.Context())
+		if err != nil {
+			return err
+		}
+		f.Picture.Release()
+	}
+	return nil
+}
+
+func TestDamageIsFoundInPicturesThatAreStillInProgress(t *testing.T) {
+	if !inOwnProcess(t, "DOUBLE_FRAME_US=3000") {
+		return
+	}
+	// The key frame is damaged, and an edit list hides it in the second file.
+	whole := fixtures.Read(t, fixtures.Path("h264.mp4"))
+	copy(whole[bytes.Index(whole, []byte("mdat"))+1500:], bytes.Repeat([]byte{0x5a}, 500))
+	damaged, hidden := fixtures.Write(t, whole, t.TempDir(), "damaged.mp4"), filepath.Join(t.TempDir(), "hidden.mp4")
+	fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", "-ss", "0.1", "-i", damaged, "-c", "copy", hidden)).Expect(t, 0)
+	for _, path := range []string{damaged, hidden} {
+		for _, spec := range []sample.Spec{{}, {Frames: []sample.Span{{First: 9, Last: 9}}}} {
+			if err := readOnGPU(t, path, spec, 1); !errors.Is(err, cuvid.ErrDamaged) {
+				t.Errorf("%s with %+v gives %v", path, spec, err)
+			}
+		}
+	}
+	checkNothingLives(t)
+}
+
+// The doubles abort if a decoder is given to another stream while it has work in flight.
+func TestADecoderIsPooledOnlyOnceItsWorkIsDone(t *testing.T) {
+	for _, file := range []string{"gops.mp4", "gops-vp9.webm"} {
+		checkNothingLives(t)
+		created := counting("cuvidCreateDecoder")
+		for range 3 {
+			if err := readOnGPU(t, fixtures.Path(file), sample.Spec{}, 7); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := readOnGPU(t, fixtures.Path(file), sample.Spec{}, 301); !errors.Is(err, io.EOF) || created() != 1 {
+			t.Errorf("%s took %d decoders: %v", file, created(), err)
+		}
+	}
+}
