@@ -21,9 +21,15 @@ $(LINTER):
 	if command -v micromamba >/dev/null; then micromamba create -q -y -p $(dir $(@D)) -c conda-forge golangci-lint=$(LINTER_VERSION); \
 	else GOFLAGS= GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION); fi
 
+PYTHON_LINTERS := $(CACHE)/ruff-0.16.9-mypy-2.3.0/bin
+$(PYTHON_LINTERS)/mypy:
+	micromamba create -q -y -p $(dir $(@D)) -c conda-forge ruff=0.16.9 mypy=2.3.0
+
 # The second go vet sees the files of the CPU-only build. The linter's cache holds paths, so checkouts cannot share one.
-lint: $(LINTER) $(if $(CUDA_SHIM),check-ptx)
+lint: $(LINTER) $(PYTHON_LINTERS)/mypy $(if $(CUDA_SHIM),check-ptx)
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "not formatted: $$unformatted" >&2; exit 1; }
 	go vet ./...
 	go vet -tags= ./...
 	GOLANGCI_LINT_CACHE='$(CACHE)/lint$(CURDIR)' $(LINTER) run ./...
+	$(PYTHON_LINTERS)/ruff check --no-cache .
+	$(PYTHON_LINTERS)/mypy --cache-dir=build/mypy --ignore-missing-imports $$(git ls-files '*.py')

@@ -82,17 +82,21 @@ func (s *Stream) follow(b *Buffer) error {
 func (s *Stream) Queue(queue func(*Stream) error, buffers ...*Buffer) (err error) {
 	for _, b := range buffers {
 		b.mu.Lock()
-		defer b.mu.Unlock()
-		if err := s.follow(b); err != nil {
-			return err
-		}
+		err = cmp.Or(err, s.follow(b))
 	}
-	err = queue(s)
+	if err == nil {
+		err = queue(s)
+	}
 	for _, b := range buffers {
-		err = cmp.Or(err, failed("ordering work on the GPU", b.lastUse.Record(s.stream)))
+		if err == nil {
+			err = failed("ordering work on the GPU", b.lastUse.Record(s.stream))
+		}
 	}
 	if err != nil {
 		_ = s.Wait()
+	}
+	for _, b := range buffers {
+		b.mu.Unlock()
 	}
 	return err
 }

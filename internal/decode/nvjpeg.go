@@ -75,7 +75,7 @@ func (j *jpegDecoder) Send(packet *libav.Packet, wanted bool) (err error) {
 func (j *jpegDecoder) check(packet *libav.Packet, header bitstream.JPEG, readable bool) error {
 	switch declared := j.stream.Video; {
 	// nvJPEG need not notice, and could leave in the picture what its memory held before.
-	case packet.Corrupt || !readable || header.Width*header.Height == 0 || !bitstream.EndsJPEG(packet.Data()[header.Length:]):
+	case packet.Corrupt || !readable || header.Width*header.Height == 0 || !bitstream.EndsJPEG(packet.Data()[header.End:]):
 		return fmt.Errorf("%w (a JPEG picture is cut short, or its header cannot be read)", libav.ErrDamaged)
 	case !header.Quantisers || !header.Huffman && j.sawTables:
 		return errors.New("JPEG pictures that share their tables are not decoded on nvJPEG")
@@ -88,6 +88,7 @@ func (j *jpegDecoder) check(packet *libav.Packet, header bitstream.JPEG, readabl
 }
 
 func (j *jpegDecoder) decode(packet *libav.Packet, header bitstream.JPEG) (*frame.Picture, error) {
+	packet.DropFirst(header.Start)
 	if !header.Huffman {
 		if err := j.addTables.Rewrite(packet); err != nil {
 			return nil, fmt.Errorf("%w (%w)", libav.ErrDamaged, err)

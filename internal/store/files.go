@@ -26,12 +26,18 @@ type files struct {
 	previous frame.Identity
 	count    int64
 
-	// writes is nil unless some may be under way. The first failure ends writing.
-	writes  *errgroup.Group
+	// writers is nil unless some writes may be under way. The first failure ends writing.
+	writers *errgroup.Group
 	writing context.Context
 	giveUp  context.CancelFunc
-	// spare has a buffer for each write that may start.
+	// queue takes frames to the writers, and spare brings their buffers back.
+	queue chan copiedFrame
 	spare chan []byte
+}
+
+type copiedFrame struct {
+	path string
+	data []byte
 }
 
 // Files returns a writer of a file for each frame.
@@ -65,39 +71,53 @@ func (w *files) store(ctx context.Context, path string, data []byte) error {
 
 // start writes a copy of the data in the background. It returns the failure of an earlier write, if there was one.
 func (w *files) start(path string, data []byte) error {
-	if w.writes == nil {
+	if w.writers == nil {
 		w.writing, w.giveUp = context.WithCancel(context.Background())
-		w.writes, w.writing = errgroup.WithContext(w.writing)
-		w.spare = make(chan []byte, writesAtOnce)
+		w.writers, w.writing = errgroup.WithContext(w.writing)
+		w.queue, w.spare = make(chan copiedFrame, writesAtOnce), make(chan []byte, writesAtOnce)
 		for range writesAtOnce {
 			w.spare <- nil
+			w.writers.Go(w.writeQueued)
 		}
 	}
-	ctx, buffer := w.writing, <-w.spare
-	if ctx.Err() != nil {
+	select {
+	case buffer := <-w.spare:
+		w.queue <- copiedFrame{path, append(buffer[:0], data...)}
+	case <-w.writing.Done():
+	}
+	if w.writing.Err() != nil {
 		return w.End()
 	}
-	buffer = append(buffer[:0], data...)
-	w.writes.Go(func() (err error) {
-		w.aside(func() { err = w.store(ctx, path, buffer) })
-		w.spare <- buffer
-		return err
-	})
+	return nil
+}
+
+func (w *files) writeQueued() (err error) {
+	var f copiedFrame
+	write := func() { err = w.store(w.writing, f.path, f.data) }
+	for f = range w.queue {
+		w.aside(write)
+		if err != nil {
+			return err
+		}
+		w.spare <- f.data
+	}
 	return nil
 }
 
 func (w *files) End() error {
-	writes := w.writes
-	if w.writes = nil; writes == nil {
+	writers := w.writers
+	if writers == nil {
 		return nil
 	}
+	w.writers = nil
+	close(w.queue)
 	defer w.giveUp()
-	return writes.Wait()
+	return writers.Wait()
 }
 
 // Close gives up the uploads that are under way. Files on a disk are finished.
 func (w *files) Close() {
-	if w.writes != nil {
+	if w.writers != nil {
 		w.giveUp()
 		_ = w.End()
 	}

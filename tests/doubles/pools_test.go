@@ -53,8 +53,8 @@ func TestOneDecoderIsReconfiguredForClipsOfManySizes(t *testing.T) {
 	folder := linked(t, 10, unlikeClips...)
 	created, reconfigured := counting("cuvidCreateDecoder"), counting("cuvidReconfigureDecoder")
 	o := run(t, "gpu", 1, folder)
-	// The first two have one coded size.
-	if o.failed || created() != 1 || reconfigured() != 7 {
+	// The clips have three coded sizes, and come twice.
+	if o.failed || created() != 1 || reconfigured() != 5 {
 		t.Fatalf("%d decoders, %d reconfigurations\n%s", created(), reconfigured(), o.log)
 	}
 	want := run(t, "cpu", 1, folder)

@@ -56,7 +56,7 @@ func routes(t *testing.T) []route {
 	return []route{
 		plainRoute,
 		onFixtures("upload", "{nvdecsrc: {backend: cpu}}, "+toJPEG, calls{"cuMemcpy2DAsync_v2": 5}, "mjpeg.avi"),
-		onFixtures("JPEG in", "{nvdecsrc: {backend: BACKEND}}, "+toJPEG, calls{"nvjpegDecode": 5}, "mjpeg.avi"),
+		onFixtures("from JPEG", "{nvdecsrc: {backend: BACKEND}}, {colorconv: {backend: BACKEND, format: RGB}}, "+toArray, calls{"nvjpegDecode": 5}, "mjpeg.avi"),
 		onFixtures("download", "{nvdecsrc: {backend: BACKEND}}, {colorconv: {backend: cpu, width: 48, format: RGB}}, "+toArray, calls{"cuMemAllocHost_v2": 1}, "hevc-10bit.mkv"),
 		onFixtures("floats", "{nvdecsrc: {backend: BACKEND}}, {colorconv: {backend: BACKEND, width: 48, dtype: float16}}, "+toArray, calls{"cuLaunchKernel": 10}, "h264-wide-pixels.mp4"),
 		onFixtures("sampled", "{nvdecsrc: {backend: BACKEND, count: 3, threads: 3}}, "+toJPEG, calls{"cuvidCreateVideoParser": 3}, "gops-vp9.webm"),

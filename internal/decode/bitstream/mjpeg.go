@@ -16,6 +16,7 @@ const (
 	jpegExtended      = 0xc1
 	jpegProgressive   = 0xc2
 	jpegHuffmanTables = 0xc4
+	jpegStart         = 0xd8
 	jpegEnd           = 0xd9
 	jpegScan          = 0xda
 	jpegQuantisers    = 0xdb
@@ -26,8 +27,8 @@ const (
 
 // JPEG is what a picture's header says, up to its first scan.
 type JPEG struct {
-	// Length is the header's, in bytes.
-	Length        int
+	// Start and End are the header's offsets. A camera may send other bytes before it.
+	Start, End    int
 	Width, Height int
 	Orientation   frame.Orientation
 	// Huffman and Quantisers say which kinds of table it has.
@@ -36,18 +37,21 @@ type JPEG struct {
 	Field, BottomUp bool
 
 	precision byte
+	// stray is set where some bytes belong to no segment. Decoders pass over them.
+	stray bool
 }
 
 // ReadJPEG reads the header of a picture, and reports whether it is whole.
 func ReadJPEG(packet []byte) (j JPEG, readable bool) {
-	rest, readable := bytes.CutPrefix(packet, []byte{0xff, 0xd8})
-	for readable && len(rest) >= 4 && rest[0] == 0xff {
+	before, rest, _ := bytes.Cut(packet, []byte{0xff, jpegStart})
+	j.Start, j.stray = len(before), len(before) > 0
+	for len(rest) >= 4 {
 		marker, end := rest[1], 2+int(binary.BigEndian.Uint16(rest[2:]))
 		switch {
-		case marker == 0xff: // a fill byte
-			end = 1
+		case rest[0] != 0xff || marker == 0xff:
+			j.stray, end = true, 1
 		case marker == jpegScan:
-			j.Length = len(packet) - len(rest)
+			j.End = len(packet) - len(rest)
 			return j, j.precision != 0
 		case end < 4 || end > len(rest):
 			return j, false
@@ -97,7 +101,7 @@ type mjpeg struct {
 
 func (m *mjpeg) Inspect(packet []byte) (Picture, error) {
 	j, readable := ReadJPEG(packet)
-	if !readable {
+	if !readable || j.stray {
 		return Picture{Key: true, Irregular: true}, nil
 	}
 	p := Picture{Entry: Closed, Key: true, Disposable: true}

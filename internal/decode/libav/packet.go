@@ -86,6 +86,11 @@ func (p *Packet) Prepend(headers []byte) error {
 	return nil
 }
 
+// DropFirst takes some bytes off the front of the payload. Other references are not changed.
+func (p *Packet) DropFirst(count int) {
+	p.av.data, p.av.size = (*C.uint8_t)(unsafe.Add(unsafe.Pointer(p.av.data), count)), p.av.size-C.int(count)
+}
+
 // Free drops the reference.
 func (p *Packet) Free() {
 	av := p.av
