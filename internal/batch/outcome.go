@@ -10,7 +10,6 @@ import (
 
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/address"
-	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/records"
 )
 
@@ -33,7 +32,7 @@ func (t *task) outcome(shardOf func(*sink.Entry) string) *records.Outcome {
 	source, urlHash := in.Recorded()
 	o := &records.Outcome{Record: records.Record{
 		Key: t.pass.key(in), Source: records.Text(source), URLHash: urlHash, Size: t.info.Size, Modified: t.info.Modified.UTC(),
-		Status: records.Done, Config: cmp.Or(t.fingerprint, t.pass.fingerprint), Backends: map[string][]string{},
+		Status: records.Done, Config: cmp.Or(t.fingerprint, t.pass.fingerprint), JPEG: t.jpeg, Backends: map[string][]string{},
 		Labels: in.Row.LabelsJSON(), Locations: t.pass.locations, Files: result.Files,
 	}}
 	if result.Error != "" {
@@ -47,9 +46,6 @@ func (t *task) outcome(shardOf func(*sink.Entry) string) *records.Outcome {
 	}
 	if t.stages == nil {
 		return o
-	}
-	if o.JPEG = slices.ContainsFunc(result.Decodings, func(d gstx.Decoding) bool { return d.JPEG }); o.JPEG {
-		o.Config = t.stages.JPEGFingerprint(o.Config)
 	}
 	var listed []string
 	for _, stage := range framesinks(t.stages) {

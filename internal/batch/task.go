@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"unique"
 
 	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/decode"
+	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/records"
@@ -29,7 +31,9 @@ type task struct {
 
 	stages      *config.Pipeline
 	fingerprint string
-	info        storage.Info
+	// jpeg is set once the input has turned out to be JPEG pictures.
+	jpeg bool
+	info storage.Info
 	// mark is that of the latest attempt.
 	mark   string
 	ending *worker.Ending
@@ -84,6 +88,9 @@ func (t *task) play(ctx context.Context) (err error) {
 		return errors.New(t.ending.Error)
 	}
 	p.Heard(&t.ending.Result)
+	if t.jpeg = slices.ContainsFunc(t.ending.Decodings, func(d gstx.Decoding) bool { return d.JPEG }); t.jpeg {
+		t.fingerprint = t.stages.JPEGFingerprint(t.fingerprint)
+	}
 	t.shrink()
 	return nil
 }

@@ -100,18 +100,18 @@ func (p *gpuProgram) run(g *gpu, c *Converter, in *frame.Picture) (*frame.Pictur
 	}
 	defer resident.Release()
 	last := resident
-	pictures, buffers := []*frame.Picture{last}, []*cuda.Buffer{cuda.BufferOf(last)}
+	buffers := append(make([]*cuda.Buffer, 0, 3), cuda.BufferOf(last))
 	for _, step := range p.steps {
 		if last, err = g.NewPicture(step.out); err != nil {
 			return nil, err
 		}
 		defer last.Release()
-		pictures, buffers = append(pictures, last), append(buffers, cuda.BufferOf(last))
+		buffers = append(buffers, cuda.BufferOf(last))
 	}
 	p.launching.Lock()
 	defer p.launching.Unlock()
 	err = g.Do(func() error {
-		return p.stream.Queue(func(s *cuda.Stream) error { return p.queue(g, s, pictures...) }, buffers...)
+		return p.stream.Queue(func(s *cuda.Stream) error { return p.queue(g, s, buffers...) }, buffers...)
 	})
 	if err != nil {
 		return nil, err
@@ -120,10 +120,9 @@ func (p *gpuProgram) run(g *gpu, c *Converter, in *frame.Picture) (*frame.Pictur
 }
 
 // queue takes the input, and then each step's output.
-func (p *gpuProgram) queue(g *gpu, s *cuda.Stream, pictures ...*frame.Picture) error {
+func (p *gpuProgram) queue(g *gpu, s *cuda.Stream, buffers ...*cuda.Buffer) error {
 	for i, step := range p.steps {
-		in, out := cuda.PlanesOf(pictures[i])[0], cuda.PlanesOf(pictures[i+1])[0]
-		if err := s.Launch(g.kernels[step.kernel], step.grid, kernelBlock, step.stored.Pointer, in.Pointer, out.Pointer); err != nil {
+		if err := s.Launch(g.kernels[step.kernel], step.grid, kernelBlock, step.stored.Pointer, buffers[i].Pointer, buffers[i+1].Pointer); err != nil {
 			return err
 		}
 	}

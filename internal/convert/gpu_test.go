@@ -55,7 +55,9 @@ func BenchmarkKernel(b *testing.B) {
 				if err := c.gpu.prepare(g, c); err != nil {
 					b.Fatal(err)
 				}
-				timeQueued(b, g, in, spec.Out.Shape, func(s *cuda.Stream, from, to *frame.Picture) error { return c.gpu.queue(g, s, from, to) })
+				timeQueued(b, g, in, spec.Out.Shape, func(s *cuda.Stream, from, to *frame.Picture) error {
+					return c.gpu.queue(g, s, cuda.BufferOf(from), cuda.BufferOf(to))
+				})
 			})
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 // Relative returns a path as it is recorded: from the output folder if it is in there, and else absolute.
 func Relative(output, path string) string {
-	if rest, inside := strings.CutPrefix(path, strings.TrimSuffix(output, "/")+"/"); inside && output != "" {
+	if rest, inside := strings.CutPrefix(path, strings.TrimSuffix(output, "/")); inside && output != "" && strings.HasPrefix(rest, "/") {
 		if rest = strings.TrimLeft(rest, "/"); filepath.IsLocal(rest) {
 			return filepath.Clean(rest)
 		}

@@ -138,7 +138,7 @@ CUresult cuvidDecodePicture(CUvideodecoder handle, CUVIDPICPARAMS *picture) {
 
 typedef struct {
   Decoder *decoder;
-  AVFrame *frame;
+  AVBufferRef *decoded;
 } Fill;
 
 // Only the part that the bitstream's crop leaves is drawn.
@@ -170,14 +170,15 @@ static void fill(void *data) {
   Fill *work = data;
   Decoder *d = work->decoder;
   uint8_t *surface = memset(double_host(d->output, d->size), GARBAGE, d->size);
-  if (work->frame) draw(d, work->frame, surface);
-  av_frame_free(&work->frame);
+  const AVFrame *frame = work->decoded ? ((Decoded *)work->decoded->data)->frame : NULL;
+  if (frame) draw(d, frame, surface);
+  av_buffer_unref(&work->decoded);
   d->queued--;
 }
 
-static void queue_fill(Decoder *d, const AVFrame *frame) {
+static void queue_fill(Decoder *d, AVBufferRef *decoded) {
   d->queued++;
-  double_enqueue(d->stream, fill, &(Fill){d, frame ? av_frame_clone(frame) : NULL}, sizeof(Fill));
+  double_enqueue(d->stream, fill, &(Fill){d, decoded ? av_buffer_ref(decoded) : NULL}, sizeof(Fill));
 }
 
 static const Decoded *decoded_at(const Decoder *d, int index) {
@@ -188,13 +189,13 @@ static const Decoded *decoded_at(const Decoder *d, int index) {
 CUresult cuvidMapVideoFrame64(CUvideodecoder handle, int index, unsigned long long *pointer, unsigned *pitch, CUVIDPROCPARAMS *params) {
   ENTER(ERROR_MAP_FAILED);
   Decoder *d = handle;
-  const Decoded *decoded = decoded_at(d, index);
+  decoded_at(d, index);
   REQUIRE(!d->mapped++, "only one frame can be mapped at a time");
   REQUIRE(!d->queued || d->stream == params->output_stream, "another stream has yet to read the last frame");
   REQUIRE_ZERO(params->Reserved);
   sleep_until(d->done_at[index]);
   d->seen_finished = FFMAX(d->seen_finished, d->numbers[index]), d->stream = params->output_stream;
-  queue_fill(d, decoded->frame);
+  queue_fill(d, d->surfaces[index]);
   *pointer = d->output, *pitch = d->pitch;
   return CUDA_SUCCESS;
 }

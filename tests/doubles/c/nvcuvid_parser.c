@@ -1,6 +1,7 @@
 // NVIDIA's own parser, which needs no GPU. It makes every callback and picks every surface.
 // libavcodec decodes each packet just before it does, to have the pixels that NVDEC would give.
 #include <dlfcn.h>
+#include <malloc.h>
 #include <pthread.h>
 
 #include "nvcuvid.h"
@@ -55,12 +56,14 @@ static void decode_in_software(Parser *p, const CUVIDSOURCEDATAPACKET *source) {
   memcpy(packet->data, source->payload, packet->size);
   p->damaged = avcodec_send_packet(p->codec, packet) < 0;
   // The crop and the damage are known only now, unless libavcodec has given the picture up.
-  if (p->allocated && p->allocated->data[0] == p->picture->data[0]) keep_picture(p, p->allocated);
+  if (p->allocated && p->allocated->data[0] == p->picture->data[0]) av_frame_copy_props(p->picture, p->allocated);
   else if (p->allocated) p->damaged = 1;
   while (!avcodec_receive_frame(p->codec, frame))
     if (!p->reorders) keep_picture(p, frame);
   av_frame_free(&frame);
   av_packet_free(&packet);
+  // A card decodes without the host's heap, so the holes that this leaves there are not to count as the caller's memory.
+  if (double_count("cuvidParseVideoData") % 100 == 0) malloc_trim(0);
 }
 
 __thread int in_sequence_callback;
@@ -81,9 +84,8 @@ static void free_decoded(void *opaque, uint8_t *data) {
   free(data);
 }
 
-static void give_picture(const Parser *p, Decoded *to) {
-  av_frame_free(&to->frame);
-  to->frame = p->picture ? av_frame_clone(p->picture) : NULL;
+static void give_picture(Parser *p, Decoded *to) {
+  to->frame = p->picture, p->picture = NULL;
   to->damaged = p->damaged || !to->frame || to->frame->decode_error_flags;
 }
 

@@ -101,8 +101,9 @@ static void encode(void *data) {
   struct jpeg_error_mgr errors;
   struct jpeg_compress_struct jpeg = {.err = jpeg_std_error(&errors)};
   jpeg_create_compress(&jpeg);
-  free(e->state->file);
-  e->state->file = NULL;
+  // No file is larger, and pages that are not written take no memory.
+  e->state->size = 6L * (e->width + 16) * (e->height + 16) + 4096;
+  e->state->file = realloc(e->state->file, e->state->size);
   jpeg_mem_dest(&jpeg, &e->state->file, &e->state->size);
   jpeg.image_width = e->width, jpeg.image_height = e->height, jpeg.input_components = components;
   jpeg.in_color_space = components == 1 ? JCS_GRAYSCALE : JCS_YCbCr;
