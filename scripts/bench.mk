@@ -1,10 +1,12 @@
 # The benchmarks. scripts/build.mk includes this.
 
 .PHONY: bench bench-tools bench-page bench-reload bench-scale bench-engines
-build/clip.mp4:
+# It has GOPs of 250 and 50 frames. The second repeats the start of the first, and so takes no room in the GPU bundle.
+build/clip.mp4: scripts/bench.mk
 	@scripts/install-deps test
-	ffmpeg -v error -y -f lavfi -i 'testsrc2=s=1920x1080:r=30,noise=alls=6:allf=t' -frames:v 300 -c:v libx264 -preset fast \
-		-b:v 6M -pix_fmt yuv420p -colorspace bt709 -color_primaries bt709 -color_trc bt709 $@
+	ffmpeg -v error -y -f lavfi -i 'testsrc2=s=1920x1080:r=30,noise=alls=6:allf=t' -frames:v 250 -c:v libx264 -preset fast -sc_threshold 0 \
+		-b:v 2M -pix_fmt yuv420p -colorspace bt709 -color_primaries bt709 -color_trc bt709 $(@D)/gop.mp4
+	ffmpeg -v error -y -stream_loop 1 -i $(@D)/gop.mp4 -frames:v 300 -c copy $@
 CLIP ?= build/clip.mp4
 
 build/bench-inputs/done: bench/make-inputs

@@ -20,10 +20,10 @@ try-installs: $(if $(filter tarball,$(WAYS)),dist) $(filter deb,$(WAYS))
 	@scripts/install-deps bare
 	scripts/try-installs $(WAYS)
 
-# Short clips of many sizes show what reconfiguring a decoder gains.
-build/sizes/done:
-	mkdir -p $(@D) && for width in $$(seq 320 40 600); do \
-		ffmpeg -v error -y -f lavfi -i smptebars=r=30:d=1 $$(for height in $$(seq 180 40 460); do echo "-s $${width}x$$height -preset ultrafast $(@D)/$${width}x$$height.mp4"; done) || exit 1; done
+# Short clips of more sizes than a card keeps decoders for show what reconfiguring one gains.
+build/sizes/done: scripts/packages.mk
+	rm -rf $(@D) && mkdir -p $(@D) && for width in $$(seq 320 16 560); do \
+		ffmpeg -v error -f lavfi -i smptebars=r=30:d=1 $$(for height in $$(seq 176 16 416); do echo "-s $${width}x$$height -preset ultrafast $(@D)/$${width}x$$height.mp4"; done) || exit 1; done
 	@touch $@
 
 gpu-check: dist build/fixtures/done build/sizes/done $(CLIP)

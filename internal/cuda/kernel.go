@@ -4,11 +4,14 @@ package cuda
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"runtime"
 	"unsafe"
 
 	"gorgonia.org/cu"
+
+	"github.com/framepipe/framepipe/internal/backend"
 )
 
 // Kernel is a function that the driver has compiled for one device.
@@ -28,7 +31,10 @@ func (d *Device) LoadKernels(ptx string, names ...string) ([]Kernel, error) {
 	return kernels, d.Do(func() error {
 		module, err := cu.LoadDataEx(ptx, &cu.JITErrorLogBuffer{Buffer: log})
 		if err != nil {
-			err = failed("compiling the CUDA kernels", err)
+			ours := errors.Is(err, cu.InvalidPtx)
+			if err = failed("compiling the CUDA kernels", err); ours {
+				err = fmt.Errorf("the PTX %w: %w", backend.ErrSelfTest, err)
+			}
 			if text, _, _ := bytes.Cut(log, []byte{0}); len(text) > 0 {
 				err = fmt.Errorf("%w: %s", err, text)
 			}

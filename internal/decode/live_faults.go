@@ -74,9 +74,9 @@ func (p *player) recover(cause error) error {
 	}
 	// Over months every camera sends some damage, which is no reason to leave the GPU or to fail.
 	damaged := isHardwareDamage(cause) || p.backlog.isTainted()
-	// One that is asked for snapshots is played as a looped JPEG file.
-	camera := p.session.pace == byCamera || onGPU && p.session.stream.Codec == JPEGCodec
-	if p.faults.inARow++; camera && (damaged || !onGPU) && p.faults.inARow <= maxTries {
+	// Nor is one bad JPEG picture, whatever the pace: a camera's snapshots are played as a looped file.
+	lenient := p.session.pace == byCamera || onGPU && p.session.stream.Codec == JPEGCodec
+	if p.faults.inARow++; lenient && (damaged || !onGPU) && p.faults.inARow <= maxTries {
 		p.noteDamage(cause, true)
 		p.abandon()
 		return nil

@@ -43,10 +43,15 @@ var trustedGPU = backend.PerDevice(func(ordinal int) (*gpu, error) {
 	g.idle.Budget = device.PoolBudget()
 	g.idle.Discard = func(d *cuvid.Decoder) { device.Cleanup(d.Destroy) }
 	device.OnDrain(g.idle.Drain)
+	// A container can have the library and no access to the engines, which is no fault.
+	var limits cuvid.Limits
+	if err := g.Do(func() (err error) { limits, err = g.limitsOf(selfTestProfile); return err }); err != nil {
+		return nil, err
+	}
 	if err := g.selfTest(); err != nil {
 		return nil, fmt.Errorf("NVDEC %w: %w", backend.ErrSelfTest, err)
 	}
-	g.engines = newEngines(cmp.Or(g.limits[selfTestProfile].Engines, maxDecoders-1), device.Spare())
+	g.engines = newEngines(cmp.Or(limits.Engines, maxDecoders-1), device.Spare())
 	return g, nil
 })
 

@@ -124,7 +124,7 @@ func (s *surfaces) Decode(picture cuvid.Coded) error {
 		s.labels[picture.Surface] = s.current
 	}
 	s.answered = true
-	return s.decoder.Decode(picture)
+	return s.decoder.Decode(picture, s.work)
 }
 
 func (s *surfaces) Display(shown cuvid.Shown) error {
@@ -172,7 +172,7 @@ func (s *surfaces) copyOldest() (err error) {
 		err = s.decoder.CopyOut(oldest.Shown, oldest.visible.Min, f.Picture, s.work)
 	}
 	if err == nil {
-		err = s.decoder.Check(oldest.Shown)
+		err = s.decoder.Check(oldest.Shown, s.work)
 	}
 	if err != nil {
 		release(f)

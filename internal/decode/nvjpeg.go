@@ -22,9 +22,9 @@ type jpegDecoder struct {
 	device int
 	stream *libav.Stream
 	// addTables supplies the standard Huffman tables, which Motion JPEG often leaves out.
-	addTables *libav.Rewriter
-	sawTables bool
-	ready     []libav.Frame
+	addTables          *libav.Rewriter
+	started, sawTables bool
+	ready              []libav.Frame
 }
 
 // jpegHardwareFor returns what makes nvJPEG decoders for a stream, or why there are none.
@@ -55,7 +55,8 @@ func (j *jpegDecoder) Send(packet *libav.Packet, wanted bool) (err error) {
 	if err := j.check(packet, header, readable); err != nil {
 		return err
 	}
-	if j.sawTables = j.sawTables || header.Huffman; packet.Hidden {
+	j.started, j.sawTables = true, j.sawTables || header.Huffman
+	if packet.Hidden {
 		return nil
 	}
 	f := libav.Frame{Video: j.stream.Video, Packet: packet.Number, Key: true}
@@ -79,8 +80,8 @@ func (j *jpegDecoder) check(packet *libav.Packet, header bitstream.JPEG, readabl
 		return fmt.Errorf("%w (a JPEG picture is cut short, or its header cannot be read)", libav.ErrDamaged)
 	case !header.Quantisers || !header.Huffman && j.sawTables:
 		return errors.New("JPEG pictures that share their tables are not decoded on nvJPEG")
-	case header.Width == declared.Width && header.Height != declared.Height:
-		return errors.New("interlaced Motion JPEG is not decoded on nvJPEG")
+	case !j.started && header.Width == declared.Width && header.Height != declared.Height:
+		return fmt.Errorf("a JPEG picture has %d of the video's %d rows, as in interlaced Motion JPEG, which is not decoded on nvJPEG", header.Height, declared.Height)
 	case header.BottomUp && !slices.Contains(stillContainers, j.stream.Container):
 		return errors.New("bottom-up Motion JPEG is not decoded on nvJPEG")
 	}

@@ -11,36 +11,45 @@ import (
 // coder is an encoder or a decoder, which works on one picture at a time.
 type coder interface{ Destroy() }
 
-// crew shares a bounded number of coders among all pipelines, and makes one
-// only when those that it has are busy.
+// crew shares a bounded number of coders among all pipelines, and makes one only when those that
+// it has are busy. Those at work keep to a budget of memory, and so do the idle ones.
 type crew[T coder] struct {
 	create func() (T, error)
+	size   int
+	// atWork counts equal shares of the budget, of which a coder takes at least one.
 	atWork *semaphore.Weighted
-	idle   frame.Pool[int, T]
+	idle   frame.Pool[int, grown[T]]
 }
 
-func newCrew[T coder](size int, create func() (T, error)) *crew[T] {
-	c := &crew[T]{create: create, atWork: semaphore.NewWeighted(int64(size))}
-	c.idle.Budget, c.idle.Discard = size, T.Destroy
+// grown is a coder and the memory that its largest picture needed, which it keeps.
+type grown[T coder] struct {
+	coder T
+	bytes int
+}
+
+func newCrew[T coder](size, budget int, create func() (T, error)) *crew[T] {
+	c := &crew[T]{create: create, size: size, atWork: semaphore.NewWeighted(int64(size))}
+	c.idle.Budget, c.idle.Discard = budget, func(g grown[T]) { g.coder.Destroy() }
 	return c
 }
 
-// do lends a coder to work that counts as so many. A coder keeps the memory that its largest
-// picture needed, so it serves only work of one count. Above the crew's size, it works alone and is not kept.
-func (c *crew[T]) do(count int, work func(T) error) (err error) {
-	weight := int64(min(count, c.idle.Budget))
-	_ = c.atWork.Acquire(context.Background(), weight)
-	defer c.atWork.Release(weight)
-	coder, found := c.idle.Take(count)
+// do lends a coder to work that needs so many bytes. A coder serves only work of one number
+// of shares. Work that is over the budget goes alone, and its coder is not kept.
+func (c *crew[T]) do(bytes int, work func(T) error) (err error) {
+	shares := min(c.size, (bytes*c.size+c.idle.Budget-1)/c.idle.Budget)
+	_ = c.atWork.Acquire(context.Background(), int64(shares))
+	defer c.atWork.Release(int64(shares))
+	lent, found := c.idle.Take(shares)
 	if !found {
-		if coder, err = c.create(); err != nil {
+		if lent.coder, err = c.create(); err != nil {
 			return err
 		}
 	}
-	if err := work(coder); err != nil {
-		coder.Destroy()
+	if err := work(lent.coder); err != nil {
+		lent.coder.Destroy()
 		return err
 	}
-	c.idle.Put(count, coder, count)
+	lent.bytes = max(lent.bytes, bytes)
+	c.idle.Put(shares, lent, lent.bytes)
 	return nil
 }

@@ -29,7 +29,8 @@ var openGPU = backend.PerDevice(func(ordinal int) (*gpu, error) {
 	if err != nil {
 		return nil, fmt.Errorf("nvJPEG cannot be used: %w", err)
 	}
-	g := &gpu{device, library, newCrew(backend.Tuned.JPEGStates, library.NewEncoder), newCrew(backend.Tuned.JPEGStates, library.NewDecoder)}
+	states, budget := backend.Tuned.JPEGStates, device.PoolBudget()
+	g := &gpu{device, library, newCrew(states, budget, library.NewEncoder), newCrew(states, budget, library.NewDecoder)}
 	device.OnDrain(g.encoders.idle.Drain)
 	device.OnDrain(g.decoders.idle.Drain)
 	return g, nil
@@ -61,12 +62,6 @@ func CheckGPU(device int) (library string, err error) {
 	return fmt.Sprintf("%s, %s", g.library.Version, g.library.Path), nil
 }
 
-// statesFor says how many states a picture counts as, where each has an equal share of the memory budget.
-func (g *gpu) statesFor(shape frame.Shape) int {
-	share := g.PoolBudget() / backend.Tuned.JPEGStates
-	return (nvjpeg.StateBytes(shape) + share - 1) / share
-}
-
 func encodeOnGPU(device int, p *frame.Picture, quality int, use func([]byte)) error {
 	g, err := trustedGPU(device)
 	if err != nil {
@@ -81,7 +76,7 @@ func (g *gpu) encode(p *frame.Picture, quality int, use func([]byte)) error {
 		return err
 	}
 	defer resident.Release()
-	return g.encoders.do(g.statesFor(p.Shape), func(e *nvjpeg.Encoder) error { return encodeWith(e, resident, quality, use) })
+	return g.encoders.do(nvjpeg.StateBytes(p.Shape), func(e *nvjpeg.Encoder) error { return encodeWith(e, resident, quality, use) })
 }
 
 // DecodedFormats are the layouts that DecodeOnGPU can give.
@@ -104,7 +99,7 @@ func DecodeOnGPU(device int, file []byte) (*frame.Picture, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := g.decoders.do(g.statesFor(shape), func(d *nvjpeg.Decoder) error { return d.Decode(file, picture) }); err != nil {
+	if err := g.decoders.do(nvjpeg.StateBytes(shape), func(d *nvjpeg.Decoder) error { return d.Decode(file, picture) }); err != nil {
 		picture.Release()
 		return nil, err
 	}

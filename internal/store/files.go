@@ -80,14 +80,15 @@ func (w *files) start(path string, data []byte) error {
 			w.writers.Go(w.writeQueued)
 		}
 	}
+	var buffer []byte
 	select {
-	case buffer := <-w.spare:
-		w.queue <- copiedFrame{path, append(buffer[:0], data...)}
+	case buffer = <-w.spare:
 	case <-w.writing.Done():
 	}
 	if w.writing.Err() != nil {
 		return w.End()
 	}
+	w.queue <- copiedFrame{path, append(buffer[:0], data...)}
 	return nil
 }
 

@@ -116,13 +116,19 @@ func TestAFailedWriteIsReportedWhereverItComes(t *testing.T) {
 		template, _ := ParseTemplate(Escape(folder) + "/{frame}.bin")
 		files := (&Destination{Template: template, Claim: func(string, bool) error { return nil }}).Files()
 		var err error
-		for i := int64(0); i < frames && err == nil; i++ {
-			_, err = files.Write(shard.Frame{Identity: frame.Identity{Index: i}})
+		var next int64
+		for ; next < frames && err == nil; next++ {
+			_, err = files.Write(shard.Frame{Identity: frame.Identity{Index: next}})
 		}
-		if err == nil {
+		refused := err != nil
+		if !refused {
 			err = files.End()
 		}
 		files.Close()
+		// A frame that is refused gets no line in the manifest.
+		if info, err := os.Stat(fmt.Sprintf("%s/%d.bin", folder, next-1)); refused && err == nil && !info.IsDir() {
+			t.Errorf("frame %d was refused, and yet written", next-1)
+		}
 		drafts, _ := filepath.Glob(folder + "/.*")
 		if err == nil || !strings.Contains(err.Error(), fmt.Sprintf("/%d.bin: is a directory", bad)) || drafts != nil {
 			t.Errorf("frame %d gave %v, and left %v", bad, err, drafts)

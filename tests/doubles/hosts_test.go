@@ -49,7 +49,7 @@ func TestFaultyHostsFallBackStageByStage(t *testing.T) {
 		{"DOUBLE_FAIL=cuInit", "cpu cpu cpu", "starting the NVIDIA driver failed", "Install the NVIDIA driver", 0},
 		{"DOUBLE_FAIL=cuDevicePrimaryCtxRetain", "cpu cpu cpu", "opening GPU 0 failed", "nvidia-smi", 0},
 		{without(t, "libnvcuvid.so.1"), "cpu gpu gpu", "video library is missing", "NVIDIA_DRIVER_CAPABILITIES", 0},
-		{"DOUBLE_FAIL=cuvidGetDecoderCaps", "cpu gpu gpu", "CUDA error 100", "NVIDIA_DRIVER_CAPABILITIES", 1},
+		{"DOUBLE_FAIL=cuvidGetDecoderCaps", "cpu gpu gpu", "CUDA error 100", "NVIDIA_DRIVER_CAPABILITIES", 0},
 		{"DOUBLE_WRONG=nvdec", "cpu gpu gpu", "NVDEC failed its self-test", "FAILED", 1},
 		{"DOUBLE_FAIL=cuModuleLoadDataEx", "gpu cpu gpu", "compiling the CUDA kernels failed", "ptxjitcompiler", 0},
 		{"DOUBLE_WRONG=kernel", "gpu cpu gpu", "the CUDA kernel failed its self-test", "FAILED", 1},

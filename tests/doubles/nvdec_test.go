@@ -47,7 +47,7 @@ func readOnGPU(t *testing.T, path string, spec sample.Spec, frames int) error {
 }
 
 func TestDamageIsFoundInPicturesThatAreStillInProgress(t *testing.T) {
-	if !inOwnProcess(t, "DOUBLE_FRAME_US=3000") {
+	if !inOwnProcess(t, "DOUBLE_FRAME_US=3000") && !inOwnProcess(t, "DOUBLE_LATE_STATUS=1") {
 		return
 	}
 	// The key frame is damaged, and an edit list hides it in the second file.

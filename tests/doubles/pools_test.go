@@ -95,14 +95,15 @@ func TestOnlyTheProfileOfTheSelfTestIsReconfigured(t *testing.T) {
 }
 
 // The host also waits in each map, and twice inside nvJPEG.
-func TestAFrameIsWaitedForOnlyOnceItIsAJPEG(t *testing.T) {
+func TestFramesPassBetweenStagesWithoutAWait(t *testing.T) {
+	const lookahead = 3
 	checkNothingLives(t)
 	events, streams := counting("cuEventSynchronize"), counting("cuStreamSynchronize")
 	if o := runSampled(t, "gpu", "gops.mp4", "threads=1"); o.failed {
 		t.Fatal(o.log)
 	}
-	// A few more go to making states and to closing.
-	if got := events() + streams(); got < 300 || got > 300+12 {
+	// The decoder waits once for every few surfaces that it reuses. A few more go to making states and to closing.
+	if got := events() + streams(); got < 300 || got > 300+300/lookahead+12 {
 		t.Errorf("%d waits for 300 frames", got)
 	}
 }

@@ -109,8 +109,9 @@ func TestOnlyTheFramesOfTheWindowCount(t *testing.T) {
 		tally += fmt.Sprintln(at(second).UnixNano(), 100)
 	}
 	fixtures.Write(t, []byte(tally), folder, "a"+tallyExtension)
-	if got := framesBetween(folder, at(1), at(4)); got != 303 {
-		t.Errorf("%d frames", got)
+	made := &counter{folder: folder}
+	if got, later := made.between(at(1), at(4)), made.between(at(1), at(5)); got != 303 || later != 404 || len(fixtures.Files(t, folder)) != 7 {
+		t.Errorf("%d and then %d frames, leaving %q", got, later, fixtures.Files(t, folder))
 	}
 }
 

@@ -37,6 +37,8 @@ var (
 // partLimit keeps a part under eight minutes, with the self-tests before it and the clearing up after it.
 const partLimit = 6*time.Minute + 45*time.Second
 
+const summaryFile = "summary.txt"
+
 var errOutOfTime = errors.New("the part ran out of time")
 
 // check is one run of the bundle.
@@ -83,7 +85,7 @@ func main() {
 	if c.rehearse {
 		table = "This is a rehearsal. Its figures say nothing of a GPU.\n" + table
 	}
-	if err := os.WriteFile(filepath.Join(c.logs, "summary.txt"), []byte(table), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(c.logs, summaryFile), []byte(table), 0o644); err != nil {
 		log.Print(err)
 	}
 	fmt.Print("\n", table)
@@ -101,11 +103,12 @@ func (c *check) run(names []string) (err error) {
 	if err := os.MkdirAll(c.logs, 0o777); err != nil {
 		return err
 	}
+	_ = os.Remove(filepath.Join(c.logs, summaryFile)) // or an earlier verdict could pass for this run's
 	if c.scratch, err = os.MkdirTemp("", "gpu-check"); err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(c.scratch) }()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	for _, name := range names {
 		if err := c.runPart(ctx, name); err != nil {

@@ -43,7 +43,7 @@ func (p *part) execute(ctx context.Context, c command) (output string, err error
 	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
 	process := exec.Command(c.words[0], c.words[1:]...)
 	process.Env, process.Stdout, process.Stderr = append(os.Environ(), c.env...), file, file
-	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	if err = process.Start(); err == nil {
 		err = await(ctx, process)
 	}

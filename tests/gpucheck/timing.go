@@ -67,12 +67,13 @@ func (p *part) rate(name string, fromLaunch bool, work workload) (float64, error
 		ended <- err
 	}()
 
+	made := &counter{folder: folder}
 	from, least := launched, p.warmUp+p.window
 	if !fromLaunch {
-		framesSince(ctx, folder, launched, 50*time.Millisecond)
+		made.since(ctx, launched, 50*time.Millisecond)
 		from, least = time.Now().Add(p.warmUp), p.window
 	}
-	frames, until := framesSince(ctx, folder, from, least)
+	frames, until := made.since(ctx, from, least)
 	stop(errWindowOver)
 	if err := <-ended; !errors.Is(err, errWindowOver) {
 		return 0, err
@@ -82,29 +83,38 @@ func (p *part) rate(name string, fromLaunch bool, work workload) (float64, error
 	return rate, nil
 }
 
-// framesSince counts the frames of one period, or of as many as it takes for there to be any.
-func framesSince(ctx context.Context, folder string, from time.Time, period time.Duration) (frames int, until time.Time) {
-	for until = from; frames == 0 && ctx.Err() == nil; frames = framesBetween(folder, from, until) {
-		until = until.Add(period)
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Until(until)):
+// counter counts the frames in a folder. It removes the JPEG files as it goes, so that the
+// figure needs little room, and is not that of the disk.
+type counter struct {
+	folder  string
+	written []time.Time
+}
+
+// since counts the frames of one period, or of as many as it takes for there to be any.
+func (c *counter) since(ctx context.Context, from time.Time, period time.Duration) (frames int, until time.Time) {
+	for until = from.Add(period); ctx.Err() == nil; {
+		time.Sleep(min(time.Until(until), 500*time.Millisecond))
+		over := time.Now().After(until)
+		if frames = c.between(from, until); over && frames > 0 {
+			break
+		} else if over {
+			until = until.Add(period)
 		}
 	}
 	return frames, until
 }
 
-func framesBetween(folder string, from, until time.Time) (frames int) {
+func (c *counter) between(from, until time.Time) (frames int) {
 	count := func(at time.Time, more int) {
 		if at.After(from) && !at.After(until) {
 			frames += more
 		}
 	}
-	_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
+	_ = filepath.WalkDir(c.folder, func(path string, _ fs.DirEntry, _ error) error {
 		switch filepath.Ext(path) {
 		case ".jpg":
-			if info, err := os.Stat(path); err == nil {
-				count(info.ModTime(), 1)
+			if info, err := os.Stat(path); err == nil && os.Remove(path) == nil {
+				c.written = append(c.written, info.ModTime())
 			}
 		case tallyExtension:
 			tally, _ := os.ReadFile(path)
@@ -117,5 +127,8 @@ func framesBetween(folder string, from, until time.Time) (frames int) {
 		}
 		return nil
 	})
+	for _, at := range c.written {
+		count(at, 1)
+	}
 	return frames
 }

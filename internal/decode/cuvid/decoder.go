@@ -101,6 +101,8 @@ type Decoder struct {
 	// unfinished is the surface of the last picture queued, or noSurface once it is known to be
 	// done. An engine decodes in order, so all others are done by then.
 	unfinished C.int
+	// read has a bit for each surface that a map on the stream may have yet to read.
+	read uint32
 }
 
 const noSurface = -1
@@ -121,7 +123,7 @@ func NewDecoder(c Config, largest image.Point) (*Decoder, error) {
 	if err := cuda.Check("creating an NVDEC decoder", int(C.fp_cuvid_create_decoder(&decoder, &info))); err != nil {
 		return nil, err
 	}
-	return &Decoder{c, largest, decoder, noSurface}, nil
+	return &Decoder{Config: c, Largest: largest, decoder: decoder, unfinished: noSurface}, nil
 }
 
 // CanBecome reports whether Reconfigure may be given that config.
@@ -140,8 +142,15 @@ func (d *Decoder) Reconfigure(c Config) error {
 	return cuda.Check("reconfiguring an NVDEC decoder", int(C.fp_cuvid_reconfigure(d.decoder, &info)))
 }
 
-// Decode queues a picture on the engine.
-func (d *Decoder) Decode(picture Coded) error {
+// Decode queues a picture on the engine. All calls up to Finish must be given the same stream.
+func (d *Decoder) Decode(picture Coded, stream *cuda.Stream) error {
+	// Nothing says that the engine waits for the stream before it writes over a surface.
+	if d.read&(1<<picture.Surface|1<<uint(picture.Reference)) != 0 {
+		if err := stream.Wait(); err != nil {
+			return err
+		}
+		d.read = 0
+	}
 	d.unfinished = C.int(picture.Surface)
 	return cuda.Check("decoding on NVDEC", int(C.fp_cuvid_decode(d.decoder, picture.params)))
 }
@@ -156,13 +165,13 @@ func (d *Decoder) noteDone(surface C.int) {
 var ErrDamaged = errors.New("NVDEC found damaged video data")
 
 // Check waits for the engine's verdict on a picture. There is none for VP8, VP9 and AV1, or on old GPUs.
-func (d *Decoder) Check(shown Shown) error {
-	const notSupported, pause, patience = 801, 100 * time.Microsecond, 10 * time.Second
+func (d *Decoder) Check(shown Shown, stream *cuda.Stream) error {
+	const notSupported, pause, mapAfter, patience = 801, 100 * time.Microsecond, 5 * time.Millisecond, 10 * time.Second
 	if d.Codec != H264 && d.Codec != HEVC {
 		return nil
 	}
 	// Pauses are counted, and not the clock, which also runs while the process is suspended.
-	for range patience / pause {
+	for waited := time.Duration(0); waited < patience; waited += pause {
 		switch answer := C.fp_cuvid_status(d.decoder, shown.info.picture_index); {
 		case answer.result == notSupported:
 			return nil
@@ -176,6 +185,12 @@ func (d *Decoder) Check(shown Shown) error {
 		case answer.status != C.cuvidDecodeStatus_InProgress:
 			return nil
 		}
+		// A driver need not update the status before the picture is mapped.
+		if waited == mapAfter {
+			if err := d.await(shown, stream); err != nil {
+				return err
+			}
+		}
 		// time.Sleep would take a millisecond or more.
 		_ = unix.Nanosleep(&unix.Timespec{Nsec: pause.Nanoseconds()}, nil)
 	}
@@ -183,7 +198,7 @@ func (d *Decoder) Check(shown Shown) error {
 }
 
 // CopyOut waits for a picture, and queues a copy of the part from origin on into another picture
-// of the profile's Format in GPU memory. The stream must stay the same until Finish.
+// of the profile's Format in GPU memory.
 func (d *Decoder) CopyOut(shown Shown, origin image.Point, to *frame.Picture, stream *cuda.Stream) error {
 	return d.mapped(shown, stream, func(surface cuda.Plane) error {
 		var from cuda.Planes
@@ -203,20 +218,23 @@ func (d *Decoder) mapped(shown Shown, stream *cuda.Stream, read func(cuda.Plane)
 		return err
 	}
 	d.noteDone(shown.info.picture_index)
+	d.read |= 1 << shown.Surface()
 	err := read(cuda.Plane{Pointer: cuda.Pointer(mapping.pointer), Pitch: int(mapping.pitch)})
 	return cmp.Or(err, cuda.Check("unmapping an NVDEC surface", int(C.fp_cuvid_unmap(d.decoder, mapping.pointer))))
 }
 
-// Finish waits until the decoder has no work in flight, so that another stream of video may have it.
-// To map a picture is the only way to wait for it in every codec.
-func (d *Decoder) Finish(stream *cuda.Stream) error {
-	return stream.Finish(func(*cuda.Stream) error {
-		if d.unfinished == noSurface {
-			return nil
-		}
-		last := Shown{C.CUVIDPARSERDISPINFO{picture_index: d.unfinished, progressive_frame: 1}}
-		return d.mapped(last, stream, func(cuda.Plane) error { return nil })
-	})
+// await maps a picture, which is the only way to wait for it in every codec.
+func (d *Decoder) await(shown Shown, stream *cuda.Stream) error {
+	return d.mapped(shown, stream, func(cuda.Plane) error { return nil })
+}
+
+// Finish waits until the decoder has no work in flight, so that another video may have it.
+func (d *Decoder) Finish(stream *cuda.Stream) (err error) {
+	if d.unfinished != noSurface {
+		err = d.await(Shown{C.CUVIDPARSERDISPINFO{picture_index: d.unfinished, progressive_frame: 1}}, stream)
+	}
+	d.read = 0
+	return cmp.Or(err, stream.Wait())
 }
 
 // Destroy frees the decoder. The stream of its copies must have been waited for.

@@ -8,6 +8,7 @@
 //   DOUBLE_WRONG=reconfigure  a reconfigured decoder gives wrong pixels; with growth, only one that has grown
 //   DOUBLE_WRONG=decoding     nvjpeg decodes to wrong pixels
 //   DOUBLE_WHOLE_CROP=1       the parser reports the left and top crop too, as a later driver may
+//   DOUBLE_LATE_STATUS=1      a picture is in progress until it is mapped
 //   DOUBLE_CARD_MB=n          the card has that much memory, and to need more breaks a rule; otherwise it claims 2 GiB
 //   DOUBLE_ENGINES=n          it has n decode engines; otherwise seven
 //   DOUBLE_FRAME_US=n         an engine takes n microseconds for a picture; otherwise none

@@ -16,7 +16,7 @@ typedef struct {
   long parser;
   // The stream of the last map, and how much of its work on the output surface is still to run.
   void *stream;
-  _Atomic int queued;
+  _Atomic int queued, reading[MAX_SURFACES];
   uint64_t output;
   unsigned pitch, mapped;
   size_t size;
@@ -128,6 +128,7 @@ CUresult cuvidDecodePicture(CUvideodecoder handle, CUVIDPICPARAMS *picture) {
   // As on a GPU, it is a later call that tells.
   if (getenv("DOUBLE_POISON_WIDTH") && atoi(getenv("DOUBLE_POISON_WIDTH")) == f->display_area.right - f->display_area.left) double_poison();
   const int index = picture->CurrPicIdx, driver_queue = 4;
+  REQUIRE(!d->reading[index], "a map has yet to read the surface");
   av_buffer_replace(&d->surfaces[index], decoded);
   for (int i = 0; i < MAX_SURFACES; i++)
     if (d->numbers[i] <= d->submitted - driver_queue) sleep_until(d->done_at[i]);
@@ -138,7 +139,8 @@ CUresult cuvidDecodePicture(CUvideodecoder handle, CUVIDPICPARAMS *picture) {
 
 typedef struct {
   Decoder *decoder;
-  AVBufferRef *decoded;
+  // The surface is -1 where only garbage is left.
+  int surface;
 } Fill;
 
 // Only the part that the bitstream's crop leaves is drawn.
@@ -165,20 +167,22 @@ static void draw(const Decoder *d, const AVFrame *frame, uint8_t *surface) {
   if (double_wrong("nvdec") || d->wrong) surface[(bottom - 1) * d->pitch + right - 1] ^= 1;
 }
 
-// Without a picture, this leaves only garbage.
 static void fill(void *data) {
   Fill *work = data;
   Decoder *d = work->decoder;
   uint8_t *surface = memset(double_host(d->output, d->size), GARBAGE, d->size);
-  const AVFrame *frame = work->decoded ? ((Decoded *)work->decoded->data)->frame : NULL;
-  if (frame) draw(d, frame, surface);
-  av_buffer_unref(&work->decoded);
+  if (work->surface >= 0) {
+    const AVFrame *frame = ((Decoded *)d->surfaces[work->surface]->data)->frame;
+    if (frame) draw(d, frame, surface);
+    d->reading[work->surface]--;
+  }
   d->queued--;
 }
 
-static void queue_fill(Decoder *d, AVBufferRef *decoded) {
+static void queue_fill(Decoder *d, int surface) {
   d->queued++;
-  double_enqueue(d->stream, fill, &(Fill){d, decoded ? av_buffer_ref(decoded) : NULL}, sizeof(Fill));
+  if (surface >= 0) d->reading[surface]++;
+  double_enqueue(d->stream, fill, &(Fill){d, surface}, sizeof(Fill));
 }
 
 static const Decoded *decoded_at(const Decoder *d, int index) {
@@ -195,7 +199,7 @@ CUresult cuvidMapVideoFrame64(CUvideodecoder handle, int index, unsigned long lo
   REQUIRE_ZERO(params->Reserved);
   sleep_until(d->done_at[index]);
   d->seen_finished = FFMAX(d->seen_finished, d->numbers[index]), d->stream = params->output_stream;
-  queue_fill(d, d->surfaces[index]);
+  queue_fill(d, index);
   *pointer = d->output, *pitch = d->pitch;
   return CUDA_SUCCESS;
 }
@@ -205,7 +209,7 @@ CUresult cuvidUnmapVideoFrame64(CUvideodecoder handle, unsigned long long pointe
   LEAVE();
   Decoder *d = handle;
   REQUIRE(d->mapped-- && pointer == d->output, "this is not a mapped frame");
-  queue_fill(d, NULL);
+  queue_fill(d, -1);
   return LEFT(ERROR_UNKNOWN);
 }
 
@@ -215,7 +219,8 @@ CUresult cuvidGetDecodeStatus(CUvideodecoder handle, int index, CUVIDGETDECODEST
   Decoder *d = handle;
   if (d->info.CodecType != cudaVideoCodec_H264 && d->info.CodecType != cudaVideoCodec_HEVC) return ERROR_NOT_SUPPORTED;
   const int damaged = decoded_at(d, index)->damaged, first = !d->asked[index]++;
-  if (microseconds() < d->done_at[index] || (first && (damaged || d->numbers[index] > d->seen_finished))) {
+  if (microseconds() < d->done_at[index] || (getenv("DOUBLE_LATE_STATUS") && d->numbers[index] > d->seen_finished) ||
+      (first && (damaged || d->numbers[index] > d->seen_finished))) {
     status->decodeStatus = cuvidDecodeStatus_InProgress;
     return CUDA_SUCCESS;
   }
