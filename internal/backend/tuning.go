@@ -28,8 +28,11 @@ type Tuning struct {
 // DefaultTuning holds unless the variable says otherwise.
 var DefaultTuning = Tuning{JPEGStates: 8, Reconfigure: true}
 
-// Tuned is the tuning of this process. No GPU is opened if ErrTuning is set.
-var Tuned, ErrTuning = ParseTuning(os.Getenv(TuningVariable))
+// Tuned is the tuning of this process.
+var Tuned, errTuning = ParseTuning(os.Getenv(TuningVariable))
+
+// CheckTuning reports a mistake in the variable, which keeps every GPU from being opened.
+func CheckTuning() error { return errTuning }
 
 func (t *Tuning) flags() *flag.FlagSet {
 	flags := flag.NewFlagSet(TuningVariable, flag.ContinueOnError)

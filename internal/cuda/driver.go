@@ -31,8 +31,8 @@ type Driver struct {
 
 // Load opens the driver on its first call.
 var Load = sync.OnceValues(func() (Driver, error) {
-	if backend.ErrTuning != nil {
-		return Driver{}, backend.ErrTuning
+	if err := backend.CheckTuning(); err != nil {
+		return Driver{}, err
 	}
 	library, err := dynlib.Open("libcuda.so.1")
 	if err != nil {
