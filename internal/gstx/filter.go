@@ -34,7 +34,7 @@ type Turner interface {
 type runningFilter struct {
 	Filter
 	element *Element
-	work    *orderedWork[*job]
+	work    *orderedWork
 	// offered is the last input caps, and in the same once they are negotiated.
 	offered, in *VideoCaps
 	refusal     string
@@ -57,7 +57,7 @@ type job struct {
 func newRunningFilter(e *Element, filter Filter) *runningFilter {
 	filter.NewInput()
 	turner, canTurn := filter.(Turner)
-	return &runningFilter{Filter: filter, element: e, work: newOrderedWork[*job](), turns: canTurn && turner.Turns()}
+	return &runningFilter{Filter: filter, element: e, work: newOrderedWork(), turns: canTurn && turner.Turns()}
 }
 
 func (e *Element) initFilter() {
@@ -84,7 +84,7 @@ func fpFilterChain(_ *C.GstPad, parent *C.GstObject, buffer *C.GstBuffer) C.GstF
 		C.gst_buffer_unref(buffer)
 		return f.report()
 	}
-	f.work.add(&job{filter: f, in: Buffer{buffer}}, int(f.in.info.size))
+	f.work.add(job{filter: f, in: Buffer{buffer}}, int(f.in.info.size))
 	return C.GST_FLOW_OK
 }
 

@@ -15,65 +15,64 @@ const maxHeldBytes = 256 << 20
 // point where decoding one input sets the pace, and one being delivered.
 var maxHeld = min(backend.Cores, 8) + 1
 
-// task is work that runs beside others, and is then delivered in its turn.
-type task interface {
-	run()
-	deliver()
-}
-
-// orderedWork runs tasks at once, and delivers each as soon as those before it
+// orderedWork runs a filter's jobs at once, and delivers each as soon as those before it
 // have been, without waiting for the next to arrive.
-type orderedWork[T task] struct {
-	room  *semaphore.Weighted
-	queue chan *slot[T]
-	spare chan *slot[T]
+type orderedWork struct {
+	room *semaphore.Weighted
+	// A slot goes from spare to both waiting, for a worker, and queue, which keeps the order.
+	spare, waiting, queue chan *slot
 }
 
-type slot[T task] struct {
-	task   T
+// slot is used again and again, so that a frame makes no garbage.
+type slot struct {
+	job
 	weight int64
 	done   chan struct{}
 }
 
-func newOrderedWork[T task]() *orderedWork[T] {
-	w := &orderedWork[T]{semaphore.NewWeighted(maxHeldBytes), make(chan *slot[T], maxHeld), make(chan *slot[T], maxHeld)}
+func newOrderedWork() *orderedWork {
+	w := &orderedWork{semaphore.NewWeighted(maxHeldBytes), make(chan *slot, maxHeld), make(chan *slot, maxHeld), make(chan *slot, maxHeld)}
 	for range maxHeld {
-		w.spare <- &slot[T]{done: make(chan struct{}, 1)}
+		w.spare <- &slot{done: make(chan struct{}, 1)}
+		go w.runAll()
 	}
 	go w.deliverAll()
 	return w
 }
 
-// add starts a task, once there is room for the bytes that it holds.
-func (w *orderedWork[T]) add(task T, bytes int) {
+// add starts a job, once there is room for the bytes that it holds.
+func (w *orderedWork) add(j job, bytes int) {
 	s := <-w.spare
-	s.task, s.weight = task, int64(min(bytes, maxHeldBytes))
+	s.job, s.weight = j, int64(min(bytes, maxHeldBytes))
 	_ = w.room.Acquire(context.Background(), s.weight)
 	w.queue <- s
-	go s.run()
+	w.waiting <- s
 }
 
-func (s *slot[T]) run() {
-	s.task.run()
-	s.done <- struct{}{}
+func (w *orderedWork) runAll() {
+	for s := range w.waiting {
+		s.run()
+		s.done <- struct{}{}
+	}
 }
 
-func (w *orderedWork[T]) deliverAll() {
+func (w *orderedWork) deliverAll() {
 	for s := range w.queue {
 		<-s.done
-		s.task.deliver()
+		s.deliver()
 		w.room.Release(s.weight)
 		w.spare <- s
 	}
 }
 
-// drain waits until every task has been delivered.
-func (w *orderedWork[T]) drain() {
+// drain waits until every job has been delivered.
+func (w *orderedWork) drain() {
 	_ = w.room.Acquire(context.Background(), maxHeldBytes)
 	w.room.Release(maxHeldBytes)
 }
 
-func (w *orderedWork[T]) close() {
+func (w *orderedWork) close() {
 	w.drain()
+	close(w.waiting)
 	close(w.queue)
 }

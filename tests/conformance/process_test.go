@@ -65,7 +65,8 @@ func TestEveryVideoUnderConstantCollection(t *testing.T) {
 func TestMemoryIsFlatWithoutCollection(t *testing.T) {
 	peak := func(frames int) int64 {
 		// The doubles' card is in the host's memory, where frames that are decoded ahead would count.
-		result, _ := runDecode(t, []string{"GOGC=off", "DOUBLE_ENGINES=1"}, fixtures.Path(fmt.Sprintf("720p-%d.mp4", frames)))
+		// With an arena for each thread, malloc's peak would depend on which threads had met the largest frame.
+		result, _ := runDecode(t, []string{"GOGC=off", "DOUBLE_ENGINES=1", "MALLOC_ARENA_MAX=1"}, fixtures.Path(fmt.Sprintf("720p-%d.mp4", frames)))
 		result.Expect(t, 0, fmt.Sprintf("%d frames", frames))
 		t.Logf("%d frames of 720p: %d MB", frames, result.PeakMB)
 		return result.PeakMB

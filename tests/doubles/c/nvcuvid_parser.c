@@ -1,7 +1,6 @@
 // NVIDIA's own parser, which needs no GPU. It makes every callback and picks every surface.
 // libavcodec decodes each packet just before it does, to have the pixels that NVDEC would give.
 #include <dlfcn.h>
-#include <malloc.h>
 #include <pthread.h>
 
 #include "nvcuvid.h"
@@ -62,8 +61,6 @@ static void decode_in_software(Parser *p, const CUVIDSOURCEDATAPACKET *source) {
     if (!p->reorders) keep_picture(p, frame);
   av_frame_free(&frame);
   av_packet_free(&packet);
-  // A card decodes without the host's heap, so the holes that this leaves there are not to count as the caller's memory.
-  if (double_count("cuvidParseVideoData") % 100 == 0) malloc_trim(0);
 }
 
 __thread int in_sequence_callback;
