@@ -15,7 +15,6 @@ const (
 	jpegBaseline    = 0xc0
 	jpegExtended    = 0xc1
 	jpegProgressive = 0xc2
-	jpegScan        = 0xda
 	jpegJFIF        = 0xe0
 	jpegEXIF        = 0xe1
 	jpegProfile     = 0xe2
@@ -27,16 +26,8 @@ func describeJPEG(file []byte) *frame.Still {
 	var still frame.Still
 	var fromEXIF frame.Density
 	var parts [][]byte
-	for rest := file[2:]; len(rest) >= 4 && rest[1] != jpegScan; {
-		if rest[0] != 0xff || rest[1] == 0xff { // padding
-			rest = rest[1:]
-			continue
-		}
-		marker, end := rest[1], 2+int(binary.BigEndian.Uint16(rest[2:]))
-		if end < 4 || end > len(rest) {
-			break
-		}
-		content := rest[4:end]
+	for segment := range bitstream.JPEGSegments(file) {
+		marker, content := segment.Marker, segment.Content
 		if jfif, is := bytes.CutPrefix(content, []byte("JFIF\x00")); is && marker == jpegJFIF {
 			still.Density = jfifDensity(jfif)
 		} else if tiff, is := bytes.CutPrefix(content, []byte("Exif\x00\x00")); is && marker == jpegEXIF {
@@ -46,7 +37,6 @@ func describeJPEG(file []byte) *frame.Still {
 		} else if marker == jpegBaseline || marker == jpegExtended || marker == jpegProgressive {
 			still.Gray = len(content) > 5 && content[5] == 1
 		}
-		rest = rest[end:]
 	}
 	still.Density, still.Profile = cmp.Or(still.Density, fromEXIF), joinProfile(parts)
 	return &still

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"image"
+	"iter"
 
 	"github.com/framepipe/framepipe/internal/frame"
 )
@@ -16,7 +17,6 @@ const (
 	jpegExtended      = 0xc1
 	jpegProgressive   = 0xc2
 	jpegHuffmanTables = 0xc4
-	jpegStart         = 0xd8
 	jpegEnd           = 0xd9
 	jpegScan          = 0xda
 	jpegQuantisers    = 0xdb
@@ -24,6 +24,8 @@ const (
 	jpegApplication1  = 0xe1
 	jpegComment       = 0xfe
 )
+
+var jpegOpening = []byte{0xff, 0xd8}
 
 // JPEG is what a picture's header says, up to its first scan.
 type JPEG struct {
@@ -33,32 +35,53 @@ type JPEG struct {
 	Orientation   frame.Orientation
 	// Huffman and Quantisers say which kinds of table it has.
 	Huffman, Quantisers bool
-	// Field marks half of an interlaced frame, and BottomUp the work of an encoder that stores video that way.
-	Field, BottomUp bool
+	// BottomUp marks the work of an encoder that stores video that way.
+	BottomUp bool
 
+	// field marks half of an interlaced frame.
+	field     bool
 	precision byte
 	// stray is set where some bytes belong to no segment. Decoders pass over them.
 	stray bool
 }
 
+// JPEGSegment is a marker and its content, and where they lie in the file.
+type JPEGSegment struct {
+	Marker     byte
+	Content    []byte
+	start, end int
+}
+
+// JPEGSegments yields the segments of a picture's header, and passes over stray bytes. If the
+// header is whole, the last is that of the first scan, without its content.
+func JPEGSegments(file []byte) iter.Seq[JPEGSegment] {
+	return func(yield func(JPEGSegment) bool) {
+		_, rest, _ := bytes.Cut(file, jpegOpening)
+		for len(rest) >= 4 {
+			at, marker, size := len(file)-len(rest), rest[1], 2+int(binary.BigEndian.Uint16(rest[2:]))
+			switch {
+			case rest[0] != 0xff || marker == 0xff:
+				size = 1
+			case marker == jpegScan:
+				yield(JPEGSegment{marker, nil, at, at})
+				return
+			case size < 4 || size > len(rest) || !yield(JPEGSegment{marker, rest[4:size], at, at + size}):
+				return
+			}
+			rest = rest[size:]
+		}
+	}
+}
+
 // ReadJPEG reads the header of a picture, and reports whether it is whole.
 func ReadJPEG(packet []byte) (j JPEG, readable bool) {
-	before, rest, _ := bytes.Cut(packet, []byte{0xff, jpegStart})
-	j.Start, j.stray = len(before), len(before) > 0
-	for len(rest) >= 4 {
-		marker, end := rest[1], 2+int(binary.BigEndian.Uint16(rest[2:]))
-		switch {
-		case rest[0] != 0xff || marker == 0xff:
-			j.stray, end = true, 1
-		case marker == jpegScan:
-			j.End = len(packet) - len(rest)
+	j.Start, j.End = bytes.Index(packet, jpegOpening), len(jpegOpening)
+	for s := range JPEGSegments(packet) {
+		j.stray, j.End = j.stray || s.start != j.End, s.end
+		if s.Marker == jpegScan {
 			return j, j.precision != 0
-		case end < 4 || end > len(rest):
-			return j, false
-		default:
-			j.read(marker, rest[4:end])
 		}
-		rest = rest[end:]
+		j.read(s.Marker, s.Content)
 	}
 	return j, false
 }
@@ -74,7 +97,7 @@ func (j *JPEG) read(marker byte, content []byte) {
 	case jpegQuantisers:
 		j.Quantisers = true
 	case jpegApplication0:
-		j.Field = len(content) > 4 && string(content[:4]) == "AVI1" && content[4] != 0
+		j.field = len(content) > 4 && string(content[:4]) == "AVI1" && content[4] != 0
 	case jpegApplication1:
 		if tiff, found := bytes.CutPrefix(content, []byte("Exif\x00\x00")); found {
 			j.Orientation = EXIFOrientation(tiff)
@@ -105,7 +128,7 @@ func (m *mjpeg) Inspect(packet []byte) (Picture, error) {
 		return Picture{Key: true, Irregular: true}, nil
 	}
 	p := Picture{Entry: Closed, Key: true, Disposable: true}
-	if !j.Quantisers || j.Field || m.huffman.check(j.Huffman) != nil {
+	if !j.Quantisers || j.field || m.huffman.check(j.Huffman) != nil {
 		return p, errSharedTables
 	}
 	return p, cmp.Or(m.precision.check(j.precision), m.size.check(image.Pt(j.Width, j.Height)))
