@@ -163,6 +163,9 @@ func (n *nvdec) parse(picture bitstream.Coded) error {
 	if first && !picture.Restarts {
 		return errors.New("the stream does not start with a key frame that stands alone")
 	}
+	if picture.Grain {
+		return errors.New("the video has film grain, which libavcodec adds and NVDEC does not")
+	}
 	if len(n.headers) > 0 {
 		picture.Data, n.headers = slices.Concat(n.headers, picture.Data), nil
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/backend"
@@ -26,6 +27,28 @@ func TestADriverMayReportTheWholeCrop(t *testing.T) {
 		if got := mustReadAll(t, fixtures.Path(file), backend.GPU); got == nil || !slices.Equal(got, mustReadAll(t, fixtures.Path(file), backend.CPU)) {
 			t.Errorf("the %d frames of %s are not the CPU's", len(got), file)
 		}
+	}
+}
+
+// libavcodec adds the grain that an SEI message describes, and NVDEC does not.
+func TestFilmGrainIsLeftToLibavcodec(t *testing.T) {
+	// One model value of 100, for luma of every intensity, put in front of a later slice.
+	const grain = "\x00\x00\x01\x06\x13\x08\x00\xa0\x00\x00\xff\x01\x90\xa0\x80"
+	plain := fixtures.Read(t, fixtures.Path("first.h264"))
+	at := 0
+	for range 2 {
+		at += 1 + bytes.Index(plain[at+1:], []byte{0, 0, 1, 0x41})
+	}
+	path := fixtures.Write(t, slices.Concat(plain[:at], []byte(grain), plain[at:]), t.TempDir(), "grain.h264")
+	want := mustReadAll(t, path, backend.CPU)
+	if len(want) != 60 || slices.Equal(want, mustReadAll(t, fixtures.Path("first.h264"), backend.CPU)) {
+		t.Fatalf("libavcodec adds no grain to its %d frames", len(want))
+	}
+	if got := mustReadAll(t, path, backend.Auto); !slices.Equal(got, want) {
+		t.Errorf("the %d frames are not the CPU's", len(got))
+	}
+	if _, err := readAll(t.Context(), path, backend.GPU); err == nil || !strings.Contains(err.Error(), "film grain") {
+		t.Errorf("backend gpu gives %v", err)
 	}
 }
 

@@ -8,6 +8,8 @@ type Coded struct {
 	Restarts bool
 	// Skippable marks HEVC's RASL pictures, which decoders drop after a restart.
 	Skippable bool
+	// Grain is set where a message before it asks the decoder to add film grain.
+	Grain bool
 }
 
 // Splitter appends the pictures of a packet in Annex B form to a list. A packet
@@ -16,30 +18,51 @@ type Splitter func(list []Coded, packet []byte) []Coded
 
 // SplitH264 is the Splitter for H.264.
 func SplitH264(list []Coded, packet []byte) []Coded {
-	return split(list, packet, h264Slice, func(slice []byte) Coded { return Coded{Restarts: slice[0]&0x1f == h264IDR} })
+	return split(list, packet, h264Slice, h264Messages, func(slice []byte) Coded { return Coded{Restarts: slice[0]&0x1f == h264IDR} })
 }
 
 // SplitHEVC is the Splitter for HEVC.
 func SplitHEVC(list []Coded, packet []byte) []Coded {
-	return split(list, packet, hevcSlice, func(slice []byte) Coded {
+	return split(list, packet, hevcSlice, hevcMessages, func(slice []byte) Coded {
 		kind := hevcType(slice)
 		return Coded{Restarts: kind >= hevcFirstIRAP, Skippable: kind == hevcRASLN || kind == hevcRASLR}
 	})
 }
 
-func split(list []Coded, packet []byte, read func(unit []byte) (isSlice, opens bool), describe func(slice []byte) Coded) []Coded {
-	first, start, afterSlices := len(list), 0, -1
+// h264Messages returns the payload of an SEI unit, and nil for any other.
+func h264Messages(unit []byte) []byte {
+	if len(unit) == 0 || unit[0]&0x1f != h264SEI {
+		return nil
+	}
+	return unit[1:]
+}
+
+// hevcMessages is h264Messages for HEVC.
+func hevcMessages(unit []byte) []byte {
+	if hevcType(unit) != hevcSEI {
+		return nil
+	}
+	return unit[2:]
+}
+
+func split(list []Coded, packet []byte, read func(unit []byte) (isSlice, opens bool), payload func(unit []byte) []byte, describe func(slice []byte) Coded) []Coded {
+	first, start, afterSlices, grain := len(list), 0, -1, false
 	for at, unit := range delimited(packet) {
 		isSlice, opens := read(unit)
 		if afterSlices < 0 {
 			afterSlices = at
+		}
+		if sei := payload(unit); sei != nil {
+			for kind := range messages(sei) {
+				grain = grain || kind == seiFilmGrain
+			}
 		}
 		if opens {
 			if len(list) > first {
 				list[len(list)-1].Data, start = packet[start:afterSlices], afterSlices
 			}
 			picture := describe(unit)
-			picture.Data = packet[start:]
+			picture.Data, picture.Grain = packet[start:], grain
 			list = append(list, picture)
 		}
 		if isSlice {
