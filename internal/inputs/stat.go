@@ -5,17 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"syscall"
-	"time"
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/storage"
 )
-
-const headTimeout = 5 * time.Second
 
 // Stat returns what Find saw of the file, or else asks each time. It is zero for a URL
 // whose server does not tell. An error is a bare cause, without the path.
@@ -64,25 +60,4 @@ func (in *Input) explain(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w; relative paths in %s start at its folder, and not at the working directory, which has %s", err, in.origin.list.file, written)
-}
-
-func head(ctx context.Context, url string) storage.Info {
-	ctx, cancel := context.WithTimeout(ctx, headTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodHead, url, nil)
-	if err != nil {
-		return storage.Info{}
-	}
-	// A camera may answer as it does a GET, with a stream that has no end.
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return storage.Info{}
-	}
-	_ = response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return storage.Info{}
-	}
-	modified, _ := http.ParseTime(response.Header.Get("Last-Modified"))
-	return storage.Info{Size: max(response.ContentLength, 0), Modified: modified}
 }
