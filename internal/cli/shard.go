@@ -31,13 +31,10 @@ func parseShard(text string) (records.Task, error) {
 	return records.Task{Index: i, Count: n}, nil
 }
 
-// scheduledShard reads a scheduler's variables. With a count given, the index is taken as
-// it is, so that some tasks of an array can be run again.
+// scheduledShard reads a scheduler's variables. With a count given, some tasks of a job can be run again.
 func scheduledShard(given string) (index, count string, err error) {
-	if id := os.Getenv("SLURM_ARRAY_TASK_ID"); id != "" && given != "" {
-		return id, given, nil
-	} else if id != "" {
-		return slurmShard()
+	if os.Getenv("SLURM_ARRAY_TASK_ID") != "" {
+		return slurmShard(given)
 	}
 	index, count = os.Getenv("JOB_COMPLETION_INDEX"), cmp.Or(given, os.Getenv("JOB_COMPLETION_COUNT"))
 	if index == "" {
@@ -48,8 +45,9 @@ func scheduledShard(given string) (index, count string, err error) {
 	return index, count, nil
 }
 
-// slurmShard takes an array that starts anywhere and has any step, but no gaps.
-func slurmShard() (index, count string, err error) {
+// slurmShard takes the task's id modulo the count. A task that is run again is not told where
+// its first array began, so its part cannot depend on that, nor on a step.
+func slurmShard(given string) (index, count string, err error) {
 	number := func(name string, otherwise int) int {
 		n, err := strconv.Atoi(os.Getenv("SLURM_ARRAY_TASK_" + name))
 		if err != nil {
@@ -57,11 +55,23 @@ func slurmShard() (index, count string, err error) {
 		}
 		return n
 	}
-	id, first, tasks, step := number("ID", -1), number("MIN", 0), number("COUNT", 0), max(1, number("STEP", 1))
-	if tasks == 0 {
-		return "", "", errors.New("SLURM_ARRAY_TASK_COUNT is not set; give the count as auto/N")
-	} else if last := number("MAX", first+(tasks-1)*step); last-first != (tasks-1)*step || (id-first)%step != 0 {
-		return "", "", fmt.Errorf("the array's %d tasks from %d to %d have gaps; to run some tasks of a job again, give its count as auto/N", tasks, first, last)
+	id, tasks := number("ID", -1), number("COUNT", 0)
+	first, last := number("MIN", id), number("MAX", id)
+	if given != "" {
+		if tasks, err = strconv.Atoi(given); err != nil || tasks < 1 {
+			return "", "", fmt.Errorf("the N of auto/N is the job's number of tasks, and cannot be %q", given)
+		}
 	}
-	return strconv.Itoa((id - first) / step), strconv.Itoa(tasks), nil
+	switch span := last - first + 1; {
+	case tasks < 1:
+		return "", "", errors.New("SLURM_ARRAY_TASK_COUNT is not set; give the count as auto/N")
+	case tasks == 1 && given == "":
+		return "", "", errors.New("the array has one task, which would do the whole job; to run a task again, give the job's count as auto/N, or else give auto/1")
+	case span > tasks && given != "":
+		return "", "", fmt.Errorf("the tasks from %d to %d cannot all be of one array of %d; give the count of the whole job as auto/N", first, last, tasks)
+	case span > tasks:
+		return "", "", fmt.Errorf("the array's %d tasks from %d to %d have gaps; number a job's tasks one by one, as in --array=0-%d, "+
+			"or to run some of them again, give the job's count as auto/N", tasks, first, last, tasks-1)
+	}
+	return strconv.Itoa(id % tasks), strconv.Itoa(tasks), nil
 }

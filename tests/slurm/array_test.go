@@ -147,7 +147,7 @@ func TestAnArrayWithARequeuedTaskEndsAsACleanRun(t *testing.T) {
 
 	before := j.stamps()
 	again := c.submit("0-2", arguments...)
-	one := c.submit(fmt.Sprint(victim), j.config, "--set", "nvjpegenc.qality=1")
+	one := c.submit(fmt.Sprint(victim), j.config, "--shard", "auto/3", "--set", "nvjpegenc.qality=1")
 	for index := range tasks {
 		c.expect(again, index, "COMPLETED", 0, "0 inputs done", "already complete")
 	}
