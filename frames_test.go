@@ -215,6 +215,7 @@ func TestAMistakeIsTheOnlyThingYielded(t *testing.T) {
 		"nothing would read this appsink": play(t.Context(), "{pipelines: {p: {stages: [nvdecsrc, appsink]}}}", framepipe.Options{}, "h264.mp4"),
 		"absent.yaml: no such file":       framepipe.Frames(t.Context(), "absent.yaml", framepipe.Options{}),
 		"not a directory":                 framepipe.Frames(t.Context(), "configs/decode.yaml", framepipe.Options{Vars: []string{"output=" + blocked + "/out"}}),
+		"which the config does not use":   play(t.Context(), "{vars: {output: out}, "+samples[1:], framepipe.Options{Vars: []string{"output=" + t.TempDir()}}, "h264.mp4"),
 		"context canceled":                play(ended, samples, framepipe.Options{}, "h264.mp4"),
 	} {
 		frames, errs := collect(s)

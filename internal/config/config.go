@@ -13,7 +13,7 @@ import (
 
 // Config is a checked config.
 type Config struct {
-	// Output is the folder or s3:// URL that ${output} names, if the config uses it.
+	// Output is the folder or s3:// URL that ${output} names, if the config or a --set uses it.
 	Output    string
 	Pipelines []Pipeline
 }
@@ -26,6 +26,8 @@ type Pipeline struct {
 	Stages []Stage
 	// Place is file:line:column.
 	Place string
+
+	startsFromRow bool
 }
 
 // TakesInputs reports whether the pipeline starts with nvdecsrc, and not with a stock source.
@@ -138,7 +140,6 @@ func Parse(path string, text []byte, catalog []property.Element, overrides Overr
 	}
 	l := &loader{path: path, catalog: catalog}
 	config := l.config(root, overrides)
-	l.override(config, overrides)
 	for i := range config.Pipelines {
 		p := &config.Pipelines[i]
 		for stage := range p.All() {

@@ -16,6 +16,9 @@ import (
 // ManifestKey is the config's switch for the manifest.
 var ManifestKey = property.Spec{Name: "manifest", Help: "Whether the records list every frame that is written", Kind: property.KindBool, Default: "true"}
 
+var errOutputUnused = errors.New("the command line sets ${output}, which the config does not use, so nothing would be written there; " +
+	"start a sink's location with ${output}/, or leave out -o")
+
 func (l *loader) config(root *yaml.Node, overrides Overrides) *Config {
 	fields := l.fields(root, "a config", "version", "vars", ManifestKey.Name, "pipelines")
 	if node := fields["version"]; node != nil {
@@ -56,8 +59,12 @@ func (l *loader) config(root *yaml.Node, overrides Overrides) *Config {
 	if len(config.Pipelines) == 0 && l.reports == 0 {
 		l.reportAt(root, "the config has no pipelines; add one under the key pipelines")
 	}
+	// A --set may be the only use of a variable.
+	l.override(config, overrides)
 	if output := l.variables.byName[OutputVariable]; output != nil && output.used {
 		config.Output, _ = l.variables.lookup(OutputVariable, false)
+	} else if output != nil && output.given && l.reports == 0 {
+		l.report(l.path, errOutputUnused)
 	}
 	for _, name := range undeclared {
 		if !l.variables.byName[name].used && l.reports == 0 {
