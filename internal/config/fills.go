@@ -24,6 +24,8 @@ type fill struct {
 	spec property.Spec
 	// parts are text and columns by turns, from text to text.
 	parts []string
+	// implied is set for a row's bound, which the config does not mention.
+	implied bool
 }
 
 func readsRow(expanded string) bool { return strings.Contains(expanded, columnMark) }
@@ -86,7 +88,7 @@ func (s *Stage) setFill(spec property.Spec, expanded string) error {
 	if readsInputs(s.Element) && (spec.Name == "realtime" || spec.Name == "loop") {
 		return fmt.Errorf("%s decides whether the inputs are live, so it cannot come from a row; give those that need it a pipeline of their own", spec.Name)
 	}
-	f := fill{spec, strings.Split(expanded, columnMark)}
+	f := fill{spec: spec, parts: strings.Split(expanded, columnMark)}
 	s.unset(spec.Name)
 	s.fills = append(s.fills, f)
 	if !spec.IsTemplate {

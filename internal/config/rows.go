@@ -24,23 +24,23 @@ func (p *Pipeline) Columns() (columns []string) {
 	return columns
 }
 
-// WithRow returns a checked copy with a row's cells filled in, or the pipeline itself if
-// it has no Columns. It is safe for concurrent use, and its error is one line.
+// WithRow returns a checked copy with a row's cells filled in and its bounds set, or the pipeline
+// itself if it takes nothing from the row. It is safe for concurrent use, and its error is one line.
 func (p *Pipeline) WithRow(get func(column string) (table.Cell, bool)) (*Pipeline, error) {
-	if p.Columns() == nil {
+	bounds := p.bounds(get)
+	if bounds == nil && p.Columns() == nil {
 		return p, nil
 	}
 	filled, l := p.clone(), &loader{}
+	source := &filled.Stages[0]
+	source.fills = slices.Concat(source.fills, bounds)
+	_, readsStart := source.fillOf("start")
 	for stage := range filled.All() {
 		fills := stage.fills
 		stage.Values, stage.fills = slices.Clone(stage.Values), nil
 		for _, f := range fills {
 			if err := stage.apply(f, get); err != nil {
-				var references []string
-				for _, column := range f.columns() {
-					references = append(references, columnReference(column))
-				}
-				l.report(fmt.Sprintf("%s.%s, from %s", stage.Name, f.spec.Name, strings.Join(references, " and ")), err)
+				l.reportFill(stage, f, err)
 			}
 		}
 	}
@@ -50,7 +50,42 @@ func (p *Pipeline) WithRow(get func(column string) (table.Cell, bool)) (*Pipelin
 	if err := l.err(); err != nil {
 		return nil, errors.New(strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
+	filled.startsFromRow = readsStart && source.Value("start") != ""
 	return filled, nil
+}
+
+// StartsFromRow reports whether WithRow made this pipeline, and a cell gave its source a start.
+func (p *Pipeline) StartsFromRow() bool { return p.startsFromRow }
+
+// bounds returns start: ${row.start} and its like for the row's cells that are not empty. A source
+// that reads such a column itself, as in frames: ${row.start}-${row.end}, gives it another meaning.
+func (p *Pipeline) bounds(get func(column string) (table.Cell, bool)) (fills []fill) {
+	if !p.TakesInputs() {
+		return nil
+	}
+	source := &p.Stages[0]
+	for _, name := range table.Bounds {
+		cell, _ := get(name)
+		reads := func(f fill) bool { return slices.Contains(f.columns(), name) }
+		if (cell.Text != "" || cell.Err != nil) && !source.sets(name) && !slices.ContainsFunc(source.fills, reads) {
+			spec, _ := source.Element.Property(name)
+			fills = append(fills, fill{spec: spec, parts: []string{"", name, ""}, implied: true})
+		}
+	}
+	return fills
+}
+
+func (l *loader) reportFill(stage *Stage, f fill, err error) {
+	if f.implied {
+		l.report(fmt.Sprintf("the column %q bounds the row", f.spec.Name),
+			fmt.Errorf("%w; to keep it as a label only, give --set %s.%s=", err, stage.Name, f.spec.Name))
+		return
+	}
+	var references []string
+	for _, column := range f.columns() {
+		references = append(references, columnReference(column))
+	}
+	l.report(fmt.Sprintf("%s.%s, from %s", stage.Name, f.spec.Name, strings.Join(references, " and ")), err)
 }
 
 func (s *Stage) apply(f fill, get func(column string) (table.Cell, bool)) (err error) {
@@ -59,6 +94,8 @@ func (s *Stage) apply(f fill, get func(column string) (table.Cell, bool)) (err e
 		cell, found := get(column)
 		if !found {
 			err = fmt.Errorf("the row has no column %q", column)
+		} else if cell.Err != nil {
+			err = cell.Err
 		} else if f.spec.IsTemplate && strings.HasPrefix(cell.Text, "/") {
 			err = fmt.Errorf("%q would lead out of the folder", cell.Text)
 		}

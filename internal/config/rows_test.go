@@ -69,7 +69,7 @@ func TestARowFillsACopy(t *testing.T) {
 		t.Errorf("%s reads %v", shownValues(p), p.Columns())
 	}
 	plain := &parseWith(t, good, config.Overrides{}).Pipelines[0]
-	if same, err := plain.WithRow(nil); same != plain || err != nil {
+	if same, err := plain.WithRow(row("start", "")); same != plain || err != nil {
 		t.Error(err)
 	}
 }
@@ -142,6 +142,66 @@ func TestCommasBetweenSemicolons(t *testing.T) {
 		if !strings.Contains(got, c.want) {
 			t.Errorf("%s with %s: got %s, want %s", c.set, c.cell, got, c.want)
 		}
+	}
+}
+
+func TestStartAndEndBoundARow(t *testing.T) {
+	const text = `pipelines: {p: {stages: [nvdecsrc, colorconv, framesink: {location: a.npy}]}}`
+	const itself = "the pipeline itself"
+	for _, c := range []struct {
+		sets, table, want string
+		startsFromRow     bool
+	}{
+		{"", "path,Start,END\na,1,2", "[{start 1} {end 2}]", true},
+		{"", "path;start;end\na;0:01,5;", "[{start 0:01.5}]", true},
+		{"", "path,end,label\na,2", "[{end 2}]", false},
+		{"", "path,start,end\na,,", itself, false},
+		{"", "path,begin\na,1", itself, false},
+		{"nvdecsrc.start=0.5", "path,start,end\na,1,2", "[{start 0.5} {end 2}]", false},
+		{"nvdecsrc.start=${row.from}", "path,from,start\na,3,1", "[{start 3}]", true},
+		{"nvdecsrc.start=${row.from}", "path,from,start\na,,1", "[]", false},
+		{"nvdecsrc.start= nvdecsrc.end=", "path,start,end\na,2024-05-01", itself, false},
+		{"nvdecsrc.frames=${row.start}-${row.end}", "path,start,end\na,10,20", "[{frames 10-20}]", false},
+		{"nvdecsrc.times=1.5", "path,start,end\na,1,2", "[{times 1.5} {start 1} {end 2}]", true},
+		{"framesink.location=${row.start}.npy", "path,start\na,1", "[{start 1}]", true},
+		{"", "path,start,end\na,2,1", "end must be later than start", false},
+		{"", "path,start,end\na,1", `the row is cut off before the column "end"`, false},
+		{"", "path,start\na,2024-05-01", `the column "start" bounds the row: start: "2024-05-01" is not a time`, false},
+		{"", "path,end\na,soon", "to keep it as a label only, give --set nvdecsrc.end=", false},
+	} {
+		rows, err := table.CSV("t", strings.NewReader(c.table), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p := &parseWith(t, text, config.Overrides{Sets: strings.Fields(c.sets)}).Pipelines[0]
+		before := shownValues(p)
+		filled, err := p.WithRow(rows[0].Get)
+		got := fmt.Sprint(err)
+		if filled == p {
+			got = itself
+		} else if err == nil {
+			got = fmt.Sprint(filled.Stages[0].Values)
+		}
+		if !strings.Contains(got, c.want) || err == nil && filled.StartsFromRow() != c.startsFromRow || shownValues(p) != before {
+			t.Errorf("%q with %q: got %s, want %s and a start from the row %v", c.table, c.sets, got, c.want, c.startsFromRow)
+		}
+	}
+}
+
+func TestBoundsCountAsIfTheConfigHadThem(t *testing.T) {
+	fingerprint := func(get func(string) (table.Cell, bool), sets ...string) string {
+		filled, err := parseWith(t, good, config.Overrides{Sets: sets}).Pipelines[0].WithRow(get)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return filled.Fingerprint("out")
+	}
+	bounded, whole := fingerprint(row("end", "2")), fingerprint(row("start", ""))
+	if spelt := fingerprint(row("end", "2"), "nvdecsrc.start=${row.start}", "nvdecsrc.end=${row.end}"); bounded != spelt || bounded == whole {
+		t.Error(bounded, spelt, whole)
+	}
+	if unbounded := fingerprint(row("end", "2"), "nvdecsrc.start=", "nvdecsrc.end="); unbounded != whole {
+		t.Error(unbounded, whole)
 	}
 }
 

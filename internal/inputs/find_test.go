@@ -192,3 +192,51 @@ func TestStatAsksAServer(t *testing.T) {
 		t.Error(info, err)
 	}
 }
+
+func TestAMissingFileNamesTheLikelyCause(t *testing.T) {
+	const composed, decomposed = "caf\u00e9", "cafe\u0301"
+	const isTable = "set/l.txt looks like a table"
+	inFolder(t, "set/v/a.mp4 set/\u1112\u1161\u11ab.mp4 set/"+composed+".mp4 set/"+decomposed+"s/a.mp4")
+	for written, want := range map[string]string{
+		`C:\clips\a.mp4`:        "this is a Windows path",
+		`d:/clips/a.mp4`:        "this is a Windows path",
+		`\\nas\clips\a.mp4`:     "this is a Windows path",
+		`v\a.mp4`:               "write / between folders",
+		"~/clips/a.mp4":         "only a shell expands ~,",
+		"~ann/a.mp4":            "only a shell expands ~ann,",
+		decomposed + ".mp4":     "are decomposed (Unicode NFD), but seem to be composed (NFC) on disk",
+		composed + "s/a.mp4":    "are composed (Unicode NFC), but seem to be decomposed (NFD) on disk",
+		composed + "-other.mp4": "",
+		"\ud55c.mp4":            "are composed (Unicode NFC)",
+		"caf\u00e8.mp4":         "",
+		"~a.mp4":                "",
+		"v/one, two.mp4":        "",
+	} {
+		write(t, "set/l.txt", written)
+		write(t, "set/t.tsv", "path\tx\n"+written)
+		// The last is how a config in that folder gives it.
+		for _, spec := range []string{"@set/l.txt", "@set/t.tsv", "set/" + written} {
+			expectMissing(t, spec, want)
+		}
+	}
+	for _, line := range []string{
+		"path,label", "File Name", "v/a.mp4,cat", "v/gone.MP4 3", "cat\tv/a.mp4", `{"path": "v/a.mp4"}`, "v/a.mp4;" + strings.Repeat("a cat ", 50),
+	} {
+		write(t, "set/l.txt", line)
+		expectMissing(t, "@set/l.txt", isTable)
+	}
+	expectMissing(t, "~/clips/*.mp4", "only a shell expands ~,")
+	if _, err := Find(t.Context(), []string{"@~/clips.csv"}, Options{}); !strings.Contains(fmt.Sprint(err), "only a shell expands ~,") {
+		t.Error(err)
+	}
+}
+
+// expectMissing takes an empty cause for none.
+func expectMissing(t *testing.T, spec, cause string) {
+	t.Helper()
+	in := find(t, Options{}, spec).Inputs[0]
+	_, err := in.Stat(t.Context())
+	if _, got, _ := strings.Cut(fmt.Sprint(err), "; "); err == nil || !strings.Contains(got, cause) || cause == "" && got != "" {
+		t.Errorf("%s, from %s: got %v, want %q", in.Location, spec, err, cause)
+	}
+}

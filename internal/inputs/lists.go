@@ -50,7 +50,7 @@ func (f *finder) readList(file string) error {
 	}
 	from, err := storage.Open(f.ctx, file)
 	if err != nil {
-		return fmt.Errorf("%s: %w", l.file, cause(err))
+		return fmt.Errorf("%s: %w", l.file, explainPath(file, cause(err)))
 	}
 	defer func() { _ = from.Close() }()
 	count, err := read(l, from)
@@ -95,6 +95,10 @@ func (f *finder) tableReader(read func(string, io.Reader, []string) ([]*Row, err
 		}
 		f.Inputs = slices.Grow(f.Inputs, len(rows))
 		for _, row := range rows {
+			if row.Path() == "" { // the row is cut off before it
+				f.fail(row.Place(), errors.Unwrap(row.Check()))
+				continue
+			}
 			in := f.listed(l, row.Path())
 			in.setKey(row.Share(in.key))
 			in.Row = row

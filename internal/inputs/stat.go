@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"syscall"
 
 	"github.com/framepipe/framepipe/internal/address"
@@ -14,10 +13,13 @@ import (
 )
 
 // Stat returns what Find saw of the file, or else asks each time. It is zero for a URL
-// whose server does not tell. An error is a bare cause, without the path.
+// whose server does not tell. An error is a bare cause, without the path. A row that is
+// cut off fails here.
 func (in *Input) Stat(ctx context.Context) (storage.Info, error) {
 	if in.Err != nil {
-		return storage.Info{}, in.Err
+		return storage.Info{}, in.explain(in.Err)
+	} else if err := in.Row.Check(); err != nil {
+		return storage.Info{}, err
 	} else if in.wasFound() {
 		return in.origin.found, nil
 	}
@@ -48,16 +50,4 @@ func cause(err error) error {
 		return pathErr.Err
 	}
 	return err
-}
-
-// explain tells of a list that was written for the working directory.
-func (in *Input) explain(err error) error {
-	if !in.Listed() || !in.origin.besideList || !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	written, _ := filepath.Rel(in.origin.list.folder, in.Location)
-	if _, statErr := os.Stat(written); statErr != nil {
-		return err
-	}
-	return fmt.Errorf("%w; relative paths in %s start at its folder, and not at the working directory, which has %s", err, in.origin.list.file, written)
 }

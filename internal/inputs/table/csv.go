@@ -34,7 +34,7 @@ func CSV(file string, from io.Reader, required []string) ([]*Row, error) {
 	for {
 		row, err := t.readRow()
 		if errors.Is(err, io.EOF) {
-			return rows, t.checkThousands(rows, required)
+			return rows, t.checkThousands(rows, slices.Concat(required, Bounds))
 		} else if err != nil {
 			return nil, err
 		} else if row != nil {
@@ -75,7 +75,7 @@ func separatorOf(headerLine string) (best rune) {
 		reader.LazyQuotes = true
 		names, _ := reader.Read()
 		score := len(names)
-		if slices.ContainsFunc(names, namesPaths) {
+		if slices.ContainsFunc(names, NamesPaths) {
 			score += len(headerLine)
 		}
 		if score > most {
@@ -136,7 +136,8 @@ func (t *csvTable) readHeader() error {
 	return nil
 }
 
-// readRow returns no row for a blank one. Spreadsheets may leave out empty cells at a row's end.
+// readRow returns no row for a blank one. Spreadsheets may leave out empty cells at a row's
+// end, so a short row is a mistake only to those who read a cell that it lacks.
 func (t *csvTable) readRow() (*Row, error) {
 	record, line, err := t.read()
 	if err != nil {
@@ -153,29 +154,29 @@ func (t *csvTable) readRow() (*Row, error) {
 	if blank {
 		return nil, nil
 	}
-	for len(cells) < len(t.header.columns) {
-		cells = append(cells, "")
-	}
-	if cells[t.header.path] == "" {
+	if t.header.path < len(cells) && cells[t.header.path] == "" {
 		return nil, t.problem(line, "the row's %s is empty; fill it in, or remove the row", quoted(t.header.columns[t.header.path]))
 	}
-	t.cells = cells
-	return newRow(t.header, line, cells), nil
+	lacking := len(t.header.columns) - len(cells)
+	t.cells = append(cells, make([]string, lacking)...)
+	row := newRow(t.header, line, t.cells)
+	row.lacking = int32(lacking)
+	return row, nil
 }
 
 var withThousands = regexp.MustCompile(`^-?[1-9]\d{0,2}([.\pZ]\d{3})+(,\d+)?$`)
 
 // checkThousands keeps a config from reading 1.200 as 1.2 in a column that has decimal commas.
-func (t *csvTable) checkThousands(rows []*Row, required []string) error {
-	for _, name := range required {
-		i, _ := t.header.find(name)
+func (t *csvTable) checkThousands(rows []*Row, columns []string) error {
+	for _, name := range columns {
+		i, found := t.header.find(name)
 		hasComma := func(r *Row) bool { return strings.Contains(r.cell(i), ",") }
-		if !t.header.decimalCommas || i == t.header.path || !slices.ContainsFunc(rows, hasComma) {
+		if !found || !t.header.decimalCommas || i == t.header.path || !slices.ContainsFunc(rows, hasComma) {
 			continue
 		}
 		for _, row := range rows {
 			if cell := row.cell(i); withThousands.MatchString(cell) {
-				return t.problem(row.line, "%q seems to have a thousands separator; format the column %q without one", cell, name)
+				return t.problem(int(row.line), "%q seems to have a thousands separator; format the column %q without one", cell, name)
 			}
 		}
 	}

@@ -25,7 +25,7 @@ func readChecked(t *testing.T, read reader, text string) []*Row {
 		t.Fatalf("read at once it is %q, and byte by byte %q", atOnce, byBytes)
 	}
 	for i, row := range rows {
-		if row.Path() == "" || i > 0 && row.line <= rows[i-1].line {
+		if row.Path() == "" && row.Check() == nil || i > 0 && row.line <= rows[i-1].line {
 			t.Fatalf("the row at %s has no path, or is out of order", row.Place())
 		}
 		for _, label := range row.Labels() {

@@ -15,6 +15,9 @@ const (
 	nameColumn = "name"
 )
 
+// Bounds are the columns that give a row's part of its video.
+var Bounds = []string{"start", "end"}
+
 var (
 	pathAliases = strings.Fields("source file filename filepath video videopath url location input")
 	withoutGaps = strings.NewReplacer(" ", "", "_", "", "-", "")
@@ -28,7 +31,9 @@ type header struct {
 	columns    []string
 	index      map[string]int
 	path, name int
-	isJSON     bool
+	// lastRead is the last of the path, the name and the required columns.
+	lastRead int
+	isJSON   bool
 	// decimalCommas is set between semicolons, which spreadsheets use where a number is written 1,5.
 	decimalCommas bool
 }
@@ -39,7 +44,8 @@ func isPathAlias(name string) bool {
 	return slices.Contains(pathAliases, withoutGaps.Replace(fold(name)))
 }
 
-func namesPaths(name string) bool { return fold(name) == pathColumn || isPathAlias(name) }
+// NamesPaths reports whether a column of that name may hold a table's paths.
+func NamesPaths(name string) bool { return fold(name) == pathColumn || isPathAlias(name) }
 
 func newHeader(l *lines, line int, names []string) (*header, error) {
 	h := &header{file: l.file, line: line, index: map[string]int{}, name: -1}
@@ -67,10 +73,12 @@ func newHeader(l *lines, line int, names []string) (*header, error) {
 	return h, nil
 }
 
-// require names the first of the columns that is missing, and the one most like it.
+// require notes the columns that are read. Its error names the first that is missing, and the one most like it.
 func (h *header) require(wanted []string) error {
+	h.lastRead = max(h.path, h.name)
 	for _, name := range wanted {
-		if _, found := h.find(name); found {
+		if i, found := h.find(name); found {
+			h.lastRead = max(h.lastRead, i)
 			continue
 		}
 		distance := func(other string) int { return levenshtein.ComputeDistance(fold(name), fold(other)) }

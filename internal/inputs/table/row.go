@@ -17,7 +17,9 @@ type Row struct {
 	// cells are in one string, since there may be millions of rows: the path's text, and
 	// then the other columns, each after a NUL. Those of JSON Lines are compact JSON.
 	cells string
-	line  int
+	line  int32
+	// lacking counts the columns at the end that the line does not reach. Their cells are empty.
+	lacking int32
 }
 
 // Label is a cell that goes into the records.
@@ -32,6 +34,8 @@ type Cell struct {
 	Text string
 	// MayBeDecimal is set for such as 1,5 or 1:30,5 between semicolons.
 	MayBeDecimal bool
+	// Err is set where the row ends before the column.
+	Err error
 }
 
 var commaNumber = regexp.MustCompile(`^-?[\d:]*,\d+$`)
@@ -42,7 +46,7 @@ func newRow(h *header, line int, cells []string) *Row {
 	path := cells[h.path]
 	copy(cells[1:], cells[:h.path])
 	cells[0] = path
-	return &Row{header: h, cells: strings.Join(cells, cellSeparator), line: line}
+	return &Row{header: h, cells: strings.Join(cells, cellSeparator), line: int32(line)}
 }
 
 // Path returns the cell of the path column.
@@ -85,7 +89,24 @@ func (r *Row) Get(column string) (cell Cell, found bool) {
 		return Cell{}, false
 	}
 	text := r.text(i)
-	return Cell{text, r.header.decimalCommas && commaNumber.MatchString(text)}, true
+	return Cell{text, r.header.decimalCommas && commaNumber.MatchString(text), r.reaches(i)}, true
+}
+
+// Check fails for a row that ends before its path, its name or a required column.
+func (r *Row) Check() error {
+	if r == nil {
+		return nil
+	} else if err := r.reaches(r.header.lastRead); err != nil {
+		return fmt.Errorf("%s: %w", r.Place(), err)
+	}
+	return nil
+}
+
+func (r *Row) reaches(column int) error {
+	if column < len(r.header.columns)-int(r.lacking) {
+		return nil
+	}
+	return fmt.Errorf("the row is cut off before the column %s; complete it, with a separator before each cell that is empty", quoted(r.header.columns[column]))
 }
 
 func (r *Row) cell(column int) string {

@@ -60,11 +60,11 @@ func TestAsSpreadsheetsSaveIt(t *testing.T) {
 
 func TestCommasStayAndMayBeDecimalOnlyBetweenSemicolons(t *testing.T) {
 	for text, want := range map[string]Cell{
-		"path;x\na;3,17":         {"3,17", true},
-		"path;x\na;-1:02,5\nb;z": {"-1:02,5", true},
-		"path;x\na;1,2,3":        {"1,2,3", false},
-		"path;x\na;1, 5":         {"1, 5", false},
-		"path,x\na,\"1,5\"":      {"1,5", false},
+		"path;x\na;3,17":         {"3,17", true, nil},
+		"path;x\na;-1:02,5\nb;z": {"-1:02,5", true, nil},
+		"path;x\na;1,2,3":        {"1,2,3", false, nil},
+		"path;x\na;1, 5":         {"1, 5", false, nil},
+		"path,x\na,\"1,5\"":      {"1,5", false, nil},
 	} {
 		rows, err := CSV("t", strings.NewReader(text), []string{"x"})
 		if err != nil {
@@ -131,10 +131,36 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 		if !strings.HasPrefix(fmt.Sprint(err), fmt.Sprintf("t:3: %q seems to have a thousands separator", grouped)) {
 			t.Error(err)
 		}
+		if _, asBound := CSV("t", strings.NewReader("path;end\na;3,25\nb;"+grouped), nil); fmt.Sprint(asBound) != fmt.Sprint(err) {
+			t.Error(asBound)
+		}
 	}
 	_, err := JSONLines("t", strings.NewReader(`{"path":"a","start":1}`+"\n"+`{"path":"b","Starts":1}`), []string{"start"})
 	if want := `t:2: the config needs the column "start", which is missing; the nearest is "Starts"`; !strings.HasPrefix(fmt.Sprint(err), want) {
 		t.Error(err)
+	}
+}
+
+func TestARowMayEndOnlyAfterTheColumnsThatAreRead(t *testing.T) {
+	for _, c := range []struct{ text, required, lacks string }{
+		{"path,x,y\na", "", ""},
+		{"path,x,y\na,", "x", ""},
+		{"path,x,y\na,1", "Y", "y"},
+		{",path,,x\n0,a,", "x", "x"},
+		{"path,name\na", "", "name"},
+		{"x,path\n1", "", "path"},
+	} {
+		rows, err := CSV("t", strings.NewReader(c.text), strings.Fields(c.required))
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := "<nil>"
+		if c.lacks != "" {
+			want = fmt.Sprintf("t:2: the row is cut off before the column %q", c.lacks)
+		}
+		if cell, _ := rows[0].Get(c.lacks); !strings.HasPrefix(fmt.Sprint(rows[0].Check()), want) || (cell.Err == nil) != (c.lacks == "") {
+			t.Errorf("%q: got %v and %v, want %s", c.text, rows[0].Check(), cell, want)
+		}
 	}
 }
 

@@ -1,0 +1,125 @@
+package inputs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/inputs/table"
+	"github.com/framepipe/framepipe/internal/storage"
+)
+
+// explain adds the likely cause to "no such file".
+func (in *Input) explain(err error) error {
+	// A table's row with a caption is too long for a file's name.
+	if !in.Listed() || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENAMETOOLONG) {
+		return explainPath(in.Location, err)
+	}
+	l, written := in.origin.list, in.Location
+	if in.origin.besideList {
+		written, _ = filepath.Rel(l.folder, in.Location)
+		if _, statErr := os.Stat(written); statErr == nil {
+			return fmt.Errorf("%w; relative paths in %s start at its folder, and not at the working directory, which has %s", err, l.file, written)
+		}
+	}
+	if in.Row == nil && l.hasColumns(written) {
+		return fmt.Errorf("%w; %s looks like a table, but is read as a list with one path on each line; "+
+			"a table ends in .csv, .tsv or .jsonl, and names its columns", err, l.file)
+	}
+	return explainPath(in.Location, err)
+}
+
+var (
+	cellBreak = regexp.MustCompile(`\s*[,;|\t"]\s*`)
+	// A path may have spaces, so they part cells only after an extension.
+	extensionBeforeCell = regexp.MustCompile(`(\.\w+)[,;|" \t]`)
+)
+
+// hasColumns tells a line of a table: a header, or a file with other cells beside it.
+func (l *list) hasColumns(line string) bool {
+	for _, found := range extensionBeforeCell.FindAllStringSubmatch(line, -1) {
+		if isVideo(found[1]) || isStill(found[1]) {
+			return true
+		}
+	}
+	cells := cellBreak.Split(line, -1)
+	last := cells[len(cells)-1]
+	if !filepath.IsAbs(last) {
+		last = storage.Join(l.folder, last)
+	}
+	info, err := os.Stat(last)
+	return err == nil && !info.IsDir() || slices.ContainsFunc(cells, table.NamesPaths)
+}
+
+var (
+	driveLetter = regexp.MustCompile(`^[A-Za-z]:($|\\)`)
+	homeFolder  = regexp.MustCompile(`^~[\w.-]*$`)
+)
+
+// explainPath goes by the first name along a path that is not there, since the folder of a
+// list or a config may stand before what was written.
+func explainPath(location string, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) || address.IsURL(location) {
+		return err
+	}
+	missing := filepath.Clean(location)
+	isLast := true
+	for parent := filepath.Dir(missing); parent != missing && !exists(parent); parent = filepath.Dir(missing) {
+		missing, isLast = parent, false
+	}
+	folder, name := filepath.Split(missing)
+	switch {
+	case exists(missing): // a link that leads nowhere
+	case hasOtherForm(folder, name):
+		written, onDisk := "composed (Unicode NFC)", "decomposed (NFD)"
+		if isDecomposed(name) {
+			written, onDisk = "decomposed (Unicode NFD)", "composed (NFC)"
+		}
+		return fmt.Errorf("%w; the accents in %q are %s, but seem to be %s on disk; copy the name from the folder", err, name, written, onDisk)
+	case driveLetter.MatchString(name) || strings.HasPrefix(name, `\\`):
+		return fmt.Errorf("%w; this is a Windows path; write the one that the file has on this machine, with / between folders", err)
+	case strings.Contains(name, `\`):
+		return fmt.Errorf(`%w; this looks like a Windows path; write / between folders, and not \`, err)
+	case name == "~" || !isLast && homeFolder.MatchString(name):
+		return fmt.Errorf("%w; only a shell expands %s, and only unquoted at the start of a word; write the home folder in full", err, name)
+	}
+	return err
+}
+
+// accent is one that is written apart from its letter: a combining mark, the voicing of
+// kana, or a later part of a Hangul syllable.
+const accent = `[\x{300}-\x{36f}\x{3099}\x{309a}\x{1160}-\x{11ff}]`
+
+var (
+	isDecomposed   = regexp.MustCompile(accent).MatchString
+	nonASCIILetter = regexp.MustCompile(`.` + accent + `+|[^[:ascii:]]`)
+)
+
+// hasOtherForm looks for a name that differs only in letters outside ASCII, and in whether they are
+// decomposed. That is enough for a hint, and Unicode's own tables would add 130 kB to the program.
+func hasOtherForm(folder, name string) bool {
+	// A list may name many missing files in one large folder.
+	const mostNames = 10_000
+	outline := func(name string) string { return nonASCIILetter.ReplaceAllString(name, "/") }
+	wanted, decomposed := outline(name), isDecomposed(name)
+	if wanted == name {
+		return false
+	}
+	entries, err := os.OpenFile(cmp.Or(folder, "."), os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = entries.Close() }()
+	names, _ := entries.Readdirnames(mostNames)
+	return slices.ContainsFunc(names, func(other string) bool {
+		return isDecomposed(other) != decomposed && outline(other) == wanted
+	})
+}
