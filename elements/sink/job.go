@@ -43,6 +43,8 @@ type Job struct {
 	// Claim is asked before any file is begun, in place of the run's claims. Shared says
 	// that update is set. Its error is the sink's.
 	Claim func(path string, shared bool) error
+	// Target gives the name under which a claimed file is written.
+	Target func(path string) string
 	// Wrote hears of each frame, in order within a sink. The frame is safe only once
 	// the stream has ended without an error.
 	Wrote func(Entry)
@@ -52,7 +54,7 @@ type Job struct {
 	Failed func(error)
 	// Mark goes to storage.Create. Scratch is an existing local folder for spools.
 	Mark, Scratch string
-	// Source is the input's in the records, which its samples then have too.
+	// Source is what the input's samples say that they are from.
 	Source string
 	// Labels are the input's row in a table, but for PathAndName, which only sidecars read.
 	Labels, PathAndName []shard.Label

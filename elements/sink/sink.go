@@ -77,7 +77,7 @@ func (s *sink) openWriter(template *store.Template) (err error) {
 	}
 	s.wrote, s.to = job.Wrote, store.Destination{
 		Template: template, FirstNumber: int64(s.firstNumber), Update: s.update, ShardSize: s.shardBytes(), Recipe: recipe,
-		Claim: job.Claim, Failed: job.Failed, Aside: s.element.Aside, Mark: job.Mark, Scratch: job.Scratch, Rehearsal: s.rehearsal,
+		Claim: job.Claim, Target: job.Target, Failed: job.Failed, Aside: s.element.Aside, Mark: job.Mark, Scratch: job.Scratch, Rehearsal: s.rehearsal,
 	}
 	if job.Claim == nil {
 		s.to.Claim = s.run.claim

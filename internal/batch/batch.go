@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,7 +15,6 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/records"
-	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/internal/worker"
 )
 
@@ -21,8 +22,10 @@ import (
 type Options struct {
 	// Jobs is how many files are worked on at once; 0 suits the machine.
 	Jobs int
-	// Force redoes what is complete. Watch redoes whatever changes, once it has stopped growing.
+	// Force redoes what is complete, and replaces what is in its way. Watch redoes whatever changes, once it has stopped growing.
 	Force, Watch bool
+	// Prune removes the output of recorded inputs that are not listed.
+	Prune bool
 	// Task is this run's part of the job. The zero value is all of it.
 	Task records.Task
 	// Stall, Timeout and Launch are those of the worker.Pool.
@@ -117,33 +120,32 @@ func (b *Batch) Book(output string) (*records.Book, error) {
 	if b.books[output] = book; book.Unlocked() {
 		b.listener.Log(nil, "warning", "the file system of "+output+" has no locks, so a second run into it would not be refused")
 	}
-	if storage.IsRemote(output) {
-		b.working.Go(func() { b.keepUploading(book) })
-	}
+	b.working.Go(func() { b.keepFlushing(book) })
 	return book, nil
 }
 
-// Names is what the records of an output folder say of names.
-type Names interface {
-	Pipeline(name string, locations []records.Text, inUse func(name string) bool) records.Text
-	Known(pipeline records.Text, listed []*inputs.Input) []inputs.Known
-}
-
 // Names reads the records of a folder, unless the batch holds them, and changes nothing there.
-func (b *Batch) Names(output string) (Names, error) {
+func (b *Batch) Names(output string) (records.Names, error) {
 	b.opening.Lock()
 	book := b.books[output]
-	if b.opening.Unlock(); book != nil {
-		return book, nil
+	b.opening.Unlock()
+	if book != nil {
+		return book.Names(b.ctx), nil
 	}
-	return records.Read(b.ctx, output)
+	return records.ReadNames(b.ctx, output)
 }
 
-func (b *Batch) keepUploading(book *records.Book) {
-	for tick := time.Tick(time.Second); b.ctx.Err() == nil; {
+func (b *Batch) allBooks() []*records.Book {
+	b.opening.Lock()
+	defer b.opening.Unlock()
+	return slices.Collect(maps.Values(b.books))
+}
+
+func (b *Batch) keepFlushing(book *records.Book) {
+	for tick := time.Tick(100 * time.Millisecond); b.ctx.Err() == nil; {
 		select {
 		case <-tick:
-			b.Halt(nil, book.UploadIfDue(b.ctx))
+			b.Halt(nil, book.FlushIfDue(b.ctx))
 		case <-b.ctx.Done():
 		}
 	}
@@ -171,11 +173,11 @@ func (b *Batch) Halted() error {
 	return b.halted
 }
 
-// Busy reports whether anything is under way.
+// Busy reports whether anything is under way. What a halted batch has left is for Close.
 func (b *Batch) Busy() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.unsettled > 0
+	return b.unsettled > 0 && b.halted == nil
 }
 
 // spawn needs the lock.
@@ -183,13 +185,19 @@ func (b *Batch) spawn(work func()) {
 	b.unsettled++
 	b.working.Go(func() {
 		work()
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.dispatch()
-		if b.unsettled--; b.unsettled == 0 {
-			b.listener.Wake()
-		}
+		b.settled()
 	})
+}
+
+// settled ends what was counted as unsettled.
+func (b *Batch) settled() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.dispatch()
+	b.unsettled--
+	if b.unsettled == 0 {
+		b.listener.Wake()
+	}
 }
 
 func (b *Batch) locked(work func()) {
@@ -198,21 +206,16 @@ func (b *Batch) locked(work func()) {
 	work()
 }
 
-// closeDeadline bounds the last writing of records where nothing else does.
-const closeDeadline = 10 * time.Minute
-
 // Close stops what is under way, which is left to the next run, and gives up the records.
 func (b *Batch) Close() (err error) {
 	b.stop(nil)
 	b.working.Wait()
 	b.pool.Close()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(b.ctx), closeDeadline)
-	defer cancel()
 	for _, q := range b.queues {
 		q.packer.abandon()
 	}
 	for _, book := range b.books {
-		err = errors.Join(err, book.Close(ctx))
+		err = errors.Join(err, book.Close(context.WithoutCancel(b.ctx)))
 	}
 	return err
 }

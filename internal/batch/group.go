@@ -11,7 +11,6 @@ import (
 
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/records"
-	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/internal/store"
 	"github.com/framepipe/framepipe/internal/store/shard"
 )
@@ -48,7 +47,7 @@ func (g *group) add(t *task) (full bool) {
 
 // tar is one shard, as stretches of spools.
 type tar struct {
-	path  string
+	*records.Shard
 	parts []part
 }
 
@@ -63,7 +62,7 @@ type layout struct {
 	places map[string][]*tar
 }
 
-func (g *group) layOut(book *records.Book) (*layout, error) {
+func (g *group) layOut(ctx context.Context, book *records.Book) (*layout, error) {
 	l, current := &layout{places: map[string][]*tar{}}, map[string]*tar{}
 	for _, t := range g.tasks {
 		for _, spool := range t.ending.Spools {
@@ -75,7 +74,11 @@ func (g *group) layOut(book *records.Book) (*layout, error) {
 			for _, end := range spool.Ends {
 				// A sample goes to the piece that its middle lies in.
 				if now := (start + end) / 2 / share; current[spool.Sink] == nil || now != piece && start > 0 {
-					current[spool.Sink], piece = &tar{path: book.NewShard(location)}, now
+					numbered, err := book.NewShard(ctx, location)
+					if err != nil {
+						return nil, err
+					}
+					current[spool.Sink], piece = &tar{Shard: numbered}, now
 					l.tars = append(l.tars, current[spool.Sink])
 				}
 				to := current[spool.Sink]
@@ -91,12 +94,13 @@ func (g *group) layOut(book *records.Book) (*layout, error) {
 	return l, nil
 }
 
+// commit writes the shards, and hands the tasks to the records. With an error, it has not.
 func (g *group) commit(ctx context.Context) error {
 	book := g.tasks[0].pass.book
 	for _, t := range g.tasks { // two sinks may number their shards in one series
 		slices.SortFunc(t.ending.Spools, func(a, b sink.Spool) int { return cmp.Compare(a.Sink, b.Sink) })
 	}
-	l, err := g.layOut(book)
+	l, err := g.layOut(ctx, book)
 	if err != nil {
 		return err
 	}
@@ -104,7 +108,7 @@ func (g *group) commit(ctx context.Context) error {
 	for i, t := range g.tasks {
 		o := t.outcome(func(e *sink.Entry) string {
 			spool := t.ending.Spools[slices.IndexFunc(t.ending.Spools, func(s sink.Spool) bool { return s.Sink == e.Sink })]
-			return l.places[spool.File][e.Sample].path
+			return string(l.places[spool.File][e.Sample].Path)
 		})
 		// There may be thousands, so what they have in common is kept once.
 		if i > 0 && maps.EqualFunc(o.Backends, outcomes[i-1].Backends, slices.Equal) {
@@ -112,36 +116,30 @@ func (g *group) commit(ctx context.Context) error {
 		}
 		outcomes, t.ending.Uses = append(outcomes, o), nil
 	}
-	var paths []string
+	var shards []*records.Shard
 	for _, tar := range l.tars {
-		paths = append(paths, tar.path)
-	}
-	return book.CommitShards(ctx, outcomes, paths, func() error {
-		for _, tar := range l.tars {
-			path := book.Resolve(tar.path)
-			if err := tar.write(ctx, path, book.Mark()); err != nil {
-				return storage.CannotWrite(path, err)
-			}
-		}
-		return nil
-	})
-}
-
-func (t *tar) write(ctx context.Context, path, mark string) error {
-	draft, err := storage.Create(ctx, path, mark)
-	if err != nil {
-		return err
-	}
-	defer draft.Abort()
-	for _, p := range t.parts {
-		if err := errors.Join(ctx.Err(), p.copyTo(draft)); err != nil {
+		shards = append(shards, tar.Shard)
+		if err := book.WriteShard(ctx, tar.Shard, outcomes, func(to io.Writer) error { return tar.write(ctx, to) }); err != nil {
+			book.RemoveShards(context.WithoutCancel(ctx), shards)
 			return err
 		}
 	}
-	if _, err := draft.Write(shard.Trailer()); err != nil {
-		return err
+	for _, t := range g.tasks {
+		t.removeSpools()
+		t.report()
 	}
-	return draft.Commit()
+	g.tasks[0].queue.batch.commit(ctx, g.tasks, outcomes, shards)
+	return nil
+}
+
+func (t *tar) write(ctx context.Context, to io.Writer) error {
+	for _, p := range t.parts {
+		if err := errors.Join(ctx.Err(), p.copyTo(to)); err != nil {
+			return err
+		}
+	}
+	_, err := to.Write(shard.Trailer())
+	return err
 }
 
 func (p part) copyTo(to io.Writer) error {

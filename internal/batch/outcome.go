@@ -13,17 +13,38 @@ import (
 	"github.com/framepipe/framepipe/internal/records"
 )
 
-// commit records an input that is in no shard. One that could not even be begun keeps any output that it has.
-func (t *task) commit(ctx context.Context) error {
-	p := t.pass
-	entry, _ := p.book.List(p.key(t.input))
-	if t.input.Name != "" && (t.stages != nil || !entry.HasOutput && entry.Status != records.Pending) {
-		if err := p.book.Commit(ctx, t.outcome(nil)); err != nil {
-			return err
-		}
+// commit records an input that is in no shard. One that has failed keeps the record of any files that it had.
+func (t *task) commit(ctx context.Context) {
+	keepsRecord := t.ending.Error != "" && slices.ContainsFunc(t.pass.examiner.List(t.input.Name), func(e records.Earlier) bool { return e.HasFiles })
+	if keepsRecord && t.attempt != nil {
+		t.ending.Error += "; its earlier output is kept"
 	}
-	t.settle()
-	return nil
+	t.removeSpools()
+	t.report()
+	if t.input.Name == "" || keepsRecord {
+		t.settle()
+		return
+	}
+	t.queue.batch.commit(ctx, []*task{t}, []*records.Outcome{t.outcome(nil)}, nil)
+}
+
+// commit hands some tasks of one pass to the records. They are under way until those have them.
+func (b *Batch) commit(ctx context.Context, tasks []*task, outcomes []*records.Outcome, shards []*records.Shard) {
+	book := tasks[0].pass.book
+	b.locked(func() { b.unsettled++ })
+	b.Halt(nil, book.Commit(ctx, outcomes, shards, func(err error) {
+		defer b.settled()
+		if err != nil {
+			book.RemoveShards(context.WithoutCancel(ctx), shards)
+		}
+		for _, t := range tasks {
+			if err == nil {
+				t.settle()
+			} else {
+				t.abandon()
+			}
+		}
+	}))
 }
 
 // outcome takes the path of a pooled frame from shardOf.
@@ -31,10 +52,10 @@ func (t *task) outcome(shardOf func(*sink.Entry) string) *records.Outcome {
 	in, result := t.input, &t.ending.Result
 	source, urlHash := in.Recorded()
 	o := &records.Outcome{Record: records.Record{
-		Key: t.pass.key(in), Source: records.Text(source), URLHash: urlHash, Size: t.info.Size, Modified: t.info.Modified.UTC(),
+		Key: t.pass.key(in), Source: records.Text(source), URLHash: urlHash, Size: t.info.Size, Modified: t.info.Modified.UTC(), Content: t.content,
 		Status: records.Done, Config: cmp.Or(t.fingerprint, t.pass.fingerprint), JPEG: t.jpeg, Backends: map[string][]string{},
 		Labels: in.Row.LabelsJSON(), Locations: t.pass.locations, Files: result.Files,
-	}}
+	}, Attempt: t.attempt, Staged: result.Staged}
 	if result.Error != "" {
 		o.Status, o.Error = records.Failed, t.recordable(result.Error)
 	}
@@ -44,7 +65,7 @@ func (t *task) outcome(shardOf func(*sink.Entry) string) *records.Outcome {
 	for _, use := range result.Uses {
 		o.Backends[use.Stage] = slices.Compact(slices.Sorted(slices.Values(append(o.Backends[use.Stage], use.Backend.String()))))
 	}
-	if t.stages == nil {
+	if t.attempt == nil {
 		return o
 	}
 	var listed []string
@@ -109,29 +130,39 @@ func (t *task) recordable(text string) string {
 	return address.RedactText(strings.TrimPrefix(text, strings.ToValidUTF8(t.input.Source(), "\uFFFD")+": "))
 }
 
-// settle is for an input that has been recorded.
+// report logs how an input went. A row's lines say where it is in its table.
+func (t *task) report() {
+	placed := func(text string) string {
+		if row := t.input.Row; row != nil && !strings.HasPrefix(text, row.Place()) {
+			return row.Place() + ": " + t.recordable(text)
+		}
+		return text
+	}
+	listener := t.queue.batch.listener
+	for _, warning := range t.ending.Warnings {
+		listener.Log(t.input, "warning", placed(warning))
+	}
+	if t.ending.Error != "" {
+		listener.Failed(t.pass.Name, t.input, placed(t.ending.Error))
+	}
+}
+
+// settle is for an input that has been recorded, or is not to be.
 func (t *task) settle() {
 	q, b := t.queue, t.queue.batch
 	t.ending.Release()
-	if t.removeSpools(); t.mark != "" {
-		_ = os.Remove(t.trail())
+	if t.attempt != nil {
+		_ = os.Remove(t.attempt.Trail())
 	}
-	for _, warning := range t.ending.Warnings {
-		b.listener.Log(t.input, "warning", warning)
+	now := taken{version: workVersion(t.pass, t.input), state: done, warned: t.ending.Warnings != nil}
+	if b.Watch {
+		now.version = versionOf(t.pass, t.input, t.info)
 	}
 	if t.ending.Error != "" {
-		b.listener.Failed(t.pass.Name, t.input, t.ending.Error)
-	}
-	var done version
-	if b.Watch {
-		done = versionOf(t.pass, t.input, t.info)
+		now.state, now.warned = failed, false
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(q.unrecorded, nameOf(t.input))
-	if q.taken[nameOf(t.input)] = done; t.ending.Error != "" {
-		q.counts.Failed, b.totals.Failed = q.counts.Failed+1, b.totals.Failed+1
-	} else {
-		q.counts.Done, b.totals.Done = q.counts.Done+1, b.totals.Done+1
-	}
+	q.take(t.input, now)
 }

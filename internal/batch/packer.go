@@ -99,7 +99,7 @@ func (p *packer) pack(t *task) {
 }
 
 func (p *pass) sameWork(other *pass) bool {
-	return p.fingerprint == other.fingerprint && p.book == other.book
+	return p.fingerprint == other.fingerprint && p.book == other.book && p.RecordedAs == other.RecordedAs
 }
 
 func (p *packer) close(g *group) {
@@ -109,11 +109,9 @@ func (p *packer) close(g *group) {
 	if err == nil {
 		err = g.commit(b.ctx)
 	}
-	b.Halt(nil, err)
-	for _, t := range g.tasks {
-		if err == nil {
-			t.settle()
-		} else {
+	if err != nil {
+		b.Halt(nil, err)
+		for _, t := range g.tasks {
 			t.abandon()
 		}
 	}

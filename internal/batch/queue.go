@@ -2,7 +2,6 @@ package batch
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 
@@ -17,9 +16,10 @@ import (
 type Queue struct {
 	batch  *Batch
 	packer packer
-	// retiring lets one survey or retirement go at a time, and guards growing.
-	retiring sync.Mutex
-	growing  map[string]sighting
+	// surveying lets one survey go at a time, and guards growing and saidNoPrune.
+	surveying   sync.Mutex
+	saidNoPrune bool
+	growing     map[string]sighting
 
 	// The batch's lock guards the rest.
 	pass *pass
@@ -31,20 +31,41 @@ type Queue struct {
 	stopSurvey context.CancelFunc
 	waiting    []*inputs.Input
 	// taken has each input, by name, that was begun or skipped, and unrecorded those of them that are under way.
-	taken      map[string]version
+	taken      map[string]taken
 	unrecorded map[string]*inputs.Input
+	// deferred are the names that were under way as the pass began. It looks at them once they have ended.
+	deferred []string
+	// unlisted are the recorded inputs that the pass does not have.
+	unlisted []records.Key
 	// unflushed is set from the first task until the queue has come to rest.
 	unflushed bool
 	sequence  int
 	counts    Counts
-	// fingerprints are those of the passes that files were begun under.
-	fingerprints []string
+	// streamed are the fingerprints of the passes that have written to standard output.
+	streamed []string
 }
+
+// taken is how far this run has come with an input.
+type taken struct {
+	version
+	state  state
+	warned bool
+}
+
+type state uint8
+
+const (
+	untouched state = iota
+	begun
+	done
+	skipped
+	failed
+)
 
 // Counts say where a queue's files are.
 type Counts struct {
 	Waiting, Active, Done, Skipped, Failed int
-	// Begun counts those that an edit does not reach, and Versions the configs that the output was done under.
+	// Begun counts those that have been begun or skipped, and Versions the configs that wrote to standard output.
 	Begun, Versions int
 
 	playing int
@@ -52,43 +73,65 @@ type Counts struct {
 	waitingWeight int64
 }
 
+// take notes where an input is now, and counts it there alone. It needs the lock.
+func (q *Queue) take(in *inputs.Input, now taken) {
+	count := func(t taken, sign int) {
+		totals := &q.batch.totals
+		switch t.state {
+		case done:
+			q.counts.Done, totals.Done = q.counts.Done+sign, totals.Done+sign
+		case skipped:
+			q.counts.Skipped, totals.Skipped = q.counts.Skipped+sign, totals.Skipped+sign
+		case failed:
+			q.counts.Failed, totals.Failed = q.counts.Failed+sign, totals.Failed+sign
+		}
+		if t.warned {
+			totals.Warned += sign
+		}
+	}
+	count(q.taken[nameOf(in)], -1)
+	count(now, +1)
+	q.taken[nameOf(in)] = now
+}
+
 // weight is an input's share of the work, as far as that is known without opening it.
 func weight(in *inputs.Input) int64 { return max(1, in.Size()) }
 
 // NewQueue adds an empty queue. Earlier ones go first.
 func (b *Batch) NewQueue() *Queue {
-	q := &Queue{batch: b, taken: map[string]version{}, unrecorded: map[string]*inputs.Input{}, growing: map[string]sighting{}}
+	q := &Queue{batch: b, taken: map[string]taken{}, unrecorded: map[string]*inputs.Input{}, growing: map[string]sighting{}}
 	q.packer.queue = q
 	b.locked(func() { b.queues = append(b.queues, q) })
 	return q
 }
 
-// Set replaces the files that wait. Those that have begun end as they began, and are
-// looked at again only if the batch watches. With no files, the queue comes to rest.
+// Set replaces the files that wait. Those that have begun end as they began, and are then
+// redone if the work has changed. With no files, the queue comes to rest.
 func (q *Queue) Set(w Work) {
+	q.batch.mu.Lock()
+	defer q.batch.mu.Unlock()
+	q.set(w)
+	q.batch.dispatch()
+}
+
+func (q *Queue) set(w Work) {
 	b := q.batch
-	b.mu.Lock()
-	defer b.mu.Unlock()
 	if q.stopSurvey != nil {
 		q.stopSurvey()
 	}
 	before := q.pass
-	q.pass, q.stopSurvey = nil, nil
-	if q.setWaiting(nil); len(w.Files) == 0 {
-		b.dispatch()
+	q.pass, q.stopSurvey, q.deferred, q.unlisted = nil, nil, nil, nil
+	q.setWaiting(nil)
+	if len(w.Files) == 0 {
 		return
 	}
-	// A pipeline that was removed and put back has a new queue, while the old one ends its files.
 	q.recordedAs = w.RecordedAs
-	underWay := map[string]*inputs.Input{}
-	for _, other := range b.queues {
-		if other.recordedAs == q.recordedAs {
-			maps.Copy(underWay, other.unrecorded)
-		}
-	}
+	p := newPass(w)
 	var candidates []*inputs.Input
 	for _, in := range w.Files {
-		if q.mayDo(in) && underWay[nameOf(in)] == nil {
+		if q.isUnderWay(nameOf(in)) {
+			q.deferred = append(q.deferred, nameOf(in))
+		} else if q.mayDo(p, in) {
 			candidates = append(candidates, in)
 		}
 	}
@@ -96,7 +139,6 @@ func (q *Queue) Set(w Work) {
 		q.setWaiting(candidates)
 	}
 	ctx, stop := context.WithCancel(b.ctx)
-	p := newPass(w)
 	q.edited = before == nil || before.Pipeline != p.Pipeline
 	q.pass, q.stopSurvey = p, stop
 	b.spawn(func() {
@@ -105,10 +147,17 @@ func (q *Queue) Set(w Work) {
 	})
 }
 
-// mayDo reports whether an input is this task's, and yet to be looked at. It needs the lock.
-func (q *Queue) mayDo(in *inputs.Input) bool {
-	_, taken := q.taken[nameOf(in)]
-	return (!taken || q.batch.Watch) && q.batch.Task.Takes(nameOf(in))
+// isUnderWay also looks at other queues: a pipeline that was removed and put back has a new one, while the old ends its files.
+func (q *Queue) isUnderWay(name string) bool {
+	return slices.ContainsFunc(q.batch.queues, func(other *Queue) bool { return other.recordedAs == q.recordedAs && other.unrecorded[name] != nil })
+}
+
+// mayDo reports whether an input is this task's, and yet to be looked at under a pass. Frames on
+// standard output cannot be taken back, so there an edit is only for the rest. It needs the lock.
+func (q *Queue) mayDo(p *pass, in *inputs.Input) bool {
+	before := q.taken[nameOf(in)]
+	return q.batch.Task.Takes(nameOf(in)) &&
+		(before.state == untouched || q.batch.Watch || !p.has(sink.Stdout) && in.Err == nil && before.version != workVersion(p, in))
 }
 
 // nameOf also serves a path that gave no input, and so has no name.
@@ -131,7 +180,7 @@ func (q *Queue) Next(files []*inputs.Input) *inputs.Input {
 	q.batch.mu.Lock()
 	defer q.batch.mu.Unlock()
 	for _, in := range files {
-		if in.Err == nil && q.mayDo(in) {
+		if in.Err == nil && q.batch.Task.Takes(in.Name) && (q.taken[in.Name].state == untouched || q.batch.Watch) {
 			return in
 		}
 	}
@@ -155,7 +204,7 @@ func (q *Queue) Counts() Counts {
 	q.batch.mu.Lock()
 	defer q.batch.mu.Unlock()
 	c := q.counts
-	c.Waiting, c.Active, c.Begun, c.Versions = len(q.waiting), len(q.unrecorded), len(q.taken), len(q.fingerprints)
+	c.Waiting, c.Active, c.Begun, c.Versions = len(q.waiting), len(q.unrecorded), len(q.taken), len(q.streamed)
 	return c
 }
 
@@ -173,7 +222,7 @@ func (b *Batch) dispatch() {
 	}
 	waiting := 0
 	for _, q := range b.queues {
-		// Pipelines go in order, and one may need paths that another is about to give up.
+		// Pipelines go in order, and the records must know all their inputs before one takes a path.
 		if waiting += len(q.waiting); q.stopSurvey != nil && q.edited {
 			return
 		}
@@ -188,6 +237,9 @@ func (b *Batch) dispatch() {
 		if q.unflushed && q.stopSurvey == nil && len(q.waiting) == 0 && q.packer.next == q.sequence {
 			q.unflushed = false
 			b.spawn(q.flush)
+		}
+		if q.deferred != nil && q.stopSurvey == nil && len(q.waiting) == 0 && len(q.unrecorded) == 0 && !slices.ContainsFunc(q.deferred, q.isUnderWay) {
+			q.set(q.pass.Work)
 		}
 	}
 }
@@ -217,25 +269,50 @@ func (q *Queue) begin(threads int) *task {
 	in := q.waiting[0]
 	t := &task{queue: q, pass: q.pass, input: in, threads: threads, sequence: q.sequence}
 	q.waiting, q.counts.waitingWeight = q.waiting[1:], q.counts.waitingWeight-weight(in)
-	q.taken[nameOf(in)], q.unrecorded[nameOf(in)] = version{}, in
+	q.take(in, taken{state: begun})
+	q.unrecorded[nameOf(in)] = in
 	q.sequence, q.unflushed, q.counts.playing = q.sequence+1, true, q.counts.playing+1
-	q.noteFingerprint(q.pass)
+	if q.pass.has(sink.Stdout) && !q.batch.Watch && !slices.Contains(q.streamed, q.pass.fingerprint) {
+		q.streamed = append(q.streamed, q.pass.fingerprint)
+	}
 	return t
 }
 
-func (q *Queue) noteFingerprint(p *pass) {
-	if !q.batch.Watch && !slices.Contains(q.fingerprints, p.fingerprint) {
-		q.fingerprints = append(q.fingerprints, p.fingerprint)
-	}
-}
-
-// flush closes the last shards, and tidies the records.
+// flush closes the last shards, and brings the records up to date.
 func (q *Queue) flush() {
 	b := q.batch
 	q.packer.closeAll()
-	b.opening.Lock()
-	defer b.opening.Unlock()
-	for _, book := range b.books {
+	for _, book := range b.allBooks() {
 		b.Halt(nil, book.Flush(b.ctx))
 	}
+	if b.Prune {
+		b.Halt(nil, q.prune())
+	}
+}
+
+// prune comes after the work, so that a run which is stopped removes nothing. A path that gave no
+// input may be mistyped or not mounted, and so keeps it from removing anything too.
+func (q *Queue) prune() error {
+	b := q.batch
+	q.surveying.Lock()
+	defer q.surveying.Unlock()
+	var p *pass
+	var keys []records.Key
+	b.locked(func() { p, keys = q.pass, q.unlisted })
+	if keys == nil || b.ctx.Err() != nil {
+		return nil
+	} else if i := slices.IndexFunc(p.Files, func(in *inputs.Input) bool { return in.Err != nil }); i >= 0 {
+		if !q.saidNoPrune {
+			b.listener.Log(p.Files[i], "warning", "nothing is pruned, as this could not be listed")
+		}
+		q.saidNoPrune = true
+		return nil
+	}
+	files, err := p.book.Prune(b.ctx, keys, func(path string) bool { return b.isInput(p, path) })
+	if err == nil {
+		b.locked(func() {
+			q.unlisted, b.totals.Pruned, b.totals.PrunedFiles = nil, b.totals.Pruned+len(keys), b.totals.PrunedFiles+files
+		})
+	}
+	return err
 }

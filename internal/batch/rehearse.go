@@ -35,6 +35,6 @@ type rehearsal struct{ job *worker.Job }
 
 func (r rehearsal) Prepare(bool) (*worker.Job, error) { return r.job, nil }
 func (rehearsal) Discard() error                      { return nil }
-func (rehearsal) Claim(string) (string, error)        { return "", nil }
+func (rehearsal) Claim(string, bool) (bool, error)    { return false, nil }
 func (rehearsal) Progressed(worker.Progress)          {}
 func (rehearsal) Stdout() io.Writer                   { return nil }

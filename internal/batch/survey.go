@@ -2,17 +2,12 @@ package batch
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"slices"
-	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/records"
-	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/internal/worker"
 )
 
@@ -20,47 +15,44 @@ import (
 type verdict uint8
 
 const (
-	// fresh has no output to be retired, and unusable will fail before its output is touched.
-	fresh verdict = iota
-	unusable
-	stale
+	due verdict = iota
 	complete
 	// unchanged is as this run has already found it, and growing is not yet all there.
 	unchanged
 	growing
 )
 
-// survey finds which of a pass's candidates need doing, and lets the queue begin on those.
+// survey asks the records which of a pass's candidates need doing, and lets the queue begin on those.
 func (q *Queue) survey(ctx context.Context, p *pass, candidates []*inputs.Input) {
 	b := q.batch
-	q.retiring.Lock()
-	defer q.retiring.Unlock()
+	q.surveying.Lock()
+	defer q.surveying.Unlock()
 	var err error
 	if p.book, err = b.Book(p.folder); err != nil {
 		b.Halt(nil, err)
 		return
 	}
-	p.distinct = p.distinct && p.book.HasOnly(p.RecordedAs) &&
-		!slices.ContainsFunc(p.Files, func(in *inputs.Input) bool {
-			return storage.IsRemote(in.Key()) && strings.HasPrefix(in.Key(), p.folder)
-		})
-	s := &surveyor{Queue: q, pass: p, ctx: ctx, verdicts: make([]verdict, len(candidates)), shards: map[int][]string{}}
-	p.mayGo, p.othersStale = map[string]bool{}, map[string]*inputs.Input{}
-	s.listOthers(candidates)
+	p.examiner = p.book.Examiner(p.RecordedAs, p.ownLocations())
+	s := &surveyor{Queue: q, pass: p, ctx: ctx, verdicts: make([]verdict, len(candidates))}
 	if b.Watch {
 		s.versions = make([]version, len(candidates))
 	}
-	inParallel(ctx, len(candidates), func(i int) { s.verdicts[i] = s.judge(i, candidates[i]) })
-	s.addMates()
-
+	unlisted := p.findUnlisted(candidates)
+	inputs.InParallel(ctx, len(candidates), func(i int) { s.verdicts[i] = s.examine(i, candidates[i]) })
+	if ctx.Err() != nil {
+		return
+	}
+	for i, step := range records.Plan(s.recorded, b.Force) {
+		p.book.MarkStale(s.recorded[i].Earlier, step.Replaces != nil)
+		if verdict := &s.verdicts[s.indices[i]]; !step.Skip {
+			*verdict = due
+		} else if *verdict == due {
+			*verdict = complete
+		}
+	}
 	var waiting []*inputs.Input
 	for i, in := range candidates {
-		p.book.Doom(p.key(in), s.verdicts[i] == stale)
-		switch s.verdicts[i] {
-		case stale:
-			p.stale, p.mayGo[in.Name] = append(p.stale, p.key(in)), true
-			fallthrough
-		case fresh, unusable:
+		if s.verdicts[i] == due {
 			waiting = append(waiting, in)
 		}
 	}
@@ -72,30 +64,32 @@ func (q *Queue) survey(ctx context.Context, p *pass, candidates []*inputs.Input)
 	}
 	for i, in := range candidates {
 		if s.verdicts[i] == complete {
-			if _, known := q.taken[in.Name]; !known {
-				q.counts.Skipped, b.totals.Skipped = q.counts.Skipped+1, b.totals.Skipped+1
-			}
-			q.taken[in.Name] = s.version(i)
-			q.noteFingerprint(p)
+			s.skip(i, in)
 		}
 	}
 	q.setWaiting(waiting)
+	q.unlisted, q.unflushed = unlisted, q.unflushed || b.Prune && unlisted != nil
 	q.stopSurvey, b.limit, b.gpuJobs = nil, max(b.limit, limit), max(b.gpuJobs, limit)
 }
 
-// inParallel suits work that mostly waits for a file server.
-func inParallel(ctx context.Context, count int, work func(i int)) {
-	const atOnce = 32
-	var next atomic.Int64
-	var all sync.WaitGroup
-	for range min(count, atOnce) {
-		all.Go(func() {
-			for i := int(next.Add(1)) - 1; i < count && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				work(i)
-			}
-		})
+// findUnlisted returns the recorded inputs that the pass does not have. It also tells the records of its
+// files that are not candidates, as examine does of those that are.
+func (p *pass) findUnlisted(candidates []*inputs.Input) []records.Key {
+	for _, in := range p.Files {
+		if len(candidates) > 0 && candidates[0] == in { // they are in the files' order
+			candidates = candidates[1:]
+		} else {
+			p.examiner.List(in.Name)
+		}
 	}
-	all.Wait()
+	names := sync.OnceValue(func() map[string]bool {
+		names := make(map[string]bool, len(p.Files))
+		for _, in := range p.Files {
+			names[in.Name] = true
+		}
+		return names
+	})
+	return p.book.Unlisted(p.RecordedAs, func(name string) bool { return names()[name] || slices.Contains(p.Live, name) })
 }
 
 type surveyor struct {
@@ -105,127 +99,68 @@ type surveyor struct {
 	verdicts []verdict
 	// versions is set where the batch watches.
 	versions []version
-	// mu guards the queue's growing, and shards, which has those of each candidate that is in any.
-	mu     sync.Mutex
-	shards map[int][]string
-	// present remembers, by path, whether a shard is there.
-	present sync.Map
+	// mu guards the queue's growing, and recorded, which has the candidates with earlier output. Indices has the place of each.
+	mu       sync.Mutex
+	recorded []records.Listed
+	indices  []int
 }
 
-func (s *surveyor) version(i int) version {
-	if s.versions == nil {
-		return version{}
+// skip needs the batch's lock. An input that this run has done does not count as skipped too.
+func (s *surveyor) skip(i int, in *inputs.Input) {
+	now := taken{version: workVersion(s.pass, in), state: skipped, warned: s.pass.book.HasWarnings(s.pass.key(in))}
+	if s.versions != nil {
+		now.version = s.versions[i]
 	}
-	return s.versions[i]
-}
-
-// listOthers tells the records of the files that are not candidates, as judge does of those that are.
-// Where another task is sure to redo one, it is spared the work of taking that one out of a shard.
-func (s *surveyor) listOthers(candidates []*inputs.Input) {
-	p, b := s.pass, s.batch
-	for _, in := range p.Files {
-		if len(candidates) > 0 && candidates[0] == in { // they are in the files' order
-			candidates = candidates[1:]
-		} else if entry, _ := p.book.List(p.key(in)); entry.Shards != nil && !b.Task.Takes(in.Name) {
-			if fingerprint, err := p.recordedFingerprint(in, entry); err == nil && fingerprint != entry.Config {
-				p.othersStale[in.Name] = in
-			}
-		}
+	if s.taken[in.Name].state == done {
+		now.state = done
 	}
+	s.take(in, now)
 }
 
-func (s *surveyor) judge(i int, in *inputs.Input) verdict {
+// examine leaves it to the plan whether an input with earlier output is due. One that cannot be looked at is, so that it fails in its turn.
+func (s *surveyor) examine(i int, in *inputs.Input) verdict {
 	p, b := s.pass, s.batch
-	entry, _ := p.book.List(p.key(in))
-	if entry.Shards != nil {
+	listed := records.Listed{Earlier: p.examiner.List(in.Name)}
+	if listed.Earlier == nil && !b.Watch {
+		return due
+	}
+	plan := func() {
 		s.mu.Lock()
-		s.shards[i] = entry.Shards
-		s.mu.Unlock()
+		defer s.mu.Unlock()
+		s.recorded, s.indices = append(s.recorded, listed), append(s.indices, i)
 	}
-	if !entry.HasOutput && !b.Watch {
-		return fresh
-	}
-	info, err := s.stat(s.ctx, p, in)
-	isNew := true
+	var before taken
+	b.locked(func() { before = s.taken[nameOf(in)] })
+	info, err := in.Stat(s.ctx)
 	if b.Watch {
-		var before version
-		var known bool
-		b.locked(func() { before, known = s.taken[nameOf(in)] })
-		isNew, s.versions[i] = !known, versionOf(p, in, info)
-		if before == s.versions[i] {
+		s.versions[i] = versionOf(p, in, info)
+		if before.version == s.versions[i] {
+			if before.state != failed && listed.Earlier != nil && listed.Earlier[0].Shards != nil {
+				listed.Earlier[0].Current = true
+				plan()
+			}
 			return unchanged
 		} else if err == nil && before.source != s.versions[i].source && s.isGrowing(in, info) {
 			return growing
 		}
 	}
-	if !entry.HasOutput {
-		return fresh
-	} else if err != nil {
-		return unusable
+	if listed.Earlier == nil || err != nil {
+		return due
 	}
-	fingerprint, err := p.recordedFingerprint(in, entry)
-	if err != nil {
-		return unusable
+	stages, fingerprint, err := p.resolve(in)
+	if err == nil {
+		err = p.examiner.Examine(s.ctx, listed.Earlier, in, info, func(jpeg bool) string {
+			if jpeg {
+				return stages.JPEGFingerprint(fingerprint)
+			}
+			return fingerprint
+		})
 	}
-	source, urlHash := in.Recorded()
-	if entry.Status == records.Done && p.resumes() && (!b.Force || !isNew) && entry.Config == fingerprint &&
-		entry.Source == source && entry.Key == urlHash && entry.Size == info.Size && entry.Modified.Equal(info.Modified) &&
-		entry.Labels == inputs.HashLabels(in.Row.LabelsJSON()) && s.isThere(entry) {
-		return complete
+	if err == nil {
+		listed.Again = !p.resumes() || b.Force && before.state == untouched
+		plan()
 	}
-	return stale
-}
-
-var errUnreachable = errors.New("the server does not answer for it as it did before; its output is kept, unless you give --force")
-
-// stat fails for a URL that was there and now tells nothing, as it could not be done again.
-func (q *Queue) stat(ctx context.Context, p *pass, in *inputs.Input) (storage.Info, error) {
-	info, err := in.Stat(ctx)
-	if err == nil && info == (storage.Info{}) && !q.batch.Force {
-		if entry, _ := p.book.List(p.key(in)); entry.Status == records.Done && (entry.Size > 0 || !entry.Modified.IsZero()) {
-			return info, errUnreachable
-		}
-	}
-	return info, err
-}
-
-func (s *surveyor) isThere(entry records.Entry) bool {
-	exists := func(recorded string) bool {
-		_, err := storage.Stat(s.ctx, s.pass.book.Resolve(recorded))
-		return !errors.Is(err, fs.ErrNotExist)
-	}
-	for _, shard := range entry.Shards {
-		there, known := s.present.Load(shard)
-		if !known {
-			there, _ = s.present.LoadOrStore(shard, exists(shard))
-		}
-		if there == false {
-			return false
-		}
-	}
-	for _, path := range entry.Witnesses {
-		if !exists(path) {
-			return false
-		}
-	}
-	return true
-}
-
-// addMates makes stale the inputs that share a shard with one that is.
-func (s *surveyor) addMates() {
-	redone := map[string]bool{}
-	for i, shards := range s.shards {
-		for _, shard := range shards {
-			redone[shard] = redone[shard] || s.verdicts[i] == stale
-		}
-	}
-	for i, shards := range s.shards {
-		// One whose source has gone would lose its samples.
-		if v := s.verdicts[i]; (v == complete || v == unchanged && s.versions[i].source != 0) &&
-			slices.ContainsFunc(shards, func(shard string) bool { return redone[shard] }) {
-			s.verdicts[i] = stale
-		}
-	}
+	return due
 }
 
 // One input keeps one decode engine busy, and the largest GPUs have seven or eight.

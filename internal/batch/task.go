@@ -1,9 +1,9 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -32,11 +32,13 @@ type task struct {
 	stages      *config.Pipeline
 	fingerprint string
 	// jpeg is set once the input has turned out to be JPEG pictures.
-	jpeg bool
-	info storage.Info
-	// mark is that of the latest attempt.
-	mark   string
-	ending *worker.Ending
+	jpeg    bool
+	info    storage.Info
+	content inputs.Content
+	work    records.Work
+	// attempt is the latest, and nil for an input that could not be begun.
+	attempt *records.Attempt
+	ending  *worker.Ending
 	// progress is under the batch's lock.
 	progress worker.Progress
 }
@@ -44,6 +46,11 @@ type task struct {
 func (t *task) run() {
 	q, b := t.queue, t.queue.batch
 	err := t.play(b.ctx)
+	pooled := err == nil && t.ending.Error == "" && t.ending.Spools != nil
+	if err == nil && !pooled {
+		// It keeps its place meanwhile, so that new output cannot pile up beside the old.
+		t.commit(b.ctx)
+	}
 	b.locked(func() {
 		delete(b.playing, t)
 		q.counts.playing--
@@ -54,13 +61,9 @@ func (t *task) run() {
 	case err != nil:
 		b.Halt(t.input, err)
 		t.abandon()
-	case t.ending.Error == "" && t.ending.Spools != nil:
+	case pooled:
 		q.packer.deposit(t.sequence, t)
 	default:
-		if err := t.commit(b.ctx); err != nil {
-			b.Halt(t.input, err)
-			t.abandon()
-		}
 		q.packer.deposit(t.sequence, nil)
 	}
 }
@@ -68,18 +71,9 @@ func (t *task) run() {
 // play sets the ending, unless the batch is to stop.
 func (t *task) play(ctx context.Context) (err error) {
 	p := t.pass
-	t.fingerprint = p.fingerprint
-	if t.info, err = t.queue.stat(ctx, p, t.input); err == nil {
-		t.stages, t.fingerprint, err = p.resolve(t.input)
-	}
-	if err != nil {
+	if err := t.prepare(ctx); err != nil {
 		t.ending = &worker.Ending{Result: worker.Result{Error: err.Error()}, Release: func() {}}
 		return ctx.Err()
-	}
-	if err := t.retire(ctx); err != nil {
-		return err
-	} else if err := p.book.RemoveLeftovers(ctx, p.key(t.input), t.input.Key()); err != nil {
-		return err
 	}
 	switch t.ending, err = t.queue.batch.pool.Do(ctx, t); {
 	case err != nil:
@@ -92,7 +86,56 @@ func (t *task) play(ctx context.Context) (err error) {
 		t.fingerprint = t.stages.JPEGFingerprint(t.fingerprint)
 	}
 	t.shrink()
-	return nil
+	return t.check()
+}
+
+// prepare returns why the input cannot be begun. It asks the records again, as the survey may be hours old.
+func (t *task) prepare(ctx context.Context) (err error) {
+	p, b, in := t.pass, t.queue.batch, t.input
+	t.fingerprint = p.fingerprint
+	if t.info, err = in.Stat(ctx); err != nil {
+		return err
+	} else if t.stages, t.fingerprint, err = p.resolve(in); err != nil {
+		return err
+	}
+	listed := records.Listed{Earlier: p.examiner.List(in.Name), Again: true}
+	if err := p.examiner.Examine(ctx, listed.Earlier, in, t.info, nil); err != nil {
+		return err
+	}
+	step := records.Decide(listed, b.Force)
+	t.work = records.Work{Key: p.key(in), Replaces: step.Replaces, Force: b.Force, IsInput: func(path string) bool { return b.isInput(p, path) }}
+	for _, stage := range fileSinks(t.stages) {
+		t.work.Locations = append(t.work.Locations, stage.Value("location"))
+	}
+	if t.info.Size > 0 && t.work.Locations != nil && step.Refusal == nil {
+		// Without it, as from a server that gives no ranges, the input is known by its path, size and time.
+		t.content, _ = in.Content(ctx, t.info.Size)
+	}
+	return step.Refusal
+}
+
+// check fails an input whose output is not to be kept, and discards that.
+func (t *task) check() error {
+	result, frames := &t.ending.Result, 0
+	for _, batch := range result.Batches {
+		frames += len(batch)
+	}
+	if frames == 0 && result.Error == "" && t.startsPastEnd() {
+		result.Error = "the row's start is past the end of the video"
+	}
+	if t.ending.Lost || t.attempt.MayKeep(result.Error != "", frames) {
+		return nil
+	}
+	result.Error = cmp.Or(result.Error, "it gives no frames with these settings")
+	err := t.Discard()
+	result.Batches, result.Files, result.Spools, result.Staged = nil, nil, nil, false
+	return err
+}
+
+// startsPastEnd is for an input that has given no frame. Two settings can have that effect within the video too.
+func (t *task) startsPastEnd() bool {
+	source := t.stages.Stages[0]
+	return t.stages.StartsFromRow() && source.Value("short") != "skip" && source.Value("keyframes") != "true" && len(t.pass.kinds) > 0
 }
 
 // shrink shares the texts that every input has, as thousands may wait for their shard.
@@ -113,42 +156,6 @@ func (t *task) shrink() {
 	result.Decodings = nil
 }
 
-// firstWave is small, so that a run with a mistaken config can be stopped at little cost.
-const firstWave = 16
-
-// retire takes the input out of the records, with some of those that follow. Each time
-// rewrites the records, so there are twice as many each time.
-func (t *task) retire(ctx context.Context) error {
-	q, p, key := t.queue, t.pass, t.pass.key(t.input)
-	q.retiring.Lock()
-	defer q.retiring.Unlock()
-	// It may have been retired as a mate. No later wave must take its new record.
-	delete(p.mayGo, t.input.Name)
-	if entry, _ := p.book.List(key); !entry.HasOutput {
-		return nil
-	}
-	var current bool
-	q.batch.locked(func() { current = q.pass == p })
-	if !current { // the others are no longer this pass's to decide on
-		p.stale, p.mayGo, p.othersStale = nil, nil, nil
-	}
-	p.wave = min(max(firstWave, 2*p.wave), len(p.stale))
-	wave := []records.Key{key}
-	for _, next := range p.stale[:p.wave] {
-		if p.mayGo[string(next.Name)] {
-			wave = append(wave, next)
-		}
-	}
-	p.stale = p.stale[p.wave:]
-	return p.book.Retire(ctx, wave, func(name string) bool {
-		if in := p.othersStale[name]; in != nil {
-			_, err := q.stat(ctx, p, in)
-			return err == nil
-		}
-		return p.mayGo[name]
-	})
-}
-
 // SourceValues are the properties that the runner gives an input's source. With no threads, it chooses.
 func SourceValues(in *inputs.Input, threads int) []property.Value {
 	return []property.Value{{Name: "location", Text: in.Location}, {Name: "input-name", Text: in.Name}, {Name: "cpu-threads", Text: strconv.Itoa(threads)}}
@@ -164,17 +171,18 @@ func (t *task) Prepare(alone bool) (*worker.Job, error) {
 	if alone {
 		t.threads = decode.Threads(1)
 	}
+	var number int
 	b.locked(func() {
 		b.attempts++
-		t.mark, t.progress = fmt.Sprint(p.book.Mark(), b.attempts, "-"), worker.Progress{}
+		number, t.progress = b.attempts, worker.Progress{}
 	})
+	t.attempt = p.book.Begin(t.work, number)
 	if err := os.MkdirAll(p.book.Scratch(), 0o777); err != nil {
 		return nil, storage.CannotWrite(p.book.Scratch(), err)
 	}
 	job := newJob(t.stages, SourceValues(t.input, t.threads))
-	job.Meters, job.Key, job.Output, job.Distinct = p.Meters, p.key(t.input), p.folder, p.distinct
-	job.Scratch, job.Mark = p.book.Scratch(), t.mark
-	job.Source, _ = t.input.Recorded()
+	job.Meters, job.Key, job.Output, job.Stage = p.Meters, p.key(t.input), p.folder, t.attempt.ReplacesFiles()
+	job.Scratch, job.Mark, job.Source = p.book.Scratch(), t.attempt.Mark, t.input.Published()
 	if t.input.Row != nil {
 		for _, label := range t.input.Row.Labels() {
 			job.Labels = append(job.Labels, shard.Label(label))
@@ -189,14 +197,17 @@ func (t *task) Prepare(alone bool) (*worker.Job, error) {
 // Discard implements worker.Order.
 func (t *task) Discard() error {
 	t.removeSpools()
-	return t.pass.book.Discard(context.WithoutCancel(t.queue.batch.ctx), t.trail())
+	return t.attempt.Discard(context.WithoutCancel(t.queue.batch.ctx))
 }
 
-func (t *task) trail() string { return records.TrailPath(t.pass.book.Scratch(), t.mark) }
+// Claim implements worker.Order.
+func (t *task) Claim(recorded string, update bool) (exists bool, err error) {
+	return t.attempt.Claim(t.queue.batch.ctx, recorded, update)
+}
 
 func (t *task) removeSpools() {
 	if t.ending == nil { // the worker has not said which there are
-		_ = storage.Sweep(context.Background(), t.pass.book.Scratch(), t.mark)
+		_ = storage.Sweep(context.Background(), t.pass.book.Scratch(), t.attempt.Mark)
 		return
 	}
 	for _, spool := range t.ending.Spools {
@@ -223,12 +234,12 @@ func (t *task) Stdout() io.Writer {
 	return nil
 }
 
-// abandon leaves an input to the next run, which removes its files. Where the batch has
-// halted they go now, as the records need room.
+// abandon leaves an input to the next run, which removes its files. They go now where the
+// batch has halted, as the records need room, and where they were to replace others.
 func (t *task) abandon() {
-	if t.mark == "" {
+	if t.attempt == nil {
 		return
-	} else if t.queue.batch.Halted() != nil {
+	} else if t.queue.batch.Halted() != nil || t.attempt.ReplacesFiles() {
 		_ = t.Discard()
 	}
 	t.removeSpools()

@@ -1,11 +1,18 @@
 package batch
 
-import "github.com/framepipe/framepipe/internal/worker"
+import (
+	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/worker"
+)
 
 // Totals say how far the whole batch has come.
 type Totals struct {
 	Done, Skipped, Failed, Unfinished int
 	Frames, Bytes                     int64
+	// Warned counts those of the done and the skipped that have warnings.
+	Warned int
+	// Unlisted counts the recorded inputs that are not listed, and Pruned those that were removed for that, with so many files.
+	Unlisted, Pruned, PrunedFiles int
 	// Share is how much of the work is behind, by the sizes of the files.
 	Share float64
 
@@ -34,10 +41,20 @@ func (b *Batch) Totals() Totals {
 		totals.Frames, totals.Bytes = totals.Frames+t.progress.Frames, totals.Bytes+t.progress.Bytes
 	}
 	for _, q := range b.queues {
+		totals.Unlisted += len(q.unlisted)
 		all, totals.Unfinished = all+q.counts.waitingWeight, totals.Unfinished+len(q.waiting)+len(q.unrecorded)
 	}
 	totals.Share = behind / float64(max(all, 1))
 	return totals
+}
+
+// Replaced counts the files of earlier output that redone inputs have done away with.
+func (b *Batch) Replaced() (all records.Totals) {
+	for _, book := range b.allBooks() {
+		totals := book.Totals()
+		all.Replaced, all.Removed = all.Replaced+totals.Replaced, all.Removed+totals.Removed
+	}
+	return all
 }
 
 // Readings returns what the meters of the files have counted.

@@ -10,13 +10,16 @@ import (
 	"github.com/framepipe/framepipe/internal/watch"
 )
 
-// version tells whether a watched input, or what is to be made of it, has changed.
+// version tells whether an input, or what is to be made of it, has changed.
 type version struct {
 	// source is zero where there is none to be found.
 	source, work uint64
 }
 
 var versionSeed = maphash.MakeSeed()
+
+// workVersion leaves the source out, for a batch that does not watch.
+func workVersion(p *pass, in *inputs.Input) version { return versionOf(p, in, storage.Info{}) }
 
 func versionOf(p *pass, in *inputs.Input, info storage.Info) (v version) {
 	type source struct {
@@ -27,7 +30,7 @@ func versionOf(p *pass, in *inputs.Input, info storage.Info) (v version) {
 	if info != (storage.Info{}) {
 		v.source = maphash.Comparable(versionSeed, source{in.Key(), info.Size, info.Modified.UnixNano()})
 	}
-	v.work = maphash.Comparable(versionSeed, work{p.JPEGFingerprint(p.fingerprint), p.Config.Output, string(in.Row.LabelsJSON())})
+	v.work = maphash.Comparable(versionSeed, work{p.jpegFingerprint, p.Config.Output, string(in.Row.LabelsJSON())})
 	return v
 }
 

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ type Work struct {
 	Config *config.Config
 	// Files are those of every task.
 	Files []*inputs.Input
+	// Live are the names of the pipeline's other inputs.
+	Live []string
 	// RecordedAs is the pipeline's name in the records.
 	RecordedAs records.Text
 	// Meters is that of a worker.Job.
@@ -33,45 +36,48 @@ type Work struct {
 // pass is Work as a queue goes through it once.
 type pass struct {
 	Work
-	// fingerprint is that of the stages, before any row fills them in.
-	fingerprint string
-	kinds       map[string]sink.Kind
-	locations   []records.Text
-	distinct    bool
-	folder      string
-	listed      func() roster
+	// fingerprint is that of the stages, before any row fills them in, and jpegFingerprint that for JPEG inputs.
+	fingerprint, jpegFingerprint string
+	kinds                        map[string]sink.Kind
+	locations                    []records.Text
+	folder                       string
+	// sources is called only where a file is in the way, or is to be removed.
+	sources func() map[fileID]bool
 
-	// The survey sets the rest. Then the queue's retiring guards it.
-	book *records.Book
-	// stale are the inputs that are yet to be retired, in order, and wave how many go next.
-	stale []records.Key
-	wave  int
-	// mayGo are the inputs that need not be kept in a shard that is redone. Nor need those
-	// of othersStale, which another task will redo, as long as their sources are there.
-	mayGo       map[string]bool
-	othersStale map[string]*inputs.Input
+	// The survey sets these.
+	book     *records.Book
+	examiner *records.Examiner
 }
 
 func newPass(w Work) *pass {
 	p := &pass{Work: w, fingerprint: w.Fingerprint(w.Config.Output), kinds: map[string]sink.Kind{}, locations: Locations(w.Pipeline, w.Config.Output)}
-	p.folder, p.listed = Folder(w.Config), sync.OnceValue(p.newRoster)
+	p.jpegFingerprint, p.folder, p.sources = p.JPEGFingerprint(p.fingerprint), Folder(w.Config), sync.OnceValue(p.findSources)
 	for _, stage := range framesinks(w.Pipeline) {
 		p.kinds[stage.Name] = sink.KindOf(stage.Values)
 	}
-	var all []*config.Stage
-	for i := range w.Config.Pipelines {
-		all = append(all, framesinks(&w.Config.Pipelines[i])...)
-	}
-	p.distinct = len(all) == 1 && strings.Contains(all[0].Value("location"), "{name}/")
 	return p
 }
 
-// Folder returns where a config's records go: ${output}, unless that is no folder to it, but a file or the start of a name.
-func Folder(c *config.Config) string {
-	if !namesOutputFolder(c, func(stage *config.Stage) []property.Value { return stage.Values }) {
-		return ""
+// ownLocations are those that no other pipeline of the config has.
+func (p *pass) ownLocations() []records.Text {
+	own := slices.Clone(p.locations)
+	for i := range p.Config.Pipelines {
+		if other := &p.Config.Pipelines[i]; other.Name != p.Name {
+			theirs := Locations(other, p.Config.Output)
+			own = slices.DeleteFunc(own, func(location records.Text) bool { return slices.Contains(theirs, location) })
+		}
 	}
-	return c.Output
+	return own
+}
+
+// Folder returns where a config's records go: ${output}, unless that is no folder to it, but a file
+// or the start of a name. A run that writes no frame to any file, such as a preview, has none.
+func Folder(c *config.Config) string {
+	writesFiles := slices.ContainsFunc(c.Pipelines, func(p config.Pipeline) bool { return fileSinks(&p) != nil })
+	if WritesInFolder(c) || writesFiles && namesOutputFolder(c, func(stage *config.Stage) []property.Value { return stage.Values }) {
+		return c.Output
+	}
+	return ""
 }
 
 // WritesInFolder is false where --set has sent every sink elsewhere, which leaves the records where they were.
@@ -100,6 +106,28 @@ func framesinks(p *config.Pipeline) (sinks []*config.Stage) {
 		}
 	}
 	return sinks
+}
+
+func fileSinks(p *config.Pipeline) (sinks []*config.Stage) {
+	for _, stage := range framesinks(p) {
+		if sink.KindOf(stage.Values) != sink.Stdout {
+			sinks = append(sinks, stage)
+		}
+	}
+	return sinks
+}
+
+// WritesStdout reports whether any of a pipeline's frames go to standard output.
+func WritesStdout(p *config.Pipeline) bool { return len(fileSinks(p)) < len(framesinks(p)) }
+
+// Folders returns the absolute folder that each of a pipeline's locations starts with.
+func Folders(p *config.Pipeline) (folders []string) {
+	for _, stage := range fileSinks(p) {
+		fixed, _, _ := strings.Cut(stage.Written("location"), "{")
+		folder := records.Relative("", cmp.Or(fixed[:strings.LastIndex(fixed, "/")+1], "."))
+		folders = append(folders, strings.TrimSuffix(folder, "/")+"/")
+	}
+	return folders
 }
 
 // Locations returns a pipeline's templates as they are recorded.
@@ -138,15 +166,6 @@ func (p *pass) resolve(in *inputs.Input) (*config.Pipeline, string, error) {
 		return resolved, p.fingerprint, err
 	}
 	return resolved, resolved.Fingerprint(p.Config.Output), nil
-}
-
-// recordedFingerprint returns the fingerprint that an input's record has if its stages are the same.
-func (p *pass) recordedFingerprint(in *inputs.Input, entry records.Entry) (string, error) {
-	stages, fingerprint, err := p.resolve(in)
-	if err == nil && entry.JPEG {
-		fingerprint = stages.JPEGFingerprint(fingerprint)
-	}
-	return fingerprint, err
 }
 
 // Resolve fills in an input's row.

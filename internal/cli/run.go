@@ -80,7 +80,8 @@ func runCommand() *cobra.Command {
 	}
 	flags.addTo(command)
 	flags.addJobFlags(command)
-	command.Flags().BoolVar(&flags.Force, "force", false, "redo the inputs that are complete")
+	command.Flags().BoolVar(&flags.Force, "force", false, "redo the inputs that are complete, and replace files that are in the way")
+	command.Flags().BoolVar(&flags.Prune, "prune", false, "remove the output of recorded inputs that are no longer listed")
 	command.Flags().BoolVar(&flags.Watch, "watch", false, "stay up, and run again on every edit and for every new file")
 	command.Flags().StringVar(&flags.shard, "shard", "", "do part `I/N` of the inputs, from 0; auto asks Slurm or Kubernetes")
 	command.Flags().StringVar(&flags.listen, "listen", "", "serve a live view, metrics and health on `[HOST:]PORT`; without a host, on loopback")
@@ -135,6 +136,11 @@ func (f *runFlags) edits(ctx context.Context, hangUps <-chan os.Signal) <-chan r
 	edits := make(chan runner.Edit)
 	go func() {
 		for save := range watch.File(ctx, f.path, f.text, config.MaxFileSize, hangUps) {
+			// The tasks of a job see a save at different times, and some may have ended.
+			if f.Task.Count > 1 && !save.Forced {
+				fmt.Fprintln(os.Stderr, "note: the config has changed; a task of a split job takes an edit only on SIGHUP")
+				continue
+			}
 			edit := runner.Edit{Err: save.Err}
 			if edit.Err == nil {
 				edit.Config, edit.Err = f.parse(save.Text)

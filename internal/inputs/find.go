@@ -29,6 +29,8 @@ type Options struct {
 	Columns []string
 	// MayBeEmpty makes a folder, a glob or a list without inputs no failure.
 	MayBeEmpty bool
+	// Written, if set, returns what tells the files that framepipe has written by their absolute paths. It is given the folders that seem to hold records.
+	Written func(folders []string) func(path string) bool
 }
 
 type finder struct {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
@@ -61,11 +62,11 @@ func (in *Input) Recorded() (source, key string) {
 	if !in.isServed() {
 		return in.key, ""
 	}
-	return in.Source(), in.identity()
+	return in.Source(), in.Identity()
 }
 
-// identity is the Recorded key, or else the source.
-func (in *Input) identity() string {
+// Identity is the Recorded key, or else the source.
+func (in *Input) Identity() string {
 	if !in.isServed() {
 		return in.key
 	}
@@ -77,6 +78,39 @@ func (in *Input) identity() string {
 func (in *Input) isServed() bool {
 	scheme := address.Scheme(in.Location)
 	return scheme != "" && scheme != "s3"
+}
+
+// Published is the source as shards name it. They get handed on, so a path says nothing of the machine: it
+// starts at the folder that was scanned or at the list, or else is the file's name.
+func (in *Input) Published() string {
+	if address.IsURL(in.Location) {
+		return in.Source()
+	} else if written := in.belowList(); written != "" {
+		return written
+	}
+	_, whole := in.plainNames()
+	return whole
+}
+
+// belowList returns the relative path that a list gives, if that stays within the list's folder.
+func (in *Input) belowList() string {
+	if !in.Listed() || !in.origin.besideList || address.IsURL(in.Location) {
+		return ""
+	} else if written, err := filepath.Rel(in.origin.list.folder, in.Location); err == nil && filepath.IsLocal(written) {
+		return written
+	}
+	return ""
+}
+
+// MayHaveMovedFrom reports whether the input could have had a known name, and the known source the
+// input's. So a video that is moved to another class's folder is another input.
+func (in *Input) MayHaveMovedFrom(k Known) bool {
+	fits := func(name, source string) bool {
+		folder := path.Dir(name)
+		return folder == "." || strings.HasSuffix(path.Dir(source), "/"+folder)
+	}
+	stem, _ := in.plainNames()
+	return in.Row != nil || fits(k.Name, in.key) && fits(stem, k.Source)
 }
 
 // Size is the file's size as Find saw it, or else 0.

@@ -5,9 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"iter"
+	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/store"
 )
 
@@ -18,6 +20,9 @@ type Known struct {
 	// Labels is HashLabels of the row's LabelsJSON.
 	Labels uint64
 }
+
+// Identity is as an Input's.
+func (k Known) Identity() string { return cmp.Or(k.Key, k.Source) }
 
 // Name gives each input a name of its own. One that has a name, as from a table's column,
 // keeps it. The others get those that they are known by, and no newcomer gets a known name.
@@ -33,9 +38,12 @@ func Name(inputs []*Input, known iter.Seq[Known], cameras []store.NamedCamera) {
 		}
 	}
 	n.recall(inputs, known, cameras)
-	for _, in := range inputs {
-		if in.needsName() {
-			in.Name = n.choose(in)
+	// Videos go first, so that a.mp4 is a and not its thumbnail a.jpg.
+	for _, stills := range []bool{false, true} {
+		for _, in := range inputs {
+			if in.needsName() && (stills || !isStill(fileOf(in.key))) {
+				in.Name = n.choose(in)
+			}
 		}
 	}
 }
@@ -105,7 +113,16 @@ const (
 
 func candidatesOf(in *Input) *candidates {
 	stem, whole := in.plainNames()
-	return &candidates{stem: stem, whole: whole, key: in.key}
+	// The tasks of a job agree on a path within a list's folder, wherever each has copied that.
+	return &candidates{stem: stem, whole: whole, key: cmp.Or(in.belowList(), in.key)}
+}
+
+// fileOf leaves out a URL's query.
+func fileOf(key string) string {
+	if address.IsURL(key) {
+		key, _ = address.LastSegment(key)
+	}
+	return key
 }
 
 func (c *candidates) hashed() string {
@@ -128,16 +145,19 @@ func (c *candidates) at(rank int) string {
 	return c.hashed() + "-" + strconv.Itoa(rank-hashRank+1)
 }
 
+// hashedEnd has any hash, as the source may have had another path when it was named.
+var hashedEnd = regexp.MustCompile(`^-[0-9a-f]{12}(?:-([2-9]|[1-9]\d+))?$`)
+
 func (c *candidates) rankOf(name string) int {
-	for rank := stemRank; rank <= hashRank; rank++ {
-		if name == c.at(rank) {
-			return rank
-		}
-	}
-	if number, found := strings.CutPrefix(name, c.hashed()+"-"); found {
-		if repeat, err := strconv.Atoi(number); err == nil && repeat >= 2 {
-			return hashRank + repeat - 1
-		}
+	end, hasStem := strings.CutPrefix(name, c.stem)
+	switch found := hashedEnd.FindStringSubmatch(end); {
+	case name == c.stem:
+		return stemRank
+	case name == c.whole:
+		return wholeRank
+	case hasStem && found != nil:
+		repeat, _ := strconv.Atoi(found[1])
+		return hashRank + max(repeat, 1) - 1
 	}
 	return foreignRank
 }

@@ -59,6 +59,7 @@ func (s *scan) objects(folder string) (count int, err error) {
 	output := storage.Join(s.Output, "") + "/"
 	s.inOutput = folder == output
 	holdsOutput := !s.inOutput && strings.HasPrefix(output, folder)
+	defer s.passOverOutput(folder, len(s.Inputs))
 	err = storage.Walk(s.ctx, folder, func(url string, info storage.Info) error {
 		count++
 		below := strings.TrimPrefix(url, folder)
@@ -66,6 +67,7 @@ func (s *scan) objects(folder string) (count int, err error) {
 		if strings.HasSuffix(url, "/") || holdsOutput && strings.HasPrefix(url, output) || slices.ContainsFunc(strings.Split(below, "/"), s.hides) {
 			return nil
 		}
+		s.noteRecords(path.Split(url))
 		if s.wants(url, path.Clean(below)) {
 			s.addFound(url, below, info)
 		}

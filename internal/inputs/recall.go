@@ -32,7 +32,7 @@ func sourcesOf(inputs []*Input) *sources {
 		if !in.needsName() {
 			continue
 		}
-		identity := in.identity()
+		identity := in.Identity()
 		if first, repeated := s.first[identity]; repeated {
 			s.later[first] = append(s.later[first], in)
 		} else {
@@ -59,13 +59,13 @@ func (n *namer) recall(inputs []*Input, known iter.Seq[Known], cameras []store.N
 	if known != nil {
 		for k := range known {
 			if k.Name != "" {
-				reserve(cmp.Or(k.Key, k.Source), record{name: k.Name, labels: k.Labels})
+				reserve(k.Identity(), record{name: k.Name, labels: k.Labels})
 			}
 		}
 	}
 	for _, camera := range cameras {
 		if rows := byCamera[camera.Key]; rows != nil {
-			reserve(rows[0].identity(), record{name: camera.Name})
+			reserve(rows[0].Identity(), record{name: camera.Name})
 		} else {
 			n.take(camera.Name)
 		}

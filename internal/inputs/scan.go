@@ -17,6 +17,8 @@ type scan struct {
 	met int
 	// metOutput is set once a picture was taken for earlier output.
 	metOutput bool
+	// outputs are the folders with records that it has come by.
+	outputs []string
 }
 
 // wants takes a file's location, and its path below the folder.
@@ -66,7 +68,10 @@ func (f *finder) findFiles(spec string) {
 		return
 	}
 	s.inOutput = os.SameFile(info, f.outputInfo)
-	if s.folder(folder, "", []fs.FileInfo{info}); s.met == 0 {
+	first := len(f.Inputs)
+	s.folder(folder, "", []fs.FileInfo{info})
+	s.passOverOutput(folder, first)
+	if s.met == 0 {
 		f.failEmpty(spec, s.emptiness())
 	}
 }
@@ -95,6 +100,7 @@ func (s *scan) folder(folder, prefix string, ancestors []fs.FileInfo) {
 				continue
 			}
 		}
+		s.noteRecords(folder, entry.Name())
 		if !s.wants(location, below) {
 			continue
 		}

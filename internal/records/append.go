@@ -18,8 +18,6 @@ type appender struct {
 	// file is nil until the first addition, and after the file was rewritten.
 	file *os.File
 	size int64
-	// behind is set while the remote file lacks an addition.
-	behind bool
 }
 
 func (b *Book) newAppender(name string) appender {
@@ -89,17 +87,17 @@ func (a *appender) add(ctx context.Context, write func(io.Writer) error) (undo f
 		undo()
 		return nil, storage.CannotWrite(a.local, err)
 	}
-	a.behind = a.local != a.path
 	return undo, nil
 }
 
-func (a *appender) upload(ctx context.Context) error {
-	if !a.behind {
+// save returns once the additions would outlast this machine.
+func (a *appender) save(ctx context.Context) error {
+	if a.file == nil {
 		return nil
+	} else if a.local == a.path {
+		return storage.CannotWrite(a.path, a.file.Sync())
 	}
-	err := storage.Put(ctx, a.path, "", io.NewSectionReader(a.file, 0, a.size))
-	a.behind = err != nil
-	return storage.CannotWrite(a.path, err)
+	return storage.CannotWrite(a.path, storage.Put(ctx, a.path, "", io.NewSectionReader(a.file, 0, a.size)))
 }
 
 func (a *appender) close() {

@@ -9,35 +9,47 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
 // Book is one task's hold on the records of an output folder. It is safe for concurrent use.
 type Book struct {
 	// output is what paths are relative to. folder has the records, and is the same unless there is no output.
-	output, folder string
-	task           Task
-	held           *storage.Held
+	output, absoluteOutput, folder string
+	task                           Task
+	held                           *storage.Held
 	// folderHeld is set while the task has the folder's lock too.
 	folderHeld atomic.Pointer[storage.Held]
-	lost       atomic.Bool
-	scratch    string
+	// broken is set once the run must touch nothing more.
+	broken  atomic.Pointer[error]
+	scratch string
+	intent  intent
+	// unrecorded has, for each remote folder that inputs share, a func() ([]string, error) that lists it once.
+	unrecorded sync.Map
 
-	// removing is held for writing to remove the files of another input, whose own task may be at it too.
-	removing sync.RWMutex
+	// writing is held to change the files of the records, and comes before mu. It guards the task's own two.
+	writing          sync.Mutex
+	inputs, manifest appender
 
 	mu    sync.Mutex
-	index *Index
+	index *index
 	// owners is nil until it is needed.
 	owners *owners
-	// inputs and manifest are the task's own two files.
-	inputs, manifest appender
-	intent           intent
-	// uploadAt is when remote records are next due.
-	uploadAt time.Time
+	// reserved are the paths of new shards that are not yet recorded, and of the user's own. Spare are those that old ones are moving to.
+	reserved, spare map[string]bool
+	waiting         waiting
+	totals          Totals
+}
+
+// Totals count the files of earlier output that a run has done away with.
+type Totals struct {
+	// Replaced have a successor of the same name, and Removed have none.
+	Replaced, Removed int
+}
+
+func newBook(output string, task Task) *Book {
+	return &Book{output: output, absoluteOutput: Relative("", output), folder: output, task: task, index: newIndex(), reserved: map[string]bool{}, spare: map[string]bool{}}
 }
 
 // ErrBusy marks a folder in which another run is at the same work.
@@ -46,7 +58,7 @@ var ErrBusy = errors.New("wait for it to end, or choose another output folder")
 // Open takes a task's lock on a folder, mends what killed runs have left, and reads the
 // records. With no folder, the records last as long as the Book.
 func Open(ctx context.Context, output string, task Task) (_ *Book, err error) {
-	b := &Book{output: output, folder: output, task: task, index: newIndex()}
+	b := newBook(output, task)
 	if output == "" || storage.IsRemote(output) {
 		if b.scratch, err = os.MkdirTemp("", "framepipe-"); err != nil {
 			return nil, err
@@ -67,9 +79,11 @@ func Open(ctx context.Context, output string, task Task) (_ *Book, err error) {
 	} else if err != nil {
 		return nil, storage.CannotWrite(output, err)
 	}
-	var abandoned []Task
+	var unfinished *intentFile
 	if err := b.exclusively(ctx, func() (err error) {
-		if abandoned, err = b.recoverRecords(ctx); err != nil {
+		if err := b.recoverOtherSplits(ctx); err != nil {
+			return err
+		} else if unfinished, err = b.recoverRecords(ctx, task); err != nil {
 			return err
 		}
 		// Only these change under other tasks' hands, so the rest need not hold anyone up.
@@ -83,7 +97,7 @@ func Open(ctx context.Context, output string, task Task) (_ *Book, err error) {
 	if err := b.checkManifest(ctx); err != nil {
 		return nil, err
 	}
-	return b, b.recoverFiles(ctx, abandoned)
+	return b, b.recoverFiles(ctx, task, unfinished)
 }
 
 func (b *Book) path(name string) string { return storage.Join(b.folder, name) }
@@ -102,71 +116,33 @@ func (b *Book) Scratch() string { return b.scratch }
 // Unlocked reports that the file system has no locks, so that a second run would not be refused.
 func (b *Book) Unlocked() bool { return b.held.Unsupported() }
 
-// Pipeline is Index.Pipeline.
-func (b *Book) Pipeline(name string, locations []Text, inUse func(name string) bool) Text {
+func (b *Book) absolute(recorded string) string { return Resolve(b.absoluteOutput, recorded) }
+
+func (b *Book) locked(work func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.index.Pipeline(name, locations, inUse)
+	work()
 }
 
-// Known is Index.Known.
-func (b *Book) Known(pipeline Text, listed []*inputs.Input) []inputs.Known {
+// Totals returns the totals so far.
+func (b *Book) Totals() Totals {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.index.Known(pipeline, listed)
+	return b.totals
 }
 
-// List notes that an input is one of the job's, and returns its entry if it has one.
-func (b *Book) List(key Key) (Entry, bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	e := b.index.entry(key)
-	if e == nil {
-		return Entry{}, false
-	}
-	e.listed = true
-	return *e, true
-}
-
-// HasOnly reports whether the records are all of one pipeline.
-func (b *Book) HasOnly(pipeline Text) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.index.hasOnly(pipeline)
-}
-
-// Doom says whether an input is to be redone, so that another may have its paths.
-func (b *Book) Doom(key Key, doomed bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if e := b.index.entry(key); e != nil {
-		e.doomed = doomed
-	}
-}
-
-// Flush brings the files up to date: replaced lines go, and remote records are uploaded.
-func (b *Book) Flush(ctx context.Context) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if err := b.upload(ctx); err != nil {
-		return err
-	}
-	return b.dropOutdated(ctx)
-}
-
-// Close flushes the records and gives up the lock.
+// Close records what waits, and gives up the lock.
 func (b *Book) Close(ctx context.Context) error {
-	err := b.checkHeld()
-	if err == nil {
-		err = b.Flush(ctx)
+	defer b.release()
+	if err := b.Flush(ctx); err != nil {
+		for _, c := range b.waiting.commits {
+			c.done(err)
+		}
+		return err
+	} else if b.intent.isSpent() {
+		return b.remove(ctx, b.path(b.task.intent()))
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if err == nil && b.intent.written && len(b.intent.changes) == 0 {
-		err = storage.Remove(ctx, b.path(b.task.intent()))
-	}
-	b.release()
-	return err
+	return nil
 }
 
 func (b *Book) release() {
@@ -191,10 +167,35 @@ var errLockLost = errors.New("the lock on the output folder was not renewed in t
 // checkHeld comes before every change to the folder. A run that has lost a lock touches nothing more, not even to tidy up.
 func (b *Book) checkHeld() error {
 	if folder := b.folderHeld.Load(); !b.held.Holds() || folder != nil && !folder.Holds() {
-		b.lost.Store(true)
+		b.broken.CompareAndSwap(nil, &errLockLost)
 	}
-	if b.lost.Load() {
-		return errLockLost
+	if cause := b.broken.Load(); cause != nil {
+		return *cause
 	}
 	return nil
 }
+
+const folderLock = stateFolder + "/folder.lock"
+
+// exclusively runs work under the folder's lock, once any journal that a killed holder of it has left is finished.
+func (b *Book) exclusively(ctx context.Context, work func() error) error {
+	if err := b.checkHeld(); err != nil {
+		return err
+	} else if b.folderHeld.Load() != nil {
+		return work()
+	}
+	held, err := storage.Lock(ctx, b.path(folderLock), true)
+	if err != nil {
+		return storage.CannotWrite(b.folder, err)
+	}
+	b.folderHeld.Store(held)
+	defer held.Release()
+	defer b.folderHeld.Store(nil)
+	if err := b.finishJournal(ctx, folderJournal); err != nil {
+		return err
+	}
+	return work()
+}
+
+// mayEdit holds for the records of this task, and of those of other splits, none of which can be running.
+func (b *Book) mayEdit(holder Task) bool { return holder == b.task || holder.Count != b.task.Count }

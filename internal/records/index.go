@@ -3,7 +3,6 @@ package records
 import (
 	"context"
 	"hash/maphash"
-	"maps"
 	"slices"
 	"time"
 	"unique"
@@ -12,83 +11,110 @@ import (
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// Entry is as much of a Record as is kept in memory.
-type Entry struct {
+// entry is as much of a Record as is kept in memory.
+type entry struct {
 	inputs.Known
-	Status Status
-	// HasOutput is set where it must be retired before it is redone.
-	HasOutput bool
-	JPEG      bool
-	Config    string
-	Size      int64
-	Modified  time.Time
-	Shards    []string
-	// Witnesses are some of its files, by which to tell that the user has not removed them.
-	Witnesses []string
-
-	// leftovers are the files of a pending one.
-	leftovers []Series
+	status   Status
+	config   string
+	size     int64
+	modified time.Time
+	content  inputs.Content
+	// locations is shared by the entries that have the same.
+	locations *[]Text
+	shards    []string
+	witnesses []witness
 	// holder has the line, whose hash tells it from others of the same input.
-	holder Task
-	hash   uint64
-	// listed is set once the input is known to be one of this run's, and doomed once it is to be redone.
-	listed, doomed bool
+	holder                  Task
+	hash                    uint64
+	hasOutput, jpeg, warned bool
+	// listed is set once the input is known to be one of this run's, and stale while the run means to replace it.
+	listed, stale bool
+}
+
+// witness is a file by which to tell that an input's output has not been removed or cut. Its size is 0 if unknown.
+type witness struct {
+	path    string
+	size    int64
+	isShard bool
 }
 
 var lineSeed = maphash.MakeSeed()
 
-func newEntry(r *Record, line []byte, holder Task) *Entry {
-	e := &Entry{
+func (x *index) newEntry(r *Record, line []byte, holder Task) *entry {
+	if x.lastLocations == nil || !slices.Equal(*x.lastLocations, r.Locations) {
+		x.lastLocations = new(r.Locations)
+	}
+	e := &entry{
 		Known:  inputs.Known{Name: string(r.Name), Source: string(r.Source), Key: r.URLHash, Labels: inputs.HashLabels(r.Labels)},
-		Status: Status(shared(Text(r.Status))), HasOutput: r.hasOutput(), JPEG: r.JPEG, Config: shared(Text(r.Config)), Size: r.Size, Modified: r.Modified,
-		holder: holder, hash: maphash.Bytes(lineSeed, line),
+		status: Status(shared(Text(r.Status))), config: shared(Text(r.Config)), size: r.Size, modified: r.Modified, content: r.Content,
+		locations: x.lastLocations, holder: holder, hash: maphash.Bytes(lineSeed, line),
+		hasOutput: r.hasOutput(), jpeg: r.JPEG, warned: r.Warnings != nil,
 	}
 	for _, shard := range r.Shards {
-		e.Shards = append(e.Shards, shared(shard))
+		e.shards, e.witnesses = append(e.shards, shared(shard)), append(e.witnesses, witness{path: shared(shard), isShard: true})
 	}
-	if r.Status == Pending {
-		e.leftovers = r.Files
-	} else if len(r.Files) > 0 {
-		e.Witnesses = slices.Compact([]string{r.Files[0].last(), r.Files[len(r.Files)-1].last()})
+	witnessOf := func(path string) *witness {
+		i := slices.IndexFunc(e.witnesses, func(w witness) bool { return w.path == path })
+		if i < 0 {
+			i, e.witnesses = len(e.witnesses), append(e.witnesses, witness{path: path})
+		}
+		return &e.witnesses[i]
+	}
+	for _, file := range r.Sizes {
+		witnessOf(string(file.Path)).size = file.Size
+	}
+	if len(r.Files) > 0 {
+		witnessOf(r.Files[0].last())
+		witnessOf(r.Files[len(r.Files)-1].last())
 	}
 	return e
 }
 
 func shared(text Text) string { return unique.Make(string(text)).Value() }
 
+// follow notes where the source is now, so that it need not be read again in this run. The line stays as it is.
+func (e *entry) follow(in *inputs.Input, info storage.Info) {
+	e.Source, e.Key = in.Recorded()
+	e.modified = info.Modified
+}
+
 // rank orders the lines of one input, of which a killed run can leave several.
-func (e *Entry) rank() int {
+func (e *entry) rank() int {
 	switch {
-	case e.HasOutput:
-		return 2
-	case e.Status == Failed:
+	case e.status == Pending:
 		return 1
+	case e.hasOutput:
+		return 2
 	}
 	return 0
 }
 
-// Index is the records of a folder, as they were read.
-type Index struct {
-	entries map[Text]map[Text]*Entry
-	// locations has those of each pipeline's last line.
-	locations map[Text][]Text
-	// shards are those that some line names.
-	shards map[string]bool
+// index is the records of a folder.
+type index struct {
+	pipelines map[Text]*pipeline
+	// shards has those that some line names.
+	shards map[string]shardUse
 	// outdated are the inputs of which a file has a line that another has replaced.
-	outdated map[Task]map[Key]bool
+	outdated      map[Task]map[Key]bool
+	lastLocations *[]Text
 }
 
-func newIndex() *Index {
-	return &Index{map[Text]map[Text]*Entry{}, map[Text][]Text{}, map[string]bool{}, map[Task]map[Key]bool{}}
+// pipeline is the records under one pipeline's name.
+type pipeline struct {
+	entries map[Text]*entry
+	// locations counts the entries with output at each, and example is a file of one of them.
+	locations map[Text]int
+	example   string
 }
 
-// Read reads a folder's records, and changes nothing there.
-func Read(ctx context.Context, folder string) (*Index, error) {
-	x := newIndex()
-	if folder == "" {
-		return x, nil
-	}
-	return x, x.load(ctx, folder, func(Task) bool { return true })
+// shardUse counts the inputs in a shard, and the stale ones among them.
+type shardUse struct {
+	holder        Task
+	inputs, stale int
+}
+
+func newIndex() *index {
+	return &index{pipelines: map[Text]*pipeline{}, shards: map[string]shardUse{}, outdated: map[Task]map[Key]bool{}}
 }
 
 func holders(ctx context.Context, folder string) ([]Task, error) {
@@ -96,86 +122,77 @@ func holders(ctx context.Context, folder string) ([]Task, error) {
 	return tasksOf(names, "", Task.inputs), err
 }
 
-func (x *Index) load(ctx context.Context, folder string, wanted func(Task) bool) error {
+func (x *index) load(ctx context.Context, folder string, wanted func(Task) bool) error {
 	tasks, err := holders(ctx, folder)
 	for _, t := range tasks {
 		if err == nil && wanted(t) {
-			_, err = eachLine(ctx, storage.Join(folder, t.inputs()), func(line []byte) error {
-				r, err := parseRecord(line)
-				if err != nil {
-					return err
-				}
-				if e, old := newEntry(r, line, t), x.entry(r.Key); old == nil || e.rank() >= old.rank() {
-					x.replace(r, e)
+			err = eachRecord(ctx, folder, t, func(r *Record, line []byte) {
+				if e, old := x.newEntry(r, line, t), x.entry(r.Key); old == nil || e.rank() >= old.rank() {
+					x.replace(r.Key, e)
 				} else {
 					x.outdate(r.Key, t)
 				}
-				return nil
 			})
 		}
 	}
 	return err
 }
 
-func (x *Index) entry(key Key) *Entry { return x.entries[key.Pipeline][key.Name] }
-
-func (x *Index) hasOnly(pipeline Text) bool {
-	return len(x.entries) == 0 || len(x.entries) == 1 && x.entries[pipeline] != nil
+func (x *index) entry(key Key) *entry {
+	if p := x.pipelines[key.Pipeline]; p != nil {
+		return p.entries[key.Name]
+	}
+	return nil
 }
 
 // replace takes a new line of an input, and notes that any earlier one is to be dropped.
-func (x *Index) replace(r *Record, e *Entry) {
-	if old := x.entry(r.Key); old != nil {
-		x.outdate(r.Key, old.holder)
-	} else if x.entries[r.Pipeline] == nil {
-		x.entries[r.Pipeline] = map[Text]*Entry{}
+func (x *index) replace(key Key, e *entry) {
+	if old := x.entry(key); old != nil {
+		x.outdate(key, old.holder)
+		x.drop(key)
 	}
-	x.entries[r.Pipeline][r.Name], x.locations[r.Pipeline] = e, r.Locations
-	for _, shard := range e.Shards {
-		x.shards[shard] = true
+	if x.pipelines[key.Pipeline] == nil {
+		x.pipelines[key.Pipeline] = &pipeline{entries: map[Text]*entry{}, locations: map[Text]int{}}
+	}
+	x.pipelines[key.Pipeline].entries[key.Name] = e
+	x.count(key.Pipeline, e, +1)
+}
+
+func (x *index) drop(key Key) {
+	if e := x.entry(key); e != nil {
+		x.count(key.Pipeline, e, -1)
+		delete(x.pipelines[key.Pipeline].entries, key.Name)
 	}
 }
 
-func (x *Index) outdate(key Key, holder Task) {
+// count adds an entry to the counts of its locations and shards, or with a sign of -1 takes it out.
+func (x *index) count(pipeline Text, e *entry, sign int) {
+	if !e.hasOutput {
+		return
+	}
+	p := x.pipelines[pipeline]
+	for _, location := range *e.locations {
+		if p.locations[location] += sign; p.locations[location] == 0 {
+			delete(p.locations, location)
+		}
+	}
+	if sign > 0 && e.witnesses != nil {
+		p.example = e.witnesses[0].path
+	}
+	for _, path := range e.shards {
+		use := x.shards[path]
+		if use.holder, use.inputs = e.holder, use.inputs+sign; e.stale {
+			use.stale += sign
+		}
+		if x.shards[path] = use; use.inputs == 0 {
+			delete(x.shards, path)
+		}
+	}
+}
+
+func (x *index) outdate(key Key, holder Task) {
 	if x.outdated[holder] == nil {
 		x.outdated[holder] = map[Key]bool{}
 	}
 	x.outdated[holder][key] = true
-}
-
-// Pipeline returns the name that a pipeline's records go by. A new one takes over those of
-// one that is not in use, and that wrote to the same locations.
-func (x *Index) Pipeline(name string, locations []Text, inUse func(name string) bool) Text {
-	if x.entries[Text(name)] == nil && locations != nil {
-		for _, other := range slices.Sorted(maps.Keys(x.locations)) {
-			if !inUse(string(other)) && slices.Equal(x.locations[other], locations) {
-				return other
-			}
-		}
-	}
-	return Text(name)
-}
-
-// Known returns the names that a pipeline's records reserve. An input that failed and left
-// nothing keeps its name only while it is listed: its path may have been mistyped.
-func (x *Index) Known(pipeline Text, listed []*inputs.Input) (known []inputs.Known) {
-	type source struct{ path, key string }
-	unproven := map[source][]inputs.Known{}
-	for _, e := range x.entries[pipeline] {
-		if from := (source{e.Source, e.Key}); e.Status == Failed && !e.HasOutput {
-			unproven[from] = append(unproven[from], e.Known)
-		} else {
-			known = append(known, e.Known)
-		}
-	}
-	for _, in := range listed {
-		if len(unproven) == 0 {
-			break
-		}
-		var from source
-		from.path, from.key = in.Recorded()
-		known = append(known, unproven[from]...)
-		delete(unproven, from)
-	}
-	return known
 }

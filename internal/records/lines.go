@@ -97,12 +97,64 @@ func (m *manifestKeys) of(line []byte) (Key, error) {
 	return m.key, checkVersion(parsed.Version, err)
 }
 
-// rewrite replaces each line of a file by what edit returns, or drops it for nil. A file
-// that would not change is not touched, and one that would be empty is removed. Edit may
-// be given the lines twice, so newEdit starts it afresh.
-func (b *Book) rewrite(ctx context.Context, path string, newEdit func() func(line []byte) ([]byte, error)) error {
+func eachRecord(ctx context.Context, folder string, holder Task, visit func(r *Record, line []byte)) error {
+	_, err := eachLine(ctx, storage.Join(folder, holder.inputs()), func(line []byte) error {
+		r, err := parseRecord(line)
+		if err == nil {
+			visit(r, line)
+		}
+		return err
+	})
+	return err
+}
+
+// editor returns what is to stand for a line, or nil.
+type editor func(line []byte) ([]byte, error)
+
+// copyEdited writes a file's lines, as edited, and then more to a second file. If that leaves no line, it writes none.
+func (b *Book) copyEdited(ctx context.Context, from, to string, edit editor, more func(io.Writer) error) (empty bool, err error) {
+	draft, err := storage.Create(ctx, to, b.Mark())
+	if err != nil {
+		return false, storage.CannotWrite(from, err)
+	}
+	defer draft.Abort()
+	counted := &countingWriter{Writer: draft}
+	out := bufio.NewWriterSize(counted, 256<<10)
+	if _, err := eachLine(ctx, from, func(line []byte) error {
+		edited, err := edit(line)
+		if edited != nil {
+			_, _ = out.Write(edited)
+			_ = out.WriteByte('\n')
+		}
+		return err
+	}); err != nil {
+		return false, err
+	}
+	if more != nil {
+		err = more(out)
+	}
+	if err = cmp.Or(err, out.Flush(), b.checkHeld()); err == nil && counted.size > 0 {
+		err = storage.CommitDurably(draft)
+	}
+	return counted.size == 0, storage.CannotWrite(from, err)
+}
+
+type countingWriter struct {
+	io.Writer
+	size int64
+}
+
+func (c *countingWriter) Write(data []byte) (int, error) {
+	n, err := c.Writer.Write(data)
+	c.size += int64(n)
+	return n, err
+}
+
+// rewrite edits a file's lines in place. A file that would not change is not touched, and one that
+// would be empty is removed. The lines may be gone through twice, so newEditor starts afresh.
+func (b *Book) rewrite(ctx context.Context, path string, newEditor func() editor) error {
 	errChanges := errors.New("a line changes")
-	edit := newEdit()
+	edit := newEditor()
 	torn, err := eachLine(ctx, path, func(line []byte) error {
 		edited, err := edit(line)
 		if err == nil && !bytes.Equal(edited, line) {
@@ -113,29 +165,11 @@ func (b *Book) rewrite(ctx context.Context, path string, newEdit func() func(lin
 	if !torn && !errors.Is(err, errChanges) {
 		return err
 	}
-	draft, err := storage.Create(ctx, path, b.Mark())
-	if err != nil {
-		return storage.CannotWrite(path, err)
-	}
-	defer draft.Abort()
-	out, empty := bufio.NewWriterSize(draft, 256<<10), true
-	edit = newEdit()
-	if _, err := eachLine(ctx, path, func(line []byte) error {
-		edited, err := edit(line)
-		if edited != nil {
-			empty = false
-			_, _ = out.Write(edited)
-			_ = out.WriteByte('\n')
-		}
-		return err
-	}); err != nil {
-		return err
-	}
-	if empty {
+	b.inputs.close()
+	b.manifest.close()
+	empty, err := b.copyEdited(ctx, path, path, newEditor(), nil)
+	if empty && err == nil {
 		return b.remove(ctx, path)
 	}
-	if err = out.Flush(); err == nil {
-		err = b.publish(draft)
-	}
-	return storage.CannotWrite(path, err)
+	return err
 }

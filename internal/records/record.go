@@ -1,15 +1,18 @@
 // Package records keeps what an output folder knows of its inputs: a line for each in
 // inputs*.jsonl, and for each frame in manifest*.jsonl.
 //
-// A task appends to its own two files, and rewrites any only under the folder's lock.
-// It notes what it is about to do before it does it, so that the next run can finish or
-// undo what a killed one left.
+// It is the one place that decides what a run may skip, write over and remove: see plan.go.
+// New output is appended to the task's own two files. Earlier output is replaced by staging
+// its successor under hidden names, and then making the moves and removals of a journal, which
+// the next run finishes if this one is killed.
 package records
 
 import (
 	"encoding/json"
 	"iter"
 	"time"
+
+	"github.com/framepipe/framepipe/internal/inputs"
 )
 
 // Version is that of every line.
@@ -22,7 +25,7 @@ type Status string
 const (
 	Done   Status = "done"
 	Failed Status = "failed"
-	// Pending is about to be redone. It keeps its name, and lists the files still to be removed.
+	// Pending has lost a part of its output, and lists the rest.
 	Pending Status = "pending"
 )
 
@@ -39,14 +42,15 @@ type Record struct {
 	Key
 	Source Text `json:"source"`
 	// URLHash tells URLs that differ only in what Source hides.
-	URLHash  string    `json:"key,omitempty"`
-	Size     int64     `json:"size"`
-	Modified time.Time `json:"mtime,omitzero"`
-	Status   Status    `json:"status"`
-	Error    string    `json:"error"`
-	Warnings []string  `json:"warnings,omitempty"`
-	Frames   int64     `json:"frames"`
-	Config   string    `json:"config"`
+	URLHash  string         `json:"key,omitempty"`
+	Size     int64          `json:"size"`
+	Modified time.Time      `json:"mtime,omitzero"`
+	Content  inputs.Content `json:"content,omitempty"`
+	Status   Status         `json:"status"`
+	Error    string         `json:"error"`
+	Warnings []string       `json:"warnings,omitempty"`
+	Frames   int64          `json:"frames"`
+	Config   string         `json:"config"`
 	// JPEG is set for JPEG stills and Motion JPEG, whose Config depends on the back end that decodes them.
 	JPEG bool `json:"jpeg,omitempty"`
 	// Backends has those that each stage used, by its name.
@@ -56,11 +60,21 @@ type Record struct {
 	Locations []Text   `json:"locations,omitempty"`
 	Files     []Series `json:"files,omitempty"`
 	Shards    []Text   `json:"shards,omitempty"`
+	// Sizes are those of its arrays and shards.
+	Sizes []SizedFile `json:"sizes,omitempty"`
 }
+
+// SizedFile is a file with its size in bytes.
+type SizedFile struct {
+	Path Text  `json:"path"`
+	Size int64 `json:"size"`
+}
+
+func (r *Record) hasFiles() bool { return len(r.Files)+len(r.Shards) > 0 }
 
 // hasOutput holds also for an input that was done and gave no frame.
 func (r *Record) hasOutput() bool {
-	return r.Status == Done || r.Status == Failed && (r.Frames > 0 || r.Files != nil)
+	return r.Status == Done || r.Status == Failed && r.Frames > 0 || r.hasFiles()
 }
 
 // Frame is a line of manifest*.jsonl, less what its input's Record gives.
@@ -88,4 +102,8 @@ type Outcome struct {
 	Record
 	// Manifest is nil if there are no lines for it.
 	Manifest iter.Seq[Frame]
+	// Attempt has claimed its paths. It is nil for an input that could not be begun.
+	Attempt *Attempt
+	// Staged says that its files wait under the names that storage.Staged gives for the attempt's mark.
+	Staged bool
 }

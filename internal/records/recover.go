@@ -1,12 +1,9 @@
 package records
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,119 +13,18 @@ import (
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-const (
-	folderLock = stateFolder + "/folder.lock"
-	// folderIntent is the change that the holder of folderLock is making.
-	folderIntent = stateFolder + "/folder.json"
-)
-
-// intent is a task's file that is there from its first commit until it has ended well.
-// Its changes undo the shards that are not yet recorded for good.
-type intent struct {
-	changes []*change
-	written bool
-}
-
-type intentFile struct {
-	Version int       `json:"version"`
-	Changes []*change `json:"changes"`
-}
-
-func (b *Book) writeIntent(ctx context.Context) error {
-	err := b.putChanges(ctx, b.task.intent(), b.intent.changes)
-	b.intent.written = b.intent.written || err == nil
-	return err
-}
-
-func (b *Book) putChanges(ctx context.Context, name string, changes []*change) error {
-	if err := b.checkHeld(); err != nil {
+// recoverOtherSplits mends what the tasks of every other split have left, none of which may be
+// running. The other tasks of this split mend their own. It needs the folder's lock.
+func (b *Book) recoverOtherSplits(ctx context.Context) error {
+	// The first release noted its changes to any task's records here.
+	if err := b.undoFile(ctx, stateFolder+"/folder.json"); err != nil {
 		return err
 	}
-	text, err := json.Marshal(intentFile{Version, changes})
-	if err == nil {
-		err = storage.Put(ctx, b.path(name), b.Mark(), bytes.NewReader(text))
-	}
-	return storage.CannotWrite(b.path(name), err)
-}
-
-// finishChanges makes the changes that a file lists, and any more, and removes it.
-func (b *Book) finishChanges(ctx context.Context, name string, more ...*change) error {
-	file, err := storage.Open(ctx, b.path(name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	var listed intentFile
-	err = json.NewDecoder(file).Decode(&listed)
-	_ = file.Close()
-	if err := checkVersion(listed.Version, err); err != nil {
-		return fmt.Errorf("%s: %w", b.path(name), err)
-	}
-	for _, c := range append(listed.Changes, more...) {
-		if err := b.apply(ctx, c); err != nil {
-			return err
-		}
-		for _, path := range slices.Concat(c.Remove, c.Thin) {
-			if err := b.sweep(ctx, folderOf(b.Resolve(string(path))), c.Maker); err != nil {
-				return err
-			}
-		}
-	}
-	return b.remove(ctx, b.path(name))
-}
-
-func folderOf(path string) string {
-	if storage.IsRemote(path) {
-		return path
-	}
-	return filepath.Dir(path)
-}
-
-// sweep removes a task's drafts, unless it may have come back to life.
-func (b *Book) sweep(ctx context.Context, folder string, maker Task) error {
-	if maker.Count == b.task.Count && maker != b.task {
-		return nil
-	}
-	return storage.Sweep(ctx, folder, maker.mark())
-}
-
-// exclusively runs work under the folder's lock, once any change that a killed task had begun is made.
-func (b *Book) exclusively(ctx context.Context, work func() error) error {
-	if err := b.checkHeld(); err != nil {
-		return err
-	}
-	held, err := storage.Lock(ctx, b.path(folderLock), true)
-	if err != nil {
-		return storage.CannotWrite(b.folder, err)
-	}
-	b.folderHeld.Store(held)
-	defer held.Release()
-	defer b.folderHeld.Store(nil)
-	if err := b.finishChanges(ctx, folderIntent); err != nil {
-		return err
-	}
-	return work()
-}
-
-func (b *Book) makeChange(ctx context.Context, c *change) error {
-	c.Maker = b.task
-	if err := b.putChanges(ctx, folderIntent, []*change{c}); err != nil {
-		return err
-	} else if err := b.apply(ctx, c); err != nil {
-		return err
-	}
-	return b.remove(ctx, b.path(folderIntent))
-}
-
-// recoverRecords mends the records of this task, and of every task of another split, none
-// of which may be running. The other tasks of this split mend their own.
-func (b *Book) recoverRecords(ctx context.Context) (abandoned []Task, err error) {
 	names, err := storage.List(ctx, b.path(stateFolder), "task")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	abandoned = []Task{b.task}
+	var abandoned []Task
 	// To tell that a lease is dead takes many seconds.
 	var asking errgroup.Group
 	asking.SetLimit(256)
@@ -146,18 +42,25 @@ func (b *Book) recoverRecords(ctx context.Context) (abandoned []Task, err error)
 		})
 	}
 	if err := asking.Wait(); err != nil {
-		return nil, err
+		return err
+	}
+	// A journal holds whole files of records, so none may be edited before all are finished.
+	for _, t := range append(abandoned, b.task) {
+		if err := b.finishJournal(ctx, t.journal()); err != nil {
+			return err
+		}
 	}
 	for _, t := range abandoned {
-		err = errors.Join(b.finishChanges(ctx, t.intent(), &change{Holder: t}), b.sweep(ctx, b.folder, t), b.sweep(ctx, b.path(stateFolder), t))
-		if err == nil && t != b.task {
-			err = storage.Remove(ctx, b.path(t.lock()))
-		}
+		unfinished, err := b.recoverRecords(ctx, t)
 		if err != nil {
-			return nil, err
+			return err
+		} else if err := b.recoverFiles(ctx, t, unfinished); err != nil {
+			return err
+		} else if err := storage.Remove(ctx, b.path(t.lock())); err != nil {
+			return err
 		}
 	}
-	return abandoned, nil
+	return nil
 }
 
 func (b *Book) tasksWithScratch() []Task {
@@ -169,39 +72,113 @@ func (b *Book) tasksWithScratch() []Task {
 	return tasksOf(names, stateFolder+"/", Task.scratch)
 }
 
-// recoverFiles removes what abandoned tasks wrote for the inputs that they did not finish.
-func (b *Book) recoverFiles(ctx context.Context, abandoned []Task) error {
-	for _, t := range abandoned {
-		scratch := b.path(t.scratch())
-		if storage.IsRemote(scratch) {
-			continue
+func (b *Book) readIntent(ctx context.Context, name string) (*intentFile, error) {
+	return readState(ctx, b.path(name), func(f *intentFile) int { return f.Version })
+}
+
+func (b *Book) undoFile(ctx context.Context, name string) error {
+	unfinished, err := b.readIntent(ctx, name)
+	if unfinished == nil {
+		return err
+	} else if err := b.undo(ctx, unfinished.Notes); err != nil {
+		return err
+	}
+	return b.remove(ctx, b.path(name))
+}
+
+// recoverRecords mends the records and shards of a task, and returns its intent, or nil if it has
+// ended well. It needs the folder's lock.
+func (b *Book) recoverRecords(ctx context.Context, t Task) (*intentFile, error) {
+	unfinished, err := b.readIntent(ctx, t.intent())
+	if unfinished == nil {
+		return nil, cmp.Or(err, b.sweep(ctx, t, b.folder, b.path(stateFolder)))
+	}
+	folders := []string{b.folder, b.path(stateFolder)}
+	for _, n := range unfinished.Notes {
+		for _, path := range n.Remove {
+			folders = append(folders, folderOf(b.Resolve(string(path))))
 		}
-		entries, _ := os.ReadDir(scratch)
-		for _, entry := range entries {
-			if filepath.Ext(entry.Name()) == trailExtension {
-				if err := b.Discard(ctx, filepath.Join(scratch, entry.Name())); err != nil {
-					return err
-				}
-			}
+	}
+	if err := b.sweep(ctx, t, folders...); err != nil {
+		return nil, err
+	} else if err := b.mendManifest(ctx, t); err != nil {
+		return nil, err
+	}
+	if t == b.task { // so that they are still there if this run is killed too
+		for _, n := range unfinished.Notes {
+			b.intent.add(n)
 		}
-		if err := os.RemoveAll(scratch); err != nil {
+	}
+	return unfinished, b.undo(ctx, unfinished.Notes)
+}
+
+func (b *Book) sweep(ctx context.Context, maker Task, folders ...string) (err error) {
+	for _, folder := range slices.Compact(slices.Sorted(slices.Values(folders))) {
+		err = cmp.Or(err, storage.Sweep(ctx, folder, maker.mark()))
+	}
+	return err
+}
+
+// undo needs the folder's lock.
+func (b *Book) undo(ctx context.Context, notes []*note) error {
+	r := &replacement{book: b, added: &additions{}, losses: map[Key]loss{}, alsoIn: map[Key][]Text{}, spares: func(string) bool { return false }}
+	var remove []string
+	for _, n := range notes {
+		for _, path := range n.Remove {
+			remove = append(remove, string(path))
+		}
+		for _, key := range n.Inputs {
+			r.alsoIn[key] = n.Thin
+			r.losses[key] = r.losses[key].and(loss{unsure: true, paths: func(path string) bool {
+				return slices.Contains(n.Remove, Text(path)) || slices.Contains(n.Thin, Text(path))
+			}})
+		}
+	}
+	if len(r.losses) > 0 {
+		all, err := holders(ctx, b.folder)
+		r.holders = slices.DeleteFunc(all, func(t Task) bool { return !b.mayEdit(t) })
+		if err = cmp.Or(err, r.make(ctx)); err != nil {
 			return err
 		}
 	}
-	return nil
+	return b.removeAll(ctx, slices.Values(remove))
 }
 
-// checkManifest keeps the task from adding to a file of the user's own.
-func (b *Book) checkManifest(ctx context.Context) error {
-	errOurs := errors.New("it starts as a manifest does")
-	_, err := eachLine(ctx, b.manifest.path, func(line []byte) error {
-		if _, err := new(manifestKeys).of(line); err != nil {
+// recoverFiles removes what a task wrote for the inputs that it did not finish, and then its intent.
+func (b *Book) recoverFiles(ctx context.Context, t Task, unfinished *intentFile) error {
+	if scratch := b.path(t.scratch()); !storage.IsRemote(scratch) {
+		var trails []string
+		entries, _ := os.ReadDir(scratch)
+		for _, entry := range entries {
+			if filepath.Ext(entry.Name()) == trailExtension {
+				trails = append(trails, filepath.Join(scratch, entry.Name()))
+			}
+		}
+		if err := b.discardTrails(ctx, t, trails); err != nil {
+			return err
+		} else if err := os.RemoveAll(scratch); err != nil {
 			return err
 		}
-		return errOurs
-	})
-	if errors.Is(err, errOurs) {
+	}
+	if unfinished == nil {
 		return nil
+	} else if err := b.removeUploads(ctx, unfinished.Notes); err != nil {
+		return err
+	} else if t == b.task {
+		return b.changeIntent(ctx, func() { b.intent.notes = nil })
+	}
+	return b.remove(ctx, b.path(t.intent()))
+}
+
+func (b *Book) discardTrails(ctx context.Context, t Task, trails []string) error {
+	if trails == nil {
+		return nil
+	}
+	recorded, err := b.written(ctx, func(holder Task) bool { return holder == t })
+	for _, trail := range trails {
+		if err == nil {
+			err = b.discardTrail(ctx, trail, func(path string) bool { return recorded.Has(b.absolute(path)) })
+		}
 	}
 	return err
 }

@@ -45,6 +45,7 @@ const stateFolder = ".framepipe"
 
 func (t Task) lock() string    { return stateFolder + "/" + t.file("task", ".lock") }
 func (t Task) intent() string  { return stateFolder + "/" + t.file("task", ".json") }
+func (t Task) journal() string { return stateFolder + "/" + t.file("task", ".journal") }
 func (t Task) scratch() string { return stateFolder + "/" + t.file("task", "") }
 
 var taskNumbers = regexp.MustCompile(`-(\d+)-of-(\d+)`)

@@ -39,6 +39,9 @@ func (r *Runner) setFiles(t *track, files []*inputs.Input) {
 			o.Decoded(decoding)
 		}
 	}}
+	for _, l := range t.lanes {
+		work.Live = append(work.Live, l.input.Name)
+	}
 	if r.options.Measure {
 		work.Meters = map[string]int{}
 		for name, usage := range e.usage {

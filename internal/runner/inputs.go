@@ -51,7 +51,11 @@ func (r *Runner) find(ctx context.Context, p *config.Pipeline, output string) (*
 	if !p.TakesInputs() {
 		return &listing{Listing: &inputs.Listing{}}, nil
 	}
-	found, err := inputs.Find(ctx, p.Inputs, inputs.Options{Output: cmp.Or(r.options.UsualOutput, output), Columns: batch.Columns(p), MayBeEmpty: r.options.Watch})
+	usual := cmp.Or(r.options.UsualOutput, output)
+	found, err := inputs.Find(ctx, p.Inputs, inputs.Options{
+		Output: usual, Columns: batch.Columns(p), MayBeEmpty: r.options.Watch,
+		Written: func(folders []string) func(string) bool { return records.Written(ctx, usual, folders) },
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p.Place, err)
 	}
@@ -81,10 +85,7 @@ func (r *Runner) name(t *track, before *edition, p *config.Pipeline, c *config.C
 	if slices.ContainsFunc(l.Inputs, func(in *inputs.Input) bool { return !surelyLive(p, in.Location) }) || r.options.Watch {
 		names, err := r.batch.Names(batch.Folder(c))
 		if err == nil {
-			l.recordedAs = names.Pipeline(p.Name, batch.Locations(p, c.Output), func(name string) bool { return inUse[name] })
-			if keepsRecords(before, p, c) {
-				l.recordedAs = before.listing.recordedAs
-			}
+			l.recordedAs = recordedAs(names, before, p, c, inUse)
 			known = append(known, names.Known(l.recordedAs, l.Inputs)...)
 		} else if l.hasFiles(p) {
 			return err
@@ -94,14 +95,19 @@ func (r *Runner) name(t *track, before *edition, p *config.Pipeline, c *config.C
 	return nil
 }
 
-// keepsRecords reports whether an edited pipeline goes by the name in the records that it had, which no other has taken.
-func keepsRecords(before *edition, p *config.Pipeline, c *config.Config) bool {
-	if before == nil || before.listing.output != c.Output || before.listing.recordedAs == "" {
-		return false
+// recordedAs returns a pipeline's name in the records. After an edit it has the same, which the
+// records may not know yet, unless it has left a location or another pipeline has taken the name.
+func recordedAs(names records.Names, before *edition, p *config.Pipeline, c *config.Config, inUse map[string]bool) records.Text {
+	locations, earlier := batch.Locations(p, c.Output), ""
+	if before != nil && before.listing.output == c.Output {
+		earlier = string(before.listing.recordedAs)
 	}
-	return !slices.ContainsFunc(c.Pipelines, func(other config.Pipeline) bool {
-		return other.Name != p.Name && other.Name == string(before.listing.recordedAs)
-	})
+	if earlier != "" &&
+		!slices.ContainsFunc(batch.Locations(before.Pipeline, c.Output), func(location records.Text) bool { return !slices.Contains(locations, location) }) &&
+		!slices.ContainsFunc(c.Pipelines, func(other config.Pipeline) bool { return other.Name != p.Name && other.Name == earlier }) {
+		return records.Text(earlier)
+	}
+	return names.Pipeline(p.Name, locations, batch.Folders(p), func(name string) bool { return name == earlier || inUse[name] && name != p.Name })
 }
 
 // keepLiveNames gives the live inputs that are still listed the names that they have.

@@ -59,8 +59,12 @@ func (r *Runner) reload(ctx context.Context, edit Edit) {
 	}
 	lines := config.Changes(before, edit.Config)
 	for _, p := range plans {
-		if files := p.track.queue.Counts(); p.restaged && files.Begun > 0 && !r.options.Watch {
-			lines = append(lines, fmt.Sprintf("%s: the edit is for %s; %d begun before it will not be redone", p.edition.Name, count(files.Waiting, "file"), files.Begun))
+		if files := p.track.queue.Counts(); !p.restaged || files.Begun == 0 || r.options.Watch {
+			continue
+		} else if batch.WritesStdout(p.edition.Pipeline) {
+			lines = append(lines, fmt.Sprintf("%s: %s begun before the edit will not be redone", p.edition.Name, count(files.Begun, "file")))
+		} else {
+			lines = append(lines, fmt.Sprintf("%s: what was done before the edit will be redone", p.edition.Name))
 		}
 	}
 	r.report(true, cmp.Or(strings.Join(lines, "\n"), "nothing changed"))

@@ -37,6 +37,7 @@ func (r *Runner) summarize() *Summary {
 	s := &strings.Builder{}
 	failed := r.writeTotals(s)
 	r.writeBackends(s)
+	r.writeRecords(s)
 	if r.packets > 0 {
 		fmt.Fprintf(s, "Decoded %s\n", count(int(r.packets), "packet"))
 	}
@@ -53,7 +54,7 @@ func (r *Runner) summarize() *Summary {
 				count(int(live.Frames), "frame"), count(int(live.Connects), "connection"), live.Overloaded, live.Unwritten)
 		}
 		if versions := t.queue.Counts().Versions; versions > 1 {
-			fmt.Fprintf(s, "The output of %s is mixed: its files were done under %d versions of the config\n", Printable(t.Name), versions)
+			fmt.Fprintf(s, "The standard output of %s is mixed: its files were done under %d versions of the config\n", Printable(t.Name), versions)
 		}
 		t.closeMeters(nil)
 	}
@@ -98,6 +99,22 @@ func (r *Runner) writeTotals(s *strings.Builder) (failed int) {
 	}
 	s.WriteString("\n")
 	return failed
+}
+
+func (r *Runner) writeRecords(s *strings.Builder) {
+	files, old := r.batch.Totals(), r.batch.Replaced()
+	if gone := old.Replaced + old.Removed; gone > 0 {
+		fmt.Fprintf(s, "Replaced %s of earlier output: %d written over, %d removed\n", count(gone, "file"), old.Replaced, old.Removed)
+	}
+	if files.Warned > 0 {
+		fmt.Fprintf(s, "%s done with warnings\n", count(files.Warned, "input"))
+	}
+	if files.Unlisted > 0 {
+		fmt.Fprintf(s, "Kept the output of %s no longer listed; --prune removes it\n", count(files.Unlisted, "recorded input"))
+	}
+	if files.Pruned > 0 {
+		fmt.Fprintf(s, "Pruned %s no longer listed: %s removed\n", count(files.Pruned, "recorded input"), count(files.PrunedFiles, "file"))
+	}
 }
 
 func (r *Runner) writeBackends(s *strings.Builder) {

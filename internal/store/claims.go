@@ -40,6 +40,14 @@ func (c *Claims) Claim(path string) bool {
 	return taken&bit == 0
 }
 
+// Has reports whether the path has been claimed.
+func (c *Claims) Has(path string) bool {
+	key, bit := claimOf(path)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.blocks[key]&bit != 0
+}
+
 // Drop forgets a path.
 func (c *Claims) Drop(path string) {
 	key, bit := claimOf(path)

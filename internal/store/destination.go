@@ -30,7 +30,7 @@ type Place struct {
 	Sample int
 }
 
-// Destination is what a FrameWriter is told. What it writes replaces the files of earlier runs.
+// Destination is what a FrameWriter is told. What it writes replaces any file that Claim allows it to.
 type Destination struct {
 	Template *Template
 	// FirstNumber is where {n} starts.
@@ -43,6 +43,8 @@ type Destination struct {
 
 	// Claim is asked before a file is begun.
 	Claim func(path string, shared bool) error
+	// Target, if set, gives the name under which a claimed file is written.
+	Target func(path string) string
 	// Failed, if set, hears of each failure to write.
 	Failed func(error)
 	// Aside, if set, does the writes that are in the background, so that they can be measured.
@@ -61,6 +63,13 @@ func (d *Destination) aside(work func()) {
 	}
 }
 
+func (d *Destination) target(path string) string {
+	if d.Target == nil || d.Update {
+		return path
+	}
+	return d.Target(path)
+}
+
 func (d *Destination) cannotWrite(path string, err error) error {
 	if err == nil {
 		return nil
@@ -75,7 +84,7 @@ func (d *Destination) cannotWrite(path string, err error) error {
 func (d *Destination) create(ctx context.Context, path string) (storage.Draft, error) {
 	switch {
 	case !d.Rehearsal:
-		draft, err := storage.Create(ctx, path, d.Mark)
+		draft, err := storage.Create(ctx, d.target(path), d.Mark)
 		return draft, d.cannotWrite(path, err)
 	case storage.IsRemote(path):
 		return discarded{}, nil
@@ -90,7 +99,7 @@ func (d *Destination) put(ctx context.Context, path string, from io.Reader) erro
 		_, err := d.create(ctx, path)
 		return err
 	}
-	err := storage.Put(ctx, path, d.Mark, from)
+	err := storage.Put(ctx, d.target(path), d.Mark, from)
 	if ctx.Err() != nil {
 		return err // given up, which is no fault of the destination
 	}

@@ -2,12 +2,14 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/records"
 )
 
 // Order is the runner's side of a job.
@@ -16,8 +18,8 @@ type Order interface {
 	Prepare(alone bool) (*Job, error)
 	// Discard removes what the last attempt wrote.
 	Discard() error
-	// Claim returns why the job may not replace what is at a recorded path, if it may not.
-	Claim(path string) (refusal string, err error)
+	// Claim is that of a records.Attempt.
+	Claim(path string, update bool) (exists bool, err error)
 	// Progressed hears how far the attempt has come.
 	Progressed(Progress)
 	// Stdout is nil unless the job writes there. Such a job runs alone, and its frames cannot be taken back.
@@ -150,7 +152,10 @@ func (a *attempt) answer(question report) error {
 	var reply answer
 	if question.Claim != "" {
 		var err error
-		if reply.Refusal, err = a.order.Claim(question.Claim); err != nil {
+		reply.Exists, err = a.order.Claim(question.Claim, question.Update)
+		if refusal, is := errors.AsType[records.Refusal](err); is {
+			reply.Refusal = refusal.Error()
+		} else if err != nil {
 			return err
 		}
 	} else if err := a.passFrame(question.Frame); err != nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -12,47 +14,69 @@ import (
 	"github.com/framepipe/framepipe/internal/store"
 )
 
-// claim keeps two inputs from one path, and puts the path on the trail.
-func (p *play) claim(path string, shared bool) error {
+// claim keeps two inputs from one path, asks the runner before a file is written over, and puts the path on the trail.
+func (p *play) claim(path string, update bool) error {
 	recorded := records.Relative(p.Output, path)
-	var inode uint64
-	if !shared {
-		inode = records.Inode(path)
-		if err := p.reserve(path, recorded, inode != 0); err != nil {
-			return err
+	if !update && !p.server.claimed.Claim(recorded) {
+		return store.WrittenTwice(path)
+	}
+	exists, err := p.askIfInUse(path, recorded, update)
+	if err != nil {
+		if !update {
+			p.server.claimed.Drop(recorded)
 		}
+		return err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !shared {
+	if !update {
 		p.paths.Add(recorded)
+		p.result.Staged = p.result.Staged || (p.Stage || exists) && !storage.IsRemote(path)
 	}
-	if inode != 0 {
-		p.replacing[recorded] = inode
-	}
-	var err error
 	if p.trail == nil {
 		p.trail, err = records.NewTrail(records.TrailPath(p.Scratch, p.Mark), p.Key, p.Mark)
 	}
 	if err == nil {
-		err = p.trail.Add(recorded, shared, inode)
+		err = p.trail.Add(recorded, !exists && !update)
 	}
 	p.result.Unwritable = p.result.Unwritable || err != nil
 	return err
 }
 
-// reserve asks the runner only where there may be a file, such as a source or that of a finished input.
-func (p *play) reserve(path, recorded string, exists bool) error {
-	if !p.server.claimed.Claim(recorded) {
-		return store.WrittenTwice(path)
-	} else if !exists && (p.Distinct || !storage.IsRemote(path)) {
-		return nil
+// askIfInUse leaves it to the runner to tell whether there is an object at a remote path.
+func (p *play) askIfInUse(path, recorded string, update bool) (exists bool, err error) {
+	if !storage.IsRemote(path) {
+		// A staged file must be sure of its place, as it is moved there only once the old output has been given up.
+		if err := syscall.Lstat(path, &syscall.Stat_t{}); errors.Is(err, syscall.ENAMETOOLONG) {
+			return false, storage.CannotWrite(path, err)
+		} else if err != nil {
+			return false, nil
+		} else if err := checkReplaceable(path); err != nil {
+			return true, storage.CannotWrite(path, err)
+		}
 	}
-	err := p.ask(report{Claim: recorded})
+	reply, err := p.ask(report{Claim: recorded, Update: update})
+	return reply.Exists, err
+}
+
+func checkReplaceable(path string) error {
+	info, err := os.Lstat(path)
 	if err != nil {
-		p.server.claimed.Drop(recorded)
+		return nil
+	} else if info.IsDir() {
+		return syscall.EISDIR
 	}
-	return err
+	return storage.CheckReplaceable(path, info)
+}
+
+// target returns the name to write a claimed file under.
+func (p *play) target(path string) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.result.Staged && !storage.IsRemote(path) {
+		return storage.Staged(path, p.Mark)
+	}
+	return path
 }
 
 // keepWholeFiles takes out of a failed job's result the files that it began and did not finish.
@@ -67,7 +91,8 @@ func (p *play) keepWholeFiles(ctx context.Context) {
 			_, err := storage.Stat(ctx, path)
 			p.mu.Lock()
 			defer p.mu.Unlock()
-			if p.looked++; errors.Is(err, fs.ErrNotExist) || err != nil && !storage.IsRemote(path) || p.replacing[recorded] != 0 && p.replacing[recorded] == records.Inode(path) {
+			p.looked++
+			if errors.Is(err, fs.ErrNotExist) || err != nil && !storage.IsRemote(path) {
 				unfinished[recorded] = true
 			} else {
 				whole.Add(recorded)

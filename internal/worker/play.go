@@ -36,14 +36,12 @@ type play struct {
 	unsent        []sink.Entry
 	paths         records.Paths
 	trail         *records.Trail
-	// replacing has the inodes of the files that stood at its paths.
-	replacing map[string]uint64
 	// looked counts the files that were checked after a failure.
 	looked int64
 }
 
 func (s *server) newPlay(ctx context.Context, id int64, job *Job) *play {
-	p := &play{Job: job, server: s, id: id, answers: make(chan answer, 1), replacing: map[string]uint64{}}
+	p := &play{Job: job, server: s, id: id, answers: make(chan answer, 1)}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -65,7 +63,7 @@ func (p *play) run() {
 	p.result.Files = p.paths.Series()
 	p.result.Batches = [][]sink.Entry{p.unsent}
 	claimed := p.result.Files
-	if p.result.Error != "" && !p.result.Unwritable && p.ctx.Err() == nil {
+	if p.result.Error != "" && !p.result.Unwritable && !p.Stage && p.ctx.Err() == nil {
 		p.keepWholeFiles(p.ctx)
 	}
 	p.server.mu.Lock()
@@ -92,7 +90,7 @@ func (p *play) playToEnd() error {
 	defer b.Close()
 	if !p.Rehearsal {
 		b.EachFramesink((&sink.Job{
-			Claim: p.claim, Wrote: p.wrote, Spooled: p.spooled, Failed: p.failed,
+			Claim: p.claim, Target: p.target, Wrote: p.wrote, Spooled: p.spooled, Failed: p.failed,
 			Mark: p.Mark, Scratch: p.Scratch, Source: p.Source, Labels: p.Labels, PathAndName: p.PathAndName,
 			Stdout: stdout{p}, Receiver: p.server.receiver,
 		}).Join)
@@ -148,22 +146,22 @@ func (p *play) failed(err error) {
 }
 
 // ask waits for the runner's answer.
-func (p *play) ask(question report) error {
+func (p *play) ask(question report) (answer, error) {
 	p.asking.Lock()
 	defer p.asking.Unlock()
 	if err := p.ctx.Err(); err != nil {
-		return err
+		return answer{}, err
 	}
 	question.ID = p.id
 	p.server.out.send(question)
 	select {
 	case a := <-p.answers:
 		if a.Refusal != "" {
-			return errors.New(a.Refusal)
+			return a, errors.New(a.Refusal)
 		}
-		return nil
+		return a, nil
 	case <-p.ctx.Done():
-		return p.ctx.Err()
+		return answer{}, p.ctx.Err()
 	}
 }
 

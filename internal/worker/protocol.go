@@ -38,8 +38,8 @@ type Job struct {
 	Output string
 	// Scratch is the folder for the spools and the trail. Mark is in their names, and in those of the drafts.
 	Scratch, Mark string
-	// Distinct says that no two inputs can get one path.
-	Distinct bool
+	// Stage has every file on a disk written under a hidden name, as it is to replace earlier output.
+	Stage bool
 }
 
 // Result is how a job ended. Paths are as records.Relative gives them.
@@ -52,6 +52,8 @@ type Result struct {
 	Batches [][]sink.Entry
 	Spools  []sink.Spool
 	Files   []records.Series
+	// Staged is set where any of the Files may wait under the name that storage.Staged gives.
+	Staged bool
 	// Unfinished are the paths that a failed job began, and that are not among its Files.
 	Unfinished map[string]bool
 	Uses       []Use
@@ -105,8 +107,11 @@ type request struct {
 	Pulse bool
 }
 
-// answer has no Refusal if the job may go on.
-type answer struct{ Refusal string }
+// answer has no Refusal if the job may go on. Exists says that there is a file at a claimed path.
+type answer struct {
+	Refusal string
+	Exists  bool
+}
 
 // report comes from the worker.
 type report struct {
@@ -114,9 +119,10 @@ type report struct {
 	Result *Result
 	// Entries go ahead of the result, so that the worker does not grow with a long video.
 	Entries []sink.Entry
-	// Claim asks whether a path may be written, and Frame that so many bytes go to standard output.
-	Claim string
-	Frame int
+	// Claim asks whether a path may be written, by a sink with Update or without, and Frame that so many bytes go to standard output.
+	Claim  string
+	Update bool
+	Frame  int
 	// Picture and GPUs are replies.
 	Picture []byte
 	GPUs    int

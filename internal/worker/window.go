@@ -55,7 +55,7 @@ func (s stdout) Write(frame []byte) (int, error) {
 		return 0, err
 	}
 	copy(view, frame)
-	if err := s.ask(report{Frame: len(frame)}); err != nil {
+	if _, err := s.ask(report{Frame: len(frame)}); err != nil {
 		return 0, err
 	}
 	return len(frame), nil

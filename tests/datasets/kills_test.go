@@ -147,8 +147,8 @@ func TestWhichTaskThisIs(t *testing.T) {
 		status     int
 		want       string
 	}{
-		{slurm(1, 1, 2, 1, 2), "auto", 0, "inputs-00000-of-00002.jsonl"},
-		{slurm(20, 10, 20, 10, 2), "auto", 0, "inputs-00001-of-00002.jsonl"},
+		{slurm(1, 1, 2, 1, 2), "auto", 0, "inputs-00001-of-00002.jsonl"},
+		{slurm(20, 10, 20, 10, 2), "auto", 2, "have gaps"},
 		{slurm(1, 1, 1, 1, 1), "auto/2", 0, "inputs-00001-of-00002.jsonl"},
 		{"JOB_COMPLETION_INDEX=1 JOB_COMPLETION_COUNT=2", "auto", 0, "inputs-00001-of-00002.jsonl"},
 		{slurm(3, 0, 7, 1, 3), "auto", 2, "have gaps"},

@@ -6,6 +6,7 @@ import (
 	"archive/tar"
 	"errors"
 	"io"
+	"math"
 )
 
 // TrailerSize is the length of Trailer.
@@ -29,6 +30,23 @@ func writeMember(to io.Writer, name string, pieces ...[]byte) error {
 		}
 	}
 	return archive.Flush()
+}
+
+// WholeLength returns how many bytes at the start of a damaged shard are whole samples.
+func WholeLength(src io.Reader) (length int64) {
+	const block = 512
+	counted := &io.LimitedReader{R: src, N: math.MaxInt64}
+	for from := tar.NewReader(counted); ; {
+		header, err := from.Next()
+		if err == nil {
+			_, err = io.Copy(io.Discard, from)
+		}
+		if err != nil {
+			return length
+		} else if header.Name == keyOf(header.Name)+DescriptionExtension { // the last member of a sample
+			length = (math.MaxInt64 - counted.N + block - 1) / block * block
+		}
+	}
 }
 
 // Without copies a shard, trailer and all, less the samples of the inputs whose names

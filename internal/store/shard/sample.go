@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"path/filepath"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/frame"
@@ -86,6 +87,9 @@ func (s *Sample) Takes(id frame.Identity) bool {
 func (s *Sample) Add(f Frame) (member string, err error) {
 	about := &s.about
 	if s.Frames() == 0 {
+		if filepath.IsAbs(f.Source) { // shards get published
+			f.Source = filepath.Base(f.Source)
+		}
 		s.first = f.Identity
 		*about = description{Name: f.Name, Source: cmp.Or(s.recipe.Source, f.Source), Captured: f.Captured.UTC(), Width: f.Width, Height: f.Height, Labels: s.recipe.Labels}
 	}

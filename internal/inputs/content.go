@@ -1,0 +1,49 @@
+package inputs
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/framepipe/framepipe/internal/storage"
+)
+
+// Content is a fingerprint of a file of a known size: a short hash of each of a few blocks, from
+// the first to the last. Records keep it, so how it is made never changes.
+type Content string
+
+const (
+	contentBlocks, blockSize = 4, 8 << 10
+	digitsPerBlock           = 10
+)
+
+// Content returns the fingerprint of the input's first size bytes.
+func (in *Input) Content(ctx context.Context, size int64) (Content, error) {
+	length := min(blockSize, (size+contentBlocks-1)/contentBlocks)
+	blocks := make([]storage.Block, contentBlocks)
+	for i := range blocks {
+		blocks[i] = storage.Block{Offset: (size - length) * int64(i) / (contentBlocks - 1), Data: make([]byte, length)}
+	}
+	if err := storage.ReadBlocks(ctx, in.Location, blocks...); err != nil {
+		return "", cause(err)
+	}
+	var digits []byte
+	for _, block := range blocks {
+		hash := sha256.Sum256(block.Data)
+		digits = hex.AppendEncode(digits, hash[:digitsPerBlock/2])
+	}
+	return Content(digits), nil
+}
+
+// SameAfterHeader leaves out the first block, which a recorder rewrites as its file grows.
+func (c Content) SameAfterHeader(other Content) bool {
+	return len(c) > digitsPerBlock && len(c) == len(other) && c[digitsPerBlock:] == other[digitsPerBlock:]
+}
+
+// IsUncompressed holds for the formats in which different pictures often take the same number of bytes.
+func (in *Input) IsUncompressed() bool {
+	return slices.Contains([]string{".bmp", ".dv", ".y4m"}, strings.ToLower(path.Ext(in.Location)))
+}

@@ -1,0 +1,147 @@
+package records
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/storage"
+)
+
+// missingSource is one that the records have, and that is not listed where it was. Rows of a table may share it.
+type missingSource struct {
+	// entries is nil once it has been found. Recorded is a copy of the first.
+	entries  []*entry
+	recorded entry
+}
+
+// missingSources has them by file name, and then by size.
+type missingSources map[string]map[int64][]*missingSource
+
+// followMoves gives the records of missing sources to listed inputs of the same file name and
+// content. Sources has the listed inputs by their identities.
+func (b *Book) followMoves(ctx context.Context, entries []*entry, listed []*inputs.Input, sources map[string]*inputs.Input) {
+	missing, recorded := b.findMissing(entries, sources)
+	if len(missing) == 0 {
+		return
+	}
+	// Rows of one video may have been recorded at several of its places.
+	var newcomers []*inputs.Input
+	for _, in := range listed {
+		if identity := in.Identity(); in.Err == nil && sources[identity] == in && (in.Row != nil || !recorded[identity]) && missing[fileName(in.Source())] != nil {
+			newcomers = append(newcomers, in)
+		}
+	}
+	matches, infos := make([][]*missingSource, len(newcomers)), make([]storage.Info, len(newcomers))
+	inputs.InParallel(ctx, len(newcomers), func(i int) {
+		infos[i], _ = newcomers[i].Stat(ctx)
+		matches[i] = missing.like(ctx, newcomers[i], infos[i])
+	})
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	// Each copy gets one source before any gets a second.
+	for _, first := range []bool{true, false} {
+		for i, in := range newcomers {
+			for _, source := range matches[i] {
+				if source.entries != nil && (first || in.Row != nil) {
+					source.moveTo(in, infos[i])
+					if first {
+						break
+					}
+				}
+			}
+		}
+	}
+}
+
+func (s *missingSource) moveTo(in *inputs.Input, info storage.Info) {
+	for _, e := range s.entries {
+		if e.content != "" && e.content == s.recorded.content {
+			e.follow(in, info)
+		} else { // it is for Examine to tell whether this is the same or has changed
+			e.content = cmp.Or(e.content, s.recorded.content)
+			e.Source, e.Key = in.Recorded()
+		}
+	}
+	s.entries = nil
+}
+
+// findMissing also returns the identities of the sources that are recorded.
+func (b *Book) findMissing(entries []*entry, sources map[string]*inputs.Input) (missingSources, map[string]bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	isMissing := func(e *entry) bool {
+		in := sources[e.Identity()]
+		return e.hasOutput && e.size > 0 && (in == nil || in.Size() > 0 && in.Size() != e.size)
+	}
+	if !slices.ContainsFunc(entries, isMissing) {
+		return nil, nil
+	}
+	slices.SortFunc(entries, func(a, b *entry) int { return cmp.Compare(a.Name, b.Name) })
+	missing, recorded, present, byIdentity := missingSources{}, map[string]bool{}, map[string]bool{}, map[string]*missingSource{}
+	for _, e := range entries {
+		identity := e.Identity()
+		if recorded[identity] = recorded[identity] || e.hasOutput; !isMissing(e) {
+			present[identity] = present[identity] || e.hasOutput
+			continue
+		}
+		if byIdentity[identity] == nil {
+			name := fileName(e.Source)
+			if missing[name] == nil {
+				missing[name] = map[int64][]*missingSource{}
+			}
+			byIdentity[identity] = &missingSource{recorded: *e}
+			missing[name][e.size] = append(missing[name][e.size], byIdentity[identity])
+		}
+		byIdentity[identity].entries = append(byIdentity[identity].entries, e)
+	}
+	// Where two videos were at one path in turn, the one that is there now must not get the other's name.
+	for identity, source := range byIdentity {
+		for _, e := range source.entries {
+			if present[identity] {
+				e.Key = "once at " + identity
+			}
+		}
+	}
+	return missing, recorded
+}
+
+// like returns the missing sources that an input is, or has grown from.
+func (m missingSources) like(ctx context.Context, in *inputs.Input, info storage.Info) (matches []*missingSource) {
+	// Where many files have one name, to try every size would read each input again and again.
+	const mostSizes = 8
+	bySize, sizes := m[fileName(in.Source())], []int64{info.Size}
+	if len(bySize) <= mostSizes {
+		sizes = slices.Sorted(maps.Keys(bySize))
+		slices.Reverse(sizes)
+	}
+	for _, size := range sizes {
+		var content inputs.Content
+		readOnce := func(ctx context.Context, size int64) (_ inputs.Content, err error) {
+			if content == "" {
+				content, err = in.Content(ctx, size)
+			}
+			return content, err
+		}
+		for _, source := range bySize[size] {
+			if in.MayHaveMovedFrom(source.recorded.Known) {
+				if likeness, _ := compare(ctx, &source.recorded, in, info, readOnce); likeness != Different {
+					matches = append(matches, source)
+				}
+			}
+		}
+	}
+	return matches
+}
+
+func fileName(source string) string {
+	if address.IsURL(source) && !storage.IsRemote(source) {
+		source, _, _ = strings.Cut(source, "?")
+	}
+	return path.Base(source)
+}
