@@ -13,13 +13,20 @@ import (
 // stopDeadline is how long pipelines get to stop after a signal.
 const stopDeadline = runner.StopDeadline + time.Second
 
+// repeatWindow is how long a repeat counts as the same signal. timeout(1) signals its
+// child, and then the process group that the child is in.
+const repeatWindow = time.Second
+
 // untilSignal returns a context that SIGINT or SIGTERM ends, with the exit status
-// as its cause. A second signal, or a pipeline that will not stop, ends the process.
+// as its cause. A later signal, or a pipeline that will not stop, ends the process.
 func untilSignal() context.Context {
 	return untilOneOf(func(status exitStatus, later <-chan os.Signal) {
-		select {
-		case <-later:
-		case <-time.After(stopDeadline):
+		first, deadline := time.Now(), time.After(stopDeadline)
+		for time.Since(first) < repeatWindow {
+			select {
+			case <-later:
+			case <-deadline:
+			}
 		}
 		os.Exit(int(status))
 	}, syscall.SIGINT, syscall.SIGTERM)
