@@ -123,8 +123,15 @@ static gboolean makes_pads_late(GstElement *element) {
   return FALSE;
 }
 
+// Offered any caps, as it is behind a relay, a muxer would give its pad for sound.
+static const char *video_pad(GstElement *from, GstElement *to) {
+  if (from->numsrcpads == 0 || !may_be_video(from->srcpads->data)) return NULL;
+  if (gst_element_get_pad_template(to, "video")) return "video";
+  return gst_element_get_pad_template(to, "video_%u") ? "video_%u" : NULL;
+}
+
 gboolean fp_link(GstElement *from, GstElement *to) {
-  if (!makes_pads_late(from)) return gst_element_link(from, to);
+  if (!makes_pads_late(from)) return gst_element_link_pads(from, NULL, to, video_pad(from, to));
   GstCaps *gives = pad_caps(from, GST_PAD_SRC), *takes = pad_caps(to, GST_PAD_SINK);
   gboolean may_fit = gst_caps_can_intersect(gives, takes);
   gst_caps_unref(gives);
