@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/store"
 	"github.com/framepipe/framepipe/internal/store/shard"
 )
@@ -13,6 +14,8 @@ type liveOutput struct {
 	// own is set unless the sink has joined a series. It is for the input called name.
 	own  *store.Series
 	name string
+	// noted is the last input whose live frames the folder was told of, and checked the last that it was asked about.
+	noted, checked frame.Input
 }
 
 func (l *liveOutput) end() error {
@@ -52,12 +55,28 @@ func (s *sink) storeLive(f shard.Frame, identified bool) error {
 			return err
 		}
 	}
+	if s.live.noted != f.Input {
+		s.live.noted = f.Input
+		if err := s.output().NoteStreamed(f.Input); err != nil {
+			s.element.Warn("if this stream becomes a file, a later run could write over its frames: " + err.Error())
+		}
+	}
 	if s.live.shards != nil {
 		return s.live.shards.Write(f)
 	}
 	written, err := s.live.writer.Write(f.Identity, identified, f.Data)
 	if written {
 		s.run.add(1, int64(len(f.Data)))
+	}
+	return err
+}
+
+// checkNotStreamed is asked of each frame that is not live.
+func (s *sink) checkNotStreamed(in frame.Input) (err error) {
+	if s.live.checked != in {
+		if err = s.output().CheckNotStreamed(in); err == nil {
+			s.live.checked = in
+		}
 	}
 	return err
 }

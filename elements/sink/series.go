@@ -17,9 +17,6 @@ func CheckLive(values []property.Value) error {
 	return s.checkLive()
 }
 
-// CanReplace reports whether a stage could give a file's frames the paths of live ones that are to be kept.
-func CanReplace(values []property.Value) bool { return table.Apply(values).output().CanReplace() }
-
 // Rehearse makes a framesink check its caps and take buffers, but touch no file.
 func Rehearse(element *gst.Element) { Class.Update(element, func(s *settings) { s.rehearsal = true }) }
 

@@ -44,8 +44,8 @@ func TestKinds(t *testing.T) {
 			t.Errorf("%s is of kind %d: %v; live: %v", c.values, KindOf(values), err, CheckLive(values))
 		}
 	}
-	if CanReplace(valuesOf("-")) || !slices.Equal(Columns(valuesOf("x.tar sidecars=.txt=caption,meta.json=meta")), []string{"caption", "meta"}) {
-		t.Error("standard output replaces files, or the columns are wrong")
+	if !slices.Equal(Columns(valuesOf("x.tar sidecars=.txt=caption,meta.json=meta")), []string{"caption", "meta"}) {
+		t.Error("the columns are wrong")
 	}
 }
 

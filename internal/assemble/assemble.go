@@ -2,6 +2,7 @@
 package assemble
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -21,12 +22,15 @@ type Builder struct {
 	Live bool
 	// Rehearsal leaves out whatever a sink would do with the frames.
 	Rehearsal bool
+	// Input is the {name} of the stock sinks.
+	Input string
 
 	Stages []Node
 	// Helpers are the elements that are not stages.
 	Helpers []*gst.Element
 	// branched is set past a tee.
-	branched bool
+	branched  bool
+	recorders []*recorder
 }
 
 // Node is an element, and the stage that it is or stands behind, if any.
@@ -162,8 +166,9 @@ func (b *Builder) EachFramesink(join func(*gst.Element)) {
 // Whole builds a pipeline from its source on, which first gets those values.
 func Whole(p *config.Pipeline, source []property.Value, rehearsal bool) (*Builder, error) {
 	return Build(p.Name, func(b *Builder) error {
-		b.Rehearsal = rehearsal
-		_, err := b.Append(Node{}, WithSource(p.Stages, source))
+		stages := WithSource(p.Stages, source)
+		b.Rehearsal, b.Input = rehearsal, cmp.Or(stages[0].Value("input-name"), p.Name)
+		_, err := b.Append(Node{}, stages)
 		return err
 	})
 }

@@ -31,7 +31,7 @@ func divert(c *config.Config, scratch string) error {
 	return errors.Join(problems...)
 }
 
-// divertSink gives a stock sink a file of that name, as it makes no folders.
+// divertSink gives a stock sink a folder of that name.
 func divertSink(stage *config.Stage, scratch, name string) error {
 	moveTo := func(location string) error {
 		return stage.Rewrite("location", func(string) string { return location })
@@ -41,10 +41,10 @@ func divertSink(stage *config.Stage, scratch, name string) error {
 		return nil
 	case assemble.IsFramesink(stage):
 		return stage.Rewrite("location", func(location string) string { return store.Escape(scratch) + "/frames/" + keptInside(location) })
-	case factory == "filesink":
-		return moveTo(filepath.Join(scratch, name))
-	case factory == "multifilesink", factory == "splitmuxsink" && !setsOwnSink(stage):
-		return moveTo(filepath.Join(strings.ReplaceAll(scratch, "%", "%%"), name+"-%05d"))
+	case factory == config.FileSink:
+		return moveTo(filepath.Join(store.Escape(scratch), name, "{name}.out"))
+	case factory == config.MultiFileSink, factory == config.SplitMuxSink && !setsOwnSink(stage):
+		return moveTo(filepath.Join(strings.ReplaceAll(store.Escape(scratch), "%", "%%"), name, "{name}-%05d"))
 	}
 	return fmt.Errorf("bench cannot keep what %s sends out in a scratch folder; put fakesink in its place to measure the other stages", stage.Element.Name)
 }

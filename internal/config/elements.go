@@ -36,6 +36,8 @@ func FindElement(catalog []property.Element, name string) (property.Element, err
 	element, err := gstx.Stock(name)
 	if name == Tee {
 		element.Summary = TeeSummary
+	} else if writesFiles(element) {
+		element = withTemplate(element)
 	}
 	if !errors.Is(err, gstx.ErrNotInstalled) {
 		return element, err

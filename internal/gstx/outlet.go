@@ -14,8 +14,11 @@ import (
 type outlet struct {
 	relay   *Relay
 	pad     *C.GstPad
-	retired bool
 	pushing sync.WaitGroup
+	onePart bool
+	// The relay's lock guards these. part is that of the last frame, if there was one.
+	retired, fed, cut bool
+	part              int64
 }
 
 // StartAt makes a relay the source of the pipeline, through an element with one sink
@@ -27,13 +30,31 @@ func (p *Pipeline) StartAt(relay *Relay, first *gst.Element) (retire func()) {
 	return p.outlet.retire
 }
 
+// EndAtReconnection has a pipeline that starts at a relay take only one part of its stream.
+// It is called before Start.
+func (p *Pipeline) EndAtReconnection() { p.outlet.onePart = true }
+
+// Reconnected reports whether that has ended the pipeline's stream. It may be called after Close.
+func (p *Pipeline) Reconnected() (cut bool) {
+	p.outlet.relay.locked(func() { cut = p.outlet.cut })
+	return cut
+}
+
+// Starved reports whether the pipeline starts at a relay, and has had no frame from it. It may be called after Close.
+func (p *Pipeline) Starved() (starved bool) {
+	if p.outlet != nil {
+		p.outlet.relay.locked(func() { starved = !p.outlet.fed })
+	}
+	return starved
+}
+
 func (o *outlet) retire() { o.relay.locked(func() { o.retired = true }) }
 
 func (o *outlet) start() {
 	o.pushing.Go(func() {
 		flow := C.GstFlowReturn(C.GST_FLOW_OK)
 		for flow == C.GST_FLOW_OK {
-			p, more := o.relay.take(&o.retired)
+			p, more := o.relay.take(o)
 			if !more {
 				break
 			}

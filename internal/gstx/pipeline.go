@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"runtime/cgo"
 	"sync/atomic"
 	"unsafe"
 
@@ -25,6 +26,7 @@ type Pipeline struct {
 	// tap and outlet are set where the pipeline ends or starts at a Relay.
 	tap    *tap
 	outlet *outlet
+	namers []cgo.Handle
 	// first is set if the first element is ours. Unlike the native one it outlives Close.
 	first atomic.Pointer[Element]
 }
@@ -143,6 +145,9 @@ func (p *Pipeline) Close() {
 	C.gst_element_set_state(native(p.bin.Element), C.GST_STATE_NULL)
 	if p.outlet != nil {
 		p.outlet.free()
+	}
+	for _, namer := range p.namers {
+		namer.Delete()
 	}
 	// Messages hold the pipeline, which holds the bus.
 	C.gst_bus_set_flushing(p.bus, C.TRUE)

@@ -17,6 +17,9 @@ char *fp_formats_of(const char *caps);
 char *fp_refused_caps(GstElement *element);
 void fp_drain_every_branch(GstElement *tee);
 
+// files.c
+void fp_name_files(GstElement *sink, uintptr_t namer);
+
 // relay.c
 enum { PARCEL_EVENTS = 3 };
 // A buffer, and the caps and tags that were in force. Any event may be NULL.
@@ -27,6 +30,7 @@ typedef struct {
 Parcel fp_parcel_new(GstPad *pad, GstBuffer *buffer);
 Parcel fp_parcel_copy(Parcel parcel);
 void fp_parcel_free(Parcel parcel);
+gboolean fp_parcel_same_caps(Parcel a, Parcel b);
 GstPad *fp_tap_new(GstElement *last, uintptr_t relay);
 GstPad *fp_outlet_new(GstElement *first);
 // Takes the parcel, whose buffer is writable.

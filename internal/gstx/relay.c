@@ -18,6 +18,14 @@ void fp_parcel_free(Parcel parcel) {
   for (int i = 0; i < PARCEL_EVENTS; i++) gst_clear_event(&parcel.events[i]);
 }
 
+gboolean fp_parcel_same_caps(Parcel a, Parcel b) {
+  if (a.events[0] == b.events[0] || !a.events[0] || !b.events[0]) return TRUE;
+  GstCaps *first, *second;
+  gst_event_parse_caps(a.events[0], &first);
+  gst_event_parse_caps(b.events[0], &second);
+  return gst_caps_is_equal(first, second);
+}
+
 static GstPad *loose_pad(GstPadDirection direction) {
   static GstStaticPadTemplate templates[] = {
       [GST_PAD_SRC] = GST_STATIC_PAD_TEMPLATE("outlet", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY),

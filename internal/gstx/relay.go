@@ -23,6 +23,9 @@ type Relay struct {
 	source, name *C.char
 	// paced says that the source cannot wait, so the oldest frames make room.
 	paced bool
+	// Connects, if set before the first frame, counts the connections of a source that reconnects
+	// by itself. Each of those begins a new part of the stream, and so does a change of caps.
+	Connects func() int64
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -32,6 +35,8 @@ type Relay struct {
 	latest    parcel
 	numbering frame.Numbering
 	ended     bool
+	// part is that of the last frame, which came by that connection.
+	part, connection int64
 	// compressed is set once a frame has needed earlier ones. After a gap or for a new
 	// pipeline, needsKey then holds until one does not.
 	compressed, needsKey bool
@@ -50,15 +55,16 @@ type RelayCount struct {
 }
 
 type parcel struct {
-	c  C.Parcel
-	id frame.Identity
+	c    C.Parcel
+	id   frame.Identity
+	part int64
 }
 
 func (p parcel) size() int { return int(C.gst_buffer_get_size(p.c.buffer)) }
 
 func (p parcel) isKey() bool { return p.c.buffer.mini_object.flags&C.GST_BUFFER_FLAG_DELTA_UNIT == 0 }
 
-func (p parcel) clone() parcel { return parcel{C.fp_parcel_copy(p.c), p.id} }
+func (p parcel) clone() parcel { return parcel{C.fp_parcel_copy(p.c), p.id, p.part} }
 
 func (p parcel) free() { C.fp_parcel_free(p.c) }
 
@@ -92,6 +98,10 @@ func (t *tap) free() {
 func fpRelayPut(handle C.uintptr_t, pad *C.GstPad, buffer *C.GstBuffer) C.GstFlowReturn {
 	r, p := cgo.Handle(handle).Value().(*Relay), parcel{c: C.fp_parcel_new(pad, buffer)}
 	id, labelled := Buffer{buffer}.Identity()
+	var connection int64
+	if r.Connects != nil {
+		connection = r.Connects()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for !r.paced && len(r.waiting) > 0 && !r.ended {
@@ -108,6 +118,10 @@ func fpRelayPut(handle C.uintptr_t, pad *C.GstPad, buffer *C.GstBuffer) C.GstFlo
 	if p.id = id; !id.Live() {
 		p.id.Captured = r.count.LastArrival
 	}
+	if r.Connects != nil && (connection != r.connection || C.fp_parcel_same_caps(p.c, r.latest.c) == 0) {
+		r.part, r.connection = r.part+1, connection
+	}
+	p.part = r.part
 	r.put(p)
 	return C.GST_FLOW_OK
 }
@@ -139,17 +153,18 @@ func (r *Relay) pop() parcel {
 	return p
 }
 
-// take waits for a frame, and numbers it. It returns false after the last, and once
-// retired is set, which the relay's lock guards.
-func (r *Relay) take(retired *bool) (parcel, bool) {
+// take waits for a frame, and numbers it. It returns false after the last that is for the outlet.
+func (r *Relay) take(o *outlet) (parcel, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for !*retired {
+	for !o.retired {
 		switch {
 		case len(r.waiting) == 0 && r.ended:
 			return parcel{}, false
 		case len(r.waiting) == 0 || r.paused:
 			r.changed.Wait()
+		case o.onePart && o.fed && r.waiting[0].part != o.part:
+			o.retired, o.cut = true, true
 		case r.pausing != nil && r.waiting[0].isKey():
 			close(r.pausing)
 			r.pausing, r.paused = nil, true
@@ -160,6 +175,7 @@ func (r *Relay) take(retired *bool) (parcel, bool) {
 			p := r.pop()
 			p.id, r.needsKey = r.numbering.Next(p.id), false
 			r.count.Left++
+			o.fed, o.part = true, p.part
 			return p, true
 		}
 	}

@@ -13,6 +13,8 @@ type chain struct {
 	*playing
 	// retire ends its stream between two frames.
 	retire func()
+	// reconnected reports whether it has ended so that a new connection gets new files.
+	reconnected func() bool
 	// before is how many frames had left the relay when it started, and busySince when
 	// it was first seen to have had one.
 	before    int64
@@ -58,10 +60,11 @@ func (l *lane) startChain() (*chain, error) {
 	if err != nil {
 		return nil, err
 	}
+	b.Input = l.input.Name
 	b.EachFramesink(l.series.Join)
 	relay := l.head.relay
 	relay.NumberFrom(floor)
-	c := &chain{retire: b.StartAt(relay, b.Helpers[0]), before: relay.Count().Left}
-	c.playing = play(b.Pipeline, l.run.observe(l.edition, l.input, b), l.run.wake)
+	c := &chain{retire: b.StartAt(relay, b.Helpers[0]), reconnected: b.Reconnected, before: relay.Count().Left}
+	c.playing = play(b, l.run.observe(l.edition, l.input, b), l.run.wake)
 	return c, nil
 }

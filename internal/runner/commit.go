@@ -37,9 +37,6 @@ func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan, is
 	r.config, r.tracks = c, nil
 	for _, p := range plans {
 		r.tracks = append(r.tracks, p.track)
-		if len(p.lanes) > 0 {
-			r.warnOfRecording(p.track.edition, p.edition)
-		}
 		if p.track.edition == nil {
 			p.track.displaced = displaced
 		} else if isEdit && !p.untouched {
@@ -56,9 +53,6 @@ func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan, is
 				m.lane.series.Keep(nil)
 			}
 			m.complete(isEdit || len(p.track.earlier) > 0)
-		}
-		if len(p.moves) > 0 {
-			r.rememberNames(p.track)
 		}
 	}
 }
@@ -77,19 +71,33 @@ func (r *Runner) stopReplaced(ctx context.Context, plans []*plan) (removedAny bo
 	}
 	awaitAll(ctx, leaving, keyFrameWait)
 
-	leaving = nil
+	leaving, wait := nil, handoverWait
 	r.locked(func() {
 		for _, l := range r.lanes() {
 			if !slices.ContainsFunc(plans, func(p *plan) bool { return slices.Contains(p.lanes, l) }) {
+				wait = max(wait, l.handoverWait())
 				leaving, removedAny = append(leaving, l.remove()), true
 			}
 		}
 		for _, m := range moves {
+			wait = max(wait, m.lane.handoverWait())
 			leaving = append(leaving, m.begin()...)
 		}
 	})
-	awaitAll(ctx, leaving, handoverWait)
+	awaitAll(ctx, leaving, wait)
 	return removedAny
+}
+
+// handoverWait is longer for the stock sinks that cannot reserve a path, as the old and the new could take the same.
+func (l *lane) handoverWait() time.Duration {
+	if l.chain != nil {
+		for stage := range l.edition.All() {
+			if stage.Element.Factory == config.MultiFileSink || stage.IsRing() {
+				return drainDeadline
+			}
+		}
+	}
+	return handoverWait
 }
 
 // keepVersion is for a track that is about to be edited.

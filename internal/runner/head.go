@@ -75,8 +75,9 @@ func (l *lane) startHead(e *edition, in input) (*head, error) {
 	}
 	if !stock {
 		h.camera.Join(b.Stages[0].Element)
+		h.relay.Connects = func() int64 { return h.camera.State().Connects }
 	}
-	h.playing = play(b.Pipeline, l.run.observe(e, in, b), l.run.wake)
+	h.playing = play(b, l.run.observe(e, in, b), l.run.wake)
 	return h, nil
 }
 

@@ -40,8 +40,8 @@ type lane struct {
 	problem error
 	// startErr is why the last edit left the lane without a chain.
 	startErr error
-	// streamed says that the output folder has been told of its live frames.
-	streamed bool
+	// name is nil unless the input is a URL.
+	name *cameraName
 	// stuck says that the stages have stopped taking frames.
 	stuck bool
 	// proven is set once the lane has worked, and edited from an edit until it has again.
@@ -142,7 +142,8 @@ func (l *lane) retireChain() <-chan struct{} {
 
 // remove stops a lane that the config no longer has. The signal is closed when it is gone.
 func (l *lane) remove() <-chan struct{} {
-	l.rememberStreamed()
+	l.confirmName()
+	l.run.releaseName(l.name)
 	drained, h, gone := l.retireChain(), l.head, make(chan struct{})
 	if h != nil {
 		h.close()

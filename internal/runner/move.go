@@ -18,6 +18,7 @@ type move struct {
 	lane  *lane
 	to    *edition
 	input input
+	name  *cameraName
 	// keepsHead is set where the source plays on. Otherwise candidate, if set, is a
 	// source that has been started to replace it.
 	keepsHead bool
@@ -78,6 +79,7 @@ func (m *move) mayAwaitDevice() bool {
 
 // abandon undoes what verify has started.
 func (m *move) abandon() {
+	m.lane.run.releaseName(m.name)
 	if m.candidate != nil {
 		m.candidate.close()
 	}
@@ -109,6 +111,10 @@ func (m *move) complete(onProbation bool) {
 	l := m.lane
 	if m.candidate != nil {
 		l.setHead(m.candidate)
+	}
+	if l.name == nil || m.name == nil || l.name.NamedCamera != m.name.NamedCamera {
+		l.run.releaseName(l.name)
+		l.name = m.name
 	}
 	l.input, l.problem, l.edited = m.input, nil, onProbation
 	if onProbation {

@@ -11,7 +11,7 @@ import (
 	"github.com/framepipe/framepipe/internal/inputs"
 )
 
-// plan is what a config means for one pipeline. Making it changes nothing.
+// plan is what a config means for one pipeline. Making it changes nothing, but that it reserves the names of new cameras.
 type plan struct {
 	track   *track
 	edition *edition
@@ -22,6 +22,8 @@ type plan struct {
 	// playsStock is set for a stock source that is not live.
 	playsStock bool
 	lanes      []*lane
+	// names has those of the cameras, in all pipelines.
+	names map[*inputs.Input]*cameraName
 	// moves are for the lanes that are new or change.
 	moves []*move
 }
@@ -55,7 +57,7 @@ func (r *Runner) planAll(ctx context.Context, c *config.Config, first bool) ([]*
 			inUse[string(t.listing.recordedAs)] = true
 		}
 	}
-	plans := make([]*plan, len(tracks))
+	cameras := r.recallCameras(c, tracks, listings)
 	for i, t := range tracks {
 		p, found := &c.Pipelines[i], listings[i]
 		if found != nil && problems[i] == nil {
@@ -67,9 +69,20 @@ func (r *Runner) planAll(ctx context.Context, c *config.Config, first bool) ([]*
 				found = t.listing
 			}
 		}
-		plans[i] = r.plan(t, p, found)
+		listings[i] = found
 	}
-	return plans, errors.Join(problems...)
+	names := cameras.nameNew(listings)
+	plans := make([]*plan, len(tracks))
+	for i, t := range tracks {
+		plans[i] = r.plan(t, &c.Pipelines[i], listings[i], names)
+	}
+	err := errors.Join(append(problems, r.checkPaths(plans))...)
+	if first && err != nil {
+		for _, p := range plans {
+			p.abandon()
+		}
+	}
+	return plans, err
 }
 
 // outputError is why the output folder could not be taken.
@@ -133,9 +146,9 @@ func sameInputs(a, b *config.Pipeline) bool {
 	return slices.Equal(a.Inputs, b.Inputs)
 }
 
-func (r *Runner) plan(t *track, p *config.Pipeline, found *listing) *plan {
+func (r *Runner) plan(t *track, p *config.Pipeline, found *listing, names map[*inputs.Input]*cameraName) *plan {
 	e := &edition{Pipeline: p, listing: found, usage: r.newUsage(p, t.edition)}
-	result := &plan{track: t, edition: e, restaged: t.edition == nil || !config.SameStages(t.Stages, p.Stages)}
+	result := &plan{track: t, edition: e, names: names, restaged: t.edition == nil || !config.SameStages(t.Stages, p.Stages)}
 	if !result.restaged && found == t.listing {
 		result.untouched, result.lanes = true, t.lanes
 		return result
@@ -166,7 +179,7 @@ func (r *Runner) planLane(p *plan, in input) {
 	}
 	p.lanes = append(p.lanes, l)
 	if p.restaged || l.edition == nil || l.input.location != in.location {
-		p.moves = append(p.moves, &move{lane: l, to: p.edition, input: in, keepsHead: l.head != nil && l.head.serves(p.edition, in)})
+		p.moves = append(p.moves, &move{lane: l, to: p.edition, input: in, name: p.names[in.listed], keepsHead: l.head != nil && l.head.serves(p.edition, in)})
 	}
 }
 

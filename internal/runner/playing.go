@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/gstx"
 )
 
@@ -17,7 +18,7 @@ type playing struct {
 }
 
 // play takes over a pipeline, and calls onEnd when it has ended.
-func play(pipeline *gstx.Pipeline, observer gstx.Observer, onEnd func()) *playing {
+func play(pipeline *assemble.Builder, observer gstx.Observer, onEnd func()) *playing {
 	ctx, stop := context.WithCancel(context.Background())
 	p := &playing{stop: stop, started: make(chan struct{}), ended: make(chan struct{}), freed: make(chan struct{})}
 	go func() {

@@ -50,7 +50,7 @@ func (r *Runner) verify(ctx context.Context, plans []*plan) error {
 
 // rehearse takes over a pipeline, and plays it to its end.
 func rehearse(ctx context.Context, b *assemble.Builder, timeout time.Duration) error {
-	p := play(b.Pipeline, deaf{}, func() {})
+	p := play(b, deaf{}, func() {})
 	defer p.stop()
 	if !await(ctx, p.ended, time.Now().Add(timeout)) {
 		return errTooSlow

@@ -36,7 +36,7 @@ func (r *Runner) tend(ctx context.Context) (busy bool) {
 					r.takeAsFile(t, l)
 				case cause != nil && l.edited:
 					failed = append(failed, failedEdit{t, t.locate(cause)})
-				case cause != nil && l.proven && t.recording() == nil:
+				case cause != nil && l.proven:
 					l.retryLater(now, cause)
 				default:
 					l.finish(cause)
@@ -55,10 +55,6 @@ func (r *Runner) tend(ctx context.Context) (busy bool) {
 
 // takeAsFile is for a URL that has turned out to be a file's.
 func (r *Runner) takeAsFile(t *track, l *lane) {
-	if err := l.checkNotStreamed(); err != nil {
-		l.finish(err)
-		return
-	}
 	l.remove()
 	t.lanes = slices.DeleteFunc(t.lanes, func(other *lane) bool { return other == l })
 	t.finite[l.input.listed.Key()] = true
@@ -83,8 +79,14 @@ func (l *lane) tend(now time.Time) (stopped bool, cause error) {
 		return cause != nil, cause
 	}
 	l.watchFlow(now)
-	l.rememberStreamed()
+	l.confirmName()
 	switch {
+	case l.chain.over() && l.chain.err == nil && l.chain.reconnected():
+		ended := l.chain
+		if l.chain, cause = l.startChain(); cause == nil {
+			l.chain.busySince, l.chain.proven = ended.busySince, ended.proven
+		}
+		return cause != nil, cause
 	case l.chain.over():
 		cause = l.chain.err
 	case l.head.over() && now.Sub(l.movedAt) > stuckAfter:

@@ -60,12 +60,6 @@ func (o Output) CheckLive() error {
 	return o.Check()
 }
 
-// CanReplace reports whether a later run could get the paths of files that are to be kept.
-func (o Output) CanReplace() bool {
-	template, err := ParseTemplate(o.Location)
-	return err == nil && !o.Update && !template.has(utcField) && template.Kind() != KindStdout
-}
-
 // location is one template's files for one live input. All of its writers share it.
 type location struct {
 	template *Template

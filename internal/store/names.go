@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -10,12 +9,18 @@ import (
 	"io/fs"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// namesFile is in the output folder, once there is something to remember of a camera.
-const namesFile = ".framepipe-names.json"
+const (
+	// namesFile is in a folder of output, once there is something to remember of a camera.
+	namesFile = ".framepipe-names.json"
+	namesLock = ".framepipe-names.lock"
+	// namesLockWait is for a holder that has been suspended.
+	namesLockWait = 10 * time.Second
+)
 
 // Names says which camera has which {name}, so that none takes another's output in a later run.
 type Names struct {
@@ -25,10 +30,9 @@ type Names struct {
 	Streams []Stream `json:"streams,omitempty"`
 }
 
-// Stream is one input of one pipeline, whatever its URL.
+// Stream is one input, whatever its URL.
 type Stream struct {
-	Pipeline string `json:"pipeline"`
-	Name     string `json:"name"`
+	Name string `json:"name"`
 }
 
 // NamedCamera is one camera of one pipeline.
@@ -38,6 +42,8 @@ type NamedCamera struct {
 	// Source has no secrets and is for people. Key tells the camera.
 	Source string `json:"source"`
 	Key    string `json:"key"`
+	// Unsigned, if set, is the key of the URL without its signature, which may be renewed.
+	Unsigned string `json:"unsigned_key,omitempty"`
 }
 
 // CameraKey stands for a URL without its login, whose query may be a secret.
@@ -61,21 +67,56 @@ func ReadNames(folder string) (Names, error) {
 	return names, nil
 }
 
-// Remember adds cameras and streams to an output folder's names.
-func Remember(folder string, cameras []NamedCamera, streams ...Stream) error {
+// UpdateNames changes a folder's names, while no other process does. Empty ones leave no file.
+func UpdateNames(folder string, change func(*Names)) error {
+	ctx, cancel := context.WithTimeout(context.Background(), namesLockWait)
+	defer cancel()
+	lock, err := storage.Lock(ctx, storage.Join(folder, namesLock), true)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
 	names, err := ReadNames(folder)
 	if err != nil {
 		return err
 	}
-	cameras = slices.DeleteFunc(cameras, func(c NamedCamera) bool { return slices.Contains(names.Cameras, c) })
-	streams = slices.DeleteFunc(streams, func(s Stream) bool { return slices.Contains(names.Streams, s) })
-	if len(cameras)+len(streams) == 0 {
+	cameras, streams, path := slices.Clone(names.Cameras), slices.Clone(names.Streams), storage.Join(folder, namesFile)
+	change(&names)
+	if slices.Equal(cameras, names.Cameras) && slices.Equal(streams, names.Streams) {
 		return nil
+	} else if len(names.Cameras)+len(names.Streams) == 0 {
+		return storage.Remove(ctx, path)
 	}
-	names.Cameras, names.Streams = append(names.Cameras, cameras...), append(names.Streams, streams...)
-	text, err := json.MarshalIndent(names, "", "  ")
+	draft, err := storage.Create(ctx, path, "")
 	if err != nil {
 		return err
 	}
-	return storage.Put(context.Background(), storage.Join(folder, namesFile), "", bytes.NewReader(append(text, '\n')))
+	defer draft.Abort()
+	encoder := json.NewEncoder(draft)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(names); err != nil {
+		return err
+	}
+	// A power cut must not leave an empty file in place of all the names.
+	if file, onDisk := draft.(*storage.DiskDraft); onDisk {
+		if err := file.Sync(); err != nil {
+			return err
+		}
+	}
+	return draft.Commit()
+}
+
+// HasOutput reports whether there is a file that a location with {name} gives for that name.
+func HasOutput(location, name string) (found bool) {
+	template, err := ParseTemplate(location)
+	if err != nil || !template.has(nameField) {
+		return false
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	_ = walk{pattern: newPattern(template, name), followLinks: true, visit: func(entry) {
+		found = true
+		cancel()
+	}}.run(ctx)
+	return found
 }

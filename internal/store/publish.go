@@ -161,7 +161,12 @@ func checkWritable(path string) error {
 			return err
 		}
 	}
-	folder, info, err := nearestExisting(filepath.Dir(path))
+	return checkFolder(filepath.Dir(path))
+}
+
+// checkFolder tells whether a folder takes files, or could be made.
+func checkFolder(folder string) error {
+	folder, info, err := nearestExisting(folder)
 	if err != nil {
 		return err
 	}

@@ -114,6 +114,12 @@ func (t *Template) has(anyOf ...field) bool {
 	return slices.ContainsFunc(t.parts, func(p part) bool { return slices.Contains(anyOf, p.field) })
 }
 
+// Root is the folder before the template's first field, with its slash, or empty.
+func (t *Template) Root() string {
+	root, _ := filepath.Split(t.parts[0].text)
+	return root
+}
+
 // Extension is the template's file extension in lower case, such as ".jpg".
 func (t *Template) Extension() string {
 	return strings.ToLower(filepath.Ext(t.parts[len(t.parts)-1].text))

@@ -103,16 +103,15 @@ func TestCamerasKeepTheirNamesThroughARestart(t *testing.T) {
 	server.Publish("back/main", camera.Stream{Width: 320})
 	config := stages("", "nvdecsrc", "nvjpegenc", writes("${output}/{name}"))
 	first := start(t, config, "-o", "out", server.URL("front/main"), server.URL("back/main"))
-	var back []string
-	first.await("the second camera", func() bool { back, _ = filepath.Glob(first.path("out", "main-*")); return back != nil })
-	first.awaitFrames("out/main", 1)
+	first.awaitFrames("out/back-main", 1)
+	first.awaitFrames("out/front-main", 1)
 	first.stop()
-	front := first.expectOnceEach("out/main")
+	front := first.expectOnceEach("out/front-main")
 
 	r := startIn(t, first.folder, "config.yaml", "-o", "out", server.URL("back/main"))
-	r.awaitFrames("out/"+filepath.Base(back[0]), 3)
+	r.awaitFrames("out/back-main", 3)
 	r.stop()
-	if r.expectOnceEach("out/main") != front {
+	if r.expectOnceEach("out/front-main") != front {
 		t.Error("one camera wrote among the other's frames")
 	}
 }

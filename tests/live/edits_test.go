@@ -80,7 +80,7 @@ func (e *editor) bad(number int) (config, cause string) {
 		{cause: "caps takes video/x-raw,width=77, but gets", stage: "caps: video/x-raw,width=77"},
 		{cause: "not a directory", sink: writes("config.yaml/below")},
 		{cause: "update", sink: "framesink: {location: same.jpg}"},
-		{cause: "cannot write in absent", sink: "filesink: {location: absent/file.jpg}"},
+		{cause: "filesink cannot write config.yaml/file.jpg: not a directory", sink: "filesink: {location: config.yaml/file.jpg}"},
 		{cause: "for writing", sink: "filesink: {location: main, append: true}"}, // fails only as it starts
 	}
 	m := mistakes[e.IntN(len(mistakes))]
@@ -110,8 +110,7 @@ func medianUsage(all []usage) usage {
 	return usage{median(func(u usage) int { return u.megabytes }), median(func(u usage) int { return u.threads }), median(func(u usage) int { return u.descriptors })}
 }
 
-// EDITS sets how many there are. The second pipeline ends in a stock sink, which would
-// count from 0 again if it were disturbed.
+// EDITS sets how many there are. The second pipeline ends in a stock sink, and is not edited.
 func TestRandomEditsLoseAndDoubleNothing(t *testing.T) {
 	t.Parallel()
 	edits, err := strconv.Atoi(cmp.Or(os.Getenv("EDITS"), "80"))
@@ -141,8 +140,8 @@ func TestRandomEditsLoseAndDoubleNothing(t *testing.T) {
 	r.expectInStep(append(e.main, e.sides...)...)
 	r.expectInStep(".")
 	expect(t, r.Log(), fmt.Sprintf("q/untouched gave %d frames", r.expectOnceEach(".")))
-	if _, err := os.Stat(r.path("refused")); err == nil || server.Sessions() != 2 || strings.Count(r.Log(), "warning") != 1 {
-		t.Errorf("a refused edit wrote, or there was a warning besides that of multifilesink, or not 2 connections but %d", server.Sessions())
+	if _, err := os.Stat(r.path("refused")); err == nil || server.Sessions() != 2 || strings.Contains(r.Log(), "warning") {
+		t.Errorf("a refused edit wrote, or there was a warning, or not 2 connections but %d", server.Sessions())
 	}
 	early, late := medianUsage(used[edits/4:edits/2]), medianUsage(used[edits*3/4:])
 	t.Logf("%d edits, %d frames; medians of the second quarter %+v, and of the last %+v", edits, frames, early, late)

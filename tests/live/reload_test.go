@@ -181,7 +181,7 @@ func TestARecordingIsFinishedAtTheStop(t *testing.T) {
 	t.Parallel()
 	r := start(t, stages(clip(t), looped, "nvjpegenc", "tee: [[{"+writes("out")+"}], [qtmux, {filesink: {location: a.mov}}]]"))
 	r.awaitFrames("out", 5)
-	r.stop("warning: config.yaml:7:70: filesink-b2 writes over its files at every edit")
+	r.stop()
 	fixtures.Pipeline(t, nil, "probe", "--json", r.path("a.mov")).Expect(t, 0, fmt.Sprintf(`"frames":%d,`, r.expectOnceEach("out")))
 }
 

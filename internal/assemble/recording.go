@@ -1,0 +1,145 @@
+package assemble
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/store"
+)
+
+// recorder gives a stock sink the paths of its files.
+type recorder struct {
+	Node
+	files *store.Recording
+	// created is the last file that was made for the sink to open.
+	created string
+}
+
+// Start fills in the locations of the stock sinks, and sets the pipeline playing. Wait tells if that failed.
+func (b *Builder) Start() (started bool) {
+	for _, n := range b.Stages {
+		files := n.Stage.Recording(b.Input)
+		if files == nil || b.Rehearsal {
+			continue
+		}
+		r := &recorder{Node: n, files: files}
+		b.recorders = append(b.recorders, r)
+		if err := r.prepare(b); err != nil {
+			gstx.Fail(n.Element, err)
+			return false
+		}
+	}
+	return b.Pipeline.Start()
+}
+
+// Close frees the pipeline. Stages that waited for a live source in vain leave no file.
+func (b *Builder) Close() {
+	b.Pipeline.Close()
+	for _, r := range b.recorders {
+		if info, err := os.Stat(r.created); err == nil && (info.Size() == 0 || b.Starved()) {
+			_ = os.Remove(r.created)
+		}
+	}
+}
+
+func (r *recorder) prepare(b *Builder) error {
+	stage, files := r.Stage, r.files
+	switch {
+	case stage.HasOwnSink() || files.IsStream():
+		return r.setLocation(time.Now())
+	// Without a field that counts, multifilesink is meant to keep only the latest frame.
+	case stage.Value("append") == "true", !files.IsDated() && (!b.Live || stage.Element.Factory == config.MultiFileSink && !files.IsNumbered()):
+		return r.useAsWritten()
+	}
+	if b.Live {
+		b.EndAtReconnection()
+	}
+	files.StartAt(r.firstNumber())
+	switch {
+	case stage.IsRing():
+		return r.continueRing()
+	case stage.Element.Factory == config.FileSink:
+		return r.createOne(b)
+	case stage.Element.Factory == config.SplitMuxSink:
+		b.NameFiles(r.Element, func(captured time.Time, _ int64) (_ string, err error) {
+			r.created, err = files.Create(captured)
+			return r.created, err
+		})
+	default: // it does not say when it will open a file, so a free path is always ready
+		first := r.firstNumber()
+		b.NameFiles(r.Element, func(captured time.Time, index int64) (string, error) {
+			path, err := files.FreePath(captured, index-first)
+			return strings.ReplaceAll(path, "%", "%%"), err
+		})
+	}
+	return nil
+}
+
+func (r *recorder) set(name, text string) {
+	gstx.Set(r.Element, property.Value{Name: name, Text: text})
+}
+
+// firstNumber is multifilesink's index or splitmuxsink's start-index.
+func (r *recorder) firstNumber() int64 {
+	number, _ := strconv.ParseInt(r.Stage.Value("index")+r.Stage.Value("start-index"), 10, 64)
+	return number
+}
+
+func (r *recorder) setLocation(at time.Time) error {
+	location, err := r.files.Printf(at)
+	if r.Stage.Element.Factory == config.FileSink {
+		location, err = r.files.Path(0, at)
+	}
+	r.set("location", location)
+	return err
+}
+
+// useAsWritten leaves the numbering to the sink, which replaces what it finds.
+func (r *recorder) useAsWritten() error {
+	now := time.Now()
+	path, err := r.files.Path(r.firstNumber(), now)
+	if err == nil {
+		err = store.MakeFolder(path)
+	}
+	if err != nil {
+		return err
+	}
+	return r.setLocation(now)
+}
+
+// continueRing has splitmuxsink go on with the oldest of its files.
+func (r *recorder) continueRing() error {
+	next, err := r.files.AfterNewest()
+	if err != nil {
+		return err
+	} else if next > 0 {
+		r.set("start-index", fmt.Sprint(next))
+	}
+	return r.useAsWritten()
+}
+
+// createOne is for filesink, which opens its file as it starts. A camera's first frame
+// may come hours later, so a file with a time in its path is then renamed.
+func (r *recorder) createOne(b *Builder) (err error) {
+	if r.created, err = r.files.Create(time.Time{}); err != nil {
+		return err
+	}
+	r.set("location", r.created)
+	if r.files.IsDated() {
+		begun := false
+		b.NameFiles(r.Element, func(captured time.Time, _ int64) (_ string, err error) {
+			if !begun {
+				begun = true
+				r.created, err = r.files.Redate(r.created, captured)
+			}
+			return "", err
+		})
+	}
+	return nil
+}
