@@ -57,7 +57,7 @@ func (s *sink) storeLive(f shard.Frame, identified bool) error {
 	}
 	if s.live.noted != f.Input {
 		s.live.noted = f.Input
-		if err := s.output().NoteStreamed(f.Input); err != nil {
+		if err := s.output().StreamNote(f.Input).Write(); err != nil {
 			s.element.Warn("if this stream becomes a file, a later run could write over its frames: " + err.Error())
 		}
 	}
@@ -74,7 +74,7 @@ func (s *sink) storeLive(f shard.Frame, identified bool) error {
 // checkNotStreamed is asked of each frame that is not live.
 func (s *sink) checkNotStreamed(in frame.Input) (err error) {
 	if s.live.checked != in {
-		if err = s.output().CheckNotStreamed(in); err == nil {
+		if err = s.output().StreamNote(in).Check(); err == nil {
 			s.live.checked = in
 		}
 	}

@@ -2,14 +2,15 @@
 package assemble
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
 )
@@ -22,8 +23,8 @@ type Builder struct {
 	Live bool
 	// Rehearsal leaves out whatever a sink would do with the frames.
 	Rehearsal bool
-	// Input is the {name} of the stock sinks.
-	Input string
+	// Input is what the stock sinks write the frames of.
+	Input frame.Input
 
 	Stages []Node
 	// Helpers are the elements that are not stages.
@@ -167,7 +168,10 @@ func (b *Builder) EachFramesink(join func(*gst.Element)) {
 func Whole(p *config.Pipeline, source []property.Value, rehearsal bool) (*Builder, error) {
 	return Build(p.Name, func(b *Builder) error {
 		stages := WithSource(p.Stages, source)
-		b.Rehearsal, b.Input = rehearsal, cmp.Or(stages[0].Value("input-name"), p.Name)
+		b.Rehearsal, b.Input.Name = rehearsal, p.Name
+		if p.TakesInputs() {
+			b.Input = frame.Input{Source: address.Redact(stages[0].Value("location")), Name: stages[0].Value("input-name")}
+		}
 		_, err := b.Append(Node{}, stages)
 		return err
 	})

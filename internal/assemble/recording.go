@@ -24,7 +24,7 @@ type recorder struct {
 // Start fills in the locations of the stock sinks, and sets the pipeline playing. Wait tells if that failed.
 func (b *Builder) Start() (started bool) {
 	for _, n := range b.Stages {
-		files := n.Stage.Recording(b.Input)
+		files := n.Stage.Recording(b.Input.Name)
 		if files == nil || b.Rehearsal {
 			continue
 		}
@@ -49,36 +49,58 @@ func (b *Builder) Close() {
 }
 
 func (r *recorder) prepare(b *Builder) error {
-	stage, files := r.Stage, r.files
+	stage, files, note := r.Stage, r.files, r.files.StreamNote(b.Input.Source)
+	// With nothing that counts, multifilesink is meant to keep only the latest frame.
+	keepsLatest := stage.Element.Factory == config.MultiFileSink && !files.IsNumbered() && !files.IsDated()
 	switch {
 	case stage.HasOwnSink() || files.IsStream():
 		return r.setLocation(time.Now())
-	// Without a field that counts, multifilesink is meant to keep only the latest frame.
-	case stage.Value("append") == "true", !files.IsDated() && (!b.Live || stage.Element.Factory == config.MultiFileSink && !files.IsNumbered()):
+	case stage.Value("append") == "true" || keepsLatest:
 		return r.useAsWritten()
-	}
-	if b.Live {
+	case !b.Live && !files.IsDated():
+		if err := note.Check(); err != nil {
+			return err
+		}
+		return r.useAsWritten()
+	case b.Live:
 		b.EndAtReconnection()
 	}
-	files.StartAt(r.firstNumber())
-	switch {
-	case stage.IsRing():
+	if stage.IsRing() {
 		return r.continueRing()
-	case stage.Element.Factory == config.FileSink:
-		return r.createOne(b)
-	case stage.Element.Factory == config.SplitMuxSink:
-		b.NameFiles(r.Element, func(captured time.Time, _ int64) (_ string, err error) {
-			r.created, err = files.Create(captured)
-			return r.created, err
-		})
-	default: // it does not say when it will open a file, so a free path is always ready
-		first := r.firstNumber()
-		b.NameFiles(r.Element, func(captured time.Time, index int64) (string, error) {
-			path, err := files.FreePath(captured, index-first)
-			return strings.ReplaceAll(path, "%", "%%"), err
-		})
 	}
+	name, err := r.newFiles()
+	if err != nil {
+		return err
+	}
+	noted := false
+	b.NameFiles(r.Element, func(captured time.Time, index int64) (string, error) {
+		if !noted && !b.Starved() {
+			noted = true
+			_ = note.Write() // the recording matters more
+		}
+		return name(captured, index)
+	})
 	return nil
+}
+
+// newFiles returns what keeps the sink from any file that is there.
+func (r *recorder) newFiles() (gstx.FileNamer, error) {
+	first := r.firstNumber()
+	r.files.StartAt(first)
+	switch r.Stage.Element.Factory {
+	case config.FileSink:
+		return r.createOne()
+	case config.SplitMuxSink:
+		return func(captured time.Time, _ int64) (_ string, err error) {
+			r.created, err = r.files.Create(captured)
+			return r.created, err
+		}, nil
+	}
+	// multifilesink does not say when it will open a file, so a free path is always ready.
+	return func(captured time.Time, index int64) (string, error) {
+		path, err := r.files.FreePath(captured, index-first)
+		return strings.ReplaceAll(path, "%", "%%"), err
+	}, nil
 }
 
 func (r *recorder) set(name, text string) {
@@ -126,20 +148,17 @@ func (r *recorder) continueRing() error {
 
 // createOne is for filesink, which opens its file as it starts. A camera's first frame
 // may come hours later, so a file with a time in its path is then renamed.
-func (r *recorder) createOne(b *Builder) (err error) {
+func (r *recorder) createOne() (_ gstx.FileNamer, err error) {
 	if r.created, err = r.files.Create(time.Time{}); err != nil {
-		return err
+		return nil, err
 	}
 	r.set("location", r.created)
-	if r.files.IsDated() {
-		begun := false
-		b.NameFiles(r.Element, func(captured time.Time, _ int64) (_ string, err error) {
-			if !begun {
-				begun = true
-				r.created, err = r.files.Redate(r.created, captured)
-			}
-			return "", err
-		})
-	}
-	return nil
+	begun := false
+	return func(captured time.Time, _ int64) (_ string, err error) {
+		if !begun {
+			begun = true
+			r.created, err = r.files.Redate(r.created, captured)
+		}
+		return "", err
+	}, nil
 }

@@ -60,7 +60,7 @@ func (l *lane) startChain() (*chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.Input = l.input.Name
+	b.Input = l.input.Input
 	b.EachFramesink(l.series.Join)
 	relay := l.head.relay
 	relay.NumberFrom(floor)

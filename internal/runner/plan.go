@@ -42,6 +42,9 @@ func (r *Runner) planAll(ctx context.Context, c *config.Config, first bool) ([]*
 		if problems[i] == nil {
 			problems[i] = r.checkInputs(&c.Pipelines[i], listings[i])
 		}
+		if problems[i] != nil {
+			listings[i] = nil
+		}
 	}
 	if err := errors.Join(problems...); first && err != nil {
 		return nil, err
@@ -60,7 +63,7 @@ func (r *Runner) planAll(ctx context.Context, c *config.Config, first bool) ([]*
 	cameras := r.recallCameras(c, tracks, listings)
 	for i, t := range tracks {
 		p, found := &c.Pipelines[i], listings[i]
-		if found != nil && problems[i] == nil {
+		if found != nil {
 			problems[i] = r.name(t, t.edition, p, c, found, inUse)
 			inUse[string(found.recordedAs)] = true
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/assemble"
+	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/inputs"
 )
@@ -128,12 +129,20 @@ func (p *plan) checkLiveOutput() error {
 	}
 	for old := range p.track.All() {
 		for stage := range p.edition.All() {
-			if assemble.IsFramesink(old) && assemble.IsFramesink(stage) && stage.Value("location") == old.Value("location") && stage.Value("update") != "true" {
+			if assemble.IsSink(old) && replacesFiles(stage) && stage.Value("location") == old.Value("location") {
 				return fmt.Errorf("%s: the input would no longer be live, and its frames would replace those that it has written; change the location too", stage.Place)
 			}
 		}
 	}
 	return nil
+}
+
+// replacesFiles holds for a sink that, given a file, would replace what is at its paths and is meant to stay.
+func replacesFiles(stage *config.Stage) bool {
+	if recording := stage.Recording("input"); recording != nil {
+		return !recording.IsDated() && !recording.IsStream() && stage.Value("append") != "true"
+	}
+	return assemble.IsFramesink(stage) && stage.Value("update") != "true"
 }
 
 // rehearseChain has nothing to find where the head has not given a frame yet.

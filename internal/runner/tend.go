@@ -87,6 +87,8 @@ func (l *lane) tend(now time.Time) (stopped bool, cause error) {
 			l.chain.busySince, l.chain.proven = ended.busySince, ended.proven
 		}
 		return cause != nil, cause
+	case l.chain.over() && l.head.camera.State().Finite && !isClosed(l.chain.freed):
+		return false, nil // it has yet to remove its empty files, whose paths the file will get
 	case l.chain.over():
 		cause = l.chain.err
 	case l.head.over() && now.Sub(l.movedAt) > stuckAfter:

@@ -92,7 +92,9 @@ func (r *running) expectCameras(folder string, widths map[string]int) {
 }
 
 // inOut is a config whose ${output} is out.
-func inOut(inputs string, list ...string) string { return "vars: {output: out}\n" + stages(inputs, list...) }
+func inOut(inputs string, list ...string) string {
+	return "vars: {output: out}\n" + stages(inputs, list...)
+}
 
 var (
 	byName      = []string{"nvdecsrc", "nvjpegenc", writes("${output}/{name}")}
@@ -225,6 +227,9 @@ func TestAnHLSEventThatHasEndedKeepsItsLiveFrames(t *testing.T) {
 			"nvdecsrc", "location="+event, "!", "fpnvjpegenc", "!", "framesink", "location="+folder+"/launched/{name}/{frame}.jpg")
 		return &running{t, folder, fixtures.Start(t, command)}
 	}
+	recorded := startIn(t, folderWith(t, stages("", "nvdecsrc", "nvjpegenc", "multifilesink: {location: '%d.jpg'}")), "config.yaml", event)
+	recorded.awaitFrames(".", 1)
+	recorded.stop()
 	firstFrames := map[string][]byte{}
 	for frames, r := range map[string]*running{"killed": startIn(t, folder, "config.yaml", event), "launched/event": launch()} {
 		r.await("a frame", func() bool { return r.frames(frames) != nil })
@@ -236,6 +241,11 @@ func TestAnHLSEventThatHasEndedKeepsItsLiveFrames(t *testing.T) {
 	ended.Store(true)
 	launch().End().Expect(t, 1, "is now a file")
 	startIn(t, folder, "config.yaml", event).End().Expect(t, 1, "is now a file")
+	startIn(t, recorded.folder, "config.yaml", event).End().Expect(t, 1, "is now a file")
+	elsewhere := start(t, stages(event, "nvdecsrc", "nvjpegenc", "qtmux", "filesink: {location: '{name}.mov'}"))
+	if elsewhere.End().Expect(t, 0); framesIn(t, elsewhere.glob("*.mov")...) != 50 {
+		t.Errorf("in a new folder it gave %v", elsewhere.glob("*.mov"))
+	}
 	// So many URLs are taken for files without asking.
 	many := []string{event}
 	for i := range 16 {

@@ -133,6 +133,16 @@ func TestARingOfFilesGoesOnWithItsOldest(t *testing.T) {
 	}
 }
 
+func TestAnEditDoesNotPutAFileOverItsRecording(t *testing.T) {
+	t.Parallel()
+	const sink = "multifilesink: {location: '%d.jpg'}"
+	file := clip(t)
+	r := start(t, stages(file, looped, "nvjpegenc", sink))
+	r.awaitFrames(".", 1)
+	r.save(stages(file, "nvdecsrc", "nvjpegenc", sink), refused, "would no longer be live")
+	r.stop()
+}
+
 func TestStockSinksOfFilesTakeNamesAndTimes(t *testing.T) {
 	t.Parallel()
 	folder := folderWith(t, stages("videos", "nvdecsrc", "nvjpegenc", tee(
@@ -192,11 +202,13 @@ func TestStockSinksThatWouldLoseFilesAreRefused(t *testing.T) {
 // timeout(1) sends the second. The stages are slow, so that it comes before they have finished.
 func TestTwoSignalsAtOnceAreOne(t *testing.T) {
 	t.Parallel()
-	r := start(t, stages("", testCard, "nvjpegenc", tee(writes("frames"), "identity: {sleep-time: 50000}, qtmux, filesink: {location: a.mov}")))
-	r.awaitFrames("frames", 4)
-	check(t, r.Process.Signal(syscall.SIGTERM))
-	time.Sleep(10 * time.Millisecond) // or the kernel would merge the two
-	r.Stop(syscall.SIGTERM).Expect(t, 143, "1 live input stopped")
+	r := start(t, stages("", testCard, "caps: video/x-raw,framerate=2/1", "nvjpegenc", tee(writes("frames"), "identity: {sleep-time: 400000}, qtmux, filesink: {location: a.mov}")))
+	r.awaitFrames("frames", 1)
+	// There are many, as the kernel merges those that wait.
+	for first := time.Now(); time.Since(first) < 200*time.Millisecond; time.Sleep(5 * time.Millisecond) {
+		_ = r.Process.Signal(syscall.SIGTERM)
+	}
+	r.End().Expect(t, 143, "1 live input stopped")
 	if got, want := framesIn(t, r.path("a.mov")), r.expectOnceEach("frames"); got != want {
 		t.Errorf("the recording has %d frames of %d", got, want)
 	}
