@@ -8,7 +8,9 @@ import (
 	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
 )
@@ -21,12 +23,15 @@ type Builder struct {
 	Live bool
 	// Rehearsal leaves out whatever a sink would do with the frames.
 	Rehearsal bool
+	// Input is what the stock sinks write the frames of.
+	Input frame.Input
 
 	Stages []Node
 	// Helpers are the elements that are not stages.
 	Helpers []*gst.Element
 	// branched is set past a tee.
-	branched bool
+	branched  bool
+	recorders []*recorder
 }
 
 // Node is an element, and the stage that it is or stands behind, if any.
@@ -162,8 +167,12 @@ func (b *Builder) EachFramesink(join func(*gst.Element)) {
 // Whole builds a pipeline from its source on, which first gets those values.
 func Whole(p *config.Pipeline, source []property.Value, rehearsal bool) (*Builder, error) {
 	return Build(p.Name, func(b *Builder) error {
-		b.Rehearsal = rehearsal
-		_, err := b.Append(Node{}, WithSource(p.Stages, source))
+		stages := WithSource(p.Stages, source)
+		b.Rehearsal, b.Input.Name = rehearsal, p.Name
+		if p.TakesInputs() {
+			b.Input = frame.Input{Source: address.Redact(stages[0].Value("location")), Name: stages[0].Value("input-name")}
+		}
+		_, err := b.Append(Node{}, stages)
 		return err
 	})
 }
