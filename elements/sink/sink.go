@@ -160,6 +160,9 @@ func (s *sink) store(f shard.Frame, identified bool) error {
 	case s.limited:
 		return errNotLive
 	}
+	if err := s.checkNotStreamed(f.Input); err != nil {
+		return err
+	}
 	place, err := s.writer.Write(f)
 	if err != nil || s.rehearsal {
 		return err

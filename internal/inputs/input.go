@@ -124,12 +124,6 @@ func (in *Input) Size() int64 {
 // Listed reports whether the input is from a list or a table.
 func (in *Input) Listed() bool { return in.origin != nil && in.origin.list != nil }
 
-// Renamed reports whether the input's name is other than its plain stem.
-func (in *Input) Renamed() bool {
-	stem, _ := in.plainNames()
-	return in.Name != stem
-}
-
 // plainNames are what a name is made of, without the extension and with it.
 func (in *Input) plainNames() (stem, whole string) {
 	switch {

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 // Known is a name that has been given, and to what.
@@ -25,19 +24,22 @@ type Known struct {
 func (k Known) Identity() string { return cmp.Or(k.Key, k.Source) }
 
 // Name gives each input a name of its own. One that has a name, as from a table's column,
-// keeps it. The others get those that they are known by, and no newcomer gets a known name.
+// keeps it. The others get those that they are known by, and no newcomer gets a known or a reserved name.
 // Of two Known with one name the first counts. known may be nil.
 //
 // Knowing some of the names that a list would get changes none of its names, so the tasks
 // of an array agree whenever they start.
-func Name(inputs []*Input, known iter.Seq[Known], cameras []store.NamedCamera) {
+func Name(inputs []*Input, known iter.Seq[Known], reserved []string) {
 	n := &namer{taken: make(map[string]struct{}, len(inputs)), repeats: map[string]int{}, pools: map[*Input]*pool{}}
 	for _, in := range inputs {
 		if in.Name != "" {
 			n.take(in.Name)
 		}
 	}
-	n.recall(inputs, known, cameras)
+	n.recall(inputs, known)
+	for _, name := range reserved {
+		n.take(name)
+	}
 	// Videos go first, so that a.mp4 is a and not its thumbnail a.jpg.
 	for _, stills := range []bool{false, true} {
 		for _, in := range inputs {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 func knownOf(inputs []*Input) (known []Known) {
@@ -29,7 +27,7 @@ func TestNamesLastThroughEditsOfATable(t *testing.T) {
 	inFolder(t, "")
 	const hashed = "a-567df7717ece"
 	first := nameTable(t, "/x/a.mp4,cat /x/a.mp4,dog /x/a.mp4,fox /x/a.mp4,fox /y/b.mp4,cat,own", nil)
-	if got := namesOf(first); got != "a a.mp4 "+hashed+" "+hashed+"-2 own" || first[0].Renamed() || !first[1].Renamed() {
+	if got := namesOf(first); got != "a a.mp4 "+hashed+" "+hashed+"-2 own" {
 		t.Fatal(got)
 	}
 	known := knownOf(first)
@@ -49,15 +47,11 @@ func TestNamesLastThroughEditsOfATable(t *testing.T) {
 	}
 }
 
-func TestCamerasKeepTheirNames(t *testing.T) {
-	cameras := []store.NamedCamera{
-		{Name: "live", Key: store.CameraKey("rtsp://gone/live")},
-		{Name: "door", Key: store.CameraKey("rtsp://nvr/live?token=1")},
-		{Name: "yard", Key: store.CameraKey("rtsp://nvr/live?token=2")},
-	}
-	inputs := find(t, Options{}, "rtsp://new/live", "rtsp://me:pw@nvr/live?token=2", "rtsp://nvr/live?token=1", "rtsp://10.0.0.1").Inputs
-	Name(inputs, nil, cameras)
-	if got, want := namesOf(inputs), "live-"+store.CameraKey("rtsp://new/live")[:12]+" yard door 10.0.0.1"; got != want {
+func TestVideosAreNamedBeforeStillsAndNoneTakesAReservedName(t *testing.T) {
+	inFolder(t, "x/a.jpg x/a.mp4 x/b.png x/door.mp4")
+	inputs := find(t, Options{}, "x").Inputs
+	Name(inputs, nil, []string{"door"})
+	if got, want := namesOf(inputs), "a.jpg a b door.mp4"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

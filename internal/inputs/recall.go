@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-
-	"github.com/framepipe/framepipe/internal/address"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 // record is a known name of a source that is listed.
@@ -43,31 +40,19 @@ func sourcesOf(inputs []*Input) *sources {
 }
 
 // recall reserves the known names, and hands them to the inputs that had them.
-func (n *namer) recall(inputs []*Input, known iter.Seq[Known], cameras []store.NamedCamera) {
-	byCamera := n.recallCameras(inputs, cameras)
+func (n *namer) recall(inputs []*Input, known iter.Seq[Known]) {
+	if known == nil {
+		return
+	}
 	var s *sources
-	reserve := func(identity string, r record) {
-		if !n.take(r.name) {
-			return
+	for k := range known {
+		if k.Name == "" || !n.take(k.Name) {
+			continue
 		} else if s == nil {
 			s = sourcesOf(inputs)
 		}
-		if first, listed := s.first[identity]; listed {
-			s.records[first] = append(s.records[first], r)
-		}
-	}
-	if known != nil {
-		for k := range known {
-			if k.Name != "" {
-				reserve(k.Identity(), record{name: k.Name, labels: k.Labels})
-			}
-		}
-	}
-	for _, camera := range cameras {
-		if rows := byCamera[camera.Key]; rows != nil {
-			reserve(rows[0].Identity(), record{name: camera.Name})
-		} else {
-			n.take(camera.Name)
+		if first, listed := s.first[k.Identity()]; listed {
+			s.records[first] = append(s.records[first], record{name: k.Name, labels: k.Labels})
 		}
 	}
 	if s == nil {
@@ -80,26 +65,6 @@ func (n *namer) recall(inputs []*Input, known iter.Seq[Known], cameras []store.N
 			n.match(append([]*Input{inputs[i]}, later...), records)
 		}
 	}
-}
-
-// recallCameras names the cameras that are listed once, and returns all URLs by their camera keys.
-func (n *namer) recallCameras(inputs []*Input, cameras []store.NamedCamera) map[string][]*Input {
-	if len(cameras) == 0 {
-		return nil
-	}
-	byCamera := map[string][]*Input{}
-	for _, in := range inputs {
-		if in.needsName() && address.IsURL(in.Location) {
-			key := store.CameraKey(address.WithoutLogin(in.Location))
-			byCamera[key] = append(byCamera[key], in)
-		}
-	}
-	for _, camera := range cameras {
-		if rows := byCamera[camera.Key]; len(rows) == 1 && rows[0].Row == nil && rows[0].Name == "" && n.take(camera.Name) {
-			rows[0].Name = camera.Name
-		}
-	}
-	return byCamera
 }
 
 // pool is the records of some rows that cannot be told apart.

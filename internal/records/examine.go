@@ -96,10 +96,7 @@ func compare(ctx context.Context, e *entry, in *inputs.Input, info storage.Info,
 	case info.Size < e.size || e.size == 0:
 		return Different, nil
 	}
-	recorded := e.content
-	if recorded == "" && !samePlace {
-		recorded = contentAt(ctx, e)
-	}
+	recorded := contentOf(ctx, e)
 	if recorded == "" {
 		switch {
 		case info.Size > e.size || in.IsUncompressed():
@@ -120,11 +117,14 @@ func compare(ctx context.Context, e *entry, in *inputs.Input, info storage.Info,
 	return Different, nil
 }
 
-// contentAt is for a record without a fingerprint, whose source may still be where it was.
-func contentAt(ctx context.Context, e *entry) (content inputs.Content) {
-	if info, err := storage.Stat(ctx, e.Source); err == nil && info.Size == e.size && info.Modified.Equal(e.modified) {
-		content, _ = (&inputs.Input{Location: e.Source}).Content(ctx, e.size)
+// contentOf returns a record's fingerprint. For one that has none, the source may still be as and where it was.
+func contentOf(ctx context.Context, e *entry) inputs.Content {
+	if e.content != "" || e.Key != "" {
+		return e.content
+	} else if info, err := storage.Stat(ctx, e.Source); err != nil || info.Size != e.size || !info.Modified.Equal(e.modified) {
+		return ""
 	}
+	content, _ := (&inputs.Input{Location: e.Source}).Content(ctx, e.size)
 	return content
 }
 

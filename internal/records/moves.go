@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/inputs"
@@ -18,6 +19,8 @@ type missingSource struct {
 	// entries is nil once it has been found. Recorded is a copy of the first.
 	entries  []*entry
 	recorded entry
+	// lookedBack is for a record without a fingerprint, which then gets that of the source at its old place.
+	lookedBack sync.Once
 }
 
 // missingSources has them by file name, and then by size.
@@ -61,10 +64,12 @@ func (b *Book) followMoves(ctx context.Context, entries []*entry, listed []*inpu
 
 func (s *missingSource) moveTo(in *inputs.Input, info storage.Info) {
 	for _, e := range s.entries {
+		if e.content == "" && e.size == s.recorded.size && e.modified.Equal(s.recorded.modified) {
+			e.content = s.recorded.content
+		}
 		if e.content != "" && e.content == s.recorded.content {
 			e.follow(in, info)
 		} else { // it is for Examine to tell whether this is the same or has changed
-			e.content = cmp.Or(e.content, s.recorded.content)
 			e.Source, e.Key = in.Recorded()
 		}
 	}
@@ -129,10 +134,12 @@ func (m missingSources) like(ctx context.Context, in *inputs.Input, info storage
 			return content, err
 		}
 		for _, source := range bySize[size] {
-			if in.MayHaveMovedFrom(source.recorded.Known) {
-				if likeness, _ := compare(ctx, &source.recorded, in, info, readOnce); likeness != Different {
-					matches = append(matches, source)
-				}
+			if !in.MayHaveMovedFrom(source.recorded.Known) {
+				continue
+			}
+			source.lookedBack.Do(func() { source.recorded.content = contentOf(ctx, &source.recorded) })
+			if likeness, _ := compare(ctx, &source.recorded, in, info, readOnce); likeness != Different {
+				matches = append(matches, source)
 			}
 		}
 	}

@@ -57,7 +57,7 @@ func Decide(in Listed, force bool) (step Step) {
 	for _, e := range in.Earlier {
 		if e.Likeness == Different && e.HasFiles && e.Status != Failed && !force {
 			return Step{Refusal: fmt.Errorf("the output named %q was made from another video, which was at %s; "+
-				"to keep both, give this one another path or name, or another output folder; to replace it, add --force", e.Name, e.Source)}
+				"to keep both, give this one another path or name, or another output folder; to replace it, run this one with --force", e.Name, e.Source)}
 		}
 		step.Replaces = append(step.Replaces, e.Key)
 	}

@@ -91,7 +91,7 @@ func (r *Runner) name(t *track, before *edition, p *config.Pipeline, c *config.C
 			return err
 		}
 	}
-	inputs.Name(l.Inputs, slices.Values(known), r.rememberedNames(p.Name, c.Output))
+	inputs.Name(l.Inputs, slices.Values(known), camerasNames(c.Output))
 	return nil
 }
 

@@ -26,14 +26,16 @@ type cameraName struct {
 	reserved, confirmed bool
 }
 
-// rememberedNames returns the cameras whose names no file may take. A name is a
-// folder's, so those of the other pipelines count too.
-func (r *Runner) rememberedNames(_, output string) []store.NamedCamera {
+// camerasNames returns the names that no file may take. A name is a folder's, so those of all pipelines count.
+func camerasNames(output string) (names []string) {
 	if output == "" || storage.IsRemote(output) {
 		return nil
 	}
-	names, _ := store.ReadNames(output) // naming the cameras warns of it
-	return names.Cameras
+	stored, _ := store.ReadNames(output) // naming the cameras warns of it
+	for _, camera := range stored.Cameras {
+		names = append(names, camera.Name)
+	}
+	return names
 }
 
 // nameRoots returns, for each of a pipeline's locations on disk that has {name}, what comes before that.

@@ -64,7 +64,8 @@ func rehearse(ctx context.Context, b *assemble.Builder, timeout time.Duration) e
 func (r *Runner) verifyFiles(ctx context.Context, p *plan) error {
 	before := p.track.edition
 	if in := p.newlyMissing(); in != nil {
-		return fmt.Errorf("%s: %s: %w", p.edition.Place, in.Source(), in.Err)
+		_, cause := in.Stat(ctx)
+		return fmt.Errorf("%s: %s: %w", p.edition.Place, in.Source(), cause)
 	}
 	dropsCamera := slices.ContainsFunc(p.track.lanes, func(l *lane) bool { return !slices.Contains(p.lanes, l) })
 	next := p.track.queue.Next(p.files)

@@ -78,18 +78,23 @@ func TestAWorkerThatIsKilledCostsNothing(t *testing.T) {
 	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
 }
 
-func TestAFullDiskStopsTheBatch(t *testing.T) {
-	j := newJob(t, 40, toAll)
-	check(t, os.Mkdir(j.path("small"), 0o755))
-	// The small file system is there only for the shell, which copies what was written to it.
-	script := `mount -t tmpfs -o size=2m tmpfs small || exit 99; "$@"; status=$?; cp -a small out; exit $status`
-	run := j.command("-o", "small")
+// inSmallDisk has a script run the job into a small file system, which is there only for the script.
+func (j *job) inSmallDisk(size, script string, arguments ...string) fixtures.Result {
+	check(j.t, os.Mkdir(j.path("small"), 0o755))
+	run := j.command(append(arguments, "-o", "small")...)
+	script = "mount -t tmpfs -o size=" + size + " tmpfs small || exit; touch mounted; " + script
 	run.Args = append([]string{"unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"}, run.Args...)
 	run.Path, _ = exec.LookPath("unshare")
-	result := fixtures.Run(t, run)
-	if !j.has("")() && os.Getenv("FRAMEPIPE_TEST_ALL") == "" {
-		t.Skip("no file system can be mounted:", result.Output)
+	result := fixtures.Run(j.t, run)
+	if !j.has("../mounted")() && os.Getenv("FRAMEPIPE_TEST_ALL") == "" {
+		j.t.Skip("no file system can be mounted:", result.Output)
 	}
+	return result
+}
+
+func TestAFullDiskStopsTheBatch(t *testing.T) {
+	j := newJob(t, 40, toAll)
+	result := j.inSmallDisk("2m", `"$@"; status=$?; cp -a small out; exit $status`)
 	if result.Expect(t, 1, "no space left on device; the batch has stopped", "left unfinished"); strings.Count(result.Output, "error: ") != 1 {
 		t.Errorf("more than one error:\n%s", result.Output)
 	}

@@ -1,6 +1,7 @@
 package datasets
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"strings"
@@ -20,6 +21,16 @@ const (
 		`"path":"clip/000000.jpg","sink":"framesink"}` + "\n"
 )
 
+// contentOf follows the description of the format.
+func contentOf(file []byte) (digits string) {
+	length := min(8192, (len(file)+3)/4)
+	for block := range 4 {
+		start := (len(file) - length) * block / 3
+		digits += fmt.Sprintf("%x", sha256.Sum256(file[start:start+length]))[:10]
+	}
+	return digits
+}
+
 func TestRecordsOfVersion1(t *testing.T) {
 	j := newJob(t, 0, "")
 	j.add("clip.mp4", "h264.mp4")
@@ -28,7 +39,8 @@ func TestRecordsOfVersion1(t *testing.T) {
 	fill := strings.NewReplacer("SOURCE", j.path("videos/clip.mp4"), "SIZE", fmt.Sprint(len(fixtures.Read(t, j.path("videos/clip.mp4"))))).Replace
 	arguments := []string{"videos", "--backend", "cpu", "--set", "nvdecsrc.frames=0"}
 	written := j.clean(0, arguments...)
-	if string(written["inputs.jsonl"]) != fill(version1Input) || string(written["manifest.jsonl"]) != fill(version1Frame) {
+	withContent := strings.Replace(version1Input, `"status"`, `"content":"`+contentOf(fixtures.Read(t, j.path("videos/clip.mp4")))+`","status"`, 1)
+	if string(written["inputs.jsonl"]) != fill(withContent) || string(written["manifest.jsonl"]) != fill(version1Frame) {
 		t.Errorf("the format has changed:\n%s%s", written["inputs.jsonl"], written["manifest.jsonl"])
 	}
 

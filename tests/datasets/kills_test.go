@@ -62,12 +62,13 @@ func TestAKilledJobEndsAsACleanOne(t *testing.T) {
 	j.run().Expect(t, 0, "0 inputs done, 40 already complete")
 	outcome.Same(t, j.stamps(), before)
 
-	// Now there is old output to be retired, and the config changes between kills.
+	// Now there is old output to be replaced, and the config changes between kills.
 	for round := range 8 {
 		killed += j.killAll(random, whole/5, []string{"--set", fmt.Sprint("nvdecsrc.every=", 3+round%3*2)})
 	}
 	j.run().Expect(t, 0)
-	if outcome.Same(t, j.read().Samples(t), want.Samples(t)); killed < 3 {
+	outcome.Same(t, j.read().Samples(t), want.Samples(t))
+	if killed < 3 {
 		t.Errorf("only %d runs were killed", killed)
 	}
 }
@@ -107,8 +108,8 @@ func TestASplitJobEndsAsAWholeOne(t *testing.T) {
 	outcome.Same(t, j.stamps(), before)
 
 	// Under another split, a shard's inputs belong to several tasks.
-	j.add("v04.mp4", "h264-530.mp4")
-	j.add("v09.mp4", "h264.mp4")
+	j.grow("v04.mp4")
+	j.grow("v09.mp4")
 	for _, arguments := range split(4) {
 		j.runAll(arguments)
 	}

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -22,8 +23,11 @@ func TestAnInputIsNeverReplacedByOutput(t *testing.T) {
 	j.write("photos/b.jpg", string(pictures["v00/000008.jpg"]))
 	check(t, os.Symlink("photos", j.path("link")))
 	j.configure(`nvdecsrc, nvjpegenc: {quality: 5}, framesink: {location: "${output}/{name}.jpg"}`)
-	for _, output := range []string{"photos", "link"} {
-		j.run("photos/a.jpg", "photos/b.jpeg", "photos/b.jpg", "-o", output, "--backend", "cpu").Expect(t, 1, "2 failed", "a.jpg is an input", "b.jpg is an input")
+	for _, c := range [][]string{
+		{"photos", "photos"}, {"photos", "link"}, {"link", "photos", "--force"}, {"link", "photos", "--set", "framesink.update=true"},
+	} {
+		arguments := []string{c[0] + "/a.jpg", c[0] + "/b.jpeg", c[0] + "/b.jpg", "--backend", "cpu", "-o"}
+		j.run(append(arguments, c[1:]...)...).Expect(t, 1, "2 failed", "a.jpg is an input", "b.jpg is an input")
 	}
 	if got := outcome.Read(t, j.path("photos")); string(got["a.jpg"]) != string(pictures["v00/000000.jpg"]) || string(got["b.jpg"]) != string(pictures["v00/000008.jpg"]) {
 		t.Error("a photo has changed")
@@ -44,7 +48,7 @@ func TestAServerThatIsDownCostsNoOutput(t *testing.T) {
 	j.run(server.URL+"/a.mp4").Expect(t, 0)
 	before := j.stamps()
 	down.Store(true)
-	j.run(server.URL+"/a.mp4").Expect(t, 1, "its output is kept")
+	j.run(server.URL+"/a.mp4").Expect(t, 1, "its earlier output is kept")
 	outcome.Same(t, j.stamps(), before)
 }
 
@@ -78,14 +82,14 @@ func TestAFileThatWasNotYetReplacedStays(t *testing.T) {
 	j.write("out/bad.npy", "the user's own")
 	j.write("out/v00.npy", "the user's own")
 	for range 2 {
-		j.run("videos/bad.mp4", "--set", "nvdecsrc.on-error=fail", "--backend", "cpu").Expect(t, 1)
+		j.run("videos/bad.mp4", "--set", "nvdecsrc.on-error=fail", "--backend", "cpu", "--force").Expect(t, 1)
 	}
 	// The pipe is opened and never read, so the input stops in the middle.
 	check(t, syscall.Mkfifo(j.path("pipe"), 0o600))
 	pipe, err := os.OpenFile(j.path("pipe"), os.O_RDWR, 0)
 	check(t, err)
 	j.configure("nvdecsrc, tee: [[colorconv, " + toArrays + "], [filesink: {location: pipe}]]")
-	r := j.start("videos/v00.mp4")
+	r := j.start("videos/v00.mp4", "--force")
 	r.await("the array is begun", func() bool { return strings.Contains(strings.Join(fixtures.Files(t, j.path("out")), ""), ".tmp") })
 	r.Stop(syscall.SIGKILL)
 	check(t, pipe.Close())
@@ -110,8 +114,12 @@ func TestLocationsMayMoveBetweenPipelines(t *testing.T) {
 	j.configureTwo("one", in("a"), "two", in("b"))
 	j.run().Expect(t, 0)
 	j.configureTwo("one", in("b"), "two", in("c"))
+	left := slices.DeleteFunc(j.frames(), func(stamp string) bool { return !strings.HasPrefix(stamp, "a/") })
 	j.run().Expect(t, 0, "18 inputs done")
-	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	j.checkRecords()
+	if keeps(t, j.frames(), left); len(j.frames()) != 3*len(left) {
+		t.Errorf("%d frames are not those of three locations with %d each", len(j.frames()), len(left))
+	}
 }
 
 func TestOnlyOnePipelineTakesOverOldRecords(t *testing.T) {
@@ -170,9 +178,11 @@ func TestFilesThatHaveChangedHandsSurviveAStop(t *testing.T) {
 	check(t, syscall.Mkfifo(j.path("pipe"), 0o600))
 	j.configureTwo("one", in("b"), "two", "tee: [["+in("c")+"], [filesink: {location: pipe}]]")
 	r := j.start("-j", "1")
-	r.await("the first pipeline is redone", func() bool { return !j.has("a")() && j.has("b/v01/000000.jpg")() && j.hasDone(2)() })
+	r.await("the first pipeline is redone", func() bool {
+		return j.hasDone(4)() && strings.Count(string(fixtures.Read(t, j.path("out/inputs.jsonl"))), `"one#2"`) == 2
+	})
 	r.Stop(syscall.SIGKILL)
 	j.configureTwo("one", in("b"), "two", in("c"))
 	j.run().Expect(t, 0, "2 inputs done, 2 already complete")
-	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	j.checkRecords()
 }

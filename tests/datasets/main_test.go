@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -71,6 +72,11 @@ func (j *job) add(name, fixture string) {
 	j.write("videos/"+name, string(fixtures.Read(j.t, fixtures.Path(fixture))))
 }
 
+// grow makes a video longer by an empty box, as MP4 allows.
+func (j *job) grow(name string) {
+	j.write("videos/"+name, string(fixtures.Read(j.t, j.path("videos", name)))+"\x00\x00\x00\x08free")
+}
+
 func (j *job) configure(stages string) {
 	j.write("config.yaml", "vars: {output: out}\npipelines:\n  p:\n    inputs: [videos]\n    stages: ["+stages+"]\n")
 }
@@ -108,6 +114,11 @@ func (j *job) stamps() (stamps []string) {
 		stamps = append(stamps, fmt.Sprint(file, " ", info.Sys().(*syscall.Stat_t).Ino, " ", info.ModTime()))
 	}
 	return stamps
+}
+
+// frames is stamps without the records.
+func (j *job) frames() []string {
+	return slices.DeleteFunc(j.stamps(), func(stamp string) bool { return isRecords(strings.Fields(stamp)[0]) })
 }
 
 // running is a run that the test goes on beside.

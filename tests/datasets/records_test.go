@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/framepipe/framepipe/tests/fixtures"
 	"github.com/framepipe/framepipe/tests/outcome"
@@ -70,8 +69,8 @@ func TestWhatMakesARunRedoAnInput(t *testing.T) {
 	j.edit("  renamed:", "  p:")
 	outcome.Same(t, j.stamps(), before)
 
-	check(t, os.Chtimes(j.path("videos/v00.mp4"), time.Time{}, time.Unix(1e9, 5)))
-	j.add("v01.mp4", "h264.mp4")
+	j.grow("v00.mp4")
+	j.grow("v01.mp4")
 	check(t, os.RemoveAll(j.path("out/v02")))
 	j.run().Expect(t, 0, "3 inputs done, 1 already complete")
 	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
@@ -89,12 +88,11 @@ func TestWhatMakesARunRedoAnInput(t *testing.T) {
 	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
 
 	j.edit("pipelines", "manifest: false\npipelines")
-	j.edit("{name}/", "{name}-")
 	j.run().Expect(t, 0, "4 inputs done: ")
 	j.edit("every: 7", "every: 9")
 	j.run().Expect(t, 0, "4 inputs done: ")
-	if outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly()); j.has("manifest.jsonl")() || j.has("v00")() {
-		t.Error("the manifest, or a folder that was emptied, is still there")
+	if outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly()); j.has("manifest.jsonl")() {
+		t.Error("the manifest is still there")
 	}
 }
 
@@ -108,11 +106,11 @@ func TestAnInputThatIsGoneKeepsItsOutputAndItsName(t *testing.T) {
 
 	j.add("v00.mkv", "h264-532.mp4")
 	j.add("v01.mkv", "h264-532.mp4")
-	j.add("v01.mp4", "h264-edit-list.mp4")
+	j.grow("v01.mp4")
 	j.run().Expect(t, 0, "3 inputs done")
 	out := j.read()
 	out.Samples(t)
-	if in := out.Inputs(t); len(in) != 4 || in["v00"].Frames != 15 || in["v01"].Frames != 10 || in["v00.mkv"].Frames != 2 || in["v01.mkv"].Frames != 2 {
+	if in := out.Inputs(t); len(in) != 4 || in["v00"].Frames != 15 || in["v01"].Frames != 2 || in["v00.mkv"].Frames != 2 || in["v01.mkv"].Frames != 2 {
 		t.Errorf("%+v", in)
 	}
 	if kept := out.Members(t, "shard-000.tar"); len(kept) != 30 {
@@ -140,7 +138,7 @@ func TestShardsAreRedoneWhole(t *testing.T) {
 			mates++
 		}
 	}
-	j.add("v05.mp4", "h264-532.mp4")
+	j.grow("v05.mp4")
 	j.run().Expect(t, 0, fmt.Sprintf("%d inputs done, %d already complete", mates, 12-mates))
 	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
 
@@ -149,22 +147,28 @@ func TestShardsAreRedoneWhole(t *testing.T) {
 	if out = j.read(); len(out.Inputs(t)["v00"].Shards) < 3 {
 		t.Errorf("a large input is in %v", out.Inputs(t)["v00"].Shards)
 	}
-	outcome.Same(t, out.Samples(t), j.clean(0).Samples(t))
+	outcome.Same(t, out.Exactly(), j.clean(0).Exactly())
+
+	// However the old shards go, the new ones are numbered as in a first run.
+	for _, edit := range [][3]string{{"20kB", "200kB", "5"}, {"width: 64", "width: 160", "1"}, {"width: 160", "width: 48", "3"}} {
+		j.edit(edit[0], edit[1])
+		j.run("-j", edit[2]).Expect(t, 0, "12 inputs done")
+		outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	}
 }
 
 func TestAFileIsNeverTakenFromAnInputThatIsDone(t *testing.T) {
 	j := newJob(t, 2, strings.Replace(toFiles, "{name}/", "", 1))
 	j.run("-j", "1").Expect(t, 1, "v01.mp4: ", "would be written twice")
-	first := j.read()
+	first, frames := j.read(), j.frames()
 	j.run().Expect(t, 1, "1 already complete, 1 failed", "would be written twice")
 	outcome.Same(t, j.read().Exactly(), first.Exactly())
 
-	// One that is not listed gives way, and so is no longer complete.
-	j.run("videos/v01.mp4").Expect(t, 0, "1 input done")
-	j.run("videos/v00.mp4").Expect(t, 0, "1 input done")
-	if !bytes.Equal(j.read()["000004.jpg"], first["000004.jpg"]) {
-		t.Error("the frame is the other input's")
-	}
+	// One that is not listed gives way only by force, and then whole.
+	j.run("videos/v01.mp4").Expect(t, 1, `000000.jpg is the output of "v00"`, "--force")
+	keeps(t, j.frames(), frames)
+	j.run("videos/v01.mp4", "--force").Expect(t, 0, "1 input done")
+	outcome.Same(t, j.read().Exactly(), j.clean(0, "videos/v01.mp4").Exactly())
 }
 
 func TestNamesThatAreNotUTF8AreSkippedToo(t *testing.T) {
@@ -224,8 +228,10 @@ func TestASignedURLIsTheSameInputAndKeepsItsSecret(t *testing.T) {
 			t.Errorf("%s or the log has a secret", file)
 		}
 	}
+	j.grow("v00.mp4")
+	j.run(fmt.Sprintf(url, "v00", 3)).Expect(t, 0, "1 input done: 45 frames")
 	j.add("v00.mp4", "h264-530.mp4")
-	j.run(fmt.Sprintf(url, "v00", 3)).Expect(t, 0, "1 input done: 6 frames")
+	j.run(fmt.Sprintf(url, "v00", 4)).Expect(t, 1, "made from another video")
 }
 
 func TestRecordsThatAreNotThisReleasesAreLeftAlone(t *testing.T) {

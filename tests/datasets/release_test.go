@@ -83,7 +83,7 @@ func TestTheFirstReleasesOutputIsCompleteAndKept(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			j := releasedJob(t, c.name)
-			old, stamps := j.read(), j.stamps()
+			old, stamps, frames := j.read(), j.stamps(), j.frames()
 			if done, complete := j.runTasks(c.tasks); done != 0 || complete != recorded {
 				t.Errorf("%d inputs were done, and %d were complete", done, complete)
 			}
@@ -102,8 +102,7 @@ func TestTheFirstReleasesOutputIsCompleteAndKept(t *testing.T) {
 				t.Errorf("the new input is recorded as %+v", added)
 			}
 			// The records grow, so they are compared line by line.
-			stamps = slices.DeleteFunc(stamps, func(stamp string) bool { return isRecords(strings.Fields(stamp)[0]) })
-			keeps(t, j.stamps(), stamps)
+			keeps(t, j.frames(), frames)
 			keeps(t, now.Exactly(), old.Exactly())
 			keeps(t, now.Samples(t), old.Samples(t))
 		})

@@ -236,7 +236,7 @@ func TestOverloadDropsAndCountsFrames(t *testing.T) {
 }
 
 // The first file is held at a pipe until the edits are in.
-func TestEachFileIsDoneUnderOneConfig(t *testing.T) {
+func TestFilesEndUnderTheLastConfig(t *testing.T) {
 	t.Parallel()
 	videos, pipe := t.TempDir(), t.TempDir()+"/pipe"
 	for _, name := range []string{"a.mp4", "b.mp4", "c.mp4"} {
@@ -250,10 +250,10 @@ func TestEachFileIsDoneUnderOneConfig(t *testing.T) {
 	r.save(stages(videos, "nvdecsrc", "nvjpegenc", writes("config.yaml/{name}")), refused, "not a directory")
 	r.save(stages(videos, "nvdecsrc", "nvjpegenc", "framesink: {location: '{name}.jpg'}"), refused, "b.jpg would be written twice")
 	r.save(stages(videos, "nvdecsrc: {frames: 77}", "nvjpegenc", writes("{name}")), refused, "there is no frame 77")
-	r.save(stages(videos, "nvdecsrc", "colorconv: {width: 64}", "nvjpegenc", writes("{name}")), applied, "the edit is for 2 files; 1 begun before it")
+	r.save(stages(videos, "nvdecsrc", "colorconv: {width: 64}", "nvjpegenc", writes("{name}")), applied, "what was done before the edit will be redone")
 	fixtures.Read(t, pipe)
-	r.End().Expect(t, 0, "3 inputs done: 15 frames", "The output of p is mixed: its files were done under 2 versions")
-	for name, width := range map[string]int{"a": 32, "b": 64, "c": 64} {
+	r.End().Expect(t, 0, "3 inputs done: 20 frames")
+	for name, width := range map[string]int{"a": 64, "b": 64, "c": 64} {
 		for frame := range 5 {
 			if got := r.picture(name, fmt.Sprint(frame, ".jpg")).Bounds().Dx(); got != width {
 				t.Errorf("%s/%d is %d wide", name, frame, got)

@@ -13,6 +13,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -42,13 +43,57 @@ type Input struct {
 	Shards, Warnings                              []string
 }
 
+// Recorded returns the files and shards that the lines of every task name, each with its pipeline and input.
+func (f Folder) Recorded(t testing.TB) map[string][]string {
+	t.Helper()
+	paths := map[string][]string{}
+	for _, line := range f.lines("inputs") {
+		var in struct {
+			Pipeline, Name string
+			Shards         []string
+			Files          []struct{ Prefix, Numbers, Suffix string }
+		}
+		if err := json.Unmarshal([]byte(line), &in); err != nil {
+			t.Fatalf("%v: %s", err, line)
+		}
+		for _, series := range in.Files {
+			for _, number := range expand(series.Numbers) {
+				in.Shards = append(in.Shards, series.Prefix+number+series.Suffix)
+			}
+		}
+		for _, path := range in.Shards {
+			paths[path] = append(paths[path], in.Pipeline+"/"+in.Name)
+		}
+	}
+	return paths
+}
+
+// expand spells out numbers such as 000-090/10,095.
+func expand(numbers string) (all []string) {
+	for item := range strings.SplitSeq(numbers, ",") {
+		from, rest, isRange := strings.Cut(item, "-")
+		if !isRange {
+			all = append(all, item)
+			continue
+		}
+		to, by, _ := strings.Cut(rest, "/")
+		first, _ := strconv.Atoi(from)
+		last, _ := strconv.Atoi(to)
+		step, _ := strconv.Atoi(by)
+		for n := first; n <= last; n += max(step, 1) {
+			all = append(all, fmt.Sprintf("%0*d", len(from), n))
+		}
+	}
+	return all
+}
+
 // Frame is a line of manifest*.jsonl.
 type Frame struct {
-	Version, Frame, Width, Height    int
-	Name, Source, Path, Sink, Member string
-	Time                             float64
-	Row, Clip                        *int
-	Labels                           map[string]json.RawMessage
+	Version, Frame, Width, Height              int
+	Pipeline, Name, Source, Path, Sink, Member string
+	Time                                       float64
+	Row, Clip                                  *int
+	Labels                                     map[string]json.RawMessage
 }
 
 func isRecord(file, kind string) bool {
