@@ -56,7 +56,7 @@ func run(ctx context.Context, c *config.Config, options Options, yield func(Fram
 func runInto(ctx context.Context, c *config.Config, jobs int, box *mailbox) error {
 	options := runner.Options{Options: batch.Options{Jobs: jobs, Receiver: box}, Log: box, Failed: box.fail}
 	if !batch.WritesInFolder(c) {
-		// A run that only receives must neither lock the folder nor retire what earlier runs wrote there.
+		// A run that only receives must neither lock the folder nor replace what earlier runs wrote there.
 		options.UsualOutput, c.Output = c.Output, ""
 	}
 	summary, err := runner.New(c, options).Run(ctx)

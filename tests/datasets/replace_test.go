@@ -113,7 +113,9 @@ func TestARedoThatFailsKeepsAllEarlierOutput(t *testing.T) {
 	j := newJob(t, 3, toAll)
 	j.run().Expect(t, 0)
 	before := j.stamps()
-	j.run("--set", "p/colorconv.crop=0,0,999,999").Expect(t, 1, "the crop", "its earlier output is kept", "3 failed")
+	j.edit("width: 64", "crop: [0, 0, 999, 999]")
+	j.run().Expect(t, 1, "the crop", "its earlier output is kept", "3 failed")
+	j.edit("crop: [0, 0, 999, 999]", "width: 64")
 	j.run("--set", "nvdecsrc.start=100", "--force").Expect(t, 1, "gives no frames", "3 failed")
 	j.env = []string{"CUDA_VISIBLE_DEVICES=", "LD_LIBRARY_PATH="}
 	j.run("--backend", "gpu", "--force").Expect(t, 1, "3 failed")
@@ -216,7 +218,7 @@ func TestObjectsInNoRecordAreTheUsersAndAKilledRunLeavesNone(t *testing.T) {
 
 	// Frames of a redo are in the bucket when it is killed, over the old ones and beside them.
 	first := string(fixtures.Read(t, j.folder, "config.yaml"))
-	j.edit("every: 4", "every: 3")
+	j.edit("every: 4}, colorconv: {width: 64", "every: 3}, colorconv: {width: 32")
 	var held atomic.Bool
 	bucket.Inject(func(request *http.Request) s3.Fault {
 		if request.Method == http.MethodPut && strings.HasSuffix(request.URL.Path, "000057.jpg") {
@@ -225,7 +227,7 @@ func TestObjectsInNoRecordAreTheUsersAndAKilledRunLeavesNone(t *testing.T) {
 		}
 		return s3.None
 	})
-	r := j.start("--set", "p/colorconv.width=32")
+	r := j.start()
 	r.await("the last frame", held.Load)
 	r.Stop(syscall.SIGKILL)
 	bucket.Inject(nil)
