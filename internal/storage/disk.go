@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -24,8 +23,6 @@ func (disk) stat(_ context.Context, name string) (Info, error) {
 	}
 	return Info{info.Size(), info.ModTime()}, nil
 }
-
-func (disk) open(_ context.Context, name string) (io.ReadCloser, error) { return os.Open(name) }
 
 func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)

@@ -34,7 +34,7 @@ type version struct {
 }
 
 func (o object) readLease(ctx context.Context) (v version, err error) {
-	body, err := o.open(ctx)
+	body, etag, err := o.open(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
 		return v, nil
 	} else if err != nil {
@@ -47,7 +47,7 @@ func (o object) readLease(ctx context.Context) (v version, err error) {
 	}
 	// Anything else, such as a local lock's empty file that was copied here, is a lease that nobody renews.
 	_ = json.Unmarshal(text, &v.holder)
-	v.etag = aws.ToString(body.etag)
+	v.etag = etag
 	return v, err
 }
 

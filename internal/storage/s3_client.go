@@ -21,6 +21,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/s3blob"
 )
@@ -91,12 +92,16 @@ func openBucket(ctx context.Context, name string) (*bucket, error) {
 		return nil, err
 	}
 	client := s3.NewFromConfig(settings, func(o *s3.Options) {
-		o.HTTPClient, o.Credentials = impatient{o.HTTPClient}, credentials{o.Credentials}
+		o.HTTPClient, o.Credentials = uncompressed{impatient(o.HTTPClient.Do)}, credentials{o.Credentials}
+		o.APIOptions = append(o.APIOptions, leaveEncodingUnsigned)
+		region := &regionFollower{EndpointResolverV2: s3.NewDefaultEndpointResolverV2()}
+		o.EndpointResolverV2 = region
 		if slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(os.Getenv("AWS_NO_SIGN_REQUEST"))) {
 			o.Credentials = nil
 		}
 		o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
 			r.MaxAttempts, r.RateLimiter, r.Backoff = cmp.Or(settings.RetryMaxAttempts, maxAttempts), ratelimit.None, retry.BackoffDelayerFunc(pause)
+			r.Retryables = append(r.Retryables, region, retry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}})
 		})
 		// Other servers seldom have a host name for each bucket, and many refuse AWS's newer checksums.
 		if o.UsePathStyle = o.BaseEndpoint != nil; o.UsePathStyle && os.Getenv("AWS_REQUEST_CHECKSUM_CALCULATION") == "" {
@@ -105,6 +110,20 @@ func openBucket(ctx context.Context, name string) (*bucket, error) {
 	})
 	blobs, err := s3blob.OpenBucket(ctx, client, name, nil)
 	return &bucket{blobs, client, name}, err
+}
+
+// leaveEncodingUnsigned keeps Accept-Encoding out of the signature, as Google's servers change that header before they check.
+func leaveEncodingUnsigned(stack *middleware.Stack) error {
+	_, _ = stack.Finalize.Remove("DisableAcceptEncodingGzip")
+	return nil
+}
+
+// uncompressed sets Accept-Encoding once a request has been signed, so that an object comes as it is stored.
+type uncompressed struct{ s3.HTTPClient }
+
+func (c uncompressed) Do(request *http.Request) (*http.Response, error) {
+	request.Header.Set("Accept-Encoding", "identity")
+	return c.HTTPClient.Do(request)
 }
 
 // pause is how long to wait after a failed attempt, counted from 1. An error ends the attempts.

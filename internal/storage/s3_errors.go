@@ -14,9 +14,6 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
-// ErrChanged is for an object that was replaced or removed while it was being read.
-var ErrChanged = errors.New("the object changed while it was being read")
-
 func failure(url string, cause error) error { return &fs.PathError{Op: "reach", Path: url, Err: cause} }
 
 // explain keeps only the cause of the SDK's error. The rest is long, and a server's own text can quote credentials.
@@ -24,10 +21,10 @@ func (o object) explain(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
-	return failure(o.url, cmp.Or(ctx.Err(), o.cause(err)))
+	return failure(o.url, cmp.Or(ctx.Err(), causeOf(err)))
 }
 
-func (o object) cause(err error) error {
+func causeOf(err error) error {
 	if missing, is := errors.AsType[noCredentials](err); is {
 		return missing
 	} else if broken, is := errors.AsType[brokenOff](err); is {
@@ -35,7 +32,7 @@ func (o object) cause(err error) error {
 	} else if stalled, is := errors.AsType[stall](err); is {
 		return stalled
 	} else if response := responseOf(err); response != nil {
-		return o.refusal(response, codeOf(err))
+		return refusal(response, codeOf(err))
 	} else if sending, is := errors.AsType[*url.Error](err); is {
 		// It may be io.EOF, which wrapped would pass for the end of a file.
 		return errors.New("the server cannot be reached: " + sending.Err.Error())
@@ -45,14 +42,14 @@ func (o object) cause(err error) error {
 	return err
 }
 
-func (o object) refusal(response *http.Response, code string) error {
-	switch region := response.Header.Get("X-Amz-Bucket-Region"); {
+func refusal(response *http.Response, code string) error {
+	switch region := response.Header.Get(regionHeader); {
 	case code == "NoSuchBucket":
 		return errors.New("the bucket does not exist")
 	case code == "NoSuchKey":
 		return fs.ErrNotExist
-	case region != "" && region != o.client.Options().Region && response.StatusCode <= http.StatusBadRequest:
-		return fmt.Errorf("the bucket is in another region; set AWS_REGION=%s", region)
+	case region != "" && response.StatusCode == http.StatusMovedPermanently:
+		return fmt.Errorf("the bucket is in the region %s, which this server does not serve; check AWS_ENDPOINT_URL", region)
 	case code == "InvalidAccessKeyId":
 		return denial("the server does not know the access key; check AWS_ACCESS_KEY_ID")
 	case code == "SignatureDoesNotMatch":

@@ -1,4 +1,4 @@
-// Package storage reads and writes files by path or by s3:// URL alike.
+// Package storage reads and writes files by path or by s3:// URL alike, and reads them over HTTP.
 //
 // A file that is missing gives an error that is fs.ErrNotExist. No file is ever visible half written.
 package storage
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"time"
@@ -32,7 +33,6 @@ type Draft interface {
 
 type place interface {
 	stat(ctx context.Context, name string) (Info, error)
-	open(ctx context.Context, name string) (io.ReadCloser, error)
 	create(ctx context.Context, name, mark string) (Draft, error)
 	remove(ctx context.Context, name string) error
 	list(ctx context.Context, folder, prefix string) ([]string, error)
@@ -61,9 +61,12 @@ func Join(folder, relative string) string {
 // Stat describes a file.
 func Stat(ctx context.Context, name string) (Info, error) { return placeOf(name).stat(ctx, name) }
 
-// Open reads a file from its start.
+// Open reads a file from its start. If the file is replaced meanwhile, reading gives one whole version or fails with ErrChanged.
 func Open(ctx context.Context, name string) (io.ReadCloser, error) {
-	return placeOf(name).open(ctx, name)
+	if IsRemote(name) {
+		return buckets{}.open(ctx, name)
+	}
+	return openReopening(name, func() (fs.File, error) { return os.Open(name) })
 }
 
 // Create starts a file, and makes its folder if need be. See Sweep for the mark, which may be empty.

@@ -83,7 +83,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		{"no usable AWS credentials", "AWS_ACCESS_KEY_ID= AWS_SECRET_ACCESS_KEY=", None},
 		{"access is denied", "AWS_NO_SIGN_REQUEST=yes", None},
 		{"settings are unusable", "AWS_PROFILE=missing", None},
-		{"set AWS_REGION=eu-north-1", "AWS_ENDPOINT_URL=" + elsewhere.URL, None},
+		{"in the region eu-north-1, which this server does not serve", "AWS_ENDPOINT_URL=" + elsewhere.URL, None},
 		{"connection refused", "AWS_MAX_ATTEMPTS=2 AWS_ENDPOINT_URL=" + closed.URL, None},
 		{"cannot be reached", "AWS_MAX_ATTEMPTS=2", Drop},
 		{"answered 503", "AWS_MAX_ATTEMPTS=2", SlowDown},
@@ -136,7 +136,7 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 	for name, operation := range operations {
 		b := NewBucket(t)
 		b.Put("in/a", []byte("text"))
-		for _, faults := range [][]Fault{{InternalError, SlowDown}, {Drop, LoseAnswer}, {BreakBody}} {
+		for _, faults := range [][]Fault{{InternalError, SlowDown}, {Drop, LoseAnswer}, {BreakBody}, {TooMany}} {
 			b.Inject(First(faults...))
 			if err := operation(t.Context(), b.URL("in")); err != nil {
 				t.Errorf("%s after %v: %v", name, faults, err)

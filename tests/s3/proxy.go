@@ -20,9 +20,10 @@ type Fault int
 // The faults.
 const (
 	None Fault = iota
-	// InternalError, SlowDown and Denied answer 500, 503 and 403 in the server's place.
+	// InternalError, SlowDown, TooMany and Denied answer 500, 503, 429 and 403 in the server's place.
 	InternalError
 	SlowDown
+	TooMany
 	Denied
 	// Drop closes the connection before the server has the request, and LoseAnswer after it has acted.
 	Drop
@@ -91,6 +92,8 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, http.StatusInternalServerError, "InternalError")
 	case SlowDown:
 		refuse(w, r, http.StatusServiceUnavailable, "SlowDown")
+	case TooMany:
+		refuse(w, r, http.StatusTooManyRequests, "TooManyRequests")
 	case Denied:
 		refuse(w, r, http.StatusForbidden, "AccessDenied")
 	case Stall:

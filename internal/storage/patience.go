@@ -1,23 +1,31 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
 const defaultPatience = 15 * time.Second
 
 type patienceKey struct{}
 
-// WithPatience sets how long a request to S3 may move no byte before it is tried again.
+// WithPatience sets how long a request may move no byte. One to S3 is then tried again. One to an HTTP server
+// fails, and after other faults is tried again for that long. Zero waits for good, and never tries again.
 func WithPatience(ctx context.Context, patience time.Duration) context.Context {
 	return context.WithValue(ctx, patienceKey{}, patience)
+}
+
+func patienceOf(ctx context.Context) time.Duration {
+	if patience, set := ctx.Value(patienceKey{}).(time.Duration); set {
+		return patience
+	}
+	return defaultPatience
 }
 
 type stall struct{ patience time.Duration }
@@ -35,22 +43,19 @@ func (b brokenOff) Unwrap() error { return b.cause }
 // RetryableError is for the SDK.
 func (brokenOff) RetryableError() bool { return true }
 
-// impatient ends requests that stall, which the SDK would wait on for good. A deadline for the
+// impatient ends requests that stall, which would be waited on for good. A deadline for the
 // whole request would end slow ones too.
-type impatient struct{ s3.HTTPClient }
+type impatient func(*http.Request) (*http.Response, error)
 
-func (c impatient) Do(request *http.Request) (*http.Response, error) {
-	w := &watchdog{patience: defaultPatience}
-	if patience, set := request.Context().Value(patienceKey{}).(time.Duration); set {
-		w.patience = patience
-	}
+func (send impatient) Do(request *http.Request) (*http.Response, error) {
+	w := &watchdog{patience: cmp.Or(patienceOf(request.Context()), math.MaxInt64)}
 	w.ctx, w.cancel = context.WithCancelCause(request.Context())
 	w.timer = time.AfterFunc(w.patience, func() { w.cancel(stall{w.patience}) })
 	defer w.timer.Stop()
 	if request = request.WithContext(w.ctx); request.Body != nil && request.Body != http.NoBody {
 		request.Body = sentBody{request.Body, w}
 	}
-	response, err := c.HTTPClient.Do(request)
+	response, err := send(request)
 	if err != nil {
 		defer w.cancel(nil)
 		return nil, w.blame(err)

@@ -1,0 +1,160 @@
+package storage
+
+import (
+	"cmp"
+	"crypto/md5"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync/atomic"
+)
+
+// login is a URL's user and password, which go only to its own server, and only once that has asked.
+type login struct {
+	user, password string
+	// accepted is the last challenge whose answer was taken. refused is set once an answer was not.
+	accepted atomic.Pointer[challenge]
+	refused  atomic.Bool
+}
+
+func originOf(u *url.URL) string { return u.Scheme + "://" + u.Host }
+
+// takeLogin moves the login out of a URL, from where net/http would send it unasked.
+func (c *Client) takeLogin(from *url.URL) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if from.User != nil && c.logins[originOf(from)] == nil {
+		password, _ := from.User.Password()
+		c.logins[originOf(from)] = &login{user: from.User.Username(), password: password}
+	}
+	from.User = nil
+}
+
+// authenticator answers challenges.
+type authenticator struct{ *Client }
+
+func (a authenticator) RoundTrip(request *http.Request) (*http.Response, error) {
+	a.mu.Lock()
+	l := a.logins[originOf(request.URL)]
+	a.mu.Unlock()
+	if l == nil || l.refused.Load() {
+		return a.send(request)
+	}
+	response, err := a.send(l.answer(request, l.accepted.Load()))
+	if err != nil || response.StatusCode != http.StatusUnauthorized {
+		return response, err
+	}
+	asked := bestChallenge(response.Header.Values("WWW-Authenticate"))
+	if asked == nil {
+		return response, nil
+	}
+	_ = response.Body.Close()
+	if response, err = a.send(l.answer(request, asked)); err == nil && response.StatusCode == http.StatusUnauthorized {
+		l.refused.Store(true)
+	} else if err == nil {
+		l.accepted.Store(asked)
+	}
+	return response, err
+}
+
+func (a authenticator) send(request *http.Request) (*http.Response, error) {
+	transport := transportFor(a.certificate, request.URL.Hostname())
+	response, err := impatient(transport.RoundTrip).Do(request)
+	if err == nil {
+		a.answered.Store(true)
+	} else {
+		// A handshake would otherwise go on without its request.
+		transport.CloseIdleConnections()
+	}
+	return response, err
+}
+
+// challenge is a server's demand for a Basic login, or for a Digest one as in RFC 7616.
+type challenge struct {
+	digest                               bool
+	realm, nonce, opaque, algorithm, qop string
+	// uses counts the answers.
+	uses atomic.Int64
+}
+
+// challengePart is a parameter, or else a word that names a scheme.
+var challengePart = regexp.MustCompile(`([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))|[\w-]+`)
+
+// bestChallenge prefers Digest, which does not show the password. It returns nil if none can be answered.
+func bestChallenge(headers []string) (best *challenge) {
+	var offered []*challenge
+	current := &challenge{}
+	for _, part := range challengePart.FindAllStringSubmatch(strings.Join(headers, ","), -1) {
+		switch value := part[2] + part[3]; strings.ToLower(part[1]) {
+		case "":
+			if current = (&challenge{digest: strings.EqualFold(part[0], "Digest")}); current.digest || strings.EqualFold(part[0], "Basic") {
+				offered = append(offered, current)
+			}
+		case "realm":
+			current.realm = value
+		case "nonce":
+			current.nonce = value
+		case "opaque":
+			current.opaque = value
+		case "algorithm":
+			current.algorithm = value
+		case "qop":
+			current.qop = value
+		}
+	}
+	for _, c := range offered {
+		if c.digest && c.hash("") != "" {
+			return c
+		} else if !c.digest {
+			best = c
+		}
+	}
+	return best
+}
+
+// hash returns nothing for an algorithm that is not known.
+func (c *challenge) hash(parts ...string) string {
+	text := []byte(strings.Join(parts, ":"))
+	switch strings.TrimSuffix(strings.ToUpper(c.algorithm), "-SESS") {
+	case "", "MD5":
+		return fmt.Sprintf("%x", md5.Sum(text))
+	case "SHA-256":
+		return fmt.Sprintf("%x", sha256.Sum256(text))
+	}
+	return ""
+}
+
+// answer returns the request with the answer to a challenge, if there is one.
+func (l *login) answer(request *http.Request, c *challenge) *http.Request {
+	if c == nil {
+		return request
+	}
+	text := "Basic " + base64.StdEncoding.EncodeToString([]byte(l.user+":"+l.password))
+	if c.digest {
+		text = l.digest(request.Method, request.URL.RequestURI(), c)
+	}
+	request = request.Clone(request.Context())
+	request.Header.Set("Authorization", text)
+	return request
+}
+
+func (l *login) digest(method, uri string, c *challenge) string {
+	ours, count := rand.Text(), fmt.Sprintf("%08x", c.uses.Add(1))
+	secret, target := c.hash(l.user, c.realm, l.password), c.hash(method, uri)
+	if strings.HasSuffix(strings.ToUpper(c.algorithm), "-SESS") {
+		secret = c.hash(secret, c.nonce, ours)
+	}
+	text := fmt.Sprintf(`Digest username=%q, realm="%s", nonce="%s", uri="%s", algorithm=%s`, l.user, c.realm, c.nonce, uri, cmp.Or(c.algorithm, "MD5"))
+	if c.opaque != "" {
+		text += `, opaque="` + c.opaque + `"`
+	}
+	if c.qop == "" {
+		return text + `, response="` + c.hash(secret, c.nonce, target) + `"`
+	}
+	return text + fmt.Sprintf(`, qop=auth, nc=%s, cnonce="%s", response="%s"`, count, ours, c.hash(secret, c.nonce, count, ours, "auth", target))
+}

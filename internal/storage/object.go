@@ -1,0 +1,134 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync/atomic"
+	"time"
+)
+
+var (
+	// ErrChanged is for a file that was replaced or removed while it was being read.
+	ErrChanged = errors.New("the file changed while it was being read")
+	// ErrNoRanges is for a server that gives only whole files.
+	ErrNoRanges = errors.New("the server gives no ranges")
+)
+
+// Object is one version of a remote file, which any goroutines may read any part of.
+type Object struct {
+	Info
+	// Received, if set, grows by the bytes as they arrive.
+	Received *atomic.Int64
+
+	remote remoteFile
+}
+
+// remoteFile is what differs between S3 and HTTP.
+type remoteFile interface {
+	// fetch asks for the bytes from offset up to end, and fails with ErrChanged if they are another version's.
+	fetch(ctx context.Context, offset, end int64) (io.ReadCloser, error)
+	// pause says how long to wait after a transfer has broken off, or returns an error to give up.
+	pause(ctx context.Context, failed failures, cause error) (time.Duration, error)
+	explain(ctx context.Context, err error) error
+}
+
+// failures is a series of attempts that gave nothing.
+type failures struct {
+	count int
+	since time.Time
+}
+
+func (f *failures) add() {
+	if f.count++; f.count == 1 {
+		f.since = time.Now()
+	}
+}
+
+// OpenObject looks up an s3://, http:// or https:// URL. It fails with ErrNoRanges for a server that
+// gives none. There is nothing to close.
+func OpenObject(ctx context.Context, url string) (*Object, error) {
+	if IsRemote(url) {
+		return openInBucket(ctx, url)
+	}
+	response, err := NewClient(ctx).Get(ctx, url, 0, 1)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Close()
+	if response.Object == nil {
+		return nil, ErrNoRanges
+	}
+	return response.Object, nil
+}
+
+// ReadAt is io.ReaderAt's, in one request if nothing breaks.
+func (o *Object) ReadAt(ctx context.Context, to []byte, offset int64) (int, error) {
+	length := max(0, min(int64(len(to)), o.Size-offset))
+	d := &download{Object: o, ctx: ctx, offset: offset, end: offset + length}
+	defer func() { _ = d.Close() }()
+	n, err := io.ReadFull(d, to[:length])
+	if err == nil && n < len(to) {
+		err = io.EOF
+	}
+	return n, err
+}
+
+// download reads a range, and asks for the rest of it when a response breaks off.
+type download struct {
+	*Object
+	ctx         context.Context
+	offset, end int64
+	body        io.ReadCloser
+	// failed counts the breaks since the last byte.
+	failed failures
+}
+
+func (d *download) Read(to []byte) (int, error) {
+	for d.offset < d.end {
+		if d.body == nil {
+			body, err := d.remote.fetch(d.ctx, d.offset, d.end)
+			if err != nil {
+				return 0, err
+			}
+			d.body = body
+		}
+		n, err := d.body.Read(to[:min(int64(len(to)), d.end-d.offset)])
+		if d.offset += int64(n); d.Received != nil {
+			d.Received.Add(int64(n))
+		}
+		if _, broken := errors.AsType[brokenOff](err); err != nil && !broken && !errors.Is(err, io.EOF) {
+			d.offset -= int64(n) // a checksum failed, so this is not the end that the caller waits for
+			return 0, d.remote.explain(d.ctx, err)
+		} else if err != nil {
+			_ = d.Close()
+		}
+		if n > 0 || err == nil {
+			d.failed = failures{}
+			return n, nil
+		} else if err := d.backOff(err); err != nil {
+			return 0, err
+		}
+	}
+	return 0, io.EOF
+}
+
+func (d *download) backOff(cause error) error {
+	if _, broken := errors.AsType[brokenOff](cause); !broken {
+		cause = brokenOff{io.ErrUnexpectedEOF}
+	}
+	d.failed.add()
+	length, err := d.remote.pause(d.ctx, d.failed, cause)
+	if err != nil || sleep(d.ctx, length) != nil {
+		return d.remote.explain(d.ctx, cause)
+	}
+	return nil
+}
+
+func (d *download) Close() error {
+	if d.body != nil {
+		_ = d.body.Close()
+		d.body = nil
+	}
+	return nil
+}
