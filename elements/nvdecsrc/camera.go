@@ -69,6 +69,8 @@ type Camera struct {
 	// retuned is what the element that was joined last is to run with, if not its own settings.
 	retuned *settings
 	past    State
+	// proven is the last location that gave a frame.
+	proven decode.Location
 }
 
 // Join ties an nvdecsrc that has not started to the camera, in place of any earlier one.
@@ -148,7 +150,15 @@ func (c *Camera) detach(source *liveSource) {
 	defer c.mu.Unlock()
 	c.running = slices.DeleteFunc(c.running, func(other *liveSource) bool { return other == source })
 	c.past.add(source.reader.State())
-	c.past.Connected = false
+	if c.past.Connected = false; source.reader.State().Connects > 0 {
+		c.proven = source.location
+	}
+}
+
+func (c *Camera) hasProven(location decode.Location) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.proven == location
 }
 
 func (c *Camera) foundFinite() {

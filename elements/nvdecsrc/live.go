@@ -17,6 +17,7 @@ import (
 // liveSource reads a camera, or a file that is played as one.
 type liveSource struct {
 	listener
+	location decode.Location
 	camera   *Camera
 	reader   *decode.Live
 	repacker repacker
@@ -39,6 +40,7 @@ func openLive(element *gstx.Element, s settings) (*liveSource, error) {
 	input, connection, tuning := s.input(), s.connection(), s.tuning()
 	source := &liveSource{listener: listener{element, input.Source}, camera: s.camera, repacker: repacker{accepts: element.Accepts}, empty: true}
 	source.input.Store(&input)
+	source.location, connection.Proven = connection.Location, s.camera != nil && s.camera.hasProven(connection.Location)
 	if s.camera == nil {
 		source.start = startOf(&tuning.Sample)
 	} else if s.paced() {

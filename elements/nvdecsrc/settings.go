@@ -14,6 +14,7 @@ import (
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/internal/store"
 )
 
@@ -24,8 +25,8 @@ type settings struct {
 	cpuThreads          int
 	failOnDamage        bool
 
-	udp, realtime, loop bool
-	timeout             string
+	udp, realtime, loop  bool
+	timeout, certificate string
 	// camera is nil unless the element has been joined to one.
 	camera *Camera
 
@@ -52,8 +53,10 @@ var table = property.Table[settings]{
 		property.Int("stream", "Which video stream, counted from 0; cover art does not count", 0, 1023, func(s *settings) *int { return &s.stream }),
 		property.Enum("transport", "How an RTSP camera sends its video", []property.Choice[bool]{{Name: "tcp"}, {Name: "udp", Value: true}},
 			func(s *settings) *bool { return &s.udp }),
-		property.Text("timeout", "Seconds without a frame before a connection counts as stalled; it also bounds connecting", property.Parses(parseTimeout),
+		property.Text("timeout", "Seconds without a frame before a connection counts as stalled; it also bounds connecting, and the retries of an HTTP file", property.Parses(parseTimeout),
 			func(s *settings) *string { return &s.timeout }),
+		property.Text("tls-certificate", "A PEM file with a camera's own certificate, or its authority's, to trust beside the system's; any turns the check off",
+			storage.CheckCertificate, func(s *settings) *string { return &s.certificate }),
 		property.Bool("realtime", "Play a file at the pace of its times, as a camera would", func(s *settings) *bool { return &s.realtime }),
 		property.Bool("loop", "Play a file again and again, with indices and times going on", func(s *settings) *bool { return &s.loop }),
 		property.Text("start", "Leave out the frames before this time, in seconds or as 1:30", property.Parses(sample.ParseSeconds),
@@ -128,7 +131,7 @@ func (s settings) input() frame.Input {
 }
 
 func (s settings) connection() decode.Connection {
-	return decode.Connection{Location: decode.Location(s.location), Stream: s.stream, UDP: s.udp, Realtime: s.realtime, Loop: s.loop}
+	return decode.Connection{Location: decode.Location(s.location), Stream: s.stream, UDP: s.udp, Realtime: s.realtime, Loop: s.loop, Certificate: s.certificate}
 }
 
 // tuning is for settings that have been validated.
@@ -143,7 +146,7 @@ func (s settings) tuning() decode.Tuning {
 func (s settings) fileOptions(element *gstx.Element) decode.Options {
 	return decode.Options{
 		Stream: s.stream, Threads: cmp.Or(s.threads, s.cpuThreads, decode.Threads(1)), Spreads: s.threads == 0,
-		Sample: s.tuning().Sample, Activity: &element.Activity,
+		Sample: s.tuning().Sample, Activity: &element.Activity, Certificate: s.certificate,
 	}
 }
 

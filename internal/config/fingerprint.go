@@ -69,7 +69,7 @@ func (s Stage) essence(name, output string) (text string, counts bool) {
 
 // isTuning holds for those of our properties that cannot change the output, except as JPEGFingerprint says.
 func isTuning(element property.Element, name string) bool {
-	return name == "backend" || name == "device" || readsInputs(element) && (name == "threads" || name == "cpu-threads" || name == "timeout" || name == "transport")
+	return name == "backend" || name == "device" || readsInputs(element) && slices.Contains([]string{"threads", "cpu-threads", "timeout", "transport", "tls-certificate"}, name)
 }
 
 func withoutOutput(text, output string) string {

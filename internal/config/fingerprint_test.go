@@ -17,7 +17,7 @@ func TestFingerprint(t *testing.T) {
 	for _, same := range [][]string{
 		{},
 		{"frames:", "other:", "[videos]", "[more]"},
-		{"- nvdecsrc", "- nvdecsrc: {backend: cpu, device: 1, threads: 2, cpu-threads: 3, timeout: 3, transport: udp}"},
+		{"- nvdecsrc", "- nvdecsrc: {backend: cpu, device: 1, threads: 2, cpu-threads: 3, timeout: 3, transport: udp, tls-certificate: any}"},
 		{"{short-side: 256}", "{name: small, short-side: 256, filter: BILINEAR}", "nvjpegenc", "fpnvjpegenc"},
 		{"output: out", `output: "./a/{b}/"`},
 		{"output: out", "output: ."},

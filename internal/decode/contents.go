@@ -19,8 +19,8 @@ type Contents struct {
 
 var errNoAnswer = fmt.Errorf("no frame came for %g s", DefaultTimeout.Seconds())
 
-// List tries once to open a location.
-func List(ctx context.Context, location Location) (Contents, error) {
+// List opens a location, and does not wait for one that is down.
+func List(ctx context.Context, location Location, certificate string) (Contents, error) {
 	if err := location.Check(); err != nil {
 		return Contents{}, err
 	}
@@ -30,9 +30,10 @@ func List(ctx context.Context, location Location) (Contents, error) {
 		defer cancel()
 	}
 	f := newFile(string(location), 0)
+	f.certificate, f.patience = certificate, DefaultTimeout/2
 	defer f.close()
 	defer context.AfterFunc(ctx, f.interrupt.Set)()
-	demuxer, err := openAny(location, &f)
+	demuxer, err := f.openAny()
 	if err != nil {
 		return Contents{}, cmp.Or(context.Cause(ctx), err)
 	}
@@ -40,24 +41,36 @@ func List(ctx context.Context, location Location) (Contents, error) {
 	return Contents{demuxer.Container(), demuxer.Tracks(), demuxer.IsLive()}, context.Cause(ctx)
 }
 
-func openAny(location Location, f *file) (*libav.Demuxer, error) {
-	if location.IsRTSP() {
-		return libav.OpenRTSP(location.remote(0), 0, f.interrupt)
-	} else if !location.IsHTTP() {
+func (f *file) openAny() (*libav.Demuxer, error) {
+	if f.location().IsRTSP() {
+		return f.openRTSP(false)
+	} else if !f.location().IsHTTP() {
 		return f.open()
 	}
-	response, err := libav.Get(location.remote(0), f.interrupt)
+	r, err := f.request()
 	if err != nil {
 		return nil, err
+	} else if r.playlist != "" {
+		return f.takePlaylist(r)
 	}
-	return response.Demux(0, location.isEndless(response))
+	isFile := !f.isEndless(r)
+	if !isFile && f.mayBeFile(r) {
+		if isFile, err = f.outrunsCamera(r); err != nil {
+			r.close()
+			return nil, err
+		}
+	}
+	if isFile {
+		return f.takeFile(r)
+	}
+	return f.takeStream(r, true)
 }
 
 // SurveyCamera is SurveyStream for a live input, of which it decodes one frame.
 func SurveyCamera(ctx context.Context, url string, stage *backend.Stage, options Options) (*Survey, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, DefaultTimeout, errNoAnswer)
 	defer cancel()
-	connection, tuning := Connection{Location: Location(url), Stream: options.Stream}, Tuning{Request: stage.Request, Timeout: DefaultTimeout}
+	connection, tuning := Connection{Location: Location(url), Stream: options.Stream, Certificate: options.Certificate}, Tuning{Request: stage.Request, Timeout: DefaultTimeout}
 	l, err := OpenLive(connection, tuning, silent{stage})
 	if err != nil {
 		return nil, err

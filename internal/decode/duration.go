@@ -23,7 +23,7 @@ func (r *Reader) Duration() time.Duration {
 
 // scanDuration works on a reader of its own, as this one may be busy.
 func (r *Reader) scanDuration() time.Duration {
-	if r.file.remote != nil || r.file.object != nil {
+	if r.file.isRemote() {
 		return 0
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), maxDurationScan)

@@ -43,7 +43,7 @@ func serve(data []byte, requests int64) *served {
 
 func openServed(s *served, name string, options Options) (*Reader, error) {
 	f := options.newFile("s3://bucket/" + name)
-	f.object = newObject(f.interrupt)
+	f.object = newObject(f.interrupt.Context())
 	f.object.ranges, f.object.size = s, int64(len(s.data))
 	demuxer, err := f.open()
 	if err != nil {

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/framepipe/framepipe/internal/decode/libav"
 )
@@ -15,11 +15,15 @@ import (
 // file is one video stream of a file.
 type file struct {
 	path string
-	// remote, if set, stands in for the path. spool is the copy that the path leads to, if any.
-	remote *libav.Remote
-	spool  *os.File
-	// object is set once a path that is an s3:// URL has been opened.
-	object    *object
+	// object or spool is set once a path that is a URL has been opened, unless it is a playlist's.
+	object *object
+	spool  *spool
+	// certificate and patience are as in the storage package.
+	certificate string
+	patience    time.Duration
+	// readOnce is set if one demuxer is all that is needed.
+	readOnce bool
+
 	stream    int
 	interrupt *libav.Interrupt
 	activity  *atomic.Int64
@@ -31,9 +35,13 @@ func newFile(path string, stream int) file {
 
 func (o Options) newFile(path string) file {
 	f := newFile(path, o.Stream)
-	f.activity = cmp.Or(o.Activity, f.activity)
+	f.activity, f.certificate = cmp.Or(o.Activity, f.activity), o.Certificate
 	return f
 }
+
+func (f *file) location() Location { return Location(f.path) }
+
+func (f *file) isRemote() bool { return f.location().IsHTTP() || f.location().IsS3() }
 
 var errEmpty = errors.New("the file is empty")
 
@@ -43,27 +51,23 @@ func (f *file) open() (demuxer *libav.Demuxer, err error) {
 			demuxer.Activity = f.activity
 		}
 	}()
-	if f.remote != nil {
-		response, err := libav.Get(*f.remote, f.interrupt)
-		if err != nil {
+	if f.object == nil && f.location().IsS3() {
+		if f.object, err = openObject(f.interrupt.Context(), f.path, f.activity); err != nil {
 			return nil, err
 		}
-		return response.Demux(f.stream, false)
-	} else if Location(f.path).IsS3() {
-		return f.openObject()
-	} else if err := f.check(); err != nil {
+	}
+	switch {
+	case f.object != nil:
+		return libav.OpenSource(&objectReader{object: f.object}, f.location().extension(), f.stream)
+	case f.spool != nil:
+		return libav.OpenSource(f.spool, f.location().extension(), f.stream)
+	case f.location().IsHTTP():
+		return f.download()
+	}
+	if err := f.check(); err != nil {
 		return nil, err
 	}
 	return libav.Open(f.path, f.stream, f.interrupt)
-}
-
-func (f *file) openObject() (_ *libav.Demuxer, err error) {
-	if f.object == nil {
-		if f.object, err = openObject(f.path, f.interrupt, f.activity); err != nil {
-			return nil, err
-		}
-	}
-	return libav.OpenSource(&objectReader{object: f.object}, filepath.Ext(f.path), f.stream)
 }
 
 func (f *file) close() {
@@ -71,7 +75,7 @@ func (f *file) close() {
 		f.object.cancel()
 	}
 	if f.spool != nil {
-		_ = f.spool.Close()
+		f.spool.close()
 	}
 }
 

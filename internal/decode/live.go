@@ -21,6 +21,10 @@ type Connection struct {
 	UDP    bool
 	// Realtime and Loop are for files. A camera ignores them.
 	Realtime, Loop bool
+	// Certificate is for storage.WithCertificate.
+	Certificate string
+	// Proven is set if an earlier reader had frames from the location.
+	Proven bool
 }
 
 // Tuning is what a live reader can change while it runs.

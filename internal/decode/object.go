@@ -8,9 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
@@ -25,10 +23,9 @@ type span struct{ start, end int64 }
 // object is a remote file, and the parts of it that its demuxers have lately used.
 type object struct {
 	ranges
-	size      int64
-	interrupt *libav.Interrupt
-	ctx       context.Context
-	cancel    context.CancelFunc
+	size   int64
+	ctx    context.Context
+	cancel context.CancelFunc
 
 	lock sync.Mutex
 	// extents never overlap. The last was used last.
@@ -50,54 +47,51 @@ type extent struct {
 
 var errInterrupted = errors.New("the reading was interrupted")
 
-func newObject(interrupt *libav.Interrupt) *object {
-	o := &object{interrupt: interrupt}
-	o.ctx, o.cancel = context.WithCancel(context.Background())
+// newObject takes the context of all its requests.
+func newObject(ctx context.Context) *object {
+	o := &object{}
+	o.ctx, o.cancel = context.WithCancel(ctx)
 	return o
 }
 
-func openObject(url string, interrupt *libav.Interrupt, activity *atomic.Int64) (*object, error) {
-	o := newObject(interrupt)
-	var found *storage.Object
-	err := o.do(func() (err error) {
-		found, err = storage.OpenObject(o.ctx, url)
-		return err
-	})
-	if err == nil && found.Size == 0 {
-		err = errEmpty
-	}
-	if err != nil {
-		o.cancel()
-		return nil, err
-	}
+func objectOf(ctx context.Context, found *storage.Object, activity *atomic.Int64) *object {
+	o := newObject(ctx)
 	found.Received, o.ranges, o.size = activity, found, found.Size
-	return o, nil
+	return o
+}
+
+func openObject(ctx context.Context, url string, activity *atomic.Int64) (*object, error) {
+	var found *storage.Object
+	if err := do(ctx, func() (err error) {
+		found, err = storage.OpenObject(ctx, url)
+		return err
+	}); err != nil {
+		return nil, err
+	} else if found.Size == 0 {
+		return nil, errEmpty
+	}
+	return objectOf(ctx, found, activity), nil
 }
 
 // do runs work that waits for the network. After an error it may still be running.
-func (o *object) do(work func() error) error {
+func do(ctx context.Context, work func() error) error {
 	ended := make(chan struct{})
 	var failure error
 	go func() {
 		defer close(ended)
 		failure = work()
 	}()
-	if err := o.await(ended); err != nil {
+	if err := await(ctx, ended); err != nil {
 		return err
 	}
 	return withoutURL(failure)
 }
 
-// await polls the interrupt, as FFmpeg does.
-func (o *object) await(ended <-chan struct{}) error {
-	for !o.interrupt.IsSet() {
-		select {
-		case <-ended:
-			return nil
-		case <-time.After(20 * time.Millisecond):
-		}
+func await(ctx context.Context, ended <-chan struct{}) error {
+	if _, _, _ = receive(ctx, ended); ctx.Err() != nil {
+		return errInterrupted
 	}
-	return errInterrupted
+	return nil
 }
 
 func withoutURL(err error) error {
@@ -117,7 +111,7 @@ func (o *object) expect(spans []span) {
 func (o *object) read(to []byte, offset, run int64) (int, error) {
 	e, err := o.reach(offset, run)
 	if err == nil {
-		err = o.await(e.arrived)
+		err = await(o.ctx, e.arrived)
 	}
 	if err != nil {
 		return 0, err

@@ -54,6 +54,8 @@ type Options struct {
 	Straight bool
 	// Activity, if set, grows whenever a packet is read or decoded, or bytes arrive.
 	Activity *atomic.Int64
+	// Certificate is for storage.WithCertificate.
+	Certificate string
 
 	// readsAll takes no container's word for a packet.
 	readsAll bool

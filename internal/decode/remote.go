@@ -1,11 +1,9 @@
 package decode
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -14,6 +12,7 @@ import (
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/decode/loopback"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
@@ -52,36 +51,18 @@ func (l Location) extension() string {
 
 // Check refuses a URL that cannot be read.
 func (l Location) Check() error {
-	switch scheme := l.scheme(); {
-	case scheme != "" && !l.IsRTSP() && !l.IsHTTP() && !l.IsS3():
+	if scheme := l.scheme(); scheme != "" && !l.IsRTSP() && !l.IsHTTP() && !l.IsS3() {
 		return fmt.Errorf("%s:// cannot be read; give a path, or a URL that starts with rtsp://, rtsps://, http://, https:// or s3://", scheme)
-	case strings.HasSuffix(scheme, "s") && !libav.HasTLS():
-		return fmt.Errorf("%s:// needs TLS, which these FFmpeg libraries lack; use a build of framepipe with the system's FFmpeg", scheme)
 	}
 	return nil
 }
 
-func (l Location) remote(timeout time.Duration) libav.Remote {
-	return libav.Remote{URL: l.scheme() + string(l[len(l.scheme()):]), Extension: l.extension(), Timeout: timeout}
-}
-
-// isEndless tells a camera's response, other than a playlist, from a file's.
-func (l Location) isEndless(response *libav.Response) bool {
-	return response.IsMultipart() || response.Length < 0 && !l.NamesFile()
-}
-
-// errEndless is for a location that was taken for a file's.
-var errEndless = errors.New("this is a camera and not a file; set realtime to read it as one")
-
 // OpenURL is Open for a file on an HTTP or S3 server; the timeout is HTTP's. The context is for the opening only.
 func OpenURL(ctx context.Context, url Location, timeout time.Duration, stage *backend.Stage, options Options) (*Reader, error) {
 	f := options.newFile(string(url))
-	open := f.open
-	if url.IsHTTP() {
-		f.path, f.remote, open = "", new(url.remote(timeout)), f.download
-	}
+	f.patience = timeout
 	stop := context.AfterFunc(ctx, f.interrupt.Set)
-	demuxer, err := open()
+	demuxer, err := f.open()
 	if !stop() {
 		if err == nil {
 			demuxer.Close()
@@ -95,46 +76,24 @@ func OpenURL(ctx context.Context, url Location, timeout time.Duration, stage *ba
 	return newReader(f, demuxer, stage, options)
 }
 
-func (f *file) download() (*libav.Demuxer, error) {
-	response, err := libav.Get(*f.remote, f.interrupt)
+// network returns the context of the file's requests.
+func (f *file) network() context.Context {
+	return storage.WithPatience(storage.WithCertificate(f.interrupt.Context(), f.certificate), f.patience)
+}
+
+func (f *file) openRTSP(udp bool) (*libav.Demuxer, error) {
+	if scheme := f.location().scheme(); scheme == "rtsp" {
+		return libav.OpenRTSP(scheme+f.path[len(scheme):], udp, f.stream, f.interrupt)
+	}
+	tunnel, err := loopback.Tunnel(f.network(), f.path)
 	if err != nil {
 		return nil, err
 	}
-	return f.take(response)
-}
-
-// take opens a response as a file. One that cannot be read out of order is copied first.
-func (f *file) take(response *libav.Response) (*libav.Demuxer, error) {
-	if response.Activity = f.activity; response.IsMultipart() {
-		response.Close()
-		return nil, errEndless
-	} else if response.Length < 0 || response.Seekable || response.IsPlaylist() || response.Container == "" {
-		demuxer, err := response.Demux(f.stream, false)
-		if err == nil && demuxer.IsLive() {
-			demuxer.Close()
-			return nil, errEndless
-		}
-		return demuxer, err
-	}
-	defer response.Close()
-	spool, err := os.CreateTemp("", "framepipe-")
+	demuxer, err := libav.OpenRTSP(tunnel.URL, false, f.stream, f.interrupt)
 	if err != nil {
-		return nil, spoolError(err)
+		defer tunnel.Close()
+		return nil, cmp.Or(tunnel.Err(), err)
 	}
-	// With no name, nothing is left behind however the process ends.
-	_ = os.Remove(spool.Name())
-	f.spool, f.path, f.remote = spool, fmt.Sprint("/proc/self/fd/", spool.Fd()), nil
-	switch copied, err := io.Copy(spool, response); {
-	case errors.Is(err, libav.ErrBrokenOff):
-		return nil, err
-	case err != nil:
-		return nil, spoolError(err)
-	case copied < response.Length:
-		return nil, libav.ErrBrokenOff
-	}
-	return f.open()
-}
-
-func spoolError(err error) error {
-	return fmt.Errorf("the server gives no ranges, and the file cannot be copied (%w); set TMPDIR to a folder with room", err)
+	demuxer.AfterClose = tunnel.Close
+	return demuxer, nil
 }

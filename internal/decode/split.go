@@ -21,7 +21,7 @@ const (
 func (r *Reader) worthSplitting(d *decoders) bool {
 	claimed := r.stream.Duration / max(1, r.Rate().Period())
 	return d.seat != nil && d.seat.count > 1 && d.threads > 1 && !r.unsplit && !r.Straight && r.Sample.End == nil &&
-		r.file.remote == nil && r.file.object == nil && (claimed <= 0 || claimed >= minSplitFile)
+		!r.file.isRemote() && (claimed <= 0 || claimed >= minSplitFile)
 }
 
 func (x *index) isSplit() bool { return x.tape.longest > 0 }

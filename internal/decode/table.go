@@ -107,7 +107,7 @@ func (o *object) checkOpenings(ctx context.Context, stream *libav.Stream, keys [
 	var headers []byte
 	for batch := range slices.Chunk(keys, 8*openingsAtOnce) {
 		heads := make([][]byte, len(batch))
-		if err := cmp.Or(ctx.Err(), o.do(func() error { return o.readOpenings(ctx, batch, heads) })); err != nil {
+		if err := cmp.Or(ctx.Err(), do(o.ctx, func() error { return o.readOpenings(ctx, batch, heads) })); err != nil {
 			return err
 		}
 		for _, head := range heads {

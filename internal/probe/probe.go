@@ -76,6 +76,8 @@ type Options struct {
 	backend.Request
 	// Decode has every frame decoded, to look for damage in all of them.
 	Decode bool
+	// Certificate is as nvdecsrc's tls-certificate.
+	Certificate string
 }
 
 // File probes every stream of a file or a URL.
@@ -83,7 +85,7 @@ func File(ctx context.Context, path string, options Options) (*Report, error) {
 	if report, err := giant(ctx, path, options); report != nil || err != nil {
 		return report, err
 	}
-	contents, err := decode.List(ctx, decode.Location(path))
+	contents, err := decode.List(ctx, decode.Location(path), options.Certificate)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +112,7 @@ func video(ctx context.Context, path string, stream int, live bool, options Opti
 	if live {
 		survey = decode.SurveyCamera
 	}
-	s, err := survey(ctx, path, stage, decode.Options{Stream: stream, Threads: decode.Threads(1), Straight: options.Decode})
+	s, err := survey(ctx, path, stage, decode.Options{Stream: stream, Threads: decode.Threads(1), Straight: options.Decode, Certificate: options.Certificate})
 	if err != nil {
 		return nil, err
 	}

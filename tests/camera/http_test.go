@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -268,7 +267,7 @@ func TestATransferThatBreaksOffFails(t *testing.T) {
 			// Whichever range is asked for, one byte never arrives.
 			play(t, serve(t, func(w http.ResponseWriter, request *http.Request) {
 				http.ServeContent(w, request, "", time.Time{}, holed{bytes.NewReader(data), int64(cut)})
-			})+"/"+name, "").expectFailure("the transfer broke off")
+			})+"/"+name, "timeout=1").expectFailure("the transfer broke off")
 		})
 	}
 }
@@ -296,9 +295,9 @@ func TestWhichHTTPFailuresAreRetried(t *testing.T) {
 	down := fmt.Sprint("http://127.0.0.1:", FreePort(t))
 	play(t, status(404)+"/video?key="+secret, "").expectFailure("404")
 	play(t, status(401)+"/video", "").expectFailure("401")
-	play(t, status(503)+"/clip.MP4", "").expectFailure("5XX")
+	play(t, status(503)+"/clip.MP4", "timeout=1").expectFailure("503")
 	play(t, down+"/still.jpg", "loop=true").expectFailure("refused")
-	for url, cause := range map[string]string{status(503) + "/video": "5XX", down + "/video": "refused"} {
+	for url, cause := range map[string]string{status(503) + "/video": "503", down + "/video": "refused"} {
 		r := play(t, url, "")
 		if r.expectWarnings(cause); r.ended() {
 			t.Errorf("after %s it ended with %v", cause, r.err)
@@ -372,17 +371,4 @@ func TestReconnectingLeaksNothing(t *testing.T) {
 	before := measure(t)
 	reconnect(8)
 	expectFlat(t, before, measure(t))
-}
-
-func TestAnUntrustedServerPlaysOrIsNamedAsTheCause(t *testing.T) {
-	t.Parallel()
-	server := httptest.NewTLSServer(withRanges(fixtures.Read(t, fixtures.Path("h264.mp4"))))
-	t.Cleanup(server.Close)
-	result, _ := fixtures.Decode(t, []string{"SSL_CERT_FILE=" + os.DevNull}, server.URL+"/clip.mp4")
-	help := fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", "-h", "protocol=tls"))
-	if checks := regexp.MustCompile(`-tls_verify .*default (true|1)`).MatchString(help.Output); checks {
-		result.Expect(t, 1, "the server's certificate is not trusted")
-	} else {
-		result.Expect(t, 0, "60 frames")
-	}
 }

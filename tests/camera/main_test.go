@@ -47,7 +47,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// trustTestServers is for FFmpeg 9, which checks certificates. All of httptest's servers have one.
+// trustTestServers adds the certificate that all of httptest's servers have to the system's.
 func trustTestServers() (path string, err error) {
 	server := httptest.NewTLSServer(nil)
 	defer server.Close()

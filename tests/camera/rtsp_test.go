@@ -95,14 +95,17 @@ func TestACameraThatIsNotUpYetIsWaitedFor(t *testing.T) {
 	}
 }
 
-func TestAWrongPasswordIsNamedAndNotShown(t *testing.T) {
+func TestAWrongPasswordIsNamedAndNotShownOrTriedAgainSoon(t *testing.T) {
 	t.Parallel()
 	server := NewServer(t, "right")
 	server.Start()
 	r := watch(t, server.URLWith(secret, "door"), "")
-	r.expectWarnings("401")
-	r.await("it has tried again", func() bool { return strings.Count(server.Log(), "] opened") >= 2 })
-	r.expectWarnings("401")
+	r.expectWarnings("401 Unauthorized); check the password; it is tried again in 2 minutes")
+	// After another fault there would be several attempts by then.
+	time.Sleep(time.Second)
+	if attempts := strings.Count(server.Log(), "] opened"); attempts != 1 || r.ended() {
+		t.Errorf("there were %d attempts, and the error is %v", attempts, r.err)
+	}
 }
 
 func TestStoppingDoesNotWaitForASilentServer(t *testing.T) {
@@ -121,7 +124,7 @@ func TestStoppingDoesNotWaitForASilentServer(t *testing.T) {
 		_ = connection.Close()
 	}
 	play(t, fmt.Sprintf("rtsp://%s/door", listener.Addr()), "timeout=0.1").expectWarnings("cannot connect (stalled")
-	play(t, fmt.Sprintf("http://%s/clip.mp4", listener.Addr()), "timeout=0.1").expectFailure("timed out")
+	play(t, fmt.Sprintf("http://%s/clip.mp4", listener.Addr()), "timeout=0.1").expectFailure("silent for 0.1 s")
 }
 
 func TestRetuningKeepsTheConnectionAndEveryFrame(t *testing.T) {

@@ -88,6 +88,15 @@ paths:
 `, s.port, s.rtpPort, s.rtpPort+1, reader)
 }
 
+// Encrypt comes before Start, and adds rtsps with the files of a certificate and its key. It returns a URL without a path.
+func (s *Server) Encrypt(certificate, key string) string {
+	port := FreePort(s.t)
+	more := fmt.Sprintf("rtspEncryption: optional\nrtspsAddress: 127.0.0.1:%d\nsrtpAddress: 127.0.0.1:%[1]d\nsrtcpAddress: 127.0.0.1:%d\nrtspServerCert: %s\nrtspServerKey: %s\n",
+		port, port+1, certificate, key)
+	fixtures.Write(s.t, []byte(more+s.config()), s.folder, "mediamtx.yml")
+	return fmt.Sprintf("rtsps://%s:%s@127.0.0.1:%d", User, s.password, port)
+}
+
 // URL is where a path is read, with the password if there is one.
 func (s *Server) URL(path string) string { return s.URLWith(s.password, path) }
 

@@ -79,7 +79,7 @@ func (d *Decoder) Send(p *Packet) error {
 			d.excused++
 		}
 	}
-	if status := C.avcodec_send_packet(d.context, packet); status < 0 && !d.excuse(status) {
+	if status := sendPacket(d.context, packet); status < 0 && !d.excuse(status) {
 		return damage(status)
 	}
 	return nil

@@ -23,6 +23,8 @@ import (
 type Demuxer struct {
 	// Activity, if set, counts the packets.
 	Activity *atomic.Int64
+	// AfterClose, if set, frees what the demuxer read from.
+	AfterClose func()
 
 	format    *C.AVFormatContext
 	stream    *C.AVStream
@@ -32,20 +34,23 @@ type Demuxer struct {
 	early string
 	// position is that of the last packet that had one.
 	position int64
-	// remote is set for a URL, and live if that is not a file.
+	// first, if set, has been read ahead.
+	first *result
+	// remote is set where FFmpeg makes the connections, and live for a camera.
 	remote, live bool
+	// fetchFailure is set for a playlist.
+	fetchFailure func() error
 	// source is set where Go reads the file.
 	source *openSource
 	// pinner holds the Interrupt, which libavformat points to.
 	pinner runtime.Pinner
 }
 
-// Interrupt ends the reading of some demuxers for good. One call can otherwise take
-// minutes, looking for a packet in gigabytes that hold none.
-type Interrupt struct{ set int32 }
-
-// Set may be called from any goroutine.
-func (i *Interrupt) Set() { atomic.StoreInt32(&i.set, 1) }
+// result is what Next returns.
+type result struct {
+	packet       *Packet
+	damaged, err error
+}
 
 // Open opens a local file's n-th video stream. The path is only ever a path, never
 // a URL or pattern.
@@ -128,7 +133,10 @@ func (d *Demuxer) findVideo(n int) error {
 		}
 		d.container = takeContainer(listed[n].codecpar)
 	}
-	if err := check(C.fp_av_probe(d.format, maxProbedPixels, d.log)); err != nil {
+	unshield := d.shieldPNGs()
+	err := check(C.fp_av_probe(d.format, maxProbedPixels, d.log))
+	unshield()
+	if err != nil {
 		return fmt.Errorf("not a readable video file (%w)", err)
 	}
 	d.early, d.log.demuxer[0] = line(&d.log.demuxer), 0
@@ -140,6 +148,7 @@ func (d *Demuxer) findVideo(n int) error {
 	default:
 		d.keepOnly(videos[n])
 	}
+	d.probePNG()
 	if d.stream.codecpar.width == 0 {
 		return refusedSize(d.log)
 	}
@@ -162,19 +171,19 @@ const maxFailures = 1000
 // Next returns the next packet, for the caller to free, or io.EOF. With either it
 // returns any damage that it has passed over on the way.
 func (d *Demuxer) Next() (packet *Packet, damaged, err error) {
+	if first := d.first; first != nil {
+		d.first = nil
+		return first.packet, first.damaged, first.err
+	}
 	av := C.av_packet_alloc()
 	for failures := 0; packet == nil && err == nil; {
 		switch status := C.fp_av_read(d.format, av, d.log); {
-		case d.source != nil && d.source.failure != nil:
-			err = d.source.failure
 		case d.live && status < 0 && status != C.AV_INVALID && status != C.AV_AGAIN, d.live && failures > maxFailures:
 			err = d.hangUp(status)
-		case d.remote && !d.live && d.brokenOff() != nil:
+		case !d.live && d.brokenOff() != nil:
 			err = d.brokenOff()
 		case !d.remote && status < 0 && d.format.pb.error < 0 && d.format.pb.error != C.AV_END:
 			err = fmt.Errorf("reading the file failed: %w", check(d.format.pb.error))
-		case d.log.closed != 0 && status < 0 && !d.live:
-			err = io.EOF
 		case status == C.AV_END || failures > maxFailures:
 			err, damaged = io.EOF, cmp.Or(damaged, d.cutShort())
 		case status == C.AV_AGAIN:
@@ -230,6 +239,7 @@ func (d *Demuxer) cutShort() error {
 // Seek tries to go back or on to a key packet, or to one before it. Only the
 // packets that follow can tell whether it did.
 func (d *Demuxer) Seek(to Label) bool {
+	d.dropFirst()
 	// These formats have no index, but can be picked up at any packet.
 	if flags := d.format.iformat.flags; flags&(C.AVFMT_TS_DISCONT|C.AVFMT_NOTIMESTAMPS|C.AVFMT_GENERIC_INDEX) != 0 {
 		return C.av_seek_frame(d.format, d.stream.index, C.int64_t(to.Position), C.AVSEEK_FLAG_BYTE) >= 0
@@ -241,13 +251,24 @@ func (d *Demuxer) Seek(to Label) bool {
 	return when != NoTimestamp && C.av_seek_frame(d.format, d.stream.index, C.int64_t(when), C.AVSEEK_FLAG_BACKWARD) >= 0
 }
 
+func (d *Demuxer) dropFirst() {
+	if d.first != nil && d.first.packet != nil {
+		d.first.packet.Free()
+	}
+	d.first = nil
+}
+
 // Close closes the file.
 func (d *Demuxer) Close() {
+	d.dropFirst()
 	if d.source != nil {
 		C.fp_av_close_source(d.format)
 		d.source.handle.Delete()
-		return
+	} else {
+		C.fp_av_close(d.format)
+		d.pinner.Unpin()
 	}
-	C.fp_av_close(d.format)
-	d.pinner.Unpin()
+	if d.AfterClose != nil {
+		d.AfterClose()
+	}
 }

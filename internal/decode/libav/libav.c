@@ -9,49 +9,32 @@ static int stop_listening(int status) {
 
 static int is_set(void *flag) { return __atomic_load_n((int32_t *)flag, __ATOMIC_RELAXED); }
 
-int fp_av_open_file(AVFormatContext **format, AVIOContext *file, const char *name_hint, Log *log) {
+int fp_av_open_file(AVFormatContext **format, AVIOContext *file, const AVInputFormat *kind, const char *name_hint, Log *log) {
   if (!(*format = avformat_alloc_context())) return AVERROR(ENOMEM);
   (*format)->pb = file;
   // With no protocol allowed, a playlist or concat script can open nothing else.
   (*format)->protocol_whitelist = av_strdup("none");
-  return LOGGED(log, avformat_open_input(format, name_hint, NULL, NULL));
+  return LOGGED(log, avformat_open_input(format, name_hint, kind, NULL));
 }
 
 int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, int32_t *interrupted, Log *log) {
   AVIOContext *file = NULL;
   int status = avio_open2(&file, url, AVIO_FLAG_READ, &(AVIOInterruptCB){is_set, interrupted}, NULL);
-  if (status >= 0) status = fp_av_open_file(format, file, name_hint, log);
+  if (status >= 0) status = fp_av_open_file(format, file, NULL, name_hint, log);
   if (status < 0) avio_close(file);
   return status;
 }
 
-int fp_av_request(AVIOContext **body, const AVInputFormat **kind, const char *url, const char *name_hint, const char *options,
-                  int32_t *interrupted, Log *log) {
-  AVDictionary *parsed = NULL;
-  int status = av_dict_parse_string(&parsed, options, "=", " ", 0);
-  if (status >= 0) status = LOGGED(log, avio_open2(body, url, AVIO_FLAG_READ, &(AVIOInterruptCB){is_set, interrupted}, &parsed));
-  av_dict_free(&parsed);
-  if (status >= 0) av_probe_input_buffer2(*body, kind, name_hint, NULL, 0, 0);
-  return status;
-}
-
-int fp_av_open_remote(AVFormatContext **format, AVIOContext *body, const AVInputFormat *kind, const char *url, const char *options,
-                      int32_t *interrupted, Log *log) {
+int fp_av_open_remote(AVFormatContext **format, const AVInputFormat *kind, const char *url, const char *options, int32_t *interrupted, Log *log) {
   AVDictionary *parsed = NULL;
   int status = av_dict_parse_string(&parsed, options, "=", " ", 0);
   if (status >= 0 && !(*format = avformat_alloc_context())) status = AVERROR(ENOMEM);
   if (status >= 0) {
-    (*format)->pb = body;
     (*format)->interrupt_callback = (AVIOInterruptCB){is_set, interrupted};
-    status = LOGGED(log, avformat_open_input(format, url, body ? kind : av_find_input_format("rtsp"), &parsed));
+    status = LOGGED(log, avformat_open_input(format, url, kind, &parsed));
   }
   av_dict_free(&parsed);
   return status;
-}
-
-int fp_av_is_refusal(int status) {
-  // Each such code is a tag that spells the number.
-  return (-status & 0xffff) == (-AVERROR_HTTP_OTHER_4XX & 0xffff);
 }
 
 int fp_av_probe(AVFormatContext *format, int64_t max_pixels, Log *log) {
@@ -68,7 +51,7 @@ int fp_av_probe(AVFormatContext *format, int64_t max_pixels, Log *log) {
 int fp_av_read(AVFormatContext *format, AVPacket *packet, Log *log) { return LOGGED(log, av_read_frame(format, packet)); }
 
 void fp_av_close(AVFormatContext *format) {
-  AVIOContext *file = format->pb;
+  AVIOContext *file = format->flags & AVFMT_FLAG_CUSTOM_IO ? format->pb : NULL;
   avformat_close_input(&format);
   avio_close(file);
 }

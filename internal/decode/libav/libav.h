@@ -9,6 +9,7 @@
 #include <libswscale/swscale.h>
 
 enum { AV_AGAIN = AVERROR(EAGAIN), AV_END = AVERROR_EOF, AV_INVALID = AVERROR_INVALIDDATA, AV_IO = AVERROR(EIO), LOG_LINE_SIZE = 200 };
+enum { AV_UNAUTHORIZED = AVERROR_HTTP_UNAUTHORIZED, AV_FORBIDDEN = AVERROR_HTTP_FORBIDDEN };
 
 // What FFmpeg logged during a call. Its error codes say little ("Invalid data"),
 // and some demuxers report damage in no other way.
@@ -17,9 +18,8 @@ typedef struct {
   char last[LOG_LINE_SIZE], demuxer[LOG_LINE_SIZE];
   // A picture size that was refused.
   unsigned width, height;
-  // What befell the network: a name was not found; a certificate was refused; a transfer broke
-  // off; the server closed one that had no stated length; RTP packets went missing.
-  int unresolved, untrusted, broken, closed, missed;
+  // What befell the network: a name was not found; a segment did not arrive whole; RTP packets went missing.
+  int unresolved, broken, missed;
 } Log;
 
 // What a decoder's threads have logged since they were last asked.
@@ -36,26 +36,20 @@ void fp_av_listen(Log *log);
 void fp_av_watch(AVCodecContext *decoder, Faults *faults);
 Faults fp_av_take_faults(Faults *faults);
 
-// source.c: a source is the handle of a Go value.
-int fp_av_open_source(AVFormatContext **format, uintptr_t source, const char *name_hint, Log *log);
+// source.c: a source is the handle of a Go value, and its length is negative if unknown.
+int fp_av_open_source(AVFormatContext **format, uintptr_t source, int64_t length, const AVInputFormat *kind, const char *name_hint, Log *log);
 void fp_av_close_source(AVFormatContext *format);
 
-// Opens a file, which stays the caller's to close.
-int fp_av_open_file(AVFormatContext **format, AVIOContext *file, const char *name_hint, Log *log);
+// Opens a file, which stays the caller's to close. Its kind is found if that is NULL.
+int fp_av_open_file(AVFormatContext **format, AVIOContext *file, const AVInputFormat *kind, const char *name_hint, Log *log);
 // Opens the one file at url. Reading it fails from when interrupted is set.
 int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, int32_t *interrupted, Log *log);
-// Sends an HTTP request, and finds the format of the answer if it has one.
-int fp_av_request(AVIOContext **body, const AVInputFormat **kind, const char *url, const char *name_hint, const char *options,
-                  int32_t *interrupted, Log *log);
-// Opens a body, which stays the caller's to close, or with NULL an RTSP url.
-int fp_av_open_remote(AVFormatContext **format, AVIOContext *body, const AVInputFormat *kind, const char *url, const char *options,
-                      int32_t *interrupted, Log *log);
+// Opens a url with a demuxer that makes its own connections.
+int fp_av_open_remote(AVFormatContext **format, const AVInputFormat *kind, const char *url, const char *options, int32_t *interrupted, Log *log);
 // Finds the streams' parameters, decoding no picture of more than max_pixels.
 int fp_av_probe(AVFormatContext *format, int64_t max_pixels, Log *log);
 int fp_av_read(AVFormatContext *format, AVPacket *packet, Log *log);
 void fp_av_close(AVFormatContext *format);
-// Reports whether a status stands for an HTTP or RTSP status from 400 to 499.
-int fp_av_is_refusal(int status);
 int fp_av_convert(AVFrame *frame, enum AVPixelFormat format, struct SwsContext **scaler);
 // Returns the picture order count of an H.264 or HEVC packet, or INT_MIN.
 int fp_av_order(AVCodecParserContext *parser, AVCodecContext *context, const AVPacket *packet);

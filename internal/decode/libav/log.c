@@ -35,8 +35,6 @@ static void note_network(Log *log, const char *format) {
   if (av_strstart(format, "Failed to resolve hostname", NULL)) log->unresolved = 1;
   if (av_strstart(format, "RTP: missed", NULL)) log->missed = 1;
   if (av_strstart(format, "Failed to open segment", NULL) || strstr(format, ": partial file")) log->broken = 1;
-  // If the transfer cannot be resumed, the read fails.
-  if (av_strstart(format, "Will reconnect at", NULL)) log->broken = 0;
 }
 
 // The picture is whole: it has one table for all of its planes, which JPEG allows.
@@ -50,14 +48,6 @@ static void hear(void *context, int level, const char *format, va_list arguments
   note_network(log, format);
   if (level > AV_LOG_ERROR) return;
   vsnprintf(log->last, LOG_LINE_SIZE, format, arguments);
-  // The words of OpenSSL and of GnuTLS.
-  if (strstr(log->last, "certificate verify failed") || strstr(log->last, "certificate failed verification") ||
-      strstr(log->last, "does not match hostname"))
-    log->untrusted = 1;
-  if (av_strstart(format, "Stream ends prematurely", NULL)) {
-    const char *no_length = "18446744073709551615";
-    *(strstr(log->last, no_length) ? &log->closed : &log->broken) = 1;
-  }
   if (class == avformat_get_class() && !log->demuxer[0] && !is_harmless(log->last)) strcpy(log->demuxer, log->last);
   if (!log->width) sscanf(log->last, "Picture size %ux%u", &log->width, &log->height);
 }

@@ -12,7 +12,7 @@ static void free_source(AVIOContext *file) {
   avio_context_free(&file);
 }
 
-int fp_av_open_source(AVFormatContext **format, uintptr_t source, const char *name_hint, Log *log) {
+int fp_av_open_source(AVFormatContext **format, uintptr_t source, int64_t length, const AVInputFormat *kind, const char *name_hint, Log *log) {
   // The size of a local file's buffer, so that demuxers see the same.
   const int size = 32768;
   uint8_t *buffer = av_malloc(size);
@@ -21,7 +21,9 @@ int fp_av_open_source(AVFormatContext **format, uintptr_t source, const char *na
     av_free(buffer);
     return AVERROR(ENOMEM);
   }
-  int status = fp_av_open_file(format, file, name_hint, log);
+  // Demuxers that may seek go looking for the end, which such a file may never reach.
+  if (length < 0) file->seekable = 0;
+  int status = fp_av_open_file(format, file, kind, name_hint, log);
   if (status < 0) free_source(file);
   return status;
 }

@@ -8,19 +8,23 @@ import (
 	"io"
 	"runtime/cgo"
 	"strings"
-	"sync/atomic"
 	"unsafe"
 )
 
 // Source is a file that Go reads for one demuxer.
 type Source interface {
+	// Size is negative if it is unknown.
 	Size() int64
-	// ReadSome gives at least one byte from an offset below Size, or else an error that is not io.EOF.
+	// ReadSome gives at least one byte, or else an error. That is io.EOF only where the size is unknown.
 	ReadSome(to []byte, offset int64) (int, error)
 }
 
-// IsSet is for a Source that waits.
-func (i *Interrupt) IsSet() bool { return atomic.LoadInt32(&i.set) != 0 }
+// sequence is a Source that can be read only once, from start to end.
+type sequence struct{ io.Reader }
+
+func (sequence) Size() int64 { return -1 }
+
+func (s sequence) ReadSome(to []byte, _ int64) (int, error) { return io.ReadAtLeast(s.Reader, to, 1) }
 
 type openSource struct {
 	Source
@@ -35,11 +39,18 @@ type openSource struct {
 //export fpAVRead
 func fpAVRead(handle C.uintptr_t, to *C.uint8_t, size C.int) C.int {
 	s := cgo.Handle(handle).Value().(*openSource)
-	n := int(min(int64(size), s.Size()-s.offset))
+	n := int(size)
+	if s.Size() >= 0 {
+		n = int(min(int64(size), s.Size()-s.offset))
+	}
 	if n <= 0 {
 		return C.AV_END
 	} else if s.failure == nil && !s.blind {
 		n, s.failure = s.ReadSome(unsafe.Slice((*byte)(to), n), s.offset)
+	}
+	if s.failure == io.EOF { //nolint:errorlint // a dropped connection may wrap io.EOF
+		s.failure = nil
+		return C.AV_END
 	}
 	if s.failure != nil {
 		return C.AV_IO
@@ -51,7 +62,9 @@ func fpAVRead(handle C.uintptr_t, to *C.uint8_t, size C.int) C.int {
 //export fpAVSeek
 func fpAVSeek(handle C.uintptr_t, offset C.int64_t, whence C.int) C.int64_t {
 	s := cgo.Handle(handle).Value().(*openSource)
-	if whence == C.AVSEEK_SIZE {
+	if _, once := s.Source.(sequence); once || whence == C.AVSEEK_SIZE && s.Size() < 0 {
+		return -C.ENOSYS
+	} else if whence == C.AVSEEK_SIZE {
 		return C.int64_t(s.Size())
 	} else if whence != io.SeekStart || offset < 0 { // libavformat needs no other kind once it has the size
 		return C.AV_IO
@@ -62,26 +75,35 @@ func fpAVSeek(handle C.uintptr_t, offset C.int64_t, whence C.int) C.int64_t {
 
 // OpenSource is Open for a Source. The extension helps to tell the format.
 func OpenSource(source Source, extension string, n int) (*Demuxer, error) {
-	d, err := openHeader(source, extension)
+	d, err := openHeader(source, "", extension)
 	if err != nil {
 		return nil, err
 	}
-	err = d.findVideo(n)
-	if err = cmp.Or(d.source.failure, err); err != nil {
-		d.Close()
-		return nil, err
-	}
-	return d, nil
+	return d.withVideo(n)
 }
 
-func openHeader(source Source, extension string) (*Demuxer, error) {
+// OpenStream is OpenSource for bytes that come once, from a camera if live is set. The format is FFmpeg's name, or empty.
+func OpenStream(from io.Reader, format, extension string, n int, live bool) (*Demuxer, error) {
+	d, err := openHeader(sequence{from}, format, extension)
+	if err != nil {
+		return nil, err
+	}
+	d.live = live
+	return d.withVideo(n)
+}
+
+func openHeader(source Source, formatName, extension string) (*Demuxer, error) {
 	listen()
+	kind, err := findFormat(formatName)
+	if err != nil {
+		return nil, err
+	}
 	hint := C.CString("input" + strings.ReplaceAll(extension, "%", ""))
 	defer C.free(unsafe.Pointer(hint))
 	var format *C.AVFormatContext
 	s, log := &openSource{Source: source}, new(C.Log)
 	s.handle = cgo.NewHandle(s)
-	if err := check(C.fp_av_open_source(&format, C.uintptr_t(s.handle), hint, log)); err != nil {
+	if err := check(C.fp_av_open_source(&format, C.uintptr_t(s.handle), C.int64_t(source.Size()), kind, hint, log)); err != nil {
 		s.handle.Delete()
 		return nil, cmp.Or(s.failure, unreadable(err, log))
 	}
@@ -98,7 +120,7 @@ type Sample struct {
 // none of them. It returns nil if the table is not sound. libavformat does not show its table, so
 // the demuxer is run through the file, edit lists and all, on reads that are not made.
 func Samples(source Source, n int) ([]Sample, error) {
-	d, err := openHeader(source, ".mp4")
+	d, err := openHeader(source, "", ".mp4")
 	if err != nil {
 		return nil, err
 	}

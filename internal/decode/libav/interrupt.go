@@ -1,0 +1,48 @@
+package libav
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+)
+
+// Interrupt ends the reading of some demuxers. One call can otherwise take
+// minutes, looking for a packet in gigabytes that hold none.
+type Interrupt struct {
+	set int32
+
+	mu     sync.Mutex
+	ctx    context.Context
+	cancel context.CancelFunc
+}
+
+// Set may be called from any goroutine.
+func (i *Interrupt) Set() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if atomic.StoreInt32(&i.set, 1); i.cancel != nil {
+		i.cancel()
+	}
+}
+
+// Clear undoes Set, so that closing can tell an RTSP server to end its session.
+func (i *Interrupt) Clear() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if atomic.SwapInt32(&i.set, 0) != 0 {
+		i.ctx, i.cancel = nil, nil
+	}
+}
+
+// Context ends when the interrupt is set. It is for a Source that waits.
+func (i *Interrupt) Context() context.Context {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.ctx == nil {
+		i.ctx, i.cancel = context.WithCancel(context.Background())
+	}
+	if atomic.LoadInt32(&i.set) != 0 {
+		i.cancel()
+	}
+	return i.ctx
+}

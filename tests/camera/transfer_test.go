@@ -1,0 +1,240 @@
+package camera
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+// chunked sends without a length, and ends cleanly only if it has sent everything.
+func chunked(data []byte, sent int) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if send(w, data[:sent]); sent < len(data) {
+			panic(http.ErrAbortHandler)
+		}
+	}
+}
+
+// expectFile checks that a run gives so many frames, once each, and not as a camera's.
+func expectFile(t *testing.T, r *recording, frames int) {
+	t.Helper()
+	r.await("it ends or goes too far", func() bool { return r.ended() || len(r.seen()) > frames })
+	if !r.ended() {
+		t.Fatalf("there are more than %d frames", frames)
+	}
+	shots := r.all()
+	if len(shots) != frames || slices.ContainsFunc(shots, func(s shot) bool { return s.Live() || s.Index != int64(s.number) }) {
+		t.Errorf("the frames are %s, want %d of a file", numbers(shots), frames)
+	}
+}
+
+// large is a transport stream of some 5 MB, which takes several ranges.
+func large(t *testing.T, first int) []byte {
+	return fixtures.Read(t, Stream{Frames: 50, First: first}.File(t, "clip.ts", "-muxrate", "20M"))
+}
+
+func TestAChunkedFileIsWholeOrFails(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"clip.ts", "clip.flv", "clip.mkv", "clip.mp4"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			data := fixtures.Read(t, Stream{Frames: 200}.File(t, name))
+			url := serve(t, chunked(data, len(data))) + "/" + name
+			expectFile(t, play(t, url, ""), 200)
+			if got := numbers(play(t, url, "count=4").all()); got != "[25 75 125 175]" {
+				t.Errorf("count=4 gives %s", got)
+			}
+			r := play(t, serve(t, chunked(data, len(data)/376*188))+"/"+name, "")
+			r.await("it ends or goes too far", func() bool { return r.ended() || len(r.seen()) > 200 })
+			r.stop()
+			r.expectFailure("the transfer broke off")
+		})
+	}
+}
+
+func TestARunTakesAChunkedTransportStreamOnce(t *testing.T) {
+	t.Parallel()
+	data := large(t, 0)
+	url := serve(t, chunked(data, len(data))) + "/clip.ts"
+	fixtures.Pipeline(t, nil, "probe", "--json", url).Expect(t, 0, `"frames":50`)
+	result, _ := fixtures.Decode(t, nil, url)
+	result.Expect(t, 0, "1 input done: 50 frames")
+}
+
+func TestAChunkedFileAtACamerasPaceIsNotPlayedTwice(t *testing.T) {
+	t.Parallel()
+	data := fixtures.Read(t, Stream{Frames: 100}.File(t, "clip.ts"))
+	r := play(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		send(w, data[:len(data)/2])
+		time.Sleep(1200 * time.Millisecond)
+		send(w, data[len(data)/2:])
+	})+"/clip.ts", "")
+	if r.await("it ends or goes too far", func() bool { return r.ended() || len(r.seen()) > 100 }); len(r.seen()) != 100 || r.end() != nil {
+		t.Errorf("the frames are %s", numbers(r.seen()))
+	}
+}
+
+func TestAFileThatIsReplacedIsNeverSpliced(t *testing.T) {
+	t.Parallel()
+	versions := [2][]byte{large(t, 0), large(t, 1000)}
+	size := min(len(versions[0]), len(versions[1]))
+	for kind, label := range map[string]func(version int) (etag string, modified time.Time){
+		"etag":    func(v int) (string, time.Time) { return fmt.Sprintf(`"%d"`, v), time.Time{} },
+		"weak":    func(v int) (string, time.Time) { return fmt.Sprintf(`W/"%d"`, v), time.Time{} },
+		"time":    func(v int) (string, time.Time) { return "", time.Unix(int64(1+v), 0) },
+		"nothing": func(int) (string, time.Time) { return "", time.Time{} },
+		"now":     func(int) (string, time.Time) { return "", time.Now() },
+	} {
+		for _, replacedAfter := range []int64{1, 1000} {
+			var requests atomic.Int64
+			r := play(t, serve(t, func(w http.ResponseWriter, request *http.Request) {
+				version := int(min(1, (requests.Add(1)-1)/replacedAfter))
+				etag, modified := label(version)
+				if etag != "" {
+					w.Header().Set("ETag", etag)
+				}
+				http.ServeContent(w, request, "", modified, bytes.NewReader(versions[version][:size]))
+			})+"/clip.mts", "")
+			if replacedAfter == 1 && kind != "nothing" && kind != "now" {
+				r.expectFailure("changed while it was being read")
+			} else {
+				expectFile(t, r, 50)
+			}
+		}
+	}
+}
+
+func TestAFileIsAskedForAgainAfterAFaultThatPasses(t *testing.T) {
+	t.Parallel()
+	data := large(t, 0)
+	var requests atomic.Int64
+	url := serve(t, func(w http.ResponseWriter, request *http.Request) {
+		w.Header().Set("ETag", `"1"`)
+		switch requests.Add(1) {
+		case 1, 4:
+			w.WriteHeader(http.StatusTooManyRequests)
+		case 2, 5:
+			w.WriteHeader(http.StatusBadGateway)
+		case 6:
+			http.ServeContent(w, request, "", time.Time{}, holed{bytes.NewReader(data), int64(len(data) / 2)})
+		default:
+			withRanges(data)(w, request)
+		}
+	})
+	expectFile(t, play(t, url+"/clip.mts", ""), 50)
+}
+
+func TestALargeFileComesFromAServerWithoutRanges(t *testing.T) {
+	t.Parallel()
+	data := large(t, 0)
+	url := serve(t, withoutRanges(data, len(data))) + "/clip.mts"
+	if got := numbers(play(t, url, "count=2").all()); got != "[12 37]" {
+		t.Errorf("the frames are %s", got)
+	}
+	result, _ := fixtures.Decode(t, []string{"TMPDIR=" + os.DevNull}, url)
+	result.Expect(t, 1, "set TMPDIR")
+	if _, err := storage.OpenObject(t.Context(), url); !errors.Is(err, storage.ErrNoRanges) {
+		t.Errorf("as an object it gives %v", err)
+	}
+}
+
+func TestAPresignedURLHasItsSizeTimeAndParts(t *testing.T) {
+	t.Parallel()
+	modified := time.Unix(1e9, 0)
+	url := serve(t, func(w http.ResponseWriter, request *http.Request) {
+		if request.Method != http.MethodGet || request.RequestURI != "/a%2Bb%20c.mp4?X-Amz-Signature=a%2Fb" {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		http.ServeContent(w, request, "", modified, strings.NewReader("0123456789"))
+	}) + "/a%2Bb%20c.mp4?X-Amz-Signature=a%2Fb"
+	if info := must(must(inputs.Find(t.Context(), []string{url}, inputs.Options{})).Inputs[0].Stat(t.Context())); info.Size != 10 || !info.Modified.Equal(modified) {
+		t.Errorf("the input is %+v", info)
+	}
+	object, part := must(storage.OpenObject(t.Context(), url)), make([]byte, 4)
+	if n, err := object.ReadAt(t.Context(), part, 7); string(part[:n]) != "789" || !errors.Is(err, io.EOF) || object.Size != 10 || !object.Modified.Equal(modified) {
+		t.Errorf("%+v ends in %q, %v", object.Info, part[:n], err)
+	}
+}
+
+// playlists are ffmpeg's arguments for 4 s of video and sound in parts of 1 s, and a pattern of the video's parts.
+var playlists = map[string]struct{ name, arguments, parts string }{
+	"hls":           {"v.m3u8", "-hls_time 1 -hls_list_size 0", "v?.ts"},
+	"hls-ranges":    {"v.m3u8", "-hls_time 1 -hls_list_size 0 -hls_flags single_file", "v.ts"},
+	"dash":          {"v.mpd", "-seg_duration 1", "chunk-stream0-*"},
+	"dash-numbered": {"v.mpd", "-seg_duration 1 -use_timeline 0", "chunk-stream0-*"},
+	"dash-listed":   {"v.mpd", "-seg_duration 1 -use_template 0", "chunk-stream0-*"},
+}
+
+func writePlaylist(t *testing.T, kind string, more ...string) (folder string) {
+	folder = t.TempDir()
+	arguments := slices.Concat([]string{"-f", "lavfi", "-t", "4", "-i", "anullsrc"}, Stream{Frames: 100}.Arguments(), []string{"-map", "1", "-map", "0"},
+		strings.Fields(playlists[kind].arguments), more, []string{filepath.Join(folder, playlists[kind].name)})
+	fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", arguments...)).Expect(t, 0)
+	return folder
+}
+
+func TestAPlaylistIsWholeOrFails(t *testing.T) {
+	t.Parallel()
+	for kind, playlist := range playlists {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			folder := writePlaylist(t, kind)
+			with := func(part string, fault http.HandlerFunc) string {
+				return serve(t, func(w http.ResponseWriter, request *http.Request) {
+					if request.URL.Path == "/moved" {
+						http.SetCookie(w, &http.Cookie{Name: "pass", Value: "1"})
+						http.Redirect(w, request, "/in/"+playlist.name, http.StatusFound)
+					} else if request.Header.Get("Cookie") != "pass=1" {
+						w.WriteHeader(http.StatusForbidden)
+					} else if request.URL.Path == "/in/"+filepath.Base(part) {
+						fault(w, request)
+					} else {
+						http.StripPrefix("/in", http.FileServer(http.Dir(folder))).ServeHTTP(w, request)
+					}
+				}) + "/moved"
+			}
+			parts := must(filepath.Glob(filepath.Join(folder, playlist.parts)))
+			var busy atomic.Int64
+			url := with(parts[0], func(w http.ResponseWriter, request *http.Request) {
+				if busy.Add(1) == 1 {
+					w.WriteHeader(http.StatusServiceUnavailable)
+				} else {
+					http.ServeFile(w, request, parts[0])
+				}
+			})
+			expectFile(t, play(t, url, ""), 100)
+			if got := numbers(play(t, url, "count=4").all()); got != "[12 37 62 87]" {
+				t.Errorf("count=4 gives %s", got)
+			}
+			for _, part := range parts[len(parts)/2:] {
+				data := fixtures.Read(t, part)
+				for _, fault := range []http.HandlerFunc{http.NotFound, chunked(data, len(data)/2)} {
+					play(t, with(part, fault), "").expectFailure("a part of the playlist broke off")
+				}
+			}
+		})
+	}
+}
+
+func TestAnEncryptedPlaylistIsRead(t *testing.T) {
+	t.Parallel()
+	keys := t.TempDir()
+	key := fixtures.Write(t, []byte("0123456789abcdef"), keys, "key")
+	about := fixtures.Write(t, []byte(serve(t, http.FileServer(http.Dir(keys)).ServeHTTP)+"/key\n"+key+"\n"), keys, "about")
+	folder := writePlaylist(t, "hls", "-hls_key_info_file", about)
+	expectFile(t, play(t, serve(t, http.FileServer(http.Dir(folder)).ServeHTTP)+"/v.m3u8", ""), 100)
+}

@@ -1,0 +1,48 @@
+package stills
+
+import (
+	"bytes"
+	"compress/flate"
+	"encoding/binary"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+// packedZeros is zlib data that inflates to a thousand times its size.
+func packedZeros(mebibytes int) []byte {
+	var mebibyte bytes.Buffer
+	compressor := must(flate.NewWriter(&mebibyte, flate.BestCompression))
+	must(compressor.Write(make([]byte, 1<<20)))
+	must(0, compressor.Flush())
+	adler := uint32(mebibytes<<20%65521<<16 | 1)
+	return binary.BigEndian.AppendUint32(slices.Concat([]byte{0x78, 1}, bytes.Repeat(mebibyte.Bytes(), mebibytes), []byte{1, 0, 0, 0xff, 0xff}), adler)
+}
+
+func TestCompressedChunksAreNotInflatedPastTheLimit(t *testing.T) {
+	cpuOnly(t)
+	folder, packed := t.TempDir(), packedZeros(1024)
+	chunks := slices.Concat(
+		pngChunk("iCCP", append([]byte("profile\x00\x00"), packed...)),
+		pngChunk("zTXt", append([]byte("Comment\x00\x00"), packed...)),
+		pngChunk("iTXt", append([]byte("Comment\x00\x01\x00\x00\x00"), packed...)))
+	afterHeader, endSize := len(pngStart(1, 1, rgbaType)), len(pngChunk("IEND", nil))
+	scratch := t.TempDir()
+	ffmpeg(t, scratch, "-f lavfi -i testsrc=s=64x48 -frames:v 2 animated.apng")
+	for name, file := range map[string][]byte{"small": scanPNG(64, 200), "giant": scanPNG(16, 20000)} {
+		end := len(file) - endSize
+		fixtures.Write(t, slices.Concat(file[:afterHeader], chunks, file[afterHeader:end], chunks, file[end:]), folder, name+".png")
+	}
+	// FFmpeg looks for signs of animation in the first megabyte only.
+	animated := fixtures.Read(t, scratch, "animated.apng")
+	profile := pngChunk("iCCP", append([]byte("profile\x00\x00"), packedZeros(700)...))
+	fixtures.Write(t, slices.Concat(animated[:afterHeader], profile, animated[afterHeader:]), folder, "animated.png")
+	fixtures.Write(t, bytes.Repeat(fixtures.Read(t, folder, "small.png"), 2), scratch, "series.pngs")
+	command := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), "run", fixtures.Root("configs", "decode.yaml"), "-o", t.TempDir(), folder, filepath.Join(scratch, "series.pngs"))
+	result := fixtures.Run(t, command)
+	if result.Expect(t, 0, "4 inputs done: 6 frames"); result.Over(500) {
+		t.Errorf("it took %d MB", result.PeakMB)
+	}
+}
