@@ -11,19 +11,19 @@ import (
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
-// packedZeros is zlib data that inflates to a thousand times its size.
-func packedZeros(mebibytes int) []byte {
+// gibibyte is 1 MB of zlib data that inflates to 1 GiB of zeros.
+func gibibyte() []byte {
 	var mebibyte bytes.Buffer
 	compressor := must(flate.NewWriter(&mebibyte, flate.BestCompression))
 	must(compressor.Write(make([]byte, 1<<20)))
 	must(0, compressor.Flush())
-	adler := uint32(mebibytes<<20%65521<<16 | 1)
-	return binary.BigEndian.AppendUint32(slices.Concat([]byte{0x78, 1}, bytes.Repeat(mebibyte.Bytes(), mebibytes), []byte{1, 0, 0, 0xff, 0xff}), adler)
+	const adler = 1<<30%65521<<16 | 1
+	return binary.BigEndian.AppendUint32(slices.Concat([]byte{0x78, 1}, bytes.Repeat(mebibyte.Bytes(), 1<<10), []byte{1, 0, 0, 0xff, 0xff}), adler)
 }
 
 func TestCompressedChunksAreNotInflatedPastTheLimit(t *testing.T) {
 	cpuOnly(t)
-	folder, packed := t.TempDir(), packedZeros(1024)
+	folder, packed := t.TempDir(), gibibyte()
 	chunks := slices.Concat(
 		pngChunk("iCCP", append([]byte("profile\x00\x00"), packed...)),
 		pngChunk("zTXt", append([]byte("Comment\x00\x00"), packed...)),
@@ -35,10 +35,10 @@ func TestCompressedChunksAreNotInflatedPastTheLimit(t *testing.T) {
 		end := len(file) - endSize
 		fixtures.Write(t, slices.Concat(file[:afterHeader], chunks, file[afterHeader:end], chunks, file[end:]), folder, name+".png")
 	}
-	// FFmpeg looks for signs of animation in the first megabyte only.
+	// With large chunks before its first picture, FFmpeg would not see that it is animated.
 	animated := fixtures.Read(t, scratch, "animated.apng")
-	profile := pngChunk("iCCP", append([]byte("profile\x00\x00"), packedZeros(700)...))
-	fixtures.Write(t, slices.Concat(animated[:afterHeader], profile, animated[afterHeader:]), folder, "animated.png")
+	second := bytes.LastIndex(animated, []byte("fcTL")) - 4
+	fixtures.Write(t, slices.Concat(animated[:second], chunks, animated[second:]), folder, "animated.png")
 	fixtures.Write(t, bytes.Repeat(fixtures.Read(t, folder, "small.png"), 2), scratch, "series.pngs")
 	command := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), "run", fixtures.Root("configs", "decode.yaml"), "-o", t.TempDir(), folder, filepath.Join(scratch, "series.pngs"))
 	result := fixtures.Run(t, command)
