@@ -82,7 +82,7 @@ func (c *Client) Get(ctx context.Context, url string, offset, end int64) (*Respo
 		r.End = min(end, r.Size)
 	}
 	if r.Object != nil {
-		r.Object.remote = httpFile{c, url, r.Size, r.Version}
+		r.Object.remote = httpFile{c, url, r.URL.String(), r.Size, r.Version}
 		r.body = &download{Object: r.Object, ctx: ctx, offset: r.Start, end: r.End, body: answer.Body}
 	}
 	r.content = r.body
@@ -154,9 +154,10 @@ func versionOf(answer *http.Response) string {
 // httpFile is one version of a file on a server that gives ranges.
 type httpFile struct {
 	*Client
-	url     string
-	size    int64
-	version string
+	// resolved is where the URL's redirects led.
+	url, resolved string
+	size          int64
+	version       string
 }
 
 func (f httpFile) fetch(ctx context.Context, offset, end int64) (io.ReadCloser, error) {
@@ -169,7 +170,7 @@ func (f httpFile) fetch(ctx context.Context, offset, end int64) (io.ReadCloser, 
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	answer, err := f.request(ctx, http.MethodGet, f.url, header)
+	answer, err := f.get(ctx, header)
 	if err != nil {
 		<-f.slots
 		switch status, _ := errors.AsType[Status](err); status {
@@ -178,7 +179,7 @@ func (f httpFile) fetch(ctx context.Context, offset, end int64) (io.ReadCloser, 
 		}
 		return nil, err
 	}
-	body := slotBody{answer.Body, f.slots}
+	body := slotBody{answer.Body, f.Client}
 	// Not every server heeds the condition, or the range.
 	switch info, start, _ := describe(answer); {
 	case info.Size != f.size || f.version != "" && f.version != answer.Header.Get("ETag") && f.version != answer.Header.Get("Last-Modified"):
@@ -192,15 +193,36 @@ func (f httpFile) fetch(ctx context.Context, offset, end int64) (io.ReadCloser, 
 	return nil, err
 }
 
+// get keeps to one mirror, whose ETag may be its own, until the link to that has expired.
+func (f httpFile) get(ctx context.Context, header http.Header) (*http.Response, error) {
+	for {
+		before := f.received.Load()
+		answer, err := f.request(ctx, http.MethodGet, f.resolved, header)
+		if IsRefusal(err) && f.resolved != f.url {
+			answer, err = f.request(ctx, http.MethodGet, f.url, header)
+		}
+		// A server that takes one request at a time is not failing while it answers the others.
+		if err == nil || IsRefusal(err) || ctx.Err() != nil || f.received.Load() == before {
+			return answer, err
+		}
+	}
+}
+
 func (httpFile) explain(ctx context.Context, err error) error { return explainNetwork(ctx, err) }
 
 // slotBody makes way for another request when it is closed.
 type slotBody struct {
 	io.ReadCloser
-	slots <-chan struct{}
+	client *Client
+}
+
+func (b slotBody) Read(to []byte) (int, error) {
+	n, err := b.ReadCloser.Read(to)
+	b.client.received.Add(int64(n))
+	return n, err
 }
 
 func (b slotBody) Close() error {
-	<-b.slots
+	<-b.client.slots
 	return b.ReadCloser.Close()
 }

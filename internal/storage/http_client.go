@@ -27,6 +27,8 @@ type Client struct {
 	slots       chan struct{}
 	// answered is set once a server has been reached.
 	answered atomic.Bool
+	// received counts the bytes of the ranges.
+	received atomic.Int64
 
 	mu sync.Mutex
 	// logins are by scheme and host.

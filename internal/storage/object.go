@@ -59,6 +59,8 @@ func OpenObject(ctx context.Context, url string) (*Object, error) {
 	if response.Object == nil {
 		return nil, ErrNoRanges
 	}
+	// Once its one byte is read, the connection can be used again.
+	_, _ = response.Read(make([]byte, 1))
 	return response.Object, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -135,6 +136,32 @@ func TestAFileIsAskedForAgainAfterAFaultThatPasses(t *testing.T) {
 		}
 	})
 	expectFile(t, play(t, url+"/clip.mts", ""), 50)
+}
+
+func TestAFileIsReadFromOneMirrorThatTakesOneRequestAtATime(t *testing.T) {
+	t.Parallel()
+	data := large(t, 0)
+	var turn sync.Mutex
+	var mirrors atomic.Int64
+	url := serve(t, func(w http.ResponseWriter, request *http.Request) {
+		if request.URL.Path == "/clip.mts" {
+			http.Redirect(w, request, fmt.Sprint("/mirror", mirrors.Add(1)), http.StatusFound)
+			return
+		}
+		turn.Lock()
+		defer turn.Unlock()
+		w.Header().Set("ETag", `"`+request.URL.Path+`"`)
+		http.ServeContent(w, request, "", time.Time{}, slow{bytes.NewReader(data)})
+	})
+	expectFile(t, play(t, url+"/clip.mts", "timeout=1"), 50)
+}
+
+// slow gives about 2 MB a second.
+type slow struct{ *bytes.Reader }
+
+func (s slow) Read(to []byte) (int, error) {
+	time.Sleep(time.Duration(len(to)) * time.Second / 2e6)
+	return s.Reader.Read(to)
 }
 
 func TestALargeFileComesFromAServerWithoutRanges(t *testing.T) {
