@@ -250,11 +250,24 @@ func TestAPlaylistIsWholeOrFails(t *testing.T) {
 			for _, part := range parts[len(parts)/2:] {
 				data := fixtures.Read(t, part)
 				for _, fault := range []http.HandlerFunc{http.NotFound, chunked(data, len(data)/2)} {
-					play(t, with(part, fault), "").expectFailure("a part of the playlist broke off")
+					play(t, with(part, fault), "").expectFailure("the playlist broke off")
 				}
 			}
 		})
 	}
+}
+
+func TestNoPartOfADASHManifestIsLeftOut(t *testing.T) {
+	t.Parallel()
+	folder := filepath.Dir(Stream{Frames: 122}.File(t, "v.mpd", "-seg_duration", "0.4", "-use_timeline", "0"))
+	url := serve(t, http.FileServer(http.Dir(folder)).ServeHTTP)
+	expectFile(t, play(t, url+"/v.mpd", ""), 122)
+	text := fixtures.Read(t, folder, "v.mpd")
+	start, end := bytes.Index(text, []byte("<Period")), bytes.Index(text, []byte("</MPD>"))
+	fixtures.Write(t, slices.Concat(text[:end], text[start:]), folder, "two.mpd")
+	play(t, url+"/two.mpd", "").expectFailure("several periods")
+	_ = os.Remove(filepath.Join(folder, "chunk-stream0-00012.m4s"))
+	play(t, url+"/v.mpd", "").expectFailure("the playlist broke off")
 }
 
 func TestAnEncryptedPlaylistIsRead(t *testing.T) {

@@ -16,7 +16,7 @@ var (
 	// ErrEnded is a live stream's clean end.
 	ErrEnded = errors.New("the server ended the stream")
 	// ErrIncomplete marks a playlist of which a part did not arrive.
-	ErrIncomplete = errors.New("the transfer of a part of the playlist broke off")
+	ErrIncomplete = errors.New("the playlist broke off")
 	// ErrUnauthorized and ErrForbidden are RTSP's statuses 401 and 403.
 	ErrUnauthorized = errors.New("the server answered 401 Unauthorized")
 	ErrForbidden    = errors.New("the server answered 403 Forbidden")

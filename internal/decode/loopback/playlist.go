@@ -56,10 +56,7 @@ type Gateway struct {
 	origins map[string]string
 	// finished is set once a playlist has said that it does not grow.
 	finished bool
-	// unlisted is set for a DASH manifest that gives the length of its fragments and not their
-	// number. FFmpeg then asks for one too many, so missing is no failure until a later one is asked for.
-	unlisted bool
-	missing  string
+	overrun  overrun
 	// ranged is the file of which a part was last asked for, and version is what it was then.
 	ranged, version string
 }
@@ -154,19 +151,12 @@ func (g *Gateway) judge(location string, outcome error) {
 	absent := errors.Is(outcome, storage.Status(http.StatusNotFound)) || errors.Is(outcome, storage.Status(http.StatusForbidden))
 	switch {
 	case g.isLive():
-	case comesAfter(location, g.missing):
+	case outcome == nil && g.overrun.isRefutedBy(location):
 		outcome = errors.New("a fragment is missing")
-	case absent && g.unlisted && g.missing == "" || absent && g.missing == location:
-		g.missing, outcome = location, nil
+	case absent && g.overrun.excuses(location):
+		outcome = nil
 	}
 	g.report(outcome)
-}
-
-var digits = regexp.MustCompile(`\d+`)
-
-// comesAfter reports whether two URLs differ only in their numbers, and the first has the greater.
-func comesAfter(a, b string) bool {
-	return (len(a) > len(b) || len(a) == len(b) && a > b) && digits.ReplaceAllString(a, "0") == digits.ReplaceAllString(b, "0")
 }
 
 func (g *Gateway) fill(reply *http.Response, location string, from *storage.Response) error {
@@ -192,10 +182,11 @@ func (g *Gateway) fill(reply *http.Response, location string, from *storage.Resp
 	} else if len(text) > maxPlaylist {
 		return fmt.Errorf("the playlist has more than %d MiB", maxPlaylist>>20)
 	}
-	if text, err = g.rewrite(text, from.URL.Scheme); err != nil {
+	local, err := g.rewrite(string(text), from.URL.Scheme)
+	if err != nil {
 		return err
 	}
-	reply.StatusCode, reply.ContentLength, reply.Body = http.StatusOK, int64(len(text)), io.NopCloser(bytes.NewReader(text))
+	reply.StatusCode, reply.ContentLength, reply.Body = http.StatusOK, int64(len(local)), io.NopCloser(strings.NewReader(local))
 	return nil
 }
 
@@ -203,29 +194,26 @@ var (
 	// absoluteURL matches the scheme and server of a URL that begins a line, an attribute or an element.
 	absoluteURL = regexp.MustCompile(`(?im)((?:^|["'>])[ \t\r]*)((?:https?:)?//[^/?#\s"'<]+)`)
 	growingMPD  = regexp.MustCompile(`\stype\s*=\s*["']dynamic`)
-	listStart   = regexp.MustCompile(`(<SegmentList[^>]*)\sstartNumber\s*=\s*["']\d*["']`)
 )
 
 // rewrite makes a playlist's URLs local, and notes what kind it is.
-func (g *Gateway) rewrite(text []byte, scheme string) (_ []byte, err error) {
-	has := func(part string) bool { return bytes.Contains(text, []byte(part)) }
-	finished := has("#EXT-X-ENDLIST") || has("<MPD") && !growingMPD.Match(text)
-	g.stateLock.Lock()
-	g.finished, g.unlisted = g.finished || finished, has("<SegmentTemplate") && !has("<SegmentTimeline")
-	g.stateLock.Unlock()
-	if finished {
-		// FFmpeg takes the number for a place in the list, and leaves out the fragments before it.
-		text = listStart.ReplaceAll(text, []byte("$1"))
+func (g *Gateway) rewrite(text, scheme string) (_ string, err error) {
+	finishedMPD, spare := strings.Contains(text, "<MPD") && !growingMPD.MatchString(text), 0
+	if finishedMPD {
+		text, spare, err = mendManifest(text)
 	}
-	text = absoluteURL.ReplaceAllFunc(text, func(found []byte) []byte {
-		parts := absoluteURL.FindSubmatch(found)
-		origin := string(parts[2])
+	g.stateLock.Lock()
+	g.finished, g.overrun.spare = g.finished || finishedMPD || strings.Contains(text, "#EXT-X-ENDLIST"), spare
+	g.stateLock.Unlock()
+	text = absoluteURL.ReplaceAllStringFunc(text, func(found string) string {
+		parts := absoluteURL.FindStringSubmatch(found)
+		origin := parts[2]
 		if strings.HasPrefix(origin, "//") {
 			origin = scheme + ":" + origin
 		}
 		local, refusal := g.localOrigin(origin)
 		err = cmp.Or(err, refusal)
-		return []byte(string(parts[1]) + local)
+		return parts[1] + local
 	})
 	return text, err
 }
