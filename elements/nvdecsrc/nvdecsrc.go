@@ -90,7 +90,7 @@ func (s *source) end(cause error) error {
 	if !s.reported {
 		s.reported = true
 		work := s.reader.Work()
-		s.element.ReportDecoding(gstx.Decoding(work))
+		s.element.ReportDecoding(gstx.Decoding{Packets: work.Packets, Unplanned: work.Unplanned, JPEG: work.JPEG, Empty: s.empty})
 		if errors.Is(cause, sample.ErrSkipped) {
 			s.element.Warn(fmt.Sprintf("%s: %v", s.input.Source, cause))
 		} else if s.empty {

@@ -26,6 +26,9 @@ type Builder struct {
 	// Input is what the stock sinks write the frames of.
 	Input frame.Input
 
+	// Claim, if set, is asked before a stock sink whose files are recorded begins one, and returns the name to write it under.
+	Claim func(path string) (target string, err error)
+
 	Stages []Node
 	// Helpers are the elements that are not stages.
 	Helpers []*gst.Element

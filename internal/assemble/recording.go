@@ -60,6 +60,8 @@ func (r *recorder) prepare(b *Builder) error {
 	case !b.Live && !files.IsDated():
 		if err := note.Check(); err != nil {
 			return err
+		} else if b.Claim != nil && stage.IsRecorded() {
+			return r.claimFiles(b)
 		}
 		return r.useAsWritten()
 	case b.Live:
@@ -101,6 +103,43 @@ func (r *recorder) newFiles() (gstx.FileNamer, error) {
 		path, err := r.files.FreePath(captured, index-first)
 		return strings.ReplaceAll(path, "%", "%%"), err
 	}, nil
+}
+
+// claimFiles numbers the files as the sink would, and claims each.
+func (r *recorder) claimFiles(b *Builder) error {
+	number, target := r.firstNumber(), ""
+	// multifilesink asks before each buffer, so the next path is claimed only once the last has been opened.
+	next := func() (string, error) {
+		if _, unopened := os.Lstat(target); target != "" && unopened != nil {
+			return target, nil
+		}
+		path, err := r.files.Path(number, time.Time{})
+		if err == nil {
+			target, err = b.Claim(path)
+		}
+		if err != nil {
+			return "", err
+		}
+		number++
+		return target, store.MakeFolder(path)
+	}
+	switch r.Stage.Element.Factory {
+	case config.FileSink:
+		location, err := next()
+		r.set("location", location)
+		return err
+	case config.SplitMuxSink:
+		b.NameFiles(r.Element, func(time.Time, int64) (string, error) {
+			target = ""
+			return next()
+		})
+	default:
+		b.NameFiles(r.Element, func(time.Time, int64) (string, error) {
+			location, err := next()
+			return strings.ReplaceAll(location, "%", "%%"), err
+		})
+	}
+	return nil
 }
 
 func (r *recorder) set(name, text string) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/worker"
@@ -125,14 +126,14 @@ func (b *Batch) Book(output string) (*records.Book, error) {
 }
 
 // Names reads the records of a folder, unless the batch holds them, and changes nothing there.
-func (b *Batch) Names(output string) (records.Names, error) {
+func (b *Batch) Names(output string, p *config.Pipeline) (records.Names, error) {
 	b.opening.Lock()
 	book := b.books[output]
 	b.opening.Unlock()
 	if book != nil {
-		return book.Names(b.ctx), nil
+		return book.Names(trusting(b.ctx, p)), nil
 	}
-	return records.ReadNames(b.ctx, output)
+	return records.ReadNames(trusting(b.ctx, p), output)
 }
 
 func (b *Batch) allBooks() []*records.Book {

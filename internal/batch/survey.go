@@ -33,7 +33,7 @@ func (q *Queue) survey(ctx context.Context, p *pass, candidates []*inputs.Input)
 		return
 	}
 	p.examiner = p.book.Examiner(p.RecordedAs, p.ownLocations())
-	s := &surveyor{Queue: q, pass: p, ctx: ctx, verdicts: make([]verdict, len(candidates))}
+	s := &surveyor{Queue: q, pass: p, ctx: trusting(ctx, p.Pipeline), verdicts: make([]verdict, len(candidates))}
 	if b.Watch {
 		s.versions = make([]version, len(candidates))
 	}

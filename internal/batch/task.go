@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"unique"
 
+	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/decode"
@@ -71,7 +72,7 @@ func (t *task) run() {
 // play sets the ending, unless the batch is to stop.
 func (t *task) play(ctx context.Context) (err error) {
 	p := t.pass
-	if err := t.prepare(ctx); err != nil {
+	if err := t.prepare(trusting(ctx, p.Pipeline)); err != nil {
 		t.ending = &worker.Ending{Result: worker.Result{Error: err.Error()}, Release: func() {}}
 		return ctx.Err()
 	}
@@ -85,7 +86,7 @@ func (t *task) play(ctx context.Context) (err error) {
 	if t.jpeg = slices.ContainsFunc(t.ending.Decodings, func(d gstx.Decoding) bool { return d.JPEG }); t.jpeg {
 		t.fingerprint = t.stages.JPEGFingerprint(t.fingerprint)
 	}
-	t.shrink()
+	defer t.shrink()
 	return t.check()
 }
 
@@ -116,14 +117,14 @@ func (t *task) prepare(ctx context.Context) (err error) {
 
 // check fails an input whose output is not to be kept, and discards that.
 func (t *task) check() error {
-	result, frames := &t.ending.Result, 0
-	for _, batch := range result.Batches {
-		frames += len(batch)
-	}
-	if frames == 0 && result.Error == "" && t.startsPastEnd() {
+	result := &t.ending.Result
+	// A muxer writes its header also where it gets no frame.
+	empty := slices.ContainsFunc(result.Decodings, func(d gstx.Decoding) bool { return d.Empty })
+	if empty && result.Error == "" && t.startsPastEnd() {
 		result.Error = "the row's start is past the end of the video"
 	}
-	if t.ending.Lost || t.attempt.MayKeep(result.Error != "", frames) {
+	gaveFrames := !empty && (result.Files != nil || slices.ContainsFunc(result.Batches, func(entries []sink.Entry) bool { return len(entries) > 0 }))
+	if t.ending.Lost || t.attempt.MayKeep(result.Error != "", gaveFrames) {
 		return nil
 	}
 	result.Error = cmp.Or(result.Error, "it gives no frames with these settings")
@@ -135,7 +136,7 @@ func (t *task) check() error {
 // startsPastEnd is for an input that has given no frame. Two settings can have that effect within the video too.
 func (t *task) startsPastEnd() bool {
 	source := t.stages.Stages[0]
-	return t.stages.StartsFromRow() && source.Value("short") != "skip" && source.Value("keyframes") != "true" && len(t.pass.kinds) > 0
+	return t.stages.StartsFromRow() && source.Value("short") != "skip" && source.Value("keyframes") != "true"
 }
 
 // shrink shares the texts that every input has, as thousands may wait for their shard.

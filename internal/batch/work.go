@@ -2,6 +2,7 @@ package batch
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/internal/store"
 	"github.com/framepipe/framepipe/internal/worker"
 )
@@ -108,17 +110,20 @@ func framesinks(p *config.Pipeline) (sinks []*config.Stage) {
 	return sinks
 }
 
+// fileSinks returns the stages whose files are recorded.
 func fileSinks(p *config.Pipeline) (sinks []*config.Stage) {
-	for _, stage := range framesinks(p) {
-		if sink.KindOf(stage.Values) != sink.Stdout {
+	for stage := range p.All() {
+		if stage.IsRecorded() || assemble.IsFramesink(stage) && !isStdout(stage) {
 			sinks = append(sinks, stage)
 		}
 	}
 	return sinks
 }
 
+func isStdout(stage *config.Stage) bool { return sink.KindOf(stage.Values) == sink.Stdout }
+
 // WritesStdout reports whether any of a pipeline's frames go to standard output.
-func WritesStdout(p *config.Pipeline) bool { return len(fileSinks(p)) < len(framesinks(p)) }
+func WritesStdout(p *config.Pipeline) bool { return slices.ContainsFunc(framesinks(p), isStdout) }
 
 // Folders returns the absolute folder that each of a pipeline's locations starts with.
 func Folders(p *config.Pipeline) (folders []string) {
@@ -132,7 +137,10 @@ func Folders(p *config.Pipeline) (folders []string) {
 
 // Locations returns a pipeline's templates as they are recorded.
 func Locations(p *config.Pipeline, output string) (locations []records.Text) {
-	for _, stage := range framesinks(p) {
+	for stage := range p.All() {
+		if !assemble.IsFramesink(stage) && !stage.IsRecorded() {
+			continue
+		}
 		location := stage.Written("location")
 		if output != "" {
 			location = strings.TrimPrefix(location, store.Escape(output)+"/")
@@ -166,6 +174,11 @@ func (p *pass) resolve(in *inputs.Input) (*config.Pipeline, string, error) {
 		return resolved, p.fingerprint, err
 	}
 	return resolved, resolved.Fingerprint(p.Config.Output), nil
+}
+
+// trusting returns a context in which a pipeline's inputs are looked at with the certificate that nvdecsrc is given.
+func trusting(ctx context.Context, p *config.Pipeline) context.Context {
+	return storage.WithCertificate(ctx, p.Stages[0].Value("tls-certificate"))
 }
 
 // Resolve fills in an input's row.

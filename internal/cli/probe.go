@@ -37,6 +37,7 @@ func probeCommand() *cobra.Command {
 	flags.BoolVar(&asJSON, "json", false, "print a line of JSON for each file")
 	flags.BoolVar(&options.Decode, "decode", false, "decode every frame, to look for damage in all of them")
 	flags.StringVar(&choice, "backend", backend.Auto.String(), "decode on this `BACKEND`: "+strings.Join(backend.Names, ", "))
+	flags.StringVar(&options.Certificate, "tls-certificate", "", "trust the certificate in this `FILE`, or any")
 	completeWords(command, "backend", backend.Names)
 	return command
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/store"
@@ -51,6 +52,14 @@ func (s *Stage) Recording(name string) *store.Recording {
 		return nil
 	}
 	return recording
+}
+
+// IsRecorded reports whether a stock sink's files are in the records, and so are kept as framesink's are. With
+// {name}, framepipe chooses their paths. The rest are the paths that the user named, or are set to be written over or added to.
+func (s *Stage) IsRecorded() bool {
+	files := s.Recording("name")
+	return files != nil && strings.Contains(s.Written("location"), "{name}") && !files.IsDated() && !s.HasOwnSink() && !s.IsRing() &&
+		s.Value("append") != "true" && (s.Element.Factory == FileSink || files.IsNumbered())
 }
 
 // HasOwnSink reports whether a splitmuxsink hands its location to another element than filesink.

@@ -53,9 +53,10 @@ func (p *Pipeline) dispatch(message *C.GstMessage, observer Observer) (ended boo
 		} else if C.gst_message_has_name(message, cString(C.DECODING_MESSAGE)) != 0 {
 			var packets C.gint64
 			C.gst_structure_get_int64(s, cString("packets"), &packets)
-			var jpeg C.gboolean
+			var jpeg, empty C.gboolean
 			C.gst_structure_get_boolean(s, cString("jpeg"), &jpeg)
-			observer.Decoded(Decoding{int64(packets), field(s, "unplanned"), jpeg != 0})
+			C.gst_structure_get_boolean(s, cString("empty"), &empty)
+			observer.Decoded(Decoding{int64(packets), field(s, "unplanned"), jpeg != 0, empty != 0})
 		}
 	}
 	return false, nil

@@ -67,13 +67,13 @@ type Decoding struct {
 	Packets int64
 	// Unplanned, if set, is why no packet could be left out.
 	Unplanned string
-	// JPEG is set for JPEG stills and Motion JPEG.
-	JPEG bool
+	// JPEG is set for JPEG stills and Motion JPEG, and Empty where no frame was chosen.
+	JPEG, Empty bool
 }
 
 // ReportDecoding tells the bus.
 func (e *Element) ReportDecoding(d Decoding) {
-	C.fp_post_decoding(e.self, C.gint64(d.Packets), cString(d.Unplanned), gboolean(d.JPEG))
+	C.fp_post_decoding(e.self, C.gint64(d.Packets), cString(d.Unplanned), gboolean(d.JPEG), gboolean(d.Empty))
 }
 
 const onCPU = "running on the CPU: "

@@ -90,9 +90,9 @@ void fp_post_backend(GstElement *element, const char *backend, const char *reaso
   gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), use));
 }
 
-void fp_post_decoding(GstElement *element, gint64 packets, const char *unplanned, gboolean jpeg) {
+void fp_post_decoding(GstElement *element, gint64 packets, const char *unplanned, gboolean jpeg, gboolean empty) {
   GstStructure *work = gst_structure_new(DECODING_MESSAGE, "packets", G_TYPE_INT64, packets, "unplanned", G_TYPE_STRING, unplanned,
-                                         "jpeg", G_TYPE_BOOLEAN, jpeg, NULL);
+                                         "jpeg", G_TYPE_BOOLEAN, jpeg, "empty", G_TYPE_BOOLEAN, empty, NULL);
   gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), work));
 }
 

@@ -22,7 +22,7 @@ void fp_filter_pads_init(GstPad *sink, GstPad *src);
 #define URI_QUERY_NAME "framepipe-name"
 void fp_post(GstElement *element, GstMessageType type, const char *text);
 void fp_post_backend(GstElement *element, const char *backend, const char *reason);
-void fp_post_decoding(GstElement *element, gint64 packets, const char *unplanned, gboolean jpeg);
+void fp_post_decoding(GstElement *element, gint64 packets, const char *unplanned, gboolean jpeg, gboolean empty);
 void fp_source_queue_event(GstBaseSrc *source, GstEvent *event);
 void fp_answer_uri(GstQuery *query, const char *path, const char *name);
 GstQuery *fp_ask_uri(GstPad *sink);

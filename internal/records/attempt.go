@@ -108,8 +108,8 @@ func (b *Book) occupantOf(o owner) occupant {
 func (a *Attempt) Trail() string { return TrailPath(a.book.scratch, a.Mark) }
 
 // MayKeep reports whether what the input has given is to be committed. If not, it is to be discarded.
-func (a *Attempt) MayKeep(failed bool, frames int) bool {
-	return mayKeep(a.replacesFiles, failed, frames)
+func (a *Attempt) MayKeep(failed, gaveFrames bool) bool {
+	return mayKeep(a.replacesFiles, failed, gaveFrames)
 }
 
 // Discard removes what the attempt has written, and leaves it replacing nothing. An object that

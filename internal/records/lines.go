@@ -97,15 +97,23 @@ func (m *manifestKeys) of(line []byte) (Key, error) {
 	return m.key, checkVersion(parsed.Version, err)
 }
 
+// eachInputLine starts again if a task on another host replaces its file meanwhile, so a line may be visited twice.
+func eachInputLine(ctx context.Context, folder string, holder Task, visit func(line []byte) error) error {
+	for {
+		if _, err := eachLine(ctx, storage.Join(folder, holder.inputs()), visit); !errors.Is(err, storage.ErrChanged) {
+			return err
+		}
+	}
+}
+
 func eachRecord(ctx context.Context, folder string, holder Task, visit func(r *Record, line []byte)) error {
-	_, err := eachLine(ctx, storage.Join(folder, holder.inputs()), func(line []byte) error {
+	return eachInputLine(ctx, folder, holder, func(line []byte) error {
 		r, err := parseRecord(line)
 		if err == nil {
 			visit(r, line)
 		}
 		return err
 	})
-	return err
 }
 
 // editor returns what is to stand for a line, or nil.

@@ -124,6 +124,6 @@ func mayWriteOver(path string, there occupant, owner Text, update, force bool) e
 }
 
 // mayKeep decides on what an input has given. Only a whole output takes the place of files that exist.
-func mayKeep(replacesFiles, failed bool, frames int) bool {
-	return !replacesFiles || !failed && frames > 0
+func mayKeep(replacesFiles, failed, gaveFrames bool) bool {
+	return !replacesFiles || !failed && gaveFrames
 }

@@ -58,7 +58,7 @@ func (f *folder) attempt(c command, name string, step Step) *Record {
 		paths.Add(path)
 	}
 	if c.fails {
-		if mayKeep(replacesFiles, true, 1) == replacesFiles || mayKeep(replacesFiles, false, 0) == replacesFiles {
+		if mayKeep(replacesFiles, true, true) == replacesFiles || mayKeep(replacesFiles, false, false) == replacesFiles {
 			f.Fatal("a failure is kept only where it replaces nothing")
 		}
 		return nil

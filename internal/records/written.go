@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/internal/store"
 )
 
@@ -35,7 +34,7 @@ func (b *Book) addWritten(ctx context.Context, files *store.Claims, wanted func(
 		return err
 	}
 	for _, t := range slices.DeleteFunc(tasks, func(t Task) bool { return !wanted(t) }) {
-		if _, err := eachLine(ctx, storage.Join(b.folder, t.inputs()), func(line []byte) error {
+		if err := eachInputLine(ctx, b.folder, t, func(line []byte) error {
 			// Hardly any line has such a file, and to parse them all would double the time that it takes to skip a finished job.
 			if onlyOutside && !bytes.Contains(line, []byte(`"prefix":"/`)) && !bytes.Contains(line, []byte(`"prefix":"s3:`)) {
 				return nil

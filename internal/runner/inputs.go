@@ -83,7 +83,7 @@ func (r *Runner) name(t *track, before *edition, p *config.Pipeline, c *config.C
 	}
 	l.recordedAs = records.Text(p.Name)
 	if slices.ContainsFunc(l.Inputs, func(in *inputs.Input) bool { return !surelyLive(p, in.Location) }) || r.options.Watch {
-		names, err := r.batch.Names(batch.Folder(c))
+		names, err := r.batch.Names(batch.Folder(c), p)
 		if err == nil {
 			l.recordedAs = recordedAs(names, before, p, c, inUse)
 			known = append(known, names.Known(l.recordedAs, l.Inputs)...)

@@ -18,6 +18,7 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/status"
+	"github.com/framepipe/framepipe/internal/storage"
 )
 
 // Options say how to run.
@@ -139,9 +140,10 @@ func (r *Runner) Run(ctx context.Context) (*Summary, error) {
 	return summary, nil
 }
 
-// refuse tells a mistake of the user's from an output folder that fails.
+// refuse tells a mistake of the user's from an output folder or a server that fails.
 func refuse(err error) (*Summary, error) {
-	if _, is := errors.AsType[*outputError](err); is && !errors.Is(err, records.ErrBusy) && !errors.Is(err, records.ErrUnreadable) {
+	_, ofOutput := errors.AsType[*outputError](err)
+	if ofOutput && !errors.Is(err, records.ErrBusy) && !errors.Is(err, records.ErrUnreadable) || storage.MayPass(err) {
 		return &Summary{text: "error: " + shown(err.Error()) + "\n", halted: err}, nil
 	}
 	return nil, err

@@ -38,9 +38,6 @@ func ReadBlocks(ctx context.Context, name string, blocks ...Block) error {
 }
 
 func readRemoteBlocks(ctx context.Context, url string, blocks []Block) error {
-	if !IsRemote(url) {
-		return errNotRegular
-	}
 	object, err := OpenObject(ctx, url)
 	if err != nil {
 		return err

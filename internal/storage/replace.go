@@ -36,18 +36,6 @@ func Move(ctx context.Context, from, to string) error {
 	return nil
 }
 
-func moveObject(ctx context.Context, from, to string) error {
-	object, err := Open(ctx, from)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = object.Close() }()
-	if err := Put(ctx, to, "", object); err != nil {
-		return err
-	}
-	return Remove(ctx, from)
-}
-
 // Sync returns once all that was written to the file systems of some folders is on their disks.
 // That is one call for thousands of files, where a sync of each would set the pace.
 func Sync(folders ...string) error {

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
+	"slices"
+	"syscall"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/smithy-go"
@@ -35,7 +37,7 @@ func causeOf(err error) error {
 		return refusal(response, codeOf(err))
 	} else if sending, is := errors.AsType[*url.Error](err); is {
 		// It may be io.EOF, which wrapped would pass for the end of a file.
-		return errors.New("the server cannot be reached: " + sending.Err.Error())
+		return outage("the server cannot be reached: " + sending.Err.Error())
 	} else if operation, is := errors.AsType[*smithy.OperationError](err); is {
 		return errors.New(operation.Err.Error())
 	}
@@ -61,7 +63,22 @@ func refusal(response *http.Response, code string) error {
 	case response.StatusCode < http.StatusMultipleChoices && code == "":
 		return errors.New("the answer is not an S3 server's; check AWS_ENDPOINT_URL")
 	}
-	return fmt.Errorf("the server answered %d %s", response.StatusCode, cmp.Or(code, http.StatusText(response.StatusCode)))
+	answer := fmt.Sprintf("the server answered %d %s", response.StatusCode, cmp.Or(code, http.StatusText(response.StatusCode)))
+	if response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusTooManyRequests {
+		return outage(answer)
+	}
+	return errors.New(answer)
+}
+
+// outage is a server that is down or busy.
+type outage string
+
+func (o outage) Error() string { return string(o) }
+
+// MayPass reports whether an error is one of a server or a disk, after which the same command may well work.
+func MayPass(err error) bool {
+	return errors.As(err, new(outage)) || errors.As(err, new(brokenOff)) || errors.As(err, new(stall)) ||
+		slices.ContainsFunc([]error{ErrChanged, syscall.EIO, syscall.ESTALE, syscall.ETIMEDOUT}, func(cause error) bool { return errors.Is(err, cause) })
 }
 
 // denial is an fs.ErrPermission.

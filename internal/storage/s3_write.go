@@ -12,6 +12,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/encoding/httpbinding"
 	"gocloud.dev/blob"
 )
 
@@ -77,6 +78,43 @@ func (o object) upload(ctx context.Context, from io.Reader) error {
 		return errors.Join(name(as), tune(as))
 	}})
 	return cmp.Or(client.failed, err)
+}
+
+// mostCopied is the largest object that S3 copies in one request.
+const mostCopied = 5 << 30
+
+func moveObject(ctx context.Context, from, to string) error {
+	source, err := locateFile(ctx, from)
+	if err != nil {
+		return err
+	}
+	found, err := OpenObject(ctx, from)
+	if err != nil {
+		return err
+	}
+	if found.Size > mostCopied {
+		err = copyThroughHost(ctx, from, to)
+	} else {
+		// The server is silent for as long as it copies.
+		key := strings.TrimPrefix(to, "s3://"+source.name+"/")
+		_, err = source.client.CopyObject(WithPatience(ctx, 5*time.Minute), &s3.CopyObjectInput{
+			Bucket: &source.name, Key: &key, CopySource: new(httpbinding.EscapePath(source.name+"/"+source.key, false)),
+		})
+		err = source.explain(ctx, err)
+	}
+	if err != nil {
+		return err
+	}
+	return source.remove(ctx)
+}
+
+func copyThroughHost(ctx context.Context, from, to string) error {
+	object, err := Open(ctx, from)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = object.Close() }()
+	return Put(ctx, to, "", object)
 }
 
 // completer keeps a failure of the last step from the transfer manager, which would print it.

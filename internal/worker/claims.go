@@ -79,6 +79,34 @@ func (p *play) target(path string) string {
 	return path
 }
 
+// claimForStockSink returns the name to write under.
+func (p *play) claimForStockSink(path string) (target string, err error) {
+	if err := p.claim(path, false); err != nil {
+		return "", err
+	}
+	target = p.target(path)
+	p.locked(func() { p.stockFiles[records.Relative(p.Output, path)] = target })
+	return target, nil
+}
+
+// keepWrittenStockFiles takes out of the result the paths that a stock sink has left empty, has not opened or has deleted again.
+func (p *play) keepWrittenStockFiles() {
+	if len(p.stockFiles) == 0 {
+		return
+	}
+	var written records.Paths
+	for recorded := range records.Expand(p.result.Files) {
+		if target, isStock := p.stockFiles[recorded]; !isStock {
+			written.Add(recorded)
+		} else if info, err := os.Lstat(target); err == nil && info.Size() > 0 {
+			written.Add(recorded)
+		} else {
+			_ = os.Remove(target)
+		}
+	}
+	p.result.Files = written.Series()
+}
+
 // keepWholeFiles takes out of a failed job's result the files that it began and did not finish.
 func (p *play) keepWholeFiles(ctx context.Context) {
 	var whole records.Paths

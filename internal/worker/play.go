@@ -36,12 +36,14 @@ type play struct {
 	unsent        []sink.Entry
 	paths         records.Paths
 	trail         *records.Trail
+	// stockFiles has the name that each path of a stock sink is written under.
+	stockFiles map[string]string
 	// looked counts the files that were checked after a failure.
 	looked int64
 }
 
 func (s *server) newPlay(ctx context.Context, id int64, job *Job) *play {
-	p := &play{Job: job, server: s, id: id, answers: make(chan answer, 1)}
+	p := &play{Job: job, server: s, id: id, answers: make(chan answer, 1), stockFiles: map[string]string{}}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -63,6 +65,7 @@ func (p *play) run() {
 	p.result.Files = p.paths.Series()
 	p.result.Batches = [][]sink.Entry{p.unsent}
 	claimed := p.result.Files
+	p.keepWrittenStockFiles()
 	if p.result.Error != "" && !p.result.Unwritable && !p.Stage && p.ctx.Err() == nil {
 		p.keepWholeFiles(p.ctx)
 	}
@@ -89,6 +92,7 @@ func (p *play) playToEnd() error {
 	}
 	defer b.Close()
 	if !p.Rehearsal {
+		b.Claim = p.claimForStockSink
 		b.EachFramesink((&sink.Job{
 			Claim: p.claim, Target: p.target, Wrote: p.wrote, Spooled: p.spooled, Failed: p.failed,
 			Mark: p.Mark, Scratch: p.Scratch, Source: p.Source, Labels: p.Labels, PathAndName: p.PathAndName,

@@ -205,6 +205,26 @@ func TestAFileThatIsInNoRecordIsTheUsers(t *testing.T) {
 	}
 }
 
+func TestTheFilesOfStockSinksAreKeptAsFramesAre(t *testing.T) {
+	j := newJob(t, 1, `nvjpegenc, tee: [[qtmux, filesink: {location: "${output}/{name}.mov"}], [multifilesink: {location: "${output}/{name}/%d.jpg"}],
+      [splitmuxsink: {muxer-factory: qtmux, async-finalize: true, max-size-time: 900000000, location: "${output}/{name}-%d.mov"}]]`)
+	j.write("out/v00.mov", "the user's own")
+	before := j.frames()
+	j.run().Expect(t, 1, "v00.mov exists, and is in no record")
+	outcome.Same(t, j.frames(), before)
+	j.run("--force").Expect(t, 0)
+	before = j.stamps()
+	j.run("--set", "colorconv.crop=0,0,999,999").Expect(t, 1, "its earlier output is kept")
+	j.run("--set", "nvdecsrc.start=100").Expect(t, 1, "its earlier output is kept")
+	outcome.Same(t, j.stamps(), before)
+	j.run("--set", "nvdecsrc.every=30").Expect(t, 0, "Replaced 19 files")
+	out := j.read()
+	outcome.Same(t, slices.Sorted(maps.Keys(out)), slices.Sorted(maps.Keys(j.clean(0, "--set", "nvdecsrc.every=30"))))
+	if len(out.Recorded(t)) != len(out)-1 {
+		t.Errorf("%v are recorded, of %d files", out.Recorded(t), len(out))
+	}
+}
+
 func TestObjectsInNoRecordAreTheUsersAndAKilledRunLeavesNone(t *testing.T) {
 	j := newJob(t, 1, toAll)
 	bucket := j.inBucket()

@@ -77,6 +77,19 @@ func TestGlobsAndTablesInABucket(t *testing.T) {
 	j.run("-o", "s3://no-such-bucket/out").Expect(t, 1, "no-such-bucket")
 }
 
+func TestAServerThatFailsIsNoMistakeOfUsage(t *testing.T) {
+	j := newJob(t, 1, toFiles)
+	bucket := s3.NewBucket(t)
+	table := bucket.Put("clips.csv", []byte("path\n"+strings.Repeat("a.mp4\n", 9000)))
+	j.env = []string{"AWS_MAX_ATTEMPTS=1"}
+	for _, fault := range []s3.Fault{s3.InternalError, s3.Drop, s3.BreakBody} {
+		bucket.Inject(func(*http.Request) s3.Fault { return fault })
+		j.run("@"+table).Expect(t, 1, "clips.csv")
+	}
+	bucket.Inject(nil)
+	j.run("@"+bucket.URL("absent.csv")).Expect(t, 2, "absent.csv")
+}
+
 func TestARunThatHasLostItsLeaseHarmsNothing(t *testing.T) {
 	j := newJob(t, 20, toAll)
 	bucket := j.inBucket()
