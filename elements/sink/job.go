@@ -30,8 +30,8 @@ func (r *Run) add(frames, bytes int64) {
 	r.Bytes.Add(bytes)
 }
 
-func (r *Run) claim(path string, shared bool) error {
-	if !shared && !r.claims.Claim(path) {
+func (r *Run) claim(path string, use store.Use) error {
+	if use == store.Once && !r.claims.Claim(path) {
 		return store.WrittenTwice(path)
 	}
 	return nil
@@ -40,9 +40,8 @@ func (r *Run) claim(path string, shared bool) error {
 // Job is what the runner gives the framesinks of one input that is not live. Its functions
 // may be called from several goroutines at once, and any may be nil. A rehearsal calls none.
 type Job struct {
-	// Claim is asked before any file is begun, in place of the run's claims. Shared says
-	// that update is set. Its error is the sink's.
-	Claim func(path string, shared bool) error
+	// Claim is asked before any file is begun, in place of the run's claims. Its error is the sink's.
+	Claim func(path string, use store.Use) error
 	// Target gives the name under which a claimed file is written.
 	Target func(path string) string
 	// Wrote hears of each frame, in order within a sink. The frame is safe only once

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -74,7 +75,7 @@ func (g *group) layOut(ctx context.Context, book *records.Book) (*layout, error)
 			for _, end := range spool.Ends {
 				// A sample goes to the piece that its middle lies in.
 				if now := (start + end) / 2 / share; current[spool.Sink] == nil || now != piece && start > 0 {
-					numbered, err := book.NewShard(ctx, location)
+					numbered, err := book.NewShard(ctx, location, t.queue.batch.Force)
 					if err != nil {
 						return nil, err
 					}
@@ -119,6 +120,9 @@ func (g *group) commit(ctx context.Context) error {
 	var shards []*records.Shard
 	for _, tar := range l.tars {
 		shards = append(shards, tar.Shard)
+		if n := len(tar.PassedOver); n > 0 {
+			g.tasks[0].queue.batch.listener.Log(nil, "warning", fmt.Sprintf("%s is in no record, so it is left as it is, with any samples that it has; shard numbers passed over: %d", tar.PassedOver[0], n))
+		}
 		if err := book.WriteShard(ctx, tar.Shard, outcomes, func(to io.Writer) error { return tar.write(ctx, to) }); err != nil {
 			book.RemoveShards(context.WithoutCancel(ctx), shards)
 			return err

@@ -1,12 +1,10 @@
 package batch
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/records"
 )
 
 func TestLocationsAreRecordedAsWritten(t *testing.T) {
@@ -15,7 +13,7 @@ func TestLocationsAreRecordedAsWritten(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := Locations(&c.Pipelines[0], c.Output); !slices.Equal(got, []records.Text{"${row.split}/{shard}.tar"}) {
+	if got := Locations(&c.Pipelines[0], c.Output); len(got) != 1 || got[0].Recorded != "${row.split}/{shard}.tar" {
 		t.Error(got)
 	}
 }

@@ -290,20 +290,21 @@ func (q *Queue) flush() {
 	}
 }
 
-// prune comes after the work, so that a run which is stopped removes nothing. A path that gave no
-// input may be mistyped or not mounted, and so keeps it from removing anything too.
+// prune comes after the work, so that a run which is stopped removes nothing. Nor does one in which
+// an input has failed, as that may be the successor of one that is gone, or a folder that is not mounted.
 func (q *Queue) prune() error {
 	b := q.batch
 	q.surveying.Lock()
 	defer q.surveying.Unlock()
 	var p *pass
 	var keys []records.Key
-	b.locked(func() { p, keys = q.pass, q.unlisted })
+	var anyFailed bool
+	b.locked(func() { p, keys, anyFailed = q.pass, q.unlisted, q.counts.Failed > 0 })
 	if keys == nil || b.ctx.Err() != nil {
 		return nil
-	} else if i := slices.IndexFunc(p.Files, func(in *inputs.Input) bool { return in.Err != nil }); i >= 0 {
+	} else if anyFailed || p.HasEmpty || slices.ContainsFunc(p.Files, func(in *inputs.Input) bool { return in.Err != nil }) {
 		if !q.saidNoPrune {
-			b.listener.Log(p.Files[i], "warning", "nothing is pruned, as this could not be listed")
+			b.listener.Log(nil, "warning", "nothing is pruned while an input fails, or a folder is missing or empty")
 		}
 		q.saidNoPrune = true
 		return nil

@@ -8,6 +8,7 @@ import (
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/store"
 	"github.com/framepipe/framepipe/internal/worker"
 )
 
@@ -33,8 +34,8 @@ func (b *Batch) Rehearse(ctx context.Context, p *config.Pipeline, in *inputs.Inp
 
 type rehearsal struct{ job *worker.Job }
 
-func (r rehearsal) Prepare(bool) (*worker.Job, error) { return r.job, nil }
-func (rehearsal) Discard() error                      { return nil }
-func (rehearsal) Claim(string, bool) (bool, error)    { return false, nil }
-func (rehearsal) Progressed(worker.Progress)          {}
-func (rehearsal) Stdout() io.Writer                   { return nil }
+func (r rehearsal) Prepare(bool) (*worker.Job, error)   { return r.job, nil }
+func (rehearsal) Discard() error                        { return nil }
+func (rehearsal) Claim(string, store.Use) (bool, error) { return false, nil }
+func (rehearsal) Progressed(worker.Progress)            {}
+func (rehearsal) Stdout() io.Writer                     { return nil }

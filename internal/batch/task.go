@@ -19,6 +19,7 @@ import (
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/internal/store"
 	"github.com/framepipe/framepipe/internal/store/shard"
 	"github.com/framepipe/framepipe/internal/worker"
 )
@@ -104,7 +105,7 @@ func (t *task) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	step := records.Decide(listed, b.Force)
-	t.work = records.Work{Key: p.key(in), Replaces: step.Replaces, Force: b.Force, IsInput: func(path string) bool { return b.isInput(p, path) }}
+	t.work = records.Work{Key: p.key(in), Source: in.Identity(), Replaces: step.Replaces, Force: b.Force, IsInput: func(path string) bool { return b.isInput(p, path) }}
 	for _, stage := range fileSinks(t.stages) {
 		t.work.Locations = append(t.work.Locations, stage.Value("location"))
 	}
@@ -133,10 +134,10 @@ func (t *task) check() error {
 	return err
 }
 
-// startsPastEnd is for an input that has given no frame. Two settings can have that effect within the video too.
+// startsPastEnd is for an input that has given no frame. Some settings can have that effect within the video too.
 func (t *task) startsPastEnd() bool {
 	source := t.stages.Stages[0]
-	return t.stages.StartsFromRow() && source.Value("short") != "skip" && source.Value("keyframes") != "true"
+	return t.stages.StartsFromRow() && source.Value("short") != "skip" && source.Value("keyframes") != "true" && source.Value("frames")+source.Value("times") == ""
 }
 
 // shrink shares the texts that every input has, as thousands may wait for their shard.
@@ -198,12 +199,12 @@ func (t *task) Prepare(alone bool) (*worker.Job, error) {
 // Discard implements worker.Order.
 func (t *task) Discard() error {
 	t.removeSpools()
-	return t.attempt.Discard(context.WithoutCancel(t.queue.batch.ctx))
+	return t.attempt.Discard(context.WithoutCancel(t.queue.batch.ctx), t.ending == nil)
 }
 
 // Claim implements worker.Order.
-func (t *task) Claim(recorded string, update bool) (exists bool, err error) {
-	return t.attempt.Claim(t.queue.batch.ctx, recorded, update)
+func (t *task) Claim(recorded string, use store.Use) (exists bool, err error) {
+	return t.attempt.Claim(t.queue.batch.ctx, recorded, use)
 }
 
 func (t *task) removeSpools() {

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,6 +24,8 @@ type Work struct {
 	Config *config.Config
 	// Files are those of every task.
 	Files []*inputs.Input
+	// HasEmpty says that a folder or list that is watched gives no input now.
+	HasEmpty bool
 	// Live are the names of the pipeline's other inputs.
 	Live []string
 	// RecordedAs is the pipeline's name in the records.
@@ -52,7 +53,11 @@ type pass struct {
 }
 
 func newPass(w Work) *pass {
-	p := &pass{Work: w, fingerprint: w.Fingerprint(w.Config.Output), kinds: map[string]sink.Kind{}, locations: Locations(w.Pipeline, w.Config.Output)}
+	p := &pass{Work: w, fingerprint: w.Fingerprint(w.Config.Output), kinds: map[string]sink.Kind{}}
+	for _, location := range Locations(w.Pipeline, w.Config.Output) {
+		p.locations = append(p.locations, location.Recorded)
+	}
+	slices.Sort(p.locations)
 	p.jpegFingerprint, p.folder, p.sources = p.JPEGFingerprint(p.fingerprint), Folder(w.Config), sync.OnceValue(p.findSources)
 	for _, stage := range framesinks(w.Pipeline) {
 		p.kinds[stage.Name] = sink.KindOf(stage.Values)
@@ -61,12 +66,11 @@ func newPass(w Work) *pass {
 }
 
 // ownLocations are those that no other pipeline of the config has.
-func (p *pass) ownLocations() []records.Text {
-	own := slices.Clone(p.locations)
+func (p *pass) ownLocations() []records.Location {
+	own := Locations(p.Pipeline, p.Config.Output)
 	for i := range p.Config.Pipelines {
 		if other := &p.Config.Pipelines[i]; other.Name != p.Name {
-			theirs := Locations(other, p.Config.Output)
-			own = slices.DeleteFunc(own, func(location records.Text) bool { return slices.Contains(theirs, location) })
+			own = Without(own, Locations(other, p.Config.Output))
 		}
 	}
 	return own
@@ -125,30 +129,21 @@ func isStdout(stage *config.Stage) bool { return sink.KindOf(stage.Values) == si
 // WritesStdout reports whether any of a pipeline's frames go to standard output.
 func WritesStdout(p *config.Pipeline) bool { return slices.ContainsFunc(framesinks(p), isStdout) }
 
-// Folders returns the absolute folder that each of a pipeline's locations starts with.
-func Folders(p *config.Pipeline) (folders []string) {
-	for _, stage := range fileSinks(p) {
-		fixed, _, _ := strings.Cut(stage.Written("location"), "{")
-		folder := records.Relative("", cmp.Or(fixed[:strings.LastIndex(fixed, "/")+1], "."))
-		folders = append(folders, strings.TrimSuffix(folder, "/")+"/")
+// Locations returns those of a pipeline's stages that are recorded.
+func Locations(p *config.Pipeline, output string) (locations []records.Location) {
+	for stage := range p.All() {
+		if assemble.IsFramesink(stage) || stage.IsRecorded() {
+			locations = append(locations, records.NewLocation(stage.Written("location"), output))
+		}
 	}
-	return folders
+	return locations
 }
 
-// Locations returns a pipeline's templates as they are recorded.
-func Locations(p *config.Pipeline, output string) (locations []records.Text) {
-	for stage := range p.All() {
-		if !assemble.IsFramesink(stage) && !stage.IsRecorded() {
-			continue
-		}
-		location := stage.Written("location")
-		if output != "" {
-			location = strings.TrimPrefix(location, store.Escape(output)+"/")
-		}
-		locations = append(locations, records.Text(location))
-	}
-	slices.Sort(locations)
-	return locations
+// Without returns the locations that are not among some others.
+func Without(locations, others []records.Location) []records.Location {
+	return slices.DeleteFunc(locations, func(l records.Location) bool {
+		return slices.ContainsFunc(others, func(other records.Location) bool { return other.Recorded == l.Recorded })
+	})
 }
 
 func (p *pass) has(kind sink.Kind) bool {

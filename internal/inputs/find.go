@@ -19,6 +19,8 @@ type Listing struct {
 	// Ignored counts the files that scans passed over for their extension.
 	Ignored        int
 	IgnoredExample string
+	// HasEmpty says that a folder, a glob or a list gave no input, where that is no failure.
+	HasEmpty bool
 }
 
 // Options are what Find needs to know of the run.
@@ -168,7 +170,9 @@ func (f *finder) failBelow(location, below string, err error) {
 
 // failEmpty is fail for what may get its files later.
 func (f *finder) failEmpty(location string, err error) {
-	if !f.MayBeEmpty {
+	if f.MayBeEmpty {
+		f.HasEmpty = true
+	} else {
 		f.fail(location, err)
 	}
 }

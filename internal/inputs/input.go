@@ -121,6 +121,11 @@ func (in *Input) Size() int64 {
 	return in.origin.found.Size
 }
 
+// Differs reports whether Find saw the file with another size or time.
+func (in *Input) Differs(from storage.Info) bool {
+	return in.Size() > 0 && (in.Size() != from.Size || !in.origin.found.Modified.Equal(from.Modified))
+}
+
 // Listed reports whether the input is from a list or a table.
 func (in *Input) Listed() bool { return in.origin != nil && in.origin.list != nil }
 

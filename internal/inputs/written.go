@@ -13,15 +13,15 @@ func (s *scan) noteRecords(folder, file string) {
 	}
 }
 
-// passOverOutput takes the pictures that framepipe has written out of what the scan has found since
-// an index. A scan that starts in such output and finds nothing else is meant for those pictures.
+// passOverOutput takes the files that framepipe has written out of what the scan has found since
+// an index. A scan that starts in such output and finds nothing else is meant for those files.
 func (s *scan) passOverOutput(start string, first int) {
 	found := s.Inputs[first:]
-	if s.Written == nil || !slices.ContainsFunc(found, func(in *Input) bool { return isStill(in.key) }) {
+	if s.Written == nil || s.outputs == nil && !slices.ContainsFunc(found, func(in *Input) bool { return isStill(in.key) }) {
 		return
 	}
 	written := s.Written(s.outputs)
-	isOutput := func(in *Input) bool { return isStill(in.key) && written(in.key) }
+	isOutput := func(in *Input) bool { return written(in.key) }
 	if slices.Contains(s.outputs, start) && !slices.ContainsFunc(found, func(in *Input) bool { return !isOutput(in) }) {
 		return
 	}

@@ -15,6 +15,8 @@ import (
 // Work is an input that is to be done.
 type Work struct {
 	Key
+	// Source is the input's Identity.
+	Source string
 	// Locations are the templates that it is written to, with its row filled in.
 	Locations []string
 	// Replaces is that of its Step.
@@ -33,6 +35,8 @@ type Attempt struct {
 	// replaced are the records that give way to it, and replacesFiles says that any file does.
 	replaced      map[Key]*entry
 	replacesFiles bool
+	// shared are the files of those records that it has written over with paths that all inputs share, and that are in no record now.
+	shared []string
 	// uploads is nil until it claims a remote path.
 	uploads *uploads
 }
@@ -54,45 +58,60 @@ func (a *Attempt) ReplacesFiles() bool { return a.replacesFiles }
 // Claim decides whether the input may write to a path, given as Relative does, and reports whether
 // a file is there. It is asked for each remote path, and for each local one that holds a file. An error
 // other than a Refusal is no fault of the input's.
-func (a *Attempt) Claim(ctx context.Context, recorded string, update bool) (exists bool, err error) {
+func (a *Attempt) Claim(ctx context.Context, recorded string, use store.Use) (exists bool, err error) {
 	b := a.book
 	path := b.Resolve(recorded)
-	if a.IsInput(path) {
-		return true, mayWriteOver(path, listedInput, "", update, a.Force)
-	} else if update {
-		return true, mayWriteOver(path, user, "", update, a.Force)
-	} else if err := b.needOwners(ctx); err != nil {
+	if err := b.needOwners(ctx); err != nil {
 		return false, err
 	}
 	o := b.ownerOf(recorded, func(key Key) bool { return a.replaced[key] == nil })
-	there := b.occupantOf(o)
-	if o.entry == nil && b.ownerOf(recorded, nil).entry != nil {
+	there := a.occupantOf(o)
+	if a.IsInput(path) {
+		there = listedInput
+	} else if o.entry == nil && b.ownerOf(recorded, nil).entry != nil {
 		there = replaced
 	}
-	if exists = true; storage.IsRemote(path) {
-		if exists, err = a.existsRemotely(ctx, path, there); err != nil {
-			return false, err
-		}
+	uploads := storage.IsRemote(path) && use != store.Shared
+	switch {
+	case uploads:
+		exists, err = a.existsRemotely(ctx, path, there)
+	case there == user && !storage.IsRemote(path): // it may just have gone, with its record
+		exists, err = isTaken(ctx, path)
+	default:
+		exists = true
+	}
+	if err != nil {
+		return false, err
 	}
 	if exists {
 		var name Text
 		if o.key != nil {
 			name = o.key.Name
 		}
-		if err := mayWriteOver(path, there, name, false, a.Force); err != nil {
+		if err := mayWriteOver(path, there, name, use != store.Once, a.Force); err != nil {
 			return true, err
 		}
-		if a.replacesFiles = true; o.entry != nil {
-			a.replaced[*o.key] = o.entry
-		}
+		a.noteWrittenOver(recorded, there, o, use)
 	}
-	if storage.IsRemote(path) {
+	if uploads {
 		err = a.noteUpload(ctx, path, exists)
 	}
 	return exists, err
 }
 
-func (b *Book) occupantOf(o owner) occupant {
+// noteWrittenOver takes the owner, if any, that is not yet among the replaced. With update, that keeps its other files.
+func (a *Attempt) noteWrittenOver(recorded string, there occupant, o owner, use store.Use) {
+	if use == store.Shared && there == replaced {
+		a.shared = append(a.shared, recorded)
+	}
+	if use == store.Once && o.entry != nil {
+		a.replaced[*o.key] = o.entry
+	}
+	a.replacesFiles = a.replacesFiles || use != store.Shared
+}
+
+func (a *Attempt) occupantOf(o owner) occupant {
+	b := a.book
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch e := o.entry; {
@@ -100,6 +119,8 @@ func (b *Book) occupantOf(o owner) occupant {
 		return user
 	case !b.mayEdit(e.holder) || e.listed && !e.stale:
 		return keptOutput
+	case e.stale && e.Identity() == a.Source && o.key.Name == a.Name: // another pipeline is about to redo it
+		return replaced
 	}
 	return otherOutput
 }
@@ -113,10 +134,10 @@ func (a *Attempt) MayKeep(failed, gaveFrames bool) bool {
 }
 
 // Discard removes what the attempt has written, and leaves it replacing nothing. An object that
-// it has written over stays, and the record of that is no longer done.
-func (a *Attempt) Discard(ctx context.Context) error {
+// it has written over stays, and the record of that is no longer done. Interrupted says that there may be drafts too.
+func (a *Attempt) Discard(ctx context.Context, interrupted bool) error {
 	b := a.book
-	if err := b.discardTrail(ctx, a.Trail(), func(string) bool { return false }); err != nil {
+	if err := b.discardTrails(ctx, []string{a.Trail()}, a.Mark, interrupted, func(string) bool { return false }); err != nil {
 		return err
 	}
 	if a.uploads != nil {

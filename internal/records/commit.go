@@ -58,6 +58,8 @@ func (w *waiting) isInput(path string) bool {
 // isDue keeps the batches to about a twentieth of the time. Until its batch, old output takes room
 // beside the new, so that comes sooner once it is a sixteenth of the recorded inputs.
 func (b *Book) isDue() bool {
+	// Each upload of the intent has the notes of all the commits that wait.
+	const mostNotes = 256
 	const leastPause, leastRemotePause = 250 * time.Millisecond, 2 * time.Second
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -70,7 +72,7 @@ func (b *Book) isDue() bool {
 		return false
 	case b.output == "" && w.losses == 0:
 		return true
-	case w.losses > recorded/16:
+	case w.losses > recorded/16, storage.IsRemote(b.output) && len(w.commits) > mostNotes:
 		return pause >= 4*w.took
 	case storage.IsRemote(b.output):
 		return pause >= max(leastRemotePause, 20*w.took)

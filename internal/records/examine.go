@@ -24,13 +24,12 @@ type Examiner struct {
 }
 
 // Examiner returns that of a pipeline, given the locations that no other pipeline of its config writes to.
-func (b *Book) Examiner(pipeline Text, locations []Text) *Examiner {
+func (b *Book) Examiner(pipeline Text, locations []Location) *Examiner {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	x := &Examiner{book: b, pipelines: []Text{pipeline}}
 	for _, name := range slices.Sorted(maps.Keys(b.index.pipelines)) {
-		shares := func(location Text) bool { return b.index.pipelines[name].locations[location] > 0 }
-		if name != pipeline && slices.ContainsFunc(locations, shares) {
+		if name != pipeline && slices.ContainsFunc(locations, b.index.pipelines[name].writesTo) {
 			x.pipelines = append(x.pipelines, name)
 		}
 	}

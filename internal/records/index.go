@@ -107,6 +107,10 @@ type pipeline struct {
 	example   string
 }
 
+func (p *pipeline) writesTo(l Location) bool {
+	return p.locations[l.Recorded]+p.locations[l.written] > 0
+}
+
 // shardUse counts the inputs in a shard, and the stale ones among them.
 type shardUse struct {
 	holder        Task

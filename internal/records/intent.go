@@ -19,11 +19,12 @@ type note struct {
 	Inputs []Key  `json:"inputs,omitempty"`
 	Remove []Text `json:"remove,omitempty"`
 	Thin   []Text `json:"thin,omitempty"`
-	// Files are removed unless they are recorded, and so are the objects at the Locations of Name, less those of Keep.
-	Files     []Text   `json:"files,omitempty"`
-	Name      Text     `json:"name,omitempty"`
-	Locations []Text   `json:"locations,omitempty"`
-	Keep      []Series `json:"keep,omitempty"`
+	// Files are removed unless they are recorded, and so are the objects with one of the Extensions at the Locations of Name, less those of Keep.
+	Files      []Text   `json:"files,omitempty"`
+	Name       Text     `json:"name,omitempty"`
+	Locations  []Text   `json:"locations,omitempty"`
+	Extensions []Text   `json:"extensions,omitempty"`
+	Keep       []Series `json:"keep,omitempty"`
 
 	saved bool
 }

@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"iter"
 	"path/filepath"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"github.com/framepipe/framepipe/internal/storage"
 )
@@ -54,7 +56,7 @@ func (b *Book) foldersOutside(files []Series) (folders []string) {
 // make writes the journal under a name, and carries it out.
 func (b *Book) make(ctx context.Context, name string, j *journal) error {
 	text, err := json.Marshal(j)
-	if err = cmp.Or(err, b.sync(j.folders(b)), b.checkHeld()); err != nil {
+	if err = cmp.Or(err, b.checkRemovable(j.Remove), b.sync(j.folders(b)), b.checkHeld()); err != nil {
 		return err
 	}
 	// After a failure the journal may be there, and its staged files must then stay for the next run.
@@ -67,12 +69,26 @@ func (b *Book) make(ctx context.Context, name string, j *journal) error {
 	return err
 }
 
+// checkRemovable keeps a journal that cannot be finished from standing in the way of every later run.
+func (b *Book) checkRemovable(files []Series) error {
+	for _, s := range files {
+		if folder := folderOf(b.Resolve(s.last())); !storage.IsRemote(folder) {
+			if err := unix.Access(folder, unix.W_OK); errors.Is(err, unix.EACCES) || errors.Is(err, unix.EROFS) {
+				return fmt.Errorf("cannot remove the earlier output in %s: %w", folder, err)
+			}
+		}
+	}
+	return nil
+}
+
 func (b *Book) finishJournal(ctx context.Context, name string) error {
 	j, err := readState(ctx, b.path(name), func(j *journal) int { return j.Version })
 	if j == nil {
 		return err
+	} else if err := b.carryOut(ctx, name, j); err != nil {
+		return fmt.Errorf("an earlier run was replacing output here, and that cannot be finished: %w", err)
 	}
-	return b.carryOut(ctx, name, j)
+	return nil
 }
 
 func (b *Book) carryOut(ctx context.Context, name string, j *journal) error {

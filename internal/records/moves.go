@@ -14,7 +14,7 @@ import (
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// missingSource is one that the records have, and that is not listed where it was. Rows of a table may share it.
+// missingSource is one that the records have, and that is not listed where and as it was. Rows of a table may share it.
 type missingSource struct {
 	// entries is nil once it has been found. Recorded is a copy of the first.
 	entries  []*entry
@@ -82,7 +82,7 @@ func (b *Book) findMissing(entries []*entry, sources map[string]*inputs.Input) (
 	defer b.mu.Unlock()
 	isMissing := func(e *entry) bool {
 		in := sources[e.Identity()]
-		return e.hasOutput && e.size > 0 && (in == nil || in.Size() > 0 && in.Size() != e.size)
+		return e.hasOutput && e.size > 0 && (in == nil || in.Differs(storage.Info{Size: e.size, Modified: e.modified}))
 	}
 	if !slices.ContainsFunc(entries, isMissing) {
 		return nil, nil

@@ -30,43 +30,51 @@ func ReadNames(ctx context.Context, folder string) (Names, error) {
 
 // Pipeline returns the name that a pipeline's records go by, which is never one that is taken.
 // Output at other locations keeps its records, so a pipeline that writes elsewhere than before
-// becomes name#2. One that is only renamed takes over the records that it had. Folders are
-// the absolute ones that the locations start with.
-func (n Names) Pipeline(name string, locations []Text, folders []string, taken func(name string) bool) Text {
+// becomes name#2. One that is only renamed takes over the records that it had.
+func (n Names) Pipeline(name string, locations []Location, taken func(name string) bool) Text {
 	b := n.book
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	// covered counts the locations of a recorded pipeline, or is -1 if it has output elsewhere.
-	covered := func(candidate string) int {
+	// fits holds for a recorded pipeline that has no output elsewhere.
+	fits := func(candidate string) bool {
 		p := b.index.pipelines[Text(candidate)]
-		if taken(candidate) {
-			return -1
-		} else if p == nil || len(p.locations) == 0 {
-			return 0
+		if p == nil || len(p.locations) == 0 || taken(candidate) {
+			return !taken(candidate)
 		}
-		for location := range p.locations {
-			if !slices.Contains(locations, location) {
-				return -1
+		for recorded := range p.locations {
+			if !slices.ContainsFunc(locations, func(l Location) bool { return l.is(recorded) }) {
+				return false
 			}
 		}
-		// A relative location is another place from another working directory.
-		if p.example != "" && !slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(b.absolute(p.example), folder) }) {
-			return -1
-		}
-		return len(p.locations)
+		// A location as it is written may start in the output folder or in the working directory.
+		return p.example == "" || slices.ContainsFunc(locations, func(l Location) bool { return strings.HasPrefix(b.absolute(p.example), l.folder) })
 	}
-	if all := len(slices.Compact(slices.Clone(locations))); all > 0 {
-		for _, candidate := range append([]Text{Text(name)}, slices.Sorted(maps.Keys(b.index.pipelines))...) {
-			if covered(string(candidate)) == all {
-				return candidate
-			}
+	for _, candidate := range append([]Text{Text(name)}, slices.Sorted(maps.Keys(b.index.pipelines))...) {
+		p := b.index.pipelines[candidate]
+		if p != nil && locations != nil && fits(string(candidate)) && !slices.ContainsFunc(locations, func(l Location) bool { return !p.writesTo(l) }) {
+			return candidate
 		}
 	}
 	candidate := name
-	for number := 2; covered(candidate) < 0; number++ {
+	for number := 2; !fits(candidate); number++ {
 		candidate = fmt.Sprint(name, "#", number)
 	}
 	return Text(candidate)
+}
+
+// Sources returns, for each name that has files in any pipeline, the identity of its source.
+func (n Names) Sources() map[string]string {
+	n.book.mu.Lock()
+	defer n.book.mu.Unlock()
+	sources := map[string]string{}
+	for _, p := range n.book.index.pipelines {
+		for _, e := range p.entries {
+			if e.witnesses != nil {
+				sources[e.Name] = e.Identity()
+			}
+		}
+	}
+	return sources
 }
 
 // Known returns the names that a pipeline's records reserve, each with the place that its source has now.

@@ -2,13 +2,17 @@ package records
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/store"
 )
 
 // owners tells which input a file was written for. A run that finds no file in its way never asks.
-type owners struct{ blocks map[block][]owner }
+type owners struct {
+	output string
+	blocks map[block][]owner
+}
 
 type block struct {
 	family
@@ -22,7 +26,10 @@ type owner struct {
 	entry *entry
 }
 
-func blockOf(path string) (block, uint64) {
+func (o *owners) blockOf(path string) (block, uint64) {
+	if filepath.IsAbs(path) { // as the first release recorded a path that spelt the output folder in another way
+		path = Relative(o.output, path)
+	}
 	before, digits, number, after := store.SplitNumber(path)
 	return block{family{before, after, digits}, number &^ 63}, 1 << (number % 64)
 }
@@ -34,7 +41,7 @@ func (o *owners) add(r *Record, e *entry) {
 	}
 	key := new(r.Key)
 	for path := range Expand(r.Files) {
-		at, bit := blockOf(path)
+		at, bit := o.blockOf(path)
 		list := o.blocks[at]
 		if len(list) == 0 || list[len(list)-1].entry != e {
 			list = append(list, owner{key: key, entry: e})
@@ -50,7 +57,7 @@ func (o *owners) remove(r *Record, e *entry) {
 		return
 	}
 	for path := range Expand(r.Files) {
-		at, _ := blockOf(path)
+		at, _ := o.blockOf(path)
 		if o.blocks[at] = slices.DeleteFunc(o.blocks[at], func(other owner) bool { return other.entry == e }); len(o.blocks[at]) == 0 {
 			delete(o.blocks, at)
 		}
@@ -62,7 +69,7 @@ func (o *owners) remove(r *Record, e *entry) {
 func (b *Book) ownerOf(path string, among func(Key) bool) owner {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	at, bit := blockOf(path)
+	at, bit := b.owners.blockOf(path)
 	for _, o := range b.owners.blocks[at] {
 		if o.bits&bit != 0 && (among == nil || among(*o.key)) {
 			return o
@@ -89,7 +96,7 @@ func (b *Book) findOwners(ctx context.Context) error {
 		return nil
 	}
 	tasks, err := holders(ctx, b.folder)
-	found := &owners{map[block][]owner{}}
+	found := &owners{b.output, map[block][]owner{}}
 	for _, t := range tasks {
 		if err == nil {
 			err = eachRecord(ctx, b.folder, t, func(r *Record, _ []byte) {

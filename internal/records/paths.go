@@ -25,6 +25,12 @@ func Relative(output, path string) string {
 		return path
 	}
 	absolute, _ := filepath.Abs(path)
+	if output != "" && !storage.IsRemote(output) { // the folder may be spelt in another way
+		folder, _ := filepath.Abs(output)
+		if rest, err := filepath.Rel(folder, absolute); err == nil && filepath.IsLocal(rest) {
+			return rest
+		}
+	}
 	return absolute
 }
 

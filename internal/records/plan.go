@@ -96,7 +96,7 @@ const (
 	// user is for a file that is in no record.
 	user occupant = iota
 	listedInput
-	// replaced is a record among the Replaces of the input that wants the path.
+	// replaced is earlier output of the input that wants the path, which this run is to replace.
 	replaced
 	// otherOutput is the record of another input, and keptOutput one that this job has listed and is not redoing.
 	otherOutput

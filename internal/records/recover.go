@@ -154,7 +154,7 @@ func (b *Book) recoverFiles(ctx context.Context, t Task, unfinished *intentFile)
 				trails = append(trails, filepath.Join(scratch, entry.Name()))
 			}
 		}
-		if err := b.discardTrails(ctx, t, trails); err != nil {
+		if err := b.recoverTrails(ctx, t, trails); err != nil {
 			return err
 		} else if err := os.RemoveAll(scratch); err != nil {
 			return err
@@ -170,15 +170,13 @@ func (b *Book) recoverFiles(ctx context.Context, t Task, unfinished *intentFile)
 	return b.remove(ctx, b.path(t.intent()))
 }
 
-func (b *Book) discardTrails(ctx context.Context, t Task, trails []string) error {
+func (b *Book) recoverTrails(ctx context.Context, t Task, trails []string) error {
 	if trails == nil {
 		return nil
 	}
 	recorded, err := b.written(ctx, func(holder Task) bool { return holder == t })
-	for _, trail := range trails {
-		if err == nil {
-			err = b.discardTrail(ctx, trail, func(path string) bool { return recorded.Has(b.absolute(path)) })
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	return b.discardTrails(ctx, trails, t.mark(), true, func(path string) bool { return recorded.Has(b.absolute(path)) })
 }

@@ -170,6 +170,11 @@ func (r *replacement) stage(ctx context.Context) error {
 		for path := range Expand(o.Files) {
 			written.Claim(path)
 		}
+		if o.Attempt != nil {
+			for _, path := range o.Attempt.shared {
+				written.Claim(path)
+			}
+		}
 		if o.Staged {
 			local := slices.DeleteFunc(slices.Clone(o.Files), func(s Series) bool { return storage.IsRemote(b.Resolve(string(s.Prefix))) })
 			r.journal.Staged = append(r.journal.Staged, staged{o.Attempt.Mark, local})
@@ -181,7 +186,7 @@ func (r *replacement) stage(ctx context.Context) error {
 		}
 	}
 	drop := func(path string) {
-		if written.Has(path) {
+		if written.Has(Relative(b.output, b.Resolve(path))) {
 			r.totals.Replaced++
 		} else if !r.spares(path) {
 			r.totals.Removed++

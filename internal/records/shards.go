@@ -16,7 +16,9 @@ import (
 // Shard is a new one that inputs share.
 type Shard struct {
 	SizedFile
-	location *store.Template
+	// PassedOver are the files in no record whose numbers it could not have.
+	PassedOver []string
+	location   *store.Template
 	// staged is set for one that waits under a hidden name, as it replaces earlier output.
 	staged bool
 	note   *note
@@ -24,9 +26,19 @@ type Shard struct {
 
 // NewShard gives a shard the lowest number that no other task will take, and that is free or has only stale
 // inputs. So a redo numbers its shards as a first run does, whenever the old ones go.
-func (b *Book) NewShard(ctx context.Context, location *store.Template) (*Shard, error) {
+//
+// It passes over a file that is in no record. A run that keeps no records cannot tell its own earlier
+// shards from those, and would double their samples, so there such a file is an error, or with force is replaced.
+func (b *Book) NewShard(ctx context.Context, location *store.Template, force bool) (*Shard, error) {
 	s := &Shard{location: location}
-	err := b.findNumber(ctx, location, func(path string, use shardUse) bool {
+	inTheWay := func(path string) (passOver bool, err error) {
+		if b.output == "" {
+			return false, mayWriteOver(path, user, "", false, force)
+		}
+		s.PassedOver = append(s.PassedOver, path)
+		return true, nil
+	}
+	err := b.findNumber(ctx, location, inTheWay, func(path string, use shardUse) bool {
 		if use.stale < use.inputs {
 			return false
 		}
@@ -38,7 +50,8 @@ func (b *Book) NewShard(ctx context.Context, location *store.Template) (*Shard, 
 
 // spareShard returns a path for what is left of an old shard whose number a new one takes. A later new one may take that too.
 func (b *Book) spareShard(ctx context.Context, location *store.Template) (spare Text, err error) {
-	err = b.findNumber(ctx, location, func(path string, use shardUse) bool {
+	passOver := func(string) (bool, error) { return true, nil }
+	err = b.findNumber(ctx, location, passOver, func(path string, use shardUse) bool {
 		if use.inputs > 0 || b.spare[path] {
 			return false
 		}
@@ -48,25 +61,24 @@ func (b *Book) spareShard(ctx context.Context, location *store.Template) (spare 
 	return spare, err
 }
 
-// findNumber offers the task's numbers in turn, under the lock, until one is taken. It passes over a file that is in no record.
-func (b *Book) findNumber(ctx context.Context, location *store.Template, take func(path string, use shardUse) bool) error {
-	for number, found := int64(b.task.Index), false; !found; number += int64(b.task.Count) {
+// findNumber offers the task's numbers in turn, under the lock, until one is taken. InTheWay decides on a file that is in no record.
+func (b *Book) findNumber(ctx context.Context, location *store.Template, inTheWay func(path string) (passOver bool, err error), take func(path string, use shardUse) bool) (err error) {
+	for number, found := int64(b.task.Index), false; !found && err == nil; number += int64(b.task.Count) {
 		path := Relative(b.output, location.ShardPath(number))
 		isOurs := func() bool { return b.reserved[path] || b.spare[path] || b.index.shards[path].inputs > 0 }
 		var ours, there bool
 		b.locked(func() { ours = isOurs() })
 		if !ours {
-			var err error
-			if there, err = isTaken(ctx, b.Resolve(path)); err != nil {
-				return err
-			}
+			there, err = isTaken(ctx, b.Resolve(path))
 		}
 		b.locked(func() {
-			b.reserved[path] = b.reserved[path] || there && !isOurs()
-			found = !b.reserved[path] && take(path, b.index.shards[path])
+			if there && !isOurs() {
+				b.reserved[path], err = inTheWay(b.Resolve(path))
+			}
+			found = err == nil && !b.reserved[path] && take(path, b.index.shards[path])
 		})
 	}
-	return nil
+	return err
 }
 
 func isTaken(ctx context.Context, path string) (bool, error) {

@@ -1,8 +1,6 @@
 package records
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -57,35 +55,61 @@ func (t *Trail) write(item string) error {
 // Close leaves the trail's file for whoever records or discards the input.
 func (t *Trail) Close() { _ = t.file.Close() }
 
-// discardTrail removes the files on a trail that are in no record, and then the trail.
-func (b *Book) discardTrail(ctx context.Context, trail string, isRecorded func(path string) bool) error {
+// readTrail returns the mark of a trail's staged files, and its paths with whether each was free.
+func readTrail(trail string) (mark string, paths map[string]bool, err error) {
 	text, err := os.ReadFile(trail)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err = cmp.Or(err, b.checkHeld()); err != nil {
-		return err
+		return "", nil, nil
 	}
 	// What follows the last NUL was cut short, and so never written.
 	const headerItems = 3
-	if items := bytes.Split(text, []byte{0}); len(items) > headerItems {
-		var own []string
-		folders := map[string]bool{}
-		for _, item := range items[headerItems : len(items)-1] {
-			kind, path, _ := strings.Cut(string(item), ":")
-			folders[folderOf(path)] = true
-			if kind == freePath && path != "" && !isRecorded(path) {
-				own = append(own, path)
-			}
+	items := strings.Split(string(text), "\x00")
+	if len(items) <= headerItems {
+		return "", nil, err
+	}
+	paths = map[string]bool{}
+	for _, item := range items[headerItems : len(items)-1] {
+		if kind, path, _ := strings.Cut(item, ":"); path != "" {
+			paths[path] = kind == freePath
 		}
-		for folder := range folders {
-			if err := storage.Sweep(ctx, b.Resolve(folder), string(items[2])); err != nil {
-				return err
+	}
+	return items[2], paths, nil
+}
+
+// discardTrails removes the staged files on some trails, the files that are in no record, and then the
+// trails. To sweep away the drafts with a mark too, it has to read their folders, which may be large.
+func (b *Book) discardTrails(ctx context.Context, trails []string, mark string, sweep bool, isRecorded func(path string) bool) error {
+	folders := map[string]bool{}
+	for _, trail := range trails {
+		stagedMark, paths, err := readTrail(trail)
+		if err != nil {
+			return err
+		}
+		var own []string
+		for path, free := range paths {
+			if !storage.IsRemote(b.Resolve(path)) {
+				folders[filepath.Dir(path)], own = true, append(own, storage.Staged(path, stagedMark))
+			}
+			if free && !isRecorded(path) {
+				own = append(own, path)
 			}
 		}
 		if err := b.removeAll(ctx, slices.Values(own)); err != nil {
 			return err
 		}
-		b.removeEmptyFolders(folders)
 	}
-	return storage.Remove(ctx, trail)
+	for folder := range folders {
+		if sweep {
+			if err := storage.Sweep(ctx, b.Resolve(folder), mark); err != nil {
+				return err
+			}
+		}
+	}
+	b.removeEmptyFolders(folders)
+	for _, trail := range trails {
+		if err := b.remove(ctx, trail); err != nil {
+			return err
+		}
+	}
+	return nil
 }

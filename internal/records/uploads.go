@@ -20,11 +20,14 @@ type uploads struct {
 	before map[string]bool
 }
 
-func (u *uploads) inSeries(path string) bool {
-	return slices.ContainsFunc(u.series, func(m *store.Matcher) bool {
-		_, fits := m.Match(path)
-		return fits
-	})
+// inSeries also returns the path's extension, which may be a sidecar's.
+func (u *uploads) inSeries(path string) (extension string, fits bool) {
+	for _, m := range u.series {
+		if extension, fits = m.Match(path); fits {
+			break
+		}
+	}
+	return extension, fits
 }
 
 // existsRemotely spares the request where the records or a listing tell.
@@ -34,9 +37,9 @@ func (a *Attempt) existsRemotely(ctx context.Context, path string, there occupan
 			return false, err
 		}
 	}
-	if there == replaced {
+	if there == replaced || there == listedInput {
 		return true, nil
-	} else if there == user && a.uploads.inSeries(path) && !a.uploads.before[path] {
+	} else if _, listed := a.uploads.inSeries(path); there == user && listed && !a.uploads.before[path] {
 		return false, nil
 	}
 	return exists(ctx, path)
@@ -95,14 +98,19 @@ func (b *Book) listUnrecorded(ctx context.Context, folder string) (objects []str
 // noteUpload returns once the note in the bucket covers a path. For most frames it does already.
 func (a *Attempt) noteUpload(ctx context.Context, path string, exists bool) error {
 	b, n := a.book, a.uploads.note
-	addsFile, addsInputs := !exists && !a.uploads.inSeries(path), exists && len(n.Inputs) < len(a.replaced)
-	if n.saved && !addsFile && !addsInputs {
+	extension, inSeries := a.uploads.inSeries(path)
+	addsFile, addsExtension := !exists && !inSeries, inSeries && !slices.Contains(n.Extensions, Text(extension))
+	addsInputs := exists && len(n.Inputs) < len(a.replaced)
+	if !addsFile && !addsExtension && !addsInputs {
 		return nil
 	}
 	return b.changeIntent(ctx, func() {
 		if addsFile {
 			n.Files = append(n.Files, Text(path))
-		} else if addsInputs {
+		} else if addsExtension {
+			n.Extensions = append(n.Extensions, Text(extension))
+		}
+		if addsInputs {
 			n.Inputs = slices.Collect(maps.Keys(a.replaced))
 		}
 		b.intent.add(n)
@@ -131,7 +139,7 @@ func (b *Book) removeUploads(ctx context.Context, notes []*note) error {
 					}
 				}
 				for _, object := range listings[folder] {
-					if _, fits := m.Match(object); fits && !slices.Contains(keep, object) {
+					if extension, fits := m.Match(object); fits && slices.Contains(n.Extensions, Text(extension)) && !slices.Contains(keep, object) {
 						found = append(found, object)
 					}
 				}

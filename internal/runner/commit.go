@@ -116,7 +116,7 @@ func (t *track) take(p *plan) {
 	if t.edition != nil {
 		t.closeMeters(p.edition)
 	}
-	t.edition, t.lanes = p.edition, p.lanes
+	t.edition, t.lanes, t.hasEmpty = p.edition, p.lanes, p.edition.listing.HasEmpty
 	for _, l := range t.lanes {
 		l.edition = t.edition
 	}

@@ -30,7 +30,7 @@ func (l listener) Wake() { l.wake() }
 // setFiles gives a track's queue the files of its edition. The caller holds the lock.
 func (r *Runner) setFiles(t *track, files []*inputs.Input) {
 	e := t.edition
-	work := batch.Work{Pipeline: e.Pipeline, Config: r.config, Files: files, RecordedAs: e.listing.recordedAs, Heard: func(result *worker.Result) {
+	work := batch.Work{Pipeline: e.Pipeline, Config: r.config, Files: files, HasEmpty: t.hasEmpty, RecordedAs: e.listing.recordedAs, Heard: func(result *worker.Result) {
 		o := observer{run: r, usage: e.usage}
 		for _, use := range result.Uses {
 			o.Used(use.Stage, use.Use)
@@ -98,7 +98,7 @@ func (r *Runner) searchAgain(ctx context.Context, t *track) {
 		return
 	}
 	isLive := livePicker(e.Pipeline, found.Inputs)
-	t.searchProblem = ""
+	t.searchProblem, t.hasEmpty = "", found.HasEmpty
 	r.setFiles(t, slices.DeleteFunc(found.Inputs, func(in *inputs.Input) bool {
 		return isLive(in) && !t.finite[in.Key()] || slices.ContainsFunc(t.lanes, func(l *lane) bool { return l.input.Name == in.Name })
 	}))

@@ -102,12 +102,11 @@ func recordedAs(names records.Names, before *edition, p *config.Pipeline, c *con
 	if before != nil && before.listing.output == c.Output {
 		earlier = string(before.listing.recordedAs)
 	}
-	if earlier != "" &&
-		!slices.ContainsFunc(batch.Locations(before.Pipeline, c.Output), func(location records.Text) bool { return !slices.Contains(locations, location) }) &&
+	if earlier != "" && len(batch.Without(batch.Locations(before.Pipeline, c.Output), locations)) == 0 &&
 		!slices.ContainsFunc(c.Pipelines, func(other config.Pipeline) bool { return other.Name != p.Name && other.Name == earlier }) {
 		return records.Text(earlier)
 	}
-	return names.Pipeline(p.Name, locations, batch.Folders(p), func(name string) bool { return name == earlier || inUse[name] && name != p.Name })
+	return names.Pipeline(p.Name, locations, func(name string) bool { return name == earlier || inUse[name] && name != p.Name })
 }
 
 // keepLiveNames gives the live inputs that are still listed the names that they have.

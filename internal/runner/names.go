@@ -220,11 +220,31 @@ func (n *naming) chooseAll(listings []*listing) {
 			}
 		}
 	}
+	n.leaveRecorded(taken)
 	n.adoptOutput(taken)
 	for _, c := range n.cameras {
 		if !c.settled {
 			c.settle(n.choose(c, taken, owners))
 			taken[c.Name] = true
+		}
+	}
+}
+
+// leaveRecorded keeps the cameras from the names of recorded files, whose frames their limits would
+// delete. A URL that has itself been recorded as a file keeps its name.
+func (n *naming) leaveRecorded(taken map[string]bool) {
+	names, err := n.run.batch.Names(batch.Folder(n.config), n.cameras[0].pipeline)
+	if err != nil {
+		n.run.warnOfNames(err)
+		return
+	}
+	sources := names.Sources()
+	for name := range sources {
+		taken[name] = true
+	}
+	for _, c := range n.cameras {
+		if !c.settled && sources[c.Name] == c.Identity() {
+			c.settle(c.Name)
 		}
 	}
 }

@@ -24,6 +24,8 @@ type track struct {
 	queue  *batch.Queue
 	files  []*inputs.Input
 	finite map[string]bool
+	// hasEmpty is that of the last search.
+	hasEmpty bool
 	// searchProblem is why the last search for new files failed.
 	searchProblem string
 	lanes         []*lane

@@ -30,6 +30,16 @@ type Place struct {
 	Sample int
 }
 
+// Use is how a sink means to write a path.
+type Use uint8
+
+// The uses. With update, a path is written again and again, and without {name} other inputs write it too.
+const (
+	Once Use = iota
+	Updated
+	Shared
+)
+
 // Destination is what a FrameWriter is told. What it writes replaces any file that Claim allows it to.
 type Destination struct {
 	Template *Template
@@ -42,7 +52,7 @@ type Destination struct {
 	Recipe    shard.Recipe
 
 	// Claim is asked before a file is begun.
-	Claim func(path string, shared bool) error
+	Claim func(path string, use Use) error
 	// Target, if set, gives the name under which a claimed file is written.
 	Target func(path string) string
 	// Failed, if set, hears of each failure to write.
@@ -63,8 +73,17 @@ func (d *Destination) aside(work func()) {
 	}
 }
 
+func (d *Destination) use() Use {
+	if !d.Update {
+		return Once
+	} else if d.Template.has(nameField) {
+		return Updated
+	}
+	return Shared
+}
+
 func (d *Destination) target(path string) string {
-	if d.Target == nil || d.Update {
+	if d.Target == nil || d.use() == Shared {
 		return path
 	}
 	return d.Target(path)
@@ -108,10 +127,10 @@ func (d *Destination) put(ctx context.Context, path string, from io.Reader) erro
 
 // claim claims a file and its sidecars.
 func (d *Destination) claim(path string) error {
-	err := d.Claim(path, d.Update)
+	err := d.Claim(path, d.use())
 	for _, sidecar := range d.Recipe.Sidecars {
 		if err == nil {
-			err = d.Claim(d.Template.beside(path, sidecar.Extension), d.Update)
+			err = d.Claim(d.Template.beside(path, sidecar.Extension), d.use())
 		}
 	}
 	return err

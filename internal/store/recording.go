@@ -147,7 +147,7 @@ func (r *Recording) StartAt(number int64) { r.first = number }
 
 // FreePath returns a path that no file has, and makes its folder. Numbers go on after the highest
 // that is there, and after the files that the sink has finished, which may have been moved away.
-// Without a number, the files after a.mp4 are a-2.mp4, a-3.mp4 and so on.
+// Without a number, the files after a.mp4 are a.2.mp4, a.3.mp4 and so on, as a-2 may be another camera.
 func (r *Recording) FreePath(at time.Time, finished int64) (string, error) {
 	if r.IsNumbered() && !r.surveyed {
 		if err := r.eachFile(func(_ entry, after int64) { r.first = max(r.first, after) }); err != nil {
@@ -163,7 +163,7 @@ func (r *Recording) FreePath(at time.Time, finished int64) (string, error) {
 		if path != r.plain {
 			r.plain, r.repeats = path, 0
 		} else if extension := filepath.Ext(r.template.parts[len(r.template.parts)-1].text); r.repeats > 0 {
-			path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path, extension), r.repeats+1, extension)
+			path = fmt.Sprintf("%s.%d%s", strings.TrimSuffix(path, extension), r.repeats+1, extension)
 		}
 		switch info, err := os.Stat(path); {
 		case err == nil && info.IsDir():

@@ -84,7 +84,7 @@ func TestFramesAreWrittenSideBySideFromCopies(t *testing.T) {
 	var begun sync.WaitGroup
 	begun.Add(writesAtOnce)
 	proceed := make(chan struct{})
-	files := (&Destination{Template: template, Claim: func(string, bool) error { return nil }, Aside: func(write func()) {
+	files := (&Destination{Template: template, Claim: func(string, Use) error { return nil }, Aside: func(write func()) {
 		begun.Done()
 		<-proceed
 		write()
@@ -114,7 +114,7 @@ func TestAFailedWriteIsReportedWhereverItComes(t *testing.T) {
 			t.Fatal(err)
 		}
 		template, _ := ParseTemplate(Escape(folder) + "/{frame}.bin")
-		files := (&Destination{Template: template, Claim: func(string, bool) error { return nil }}).Files()
+		files := (&Destination{Template: template, Claim: func(string, Use) error { return nil }}).Files()
 		var err error
 		var next int64
 		for ; next < frames && err == nil; next++ {
@@ -142,7 +142,7 @@ func BenchmarkFiles(b *testing.B) {
 		for _, update := range []bool{true, false} {
 			b.Run(fmt.Sprintf("%d bytes/update=%v", size, update), func(b *testing.B) {
 				template, _ := ParseTemplate(Escape(b.TempDir()) + "/{frame}.jpg")
-				files := (&Destination{Template: template, Update: update, Claim: func(string, bool) error { return nil }}).Files()
+				files := (&Destination{Template: template, Update: update, Claim: func(string, Use) error { return nil }}).Files()
 				defer files.Close()
 				for f := (shard.Frame{Data: make([]byte, size)}); b.Loop(); f.Index++ {
 					if _, err := files.Write(f); err != nil {
@@ -157,7 +157,7 @@ func BenchmarkFiles(b *testing.B) {
 func TestFilesReplaceEarlierRunsAndLeaveNoPieces(t *testing.T) {
 	folder := t.TempDir()
 	template, _ := ParseTemplate(Escape(folder) + "/{frame}.bin")
-	files := (&Destination{Template: template, Claim: func(string, bool) error { return nil }}).Files
+	files := (&Destination{Template: template, Claim: func(string, Use) error { return nil }}).Files
 	for _, data := range []string{"the first run", "second"} {
 		if _, err := files().Write(shard.Frame{Data: []byte(data)}); err != nil {
 			t.Fatal(err)

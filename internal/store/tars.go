@@ -102,7 +102,7 @@ func (w *tars) begin(id frame.Identity) error {
 	path, err := w.Template.Path(id, w.number)
 	if err != nil {
 		return err
-	} else if err := w.Claim(path, w.Update); err != nil {
+	} else if err := w.Claim(path, w.use()); err != nil {
 		return err
 	}
 	draft, err := w.create(context.Background(), path)

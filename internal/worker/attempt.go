@@ -10,6 +10,7 @@ import (
 	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/store"
 )
 
 // Order is the runner's side of a job.
@@ -19,7 +20,7 @@ type Order interface {
 	// Discard removes what the last attempt wrote.
 	Discard() error
 	// Claim is that of a records.Attempt.
-	Claim(path string, update bool) (exists bool, err error)
+	Claim(path string, use store.Use) (exists bool, err error)
 	// Progressed hears how far the attempt has come.
 	Progressed(Progress)
 	// Stdout is nil unless the job writes there. Such a job runs alone, and its frames cannot be taken back.
@@ -152,7 +153,7 @@ func (a *attempt) answer(question report) error {
 	var reply answer
 	if question.Claim != "" {
 		var err error
-		reply.Exists, err = a.order.Claim(question.Claim, question.Update)
+		reply.Exists, err = a.order.Claim(question.Claim, question.Use)
 		if refusal, is := errors.AsType[records.Refusal](err); is {
 			reply.Refusal = refusal.Error()
 		} else if err != nil {

@@ -15,21 +15,23 @@ import (
 )
 
 // claim keeps two inputs from one path, asks the runner before a file is written over, and puts the path on the trail.
-func (p *play) claim(path string, update bool) error {
+func (p *play) claim(path string, use store.Use) error {
 	recorded := records.Relative(p.Output, path)
-	if !update && !p.server.claimed.Claim(recorded) {
+	if use != store.Once && !p.updated.Claim(recorded) {
+		return nil
+	} else if use == store.Once && !p.server.claimed.Claim(recorded) {
 		return store.WrittenTwice(path)
 	}
-	exists, err := p.askIfInUse(path, recorded, update)
+	exists, err := p.askIfInUse(path, recorded, use)
 	if err != nil {
-		if !update {
+		if use == store.Once {
 			p.server.claimed.Drop(recorded)
 		}
 		return err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !update {
+	if use != store.Shared {
 		p.paths.Add(recorded)
 		p.result.Staged = p.result.Staged || (p.Stage || exists) && !storage.IsRemote(path)
 	}
@@ -37,14 +39,14 @@ func (p *play) claim(path string, update bool) error {
 		p.trail, err = records.NewTrail(records.TrailPath(p.Scratch, p.Mark), p.Key, p.Mark)
 	}
 	if err == nil {
-		err = p.trail.Add(recorded, !exists && !update)
+		err = p.trail.Add(recorded, !exists && use != store.Shared)
 	}
 	p.result.Unwritable = p.result.Unwritable || err != nil
 	return err
 }
 
 // askIfInUse leaves it to the runner to tell whether there is an object at a remote path.
-func (p *play) askIfInUse(path, recorded string, update bool) (exists bool, err error) {
+func (p *play) askIfInUse(path, recorded string, use store.Use) (exists bool, err error) {
 	if !storage.IsRemote(path) {
 		// A staged file must be sure of its place, as it is moved there only once the old output has been given up.
 		if err := syscall.Lstat(path, &syscall.Stat_t{}); errors.Is(err, syscall.ENAMETOOLONG) {
@@ -55,7 +57,7 @@ func (p *play) askIfInUse(path, recorded string, update bool) (exists bool, err 
 			return true, storage.CannotWrite(path, err)
 		}
 	}
-	reply, err := p.ask(report{Claim: recorded, Update: update})
+	reply, err := p.ask(report{Claim: recorded, Use: use})
 	return reply.Exists, err
 }
 
@@ -81,7 +83,7 @@ func (p *play) target(path string) string {
 
 // claimForStockSink returns the name to write under.
 func (p *play) claimForStockSink(path string) (target string, err error) {
-	if err := p.claim(path, false); err != nil {
+	if err := p.claim(path, store.Once); err != nil {
 		return "", err
 	}
 	target = p.target(path)

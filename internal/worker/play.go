@@ -14,6 +14,7 @@ import (
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/store"
 )
 
 // play is a job in the worker.
@@ -36,6 +37,8 @@ type play struct {
 	unsent        []sink.Entry
 	paths         records.Paths
 	trail         *records.Trail
+	// updated are the paths that sinks with update have claimed.
+	updated store.Claims
 	// stockFiles has the name that each path of a stock sink is written under.
 	stockFiles map[string]string
 	// looked counts the files that were checked after a failure.

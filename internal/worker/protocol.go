@@ -17,6 +17,7 @@ import (
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/store"
 	"github.com/framepipe/framepipe/internal/store/shard"
 )
 
@@ -119,10 +120,10 @@ type report struct {
 	Result *Result
 	// Entries go ahead of the result, so that the worker does not grow with a long video.
 	Entries []sink.Entry
-	// Claim asks whether a path may be written, by a sink with Update or without, and Frame that so many bytes go to standard output.
-	Claim  string
-	Update bool
-	Frame  int
+	// Claim asks whether a path may be written for a Use, and Frame that so many bytes go to standard output.
+	Claim string
+	Use   store.Use
+	Frame int
 	// Picture and GPUs are replies.
 	Picture []byte
 	GPUs    int

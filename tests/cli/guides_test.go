@@ -68,6 +68,8 @@ func TestEveryMessageOfTheTroubleshootingPageIsReal(t *testing.T) {
 		"trying again until it answers":                         until(fmt.Sprintf("%s rtsp://127.0.0.1:%d/door", decode, camera.FreePort(t)), "warning", "cat log"),
 		"would be written twice in one run":                     decode + "--set framesink.location=%06d.jpg",
 		"already complete":                                      decode + "; " + decode,
+		"exists, and is in no record":                           decode + "; rm out/inputs.jsonl; " + decode,
+		"was made from another video":                           decode + `clip.mp4; cp "$FIXTURES/h264-530.mp4" clip.mp4; ` + decode + "clip.mp4",
 		"another run is doing the whole job":                    until(decode+"--watch", "watching", decode),
 		"cannot write":                                          decode + "-o clip.mp4/out",
 		"address already in use":                                decode + "--listen " + taken.Addr().String(),

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -75,6 +76,17 @@ func TestAnotherVideoAtARecordedPathOrNameIsRefused(t *testing.T) {
 	outcome.Same(t, j.read().Samples(t), j.clean(0, "@second.csv").Samples(t))
 }
 
+func TestAnotherFileOfTheSameSizeIsANewcomerBesideTheFirst(t *testing.T) {
+	j := newJob(t, 1, toFiles)
+	j.run().Expect(t, 0)
+	before, other := j.frames(), fixtures.Read(t, j.path("videos/v00.mp4"))
+	j.copy("videos", "kept")
+	j.write("videos/v00.mp4", strings.Replace(string(other), "x264", "y264", 1))
+	j.run().Expect(t, 1, "made from another video")
+	j.run("videos", "kept").Expect(t, 0, "1 input done, 1 already complete")
+	keeps(t, j.frames(), before)
+}
+
 func TestAFileThatHasGrownIsRedoneAlsoAfterAMove(t *testing.T) {
 	j := newJob(t, 0, toFiles)
 	whole := fixtures.Read(t, fixtures.Path("gops.ts"))
@@ -100,6 +112,11 @@ func TestPruneRemovesOnlyWhatIsNoLongerListed(t *testing.T) {
 	check(t, os.Remove(j.path("videos/v01.mp4")))
 	j.run().Expect(t, 0, "1 recorded input no longer listed; --prune removes it")
 	j.run("vidoes", "--prune").Expect(t, 1, "nothing is pruned")
+	j.run("--prune", "--set", "nvdecsrc.start=100").Expect(t, 1, "nothing is pruned")
+	check(t, os.Mkdir(j.path("unmounted"), 0o755))
+	r := j.start("videos", "unmounted", "--prune", "--watch")
+	r.await("it declines", func() bool { return strings.Contains(r.Log(), "nothing is pruned") })
+	r.Stop(syscall.SIGTERM)
 	outcome.Same(t, j.stamps(), before)
 	for _, arguments := range split(2, "--prune") {
 		j.run(arguments...).Expect(t, 0, "0 inputs done")

@@ -191,7 +191,7 @@ func TestAFileThatIsInNoRecordIsTheUsers(t *testing.T) {
 		j.run().Expect(t, 1, "000008.jpg exists, and is in no record", "--force", "1 failed")
 		keeps(t, j.frames(), before)
 	}
-	j.run("--force").Expect(t, 0, "2 inputs done")
+	j.run("--force").Expect(t, 0, "2 inputs done", "shard-000.tar is in no record")
 	j.checkRecords("shard-000.tar")
 	if out := j.read(); string(out["shard-000.tar"]) != "the user's own" || string(out["v00/000008.jpg"]) == "the user's own" {
 		t.Error("--force must replace the frame, and pass over the shard's number")
@@ -203,6 +203,43 @@ func TestAFileThatIsInNoRecordIsTheUsers(t *testing.T) {
 	if string(j.read()["latest.jpg"]) == "the user's own" {
 		t.Error("update has not replaced the file")
 	}
+}
+
+func TestARedoWithUpdateKeepsItsFrames(t *testing.T) {
+	j := newJob(t, 1, toFiles)
+	update := []string{"--set", "framesink.update=true"}
+	for _, arguments := range [][]string{nil, update, append(update, "--set", "nvdecsrc.every=9"), nil} {
+		j.run(arguments...).Expect(t, 0, "1 input done")
+		outcome.Same(t, j.read().Exactly(), j.clean(0, arguments...).Exactly())
+	}
+	j.edit("{name}/", "")
+	for _, arguments := range [][]string{nil, update} {
+		j.run(arguments...).Expect(t, 0, "1 input done")
+		if len(j.frames()) != 30 {
+			t.Errorf("%v leaves %d frames", arguments, len(j.frames()))
+		}
+	}
+}
+
+func TestALocationIsTheSameHoweverItIsSpelt(t *testing.T) {
+	j := newJob(t, 2, toShards)
+	for _, folders := range [][]string{{"${output}", "./out", j.path("out"), "${output}/a/.."}, {"set", "./set", j.path("set")}} {
+		for _, folder := range folders {
+			j.run("--set", "framesink.location="+folder+"/{shard}.tar").Expect(t, 0)
+		}
+	}
+	if shards := append(j.frames(), fixtures.Files(t, j.path("set"))...); len(shards) != 2 {
+		t.Error(shards)
+	}
+}
+
+func TestShardsWithoutRecordsAreNotDoubled(t *testing.T) {
+	j := newJob(t, 2, strings.Replace(toShards, "${output}", "out", 1))
+	j.run().Expect(t, 0)
+	want := j.read().Exactly()
+	j.run().Expect(t, 1, "shard-000.tar exists, and is in no record")
+	j.run("--force").Expect(t, 0)
+	outcome.Same(t, j.read().Exactly(), want)
 }
 
 func TestTheFilesOfStockSinksAreKeptAsFramesAre(t *testing.T) {
@@ -220,6 +257,7 @@ func TestTheFilesOfStockSinksAreKeptAsFramesAre(t *testing.T) {
 	j.run("--set", "nvdecsrc.every=30").Expect(t, 0, "Replaced 19 files")
 	out := j.read()
 	outcome.Same(t, slices.Sorted(maps.Keys(out)), slices.Sorted(maps.Keys(j.clean(0, "--set", "nvdecsrc.every=30"))))
+	j.run(".", "-o", "again").Expect(t, 0, "1 input done")
 	if len(out.Recorded(t)) != len(out)-1 {
 		t.Errorf("%v are recorded, of %d files", out.Recorded(t), len(out))
 	}
@@ -272,7 +310,9 @@ func TestAKilledRunLeavesNoObjectOfAnInputThatIsThenNotListed(t *testing.T) {
 	r := j.start("videos/v00.mp4")
 	r.await("the first frame", func() bool { return slices.Contains(bucket.Keys(), "out/v00/000000.jpg") })
 	r.Stop(syscall.SIGKILL)
+	bucket.Put("out/v00/000000.txt", []byte("the user's own"))
 	j.configure("nvdecsrc, colorconv, " + toFiles)
 	j.run("videos/v01.mp4", "-o", bucket.URL("out")).Expect(t, 0)
-	checkRecords(t, download(bucket))
+	checkRecords(t, download(bucket), "v00/000000.txt")
+	bucket.Get("out/v00/000000.txt")
 }

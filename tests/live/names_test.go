@@ -193,6 +193,17 @@ func TestOutputThatNoNameAccountsForGoesToOneCameraOrToNone(t *testing.T) {
 	}
 }
 
+func TestACameraTakesNoRecordedFilesName(t *testing.T) {
+	t.Parallel()
+	folder := folderWith(t, inOut("", byName...))
+	fixtures.Write(t, fixtures.Read(t, fixtures.Path("h264-530.mp4")), folder, "door.mp4")
+	startIn(t, folder, "config.yaml", "door.mp4").End().Expect(t, 0)
+	r := record(t, folder, []string{newWebCamera(t).URL + "/door"}, "out/127.0.0.1-door")
+	if frames := r.expectOnceEach("out/door"); frames != 5 {
+		t.Errorf("out/door has %d frames", frames)
+	}
+}
+
 func TestTwoCamerasOfOneNameAreRefused(t *testing.T) {
 	t.Parallel()
 	url := newWebCamera(t).URL

@@ -72,7 +72,7 @@ func TestARecordingGoesOnInANewFile(t *testing.T) {
 			t.Errorf("%s hold %d frames of %d", videos, got, frames)
 		}
 	}
-	if got, want := fixtures.AllFiles(t, r.path("one")), "[.framepipe-names.json a%25d-2.mov a%25d-3.mov a%25d-4.mov a%25d-5.mov a%25d.mov]"; fmt.Sprint(got) != want {
+	if got, want := fixtures.AllFiles(t, r.path("one")), "[.framepipe-names.json a%25d.2.mov a%25d.3.mov a%25d.4.mov a%25d.5.mov a%25d.mov]"; fmt.Sprint(got) != want {
 		t.Errorf("wrote %v", got)
 	}
 	if r.expectOnceEach("each/a%25d") != frames || len(r.glob("yearly/*")) != frames {

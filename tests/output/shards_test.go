@@ -12,6 +12,7 @@ import (
 	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/store"
 	"github.com/framepipe/framepipe/internal/store/shard"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
@@ -71,7 +72,7 @@ func spool(t *testing.T, name string) (spooled sink.Spool, entries []sink.Entry)
 	t.Helper()
 	job := &sink.Job{
 		Scratch: t.TempDir(),
-		Claim:   func(path string, _ bool) error { return fmt.Errorf("%s was claimed", path) },
+		Claim:   func(path string, _ store.Use) error { return fmt.Errorf("%s was claimed", path) },
 		Wrote:   func(e sink.Entry) { entries = append(entries, e) },
 		Spooled: func(s sink.Spool) { spooled = s },
 	}
