@@ -33,25 +33,38 @@ func List(ctx context.Context, location Location, certificate string) (Contents,
 	f.certificate, f.patience = certificate, DefaultTimeout/2
 	defer f.close()
 	defer context.AfterFunc(ctx, f.interrupt.Set)()
-	demuxer, err := f.openAny()
-	if err != nil {
-		return Contents{}, cmp.Or(context.Cause(ctx), err)
-	}
-	defer demuxer.Close()
-	return Contents{demuxer.Container(), demuxer.Tracks(), demuxer.IsLive()}, context.Cause(ctx)
+	contents, err := f.list()
+	return contents, cmp.Or(context.Cause(ctx), err)
 }
 
-func (f *file) openAny() (*libav.Demuxer, error) {
+func (f *file) list() (Contents, error) {
 	if f.location().IsRTSP() {
-		return f.openRTSP(false)
+		return contentsOf(f.openRTSP(false))
 	} else if !f.location().IsHTTP() {
-		return f.open()
+		return contentsOf(f.open())
 	}
 	r, err := f.request()
 	if err != nil {
-		return nil, err
-	} else if r.playlist != "" {
-		return f.takePlaylist(r)
+		return Contents{}, err
+	} else if r.manifest != "" {
+		return f.listManifest(r)
+	}
+	return contentsOf(f.takeAny(r))
+}
+
+func contentsOf(demuxer *libav.Demuxer, err error) (Contents, error) {
+	if err != nil {
+		return Contents{}, err
+	}
+	defer demuxer.Close()
+	return Contents{demuxer.Container(), demuxer.Tracks(), demuxer.IsLive()}, nil
+}
+
+func (f *file) takeAny(r *response) (demuxer *libav.Demuxer, err error) {
+	if r.playlist != "" {
+		r.close()
+		demuxer, _, err = f.openGateway(r, 0)
+		return demuxer, err
 	}
 	isFile := !f.isEndless(r)
 	if !isFile && f.mayBeFile(r) {

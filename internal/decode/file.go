@@ -15,14 +15,14 @@ import (
 // file is one video stream of a file.
 type file struct {
 	path string
-	// object or spool is set once a path that is a URL has been opened, unless it is a playlist's.
+	// object or spool is set once a path that is a URL has been opened, unless it is a playlist's or has no length.
 	object *object
 	spool  *spool
 	// certificate and patience are as in the storage package.
 	certificate string
 	patience    time.Duration
-	// readOnce is set if one demuxer is all that is needed.
-	readOnce bool
+	// repeats is set once a response has been read as it came.
+	repeats *repeats
 
 	stream    int
 	interrupt *libav.Interrupt

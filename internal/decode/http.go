@@ -3,14 +3,15 @@ package decode
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/decode/libav"
-	"github.com/framepipe/framepipe/internal/decode/loopback"
+	"github.com/framepipe/framepipe/internal/decode/playlist"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
@@ -21,8 +22,9 @@ type response struct {
 	body   *bufio.Reader
 	// playlist and multipart are FFmpeg's names for the format, where the body is of that kind.
 	playlist, multipart string
-	// finished is set for a playlist that could not be opened, and is a file's.
+	// finished is set once a playlist is known to be a file's. manifest is the text of such a one of DASH.
 	finished bool
+	manifest string
 	// close may be called beside a read.
 	close func()
 }
@@ -38,7 +40,9 @@ func (f *file) request() (*response, error) {
 		return nil, err
 	}
 	r := &response{Response: answer, client: client, body: bufio.NewReader(answer), close: answer.Close}
-	r.playlist = loopback.PlaylistFormat(r.body)
+	if r.playlist = playlist.Format(r.body); r.playlist == "dash" {
+		return r, r.readManifest()
+	}
 	start, _ := r.body.Peek(2048)
 	if labelled := jpegPart.Match(start); strings.HasPrefix(strings.ToLower(answer.Type), "multipart/x-mixed-replace") || labelled && bytes.HasPrefix(start, []byte("--")) {
 		// FFmpeg refuses parts of another type, but can find the pictures by their own markers.
@@ -66,7 +70,7 @@ func (f *file) download() (*libav.Demuxer, error) {
 }
 
 // takeFile takes over a response. Unless the server can give any part of this very version again,
-// the file comes from this response alone.
+// a file of known length comes from this response alone. Any other may have no end, so it is not copied.
 func (f *file) takeFile(r *response) (*libav.Demuxer, error) {
 	switch {
 	case r.multipart != "":
@@ -82,15 +86,46 @@ func (f *file) takeFile(r *response) (*libav.Demuxer, error) {
 			return nil, errEndless
 		}
 		return demuxer, err
-	case r.Size < 0 && f.readOnce:
+	case r.Size < 0 && !r.endsInIndex():
+		f.repeats = cmp.Or(f.repeats, &repeats{})
+		r.body = bufio.NewReader(&repeatReader{repeats: f.repeats, body: r.body})
 		return f.takeStream(r, false)
 	case r.Object != nil && r.Version != "" && r.Size > budget.mostFetch:
-		r.close()
+		if r.close(); !r.Partial && f.ignoresRanges(r.Object) {
+			again, err := f.request()
+			if err != nil {
+				return nil, err
+			}
+			again.Object = nil
+			return f.takeFile(again)
+		}
 		f.object = objectOf(f.network(), r.Object, f.activity)
 	default:
 		f.spool = startSpool(f.interrupt.Context(), r, f.activity)
 	}
 	return f.open()
+}
+
+// ignoresRanges is for a server that has only said that it gives them.
+func (f *file) ignoresRanges(object *storage.Object) bool {
+	_, err := object.ReadAt(f.network(), make([]byte, 1), 1)
+	return errors.Is(err, storage.ErrNoRanges)
+}
+
+// endsInIndex reports whether a response is an MP4 file whose packets come before their table.
+func (r *response) endsInIndex() bool {
+	for offset := int64(0); offset+8 <= int64(r.body.Size()); {
+		start, err := r.body.Peek(int(offset) + 8)
+		if err != nil {
+			return false
+		}
+		size, kind := binary.BigEndian.Uint32(start[offset:]), string(start[offset+4:])
+		if kind == "mdat" || kind == "moov" || size < 8 {
+			return kind == "mdat"
+		}
+		offset += int64(size)
+	}
+	return false
 }
 
 // takeStream takes over a response that is read as it comes, and is a camera's if live is set.
@@ -106,29 +141,4 @@ func (f *file) takeStream(r *response, live bool) (*libav.Demuxer, error) {
 
 func (f *file) demuxStream(body io.Reader, format string, live bool) (*libav.Demuxer, error) {
 	return libav.OpenStream(body, format, f.location().extension(), f.stream, live)
-}
-
-// takePlaylist takes over a response. The playlist says for itself whether it is live.
-func (f *file) takePlaylist(r *response) (*libav.Demuxer, error) {
-	r.close()
-	server, err := loopback.Playlist(f.network(), r.client, r.URL)
-	if err != nil {
-		return nil, err
-	}
-	failure := func() error {
-		if err := server.Err(); err != nil {
-			return fmt.Errorf("%w (%w)", libav.ErrIncomplete, err)
-		}
-		return nil
-	}
-	demuxer, err := libav.OpenPlaylist(server.URL, server.UserAgent, r.playlist, f.stream, f.interrupt, failure)
-	if err != nil {
-		server.Close()
-		r.finished = server.IsFinished()
-		return nil, err
-	} else if demuxer.IsLive() {
-		server.SetLive()
-	}
-	demuxer.AfterClose = server.Close
-	return demuxer, nil
 }

@@ -61,7 +61,7 @@ func startFeed(c Connection, s *shared) (*feed, error) {
 	f := &feed{Connection: c, shared: s, queue: newQueue(&s.dropped), stopped: make(chan struct{})}
 	f.watchdog.shared, f.watchdog.woken = s, make(chan struct{}, 1)
 	source := newFile(string(c.Location), c.Stream)
-	source.certificate, source.readOnce = c.Certificate, true
+	source.certificate = c.Certificate
 	var opened *libav.Demuxer
 	if c.Location.scheme() == "" {
 		var err error
@@ -175,9 +175,11 @@ func (f *feed) openCamera(source *file) (*libav.Demuxer, error) {
 	r, err := source.request()
 	if err != nil {
 		return nil, err
+	} else if r.finished {
+		return nil, nil
 	} else if r.playlist != "" {
 		demuxer, err := source.takePlaylist(r)
-		if r.finished {
+		if err != nil && r.finished {
 			return nil, nil
 		} else if err != nil || demuxer.IsLive() {
 			return demuxer, err
@@ -219,7 +221,7 @@ func (f *feed) isChunkedFile(source *file, r *response) (bool, error) {
 func (f *feed) openLap(source *file) (*libav.Demuxer, error) {
 	if f.Location.IsHTTP() {
 		source.close()
-		source.object, source.spool, source.patience = nil, nil, f.shared.tuning.Load().Timeout
+		source.object, source.spool, source.repeats, source.patience = nil, nil, nil, f.shared.tuning.Load().Timeout
 	}
 	return source.open()
 }

@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -11,8 +10,6 @@ import (
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode/libav"
-	"github.com/framepipe/framepipe/internal/decode/loopback"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
@@ -79,21 +76,4 @@ func OpenURL(ctx context.Context, url Location, timeout time.Duration, stage *ba
 // network returns the context of the file's requests.
 func (f *file) network() context.Context {
 	return storage.WithPatience(storage.WithCertificate(f.interrupt.Context(), f.certificate), f.patience)
-}
-
-func (f *file) openRTSP(udp bool) (*libav.Demuxer, error) {
-	if scheme := f.location().scheme(); scheme == "rtsp" {
-		return libav.OpenRTSP(scheme+f.path[len(scheme):], udp, f.stream, f.interrupt)
-	}
-	tunnel, err := loopback.Tunnel(f.network(), f.path)
-	if err != nil {
-		return nil, err
-	}
-	demuxer, err := libav.OpenRTSP(tunnel.URL, false, f.stream, f.interrupt)
-	if err != nil {
-		defer tunnel.Close()
-		return nil, cmp.Or(tunnel.Err(), err)
-	}
-	demuxer.AfterClose = tunnel.Close
-	return demuxer, nil
 }

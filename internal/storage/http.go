@@ -21,6 +21,8 @@ type Response struct {
 	Info
 	// Start and End are where the body lies in the file. End is negative if Size is.
 	Start, End int64
+	// Partial is set for status 206, which shows that the server does give ranges.
+	Partial bool
 	// Chunked is set for a body of unknown length whose end the server marks.
 	Chunked bool
 	// URL is where any redirects led.
@@ -78,7 +80,8 @@ func (c *Client) Get(ctx context.Context, url string, offset, end int64) (*Respo
 	}
 	r.Info, r.Start, r.Object = describe(answer)
 	r.Chunked = r.Size < 0 && len(answer.TransferEncoding) > 0
-	if r.End = r.Size; answer.StatusCode == http.StatusPartialContent && end >= 0 {
+	r.Partial = answer.StatusCode == http.StatusPartialContent
+	if r.End = r.Size; r.Partial && end >= 0 {
 		r.End = min(end, r.Size)
 	}
 	if r.Object != nil {

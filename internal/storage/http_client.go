@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/textproto"
 	"net/url"
 	"os"
 	"regexp"
@@ -149,6 +150,8 @@ func explainNetwork(ctx context.Context, err error) error {
 		return ctx.Err()
 	} else if broken, is := errors.AsType[brokenOff](err); is {
 		return brokenOff{explainNetwork(ctx, broken.cause)}
+	} else if _, is := errors.AsType[textproto.ProtocolError](err); is {
+		return errors.New("the server's answer has a header line that is not valid HTTP")
 	} else if sending, is := errors.AsType[*url.Error](err); is {
 		// It may be io.EOF, which wrapped would pass for the end of a file, or quote a redirect.
 		if err = explainNetwork(ctx, sending.Err); !IsRefusal(err) {

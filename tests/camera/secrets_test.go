@@ -1,6 +1,7 @@
 package camera
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/ed25519"
 	"crypto/md5"
@@ -16,6 +17,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/textproto"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -170,6 +172,56 @@ func TestAPasswordGoesOnlyToTheServerThatAsksForIt(t *testing.T) {
 	for _, typed := range []string{secret + "^@ %", secret + "%5E%40%20%25"} {
 		expectFile(t, play(t, withLogin(asking, typed)+"/clip.mp4", ""), 5)
 		expectFile(t, play(t, withLogin(asking, typed)+"/v.m3u8", ""), 100)
+	}
+}
+
+// serveRTSP asks for a Basic login, counts the requests that have one, and answers those with a status.
+func serveRTSP(t *testing.T, certificate *tls.Certificate, logins *atomic.Int64, status func(url string) string) string {
+	listener, scheme := must(net.Listen("tcp", "127.0.0.1:0")), "rtsp://"
+	t.Cleanup(func() { _ = listener.Close() })
+	if certificate != nil {
+		listener, scheme = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*certificate}}), "rtsps://"
+	}
+	answer := func(connection net.Conn) {
+		defer func() { _ = connection.Close() }()
+		for requests := textproto.NewReader(bufio.NewReader(connection)); ; {
+			line, _ := requests.ReadLine()
+			header, err := requests.ReadMIMEHeader()
+			if err != nil {
+				return
+			}
+			reply := "401 Unauthorized\r\nWWW-Authenticate: Basic realm=\"camera\""
+			if header.Get("Authorization") != "" {
+				logins.Add(1)
+				reply = status(strings.Fields(line)[1])
+			}
+			_, _ = fmt.Fprintf(connection, "RTSP/1.0 %s\r\nCSeq: %s\r\n\r\n", reply, header.Get("CSeq"))
+		}
+	}
+	go func() {
+		for connection, err := listener.Accept(); err == nil; connection, err = listener.Accept() {
+			go answer(connection)
+		}
+	}()
+	return scheme + listener.Addr().String()
+}
+
+func TestAnRTSPRedirectTakesThePasswordToNoOtherServer(t *testing.T) {
+	t.Parallel()
+	own, _ := certify(t, "127.0.0.1", nil)
+	for _, certificate := range []*tls.Certificate{own, nil} {
+		var logins, leaked atomic.Int64
+		other := serveRTSP(t, nil, &leaked, func(string) string { return "404 Not Found" })
+		camera := serveRTSP(t, certificate, &logins, func(url string) string {
+			if strings.HasSuffix(url, "/first") {
+				return "302 Moved\r\nLocation: " + url + "/second"
+			}
+			return "302 Moved\r\nLocation: " + other + "/third"
+		})
+		watch(t, withLogin(camera, secret)+"/first", "tls-certificate=any").expectWarnings("the password goes to no other server")
+		if logins.Load() != 2 || leaked.Load() != 0 {
+			t.Errorf("%s had the password %d times, and the other server %d", camera, logins.Load(), leaked.Load())
+		}
 	}
 }
 

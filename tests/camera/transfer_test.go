@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/tests/fixtures"
@@ -197,84 +198,48 @@ func TestAPresignedURLHasItsSizeTimeAndParts(t *testing.T) {
 	}
 }
 
-// playlists are ffmpeg's arguments for 4 s of video and sound in parts of 1 s, and a pattern of the video's parts.
-var playlists = map[string]struct{ name, arguments, parts string }{
-	"hls":           {"v.m3u8", "-hls_time 1 -hls_list_size 0", "v?.ts"},
-	"hls-ranges":    {"v.m3u8", "-hls_time 1 -hls_list_size 0 -hls_flags single_file", "v.ts"},
-	"dash":          {"v.mpd", "-seg_duration 1", "chunk-stream0-*"},
-	"dash-numbered": {"v.mpd", "-seg_duration 1 -use_timeline 0", "chunk-stream0-*"},
-	"dash-listed":   {"v.mpd", "-seg_duration 1 -use_template 0", "chunk-stream0-*"},
-}
-
-func writePlaylist(t *testing.T, kind string, more ...string) (folder string) {
-	folder = t.TempDir()
-	arguments := slices.Concat([]string{"-f", "lavfi", "-t", "4", "-i", "anullsrc"}, Stream{Frames: 100}.Arguments(), []string{"-map", "1", "-map", "0"},
-		strings.Fields(playlists[kind].arguments), more, []string{filepath.Join(folder, playlists[kind].name)})
-	fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", arguments...)).Expect(t, 0)
-	return folder
-}
-
-func TestAPlaylistIsWholeOrFails(t *testing.T) {
+func TestALargeFileComesFromAServerThatOnlyClaimsRanges(t *testing.T) {
 	t.Parallel()
-	for kind, playlist := range playlists {
-		t.Run(kind, func(t *testing.T) {
-			t.Parallel()
-			folder := writePlaylist(t, kind)
-			with := func(part string, fault http.HandlerFunc) string {
-				return serve(t, func(w http.ResponseWriter, request *http.Request) {
-					if request.URL.Path == "/moved" {
-						http.SetCookie(w, &http.Cookie{Name: "pass", Value: "1"})
-						http.Redirect(w, request, "/in/"+playlist.name, http.StatusFound)
-					} else if request.Header.Get("Cookie") != "pass=1" {
-						w.WriteHeader(http.StatusForbidden)
-					} else if request.URL.Path == "/in/"+filepath.Base(part) {
-						fault(w, request)
-					} else {
-						http.StripPrefix("/in", http.FileServer(http.Dir(folder))).ServeHTTP(w, request)
-					}
-				}) + "/moved"
-			}
-			parts := must(filepath.Glob(filepath.Join(folder, playlist.parts)))
-			var busy atomic.Int64
-			url := with(parts[0], func(w http.ResponseWriter, request *http.Request) {
-				if busy.Add(1) == 1 {
-					w.WriteHeader(http.StatusServiceUnavailable)
-				} else {
-					http.ServeFile(w, request, parts[0])
-				}
-			})
-			expectFile(t, play(t, url, ""), 100)
-			if got := numbers(play(t, url, "count=4").all()); got != "[12 37 62 87]" {
-				t.Errorf("count=4 gives %s", got)
-			}
-			for _, part := range parts[len(parts)/2:] {
-				data := fixtures.Read(t, part)
-				for _, fault := range []http.HandlerFunc{http.NotFound, chunked(data, len(data)/2)} {
-					play(t, with(part, fault), "").expectFailure("the playlist broke off")
-				}
-			}
-		})
+	data := large(t, 0)
+	expectFile(t, play(t, serve(t, func(w http.ResponseWriter, request *http.Request) {
+		w.Header().Set("Accept-Ranges", "bytes")
+		w.Header().Set("ETag", `"1"`)
+		withoutRanges(data, len(data))(w, request)
+	})+"/clip.mts", ""), 50)
+}
+
+func TestAFileWithoutALengthNeedsNoRoom(t *testing.T) {
+	t.Parallel()
+	data := fixtures.Read(t, padded.File(t, "stream.mp4", slices.Concat(padding, []string{"-movflags", "frag_keyframe+empty_moov"})...))
+	result, _ := fixtures.Decode(t, []string{"TMPDIR=" + os.DevNull}, serve(t, endless(data))+"/stream.mp4", "--set", "nvdecsrc.end=1.6")
+	result.Expect(t, 0, "40 frames")
+	// This one cannot be read until it is whole.
+	data = fixtures.Read(t, padded.File(t, "clip.mp4", padding...))
+	expectFile(t, play(t, serve(t, chunked(data, len(data)))+"/clip.mp4", ""), 50)
+}
+
+// padded with padding is 2 s of some 6 MB.
+var padded, padding = Stream{Frames: 50}, strings.Fields("-b:v 24M -maxrate 24M -bufsize 1M -x264-params keyint=5:nal-hrd=vbr:filler=1")
+
+func TestAFileWithoutALengthIsTheSameEachTime(t *testing.T) {
+	t.Parallel()
+	versions := [2][]byte{large(t, 0), large(t, 1000)}
+	var version atomic.Int64
+	url := serve(t, func(w http.ResponseWriter, _ *http.Request) { send(w, versions[version.Load()]) }) + "/clip.mts"
+	reader := must(decode.OpenURL(t.Context(), decode.Location(url), time.Minute, backend.NewStage(backend.Request{Choice: backend.CPU}, nil), decode.Options{}))
+	defer reader.Close()
+	must(reader.Next(t.Context())).Picture.Release()
+	version.Store(1)
+	if err := reader.Seek(time.Second); err == nil || !strings.Contains(err.Error(), "changed while it was being read") {
+		t.Errorf("the seek gives %v", err)
 	}
 }
 
-func TestNoPartOfADASHManifestIsLeftOut(t *testing.T) {
+func TestAHeaderThatIsNotValidIsNamed(t *testing.T) {
 	t.Parallel()
-	folder := filepath.Dir(Stream{Frames: 122}.File(t, "v.mpd", "-seg_duration", "0.4", "-use_timeline", "0"))
-	url := serve(t, http.FileServer(http.Dir(folder)).ServeHTTP)
-	expectFile(t, play(t, url+"/v.mpd", ""), 122)
-	text := fixtures.Read(t, folder, "v.mpd")
-	start, end := bytes.Index(text, []byte("<Period")), bytes.Index(text, []byte("</MPD>"))
-	fixtures.Write(t, slices.Concat(text[:end], text[start:]), folder, "two.mpd")
-	play(t, url+"/two.mpd", "").expectFailure("several periods")
-	_ = os.Remove(filepath.Join(folder, "chunk-stream0-00012.m4s"))
-	play(t, url+"/v.mpd", "").expectFailure("the playlist broke off")
-}
-
-func TestAnEncryptedPlaylistIsRead(t *testing.T) {
-	t.Parallel()
-	keys := t.TempDir()
-	key := fixtures.Write(t, []byte("0123456789abcdef"), keys, "key")
-	about := fixtures.Write(t, []byte(serve(t, http.FileServer(http.Dir(keys)).ServeHTTP)+"/key\n"+key+"\n"), keys, "about")
-	folder := writePlaylist(t, "hls", "-hls_key_info_file", about)
-	expectFile(t, play(t, serve(t, http.FileServer(http.Dir(folder)).ServeHTTP)+"/v.m3u8", ""), 100)
+	watch(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		connection, _, _ := w.(http.Hijacker).Hijack()
+		_, _ = io.WriteString(connection, "HTTP/1.0 200 OK\r\nConnection close\r\n\r\n")
+		_ = connection.Close()
+	}), "").expectWarnings("a header line that is not valid")
 }

@@ -6,7 +6,6 @@ import "C"
 import (
 	"cmp"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/frame"
@@ -25,6 +25,10 @@ type Demuxer struct {
 	Activity *atomic.Int64
 	// AfterClose, if set, frees what the demuxer read from.
 	AfterClose func()
+	// Duration, if set, stands in for the header's claim.
+	Duration time.Duration
+	// CheckEnd, if set, hears at the end how long the video was, and may fail it.
+	CheckEnd func(length time.Duration) error
 
 	format    *C.AVFormatContext
 	stream    *C.AVStream
@@ -34,6 +38,8 @@ type Demuxer struct {
 	early string
 	// position is that of the last packet that had one.
 	position int64
+	// played is the sum of the durations so far, and reached how far the times have come from began.
+	played, began, reached C.int64_t
 	// first, if set, has been read ahead.
 	first *result
 	// remote is set where FFmpeg makes the connections, and live for a camera.
@@ -125,6 +131,16 @@ func checkSize(s *C.AVStream) error {
 // can be checked, so larger ones are known by their headers alone.
 const maxProbedPixels = 8192 * 4400
 
+// NoStream is the error for a video stream that is not among a file's.
+type NoStream struct{ Wanted, Count int }
+
+func (e NoStream) Error() string {
+	if e.Count == 0 {
+		return "the file has no video stream"
+	}
+	return fmt.Sprintf("there is no video stream %d: the file has %d, counted from 0", e.Wanted, e.Count)
+}
+
 func (d *Demuxer) findVideo(n int) error {
 	d.container.tags = untagged
 	if listed := d.videos(); n < len(listed) {
@@ -140,14 +156,12 @@ func (d *Demuxer) findVideo(n int) error {
 		return fmt.Errorf("not a readable video file (%w)", err)
 	}
 	d.early, d.log.demuxer[0] = line(&d.log.demuxer), 0
-	switch videos := d.videos(); {
-	case len(videos) == 0:
-		return errors.New("the file has no video stream")
-	case n >= len(videos):
-		return fmt.Errorf("there is no video stream %d: the file has %d, counted from 0", n, len(videos))
-	default:
-		d.keepOnly(videos[n])
+	videos := d.videos()
+	if n >= len(videos) {
+		return NoStream{n, len(videos)}
 	}
+	d.keepOnly(videos[n])
+	d.began = C.int64_t(NoTimestamp)
 	d.probePNG()
 	if d.stream.codecpar.width == 0 {
 		return refusedSize(d.log)
@@ -185,12 +199,13 @@ func (d *Demuxer) Next() (packet *Packet, damaged, err error) {
 		case !d.remote && status < 0 && d.format.pb.error < 0 && d.format.pb.error != C.AV_END:
 			err = fmt.Errorf("reading the file failed: %w", check(d.format.pb.error))
 		case status == C.AV_END || failures > maxFailures:
-			err, damaged = io.EOF, cmp.Or(damaged, d.cutShort())
+			err, damaged = cmp.Or(d.endsEarly(), io.EOF), cmp.Or(damaged, d.cutShort())
 		case status == C.AV_AGAIN:
 			failures++
 		case status < 0:
 			failures, damaged = failures+1, cmp.Or(damaged, damage(status))
 		case av.stream_index == d.stream.index && av.size > 0:
+			d.play(av)
 			packet = newPacket(av)
 			d.position = max(d.position, packet.Position)
 			count(d.Activity, 1)
@@ -218,6 +233,27 @@ func count(activity *atomic.Int64, n int64) {
 	}
 }
 
+// play goes by the packets' durations or by their times, as either may be lacking.
+func (d *Demuxer) play(av *C.AVPacket) {
+	if d.played += av.duration; Timestamp(av.pts) == NoTimestamp {
+		return
+	} else if Timestamp(d.began) == NoTimestamp {
+		d.began = av.pts
+	}
+	d.reached = max(d.reached, av.pts+av.duration-d.began)
+}
+
+func (d *Demuxer) endsEarly() error {
+	if d.CheckEnd == nil {
+		return nil
+	}
+	return d.CheckEnd(d.timeOf(max(d.played, d.reached)))
+}
+
+func (d *Demuxer) timeOf(ticks C.int64_t) time.Duration {
+	return time.Duration(C.av_rescale_q(ticks, d.stream.time_base, C.AVRational{1, C.int(time.Second)}))
+}
+
 // cutShort finds the damage that shows only at the end of the file.
 func (d *Demuxer) cutShort() error {
 	last := C.avformat_index_get_entry(d.stream, C.avformat_index_get_entries_count(d.stream)-1)
@@ -239,6 +275,9 @@ func (d *Demuxer) cutShort() error {
 // Seek tries to go back or on to a key packet, or to one before it. Only the
 // packets that follow can tell whether it did.
 func (d *Demuxer) Seek(to Label) bool {
+	if d.source != nil && d.source.isSequence() {
+		return false
+	}
 	d.dropFirst()
 	// These formats have no index, but can be picked up at any packet.
 	if flags := d.format.iformat.flags; flags&(C.AVFMT_TS_DISCONT|C.AVFMT_NOTIMESTAMPS|C.AVFMT_GENERIC_INDEX) != 0 {

@@ -25,13 +25,24 @@ int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint,
   return status;
 }
 
-int fp_av_open_remote(AVFormatContext **format, const AVInputFormat *kind, const char *url, const char *options, int32_t *interrupted, Log *log) {
+// The RTSP demuxer changes its url before it follows a redirect, and asks this before it sends anything.
+static int must_stop(void *opaque) {
+  Guard *guard = opaque;
+  const char *now = guard->opening ? guard->opening->url : NULL;
+  int moved = now && strcmp(now, guard->url);
+  if (moved) av_strlcpy(guard->moved, now, sizeof guard->moved);
+  return moved || is_set(guard->interrupted);
+}
+
+int fp_av_open_remote(AVFormatContext **format, const AVInputFormat *kind, const char *url, const char *options, Guard *guard, Log *log) {
   AVDictionary *parsed = NULL;
   int status = av_dict_parse_string(&parsed, options, "=", " ", 0);
   if (status >= 0 && !(*format = avformat_alloc_context())) status = AVERROR(ENOMEM);
   if (status >= 0) {
-    (*format)->interrupt_callback = (AVIOInterruptCB){is_set, interrupted};
+    (*format)->interrupt_callback = (AVIOInterruptCB){must_stop, guard};
+    guard->opening = *format, guard->url = url;
     status = LOGGED(log, avformat_open_input(format, url, kind, &parsed));
+    guard->opening = NULL, guard->url = NULL;
   }
   av_dict_free(&parsed);
   return status;

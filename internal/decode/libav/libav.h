@@ -29,6 +29,16 @@ typedef struct {
   int missing;
 } Faults;
 
+// What ends the calls of a demuxer that makes its own connections. It must outlast that demuxer.
+typedef struct {
+  int32_t *interrupted;
+  // These are set while it is being opened.
+  AVFormatContext *opening;
+  const char *url;
+  // Where the server has redirected it to.
+  char moved[4096];
+} Guard;
+
 // log.c
 void fp_av_init(void);
 // Sends this thread's errors to log, or with NULL nowhere.
@@ -44,8 +54,8 @@ void fp_av_close_source(AVFormatContext *format);
 int fp_av_open_file(AVFormatContext **format, AVIOContext *file, const AVInputFormat *kind, const char *name_hint, Log *log);
 // Opens the one file at url. Reading it fails from when interrupted is set.
 int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, int32_t *interrupted, Log *log);
-// Opens a url with a demuxer that makes its own connections.
-int fp_av_open_remote(AVFormatContext **format, const AVInputFormat *kind, const char *url, const char *options, int32_t *interrupted, Log *log);
+// Opens a url with a demuxer that makes its own connections. It fails if the demuxer turns to another url.
+int fp_av_open_remote(AVFormatContext **format, const AVInputFormat *kind, const char *url, const char *options, Guard *guard, Log *log);
 // Finds the streams' parameters, decoding no picture of more than max_pixels.
 int fp_av_probe(AVFormatContext *format, int64_t max_pixels, Log *log);
 int fp_av_read(AVFormatContext *format, AVPacket *packet, Log *log);

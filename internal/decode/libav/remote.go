@@ -22,6 +22,11 @@ var (
 	ErrForbidden    = errors.New("the server answered 403 Forbidden")
 )
 
+// Redirect is the error of an RTSP server that names another URL, to which nothing has been sent.
+type Redirect string
+
+func (Redirect) Error() string { return "the server redirects to another URL" }
+
 // Nothing that a server says can open a local file, or a connection whose certificate goes
 // unchecked, as these lists have no way to either.
 const (
@@ -67,7 +72,7 @@ func OpenRTSP(url string, udp bool, n int, interrupt *Interrupt) (*Demuxer, erro
 func OpenPlaylist(url, userAgent, format string, n int, interrupt *Interrupt, failure func() error) (*Demuxer, error) {
 	d, err := openRemote(url, format, playlistOptions+" user_agent="+userAgent, interrupt)
 	if err != nil {
-		return nil, cmp.Or(failure(), err)
+		return nil, err
 	}
 	d.live, d.fetchFailure = d.format.duration <= 0, failure
 	// Probing would read on in the others, and a fragment that they lack is no loss.
@@ -97,9 +102,14 @@ func openRemote(location, format, settings string, interrupt *Interrupt) (*Demux
 	defer C.free(unsafe.Pointer(options))
 	d := &Demuxer{log: new(C.Log), remote: true}
 	d.pinner.Pin(interrupt)
+	guard := &C.Guard{interrupted: (*C.int32_t)(&interrupt.set)}
+	d.pinner.Pin(guard)
 	var opened *C.AVFormatContext
-	if status := C.fp_av_open_remote(&opened, kind, url, options, (*C.int32_t)(&interrupt.set), d.log); status < 0 {
+	if status := C.fp_av_open_remote(&opened, kind, url, options, guard, d.log); status < 0 {
 		d.pinner.Unpin()
+		if moved := C.GoString(&guard.moved[0]); moved != "" {
+			return nil, Redirect(moved)
+		}
 		return nil, networkError(status, d.log)
 	}
 	d.format, d.log.demuxer[0] = opened, 0

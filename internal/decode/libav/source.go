@@ -36,6 +36,11 @@ type openSource struct {
 	blind bool
 }
 
+func (s *openSource) isSequence() bool {
+	_, is := s.Source.(sequence)
+	return is
+}
+
 //export fpAVRead
 func fpAVRead(handle C.uintptr_t, to *C.uint8_t, size C.int) C.int {
 	s := cgo.Handle(handle).Value().(*openSource)
@@ -62,7 +67,7 @@ func fpAVRead(handle C.uintptr_t, to *C.uint8_t, size C.int) C.int {
 //export fpAVSeek
 func fpAVSeek(handle C.uintptr_t, offset C.int64_t, whence C.int) C.int64_t {
 	s := cgo.Handle(handle).Value().(*openSource)
-	if _, once := s.Source.(sequence); once || whence == C.AVSEEK_SIZE && s.Size() < 0 {
+	if s.isSequence() || whence == C.AVSEEK_SIZE && s.Size() < 0 {
 		return -C.ENOSYS
 	} else if whence == C.AVSEEK_SIZE {
 		return C.int64_t(s.Size())
@@ -90,6 +95,16 @@ func OpenStream(from io.Reader, format, extension string, n int, live bool) (*De
 	}
 	d.live = live
 	return d.withVideo(n)
+}
+
+// StreamTracks returns the tracks that a header lists, or none if it cannot be read.
+func StreamTracks(from io.Reader) []Track {
+	d, err := openHeader(sequence{from}, "", "")
+	if err != nil {
+		return nil
+	}
+	defer d.Close()
+	return d.Tracks()
 }
 
 func openHeader(source Source, formatName, extension string) (*Demuxer, error) {

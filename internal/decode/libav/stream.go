@@ -56,8 +56,10 @@ func (d *Demuxer) Describe() (*Stream, error) {
 	if shape.Format != nil {
 		s.Video.Color = color.Resolve(shape)
 	}
-	if d.stream.duration > 0 {
-		s.Duration = time.Duration(C.av_rescale_q(d.stream.duration, d.stream.time_base, C.AVRational{1, C.int(time.Second)}))
+	if d.Duration > 0 {
+		s.Duration = d.Duration
+	} else if d.stream.duration > 0 {
+		s.Duration = d.timeOf(d.stream.duration)
 	} else if d.format.duration > 0 {
 		s.Duration = time.Duration(d.format.duration) * time.Microsecond
 	}

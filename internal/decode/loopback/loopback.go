@@ -1,4 +1,4 @@
-// Package loopback fetches for the demuxers that insist on making their own connections: HLS, DASH and RTSP.
+// Package loopback fetches for the demuxers that insist on making their own connections: HLS, live DASH and RTSP.
 // They are given an address on 127.0.0.1, and Go talks to the real server. FFmpeg 5 cannot be told to check
 // the certificates of those connections, and every version passes over a segment that did not arrive.
 package loopback

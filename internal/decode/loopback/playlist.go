@@ -2,7 +2,6 @@ package loopback
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -14,33 +13,15 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/framepipe/framepipe/internal/decode/playlist"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// PlaylistFormat returns "hls" or "dash" for a body that is such a playlist, and otherwise nothing.
-func PlaylistFormat(body *bufio.Reader) string {
-	start, _ := body.Peek(16)
-	start = bytes.TrimLeft(start, "\ufeff \t\r\n")
-	isM3U := bytes.HasPrefix(start, []byte("#EXTM3U"))
-	if !isM3U && !bytes.HasPrefix(start, []byte("<")) {
-		return ""
-	}
-	switch start, _ = body.Peek(body.Size()); {
-	case isM3U && bytes.Contains(start, []byte("#EXT-X-")):
-		return "hls"
-	case bytes.Contains(start, []byte("<MPD")):
-		return "dash"
-	}
-	return ""
-}
-
-const (
-	maxPlaylist = 64 << 20
-	maxOrigins  = 256
-)
+const maxOrigins = 256
 
 // Gateway serves a playlist and all that it names. Each real server has a port of its own, at which
 // paths and queries are the same, so relative URLs need no change.
@@ -49,21 +30,21 @@ type Gateway struct {
 	// UserAgent is what the demuxer must call itself. It is a secret that keeps other programs out.
 	UserAgent string
 
-	client *storage.Client
+	fetcher  playlist.Fetcher
+	variants int
 
 	stateLock sync.Mutex
 	// origins has the local scheme and address for each real one.
 	origins map[string]string
 	// finished is set once a playlist has said that it does not grow.
 	finished bool
-	overrun  overrun
-	// ranged is the file of which a part was last asked for, and version is what it was then.
-	ranged, version string
+	// moreVariants is set once some have been left out.
+	moreVariants bool
 }
 
-// Playlist gives an HLS or DASH playlist at a local URL.
-func Playlist(ctx context.Context, client *storage.Client, location *url.URL) (g *Gateway, err error) {
-	g = &Gateway{Server: newServer(ctx), UserAgent: rand.Text(), client: client, origins: map[string]string{}}
+// Playlist gives an HLS or DASH playlist at a local URL. Unless variants is zero, it is as in playlist.FirstVariants.
+func Playlist(ctx context.Context, client *storage.Client, location *url.URL, variants int) (g *Gateway, err error) {
+	g = &Gateway{Server: newServer(ctx), UserAgent: rand.Text(), fetcher: playlist.Fetcher{Client: client}, variants: variants, origins: map[string]string{}}
 	if g.URL, err = g.localURL(location); err != nil {
 		g.Close()
 		return nil, err
@@ -76,6 +57,13 @@ func (g *Gateway) IsFinished() bool {
 	g.stateLock.Lock()
 	defer g.stateLock.Unlock()
 	return g.finished
+}
+
+// HasMoreVariants reports whether any were left out.
+func (g *Gateway) HasMoreVariants() bool {
+	g.stateLock.Lock()
+	defer g.stateLock.Unlock()
+	return g.moreVariants
 }
 
 func (g *Gateway) localOrigin(origin string) (string, error) {
@@ -106,63 +94,33 @@ func (g *Gateway) handle(connection net.Conn, origin string) {
 		return
 	}
 	location, reply := origin+request.RequestURI, &http.Response{ProtoMajor: 1, ProtoMinor: 1, Close: true, Header: http.Header{}}
-	response, err := g.fetch(location, request.Header.Get("Range"))
+	response, body, err := g.fetch(location, request.Header.Get("Range"))
 	if err == nil {
 		defer response.Close()
-		err = g.fill(reply, location, response)
+		err = g.fill(reply, location, response, body)
 	}
-	g.judge(location, err)
+	g.report(err)
 	if err != nil {
 		reply.StatusCode = http.StatusNotFound
 	}
 	_ = reply.Write(connection)
 }
 
-func (g *Gateway) fetch(location, wanted string) (*storage.Response, error) {
+func (g *Gateway) fetch(location, wanted string) (*storage.Response, *bufio.Reader, error) {
 	// The demuxer would go on to wait for each of the other parts.
 	if err := g.Err(); err != nil && g.IsFinished() && !g.isLive() {
-		return nil, err
+		return nil, nil, err
 	}
-	first, last := int64(0), int64(-2)
-	_, _ = fmt.Sscanf(wanted, "bytes=%d-%d", &first, &last)
-	response, err := g.client.Get(g.ctx, location, first, last+1)
-	if err != nil || first == 0 && last < 0 {
-		return response, err
-	}
-	g.stateLock.Lock()
-	defer g.stateLock.Unlock()
-	changed := g.ranged == location && g.version != "" && g.version != response.Version
-	if g.ranged, g.version = location, response.Version; changed && !g.isLive() {
-		err = storage.ErrChanged
-	} else if response.Start != first {
-		err = storage.ErrNoRanges
-	}
-	if err != nil {
-		response.Close()
-	}
-	return response, err
+	return g.fetcher.Get(g.ctx, playlist.PartOf(location, strings.TrimPrefix(wanted, "bytes=")), g.isLive())
 }
 
-// judge reports the outcome of a request, as far as it is known to matter.
-func (g *Gateway) judge(location string, outcome error) {
-	g.stateLock.Lock()
-	defer g.stateLock.Unlock()
-	// S3 answers 403 for a missing key where it may not list.
-	absent := errors.Is(outcome, storage.Status(http.StatusNotFound)) || errors.Is(outcome, storage.Status(http.StatusForbidden))
-	switch {
-	case g.isLive():
-	case outcome == nil && g.overrun.isRefutedBy(location):
-		outcome = errors.New("a fragment is missing")
-	case absent && g.overrun.excuses(location):
-		outcome = nil
-	}
-	g.report(outcome)
-}
-
-func (g *Gateway) fill(reply *http.Response, location string, from *storage.Response) error {
-	body := bufio.NewReader(from)
-	if from.Start > 0 || from.End != from.Size || PlaylistFormat(body) == "" {
-		reply.StatusCode, reply.ContentLength, reply.Body = http.StatusOK, from.End-from.Start, io.NopCloser(reporter{body, g.Server})
+func (g *Gateway) fill(reply *http.Response, location string, from *storage.Response, body *bufio.Reader) error {
+	if from.Start > 0 || from.End != from.Size || playlist.Format(body) == "" {
+		var content io.Reader = body
+		if playlist.IsMP4(body) {
+			content = playlist.WholeBoxes(body, from.End-from.Start)
+		}
+		reply.StatusCode, reply.ContentLength, reply.Body = http.StatusOK, from.End-from.Start, io.NopCloser(reporter{content, g.Server})
 		if from.End < 0 {
 			reply.ContentLength, reply.TransferEncoding = -1, []string{"chunked"}
 		} else if from.Object != nil {
@@ -176,13 +134,11 @@ func (g *Gateway) fill(reply *http.Response, location string, from *storage.Resp
 		reply.Header.Set("Location", local)
 		return err
 	}
-	text, err := io.ReadAll(io.LimitReader(body, maxPlaylist+1))
+	text, err := playlist.ReadText(body)
 	if err != nil {
 		return err
-	} else if len(text) > maxPlaylist {
-		return fmt.Errorf("the playlist has more than %d MiB", maxPlaylist>>20)
 	}
-	local, err := g.rewrite(string(text), from.URL.Scheme)
+	local, err := g.rewrite(text, from.URL.Scheme)
 	if err != nil {
 		return err
 	}
@@ -191,19 +147,21 @@ func (g *Gateway) fill(reply *http.Response, location string, from *storage.Resp
 }
 
 var (
-	// absoluteURL matches the scheme and server of a URL that begins a line, an attribute or an element.
-	absoluteURL = regexp.MustCompile(`(?im)((?:^|["'>])[ \t\r]*)((?:https?:)?//[^/?#\s"'<]+)`)
-	growingMPD  = regexp.MustCompile(`\stype\s*=\s*["']dynamic`)
+	// absoluteURL matches the scheme and server of a URL that begins a line, an attribute, an element or CDATA.
+	absoluteURL        = regexp.MustCompile(`(?im)((?:^|["'>]|CDATA\[)[ \t\r]*)((?:https?:)?//[^/?#\s"'<]+)`)
+	characterReference = regexp.MustCompile(`&#(x[[:xdigit:]]+|\d+);`)
 )
 
 // rewrite makes a playlist's URLs local, and notes what kind it is.
 func (g *Gateway) rewrite(text, scheme string) (_ string, err error) {
-	finishedMPD, spare := strings.Contains(text, "<MPD") && !growingMPD.MatchString(text), 0
-	if finishedMPD {
-		text, spare, err = mendManifest(text)
+	var more bool
+	if strings.Contains(text, "<MPD") {
+		text = characterReference.ReplaceAllStringFunc(text, plainCharacter)
+	} else if g.variants > 0 {
+		text, more = playlist.FirstVariants(text, g.variants)
 	}
 	g.stateLock.Lock()
-	g.finished, g.overrun.spare = g.finished || finishedMPD || strings.Contains(text, "#EXT-X-ENDLIST"), spare
+	g.finished, g.moreVariants = g.finished || strings.Contains(text, "#EXT-X-ENDLIST"), g.moreVariants || more
 	g.stateLock.Unlock()
 	text = absoluteURL.ReplaceAllStringFunc(text, func(found string) string {
 		parts := absoluteURL.FindStringSubmatch(found)
@@ -216,6 +174,18 @@ func (g *Gateway) rewrite(text, scheme string) (_ string, err error) {
 		return parts[1] + local
 	})
 	return text, err
+}
+
+// plainCharacter undoes a reference that XML has no need of, and that could hide a URL.
+func plainCharacter(reference string) string {
+	digits, base := reference[2:len(reference)-1], 10
+	if digits[0] == 'x' {
+		digits, base = digits[1:], 16
+	}
+	if code, err := strconv.ParseUint(digits, base, 7); err == nil && !strings.ContainsRune(`<>&"'`, rune(code)) {
+		return string(rune(code))
+	}
+	return reference
 }
 
 // reporter tells of a body that breaks off.

@@ -3,27 +3,48 @@ package loopback
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"net"
 	"net/url"
 	"regexp"
+	"strings"
 
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// urlParts are the login with its @, the host with its port, and the rest, as FFmpeg splits them.
-var urlParts = regexp.MustCompile(`(?s)^[^/]*//([^/?#]*@)?([^/?#]*)(.*)$`)
+// RTSP is an rtsp or rtsps URL, as FFmpeg splits it. Login has its @, Host any port, and Path any query.
+type RTSP struct{ Scheme, Login, Host, Path string }
+
+var urlParts = regexp.MustCompile(`(?s)^([^:]*):?/{0,2}([^/?#]*@)?([^/?#]*)(.*)$`)
+
+// SplitRTSP takes any text.
+func SplitRTSP(location string) RTSP {
+	parts := urlParts.FindStringSubmatch(location)
+	return RTSP{strings.ToLower(parts[1]), parts[2], parts[3], parts[4]}
+}
+
+func (u RTSP) String() string { return u.Scheme + "://" + u.Login + u.Host + u.Path }
+
+// Origin is the same for the URLs of one server.
+func (u RTSP) Origin() string {
+	host, port := u.server()
+	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(host), port)
+}
+
+func (u RTSP) server() (host, port string) {
+	if port = "554"; u.Scheme == "rtsps" {
+		port = "322"
+	}
+	parsed := url.URL{Host: u.Host}
+	return parsed.Hostname(), cmp.Or(parsed.Port(), port)
+}
 
 // Tunnel gives an rtsps URL as an rtsp one. Nothing is passed on to a server whose certificate is not trusted.
-func Tunnel(ctx context.Context, location string) (*Server, error) {
-	parts := urlParts.FindStringSubmatch(location)
-	if parts == nil {
-		return nil, errors.New("the URL is not valid")
-	}
-	s, camera := newServer(ctx), url.URL{Host: parts[2]}
+func Tunnel(ctx context.Context, camera RTSP) (*Server, error) {
+	s := newServer(ctx)
+	host, port := camera.server()
 	address, err := s.listen(func(near net.Conn) {
-		far, err := storage.DialTLS(s.ctx, camera.Hostname(), cmp.Or(camera.Port(), "322"))
+		far, err := storage.DialTLS(s.ctx, host, port)
 		if err != nil {
 			s.report(err)
 			return
@@ -38,6 +59,6 @@ func Tunnel(ctx context.Context, location string) (*Server, error) {
 		s.Close()
 		return nil, err
 	}
-	s.URL = "rtsp://" + parts[1] + address + parts[3]
+	s.URL = RTSP{"rtsp", camera.Login, address, camera.Path}.String()
 	return s, nil
 }

@@ -1,0 +1,122 @@
+package decode
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/decode/loopback"
+	"github.com/framepipe/framepipe/internal/decode/playlist"
+	"github.com/framepipe/framepipe/internal/storage"
+)
+
+// incomplete marks the error of a playlist's part.
+func incomplete(cause error) error {
+	if cause == nil || cause == io.EOF { //nolint:errorlint // a dropped connection may wrap io.EOF
+		return cause
+	}
+	return fmt.Errorf("%w (%w)", libav.ErrIncomplete, cause)
+}
+
+// readManifest is for a response that is a DASH manifest.
+func (r *response) readManifest() error {
+	defer r.close()
+	text, err := playlist.ReadText(r.body)
+	if r.finished = err == nil && !playlist.IsLiveManifest(text); r.finished {
+		r.manifest = text
+	}
+	return err
+}
+
+// takePlaylist takes over a response. The playlist says for itself whether it is live.
+func (f *file) takePlaylist(r *response) (*libav.Demuxer, error) {
+	if r.close(); r.manifest != "" {
+		return f.openRepresentation(r)
+	}
+	// The variants after the one that is read do not matter. Some before it may hold only sound.
+	for variants := f.stream + 1; ; variants++ {
+		demuxer, more, err := f.openGateway(r, variants)
+		if _, absent := errors.AsType[libav.NoStream](err); !absent || !more {
+			return demuxer, err
+		}
+	}
+}
+
+// openGateway opens so many variants, and reports whether there are more. With zero it opens all that it can.
+func (f *file) openGateway(r *response, variants int) (_ *libav.Demuxer, more bool, err error) {
+	server, err := loopback.Playlist(f.network(), r.client, r.URL, variants)
+	if err != nil {
+		return nil, false, err
+	}
+	failure := func() error { return incomplete(server.Err()) }
+	if variants == 0 {
+		server.SetLive()
+		failure = func() error { return nil }
+	}
+	demuxer, err := libav.OpenPlaylist(server.URL, server.UserAgent, r.playlist, f.stream, f.interrupt, failure)
+	if err != nil {
+		defer server.Close()
+		r.finished = server.IsFinished()
+		return nil, server.HasMoreVariants(), cmp.Or(incomplete(server.Err()), err)
+	}
+	if demuxer.AfterClose = server.Close; demuxer.IsLive() {
+		server.SetLive()
+	} else if r.playlist == "dash" { // it has just ended
+		demuxer.Close()
+		return nil, false, storage.ErrChanged
+	}
+	return demuxer, false, nil
+}
+
+// fragmentReader marks the errors of a representation.
+type fragmentReader struct{ *playlist.Reader }
+
+func (r fragmentReader) Read(to []byte) (int, error) {
+	n, err := r.Reader.Read(to)
+	return n, incomplete(err)
+}
+
+func (f *file) openRepresentation(r *response) (*libav.Demuxer, error) {
+	all, err := playlist.ParseManifest(r.manifest, r.URL)
+	if err != nil {
+		return nil, err
+	}
+	videos := slices.DeleteFunc(all, func(one playlist.Representation) bool { return one.Kind != libav.VideoTrack })
+	if f.stream >= len(videos) {
+		return nil, libav.NoStream{Wanted: f.stream, Count: len(videos)}
+	}
+	fragments, err := videos[f.stream].Open(f.network(), r.client)
+	if err != nil {
+		return nil, err
+	}
+	demuxer, err := libav.OpenStream(fragmentReader{fragments}, "", "", 0, false)
+	if err != nil {
+		fragments.Close()
+		return nil, err
+	}
+	demuxer.Duration, demuxer.AfterClose = time.Duration(videos[f.stream].Seconds*float64(time.Second)), fragments.Close
+	demuxer.CheckEnd = func(length time.Duration) error { return incomplete(fragments.CheckEnd(length)) }
+	return demuxer, nil
+}
+
+// listManifest goes by the manifest for a stream that cannot be opened.
+func (f *file) listManifest(r *response) (Contents, error) {
+	all, err := playlist.ParseManifest(r.manifest, r.URL)
+	contents := Contents{Container: r.playlist}
+	for _, one := range all {
+		var tracks []libav.Track
+		if fragments, err := one.Open(f.network(), r.client); err == nil {
+			tracks = libav.StreamTracks(fragments)
+			fragments.Close()
+		}
+		if tracks == nil {
+			tracks = []libav.Track{{Kind: one.Kind, Codec: "unknown"}}
+		}
+		contents.Tracks = append(contents.Tracks, tracks...)
+	}
+	return contents, err
+}
