@@ -86,7 +86,7 @@ func (f *file) takeFile(r *response) (*libav.Demuxer, error) {
 			return nil, errEndless
 		}
 		return demuxer, err
-	case r.Size < 0 && !r.endsInIndex():
+	case r.Size < 0 && !endsInIndex(r.body):
 		f.repeats = cmp.Or(f.repeats, &repeats{})
 		r.body = bufio.NewReader(&repeatReader{repeats: f.repeats, body: r.body})
 		return f.takeStream(r, false)
@@ -101,7 +101,7 @@ func (f *file) takeFile(r *response) (*libav.Demuxer, error) {
 		}
 		f.object = objectOf(f.network(), r.Object, f.activity)
 	default:
-		f.spool = startSpool(f.interrupt.Context(), r, f.activity)
+		f.spool = startSpool(f.interrupt.Context(), r.body, r.Size, r.close, f.activity)
 	}
 	return f.open()
 }
@@ -112,10 +112,10 @@ func (f *file) ignoresRanges(object *storage.Object) bool {
 	return errors.Is(err, storage.ErrNoRanges)
 }
 
-// endsInIndex reports whether a response is an MP4 file whose packets come before their table.
-func (r *response) endsInIndex() bool {
-	for offset := int64(0); offset+8 <= int64(r.body.Size()); {
-		start, err := r.body.Peek(int(offset) + 8)
+// endsInIndex reports whether a body is an MP4 file whose packets come before their table.
+func endsInIndex(body *bufio.Reader) bool {
+	for offset := int64(0); offset+8 <= int64(body.Size()); {
+		start, err := body.Peek(int(offset) + 8)
 		if err != nil {
 			return false
 		}

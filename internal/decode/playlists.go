@@ -1,7 +1,9 @@
 package decode
 
 import (
+	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -89,17 +91,29 @@ func (f *file) openRepresentation(r *response) (*libav.Demuxer, error) {
 	if f.stream >= len(videos) {
 		return nil, libav.NoStream{Wanted: f.stream, Count: len(videos)}
 	}
-	fragments, err := videos[f.stream].Open(f.network(), r.client)
+	ctx, cancel := context.WithCancel(f.network())
+	fragments, err := videos[f.stream].Open(ctx, r.client)
 	if err != nil {
+		cancel()
 		return nil, err
 	}
-	demuxer, err := libav.OpenStream(fragmentReader{fragments}, "", "", 0, false)
-	if err != nil {
+	var demuxer *libav.Demuxer
+	body, release := bufio.NewReader(fragmentReader{fragments}), func() {
+		cancel()
 		fragments.Close()
+	}
+	if endsInIndex(body) { // it is a plain MP4 file
+		copied := startSpool(f.interrupt.Context(), body, -1, cancel, f.activity)
+		demuxer, err = libav.OpenSource(copied, "", 0)
+		release = copied.close
+	} else if demuxer, err = libav.OpenStream(body, "", "", 0, false); err == nil {
+		demuxer.CheckEnd = func(length time.Duration) error { return incomplete(fragments.CheckEnd(length)) }
+	}
+	if err != nil {
+		release()
 		return nil, err
 	}
-	demuxer.Duration, demuxer.AfterClose = time.Duration(videos[f.stream].Seconds*float64(time.Second)), fragments.Close
-	demuxer.CheckEnd = func(length time.Duration) error { return incomplete(fragments.CheckEnd(length)) }
+	demuxer.Duration, demuxer.AfterClose = time.Duration(videos[f.stream].Seconds*float64(time.Second)), release
 	return demuxer, nil
 }
 

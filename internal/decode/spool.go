@@ -27,13 +27,13 @@ type spool struct {
 	ended error
 }
 
-// startSpool takes over the response, whose reading the context must end.
-func startSpool(ctx context.Context, r *response, activity *atomic.Int64) *spool {
-	s := &spool{ctx: ctx, size: r.Size, activity: activity, cancel: r.close}
+// startSpool copies a body, whose reading the context and cancel must end. Its size is negative if unknown.
+func startSpool(ctx context.Context, body io.Reader, size int64, cancel func(), activity *atomic.Int64) *spool {
+	s := &spool{ctx: ctx, size: size, activity: activity, cancel: cancel}
 	s.grew = sync.NewCond(&s.mu)
 	go func() {
-		defer r.close()
-		_, err := io.Copy(s, r.body)
+		defer cancel()
+		_, err := io.Copy(s, body)
 		if err == nil {
 			err = io.EOF
 		}

@@ -70,7 +70,7 @@ func TestAPlaylistIsWholeOrFails(t *testing.T) {
 			}
 			for _, part := range parts[len(parts)/2:] {
 				data := fixtures.Read(t, part)
-				faults := []http.HandlerFunc{http.NotFound, chunked(data, len(data)/2), withRanges(nil)}
+				faults := []http.HandlerFunc{http.NotFound, chunked(data, len(data)/2), withRanges(nil), withRanges([]byte("<html>Not here</html>"))}
 				if kind != "hls" { // a transport stream may end anywhere
 					faults = append(faults, withRanges(data[:len(data)-100]))
 				}
@@ -119,6 +119,9 @@ func TestIntactDASHIsReadWhole(t *testing.T) {
 		expectFile(t, r, 60)
 		r.expectWarnings()
 	}
+	folder := filepath.Dir(padded.File(t, "plain.mp4", padding...))
+	fixtures.Write(t, []byte(`<MPD><Period><AdaptationSet mimeType="video/mp4"><Representation><BaseURL>plain.mp4</BaseURL></Representation></AdaptationSet></Period></MPD>`), folder, "v.mpd")
+	expectFile(t, play(t, serveFolder(t, folder)+"/v.mpd", ""), 50)
 }
 
 func TestDASHWhoseVideoEndsEarlyFails(t *testing.T) {
@@ -155,7 +158,7 @@ func TestOnlyTheStreamThatIsReadMustBeWhole(t *testing.T) {
 	fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", "-i", folder+"/v.m3u8", "-vn", "-c", "copy", folder+"/sound.m3u8")).Expect(t, 0)
 	url := serveFolder(t, folder)
 	master := func(variants ...string) string {
-		text := "#EXTM3U\n#EXT-X-MEDIA:TYPE=AUDIO,GROUP-ID=\"a\",NAME=\"de\",URI=\"gone.m3u8\"\n"
+		text := "#EXTM3U\n#EXT-X-MEDIA:TYPE=AUDIO,GROUP-ID=\"a\",NAME=\"de\",URI=\"" + url + "/gone.m3u8\"\n"
 		for _, name := range variants {
 			text += "#EXT-X-STREAM-INF:BANDWIDTH=1,AUDIO=\"a\"\n" + url + "/" + name + ".m3u8\n"
 		}

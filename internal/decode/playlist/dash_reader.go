@@ -24,6 +24,8 @@ type Reader struct {
 	// last is the latest fragment that was asked for, and absence is why a guessed one was not given.
 	last    fragment
 	absence error
+	// ended is what every Read returns from then on.
+	ended error
 }
 
 // Open makes no request yet. The context lasts for the reading.
@@ -32,26 +34,26 @@ func (r Representation) Open(ctx context.Context, client *storage.Client) (*Read
 	return &Reader{ctx: ctx, fetcher: Fetcher{Client: client}, of: r, next: next}, err
 }
 
-func (r *Reader) Read(to []byte) (n int, err error) {
-	for n == 0 && err == nil {
+func (r *Reader) Read(to []byte) (n int, _ error) {
+	for n == 0 && r.ended == nil {
 		if r.body == nil {
-			err = r.advance()
-		} else if n, err = r.body.Read(to); errors.Is(err, io.EOF) {
+			r.ended = r.advance()
+		} else if n, r.ended = r.body.Read(to); errors.Is(r.ended, io.EOF) {
 			r.Close()
-			err = nil
+			r.ended = nil
 		}
 	}
-	return n, err
+	return n, r.ended
 }
 
 func (r *Reader) advance() error {
 	next, found := r.next()
-	if !found || r.absence != nil {
+	if !found {
 		return io.EOF
 	}
 	r.last = next
 	err := r.fetch(next.Part)
-	if !next.guessed || !storage.IsRefusal(err) {
+	if absent := storage.IsRefusal(err) || errors.Is(err, errEmpty) || errors.Is(err, errPage); !absent || !next.guessed {
 		return err
 	}
 	// The video may have ended, but not if another fragment follows. CheckEnd has the last word.

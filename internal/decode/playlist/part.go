@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"sync"
 
 	"github.com/framepipe/framepipe/internal/storage"
@@ -56,8 +57,12 @@ func PartOf(url, span string) Part {
 
 var (
 	errEmpty = errors.New("a part is empty")
+	errPage  = errors.New("a part is a web page")
 	errCut   = errors.New("a part is cut short, or is not video")
 )
+
+// webPage is how some servers answer, with status 200, for a file that they lack.
+var webPage = regexp.MustCompile(`(?i)^\s*<(html|!doctype html)`)
 
 // Fetcher asks for the parts of one playlist.
 type Fetcher struct {
@@ -68,7 +73,7 @@ type Fetcher struct {
 	ranged, version string
 }
 
-// Get returns the response for the caller to close, and its body, which is not empty. Only a
+// Get returns the response for the caller to close, and its body, which is neither empty nor a web page. Only a
 // live playlist's file may change from one range to the next.
 func (f *Fetcher) Get(ctx context.Context, part Part, live bool) (*storage.Response, *bufio.Reader, error) {
 	response, err := f.Client.Get(ctx, part.URL, part.Start, part.End)
@@ -76,10 +81,17 @@ func (f *Fetcher) Get(ctx context.Context, part Part, live bool) (*storage.Respo
 		return nil, nil, err
 	}
 	body := bufio.NewReader(response)
-	switch _, err = body.Peek(1); {
-	case errors.Is(err, io.EOF):
+	start, err := body.Peek(32)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	switch {
+	case err != nil:
+	case len(start) == 0:
 		err = errEmpty
-	case err != nil, part.Start == 0 && part.End < 0:
+	case webPage.Match(start):
+		err = errPage
+	case part.Start == 0 && part.End < 0:
 	case f.hasChanged(part.URL, response.Version) && !live:
 		err = storage.ErrChanged
 	case response.Start != part.Start:
