@@ -2,6 +2,7 @@ package camera
 
 import (
 	"bytes"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -159,8 +160,8 @@ func TestOnlyTheStreamThatIsReadMustBeWhole(t *testing.T) {
 	url := serveFolder(t, folder)
 	master := func(variants ...string) string {
 		text := "#EXTM3U\n#EXT-X-MEDIA:TYPE=AUDIO,GROUP-ID=\"a\",NAME=\"de\",URI=\"" + url + "/gone.m3u8\"\n"
-		for _, name := range variants {
-			text += "#EXT-X-STREAM-INF:BANDWIDTH=1,AUDIO=\"a\"\n" + url + "/" + name + ".m3u8\n"
+		for i, name := range variants {
+			text += "#EXT-X-STREAM-INF:BANDWIDTH=1,AUDIO=\"a\"\n" + url + "/" + name + fmt.Sprintf(".m3u8?%d\n", i)
 		}
 		return serve(t, withRanges([]byte(text))) + "/master.m3u8"
 	}

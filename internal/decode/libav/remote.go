@@ -30,7 +30,8 @@ func (Redirect) Error() string { return "the server redirects to another URL" }
 // Nothing that a server says can open a local file, or a connection whose certificate goes
 // unchecked, as these lists have no way to either.
 const (
-	rtspOptions = "protocol_whitelist=tcp,rtp,udp fpsprobesize=0 max_ts_probe=1 allowed_media_types=video"
+	// Newer versions look up a redirect's scheme in the list, though rtsp and rtsps open nothing.
+	rtspOptions = "protocol_whitelist=tcp,rtp,udp,rtsp,rtsps fpsprobesize=0 max_ts_probe=1 allowed_media_types=video"
 	// The proxy is not a URL, which sets the environment's aside.
 	playlistOptions = "protocol_whitelist=http,tcp,crypto http_proxy=none icy=0 http_persistent=0 live_start_index=-1"
 )
