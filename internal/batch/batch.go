@@ -142,11 +142,18 @@ func (b *Batch) allBooks() []*records.Book {
 	return slices.Collect(maps.Values(b.books))
 }
 
+// keepFlushing also has the disk keep up with a long input, so that little is left to wait for at its end.
 func (b *Batch) keepFlushing(book *records.Book) {
+	const syncEvery = 8 << 20
+	var synced int64
 	for tick := time.Tick(100 * time.Millisecond); b.ctx.Err() == nil; {
 		select {
 		case <-tick:
 			b.Halt(nil, book.FlushIfDue(b.ctx))
+			if written := b.Totals().Bytes; written-synced >= syncEvery {
+				synced = written
+				b.Halt(nil, book.Sync())
+			}
 		case <-b.ctx.Done():
 		}
 	}

@@ -120,6 +120,9 @@ func (b *Book) unstage(ctx context.Context, path, mark string) error {
 	return storage.Move(ctx, storage.Staged(path, mark), path)
 }
 
+// Sync returns once what has been written in the output folder is on the disk.
+func (b *Book) Sync() error { return b.sync([]string{b.folder}) }
+
 // sync has nothing to do for records that end with the run.
 func (b *Book) sync(folders []string) error {
 	if b.output == "" {
