@@ -147,19 +147,22 @@ func (c *candidates) at(rank int) string {
 	return c.hashed() + "-" + strconv.Itoa(rank-hashRank+1)
 }
 
-// hashedEnd has any hash, as the source may have had another path when it was named.
-var hashedEnd = regexp.MustCompile(`^-[0-9a-f]{12}(?:-([2-9]|[1-9]\d+))?$`)
+var hashedEnd = regexp.MustCompile(`^-[0-9a-f]{12}(-\d+)?$`)
 
 func (c *candidates) rankOf(name string) int {
-	end, hasStem := strings.CutPrefix(name, c.stem)
-	switch found := hashedEnd.FindStringSubmatch(end); {
-	case name == c.stem:
-		return stemRank
-	case name == c.whole:
+	for rank := stemRank; rank <= hashRank; rank++ {
+		if name == c.at(rank) {
+			return rank
+		}
+	}
+	if number, found := strings.CutPrefix(name, c.hashed()+"-"); found {
+		if repeat, err := strconv.Atoi(number); err == nil && repeat >= 2 {
+			return hashRank + repeat - 1
+		}
+	}
+	// A name with the hash of a path that the source once had comes before any with that of its present one.
+	if end, hasStem := strings.CutPrefix(name, c.stem); hasStem && hashedEnd.MatchString(end) {
 		return wholeRank
-	case hasStem && found != nil:
-		repeat, _ := strconv.Atoi(found[1])
-		return hashRank + max(repeat, 1) - 1
 	}
 	return foreignRank
 }

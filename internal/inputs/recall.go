@@ -88,10 +88,7 @@ func (p *pool) next(freeRank int) (name string, due bool) {
 
 // byRank follows the order of the rows that were named, which that of the records need not.
 func byRank(a, b record) int {
-	if a.rank != b.rank {
-		return a.rank - b.rank
-	}
-	return cmp.Compare(a.name, b.name)
+	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
 }
 
 // match shares out one source's records among its rows: by their labels, and the rest in order.

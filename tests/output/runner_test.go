@@ -15,12 +15,12 @@ func withConfig(t *testing.T, stages string) {
 	fixtures.Write(t, []byte("pipelines: {p: {stages: ["+stages+"]}}"), "c.yaml")
 }
 
-func TestASampleHasTheRecordedSource(t *testing.T) {
+func TestASamplesSourceDoesNotDependOnItsSpelling(t *testing.T) {
 	withConfig(t, `nvdecsrc: {count: 1}, colorconv, framesink: {location: "${output}/{shard}.tar"}`)
 	here, _ := os.Getwd()
 	fixtures.Pipeline(t, nil, "run", "c.yaml", "./a.mov", "-o", "typed").Expect(t, 0)
 	fixtures.Pipeline(t, nil, "run", "c.yaml", here+"/a.mov", "-o", "whole").Expect(t, 0)
-	if shard := fixtures.Read(t, "typed/0.tar"); !bytes.Contains(shard, []byte(`"source":"`+here+`/a.mov"`)) || !bytes.Equal(shard, fixtures.Read(t, "whole/0.tar")) {
+	if shard := fixtures.Read(t, "typed/0.tar"); !bytes.Contains(shard, []byte(`"source":"a.mov"`)) || !bytes.Equal(shard, fixtures.Read(t, "whole/0.tar")) {
 		t.Error("the shard depends on how the input was spelt")
 	}
 }

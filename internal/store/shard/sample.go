@@ -87,11 +87,12 @@ func (s *Sample) Takes(id frame.Identity) bool {
 func (s *Sample) Add(f Frame) (member string, err error) {
 	about := &s.about
 	if s.Frames() == 0 {
-		if filepath.IsAbs(f.Source) { // shards get published
-			f.Source = filepath.Base(f.Source)
-		}
 		s.first = f.Identity
-		*about = description{Name: f.Name, Source: cmp.Or(s.recipe.Source, f.Source), Captured: f.Captured.UTC(), Width: f.Width, Height: f.Height, Labels: s.recipe.Labels}
+		source := cmp.Or(s.recipe.Source, f.Source)
+		if filepath.IsAbs(source) { // shards get published
+			source = filepath.Base(source)
+		}
+		*about = description{Name: f.Name, Source: source, Captured: f.Captured.UTC(), Width: f.Width, Height: f.Height, Labels: s.recipe.Labels}
 	}
 	if member = s.key; s.recipe.Unit != PerFrame {
 		member += fmt.Sprintf(".%06d", s.Frames())
