@@ -44,7 +44,7 @@ func (x *Examiner) List(name string) (earlier []Earlier) {
 		key := Key{pipeline, Text(name)}
 		if e := x.book.index.entry(key); e != nil && e.hasOutput {
 			e.listed = e.listed || i == 0
-			earlier = append(earlier, Earlier{Key: key, Source: e.Source, Status: e.status, HasFiles: e.witnesses != nil, Shards: e.shards})
+			earlier = append(earlier, Earlier{Key: key, Source: e.Source, HasFiles: e.witnesses != nil, Shards: e.shards})
 		}
 	}
 	return earlier

@@ -49,7 +49,7 @@ func FuzzRecords(f *testing.F) {
 		for _, s := range r.Files {
 			checkListsItsFiles(t, s)
 		}
-		// A record is written again when it is retired, and must then stay as it is.
+		// A record is written again when its shard changes, and must then stay as it is.
 		written, err := json.Marshal(r)
 		if err != nil {
 			t.Fatal(err)

@@ -26,7 +26,6 @@ const (
 type Earlier struct {
 	Key
 	Source   string
-	Status   Status
 	Likeness Likeness
 	HasFiles bool
 	Shards   []string
@@ -55,7 +54,7 @@ func Decide(in Listed, force bool) (step Step) {
 		return Step{Skip: true}
 	}
 	for _, e := range in.Earlier {
-		if e.Likeness == Different && e.HasFiles && e.Status != Failed && !force {
+		if e.Likeness == Different && e.HasFiles && !force {
 			return Step{Refusal: fmt.Errorf("the output named %q was made from another video, which was at %s; "+
 				"to keep both, give this one another path or name, or another output folder; to replace it, run this one with --force", e.Name, e.Source)}
 		}

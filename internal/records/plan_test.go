@@ -30,7 +30,7 @@ const usersOwn = "the user's own"
 
 func (f *folder) listed(c command, name string) (in Listed) {
 	if r := f.records[Key{Text(c.location), Text(name)}]; r != nil {
-		e := Earlier{Key: r.Key, Status: r.Status, HasFiles: r.hasFiles(), Shards: []string{string(r.Shards[0])}, Current: r.Config == fmt.Sprint(c.config)}
+		e := Earlier{Key: r.Key, HasFiles: r.hasFiles(), Shards: []string{string(r.Shards[0])}, Current: r.Config == fmt.Sprint(c.config)}
 		if string(r.Source) != c.videos[name] {
 			e.Likeness = Different
 		}
