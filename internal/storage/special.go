@@ -24,6 +24,17 @@ func CheckReplaceable(path string, info fs.FileInfo) error {
 	return checkReplaceable(path, info, isInProc)
 }
 
+// CheckDestination is CheckReplaceable that refuses a folder too. A path with nothing at it passes.
+func CheckDestination(path string) error {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return nil
+	} else if info.IsDir() {
+		return unix.EISDIR
+	}
+	return CheckReplaceable(path, info)
+}
+
 func checkReplaceable(path string, info fs.FileInfo, isInProc func(folder string) bool) error {
 	const mostLinks = 40 // the kernel's
 	through := ""

@@ -154,12 +154,8 @@ func nearestExisting(path string) (string, fs.FileInfo, error) {
 
 // checkWritable tells, without writing, whether a file could be made. A full disk passes.
 func checkWritable(path string) error {
-	if info, err := os.Lstat(path); err == nil && info.IsDir() {
-		return unix.EISDIR
-	} else if err == nil {
-		if err := storage.CheckReplaceable(path, info); err != nil {
-			return err
-		}
+	if err := storage.CheckDestination(path); err != nil {
+		return err
 	}
 	return checkFolder(filepath.Dir(path))
 }

@@ -53,22 +53,12 @@ func (p *play) askIfInUse(path, recorded string, use store.Use) (exists bool, er
 			return false, storage.CannotWrite(path, err)
 		} else if err != nil {
 			return false, nil
-		} else if err := checkReplaceable(path); err != nil {
+		} else if err := storage.CheckDestination(path); err != nil {
 			return true, storage.CannotWrite(path, err)
 		}
 	}
 	reply, err := p.ask(report{Claim: recorded, Use: use})
 	return reply.Exists, err
-}
-
-func checkReplaceable(path string) error {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return nil
-	} else if info.IsDir() {
-		return syscall.EISDIR
-	}
-	return storage.CheckReplaceable(path, info)
 }
 
 // target returns the name to write a claimed file under.
