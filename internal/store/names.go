@@ -98,12 +98,7 @@ func UpdateNames(folder string, change func(*Names)) error {
 		return err
 	}
 	// A power cut must not leave an empty file in place of all the names.
-	if file, onDisk := draft.(*storage.DiskDraft); onDisk {
-		if err := file.Sync(); err != nil {
-			return err
-		}
-	}
-	return draft.Commit()
+	return storage.CommitDurably(draft)
 }
 
 // HasOutput reports whether there is a file that a location with {name} gives for that name.
