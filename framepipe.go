@@ -45,6 +45,10 @@ type Identity struct {
 	// Clip numbers the clips of an input from 0, and Clipped says that there are clips.
 	Clip    int64
 	Clipped bool
+	// RequestedTime is the one of nvdecsrc's times that the frame or its clip was taken for.
+	// Requested says that there is one, which is so with a tolerance.
+	RequestedTime time.Duration
+	Requested     bool
 	// Captured is when a live input gave the frame. For a file it is zero.
 	Captured time.Time
 }
@@ -61,5 +65,8 @@ func IdentityOf(buffer *gst.Buffer) (_ Identity, found bool) {
 }
 
 func publicIdentity(id frame.Identity) Identity {
-	return Identity{Source: id.Source, Name: id.Name, Index: id.Index, Time: id.Time, Clip: id.Clip, Clipped: id.Clipped, Captured: id.Captured}
+	return Identity{
+		Source: id.Source, Name: id.Name, Index: id.Index, Time: id.Time, Clip: id.Clip, Clipped: id.Clipped,
+		RequestedTime: id.RequestedTime, Requested: id.Requested, Captured: id.Captured,
+	}
 }

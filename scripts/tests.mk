@@ -93,7 +93,7 @@ define SUITE
 CUDA_VISIBLE_DEVICES= $(GO_TEST) $$(go list ./... | grep -v /tests/doubles)
 if [ -z "$(CUDA_SHIM)" ]; then echo "framepipe: the GPU back end is not built in, so it was not tested" >&2; \
 elif [ ! -f $(PARSER) ]; then echo "$(NO_PARSER). The GPU back end was not tested" >&2; \
-else $(ON_DOUBLES) $(GO_TEST) ./tests/conformance ./tests/doubles ./tests/camera ./tests/live ./tests/stills . && \
+else $(ON_DOUBLES) $(GO_TEST) ./tests/conformance ./tests/doubles ./tests/camera ./tests/live ./tests/stills ./tests/pictures . && \
 	$(ON_DOUBLES) $(GO_TEST) -run 'GPU|KilledJob|RecordsDescribe|StandardOutputIs' ./tests/datasets; fi
 endef
 

@@ -4,7 +4,6 @@ package colorconv
 import (
 	"cmp"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/convert"
@@ -27,22 +26,23 @@ type filter struct {
 	settings
 
 	stage *backend.Stage
-	// first is the input's first frame when upright, which fixes the output's size.
-	first frame.Video
-	// begun reports that a frame has come; until then, caps may still replace first.
-	begun     atomic.Bool
+	// firstIn is the input's first frame when upright, and firstOut what it became. Their Format is nil until then.
+	firstIn, firstOut frame.Video
+	// warned is set once the input's frames have had to be padded.
+	warned    bool
 	converter *convert.Converter
 	// wrap makes a buffer of a converted picture.
 	wrap func(*frame.Picture) gstx.Buffer
 }
 
 func open(element *gstx.Element, s settings) gstx.Filter {
+	element.DecideOrientation()
 	return &filter{element: element, settings: s}
 }
 
 func (f *filter) NewInput() {
 	f.stage = f.element.NewStage(f.Request)
-	f.begun.Store(false)
+	f.firstIn, f.firstOut, f.warned = frame.Video{}, frame.Video{}, false
 }
 
 func (f *filter) Turns() bool { return f.autorotate }
@@ -58,20 +58,17 @@ func (f *filter) Negotiate(in frame.Video) error {
 	spec := convert.Spec{In: in, Turn: in.Orientation, Fit: f.fit, Filter: f.resampling, ToneMap: f.toneMap.covers(in.Color)}
 	spec.Background, _ = parseBackground(f.background)
 	upright := in.Turned(spec.Turn)
-	if !f.begun.Load() {
-		f.first = upright
-	}
-	kept := f.first
+	f.firstIn = cmp.Or(f.firstIn, upright)
+	kept := upright
 	if crop, _ := parseCrop(f.crop); !crop.Empty() {
-		if crop.Max.X > kept.Width || crop.Max.Y > kept.Height {
+		if crop.Max.X > f.firstIn.Width || crop.Max.Y > f.firstIn.Height {
 			return fmt.Errorf("the crop of %dx%d at %d,%d reaches outside the %dx%d picture",
-				crop.Dx(), crop.Dy(), crop.Min.X, crop.Min.Y, kept.Width, kept.Height)
+				crop.Dx(), crop.Dy(), crop.Min.X, crop.Min.Y, f.firstIn.Width, f.firstIn.Height)
 		}
-		spec.Region = convert.RegionOf(crop, kept.Shape, upright.Shape)
-		kept.Width, kept.Height = crop.Dx(), crop.Dy()
+		spec.Region = convert.RegionOf(crop, f.firstIn.Shape, upright.Shape)
+		kept.Width, kept.Height = spec.Region.Size()
 	}
-	var err error
-	if spec.Out, err = f.setOutput(in, kept); err != nil {
+	if err := f.setOutput(&spec, kept); err != nil {
 		return err
 	}
 	f.Close()
@@ -83,30 +80,50 @@ func (f *filter) Negotiate(in frame.Video) error {
 	return nil
 }
 
-// setOutput agrees with downstream on the output, whose size follows from kept's.
-func (f *filter) setOutput(in, kept frame.Video) (frame.Video, error) {
+// setOutput agrees with downstream on the spec's output, whose size follows from kept's.
+func (f *filter) setOutput(spec *convert.Spec, kept frame.Video) error {
+	in := spec.In
 	out := frame.Video{Rate: in.Rate}
 	out.Width, out.Height, out.PixelAspect = f.size.For(kept)
 	wish, err := f.wish(out)
 	if err != nil {
-		return out, err
+		return err
 	}
 	out.Format = wish.Format
 	out.Width, out.Height, out.PixelAspect = cmp.Or(f.size, convert.Size{Width: wish.Width, Height: wish.Height}).For(kept)
+	if f.size == (convert.Size{}) && wish.Width+wish.Height == 0 {
+		spec.Fit = convert.Stretch // only a crop that was rounded to whole pixels can differ in aspect
+	}
+	f.firstOut = cmp.Or(f.firstOut, out)
+	if first := f.firstOut; (out.Width != first.Width || out.Height != first.Height) && wish.Width+wish.Height == 0 && f.keepsOneShape() {
+		if !f.warned {
+			f.element.Warn(convert.PaddingWarning(first.Shape, out.Shape))
+		}
+		out.Width, out.Height, out.PixelAspect = first.Width, first.Height, first.PixelAspect
+		spec.Fit, f.warned = convert.Pad, true
+	}
 	if err := frame.CheckResize(in.Shape, out.Width, out.Height); err != nil {
-		return out, err
+		return err
 	}
 	if f.toneMap.covers(in.Color) {
 		in.Color = in.Color.Mapped()
 	}
 	out.Color, out.Unmapped = outputColor(in, out.Shape, wish), in.Color.HDR()
+	spec.Out = out
 	if f.dtype != frame.Uint8 {
 		f.wrap = gstx.WrapTensor
-		return out, f.element.SetTensorOutput(frame.Tensor{Shape: out.Shape, DType: f.dtype}, out.Rate)
+		return f.element.SetTensorOutput(out, f.dtype)
 	}
 	caps, err := f.element.SetVideoOutput(out, wish)
 	f.wrap = caps.Wrap
-	return out, err
+	return err
+}
+
+// keepsOneShape reports whether every frame is to have the size of the first. framesink can
+// fit 8-bit frames itself, and is left to do so where another branch takes them as they are.
+func (f *filter) keepsOneShape() bool {
+	consumers := f.element.Consumers()
+	return consumers.Fixed || consumers.Fitting && (!consumers.Flexible || f.dtype != frame.Uint8)
 }
 
 func (f *filter) wish(out frame.Video) (gstx.Wish, error) {
@@ -140,7 +157,6 @@ func override(color, with frame.Color) frame.Color {
 }
 
 func (f *filter) Transform(in *frame.Picture) (gstx.Buffer, error) {
-	f.begun.Store(true)
 	out, err := f.converter.Convert(f.stage, in)
 	if err != nil {
 		return gstx.Buffer{}, err

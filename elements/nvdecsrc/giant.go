@@ -87,7 +87,8 @@ func (g *giantSource) Next(ctx context.Context) (_ gstx.Frame, err error) {
 			return gstx.Frame{}, fmt.Errorf("%s: %w", g.input.Source, err)
 		}
 	}
-	f := gstx.Frame{Picture: g.picture.Retain(), Video: g.giant.Video(), Clip: g.next.Clip, Clipped: g.spec.ClipLength > 0, PTS: g.pts()}
+	f := gstx.Frame{Picture: g.picture.Retain(), Video: g.giant.Video(), PTS: g.pts()}
+	f.Identity = frame.Identity{Clip: g.next.Clip, Clipped: g.spec.ClipLength > 0, RequestedTime: g.next.RequestedTime, Requested: g.spec.Tolerance != nil}
 	f.Video.Rate = g.spec.SampledRate(g.rate)
 	f.Duration = cmp.Or(f.Video.Rate, g.rate).Period()
 	if g.advance(); !g.more {
@@ -96,9 +97,9 @@ func (g *giantSource) Next(ctx context.Context) (_ gstx.Frame, err error) {
 	return f, nil
 }
 
-// pts is that of the pick that is due. Only clips lie end to end.
+// pts is that of the pick that is due.
 func (g *giantSource) pts() time.Duration {
-	if g.spec.ClipLength == 0 {
+	if !g.spec.Reorders() {
 		return 0
 	}
 	return time.Duration(g.given) * g.rate.Period()

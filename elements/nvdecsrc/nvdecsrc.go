@@ -33,8 +33,8 @@ type source struct {
 	repacker     repacker
 	// rate is the sampled rate of the stream.
 	rate frame.Ratio
-	// empty holds until there is a frame or a seek, and reported is set at the first end.
-	empty, reported bool
+	// empty holds until there is a frame or a seek. begun is set at the first frame, and reported at the first end.
+	empty, begun, reported bool
 }
 
 const noFrameFits = "no frame fits the choice of start, end and sampler"
@@ -70,15 +70,26 @@ func (s *source) Next(ctx context.Context) (gstx.Frame, error) {
 	if errors.Is(err, io.EOF) || errors.Is(err, sample.ErrSkipped) {
 		return gstx.Frame{}, s.end(err)
 	}
-	out := gstx.Frame{Index: f.Index, Time: f.Time, Clip: f.Clip, Clipped: f.Clipped, PTS: f.PTS, Duration: cmp.Or(s.rate, f.Video.Rate).Period()}
+	out := gstx.Frame{Identity: identityOf(f), PTS: f.PTS, Duration: cmp.Or(s.rate, f.Video.Rate).Period()}
 	if err == nil {
-		s.empty, f.Video.Rate = false, s.rate
+		if !s.begun {
+			out.First = s.reader.First()
+			out.First.Rate = s.rate
+			out.First = s.repacker.choose(out.First)
+		}
+		s.empty, s.begun, f.Video.Rate = false, true, s.rate
 		out.Picture, out.Video, err = s.repacker.repack(f.Picture, f.Video)
 	}
 	if err != nil {
 		return gstx.Frame{}, fmt.Errorf("%s: %w", s.input.Source, err)
 	}
 	return out, nil
+}
+
+func identityOf(f decode.Frame) frame.Identity {
+	return frame.Identity{
+		Index: f.Index, Time: f.Time, Clip: f.Clip, Clipped: f.Clipped, RequestedTime: f.RequestedTime, Requested: f.Requested, Captured: f.Captured,
+	}
 }
 
 // end reports on the input, and returns io.EOF unless it is to fail.
@@ -119,7 +130,7 @@ func (s *source) Input() frame.Input { return s.input }
 func (s *source) Start() time.Duration { return startOf(&s.reader.Sample) }
 
 func startOf(spec *sample.Spec) time.Duration {
-	if spec.Start == nil || spec.ClipLength > 0 {
+	if spec.Start == nil || spec.Reorders() {
 		return 0
 	}
 	seconds, _ := spec.Start.Float64()

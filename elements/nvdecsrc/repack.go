@@ -17,12 +17,22 @@ type repacker struct {
 	converter *convert.Converter
 }
 
+// choose returns a video in the layout that it is given in.
+func (r *repacker) choose(video frame.Video) frame.Video {
+	twin := video
+	twin.Format = twins[video.Format]
+	if twin.Format != nil && !r.accepts(video) && r.accepts(twin) {
+		return twin
+	}
+	return video
+}
+
 // repack takes over the picture.
 func (r *repacker) repack(picture *frame.Picture, video frame.Video) (*frame.Picture, frame.Video, error) {
 	if video != r.in {
 		r.close()
-		r.in, r.out = video, video
-		if r.out.Format = twins[video.Format]; r.out.Format != nil && !r.accepts(video) && r.accepts(r.out) {
+		r.in, r.out = video, r.choose(video)
+		if r.out != r.in {
 			r.converter = convert.New(convert.Spec{In: r.in, Out: r.out})
 		}
 	}

@@ -31,9 +31,9 @@ type settings struct {
 	camera *Camera
 
 	// sample lacks what is kept below as the user wrote it.
-	sample                          sample.Spec
-	start, end, rate, frames, times string
-	seed                            int
+	sample                                     sample.Spec
+	start, end, rate, frames, times, tolerance string
+	seed                                       int
 }
 
 const (
@@ -72,6 +72,8 @@ var table = property.Table[settings]{
 			func(s *settings) *string { return &s.frames }),
 		property.List("times", "Take the frames that are on screen at these times, such as 1,2.5", property.Parses(sample.ParseTimes),
 			func(s *settings) *string { return &s.times }),
+		property.Text("tolerance", "With times: take the nearest frame within this many seconds of each, in the order given, and fail where there is none",
+			property.Parses(sample.ParseSeconds), func(s *settings) *string { return &s.tolerance }),
 		property.Bool("keyframes", "Take only key frames", func(s *settings) *bool { return &s.sample.Keyframes }),
 		property.Int("clip-length", "Make each frame taken the start of a clip of this many frames", 0, maxClipLength,
 			func(s *settings) *int { return &s.sample.ClipLength }),
@@ -103,12 +105,13 @@ func (settings) caps() (takes, gives string) { return "", gstx.RawCaps(frame.For
 
 func (s settings) spec() (sample.Spec, error) {
 	spec := s.sample
-	var problems [5]error
+	var problems [6]error
 	spec.Start, problems[0] = sample.ParseSeconds(s.start)
 	spec.End, problems[1] = sample.ParseSeconds(s.end)
 	spec.Rate, problems[2] = sample.ParseRate(s.rate)
 	spec.Frames, problems[3] = sample.ParseFrames(s.frames)
 	spec.Times, problems[4] = sample.ParseTimes(s.times)
+	spec.Tolerance, problems[5] = sample.ParseSeconds(s.tolerance)
 	if s.seed != noSeed {
 		spec.Seed = &s.seed
 	}

@@ -29,7 +29,8 @@ type filter struct {
 	// converting is apart from stage, so that a faulty kernel does not cost nvJPEG.
 	converting *backend.Stage
 	// converter is nil where the input is JPEG's YUV already.
-	converter *convert.Converter
+	converter   *convert.Converter
+	pixelAspect frame.Ratio
 }
 
 func open(element *gstx.Element, s settings) gstx.Filter {
@@ -40,18 +41,21 @@ func (f *filter) NewInput() {
 	f.stage, f.converting = f.element.NewStage(f.Request), backend.NewStage(f.Request, nil)
 }
 
+func (f *filter) Turns() bool { return !f.element.OrientationDecided() }
+
 func (f *filter) Negotiate(in frame.Video) error {
 	in.Color = in.Color.Resolve(in.Shape)
 	if err := in.Color.Matrix.Check(); err != nil {
 		return err
 	}
-	out := in
+	out := in.Turned(in.Orientation)
+	f.pixelAspect = out.PixelAspect
 	if out.Format = f.subsampling; in.Format.Model == frame.ModelGray {
 		out.Format = frame.Gray8
 	}
 	out.Color = in.Color.ForJPEG().Resolve(out.Shape)
 	f.Close()
-	if spec := (convert.Spec{In: in, Out: out, ToneMap: in.Color.HDR() && !in.Unmapped, Background: convert.White}); !spec.Identity() {
+	if spec := (convert.Spec{In: in, Out: out, Turn: in.Orientation, ToneMap: in.Color.HDR() && !in.Unmapped, Background: convert.White}); !spec.Identity() {
 		f.converter = convert.New(spec)
 	}
 	return f.element.SetImageOutput(mediaType, out)
@@ -68,7 +72,9 @@ func (f *filter) Transform(picture *frame.Picture) (out gstx.Buffer, err error) 
 		}
 		defer picture.Release()
 	}
-	if picture.Giant() {
+	giant := picture.Giant()
+	picture = jpeg.WithPixelAspect(picture, f.pixelAspect)
+	if giant {
 		return gstx.BuildBuffer(func(file *gstx.BufferBuilder) error { return jpeg.EncodeStrips(f.stage, picture, f.quality, file) })
 	}
 	err = jpeg.Encode(f.stage, picture, f.quality, func(file []byte) { out = gstx.NewBuffer(file) })

@@ -2,11 +2,13 @@ package sink
 
 import (
 	"io"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-gst/go-gst/gst"
 
+	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/store"
 	"github.com/framepipe/framepipe/internal/store/shard"
@@ -20,6 +22,8 @@ type Run struct {
 	Receiver Receiver
 
 	claims store.Claims
+	// streams holds the first Stream of each pipeline and sink.
+	streams sync.Map
 }
 
 // Join makes a framesink part of a run; by itself, each start is a run.
@@ -60,6 +64,8 @@ type Job struct {
 	// Stdout takes the place of standard output. One Write is one whole frame, and any
 	// error, a closed pipe too, is a failure to write.
 	Stdout io.Writer
+	// JoinStream takes the place of the run's.
+	JoinStream func(Stream) error
 	// Receiver goes before Stdout.
 	Receiver Receiver
 }
@@ -75,7 +81,10 @@ type Entry struct {
 	Time          time.Duration
 	Clip          int64
 	Clipped       bool
+	RequestedTime time.Duration
+	Requested     bool
 	Width, Height int
+	PixelAspect   frame.Ratio
 	Bytes         int64
 	// Path is as it was written, "-" for standard output, and empty for a pooled tar.
 	Path string

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/store/npy"
@@ -19,6 +20,8 @@ type reader struct {
 	// raw is set for uncompressed video, which is written without row padding.
 	raw    *gstx.VideoCaps
 	packed []byte
+	// fit, if set, brings raw frames to the shape that like has.
+	fit *convert.Converter
 }
 
 var elementTypes = map[frame.DType]npy.Type{frame.Uint8: npy.Uint8, frame.Float16: npy.Float16, frame.Float32: npy.Float32}
@@ -32,7 +35,7 @@ func layoutOf(t frame.Tensor) npy.Layout {
 }
 
 func (r *reader) setCaps(caps gstx.Caps) (err error) {
-	r.like, r.raw = shard.Frame{Extension: extensionOf(caps.MediaType())}, nil
+	r.like, r.raw, r.fit = shard.Frame{Extension: extensionOf(caps.MediaType()), PixelAspect: caps.PixelAspect()}, nil, nil
 	r.like.Width, r.like.Height = caps.Size()
 	r.format, r.dtype = caps.MediaType(), ""
 	switch caps.MediaType() {
@@ -74,6 +77,12 @@ func (r *reader) read(buffer gstx.Buffer, use func(shard.Frame) error) error {
 		return err
 	}
 	defer picture.Release()
+	if r.fit != nil {
+		if picture, err = r.fit.OnCPU(picture); err != nil {
+			return err
+		}
+		defer picture.Release()
+	}
 	if f.Data = picture.Packed(); f.Data == nil {
 		if r.packed, err = picture.AppendPacked(r.packed[:0]); err != nil {
 			return err

@@ -1,6 +1,8 @@
 package sink
 
 import (
+	"sync"
+
 	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/internal/frame"
@@ -25,10 +27,12 @@ func Rehearse(element *gst.Element) { Class.Update(element, func(s *settings) { 
 type Series struct {
 	run   *Run
 	files *store.Series
+	// shapes holds that of each sink's raw stream, by the sink's name.
+	shapes sync.Map
 }
 
 // NewSeries returns the series of the input with that name.
-func NewSeries(run *Run, name string) *Series { return &Series{run, store.NewSeries(name)} }
+func NewSeries(run *Run, name string) *Series { return &Series{run: run, files: store.NewSeries(name)} }
 
 // Prepare checks that a stage could write, and returns where its earlier output ends.
 // It reads a location's folders only the first time, and creates and deletes nothing.

@@ -33,6 +33,11 @@ type sink struct {
 	limited bool
 	reader  reader
 
+	// oneShape is set for an array or standard output, whose raw frames all get the shape of the
+	// input's first. admitted is set once the input has given a frame, and warned once one was padded.
+	oneShape, admitted, warned bool
+	first                      *shape
+
 	to store.Destination
 	// writer takes the frames that are not live, and all that go to standard output.
 	writer store.FrameWriter
@@ -61,6 +66,9 @@ func open(element *gstx.Element, s settings) (gstx.Sink, error) {
 		started.Close()
 		return nil, err
 	}
+	_, received := started.writer.(handover)
+	started.oneShape = started.kind == Array || started.kind == Stdout && !received
+	element.KeepOneShape(started.oneShape)
 	return started, nil
 }
 
@@ -97,6 +105,8 @@ func (s *sink) openWriter(template *store.Template) (err error) {
 	return err
 }
 
+func (s *sink) NewInput() { s.first, s.admitted, s.warned = nil, false, false }
+
 func (s *sink) SetCaps(caps gstx.Caps) error {
 	if err := checkInput(s.settings, caps.MediaType()); err != nil {
 		return err
@@ -108,11 +118,14 @@ func (s *sink) SetCaps(caps gstx.Caps) error {
 	if extension := cmp.Or(s.reader.like.Extension, ".npy"); s.kind.IsTar() && shard.Uses(s.to.Recipe.Sidecars, extension) {
 		return errSidecarClash(extension)
 	}
-	return nil
+	return s.keepShape()
 }
 
 func (s *sink) Write(buffer gstx.Buffer) error {
 	id, identified := s.identify(buffer)
+	if err := s.admit(id); err != nil {
+		return err
+	}
 	return s.reader.read(buffer, func(f shard.Frame) error {
 		f.Identity = id
 		return s.store(f, identified)
@@ -169,7 +182,8 @@ func (s *sink) store(f shard.Frame, identified bool) error {
 	}
 	if s.run.add(1, int64(len(f.Data))); s.wrote != nil {
 		s.wrote(Entry{
-			Sink: s.name, Frame: f.Index, Time: f.Time, Clip: f.Clip, Clipped: f.Clipped, Width: f.Width, Height: f.Height, Bytes: int64(len(f.Data)),
+			Sink: s.name, Frame: f.Index, Time: f.Time, Clip: f.Clip, Clipped: f.Clipped, RequestedTime: f.RequestedTime, Requested: f.Requested,
+			Width: f.Width, Height: f.Height, PixelAspect: f.PixelAspect, Bytes: int64(len(f.Data)),
 			Path: place.Path, Row: place.Row, Member: place.Member, Sample: place.Sample,
 		})
 	}

@@ -45,7 +45,7 @@ func (s *threeFrames) Next(context.Context) (gstx.Frame, error) {
 	for y := range shape.Height {
 		copy(picture.Row(0, y), slices.Repeat([]byte{byte(s.next)}, shape.Width))
 	}
-	f := gstx.Frame{Picture: picture, Video: frame.Video{Shape: shape, PixelAspect: frame.Square}, Index: s.next, Time: at, PTS: at}
+	f := gstx.Frame{Picture: picture, Video: frame.Video{Shape: shape, PixelAspect: frame.Square}, Identity: frame.Identity{Index: s.next, Time: at}, PTS: at}
 	if s.next++; s.live {
 		f.Captured = time.Date(2030, 4, 5, 6, 7, 8, 9000, time.UTC).Add(at)
 	}

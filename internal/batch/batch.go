@@ -29,9 +29,10 @@ type Options struct {
 	Prune bool
 	// Task is this run's part of the job. The zero value is all of it.
 	Task records.Task
-	// Stall, Timeout and Launch are those of the worker.Pool.
+	// Stall, Timeout, Launch and JoinStream are those of the worker.Pool.
 	Stall, Timeout time.Duration
 	Launch         worker.Launch
+	JoinStream     func(sink.Stream) error
 	Stdout         io.Writer
 	// Receiver, if set, takes the place of both Launch and Stdout: files play in this process, and need not take turns.
 	Receiver sink.Receiver
@@ -98,6 +99,7 @@ const maxCPUJobs = 16
 func New(ctx context.Context, options Options, listener Listener) *Batch {
 	b := &Batch{Options: options, listener: listener, books: map[string]*records.Book{}, playing: map[*task]bool{}, limit: options.Jobs}
 	b.pool = b.workers()
+	b.pool.JoinStream = b.JoinStream
 	if b.ctx, b.stop = context.WithCancelCause(ctx); b.limit == 0 {
 		b.limit = min(backend.Cores, maxCPUJobs)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/records"
 )
 
@@ -113,8 +114,11 @@ func (t *task) framesOf(stage string) iter.Seq[*sink.Entry] {
 
 func manifestFrame(e *sink.Entry) records.Frame {
 	f := records.Frame{
-		Frame: e.Frame, Time: e.Time.Seconds(), Width: e.Width, Height: e.Height,
+		Frame: e.Frame, Time: frame.Seconds(e.Time), Width: e.Width, Height: e.Height, PixelAspect: e.PixelAspect.UnlessSquare(),
 		Path: records.Text(cmp.Or(e.Path, "-")), Sink: e.Sink, Member: records.Text(e.Member),
+	}
+	if e.Requested {
+		f.RequestedTime = new(frame.Seconds(e.RequestedTime))
 	}
 	if e.Clipped {
 		f.Clip = &e.Clip

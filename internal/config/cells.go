@@ -8,6 +8,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/inputs/table"
 	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/sample"
 )
 
 // parse reads the text that a row's cells make of a fill. A comma in them is a decimal one only
@@ -49,7 +50,7 @@ func parseCells(spec property.Spec, text string) (string, error) {
 	// JSON, and pandas in a CSV file, write a list in brackets.
 	if spec.IsList && strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
 		if text = strings.ReplaceAll(text[1:len(text)-1], `"`, ""); strings.TrimSpace(text) == "" {
-			return "", errors.New("the list is empty")
+			return parseEmptyList(spec)
 		}
 	}
 	parsed, err := spec.Parse(text)
@@ -64,4 +65,13 @@ func parseCells(spec property.Spec, text string) (string, error) {
 		return "", fmt.Errorf("%w; write a decimal point, as in %s", err, withPoint(text))
 	}
 	return "", explainValue(spec, text, err)
+}
+
+// parseEmptyList is for the lists that choose frames, which then choose none.
+func parseEmptyList(spec property.Spec) (string, error) {
+	parsed, err := spec.Parse(sample.NoFrames)
+	if err != nil {
+		return "", errors.New("the list is empty")
+	}
+	return parsed, nil
 }

@@ -2,13 +2,12 @@ package config
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
-	"strconv"
+	"sort"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -35,8 +34,7 @@ func parseYAML(path string, text []byte) (root *yaml.Node, err error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			line, problem := explainSyntax(err, text)
-			return nil, fmt.Errorf("%s:%d: %s", path, line, problem)
+			return nil, fmt.Errorf("%s:%d: %s", path, faultyLine(text, err), explainSyntax(err, text))
 		}
 		if document.Content[0].Tag == "!!null" {
 			continue
@@ -55,23 +53,34 @@ func parseYAML(path string, text []byte) (root *yaml.Node, err error) {
 	return root, nil
 }
 
-var (
-	syntaxError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-)
-
-func explainSyntax(err error, text []byte) (line int, problem string) {
-	parts := syntaxError.FindStringSubmatch(err.Error())
-	line, _ = strconv.Atoi(parts[1])
-	problem = parts[2]
-	switch anchor := unknownAnchor.FindStringSubmatch(problem); {
-	case anchor != nil: // not named, as it may be a password that starts with *
-		if before, _, found := bytes.Cut(text, []byte("*"+anchor[1])); found {
-			line = 1 + bytes.Count(before, []byte("\n"))
+// faultyLine returns the first line with which the text has that error. yaml.v3 gives the line on
+// which the enclosing list or mapping starts, or none at all.
+func faultyLine(text []byte, fault error) int {
+	var ends []int
+	end := 0
+	for line := range bytes.Lines(text) {
+		end += len(line)
+		ends = append(ends, end)
+	}
+	return 1 + sort.Search(len(ends)-1, func(i int) bool {
+		decoder := yaml.NewDecoder(bytes.NewReader(text[:ends[i]]))
+		for {
+			if err := decoder.Decode(new(yaml.Node)); err != nil {
+				return err.Error() == fault.Error()
+			}
 		}
+	})
+}
+
+var errorPlace = regexp.MustCompile(`^(yaml: )?(line \d+: )?`)
+
+func explainSyntax(err error, text []byte) string {
+	problem := errorPlace.ReplaceAllString(err.Error(), "")
+	switch {
+	case strings.HasPrefix(problem, "unknown anchor"): // not named, as it may be a password that starts with *
 		problem = "an alias has no anchor before it; put text that starts with * in quotes"
 	case strings.HasPrefix(problem, "exceeded max depth"):
-		return cmp.Or(line, 1), errTooDeep.Error()
+		return errTooDeep.Error()
 	case strings.Contains(problem, "UTF-8") || strings.Contains(problem, "control characters"):
 		problem += "; save the file as UTF-8"
 	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
@@ -84,8 +93,10 @@ func explainSyntax(err error, text []byte) (line int, problem string) {
 		problem += `; put text that starts with @ in quotes, as in "@clips.csv"`
 	case strings.Contains(problem, "expected alphabetic or numeric") && bytes.Contains(text, []byte("*")):
 		problem += `; put a glob that starts with * in quotes, as in "*.mp4"`
+	case strings.Contains(problem, "expected key") || strings.Contains(problem, "expected '-'"):
+		problem += "; check this line's indentation"
 	case strings.Contains(problem, "expected ','"):
 		problem += "; close the bracket, and inside brackets put quotes around text with any of , ? { } [ ]"
 	}
-	return cmp.Or(line, 1), "not valid YAML: " + problem
+	return "not valid YAML: " + problem
 }

@@ -43,6 +43,10 @@ func describeStages(to io.Writer, stages []Stage, output string) {
 				write("%s %d %s\n", name, len(text), text)
 			}
 		}
+		if readsInputs(stage.Element) && stage.fixed("clip-length") != "0" {
+			// The first release chose other clips, which must not be mixed with these.
+			write("clips 2\n")
+		}
 		for _, branch := range stage.Branches {
 			write("(\n")
 			describeStages(to, branch, output)

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"cmp"
+	"fmt"
 	"image"
 	"math"
 
@@ -61,6 +62,14 @@ func RegionOf(r image.Rectangle, of, in frame.Shape) Region {
 	across := func(x int) float64 { return float64(x*in.Width) / float64(of.Width) }
 	down := func(y int) float64 { return float64(y*in.Height) / float64(of.Height) }
 	return Region{across(r.Min.X), down(r.Min.Y), across(r.Dx()), down(r.Dy())}
+}
+
+// Size is the region's size in whole pixels.
+func (r Region) Size() (width, height int) { return nearest(r.Width), nearest(r.Height) }
+
+// PaddingWarning tells of frames that were fitted into the shape of the first.
+func PaddingWarning(first, other frame.Shape) string {
+	return fmt.Sprintf("the frames change from %s to %s, but the output keeps one shape, so they are scaled to fit it and padded", first, other)
 }
 
 // span maps a stretch of one axis of the turned source onto a stretch of the

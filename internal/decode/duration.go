@@ -10,7 +10,7 @@ import (
 const maxDurationScan = time.Second
 
 // Duration is the end of the last frame's PTS where that is known, and otherwise what
-// the header claims. With no claim, or with clips, the file is scanned if that is
+// the header claims. With no claim, or with a sampler that reorders, the file is scanned if that is
 // quick. Zero is unknown.
 func (r *Reader) Duration() time.Duration {
 	r.scanned.Do(func() {
@@ -37,7 +37,7 @@ func (r *Reader) scanDuration() time.Duration {
 		return 0
 	}
 	x := other.index
-	if r.Sample.ClipLength == 0 {
+	if !r.Sample.Reorders() {
 		return x.clock.duration(x.end)
 	}
 	picks, err := r.Sample.Picks(&timeline{ctx: ctx, index: x})
@@ -53,14 +53,14 @@ func (r *Reader) scanDuration() time.Duration {
 	return x.clipTime(count)
 }
 
-// clipTime lays the frames of clips end to end.
+// clipTime lays the frames of a sampler that reorders end to end.
 func (x *index) clipTime(ordinal int64) time.Duration {
 	return x.clock.duration(ordinal * x.clock.perFrame)
 }
 
 // learnDuration is for when the planner has ended.
 func (r *Reader) learnDuration() {
-	if r.Sample.ClipLength > 0 {
+	if r.Sample.Reorders() {
 		r.duration.Store(int64(r.index.clipTime(r.planner.picked)))
 	} else if r.index.complete {
 		r.duration.Store(int64(r.index.clock.duration(r.index.end)))

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode/bitstream"
 	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/sample"
 )
 
@@ -52,6 +54,9 @@ type index struct {
 	// measuring is the stretch that is being decoded, and recent its last frames.
 	measuring *measurement
 	recent    recentFrames
+	// first is set if frame 0 was found by decoding it. Frames are predicted only for as long
+	// as their size, aspect and orientation stay those of frame 0.
+	first atomic.Pointer[frame.Video]
 	// largest is the bytes of the largest frame known.
 	largest int
 	damage  error
@@ -212,6 +217,9 @@ func (x *index) measure(ctx context.Context) error {
 	default:
 		if f.Concealed || f.Unfounded {
 			x.noteDamage(libav.ErrDamaged)
+		}
+		if len(x.moments) == 0 {
+			x.first.Store(&f.Video)
 		}
 		x.largest = max(x.largest, f.Picture.Layout(1, 1).Size)
 		x.recent.add(int64(len(x.moments)), f)

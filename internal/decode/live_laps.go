@@ -50,7 +50,7 @@ func (f *feed) playLap(ctx context.Context, demuxer *libav.Demuxer, this lap) (n
 		return next, err
 	}
 	defer f.endSession(l)
-	l.session.follows, l.session.last = f.up, !f.Loop
+	l.session.follows = f.up
 	l.session.pause, l.session.refetched = this.pause, f.wasUp && f.Location.IsHTTP()
 	packets := newRestamper(demuxer, l.session.stream)
 	defer packets.close()

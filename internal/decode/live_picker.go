@@ -43,7 +43,7 @@ func (p *picker) offer(spec *sample.Spec, f liveFrame) error {
 	}
 	switch {
 	case spec.ClipLength > 0 && verdict != sample.Outside:
-		p.held, p.clips.Finite = append(p.held, f.Frame), f.finite || spec.End != nil
+		p.held = append(p.held, f.Frame)
 		p.giveClip(p.clips.Add(spec, f.Index, chosen))
 	case chosen:
 		f.PTS, f.Video.Rate = max(f.Time, p.pts), spec.SampledRate(f.Video.Rate)
@@ -71,17 +71,10 @@ func (p *picker) trim() error {
 	return nil
 }
 
-// giveClip leaves out a clip whose frames were not held, as where an end was set late.
 func (p *picker) giveClip(indices []int64) {
-	var frames []Frame
 	for _, index := range indices {
-		at, found := slices.BinarySearchFunc(p.held, index, func(f Frame, index int64) int { return cmp.Compare(f.Index, index) })
-		if !found {
-			return
-		}
-		frames = append(frames, p.held[at])
-	}
-	for _, f := range frames {
+		at, _ := slices.BinarySearchFunc(p.held, index, func(f Frame, index int64) int { return cmp.Compare(f.Index, index) })
+		f := p.held[at]
 		rate := cmp.Or(f.Video.Rate, frame.Ratio{Num: 25, Den: 1})
 		after := func(frames int64) time.Duration {
 			return p.pacedFrom + time.Duration(scale(frames*int64(rate.Den), int64(time.Second), int64(rate.Num)))
@@ -92,20 +85,18 @@ func (p *picker) giveClip(indices []int64) {
 		f.Picture, f.Clip, f.Clipped, f.PTS = f.Picture.Retain(), p.clip, true, p.pts
 		p.ready, p.pts, p.paced = append(p.ready, f), after(p.paced+1), p.paced+1
 	}
-	if frames != nil {
+	if indices != nil {
 		p.clip++
 	}
 }
 
-// finish gives the last clips if the frames have come to their end, and returns what follows them.
+// finish gives the clip of a video that has ended too soon for a whole one, and returns what follows it.
 func (p *picker) finish(spec *sample.Spec, cause error) error {
 	if !errors.Is(cause, io.EOF) || spec.ClipLength == 0 {
 		return cause
 	}
-	clips, err := p.clips.Finish(spec)
-	for _, clip := range clips {
-		p.giveClip(clip)
-	}
+	clip, err := p.clips.Finish(spec)
+	p.giveClip(clip)
 	return cmp.Or(err, cause)
 }
 

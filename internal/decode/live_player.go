@@ -18,8 +18,8 @@ type liveFrame struct {
 	Frame
 	key bool
 	// passed is set if it was not wanted when it came, seamless unless time was lost
-	// before it, and finite if its input will end.
-	passed, seamless, finite bool
+	// before it.
+	passed, seamless bool
 }
 
 // player decodes a queue's units in passes. Each starts at an entry, and lasts until
@@ -121,7 +121,7 @@ func (p *player) accept(f libav.Frame) {
 	}
 	p.stage.Used(p.decoders.backend)
 	p.given, p.faults.inARow, p.passing = p.given+1, 0, p.passing && u.passed
-	out := &liveFrame{Frame: Frame{Picture: f.Picture, Video: f.Video}, key: f.Key, passed: p.passing, finite: p.session.last}
+	out := &liveFrame{Frame: Frame{Picture: f.Picture, Video: f.Video}, key: f.Key, passed: p.passing}
 	out.Video.Orientation = cmp.Or(f.Video.Orientation, p.session.orientation)
 	out.Index, out.Time, out.seamless = p.timeline.place(u)
 	switch p.session.pace {

@@ -25,9 +25,8 @@ type session struct {
 	pace   pace
 	// timeBase is the seconds that its units' stamps count.
 	timeBase frame.Ratio
-	// follows is set for a lap that comes straight after another, and last for a file
-	// that is played once.
-	follows, last bool
+	// follows is set for a lap that comes straight after another.
+	follows bool
 	// pause is the time between a lap that follows and the one before, and refetched is set
 	// where the two need not be the same file.
 	pause     time.Duration

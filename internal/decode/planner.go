@@ -102,11 +102,14 @@ func (p *planner) plan(ctx context.Context) error {
 func (p *planner) take(ctx context.Context, pick sample.Pick) error {
 	x, ordinal := p.index, p.picked
 	m := x.moments[pick.Index]
-	f := Frame{Index: pick.Index, Time: x.clock.duration(m.Time), Clip: pick.Clip, ordinal: ordinal}
-	if f.PTS = f.Time; p.spec.ClipLength > 0 {
-		f.PTS, f.Clipped = x.clipTime(ordinal), true
+	f := Frame{Index: pick.Index, Time: x.clock.duration(m.Time), Clip: pick.Clip, Clipped: p.spec.ClipLength > 0, ordinal: ordinal}
+	f.PTS, f.RequestedTime, f.Requested = f.Time, pick.RequestedTime, p.spec.Tolerance != nil
+	if p.spec.Reorders() {
+		f.PTS = x.clipTime(ordinal)
 	}
-	if p.picked++; pick.Position == 0 {
+	p.picked++
+	// Only with a tolerance can a later pick go further back, and its frame is then decoded again.
+	if pick.Position == 0 {
 		x.recent.forget(pick.Index)
 	}
 	if p.skip(f) {

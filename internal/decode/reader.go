@@ -31,7 +31,10 @@ type Frame struct {
 	Time    time.Duration
 	Clip    int64
 	Clipped bool
-	// PTS never falls from frame to frame. It is Time, except that clips lie end to end.
+	// RequestedTime is the time that the frame answers, if Requested is set.
+	RequestedTime time.Duration
+	Requested     bool
+	// PTS never falls from frame to frame. It is Time, unless the sampler reorders.
 	PTS time.Duration
 	// Captured is when a live input gave the frame.
 	Captured time.Time
@@ -84,6 +87,8 @@ type Reader struct {
 	// is nil if there is none.
 	from time.Duration
 	last Frame
+	// first describes frame 0, once a frame has been returned.
+	first frame.Video
 	// ended is what Next returns once there are no more frames.
 	ended error
 
@@ -116,7 +121,7 @@ func newReader(f file, demuxer *libav.Demuxer, stage *backend.Stage, options Opt
 		f.close()
 		return nil, err
 	}
-	if r.Sample.ClipLength == 0 {
+	if !r.Sample.Reorders() {
 		r.duration.Store(int64(r.stream.Duration))
 	}
 	// There is nothing to plan where every frame is wanted, unless the file is split.
@@ -171,8 +176,14 @@ func (r *Reader) Next(ctx context.Context) (Frame, error) {
 		if err == nil {
 			r.stage.Used(r.index.decoders.backend)
 			f.Video.Orientation, r.last = cmp.Or(f.Video.Orientation, r.index.tape.orientation), f
+			r.index.tape.labelStill(&f)
+			if r.first.Format == nil {
+				r.first = f.Video
+				if decoded := r.index.first.Load(); decoded != nil && f.Index > 0 {
+					r.first = *decoded
+				}
+			}
 			r.reached.Store(int64(f.Time))
-			r.index.tape.labelStill(f)
 			return f, nil
 		} else if errors.Is(err, ctx.Err()) {
 			return f, err
@@ -188,10 +199,10 @@ func (r *Reader) Next(ctx context.Context) (Frame, error) {
 
 // returned tells the picks that lie before the last seek or have been returned since.
 func (r *Reader) returned() func(Frame) bool {
-	from, last, clips := r.from-frame.TimeTolerance, r.last, r.Sample.ClipLength > 0
+	from, last, reorders := r.from-frame.TimeTolerance, r.last, r.Sample.Reorders()
 	return func(pick Frame) bool {
 		// Damage can change the number of frames, and with it what the sampler picks.
-		repeats := last.Picture != nil && !clips && r.Sample.Short != sample.Repeat && pick.Index <= last.Index
+		repeats := last.Picture != nil && !reorders && r.Sample.Short != sample.Repeat && pick.Index <= last.Index
 		return pick.PTS < from || last.Picture != nil && pick.ordinal <= last.ordinal || repeats
 	}
 }
@@ -234,6 +245,9 @@ func (r *Reader) Seek(to time.Duration) error {
 	}
 	return r.ended
 }
+
+// First describes frame 0, whether or not the sampler takes it, once Next has returned a frame.
+func (r *Reader) First() frame.Video { return r.first }
 
 // Damage returns the first damage that was passed over, once Next has ended.
 func (r *Reader) Damage() error { return r.damage }

@@ -113,7 +113,7 @@ func TestSeeksChangeNeitherIndicesNorSelection(t *testing.T) {
 		for range min(len(want), 3) {
 			first := random.IntN(len(want))
 			to := want[first].time
-			if r.Sample.ClipLength > 0 {
+			if r.Sample.Reorders() {
 				to = time.Duration(first) * r.Rate().Period()
 			} else {
 				first = slices.IndexFunc(want, func(s seen) bool { return s.time >= to-time.Millisecond })

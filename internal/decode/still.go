@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/decode/libav"
@@ -21,8 +22,13 @@ func describeStill(demuxer *libav.Demuxer, first *libav.Packet) *frame.Still {
 }
 
 // labelStill writes to a picture only once, as a sampler may repeat one that has been handed on.
-func (t *tape) labelStill(f Frame) {
-	if f.Index == 0 && t.still != nil && f.Picture.Still == nil {
+func (t *tape) labelStill(f *Frame) {
+	if f.Index > 0 || t.still == nil {
+		return
+	}
+	// FFmpeg takes the ratio of the densities for the pixels' aspect, which is its inverse.
+	f.Video.PixelAspect = cmp.Or(t.still.Density.PixelAspect(), f.Video.PixelAspect)
+	if f.Picture.Still == nil {
 		f.Picture.Still = t.still
 	}
 }

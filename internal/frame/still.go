@@ -1,6 +1,9 @@
 package frame
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
 // The limits of giant stills.
 const (
@@ -17,12 +20,24 @@ type Still struct {
 	// Profile is an ICC profile, or nil.
 	Profile []byte
 	Density Density
+	// PixelAspect is written to a file whose Density is not. It is zero where the pixels are square.
+	PixelAspect Ratio
 	// Gray marks a picture without colour, whatever format it has been given since.
 	Gray bool
 }
 
 // Density is pixels per inch, across and down. The zero value means unknown.
 type Density struct{ X, Y float64 }
+
+// PixelAspect is the shape of a pixel: the more of them to an inch across, the narrower. It is zero
+// if unknown. Densities within 1% count as equal, since files round them.
+func (d Density) PixelAspect() Ratio {
+	aspect := Ratio{int(math.Round(d.Y)), int(math.Round(d.X))}.Reduced()
+	if aspect.Known() && math.Abs(d.X-d.Y) <= d.X/100 {
+		return Square
+	}
+	return aspect
+}
 
 // ProfileFits reports whether there is a profile, and it is for gray or else for RGB.
 func (s *Still) ProfileFits(gray bool) bool {

@@ -1,6 +1,9 @@
 package frame
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Ratio is a fraction. The zero value means unknown.
 type Ratio struct{ Num, Den int }
@@ -33,6 +36,17 @@ func (r Ratio) Reduced() Ratio {
 	}
 	return Ratio{r.Num / divisor, r.Den / divisor}
 }
+
+// UnlessSquare writes a pixel aspect as in "4:3", or returns nothing for one that is square or unknown.
+func (r Ratio) UnlessSquare() string {
+	if !r.Known() || r.Num == r.Den {
+		return ""
+	}
+	return fmt.Sprintf("%d:%d", r.Num, r.Den)
+}
+
+// Seconds rounds once, so that 1.957 s prints as that. Duration.Seconds rounds twice.
+func Seconds(d time.Duration) float64 { return float64(d) / float64(time.Second) }
 
 // Video is what consecutive pictures of a stream have in common.
 type Video struct {
@@ -90,6 +104,9 @@ type Identity struct {
 	Clip int64
 	// Clipped says that the frame is part of a clip.
 	Clipped bool
+	// RequestedTime is the time that the frame or its clip was taken for, if Requested is set.
+	RequestedTime time.Duration
+	Requested     bool
 	// Captured is when a live input gave the frame. For any other input it is zero.
 	Captured time.Time
 }

@@ -91,15 +91,15 @@ Path fp_get_path(const GstStructure *fields, const char *field) {
   return path;
 }
 
-void fp_buffer_set_identity(GstBuffer *buffer, const char *source, const char *name, gint64 index, guint64 time, gint64 clip,
-                            gboolean clipped, gint64 captured) {
+void fp_buffer_set_identity(GstBuffer *buffer, const char *source, const char *name, Identity identity) {
   GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, IDENTITY_META);
   GstStructure *fields = gst_custom_meta_get_structure(meta ? meta : gst_buffer_add_custom_meta(buffer, IDENTITY_META));
   fp_set_path(fields, "source", source);
   fp_set_path(fields, "name", name);
-  gst_structure_set(fields, "index", G_TYPE_INT64, index, "time", G_TYPE_UINT64, time, "clip", G_TYPE_INT64, clip,
-                    "clipped", G_TYPE_BOOLEAN, clipped, NULL);
-  if (captured) gst_structure_set(fields, "captured", G_TYPE_INT64, captured, NULL);
+  gst_structure_set(fields, "index", G_TYPE_INT64, identity.index, "time", G_TYPE_UINT64, identity.time, "clip", G_TYPE_INT64,
+                    identity.clip, "clipped", G_TYPE_BOOLEAN, identity.clipped, NULL);
+  if (identity.captured) gst_structure_set(fields, "captured", G_TYPE_INT64, identity.captured, NULL);
+  if (identity.requested) gst_structure_set(fields, "requested-time", G_TYPE_UINT64, identity.requested_time, NULL);
 }
 
 Identity fp_buffer_identity(GstBuffer *buffer) {
@@ -112,5 +112,6 @@ Identity fp_buffer_identity(GstBuffer *buffer) {
   gst_structure_get_boolean(fields, "clipped", &identity.clipped);
   gst_structure_get_int64(fields, "captured", &identity.captured);
   gst_structure_get_uint64(fields, "time", &identity.time);
+  identity.requested = gst_structure_get_uint64(fields, "requested-time", &identity.requested_time);
   return identity;
 }

@@ -31,6 +31,7 @@ func (b Buffer) Identity() (id frame.Identity, found bool) {
 	meta := C.fp_buffer_identity(b.native)
 	input := frame.Input{Source: goPath(meta.source), Name: goPath(meta.name)}
 	id = frame.Identity{Input: input, Index: int64(meta.index), Time: time.Duration(meta.time), Clip: int64(meta.clip), Clipped: meta.clipped != 0}
+	id.RequestedTime, id.Requested = time.Duration(meta.requested_time), meta.requested != 0
 	if meta.captured != 0 {
 		id.Captured = time.Unix(0, int64(meta.captured))
 	}
@@ -39,11 +40,14 @@ func (b Buffer) Identity() (id frame.Identity, found bool) {
 
 // label gives a writable buffer an identity, whose Input is source and name.
 func (b Buffer) label(source, name *C.char, id frame.Identity) {
-	var captured C.gint64
-	if id.Live() {
-		captured = C.gint64(id.Captured.UnixNano())
+	meta := C.Identity{
+		index: C.gint64(id.Index), time: C.guint64(id.Time), clip: C.gint64(id.Clip), clipped: gboolean(id.Clipped),
+		requested_time: C.guint64(id.RequestedTime), requested: gboolean(id.Requested),
 	}
-	C.fp_buffer_set_identity(b.native, source, name, C.gint64(id.Index), C.guint64(id.Time), C.gint64(id.Clip), gboolean(id.Clipped), captured)
+	if id.Live() {
+		meta.captured = C.gint64(id.Captured.UnixNano())
+	}
+	C.fp_buffer_set_identity(b.native, source, name, meta)
 }
 
 func goPath(path C.Path) string { return C.GoStringN(path.data, C.int(path.size)) }

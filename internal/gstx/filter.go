@@ -17,18 +17,15 @@ import (
 type Filter interface {
 	// NewInput marks the start of another stream.
 	NewInput()
+	// Turns reports whether the filter turns that stream upright. If it does, it is given the
+	// orientation, and downstream is told that there is none left. A tag may follow the
+	// caps, so it then negotiates only when a buffer or a gap arrives.
+	Turns() bool
 	// Negotiate prepares for pictures of that kind, and sets the output's caps.
 	Negotiate(in frame.Video) error
 	// Transform borrows the picture.
 	Transform(*frame.Picture) (Buffer, error)
 	Close()
-}
-
-// Turner is a Filter that may turn pictures upright. If it does, it is given their
-// orientation, and downstream is told that there is none left. A tag may follow the
-// caps, so it negotiates only when a buffer or a gap arrives.
-type Turner interface {
-	Turns() bool
 }
 
 type runningFilter struct {
@@ -56,8 +53,7 @@ type job struct {
 
 func newRunningFilter(e *Element, filter Filter) *runningFilter {
 	filter.NewInput()
-	turner, canTurn := filter.(Turner)
-	return &runningFilter{Filter: filter, element: e, work: newOrderedWork(), turns: canTurn && turner.Turns()}
+	return &runningFilter{Filter: filter, element: e, work: newOrderedWork()}
 }
 
 func (e *Element) initFilter() {

@@ -35,14 +35,21 @@ GstCaps *fp_proxy_caps(GstPad *other, GstCaps *own, char **fields, GstCaps *filt
 gboolean fp_feeds_jpeg_encoder(GstPad *src);
 void fp_caps_set_string(GstCaps *caps, const char *field, const char *value);
 
+// neighbours.c. These two are keys of an element's data.
+#define KEEPS_ONE_SHAPE "framepipe-keeps-one-shape"
+#define TURNS "framepipe-turns"
+typedef struct {
+  gboolean fixed, fitting, flexible;
+} Consumers;
+Consumers fp_consumers(GstPad *src);
+gboolean fp_follows_turner(GstPad *sink);
+
 // buffer.c
 void fp_buffer_init(void);
 GstBuffer *fp_buffer_wrap(uintptr_t picture, gsize size);
 // Returns the handle that the buffer was made with, or 0 if its memory is not ours.
 uintptr_t fp_buffer_picture(GstBuffer *buffer);
 void fp_buffer_inherit(GstBuffer *to, GstBuffer *from);
-void fp_buffer_set_identity(GstBuffer *buffer, const char *source, const char *name, gint64 index, guint64 time, gint64 clip,
-                            gboolean clipped, gint64 captured);
 
 // A structure's strings must be UTF-8, and a file's name need not be: it goes as GBytes.
 typedef struct {
@@ -53,12 +60,14 @@ void fp_set_path(GstStructure *fields, const char *field, const char *path);
 Path fp_get_path(const GstStructure *fields, const char *field);
 
 typedef struct {
-  gboolean found, clipped;
+  gboolean found, clipped, requested;
   Path source, name;
   // captured is nanoseconds since 1970, or 0 where the input is not live.
   gint64 index, clip, captured;
-  guint64 time;
+  guint64 time, requested_time;
 } Identity;
+// The identity's own source and name are not read.
+void fp_buffer_set_identity(GstBuffer *buffer, const char *source, const char *name, Identity identity);
 Identity fp_buffer_identity(GstBuffer *buffer);
 
 #endif

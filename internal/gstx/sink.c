@@ -52,6 +52,7 @@ static GstStateChangeReturn sink_change_state(GstElement *element, GstStateChang
 
 // A failure to finish is on the bus before the EOS is.
 static gboolean sink_event(GstBaseSink *sink, GstEvent *event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) fpSinkNewInput(sink);
   if (GST_EVENT_TYPE(event) == GST_EVENT_EOS && !g_object_get_data(G_OBJECT(sink), SAW_ERROR)) fpSinkEnd(sink);
   return PARENT(GST_BASE_SINK_CLASS, sink)->event(sink, event);
 }

@@ -4,6 +4,7 @@ package gstx
 import "C"
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"unsafe"
@@ -13,6 +14,8 @@ import (
 
 // Sink consumes buffers, one at a time. It borrows the caps and the buffers.
 type Sink interface {
+	// NewInput marks the start of another stream.
+	NewInput()
 	SetCaps(Caps) error
 	// Write returns ErrEnough to end the stream quietly.
 	Write(Buffer) error
@@ -29,6 +32,13 @@ func (e *Element) initSink() {
 	e.sinkPad = sink.sinkpad
 	C.gst_base_sink_set_sync(sink, C.FALSE)
 	C.gst_base_sink_set_last_sample_enabled(sink, C.FALSE)
+}
+
+//export fpSinkNewInput
+func fpSinkNewInput(base *C.GstBaseSink) {
+	if sink := instanceOf(base).element().sink.Load(); sink != nil {
+		(*sink).NewInput()
+	}
 }
 
 //export fpSinkSetCaps
@@ -68,6 +78,13 @@ func (c Caps) Size() (width, height int) {
 	C.gst_structure_get_int(c.structure(), cString("width"), &w)
 	C.gst_structure_get_int(c.structure(), cString("height"), &h)
 	return int(w), int(h)
+}
+
+// PixelAspect returns the caps' pixel aspect, which is square if they give none.
+func (c Caps) PixelAspect() frame.Ratio {
+	num, den := C.gint(1), C.gint(1)
+	C.gst_structure_get_fraction(c.structure(), cString("pixel-aspect-ratio"), &num, &den)
+	return cmp.Or(frame.Ratio{Num: int(num), Den: int(den)}.Reduced(), frame.Square)
 }
 
 // Name is the element's name in its pipeline.

@@ -47,13 +47,12 @@ func (e *Element) Inform(text string) { e.post(C.GST_MESSAGE_INFO, text) }
 
 // Frame is a picture and its place in an input.
 type Frame struct {
-	Picture     *frame.Picture
-	Video       frame.Video
-	Index, Clip int64
-	Clipped     bool
-	Time        time.Duration
-	// Captured is zero unless the input is live.
-	Captured time.Time
+	// Identity lacks its Input, which is the Source's.
+	frame.Identity
+	Picture *frame.Picture
+	Video   frame.Video
+	// First may describe the input's frame 0, with the first frame that is given.
+	First frame.Video
 	// PTS and Duration place the frame in the stream. Duration is zero if unknown.
 	PTS, Duration time.Duration
 }
@@ -142,6 +141,9 @@ func fpSourceCreate(base *C.GstBaseSrc, out **C.GstBuffer) C.GstFlowReturn {
 		f.Picture.Release()
 		return C.GST_FLOW_EOS
 	}
+	if f.First.Format != nil && f.First != f.Video && e.Accepts(f.First) {
+		s.announce(e, base, f.First)
+	}
 	if flow := s.negotiate(e, base, f.Video); flow != C.GST_FLOW_OK {
 		f.Picture.Release()
 		return flow
@@ -152,6 +154,20 @@ func fpSourceCreate(base *C.GstBaseSrc, out **C.GstBuffer) C.GstFlowReturn {
 	}
 	*out, s.reached = s.newBuffer(f), f.PTS
 	return C.GST_FLOW_OK
+}
+
+// announce sends the caps of a frame that is not given, so that what downstream makes of a
+// stream's first caps does not depend on the sampler. The gap takes them through every element.
+func (s *runningSource) announce(e *Element, base *C.GstBaseSrc, video frame.Video) {
+	s.negotiate(e, base, video)
+	// The base class sends its segment only with the first buffer.
+	segment := base.segment
+	C.gst_pad_push_event(e.srcPad, C.gst_event_new_segment(&segment))
+	if video.Orientation != s.orientation {
+		s.orientation = video.Orientation
+		C.gst_pad_push_event(e.srcPad, orientationEvent(s.orientation))
+	}
+	C.gst_pad_push_event(e.srcPad, C.gst_event_new_gap(C.GstClockTime(segment.start), 0))
 }
 
 func (s *runningSource) negotiate(e *Element, base *C.GstBaseSrc, video frame.Video) C.GstFlowReturn {
@@ -179,7 +195,7 @@ func (s *runningSource) newBuffer(f Frame) *C.GstBuffer {
 	if input := s.Input(); input != s.input || s.source == nil {
 		s.input, s.source, s.name = input, cString(input.Source), cString(input.Name)
 	}
-	Buffer{buffer}.label(s.source, s.name, frame.Identity{Index: f.Index, Time: f.Time, Clip: f.Clip, Clipped: f.Clipped, Captured: f.Captured})
+	Buffer{buffer}.label(s.source, s.name, f.Identity)
 	return buffer
 }
 

@@ -37,7 +37,7 @@ func FloatCaps(dtype frame.DType, formats ...*frame.Format) string {
 }
 
 // SetTensorOutput tells downstream of float frames.
-func (e *Element) SetTensorOutput(t frame.Tensor, rate frame.Ratio) error {
-	text := fmt.Sprintf("%s,width=%d,height=%d,framerate=%d/%d", FloatCaps(t.DType, t.Format), t.Width, t.Height, rate.Num, max(1, rate.Den))
+func (e *Element) SetTensorOutput(video frame.Video, dtype frame.DType) error {
+	text := FloatCaps(dtype, video.Format) + "," + geometryAndRate(video)
 	return e.pushCaps(C.gst_caps_from_string(cString(text)))
 }

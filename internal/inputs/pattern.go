@@ -11,9 +11,9 @@ import (
 
 // A scan goes by extension. A file that is named is tried whatever it has.
 var (
-	videoExtensions = strings.Fields(`.3g2 .3gp .264 .265 .asf .av1 .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf
-		.m1v .m2t .m2ts .m2v .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mts .mxf .nut .obu .ogv .ps .qt .rm .rmvb .ts
-		.vob .webm .wmv .y4m`)
+	videoExtensions = strings.Fields(`.3g2 .3gp .264 .265 .360 .asf .av1 .avi .dav .divx .dv .f4v .flv .gif .h264 .h265 .hevc
+		.insv .ivf .lrv .m1v .m2t .m2ts .m2v .m4v .mjpeg .mjpg .mkv .mod .mov .mp4 .mpeg .mpg .mts .mxf .nut .obu .ogv .ps .qt
+		.rm .rmvb .tod .ts .vob .webm .wmv .y4m`)
 	stillExtensions = []string{".bmp", ".jpeg", ".jpg", ".png"}
 )
 

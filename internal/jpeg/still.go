@@ -2,6 +2,7 @@ package jpeg
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -9,6 +10,16 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/frame"
 )
+
+// WithPixelAspect lends a picture whose file will give that aspect. It is not to be released.
+func WithPixelAspect(p *frame.Picture, aspect frame.Ratio) *frame.Picture {
+	if !aspect.Known() || aspect.Num == aspect.Den {
+		return p
+	}
+	still := *cmp.Or(p.Still, &frame.Still{})
+	still.PixelAspect = aspect
+	return asEncoded(p, &still)
+}
 
 // encodeStill is Encode for a picture whose file says more than its pixels.
 func encodeStill(stage *backend.Stage, p *frame.Picture, quality int, use func([]byte)) error {
@@ -44,6 +55,10 @@ func (h header) labelled(p *frame.Picture) header {
 	}
 	if jfif, known := densitySegment(p.Still.Density); known {
 		first = header{jfif}
+	} else if aspect := p.Still.PixelAspect; aspect.Known() {
+		// Without a unit, the two densities are a pixel's width and height, as FFmpeg reads and writes them.
+		scale := min(1, math.MaxUint16/float64(max(aspect.Num, aspect.Den)))
+		first = header{jfifSegment(0, max(1, scale*float64(aspect.Num)), max(1, scale*float64(aspect.Den)))}
 	}
 	if p.Still.ProfileFits(p.Format == frame.Gray8) {
 		return slices.Concat(first, profileSegments(p.Still.Profile), h)
@@ -60,13 +75,17 @@ func densitySegment(d frame.Density) (jfif segment, known bool) {
 	}
 	for i, unitsPerInch := range []float64{1, 2.54} {
 		if x, y := d.X/unitsPerInch, d.Y/unitsPerInch; fits(x) && fits(y) {
-			content := append([]byte("JFIF\x00\x01\x01"), byte(i+1))
-			content = binary.BigEndian.AppendUint16(content, uint16(math.Round(x)))
-			content = binary.BigEndian.AppendUint16(content, uint16(math.Round(y)))
-			return segment{markerJFIF, append(content, 0, 0)}, true // no thumbnail
+			return jfifSegment(byte(i+1), x, y), true
 		}
 	}
 	return segment{}, false
+}
+
+func jfifSegment(unit byte, x, y float64) segment {
+	content := append([]byte("JFIF\x00\x01\x01"), unit)
+	content = binary.BigEndian.AppendUint16(content, uint16(math.Round(x)))
+	content = binary.BigEndian.AppendUint16(content, uint16(math.Round(y)))
+	return segment{markerJFIF, append(content, 0, 0)} // no thumbnail
 }
 
 // profileSegments returns none for a profile that needs more than a byte can count.

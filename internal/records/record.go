@@ -79,15 +79,17 @@ func (r *Record) hasOutput() bool {
 
 // Frame is a line of manifest*.jsonl, less what its input's Record gives.
 type Frame struct {
-	Frame  int64   `json:"frame"`
-	Time   float64 `json:"time"`
-	Clip   *int64  `json:"clip,omitempty"`
-	Width  int     `json:"width"`
-	Height int     `json:"height"`
-	Path   Text    `json:"path"`
-	Sink   string  `json:"sink"`
-	Row    *int64  `json:"row,omitempty"`
-	Member Text    `json:"member,omitempty"`
+	Frame         int64    `json:"frame"`
+	Time          float64  `json:"time"`
+	RequestedTime *float64 `json:"requested_time,omitempty"`
+	Clip          *int64   `json:"clip,omitempty"`
+	Width         int      `json:"width"`
+	Height        int      `json:"height"`
+	PixelAspect   string   `json:"pixel_aspect,omitempty"`
+	Path          Text     `json:"path"`
+	Sink          string   `json:"sink"`
+	Row           *int64   `json:"row,omitempty"`
+	Member        Text     `json:"member,omitempty"`
 }
 
 // manifestStart is what each of an input's lines begins with. Its Frame and then its labels follow.

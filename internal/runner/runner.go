@@ -83,6 +83,7 @@ func New(c *config.Config, options Options) *Runner {
 	r := &Runner{options: options, started: time.Now(), config: c, woken: make(chan struct{}, 1), unplanned: map[string]int{}}
 	r.stdout.to, r.stdout.wake = options.Stdout, r.wake
 	r.written.Stdout, r.written.Receiver, r.options.Stdout = &r.stdout, options.Receiver, &r.stdout
+	r.options.JoinStream = r.written.JoinStream
 	r.log.to, r.progress = options.Log, &progress{run: r}
 	return r
 }

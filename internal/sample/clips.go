@@ -8,9 +8,6 @@ import (
 // Clips gathers clips from frames as they come, by the rules of Picks. It deals in
 // indices, and its user holds the frames for which Needs is true.
 type Clips struct {
-	// Finite is set where the frames may end, and a late clip has to move back.
-	Finite bool
-
 	length, stride int64
 	// first and last bound the frames since the last gap, if there are any.
 	first, last     int64
@@ -52,25 +49,20 @@ func (c *Clips) Needs(index int64) bool {
 	if !c.running || index < c.first || index < c.last-c.reach() {
 		return false
 	}
-	return c.Finite || slices.ContainsFunc(c.starts, func(start int64) bool { return start <= index && (index-start)%c.stride == 0 })
+	return slices.ContainsFunc(c.starts, func(start int64) bool { return start <= index && (index-start)%c.stride == 0 })
 }
 
-// Finish returns the clips that the end of the frames has cut short, moved back to fit.
-func (c *Clips) Finish(s *Spec) (clips [][]int64, err error) {
-	if !c.running {
+// Finish returns the one clip of frames that ended before any clip could fit, or nil.
+func (c *Clips) Finish(s *Spec) ([]int64, error) {
+	frames := c.last - c.first + 1
+	if !c.running || c.gapped || frames > c.reach() {
 		return nil, nil
 	}
-	if frames := c.last - c.first + 1; frames <= c.reach() {
-		if c.gapped {
-			return nil, nil
-		} else if err := s.tooFew(frames, fmt.Sprintf("a clip spans %d", c.reach()+1)); err != nil {
-			return nil, err
-		}
+	err := s.tooFew(framesText(frames), fmt.Sprintf("a clip spans %d", c.reach()+1))
+	if err != nil || !slices.Contains(c.starts, c.first) {
+		return nil, err
 	}
-	if len(c.starts) > 0 {
-		clips = slices.Repeat([][]int64{c.from(max(c.first, c.last-c.reach()), s.Short == Repeat)}, len(c.starts))
-	}
-	return clips, nil
+	return c.from(c.first, s.Short == Repeat), nil
 }
 
 func (c *Clips) from(index int64, repeats bool) (clip []int64) {

@@ -33,7 +33,7 @@ func FuzzFrameLists(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, list string) {
 		spans, err := ParseFrames(list)
-		if err != nil {
+		if err != nil || list == NoFrames {
 			return
 		}
 		var spelled []string
@@ -83,12 +83,11 @@ func FuzzTimesAndRates(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		specs := []Spec{}
-		if times, err := ParseTimes(text); err == nil && times != nil {
+		if times, err := ParseTimes(text); err == nil && len(times) > 0 {
 			var want []float64
 			for _, item := range items(text) {
 				want = append(want, roughly(item))
 			}
-			slices.Sort(want)
 			if !slices.EqualFunc(times, want, func(exact *big.Rat, rough float64) bool {
 				got, _ := exact.Float64()
 				return got >= 0 && math.Abs(got-rough) <= rough*1e-12

@@ -15,7 +15,7 @@ func pickedLive(s Spec, v *video) string {
 	var live Live
 	var clips [][]int64
 	var singles []int64
-	gathered := Clips{Finite: true}
+	var gathered Clips
 	for i, ms := range v.times {
 		verdict := live.Judge(&s, int64(i), time.Duration(ms)*time.Millisecond, i%4 == 0)
 		if verdict == Ended {
@@ -33,9 +33,11 @@ func pickedLive(s Spec, v *video) string {
 		return err.Error()
 	} else if singles != nil {
 		clips = append(clips, singles)
+	} else if late != nil {
+		clips = append(clips, late)
 	}
 	var words []string
-	for _, clip := range append(clips, late...) {
+	for _, clip := range clips {
 		words = append(words, strings.Trim(fmt.Sprint(clip), "[]"))
 	}
 	return strings.Join(words, " | ")

@@ -55,6 +55,9 @@ func ParseRate(text string) (*big.Rat, error) {
 	return nil, fmt.Errorf("%q is not a rate; write a number above 0, such as 0.5 or 30000/1001", text)
 }
 
+// NoFrames is the list that chooses nothing. No text at all leaves a sampler unset.
+const NoFrames = "[]"
+
 func items(list string) []string {
 	if strings.TrimSpace(list) == "" {
 		return nil
@@ -62,8 +65,11 @@ func items(list string) []string {
 	return strings.Split(strings.TrimSuffix(strings.TrimSpace(list), ","), ",")
 }
 
-// ParseTimes reads a list such as "1,2.5", and sorts it.
+// ParseTimes reads a list such as "1,2.5".
 func ParseTimes(list string) (times []*big.Rat, err error) {
+	if list == NoFrames {
+		return []*big.Rat{}, nil
+	}
 	for _, item := range items(list) {
 		seconds, err := ParseSeconds(item)
 		if seconds == nil {
@@ -71,12 +77,14 @@ func ParseTimes(list string) (times []*big.Rat, err error) {
 		}
 		times = append(times, seconds)
 	}
-	slices.SortFunc(times, (*big.Rat).Cmp)
 	return times, nil
 }
 
 // ParseFrames reads a list such as "0,10,20-29" into sorted spans that do not overlap.
 func ParseFrames(list string) (merged []Span, err error) {
+	if list == NoFrames {
+		return []Span{}, nil
+	}
 	var spans []Span
 	for _, item := range items(list) {
 		ends := span.FindStringSubmatch(strings.TrimSpace(item))

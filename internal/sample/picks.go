@@ -4,15 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math/big"
+	"time"
 )
 
 // Pick is one frame to give out.
 type Pick struct {
 	Index int64
-	// Clip numbers the clips, and Position the frames of one, both from 0. No later
-	// pick has a lower Index than one at Position 0.
+	// Clip numbers the clips, and Position the frames of one, both from 0.
 	Clip     int64
 	Position int
+	// RequestedTime is the time that the frame or its clip answers, where the Spec has a Tolerance.
+	RequestedTime time.Duration
 }
 
 // ErrSkipped marks an input that is too short, and that Short says to leave out.
@@ -21,64 +24,77 @@ var ErrSkipped = errors.New("skipped")
 // Picks returns the frames that the Spec chooses from a timeline, in the order
 // in which they are given out.
 func (s *Spec) Picks(t Timeline) (iter.Seq[Pick], error) {
-	w := newWindow(t, s.start(), s.End)
+	frames := newWindow(t, s.start(), s.End)
 	length, stride := max(1, s.ClipLength), int64(max(1, s.ClipStride))
-	reach := int64(length-1) * stride
+	starts := frames
 	if s.ClipLength > 0 {
-		if frames := w.size(reach + 1); frames <= reach {
-			if err := s.tooFew(frames, fmt.Sprintf("a clip spans %d", reach+1)); err != nil {
+		span := int64(length-1)*stride + 1
+		fitting := frames.size(span)
+		if fitting < span {
+			if err := s.tooFew(framesText(fitting), fmt.Sprintf("a clip spans %d", span)); err != nil {
 				return nil, err
 			}
 		}
+		// In a video that is too short, a clip can start only at the first frame.
+		starts.reach = max(0, fitting-1)
 	}
-	chosen, err := s.choose(w)
+	chosen, err := s.choose(frames, starts)
 	if err != nil {
 		return nil, err
 	}
 	return func(yield func(Pick) bool) {
-		var clip int64
-		last := w.first
+		var pick Pick
+		answered := 0
 		for start := range chosen {
-			for last = max(last, start); last < start+reach && w.holds(last+1); {
-				last++
+			if s.Tolerance != nil {
+				pick.RequestedTime = duration(s.Times[answered])
+				answered++
 			}
-			index := max(w.first, min(start, last-reach))
-			for position := range length {
-				if !yield(Pick{index, clip, position}) {
+			pick.Index = start
+			for pick.Position = range length {
+				if !yield(pick) {
 					return
 				}
-				if index+stride <= last {
-					index += stride
+				if pick.Index+stride <= start+starts.reach {
+					pick.Index += stride
 				} else if s.Short != Repeat {
 					break
 				}
 			}
 			if s.ClipLength > 0 {
-				clip++
+				pick.Clip++
 			}
 		}
 	}, nil
 }
 
+// duration rounds to the nearest nanosecond.
+func duration(seconds *big.Rat) time.Duration {
+	nanoseconds := new(big.Rat).Mul(seconds, big.NewRat(int64(time.Second), 1))
+	return time.Duration(bounded(floor(nanoseconds.Add(nanoseconds, big.NewRat(1, 2)))))
+}
+
 // tooFew returns nil if Short says to go on with the frames that there are.
-func (s *Spec) tooFew(frames int64, need string) error {
+func (s *Spec) tooFew(has, need string) error {
 	where := "the video has"
 	if s.Start != nil || s.End != nil {
 		where = "from start to end the video has"
 	}
 	switch s.Short {
 	case Skip:
-		return fmt.Errorf("%w: %s %s, and %s", ErrSkipped, where, framesText(frames), need)
+		return fmt.Errorf("%w: %s %s, and %s", ErrSkipped, where, has, need)
 	case Fail:
-		return fmt.Errorf("%s %s, and %s", where, framesText(frames), need)
+		return fmt.Errorf("%s %s, and %s", where, has, need)
 	default:
 		return nil
 	}
 }
 
-func framesText(n int64) string {
+func framesText(n int64) string { return counted(n, "frame") }
+
+func counted(n int64, noun string) string {
 	if n == 1 {
-		return "1 frame"
+		return "1 " + noun
 	}
-	return fmt.Sprintf("%d frames", n)
+	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // video has frames at these milliseconds, and a key frame every fourth.
@@ -92,9 +93,31 @@ func TestPicks(t *testing.T) {
 		{Spec{Times: must(ParseTimes("0.1,0.5")), Start: at("0.3")}, "5"},
 		{Spec{Times: must(ParseTimes("1"))}, "there is no frame at 1.000 s: the video ends at 1.000 s"},
 		{Spec{Keyframes: true, Start: at("0.1")}, "4 8"},
-		{Spec{Every: 4, ClipLength: 3}, "0 1 2 | 4 5 6 | 7 8 9"},
-		{Spec{Count: 2, ClipLength: 3, ClipStride: 2}, "2 4 6 | 5 7 9"},
+		{Spec{Frames: must(ParseFrames("[]"))}, ""},
+		{Spec{Times: must(ParseTimes("[]"))}, ""},
+		{Spec{Times: must(ParseTimes("0.56,0,0.15,0.151,0.56,0.95")), Tolerance: at("0.05")}, "6 0 1 2 6 9"},
+		{Spec{Times: must(ParseTimes("0.3")), Tolerance: at("0")}, "3"},
+		{Spec{Times: must(ParseTimes("0.1,0.34")), Tolerance: at("0.039")}, "there is no frame within 0.039 s of 0.34 s: the nearest is frame 3, at 0.3 s"},
+		{Spec{Times: must(ParseTimes("2")), Tolerance: at("1")}, "there is no frame within 1 s of 2 s: the nearest is frame 9, at 0.9 s"},
+		{Spec{Times: must(ParseTimes("0.1")), Tolerance: at("0.1"), Start: at("0.3")}, "there is no frame within 0.1 s of 0.1 s: the nearest is frame 3, at 0.3 s"},
+		{Spec{Times: must(ParseTimes("0.1")), Tolerance: at("9"), Start: at("3")}, "there is no frame for 0.1 s: none lies from start to end"},
+		{Spec{Times: must(ParseTimes("0.8,0.1,0.1")), Tolerance: at("0.1"), ClipLength: 3}, "7 8 9 | 1 2 3 | 1 2 3"},
+		{Spec{Times: must(ParseTimes("0.9")), Tolerance: at("0.1"), ClipLength: 3}, "there is no start of a clip within 0.1 s of 0.9 s: the nearest is frame 7, at 0.7 s"},
+		{Spec{Every: 4, ClipLength: 3}, "0 1 2 | 4 5 6"},
+		{Spec{Every: 4, ClipLength: 3, Short: Repeat}, "0 1 2 | 4 5 6"},
+		{Spec{Rate: at("2.5"), ClipLength: 3}, "0 1 2 | 4 5 6"},
+		{Spec{Keyframes: true, ClipLength: 2}, "0 1 | 4 5 | 8 9"},
+		{Spec{Keyframes: true, ClipLength: 3}, "0 1 2 | 4 5 6"},
+		{Spec{Frames: must(ParseFrames("1,7-9")), ClipLength: 3}, "1 2 3 | 7 8 9"},
+		{Spec{Times: must(ParseTimes("0.9,0.8")), ClipLength: 3, Short: Repeat}, "7 8 9 | 7 8 9"},
+		{Spec{Count: 2, ClipLength: 3, ClipStride: 2}, "1 3 5 | 4 6 8"},
 		{Spec{Count: 1, ClipLength: 3, End: at("0.4")}, "1 2 3"},
+		{Spec{Count: 3, ClipLength: 2, ClipStride: 8}, "0 8 | 1 9"},
+		{Spec{Count: 3, ClipLength: 2, ClipStride: 8, Short: Repeat}, "0 8 | 1 9 | 1 9"},
+		{Spec{Count: 3, ClipLength: 2, ClipStride: 8, Short: Fail}, "the video has room for 2 clips, and count asks for 3"},
+		{Spec{Count: 3, ClipLength: 5, ClipStride: 4}, "0 4 8"},
+		{Spec{Count: 2, ClipLength: 4, ClipStride: 4, Short: Repeat}, "0 4 8 8 | 0 4 8 8"},
+		{Spec{Every: 2, ClipLength: 5, ClipStride: 4}, "0 4 8"},
 		{Spec{Count: 1, ClipLength: 5, ClipStride: 4}, "0 4 8"},
 		{Spec{Count: 1, ClipLength: 5, ClipStride: 4, Short: Repeat}, "0 4 8 8 8"},
 		{Spec{ClipLength: 11, Short: Fail}, "the video has 10 frames, and a clip spans 11"},
@@ -106,6 +129,53 @@ func TestPicks(t *testing.T) {
 	}
 	if _, err := (&Spec{Count: 11, Short: Skip}).Picks(steady(10, 10)); !errors.Is(err, ErrSkipped) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func clipStarts(s Spec, v *video) (starts []int64) {
+	for pick := range must(s.Picks(v)) {
+		if pick.Position == 0 {
+			starts = append(starts, pick.Index)
+		}
+	}
+	return starts
+}
+
+func TestClipsAreSpreadOverTheStartsThatFit(t *testing.T) {
+	v := steady(120, 30)
+	for count, want := range map[int]string{1: "[30]", 10: "[3 9 15 21 27 33 39 45 51 57]"} {
+		if got := fmt.Sprint(clipStarts(Spec{Count: count, ClipLength: 16, ClipStride: 4}, v)); got != want {
+			t.Errorf("%d clips start at %s, want %s", count, got, want)
+		}
+	}
+	var drawn [60]int
+	for seed := range 6000 {
+		drawn[clipStarts(Spec{Count: 1, Seed: &seed, ClipLength: 16, ClipStride: 4}, v)[0]]++
+	}
+	// Each start expects 100 draws, with a standard deviation of 10.
+	if slices.Min(drawn[:]) < 60 || slices.Max(drawn[:]) > 140 {
+		t.Errorf("the starts were drawn %v times", drawn)
+	}
+}
+
+func TestAToleranceTakesTheNearestFrameForEachTime(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 500 {
+		v := &video{times: []int64{0}}
+		for range random.IntN(30) {
+			v.times = append(v.times, v.times[len(v.times)-1]+1+random.Int64N(200))
+		}
+		spec := Spec{Tolerance: at("10")}
+		var want []Pick
+		for range 1 + random.IntN(6) {
+			ms := random.Int64N(4000)
+			nearest := slices.MinFunc(v.times, func(a, b int64) int { return int(max(a-ms, ms-a) - max(b-ms, ms-b)) })
+			spec.Times = append(spec.Times, big.NewRat(ms, 1000))
+			want = append(want, Pick{Index: int64(slices.Index(v.times, nearest)), RequestedTime: time.Duration(ms) * time.Millisecond})
+		}
+		if got := slices.Collect(must(spec.Picks(v))); !slices.Equal(got, want) {
+			t.Fatalf("on %v: got %v, want %v", v.times, got, want)
+		}
 	}
 }
 

@@ -8,21 +8,44 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"sort"
 )
 
-// choose returns the indices that the sampler takes, in order.
-func (s *Spec) choose(w window) (iter.Seq[int64], error) {
+// choose returns the indices that the sampler takes, in order. The starts are those of
+// the frames at which a clip fits, which without clips is all of them.
+func (s *Spec) choose(frames, starts window) (iter.Seq[int64], error) {
+	var named iter.Seq[int64]
+	var err error
 	switch {
 	case s.Rate != nil:
-		return w.atRate(s.start(), s.Rate), nil
+		return starts.atRate(s.start(), s.Rate), nil
 	case s.Count > 0:
-		return s.spread(w)
+		return s.spread(starts)
+	case s.Tolerance != nil:
+		return s.nearest(starts)
 	case s.Frames != nil:
-		return w.listed(s.Frames)
+		named, err = frames.listed(s.Frames)
 	case s.Times != nil:
-		return w.onScreen(s.Times)
+		named, err = frames.onScreen(s.Times)
 	default:
-		return w.every(int64(max(1, s.Every)), s.Keyframes), nil
+		return starts.every(int64(max(1, s.Every)), s.Keyframes), nil
+	}
+	return starts.movedBack(named, s.Short == Repeat), err
+}
+
+// movedBack gives the window's last frame in place of those after it: once, unless it repeats.
+func (w window) movedBack(indices iter.Seq[int64], repeats bool) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		previous := int64(-1)
+		for index := range indices {
+			for index > w.first && !w.holds(index) {
+				index--
+			}
+			if (index != previous || repeats) && !yield(index) {
+				return
+			}
+			previous = index
+		}
 	}
 }
 
@@ -53,7 +76,11 @@ func (w window) atRate(start, rate *big.Rat) iter.Seq[int64] {
 func (s *Spec) spread(w window) (iter.Seq[int64], error) {
 	parts, frames := int64(s.Count), w.size(math.MaxInt64)
 	if frames < parts {
-		if err := s.tooFew(frames, fmt.Sprintf("count asks for %d", parts)); err != nil {
+		has := framesText(frames)
+		if s.ClipLength > 0 {
+			has = "room for " + counted(frames, "clip")
+		}
+		if err := s.tooFew(has, fmt.Sprintf("count asks for %d", parts)); err != nil {
 			return nil, err
 		}
 		if s.Short == Keep || frames == 0 {
@@ -81,7 +108,10 @@ func (s *Spec) hash(part int64) uint64 {
 }
 
 func (w window) listed(spans []Span) (iter.Seq[int64], error) {
-	last := spans[len(spans)-1].Last
+	var last int64
+	if len(spans) > 0 {
+		last = spans[len(spans)-1].Last
+	}
 	if _, found := w.At(last); !found {
 		frames := window{Timeline: w.Timeline, end: math.MaxInt64}.size(last)
 		return nil, fmt.Errorf("there is no frame %d: the video has %s, counted from 0", last, framesText(frames))
@@ -100,7 +130,7 @@ func (w window) listed(spans []Span) (iter.Seq[int64], error) {
 func (w window) onScreen(times []*big.Rat) (iter.Seq[int64], error) {
 	var chosen []int64
 	var index int64
-	for _, seconds := range times {
+	for _, seconds := range slices.SortedFunc(slices.Values(times), (*big.Rat).Cmp) {
 		latest := w.latest(seconds)
 		next, more := w.At(index + 1)
 		for ; more && next.Time <= latest; next, more = w.At(index + 1) {
@@ -114,4 +144,49 @@ func (w window) onScreen(times []*big.Rat) (iter.Seq[int64], error) {
 		}
 	}
 	return slices.Values(slices.Compact(chosen)), nil
+}
+
+// nearest takes a frame for each time, the earlier of two that are as near.
+func (s *Spec) nearest(w window) (iter.Seq[int64], error) {
+	tickOf := func(index int64) int64 {
+		m, _ := w.At(index)
+		return m.Time
+	}
+	chosen := make([]int64, len(s.Times))
+	last := w.first
+	for i, seconds := range s.Times {
+		if !w.holds(w.first) {
+			return nil, fmt.Errorf("there is no frame for %s s: none lies from start to end", secondsText(seconds))
+		}
+		tick := w.ticks(seconds)
+		for tickOf(last) <= tick && w.holds(last+1) {
+			last++
+		}
+		distance := func(index int64) *big.Rat {
+			d := w.seconds(tickOf(index))
+			return d.Abs(d.Sub(d, seconds))
+		}
+		index := w.first + int64(sort.Search(int(last-w.first), func(n int) bool { return tickOf(w.first+int64(n)) > tick }))
+		if index > w.first && distance(index-1).Cmp(distance(index)) <= 0 {
+			index--
+		}
+		if distance(index).Cmp(s.Tolerance) > 0 {
+			what := "frame"
+			if s.ClipLength > 0 {
+				what = "start of a clip"
+			}
+			return nil, fmt.Errorf("there is no %s within %s s of %s s: the nearest is frame %d, at %s s",
+				what, secondsText(s.Tolerance), secondsText(seconds), index, secondsText(w.seconds(tickOf(index))))
+		}
+		chosen[i] = index
+	}
+	return slices.Values(chosen), nil
+}
+
+func secondsText(seconds *big.Rat) string {
+	digits, exact := seconds.FloatPrec()
+	if !exact || digits > 9 {
+		digits = 6
+	}
+	return seconds.FloatString(digits)
 }

@@ -30,13 +30,17 @@ type Spec struct {
 	// Start and End are seconds, or nil. The samplers work between them.
 	Start, End *big.Rat
 
-	// At most one of the samplers is set. Frames and Times are sorted.
+	// At most one of the samplers is set. Frames are sorted. An empty list that is not nil takes no frame.
 	Every     int
 	Rate      *big.Rat
 	Count     int
 	Frames    []Span
 	Times     []*big.Rat
 	Keyframes bool
+
+	// Tolerance, if not nil, makes Times take the nearest frame within so many seconds of
+	// each, in their own order.
+	Tolerance *big.Rat
 
 	// Seed, if not nil, makes Count's choice within each part a hash of it and Name.
 	Seed *int
@@ -71,6 +75,8 @@ func (s *Spec) Check() error {
 		return errors.New("end must be later than start")
 	case s.Seed != nil && s.Count == 0:
 		return errors.New("seed needs count")
+	case s.Tolerance != nil && s.Times == nil:
+		return errors.New("tolerance needs times")
 	case s.ClipStride > 1 && s.ClipLength == 0:
 		return errors.New("clip-stride needs clip-length")
 	}
@@ -81,6 +87,10 @@ func (s *Spec) Check() error {
 func (s *Spec) Consecutive() bool {
 	return s.start().Sign() == 0 && s.ClipLength == 0 && (s.Every == 1 || s.samplers() == nil)
 }
+
+// Reorders reports whether a frame may come after a later one. The frames then play end
+// to end, and not at their own times.
+func (s *Spec) Reorders() bool { return s.ClipLength > 0 || s.Tolerance != nil }
 
 func (s *Spec) start() *big.Rat {
 	if s.Start == nil {

@@ -33,6 +33,8 @@ type window struct {
 	Timeline
 	// first is the first frame's index, and end the first tick that is left out.
 	first, end int64
+	// reach is how many frames must follow one for the window to hold it, so that a clip can start there.
+	reach int64
 }
 
 func newWindow(t Timeline, start, end *big.Rat) window {
@@ -44,9 +46,9 @@ func newWindow(t Timeline, start, end *big.Rat) window {
 	return w
 }
 
-// holds reports whether there is such a frame before the end.
+// holds reports whether there is such a frame, and those in its reach, before the end.
 func (w window) holds(index int64) bool {
-	m, found := w.At(index)
+	m, found := w.At(index + w.reach)
 	return found && m.Time < w.end
 }
 
@@ -76,9 +78,13 @@ func (w window) earliest(seconds *big.Rat) int64 {
 // latest is the last tick that counts as at or before a time.
 func (w window) latest(seconds *big.Rat) int64 { return w.ticks(new(big.Rat).Add(seconds, tolerance)) }
 
-// ticks rounds down, and stays within what can be negated.
+// ticks rounds down.
 func (w window) ticks(seconds *big.Rat) int64 {
-	n := floor(new(big.Rat).Mul(seconds, big.NewRat(w.TicksPerSecond(), 1)))
+	return bounded(floor(new(big.Rat).Mul(seconds, big.NewRat(w.TicksPerSecond(), 1))))
+}
+
+// bounded stays within what can be negated.
+func bounded(n *big.Int) int64 {
 	if n.BitLen() > 63 {
 		return int64(n.Sign()) * math.MaxInt64
 	}

@@ -4,9 +4,9 @@ package still
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
-	"math"
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/frame"
@@ -30,18 +30,10 @@ type Header struct {
 
 // Video describes the picture as a video of one frame, at the rate that FFmpeg gives a still.
 func (h *Header) Video() frame.Video {
-	v := frame.Video{
+	return frame.Video{
 		Shape: h.Shape, Color: frame.Untagged.Resolve(h.Shape), Orientation: h.Orientation,
-		PixelAspect: frame.Square, Rate: frame.Ratio{Num: 25, Den: 1},
+		PixelAspect: cmp.Or(h.Still.Density.PixelAspect(), frame.Square), Rate: frame.Ratio{Num: 25, Den: 1},
 	}
-	if h.Codec == "bmp" { // whose density FFmpeg does not take for the pixels' shape
-		return v
-	}
-	density := h.Still.Density
-	if aspect := (frame.Ratio{Num: int(math.Round(density.Y)), Den: int(math.Round(density.X))}); aspect.Known() {
-		v.PixelAspect = aspect.Reduced()
-	}
-	return v
 }
 
 // decoder is a file that has been read up to its pixels.

@@ -159,6 +159,10 @@ func (a *attempt) answer(question report) error {
 		} else if err != nil {
 			return err
 		}
+	} else if question.Stream != nil {
+		if err := a.pool.JoinStream(*question.Stream); err != nil {
+			reply.Refusal = err.Error()
+		}
 	} else if err := a.passFrame(question.Frame); err != nil {
 		return err
 	}

@@ -99,7 +99,7 @@ func (p *play) playToEnd() error {
 		b.EachFramesink((&sink.Job{
 			Claim: p.claim, Target: p.target, Wrote: p.wrote, Spooled: p.spooled, Failed: p.failed,
 			Mark: p.Mark, Scratch: p.Scratch, Source: p.Source, Labels: p.Labels, PathAndName: p.PathAndName,
-			Stdout: stdout{p}, Receiver: p.server.receiver,
+			Stdout: stdout{p}, JoinStream: p.joinStream, Receiver: p.server.receiver,
 		}).Join)
 	}
 	if p.Meters != nil {
@@ -141,6 +141,11 @@ func (p *play) wrote(entry sink.Entry) {
 
 func (p *play) spooled(spool sink.Spool) {
 	p.locked(func() { p.result.Spools = append(p.result.Spools, spool) })
+}
+
+func (p *play) joinStream(stream sink.Stream) error {
+	_, err := p.ask(report{Stream: &stream})
+	return err
 }
 
 // ofOnePath are the failures to write that another input need not meet.

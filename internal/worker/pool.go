@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/framepipe/framepipe/elements/sink"
 )
 
 // Pool keeps a worker going, and starts another when it has ended. It is safe for concurrent use.
@@ -12,6 +14,8 @@ type Pool struct {
 	Launch Launch
 	// Stall is how long a job may show no activity, and Timeout how long it may take. Zero is no limit.
 	Stall, Timeout time.Duration
+	// JoinStream is that of the run's sinks, which outlasts any worker.
+	JoinStream func(sink.Stream) error
 
 	// company is held for writing by a job that runs alone.
 	company sync.RWMutex

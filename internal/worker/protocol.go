@@ -124,6 +124,8 @@ type report struct {
 	Claim string
 	Use   store.Use
 	Frame int
+	// Stream asks whether an input's raw frames may follow those on standard output.
+	Stream *sink.Stream
 	// Picture and GPUs are replies.
 	Picture []byte
 	GPUs    int

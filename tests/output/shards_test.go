@@ -12,6 +12,7 @@ import (
 	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/store"
 	"github.com/framepipe/framepipe/internal/store/shard"
 	"github.com/framepipe/framepipe/tests/fixtures"
@@ -25,7 +26,7 @@ func TestWebDatasetReadsShards(t *testing.T) {
 	for _, folder := range []string{"a", "again"} {
 		succeed(t, "NOISE count=24 short=repeat ! colorconv ! framesink name=sink sidecars=txt=caption,cls=label shard-size=50kB location="+folder+"/{shard:02}.tar", labelled)
 	}
-	succeed(t, "NOISE every=5 clip-length=3 ! colorconv format=RGBP ! framesink sample=clip shard-size=1B location=clips/{name}-{shard}.tar")
+	succeed(t, "NOISE frames=0,5,10 clip-length=3 ! colorconv format=RGBP ! framesink sample=clip shard-size=1B location=clips/{name}-{shard}.tar")
 	succeed(t, "NOISE every=5 clip-length=2 ! colorconv ! framesink sample=input location={name}.tar")
 	succeed(t, floats("RGB", "float32", 11*17*3*4)+" ! framesink location=floats.tar")
 	for _, c := range [][2]string{{"fpnvjpegenc", "jpg"}, {"pngenc", "png"}} {
@@ -96,7 +97,7 @@ func TestSpoolsOfAnyNameMakeAShard(t *testing.T) {
 		if size := int64(len(data)); !slices.Equal(spooled.Ends, []int64{size / 2, size}) || spooled.Sink != "sink" || spooled.Location != "{shard}.tar" || spooled.ShardSize != 1000 {
 			t.Fatalf("%d bytes in %+v", size, spooled)
 		}
-		want := sink.Entry{Sink: "sink", Frame: 4, Time: 4e8, Width: width, Height: height, Bytes: width * height * 3, Row: -1, Sample: 1, Member: shard.Key(name, "000001") + ".npy"}
+		want := sink.Entry{Sink: "sink", Frame: 4, Time: 4e8, Width: width, Height: height, PixelAspect: frame.Square, Bytes: width * height * 3, Row: -1, Sample: 1, Member: shard.Key(name, "000001") + ".npy"}
 		if got, _ := shard.NameOf(want.Member); len(entries) != 2 || entries[1] != want || got != name {
 			t.Errorf("%q: %+v", name, entries)
 		}

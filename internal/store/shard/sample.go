@@ -26,6 +26,7 @@ const (
 type Frame struct {
 	frame.Identity
 	Width, Height int
+	PixelAspect   frame.Ratio
 	Data          []byte
 	// Extension, such as ".jpg", is set if Data is a picture file, and Array if it is an array's elements.
 	Extension string
@@ -46,18 +47,21 @@ type Recipe struct {
 const DescriptionExtension = ".json"
 
 type description struct {
-	Name     string    `json:"name"`
-	Source   string    `json:"source"`
-	Frame    *int64    `json:"frame,omitempty"`
-	Time     *float64  `json:"time,omitempty"`
-	Frames   []int64   `json:"frames,omitempty"`
-	Times    []float64 `json:"times,omitempty"`
-	Clip     *int64    `json:"clip,omitempty"`
-	Clips    []int64   `json:"clips,omitempty"`
-	Captured time.Time `json:"captured,omitzero"`
-	Width    int       `json:"width"`
-	Height   int       `json:"height"`
-	Labels   labels    `json:"labels,omitempty"`
+	Name           string    `json:"name"`
+	Source         string    `json:"source"`
+	Frame          *int64    `json:"frame,omitempty"`
+	Time           *float64  `json:"time,omitempty"`
+	Frames         []int64   `json:"frames,omitempty"`
+	Times          []float64 `json:"times,omitempty"`
+	RequestedTime  *float64  `json:"requested_time,omitempty"`
+	RequestedTimes []float64 `json:"requested_times,omitempty"`
+	Clip           *int64    `json:"clip,omitempty"`
+	Clips          []int64   `json:"clips,omitempty"`
+	Captured       time.Time `json:"captured,omitzero"`
+	Width          int       `json:"width"`
+	Height         int       `json:"height"`
+	PixelAspect    string    `json:"pixel_aspect,omitempty"`
+	Labels         labels    `json:"labels,omitempty"`
 }
 
 // Sample writes the members of one sample as its frames come.
@@ -93,11 +97,17 @@ func (s *Sample) Add(f Frame) (member string, err error) {
 			source = filepath.Base(source)
 		}
 		*about = description{Name: f.Name, Source: source, Captured: f.Captured.UTC(), Width: f.Width, Height: f.Height, Labels: s.recipe.Labels}
+		about.PixelAspect = f.PixelAspect.UnlessSquare()
 	}
 	if member = s.key; s.recipe.Unit != PerFrame {
 		member += fmt.Sprintf(".%06d", s.Frames())
 	}
-	about.Frames, about.Times = append(about.Frames, f.Index), append(about.Times, float64(f.Time)/float64(time.Second))
+	about.Frames, about.Times = append(about.Frames, f.Index), append(about.Times, frame.Seconds(f.Time))
+	if f.Requested && s.recipe.Unit == PerInput {
+		about.RequestedTimes = append(about.RequestedTimes, frame.Seconds(f.RequestedTime))
+	} else if f.Requested {
+		about.RequestedTime = new(frame.Seconds(f.RequestedTime))
+	}
 	if f.Clipped && s.recipe.Unit == PerInput {
 		about.Clips = append(about.Clips, f.Clip)
 	} else if f.Clipped {
