@@ -63,10 +63,10 @@ pipelines:
 	}
 	fmt.Println("failed:", failed)
 	// Output:
-	// clip 0, frame 15: red is 1.0
-	// clip 0, frame 20: red is 1.0
-	// clip 1, frame 45: red is 1.0
-	// clip 1, frame 50: red is 1.0
+	// clip 0, frame 13: red is 1.0
+	// clip 0, frame 18: red is 1.0
+	// clip 1, frame 41: red is 1.0
+	// clip 1, frame 46: red is 1.0
 	// failed: [missing.mp4]
 }
 

@@ -31,6 +31,10 @@ func TestFingerprint(t *testing.T) {
 	if of("256}", "256, fit: pad}") != of("{short", "{fit: pad, short") {
 		t.Error("the order of properties counts")
 	}
+	// The first release, which chose other clips, gave this one.
+	if of("- nvdecsrc", "- nvdecsrc: {count: 2, clip-length: 4}") == "b991d405aade738c" {
+		t.Error("a job with clips would be mixed with that of the first release")
+	}
 	seen := map[string]bool{pinned: true}
 	for _, other := range [][]string{
 		{"q: 80", "q: 81"},

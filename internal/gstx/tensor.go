@@ -6,6 +6,7 @@ import "C"
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/framepipe/framepipe/internal/frame"
 )
@@ -36,8 +37,8 @@ func FloatCaps(dtype frame.DType, formats ...*frame.Format) string {
 	return fmt.Sprintf("%s,%s,dtype=(string)%s", Tensor, formatField(formats), dtype)
 }
 
-// SetTensorOutput tells downstream of float frames.
+// SetTensorOutput tells downstream of float frames. Their caps give a pixel aspect only if it is not square.
 func (e *Element) SetTensorOutput(video frame.Video, dtype frame.DType) error {
-	text := FloatCaps(dtype, video.Format) + "," + geometryAndRate(video)
+	text := FloatCaps(dtype, video.Format) + "," + strings.Replace(geometryAndRate(video), "pixel-aspect-ratio=1/1,", "", 1)
 	return e.pushCaps(C.gst_caps_from_string(cString(text)))
 }

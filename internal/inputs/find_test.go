@@ -58,6 +58,13 @@ func named(t *testing.T, options Options, specs ...string) string {
 	return namesOf(inputs)
 }
 
+func TestScansTakeTheFilesOfCamcordersAndActionCameras(t *testing.T) {
+	inFolder(t, "v/a.dav v/b.insv v/c.LRV v/d.360 v/e.MOD v/f.tod v/g.thm")
+	if got := named(t, Options{}, "v"); got != "a b c d e f" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestFilesFoldersAndGlobs(t *testing.T) {
 	inFolder(t, `v/a.mp4 v/b.MKV v/notes.txt v/raw.dat v/.hidden.mp4 v/.git/x.mp4 v/cats/c.mp4 v/cats/old/d.mp4 v/dogs/e.jpg v/out/f.mp4 v/out/g.jpg
 		odd[1]/x[2].mp4 odd[1]/x2.mp4 odd1/wrong.mp4 @at.mp4 docs/read.me`)

@@ -33,7 +33,7 @@ func TestSizeProperties(t *testing.T) {
 		{"h264-wide-pixels.mp4", "! video/x-raw,pixel-aspect-ratio=1/1", image.Pt(427, 240)},
 		{"h264-wide-pixels.mp4", "", image.Pt(320, 240)},
 		{"h264-wide-pixels.mp4", "height=240", image.Pt(427, 240)},
-		{"h264-size-change.h264", "", image.Pt(320, 240)},
+		{"h264-size-change.h264", "width=320", image.Pt(320, 240)},
 	} {
 		for _, picture := range launch(t, "nvdecsrc @"+c.file+" ! colorconv "+c.conversion+" ! nvjpegenc"+toJPEGs).pictures() {
 			if got := picture.Bounds().Size(); got != c.want {

@@ -198,7 +198,7 @@ func TestCropIsOfTheUprightPictureAndScalesWithIt(t *testing.T) {
 
 	// The second part is at half the size.
 	frames := launch(t, "nvdecsrc @h264-size-change.h264 ! colorconv format=RGB crop=200,100,120,80 ! "+keeping).samples()
-	want := firstRGB(t, "nvdecsrc @second.h264 ! colorconv crop=100,50,60,40 width=120")
+	want := firstRGB(t, "nvdecsrc @second.h264 ! colorconv crop=100,50,60,40")
 	if apart := decibelsApart(rgbOfSample(frames[60]), want); !math.IsInf(apart, 1) {
 		t.Errorf("after the change the crop is %.1f dB from the same part of the picture", apart)
 	}

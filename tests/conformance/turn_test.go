@@ -102,7 +102,7 @@ func TestOrientationTagsInAnyOrderAndScope(t *testing.T) {
 		{"start global:90 caps segment frame", []image.Point{tall}, image.Pt(3, 0)},
 		{"start caps segment stream:270 global:90 title frame title frame", []image.Point{tall}, image.Pt(0, 7)},
 		{"start caps segment stream:90 flush segment frame", []image.Point{tall}, image.Pt(3, 0)},
-		{"start caps segment frame stream:90 frame", []image.Point{wide}, image.Pt(7, 0)},
+		{"start caps segment frame stream:90 frame", []image.Point{wide, tall}, image.Pt(3, 0)},
 		{"start caps segment stream:90 frame start caps segment frame", []image.Point{tall, wide}, image.Pt(0, 0)},
 	} {
 		sizes, frames := turnScript(t, c.steps)

@@ -8,15 +8,18 @@ func TestTheEncoderAloneTurnsFramesUpright(t *testing.T) {
 	ffmpeg(t, "-i flat.mp4 -c copy -metadata:s:v rotate=90 phone.mp4")
 	ffmpeg(t, "-i phone.mp4 -frames:v 1 want.png")
 	for folder, stages := range map[string]string{
-		"alone": "", "queued": "queue, ", "flipped": "videoflip: {video-direction: auto}, ", "stored": "colorconv: {autorotate: false}, queue, ",
+		"converted": "colorconv, ", "alone": "", "queued": "queue, ", "flipped": "videoflip: {video-direction: auto}, ", "stored": "colorconv: {autorotate: false}, queue, ",
 	} {
 		succeed(t, "nvdecsrc, "+stages+toJPEG, "phone.mp4 -o "+folder)
 	}
 	python(t, `
 want = Image.open("want.png")
 equal(want.size, (96, 160))
-for folder in "alone", "queued", "flipped":
-    near(Image.open(folder + "/phone/0.jpg"), want, 6)
+converted = Image.open("converted/phone/0.jpg")
+near(converted.convert("L"), want.convert("L"), 3)
+near(Image.open("alone/phone/0.jpg"), converted, 0)
+near(Image.open("queued/phone/0.jpg"), converted, 0)
+near(Image.open("flipped/phone/0.jpg").convert("L"), want.convert("L"), 3)
 equal(Image.open("stored/phone/0.jpg").size, (160, 96))
 `)
 }

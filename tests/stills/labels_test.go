@@ -105,12 +105,12 @@ for name in "a", "b":
     assert p.mode == "RGB" and not {"dpi", "icc_profile"} & p.info.keys(), name`)
 }
 
-func TestABMPOfAnySizeHasSquarePixels(t *testing.T) {
+func TestABMPOfAnySizeKeepsItsShapeOnPaper(t *testing.T) {
 	folder := t.TempDir()
 	pillow(t, folder, `
 for name, size in ("small.bmp", (200, 20)), ("giant.bmp", (16400, 1640)):
     Image.new("L", size).save(name, dpi=(200, 100))`)
 	result, output := compress(t, nil, folder, "--set", "colorconv.width=100")
 	result.Expect(t, 0)
-	pillow(t, output, `got = Image.open("small.jpg").size, Image.open("giant.jpg").size; assert got == ((100, 10), (100, 10)), got`)
+	pillow(t, output, `got = Image.open("small.jpg").size, Image.open("giant.jpg").size; assert got == ((100, 20), (100, 20)), got`)
 }
