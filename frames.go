@@ -37,9 +37,9 @@ type Frame struct {
 	// Format is GStreamer's name for the pixels, such as "RGB" or "I420", or the media type
 	// of an encoded frame, such as "image/jpeg".
 	Format string
-	// DType is "uint8", "float16" or "float32" for RGB, BGR, RGBP and GRAY8, and otherwise empty.
+	// DType is "uint8", "uint16", "float16" or "float32" for RGB, BGR, RGBP, GRAY8 and GRAY16_LE, and otherwise empty.
 	DType string
-	// Data is the caller's to keep. Rows and planes have no padding, and floats are little-endian.
+	// Data is the caller's to keep. Rows and planes have no padding, and values are little-endian.
 	Data []byte
 }
 

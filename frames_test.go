@@ -122,6 +122,7 @@ pipelines:
       - tee:
           - [colorconv: {format: BGR}, framesink: {name: bytes, location: "-"}]
           - [colorconv: {format: RGBP, dtype: float32, mean: 0.5, std: 0.5}, framesink: {name: floats, location: "-"}]
+          - [colorconv: {dtype: uint16}, framesink: {name: words, location: "-"}]
           - [nvjpegenc: {quality: 100, subsampling: 444}, framesink: {name: jpeg, location: "-"}]
 `
 	kinds := map[string]string{}
@@ -133,6 +134,10 @@ pipelines:
 			level = func(x, y, channel int) float64 {
 				value := math.Float32frombits(binary.LittleEndian.Uint32(f.Data[4*((channel*f.Height+y)*f.Width+x):]))
 				return (float64(value)*0.5 + 0.5) * 255
+			}
+		case "words":
+			level = func(x, y, channel int) float64 {
+				return float64(binary.LittleEndian.Uint16(f.Data[2*((y*f.Width+x)*3+channel):])) / 257
 			}
 		case "jpeg":
 			picture, err := jpeg.Decode(bytes.NewReader(f.Data))
@@ -153,7 +158,7 @@ pipelines:
 			}
 		}
 	}
-	if got := fmt.Sprint(kinds); got != "map[bytes:BGR uint8 floats:RGBP float32 jpeg:image/jpeg ]" {
+	if got := fmt.Sprint(kinds); got != "map[bytes:BGR uint8 floats:RGBP float32 jpeg:image/jpeg  words:RGB uint16]" {
 		t.Errorf("the sinks gave %s", got)
 	}
 }

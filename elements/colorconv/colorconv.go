@@ -72,11 +72,7 @@ func (f *filter) Negotiate(in frame.Video) error {
 		return err
 	}
 	f.Close()
-	if f.dtype == frame.Uint8 {
-		f.converter = convert.New(spec)
-	} else {
-		f.converter = convert.NewTensor(spec, f.floats())
-	}
+	f.converter = f.newConverter(spec)
 	return nil
 }
 
@@ -85,7 +81,10 @@ func (f *filter) setOutput(spec *convert.Spec, kept frame.Video) error {
 	in := spec.In
 	out := frame.Video{Rate: in.Rate}
 	out.Width, out.Height, out.PixelAspect = f.size.For(kept)
-	wish, err := f.wish(out)
+	wish, err := f.wish(out, f.favourites(in))
+	if err != nil {
+		wish, err = f.wish(out, f.formats())
+	}
 	if err != nil {
 		return err
 	}
@@ -105,12 +104,12 @@ func (f *filter) setOutput(spec *convert.Spec, kept frame.Video) error {
 	if err := frame.CheckResize(in.Shape, out.Width, out.Height); err != nil {
 		return err
 	}
-	if f.toneMap.covers(in.Color) {
+	if f.toneMap.covers(in.Color) && !convert.KeepsCodes(in, out.Format) {
 		in.Color = in.Color.Mapped()
 	}
 	out.Color, out.Unmapped = outputColor(in, out.Shape, wish), in.Color.HDR()
 	spec.Out = out
-	if f.dtype != frame.Uint8 {
+	if f.givesTensors() {
 		f.wrap = gstx.WrapTensor
 		return f.element.SetTensorOutput(out, f.dtype)
 	}
@@ -123,14 +122,14 @@ func (f *filter) setOutput(spec *convert.Spec, kept frame.Video) error {
 // fit 8-bit frames itself, and is left to do so where another branch takes them as they are.
 func (f *filter) keepsOneShape() bool {
 	consumers := f.element.Consumers()
-	return consumers.Fixed || consumers.Fitting && (!consumers.Flexible || f.dtype != frame.Uint8)
+	return consumers.Fixed || consumers.Fitting && (!consumers.Flexible || f.givesTensors() || f.isGray16())
 }
 
-func (f *filter) wish(out frame.Video) (gstx.Wish, error) {
-	if f.dtype != frame.Uint8 {
-		return f.element.DownstreamOfFloats(f.dtype, out, f.formats()...)
+func (f *filter) wish(out frame.Video, formats []*frame.Format) (gstx.Wish, error) {
+	if f.givesTensors() {
+		return f.element.DownstreamOfTensors(f.dtype, out, formats...)
 	}
-	return f.element.Downstream(out, f.formats()...)
+	return f.element.Downstream(out, formats...)
 }
 
 // outputColor keeps the input's YUV unless downstream asks for another, or is a

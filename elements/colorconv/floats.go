@@ -55,28 +55,32 @@ func perChannel(text string, unset float64) [3]float64 {
 	return [3]float64{unset, unset, unset}
 }
 
-func (s settings) floats() convert.Floats {
-	return convert.Floats{DType: s.dtype, Mean: perChannel(s.mean, 0), Std: perChannel(s.std, 1)}
+func (s settings) floats() convert.Values {
+	return convert.Values{DType: s.dtype, Mean: perChannel(s.mean, 0), Std: perChannel(s.std, 1)}
 }
 
-// tensorFormats are those that suit the mean and the std.
-func (s settings) tensorFormats() []*frame.Format {
-	if !strings.Contains(s.mean+s.std, ",") {
-		return frame.TensorFormats
+func (s settings) newConverter(spec convert.Spec) *convert.Converter {
+	if s.givesTensors() {
+		return convert.NewTensor(spec, s.floats())
 	}
-	return slices.DeleteFunc(slices.Clone(frame.TensorFormats), func(f *frame.Format) bool { return f.Model == frame.ModelGray })
+	return convert.New(spec)
 }
 
-func (s settings) checkFloats() error {
+// tensorFormats are those that suit the type, the mean and the std.
+func (s settings) tensorFormats() []*frame.Format {
+	return slices.DeleteFunc(s.dtype.Formats(), func(f *frame.Format) bool {
+		return f.Model == frame.ModelGray && strings.Contains(s.mean+s.std, ",")
+	})
+}
+
+func (s settings) checkValues() error {
 	switch {
-	case s.dtype == frame.Uint8 && s.mean+s.std != "":
+	case !s.dtype.IsFloat() && s.mean+s.std != "":
 		return fmt.Errorf("mean and std are for floats, but dtype is %s; set it to float16 or float32, or remove them", s.dtype)
-	case s.dtype == frame.Uint8:
-		return nil
-	case s.format != nil && s.format.Model == frame.ModelYUV:
-		return fmt.Errorf("format %s is YUV, which cannot be %s; use RGB, BGR, RGBP or GRAY8", s.format, s.dtype)
-	case s.format != nil && !slices.Contains(s.tensorFormats(), s.format):
-		return fmt.Errorf("format %s has one channel, so mean and std take one number each, not three", s.format)
+	case s.dtype != frame.Uint8 && s.format != nil && s.format.Model == frame.ModelYUV:
+		return fmt.Errorf("format %s is YUV, which cannot be %s; use RGB, BGR, RGBP, GRAY8 or GRAY16", s.format, s.dtype)
+	case s.isGray() && strings.Contains(s.mean+s.std, ","):
+		return fmt.Errorf("format %s has one channel, so mean and std take one number each, not three", formatName(s.format))
 	}
 	return s.floats().Check()
 }

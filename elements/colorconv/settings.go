@@ -2,7 +2,9 @@ package colorconv
 
 import (
 	"errors"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/convert"
@@ -46,7 +48,7 @@ func (m toneMapping) covers(c frame.Color) bool {
 var table = property.Table[settings]{
 	Defaults: settings{matrix: frame.MatrixUnspecified, transfer: frame.CodeUnspecified, autorotate: true, background: "white"},
 	Properties: append([]property.Property[settings]{
-		property.Enum("format", "The output's pixel format; auto is what the next element prefers, or else RGB", formatChoices(),
+		property.Enum("format", "The output's pixel format; auto is what the next element prefers, or else RGB. GRAY16 is uint16, and keeps the values of a gray input", formatChoices(),
 			func(s *settings) **frame.Format { return &s.format }),
 		property.Int("width", "The output's width; alone, it keeps the display aspect ratio", 0, frame.MaxSide,
 			func(s *settings) *int { return &s.size.Width }),
@@ -88,7 +90,7 @@ var table = property.Table[settings]{
 			func(s *settings) *toneMapping { return &s.toneMap }),
 		property.Text("background", "The colour behind transparency: a name such as white or black, or #rrggbb", property.Parses(parseBackground),
 			func(s *settings) *string { return &s.background }),
-		property.Enum("dtype", "The type of the output's values; floats are (value/255 - mean)/std, in RGB, BGR, RGBP or GRAY8", dtypeChoices(),
+		property.Enum("dtype", "The type of the output's values; all but uint8 are RGB, BGR, RGBP or gray. Floats are (value - mean)/std, of a value from 0 to 1", dtypeChoices(),
 			func(s *settings) *frame.DType { return &s.dtype }),
 		property.List("mean", "What floats have subtracted: one number, or one for each channel in the output's order; 0 if not set",
 			property.Parses(parseChannels), func(s *settings) *string { return &s.mean }),
@@ -102,25 +104,56 @@ func (s settings) check() error {
 	if s.size.ShortSide > 0 && s.size.Width+s.size.Height > 0 {
 		return errors.New("short-side cannot be set together with width or height")
 	}
-	return s.checkFloats()
+	return s.checkValues()
 }
 
 func formatChoices() []property.Choice[*frame.Format] {
 	choices := []property.Choice[*frame.Format]{{Name: "auto"}}
-	for _, format := range convert.OutputFormats {
-		choices = append(choices, property.Choice[*frame.Format]{Name: format.Name, Value: format})
+	for _, format := range append(slices.Clone(convert.OutputFormats), frame.Gray16) {
+		choices = append(choices, property.Choice[*frame.Format]{Name: formatName(format), Value: format})
 	}
 	return choices
 }
 
+// formatName leaves out the order of bytes, which is the next element's to choose.
+func formatName(f *frame.Format) string { return strings.TrimSuffix(f.Name, "_LE") }
+
+var gray16 = []*frame.Format{frame.Gray16, frame.Gray16BE}
+
+func (s settings) isGray() bool { return s.format != nil && s.format.Model == frame.ModelGray }
+
+// isGray16 holds where either of format and dtype asks for the 16 bits.
+func (s settings) isGray16() bool {
+	return s.isGray() && (s.dtype == frame.Uint16 || s.dtype == frame.Uint8 && s.format == frame.Gray16)
+}
+
+// givesTensors holds for the output that GStreamer has no raw video for.
+func (s settings) givesTensors() bool { return s.dtype != frame.Uint8 && !s.isGray16() }
+
 func (s settings) formats() []*frame.Format {
 	switch {
+	case s.isGray16():
+		return gray16
+	case s.isGray():
+		return []*frame.Format{frame.Gray8}
 	case s.format != nil:
 		return []*frame.Format{s.format}
-	case s.dtype != frame.Uint8:
+	case s.givesTensors():
 		return s.tensorFormats()
 	default:
+		return slices.Concat(convert.OutputFormats, gray16)
+	}
+}
+
+// favourites are the formats that are chosen if the next element takes any of them, whatever it prefers.
+func (s settings) favourites(in frame.Video) []*frame.Format {
+	switch {
+	case s.format == nil && s.dtype == frame.Uint8:
 		return convert.OutputFormats
+	case s.format == nil && s.dtype == frame.Uint16 && in.IsGray():
+		return []*frame.Format{frame.Gray16}
+	default:
+		return s.formats()
 	}
 }
 
@@ -128,8 +161,8 @@ func (s settings) caps() (takes, gives string) { return gstx.RawCaps(frame.Forma
 
 // outputCaps start with the media type that the settings give. The defaults' also make the pad template.
 func (s settings) outputCaps() string {
-	if s.dtype != frame.Uint8 {
-		return gstx.FloatCaps(s.dtype, s.formats()...) + s.fixedSides()
+	if s.givesTensors() {
+		return gstx.TypedCaps(s.dtype, s.formats()...) + s.fixedSides()
 	}
 	return gstx.RawCaps(s.formats()...) + s.fixedSides() + ";" + gstx.TensorCaps
 }

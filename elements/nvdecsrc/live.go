@@ -38,7 +38,7 @@ func (l listener) Inform(text string) { l.Element.Inform(l.source + ": " + text)
 
 func openLive(element *gstx.Element, s settings) (*liveSource, error) {
 	input, connection, tuning := s.input(), s.connection(), s.tuning()
-	source := &liveSource{listener: listener{element, input.Source}, camera: s.camera, repacker: repacker{accepts: element.Accepts}, empty: true}
+	source := &liveSource{listener: listener{element, input.Source}, camera: s.camera, repacker: repacker{element: element}, empty: true}
 	source.input.Store(&input)
 	source.location, connection.Proven = connection.Location, s.camera != nil && s.camera.hasProven(connection.Location)
 	if s.camera == nil {

@@ -61,7 +61,7 @@ func open(element *gstx.Element, s settings) (gstx.Source, error) {
 func newSource(element *gstx.Element, s settings, reader *decode.Reader) *source {
 	return &source{
 		element: element, input: s.input(), failOnDamage: s.failOnDamage, reader: reader, empty: true,
-		repacker: repacker{accepts: element.Accepts}, rate: reader.Sample.SampledRate(reader.Rate()),
+		repacker: repacker{element: element}, rate: reader.Sample.SampledRate(reader.Rate()),
 	}
 }
 

@@ -3,15 +3,17 @@ package nvdecsrc
 import (
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gstx"
 )
 
 // twins hold the same samples. libavcodec gives one and NVDEC the other, and a
-// pipeline that asks for either should run on both back ends.
-var twins = map[*frame.Format]*frame.Format{frame.I420: frame.NV12, frame.NV12: frame.I420}
+// pipeline that asks for either should run on both back ends. RGB of more than 8 bits
+// comes as RGBA64, which few elements take.
+var twins = map[*frame.Format]*frame.Format{frame.I420: frame.NV12, frame.NV12: frame.I420, frame.RGBA64: frame.RGB}
 
 // repacker gives a frame its twin's layout where downstream takes only that.
 type repacker struct {
-	accepts func(frame.Video) bool
+	element *gstx.Element
 
 	in, out   frame.Video
 	converter *convert.Converter
@@ -21,7 +23,7 @@ type repacker struct {
 func (r *repacker) choose(video frame.Video) frame.Video {
 	twin := video
 	twin.Format = twins[video.Format]
-	if twin.Format != nil && !r.accepts(video) && r.accepts(twin) {
+	if twin.Format != nil && !r.element.Accepts(video) && r.element.Accepts(twin) {
 		return twin
 	}
 	return video
@@ -33,7 +35,10 @@ func (r *repacker) repack(picture *frame.Picture, video frame.Video) (*frame.Pic
 		r.close()
 		r.in, r.out = video, r.choose(video)
 		if r.out != r.in {
-			r.converter = convert.New(convert.Spec{In: r.in, Out: r.out})
+			r.converter = convert.New(convert.Spec{In: r.in, Out: r.out, Background: convert.White})
+		}
+		if r.out.Format.Depth < r.in.Format.Depth {
+			r.element.Warn("the next element does not take RGB of 16 bits, so the frames are given at 8; to keep their depth, put colorconv first, in each branch of a tee too")
 		}
 	}
 	if r.converter == nil {

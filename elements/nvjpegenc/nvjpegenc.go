@@ -28,6 +28,7 @@ type filter struct {
 	stage *backend.Stage
 	// converting is apart from stage, so that a faulty kernel does not cost nvJPEG.
 	converting *backend.Stage
+	spec       convert.Spec
 	// converter is nil where the input is JPEG's YUV already.
 	converter   *convert.Converter
 	pixelAspect frame.Ratio
@@ -55,23 +56,18 @@ func (f *filter) Negotiate(in frame.Video) error {
 	}
 	out.Color = in.Color.ForJPEG().Resolve(out.Shape)
 	f.Close()
-	if spec := (convert.Spec{In: in, Out: out, Turn: in.Orientation, ToneMap: in.Color.HDR() && !in.Unmapped, Background: convert.White}); !spec.Identity() {
-		f.converter = convert.New(spec)
+	f.spec = convert.Spec{In: in, Out: out, Turn: in.Orientation, ToneMap: in.Color.HDR() && !in.Unmapped, Background: convert.White}
+	if !f.spec.Identity() {
+		f.converter = convert.New(f.spec)
 	}
 	return f.element.SetImageOutput(mediaType, out)
 }
 
 func (f *filter) Transform(picture *frame.Picture) (out gstx.Buffer, err error) {
-	if f.converter != nil {
-		converting := f.converting
-		if picture.Giant() {
-			converting = backend.NewStage(backend.Request{Choice: backend.CPU}, nil)
-		}
-		if picture, err = f.converter.Convert(converting, picture); err != nil {
-			return out, err
-		}
-		defer picture.Release()
+	if picture, err = f.prepare(picture); err != nil {
+		return out, err
 	}
+	defer picture.Release()
 	giant := picture.Giant()
 	picture = jpeg.WithPixelAspect(picture, f.pixelAspect)
 	if giant {
@@ -79,6 +75,18 @@ func (f *filter) Transform(picture *frame.Picture) (out gstx.Buffer, err error) 
 	}
 	err = jpeg.Encode(f.stage, picture, f.quality, func(file []byte) { out = gstx.NewBuffer(file) })
 	return out, err
+}
+
+// prepare returns a new reference to the picture in JPEG's YUV.
+func (f *filter) prepare(picture *frame.Picture) (*frame.Picture, error) {
+	switch {
+	case f.converter == nil:
+		return f.spec.Flatten(picture)
+	case picture.Giant():
+		return f.converter.Convert(backend.NewStage(backend.Request{Choice: backend.CPU}, nil), picture)
+	default:
+		return f.converter.Convert(f.converting, picture)
+	}
 }
 
 func (f *filter) Close() {

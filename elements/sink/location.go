@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/store"
 )
 
@@ -14,9 +15,11 @@ type pictureType struct {
 	extensions         []string
 }
 
+const pngType, pngExtension = "image/png", ".png"
+
 var pictureTypes = []pictureType{
 	{"image/jpeg", "nvjpegenc", []string{".jpg", ".jpeg"}},
-	{"image/png", "pngenc", []string{".png"}},
+	{pngType, "pngenc", []string{pngExtension}},
 	{"image/webp", "webpenc", []string{".webp"}},
 	{"image/bmp", "avenc_bmp", []string{".bmp"}},
 	{"image/tiff", "avenc_tiff", []string{".tif", ".tiff"}},
@@ -41,7 +44,8 @@ func checkLocation(location string) error {
 }
 
 // checkInput keeps a file from holding something other than its name says.
-func checkInput(s settings, mediaType string) error {
+func checkInput(s settings, in property.Media) error {
+	mediaType := in.Type
 	template, err := store.ParseTemplate(s.location)
 	if err != nil {
 		return err
@@ -54,8 +58,10 @@ func checkInput(s settings, mediaType string) error {
 	}
 	extension := template.Extension()
 	for _, want := range pictureTypes {
-		if !slices.Contains(want.extensions, extension) {
+		if !slices.Contains(want.extensions, extension) || in.Uint16 && want.mediaType == pngType {
 			continue
+		} else if in.Uint16 {
+			return fmt.Errorf("location ends in %s, but the frames are uint16; write them to a .png or a .npy", extension)
 		} else if mediaType == gstx.Tensor {
 			return fmt.Errorf("location ends in %s, but the frames are floats; write them to a .npy, or take dtype off colorconv and put %s after it", extension, want.encoder)
 		} else if want.mediaType != mediaType {

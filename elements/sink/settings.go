@@ -87,7 +87,7 @@ func (s settings) check() error {
 
 // caps put RGB first, which is then what colorconv gives.
 func (s settings) caps() (takes, gives string) {
-	options := []string{gstx.RawCaps(frame.TensorFormats...), gstx.TensorCaps}
+	options := []string{gstx.RawCaps(frame.Uint8.Formats()...), gstx.Gray16Caps, gstx.TensorCaps}
 	if kind := s.kind(); kind.IsTar() {
 		for _, picture := range pictureTypes {
 			options = append(options, picture.mediaType)

@@ -40,7 +40,7 @@ func TestKinds(t *testing.T) {
 		{"{shard:06}.tar", PooledTar, "need {name} and {shard}"},
 	} {
 		values := valuesOf(c.values)
-		if err := Class.Describe().Check(values, property.AnyMedia); err != nil || KindOf(values) != c.kind || !says(CheckLive(values), c.live) {
+		if err := Class.Describe().Check(values, property.Media{Type: property.AnyMedia}); err != nil || KindOf(values) != c.kind || !says(CheckLive(values), c.live) {
 			t.Errorf("%s is of kind %d: %v; live: %v", c.values, KindOf(values), err, CheckLive(values))
 		}
 	}
@@ -67,7 +67,7 @@ func TestValuesThatCannotWork(t *testing.T) {
 		"{frame}.jpg sidecars=jpg=label": "cannot end in .jpg",
 		"x.npy":                          "an array holds pixels, but the frames are image/jpeg",
 	} {
-		if err := Class.Describe().Check(valuesOf(values), "image/jpeg"); !says(err, want) {
+		if err := Class.Describe().Check(valuesOf(values), property.Media{Type: "image/jpeg"}); !says(err, want) {
 			t.Errorf("%s: %v, want %q", values, err, want)
 		}
 	}

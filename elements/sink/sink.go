@@ -57,6 +57,7 @@ func open(element *gstx.Element, s settings) (gstx.Sink, error) {
 	}
 	s.run = cmp.Or(s.run, &Run{})
 	started := &sink{element: element, settings: s, name: element.Name(), kind: template.Kind(), limited: !s.output().Limits.IsZero()}
+	started.reader.toPNG = template.Extension() == pngExtension
 	if s.series != nil {
 		if err := started.joinSeries(); err != nil {
 			return nil, err
@@ -108,12 +109,11 @@ func (s *sink) openWriter(template *store.Template) (err error) {
 func (s *sink) NewInput() { s.first, s.admitted, s.warned = nil, false, false }
 
 func (s *sink) SetCaps(caps gstx.Caps) error {
-	if err := checkInput(s.settings, caps.MediaType()); err != nil {
-		return err
-	} else if err := s.reader.setCaps(caps); err != nil {
+	unreadable := s.reader.setCaps(caps)
+	if err := cmp.Or(checkInput(s.settings, s.reader.media), unreadable); err != nil {
 		return err
 	} else if (s.kind == Array || s.kind.IsTar()) && !s.reader.isMember() {
-		return fmt.Errorf("an array holds RGB, BGR, RGBP or GRAY8, but the frames are %s; put colorconv before framesink", s.reader.raw.Video.Format)
+		return fmt.Errorf("an array holds RGB, BGR, RGBP, GRAY8 or GRAY16, but the frames are %s; put colorconv before framesink", s.reader.describeRaw())
 	}
 	if extension := cmp.Or(s.reader.like.Extension, ".npy"); s.kind.IsTar() && shard.Uses(s.to.Recipe.Sidecars, extension) {
 		return errSidecarClash(extension)

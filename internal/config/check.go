@@ -6,15 +6,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
-// flow is what reaches a stage: a media type, and the element that decided it.
-type flow struct{ mediaType, from string }
+// flow is what reaches a stage: frames, and the element that decided what they are.
+type flow struct {
+	property.Media
+	from string
+}
 
-var unknownFlow = flow{mediaType: property.AnyMedia}
+var unknownFlow = flow{Media: property.Media{Type: property.AnyMedia}}
 
 // transparent are the stock elements that give the media type that they get.
 var transparent = []string{Tee, "capsfilter", "queue", "queue2", "multiqueue", "identity", "valve", "clocksync"}
@@ -42,7 +44,7 @@ func (l *loader) checkList(stages []Stage, feeder *Stage, in flow) {
 			l.report(stage.Place, err)
 			in = unknownFlow
 		}
-		if err := stage.Element.Check(stage.Values, in.mediaType); err != nil && !stage.faulty {
+		if err := stage.Element.Check(stage.Values, in.Media); err != nil && !stage.faulty {
 			l.report(stage.Place, err)
 		}
 		feeder, in = stage, stage.gives(in)
@@ -79,16 +81,17 @@ func (s *Stage) takes() string {
 }
 
 func (s *Stage) gives(in flow) flow {
-	out := flow{s.Element.Gives, s.Element.Name}
-	if dtype := s.Value("dtype"); !s.Element.Stock && dtype != "" && dtype != frame.Uint8.String() {
-		out.mediaType = gstx.Tensor
+	out := flow{property.Media{Type: s.Element.Gives}, s.Element.Name}
+	if out.Type != "" && s.Element.Output != nil {
+		out.Media = s.Element.Output(s.Values)
 	}
 	if slices.Contains(transparent, s.Element.Factory) {
-		if out.mediaType = s.takes(); out.mediaType == property.AnyMedia && !s.faulty {
+		if out.Type = s.takes(); out.Type == property.AnyMedia && !s.faulty {
 			return in
 		}
+		out.Uint16 = in.Uint16 && out.Type == in.Type
 	}
-	if out.mediaType == "" {
+	if out.Type == "" {
 		return unknownFlow
 	}
 	return out
@@ -98,33 +101,33 @@ func checkMedia(in flow, stage *Stage) error {
 	switch takes := stage.takes(); {
 	case takes == "" && stage.Element.Takes != "":
 		return errors.New("these caps let nothing pass; write some such as video/x-raw,format=RGB")
-	case in.mediaType == gstx.Tensor && takes == property.AnyMedia && strings.Contains(stage.Element.Category, "Video"):
+	case in.Type == gstx.Tensor && takes == property.AnyMedia && strings.Contains(stage.Element.Category, "Video"):
 		// Bins such as autovideosink link to anything, and fail only as they play.
-		return fmt.Errorf("%s takes video, but %s gives %s; %s", stage.Element.Name, in.from, in.mediaType, gstx.FloatsNotTaken)
-	case takes == "" || takes == property.AnyMedia || in.mediaType == property.AnyMedia || takes == in.mediaType:
+		return fmt.Errorf("%s takes video, but %s gives %s; %s", stage.Element.Name, in.from, in.Type, gstx.TensorNotTaken(in.Media))
+	case takes == "" || takes == property.AnyMedia || in.Type == property.AnyMedia || takes == in.Type:
 		return nil
 	default:
-		return fmt.Errorf("%s takes %s, but %s gives %s; %s", stage.Element.Name, takes, in.from, in.mediaType, remedy(in, takes, stage))
+		return fmt.Errorf("%s takes %s, but %s gives %s; %s", stage.Element.Name, takes, in.from, in.Type, remedy(in, takes, stage))
 	}
 }
 
 func remedy(in flow, takes string, stage *Stage) string {
 	between := "nvjpegenc"
-	if in.mediaType != gstx.RawVideo || takes != "image/jpeg" {
-		between = gstx.CodecBetween(in.mediaType, takes)
+	if in.Type != gstx.RawVideo || takes != "image/jpeg" {
+		between = gstx.CodecBetween(in.Type, takes)
 	}
-	switch _, misspelt := nearest(takes, []string{in.mediaType}); {
+	switch _, misspelt := nearest(takes, []string{in.Type}); {
 	case in.from == "nvjpegenc" && takes == gstx.RawVideo && between != "":
 		return "move it before nvjpegenc, or put " + between + " between them"
 	case between != "":
 		return "put " + between + " between them"
 	case stage.Element.Factory == "capsfilter" && misspelt:
-		return fmt.Sprintf("did you mean %q?", in.mediaType)
-	case in.mediaType == gstx.Tensor:
-		return gstx.FloatsNotTaken
+		return fmt.Sprintf("did you mean %q?", in.Type)
+	case in.Type == gstx.Tensor:
+		return gstx.TensorNotTaken(in.Media)
 	case takes == gstx.Tensor:
-		return gstx.FloatsNotGiven
-	case takes == gstx.RawVideo && in.mediaType != "audio/x-raw":
+		return gstx.TensorNotGiven
+	case takes == gstx.RawVideo && in.Type != "audio/x-raw":
 		return "put decodebin between them"
 	default:
 		return "no installed codec makes the one of the other, so change or remove one of the two stages"

@@ -113,7 +113,7 @@ func (s *Stage) standInForCounts() {
 		if f.spec.Kind != property.KindInt {
 			continue
 		}
-		if err := s.Element.Check(s.Values, property.AnyMedia); err != nil && strings.Contains(err.Error(), f.spec.Name) {
+		if err := s.Element.Check(s.Values, unknownFlow.Media); err != nil && strings.Contains(err.Error(), f.spec.Name) {
 			s.Values = append(s.Values, property.Value{Name: f.spec.Name, Text: "1"})
 		}
 	}
@@ -134,7 +134,7 @@ func (p *Pipeline) awaitingRows() *Pipeline {
 			continue
 		}
 		check, mentioned := stage.Element.Check, regexp.MustCompile(`\b(`+strings.Join(open, "|")+`)\b`)
-		stage.Element.Check = func(values []property.Value, incoming string) error {
+		stage.Element.Check = func(values []property.Value, incoming property.Media) error {
 			if err := check(values, incoming); err != nil && !mentioned.MatchString(err.Error()) {
 				return err
 			}

@@ -32,7 +32,7 @@ func withTemplate(element property.Element) property.Element {
 			}}
 		}
 	}
-	element.Check = func(values []property.Value, _ string) error {
+	element.Check = func(values []property.Value, _ property.Media) error {
 		stage := &Stage{Element: element, Values: values}
 		if recording := stage.Recording(""); recording != nil && stage.IsRing() && (recording.IsDated() || !recording.IsNumbered()) {
 			return errors.New("max-files works by using a file's name again, so the location needs a number such as %05d, and no {utc}")

@@ -54,7 +54,7 @@ func shownValues(p *config.Pipeline) (all string) {
 func TestARowFillsACopy(t *testing.T) {
 	p := &parseWith(t, perRow, config.Overrides{}).Pipelines[0]
 	before := shownValues(p)
-	if source := p.Stages[0]; source.Element.Check(source.Values, property.AnyMedia) != nil {
+	if source := p.Stages[0]; source.Element.Check(source.Values, property.Media{Type: property.AnyMedia}) != nil {
 		t.Errorf("without a row, %v do not go together", source.Values)
 	}
 	filled, err := p.WithRow(row("label", "{frame}${output}"))
@@ -263,7 +263,7 @@ func TestInputsStartAtTheConfig(t *testing.T) {
 func TestPairsMayBeAMapping(t *testing.T) {
 	catalog := elements.Catalog()
 	catalog[3].Properties = append(catalog[3].Properties, property.Spec{Name: "pairs", Kind: property.KindText, IsMap: true})
-	catalog[3].Check = func([]property.Value, string) error { return nil }
+	catalog[3].Check = func([]property.Value, property.Media) error { return nil }
 	for written, want := range map[string]string{
 		`{txt: caption, cls: "${q}"}`: "txt=caption,cls=80",
 		`"txt=caption"`:               "txt=caption",

@@ -3,7 +3,8 @@
 //
 // A Spec compiles to a plan of integer filters and coefficients. Portable Go,
 // AVX2 and a CUDA kernel each run that plan, with the same rounding, so all
-// three give the same bytes.
+// three give the same bytes. Output of more than 8 bits shares the filters, and has
+// wider arithmetic of its own, which deep.h fixes.
 package convert
 
 import (
@@ -42,37 +43,48 @@ func (s Spec) inPlace() bool {
 	return s.Turn == frame.Upright && s.In.Width == s.Out.Width && s.In.Height == s.Out.Height && s.place().whole(s) && !s.maps()
 }
 
-// Identity reports whether the output is the input, byte for byte.
+// Identity reports whether the output is the input, byte for byte, unless a picture has an Alpha.
 func (s Spec) Identity() bool {
 	in, out := s.In.Color, s.Out.Color
-	return s.In.Format == s.Out.Format && s.inPlace() &&
+	return s.In.Format == s.Out.Format && !s.In.Widened() && s.inPlace() &&
 		in.Matrix == out.Matrix && in.Range == out.Range && in.Siting == out.Siting
 }
 
 // Converter runs one Spec on either back end. It is safe for concurrent use.
 type Converter struct {
 	plan *plan
-	cpu  func() *cpuProgram
-	gpu  gpuProgram
-	// floats is nil where the output is 8-bit.
+	// cpu gives what runs the plan.
+	cpu func() func(in, out frame.Planes)
+	gpu gpuProgram
+	// floats is nil unless floats are made of 8-bit samples.
 	floats *floatTable
 }
 
-// New compiles a conversion whose output is one of OutputFormats.
+// New compiles a conversion whose output is one of OutputFormats, or gray of 16 bits.
 func New(spec Spec) *Converter {
-	p := newPlan(spec)
-	return &Converter{plan: p, cpu: sync.OnceValue(func() *cpuProgram { return newCPUProgram(p, fastestRows) })}
+	if spec.Out.Format.Depth > 8 {
+		return newConverter(newDeepPlan(spec, Values{DType: frame.Uint16}))
+	}
+	return newConverter(newPlan(spec))
 }
 
-// NewTensor compiles a conversion to one of frame.TensorFormats, whose samples then become
-// floats. Those must have passed Check. The pictures have the tensor's Stored shape.
-func NewTensor(spec Spec, floats Floats) *Converter {
+// NewTensor compiles a conversion to one of the type's Formats. The values must have passed
+// Check. The pictures have the tensor's Stored shape.
+func NewTensor(spec Spec, values Values) *Converter {
+	if spec.In.Format.Depth > 8 || values.DType == frame.Uint16 {
+		spec.Out.Shape = frame.Tensor{Shape: spec.Out.Shape, DType: values.DType}.Stored()
+		return newConverter(newDeepPlan(spec, values))
+	}
 	c := New(spec)
-	c.floats = newFloatTable(spec.Out.Shape, floats)
+	c.floats = newFloatTable(spec.Out.Shape, values)
 	return c
 }
 
-// OutputFormats are the formats that can be written.
+func newConverter(p *plan) *Converter {
+	return &Converter{plan: p, cpu: sync.OnceValue(func() func(in, out frame.Planes) { return p.onCPU(fastestRows) })}
+}
+
+// OutputFormats are the 8-bit formats that can be written.
 var OutputFormats = []*frame.Format{
 	frame.RGB, frame.BGR, frame.RGBP, frame.I420, frame.NV12, frame.Y42B, frame.Y444, frame.Gray8,
 }
@@ -98,16 +110,25 @@ func (c *Converter) OnCPU(in *frame.Picture) (*frame.Picture, error) {
 }
 
 func (c *Converter) samplesOnCPU(in *frame.Picture) (*frame.Picture, error) {
+	in, err := c.plan.flatten(in)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Release()
 	host, err := in.Host()
 	if err != nil || c.plan.identity {
 		return host, err
 	}
 	defer host.Release()
-	out, err := frame.NewPicture(c.plan.Out.Shape)
+	newPicture := frame.NewPicture
+	if c.plan.deep != nil {
+		newPicture = frame.NewPackedPicture
+	}
+	out, err := newPicture(c.plan.Out.Shape)
 	if err != nil {
 		return nil, err
 	}
-	c.cpu().run(host.Planes, out.Planes)
+	c.cpu()(host.Planes, out.Planes)
 	return out, nil
 }
 

@@ -47,6 +47,15 @@ type rowCode struct {
 	transpose func(to, from frame.Plane, count, rows int)
 	// atOnce, where there is one, may offer to do all of a pass's steps in one go.
 	atOnce func(p *plan, pass *pass) func(in, out frame.Planes)
+	deep   deepCode
+}
+
+// onCPU returns what runs the plan with that code.
+func (p *plan) onCPU(code *rowCode) func(in, out frame.Planes) {
+	if p.deep != nil {
+		return newDeepProgram(p, &code.deep).run
+	}
+	return newCPUProgram(p, code).run
 }
 
 // cpuProgram runs a plan strip by strip.

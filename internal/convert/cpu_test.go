@@ -90,19 +90,32 @@ func TestSIMDEqualsThePortableCodeAndStaysInBounds(t *testing.T) {
 		if random.IntN(2) == 0 {
 			spec = withRandomOptions(random, spec)
 		}
-		compareWithPortable(t, source, spec)
+		compareWithPortable(t, source, newPlan(spec))
+		if round%4 == 0 {
+			compareWithPortable(t, source, randomDeepPlan(random, spec))
+		}
 	}
 }
 
-func compareWithPortable(t *testing.T, source *rand.ChaCha8, spec Spec) {
-	p, random := newPlan(spec), rand.New(source)
+func randomDeepPlan(random *rand.Rand, spec Spec) *plan {
+	values := Values{DType: frame.DTypes[1+random.IntN(3)], Mean: [3]float64{0, 0.5, 0.3}, Std: [3]float64{1, -0.2, 1e5}}
+	formats := values.DType.Formats()
+	spec.In, spec.Out.Format = spec.In.CodedAt(9+random.IntN(8)), formats[random.IntN(len(formats))]
+	if spec.Out.Shape = (frame.Tensor{Shape: spec.Out.Shape, DType: values.DType}).Stored(); spec.Out.Format == frame.Gray16 && random.IntN(2) == 0 {
+		spec.Out.Format = frame.Gray16BE
+	}
+	return newDeepPlan(spec, values)
+}
+
+func compareWithPortable(t *testing.T, source *rand.ChaCha8, p *plan) {
+	random := rand.New(source)
 	t.Run("", func(t *testing.T) {
 		atEnd, gap := random.IntN(2) == 0, 2*random.IntN(3)
-		from := guarded(t, source, spec.In.Shape, gap, atEnd)
+		from := guarded(t, source, p.In.Shape, gap, atEnd)
 		var results [2]frame.Planes
 		for i, code := range []*rowCode{portableRows, fastestRows} {
-			results[i] = guarded(t, rand.NewChaCha8([32]byte{2}), p.Out.Shape, gap, atEnd)
-			newCPUProgram(p, code).run(from, results[i])
+			results[i] = guarded(t, rand.NewChaCha8([32]byte{2}), p.Out.Shape, gap*p.Out.Format.SampleSize(), atEnd)
+			p.onCPU(code)(from, results[i])
 		}
 		for i := range results[0] {
 			if !bytes.Equal(results[0][i].Data, results[1][i].Data) {
@@ -144,7 +157,7 @@ func TestPassesDoneAtOnceEqualThePortableCode(t *testing.T) {
 			spec.Turn, spec.Out.Height, spec.Fit = frame.Orientation(random.IntN(8)), 1+random.IntN(2*in.Height), Fit(random.IntN(3))
 		}
 		met += min(1, passesAtOnce(spec))
-		compareWithPortable(t, source, spec)
+		compareWithPortable(t, source, newPlan(spec))
 	}
 	if met < rounds/4 {
 		t.Errorf("only %d of %d conversions had a pass that is done at once", met, rounds)

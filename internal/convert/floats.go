@@ -8,18 +8,19 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// Floats turns each 8-bit sample into (sample/255 - mean)/std. The channels are in the order of memory.
-type Floats struct {
+// Values says what a tensor holds. A float is (sample - mean)/std, of a sample from 0 to 1.
+// The channels are in the order of memory.
+type Values struct {
 	DType     frame.DType
 	Mean, Std [3]float64
 }
 
-func (f Floats) value(channel, sample int) float64 {
+func (f Values) value(channel, sample int) float64 {
 	return (float64(sample)/255 - f.Mean[channel]) / f.Std[channel]
 }
 
 // Check refuses values that the type cannot hold.
-func (f Floats) Check() error {
+func (f Values) Check() error {
 	largest := math.MaxFloat32
 	if f.DType == frame.Float16 {
 		largest = 65504
@@ -34,14 +35,14 @@ func (f Floats) Check() error {
 	return nil
 }
 
-// floatTable holds the bits of every value that a tensor can have. Both back ends look
+// floatTable holds the bits of every value that 8-bit samples can give. Both back ends look
 // them up, so neither one's arithmetic matters.
 type floatTable struct {
 	frame.Tensor
 	bits [3][256]uint32
 }
 
-func newFloatTable(shape frame.Shape, f Floats) *floatTable {
+func newFloatTable(shape frame.Shape, f Values) *floatTable {
 	t := &floatTable{Tensor: frame.Tensor{Shape: shape, DType: f.DType}}
 	for channel := range t.Channels() {
 		for sample := range t.bits[channel] {
@@ -58,17 +59,17 @@ func newFloatTable(shape frame.Shape, f Floats) *floatTable {
 // float16Bits rounds a value in range to nearest even, once: by way of float32 it would round twice.
 func float16Bits(value float64) uint16 {
 	const fractionBits, leastExponent, signBit = 10, -14, 1 << 15
-	exponent := max(math.Ilogb(value), leastExponent)
+	const wideFractionBits, wideBias = 52, 1023
+	wide := math.Float64bits(value)
+	exponent := max(int(wide<<1>>(1+wideFractionBits))-wideBias, leastExponent)
+	// Adding a number whose last place is float16's does the rounding, and leaves the result in the low bits.
+	large := math.Float64frombits(uint64(exponent+wideBias+wideFractionBits-fractionBits) << wideFractionBits)
 	// The leading one, and any carry from rounding, add to the exponent's field.
-	bits := uint16(exponent-leastExponent)<<fractionBits + uint16(math.RoundToEven(math.Ldexp(math.Abs(value), fractionBits-exponent)))
-	if math.Signbit(value) {
-		bits |= signBit
-	}
-	return bits
+	return uint16(wide>>48)&signBit | (uint16(exponent-leastExponent)<<fractionBits + uint16(math.Float64bits(math.Abs(value)+large)))
 }
 
 func (t *floatTable) onCPU(in *frame.Picture) (*frame.Picture, error) {
-	out, err := t.NewPicture()
+	out, err := frame.NewPackedPicture(t.Stored())
 	if err != nil {
 		return nil, err
 	}

@@ -94,6 +94,11 @@ func (p *gpuProgram) run(g *gpu, c *Converter, in *frame.Picture) (*frame.Pictur
 	if err := p.prepare(g, c); err != nil {
 		return nil, err
 	}
+	in, err := c.plan.flatten(in)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Release()
 	resident, err := g.Resident(in)
 	if err != nil || len(p.steps) == 0 {
 		return resident, err

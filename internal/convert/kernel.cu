@@ -1,9 +1,10 @@
-// The CUDA kernels, which give the bytes that rows_portable.go gives. 'make ptx'
-// turns them into kernel.ptx.
+// The CUDA kernels, which give the bytes that rows_portable.go and deep_portable.go give.
+// 'make ptx' turns them into kernel.ptx.
 //
 // They use no CUDA header, shared memory or barrier, so clang compiles them without
 // a toolkit, and a host compiler can run them one thread at a time.
 #include "arithmetic.h"
+#include "deep.h"
 #include "kernel.h"
 #include "tone.h"
 
@@ -59,11 +60,19 @@ DEVICE float times(float a, float b) {
 
 DEVICE float dot(const float a[3], const float b[3]) { return times(a[0], b[0]) + times(a[1], b[1]) + times(a[2], b[2]); }
 
-DEVICE int light_step(float light) {
+DEVICE int bits_of(float value) {
   int bits;
-  __builtin_memcpy(&bits, &light, sizeof bits);
-  return clamp((bits >> STEP_SHIFT) - FIRST_STEP, LIGHT_STEPS - 1);
+  __builtin_memcpy(&bits, &value, sizeof bits);
+  return bits;
 }
+
+DEVICE float float_of(int bits) {
+  float value;
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+DEVICE int light_step(float light) { return clamp((bits_of(light) >> STEP_SHIFT) - FIRST_STEP, LIGHT_STEPS - 1); }
 
 DEVICE void tone(const ToneMap *map, int samples[3]) {
   float light[3], mapped[3];
@@ -122,6 +131,89 @@ KERNEL void convert(const void *__restrict plan, const Byte *__restrict in, Byte
 
 KERNEL void convert_with_extras(const void *__restrict plan, const Byte *__restrict in, Byte *__restrict out) {
   convert_sample((const KernelPlan *)plan, in, out, 1);
+}
+
+DEVICE float resample_deep(const KernelSource *s, const int *table, const Byte *picture, const DeepPlan *deep, int x, int y) {
+  const KernelFilter across = s->across, down = s->down;
+  const KernelComponent at = s->at;
+  const int shift = deep->shift, mask = deep->mask;
+  const Byte *column = picture + at.offset + (long)table[down.starts + y] * at.pitch + table[across.starts + x] * at.step;
+  long sum = 0;
+#pragma nounroll
+  for (int i = 0; i < across.taps; i++, column += at.step) {
+    int part = 0;
+#pragma nounroll
+    for (int j = 0; j < down.taps; j++) {
+      const Byte *sample = column + (long)j * at.pitch;
+      part += table[down.weights + j * down.outputs + y] * (mask == 0xff ? *sample : *(const unsigned short *)sample >> shift & mask);
+    }
+    sum += (long)table[across.weights + i * across.outputs + x] * part;
+  }
+  return sum;
+}
+
+DEVICE float within(float value, float top) { return value > top ? top : value > 0 ? value : 0; }
+
+DEVICE float follow(const Curve curve, float x) {
+  const int at = clamp(bits_of(x > 0 ? x : 0) - CURVE_START, (CURVE_STEPS << STEP_SHIFT) - 1), step = at >> STEP_SHIFT;
+  return curve[step] + times(curve[step + 1] - curve[step], times(at - (step << STEP_SHIFT), 1.0f / (1 << STEP_SHIFT)));
+}
+
+DEVICE float apply(const DeepRow *row, const float values[3]) { return dot(row->coefficients, values) + row->bias; }
+
+DEVICE void tone_deep(const DeepPlan *deep, const DeepCurves *curves, float samples[3]) {
+  float light[3], mapped[3], peak = LEAST_DEEP_LIGHT;
+#pragma unroll
+  for (int i = 0; i < 3; i++) light[i] = follow(curves->light, apply(deep->to_signal + i, samples));
+#pragma unroll
+  for (int i = 0; i < 3; i++) {
+    mapped[i] = dot(deep->primaries[i], light);
+    peak = mapped[i] > peak ? mapped[i] : peak;
+  }
+  const float gain = follow(curves->compressed, times(peak, follow(curves->system_gain, dot(deep->luminance, light)))) / peak;
+#pragma unroll
+  for (int i = 0; i < 3; i++) samples[i] = follow(curves->encoded, times(mapped[i], gain));
+}
+
+// Adding a number whose last place is float16's rounds to nearest even, as in floats.go.
+DEVICE unsigned half_bits(float value) {
+  const int size = bits_of(value) & 0x7fffffff, above_least = clamp((size >> 23) - (127 - 14), 0xff);
+  const int rounded = bits_of(float_of(size) + float_of((above_least + 127 - 14 + 23 - 10) << 23)) & 0xffff;
+  return (bits_of(value) >> 16 & 0x8000) | ((above_least << 10) + rounded);
+}
+
+DEVICE void store_deep(Byte *to, const DeepPlan *deep, const DeepTarget *t, float sample) {
+  const float value = times(sample / deep->top, t->scale) + t->offset;
+  const unsigned whole = sample + 0.5f;
+  if (deep->type == DEEP_FLOAT32) *(float *)to = value;
+  else *(unsigned short *)to = deep->type == DEEP_FLOAT16 ? half_bits(value) : deep->type == DEEP_UINT16 ? whole : whole << 8 | whole >> 8;
+}
+
+// Runs a plan whose output has more than 8 bits. That is never subsampled, so there is one pass.
+KERNEL void convert_deep(const void *__restrict stored, const Byte *__restrict in, Byte *__restrict out) {
+  const KernelPlan *plan = (const KernelPlan *)stored;
+  const KernelPass *pass = plan->passes;
+  int x = __nvvm_read_ptx_sreg_ctaid_x() * BLOCK_WIDTH + __nvvm_read_ptx_sreg_tid_x();
+  int y = __nvvm_read_ptx_sreg_ctaid_y() * BLOCK_HEIGHT + __nvvm_read_ptx_sreg_tid_y();
+  if (x >= pass->width || y >= pass->height) return;
+
+  const int *table = (const int *)(plan + 1);
+  const DeepPlan *deep = (const DeepPlan *)(table + plan->deep);
+  const KernelSource *sources = pass->sources;
+  int inner_x = x - pass->left, inner_y = y - pass->top;
+  int covered = inner_x >= 0 && inner_x < sources->across.outputs && inner_y >= 0 && inner_y < sources->down.outputs;
+  float samples[3] = {0, 0, 0};
+#pragma unroll
+  for (int i = 0; i < 3; i++)
+    if (covered && i < pass->source_count) samples[i] = resample_deep(sources + i, table, in, deep, inner_x, inner_y);
+  if (plan->tone) tone_deep(deep, (const DeepCurves *)(table + plan->tone), samples);
+
+#pragma nounroll
+  for (int i = 0; i < pass->target_count; i++) {
+    const KernelComponent at = pass->targets[i].at;
+    const DeepTarget *t = deep->targets + i;
+    store_deep(out + at.offset + (long)y * at.pitch + (long)x * at.step, deep, t, covered ? within(apply(&t->mix, samples), deep->top) : t->black);
+  }
 }
 
 // One aligned load or store each.

@@ -25,12 +25,13 @@ const (
 	planarKernel
 	packedKernel
 	floatKernel
+	deepKernel
 )
 
 var kernelNames = []string{
 	generalKernel: "convert", extrasKernel: "convert_with_extras",
 	i420Kernel: "nv12_to_i420", planarKernel: "nv12_to_planar", packedKernel: "nv12_to_packed",
-	floatKernel: "to_floats",
+	floatKernel: "to_floats", deepKernel: "convert_deep",
 }
 
 var kernelBlock = cuda.Size{X: C.BLOCK_WIDTH, Y: C.BLOCK_HEIGHT}
@@ -58,12 +59,23 @@ func newLaunch(p *plan) launch {
 		l.grid.Y += blocks(int(header.passes[i].height), kernelBlock.Y)
 	}
 	header.first_pass_blocks = C.int(blocks(int(header.passes[0].height), kernelBlock.Y))
-	var tone []byte
-	if p.tone != nil {
-		header.tone, tone = C.int(len(table)), bytesOf(unsafe.Slice(p.tone, 1))
+	if p.deep != nil {
+		l.kernel, header.deep, header.tone = deepKernel, addStruct(&table, p.deep.deepSteps), addStruct(&table, p.deep.curves)
+	} else {
+		header.tone = addStruct(&table, p.tone)
 	}
-	l.plan = slices.Concat(bytesOf([]C.KernelPlan{header}), bytesOf(table), tone)
+	l.plan = slices.Concat(bytesOf([]C.KernelPlan{header}), bytesOf(table))
 	return l
+}
+
+// addStruct returns where the struct begins in the table, or 0 for nil.
+func addStruct[T any](t *kernelTable, value *T) C.int {
+	if value == nil {
+		return 0
+	}
+	at := len(*t)
+	*t = append(*t, unsafe.Slice((*int32)(unsafe.Pointer(value)), unsafe.Sizeof(*value)/unsafe.Sizeof(int32(0)))...)
+	return C.int(at)
 }
 
 func bytesOf[T any](values []T) []byte {

@@ -45,8 +45,10 @@ typedef struct {
   int depth;
   // Rows of blocks that belong to the first pass; the rest are the second's.
   int first_pass_blocks;
-  // Where a ToneMap begins in the table, or 0 if there is none.
+  // Where a ToneMap begins in the table, or 0 if there is none. With a DeepPlan, it is DeepCurves.
   int tone;
+  // Where a DeepPlan begins in the table, for the kernel that has one.
+  int deep;
   KernelPass passes[2];
 } KernelPlan;
 

@@ -26,6 +26,8 @@ type plan struct {
 	matte  *matte
 	tone   *toneMap
 	passes []pass
+	// deep is nil where the output is 8-bit. Otherwise it takes the place of those two, and of the targets' mixing.
+	deep *deep
 }
 
 // matte is the background as one pixel of the source, which has alpha. Samples
@@ -78,14 +80,12 @@ func newPlan(spec Spec) *plan {
 }
 
 func newMatte(spec Spec) *matte {
-	in, background := spec.In, spec.Background
-	if !in.Format.Alpha || background.A != math.MaxUint8 {
+	if !spec.In.Format.Alpha || !spec.hasBackground() {
 		return nil
 	}
 	var m matte
-	for i, value := range []uint8{background.R, background.G, background.B} {
-		zero, extent := levels(in, i)
-		m[in.Format.Components[i].Offset] = uint16(math.Round(math.Ldexp(zero+extent*float64(value)/255, in.Format.Depth-8)))
+	for i, c := range spec.In.Format.Components {
+		m[c.Offset] = spec.backgroundSample(i)
 	}
 	return &m
 }

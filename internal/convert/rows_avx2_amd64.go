@@ -30,7 +30,7 @@ import (
 
 func init() {
 	if cpu.X86.HasAVX2 {
-		fastestRows = &rowCode{"AVX2", avx2Down, avx2Across, avx2Tone, avx2Mix, avx2Interleave, avx2Transpose, avx2Native}
+		fastestRows = &rowCode{"AVX2", avx2Down, avx2Across, avx2Tone, avx2Mix, avx2Interleave, avx2Transpose, avx2Native, avx2Deep}
 	}
 }
 

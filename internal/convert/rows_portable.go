@@ -7,7 +7,7 @@ import (
 )
 
 // portableRows is the reference that every other implementation must equal.
-var portableRows = &rowCode{"none", portableDown, portableAcross, portableTone, portableMix, portableInterleave, portableTranspose, nil}
+var portableRows = &rowCode{"none", portableDown, portableAcross, portableTone, portableMix, portableInterleave, portableTranspose, nil, portableDeep}
 
 // fastestRows is the best implementation that this processor runs.
 var fastestRows = portableRows

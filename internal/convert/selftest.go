@@ -33,15 +33,19 @@ func (g *gpu) selfTest() error {
 		{In: in(frame.P010, hlg), Out: out(frame.I420, 38, 70), Turn: frame.Rotate90, ToneMap: true},
 		{In: in(frame.RGBA, sdr), Out: out(frame.RGB, 33, 17), Background: teal},
 		{In: in(frame.RGBA64, sdr), Out: out(frame.RGB, 33, 17), Background: teal, Filter: Nearest},
+		{In: in(frame.Gray16, sdr).CodedAt(12), Out: out(frame.Gray16BE, 45, 41), Turn: frame.Rotate90, Fit: Pad, Filter: Bicubic},
+		{In: nv12, Out: out(frame.Gray16, 33, 17)},
 	} {
 		if err := g.compare(New(spec)); err != nil {
 			return err
 		}
 	}
 	for format, dtype := range map[*frame.Format]frame.DType{frame.RGB: frame.Float16, frame.RGBP: frame.Float32} {
-		floats := Floats{DType: dtype, Mean: [3]float64{0.4, 0.5, 0.6}, Std: [3]float64{0.3, 0.2, 0.1}}
-		if err := g.compare(NewTensor(Spec{In: nv12, Out: out(format, 33, 17)}, floats)); err != nil {
-			return err
+		floats := Values{DType: dtype, Mean: [3]float64{0.4, 0.5, 0.6}, Std: [3]float64{0.3, 0.2, 0.1}}
+		for _, from := range []frame.Video{nv12, in(frame.P010, hlg)} {
+			if err := g.compare(NewTensor(Spec{In: from, Out: out(format, 33, 17), ToneMap: true}, floats)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -65,7 +69,7 @@ func (g *gpu) compare(c *Converter) error {
 		return err
 	}
 	defer got.Release()
-	if c.floats != nil {
+	if got.Format.Depth > 8 {
 		return compareBits(got, want)
 	}
 	difference, err := frame.MaxDifference(got, want)

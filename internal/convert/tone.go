@@ -17,23 +17,31 @@ const leastLight = 1.0 / (1 << C.LEAST_LIGHT_BITS)
 // plainRGB is what a tone map gives, and the coding of its signals.
 var plainRGB = frame.Video{Shape: frame.Shape{Format: frame.RGB}, Color: frame.Color{Range: frame.RangeFull}}
 
-// toneTables are the curves for each transfer, worked out on first use.
-var toneTables = func() map[uint8]func() *toneMap {
-	tables := map[uint8]func() *toneMap{}
+// perTransfer gives a transfer's tables, which are worked out on first use.
+func perTransfer[Tables any](tabulate func(curves) *Tables) func(transfer uint8) *Tables {
+	tables := map[uint8]func() *Tables{}
 	for transfer, c := range transfers {
-		tables[transfer] = sync.OnceValue(c.tabulate)
+		tables[transfer] = sync.OnceValue(func() *Tables { return tabulate(c) })
 	}
-	return tables
-}()
+	return func(transfer uint8) *Tables {
+		if tables[transfer] == nil {
+			transfer = frame.TransferBT709
+		}
+		return tables[transfer]()
+	}
+}
+
+var toneTables = perTransfer(curves.tabulate)
+
+// lightMaps take linear light of that colour to XYZ, and to BT.709's primaries.
+func lightMaps(c frame.Color) (toXYZ, primaries affine) {
+	toXYZ = gamutOf(c).toXYZ()
+	return toXYZ, bt709Gamut.toXYZ().inverse().after(toXYZ)
+}
 
 func newToneMap(in frame.Video) *toneMap {
-	tables, found := toneTables[in.Color.Transfer]
-	if !found {
-		tables = toneTables[frame.TransferBT709]
-	}
-	t := *tables()
-	signals, toXYZ := colorMap(in, plainRGB), gamutOf(in.Color).toXYZ()
-	primaries := bt709Gamut.toXYZ().inverse().after(toXYZ)
+	t, signals := *toneTables(in.Color.Transfer), colorMap(in, plainRGB)
+	toXYZ, primaries := lightMaps(in.Color)
 	for row := range signals {
 		for column := range signals {
 			t.to_signal[row][column] = C.int(fixed(signals[row][column]))

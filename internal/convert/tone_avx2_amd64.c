@@ -9,18 +9,6 @@ SPECIALISED __m256i clamp(__m256i v, int top) {
   return _mm256_min_epi32(_mm256_max_epi32(v, _mm256_setzero_si256()), _mm256_set1_epi32(top));
 }
 
-// The empty statement keeps a compiler from fusing the product with a sum.
-SPECIALISED __m256 times(__m256 a, __m256 b) {
-  __m256 product = _mm256_mul_ps(a, b);
-  __asm__("" : "+x"(product));
-  return product;
-}
-
-SPECIALISED __m256 dot(const float a[3], const __m256 b[3]) {
-  const __m256 sum = _mm256_add_ps(times(_mm256_set1_ps(a[0]), b[0]), times(_mm256_set1_ps(a[1]), b[1]));
-  return _mm256_add_ps(sum, times(_mm256_set1_ps(a[2]), b[2]));
-}
-
 SPECIALISED __m256i light_step(__m256 light) {
   const __m256i leading = _mm256_srai_epi32(_mm256_castps_si256(light), STEP_SHIFT);
   return clamp(_mm256_sub_epi32(leading, _mm256_set1_epi32(FIRST_STEP)), LIGHT_STEPS - 1);

@@ -35,6 +35,18 @@ SPECIALISED __m256i narrow(__m256i low, __m256i high, int bits) {
   return _mm256_packs_epi32(_mm256_srai_epi32(low, bits), _mm256_srai_epi32(high, bits));
 }
 
+// The empty statement keeps a compiler from fusing the product with a sum.
+SPECIALISED __m256 times(__m256 a, __m256 b) {
+  __m256 product = _mm256_mul_ps(a, b);
+  __asm__("" : "+x"(product));
+  return product;
+}
+
+SPECIALISED __m256 dot(const float a[3], const __m256 b[3]) {
+  const __m256 sum = _mm256_add_ps(times(_mm256_set1_ps(a[0]), b[0]), times(_mm256_set1_ps(a[1]), b[1]));
+  return _mm256_add_ps(sum, times(_mm256_set1_ps(a[2]), b[2]));
+}
+
 // Byte i of 48 packed ones is sample i/3 of plane i%3; a negative index gives zero.
 #define PICK(i) ((16 * part + (i)) % 3 == plane ? (16 * part + (i)) / 3 : -1)
 #define PICK4(i) PICK(i), PICK(i + 1), PICK(i + 2), PICK(i + 3)

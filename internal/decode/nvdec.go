@@ -37,6 +37,8 @@ var hardwareCodecs = map[string]hardwareCodec{
 	"av1":  {id: cuvid.AV1},
 }
 
+var errAlpha = errors.New("the video has alpha, which NVDEC leaves out")
+
 // maxHeaders bounds the packets without a picture that wait for one.
 const maxHeaders = 1 << 20
 
@@ -69,6 +71,9 @@ func hardwareFor(stream *libav.Stream, request backend.Request) (func(prompt boo
 	}
 	if format := stream.Video.Format; format == nil || format.Model != frame.ModelYUV {
 		return nil, fmt.Errorf("%s that is not YUV is not decoded on NVDEC", codec.id)
+	}
+	if stream.HasAlpha() {
+		return nil, errAlpha
 	}
 	return func(prompt bool) (decoder, error) { return g.open(stream, prompt) }, nil
 }
@@ -132,6 +137,8 @@ func (n *nvdec) Send(packet *libav.Packet, wanted bool) error {
 func (n *nvdec) feed(packet *libav.Packet, wanted bool) error {
 	if err := onlyLibavcodecKnows(n.surfaces.stream, packet); err != nil {
 		return err
+	} else if packet.Alpha() != nil {
+		return errAlpha
 	} else if packet.Corrupt {
 		return errIncomplete
 	}

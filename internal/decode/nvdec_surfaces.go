@@ -100,7 +100,7 @@ func (s *surfaces) describe(size image.Point) frame.Video {
 		video.PixelAspect = cmp.Or(s.stream.ContainerAspect, aspect, frame.Square)
 	}
 	video.Color = s.stream.Tags.Resolve(video.Shape)
-	return video
+	return video.CodedAt(s.sequence.Depth)
 }
 
 func pixelAspect(s cuvid.Sequence) frame.Ratio {

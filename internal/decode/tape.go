@@ -160,7 +160,7 @@ func (t *tape) inspect(packet *libav.Packet, r *record, damaged bool) {
 	var problem error
 	r.picture, problem = t.inspector.Inspect(packet.Data())
 	t.unpredictable, r.Key = cmp.Or(t.unpredictable, onlyLibavcodecKnows(t.stream, packet), problem), r.picture.Key
-	if r.picture.Irregular = r.picture.Irregular || damaged; r.picture.Irregular {
+	if r.picture.Irregular = r.picture.Irregular || damaged; r.picture.Irregular || r.Key && !bitstream.AlphaRestarts(t.stream.Codec, packet.Alpha()) {
 		r.picture.Entry = bitstream.NoEntry
 	}
 	if r.picture.Entry != bitstream.NoEntry && len(carried) > 0 {

@@ -37,8 +37,12 @@ func DrainBlocks() { idleBlocks.Drain() }
 
 // NewPicture returns a picture in host memory, with arbitrary contents. Its
 // strides are GStreamer's defaults, so other elements can read it in place.
-func NewPicture(shape Shape) (*Picture, error) {
-	layout := shape.Layout(4, 1)
+func NewPicture(shape Shape) (*Picture, error) { return newPicture(shape, shape.Layout(4, 1)) }
+
+// NewPackedPicture is NewPicture without padding, as a tensor lies.
+func NewPackedPicture(shape Shape) (*Picture, error) { return newPicture(shape, shape.Layout(1, 1)) }
+
+func newPicture(shape Shape, layout Layout) (*Picture, error) {
 	block, err := NewBlock(layout.Size)
 	if err != nil {
 		return nil, err

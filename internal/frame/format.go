@@ -32,6 +32,8 @@ type Format struct {
 	Components []Component
 	// Alpha marks packed RGB whose fourth sample is opacity, not premultiplied.
 	Alpha bool
+	// unused counts the low bits that the format's name says are padding.
+	unused int
 }
 
 // AlphaComponent is the number of the alpha sample, and its offset in a pixel.
@@ -44,7 +46,7 @@ var (
 	Y444    = planar("Y444", 8, 0, 0)
 	Y444P16 = planar("Y444_16LE", 16, 0, 0)
 	NV12    = semiPlanar("NV12", 8, 0, 1)
-	P010    = semiPlanar("P010_10LE", 16, 0, 1)
+	P010    = padded("P010_10LE", 10)
 	P016    = semiPlanar("P016_LE", 16, 0, 1)
 	Gray8   = gray("GRAY8", 8)
 	Gray16  = gray("GRAY16_LE", 16)
@@ -55,6 +57,9 @@ var (
 	RGBP    = planarRGB("RGBP", 8, 0, 1, 2)
 )
 
+// Gray16BE is only ever written, for the stock elements that take no other gray of 16 bits.
+var Gray16BE = gray("GRAY16_BE", 16)
+
 // Formats lists every layout that can be read.
 var Formats = []*Format{
 	I420, NV12, Y42B, Y444, RGB, BGR, RGBP, Gray8, Gray16, P010, P016, Y444P16,
@@ -62,7 +67,7 @@ var Formats = []*Format{
 	planar("I420_10LE", 10, 1, 1), planar("I422_10LE", 10, 1, 0), planar("Y444_10LE", 10, 0, 0),
 	planar("I420_12LE", 12, 1, 1), planar("I422_12LE", 12, 1, 0), planar("Y444_12LE", 12, 0, 0),
 	newFormat("YV12", ModelYUV, 8, []Component{{0, 0, 1, 0, 0}, {2, 0, 1, 1, 1}, {1, 0, 1, 1, 1}}),
-	semiPlanar("NV21", 8, 1, 0), semiPlanar("P012_LE", 16, 0, 1),
+	semiPlanar("NV21", 8, 1, 0), padded("P012_LE", 12),
 	packed422("YUY2", 0, 1, 3), packed422("UYVY", 1, 0, 2),
 	packedRGB("RGBx", 4, 0, 1, 2), packedRGB("BGRx", 4, 2, 1, 0),
 	RGBA, withAlpha("BGRA", 8, 2, 1, 0), RGBA64,
@@ -71,6 +76,9 @@ var Formats = []*Format{
 
 // FormatNamed returns the format with that GStreamer name, or nil.
 func FormatNamed(name string) *Format {
+	if name == Gray16BE.Name {
+		return Gray16BE
+	}
 	i := slices.IndexFunc(Formats, func(f *Format) bool { return f.Name == name })
 	if i < 0 {
 		return nil
@@ -116,6 +124,12 @@ func planar(name string, depth, shiftX, shiftY int) *Format {
 
 func semiPlanar(name string, depth, u, v int) *Format {
 	return newFormat(name, ModelYUV, depth, []Component{{0, 0, 1, 0, 0}, {1, u, 2, 1, 1}, {1, v, 2, 1, 1}})
+}
+
+func padded(name string, bits int) *Format {
+	f := semiPlanar(name, 16, 0, 1)
+	f.unused = f.Depth - bits
+	return f
 }
 
 func packed422(name string, y, u, v int) *Format {

@@ -48,8 +48,18 @@ type Picture struct {
 	Storage Storage
 	// Still is nil unless the picture comes from a PNG, BMP or JPEG file.
 	Still *Still
+	// Alpha is nil unless the picture is YUV in host memory, and has opacity. GStreamer has no
+	// format for most of those, so it lies beside the planes, where stock elements do not see it.
+	Alpha *Alpha
 
 	extraRefs atomic.Int32
+}
+
+// Alpha is a plane of opacity, not premultiplied, with a sample like luma's for each pixel.
+type Alpha struct {
+	Plane
+	// Opaque is the least sample that hides all that is behind it.
+	Opaque int
 }
 
 // Retain adds a reference and returns the picture.

@@ -5,26 +5,35 @@ import "fmt"
 // DType is the type of a tensor's values.
 type DType uint8
 
-// The types. Floats are IEEE 754, little-endian.
+// The types. All are little-endian, and floats are IEEE 754.
 const (
 	Uint8 DType = iota
 	Float16
 	Float32
+	Uint16
 )
 
 // DTypes lists every type.
-var DTypes = []DType{Uint8, Float16, Float32}
+var DTypes = []DType{Uint8, Float16, Float32, Uint16}
 
 // String is NumPy's name for the type.
-func (d DType) String() string { return [...]string{"uint8", "float16", "float32"}[d] }
+func (d DType) String() string { return [...]string{"uint8", "float16", "float32", "uint16"}[d] }
 
 // Size is the bytes that one value takes.
-func (d DType) Size() int { return [...]int{1, 2, 4}[d] }
+func (d DType) Size() int { return [...]int{1, 2, 4, 2}[d] }
 
-// TensorFormats are the layouts that a tensor can have, most preferred first.
-var TensorFormats = []*Format{RGB, BGR, RGBP, Gray8}
+// IsFloat reports whether the values are not whole numbers.
+func (d DType) IsFloat() bool { return d == Float16 || d == Float32 }
 
-// Tensor is a picture with a value of DType in place of each 8-bit sample. Its rows and planes have no padding.
+// Formats are the layouts that a tensor of the type can have, most preferred first. Gray is the last.
+func (d DType) Formats() []*Format {
+	if d == Uint16 {
+		return []*Format{RGB, BGR, RGBP, Gray16}
+	}
+	return []*Format{RGB, BGR, RGBP, Gray8}
+}
+
+// Tensor is a picture with a value of DType in place of each sample. Its rows and planes have no padding.
 type Tensor struct {
 	Shape
 	DType DType
@@ -45,10 +54,12 @@ type typedFormat struct {
 
 var typedFormats = func() map[typedFormat]*Format {
 	formats := map[typedFormat]*Format{}
-	for _, f := range TensorFormats {
-		formats[typedFormat{f, Uint8}] = f
-		for _, d := range []DType{Float16, Float32} {
-			formats[typedFormat{f, d}] = newFormat(f.Name+" "+d.String(), f.Model, 8*d.Size(), f.Components)
+	for _, d := range DTypes {
+		for _, f := range d.Formats() {
+			formats[typedFormat{f, d}] = f
+			if f.Depth != 8*d.Size() {
+				formats[typedFormat{f, d}] = newFormat(f.Name+" "+d.String(), f.Model, 8*d.Size(), f.Components)
+			}
 		}
 	}
 	return formats
@@ -58,14 +69,4 @@ var typedFormats = func() map[typedFormat]*Format {
 // so it can be pooled, copied and downloaded as any other, but not converted.
 func (t Tensor) Stored() Shape {
 	return Shape{typedFormats[typedFormat{t.Format, t.DType}], t.Width, t.Height}
-}
-
-// NewPicture returns the tensor's picture in host memory, with arbitrary contents.
-func (t Tensor) NewPicture() (*Picture, error) {
-	block, err := NewBlock(t.Size())
-	if err != nil {
-		return nil, err
-	}
-	shape := t.Stored()
-	return &Picture{Shape: shape, Planes: shape.Layout(1, 1).Slice(block.Data), Storage: block}, nil
 }

@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -60,6 +61,28 @@ type Video struct {
 	// Unmapped marks HDR video that the user chose not to map, so that an
 	// encoder leaves it alone too.
 	Unmapped bool
+	// HiddenGray marks YUV that was coded as gray, and whose chroma the decoder has made up.
+	HiddenGray bool
+	// bits is 0 where the format tells.
+	bits int
+}
+
+// IsGray reports whether the video was coded as gray.
+func (v Video) IsGray() bool { return v.Format.Model == ModelGray || v.HiddenGray }
+
+// Bits is the depth that the samples were coded at. Where that is less than the format's,
+// the coded value is in a sample's high bits.
+func (v Video) Bits() int { return cmp.Or(v.bits, v.Format.Depth-v.Format.unused) }
+
+// Widened reports that the format does not tell Bits.
+func (v Video) Widened() bool { return v.bits != 0 }
+
+// CodedAt returns the video with that as its Bits, if its format can hold such samples in its high bits.
+func (v Video) CodedAt(bits int) Video {
+	if v.bits = 0; v.Format.Depth == 16 && bits > 8 && bits <= 16 && bits != v.Bits() {
+		v.bits = bits
+	}
+	return v
 }
 
 // Turned returns the video with its size and pixel aspect as they are after o.

@@ -59,7 +59,11 @@ func (c Caps) Video() (*VideoCaps, error) {
 		Rate:        frame.Ratio{Num: int(info.fps_n), Den: int(info.fps_d)}.Reduced(),
 		Scan:        scanOf(s),
 		Unmapped:    field(s, toneMapField) == noToneMap,
+		HiddenGray:  format.Model == frame.ModelYUV && field(s, chromaField) == noChroma,
 	}
+	var bits C.gint
+	C.gst_structure_get_int(s, cString(bitsField), &bits)
+	video = video.CodedAt(int(bits))
 	if err := frame.CheckStillSize(video.Width, video.Height); err != nil {
 		return nil, err
 	}
@@ -82,6 +86,10 @@ func field(s *C.GstStructure, name string) string {
 const (
 	// matrixField holds the H.273 code of a matrix that GStreamer has no name for.
 	matrixField = "framepipe-matrix"
+	// bitsField holds frame.Video.Bits, where the format does not tell.
+	bitsField = "framepipe-bits"
+	// chromaField is noChroma for frame.Video.HiddenGray.
+	chromaField, noChroma = "framepipe-chroma", "none"
 	// toneMapField is noToneMap for frame.Video.Unmapped.
 	toneMapField, noToneMap = "framepipe-tonemap", "none"
 )
@@ -145,6 +153,12 @@ func newCaps(v frame.Video) *C.GstCaps {
 	text := RawCaps(v.Format) + ",interlace-mode=" + scans[v.Scan] + "," + geometryAndRate(v)
 	if m := v.Color.Matrix; m == frame.MatrixYCgCo || m.Check() != nil {
 		text += fmt.Sprintf(",%s=%d", matrixField, m)
+	}
+	if v.Widened() {
+		text += fmt.Sprintf(",%s=%d", bitsField, v.Bits())
+	}
+	if v.HiddenGray {
+		text += "," + chromaField + "=" + noChroma
 	}
 	if v.Unmapped {
 		text += "," + toneMapField + "=" + noToneMap

@@ -24,8 +24,8 @@ type Class[S any] struct {
 	// Caps returns what the pads take and give, most preferred first. For the
 	// default settings that must be all that they ever do.
 	Caps func(S) (sink, src string)
-	// CheckInput, if set, refuses a media type that does not suit the settings.
-	CheckInput func(settings S, mediaType string) error
+	// CheckInput, if set, refuses frames that do not suit the settings.
+	CheckInput func(settings S, incoming property.Media) error
 	// Unchanged lists the caps fields that a filter passes through.
 	Unchanged []string
 
@@ -44,17 +44,20 @@ type Definition interface {
 
 // Describe implements Definition.
 func (c *Class[S]) Describe() property.Element {
-	mediaType := func(caps string) string { return strings.Split(caps, ",")[0] }
 	sink, src := c.Caps(c.Defaults)
 	return property.Element{
 		Name: c.Name, Summary: c.Summary, Factory: property.Prefix + c.Name, Category: c.Category,
-		Takes: mediaType(sink), Gives: mediaType(src), Properties: c.Specs(),
-		Check: func(values []property.Value, incoming string) error {
+		Takes: mediaOf(sink).Type, Gives: mediaOf(src).Type, Properties: c.Specs(),
+		Check: func(values []property.Value, incoming property.Media) error {
 			settings := c.Apply(values)
-			if err := c.Validate(settings); err != nil || c.CheckInput == nil || incoming == property.AnyMedia {
+			if err := c.Validate(settings); err != nil || c.CheckInput == nil || incoming.Type == property.AnyMedia {
 				return err
 			}
 			return c.CheckInput(settings, incoming)
+		},
+		Output: func(values []property.Value) property.Media {
+			_, src := c.Caps(c.Apply(values))
+			return mediaOf(src)
 		},
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/go-gst/go-gst/gst"
+
+	"github.com/framepipe/framepipe/internal/property"
 )
 
 // Mismatch is why two elements cannot be linked: their caps, shortened for people.
@@ -16,21 +18,26 @@ type Mismatch struct {
 	Gives, Takes string
 }
 
-// What to do where only one of two elements has float frames.
-const (
-	FloatsNotTaken = "floats come last: give dtype, mean and std to a colorconv just before the sink, in a tee branch of its own if other stages need the pictures"
-	FloatsNotGiven = "only a colorconv whose dtype is float16 or float32 gives those"
-)
+// TensorNotGiven is what to do where an element takes only tensors, and gets none.
+const TensorNotGiven = "only a colorconv whose dtype is float16 or float32 gives those, or uint16 in any format but gray"
+
+// TensorNotTaken is what to do where an element gets tensors, and takes none.
+func TensorNotTaken(given property.Media) string {
+	if given.Uint16 {
+		return "uint16 comes last: send it straight to framesink, which writes .png files of 16 bits too; or set format to GRAY16, which pngenc and other stages take"
+	}
+	return "floats come last: give dtype, mean and std to a colorconv just before the sink, in a tee branch of its own if other stages need the pictures"
+}
 
 // Remedy says what to put between the two.
 func (m *Mismatch) Remedy() string {
-	switch givesFloats, takesFloats := strings.HasPrefix(m.Gives, Tensor), strings.HasPrefix(m.Takes, Tensor); {
-	case givesFloats && takesFloats:
+	switch givesTensor, takesTensor := strings.HasPrefix(m.Gives, Tensor), strings.HasPrefix(m.Takes, Tensor); {
+	case givesTensor && takesTensor:
 		return "change the format, dtype or size that one of them asks for"
-	case givesFloats:
-		return FloatsNotTaken
-	case takesFloats:
-		return FloatsNotGiven
+	case givesTensor:
+		return TensorNotTaken(mediaOf(m.Gives))
+	case takesTensor:
+		return TensorNotGiven
 	}
 	switch givesRaw, takesRaw := strings.Contains(m.Gives, RawVideo), strings.Contains(m.Takes, RawVideo); {
 	case givesRaw && takesRaw:

@@ -28,9 +28,9 @@ func (e *Element) Downstream(video frame.Video, formats ...*frame.Format) (Wish,
 	return e.wishAmong(RawCaps(formats...), video, fmt.Sprint(formats))
 }
 
-// DownstreamOfFloats is Downstream for tensors of that type.
-func (e *Element) DownstreamOfFloats(dtype frame.DType, video frame.Video, formats ...*frame.Format) (Wish, error) {
-	return e.wishAmong(FloatCaps(dtype, formats...), video, fmt.Sprint(formats, " as ", dtype))
+// DownstreamOfTensors is Downstream for tensors of that type.
+func (e *Element) DownstreamOfTensors(dtype frame.DType, video frame.Video, formats ...*frame.Format) (Wish, error) {
+	return e.wishAmong(TypedCaps(dtype, formats...), video, fmt.Sprint(formats, " as ", dtype))
 }
 
 func (e *Element) wishAmong(offered string, video frame.Video, formats string) (Wish, error) {

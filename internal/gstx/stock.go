@@ -74,7 +74,7 @@ func describeStock(l Listing) (property.Element, error) {
 	element := property.Element{
 		Name: l.Name, Summary: l.Summary, Stock: true, Factory: l.Name, Category: l.Category,
 		Unsettable: map[string]string{},
-		Check:      func([]property.Value, string) error { return nil },
+		Check:      func([]property.Value, property.Media) error { return nil },
 	}
 	takes, gives, _ := padTypes(l.Name)
 	element.Takes, element.Gives = single(takes), single(gives)

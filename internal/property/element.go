@@ -17,9 +17,18 @@ type Element struct {
 	Properties   []Spec
 	// Unsettable says, for each property that is left out of Properties, why.
 	Unsettable map[string]string
-	// Check refuses values that do not go together, or with the incoming media type,
-	// which is AnyMedia where it is not known.
-	Check func(values []Value, incoming string) error
+	// Check refuses values that do not go together, or with the incoming frames.
+	Check func(values []Value, incoming Media) error
+	// Output is what one of framepipe's elements gives with those values.
+	Output func(values []Value) Media
+}
+
+// Media is what is known of frames before there are any.
+type Media struct {
+	// Type is a media type, or AnyMedia where it is not known.
+	Type string
+	// Uint16 says that they are surely arrays of that type.
+	Uint16 bool
 }
 
 // Prefix makes an element's name one that no other plugin uses.

@@ -7,8 +7,9 @@ import (
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
-func TestValidateKnowsWhereFloatsMayGo(t *testing.T) {
+func TestValidateKnowsWhereFloatsAndUint16MayGo(t *testing.T) {
 	const floats, remedy = "{colorconv: {dtype: float16}}, ", "floats come last"
+	const words, gray, toPNG = "{colorconv: {dtype: uint16}}, ", "{colorconv: {format: GRAY16}}, ", `{framesink: {location: "{frame}.png"}}`
 	colorconv := func(settings string) string { return "{colorconv: {" + settings + "}}, fakesink" }
 	tensor := func(fields string) string { return `{caps: "application/x-framepipe-tensor` + fields + `"}, ` }
 	for stages, want := range map[string]string{
@@ -16,6 +17,20 @@ func TestValidateKnowsWhereFloatsMayGo(t *testing.T) {
 		floats + "{tee: [[appsink], [queue, fakesink]]}":               "",
 		floats + tensor(",format=RGBP") + "fakesink":                   "",
 		colorconv("dtype: float32, mean: [0.4, 0.5, -0.6], std: 1e-9"): "",
+
+		words + toPNG: "",
+		words + "queue, " + tensor(",format=BGR") + toPNG: "",
+		gray + toPNG:                                "",
+		gray + "pngenc, " + toPNG:                   "",
+		colorconv("dtype: uint16, format: GRAY8"):   "",
+		colorconv("dtype: float32, format: GRAY16"): "",
+
+		words + "pngenc, " + toPNG:                       "framesink, which writes .png files of 16 bits too; or set format to GRAY16",
+		words + "matroskamux, fakesink":                  "uint16 comes last",
+		words + `{framesink: {location: "{frame}.jpg"}}`: "the frames are uint16; write them to a .png or a .npy",
+		floats + toPNG:                                   "the frames are floats",
+		colorconv("dtype: uint16, format: I420"):         "format I420 is YUV, which cannot be uint16",
+		colorconv("dtype: uint16, mean: 0.5"):            "mean and std are for floats",
 
 		floats + "nvjpegenc, fakesink":                   remedy,
 		floats + "{tee: [[queue, colorconv, fakesink]]}": remedy,

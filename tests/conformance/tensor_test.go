@@ -42,7 +42,7 @@ func nearestHalf(value float64) uint16 {
 }
 
 // normalized makes floats of the packed samples of an 8-bit picture.
-func normalized(samples []byte, format *frame.Format, f convert.Floats) (floats []byte) {
+func normalized(samples []byte, format *frame.Format, f convert.Values) (floats []byte) {
 	for i, sample := range samples {
 		channel := i % len(format.Components)
 		if format == frame.RGBP {
@@ -71,9 +71,9 @@ func convertedBytes(t *testing.T, converter *convert.Converter, picture *frame.P
 func TestFloatsAreTheRoundedFormula(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for range 200 {
-		in := randomVideo(random, pick(random, frame.NV12, frame.I420, frame.RGB, frame.RGBP, frame.Gray8, frame.P010), 1+random.IntN(150), 1+random.IntN(40))
-		out := randomVideo(random, pick(random, frame.TensorFormats...), pick(random, in.Width, in.Width, 1+random.IntN(150)), in.Height)
-		floats := convert.Floats{DType: pick(random, frame.Float16, frame.Float32)}
+		in := randomVideo(random, pick(random, frame.NV12, frame.I420, frame.RGB, frame.RGBP, frame.Gray8, frame.RGBA), 1+random.IntN(150), 1+random.IntN(40))
+		out := randomVideo(random, pick(random, frame.Float32.Formats()...), pick(random, in.Width, in.Width, 1+random.IntN(150)), in.Height)
+		floats := convert.Values{DType: pick(random, frame.Float16, frame.Float32)}
 		for i := range floats.Mean { // from float16's subnormals to its thousands
 			floats.Mean[i], floats.Std[i] = random.Float64(), math.Pow(10, 10*random.Float64()-4)
 		}
@@ -95,7 +95,7 @@ func TestFloat16RoundsOnceToNearestEven(t *testing.T) {
 		0: 0, 1: 0x3c00, -2: 0xc000, 65504: 0x7bff, 0x1p-24: 1, 0x1p-25: 0, 0x3p-25: 2, 0x1p-14 - 0x1p-25: 0x400, 2 - 0x1p-11: 0x4000,
 		1 + 0x1p-11: 0x3c00, 1 + 0x3p-11: 0x3c02, 1 + 0x1p-11 + 0x1p-40: 0x3c01,
 	} {
-		floats := convert.Floats{DType: frame.Float16, Mean: [3]float64{-value}, Std: [3]float64{1}}
+		floats := convert.Values{DType: frame.Float16, Mean: [3]float64{-value}, Std: [3]float64{1}}
 		if got := binary.LittleEndian.Uint16(convertedBytes(t, convert.NewTensor(convert.Spec{In: video, Out: video}, floats), black)); got != want {
 			t.Errorf("%x became %#x, want %#x", value, got, want)
 		}
@@ -104,13 +104,13 @@ func TestFloat16RoundsOnceToNearestEven(t *testing.T) {
 
 func TestFloatFramesThroughAPipeline(t *testing.T) {
 	const source, imageNet = "nvdecsrc @h264-530.mp4 ! colorconv width=33 height=21 ", ` mean="0.485, 0.456, 0.406" std=0.229,0.224,0.225`
-	plain := convert.Floats{Std: [3]float64{1, 1, 1}}
-	each := convert.Floats{Mean: [3]float64{0.485, 0.456, 0.406}, Std: [3]float64{0.229, 0.224, 0.225}}
-	all := convert.Floats{Mean: [3]float64{0.5, 0.5, 0.5}, Std: [3]float64{0.25, 0.25, 0.25}}
+	plain := convert.Values{Std: [3]float64{1, 1, 1}}
+	each := convert.Values{Mean: [3]float64{0.485, 0.456, 0.406}, Std: [3]float64{0.229, 0.224, 0.225}}
+	all := convert.Values{Mean: [3]float64{0.5, 0.5, 0.5}, Std: [3]float64{0.25, 0.25, 0.25}}
 	for _, c := range []struct {
 		settings string
 		format   *frame.Format
-		floats   convert.Floats
+		floats   convert.Values
 	}{
 		{"", frame.RGB, plain},
 		{"format=BGR" + imageNet, frame.BGR, each},

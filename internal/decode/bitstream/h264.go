@@ -28,18 +28,32 @@ type h264 struct {
 
 func newH264(box []byte, order OrderReader) *h264 {
 	h := &h264{order: order, references: h264References{settings: settingsByID[h264Settings]{}}}
-	var units [][]byte
-	if h.framing = h264Framing(box); h.framing != 0 {
-		if units, box = sizedUnits(nil, box[6:], int(box[5]&0x1f)); len(box) > 0 {
-			units, _ = sizedUnits(units, box[1:], int(box[0]))
-		}
-	} else {
-		units, _ = h.split(nil, box)
-	}
-	for _, unit := range units {
+	h.framing = h264Framing(box)
+	for _, unit := range h264BoxUnits(box) {
 		_, _ = h.parameters(unit, false)
 	}
 	return h
+}
+
+// h264BoxUnits returns the parameter sets of a stream's out-of-band headers.
+func h264BoxUnits(box []byte) (units [][]byte) {
+	if h264Framing(box) == 0 {
+		units, _ = framing(0).split(nil, box)
+	} else if units, box = sizedUnits(nil, box[6:], int(box[5]&0x1f)); len(box) > 0 {
+		units, _ = sizedUnits(units, box[1:], int(box[0]))
+	}
+	return units
+}
+
+// HidesGray reports whether a stream is H.264 without chroma, to which libavcodec adds neutral planes.
+func HidesGray(codec string, box []byte) bool {
+	return codec == "h264" && slices.ContainsFunc(h264BoxUnits(box), func(unit []byte) bool {
+		if len(unit) < 2 || unit[0]&0x1f != h264SPS {
+			return false
+		}
+		sequence := readH264Sequence(unit)
+		return !sequence.chroma && !sequence.visible.Empty()
+	})
 }
 
 func h264Framing(box []byte) framing {

@@ -38,6 +38,7 @@ type Decoder struct {
 	faults  *C.Faults
 	// recovering is set from a packet that is Midway until the first frame.
 	recovering bool
+	alpha      alphaLayer
 }
 
 // NewDecoder returns a decoder for the stream.
@@ -78,6 +79,9 @@ func (d *Decoder) Send(p *Packet) error {
 		if packet, d.recovering = p.av, d.recovering || p.Midway; p.OnlyHeaders {
 			d.excused++
 		}
+		if err := d.alpha.send(d.stream, p); err != nil {
+			return err
+		}
 	}
 	if status := sendPacket(d.context, packet); status < 0 && !d.excuse(status) {
 		return damage(status)
@@ -104,7 +108,7 @@ func (d *Decoder) Receive() (f Frame, ready bool, err error) {
 	case status < 0:
 		return f, false, damage(status)
 	}
-	storage := &frameStorage{d.spare}
+	storage := &frameStorage{av: d.spare}
 	d.spare = C.av_frame_alloc()
 	if f, err = d.wrap(storage); err != nil {
 		storage.Free()
@@ -119,6 +123,7 @@ func (d *Decoder) wrap(storage *frameStorage) (Frame, error) {
 	if err := frame.CheckSize(int(av.width), int(av.height)); err != nil {
 		return Frame{}, err
 	}
+	coded := descriptorOf(av.format)
 	if err := d.makeReadable(av); err != nil {
 		return Frame{}, err
 	}
@@ -130,6 +135,7 @@ func (d *Decoder) wrap(storage *frameStorage) (Frame, error) {
 		stride := int(av.linesize[i])
 		picture.Planes[i] = frame.Plane{Data: unsafe.Slice((*byte)(av.data[i]), stride*(rows-1)+rowBytes), Stride: stride}
 	}
+	alphaDamaged := d.alpha.attach(picture, storage, coded)
 	video := d.stream.Video
 	video.Shape, video.Color = shape, color.Resolve(shape)
 	video.PixelAspect = cmp.Or(d.stream.ContainerAspect, ratio(av.sample_aspect_ratio), frame.Square)
@@ -138,8 +144,8 @@ func (d *Decoder) wrap(storage *frameStorage) (Frame, error) {
 		video.Orientation = cmp.Or(video.Orientation, orientation((*C.int32_t)(unsafe.Pointer(matrix.data))))
 	}
 	return Frame{
-		Picture: picture, Video: video, Packet: int(av.pts), Key: C.fp_av_is_key(av) != 0,
-		Concealed: av.decode_error_flags != 0 || av.flags&C.AV_FRAME_FLAG_CORRUPT != 0,
+		Picture: picture, Video: video.CodedAt(codedBits(coded, shape.Format)), Packet: int(av.pts), Key: C.fp_av_is_key(av) != 0,
+		Concealed: alphaDamaged || av.decode_error_flags != 0 || av.flags&C.AV_FRAME_FLAG_CORRUPT != 0,
 	}, nil
 }
 
@@ -149,8 +155,11 @@ func (d *Decoder) makeReadable(av *C.AVFrame) error {
 	target := C.enum_AVPixelFormat(av.format)
 	if formatOf(av.format) == nil {
 		target = substitute(av.format)
-	} else if min(av.linesize[0], av.linesize[1], av.linesize[2]) >= 0 {
+	} else if min(av.linesize[0], av.linesize[1], av.linesize[2], av.linesize[3]) >= 0 {
 		return nil
+	}
+	if widens(av.format, target) {
+		return widen(av)
 	}
 	scaler := d.scaler
 	err := check(C.fp_av_convert(av, target, &scaler))
@@ -166,6 +175,7 @@ func (d *Decoder) Reset() {
 	C.avcodec_flush_buffers(d.context)
 	C.fp_av_take_faults(d.faults)
 	d.excused, d.recovering = 0, false
+	d.alpha.close()
 }
 
 // Close frees the decoder. Its pictures stay valid.
@@ -174,9 +184,19 @@ func (d *Decoder) Close() {
 	C.avcodec_free_context(&context)
 	C.av_frame_free(&spare)
 	C.sws_freeContext(d.scaler)
+	d.alpha.close()
 	C.free(unsafe.Pointer(d.faults))
 }
 
-type frameStorage struct{ av *C.AVFrame }
+type frameStorage struct {
+	av *C.AVFrame
+	// alpha is set where another picture holds the opacity.
+	alpha *frame.Picture
+}
 
-func (s *frameStorage) Free() { C.av_frame_free(&s.av) }
+func (s *frameStorage) Free() {
+	av := s.av
+	if C.av_frame_free(&av); s.alpha != nil {
+		s.alpha.Release()
+	}
+}

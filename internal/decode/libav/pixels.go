@@ -32,10 +32,26 @@ func modelOf(d *C.AVPixFmtDescriptor) frame.Model {
 	}
 }
 
-// transparent reports alpha that has to be kept. That of YUV video is ignored, as
-// players ignore it.
+// transparent reports alpha that is kept in the pixels. That of YUV lies beside them.
 func transparent(d *C.AVPixFmtDescriptor) bool {
 	return d.flags&(C.AV_PIX_FMT_FLAG_ALPHA|C.AV_PIX_FMT_FLAG_PAL) != 0 && modelOf(d) != frame.ModelYUV
+}
+
+func isYUVWithAlpha(d *C.AVPixFmtDescriptor) bool {
+	return d != nil && d.flags&C.AV_PIX_FMT_FLAG_ALPHA != 0 && modelOf(d) == frame.ModelYUV
+}
+
+func descriptorOf(pixelFormat C.int) *C.AVPixFmtDescriptor {
+	return C.av_pix_fmt_desc_get(C.enum_AVPixelFormat(pixelFormat))
+}
+
+// codedBits is how many of the high bits count in the samples of a frame that has been made readable.
+func codedBits(coded *C.AVPixFmtDescriptor, readable *frame.Format) int {
+	// RGB has been brought to full scale, and chroma that was enlarged has values in between.
+	if readable.Model == frame.ModelRGB || coded.log2_chroma_w+coded.log2_chroma_h > 0 && !readable.Subsampled() {
+		return readable.Depth
+	}
+	return int(coded.comp[0].depth)
 }
 
 func matchLayout(d *C.AVPixFmtDescriptor) *frame.Format {
@@ -67,9 +83,9 @@ func matchLayout(d *C.AVPixFmtDescriptor) *frame.Format {
 
 // substitute picks a layout of ours for one that we cannot read as it lies.
 func substitute(pixelFormat C.int) C.enum_AVPixelFormat {
-	d := C.av_pix_fmt_desc_get(C.enum_AVPixelFormat(pixelFormat))
+	d := descriptorOf(pixelFormat)
 	switch model, deep := modelOf(d), d.comp[0].depth > 8; {
-	case transparent(d) && deep:
+	case deep && (transparent(d) || model == frame.ModelRGB): // GStreamer 1.20 has no other RGB of 16 bits
 		return C.AV_PIX_FMT_RGBA64LE
 	case transparent(d):
 		return C.AV_PIX_FMT_RGBA
@@ -79,6 +95,10 @@ func substitute(pixelFormat C.int) C.enum_AVPixelFormat {
 		return C.AV_PIX_FMT_GRAY16LE
 	case model == frame.ModelGray:
 		return C.AV_PIX_FMT_GRAY8
+	case isYUVWithAlpha(d) && deep:
+		return C.AV_PIX_FMT_YUVA444P16LE
+	case isYUVWithAlpha(d):
+		return C.AV_PIX_FMT_YUVA444P
 	case deep:
 		return C.AV_PIX_FMT_YUV444P16LE
 	default:

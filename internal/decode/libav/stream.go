@@ -9,6 +9,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/framepipe/framepipe/internal/decode/bitstream"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
@@ -52,6 +53,7 @@ func (d *Demuxer) Describe() (*Stream, error) {
 		Rate:        ratio(C.av_guess_frame_rate(d.format, d.stream, nil)),
 		Orientation: orientation(C.fp_av_display_matrix(d.stream)),
 		Scan:        scan(p),
+		HiddenGray:  bitstream.HidesGray(s.Codec, s.Headers),
 	}
 	if shape.Format != nil {
 		s.Video.Color = color.Resolve(shape)

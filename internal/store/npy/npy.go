@@ -16,6 +16,7 @@ type Type string
 // The types.
 const (
 	Uint8   Type = "|u1"
+	Uint16  Type = "<u2"
 	Float16 Type = "<f2"
 	Float32 Type = "<f4"
 )
