@@ -167,7 +167,7 @@ func (s *runningSource) announce(e *Element, base *C.GstBaseSrc, video frame.Vid
 		s.orientation = video.Orientation
 		C.gst_pad_push_event(e.srcPad, orientationEvent(s.orientation))
 	}
-	C.gst_pad_push_event(e.srcPad, C.gst_event_new_gap(C.GstClockTime(segment.start), 0))
+	C.gst_pad_push_event(e.srcPad, C.gst_event_new_gap(segment.start, 0))
 }
 
 func (s *runningSource) negotiate(e *Element, base *C.GstBaseSrc, video frame.Video) C.GstFlowReturn {

@@ -277,6 +277,8 @@ func numbers(shots []shot) string {
 	return fmt.Sprint(list)
 }
 
+func (*recording) NewInput() {}
+
 func (*recording) End() error { return nil }
 
 func (r *recording) Close() {}
