@@ -44,13 +44,14 @@ const (
 )
 
 var table = property.Table[settings]{
-	Defaults: settings{seed: noSeed, timeout: fmt.Sprint(decode.DefaultTimeout.Seconds()), sample: sample.Spec{ClipStride: 1}},
+	Defaults: settings{stream: decode.MainStream, seed: noSeed, timeout: fmt.Sprint(decode.DefaultTimeout.Seconds()), sample: sample.Spec{ClipStride: 1}},
 	Properties: append([]property.Property[settings]{
 		property.Text("location", "A file, or an rtsp, rtsps, http, https or s3 URL", func(text string) error { return decode.Location(text).Check() },
 			func(s *settings) *string { return &s.location }),
 		property.Text("input-name", "What {name} stands for; by default the file's name without its extension", nil,
 			func(s *settings) *string { return &s.inputName }),
-		property.Int("stream", "Which video stream, counted from 0; cover art does not count", 0, 1023, func(s *settings) *int { return &s.stream }),
+		property.Int("stream", "Which video stream, counted from 0 without cover art; -1 is the one that ffmpeg takes, or a playlist's largest", decode.MainStream, 1023,
+			func(s *settings) *int { return &s.stream }),
 		property.Enum("transport", "How an RTSP camera sends its video", []property.Choice[bool]{{Name: "tcp"}, {Name: "udp", Value: true}},
 			func(s *settings) *bool { return &s.udp }),
 		property.Text("timeout", "Seconds without a frame before a connection counts as stalled; it also bounds connecting, and the retries of an HTTP file", property.Parses(parseTimeout),

@@ -8,13 +8,16 @@ import (
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/decode/playlist"
 )
 
 // Contents is what a location holds.
 type Contents struct {
 	Container string
 	Tracks    []libav.Track
-	Live      bool
+	// Main is the number of the video stream that MainStream stands for.
+	Main int
+	Live bool
 }
 
 var errNoAnswer = fmt.Errorf("no frame came for %g s", DefaultTimeout.Seconds())
@@ -29,7 +32,7 @@ func List(ctx context.Context, location Location, certificate string) (Contents,
 		ctx, cancel = context.WithTimeoutCause(ctx, DefaultTimeout, errNoAnswer)
 		defer cancel()
 	}
-	f := newFile(string(location), 0)
+	f := newFile(string(location), MainStream)
 	f.certificate, f.patience = certificate, DefaultTimeout/2
 	defer f.close()
 	defer context.AfterFunc(ctx, f.interrupt.Set)()
@@ -57,13 +60,13 @@ func contentsOf(demuxer *libav.Demuxer, err error) (Contents, error) {
 		return Contents{}, err
 	}
 	defer demuxer.Close()
-	return Contents{demuxer.Container(), demuxer.Tracks(), demuxer.IsLive()}, nil
+	return Contents{demuxer.Container(), demuxer.Tracks(), demuxer.Number(), demuxer.IsLive()}, nil
 }
 
 func (f *file) takeAny(r *response) (demuxer *libav.Demuxer, err error) {
 	if r.playlist != "" {
 		r.close()
-		demuxer, _, err = f.openGateway(r, 0)
+		demuxer, _, err = f.openGateway(r, playlist.Variants{})
 		return demuxer, err
 	}
 	isFile := !f.isEndless(r)

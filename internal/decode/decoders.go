@@ -1,9 +1,11 @@
 package decode
 
 import (
+	"fmt"
 	"sync/atomic"
 
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/decode/bitstream"
 	"github.com/framepipe/framepipe/internal/decode/libav"
 	"github.com/framepipe/framepipe/internal/frame"
 )
@@ -41,7 +43,10 @@ type decoders struct {
 	leave func()
 	// prompt is set where a frame's delay matters more than the number in a second.
 	prompt bool
-	idle   frame.Pool[int, *libav.Decoder]
+	// ofFile is set where the reader can start over, and damaged where it has met damage.
+	// What threads conceal differs from run to run.
+	ofFile, damaged bool
+	idle            frame.Pool[int, *libav.Decoder]
 	// fed counts the packets that the decoders were given.
 	fed *atomic.Int64
 	// activity, if set, counts them too, and the stand-ins.
@@ -51,8 +56,8 @@ type decoders struct {
 func newDecoders(stream *libav.Stream, stage *backend.Stage, threads int, fed *atomic.Int64) (*decoders, error) {
 	d := &decoders{stream: stream, backend: backend.CPU, threads: threads, fed: fed}
 	d.idle.Budget, d.idle.Discard = threads, (*libav.Decoder).Close
-	if !stage.WantsGPU() {
-		return d, nil
+	if stream.Refusal != nil || !stage.WantsGPU() {
+		return d, stream.Refusal
 	}
 	var err error
 	if d.newHardware, err = hardwareFor(stream, stage.Request); err != nil {
@@ -66,6 +71,9 @@ func newDecoders(stream *libav.Stream, stage *backend.Stage, threads int, fed *a
 // gets a new one, which nothing else uses: a reset leaves headers and old pictures
 // behind, and only a predicted entry is known to replace all that matters of them.
 func (d *decoders) start(threads int, s *stretch, packets supply) (*pass, error) {
+	if d.damaged && s != nil {
+		threads = 1
+	}
 	opened, err := d.open(threads, s == nil)
 	if err != nil {
 		return nil, d.blame(err)
@@ -78,13 +86,23 @@ func (d *decoders) open(threads int, reuse bool) (decoder, error) {
 		return d.newHardware(d.prompt)
 	}
 	if !reuse {
-		opened, err := d.stream.NewDecoder(threads)
+		opened, err := d.stream.NewDecoder(threads, d.clears())
 		return software{Decoder: opened}, err
 	} else if idle, found := d.idle.Take(threads); found {
 		return software{idle, threads, &d.idle}, nil
 	}
-	opened, err := d.stream.NewDecoder(threads)
+	opened, err := d.stream.NewDecoder(threads, d.clears())
 	return software{opened, threads, &d.idle}, err
+}
+
+// clears reports whether pictures are cleared before they are decoded. That takes time,
+// which is saved where a frame that needs it is sure to be decoded again.
+func (d *decoders) clears() bool { return !d.ofFile || d.damaged || !d.stream.ReportsGaps() }
+
+// concealsAlike reports whether a stretch's decoder conceals damage in the same way every time.
+// JPEG's uses no threads.
+func (d *decoders) concealsAlike() bool {
+	return d.damaged || d.threads == 1 && d.clears() || d.stream.Codec == JPEGCodec
 }
 
 // blame marks a decoder's error as a gpuFault if it is one.
@@ -148,6 +166,11 @@ type watched struct {
 }
 
 func (w watched) Send(packet *libav.Packet, wanted bool) error {
+	if packet != nil && packet.Key {
+		if err := refusalOf(w.stream, packet); err != nil {
+			return err
+		}
+	}
 	err := w.decoder.Send(packet, wanted)
 	if packet != nil && (err == nil || w.backend == backend.CPU) { // what NVDEC refuses is not decoded
 		if !packet.StandIn {
@@ -158,6 +181,17 @@ func (w watched) Send(packet *libav.Packet, wanted bool) error {
 		}
 	}
 	return w.blame(err)
+}
+
+// refusalOf finds the sound video that only its packets show to be of no use.
+func refusalOf(stream *libav.Stream, packet *libav.Packet) error {
+	switch {
+	case stream.Codec == "hevc" && bitstream.HasDolbyColours(stream.Headers, packet.Data()):
+		return fmt.Errorf("%w (profile 5)", libav.ErrDolbyColours)
+	case stream.Codec == "webp" && bitstream.IsAnimatedWebP(packet.Data()):
+		return fmt.Errorf("this is an animated WebP, which FFmpeg %s cannot decode", libav.Version())
+	}
+	return nil
 }
 
 // Threads is how many threads an input should have when that many inputs are

@@ -20,7 +20,6 @@ var errTable = errors.New("the sample table cannot stand in for the packets")
 // them against the file's table, and takes the table's word for the rest.
 type excerpt struct {
 	object *object
-	stream int
 
 	// table is nil until the GOPs have been chosen.
 	table   table
@@ -85,7 +84,7 @@ func fitsGuess(m, guess moment) bool {
 
 // choose runs the sampler on an index that is made of the table alone.
 func (e *excerpt) choose(ctx context.Context, x *index, spec *sample.Spec) (err error) {
-	if e.table, err = e.object.readTable(e.stream); e.table == nil {
+	if e.table, err = e.object.readTable(x.tape.stream.Number); e.table == nil {
 		return cmp.Or(err, errTable)
 	}
 	e.guessed, e.gops = e.table.records(), nil

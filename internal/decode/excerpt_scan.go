@@ -48,7 +48,8 @@ func (t *tape) scanListed() error {
 		e.headers = t.inspector.Carried()
 	}
 	labelled := r.Position == listed.Position && r.Shown == listed.Shown && r.Hidden == listed.Hidden
-	if !labelled || r.picture.Irregular || (r.picture.Entry != bitstream.NoEntry) != listed.Key || !bytes.Equal(e.headers, t.inspector.Carried()) {
+	// An orientation may last into the GOPs after it, and end in one that is not read.
+	if !labelled || r.turn.Stated || r.picture.Irregular || (r.picture.Entry != bitstream.NoEntry) != listed.Key || !bytes.Equal(e.headers, t.inspector.Carried()) {
 		return errTable
 	}
 	return nil

@@ -12,6 +12,9 @@ import (
 	"github.com/framepipe/framepipe/internal/decode/libav"
 )
 
+// MainStream stands for a stream's number, and means the one that the ffmpeg command takes, or a playlist's largest.
+const MainStream = libav.MainStream
+
 // file is one video stream of a file.
 type file struct {
 	path string

@@ -28,6 +28,8 @@ type group struct {
 // unpredictable says why a stream has to be decoded from its start.
 type unpredictable struct{ error }
 
+func (u unpredictable) Unwrap() error { return u.error }
+
 var errDisorder = errors.New("the frames are further out of order than the decoder expects")
 
 // examine reads the group that starts at a packet, which follows previous, if any.

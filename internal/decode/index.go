@@ -24,6 +24,10 @@ type moment struct {
 	packet, origin, last int
 	// stretch is nil if the frame was predicted.
 	stretch *stretch
+	// turn is the orientation that the bitstream gives it.
+	turn frame.Orientation
+	// doubtful is as in measurement.
+	doubtful bool
 }
 
 // stretch is a part of the stream whose frames were found by decoding it.
@@ -55,8 +59,10 @@ type index struct {
 	measuring *measurement
 	recent    recentFrames
 	// first is set if frame 0 was found by decoding it. Frames are predicted only for as long
-	// as their size, aspect and orientation stay those of frame 0.
+	// as their size and aspect stay those of frame 0.
 	first atomic.Pointer[frame.Video]
+	// firstTurn is frame 0's, and is set before any frame leaves.
+	firstTurn frame.Orientation
 	// largest is the bytes of the largest frame known.
 	largest int
 	damage  error
@@ -66,6 +72,8 @@ type measurement struct {
 	*pass
 	stretch *stretch
 	origin  int
+	// doubtful is set from the first damage that another decoder might conceal otherwise.
+	doubtful bool
 }
 
 func newIndex(t *tape, d *decoders, predicts bool) *index {
@@ -158,13 +166,22 @@ func (x *index) add(m moment) {
 	}
 	stamp, duration := x.tape.stampOf(m.packet)
 	length, _ := x.clock.ticks(duration)
-	m.Time = x.clock.next(stamp)
+	m.Time, m.turn = x.clock.next(stamp), x.tape.orientationOf(m.packet)
+	if len(x.moments) == 0 {
+		x.firstTurn = m.turn
+	}
 	x.moments, x.end = append(x.moments, m), m.Time+max(length, x.clock.perFrame)
 }
 
-func (x *index) noteDamage(err error) {
+// noteDamage is for the stretch that is being measured. What a decoder conceals depends on its threads and on what
+// earlier GOPs have left in it, so only one that has read the whole stream on one thread is believed from here on.
+func (x *index) noteDamage(err error, concealed bool) {
 	if x.damage == nil {
 		x.damage = atFrame(err, int64(len(x.moments)))
+	}
+	// A stream that is cut in mid-GOP begins with packets that are only refused.
+	if m := x.measuring; concealed || len(x.moments) > 0 {
+		m.doubtful = m.origin > 0 || !x.decoders.concealsAlike()
 	}
 }
 
@@ -209,21 +226,21 @@ func (x *index) measure(ctx context.Context) error {
 	case errors.Is(err, io.EOF):
 		x.stopMeasuring()
 	case errors.Is(err, libav.ErrDamaged) && x.decoders.backend == backend.CPU:
-		x.noteDamage(err)
+		x.noteDamage(err, false)
 	case err != nil:
 		return err
 	case m.stretch.precedes(f):
 		release(f)
 	default:
 		if f.Concealed || f.Unfounded {
-			x.noteDamage(libav.ErrDamaged)
+			x.noteDamage(libav.ErrDamaged, true)
 		}
 		if len(x.moments) == 0 {
 			x.first.Store(&f.Video)
 		}
 		x.largest = max(x.largest, f.Picture.Layout(1, 1).Size)
 		x.recent.add(int64(len(x.moments)), f)
-		x.add(moment{Moment: sample.Moment{Key: f.Key}, packet: f.Packet, origin: m.origin, last: x.next - 1, stretch: m.stretch})
+		x.add(moment{Moment: sample.Moment{Key: f.Key}, packet: f.Packet, origin: m.origin, last: x.next - 1, stretch: m.stretch, doubtful: m.doubtful})
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 // Connection is what a live reader cannot change while it runs.
 type Connection struct {
 	Location Location
-	// Stream counts the video streams from 0.
+	// Stream counts the video streams from 0, or is MainStream.
 	Stream int
 	UDP    bool
 	// Realtime and Loop are for files. A camera ignores them.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/decode/bitstream"
 	"github.com/framepipe/framepipe/internal/decode/libav"
 	"github.com/framepipe/framepipe/internal/frame"
 )
@@ -52,6 +53,9 @@ type player struct {
 	// given counts the session's frames, and whole holds while none of it was dropped.
 	given int64
 	whole bool
+	// turns follows the session's orientation, and turned is set once a unit has stated one.
+	turns  bitstream.Turns
+	turned bool
 	// held waits for its time. epoch is when, by the wall clock, time 0 was due.
 	held  *liveFrame
 	epoch time.Time
@@ -122,7 +126,7 @@ func (p *player) accept(f libav.Frame) {
 	p.stage.Used(p.decoders.backend)
 	p.given, p.faults.inARow, p.passing = p.given+1, 0, p.passing && u.passed
 	out := &liveFrame{Frame: Frame{Picture: f.Picture, Video: f.Video}, key: f.Key, passed: p.passing}
-	out.Video.Orientation = cmp.Or(f.Video.Orientation, p.session.orientation)
+	out.Video.Orientation = cmp.Or(p.turns.Show(u.turn), f.Video.Orientation)
 	out.Index, out.Time, out.seamless = p.timeline.place(u)
 	switch p.session.pace {
 	case byCamera:
@@ -209,6 +213,7 @@ func (p *player) closeDecoders() {
 func (p *player) enter(s *session) {
 	p.leave()
 	p.session, p.given, p.whole, p.faults.falseStarts = s.retain(), 0, true, 0
+	p.turns, p.turned = bitstream.Turns{}, false
 	p.timeline.open(s)
 }
 

@@ -37,8 +37,6 @@ type session struct {
 	// of one would have played.
 	segmented bool
 	playedOut atomic.Pointer[time.Time]
-	// orientation is a PNG still's.
-	orientation frame.Orientation
 	// misstamped is set once the stamps are seen to count the packets off as they are stored.
 	misstamped atomic.Bool
 	extraRefs  atomic.Int32
@@ -60,6 +58,7 @@ type unit struct {
 	session *session
 	packet  *libav.Packet
 	picture bitstream.Picture
+	turn    bitstream.Turn
 	// entry is set where decoding can begin, with carried in front of the packet.
 	entry   bool
 	carried []byte
@@ -167,9 +166,7 @@ func (l *labeller) label(packet *libav.Packet, damage error) *unit {
 	}
 	packet.Corrupt = packet.Corrupt && !seams
 	packet.OnlyHeaders = bitstream.OnlyHeaders(stream.Codec, stream.Headers, packet.Data())
-	if l.count == 0 && stream.Codec == "png" {
-		s.orientation = bitstream.PNGOrientation(packet.Data())
-	}
+	u.turn = bitstream.ReadTurn(stream.Codec, stream.Headers, packet.Data())
 	l.inspect(u)
 	u.entry = u.entry || l.count == 0 && s.pace != byCamera
 

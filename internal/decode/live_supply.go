@@ -26,8 +26,28 @@ func (p *player) peek(ctx context.Context) (_ *unit, err error) {
 }
 
 func (p *player) admit() {
-	p.backlog.add(p.ahead)
-	p.ahead = nil
+	u := p.ahead
+	p.backlog.add(u)
+	p.ahead, p.turned = nil, p.turned || u.turn.Stated
+}
+
+// settleTurn looks at the unit after one that is about to be decoded, which may hold its orientation.
+// A camera's frames wait for that only once the camera has stated one.
+func (p *player) settleTurn(ctx context.Context, u *unit) error {
+	isLatest, opensFile := p.backlog.fed == len(p.backlog.units)-1, p.given == 0 && p.session.pace != byCamera
+	if isLatest && u.turn.AwaitsNext() && (p.turned || opensFile) {
+		next, err := p.peek(ctx)
+		if err != nil && errors.Is(err, ctx.Err()) {
+			return err
+		} else if err == nil && p.continues(next) {
+			u.turn = u.turn.Before(next.turn)
+		}
+	}
+	// What an edit list hides at the start says how the rest is turned.
+	if u.packet.Hidden && p.given == 0 {
+		p.turns.Show(u.turn)
+	}
+	return nil
 }
 
 // continues reports whether a unit follows on from the backlog.
@@ -68,6 +88,9 @@ func (p *player) supply(ctx context.Context) (*libav.Packet, bool, error) {
 			return nil, false, errReplay
 		}
 		p.admit()
+	}
+	if err := p.settleTurn(ctx, p.backlog.units[p.backlog.fed]); err != nil {
+		return nil, false, err
 	}
 	packet, err := p.backlog.feed()
 	return packet, true, err

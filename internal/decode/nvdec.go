@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"image"
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/backend"
@@ -21,17 +20,17 @@ import (
 type hardwareCodec struct {
 	id cuvid.Codec
 	// These are set for the codecs that it takes in Annex B form. NVIDIA's parser leaves out
-	// their left and top crop, so visible reads it from the headers.
+	// their left and top crop and rounds their pixel aspect, so view reads both from the headers.
 	rewriter string
 	split    bitstream.Splitter
-	visible  func(*bitstream.Crops, []byte) image.Rectangle
+	view     func(*bitstream.Views, []byte) bitstream.View
 }
 
 // hardwareCodecs lacks MPEG-1, 2 and 4, VC-1 and JPEG on purpose. NVDEC takes
 // them, but its samples need not equal libavcodec's.
 var hardwareCodecs = map[string]hardwareCodec{
-	"h264": {cuvid.H264, "h264_mp4toannexb", bitstream.SplitH264, (*bitstream.Crops).H264},
-	"hevc": {cuvid.HEVC, "hevc_mp4toannexb", bitstream.SplitHEVC, (*bitstream.Crops).HEVC},
+	"h264": {cuvid.H264, "h264_mp4toannexb", bitstream.SplitH264, (*bitstream.Views).H264},
+	"hevc": {cuvid.HEVC, "hevc_mp4toannexb", bitstream.SplitHEVC, (*bitstream.Views).HEVC},
 	"vp8":  {id: cuvid.VP8},
 	"vp9":  {id: cuvid.VP9},
 	"av1":  {id: cuvid.AV1},
@@ -53,7 +52,7 @@ type nvdec struct {
 	headers  []byte
 	started  bool
 	pictures []bitstream.Coded
-	crops    bitstream.Crops
+	views    bitstream.Views
 }
 
 // hardwareFor returns what makes GPU decoders for a stream, or why there are none.
@@ -143,18 +142,19 @@ func (n *nvdec) feed(packet *libav.Packet, wanted bool) error {
 		return errIncomplete
 	}
 	n.surfaces.current = label{packet: packet.Number, hidden: packet.Hidden, key: packet.Key, wanted: wanted}
-	if err := n.rewriter.Rewrite(packet); err != nil {
+	data, err := n.rewrite(packet)
+	if err != nil {
 		return fmt.Errorf("%w (%w)", libav.ErrDamaged, err)
 	}
 	if n.codec.split == nil {
-		return n.parse(bitstream.Coded{Data: packet.Data(), Restarts: packet.Key})
+		return n.parse(bitstream.Coded{Data: data, Restarts: packet.Key})
 	}
-	n.pictures = n.codec.split(n.pictures[:0], packet.Data())
+	n.pictures = n.codec.split(n.pictures[:0], data)
 	if len(n.pictures) == 0 {
-		if !bitstream.HasStartCode(packet.Data()) || len(n.headers) > maxHeaders {
+		if !bitstream.HasStartCode(data) || len(n.headers) > maxHeaders {
 			return fmt.Errorf("%w (a packet holds no picture)", libav.ErrDamaged)
 		}
-		n.headers = append(n.headers, packet.Data()...)
+		n.headers = append(n.headers, data...)
 	}
 	for _, picture := range n.pictures {
 		if err := n.parse(picture); err != nil {
@@ -162,6 +162,19 @@ func (n *nvdec) feed(packet *libav.Packet, wanted bool) error {
 		}
 	}
 	return nil
+}
+
+// rewrite does without FFmpeg's filter for HEVC, which puts the container's parameter sets over a key frame's own.
+func (n *nvdec) rewrite(packet *libav.Packet) ([]byte, error) {
+	if n.codec.id != cuvid.HEVC {
+		err := n.rewriter.Rewrite(packet)
+		return packet.Data(), err
+	}
+	data, whole := bitstream.HEVCAnnexB(n.surfaces.stream.Headers, packet.Data())
+	if !whole {
+		return nil, errors.New("a packet's units do not add up to it")
+	}
+	return data, nil
 }
 
 func (n *nvdec) parse(picture bitstream.Coded) error {
@@ -176,8 +189,8 @@ func (n *nvdec) parse(picture bitstream.Coded) error {
 	if len(n.headers) > 0 {
 		picture.Data, n.headers = slices.Concat(n.headers, picture.Data), nil
 	}
-	if n.codec.visible != nil {
-		if n.surfaces.current.visible = n.codec.visible(&n.crops, picture.Data); n.surfaces.current.visible.Empty() {
+	if n.codec.view != nil {
+		if n.surfaces.current.View = n.codec.view(&n.views, picture.Data); n.surfaces.current.Visible.Empty() {
 			return fmt.Errorf("%w (a picture has no readable parameter sets)", libav.ErrDamaged)
 		}
 	}

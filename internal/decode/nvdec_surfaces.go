@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/cuda"
+	"github.com/framepipe/framepipe/internal/decode/bitstream"
 	"github.com/framepipe/framepipe/internal/decode/cuvid"
 	"github.com/framepipe/framepipe/internal/decode/libav"
 	"github.com/framepipe/framepipe/internal/frame"
@@ -24,8 +25,8 @@ const lookahead = 3
 type label struct {
 	packet              int
 	hidden, key, wanted bool
-	// visible is the part of the surface that is shown, where the parser's word is not taken.
-	visible image.Rectangle
+	// View is set where the parser's word is not taken.
+	bitstream.View
 }
 
 type queued struct {
@@ -93,14 +94,19 @@ func (s *surfaces) Sequence(sequence cuvid.Sequence) (int, error) {
 
 // describe starts from what libavformat found, as the software decoder does, and
 // takes the parser's word only for what has changed since: it invents defaults.
-func (s *surfaces) describe(size image.Point) frame.Video {
-	video := s.stream.Video
-	video.Shape = frame.Shape{Format: s.sequence.Format(), Width: size.X, Height: size.Y}
-	if aspect := pixelAspect(s.sequence); aspect != pixelAspect(s.first) {
-		video.PixelAspect = cmp.Or(s.stream.ContainerAspect, aspect, frame.Square)
+// It also returns where on the surface the picture begins.
+func (s *surfaces) describe(view bitstream.View) (video frame.Video, origin image.Point) {
+	video = s.stream.Video
+	video.Shape = frame.Shape{Format: s.sequence.Format(), Width: view.Visible.Dx(), Height: view.Visible.Dy()}
+	if s.reorders {
+		video.PixelAspect = s.stream.PixelAspect(view.PixelAspect)
+	} else if aspect := pixelAspect(s.sequence); aspect != pixelAspect(s.first) {
+		video.PixelAspect = s.stream.PixelAspect(aspect)
 	}
 	video.Color = s.stream.Tags.Resolve(video.Shape)
-	return video.CodedAt(s.sequence.Depth)
+	shown := s.stream.Margins.Within(video.Shape)
+	video.Width, video.Height = shown.Dx(), shown.Dy()
+	return video.CodedAt(s.sequence.Depth), view.Visible.Min.Add(shown.Min)
 }
 
 func pixelAspect(s cuvid.Sequence) frame.Ratio {
@@ -137,11 +143,11 @@ func (s *surfaces) Display(shown cuvid.Shown) error {
 	} else {
 		l, s.answered = s.current, true // a packet may only show an earlier picture
 	}
-	l.visible = cmp.Or(l.visible, s.sequence.Visible)
-	if l.visible.Empty() || !l.visible.In(image.Rectangle{Max: s.sequence.Coded}) {
-		return fmt.Errorf("the picture lies at %v in NVDEC's surface of %v", l.visible, s.sequence.Coded)
-	} else if want := s.stream.Video.Shape; !s.displayed && l.visible.Size() != image.Pt(want.Width, want.Height) {
-		return fmt.Errorf("NVDEC sees a %dx%d picture where the headers say %s", l.visible.Dx(), l.visible.Dy(), want)
+	l.Visible = cmp.Or(l.Visible, s.sequence.Visible)
+	if l.Visible.Empty() || !l.Visible.In(image.Rectangle{Max: s.sequence.Coded}) {
+		return fmt.Errorf("the picture lies at %v in NVDEC's surface of %v", l.Visible, s.sequence.Coded)
+	} else if want := s.stream.Video.Shape; !s.displayed && l.Visible.Size() != image.Pt(want.Width, want.Height) {
+		return fmt.Errorf("NVDEC sees a %dx%d picture where the headers say %s", l.Visible.Dx(), l.Visible.Dy(), want)
 	}
 	s.displayed, s.waiting = true, append(s.waiting, queued{shown, l})
 	if len(s.waiting) > lookahead || s.prompt {
@@ -164,12 +170,13 @@ func (s *surfaces) finish() error {
 func (s *surfaces) copyOldest() (err error) {
 	oldest := s.waiting[0]
 	s.waiting = slices.Delete(s.waiting, 0, 1)
-	f := libav.Frame{Video: s.describe(oldest.visible.Size()), Packet: oldest.packet, Key: oldest.key}
+	video, origin := s.describe(oldest.View)
+	f := libav.Frame{Video: video, Packet: oldest.packet, Key: oldest.key}
 	if oldest.wanted && !oldest.hidden {
 		if f.Picture, err = s.gpu.NewPicture(f.Video.Shape); err != nil {
 			return err
 		}
-		err = s.decoder.CopyOut(oldest.Shown, oldest.visible.Min, f.Picture, s.work)
+		err = s.decoder.CopyOut(oldest.Shown, origin, f.Picture, s.work)
 	}
 	if err == nil {
 		err = s.decoder.Check(oldest.Shown, s.work)

@@ -4,7 +4,6 @@ package decode
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,6 +23,7 @@ type jpegDecoder struct {
 	// addTables supplies the standard Huffman tables, which Motion JPEG often leaves out.
 	addTables          *libav.Rewriter
 	started, sawTables bool
+	density            [4]byte
 	ready              []libav.Frame
 }
 
@@ -35,6 +35,8 @@ func jpegHardwareFor(stream *libav.Stream, request backend.Request) (func(prompt
 		return nil, err
 	} else if !slices.Contains(jpeg.DecodedFormats, stream.Video.Format) {
 		return nil, fmt.Errorf("JPEG in the pixel format %s is not decoded on nvJPEG", stream.Pixels)
+	} else if stream.Margins != (libav.Margins{}) {
+		return nil, errors.New("JPEG that its container crops is not decoded on nvJPEG")
 	}
 	return func(bool) (decoder, error) { return openJPEG(stream, request.Device) }, nil
 }
@@ -55,13 +57,12 @@ func (j *jpegDecoder) Send(packet *libav.Packet, wanted bool) (err error) {
 	if err := j.check(packet, header, readable); err != nil {
 		return err
 	}
-	j.started, j.sawTables = true, j.sawTables || header.Huffman
+	j.started, j.sawTables, j.density = true, j.sawTables || header.Huffman, header.Density
 	if packet.Hidden {
 		return nil
 	}
 	f := libav.Frame{Video: j.stream.Video, Packet: packet.Number, Key: true}
 	f.Video.Width, f.Video.Height = header.Width, header.Height
-	f.Video.Orientation = cmp.Or(f.Video.Orientation, header.Orientation)
 	if wanted {
 		if f.Picture, err = j.decode(packet, header); err != nil {
 			return err
@@ -82,6 +83,8 @@ func (j *jpegDecoder) check(packet *libav.Packet, header bitstream.JPEG, readabl
 		return errors.New("JPEG pictures that share their tables are not decoded on nvJPEG")
 	case !j.started && header.Width == declared.Width && header.Height != declared.Height:
 		return fmt.Errorf("a JPEG picture has %d of the video's %d rows, as in interlaced Motion JPEG, which is not decoded on nvJPEG", header.Height, declared.Height)
+	case j.started && header.Density != j.density:
+		return errors.New("JPEG pictures whose pixel aspect changes are not decoded on nvJPEG")
 	case header.BottomUp && !slices.Contains(stillContainers, j.stream.Container):
 		return errors.New("bottom-up Motion JPEG is not decoded on nvJPEG")
 	}

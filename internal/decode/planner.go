@@ -102,7 +102,7 @@ func (p *planner) plan(ctx context.Context) error {
 func (p *planner) take(ctx context.Context, pick sample.Pick) error {
 	x, ordinal := p.index, p.picked
 	m := x.moments[pick.Index]
-	f := Frame{Index: pick.Index, Time: x.clock.duration(m.Time), Clip: pick.Clip, Clipped: p.spec.ClipLength > 0, ordinal: ordinal}
+	f := Frame{Index: pick.Index, Time: x.clock.duration(m.Time), Clip: pick.Clip, Clipped: p.spec.ClipLength > 0, ordinal: ordinal, turn: m.turn}
 	f.PTS, f.RequestedTime, f.Requested = f.Time, pick.RequestedTime, p.spec.Tolerance != nil
 	if p.spec.Reorders() {
 		f.PTS = x.clipTime(ordinal)
@@ -114,6 +114,8 @@ func (p *planner) take(ctx context.Context, pick sample.Pick) error {
 	}
 	if p.skip(f) {
 		return nil
+	} else if m.doubtful {
+		return unpredictable{x.damage}
 	}
 	if g := p.gathering; g != nil && g.admits(pick.Index, m, pick.Position > 0, p.serial(g) || x.staysInRun(g, m), x.largest) {
 		g.add(f, m)

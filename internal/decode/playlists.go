@@ -40,7 +40,7 @@ func (f *file) takePlaylist(r *response) (*libav.Demuxer, error) {
 		return f.openRepresentation(r)
 	}
 	// The variants after the one that is read do not matter. Some before it may hold only sound.
-	for variants := f.stream + 1; ; variants++ {
+	for variants := (playlist.Variants{Count: max(0, f.stream) + 1, LargestFirst: f.stream == MainStream}); ; variants.Count++ {
 		demuxer, more, err := f.openGateway(r, variants)
 		if _, absent := errors.AsType[libav.NoStream](err); !absent || !more {
 			return demuxer, err
@@ -48,14 +48,14 @@ func (f *file) takePlaylist(r *response) (*libav.Demuxer, error) {
 	}
 }
 
-// openGateway opens so many variants, and reports whether there are more. With zero it opens all that it can.
-func (f *file) openGateway(r *response, variants int) (_ *libav.Demuxer, more bool, err error) {
+// openGateway opens some variants, and reports whether there are more. With a count of zero it opens all that it can.
+func (f *file) openGateway(r *response, variants playlist.Variants) (_ *libav.Demuxer, more bool, err error) {
 	server, err := loopback.Playlist(f.network(), r.client, r.URL, variants)
 	if err != nil {
 		return nil, false, err
 	}
 	failure := func() error { return incomplete(server.Err()) }
-	if variants == 0 {
+	if variants.Count == 0 {
 		server.SetLive()
 		failure = func() error { return nil }
 	}
@@ -82,17 +82,31 @@ func (r fragmentReader) Read(to []byte) (int, error) {
 	return n, incomplete(err)
 }
 
+// videosOf returns the representations that are video, and which of them a stream's number means.
+func videosOf(all []playlist.Representation, stream int) (videos []playlist.Representation, n int) {
+	videos = slices.DeleteFunc(slices.Clone(all), func(one playlist.Representation) bool { return one.Kind != libav.VideoTrack })
+	if stream != MainStream {
+		return videos, stream
+	}
+	for i, one := range videos {
+		if one.Compare(videos[n].Size) > 0 {
+			n = i
+		}
+	}
+	return videos, n
+}
+
 func (f *file) openRepresentation(r *response) (*libav.Demuxer, error) {
 	all, err := playlist.ParseManifest(r.manifest, r.URL)
 	if err != nil {
 		return nil, err
 	}
-	videos := slices.DeleteFunc(all, func(one playlist.Representation) bool { return one.Kind != libav.VideoTrack })
-	if f.stream >= len(videos) {
-		return nil, libav.NoStream{Wanted: f.stream, Count: len(videos)}
+	videos, n := videosOf(all, f.stream)
+	if n >= len(videos) {
+		return nil, libav.NoStream{Wanted: n, Count: len(videos)}
 	}
 	ctx, cancel := context.WithCancel(f.network())
-	fragments, err := videos[f.stream].Open(ctx, r.client)
+	fragments, err := videos[n].Open(ctx, r.client)
 	if err != nil {
 		cancel()
 		return nil, err
@@ -113,7 +127,7 @@ func (f *file) openRepresentation(r *response) (*libav.Demuxer, error) {
 		release()
 		return nil, err
 	}
-	demuxer.Duration, demuxer.AfterClose = time.Duration(videos[f.stream].Seconds*float64(time.Second)), release
+	demuxer.Duration, demuxer.AfterClose = time.Duration(videos[n].Seconds*float64(time.Second)), release
 	return demuxer, nil
 }
 
@@ -121,6 +135,7 @@ func (f *file) openRepresentation(r *response) (*libav.Demuxer, error) {
 func (f *file) listManifest(r *response) (Contents, error) {
 	all, err := playlist.ParseManifest(r.manifest, r.URL)
 	contents := Contents{Container: r.playlist}
+	_, contents.Main = videosOf(all, MainStream)
 	for _, one := range all {
 		var tracks []libav.Track
 		if fragments, err := one.Open(f.network(), r.client); err == nil {

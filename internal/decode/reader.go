@@ -41,11 +41,13 @@ type Frame struct {
 
 	// ordinal counts the sampler's picks.
 	ordinal int64
+	// turn is the bitstream's orientation, which overrules the container's as it does in ffmpeg.
+	turn frame.Orientation
 }
 
 // Options say what to decode.
 type Options struct {
-	// Stream counts the file's video streams from 0.
+	// Stream counts the file's video streams from 0, or is MainStream.
 	Stream int
 	// Threads is how many threads may decode on the CPU, or decoders on the GPU.
 	Threads int
@@ -140,7 +142,7 @@ func (r *Reader) newIndex(demuxer *libav.Demuxer, skips bool) error {
 		demuxer.Close()
 		return err
 	}
-	d.activity = r.file.activity
+	d.activity, d.ofFile, d.damaged = r.file.activity, true, r.damage != nil
 	d.join(r.stage, r.Spreads)
 	splits := !skips && r.worthSplitting(d)
 	r.index = newIndex(newTape(demuxer, r.file.open, r.stream, skips || splits), d, (skips || splits) && !r.Straight && r.unplanned == nil)
@@ -148,7 +150,7 @@ func (r *Reader) newIndex(demuxer *libav.Demuxer, skips bool) error {
 		r.index.tape.longest = maxSplitGroup
 	}
 	if r.index.predicts && !r.readsAll && mayExcerpt(r.file.object, r.stream, &r.Sample) {
-		r.index.tape.excerpt = &excerpt{object: r.file.object, stream: r.Stream}
+		r.index.tape.excerpt = &excerpt{object: r.file.object}
 	}
 	return nil
 }
@@ -175,14 +177,16 @@ func (r *Reader) Next(ctx context.Context) (Frame, error) {
 		f, err := r.planner.next(ctx)
 		if err == nil {
 			r.stage.Used(r.index.decoders.backend)
-			f.Video.Orientation, r.last = cmp.Or(f.Video.Orientation, r.index.tape.orientation), f
 			r.index.tape.labelStill(&f)
 			if r.first.Format == nil {
 				r.first = f.Video
 				if decoded := r.index.first.Load(); decoded != nil && f.Index > 0 {
 					r.first = *decoded
 				}
+				r.first.Orientation = cmp.Or(r.index.firstTurn, r.first.Orientation)
 			}
+			f.Video.Orientation = cmp.Or(f.turn, f.Video.Orientation)
+			r.last = f
 			r.reached.Store(int64(f.Time))
 			return f, nil
 		} else if errors.Is(err, ctx.Err()) {
@@ -223,7 +227,8 @@ func (r *Reader) recover(cause error) error {
 		r.readsAll = true
 		return r.startOver(true)
 	}
-	if surprise, is := errors.AsType[unpredictable](cause); is && r.index.predicts {
+	mayConcealAlike := errors.Is(cause, libav.ErrDamaged) && !r.index.decoders.concealsAlike()
+	if surprise, is := errors.AsType[unpredictable](cause); is && (r.index.predicts || mayConcealAlike) {
 		if r.unplanned = surprise.error; errors.Is(r.unplanned, libav.ErrDamaged) {
 			r.damage = r.unplanned
 		}

@@ -199,7 +199,7 @@ func TestGOPsAreDecodedSideBySide(t *testing.T) {
 	r := openFile(t, fixtures.Path("gops.mp4"), Options{Threads: 4, Sample: sample.Spec{Count: 10}})
 	meeting := &meeting{wanted: 4, met: make(chan struct{})}
 	r.index.decoders.backend, r.index.decoders.newHardware = backend.GPU, func(bool) (decoder, error) {
-		opened, err := r.stream.NewDecoder(1)
+		opened, err := r.stream.NewDecoder(1, false)
 		return software{opened, 1, &r.index.decoders.idle}, errors.Join(err, meeting.attend())
 	}
 	if got := take(t, r, all); len(got) != 10 || r.index.decoders.backend != backend.GPU {

@@ -44,7 +44,11 @@ var (
 )
 
 func (r *run) work(ctx context.Context, threads int) {
-	p, err := r.decoders.start(threads, r.stretch, r.supply)
+	s := r.stretch
+	if s == nil && r.origin == 0 { // a used decoder may have other headers than the container's
+		s = &stretch{}
+	}
+	p, err := r.decoders.start(threads, s, r.supply)
 	if err == nil {
 		err = r.decode(ctx, p)
 		p.decoder.Close()

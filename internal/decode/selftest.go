@@ -55,7 +55,7 @@ func compareDecoders(file []byte, tolerance int, open func(*libav.Stream) (decod
 		return err
 	}
 	defer onGPU.Close()
-	onCPU, err := stream.NewDecoder(1)
+	onCPU, err := stream.NewDecoder(1, false)
 	if err != nil {
 		return err
 	}

@@ -101,7 +101,7 @@ const (
 )
 
 // checkOpenings reads the first bytes of some key frames, the stream's first among them. Each must be an
-// entry, and none may bring other headers, which would stay in force for the GOPs after it.
+// entry, and none may bring other headers or an orientation, which would stay in force for the GOPs after it.
 func (o *object) checkOpenings(ctx context.Context, stream *libav.Stream, keys []libav.Sample) error {
 	inspector := bitstream.NewInspector(stream.Codec, stream.Headers, func() (int64, bool) { return 0, true })
 	var headers []byte
@@ -111,11 +111,13 @@ func (o *object) checkOpenings(ctx context.Context, stream *libav.Stream, keys [
 			return err
 		}
 		for _, head := range heads {
-			picture, problem := inspector.Inspect(bitstream.Opening(stream.Codec, stream.Headers, head))
+			opening := bitstream.Opening(stream.Codec, stream.Headers, head)
+			picture, problem := inspector.Inspect(opening)
 			if headers == nil {
 				headers = inspector.Carried()
 			}
-			if problem != nil || picture.Irregular || picture.Entry == bitstream.NoEntry || !bytes.Equal(headers, inspector.Carried()) {
+			turns := bitstream.ReadTurn(stream.Codec, stream.Headers, opening).Stated
+			if problem != nil || turns || picture.Irregular || picture.Entry == bitstream.NoEntry || !bytes.Equal(headers, inspector.Carried()) {
 				return errTable
 			}
 		}

@@ -16,6 +16,7 @@ import (
 type record struct {
 	libav.Label
 	picture bitstream.Picture
+	turn    bitstream.Turn
 	// checksum tells the packet when it is read again.
 	checksum uint32
 	// frame is the index of the packet's frame, or noFrame while there is none.
@@ -37,8 +38,9 @@ type tape struct {
 	// unpredictable is why no more of the stream can be planned, once that is so.
 	unpredictable error
 	damage        readDamage
-	// orientation is a PNG still's.
-	orientation frame.Orientation
+	// turns has been shown the frames so far, and the hidden ones of the packets before passed.
+	turns  bitstream.Turns
+	passed int
 	// still is nil unless the file is one picture.
 	still *frame.Still
 
@@ -139,16 +141,30 @@ func (t *tape) endScan() {
 func (t *tape) describe(packet *libav.Packet, doubtful bool) record {
 	r := record{Label: packet.Label, picture: bitstream.Picture{Irregular: true}, frame: noFrame}
 	r.checksum, r.OnlyHeaders = crc32.Checksum(packet.Data(), checksums), bitstream.OnlyHeaders(t.stream.Codec, t.stream.Headers, packet.Data())
-	if len(t.records) == 0 && t.stream.Codec == "png" {
-		t.orientation = bitstream.PNGOrientation(packet.Data())
-	}
+	r.turn = bitstream.ReadTurn(t.stream.Codec, t.stream.Headers, packet.Data())
 	if len(t.records) == 0 {
 		t.still = describeStill(t.scanner, packet)
+	} else {
+		last := &t.records[len(t.records)-1]
+		last.turn = last.turn.Before(r.turn)
 	}
 	if t.inspector != nil {
 		t.inspect(packet, &r, doubtful)
 	}
 	return r
+}
+
+// orientationOf returns what the bitstream says of the next frame, which came with that packet.
+func (t *tape) orientationOf(packet int) frame.Orientation {
+	if packet < 0 || packet >= len(t.records) { // a decoder may make up a frame
+		return t.turns.Show(bitstream.Turn{})
+	}
+	for ; t.passed < packet; t.passed++ {
+		if r := &t.records[t.passed]; r.Hidden {
+			t.turns.Show(r.turn)
+		}
+	}
+	return t.turns.Show(t.records[packet].turn)
 }
 
 // costOf counts what surrounds a payload too.
@@ -163,7 +179,8 @@ func (t *tape) inspect(packet *libav.Packet, r *record, damaged bool) {
 	if r.picture.Irregular = r.picture.Irregular || damaged; r.picture.Irregular || r.Key && !bitstream.AlphaRestarts(t.stream.Codec, packet.Alpha()) {
 		r.picture.Entry = bitstream.NoEntry
 	}
-	if r.picture.Entry != bitstream.NoEntry && len(carried) > 0 {
+	// The first packet goes to a new decoder as it is: bytes in front of it could change how its damage is concealed.
+	if r.picture.Entry != bitstream.NoEntry && len(carried) > 0 && len(t.records) > 0 {
 		t.carried[len(t.records)] = carried
 	}
 }
@@ -172,6 +189,11 @@ func (t *tape) inspect(packet *libav.Packet, r *record, damaged bool) {
 func (t *tape) load(ctx context.Context, number int) (packet *libav.Packet, err error) {
 	if found, err := t.reach(ctx, number); !found {
 		return nil, cmp.Or(err, io.EOF)
+	}
+	if t.records[number].turn.AwaitsNext() {
+		if _, err := t.reach(ctx, number+1); err != nil {
+			return nil, err
+		}
 	}
 	if i := number - (len(t.records) - len(t.recent)); i >= 0 {
 		packet = t.recent[i].Clone()

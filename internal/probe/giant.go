@@ -17,7 +17,7 @@ func giant(ctx context.Context, path string, options Options) (*Report, error) {
 		return nil, err
 	}
 	defer g.Close()
-	s := Stream{Kind: libav.VideoTrack, Codec: g.Codec, Number: new(0)}
+	s := Stream{Kind: libav.VideoTrack, Codec: g.Codec, Number: new(0), Main: true}
 	if s.Video, err = giantVideo(ctx, g, options); err != nil {
 		s.Error = err.Error()
 	}

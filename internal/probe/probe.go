@@ -28,6 +28,8 @@ type Stream struct {
 	Codec string `json:"codec"`
 	// Number is what nvdecsrc's stream property calls a video stream.
 	Number *int `json:"stream,omitempty"`
+	// Main marks the one that nvdecsrc reads unless that property is set.
+	Main bool `json:"main,omitempty"`
 	*Video
 	Error string `json:"error,omitempty"`
 }
@@ -93,7 +95,7 @@ func File(ctx context.Context, path string, options Options) (*Report, error) {
 	for i, track := range contents.Tracks {
 		s := Stream{Index: i, Kind: track.Kind, Codec: track.Codec}
 		if track.Kind == libav.VideoTrack {
-			s.Number, videos = new(videos), videos+1
+			s.Number, s.Main, videos = new(videos), videos == contents.Main, videos+1
 			if s.Video, err = video(ctx, path, *s.Number, contents.Live, options); ctx.Err() != nil {
 				return nil, ctx.Err()
 			} else if err != nil {

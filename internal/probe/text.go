@@ -2,6 +2,7 @@ package probe
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 )
@@ -13,12 +14,13 @@ const shownKeyframes = 10
 func (r *Report) Text() string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	several := slices.ContainsFunc(r.Streams, func(s Stream) bool { return s.Number != nil && !s.Main })
 	for _, s := range r.Streams {
 		if s.Number == nil {
 			_, _ = fmt.Fprintf(table, "  %s: %s\n", s.Kind, s.Codec)
 			continue
 		}
-		_, _ = fmt.Fprintf(table, "  video stream %d: %s\n", *s.Number, s.Codec)
+		_, _ = fmt.Fprintf(table, "  video stream %d: %s%s\n", *s.Number, s.Codec, note(s.Main && several, ", read unless stream is set"))
 		for _, row := range s.rows(r.Live) {
 			if row[1] != "" {
 				_, _ = fmt.Fprintf(table, "    %s\t%s\n", row[0], row[1])

@@ -28,6 +28,12 @@ type decoded struct {
 	width, height int
 	color         frame.Color
 	aspect, rate  frame.Ratio
+	orientation   frame.Orientation
+}
+
+func decodedOf(f decode.Frame, depth int) decoded {
+	v := f.Video
+	return decoded{planarSum(f.Picture, depth), f.Index, f.Time, v.Width, v.Height, v.Color, v.PixelAspect, v.Rate, v.Orientation}
 }
 
 // planarSum is the sum of a picture as FFmpeg stores it at that depth.
@@ -88,8 +94,7 @@ func read(video fixtures.Video, choice backend.Choice, options decode.Options) (
 		if onGPU := r.uses[len(r.uses)-1].Backend == backend.GPU; f.Picture.OnDevice() != onGPU {
 			return r, fmt.Errorf("frame %d is not in the memory of the back end that was reported", f.Index)
 		}
-		v := f.Video
-		r.frames = append(r.frames, decoded{planarSum(f.Picture, video.Depth), f.Index, f.Time, v.Width, v.Height, v.Color, v.PixelAspect, v.Rate})
+		r.frames = append(r.frames, decodedOf(f, video.Depth))
 		f.Picture.Release()
 	}
 }

@@ -48,7 +48,7 @@ func TestRunnerAndPluginWriteTheSameFiles(t *testing.T) {
 }
 
 func TestEveryVideoUnderConstantCollection(t *testing.T) {
-	arguments, frames := append(backendSettings(backend.Auto), "-j", "4", "--set", "colorconv.short-side=96"), 0
+	arguments, frames := append(backendSettings(backend.Auto), "-j", "4", "--set", "colorconv.short-side=96", "--set", "nvdecsrc.stream=0"), 0
 	videos := fixtures.Videos(t)
 	for _, video := range videos {
 		arguments, frames = append(arguments, fixtures.Path(video.File)), frames+len(video.Frames)

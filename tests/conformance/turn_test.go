@@ -119,7 +119,7 @@ func TestOrientationTagsInAnyOrderAndScope(t *testing.T) {
 
 func TestFilesComeOutAsPillowAndFFmpegTurnThem(t *testing.T) {
 	uprights := must(filepath.Glob(fixtures.Path("*.upright.png")))
-	if len(uprights) != 3*8 {
+	if len(uprights) != 6*8 {
 		t.Fatalf("there are %d pictures", len(uprights))
 	}
 	for _, upright := range uprights {

@@ -89,7 +89,7 @@ func FuzzInspectors(f *testing.F) {
 	f.Fuzz(func(t *testing.T, choice uint8, box, stream []byte) {
 		codec := codecs[int(choice)%len(codecs)]
 		var order int64
-		var crops bitstream.Crops
+		var views bitstream.Views
 		orderOf := func() (int64, bool) { return order, order != math.MinInt8 }
 		// The twin's packets are wiped once they have been inspected, as a demuxer's are freed.
 		inspector, twin := bitstream.NewInspector(codec, box, orderOf), bitstream.NewInspector(codec, bytes.Clone(box), orderOf)
@@ -112,8 +112,12 @@ func FuzzInspectors(f *testing.F) {
 			if opening := bitstream.Opening(codec, box, packet); len(opening) > len(packet) {
 				t.Fatalf("%x opens with %x", packet, opening)
 			}
-			crops.H264(packet)
-			crops.HEVC(packet)
+			views.H264(packet)
+			views.HEVC(packet)
+			for _, codec := range []string{"h264", "hevc", "webp", "tiff"} {
+				bitstream.ReadTurn(codec, box, packet)
+			}
+			bitstream.HasDolbyColours(box, packet)
 			checkSplit(t, bitstream.SplitH264, packet)
 			checkSplit(t, bitstream.SplitHEVC, packet)
 		}

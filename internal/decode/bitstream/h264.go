@@ -52,7 +52,7 @@ func HidesGray(codec string, box []byte) bool {
 			return false
 		}
 		sequence := readH264Sequence(unit)
-		return !sequence.chroma && !sequence.visible.Empty()
+		return !sequence.chroma && !sequence.Visible.Empty()
 	})
 }
 

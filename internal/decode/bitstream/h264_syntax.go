@@ -16,8 +16,7 @@ type h264Sequence struct {
 	references  int
 	macroblocks uint32
 	chroma      bool
-	// visible is empty where the set is broken.
-	visible image.Rectangle
+	View
 }
 
 func readH264Sequence(unit []byte) *h264Sequence {
@@ -62,7 +61,8 @@ func readH264Sequence(unit []byte) *h264Sequence {
 		b.skip(1) // mb_adaptive_frame_field_flag
 	}
 	b.skip(1) // direct_8x8_inference_flag
-	s.visible = readCrop(&b, image.Pt(16*int(width), 16*int(height)*fields), format, fields)
+	s.Visible = readCrop(&b, image.Pt(16*int(width), 16*int(height)*fields), format, fields)
+	s.PixelAspect = readPixelAspect(&b)
 	return s
 }
 

@@ -21,6 +21,7 @@ const (
 	hevcEndOfSequence = 36
 	hevcEndOfStream   = 37
 	hevcSEI           = 39
+	hevcDolbyVision   = 62
 )
 
 var errHidesPictures = errors.New("the video tells the decoder to leave pictures out")
@@ -41,8 +42,7 @@ type hevc struct {
 func newHEVC(box []byte, order OrderReader) *hevc {
 	h := &hevc{order: order, references: hevcReferences{settings: settingsByID[hevcSettings]{}}}
 	var units [][]byte
-	if len(box) > 22 && (box[0] != 0 || box[1] != 0 || box[2] > 1) { // hvcC
-		h.framing = framing(box[21]&3 + 1)
+	if h.framing = hevcFraming(box); h.framing != 0 {
 		for arrays, rest := box[22], box[23:]; arrays > 0 && len(rest) >= 3; arrays-- {
 			units, rest = sizedUnits(units, rest[3:], int(binary.BigEndian.Uint16(rest[1:])))
 		}
@@ -53,6 +53,13 @@ func newHEVC(box []byte, order OrderReader) *hevc {
 		_, _ = h.parameters(unit, false)
 	}
 	return h
+}
+
+func hevcFraming(box []byte) framing {
+	if len(box) > 22 && (box[0] != 0 || box[1] != 0 || box[2] > 1) { // hvcC
+		return framing(box[21]&3 + 1)
+	}
+	return 0
 }
 
 // hevcType returns a unit's type, or -1 for one that libavcodec passes over.
@@ -81,8 +88,9 @@ func (h *hevc) parameters(unit []byte, inBand bool) (found bool, err error) {
 	case hevcSPS:
 		h.topSubLayer = max(h.topSubLayer, unit[2]>>1&7)
 		if err = h.sequence(unit, inBand); !h.settled {
-			if h.references.sequence = nil; len(h.sequences) == 1 {
-				h.references.sequence = readHEVCSequence(unit)
+			h.references.sequence = nil
+			if s := readHEVCSequence(unit); s.plain && len(h.sequences) == 1 {
+				h.references.sequence = s
 			}
 		}
 	case hevcPPS:

@@ -5,47 +5,30 @@ import (
 	mathbits "math/bits"
 )
 
-// hevcSequence is what a sequence parameter set says of reference pictures.
+// hevcSequence is what a sequence parameter set says of reference pictures, and of how pictures are shown.
 type hevcSequence struct {
-	id        uint32
+	id uint32
+	// plain is false where there are long-term pictures, separate colour planes, or sets that are predicted from others.
+	plain     bool
 	orderBits int
 	// sets are reference picture sets that slices may name.
 	sets [][]int64
+	View
 }
 
-// hevcStart is a sequence parameter set up to its crop.
-type hevcStart struct {
-	id             uint32
-	lowerLayers    int
-	separatePlanes bool
-	visible        image.Rectangle
-}
-
-func readHEVCStart(b *bits) (s hevcStart) {
-	b.skip(4)
-	s.lowerLayers = int(b.read(3))
-	b.skip(1)
-	skipProfiles(b, s.lowerLayers)
-	s.id = b.golomb()
-	format := b.golomb()
-	s.separatePlanes = format == yuv444 && b.flag()
-	s.visible = readCrop(b, image.Pt(int(b.golomb()), int(b.golomb())), format, 1)
-	return s
-}
-
-// readHEVCSequence returns nil where there are long-term pictures, separate colour planes, or
-// sets that are predicted from others.
 func readHEVCSequence(unit []byte) *hevcSequence {
 	b := bits{data: unescaped(unit[2:])}
-	start := readHEVCStart(&b)
-	if start.separatePlanes {
-		return nil
-	}
-	s := &hevcSequence{id: start.id}
+	b.skip(4)
+	lowerLayers := int(b.read(3))
+	b.skip(1)
+	skipProfiles(&b, lowerLayers)
+	s, format := &hevcSequence{id: b.golomb()}, b.golomb()
+	separatePlanes := format == yuv444 && b.flag()
+	s.Visible = readCrop(&b, image.Pt(int(b.golomb()), int(b.golomb())), format, 1)
 	b.skipCodes(2) // the bit depths
 	s.orderBits = int(b.golomb()) + 4
 	if b.flag() { // the buffer's size is given for each layer
-		b.skipCodes(3 * start.lowerLayers)
+		b.skipCodes(3 * lowerLayers)
 	}
 	b.skipCodes(3 + 6) // that of the top layer, and the sizes of blocks
 	if scaled := b.flag(); scaled && b.flag() {
@@ -58,19 +41,36 @@ func readHEVCSequence(unit []byte) *hevcSequence {
 	}
 	const maxSets = 64
 	count := b.golomb()
-	if count > maxSets {
-		return nil
+	if count > maxSets || s.orderBits > 16 {
+		return s
 	}
+	allPlain := true
 	for range count {
 		set, plain := s.readSet(&b, nil)
-		if s.sets = append(s.sets, set); !plain {
-			return nil
+		if !plain && len(s.sets) > 0 {
+			set = skipPredictedSet(&b, len(s.sets[len(s.sets)-1]))
+		}
+		s.sets, allPlain = append(s.sets, set), allPlain && plain
+	}
+	longTerm := b.flag()
+	if s.plain = allPlain && !separatePlanes && !longTerm && !b.short(); longTerm {
+		b.skip(int(b.golomb()) * (s.orderBits + 1))
+	}
+	b.skip(2) // two tools' flags
+	s.PixelAspect = readPixelAspect(&b)
+	return s
+}
+
+// skipPredictedSet passes over a set that is predicted from one of so many pictures. Only the length of the result is true.
+func skipPredictedSet(b *bits, pictures int) (set []int64) {
+	b.skip(1) // the sign of the distance between the two
+	b.golomb()
+	for range pictures + 1 {
+		if used := b.flag(); used || b.flag() {
+			set = append(set, 0)
 		}
 	}
-	if longTerm := b.flag(); longTerm || b.short() || s.orderBits > 16 {
-		return nil
-	}
-	return s
+	return set
 }
 
 func skipProfiles(b *bits, lowerLayers int) {

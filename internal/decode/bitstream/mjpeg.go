@@ -33,6 +33,8 @@ type JPEG struct {
 	Start, End    int
 	Width, Height int
 	Orientation   frame.Orientation
+	// Density is the pixel aspect as the JFIF segment has it, if there is one.
+	Density [4]byte
 	// Huffman and Quantisers say which kinds of table it has.
 	Huffman, Quantisers bool
 	// BottomUp marks the work of an encoder that stores video that way.
@@ -97,6 +99,9 @@ func (j *JPEG) read(marker byte, content []byte) {
 	case jpegQuantisers:
 		j.Quantisers = true
 	case jpegApplication0:
+		if len(content) >= 12 && string(content[:4]) == "JFIF" {
+			copy(j.Density[:], content[8:])
+		}
 		j.field = len(content) > 4 && string(content[:4]) == "AVI1" && content[4] != 0
 	case jpegApplication1:
 		if tiff, found := bytes.CutPrefix(content, []byte("Exif\x00\x00")); found {
@@ -120,6 +125,8 @@ type mjpeg struct {
 	precision steady[byte]
 	// A decoder takes its first picture for a field if it is lower than the container says.
 	size steady[image.Point]
+	// A picture that states no pixel aspect has that of the last that did.
+	density steady[[4]byte]
 }
 
 func (m *mjpeg) Inspect(packet []byte) (Picture, error) {
@@ -131,5 +138,5 @@ func (m *mjpeg) Inspect(packet []byte) (Picture, error) {
 	if !j.Quantisers || j.field || m.huffman.check(j.Huffman) != nil {
 		return p, errSharedTables
 	}
-	return p, cmp.Or(m.precision.check(j.precision), m.size.check(image.Pt(j.Width, j.Height)))
+	return p, cmp.Or(m.precision.check(j.precision), m.size.check(image.Pt(j.Width, j.Height)), m.density.check(j.Density))
 }

@@ -84,6 +84,7 @@ const (
 	seiUserData            = 5
 	seiRecoveryPoint       = 6
 	seiFilmGrain           = 19
+	seiDisplayOrientation  = 47
 	seiAlternativeTransfer = 147
 )
 

@@ -8,7 +8,7 @@ import "slices"
 func Opening(codec string, box, head []byte) []byte {
 	f, isSlice := h264Framing(box), h264Slice
 	if codec == "hevc" {
-		f, isSlice = newHEVC(box, nil).framing, hevcSlice
+		f, isSlice = hevcFraming(box), hevcSlice
 	}
 	for at := 0; f != 0 && at+int(f) < len(head); {
 		size := f.size(head[at:])

@@ -29,6 +29,19 @@ func SplitHEVC(list []Coded, packet []byte) []Coded {
 	})
 }
 
+// HEVCAnnexB returns a packet in Annex B form, and reports whether its units account for all of it.
+func HEVCAnnexB(box, packet []byte) (delimited []byte, whole bool) {
+	f := hevcFraming(box)
+	if f == 0 {
+		return packet, true
+	}
+	units, whole := f.split(nil, packet)
+	for _, unit := range units {
+		delimited = framing(0).appendUnit(delimited, unit)
+	}
+	return delimited, whole
+}
+
 // h264Messages returns the payload of an SEI unit, and nil for any other.
 func h264Messages(unit []byte) []byte {
 	if len(unit) == 0 || unit[0]&0x1f != h264SEI {

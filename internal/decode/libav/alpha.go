@@ -41,7 +41,7 @@ func (a *alphaLayer) send(stream *Stream, beside *Packet) (err error) {
 		return nil
 	}
 	if a.decoder == nil {
-		if a.decoder, err = stream.NewDecoder(1); err != nil {
+		if a.decoder, err = stream.NewDecoder(1, true); err != nil {
 			return err
 		}
 		a.waiting = map[int]Frame{}

@@ -4,9 +4,11 @@ package libav
 import "C"
 
 import (
-	"cmp"
+	"bytes"
 	"errors"
 	"fmt"
+	"image"
+	"slices"
 	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/frame"
@@ -41,16 +43,26 @@ type Decoder struct {
 	alpha      alphaLayer
 }
 
-// NewDecoder returns a decoder for the stream.
-func (s *Stream) NewDecoder(threads int) (*Decoder, error) {
+// ReportsGaps holds where the decoder reports damage whenever it leaves a part of a picture unwritten.
+// H.264's does not look for such parts in fields.
+func (s *Stream) ReportsGaps() bool {
+	return s.parameters.codec_id == C.AV_CODEC_ID_H264 && s.parameters.field_order == C.AV_FIELD_PROGRESSIVE
+}
+
+// NewDecoder returns a decoder for the stream. Unless it clears each picture first, what
+// it cannot decode may show whatever that memory held before.
+func (s *Stream) NewDecoder(threads int, clears bool) (*Decoder, error) {
 	listen()
 	codec := C.avcodec_find_decoder(s.parameters.codec_id)
 	if codec == nil {
-		return nil, fmt.Errorf("there is no decoder for the video codec %q", s.Codec)
+		return nil, noDecoder(s.Codec)
 	}
 	decoder := &Decoder{stream: s, context: C.avcodec_alloc_context3(codec), spare: C.av_frame_alloc()}
 	decoder.faults = (*C.Faults)(C.calloc(1, C.sizeof_Faults))
 	C.fp_av_watch(decoder.context, decoder.faults)
+	if clears {
+		C.fp_av_clear_pictures(decoder.context)
+	}
 	err := check(C.avcodec_parameters_to_context(decoder.context, s.parameters))
 	if err == nil {
 		decoder.context.thread_count, decoder.context.max_pixels = C.int(threads), frame.MaxSide*frame.MaxSide
@@ -78,6 +90,9 @@ func (d *Decoder) Send(p *Packet) error {
 	if p != nil {
 		if packet, d.recovering = p.av, d.recovering || p.Midway; p.OnlyHeaders {
 			d.excused++
+		}
+		if p.Midway { // the references that it lacks go unreported
+			C.fp_av_clear_pictures(d.context)
 		}
 		if err := d.alpha.send(d.stream, p); err != nil {
 			return err
@@ -128,7 +143,11 @@ func (d *Decoder) wrap(storage *frameStorage) (Frame, error) {
 		return Frame{}, err
 	}
 	shape := frame.Shape{Format: formatOf(av.format), Width: int(av.width), Height: int(av.height)}
-	color := d.stream.container.fill(tags{av.colorspace, av.color_range, av.chroma_location, av.color_primaries, av.color_trc}).color(shape)
+	color := d.stream.container.fill(tags{av.colorspace, av.color_range, av.chroma_location, av.color_primaries, av.color_trc}).color(shape).Resolve(shape)
+	if err := crop(av, d.stream.Margins.Within(shape)); err != nil {
+		return Frame{}, err
+	}
+	shape.Width, shape.Height = int(av.width), int(av.height)
 	picture := &frame.Picture{Shape: shape, Storage: storage}
 	for i := range shape.Format.Planes() {
 		rowBytes, rows := shape.PlaneSize(i)
@@ -137,16 +156,36 @@ func (d *Decoder) wrap(storage *frameStorage) (Frame, error) {
 	}
 	alphaDamaged := d.alpha.attach(picture, storage, coded)
 	video := d.stream.Video
-	video.Shape, video.Color = shape, color.Resolve(shape)
-	video.PixelAspect = cmp.Or(d.stream.ContainerAspect, ratio(av.sample_aspect_ratio), frame.Square)
-	// A JPEG's EXIF arrives this way. What a video's bitstream says is left out, as NVDEC does not pass it on.
-	if matrix := C.av_frame_get_side_data(av, C.AV_FRAME_DATA_DISPLAYMATRIX); matrix != nil && d.context.codec_id == C.AV_CODEC_ID_MJPEG {
-		video.Orientation = cmp.Or(video.Orientation, orientation((*C.int32_t)(unsafe.Pointer(matrix.data))))
-	}
+	video.Shape, video.Color, video.PixelAspect = shape, color, d.stream.PixelAspect(ratio(av.sample_aspect_ratio))
 	return Frame{
 		Picture: picture, Video: video.CodedAt(codedBits(coded, shape.Format)), Packet: int(av.pts), Key: C.fp_av_is_key(av) != 0,
-		Concealed: alphaDamaged || av.decode_error_flags != 0 || av.flags&C.AV_FRAME_FLAG_CORRUPT != 0,
+		Concealed: alphaDamaged || av.decode_error_flags != 0 || av.flags&C.AV_FRAME_FLAG_CORRUPT != 0 ||
+			d.context.codec_id == C.AV_CODEC_ID_HEVC && hasBlank(picture),
 	}, nil
+}
+
+var blank = bytes.Repeat([]byte{C.HEVC_BLANK}, 8)
+
+// hasBlank looks down a picture's right edge for a block that was never written: HEVC's decoder says nothing
+// of a slice that is missing or ends early. Only in YUV is a blank a colour that sound video does not have.
+func hasBlank(p *frame.Picture) bool {
+	const smallestBlock = 16
+	for y := p.Height - 1; y >= 0 && p.Format.Model == frame.ModelYUV; y -= smallestBlock {
+		isWritten := func(c frame.Component) bool { return !bytes.HasSuffix(p.Row(c.Plane, y>>c.ShiftY), blank) }
+		if !slices.ContainsFunc(p.Format.Components, isWritten) {
+			return true
+		}
+	}
+	return false
+}
+
+func crop(av *C.AVFrame, to image.Rectangle) error {
+	if to.Size() == image.Pt(int(av.width), int(av.height)) {
+		return nil
+	}
+	av.crop_left, av.crop_right = C.size_t(to.Min.X), C.size_t(int(av.width)-to.Max.X)
+	av.crop_top, av.crop_bottom = C.size_t(to.Min.Y), C.size_t(int(av.height)-to.Max.Y)
+	return check(C.av_frame_apply_cropping(av, C.AV_FRAME_CROP_UNALIGNED))
 }
 
 // makeReadable rewrites the rare frame that has a palette, an odd layout or its

@@ -32,6 +32,8 @@ type Demuxer struct {
 
 	format    *C.AVFormatContext
 	stream    *C.AVStream
+	number    int
+	moves     moves
 	container container
 	log       *C.Log
 	// early is damage met while probing, which may have read to the file's end.
@@ -40,8 +42,8 @@ type Demuxer struct {
 	position int64
 	// played is the sum of the durations so far, and reached how far the times have come from began.
 	played, began, reached C.int64_t
-	// first, if set, has been read ahead.
-	first *result
+	// ahead is what has been read and not yet given.
+	ahead []result
 	// remote is set where FFmpeg makes the connections, and live for a camera.
 	remote, live bool
 	// fetchFailure is set for a playlist.
@@ -82,6 +84,7 @@ func open(location, extension string, n int, interrupt *Interrupt) (*Demuxer, er
 		return nil, unreadable(err, log)
 	}
 	d.format = format
+	d.noteVVC(log)
 	if err := d.findVideo(n); err != nil {
 		d.Close()
 		return nil, err
@@ -142,12 +145,14 @@ func (e NoStream) Error() string {
 }
 
 func (d *Demuxer) findVideo(n int) error {
-	d.container.tags = untagged
-	if listed := d.videos(); n < len(listed) {
-		if err := checkSize(listed[n]); err != nil {
+	listed, programs, containers := d.videos(), int(d.format.nb_programs), map[*C.AVStream]container{}
+	if likely := choose(listed, n); likely != nil {
+		if err := checkSize(likely); err != nil {
 			return err
 		}
-		d.container = takeContainer(listed[n].codecpar)
+	}
+	for _, s := range listed {
+		containers[s] = takeContainer(s.codecpar)
 	}
 	unshield := d.shieldPNGs()
 	err := check(C.fp_av_probe(d.format, maxProbedPixels, d.log))
@@ -156,26 +161,18 @@ func (d *Demuxer) findVideo(n int) error {
 		return fmt.Errorf("not a readable video file (%w)", err)
 	}
 	d.early, d.log.demuxer[0] = line(&d.log.demuxer), 0
-	videos := d.videos()
-	if n >= len(videos) {
-		return NoStream{n, len(videos)}
+	chosen := d.chooseProbed(listed, programs, n)
+	if chosen == nil {
+		return NoStream{n, len(d.videos())}
 	}
-	d.keepOnly(videos[n])
+	d.keepOnly(chosen)
+	d.container = cmp.Or(containers[chosen], container{tags: untagged})
 	d.began = C.int64_t(NoTimestamp)
 	d.probePNG()
 	if d.stream.codecpar.width == 0 {
 		return refusedSize(d.log)
 	}
 	return checkSize(d.stream)
-}
-
-func (d *Demuxer) keepOnly(stream *C.AVStream) {
-	d.stream = stream
-	for _, s := range d.streams() {
-		if s != stream {
-			s.discard = C.AVDISCARD_ALL
-		}
-	}
 }
 
 // maxFailures bounds the errors in a row, so that a demuxer that never recovers
@@ -185,12 +182,20 @@ const maxFailures = 1000
 // Next returns the next packet, for the caller to free, or io.EOF. With either it
 // returns any damage that it has passed over on the way.
 func (d *Demuxer) Next() (packet *Packet, damaged, err error) {
-	if first := d.first; first != nil {
-		d.first = nil
-		return first.packet, first.damaged, first.err
+	if len(d.ahead) == 0 {
+		packet, damaged, err = d.read()
 	}
+	if packet == nil && err == nil {
+		next := d.ahead[0]
+		packet, damaged, err, d.ahead = next.packet, cmp.Or(damaged, next.damaged), next.err, d.ahead[1:]
+	}
+	return packet, damaged, err
+}
+
+// read is Next, except that it may put the packet ahead.
+func (d *Demuxer) read() (packet *Packet, damaged, err error) {
 	av := C.av_packet_alloc()
-	for failures := 0; packet == nil && err == nil; {
+	for failures := 0; packet == nil && err == nil && len(d.ahead) == 0; {
 		switch status := C.fp_av_read(d.format, av, d.log); {
 		case d.live && status < 0 && status != C.AV_INVALID && status != C.AV_AGAIN, d.live && failures > maxFailures:
 			err = d.hangUp(status)
@@ -198,13 +203,14 @@ func (d *Demuxer) Next() (packet *Packet, damaged, err error) {
 			err = d.brokenOff()
 		case !d.remote && status < 0 && d.format.pb.error < 0 && d.format.pb.error != C.AV_END:
 			err = fmt.Errorf("reading the file failed: %w", check(d.format.pb.error))
+		case status == C.AV_END && d.move():
 		case status == C.AV_END || failures > maxFailures:
 			err, damaged = cmp.Or(d.endsEarly(), io.EOF), cmp.Or(damaged, d.cutShort())
 		case status == C.AV_AGAIN:
 			failures++
 		case status < 0:
 			failures, damaged = failures+1, cmp.Or(damaged, damage(status))
-		case av.stream_index == d.stream.index && av.size > 0:
+		case av.size > 0 && d.follow(av):
 			d.play(av)
 			packet = newPacket(av)
 			d.position = max(d.position, packet.Position)
@@ -224,6 +230,7 @@ func (d *Demuxer) Next() (packet *Packet, damaged, err error) {
 	if d.log.missed != 0 {
 		damaged, d.log.missed = fmt.Errorf("%w (packets were lost on the way)", ErrDamaged), 0
 	}
+	damaged, d.moves.loss = cmp.Or(d.moves.loss, damaged), nil
 	return packet, damaged, err
 }
 
@@ -278,7 +285,8 @@ func (d *Demuxer) Seek(to Label) bool {
 	if d.source != nil && d.source.isSequence() {
 		return false
 	}
-	d.dropFirst()
+	d.dropAhead()
+	d.moves.from = 0
 	// These formats have no index, but can be picked up at any packet.
 	if flags := d.format.iformat.flags; flags&(C.AVFMT_TS_DISCONT|C.AVFMT_NOTIMESTAMPS|C.AVFMT_GENERIC_INDEX) != 0 {
 		return C.av_seek_frame(d.format, d.stream.index, C.int64_t(to.Position), C.AVSEEK_FLAG_BYTE) >= 0
@@ -290,16 +298,19 @@ func (d *Demuxer) Seek(to Label) bool {
 	return when != NoTimestamp && C.av_seek_frame(d.format, d.stream.index, C.int64_t(when), C.AVSEEK_FLAG_BACKWARD) >= 0
 }
 
-func (d *Demuxer) dropFirst() {
-	if d.first != nil && d.first.packet != nil {
-		d.first.packet.Free()
+func (d *Demuxer) dropAhead() {
+	for _, r := range d.ahead {
+		if r.packet != nil {
+			r.packet.Free()
+		}
 	}
-	d.first = nil
+	d.ahead = nil
+	d.moves.forgetRuns()
 }
 
 // Close closes the file.
 func (d *Demuxer) Close() {
-	d.dropFirst()
+	d.dropAhead()
 	if d.source != nil {
 		C.fp_av_close_source(d.format)
 		d.source.handle.Delete()

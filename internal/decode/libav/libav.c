@@ -107,12 +107,42 @@ int fp_av_is_key(const AVFrame *frame) {
 #endif
 }
 
-const int32_t *fp_av_display_matrix(const AVStream *stream) {
+int64_t fp_av_variant_bitrate(const AVStream *stream) {
+  const AVDictionaryEntry *entry = av_dict_get(stream->metadata, "variant_bitrate", NULL, 0);
+  return entry ? strtoll(entry->value, NULL, 10) : 0;
+}
+
+const void *fp_av_side_data(const AVStream *stream, enum AVPacketSideDataType type) {
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 30, 100)
   const AVCodecParameters *p = stream->codecpar;
-  const AVPacketSideData *found = av_packet_side_data_get(p->coded_side_data, p->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
-  return found ? (const int32_t *)found->data : NULL;
+  const AVPacketSideData *found = av_packet_side_data_get(p->coded_side_data, p->nb_coded_side_data, type);
+  return found ? found->data : NULL;
 #else
-  return (const int32_t *)av_stream_get_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, NULL);
+  return av_stream_get_side_data(stream, type, NULL);
+#endif
+}
+
+const void *fp_av_cropping(const AVStream *stream) {
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(61, 10, 100)
+  return fp_av_side_data(stream, AV_PKT_DATA_FRAME_CROPPING);
+#else
+  return NULL;
+#endif
+}
+
+static int get_cleared_buffer(AVCodecContext *decoder, AVFrame *frame, int flags) {
+  int status = avcodec_default_get_buffer2(decoder, frame, flags);
+  // The second plane of a picture with a palette is that palette.
+  int planes = av_pix_fmt_count_planes(frame->format);
+  int blank = decoder->codec_id == AV_CODEC_ID_HEVC ? HEVC_BLANK : 0;
+  for (int i = 0; status >= 0 && i < planes && frame->buf[i]; i++) memset(frame->buf[i]->data, blank, frame->buf[i]->size);
+  return status;
+}
+
+void fp_av_clear_pictures(AVCodecContext *decoder) {
+  decoder->get_buffer2 = get_cleared_buffer;
+#if LIBAVCODEC_VERSION_MAJOR < 60
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  decoder->thread_safe_callbacks = 1;
 #endif
 }

@@ -5,10 +5,12 @@
 #include <libavcodec/bsf.h>
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
+#include <libavutil/dovi_meta.h>
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 
 enum { AV_AGAIN = AVERROR(EAGAIN), AV_END = AVERROR_EOF, AV_INVALID = AVERROR_INVALIDDATA, AV_IO = AVERROR(EIO), LOG_LINE_SIZE = 200 };
+enum { HEVC_BLANK = 1 };
 enum { AV_UNAUTHORIZED = AVERROR_HTTP_UNAUTHORIZED, AV_FORBIDDEN = AVERROR_HTTP_FORBIDDEN };
 
 // What FFmpeg logged during a call. Its error codes say little ("Invalid data"),
@@ -20,6 +22,8 @@ typedef struct {
   unsigned width, height;
   // What befell the network: a name was not found; a segment did not arrive whole; RTP packets went missing.
   int unresolved, broken, missed;
+  // Matroska's demuxer met VVC, and does not know it.
+  int vvc;
 } Log;
 
 // What a decoder's threads have logged since they were last asked.
@@ -63,10 +67,16 @@ void fp_av_close(AVFormatContext *format);
 int fp_av_convert(AVFrame *frame, enum AVPixelFormat format, struct SwsContext **scaler);
 // Returns the picture order count of an H.264 or HEVC packet, or INT_MIN.
 int fp_av_order(AVCodecParserContext *parser, AVCodecContext *context, const AVPacket *packet);
+// Returns the bandwidth that a playlist gives for a stream, or 0.
+int64_t fp_av_variant_bitrate(const AVStream *stream);
 
-// These three differ between FFmpeg's versions.
+// These differ between FFmpeg's versions.
 AVCodecParserContext *fp_av_parser(const AVCodecParameters *stream);
 int fp_av_is_key(const AVFrame *frame);
-const int32_t *fp_av_display_matrix(const AVStream *stream);
+const void *fp_av_side_data(const AVStream *stream, enum AVPacketSideDataType type);
+// Returns the container's crop at the top, bottom, left and right as four little-endian words, or NULL.
+const void *fp_av_cropping(const AVStream *stream);
+// Has the decoder clear each picture before it decodes into it. HEVC's bytes are set to HEVC_BLANK, and others to 0.
+void fp_av_clear_pictures(AVCodecContext *decoder);
 
 #endif

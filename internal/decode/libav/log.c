@@ -44,6 +44,10 @@ static void hear(void *context, int level, const char *format, va_list arguments
   const AVClass *class = context ? *(const AVClass **)context : NULL;
   if (class == avcodec_get_class()) note_fault(context, format);
   Log *log = listening;
+  if (log && av_strstart(format, "Unknown/unsupported AVCodecID %s", NULL)) {
+    log->vvc |= !strcmp(va_arg(arguments, const char *), "V_MPEGI/ISO/VVC");
+    return;
+  }
   if (!log || level > AV_LOG_WARNING) return;
   note_network(log, format);
   if (level > AV_LOG_ERROR) return;

@@ -6,6 +6,7 @@ import "C"
 import (
 	"encoding/binary"
 	"runtime"
+	"slices"
 	"unsafe"
 )
 
@@ -81,9 +82,9 @@ func (d *Demuxer) probePNG() {
 	if !isPNG(p.codec_id) || codec == nil {
 		return
 	}
-	first := &result{}
+	var first result
 	first.packet, first.damaged, first.err = d.Next()
-	if d.first = first; first.packet == nil {
+	if d.ahead = slices.Insert(d.ahead, 0, first); first.packet == nil {
 		return
 	}
 	decoder := C.avcodec_alloc_context3(codec)

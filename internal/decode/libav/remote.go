@@ -77,8 +77,8 @@ func OpenPlaylist(url, userAgent, format string, n int, interrupt *Interrupt, fa
 	}
 	d.live, d.fetchFailure = d.format.duration <= 0, failure
 	// Probing would read on in the others, and a fragment that they lack is no loss.
-	if videos := d.videos(); format == "dash" && n < len(videos) {
-		d.keepOnly(videos[n])
+	if chosen := choose(d.videos(), n); format == "dash" && chosen != nil {
+		d.keepOnly(chosen)
 	}
 	return d.withVideo(n)
 }

@@ -122,7 +122,9 @@ func openHeader(source Source, formatName, extension string) (*Demuxer, error) {
 		s.handle.Delete()
 		return nil, cmp.Or(s.failure, unreadable(err, log))
 	}
-	return &Demuxer{format: format, log: new(C.Log), source: s}, nil
+	d := &Demuxer{format: format, log: new(C.Log), source: s}
+	d.noteVVC(log)
+	return d, nil
 }
 
 // Sample is a packet, as the container's table has it.
@@ -140,11 +142,11 @@ func Samples(source Source, n int) ([]Sample, error) {
 		return nil, err
 	}
 	defer d.Close()
-	videos := d.videos()
-	if d.source.failure != nil || !IsMP4(d.Container()) || n >= len(videos) {
+	chosen := choose(d.videos(), n)
+	if d.source.failure != nil || !IsMP4(d.Container()) || chosen == nil {
 		return nil, d.source.failure
 	}
-	d.keepOnly(videos[n])
+	d.keepOnly(chosen)
 	d.format.flags |= C.AVFMT_FLAG_NOPARSE
 	d.source.blind = true
 	samples := make([]Sample, C.avformat_index_get_entries_count(d.stream))

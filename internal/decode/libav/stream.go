@@ -5,6 +5,8 @@ import "C"
 
 import (
 	"cmp"
+	"encoding/binary"
+	"image"
 	"math"
 	"time"
 	"unsafe"
@@ -22,8 +24,12 @@ type Stream struct {
 	Video frame.Video
 	// Tags is the colour before Resolve fills it in for Video's size.
 	Tags frame.Color
-	// ContainerAspect, where known, overrides the bitstream's pixel aspect.
-	ContainerAspect frame.Ratio
+	// Number is its place among the file's video streams.
+	Number int
+	// Margins are what the container crops from each picture. Video's size includes them.
+	Margins Margins
+	// Refusal, if set, is why no decoder may be given the stream.
+	Refusal error
 	// TimeBase is the seconds that a Timestamp counts.
 	TimeBase frame.Ratio
 	// Duration is what the header claims, or zero.
@@ -32,6 +38,9 @@ type Stream struct {
 	Headers []byte
 	// Delay is how many frames libavcodec holds back to put them in order.
 	Delay int
+
+	// containerAspect and firstAspect are the pixel aspects that the container and the first frames state.
+	containerAspect, firstAspect frame.Ratio
 
 	container  container
 	parameters *C.AVCodecParameters
@@ -43,15 +52,17 @@ func (d *Demuxer) Describe() (*Stream, error) {
 	shape := frame.Shape{Format: formatOf(p.format), Width: int(p.width), Height: int(p.height)}
 	color := d.container.fill(streamTags(p)).color(shape)
 	s := &Stream{
-		Codec: C.GoString(C.avcodec_get_name(p.codec_id)), Pixels: C.GoString(C.av_get_pix_fmt_name(C.enum_AVPixelFormat(p.format))),
-		Container: d.Container(), Tags: color, ContainerAspect: ratio(d.stream.sample_aspect_ratio), TimeBase: ratio(d.stream.time_base),
+		Codec: codecName(p), Pixels: C.GoString(C.av_get_pix_fmt_name(C.enum_AVPixelFormat(p.format))),
+		Container: d.Container(), Tags: color, TimeBase: ratio(d.stream.time_base),
+		Number: d.number, Margins: marginsOf(d.stream), Refusal: checkDolbyVision(d.stream),
+		containerAspect: ratio(d.stream.sample_aspect_ratio), firstAspect: ratio(p.sample_aspect_ratio),
 		Headers: headersOf(p), Delay: int(p.video_delay), container: d.container, parameters: C.avcodec_parameters_alloc(),
 	}
 	s.Video = frame.Video{
 		Shape:       shape,
-		PixelAspect: cmp.Or(s.ContainerAspect, ratio(p.sample_aspect_ratio), frame.Square),
+		PixelAspect: s.PixelAspect(s.firstAspect),
 		Rate:        ratio(C.av_guess_frame_rate(d.format, d.stream, nil)),
-		Orientation: orientation(C.fp_av_display_matrix(d.stream)),
+		Orientation: orientation((*C.int32_t)(sideData(d.stream, C.AV_PKT_DATA_DISPLAYMATRIX))),
 		Scan:        scan(p),
 		HiddenGray:  bitstream.HidesGray(s.Codec, s.Headers),
 	}
@@ -71,6 +82,44 @@ func (d *Demuxer) Describe() (*Stream, error) {
 	}
 	d.container.inform(s.parameters)
 	return s, nil
+}
+
+func sideData(s *C.AVStream, kind C.enum_AVPacketSideDataType) unsafe.Pointer {
+	return C.fp_av_side_data(s, kind)
+}
+
+// PixelAspect returns that of a frame for which the bitstream states one, or the zero value. The container
+// speaks once, of the first frames, so it does not overrule a bitstream that has changed since.
+func (s *Stream) PixelAspect(stated frame.Ratio) frame.Ratio {
+	if stated == s.firstAspect || !s.firstAspect.Known() && s.containerAspect != frame.Square {
+		return cmp.Or(s.containerAspect, stated, frame.Square)
+	}
+	return cmp.Or(stated, frame.Square)
+}
+
+// Margins are the pixels to leave out at each edge.
+type Margins struct{ Top, Bottom, Left, Right int }
+
+func marginsOf(s *C.AVStream) Margins {
+	words := (*[16]byte)(C.fp_av_cropping(s))
+	if words == nil {
+		return Margins{}
+	}
+	word := func(i int) int { return int(binary.LittleEndian.Uint32(words[4*i:])) }
+	return Margins{word(0), word(1), word(2), word(3)}
+}
+
+// Within returns the part of a picture that is shown, or all of it if none would be. As in
+// ffmpeg, that part is moved up and left to where a chroma sample begins.
+func (m Margins) Within(shape frame.Shape) image.Rectangle {
+	size, origin := image.Pt(shape.Width-m.Left-m.Right, shape.Height-m.Top-m.Bottom), image.Pt(m.Left, m.Top)
+	if size.X <= 0 || size.Y <= 0 {
+		return image.Rect(0, 0, shape.Width, shape.Height)
+	}
+	for _, c := range shape.Format.Components {
+		origin = image.Pt(origin.X>>c.ShiftX<<c.ShiftX, origin.Y>>c.ShiftY<<c.ShiftY)
+	}
+	return image.Rectangle{Max: size}.Add(origin)
 }
 
 // Close frees the description, once its decoders are closed.
@@ -122,7 +171,7 @@ const VideoTrack = "video"
 // Tracks lists the file's streams.
 func (d *Demuxer) Tracks() (tracks []Track) {
 	for _, s := range d.streams() {
-		tracks = append(tracks, Track{kindOf(s), C.GoString(C.avcodec_get_name(s.codecpar.codec_id))})
+		tracks = append(tracks, Track{kindOf(s), codecName(s.codecpar)})
 	}
 	return tracks
 }
@@ -133,6 +182,8 @@ func kindOf(s *C.AVStream) string {
 		return "cover art"
 	case id == C.AV_CODEC_ID_ANSI || id == C.AV_CODEC_ID_BINTEXT: // FFmpeg would play any text file, as ANSI art
 		return "data"
+	case isUnknownVVC(s.codecpar):
+		return VideoTrack
 	default:
 		return cmp.Or(C.GoString(C.av_get_media_type_string(s.codecpar.codec_type)), "data")
 	}

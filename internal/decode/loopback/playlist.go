@@ -31,7 +31,7 @@ type Gateway struct {
 	UserAgent string
 
 	fetcher  playlist.Fetcher
-	variants int
+	variants playlist.Variants
 
 	stateLock sync.Mutex
 	// origins has the local scheme and address for each real one.
@@ -42,8 +42,8 @@ type Gateway struct {
 	moreVariants bool
 }
 
-// Playlist gives an HLS or DASH playlist at a local URL. Unless variants is zero, it is as in playlist.FirstVariants.
-func Playlist(ctx context.Context, client *storage.Client, location *url.URL, variants int) (g *Gateway, err error) {
+// Playlist gives an HLS or DASH playlist at a local URL. It has all its variants if their count is zero.
+func Playlist(ctx context.Context, client *storage.Client, location *url.URL, variants playlist.Variants) (g *Gateway, err error) {
 	g = &Gateway{Server: newServer(ctx), UserAgent: rand.Text(), fetcher: playlist.Fetcher{Client: client}, variants: variants, origins: map[string]string{}}
 	if g.URL, err = g.localURL(location); err != nil {
 		g.Close()
@@ -157,8 +157,8 @@ func (g *Gateway) rewrite(text, scheme string) (_ string, err error) {
 	var more bool
 	if strings.Contains(text, "<MPD") {
 		text = characterReference.ReplaceAllStringFunc(text, plainCharacter)
-	} else if g.variants > 0 {
-		text, more = playlist.FirstVariants(text, g.variants)
+	} else if g.variants.Count > 0 {
+		text, more = g.variants.Keep(text)
 	}
 	g.stateLock.Lock()
 	g.finished, g.moreVariants = g.finished || strings.Contains(text, "#EXT-X-ENDLIST"), g.moreVariants || more

@@ -18,6 +18,8 @@ type element struct {
 	Duration    string `xml:"duration,attr"`
 	ID          string `xml:"id,attr"`
 	Bandwidth   int64  `xml:"bandwidth,attr"`
+	Width       int32  `xml:"width,attr"`
+	Height      int32  `xml:"height,attr"`
 	MimeType    string `xml:"mimeType,attr"`
 	ContentType string `xml:"contentType,attr"`
 
@@ -73,11 +75,11 @@ type Representation struct {
 	Kind string
 	// Seconds is the length of the whole, which may be that of the sound, or zero.
 	Seconds float64
+	Size
 
-	id        string
-	bandwidth int64
-	manifest  *url.URL
-	bases     []string
+	id       string
+	manifest *url.URL
+	bases    []string
 	segments
 }
 
@@ -103,7 +105,8 @@ func ParseManifest(text string, location *url.URL) (all []Representation, err er
 	seconds := cmp.Or(secondsOf(period.Duration), max(0, secondsOf(root.Length)-secondsOf(period.Start)))
 	for _, set := range period.AdaptationSet {
 		for _, own := range set.Representation {
-			r := Representation{Kind: cmp.Or(own.kind(), set.kind()), Seconds: seconds, id: own.ID, bandwidth: own.Bandwidth, manifest: location}
+			r := Representation{Kind: cmp.Or(own.kind(), set.kind()), Seconds: seconds, id: own.ID, manifest: location}
+			r.Size = Size{int64(cmp.Or(own.Width, set.Width)) * int64(cmp.Or(own.Height, set.Height)), own.Bandwidth}
 			for _, e := range []element{root, period, set, own} {
 				r.bases = append(r.bases, e.BaseURL[:min(1, len(e.BaseURL))]...) // any others are mirrors
 				r.override(e.SegmentBase)

@@ -1,0 +1,69 @@
+package camera
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+func TestAPlaylistsLargestVariantIsRead(t *testing.T) {
+	t.Parallel()
+	folder := t.TempDir()
+	var inputs []string
+	for _, width := range []int{160, 320, 240} {
+		inputs = append(inputs, "-i", Stream{Frames: 20, Width: width}.File(t, "v.mp4"))
+	}
+	write := func(arguments string, output string) {
+		all := slices.Concat(inputs, strings.Fields("-map 0 -map 1 -map 2 -c copy -b:v:0 900k -b:v:1 100k -b:v:2 200k"), strings.Split(arguments, "|"), []string{filepath.Join(folder, output)})
+		fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", all...)).Expect(t, 0)
+	}
+	write("-var_stream_map|v:0 v:1 v:2|-master_pl_name|master.m3u8", "v%v.m3u8")
+	write("-adaptation_sets|id=0,streams=0 id=1,streams=1 id=2,streams=2", "v.mpd")
+	// Without sizes the bandwidth decides, and the variants that are not read may be absent.
+	const bare = "#EXTM3U\n#EXT-X-STREAM-INF:AVERAGE-BANDWIDTH=9,BANDWIDTH=1\ngone.m3u8\n#EXT-X-STREAM-INF:BANDWIDTH=2\nv1.m3u8"
+	fixtures.Write(t, []byte(bare), folder, "bare.m3u8")
+	url := serveFolder(t, folder)
+	for _, c := range []struct {
+		name, settings string
+		width          int
+	}{
+		{"master.m3u8", "", 320}, {"master.m3u8", "stream=0", 160}, {"master.m3u8", "stream=2", 240}, {"master.m3u8", "realtime=true", 320},
+		{"v.mpd", "", 320}, {"v.mpd", "stream=0", 160}, {"bare.m3u8", "", 320},
+	} {
+		if shots := play(t, url+"/"+c.name, c.settings).all(); len(shots) != 20 || shots[0].width != c.width {
+			t.Errorf("%+v gives %+v", c, shots)
+		}
+	}
+	for _, name := range []string{"master.m3u8", "v.mpd"} {
+		fixtures.Pipeline(t, nil, "probe", url+"/"+name).Expect(t, 0, "video stream 1: h264, read unless stream is set")
+	}
+}
+
+// What cannot be read again loses the frames that libavformat holds back for the first PID.
+func TestVideoIsFollowedToAnotherPID(t *testing.T) {
+	t.Parallel()
+	folder, list := t.TempDir(), "#EXTM3U\n#EXT-X-TARGETDURATION:1\n"
+	var joined []byte
+	for i := range 2 {
+		part := fixtures.Read(t, Stream{Frames: 25, First: 25 * i}.File(t, "v.ts", "-mpegts_start_pid", fmt.Sprint(256<<i), "-output_ts_offset", fmt.Sprint(1+i)))
+		joined, list = append(joined, part...), list+fmt.Sprintf("#EXTINF:1,\n%d.ts\n", i)
+		fixtures.Write(t, part, folder, fmt.Sprint(i, ".ts"))
+	}
+	fixtures.Write(t, []byte(list+"#EXT-X-ENDLIST\n"), folder, "v.m3u8")
+
+	whole := play(t, serve(t, withRanges(joined))+"/v.ts", "")
+	expectFile(t, whole, 50)
+	whole.expectWarnings()
+	for _, url := range []string{serveFolder(t, folder) + "/v.m3u8", serve(t, chunked(joined, len(joined))) + "/v.ts"} {
+		r := play(t, url, "")
+		shots := slices.DeleteFunc(r.all(), func(s shot) bool { return s.number == 23 || s.number == 24 })
+		if len(shots) != 48 || shots[22].number != 22 || shots[23].number != 25 || shots[47].number != 49 {
+			t.Errorf("%s gives %s", url, numbers(shots))
+		}
+		r.expectWarnings("the video moves to another PID")
+	}
+}
