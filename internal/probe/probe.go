@@ -28,10 +28,10 @@ type Stream struct {
 	Codec string `json:"codec"`
 	// Number is what nvdecsrc's stream property calls a video stream.
 	Number *int `json:"stream,omitempty"`
-	// Main marks the one that nvdecsrc reads unless that property is set.
-	Main bool `json:"main,omitempty"`
 	*Video
 	Error string `json:"error,omitempty"`
+	// Main marks the one that nvdecsrc reads unless its stream property is set.
+	Main bool `json:"main,omitempty"`
 }
 
 // Video describes a video stream by its frames, not its header.
