@@ -62,9 +62,7 @@ func (s Stage) essence(name, output string) (text string, counts bool) {
 	if text = s.Value(name); isFill {
 		text = strings.Join(f.parts, columnMark)
 	}
-	// Earlier releases' records count a stream of 0 as the default, which it was.
-	isDefault := spec.Same(text, spec.Default) || readsInputs(s.Element) && name == "stream" && spec.Same(text, "0")
-	if !s.Element.Stock && (isTuning(s.Element, name) || !isFill && isDefault) {
+	if !s.Element.Stock && (isTuning(s.Element, name) || !isFill && spec.Same(text, spec.Default)) {
 		return "", false
 	}
 	if spec.IsTemplate || s.Element.Stock && spec.Kind == property.KindText {

@@ -20,7 +20,6 @@ func TestFingerprint(t *testing.T) {
 		{"- nvdecsrc", "- nvdecsrc: {backend: cpu, device: 1, threads: 2, cpu-threads: 3, timeout: 3, transport: udp, tls-certificate: any}"},
 		{"{short-side: 256}", "{name: small, short-side: 256, filter: BILINEAR}", "nvjpegenc", "fpnvjpegenc"},
 		{"output: out", `output: "./a/{b}/"`},
-		{"- nvdecsrc", "- nvdecsrc: {stream: 0}"},
 		{"output: out", "output: ."},
 		{"output: out", "output: 2"},
 		{"output: out", "output: s3://bucket/set/"},
@@ -39,7 +38,7 @@ func TestFingerprint(t *testing.T) {
 	seen := map[string]bool{pinned: true}
 	for _, other := range [][]string{
 		{"q: 80", "q: 81"},
-		{"- nvdecsrc", "- nvdecsrc: {stream: 1}"},
+		{"- nvdecsrc", "- nvdecsrc: {stream: 0}"},
 		{"${q}", "${row.q}"},
 		{"${q}", "${row.r}"},
 		{"{location", "{name: other, location"},

@@ -30,10 +30,10 @@ func TestALoopHasNoSeam(t *testing.T) {
 	}
 }
 
-func TestARealtimeFileEndsWithItsLastClip(t *testing.T) {
+func TestARealtimeFileEndsWithTheLastClipThatFits(t *testing.T) {
 	t.Parallel()
 	shots := play(t, Stream{Frames: 10, BFrames: 2}.File(t, "clip.mkv"), "realtime=true every=4 clip-length=3 clip-stride=2").all()
-	if numbers(shots) != "[0 2 4 4 6 8 5 7 9]" || shots[8].Clip != 2 {
+	if numbers(shots) != "[0 2 4 4 6 8]" || shots[5].Clip != 1 {
 		t.Errorf("the clips are %+v", shots)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -114,24 +115,29 @@ func TestARawStreamKeepsOneShape(t *testing.T) {
 // randomVideo joins parts of several sizes, aspects and orientations, and returns its file and its count of frames.
 func randomVideo(t *testing.T, random *rand.Rand, codec changingCodec) (file string, frames int) {
 	var parts []string
-	size, aspect, degrees := "96x64", "1", 0
-	for part := range 3 {
-		// One thing changes at a time, so that none hides behind another.
-		switch random.IntN(3) {
+	size, aspect, degrees := random.IntN(len(codec.sizes)), random.IntN(2), 90*random.IntN(4)
+	// Each thing changes once and by itself, so that none hides behind another.
+	changes := append(random.Perm(3), 0)
+	for part, change := range changes {
+		parts = append(parts, fmt.Sprintf("%d.%s", part, codec.extension))
+		ffmpeg(t, "-f lavfi -i testsrc2=s=%s:r=25 -frames:v %d -vf hue=h=%d,setdar=%s -g %d %s %s", codec.sizes[size], 4+random.IntN(4), 100*part,
+			[]string{"4/3", "16/9"}[aspect], 2+random.IntN(5), strings.ReplaceAll(codec.options, "DEGREES", fmt.Sprint(degrees)), parts[part])
+		switch change {
 		case 0:
-			size = fmt.Sprintf("%dx%d", 64+16*random.IntN(6), 64+16*random.IntN(4))
+			size = (size + 1) % len(codec.sizes)
 		case 1:
-			aspect = []string{"1", "4/3", "8/9", "2"}[random.IntN(4)]
+			aspect = 1 - aspect
 		case 2:
-			degrees = 90 * random.IntN(4)
+			degrees = (degrees + 90) % 360
 		}
-		length := 5 + random.IntN(8)
-		parts = append(parts, fmt.Sprintf("%d.%s", part, codec.raw))
-		ffmpeg(t, "-f lavfi -i testsrc2=s=%s:r=25 -frames:v %d -vf hue=h=%d,setsar=%s -g %d %s %s", size, length, 100*part, aspect, 2+random.IntN(5),
-			strings.ReplaceAll(codec.options, "DEGREES", fmt.Sprint(degrees)), parts[part])
 	}
-	file = "video." + codec.raw
-	join(t, file, parts...)
+	file = "video." + codec.extension
+	if codec.extension == "mkv" {
+		fixtures.Write(t, []byte("file "+strings.Join(parts, "\nfile ")), "parts.txt")
+		ffmpeg(t, "-f concat -i parts.txt -c copy %s", file)
+	} else {
+		join(t, file, parts...)
+	}
 	count := fixtures.Run(t, fixtures.Command(t, nil, "ffprobe", "-v", "quiet", "-count_frames", "-show_entries", "stream=nb_read_frames", "-of", "csv=p=0", file))
 	if _, err := fmt.Sscanf(count.Output, "%d", &frames); err != nil {
 		t.Fatal(err)
@@ -139,22 +145,37 @@ func randomVideo(t *testing.T, random *rand.Rand, codec changingCodec) (file str
 	return file, frames
 }
 
-type changingCodec struct{ raw, options string }
+type changingCodec struct {
+	extension, options string
+	sizes              []string
+}
+
+var anySizes = []string{"96x64", "128x96", "64x112", "144x80"}
 
 var changingCodecs = []changingCodec{
-	{"h264", "-c:v libx264 -bsf:v h264_metadata=display_orientation=insert:rotate=DEGREES"},
-	{"hevc", "-c:v libx265 -x265-params log-level=none:open-gop=0"},
-	{"m2v", "-c:v mpeg2video -bf 1"},
-	{"m4v", "-c:v mpeg4 -f m4v"},
-	{"mjpeg", "-c:v mjpeg"},
+	{"h264", "-c:v libx264 -bsf:v h264_metadata=display_orientation=insert:rotate=DEGREES", anySizes},
+	{"hevc", "-c:v libx265 -x265-params log-level=none:open-gop=0", anySizes},
+	{"m2v", "-c:v mpeg2video -bf 1", anySizes},
+	{"m4v", "-c:v mpeg4 -f m4v", anySizes},
+	{"mjpeg", "-c:v mjpeg", anySizes},
+	{"mkv", "-c:v libvpx -deadline realtime", anySizes},
+	{"mkv", "-c:v libvpx-vp9 -deadline realtime", anySizes},
+	{"mkv", "-c:v prores", anySizes},
+	{"mkv", "-c:v dnxhd -profile:v dnxhr_lb -pix_fmt yuv422p", []string{"256x128", "288x160", "256x192"}},
+	{"dv", "-c:v dvvideo", []string{"720x576"}},
 }
 
 func TestAFramesBytesAreTheSameUnderEverySampler(t *testing.T) {
 	random := rand.New(rand.NewPCG(18, 1))
-	for round := range 2 * len(changingCodecs) {
+	// A lone side shows every change, so each codec gets that. The other settings take turns with H.264.
+	settings := []string{"{}", "{width: 50}", "{width: 40, height: 40}", "{crop: [8, 8, 40, 48]}"}
+	for round, codec := range slices.Concat(slices.Repeat(changingCodecs[:1], len(settings)), changingCodecs) {
 		enter(t)
-		file, frames := randomVideo(t, random, changingCodecs[round%len(changingCodecs)])
-		convert := []string{"{}", "{short-side: 40}", "{width: 50}", "{width: 40, height: 40}", "{crop: [8, 8, 40, 48]}"}[random.IntN(5)]
+		file, frames := randomVideo(t, random, codec)
+		convert := "{short-side: 40}"
+		if round < len(settings) {
+			convert = settings[round]
+		}
 		samplers := []string{
 			"{}", fmt.Sprintf("{frames: %d}", frames-1), fmt.Sprintf("{frames: %d}", random.IntN(frames)), "{count: 2}", "{keyframes: true, start: 0.1}",
 			"{fps: 7, start: 0.2}", "{count: 2, seed: 1, clip-length: 2, clip-stride: 3}", "{times: [0.4, 0, 0.2], tolerance: 1}",
@@ -183,6 +204,6 @@ for line in manifest("out"):
 equal(len(seen), 2 * %d)
 equal(len(rows), %d)
 equal([key for key, versions in seen.items() if len(set(versions)) > 1], [])
-`, file, convert, frames, len(samplers)))
+`, codec.options, convert, frames, len(samplers)))
 	}
 }

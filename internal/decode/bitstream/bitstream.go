@@ -73,7 +73,7 @@ func NewInspector(codec string, headers []byte, order OrderReader) Inspector {
 	case "mjpeg":
 		return &mjpeg{}
 	case "prores", "dnxhd", "dvvideo", "v210", "utvideo":
-		return standalone{}
+		return &standalone{codec: codec}
 	}
 	return nil
 }
@@ -84,13 +84,6 @@ var errFormatChanges = errors.New("the video's format changes in mid-stream")
 type selfContained struct{}
 
 func (selfContained) Carried() []byte { return nil }
-
-// standalone serves the codecs in which no frame depends on another.
-type standalone struct{ selfContained }
-
-func (standalone) Inspect([]byte) (Picture, error) {
-	return Picture{Entry: Closed, Key: true, Disposable: true}, nil
-}
 
 // steady notices when a stream's format is not what it first was.
 type steady[T comparable] struct {
