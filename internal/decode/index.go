@@ -234,6 +234,8 @@ func (x *index) measure(ctx context.Context) error {
 	default:
 		if f.Concealed || f.Unfounded {
 			x.noteDamage(libav.ErrDamaged, true)
+		} else if f.Packet >= 0 && f.Packet < len(x.tape.records) && x.tape.records[f.Packet].Corrupt {
+			x.noteDamage(errIncomplete, true) // some decoders fill in what is missing without a word
 		}
 		if len(x.moments) == 0 {
 			x.first.Store(&f.Video)

@@ -69,7 +69,8 @@ func TestAChunkedFileIsWholeOrFails(t *testing.T) {
 
 func TestARunTakesAChunkedTransportStreamOnce(t *testing.T) {
 	t.Parallel()
-	data := large(t, 0)
+	// Its 5 MB last for 25 s, so that they outrun a camera on a busy machine too.
+	data := fixtures.Read(t, Stream{Frames: 50, Rate: 2}.File(t, "clip.ts", "-muxrate", "1600k"))
 	url := serve(t, chunked(data, len(data))) + "/clip.ts"
 	fixtures.Pipeline(t, nil, "probe", "--json", url).Expect(t, 0, `"frames":50`)
 	result, _ := fixtures.Decode(t, nil, url)

@@ -204,7 +204,7 @@ var products = map[string]product{
 	"Exact frames as PNG":        {pictures("out/*.png"), "0.png:640x360#0 10.png:640x360#10 20.png:640x360#20 21.png:640x360#21 22.png:640x360#22"},
 	"Clips for a model": {func(in inspector) string {
 		return in.array("(numpy.load('out/dogs/b.npy')[1, 2].transpose(1, 2, 0) * [0.229, 0.224, 0.225] + [0.485, 0.456, 0.406]) * 255")
-	}, "224x224#49"},
+	}, "224x224#38"},
 	"Labelled shards from a table": {func(in inspector) string { return in.members("out/shard-000000.tar") },
 		"640x360#7, 640x360#22, a cat jumps, 640x360#37, 640x360#52, it lands"},
 	"Two outputs from one decode": {func(in inspector) string {

@@ -165,17 +165,19 @@ func TestTheContainersCropIsAppliedAsFFmpegDoes(t *testing.T) {
 }
 
 func TestVideoThatMovesToAnotherPIDIsReadOn(t *testing.T) {
-	const first, second, larger = "moved-first.ts", "moved-second.ts", "moved-larger.ts"
+	const first, second, larger, brief = "moved-first.ts", "moved-second.ts", "moved-larger.ts", "moved-brief.ts"
 	for file, parts := range map[string][]string{
 		"moves-once.ts": {first, second}, "moves-back.ts": {first, second, first, second}, "moves-on.ts": {first, larger, second},
-		"moves-not.ts": {second}, "moves-codec.ts": {first},
+		"moves-not.ts": {second}, "moves-codec.ts": {first}, "moves-beside.ts": {first}, "moves-angle.ts": {first}, "moves-listed.ts": {first},
+		"moves-briefly.ts": {first, brief, first}, "moves-soon.ts": {brief, first, brief},
 	} {
 		r, want := must(readOddity(file, decode.Options{Stream: decode.MainStream})), ffmpegsSums(t, parts...)
 		if !slices.Equal(sumsOf(r.frames), want) || !slices.Equal(sumsOf(played(t, file, len(want))), want) {
 			t.Errorf("%s: its %d frames are not the %d of its parts: %v", file, len(r.frames), len(want), r.damage)
 			continue
 		}
-		if warns := file == "moves-codec.ts"; warns != (r.damage != nil) || warns && !strings.Contains(r.damage.Error(), "goes on as mpeg2video in stream 1") {
+		warning := map[string]string{"moves-codec.ts": "goes on as mpeg2video in stream 1", "moves-listed.ts": "its program goes on in stream 1"}[file]
+		if warns := warning != ""; warns != (r.damage != nil) || warns && !strings.Contains(r.damage.Error(), warning) {
 			t.Errorf("%s: the damage is %v", file, r.damage)
 		}
 		checkEverySampler(t, file, r.frames)
@@ -210,7 +212,7 @@ func TestWhatFFmpegCannotDecodeIsNamed(t *testing.T) {
 
 func TestConcealedFramesAreTheSameEveryTime(t *testing.T) {
 	files := must(filepath.Glob(fixtures.Path("broken-*")))
-	if len(files) != 20 {
+	if len(files) != 22 {
 		t.Fatalf("there are %d files", len(files))
 	}
 	for _, path := range files {

@@ -108,7 +108,7 @@ func TestAFullDiskStopsTheBatch(t *testing.T) {
 	outcome.Same(t, j.read().Exactly(), want.Exactly())
 }
 
-const toStdout = `colorconv: {format: RGB, width: 200}, framesink: {location: "-"}`
+const toStdout = `colorconv: {format: RGB, width: 200, height: 150}, framesink: {location: "-"}`
 
 func (j *job) stdout(status int, arguments ...string) []byte {
 	j.t.Helper()
@@ -152,7 +152,7 @@ func TestACrashLeavesOnlyWholeFramesOnStandardOutput(t *testing.T) {
 	j := withBadVideo(t, toStdout, "FAULTY_CRASH_WIDTH")
 	want := j.stdout(0, "--backend", "cpu", "videos/v00.mp4")
 	got := j.stdout(1, "--backend", "cpu", "videos/v03-bad.mp4", "videos/v00.mp4")
-	if before, found := bytes.CutSuffix(got, want); !found || len(before)%(200*100*3) != 0 {
+	if before, found := bytes.CutSuffix(got, want); !found || len(before)%(200*150*3) != 0 {
 		t.Errorf("%d bytes, of which the good video's are %d", len(got), len(want))
 	}
 }

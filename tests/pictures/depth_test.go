@@ -15,17 +15,18 @@ func TestGrayFilesKeepTheirCodedValues(t *testing.T) {
 	enter(t)
 	python(t, `
 for bits in 8, 9, 10, 12, 14, 16:
-    np.random.default_rng(bits).integers(0, 1 << bits, (48, 66)).astype("<u2" if bits > 8 else "u1").tofile(f"{bits}.raw")`)
+    np.random.default_rng(bits).integers(0, 1 << bits, (48, 66)).astype("<u2" if bits > 8 else "u1").tofile(f"{bits}.raw")
+open("12-pgm.pgm", "wb").write(b"P5\n# a camera's\n66 48\n4095\n" + np.fromfile("12.raw", "<u2").astype(">u2").tobytes())`)
 	const x265 = "-c:v libx265 -x265-params lossless=1:log-level=none "
 	outputs := map[string][]string{
 		"8":  {"8-png.png", "-c:v libx264 -qp 0 8-h264.mp4"},
 		"9":  {"-c:v ffv1 9-ffv1.mkv"},
 		"10": {x265 + "10-hevc.mp4", "-c:v libx264 -qp 0 10-h264.mp4", "-c:v libx264 -qp 0 10-annexb.ts", "-c:v ffv1 10-ffv1.mkv"},
-		"12": {x265 + "12-hevc.mp4", "-c:v ffv1 12-ffv1.mkv", "-c:v rawvideo -pix_fmt gray12be 12-big.nut"},
+		"12": {x265 + "12-hevc.mp4", "-c:v ffv1 12-ffv1.mkv", "-c:v libopenjpeg 12-jpeg2000.mov", "-c:v rawvideo -pix_fmt gray12be 12-big.nut"},
 		"14": {"-c:v rawvideo 14-raw.nut"},
 		"16": {"16-png.png", "16-tiff.tif", "16-pgm.pgm", "-c:v ffv1 16-ffv1.mkv"},
 	}
-	var files []string
+	files := []string{"12-pgm.pgm"}
 	for bits, encodings := range outputs {
 		ffmpeg(t, fromRaw+"%s", strings.Replace("gray"+bits+"le", "8le", "", 1), bits, strings.Join(encodings, " "))
 		for _, encoding := range encodings {

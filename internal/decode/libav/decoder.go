@@ -11,6 +11,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/framepipe/framepipe/internal/decode/bitstream"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
@@ -41,6 +42,8 @@ type Decoder struct {
 	// recovering is set from a packet that is Midway until the first frame.
 	recovering bool
 	alpha      alphaLayer
+	// pgmBits is the depth of the last PGM picture, which libavcodec does not pass on.
+	pgmBits int
 }
 
 // ReportsGaps holds where the decoder reports damage whenever it leaves a part of a picture unwritten.
@@ -90,6 +93,9 @@ func (d *Decoder) Send(p *Packet) error {
 	if p != nil {
 		if packet, d.recovering = p.av, d.recovering || p.Midway; p.OnlyHeaders {
 			d.excused++
+		}
+		if d.context.codec_id == C.AV_CODEC_ID_PGM {
+			d.pgmBits = bitstream.PGMBits(p.Data())
 		}
 		if p.Midway { // the references that it lacks go unreported
 			C.fp_av_clear_pictures(d.context)
@@ -158,7 +164,7 @@ func (d *Decoder) wrap(storage *frameStorage) (Frame, error) {
 	video := d.stream.Video
 	video.Shape, video.Color, video.PixelAspect = shape, color, d.stream.PixelAspect(ratio(av.sample_aspect_ratio))
 	return Frame{
-		Picture: picture, Video: video.CodedAt(codedBits(coded, shape.Format)), Packet: int(av.pts), Key: C.fp_av_is_key(av) != 0,
+		Picture: picture, Video: video.CodedAt(d.codedBits(coded, shape.Format)), Packet: int(av.pts), Key: C.fp_av_is_key(av) != 0,
 		Concealed: alphaDamaged || av.decode_error_flags != 0 || av.flags&C.AV_FRAME_FLAG_CORRUPT != 0 ||
 			d.context.codec_id == C.AV_CODEC_ID_HEVC && hasBlank(picture),
 	}, nil

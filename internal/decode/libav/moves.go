@@ -10,7 +10,8 @@ import (
 )
 
 // moves follows the video of a transport stream from one PID to another, which libavformat takes for
-// another stream. Its tables of programs do not keep step with the packets, so the order of those decides.
+// another stream. A stream that the tables list together with the video is another video. They do not keep
+// step with the packets, so the order of those decides when a move happens.
 type moves struct {
 	// given counts the video's packets, and from is the position of its last move.
 	given int
@@ -30,9 +31,12 @@ type run struct {
 	from   C.int64_t
 	// packets are the first minRun.
 	packets []*Packet
+	// beside is set once the tables have listed both streams at once, and instead once they have listed only one.
+	beside, instead bool
 }
 
-// A video that returns has been on another PID if it had given minRun packets, and that PID then gave as many.
+// Where the tables do not tell, a video that returns has been on another PID if it had given minRun
+// packets, and that PID then gave as many.
 const minRun = 10
 
 // mayTakeTurns reports whether two streams may be one video at different times.
@@ -69,7 +73,7 @@ func (d *Demuxer) follow(av *C.AVPacket) bool {
 		return false
 	}
 	for len(m.runs) > 0 && m.runs[0].from < av.pos {
-		if min(m.given, len(m.runs[0].packets)) < minRun {
+		if r := m.runs[0]; r.beside || !r.instead && min(m.given, len(r.packets)) < minRun {
 			d.dismissRun()
 			m.crowded = true
 		} else if d.move() {
@@ -94,8 +98,11 @@ func (d *Demuxer) noteOther(s *C.AVStream, av *C.AVPacket) {
 	if len(r.packets) < minRun {
 		r.packets = append(r.packets, newPacket(C.av_packet_clone(av)))
 	}
+	if own, other := d.programOf(d.stream) >= 0, d.programOf(s) >= 0; d.Container() == "mpegts" {
+		r.beside, r.instead = r.beside || own && other, r.instead || own != other
+	}
 	// What cannot be read again has to be judged now.
-	if at == 0 && min(m.given, len(r.packets)) == minRun && !d.canGoBack() {
+	if at == 0 && !r.beside && min(m.given, len(r.packets)) == minRun && !d.canGoBack() {
 		d.move()
 	}
 }
@@ -106,6 +113,12 @@ func (d *Demuxer) canGoBack() bool { return !d.remote && d.format.pb.seekable !=
 // until that PID returns or the file ends. So a file is read on that far, and then again from the run's start.
 func (d *Demuxer) move() bool {
 	m := &d.moves
+	for len(m.runs) > 0 && m.runs[0].beside {
+		if r := m.runs[0]; len(r.packets) == minRun && d.programOf(r.stream) == d.programOf(d.stream) {
+			m.loss = fmt.Errorf("%w (the video ends, and its program goes on in stream %d, which is left out)", ErrDamaged, slices.Index(d.videos(), r.stream))
+		}
+		d.dismissRun()
+	}
 	if len(m.runs) == 0 {
 		return false
 	}

@@ -4,6 +4,7 @@ package libav
 import "C"
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -46,10 +47,14 @@ func descriptorOf(pixelFormat C.int) *C.AVPixFmtDescriptor {
 }
 
 // codedBits is how many of the high bits count in the samples of a frame that has been made readable.
-func codedBits(coded *C.AVPixFmtDescriptor, readable *frame.Format) int {
+func (d *Decoder) codedBits(coded *C.AVPixFmtDescriptor, readable *frame.Format) int {
 	// RGB has been brought to full scale, and chroma that was enlarged has values in between.
 	if readable.Model == frame.ModelRGB || coded.log2_chroma_w+coded.log2_chroma_h > 0 && !readable.Subsampled() {
 		return readable.Depth
+	}
+	// JPEG 2000, lossless JPEG and PGM scale their gray to fill 16 bits.
+	if stated := cmp.Or(d.pgmBits, int(d.context.bits_per_raw_sample)); readable == frame.Gray16 && coded.comp[0].depth == 16 && stated > 8 {
+		return stated
 	}
 	return int(coded.comp[0].depth)
 }
