@@ -79,7 +79,8 @@ func (v Video) Widened() bool { return v.bits != 0 }
 
 // CodedAt returns the video with that as its Bits, if its format can hold such samples in its high bits.
 func (v Video) CodedAt(bits int) Video {
-	if v.bits = 0; v.Format.Depth == 16 && bits > 8 && bits <= 16 && bits != v.Bits() {
+	v.bits = 0
+	if v.Format.Depth == 16 && bits > 8 && bits <= 16 && bits != v.Bits() {
 		v.bits = bits
 	}
 	return v

@@ -65,7 +65,8 @@ func (t *Turn) read(payload []byte, lasts func(*bits) bool) {
 			continue
 		}
 		b := bits{data: content}
-		if t.Stated, t.lasts, t.orientation = true, true, frame.Upright; !b.flag() { // the flag cancels
+		t.Stated, t.lasts, t.orientation = true, true, frame.Upright
+		if !b.flag() { // the flag cancels
 			t.orientation = flipAndTurn(b.flag(), b.flag(), b.read(16))
 			t.lasts = lasts(&b)
 		}

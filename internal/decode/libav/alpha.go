@@ -62,7 +62,8 @@ func (a *alphaLayer) send(stream *Stream, beside *Packet) (err error) {
 		last = f
 	}
 	a.waiting[beside.Number].release()
-	if a.waiting[beside.Number] = last; errors.Is(err, ErrDamaged) {
+	a.waiting[beside.Number] = last
+	if errors.Is(err, ErrDamaged) {
 		return nil
 	}
 	return err

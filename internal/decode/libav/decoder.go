@@ -241,7 +241,8 @@ type frameStorage struct {
 
 func (s *frameStorage) Free() {
 	av := s.av
-	if C.av_frame_free(&av); s.alpha != nil {
+	C.av_frame_free(&av)
+	if s.alpha != nil {
 		s.alpha.Release()
 	}
 }
