@@ -71,7 +71,7 @@ func (s *liveSource) Next(ctx context.Context) (gstx.Frame, error) {
 		s.end(err)
 		return gstx.Frame{}, io.EOF
 	}
-	out := gstx.Frame{Identity: identityOf(f), PTS: f.PTS, Duration: f.Video.Rate.Period()}
+	out := gstx.Frame{Identity: f.Identity, PTS: f.PTS, Duration: f.Video.Rate.Period()}
 	if err == nil {
 		s.empty = false
 		out.Picture, out.Video, err = s.repacker.repack(f.Picture, f.Video)

@@ -70,7 +70,7 @@ func (s *source) Next(ctx context.Context) (gstx.Frame, error) {
 	if errors.Is(err, io.EOF) || errors.Is(err, sample.ErrSkipped) {
 		return gstx.Frame{}, s.end(err)
 	}
-	out := gstx.Frame{Identity: identityOf(f), PTS: f.PTS, Duration: cmp.Or(s.rate, f.Video.Rate).Period()}
+	out := gstx.Frame{Identity: f.Identity, PTS: f.PTS, Duration: cmp.Or(s.rate, f.Video.Rate).Period()}
 	if err == nil {
 		if !s.begun {
 			out.First = s.reader.First()
@@ -84,12 +84,6 @@ func (s *source) Next(ctx context.Context) (gstx.Frame, error) {
 		return gstx.Frame{}, fmt.Errorf("%s: %w", s.input.Source, err)
 	}
 	return out, nil
-}
-
-func identityOf(f decode.Frame) frame.Identity {
-	return frame.Identity{
-		Index: f.Index, Time: f.Time, Clip: f.Clip, Clipped: f.Clipped, RequestedTime: f.RequestedTime, Requested: f.Requested, Captured: f.Captured,
-	}
 }
 
 // end reports on the input, and returns io.EOF unless it is to fail.

@@ -26,6 +26,9 @@ DEVICE int load_matted(const Byte *at, int depth, int to_alpha, unsigned matte) 
   return ((sample * alpha >> 16) + (matte * (0xffff - alpha) >> 16)) >> (16 - SAMPLE_BITS);
 }
 
+// Tells the picture from its border, of a place that is counted from the picture's corner.
+DEVICE int covers(const KernelSource *s, int x, int y) { return x >= 0 && x < s->across.outputs && y >= 0 && y < s->down.outputs; }
+
 DEVICE int resample(const KernelSource *s, const int *table, const Byte *picture, int depth, int x, int y, int extras) {
   const KernelFilter across = s->across, down = s->down;
   const KernelComponent at = s->at;
@@ -111,7 +114,7 @@ DEVICE void convert_sample(const KernelPlan *plan, const Byte *in, Byte *out, in
   const int *table = (const int *)(plan + 1);
   const KernelSource *sources = pass->sources;
   int inner_x = x - pass->left, inner_y = y - pass->top;
-  int covered = inner_x >= 0 && inner_x < sources->across.outputs && inner_y >= 0 && inner_y < sources->down.outputs;
+  int covered = covers(sources, inner_x, inner_y);
   int samples[3] = {0, 0, 0};
 #pragma unroll
   for (int i = 0; i < 3; i++)
@@ -201,7 +204,7 @@ KERNEL void convert_deep(const void *__restrict stored, const Byte *__restrict i
   const DeepPlan *deep = (const DeepPlan *)(table + plan->deep);
   const KernelSource *sources = pass->sources;
   int inner_x = x - pass->left, inner_y = y - pass->top;
-  int covered = inner_x >= 0 && inner_x < sources->across.outputs && inner_y >= 0 && inner_y < sources->down.outputs;
+  int covered = covers(sources, inner_x, inner_y);
   float samples[3] = {0, 0, 0};
 #pragma unroll
   for (int i = 0; i < 3; i++)

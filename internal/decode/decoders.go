@@ -67,14 +67,14 @@ func newDecoders(stream *libav.Stream, stage *backend.Stage, threads int, fed *a
 	return d, nil
 }
 
-// start returns a pass with a decoder of its own, which the caller closes. A stretch
-// gets a new one, which nothing else uses: a reset leaves headers and old pictures
+// start returns a pass with a decoder of its own, which the caller closes. Unless it may
+// reuse one, it gets a new one, which nothing else uses: a reset leaves headers and old pictures
 // behind, and only a predicted entry is known to replace all that matters of them.
-func (d *decoders) start(threads int, s *stretch, packets supply) (*pass, error) {
-	if d.damaged && s != nil {
+func (d *decoders) start(threads int, reuse bool, packets supply) (*pass, error) {
+	if d.damaged && !reuse {
 		threads = 1
 	}
-	opened, err := d.open(threads, s == nil)
+	opened, err := d.open(threads, reuse)
 	if err != nil {
 		return nil, d.blame(err)
 	}

@@ -188,7 +188,7 @@ func (x *index) noteDamage(err error, concealed bool) {
 func (x *index) startMeasuring(g *group) error {
 	m := &measurement{stretch: &stretch{g.first, int64(len(x.moments))}, origin: g.leadIn}
 	var err error
-	if m.pass, err = x.decoders.start(x.decoders.threads, m.stretch, x.supplyStretch); err == nil {
+	if m.pass, err = x.decoders.start(x.decoders.threads, false, x.supplyStretch); err == nil {
 		x.measuring, x.next = m, m.origin
 	}
 	return err

@@ -174,12 +174,9 @@ func (p *player) startPass() (err error) {
 		p.decoders.prompt = p.session.pace != byReader
 	}
 	// Only an entry that stands alone can be given to a decoder that has been used.
-	unknown := &stretch{}
-	if p.backlog.units[0].standsAlone() {
-		unknown = nil
-	}
+	reuse := p.backlog.units[0].standsAlone()
 	p.fresh = true
-	if p.pass, err = p.decoders.start(p.decoders.threads, unknown, p.supply); err == nil {
+	if p.pass, err = p.decoders.start(p.decoders.threads, reuse, p.supply); err == nil {
 		return nil
 	}
 	return p.recover(err)

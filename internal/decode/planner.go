@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/sample"
 )
 
@@ -102,8 +103,10 @@ func (p *planner) plan(ctx context.Context) error {
 func (p *planner) take(ctx context.Context, pick sample.Pick) error {
 	x, ordinal := p.index, p.picked
 	m := x.moments[pick.Index]
-	f := Frame{Index: pick.Index, Time: x.clock.duration(m.Time), Clip: pick.Clip, Clipped: p.spec.ClipLength > 0, ordinal: ordinal, turn: m.turn}
-	f.PTS, f.RequestedTime, f.Requested = f.Time, pick.RequestedTime, p.spec.Tolerance != nil
+	f := Frame{PTS: x.clock.duration(m.Time), ordinal: ordinal, turn: m.turn}
+	f.Identity = frame.Identity{
+		Index: pick.Index, Time: f.PTS, Clip: pick.Clip, Clipped: p.spec.ClipLength > 0, RequestedTime: pick.RequestedTime, Requested: p.spec.Tolerance != nil,
+	}
 	if p.spec.Reorders() {
 		f.PTS = x.clipTime(ordinal)
 	}

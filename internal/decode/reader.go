@@ -27,17 +27,10 @@ import (
 type Frame struct {
 	Picture *frame.Picture
 	Video   frame.Video
-	Index   int64
-	Time    time.Duration
-	Clip    int64
-	Clipped bool
-	// RequestedTime is the time that the frame answers, if Requested is set.
-	RequestedTime time.Duration
-	Requested     bool
+	// Identity lacks its Input.
+	frame.Identity
 	// PTS never falls from frame to frame. It is Time, unless the sampler reorders.
 	PTS time.Duration
-	// Captured is when a live input gave the frame.
-	Captured time.Time
 
 	// ordinal counts the sampler's picks.
 	ordinal int64

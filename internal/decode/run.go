@@ -44,11 +44,8 @@ var (
 )
 
 func (r *run) work(ctx context.Context, threads int) {
-	s := r.stretch
-	if s == nil && r.origin == 0 { // a used decoder may have other headers than the container's
-		s = &stretch{}
-	}
-	p, err := r.decoders.start(threads, s, r.supply)
+	// The first packet needs the container's headers, which a used decoder may have replaced.
+	p, err := r.decoders.start(threads, r.stretch == nil && r.origin > 0, r.supply)
 	if err == nil {
 		err = r.decode(ctx, p)
 		p.decoder.Close()

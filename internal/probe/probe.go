@@ -125,7 +125,7 @@ func describe(s *decode.Survey, use backend.Use, live bool) *Video {
 	v := &Video{
 		Width: s.Video.Width, Height: s.Video.Height, PixelFormat: s.Pixels, Interlaced: s.Video.Scan != frame.Progressive,
 		PixelAspect: fmt.Sprintf("%d:%d", s.Video.PixelAspect.Num, s.Video.PixelAspect.Den),
-		Frames:      s.Frames, Keyframes: s.Keyframes, Duration: float64(s.Duration) / 1e9, FPS: float64(s.Frames) / max(s.Duration.Seconds(), 1e-9),
+		Frames:      s.Frames, Keyframes: s.Keyframes, Duration: frame.Seconds(s.Duration), FPS: float64(s.Frames) / max(s.Duration.Seconds(), 1e-9),
 		Color: color(s), Decoder: "libavcodec", Backend: use.Backend.String(), Reason: use.Reason,
 	}
 	if live && s.Video.Rate.Known() {

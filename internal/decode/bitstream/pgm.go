@@ -1,6 +1,7 @@
 package bitstream
 
 import (
+	mathbits "math/bits"
 	"regexp"
 	"strconv"
 )
@@ -18,5 +19,5 @@ func PGMBits(file []byte) int {
 	if err != nil || largest&(largest+1) != 0 {
 		return 0
 	}
-	return len(strconv.FormatUint(largest, 2))
+	return mathbits.Len64(largest)
 }
