@@ -17,6 +17,10 @@ import (
 // HTTP URL that only connecting can tell from one.
 func MayBeLive(values []property.Value) bool { return table.Apply(values).mayBeLive() }
 
+// ReadAsFile tells an element that its URL has turned out to be a file's. Asked again, a server
+// that is slow for a moment would pass for a camera.
+func ReadAsFile(element *gst.Element) { Class.Update(element, func(s *settings) { s.isFile = true }) }
+
 // Paced is false for a looped file without realtime, which goes as fast as it is read.
 func Paced(values []property.Value) bool { return table.Apply(values).paced() }
 

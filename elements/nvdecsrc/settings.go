@@ -29,6 +29,8 @@ type settings struct {
 	timeout, certificate string
 	// camera is nil unless the element has been joined to one.
 	camera *Camera
+	// isFile spares an HTTP URL the question whether it is a camera's.
+	isFile bool
 
 	// sample lacks what is kept below as the user wrote it.
 	sample                                     sample.Spec
@@ -123,7 +125,7 @@ func (s settings) isLive() bool { return s.realtime || s.loop || decode.Location
 
 func (s settings) mayBeLive() bool {
 	location := decode.Location(s.location)
-	return s.isLive() || location.IsHTTP() && !location.NamesFile()
+	return s.isLive() || location.IsHTTP() && !location.NamesFile() && !s.isFile
 }
 
 func (s settings) paced() bool {

@@ -1,6 +1,8 @@
 package sink
 
 import (
+	"errors"
+
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/store"
 	"github.com/framepipe/framepipe/internal/store/shard"
@@ -41,6 +43,9 @@ func (s *sink) openLive(series *store.Series) (err error) {
 	return err
 }
 
+// errLiveInJob keeps frames from being written where no record would list them.
+var errLiveInJob = errors.New("this was taken for a file, but comes at a camera's pace; set nvdecsrc's realtime for a camera, or download a file first")
+
 func (s *sink) storeLive(f shard.Frame, identified bool) error {
 	if s.rehearsal {
 		return s.checkLive()
@@ -48,6 +53,8 @@ func (s *sink) storeLive(f shard.Frame, identified bool) error {
 	if s.series == nil && (s.live.writer == nil || f.Name != s.live.name) {
 		if err := s.checkLive(); err != nil {
 			return err
+		} else if s.job != nil && f.Live() {
+			return errLiveInJob
 		}
 		s.closeLive()
 		s.live = liveOutput{own: store.NewSeries(f.Name), name: f.Name}

@@ -185,6 +185,7 @@ func (t *task) Prepare(alone bool) (*worker.Job, error) {
 	job := newJob(t.stages, SourceValues(t.input, t.threads))
 	job.Meters, job.Key, job.Output, job.Stage = p.Meters, p.key(t.input), p.folder, t.attempt.ReplacesFiles()
 	job.Scratch, job.Mark, job.Source = p.book.Scratch(), t.attempt.Mark, t.input.Published()
+	job.IsFile = p.Finite[t.input.Key()]
 	if t.input.Row != nil {
 		for _, label := range t.input.Row.Labels() {
 			job.Labels = append(job.Labels, shard.Label(label))

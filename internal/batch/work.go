@@ -28,6 +28,8 @@ type Work struct {
 	HasEmpty bool
 	// Live are the names of the pipeline's other inputs.
 	Live []string
+	// Finite has the keys of the Files that were tried as cameras, and are not.
+	Finite map[string]bool
 	// RecordedAs is the pipeline's name in the records.
 	RecordedAs records.Text
 	// Meters is that of a worker.Job.

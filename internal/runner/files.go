@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -39,6 +40,7 @@ func (r *Runner) setFiles(t *track, files []*inputs.Input) {
 			o.Decoded(decoding)
 		}
 	}}
+	work.Finite = maps.Clone(t.finite)
 	for _, l := range t.lanes {
 		work.Live = append(work.Live, l.input.Name)
 	}

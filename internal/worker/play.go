@@ -8,6 +8,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/framepipe/framepipe/elements/nvdecsrc"
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/backend"
@@ -94,6 +95,9 @@ func (p *play) playToEnd() error {
 		return err
 	}
 	defer b.Close()
+	if p.IsFile {
+		nvdecsrc.ReadAsFile(b.Stages[0].Element)
+	}
 	if !p.Rehearsal {
 		b.Claim = p.claimForStockSink
 		b.EachFramesink((&sink.Job{

@@ -28,6 +28,8 @@ type Job struct {
 	Stages []config.Stage
 	// Rehearsal writes nothing.
 	Rehearsal bool
+	// IsFile is set for a URL that was tried as a camera's, and is not one.
+	IsFile bool
 	// Meters, if set, has the number of each stage's meter, by the stage's name.
 	Meters map[string]int
 

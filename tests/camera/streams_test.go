@@ -67,3 +67,17 @@ func TestVideoIsFollowedToAnotherPID(t *testing.T) {
 		r.expectWarnings("the video moves to another PID")
 	}
 }
+
+func TestABriefMoveInAPlaylistIsReported(t *testing.T) {
+	t.Parallel()
+	folder, list := t.TempDir(), "#EXTM3U\n#EXT-X-TARGETDURATION:1\n"
+	for i, frames := range []int{25, 6, 25} {
+		part := Stream{Frames: frames}.File(t, "v.ts", "-mpegts_start_pid", fmt.Sprint(256<<(i%2)), "-output_ts_offset", fmt.Sprint(1+i))
+		list += fmt.Sprintf("#EXTINF:1,\n%d.ts\n", i)
+		fixtures.Write(t, fixtures.Read(t, part), folder, fmt.Sprint(i, ".ts"))
+	}
+	fixtures.Write(t, []byte(list+"#EXT-X-ENDLIST\n"), folder, "v.m3u8")
+	r := play(t, serveFolder(t, folder)+"/v.m3u8", "")
+	r.all()
+	r.expectWarnings("video on another PID is left out")
+}

@@ -77,6 +77,34 @@ func TestARunTakesAChunkedTransportStreamOnce(t *testing.T) {
 	result.Expect(t, 0, "1 input done: 50 frames")
 }
 
+func TestAChunkedFileThatSlowsDownIsRecordedOrFails(t *testing.T) {
+	t.Parallel()
+	data := fixtures.Read(t, Stream{Frames: 50}.File(t, "clip.ts"))
+	slowAfter := func(quick int64) string {
+		var requests atomic.Int64
+		return serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			send(w, data[:len(data)/2])
+			if requests.Add(1) > quick {
+				time.Sleep(1200 * time.Millisecond)
+			}
+			send(w, data[len(data)/2:])
+		}) + "/clip.ts"
+	}
+	result, _ := fixtures.Decode(t, nil, slowAfter(1))
+	result.Expect(t, 0, "1 input done: 50 frames")
+
+	// So many URLs are not tried as cameras first.
+	urls, quick := []string{slowAfter(0)}, serve(t, withRanges(data))
+	for i := range 16 {
+		urls = append(urls, fmt.Sprintf("%s/%d.ts", quick, i))
+	}
+	result, output := fixtures.Decode(t, nil, urls...)
+	result.Expect(t, 1, "comes at a camera's pace", "16 inputs done, 1 failed")
+	if files := len(fixtures.Files(t, output)); files != 16*50 {
+		t.Errorf("%d frames were written", files)
+	}
+}
+
 func TestAChunkedFileAtACamerasPaceIsNotPlayedTwice(t *testing.T) {
 	t.Parallel()
 	data := fixtures.Read(t, Stream{Frames: 100}.File(t, "clip.ts"))

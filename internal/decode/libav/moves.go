@@ -74,6 +74,10 @@ func (d *Demuxer) follow(av *C.AVPacket) bool {
 	}
 	for len(m.runs) > 0 && m.runs[0].from < av.pos {
 		if r := m.runs[0]; r.beside || !r.instead && min(m.given, len(r.packets)) < minRun {
+			// Two videos that run side by side take turns from the start.
+			if !r.beside && max(m.given, len(r.packets)) >= minRun {
+				m.loss = fmt.Errorf("%w (video on another PID is left out)", ErrDamaged)
+			}
 			d.dismissRun()
 			m.crowded = true
 		} else if d.move() {
