@@ -7,7 +7,7 @@ linters:
       rules:
         engines:
           files:
-            - "**/internal/{address,backend,convert,cuda,decode,dynlib,frame,inputs,jpeg,property,records,sample,still,storage,store}/**"
+            - "**/internal/{address,backend,codec,convert,cuda,decode,dynlib,frame,inputs,jpeg,output,property,records,sample,source,storage,transform}/**"
           deny:
             - {pkg: github.com/go-gst, desc: engines know nothing of GStreamer}
             - {pkg: github.com/framepipe/framepipe/internal/gstx, desc: engines know nothing of GStreamer}

@@ -17,5 +17,5 @@ sanitized-suite:
 
 # The quick form leaves out go-gst, which each sanitizer would compile again.
 sanitize-engines: build/fixtures/done
-	CUDA_VISIBLE_DEVICES= scripts/sanitize race $(GO_TEST) ./internal/frame ./internal/store ./internal/watch ./internal/records
-	CUDA_VISIBLE_DEVICES= scripts/sanitize asan $(GO_TEST) ./internal/convert ./internal/jpeg/... ./internal/still/...
+	CUDA_VISIBLE_DEVICES= scripts/sanitize race $(GO_TEST) ./internal/frame ./internal/output ./internal/watch ./internal/records
+	CUDA_VISIBLE_DEVICES= scripts/sanitize asan $(GO_TEST) ./internal/convert ./internal/jpeg/... ./internal/source/still/...

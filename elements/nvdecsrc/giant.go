@@ -12,7 +12,7 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/sample"
-	"github.com/framepipe/framepipe/internal/still"
+	"github.com/framepipe/framepipe/internal/source/still"
 )
 
 // giantSource reads a still that is too large for the usual decoders, as a video of one frame.

@@ -12,10 +12,10 @@ import (
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/internal/storage"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 type settings struct {
@@ -133,7 +133,7 @@ func (s settings) paced() bool {
 }
 
 func (s settings) input() frame.Input {
-	return frame.Input{Source: address.Redact(s.location), Name: cmp.Or(s.inputName, store.NameOf(s.location))}
+	return frame.Input{Source: address.Redact(s.location), Name: cmp.Or(s.inputName, output.NameOf(s.location))}
 }
 
 func (s settings) connection() decode.Connection {

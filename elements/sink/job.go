@@ -9,9 +9,9 @@ import (
 	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/property"
-	"github.com/framepipe/framepipe/internal/store"
-	"github.com/framepipe/framepipe/internal/store/shard"
 )
 
 // Run is what the sinks of one run share. The zero value is ready for use.
@@ -21,7 +21,7 @@ type Run struct {
 	Stdout   io.Writer
 	Receiver Receiver
 
-	claims store.Claims
+	claims output.Claims
 	// streams holds the first Stream of each pipeline and sink.
 	streams sync.Map
 }
@@ -34,9 +34,9 @@ func (r *Run) add(frames, bytes int64) {
 	r.Bytes.Add(bytes)
 }
 
-func (r *Run) claim(path string, use store.Use) error {
-	if use == store.Once && !r.claims.Claim(path) {
-		return store.WrittenTwice(path)
+func (r *Run) claim(path string, use output.Use) error {
+	if use == output.Once && !r.claims.Claim(path) {
+		return output.WrittenTwice(path)
 	}
 	return nil
 }
@@ -45,7 +45,7 @@ func (r *Run) claim(path string, use store.Use) error {
 // may be called from several goroutines at once, and any may be nil. A rehearsal calls none.
 type Job struct {
 	// Claim is asked before any file is begun, in place of the run's claims. Its error is the sink's.
-	Claim func(path string, use store.Use) error
+	Claim func(path string, use output.Use) error
 	// Target gives the name under which a claimed file is written.
 	Target func(path string) string
 	// Wrote hears of each frame, in order within a sink. The frame is safe only once
@@ -106,15 +106,15 @@ type Spool struct {
 }
 
 // Kind is what a framesink writes.
-type Kind = store.Kind
+type Kind = output.Kind
 
 // The kinds.
 const (
-	Files     = store.KindFiles
-	Array     = store.KindArray
-	OwnTar    = store.KindOwnTar
-	PooledTar = store.KindPooledTar
-	Stdout    = store.KindStdout
+	Files     = output.KindFiles
+	Array     = output.KindArray
+	OwnTar    = output.KindOwnTar
+	PooledTar = output.KindPooledTar
+	Stdout    = output.KindStdout
 )
 
 // KindOf tells what a stage writes.

@@ -4,17 +4,17 @@ import (
 	"errors"
 
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/store"
-	"github.com/framepipe/framepipe/internal/store/shard"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/shard"
 )
 
 // liveOutput is where a sink's live frames go. The zero value is not open.
 type liveOutput struct {
-	writer *store.Writer
+	writer *output.Writer
 	// shards stands in front of the writer for a tar.
-	shards *store.Shards
+	shards *output.Shards
 	// own is set unless the sink has joined a series. It is for the input called name.
-	own  *store.Series
+	own  *output.Series
 	name string
 	// noted is the last input whose live frames the folder was told of, and checked the last that it was asked about.
 	noted, checked frame.Input
@@ -29,14 +29,14 @@ func (l *liveOutput) end() error {
 
 func (s *sink) joinSeries() error {
 	if s.kind == PooledTar {
-		return store.ErrLiveTar
+		return output.ErrLiveTar
 	} else if err := s.checkLive(); err != nil || s.rehearsal || s.kind == Stdout {
 		return err
 	}
 	return s.openLive(s.series.files)
 }
 
-func (s *sink) openLive(series *store.Series) (err error) {
+func (s *sink) openLive(series *output.Series) (err error) {
 	if s.live.writer, err = series.Open(s.output(), s.element.Warn); err == nil && s.kind.IsTar() {
 		s.live.shards = s.live.writer.Shards(shard.Recipe{Unit: s.unit}, s.shardBytes(), s.run.add)
 	}
@@ -57,7 +57,7 @@ func (s *sink) storeLive(f shard.Frame, identified bool) error {
 			return errLiveInJob
 		}
 		s.closeLive()
-		s.live = liveOutput{own: store.NewSeries(f.Name), name: f.Name}
+		s.live = liveOutput{own: output.NewSeries(f.Name), name: f.Name}
 		if err := s.openLive(s.live.own); err != nil {
 			return err
 		}

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 // pictureType says what a file with one of some extensions must hold. The first is a member's.
@@ -36,7 +36,7 @@ func extensionOf(mediaType string) string {
 }
 
 func checkLocation(location string) error {
-	template, err := store.ParseTemplate(location)
+	template, err := output.ParseTemplate(location)
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func checkLocation(location string) error {
 // checkInput keeps a file from holding something other than its name says.
 func checkInput(s settings, in property.Media) error {
 	mediaType := in.Type
-	template, err := store.ParseTemplate(s.location)
+	template, err := output.ParseTemplate(s.location)
 	if err != nil {
 		return err
 	}

@@ -7,10 +7,10 @@ import (
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/output/npy"
+	"github.com/framepipe/framepipe/internal/output/png16"
+	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/property"
-	"github.com/framepipe/framepipe/internal/store/npy"
-	"github.com/framepipe/framepipe/internal/store/png16"
-	"github.com/framepipe/framepipe/internal/store/shard"
 )
 
 // reader gives the bytes of buffers as they are stored.

@@ -2,8 +2,8 @@ package sink
 
 import (
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/store"
-	"github.com/framepipe/framepipe/internal/store/shard"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/shard"
 )
 
 // Receiver takes the frames for standard output, in the sink's own process.
@@ -25,13 +25,13 @@ type Delivery struct {
 
 // handover gives each frame to a receiver, ahead of a stream that discards it.
 type handover struct {
-	store.FrameWriter
+	output.FrameWriter
 	sink     *sink
 	pipeline string
 	receiver Receiver
 }
 
-func (h handover) Write(f shard.Frame) (store.Place, error) {
+func (h handover) Write(f shard.Frame) (output.Place, error) {
 	h.receiver.Receive(Delivery{
 		Identity: f.Identity, Pipeline: h.pipeline, Sink: h.sink.name, Width: f.Width, Height: f.Height,
 		Format: h.sink.reader.format, DType: h.sink.reader.dtype, Data: f.Data,

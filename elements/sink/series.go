@@ -6,15 +6,15 @@ import (
 	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 // CheckLive refuses a stage's values if they do not suit a live input.
 func CheckLive(values []property.Value) error {
 	s := table.Apply(values)
 	if s.kind() == PooledTar {
-		return store.ErrLiveTar
+		return output.ErrLiveTar
 	}
 	return s.checkLive()
 }
@@ -26,13 +26,15 @@ func Rehearse(element *gst.Element) { Class.Update(element, func(s *settings) { 
 // and is safe for concurrent use.
 type Series struct {
 	run   *Run
-	files *store.Series
+	files *output.Series
 	// shapes holds that of each sink's raw stream, by the sink's name.
 	shapes sync.Map
 }
 
 // NewSeries returns the series of the input with that name.
-func NewSeries(run *Run, name string) *Series { return &Series{run: run, files: store.NewSeries(name)} }
+func NewSeries(run *Run, name string) *Series {
+	return &Series{run: run, files: output.NewSeries(name)}
+}
 
 // Prepare checks that a stage could write, and returns where its earlier output ends.
 // It reads a location's folders only the first time, and creates and deletes nothing.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/property"
-	"github.com/framepipe/framepipe/internal/store"
-	"github.com/framepipe/framepipe/internal/store/shard"
 )
 
 type settings struct {
@@ -46,15 +46,15 @@ var table = property.Table[settings]{
 			property.Parses(shard.ParseSidecars), func(s *settings) *string { return &s.sidecars }),
 		property.Bool("manifest", "Have the runner list this sink's frames in the manifest", func(s *settings) *bool { return &s.manifest }),
 		property.Text("max-age", "Delete a live input's files once they are this old, such as 90s, 12h or 7d",
-			property.Parses(store.ParseAge), func(s *settings) *string { return &s.maxAge }),
+			property.Parses(output.ParseAge), func(s *settings) *string { return &s.maxAge }),
 		property.Text("max-bytes", "Delete a live input's oldest files while they hold more than this, such as 500MB or 10GiB",
-			property.Parses(store.ParseSize), func(s *settings) *string { return &s.maxBytes }),
+			property.Parses(output.ParseSize), func(s *settings) *string { return &s.maxBytes }),
 	},
 	Check: settings.check,
 }
 
 func parseShardSize(text string) (int64, error) {
-	size, err := store.ParseSize(text)
+	size, err := output.ParseSize(text)
 	if err == nil && size == 0 {
 		err = errors.New("a shard needs a size, such as 256MB; for a single tar, leave {shard} out of the location")
 	}
@@ -67,7 +67,7 @@ func (s settings) shardBytes() int64 {
 }
 
 func (s settings) check() error {
-	template, err := store.ParseTemplate(s.location)
+	template, err := output.ParseTemplate(s.location)
 	if err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (s settings) checkLive() error {
 
 // kind is Files for a location that cannot be parsed.
 func (s settings) kind() Kind {
-	template, err := store.ParseTemplate(s.location)
+	template, err := output.ParseTemplate(s.location)
 	if err != nil {
 		return Files
 	}
@@ -124,8 +124,8 @@ func (s settings) kind() Kind {
 }
 
 // output takes settings whose properties have been parsed.
-func (s settings) output() store.Output {
-	age, _ := store.ParseAge(s.maxAge)
-	bytes, _ := store.ParseSize(s.maxBytes)
-	return store.Output{Location: s.location, FirstNumber: int64(s.firstNumber), Update: s.update, Limits: store.Limits{Age: age, Bytes: bytes}}
+func (s settings) output() output.Output {
+	age, _ := output.ParseAge(s.maxAge)
+	bytes, _ := output.ParseSize(s.maxBytes)
+	return output.Output{Location: s.location, FirstNumber: int64(s.firstNumber), Update: s.update, Limits: output.Limits{Age: age, Bytes: bytes}}
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/store/shard"
+	"github.com/framepipe/framepipe/internal/output/shard"
 )
 
 // shape is what all the frames of an array or of a raw stream have in common.

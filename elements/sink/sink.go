@@ -10,8 +10,8 @@ import (
 
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
-	"github.com/framepipe/framepipe/internal/store"
-	"github.com/framepipe/framepipe/internal/store/shard"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/shard"
 )
 
 // Class defines the element.
@@ -38,9 +38,9 @@ type sink struct {
 	oneShape, admitted, warned bool
 	first                      *shape
 
-	to store.Destination
+	to output.Destination
 	// writer takes the frames that are not live, and all that go to standard output.
-	writer store.FrameWriter
+	writer output.FrameWriter
 	wrote  func(Entry)
 	live   liveOutput
 
@@ -51,7 +51,7 @@ type sink struct {
 }
 
 func open(element *gstx.Element, s settings) (gstx.Sink, error) {
-	template, err := store.ParseTemplate(s.location)
+	template, err := output.ParseTemplate(s.location)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func open(element *gstx.Element, s settings) (gstx.Sink, error) {
 	return started, nil
 }
 
-func (s *sink) openWriter(template *store.Template) (err error) {
+func (s *sink) openWriter(template *output.Template) (err error) {
 	job := cmp.Or(s.job, &Job{})
 	recipe := shard.Recipe{Unit: s.unit, Source: job.Source, Labels: job.Labels}
 	recipe.Sidecars, _ = shard.ParseSidecars(s.sidecars)
@@ -84,7 +84,7 @@ func (s *sink) openWriter(template *store.Template) (err error) {
 	if s.rehearsal {
 		job = &Job{}
 	}
-	s.wrote, s.to = job.Wrote, store.Destination{
+	s.wrote, s.to = job.Wrote, output.Destination{
 		Template: template, FirstNumber: int64(s.firstNumber), Update: s.update, ShardSize: s.shardBytes(), Recipe: recipe,
 		Claim: job.Claim, Target: job.Target, Failed: job.Failed, Aside: s.element.Aside, Mark: job.Mark, Scratch: job.Scratch, Rehearsal: s.rehearsal,
 	}
@@ -150,7 +150,7 @@ func (s *sink) identify(buffer gstx.Buffer) (id frame.Identity, identified bool)
 	if s.input.Name == "" {
 		s.input, s.fromLive = s.element.Upstream(), s.element.UpstreamIsLive()
 		if s.input.Name == "" && strings.Trim(s.input.Source, "/") != "" {
-			s.input.Name = store.NameOf(s.input.Source)
+			s.input.Name = output.NameOf(s.input.Source)
 		} else if s.input.Name == "" {
 			s.input.Name = s.element.PipelineName()
 		}

@@ -10,18 +10,18 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/framepipe/framepipe/internal/gstx"
-	"github.com/framepipe/framepipe/internal/store"
+	"github.com/framepipe/framepipe/internal/output"
 )
 
 // processStdout has a descriptor of its own: a write to os.Stdout's closed pipe would kill
 // the process. A File keeps each Write together, so frames of several sinks do not mix.
 var processStdout = sync.OnceValues(func() (io.Writer, error) {
 	descriptor, err := unix.FcntlInt(uintptr(unix.Stdout), unix.F_DUPFD_CLOEXEC, unix.Stderr+1)
-	return store.Roomy(os.NewFile(uintptr(descriptor), "standard output")), err
+	return output.Roomy(os.NewFile(uintptr(descriptor), "standard output")), err
 })
 
 // stdout returns the writer for "-".
-func (s *sink) stdout(job *Job, to *store.Destination) (store.FrameWriter, error) {
+func (s *sink) stdout(job *Job, to *output.Destination) (output.FrameWriter, error) {
 	if s.rehearsal {
 		return to.Stream(io.Discard, nil), nil
 	} else if receiver := cmp.Or(job.Receiver, s.run.Receiver); receiver != nil {

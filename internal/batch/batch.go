@@ -13,10 +13,10 @@ import (
 
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/records"
-	"github.com/framepipe/framepipe/internal/worker"
 )
 
 // Options say how to work.

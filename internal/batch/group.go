@@ -11,9 +11,9 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/records"
-	"github.com/framepipe/framepipe/internal/store"
-	"github.com/framepipe/framepipe/internal/store/shard"
 )
 
 // group is some inputs that share one shard of each sink, or one large input with shards of its own.
@@ -67,7 +67,7 @@ func (g *group) layOut(ctx context.Context, book *records.Book) (*layout, error)
 	l, current := &layout{places: map[string][]*tar{}}, map[string]*tar{}
 	for _, t := range g.tasks {
 		for _, spool := range t.ending.Spools {
-			location, err := store.ParseTemplate(spool.Location)
+			location, err := output.ParseTemplate(spool.Location)
 			if err != nil {
 				return nil, err
 			}

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/worker"
+	"github.com/framepipe/framepipe/internal/batch/worker"
 )
 
 func TestFilesThatNVDECRefusesDoNotIdleTheEngines(t *testing.T) {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"io"
 
+	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
-	"github.com/framepipe/framepipe/internal/store"
-	"github.com/framepipe/framepipe/internal/worker"
 )
 
 // Rehearse plays the first frames of a file, and writes nothing. It has a worker of its
@@ -34,8 +34,8 @@ func (b *Batch) Rehearse(ctx context.Context, p *config.Pipeline, in *inputs.Inp
 
 type rehearsal struct{ job *worker.Job }
 
-func (r rehearsal) Prepare(bool) (*worker.Job, error)   { return r.job, nil }
-func (rehearsal) Discard() error                        { return nil }
-func (rehearsal) Claim(string, store.Use) (bool, error) { return false, nil }
-func (rehearsal) Progressed(worker.Progress)            {}
-func (rehearsal) Stdout() io.Writer                     { return nil }
+func (r rehearsal) Prepare(bool) (*worker.Job, error)    { return r.job, nil }
+func (rehearsal) Discard() error                         { return nil }
+func (rehearsal) Claim(string, output.Use) (bool, error) { return false, nil }
+func (rehearsal) Progressed(worker.Progress)             {}
+func (rehearsal) Stdout() io.Writer                      { return nil }

@@ -11,17 +11,17 @@ import (
 	"unique"
 
 	"github.com/framepipe/framepipe/elements/sink"
-	"github.com/framepipe/framepipe/internal/assemble"
+	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/shard"
+	"github.com/framepipe/framepipe/internal/play"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/storage"
-	"github.com/framepipe/framepipe/internal/store"
-	"github.com/framepipe/framepipe/internal/store/shard"
-	"github.com/framepipe/framepipe/internal/worker"
 )
 
 // task is one file of one pipeline. It ends under the pass that it began with.
@@ -164,7 +164,7 @@ func SourceValues(in *inputs.Input, threads int) []property.Value {
 }
 
 func newJob(p *config.Pipeline, source []property.Value) *worker.Job {
-	return &worker.Job{Pipeline: p.Name, Stages: worker.Portable(assemble.WithSource(p.Stages, source))}
+	return &worker.Job{Pipeline: p.Name, Stages: worker.Portable(play.WithSource(p.Stages, source))}
 }
 
 // Prepare implements worker.Order.
@@ -204,7 +204,7 @@ func (t *task) Discard() error {
 }
 
 // Claim implements worker.Order.
-func (t *task) Claim(recorded string, use store.Use) (exists bool, err error) {
+func (t *task) Claim(recorded string, use output.Use) (exists bool, err error) {
 	return t.attempt.Claim(t.queue.batch.ctx, recorded, use)
 }
 

@@ -1,8 +1,8 @@
 package batch
 
 import (
+	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/records"
-	"github.com/framepipe/framepipe/internal/worker"
 )
 
 // Totals say how far the whole batch has come.

@@ -8,14 +8,14 @@ import (
 	"sync"
 
 	"github.com/framepipe/framepipe/elements/sink"
-	"github.com/framepipe/framepipe/internal/assemble"
+	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/play"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/storage"
-	"github.com/framepipe/framepipe/internal/store"
-	"github.com/framepipe/framepipe/internal/worker"
 )
 
 // Work is the files of one pipeline, as one save of the config has it. It does not change.
@@ -98,7 +98,7 @@ func namesOutputFolder(c *config.Config, values func(*config.Stage) []property.V
 	for i := range c.Pipelines {
 		for stage := range c.Pipelines[i].All() {
 			if slices.ContainsFunc(values(stage), func(v property.Value) bool {
-				return strings.Contains(v.Text, inside) || strings.Contains(v.Text, store.Escape(inside))
+				return strings.Contains(v.Text, inside) || strings.Contains(v.Text, output.Escape(inside))
 			}) {
 				return true
 			}
@@ -109,7 +109,7 @@ func namesOutputFolder(c *config.Config, values func(*config.Stage) []property.V
 
 func framesinks(p *config.Pipeline) (sinks []*config.Stage) {
 	for stage := range p.All() {
-		if assemble.IsFramesink(stage) {
+		if play.IsFramesink(stage) {
 			sinks = append(sinks, stage)
 		}
 	}
@@ -119,7 +119,7 @@ func framesinks(p *config.Pipeline) (sinks []*config.Stage) {
 // fileSinks returns the stages whose files are recorded.
 func fileSinks(p *config.Pipeline) (sinks []*config.Stage) {
 	for stage := range p.All() {
-		if stage.IsRecorded() || assemble.IsFramesink(stage) && !isStdout(stage) {
+		if stage.IsRecorded() || play.IsFramesink(stage) && !isStdout(stage) {
 			sinks = append(sinks, stage)
 		}
 	}
@@ -134,7 +134,7 @@ func WritesStdout(p *config.Pipeline) bool { return slices.ContainsFunc(framesin
 // Locations returns those of a pipeline's stages that are recorded.
 func Locations(p *config.Pipeline, output string) (locations []records.Location) {
 	for stage := range p.All() {
-		if assemble.IsFramesink(stage) || stage.IsRecorded() {
+		if play.IsFramesink(stage) || stage.IsRecorded() {
 			locations = append(locations, records.NewLocation(stage.Written("location"), output))
 		}
 	}

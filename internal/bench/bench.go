@@ -13,11 +13,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/report/status"
 	"github.com/framepipe/framepipe/internal/runner"
-	"github.com/framepipe/framepipe/internal/status"
 	"github.com/framepipe/framepipe/internal/storage"
-	"github.com/framepipe/framepipe/internal/worker"
 )
 
 // Options say how to measure.

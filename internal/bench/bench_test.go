@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/elements"
+	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/status"
-	"github.com/framepipe/framepipe/internal/worker"
+	"github.com/framepipe/framepipe/internal/report/status"
 )
 
 func parse(t *testing.T, stages string) *config.Config {

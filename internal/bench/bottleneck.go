@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/framepipe/framepipe/internal/assemble"
+	"github.com/framepipe/framepipe/internal/play"
 )
 
 // Bottleneck is what held the run back.
@@ -101,7 +101,7 @@ func (r *Report) slowest() *Bottleneck {
 		return found(bySerialWork, "%s, which cannot spread one input over all the cores", moreAtOnce+"would use the others. "+r.lighten(&top))
 	case top.is("nvdecsrc"):
 		return found(byReading, "reading the inputs, which %s waits for", moreAtOnce+"hide a slow disk's or network's delays. A local copy shows what the stages can do.")
-	case assemble.IsFramesink(top.config) || top.config.Value("location") != "" && assemble.IsSink(top.config):
+	case play.IsFramesink(top.config) || top.config.Value("location") != "" && play.IsSink(top.config):
 		return found(byWriting, "storage, which %s waits for", "--scratch tries another disk. Shards make fewer files, and a lower size or quality fewer bytes.")
 	}
 	return found(byWaiting, "%s, which waits and does not work", "See whether it keeps to a clock or a device, as a sink with sync does.")

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/framepipe/framepipe/elements/sink"
-	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/store"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/play"
 )
 
 // divert sends the records and every sink's output to the scratch folder, and refuses the sinks where it cannot.
@@ -19,7 +19,7 @@ func divert(c *config.Config, scratch string) error {
 	sinks := 0
 	for i := range c.Pipelines {
 		for stage := range c.Pipelines[i].All() {
-			if !assemble.IsSink(stage) {
+			if !play.IsSink(stage) {
 				continue
 			}
 			sinks++
@@ -37,14 +37,14 @@ func divertSink(stage *config.Stage, scratch, name string) error {
 		return stage.Rewrite("location", func(string) string { return location })
 	}
 	switch factory := stage.Element.Factory; {
-	case assemble.IsFramesink(stage) && sink.KindOf(stage.Values) == sink.Stdout, factory == "fakesink", factory == "fakevideosink":
+	case play.IsFramesink(stage) && sink.KindOf(stage.Values) == sink.Stdout, factory == "fakesink", factory == "fakevideosink":
 		return nil
-	case assemble.IsFramesink(stage):
-		return stage.Rewrite("location", func(location string) string { return store.Escape(scratch) + "/frames/" + keptInside(location) })
+	case play.IsFramesink(stage):
+		return stage.Rewrite("location", func(location string) string { return output.Escape(scratch) + "/frames/" + keptInside(location) })
 	case factory == config.FileSink:
-		return moveTo(filepath.Join(store.Escape(scratch), name, "{name}.out"))
+		return moveTo(filepath.Join(output.Escape(scratch), name, "{name}.out"))
 	case factory == config.MultiFileSink, factory == config.SplitMuxSink && !setsOwnSink(stage):
-		return moveTo(filepath.Join(strings.ReplaceAll(store.Escape(scratch), "%", "%%"), name, "{name}-%05d"))
+		return moveTo(filepath.Join(strings.ReplaceAll(output.Escape(scratch), "%", "%%"), name, "{name}-%05d"))
 	}
 	return fmt.Errorf("bench cannot keep what %s sends out in a scratch folder; put fakesink in its place to measure the other stages", stage.Element.Name)
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/status"
+	"github.com/framepipe/framepipe/internal/play"
+	"github.com/framepipe/framepipe/internal/report/status"
 )
 
 // Report is the result of a measurement, and as JSON what --json prints.
@@ -138,7 +138,7 @@ func (r *Report) addStages(p status.Pipeline, as *config.Pipeline, qualified boo
 		if r.Stages = append(r.Stages, added); added.is("nvdecsrc") {
 			r.Decoded += cmp.Or(seen.Packets, seen.Frames) // a giant still has no packets
 		}
-		if !assemble.IsSink(stage) || seen.FirstFrame.IsZero() {
+		if !play.IsSink(stage) || seen.FirstFrame.IsZero() {
 			continue
 		}
 		r.Written += seen.Frames

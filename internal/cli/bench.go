@@ -12,8 +12,8 @@ import (
 
 	"github.com/framepipe/framepipe/internal/bench"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/runner"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 type benchFlags struct {
@@ -51,7 +51,7 @@ func benchCommand() *cobra.Command {
 }
 
 func (f *benchFlags) measure(c *config.Config) error {
-	duration, err := store.ParseAge(f.duration)
+	duration, err := output.ParseAge(f.duration)
 	if err != nil {
 		return fmt.Errorf("--duration: %w", err)
 	}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/doctor"
 	"github.com/framepipe/framepipe/internal/version"
-	"github.com/framepipe/framepipe/internal/worker"
 )
 
 // The exit statuses. A signal gives 128 plus its number.

@@ -12,12 +12,12 @@ import (
 	"golang.org/x/term"
 
 	"github.com/framepipe/framepipe/internal/batch"
+	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/report/web"
 	"github.com/framepipe/framepipe/internal/runner"
-	"github.com/framepipe/framepipe/internal/store"
 	"github.com/framepipe/framepipe/internal/watch"
-	"github.com/framepipe/framepipe/internal/web"
-	"github.com/framepipe/framepipe/internal/worker"
 )
 
 type runFlags struct {
@@ -37,12 +37,12 @@ func (f *runFlags) check(command *cobra.Command) (err error) {
 	if command.Flags().Changed("jobs") && f.Jobs < 1 {
 		return errors.New("-j must be at least 1")
 	}
-	if f.Stall, err = store.ParseAge(f.stall); err != nil {
+	if f.Stall, err = output.ParseAge(f.stall); err != nil {
 		return fmt.Errorf("--stall-timeout: %w", err)
-	} else if f.Timeout, err = store.ParseAge(f.timeout); err != nil {
+	} else if f.Timeout, err = output.ParseAge(f.timeout); err != nil {
 		return fmt.Errorf("--timeout: %w", err)
 	}
-	if f.Launch, f.Stdout = worker.Process, store.Roomy(os.Stdout); command.Flags().Changed("shard") {
+	if f.Launch, f.Stdout = worker.Process, output.Roomy(os.Stdout); command.Flags().Changed("shard") {
 		f.Task, err = parseShard(f.shard)
 	}
 	return err

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 const (
@@ -164,7 +164,7 @@ func cloneStages(stages []Stage) []Stage {
 
 func escapeIf(isTemplate bool, text string) string {
 	if isTemplate && strings.ContainsAny(text, "{}") {
-		return store.Escape(text)
+		return output.Escape(text)
 	}
 	return text
 }

@@ -7,16 +7,16 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/storage"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 // template is nil unless the stage is a framesink that was read without a mistake.
-func (s *Stage) template() *store.Template {
+func (s *Stage) template() *output.Template {
 	if s.Element.Name != "framesink" || s.Element.Stock || s.faulty {
 		return nil
 	}
-	template, _ := store.ParseTemplate(s.Value("location"))
+	template, _ := output.ParseTemplate(s.Value("location"))
 	return template
 }
 
@@ -57,7 +57,7 @@ func (l *loader) checkPools(c *Config) {
 	for i := range c.Pipelines {
 		p := &c.Pipelines[i]
 		for stage := range p.All() {
-			if template := stage.template(); template == nil || template.Kind() != store.KindPooledTar {
+			if template := stage.template(); template == nil || template.Kind() != output.KindPooledTar {
 				continue
 			}
 			location := stage.Written("location")

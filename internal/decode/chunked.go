@@ -9,7 +9,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // A chunked response is waited for this long. Each second of its video earns back half a second, so

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 

@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode/libav"
-	"github.com/framepipe/framepipe/internal/decode/playlist"
+	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/source/playlist"
 )
 
 // Contents is what a location holds.

@@ -7,8 +7,8 @@ import (
 	"hash/crc32"
 	"io"
 
-	"github.com/framepipe/framepipe/internal/decode/bitstream"
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // cursor reads packets for a second time. Seeking is unreliable in most containers,

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 var errIncomplete = fmt.Errorf("%w (a packet is incomplete)", libav.ErrDamaged)

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"io"
 
-	"github.com/framepipe/framepipe/internal/decode/bitstream"
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // scanExcerpt is scan for a tape that has an excerpt.

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // MainStream stands for a stream's number, and means the one that the ffmpeg command takes, or a playlist's largest.

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/framepipe/framepipe/internal/decode/bitstream"
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // group is the packets from one entry up to the next: a GOP.

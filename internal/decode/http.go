@@ -10,8 +10,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
-	"github.com/framepipe/framepipe/internal/decode/playlist"
+	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/source/playlist"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 

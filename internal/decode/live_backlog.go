@@ -3,7 +3,7 @@ package decode
 import (
 	"slices"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // backlog holds the units since the last entry whose frame is out. Decoding can start

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // lap is what one playing of a file hands to the next.

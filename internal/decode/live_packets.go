@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // readCamera queues a connection's packets from its first entry on, until it fails.

@@ -1,6 +1,6 @@
 package decode
 
-import "github.com/framepipe/framepipe/internal/decode/libav"
+import "github.com/framepipe/framepipe/internal/codec/libav"
 
 // restamper reads a file that is played, far enough ahead to stamp its frames as a tape
 // does with stampsDelayed.

@@ -3,7 +3,7 @@ package decode
 import (
 	"time"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // maxLeap is how much further than the wall clock a camera's stamps may go in one step.

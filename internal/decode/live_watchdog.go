@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // watchdog interrupts a connection that gives no frame in time, or is no longer wanted.

@@ -4,7 +4,7 @@ package decode
 
 import (
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // CheckGPU reports that this build has no NVDEC.

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode/bitstream"
-	"github.com/framepipe/framepipe/internal/decode/cuvid"
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/codec/nvdec/cuvid"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/jpeg/nvjpeg"
 )

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/codec/nvdec/cuvid"
 	"github.com/framepipe/framepipe/internal/cuda"
-	"github.com/framepipe/framepipe/internal/decode/cuvid"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 

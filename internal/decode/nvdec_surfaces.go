@@ -9,10 +9,10 @@ import (
 	"image"
 	"slices"
 
+	"github.com/framepipe/framepipe/internal/codec/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/codec/nvdec/cuvid"
 	"github.com/framepipe/framepipe/internal/cuda"
-	"github.com/framepipe/framepipe/internal/decode/bitstream"
-	"github.com/framepipe/framepipe/internal/decode/cuvid"
-	"github.com/framepipe/framepipe/internal/decode/libav"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 

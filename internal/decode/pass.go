@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // maxFailures bounds the errors in a row that take no packet and give no frame,

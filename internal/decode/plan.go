@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/bitstream"
 )
 
 const (

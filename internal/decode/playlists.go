@@ -10,9 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
-	"github.com/framepipe/framepipe/internal/decode/loopback"
-	"github.com/framepipe/framepipe/internal/decode/playlist"
+	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/source/loopback"
+	"github.com/framepipe/framepipe/internal/source/playlist"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 

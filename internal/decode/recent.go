@@ -3,7 +3,7 @@ package decode
 import (
 	"slices"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // minRecentFrames serves the samplers that look one frame past the one that they take.

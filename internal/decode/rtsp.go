@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
-	"github.com/framepipe/framepipe/internal/decode/loopback"
+	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/source/loopback"
 )
 
 // openRTSP follows redirects itself, as FFmpeg would take the password along to any server.

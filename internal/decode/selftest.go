@@ -10,8 +10,8 @@ import (
 	"io"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode/cuvid"
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/codec/nvdec/cuvid"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 

@@ -3,7 +3,7 @@ package decode
 import (
 	"errors"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // A file whose every frame is wanted is split into runs only to fill a GPU's engines.

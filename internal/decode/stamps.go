@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
 // stamping says where a frame's timestamp is to be found.

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/framepipe/framepipe/internal/decode/libav"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/still"
+	"github.com/framepipe/framepipe/internal/source/still"
 )
 
 // stillContainers are what FFmpeg takes a picture file for, and pictures laid end to end too.

@@ -10,8 +10,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/convert"
-	"github.com/framepipe/framepipe/internal/decode/libav"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/jpeg/turbo"
 	"github.com/framepipe/framepipe/internal/version"

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/framepipe/framepipe/internal/codec/nvdec/cuvid"
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/cuda"
 	"github.com/framepipe/framepipe/internal/decode"
-	"github.com/framepipe/framepipe/internal/decode/cuvid"
 	"github.com/framepipe/framepipe/internal/jpeg"
 	"github.com/framepipe/framepipe/internal/jpeg/nvjpeg"
 )

@@ -5,9 +5,9 @@ import (
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/decode"
-	"github.com/framepipe/framepipe/internal/decode/libav"
-	"github.com/framepipe/framepipe/internal/still"
+	"github.com/framepipe/framepipe/internal/source/still"
 )
 
 // giant returns nil unless the file is a giant still. It reads the pixels only if the options say so.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/decode"
-	"github.com/framepipe/framepipe/internal/decode/libav"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 

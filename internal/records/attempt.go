@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/storage"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 // Work is an input that is to be done.
@@ -58,7 +58,7 @@ func (a *Attempt) ReplacesFiles() bool { return a.replacesFiles }
 // Claim decides whether the input may write to a path, given as Relative does, and reports whether
 // a file is there. It is asked for each remote path, and for each local one that holds a file. An error
 // other than a Refusal is no fault of the input's.
-func (a *Attempt) Claim(ctx context.Context, recorded string, use store.Use) (exists bool, err error) {
+func (a *Attempt) Claim(ctx context.Context, recorded string, use output.Use) (exists bool, err error) {
 	b := a.book
 	path := b.Resolve(recorded)
 	if err := b.needOwners(ctx); err != nil {
@@ -71,7 +71,7 @@ func (a *Attempt) Claim(ctx context.Context, recorded string, use store.Use) (ex
 	} else if o.entry == nil && b.ownerOf(recorded, nil).entry != nil {
 		there = replaced
 	}
-	uploads := storage.IsRemote(path) && use != store.Shared
+	uploads := storage.IsRemote(path) && use != output.Shared
 	switch {
 	case uploads:
 		exists, err = a.existsRemotely(ctx, path, there)
@@ -88,7 +88,7 @@ func (a *Attempt) Claim(ctx context.Context, recorded string, use store.Use) (ex
 		if o.key != nil {
 			name = o.key.Name
 		}
-		if err := mayWriteOver(path, there, name, use != store.Once, a.Force); err != nil {
+		if err := mayWriteOver(path, there, name, use != output.Once, a.Force); err != nil {
 			return true, err
 		}
 		a.noteWrittenOver(recorded, there, o, use)
@@ -100,14 +100,14 @@ func (a *Attempt) Claim(ctx context.Context, recorded string, use store.Use) (ex
 }
 
 // noteWrittenOver takes the owner, if any, that is not yet among the replaced. With update, that keeps its other files.
-func (a *Attempt) noteWrittenOver(recorded string, there occupant, o owner, use store.Use) {
-	if use == store.Shared && there == replaced {
+func (a *Attempt) noteWrittenOver(recorded string, there occupant, o owner, use output.Use) {
+	if use == output.Shared && there == replaced {
 		a.shared = append(a.shared, recorded)
 	}
-	if use == store.Once && o.entry != nil {
+	if use == output.Once && o.entry != nil {
 		a.replaced[*o.key] = o.entry
 	}
-	a.replacesFiles = a.replacesFiles || use != store.Shared
+	a.replacesFiles = a.replacesFiles || use != output.Shared
 }
 
 func (a *Attempt) occupantOf(o owner) occupant {
@@ -161,9 +161,9 @@ func (a *Attempt) lossesOfOthers() (list []lossOf) {
 	return list
 }
 
-func matchers(locations []string, name Text) (list []*store.Matcher) {
+func matchers(locations []string, name Text) (list []*output.Matcher) {
 	for _, location := range locations {
-		if template, err := store.ParseTemplate(location); err == nil {
+		if template, err := output.ParseTemplate(location); err == nil {
 			list = append(list, template.Matcher(string(name)))
 		}
 	}
@@ -172,9 +172,9 @@ func matchers(locations []string, name Text) (list []*store.Matcher) {
 
 // pathsAt picks the files and sidecars at some locations. A file with another extension is no
 // sidecar if one of its record's own locations has that.
-func (b *Book) pathsAt(locations []*store.Matcher, recordsOwn *[]Text) func(recorded string) bool {
+func (b *Book) pathsAt(locations []*output.Matcher, recordsOwn *[]Text) func(recorded string) bool {
 	return func(recorded string) bool {
-		return slices.ContainsFunc(locations, func(m *store.Matcher) bool {
+		return slices.ContainsFunc(locations, func(m *output.Matcher) bool {
 			extension, fits := m.Match(b.absolute(recorded))
 			return fits && (extension == m.Extension || recordsOwn != nil &&
 				!slices.ContainsFunc(*recordsOwn, func(location Text) bool { return filepath.Ext(string(location)) == extension }))

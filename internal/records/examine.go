@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/storage"
-	"github.com/framepipe/framepipe/internal/store/shard"
 )
 
 // Examiner gathers what Plan needs to know of one pipeline's inputs. It is safe for concurrent use.

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/storage"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 // Location is a template that a pipeline writes to.
@@ -19,20 +19,20 @@ type Location struct {
 }
 
 // NewLocation takes a template as it is written in the config.
-func NewLocation(template, output string) Location {
-	written, inOutput := strings.CutPrefix(template, store.Escape(output)+"/")
-	if output == "" {
+func NewLocation(template, outputDir string) Location {
+	written, inOutput := strings.CutPrefix(template, output.Escape(outputDir)+"/")
+	if outputDir == "" {
 		written, inOutput = template, false
 	}
 	fixed, _, _ := strings.Cut(written, "{")
 	fixed = fixed[:strings.LastIndex(fixed, "/")+1]
 	folder := cmp.Or(fixed, ".")
 	if inOutput {
-		folder = storage.Join(output, folder)
+		folder = storage.Join(outputDir, folder)
 	}
 	l := Location{Recorded: Text(written), written: Text(written), folder: strings.TrimSuffix(Relative("", folder), "/") + "/"}
 	if template != "-" && !storage.IsRemote(template) {
-		l.Recorded = Text(filepath.Join(store.Escape(Relative(output, folder)), written[len(fixed):]))
+		l.Recorded = Text(filepath.Join(output.Escape(Relative(outputDir, folder)), written[len(fixed):]))
 	}
 	return l
 }

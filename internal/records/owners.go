@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/framepipe/framepipe/internal/store"
+	"github.com/framepipe/framepipe/internal/output"
 )
 
 // owners tells which input a file was written for. A run that finds no file in its way never asks.
@@ -30,7 +30,7 @@ func (o *owners) blockOf(path string) (block, uint64) {
 	if filepath.IsAbs(path) { // as the first release recorded a path that spelt the output folder in another way
 		path = Relative(o.output, path)
 	}
-	before, digits, number, after := store.SplitNumber(path)
+	before, digits, number, after := output.SplitNumber(path)
 	return block{family{before, after, digits}, number &^ 63}, 1 << (number % 64)
 }
 

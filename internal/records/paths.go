@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/storage"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 // Relative returns a path as it is recorded: from the output folder if it is in there, and else absolute.
@@ -134,7 +134,7 @@ func (p *Paths) Add(path string) {
 	if p.numbers == nil {
 		p.numbers = map[family][]uint64{}
 	}
-	before, digits, number, after := store.SplitNumber(path)
+	before, digits, number, after := output.SplitNumber(path)
 	f := family{before, after, digits}
 	p.numbers[f] = append(p.numbers[f], number)
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/framepipe/framepipe/internal/store"
+	"github.com/framepipe/framepipe/internal/output"
 )
 
 // This file and change.go decide what a run may skip, write over and remove. They only
@@ -113,7 +113,7 @@ func mayWriteOver(path string, there occupant, owner Text, update, force bool) e
 	case there == replaced || update:
 		return nil
 	case there == keptOutput:
-		return Refusal{store.WrittenTwice(path)}
+		return Refusal{output.WrittenTwice(path)}
 	case force:
 		return nil
 	case there == otherOutput:

@@ -9,8 +9,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/storage"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 // replacement is a change to earlier output and to the records that tell of it, with new output or without.
@@ -19,7 +19,7 @@ type replacement struct {
 	added  *additions
 	losses map[Key]loss
 	// vacated are the old shards whose paths new ones take, with the locations at which to find them others.
-	vacated map[Text]*store.Template
+	vacated map[Text]*output.Template
 	// holders have the records that change.
 	holders []Task
 	// spares reports whether a file that a record loses is to stay all the same.
@@ -44,7 +44,7 @@ func (b *Book) replace(ctx context.Context, commits []*commit, isInput func(path
 	if err = cmp.Or(err, b.dropOutdated(ctx), b.findOwners(ctx)); err != nil {
 		return Totals{}, err
 	}
-	r := &replacement{book: b, added: added, losses: map[Key]loss{}, vacated: map[Text]*store.Template{}}
+	r := &replacement{book: b, added: added, losses: map[Key]loss{}, vacated: map[Text]*output.Template{}}
 	b.locked(func() { r.gather(commits) })
 	r.spares = func(path string) bool {
 		return isInput(b.Resolve(path)) || b.ownerOf(path, func(key Key) bool { return !r.losses[key].takes(path) }).entry != nil
@@ -163,7 +163,7 @@ func (r *replacement) read(ctx context.Context) error {
 // stage writes all that the change needs, and fills in the journal.
 func (r *replacement) stage(ctx context.Context) error {
 	b := r.book
-	var written store.Claims
+	var written output.Claims
 	var remove, newShards, rewritten Paths
 	r.journal = journal{Version: Version, Records: staged{Mark: b.rewriteMark()}}
 	for _, o := range r.added.outcomes {

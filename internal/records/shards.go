@@ -8,9 +8,9 @@ import (
 	"os"
 	"slices"
 
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/storage"
-	"github.com/framepipe/framepipe/internal/store"
-	"github.com/framepipe/framepipe/internal/store/shard"
 )
 
 // Shard is a new one that inputs share.
@@ -18,7 +18,7 @@ type Shard struct {
 	SizedFile
 	// PassedOver are the files in no record whose numbers it could not have.
 	PassedOver []string
-	location   *store.Template
+	location   *output.Template
 	// staged is set for one that waits under a hidden name, as it replaces earlier output.
 	staged bool
 	note   *note
@@ -29,7 +29,7 @@ type Shard struct {
 //
 // It passes over a file that is in no record. A run that keeps no records cannot tell its own earlier
 // shards from those, and would double their samples, so there such a file is an error, or with force is replaced.
-func (b *Book) NewShard(ctx context.Context, location *store.Template, force bool) (*Shard, error) {
+func (b *Book) NewShard(ctx context.Context, location *output.Template, force bool) (*Shard, error) {
 	s := &Shard{location: location}
 	inTheWay := func(path string) (passOver bool, err error) {
 		if b.output == "" {
@@ -49,7 +49,7 @@ func (b *Book) NewShard(ctx context.Context, location *store.Template, force boo
 }
 
 // spareShard returns a path for what is left of an old shard whose number a new one takes. A later new one may take that too.
-func (b *Book) spareShard(ctx context.Context, location *store.Template) (spare Text, err error) {
+func (b *Book) spareShard(ctx context.Context, location *output.Template) (spare Text, err error) {
 	passOver := func(string) (bool, error) { return true, nil }
 	err = b.findNumber(ctx, location, passOver, func(path string, use shardUse) bool {
 		if use.inputs > 0 || b.spare[path] {
@@ -62,7 +62,7 @@ func (b *Book) spareShard(ctx context.Context, location *store.Template) (spare 
 }
 
 // findNumber offers the task's numbers in turn, under the lock, until one is taken. InTheWay decides on a file that is in no record.
-func (b *Book) findNumber(ctx context.Context, location *store.Template, inTheWay func(path string) (passOver bool, err error), take func(path string, use shardUse) bool) (err error) {
+func (b *Book) findNumber(ctx context.Context, location *output.Template, inTheWay func(path string) (passOver bool, err error), take func(path string, use shardUse) bool) (err error) {
 	for number, found := int64(b.task.Index), false; !found && err == nil; number += int64(b.task.Count) {
 		path := Relative(b.output, location.ShardPath(number))
 		isOurs := func() bool { return b.reserved[path] || b.spare[path] || b.index.shards[path].inputs > 0 }

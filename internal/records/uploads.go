@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/storage"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 // uploads is what an attempt knows of its remote paths. Its trail would be lost with the machine,
@@ -16,7 +16,7 @@ import (
 type uploads struct {
 	note *note
 	// series are the locations that give it several paths. Their folders are listed, where others take a request for each path.
-	series []*store.Matcher
+	series []*output.Matcher
 	before map[string]bool
 }
 
@@ -81,8 +81,8 @@ func (a *Attempt) lookAround(ctx context.Context) error {
 }
 
 func isPooled(location string) bool {
-	template, err := store.ParseTemplate(location)
-	return err != nil || template.Kind() == store.KindPooledTar
+	template, err := output.ParseTemplate(location)
+	return err != nil || template.Kind() == output.KindPooledTar
 }
 
 func (b *Book) listUnrecorded(ctx context.Context, folder string) (objects []string, err error) {

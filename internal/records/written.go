@@ -5,30 +5,30 @@ import (
 	"context"
 	"slices"
 
-	"github.com/framepipe/framepipe/internal/store"
+	"github.com/framepipe/framepipe/internal/output"
 )
 
 // Written returns what tells, by their absolute paths or URLs, the files that the records of some
 // folders list, and those outside the run's own output folder that its records do. What cannot be
 // read as records lists none.
-func Written(ctx context.Context, output string, folders []string) func(path string) bool {
-	var files store.Claims
+func Written(ctx context.Context, outputDir string, folders []string) func(path string) bool {
+	var files output.Claims
 	all := func(Task) bool { return true }
 	for _, folder := range folders {
 		_ = newBook(folder, Whole).addWritten(ctx, &files, all, false)
 	}
-	if output != "" {
-		_ = newBook(output, Whole).addWritten(ctx, &files, all, true)
+	if outputDir != "" {
+		_ = newBook(outputDir, Whole).addWritten(ctx, &files, all, true)
 	}
 	return files.Has
 }
 
-func (b *Book) written(ctx context.Context, wanted func(Task) bool) (*store.Claims, error) {
-	files := &store.Claims{}
+func (b *Book) written(ctx context.Context, wanted func(Task) bool) (*output.Claims, error) {
+	files := &output.Claims{}
 	return files, b.addWritten(ctx, files, wanted, false)
 }
 
-func (b *Book) addWritten(ctx context.Context, files *store.Claims, wanted func(Task) bool, onlyOutside bool) error {
+func (b *Book) addWritten(ctx context.Context, files *output.Claims, wanted func(Task) bool, onlyOutside bool) error {
 	tasks, err := holders(ctx, b.folder)
 	if err != nil {
 		return err

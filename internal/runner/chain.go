@@ -3,8 +3,8 @@ package runner
 import (
 	"time"
 
-	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/play"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -25,16 +25,16 @@ type chain struct {
 
 // buildChain builds the stages after the head, behind an element that a relay can feed.
 // With a sample, it builds them to be rehearsed on that.
-func buildChain(e *edition, sample *gstx.Relay) (*assemble.Builder, error) {
+func buildChain(e *edition, sample *gstx.Relay) (*play.Builder, error) {
 	head, stages := split(e.Stages)
-	return assemble.Build(e.Name, func(b *assemble.Builder) error {
+	return play.Build(e.Name, func(b *play.Builder) error {
 		b.Live, b.Rehearsal = true, sample != nil
 		entry, err := b.AddHelper("capsfilter")
 		if err == nil && b.Rehearsal { // so that the link that fails is the one to name
 			gstx.Set(entry, property.Value{Name: "caps", Text: sample.Caps()})
 		}
 		if err == nil {
-			_, err = b.Append(assemble.Node{Element: entry, Stage: &head[len(head)-1]}, stages)
+			_, err = b.Append(play.Node{Element: entry, Stage: &head[len(head)-1]}, stages)
 		}
 		return err
 	})
@@ -65,6 +65,6 @@ func (l *lane) startChain() (*chain, error) {
 	relay := l.head.relay
 	relay.NumberFrom(floor)
 	c := &chain{retire: b.StartAt(relay, b.Helpers[0]), reconnected: b.Reconnected, before: relay.Count().Left}
-	c.playing = play(b, l.run.observe(l.edition, l.input, b), l.run.wake)
+	c.playing = startPlaying(b, l.run.observe(l.edition, l.input, b), l.run.wake)
 	return c, nil
 }

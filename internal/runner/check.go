@@ -7,8 +7,8 @@ import (
 
 	"github.com/framepipe/framepipe/elements/nvdecsrc"
 	"github.com/framepipe/framepipe/elements/sink"
-	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/play"
 )
 
 // Check finds the mistakes that only the real elements can tell, without starting any.
@@ -17,7 +17,7 @@ func Check(c *config.Config) error {
 	var problems []error
 	for i := range c.Pipelines {
 		p := &c.Pipelines[i]
-		b, err := assemble.Whole(p, nil, false)
+		b, err := play.Whole(p, nil, false)
 		if err != nil {
 			problems = append(problems, err)
 			continue
@@ -37,7 +37,7 @@ func checkLive(p *config.Pipeline) error {
 		var err error
 		if feeder == nil && !stage.Element.Stock {
 			err = nvdecsrc.CheckLive(withLocation(p, "rtsp://camera"))
-		} else if assemble.IsFramesink(stage) {
+		} else if play.IsFramesink(stage) {
 			err = sink.CheckLive(stage.Values)
 		}
 		if err != nil {

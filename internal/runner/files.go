@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/batch"
+	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/inputs"
-	"github.com/framepipe/framepipe/internal/worker"
 )
 
 // listener passes on what the batch says.

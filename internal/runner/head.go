@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/framepipe/framepipe/elements/nvdecsrc"
-	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/play"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -31,7 +31,7 @@ type head struct {
 // keeps what decodes it, and the caps that say what to ask of it.
 func split(stages []config.Stage) (head, chain []config.Stage) {
 	length := 1
-	for i := 1; stages[0].Element.Stock && stages[i].Element.Stock && stages[i].Branches == nil && !assemble.IsSink(&stages[i]); i++ {
+	for i := 1; stages[0].Element.Stock && stages[i].Element.Stock && stages[i].Branches == nil && !play.IsSink(&stages[i]); i++ {
 		is := func(kind string) bool { return strings.Contains(stages[i].Element.Category, kind) }
 		if is("Encoder") || is("Muxer") {
 			break
@@ -57,9 +57,9 @@ func (l *lane) startHead(e *edition, in input) (*head, error) {
 	}
 	h.paced = isPaced(e.Pipeline, h.values(stages))
 	h.relay = gstx.NewRelay(in.Input, h.paced)
-	b, err := assemble.Build(e.Name, func(b *assemble.Builder) error {
+	b, err := play.Build(e.Name, func(b *play.Builder) error {
 		b.Live = true
-		last, err := b.Append(assemble.Node{}, assemble.WithSource(stages, h.given))
+		last, err := b.Append(play.Node{}, play.WithSource(stages, h.given))
 		if err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func (l *lane) startHead(e *edition, in input) (*head, error) {
 			return err
 		}
 		b.EndAt(filter, h.relay)
-		return assemble.Link(last, assemble.Node{Element: filter, Stage: &e.Stages[len(stages)]})
+		return play.Link(last, play.Node{Element: filter, Stage: &e.Stages[len(stages)]})
 	})
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func (l *lane) startHead(e *edition, in input) (*head, error) {
 		h.camera.Join(b.Stages[0].Element)
 		h.relay.Connects = func() int64 { return h.camera.State().Connects }
 	}
-	h.playing = play(b, l.run.observe(e, in, b), l.run.wake)
+	h.playing = startPlaying(b, l.run.observe(e, in, b), l.run.wake)
 	return h, nil
 }
 

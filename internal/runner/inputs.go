@@ -11,9 +11,9 @@ import (
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/records"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 // input is one that plays in this process: a live one, or a stock source.
@@ -37,7 +37,7 @@ func (in input) values() []property.Value {
 	return batch.SourceValues(in.listed, 0)
 }
 
-func (in input) cameraKey() string { return store.CameraKey(address.WithoutLogin(in.location)) }
+func (in input) cameraKey() string { return output.CameraKey(address.WithoutLogin(in.location)) }
 
 // listing is a pipeline's inputs, as one search has found them.
 type listing struct {

@@ -9,11 +9,11 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/framepipe/framepipe/elements/sink"
-	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/play"
 	"github.com/framepipe/framepipe/internal/property"
-	"github.com/framepipe/framepipe/internal/status"
+	"github.com/framepipe/framepipe/internal/report/status"
 )
 
 // drainDeadline is how long replaced stages get for the frames that they hold.
@@ -64,7 +64,7 @@ func (r *Runner) newLane(in input) *lane {
 // surveyOutput returns where the numbering of earlier output has come to, in any branch.
 func (l *lane) surveyOutput(e *edition) (floor frame.Position, err error) {
 	for stage := range e.All() {
-		if assemble.IsFramesink(stage) {
+		if play.IsFramesink(stage) {
 			reached, err := l.series.Prepare(stage.Values)
 			if err != nil {
 				return floor, fmt.Errorf("%s: %w", stage.Place, err)
@@ -79,7 +79,7 @@ func (l *lane) surveyOutput(e *edition) (floor frame.Position, err error) {
 func (l *lane) forgetOtherOutput() {
 	var inUse [][]property.Value
 	for stage := range l.edition.All() {
-		if assemble.IsFramesink(stage) {
+		if play.IsFramesink(stage) {
 			inUse = append(inUse, stage.Values)
 		}
 	}

@@ -4,12 +4,12 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/elements/nvdecsrc"
-	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/play"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -53,8 +53,8 @@ func isPaced(p *config.Pipeline, values []property.Value) bool {
 	if p.TakesInputs() {
 		return nvdecsrc.Paced(values)
 	}
-	b, err := assemble.Build(p.Name, func(b *assemble.Builder) error {
-		_, err := b.Append(assemble.Node{}, p.Stages[:1])
+	b, err := play.Build(p.Name, func(b *play.Builder) error {
+		_, err := b.Append(play.Node{}, p.Stages[:1])
 		return err
 	})
 	if err != nil {

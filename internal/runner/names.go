@@ -8,30 +8,30 @@ import (
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
-	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/play"
 	"github.com/framepipe/framepipe/internal/storage"
-	"github.com/framepipe/framepipe/internal/store"
 )
 
 const nameField = "{name}"
 
 // cameraName is a camera's entry in the names of a folder, which is empty if no location has {name}.
 type cameraName struct {
-	store.NamedCamera
+	output.NamedCamera
 	folder string
 	// reserved is set while the entry is one that this run has added, and confirmed once the camera has given a frame.
 	reserved, confirmed bool
 }
 
 // camerasNames returns the names that no file may take. A name is a folder's, so those of all pipelines count.
-func camerasNames(output string) (names []string) {
-	if output == "" || storage.IsRemote(output) {
+func camerasNames(outputDir string) (names []string) {
+	if outputDir == "" || storage.IsRemote(outputDir) {
 		return nil
 	}
-	stored, _ := store.ReadNames(output) // naming the cameras warns of it
+	stored, _ := output.ReadNames(outputDir) // naming the cameras warns of it
 	for _, camera := range stored.Cameras {
 		names = append(names, camera.Name)
 	}
@@ -56,7 +56,7 @@ func namesFolder(c *config.Config) string {
 		for _, root := range nameRoots(&c.Pipelines[i]) {
 			if folder := batch.Folder(c); folder != "" && !storage.IsRemote(folder) {
 				return folder
-			} else if template, err := store.ParseTemplate(root + nameField); err == nil {
+			} else if template, err := output.ParseTemplate(root + nameField); err == nil {
 				return filepath.Clean(template.Root())
 			}
 		}
@@ -68,7 +68,7 @@ func namesFolder(c *config.Config) string {
 type camera struct {
 	*inputs.Input
 	pipeline *config.Pipeline
-	entry    store.NamedCamera
+	entry    output.NamedCamera
 	// settled is set once its name is its own, and not one that it got as any other input does.
 	settled bool
 }
@@ -82,7 +82,7 @@ type naming struct {
 	folder  string
 	cameras []*camera
 	// stored are the folder's entries. known has those that count, and the cameras that are running.
-	stored, known []store.NamedCamera
+	stored, known []output.NamedCamera
 }
 
 // recallCameras names the cameras that have had a name before. It takes nil for a listing that stays.
@@ -99,14 +99,14 @@ func (r *Runner) recallCameras(c *config.Config, tracks []*track, listings []*li
 		isLive := livePicker(p, found.Inputs)
 		for _, in := range found.Inputs {
 			if address.IsURL(in.Location) && isLive(in) && !t.finite[in.Key()] {
-				entry := store.NamedCamera{Pipeline: p.Name, Name: in.Name, Source: in.Source(), Key: inputOf(in).cameraKey(), Unsigned: store.CameraKey(address.Unsigned(in.Location))}
+				entry := output.NamedCamera{Pipeline: p.Name, Name: in.Name, Source: in.Source(), Key: inputOf(in).cameraKey(), Unsigned: output.CameraKey(address.Unsigned(in.Location))}
 				n.cameras = append(n.cameras, &camera{in, p, entry, in.Name != ""})
 			}
 		}
 	}
-	var names store.Names
+	var names output.Names
 	if n.folder != "" && n.cameras != nil {
-		names, _ = store.ReadNames(n.folder) // nameNew warns of it
+		names, _ = output.ReadNames(n.folder) // nameNew warns of it
 	}
 	n.recall(names.Cameras)
 	return n
@@ -116,22 +116,24 @@ func (n *naming) isListed(key string) bool {
 	return slices.ContainsFunc(n.cameras, func(c *camera) bool { return c.entry.Key == key })
 }
 
-func (n *naming) recall(stored []store.NamedCamera) {
+func (n *naming) recall(stored []output.NamedCamera) {
 	n.stored, n.known = stored, slices.Clone(stored)
 	for _, l := range n.run.lanes() {
 		switch name := l.name; {
 		case name == nil:
 		case name.reserved && !n.isListed(name.Key): // a mistyped URL that is being corrected
-			n.known = slices.DeleteFunc(n.known, func(e store.NamedCamera) bool { return e == name.NamedCamera })
+			n.known = slices.DeleteFunc(n.known, func(e output.NamedCamera) bool { return e == name.NamedCamera })
 		default:
 			n.known = append(n.known, name.NamedCamera)
 		}
 	}
-	for _, matches := range []func(own, known store.NamedCamera) bool{
-		func(own, known store.NamedCamera) bool { return known.Key == own.Key && known.Pipeline == own.Pipeline },
-		func(own, known store.NamedCamera) bool { return known.Key == own.Key && !n.isHeld(known.Name, own) },
+	for _, matches := range []func(own, known output.NamedCamera) bool{
+		func(own, known output.NamedCamera) bool {
+			return known.Key == own.Key && known.Pipeline == own.Pipeline
+		},
+		func(own, known output.NamedCamera) bool { return known.Key == own.Key && !n.isHeld(known.Name, own) },
 		// The same URL, signed again.
-		func(own, known store.NamedCamera) bool {
+		func(own, known output.NamedCamera) bool {
 			return known.Unsigned == own.Unsigned && !n.isListed(known.Key) &&
 				!slices.ContainsFunc(n.cameras, func(c *camera) bool { return c.settled && c.Name == known.Name && c.entry.Key != own.Key })
 		},
@@ -142,7 +144,7 @@ func (n *naming) recall(stored []store.NamedCamera) {
 	}
 }
 
-func (n *naming) recallBy(c *camera, matches func(own, known store.NamedCamera) bool) {
+func (n *naming) recallBy(c *camera, matches func(own, known output.NamedCamera) bool) {
 	for _, known := range n.known {
 		if !c.settled && matches(c.entry, known) && !n.isGivenIn(c.pipeline, known.Name) {
 			c.settle(known.Name)
@@ -151,8 +153,8 @@ func (n *naming) recallBy(c *camera, matches func(own, known store.NamedCamera) 
 }
 
 // isHeld reports whether a name is another camera's in the pipeline of this one.
-func (n *naming) isHeld(name string, own store.NamedCamera) bool {
-	return slices.ContainsFunc(n.known, func(e store.NamedCamera) bool {
+func (n *naming) isHeld(name string, own output.NamedCamera) bool {
+	return slices.ContainsFunc(n.known, func(e output.NamedCamera) bool {
 		return e.Name == name && e.Pipeline == own.Pipeline && e.Key != own.Key
 	})
 }
@@ -165,7 +167,7 @@ func (n *naming) isGivenIn(p *config.Pipeline, name string) bool {
 func (n *naming) nameNew(listings []*listing) map[*inputs.Input]*cameraName {
 	names := map[*inputs.Input]*cameraName{}
 	if n.folder != "" && slices.ContainsFunc(n.cameras, func(c *camera) bool { return !isAmong(n.stored, c.entry) }) {
-		err := store.UpdateNames(n.folder, func(stored *store.Names) {
+		err := output.UpdateNames(n.folder, func(stored *output.Names) {
 			n.recall(stored.Cameras) // another run may have named some meanwhile
 			n.chooseAll(listings)
 			for _, c := range n.cameras {
@@ -185,8 +187,8 @@ func (n *naming) nameNew(listings []*listing) map[*inputs.Input]*cameraName {
 }
 
 // isAmong does not mind how the URL is signed.
-func isAmong(entries []store.NamedCamera, own store.NamedCamera) bool {
-	return slices.ContainsFunc(entries, func(e store.NamedCamera) bool {
+func isAmong(entries []output.NamedCamera, own output.NamedCamera) bool {
+	return slices.ContainsFunc(entries, func(e output.NamedCamera) bool {
 		return e.Pipeline == own.Pipeline && e.Name == own.Name && (e.Key == own.Key || e.Unsigned == own.Unsigned)
 	})
 }
@@ -271,7 +273,7 @@ func (n *naming) adoptOutput(taken map[string]bool) {
 
 // contendsWith reports whether another new camera would have written in the same place.
 func (c *camera) contendsWith(other *camera) bool {
-	return !other.settled && other.entry.Key != c.entry.Key && c.Name == store.NameOf(other.Location) &&
+	return !other.settled && other.entry.Key != c.entry.Key && c.Name == output.NameOf(other.Location) &&
 		slices.ContainsFunc(nameRoots(c.pipeline), func(root string) bool { return slices.Contains(nameRoots(other.pipeline), root) })
 }
 
@@ -289,7 +291,7 @@ func (n *naming) choose(c *camera, taken map[string]bool, owners map[string][]st
 			return name
 		}
 	}
-	plainest := store.NameOf(c.Location)
+	plainest := output.NameOf(c.Location)
 	if names != nil {
 		plainest = names[0]
 	}
@@ -302,7 +304,7 @@ func (n *naming) choose(c *camera, taken map[string]bool, owners map[string][]st
 
 func hasOutput(p *config.Pipeline, name string) bool {
 	for stage := range p.All() {
-		if assemble.IsFramesink(stage) && store.HasOutput(stage.Value("location"), name) {
+		if play.IsFramesink(stage) && output.HasOutput(stage.Value("location"), name) {
 			return true
 		}
 	}
@@ -317,8 +319,8 @@ func (l *lane) confirmName() {
 	}
 	name.reserved, name.confirmed = false, true
 	l.run.draining.Go(func() {
-		if stored, err := store.ReadNames(name.folder); err == nil && !isAmong(stored.Cameras, name.NamedCamera) {
-			l.run.warnOfNames(store.UpdateNames(name.folder, func(stored *store.Names) {
+		if stored, err := output.ReadNames(name.folder); err == nil && !isAmong(stored.Cameras, name.NamedCamera) {
+			l.run.warnOfNames(output.UpdateNames(name.folder, func(stored *output.Names) {
 				stored.Cameras = append(stored.Cameras, name.NamedCamera)
 			}))
 		}
@@ -332,8 +334,8 @@ func (r *Runner) releaseName(name *cameraName) {
 	}
 	name.reserved = false
 	// A name that stays reserved does no harm.
-	_ = store.UpdateNames(name.folder, func(stored *store.Names) {
-		stored.Cameras = slices.DeleteFunc(stored.Cameras, func(e store.NamedCamera) bool { return e == name.NamedCamera })
+	_ = output.UpdateNames(name.folder, func(stored *output.Names) {
+		stored.Cameras = slices.DeleteFunc(stored.Cameras, func(e output.NamedCamera) bool { return e == name.NamedCamera })
 	})
 }
 

@@ -9,10 +9,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/play"
 )
 
 // checkRecordings finds the commonest reason for a stock sink to fail, which a rehearsal's stand-in would not.
@@ -138,7 +138,7 @@ func (c *pathCheck) addCameras(e *edition) error {
 		}
 		for stage := range e.All() {
 			location := stage.Value("location")
-			if !assemble.IsFramesink(stage) || !strings.Contains(location, nameField) {
+			if !play.IsFramesink(stage) || !strings.Contains(location, nameField) {
 				continue
 			}
 			absolute, _ := filepath.Abs(strings.ReplaceAll(location, nameField, in.Name))

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/play"
 )
 
 // playing is a pipeline on a goroutine of its own. Any call into an element may block
@@ -17,8 +17,8 @@ type playing struct {
 	err                   error
 }
 
-// play takes over a pipeline, and calls onEnd when it has ended.
-func play(pipeline *assemble.Builder, observer gstx.Observer, onEnd func()) *playing {
+// startPlaying takes over a pipeline, and calls onEnd when it has ended.
+func startPlaying(pipeline *play.Builder, observer gstx.Observer, onEnd func()) *playing {
 	ctx, stop := context.WithCancel(context.Background())
 	p := &playing{stop: stop, started: make(chan struct{}), ended: make(chan struct{}), freed: make(chan struct{})}
 	go func() {

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/play"
 )
 
 const (
@@ -50,8 +50,8 @@ func (r *Runner) verify(ctx context.Context, plans []*plan) error {
 }
 
 // rehearse takes over a pipeline, and plays it to its end.
-func rehearse(ctx context.Context, b *assemble.Builder, timeout time.Duration) error {
-	p := play(b, deaf{}, func() {})
+func rehearse(ctx context.Context, b *play.Builder, timeout time.Duration) error {
+	p := startPlaying(b, deaf{}, func() {})
 	defer p.stop()
 	if !await(ctx, p.ended, time.Now().Add(timeout)) {
 		return errTooSlow
@@ -111,7 +111,7 @@ func verifyStock(ctx context.Context, e *edition) error {
 	if e.Stages[0].Element.Factory == "fdsrc" { // it gives its frames only once
 		return nil
 	}
-	b, err := assemble.Whole(e.Pipeline, nil, true)
+	b, err := play.Whole(e.Pipeline, nil, true)
 	if err == nil {
 		err = rehearse(ctx, b, stockRehearsal)
 	}
@@ -130,7 +130,7 @@ func (p *plan) checkLiveOutput() error {
 	}
 	for old := range p.track.All() {
 		for stage := range p.edition.All() {
-			if assemble.IsSink(old) && replacesFiles(stage) && stage.Value("location") == old.Value("location") {
+			if play.IsSink(old) && replacesFiles(stage) && stage.Value("location") == old.Value("location") {
 				return fmt.Errorf("%s: the input would no longer be live, and its frames would replace those that it has written; change the location too", stage.Place)
 			}
 		}
@@ -143,7 +143,7 @@ func replacesFiles(stage *config.Stage) bool {
 	if recording := stage.Recording("input"); recording != nil {
 		return !recording.IsDated() && !recording.IsStream() && stage.Value("append") != "true"
 	}
-	return assemble.IsFramesink(stage) && stage.Value("update") != "true"
+	return play.IsFramesink(stage) && stage.Value("update") != "true"
 }
 
 // rehearseChain has nothing to find where the head has not given a frame yet.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/status"
+	"github.com/framepipe/framepipe/internal/report/status"
 )
 
 // Edit is a saved config, or why a save is not one.

@@ -17,7 +17,7 @@ import (
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/records"
-	"github.com/framepipe/framepipe/internal/status"
+	"github.com/framepipe/framepipe/internal/report/status"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 

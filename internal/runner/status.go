@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/batch"
+	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gstx"
-	"github.com/framepipe/framepipe/internal/status"
-	"github.com/framepipe/framepipe/internal/worker"
+	"github.com/framepipe/framepipe/internal/play"
+	"github.com/framepipe/framepipe/internal/report/status"
 )
 
 // Snapshot implements status.Provider.
@@ -59,7 +59,7 @@ func (r *Runner) Picture(pipeline string) []byte {
 			}
 		}
 	})
-	if picture := assemble.LatestPicture(meters); picture != nil || numbers == nil {
+	if picture := play.LatestPicture(meters); picture != nil || numbers == nil {
 		return picture
 	}
 	return r.batch.Picture(numbers)

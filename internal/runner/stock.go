@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/framepipe/framepipe/elements/sink"
-	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/play"
 )
 
 // stockPlay is a stock source that is not live. It has no file to tell it by and may never
@@ -51,7 +51,7 @@ func (r *Runner) playStock(ctx context.Context, t *track) {
 }
 
 func (r *Runner) playWhole(ctx context.Context, e *edition, in input, written *sink.Run) error {
-	b, err := assemble.Whole(e.Pipeline, nil, false)
+	b, err := play.Whole(e.Pipeline, nil, false)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/batch"
-	"github.com/framepipe/framepipe/internal/status"
+	"github.com/framepipe/framepipe/internal/report/status"
 )
 
 // Summary says what a run did, and what ran where and why.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
-	"github.com/framepipe/framepipe/internal/store"
+	"github.com/framepipe/framepipe/internal/output"
 )
 
 var (
@@ -23,7 +23,7 @@ const longestName = 100
 
 // namesOf returns what a camera could be called, from the plainest name to the fullest. None holds a secret.
 func namesOf(url string) (names []string) {
-	stem := store.NameOf(url)
+	stem := output.NameOf(url)
 	_, rest, _ := strings.Cut(address.Redact(address.WithoutLogin(url)), "://")
 	rest, _, _ = strings.Cut(rest, "?")
 	segments := strings.FieldsFunc(rest, func(r rune) bool { return r == '/' })

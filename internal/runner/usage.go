@@ -4,10 +4,10 @@ import (
 	"maps"
 	"sync"
 
-	"github.com/framepipe/framepipe/internal/assemble"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/play"
 )
 
 // usage is what is known of a stage's work, over all inputs and through edits.
@@ -69,7 +69,7 @@ type observer struct {
 }
 
 // observe also attaches the meters.
-func (r *Runner) observe(e *edition, in input, b *assemble.Builder) observer {
+func (r *Runner) observe(e *edition, in input, b *play.Builder) observer {
 	if r.options.Measure {
 		b.Measure(func(stage string) *gstx.Meter { return e.usage[stage].meter })
 	}

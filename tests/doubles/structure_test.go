@@ -13,12 +13,12 @@ import (
 
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/batch"
+	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/cuda"
 	"github.com/framepipe/framepipe/internal/doctor"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/runner"
-	"github.com/framepipe/framepipe/internal/worker"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/elements/sink"
-	"github.com/framepipe/framepipe/internal/store"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -25,8 +25,8 @@ func newDiary(t *testing.T) *diary {
 	d := &diary{}
 	d.Job = sink.Job{
 		Labels: row, Scratch: t.TempDir(), Stdout: d,
-		Claim: func(path string, use store.Use) error {
-			shared := use != store.Once
+		Claim: func(path string, use output.Use) error {
+			shared := use != output.Once
 			d.notes = append(d.notes, map[bool]string{false: "claim ", true: "share "}[shared]+path)
 			return nil
 		},
@@ -102,7 +102,7 @@ func TestAJobTellsFailuresToWriteFromOthers(t *testing.T) {
 	} {
 		var failed error
 		job := &sink.Job{Labels: row, Scratch: "missing", Stdout: full, Spooled: func(sink.Spool) {}, Failed: func(err error) { failed = err }}
-		job.Claim = func(path string, _ store.Use) error {
+		job.Claim = func(path string, _ output.Use) error {
 			return map[string]error{"taken.npy": errors.New("it is taken")}[path]
 		}
 		if got := play(t, "NOISE ! colorconv ! framesink name=sink "+c.properties, job.Join); got != c.want || !errors.Is(failed, c.cause) {

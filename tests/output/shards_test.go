@@ -13,8 +13,8 @@ import (
 
 	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/store"
-	"github.com/framepipe/framepipe/internal/store/shard"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -73,7 +73,7 @@ func spool(t *testing.T, name string) (spooled sink.Spool, entries []sink.Entry)
 	t.Helper()
 	job := &sink.Job{
 		Scratch: t.TempDir(),
-		Claim:   func(path string, _ store.Use) error { return fmt.Errorf("%s was claimed", path) },
+		Claim:   func(path string, _ output.Use) error { return fmt.Errorf("%s was claimed", path) },
 		Wrote:   func(e sink.Entry) { entries = append(entries, e) },
 		Spooled: func(s sink.Spool) { spooled = s },
 	}

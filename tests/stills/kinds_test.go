@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/still"
+	"github.com/framepipe/framepipe/internal/source/still"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 

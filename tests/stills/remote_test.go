@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/still"
+	"github.com/framepipe/framepipe/internal/source/still"
 )
 
 func TestAGiantIsReadFromABucket(t *testing.T) {

@@ -1,0 +1,137 @@
+package output
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/output/npy"
+	"github.com/framepipe/framepipe/internal/output/shard"
+	"github.com/framepipe/framepipe/internal/storage"
+)
+
+// arrays writes an array for each input.
+type arrays struct {
+	*Destination
+	open *array
+}
+
+// array is a file of frames, whose header is written last.
+type array struct {
+	path string
+	// draft is the file itself, or for a remote path a spool. It is called local in errors.
+	draft storage.Draft
+	spool *os.File
+	local string
+
+	last  frame.Identity
+	frame npy.Layout
+	// rows is the length of the first axis. With clips, inClip counts the frames of the
+	// last, and clipLength those of the first, once that has ended.
+	rows, inClip, clipLength int64
+}
+
+// Arrays returns a writer of an array for each input.
+func (d *Destination) Arrays() FrameWriter { return &arrays{Destination: d} }
+
+func (w *arrays) Write(f shard.Frame) (Place, error) {
+	if w.open == nil || f.Input != w.open.last.Input {
+		if err := w.End(); err != nil {
+			return Place{}, err
+		} else if err := w.begin(f); err != nil {
+			return Place{}, err
+		}
+	}
+	a := w.open
+	if err := a.count(f); err != nil {
+		return Place{}, err
+	}
+	_, err := a.draft.Write(f.Data)
+	return Place{Path: a.path, Row: a.rows - 1}, w.cannotWrite(a.local, err)
+}
+
+func (w *arrays) begin(f shard.Frame) error {
+	path, err := w.Template.Path(f.Identity, 0)
+	if err != nil {
+		return err
+	} else if err := w.claim(path); err != nil {
+		return err
+	}
+	a := &array{path: path, local: path, last: f.Identity, frame: f.Array}
+	if storage.IsRemote(path) && !w.Rehearsal {
+		if a.spool, err = w.newSpool(); err == nil {
+			a.draft, a.local = spoolDraft{a.spool}, a.spool.Name()
+			_ = os.Remove(a.local) // so that not even a killed process leaves it
+		}
+	} else {
+		a.draft, err = w.create(context.Background(), path)
+	}
+	if err != nil {
+		return err
+	}
+	w.open = a
+	_, err = a.draft.Write(make([]byte, npy.HeaderSize))
+	return w.cannotWrite(a.local, err)
+}
+
+// count gives a frame its place, if it has one.
+func (a *array) count(f shard.Frame) error {
+	if !f.Array.Equal(a.frame) || f.Clipped != a.last.Clipped {
+		return fmt.Errorf("%s: the frames of an array must be alike, but they change from %s to %s at frame %d; put colorconv before framesink",
+			a.path, a.frame, f.Array, f.Index)
+	}
+	if !f.Clipped || f.Clip != a.last.Clip || a.rows == 0 {
+		if err := a.endClip(); err != nil {
+			return err
+		}
+		a.rows, a.inClip = a.rows+1, 0
+	}
+	a.last, a.inClip = f.Identity, a.inClip+1
+	return nil
+}
+
+func (a *array) endClip() error {
+	if a.clipLength == 0 {
+		a.clipLength = a.inClip
+	} else if a.inClip != a.clipLength {
+		return fmt.Errorf("%s: the clips of an array must be equally long, but the first has %d frames and clip %d has %d; let no stage drop or add frames, or write a .tar",
+			a.path, a.clipLength, a.last.Clip, a.inClip)
+	}
+	return nil
+}
+
+func (w *arrays) End() error {
+	a := w.open
+	defer w.Close()
+	if a == nil || w.Rehearsal { // a rehearsal may stop within a clip
+		return nil
+	} else if err := a.endClip(); err != nil {
+		return err
+	}
+	layout := a.frame.Stacked(a.rows)
+	if a.last.Clipped {
+		layout = a.frame.Stacked(a.rows, a.clipLength)
+	}
+	if _, err := a.draft.(io.WriterAt).WriteAt(layout.Header(), 0); err != nil {
+		return w.cannotWrite(a.local, err)
+	}
+	var err error
+	if a.spool != nil {
+		err = w.put(context.Background(), a.path, io.NewSectionReader(a.spool, 0, npy.HeaderSize+layout.Size()))
+	} else {
+		err = w.cannotWrite(a.path, a.draft.Commit())
+	}
+	if err != nil {
+		return err
+	}
+	return w.putSidecars(context.Background(), a.path)
+}
+
+func (w *arrays) Close() {
+	if w.open != nil {
+		w.open.draft.Abort()
+		w.open = nil
+	}
+}

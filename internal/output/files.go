@@ -1,0 +1,125 @@
+package output
+
+import (
+	"bytes"
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/output/shard"
+	"github.com/framepipe/framepipe/internal/storage"
+)
+
+const (
+	// writesAtOnce hides a request's round trip, or the time that a disk takes to make a file.
+	// Each write holds a copy of its frame.
+	writesAtOnce = 8
+	// maxCopied is the largest frame that is worth copying to write it to a disk in the background.
+	maxCopied = 2 << 20
+)
+
+// files writes a file for each frame.
+type files struct {
+	*Destination
+	// previous is the last frame, and count how many its input or clip has had.
+	previous frame.Identity
+	count    int64
+
+	// writers is nil unless some writes may be under way. The first failure ends writing.
+	writers *errgroup.Group
+	writing context.Context
+	giveUp  context.CancelFunc
+	// queue takes frames to the writers, and spare brings their buffers back.
+	queue chan copiedFrame
+	spare chan []byte
+}
+
+type copiedFrame struct {
+	path string
+	data []byte
+}
+
+// Files returns a writer of a file for each frame.
+func (d *Destination) Files() FrameWriter { return &files{Destination: d} }
+
+func (w *files) Write(f shard.Frame) (Place, error) {
+	if f.Input != w.previous.Input || f.Clip != w.previous.Clip {
+		w.count = 0
+	}
+	path, err := w.Template.Path(f.Identity, w.FirstNumber+w.count)
+	if err != nil {
+		return Place{}, err
+	}
+	w.previous, w.count = f.Identity, w.count+1
+	if err := w.claim(path); err != nil {
+		return Place{}, err
+	}
+	// Writes to one path must keep their order. A folder that cannot be written is to fail at its first frame.
+	if w.Update || w.Rehearsal || !storage.IsRemote(path) && (w.count == 1 || len(f.Data) > maxCopied) {
+		return Place{Path: path, Row: -1}, w.store(context.Background(), path, f.Data)
+	}
+	return Place{Path: path, Row: -1}, w.start(path, f.Data)
+}
+
+func (w *files) store(ctx context.Context, path string, data []byte) error {
+	if err := w.put(ctx, path, bytes.NewReader(data)); err != nil {
+		return err
+	}
+	return w.putSidecars(ctx, path)
+}
+
+// start writes a copy of the data in the background. It returns the failure of an earlier write, if there was one.
+func (w *files) start(path string, data []byte) error {
+	if w.writers == nil {
+		w.writing, w.giveUp = context.WithCancel(context.Background())
+		w.writers, w.writing = errgroup.WithContext(w.writing)
+		w.queue, w.spare = make(chan copiedFrame, writesAtOnce), make(chan []byte, writesAtOnce)
+		for range writesAtOnce {
+			w.spare <- nil
+			w.writers.Go(w.writeQueued)
+		}
+	}
+	var buffer []byte
+	select {
+	case buffer = <-w.spare:
+	case <-w.writing.Done():
+	}
+	if w.writing.Err() != nil {
+		return w.End()
+	}
+	w.queue <- copiedFrame{path, append(buffer[:0], data...)}
+	return nil
+}
+
+func (w *files) writeQueued() (err error) {
+	var f copiedFrame
+	write := func() { err = w.store(w.writing, f.path, f.data) }
+	for f = range w.queue {
+		w.aside(write)
+		if err != nil {
+			return err
+		}
+		w.spare <- f.data
+	}
+	return nil
+}
+
+func (w *files) End() error {
+	writers := w.writers
+	if writers == nil {
+		return nil
+	}
+	w.writers = nil
+	close(w.queue)
+	defer w.giveUp()
+	return writers.Wait()
+}
+
+// Close gives up the uploads that are under way. Files on a disk are finished.
+func (w *files) Close() {
+	if w.writers != nil {
+		w.giveUp()
+		_ = w.End()
+	}
+}

@@ -1,0 +1,37 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/framepipe/framepipe/internal/report/status"
+)
+
+func healthHandler(run status.Provider) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if reasons := problems(run.Snapshot()); len(reasons) > 0 {
+			http.Error(w, strings.Join(reasons, "\n"), http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "ok")
+	}
+}
+
+// problems has a line for each live input that is in trouble. A refused reload is no
+// problem: the old config runs on, and a restart would meet the bad one.
+func problems(snapshot status.Snapshot) []string {
+	reasons := []string{}
+	for _, pipeline := range snapshot.Pipelines {
+		for _, input := range pipeline.Live {
+			reason := fmt.Sprintf("%s/%s: %s", pipeline.Name, input.Name, input.State)
+			if input.Problem != "" {
+				reason += ": " + input.Problem
+			} else if input.State != status.Connecting && input.State != status.Failed {
+				continue
+			}
+			reasons = append(reasons, strings.Join(strings.Fields(legible(reason)), " "))
+		}
+	}
+	return reasons
+}

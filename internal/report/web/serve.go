@@ -1,0 +1,84 @@
+// Package web is the live view of a run: metrics, health, a JSON status and a page.
+package web
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/report/status"
+)
+
+//go:embed page
+var page embed.FS
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+
+// lastAnswers is how long requests in flight may hold up the end of a run.
+const lastAnswers = 250 * time.Millisecond
+
+// Serve answers requests until ctx ends, and then returns nil. It closes the listener.
+func Serve(ctx context.Context, listener net.Listener, run status.Provider) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var meter meter
+	go meter.follow(ctx, run)
+
+	server := &http.Server{
+		Handler:           guard(listener, routes(run, &meter)),
+		ReadHeaderTimeout: 5 * time.Second,
+		ReadTimeout:       10 * time.Second,
+		WriteTimeout:      30 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+	}
+	defer func() { _ = server.Close() }()
+	ended := make(chan error, 1)
+	go func() { ended <- server.Serve(listener) }()
+	select {
+	case err := <-ended:
+		return fmt.Errorf("the live view on %s has stopped: %w", listener.Addr(), err)
+	case <-ctx.Done():
+	}
+	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), lastAnswers)
+	defer stop()
+	_ = server.Shutdown(grace) // Close cuts off what is left
+	<-ended
+	return nil
+}
+
+func routes(run status.Provider, meter *meter) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/metrics", metricsHandler(run))
+	mux.Handle("/healthz", healthHandler(run))
+	mux.Handle("/status", statusHandler(run, meter))
+	mux.Handle("/frame", &pictures{run: run, keep: sharePicture})
+	mux.HandleFunc("/{$}", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, page, "page/index.html")
+	})
+	mux.Handle("/page/{file}", http.FileServerFS(page))
+	return mux
+}
+
+func guard(listener net.Listener, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Cache-Control", "no-store")
+		switch {
+		case !answersTo(listener, r.Host):
+			http.Error(w, "on loopback, the live view answers only to localhost; to reach it by another name, give --listen a host", http.StatusForbidden)
+		case r.Method != http.MethodGet && r.Method != http.MethodHead:
+			header.Set("Allow", "GET, HEAD")
+			http.Error(w, "the live view is read-only", http.StatusMethodNotAllowed)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}

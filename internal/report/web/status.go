@@ -1,0 +1,143 @@
+package web
+
+import (
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/report/status"
+)
+
+// These types are the format of /status, which people script against.
+type (
+	runReport struct {
+		Config         string           `json:"config"`
+		Started        time.Time        `json:"started"`
+		Time           time.Time        `json:"time"`
+		Healthy        bool             `json:"healthy"`
+		Problems       []string         `json:"problems"`
+		ReloadsApplied int64            `json:"reloads_applied"`
+		ReloadsRefused int64            `json:"reloads_refused"`
+		LastReload     *reloadReport    `json:"last_reload"`
+		Pipelines      []pipelineReport `json:"pipelines"`
+	}
+	reloadReport struct {
+		Time    time.Time `json:"time"`
+		Applied bool      `json:"applied"`
+		Lines   []string  `json:"lines"`
+	}
+	pipelineReport struct {
+		Name       string        `json:"name"`
+		Stages     []stageReport `json:"stages"`
+		LiveInputs []liveReport  `json:"live_inputs"`
+		Inputs     inputsReport  `json:"inputs"`
+	}
+	stageReport struct {
+		Name          string           `json:"name"`
+		From          string           `json:"from"`
+		Element       string           `json:"element"`
+		Properties    []propertyReport `json:"properties"`
+		Backend       string           `json:"backend"`
+		BackendReason string           `json:"backend_reason"`
+		Frames        int64            `json:"frames"`
+		BusySeconds   float64          `json:"busy_seconds"`
+		Rate          float64          `json:"rate"`
+		Share         float64          `json:"share"`
+	}
+	propertyReport struct {
+		Name  string `json:"name"`
+		Value string `json:"value"`
+	}
+	liveReport struct {
+		Name      string       `json:"name"`
+		Source    string       `json:"source"`
+		State     status.State `json:"state"`
+		Problem   string       `json:"problem"`
+		Connects  int64        `json:"connects"`
+		Frames    int64        `json:"frames"`
+		Dropped   dropsReport  `json:"dropped"`
+		LastFrame *time.Time   `json:"last_frame"`
+	}
+	dropsReport struct {
+		Overloaded int64 `json:"overloaded"`
+		Unwritten  int64 `json:"unwritten"`
+	}
+	inputsReport struct {
+		Waiting int `json:"waiting"`
+		Active  int `json:"active"`
+		Done    int `json:"done"`
+		Failed  int `json:"failed"`
+	}
+)
+
+func statusHandler(run status.Provider, meter *meter) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		_ = encoder.Encode(reportRun(run.Snapshot(), meter, time.Now())) // fails only if the client has left
+	}
+}
+
+func reportRun(snapshot status.Snapshot, meter *meter, now time.Time) runReport {
+	reasons := problems(snapshot)
+	report := runReport{
+		Config: legible(snapshot.Config), Started: snapshot.Started.UTC(), Time: now.UTC(),
+		Healthy: len(reasons) == 0, Problems: reasons,
+		ReloadsApplied: snapshot.ReloadsApplied, ReloadsRefused: snapshot.ReloadsRefused,
+		Pipelines: each(snapshot.Pipelines, func(p status.Pipeline) pipelineReport { return reportPipeline(p, meter) }),
+	}
+	if last := snapshot.LastReload; last != nil {
+		report.LastReload = &reloadReport{last.Time.UTC(), last.Applied, each(last.Lines, legible)}
+	}
+	return report
+}
+
+func reportPipeline(pipeline status.Pipeline, meter *meter) pipelineReport {
+	stages, busy := each(pipeline.Stages, reportStage), 0.0
+	for i, stage := range pipeline.Stages {
+		pace := meter.pace(stageID{pipeline.Name, stage.Name})
+		stages[i].Rate, stages[i].Share = pace.frames, pace.busy
+		busy += pace.busy
+	}
+	if busy > 0 {
+		for i := range stages {
+			stages[i].Share /= busy
+		}
+	}
+	return pipelineReport{
+		Name: legible(pipeline.Name), Stages: stages, LiveInputs: each(pipeline.Live, reportLive),
+		Inputs: inputsReport{pipeline.Waiting, pipeline.Active, pipeline.Done, pipeline.Failed},
+	}
+}
+
+func reportStage(stage status.Stage) stageReport {
+	return stageReport{
+		Name: legible(stage.Name), From: legible(stage.From), Element: stage.Element,
+		Properties: each(stage.Properties, func(p status.Property) propertyReport {
+			return propertyReport{p.Name, legible(p.Value)}
+		}),
+		Backend: stage.Backend, BackendReason: legible(stage.Reason),
+		Frames: stage.Frames, BusySeconds: stage.Busy.Seconds(),
+	}
+}
+
+func reportLive(input status.LiveInput) liveReport {
+	report := liveReport{
+		Name: legible(input.Name), Source: legible(input.Source), State: input.State, Problem: legible(input.Problem),
+		Connects: input.Connects, Frames: input.Frames, Dropped: dropsReport{input.Overloaded, input.Unwritten},
+	}
+	if !input.LastFrame.IsZero() {
+		report.LastFrame = new(input.LastFrame.UTC())
+	}
+	return report
+}
+
+// each never returns nil, so that an empty list is not null.
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
