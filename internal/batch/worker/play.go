@@ -111,8 +111,7 @@ func (p *playback) playToEnd() error {
 	}
 	p.locked(func() { p.pipeline = b.Pipeline })
 	defer p.locked(func() { p.pipeline = nil })
-	b.Start()
-	return b.Wait(p.ctx, p)
+	return b.Play(p.ctx, p)
 }
 
 func (p *playback) locked(work func()) {
