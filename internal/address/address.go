@@ -1,29 +1,31 @@
-// Package address tells URLs from paths, and keeps their secrets out of what is shown.
+// Package address works on locations, which are paths or URLs. It names them, and hides
+// the secrets in URLs so that they can be logged and stored.
 package address
 
 import (
+	"path/filepath"
 	"regexp"
 	"strings"
 )
 
-// Hidden stands in for a secret.
+// Hidden is the text that replaces a secret.
 const Hidden = "***"
 
 var (
 	urlInText = regexp.MustCompile(`[A-Za-z][A-Za-z0-9+.-]*://[^\s"]*`)
-	// webHost is a host and port with no login, though an @ may follow in the path.
+	// webHost matches an HTTP URL that starts with host:port, so a later @ belongs to the path.
 	webHost = regexp.MustCompile(`(?i)^https?://(\[[^\]]*\]|[^/:@]*):\d+[/?]`)
-	// strayLogin is what is left of a URL whose start was mistyped.
+	// strayLogin matches user:password@ on its own, as in a URL whose scheme was mistyped.
 	strayLogin = regexp.MustCompile(`([^\s/:@"]+):[^\s/@"]+@`)
-	// Some cameras take their password in the path.
+	// pathSecret matches a password in the path, where some cameras expect it.
 	pathSecret  = regexp.MustCompile(`(?i)((?:password|passwd|pass|pwd|token|key)=)[^&/;]*`)
 	queryValue  = regexp.MustCompile(`(^|[&#])([^&#=]*=)?[^&#]*`)
 	secretWords = regexp.MustCompile(`(?i)(^|-)(pw|pass|passwd|password|passphrase|secret|token|credentials|cookies|headers|streamid)($|-)|(^|-)key$`)
 )
 
-// Scheme returns a URL's scheme in lower case, or nothing for a path.
+// Scheme returns a URL's scheme in lower case, or "" for a path.
 func Scheme(location string) string {
-	// No regular expression: this runs several times for each of a million inputs.
+	// A regular expression would be too slow: this runs several times for each of a million inputs.
 	name, _, found := strings.Cut(location, "://")
 	if !found || name == "" || !isLetter(rune(name[0])) || strings.ContainsFunc(name, notOfScheme) {
 		return ""
@@ -46,7 +48,7 @@ func prefixOf(url string) string {
 // IsURL reports whether a location is a URL and not a path.
 func IsURL(location string) bool { return Scheme(location) != "" }
 
-// isObject holds for an s3:// URL, whose key is plain text: it has no query and no secret.
+// isObject reports whether url is an s3:// URL. Its key is literal text, with no query or secret.
 func isObject(url string) bool { return Scheme(url) == "s3" }
 
 // cutLogin splits a URL around its user and password. It does not parse the URL: people
@@ -70,8 +72,8 @@ func WithoutLogin(url string) string {
 	return url
 }
 
-// Redact returns a location without its password and the values of its query, where
-// signatures go. A path is returned as it is, and so is the key of an s3:// URL.
+// Redact hides a URL's password and its query values, which may include a signature.
+// A path is returned unchanged, and so is the key of an s3:// URL.
 func Redact(location string) string {
 	if !IsURL(location) {
 		return location
@@ -122,7 +124,8 @@ func replaceURLs(text string, replace func(url string) string) string {
 	})
 }
 
-// RedactProperty returns a property's value as it may be shown.
+// RedactProperty hides a property's whole value if its name suggests a secret, and
+// otherwise redacts the URLs in it.
 func RedactProperty(name, value string) string {
 	if secretWords.MatchString(name) && value != "" {
 		return Hidden
@@ -130,7 +133,7 @@ func RedactProperty(name, value string) string {
 	return RedactValue(value)
 }
 
-// RedactValue is for what a user has typed, which may be a URL, a mistyped one or neither.
+// RedactValue redacts a value that a user typed, which may be a URL, a mistyped URL or other text.
 func RedactValue(value string) string {
 	if IsURL(value) {
 		return Redact(value)
@@ -138,7 +141,8 @@ func RedactValue(value string) string {
 	return RedactText(value)
 }
 
-// LastSegment returns the last segment of a URL's path, or else its host. It holds no secret.
+// LastSegment returns the last segment of a URL's path, or its host if the path is empty.
+// Secrets are left out.
 func LastSegment(url string) (segment string, isHost bool) {
 	_, _, rest := cutLogin(url)
 	if !isObject(url) {
@@ -150,4 +154,20 @@ func LastSegment(url string) (segment string, isHost bool) {
 		return strings.ReplaceAll(rest[slash+1:], Hidden, ""), false
 	}
 	return rest[strings.LastIndex(rest, "@")+1:], true
+}
+
+// Name returns the default {name} of an input: the last segment of its path or URL, without
+// the extension. A host name is kept whole, and so is a name that would be left with only dots.
+func Name(location string) string {
+	base := filepath.Base(location)
+	if IsURL(location) {
+		var isHost bool
+		if base, isHost = LastSegment(location); isHost {
+			return base
+		}
+	}
+	if stem := strings.TrimSuffix(base, filepath.Ext(base)); strings.Trim(stem, ".") != "" {
+		return stem
+	}
+	return base
 }

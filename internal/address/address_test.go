@@ -57,3 +57,16 @@ func TestSigningAgainChangesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInputIsNamedByItsLastSegment(t *testing.T) {
+	for location, want := range map[string]string{
+		"videos/a.b.mp4":                   "a.b",
+		"videos/...mp4":                    "...mp4",
+		"https://h/videos/a.mp4?sig=1.2":   "a",
+		"rtsp://me:s3cret@cam.example.org": "cam.example.org",
+	} {
+		if got := Name(location); got != want {
+			t.Errorf("%s is named %s, want %s", location, got, want)
+		}
+	}
+}

@@ -5,12 +5,12 @@ import (
 	"strings"
 )
 
-// The parameters that grant access to a file, and do not say which file it is.
+// These query parameters grant access to a file, but do not identify it.
 var (
 	signaturePrefixes = []string{"x-amz-", "x-goog-", "x-oss-"}
 	signatureNames    = strings.Fields(`signature sig expires token access_token auth_token __token__ hdnts hmac policy
 		key-pair-id awsaccesskeyid googleaccessid ossaccesskeyid api_key apikey password passwd pass pwd`)
-	// Azure's have names too short to tell by, except beside its sig.
+	// Azure's parameter names are so short that they count only in a query that also has sig.
 	azureNames = strings.Fields(`sv ss srt sr sp st se sip spr si ses sdd skoid sktid skt ske sks skv saoid suoid scid`)
 )
 
@@ -36,8 +36,8 @@ func Unsigned(url string) string {
 	return path + "?" + strings.Join(parameters, "&")
 }
 
-// RedactSigned is RedactText for users' data: it redacts only the URLs that have a login,
-// a signature or a password, so that a link such as /watch?v=1 stays whole.
+// RedactSigned redacts only the URLs in text that have a login, a signature or a password.
+// It is meant for users' own data, where a link such as /watch?v=1 must stay whole.
 func RedactSigned(text string) string {
 	if !strings.Contains(text, "://") {
 		return text
