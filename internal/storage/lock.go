@@ -73,7 +73,7 @@ var fcntlLock = unix.FcntlFlock
 func (disk) lock(ctx context.Context, name string, wait bool) (held *Held, err error) {
 	for held == nil && err == nil {
 		err = untilFresh(func() error {
-			file, err := inFolder(name, func() (*os.File, error) { return os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o666) })
+			file, err := OpenInFolder(name, os.O_RDWR|os.O_CREATE)
 			if err != nil {
 				return err
 			}

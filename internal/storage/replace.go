@@ -1,12 +1,12 @@
 package storage
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -69,17 +69,12 @@ func CommitDurably(draft Draft) error {
 	return nil
 }
 
-// PutDurably is Put for a file that must outlast a power cut.
+// PutDurably is WriteDurably for bytes in memory. Its error names the file.
 func PutDurably(ctx context.Context, name, mark string, data []byte) error {
-	draft, err := Create(ctx, name, mark)
-	if err != nil {
-		return CannotWrite(name, err)
-	}
-	defer draft.Abort()
-	if _, err = bytes.NewReader(data).WriteTo(draft); err == nil {
-		err = CommitDurably(draft)
-	}
-	return CannotWrite(name, err)
+	return CannotWrite(name, WriteDurably(ctx, name, mark, func(to io.Writer) error {
+		_, err := to.Write(data)
+		return err
+	}))
 }
 
 func withFile(name string, use func(*os.File) error) error {

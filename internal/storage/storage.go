@@ -74,17 +74,34 @@ func Create(ctx context.Context, name, mark string) (Draft, error) {
 	return placeOf(name).create(ctx, name, mark)
 }
 
-// Put writes a whole file.
-func Put(ctx context.Context, name, mark string, from io.Reader) error {
+// Write replaces a file atomically with what write produces. If write fails, the file is left as it was.
+func Write(ctx context.Context, name, mark string, write func(io.Writer) error) error {
+	return writeDraft(ctx, name, mark, write, Draft.Commit)
+}
+
+// WriteDurably is like Write, but syncs the file so that it survives a power cut.
+func WriteDurably(ctx context.Context, name, mark string, write func(io.Writer) error) error {
+	return writeDraft(ctx, name, mark, write, CommitDurably)
+}
+
+func writeDraft(ctx context.Context, name, mark string, write func(io.Writer) error, commit func(Draft) error) error {
 	draft, err := Create(ctx, name, mark)
 	if err != nil {
 		return err
 	}
 	defer draft.Abort()
-	if _, err := io.Copy(draft, from); err != nil {
+	if err := write(draft); err != nil {
 		return err
 	}
-	return draft.Commit()
+	return commit(draft)
+}
+
+// Put replaces a file atomically with the contents of a reader.
+func Put(ctx context.Context, name, mark string, from io.Reader) error {
+	return Write(ctx, name, mark, func(to io.Writer) error {
+		_, err := io.Copy(to, from)
+		return err
+	})
 }
 
 // CannotWrite names a file, and not its draft, with the cause. It returns nil for nil.
