@@ -1,0 +1,114 @@
+package element
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-gst/go-glib/glib"
+	"github.com/go-gst/go-gst/gst"
+	"github.com/go-gst/go-gst/gst/base"
+
+	"github.com/framepipe/framepipe/internal/gst/media"
+	"github.com/framepipe/framepipe/internal/gst/registry"
+	"github.com/framepipe/framepipe/internal/property"
+)
+
+// Class defines an element whose settings are an S. Each time the element starts,
+// a copy of its settings goes to whichever of the three constructors is set.
+type Class[S any] struct {
+	// Title, Category and Summary are what gst-inspect shows.
+	Name, Title, Category, Summary string
+	property.Table[S]
+
+	// Caps returns what the pads take and give, most preferred first. For the
+	// default settings that must be all that they ever do.
+	Caps func(S) (sink, src string)
+	// CheckInput, if set, refuses frames that do not suit the settings.
+	CheckInput func(settings S, incoming property.Media) error
+	// Unchanged lists the caps fields that a filter passes through.
+	Unchanged []string
+
+	NewSource func(*Instance, S) (Source, error)
+	NewFilter func(*Instance, S) Filter
+	NewSink   func(*Instance, S) (Sink, error)
+
+	valueTypes []glib.Type
+}
+
+// Definition is a Class, whatever its settings.
+type Definition interface {
+	Describe() property.Element
+	Register(*gst.Plugin) error
+}
+
+// Describe implements Definition.
+func (c *Class[S]) Describe() property.Element {
+	sink, src := c.Caps(c.Defaults)
+	return property.Element{
+		Name: c.Name, Summary: c.Summary, Factory: property.Prefix + c.Name, Category: c.Category,
+		Takes: media.Describe(sink).Type, Gives: media.Describe(src).Type, Properties: c.Specs(),
+		Check: func(values []property.Value, incoming property.Media) error {
+			settings := c.Apply(values)
+			if err := c.Validate(settings); err != nil || c.CheckInput == nil || incoming.Type == property.AnyMedia {
+				return err
+			}
+			return c.CheckInput(settings, incoming)
+		},
+		Output: func(values []property.Value) property.Media {
+			_, src := c.Caps(c.Apply(values))
+			return media.Describe(src)
+		},
+	}
+}
+
+type role int
+
+const (
+	roleSource role = iota
+	roleFilter
+	roleSink
+)
+
+func (c *Class[S]) role() role {
+	switch {
+	case c.NewSource != nil:
+		return roleSource
+	case c.NewSink != nil:
+		return roleSink
+	default:
+		return roleFilter
+	}
+}
+
+// Register offers the element from a plugin, or with nil in this process. It
+// leaves the short name to any other plugin that has it.
+func (c *Class[S]) Register(plugin *gst.Plugin) error {
+	media.Init()
+	parent := map[role]glib.Extendable{roleSource: base.ExtendsBaseSrc, roleFilter: gst.ExtendsElement, roleSink: base.ExtendsBaseSink}[c.role()]
+	prototype := &object[S]{class: c}
+	glib.RegisterGoType(typeName(c.Name), prototype, parent)
+	names := []string{property.Prefix + c.Name}
+	if !registry.TakenByAnother(c.Name) {
+		names = append(names, c.Name)
+	}
+	for _, name := range names {
+		if !gst.RegisterElement(plugin, name, gst.RankNone, prototype, parent) {
+			return fmt.Errorf("GStreamer refused the element %s", name)
+		}
+	}
+	return nil
+}
+
+func typeName(words ...string) string {
+	name := "Framepipe"
+	for _, word := range words {
+		name += strings.ToUpper(word[:1]) + word[1:]
+	}
+	return name
+}
+
+// Update changes the settings of one of this class's elements from Go, which
+// reaches those that are not properties.
+func (c *Class[S]) Update(element *gst.Element, change func(*S)) {
+	glib.FromObjectUnsafePrivate(element.Unsafe()).(*object[S]).withSettings(change)
+}

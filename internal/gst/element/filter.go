@@ -1,0 +1,192 @@
+package element
+
+// #include "element.h"
+import "C"
+
+import (
+	"slices"
+	"strings"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gst/media"
+)
+
+// Filter makes one buffer of each picture. Several calls to Transform are at work
+// at once, and their results leave in order; the other methods are called alone.
+type Filter interface {
+	// NewInput marks the start of another stream.
+	NewInput()
+	// Turns reports whether the filter turns that stream upright. If it does, it is given the
+	// orientation, and downstream is told that there is none left. A tag may follow the
+	// caps, so it then negotiates only when a buffer or a gap arrives.
+	Turns() bool
+	// Negotiate prepares for pictures of that kind, and sets the output's caps.
+	Negotiate(in frame.Video) error
+	// Transform borrows the picture.
+	Transform(*frame.Picture) (media.Buffer, error)
+	Close()
+}
+
+type runningFilter struct {
+	Filter
+	element *Instance
+	work    *orderedWork
+	// offered is the last input caps, and in the same once they are negotiated.
+	offered, in *media.VideoCaps
+	refusal     string
+	turns       bool
+	tags        orientationTags
+	// stale says that caps or tags have come since the last negotiation.
+	stale bool
+	held  heldEvents
+	// flow is the first result that was not OK since the last flush.
+	flow atomic.Int32
+}
+
+// job is one buffer on its way through.
+type job struct {
+	filter  *runningFilter
+	in, out media.Buffer
+	err     error
+}
+
+func newRunningFilter(e *Instance, filter Filter) *runningFilter {
+	filter.NewInput()
+	return &runningFilter{Filter: filter, element: e, work: newOrderedWork(e.meter)}
+}
+
+func (e *Instance) initFilter() {
+	class := (*C.GstElementClass)(unsafe.Pointer((*C.GTypeInstance)(unsafe.Pointer(e.self)).g_class))
+	newPad := func(name string) *C.GstPad {
+		return C.gst_pad_new_from_template(C.gst_element_class_get_pad_template(class, cString(name)), cString(name))
+	}
+	e.sinkPad, e.srcPad = newPad("sink"), newPad("src")
+	C.fp_filter_pads_init(e.sinkPad, e.srcPad)
+	C.gst_element_add_pad(e.self, e.sinkPad)
+	C.gst_element_add_pad(e.self, e.srcPad)
+}
+
+//export fpFilterChain
+func fpFilterChain(_ *C.GstPad, parent *C.GstObject, buffer *C.GstBuffer) C.GstFlowReturn {
+	f := instanceOf(parent).filter.Load()
+	if (f.stale || C.gst_pad_needs_reconfigure(f.element.srcPad) != 0) && f.offered != nil && f.ok() {
+		f.negotiate()
+	}
+	if f.in == nil {
+		f.fail(C.GST_FLOW_NOT_NEGOTIATED)
+	}
+	if !f.ok() {
+		C.gst_buffer_unref(buffer)
+		return f.report()
+	}
+	f.work.add(job{filter: f, in: bufferOf(buffer)}, f.in.FrameSize())
+	return C.GST_FLOW_OK
+}
+
+func (f *runningFilter) ok() bool { return f.flow.Load() == C.GST_FLOW_OK }
+
+func (f *runningFilter) fail(flow C.GstFlowReturn) { f.flow.CompareAndSwap(C.GST_FLOW_OK, int32(flow)) }
+
+// report hands a failure upstream. A missing link is reported once only: behind a
+// tee it is no error, and the link may yet be made.
+func (f *runningFilter) report() C.GstFlowReturn {
+	flow := f.flow.Load()
+	f.flow.CompareAndSwap(C.GST_FLOW_NOT_LINKED, C.GST_FLOW_OK)
+	return C.GstFlowReturn(flow)
+}
+
+func (j *job) run() {
+	if !j.filter.ok() {
+		return
+	}
+	picture, err := j.filter.in.Picture(j.in)
+	if err != nil {
+		j.err = err
+		return
+	}
+	defer picture.Release()
+	j.out, j.err = j.filter.Transform(picture)
+	if j.err == nil {
+		j.out.Inherit(j.in)
+	}
+}
+
+func (j *job) deliver() {
+	f := j.filter
+	j.in.Release()
+	switch {
+	case !f.ok():
+		j.out.Release()
+	case f.element.check(j.err) == C.FALSE:
+		f.fail(C.GST_FLOW_ERROR)
+	case j.out.Unsafe() != nil:
+		f.fail(C.gst_pad_push(f.element.srcPad, (*C.GstBuffer)(j.out.Unsafe())))
+	}
+}
+
+func (f *runningFilter) negotiate() C.gboolean {
+	f.work.drain()
+	C.gst_pad_check_reconfigure(f.element.srcPad)
+	f.in, f.stale = nil, false
+	video := f.offered.Video
+	video.Orientation = f.tags.orientation
+	if err := f.Negotiate(video); err != nil {
+		return f.refuse(err)
+	}
+	f.in, f.refusal = f.offered, ""
+	// A flushing pad drops events, so the caps have to be sent again.
+	f.stale = f.element.Flushing()
+	if !f.stale {
+		f.held.push(f.element.srcPad)
+	}
+	return C.TRUE
+}
+
+// refuse says why once, though upstream offers refused caps again and again.
+func (f *runningFilter) refuse(cause error) C.gboolean {
+	if cause.Error() != f.refusal {
+		f.refusal = cause.Error()
+		f.element.check(cause)
+	}
+	return C.FALSE
+}
+
+//export fpFilterDrain
+func fpFilterDrain(parent *C.GstObject) {
+	if f := instanceOf(parent).filter.Load(); f != nil {
+		f.work.drain()
+	}
+}
+
+//export fpFilterCaps
+func fpFilterCaps(pad *C.GstPad, parent *C.GstObject, query *C.GstQuery) {
+	e := instanceOf(parent)
+	own, src, unchanged := objectOf(parent).caps()
+	other := e.srcPad
+	if pad == e.srcPad {
+		own, other = src, e.sinkPad
+	}
+	var filter *C.GstCaps
+	C.gst_query_parse_caps(query, &filter)
+	fields := C.g_strsplit(cString(strings.Join(unchanged, ",")), cString(","), 0)
+	defer C.g_strfreev(fields)
+	result := C.fp_proxy_caps(other, parseCaps(firstMediaType(own)), fields, filter)
+	defer C.gst_caps_unref(result)
+	C.gst_query_set_caps_result(query, result)
+}
+
+// firstMediaType keeps the caps of the media type that a filter's settings choose. Any others
+// are there for the pad template, which has to cover every setting.
+func firstMediaType(caps string) string {
+	chosen := caps[:strings.IndexAny(caps+",", ",;")]
+	return strings.Join(slices.DeleteFunc(strings.Split(caps, ";"), func(option string) bool { return !strings.HasPrefix(option, chosen) }), ";")
+}
+
+func (f *runningFilter) close() {
+	f.flow.Store(C.GST_FLOW_FLUSHING)
+	f.work.close()
+	f.held.drop()
+	f.Close()
+}

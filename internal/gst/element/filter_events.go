@@ -1,0 +1,121 @@
+package element
+
+// #include "element.h"
+import "C"
+
+import (
+	"errors"
+	"slices"
+)
+
+//export fpFilterEvent
+func fpFilterEvent(pad *C.GstPad, parent *C.GstObject, event *C.GstEvent) C.gboolean {
+	f := instanceOf(parent).filter.Load()
+	if f == nil {
+		return C.gst_pad_event_default(pad, parent, event)
+	}
+	if C.fp_event_is_serialized(event) != 0 {
+		f.work.drain()
+	}
+	switch event._type {
+	case C.GST_EVENT_CAPS:
+		defer C.gst_event_unref(event)
+		return f.setCaps(event)
+	case C.GST_EVENT_FLUSH_START:
+		f.flow.Store(C.GST_FLOW_FLUSHING)
+	case C.GST_EVENT_FLUSH_STOP:
+		f.flow.Store(C.GST_FLOW_OK)
+		f.held.flush()
+	case C.GST_EVENT_STREAM_START:
+		f.flow.CompareAndSwap(C.GST_FLOW_EOS, C.GST_FLOW_OK)
+		f.held.drop()
+		f.turns = f.Turns()
+		f.tags, f.stale = orientationTags{}, f.turns
+		f.NewInput()
+	case C.GST_EVENT_SEGMENT:
+		f.flow.CompareAndSwap(C.GST_FLOW_EOS, C.GST_FLOW_OK)
+	case C.GST_EVENT_TAG:
+		if before := f.tags.orientation; f.turns {
+			event = f.tags.take(event)
+			f.stale = f.stale || f.tags.orientation != before
+		}
+	case C.GST_EVENT_GAP:
+		f.settle()
+	case C.GST_EVENT_EOS:
+		f.end()
+	}
+	if followsCaps(event) && f.stale {
+		f.held = append(f.held, event)
+		return C.TRUE
+	}
+	return C.gst_pad_event_default(pad, parent, event)
+}
+
+func (f *runningFilter) setCaps(event *C.GstEvent) C.gboolean {
+	var caps *C.GstCaps
+	C.gst_event_parse_caps(event, &caps)
+	offered, err := capsOf(caps).Video()
+	f.offered, f.in = offered, nil
+	if err != nil {
+		return f.refuse(err)
+	}
+	f.flow.CompareAndSwap(C.GST_FLOW_NOT_NEGOTIATED, C.GST_FLOW_OK)
+	f.stale = f.turns
+	if f.stale {
+		return C.TRUE
+	}
+	return f.negotiate()
+}
+
+// settle stops waiting for a buffer.
+func (f *runningFilter) settle() {
+	if f.stale && f.offered != nil && f.ok() {
+		f.negotiate()
+	}
+	f.held.push(f.element.srcPad)
+}
+
+func (f *runningFilter) end() {
+	f.settle()
+	// No further buffer will carry this failure back to the source.
+	if flow := f.flow.Load(); flow == C.GST_FLOW_NOT_LINKED {
+		f.element.check(errors.New("nothing is linked to take the frames"))
+	} else if flow == C.GST_FLOW_NOT_NEGOTIATED && f.in != nil {
+		f.element.check(errors.New("the next element refused the frames"))
+	}
+}
+
+// followsCaps reports whether an event belongs between the caps and the next buffer.
+func followsCaps(event *C.GstEvent) bool {
+	const stickyInStream = C.GST_EVENT_TYPE_STICKY | C.GST_EVENT_TYPE_SERIALIZED
+	return C.gst_event_type_get_flags(event._type)&stickyInStream == stickyInStream &&
+		event._type != C.GST_EVENT_STREAM_START && event._type != C.GST_EVENT_EOS
+}
+
+// heldEvents wait for the output's caps.
+type heldEvents []*C.GstEvent
+
+func (h *heldEvents) push(pad *C.GstPad) {
+	for _, event := range *h {
+		C.gst_pad_push_event(pad, event)
+	}
+	*h = nil
+}
+
+// flush drops what a flush would have taken off a pad.
+func (h *heldEvents) flush() {
+	*h = slices.DeleteFunc(*h, func(event *C.GstEvent) bool {
+		if event._type != C.GST_EVENT_SEGMENT && event._type != C.GST_EVENT_STREAM_GROUP_DONE {
+			return false
+		}
+		C.gst_event_unref(event)
+		return true
+	})
+}
+
+func (h *heldEvents) drop() {
+	for _, event := range *h {
+		C.gst_event_unref(event)
+	}
+	*h = nil
+}

@@ -1,0 +1,123 @@
+#include "_cgo_export.h"
+
+static gboolean source_start(GstBaseSrc *source) { return fpStart(GST_ELEMENT(source)); }
+static gboolean source_stop(GstBaseSrc *source) { return fpStop(GST_ELEMENT(source)); }
+
+// Caps are known only with the first frame, and come from create.
+static gboolean source_always(GstBaseSrc *source) { return TRUE; }
+
+// Frames bring their own memory, so a pool from downstream is not set up.
+static gboolean source_decide_allocation(GstBaseSrc *source, GstQuery *query) {
+  while (gst_query_get_n_allocation_pools(query) > 0) gst_query_remove_nth_allocation_pool(query, 0);
+  return TRUE;
+}
+
+static GstFlowReturn source_create(GstBaseSrc *source, guint64 offset, guint size, GstBuffer **buffer) {
+  return fpSourceCreate(source, buffer);
+}
+
+static gboolean source_query(GstBaseSrc *source, GstQuery *query) {
+  return fpSourceQuery(source, query) || PARENT(GST_BASE_SRC_CLASS, source)->query(source, query);
+}
+
+void fp_source_class_init(GstBaseSrcClass *klass) {
+  klass->start = source_start;
+  klass->stop = source_stop;
+  klass->negotiate = source_always;
+  klass->is_seekable = source_always;
+  klass->decide_allocation = source_decide_allocation;
+  klass->unlock = fpSourceUnlock;
+  klass->unlock_stop = fpSourceUnlockStop;
+  klass->do_seek = fpSourceSeek;
+  klass->create = source_create;
+  klass->query = source_query;
+}
+
+// The event goes out before the next buffer. gst_element_send_event would take the
+// state lock, which a streaming thread must not.
+void fp_source_queue_event(GstBaseSrc *source, GstEvent *event) {
+  GST_ELEMENT_GET_CLASS(source)->send_event(GST_ELEMENT(source), event);
+}
+
+gboolean fp_accept_any_stride(GstQuery *allocation) {
+  gst_query_add_allocation_meta(allocation, GST_VIDEO_META_API_TYPE, NULL);
+  return TRUE;
+}
+
+static GstStateChangeReturn filter_change_state(GstElement *filter, GstStateChange change) {
+  if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !fpStart(filter)) return GST_STATE_CHANGE_FAILURE;
+  GstStateChangeReturn result = PARENT(GST_ELEMENT_CLASS, filter)->change_state(filter, change);
+  // By now the pads are inactive, so nothing is streaming.
+  if (change == GST_STATE_CHANGE_PAUSED_TO_READY) fpStop(filter);
+  return result;
+}
+
+void fp_filter_class_init(GstElementClass *klass) { klass->change_state = filter_change_state; }
+
+static gboolean filter_query(GstPad *pad, GstObject *filter, GstQuery *query) {
+  switch (GST_QUERY_TYPE(query)) {
+    case GST_QUERY_CAPS:
+      fpFilterCaps(pad, filter, query);
+      return TRUE;
+    case GST_QUERY_ALLOCATION:
+      return fp_accept_any_stride(query);
+    case GST_QUERY_DRAIN:
+      fpFilterDrain(filter);
+      // fall through
+    default:
+      return gst_pad_query_default(pad, filter, query);
+  }
+}
+
+void fp_filter_pads_init(GstPad *sink, GstPad *src) {
+  gst_pad_set_chain_function(sink, fpFilterChain);
+  gst_pad_set_event_function(sink, fpFilterEvent);
+  gst_pad_set_query_function(sink, filter_query);
+  gst_pad_set_query_function(src, filter_query);
+  // Any video gets as far as the element, which can say why it does not fit.
+  GST_PAD_SET_ACCEPT_TEMPLATE(sink);
+  GST_PAD_SET_ACCEPT_INTERSECT(sink);
+}
+
+// go-gst's own call posts the debug text in place of the message.
+void fp_post(GstElement *element, GstMessageType type, const char *text) {
+  gst_element_message_full(element, type, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, g_strdup(text), NULL, "framepipe",
+                           GST_OBJECT_NAME(element), 0);
+}
+
+void fp_post_backend(GstElement *element, const char *backend, const char *reason) {
+  GstStructure *use = gst_structure_new(BACKEND_MESSAGE, "backend", G_TYPE_STRING, backend, "reason", G_TYPE_STRING, reason, NULL);
+  gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), use));
+}
+
+void fp_post_decoding(GstElement *element, gint64 packets, const char *unplanned, gboolean jpeg, gboolean empty) {
+  GstStructure *work = gst_structure_new(DECODING_MESSAGE, "packets", G_TYPE_INT64, packets, "unplanned", G_TYPE_STRING, unplanned,
+                                         "jpeg", G_TYPE_BOOLEAN, jpeg, "empty", G_TYPE_BOOLEAN, empty, NULL);
+  gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), work));
+}
+
+void fp_answer_uri(GstQuery *query, const char *uri, const char *name) {
+  gst_query_set_uri(query, uri);
+  gst_structure_set(gst_query_writable_structure(query), URI_QUERY_NAME, G_TYPE_STRING, name, NULL);
+}
+
+// Narrows a filter's own caps by the named fields of what lies beyond its other
+// pad, and by the query's filter. Takes own.
+GstCaps *fp_proxy_caps(GstPad *other, GstCaps *own, char **fields, GstCaps *filter) {
+  GstCaps *beyond = gst_pad_peer_query_caps(other, NULL);
+  if (gst_caps_get_size(beyond) > 0) {
+    GstCaps *narrowed = gst_caps_new_empty();
+    for (guint i = 0; i < gst_caps_get_size(beyond); i++) {
+      GstCaps *option = gst_caps_copy(own);
+      for (char **field = fields; *field; field++) {
+        const GValue *value = gst_structure_get_value(gst_caps_get_structure(beyond, i), *field);
+        if (value) gst_caps_set_value(option, *field, value);
+      }
+      narrowed = gst_caps_merge(narrowed, option);
+    }
+    gst_caps_take(&own, narrowed);
+  }
+  gst_caps_unref(beyond);
+  if (filter) gst_caps_take(&own, gst_caps_intersect_full(filter, own, GST_CAPS_INTERSECT_FIRST));
+  return own;
+}

@@ -1,0 +1,132 @@
+package element
+
+// #include "element.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gst/media"
+)
+
+// Preference is what downstream asks of raw video or a tensor. It leaves the zero fields open.
+type Preference struct {
+	Format        *frame.Format
+	Width, Height int
+	Color         frame.Color
+	// JPEG reports that the frames are bound for a JPEG encoder.
+	JPEG bool
+
+	// colorimetry is downstream's own spelling, the only one that it accepts.
+	colorimetry string
+}
+
+// Downstream returns downstream's first choice among those formats. It asks for a
+// size only if it cannot take that of the video in any of them.
+func (e *Instance) Downstream(video frame.Video, formats ...*frame.Format) (Preference, error) {
+	return e.preferenceAmong(media.RawCaps(formats...), video, fmt.Sprint(formats))
+}
+
+// DownstreamOfTensors is Downstream for tensors of that type.
+func (e *Instance) DownstreamOfTensors(dtype frame.DType, video frame.Video, formats ...*frame.Format) (Preference, error) {
+	return e.preferenceAmong(media.TypedCaps(dtype, formats...), video, fmt.Sprint(formats, " as ", dtype))
+}
+
+func (e *Instance) preferenceAmong(offered string, video frame.Video, formats string) (Preference, error) {
+	wanted := C.gst_pad_peer_query_caps(e.srcPad, nil)
+	defer C.gst_caps_unref(wanted)
+	var preference Preference
+	common := intersect(wanted, offered+","+media.Geometry(video))
+	if common == nil {
+		common = intersect(wanted, offered)
+		if common == nil {
+			return preference, fmt.Errorf("the next element takes none of the formats %s", formats)
+		}
+		preference.Width, preference.Height = forcedSize(C.gst_caps_get_structure(common, 0), video)
+	}
+	common = C.gst_caps_fixate(common)
+	defer C.gst_caps_unref(common)
+	caps := capsOf(common)
+	preference.Format, preference.Color, preference.colorimetry = frame.FormatNamed(caps.Field("format")), caps.Color(), caps.Field("colorimetry")
+	preference.JPEG = C.fp_consumers(e.srcPad).jpeg != 0
+	return preference, nil
+}
+
+// intersect keeps the order of wanted, and returns nil for nothing.
+func intersect(wanted *C.GstCaps, offered string) *C.GstCaps {
+	offer := parseCaps(offered)
+	defer C.gst_caps_unref(offer)
+	common := C.gst_caps_intersect_full(wanted, offer, C.GST_CAPS_INTERSECT_FIRST)
+	if C.gst_caps_is_empty(common) != 0 {
+		C.gst_caps_unref(common)
+		return nil
+	}
+	return common
+}
+
+// forcedSize returns the sides that the caps fix. Where they only set limits, it
+// returns the side that is limited most, and the other follows.
+func forcedSize(options *C.GstStructure, video frame.Video) (width, height int) {
+	s := C.gst_structure_copy(options)
+	defer C.gst_structure_free(s)
+	side := func(name string, natural int) (length int, fixed bool) {
+		value := C.gint(natural)
+		fixed = C.gst_structure_get_int(s, cString(name), &value) != 0
+		if C.gst_structure_has_field(s, cString(name)) != 0 {
+			C.gst_structure_fixate_field_nearest_int(s, cString(name), value)
+			C.gst_structure_get_int(s, cString(name), &value)
+		}
+		return int(value), fixed
+	}
+	width, widthFixed := side("width", video.Width)
+	height, heightFixed := side("height", video.Height)
+	switch {
+	case widthFixed && heightFixed:
+		return width, height
+	case widthFixed || !heightFixed && width != video.Width && (height == video.Height || width*video.Height < height*video.Width):
+		return width, 0
+	default:
+		return 0, height
+	}
+}
+
+// SetVideoOutput tells downstream of raw video that was chosen to suit its preference.
+func (e *Instance) SetVideoOutput(video frame.Video, preference Preference) (*media.VideoCaps, error) {
+	if !sameLight(video.Color, preference.Color) {
+		preference.colorimetry = ""
+	}
+	return media.NewVideoCaps(video), e.pushCaps(media.FixedVideoCaps(video, preference.colorimetry))
+}
+
+// sameLight reports whether frames of that colour may go under the wished tags:
+// HDR is never passed off as SDR, nor a wide gamut as a narrow one, nor the reverse.
+func sameLight(made, wished frame.Color) bool {
+	agree := func(made, wished uint8, matter bool) bool {
+		return !matter || made == wished || made == frame.CodeUnspecified || wished == frame.CodeUnspecified
+	}
+	return agree(made.Transfer, wished.Transfer, made.HDR() || wished.HDR()) &&
+		agree(made.Primaries, wished.Primaries, made.WideGamut() || wished.WideGamut())
+}
+
+// SetImageOutput tells downstream of that video, compressed as mediaType.
+func (e *Instance) SetImageOutput(mediaType string, video frame.Video) error {
+	return e.pushCaps(media.FixedImageCaps(mediaType, video))
+}
+
+// SetTensorOutput tells downstream of that video, as tensors of that type.
+func (e *Instance) SetTensorOutput(video frame.Video, dtype frame.DType) error {
+	return e.pushCaps(media.FixedTensorCaps(video, dtype))
+}
+
+func (e *Instance) pushCaps(text string) error {
+	caps := parseCaps(text)
+	defer C.gst_caps_unref(caps)
+	if C.gst_pad_peer_query_accept_caps(e.srcPad, caps) == 0 && !e.Flushing() {
+		return errors.New("the next element does not take " + capsOf(caps).String())
+	}
+	// If this fails, the flow of the buffer that follows says why.
+	C.gst_pad_push_event(e.srcPad, C.gst_event_new_caps(caps))
+	return nil
+}

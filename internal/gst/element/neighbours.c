@@ -1,0 +1,98 @@
+#include <string.h>
+
+#include "element.h"
+
+static gboolean is_a(GstObject *element, const char *category) {
+  const char *categories = GST_IS_ELEMENT(element) ? gst_element_get_metadata(GST_ELEMENT(element), GST_ELEMENT_METADATA_KLASS) : NULL;
+  return categories && strstr(categories, category);
+}
+
+// What lies between the start of the walk and the pad that it has reached.
+typedef struct {
+  Consumers *found;
+  // Past a scaler, a muxer or a video encoder, the frame's own size no longer matters.
+  gboolean size_settled;
+  gboolean encoded, no_longer_raw;
+  // retagged is set past an element that may change or drop the colour tags.
+  gboolean retagged;
+  // leads_on is set once the element has a pad to follow.
+  gboolean leads_on;
+} Branch;
+
+static void follow(GstPad *src, Branch branch);
+
+static gboolean gives(GstCaps *caps, const char *media_type) {
+  for (guint i = 0; i < gst_caps_get_size(caps); i++)
+    if (gst_structure_has_name(gst_caps_get_structure(caps, i), media_type)) return TRUE;
+  return FALSE;
+}
+
+static gboolean follow_through(GstPad *src, gpointer data) {
+  Branch *before = data, after = *before;
+  GstObject *element = GST_OBJECT_PARENT(src);
+  GstCaps *caps = gst_pad_get_pad_template_caps(src);
+  before->leads_on = TRUE;
+  after.leads_on = FALSE;
+  after.encoded |= is_a(element, "Encoder");
+  after.no_longer_raw |= !gst_caps_is_any(caps) && !gives(caps, "video/x-raw");
+  after.retagged |= !GST_PAD_IS_PROXY_CAPS(src) && !GST_IS_PROXY_PAD(src) && !g_str_equal(G_OBJECT_TYPE_NAME(element), "GstCapsFilter");
+  // jpegenc accepts any YUV and writes it as if it were JPEG's, so its caps do not tell. Our own
+  // encoder reads the tags, so JPEG's YUV is safe for it only if they arrive.
+  if (!before->no_longer_raw && after.no_longer_raw && gives(caps, "image/jpeg"))
+    after.found->jpeg |= !before->retagged || !fp_is_ours(element);
+  gst_caps_unref(caps);
+  follow(src, after);
+  return FALSE;
+}
+
+// A sink that takes any bytes writes them end to end, unless it makes a file or a sample of each buffer.
+static gboolean joins_buffers(GstPad *sink) {
+  static const char *const apart[] = {"GstMultiFileSink", "GstAppSink", "GstFakeSink", NULL};
+  GstCaps *caps = gst_pad_get_pad_template_caps(sink);
+  gboolean any = gst_caps_is_any(caps);
+  gst_caps_unref(caps);
+  return any && !g_strv_contains(apart, G_OBJECT_TYPE_NAME(GST_OBJECT_PARENT(sink)));
+}
+
+static void follow(GstPad *src, Branch branch) {
+  GstPad *sink = gst_pad_get_peer(src);
+  if (!sink) return;
+  GstObject *element = GST_OBJECT_PARENT(sink);
+  gboolean makes_video = is_a(element, "Muxer") || is_a(element, "Encoder/Video");
+  Branch beyond = branch;
+  beyond.size_settled |= makes_video || is_a(element, "Scaler");
+  gst_pad_forward(sink, follow_through, &beyond);
+  if (!branch.size_settled) {
+    if (!branch.encoded && g_object_get_data(G_OBJECT(element), KEEPS_ONE_SHAPE))
+      branch.found->fitting = TRUE;
+    else if (makes_video || (!branch.encoded && GST_IS_BASE_SINK(element) && !fp_is_ours(element) && joins_buffers(sink)))
+      branch.found->fixed = TRUE;
+    else if (beyond.size_settled || !beyond.leads_on)
+      branch.found->flexible = TRUE;
+  }
+  gst_object_unref(sink);
+}
+
+Consumers fp_consumers(GstPad *src) {
+  Consumers found = {0};
+  follow(src, (Branch){&found});
+  return found;
+}
+
+static gboolean look_upstream(GstPad *sink, gpointer found) {
+  GstPad *src = gst_pad_get_peer(sink);
+  if (!src) return FALSE;
+  GstObject *element = GST_OBJECT_PARENT(src);
+  if (GST_IS_VIDEO_DIRECTION(element) || (element && g_object_get_data(G_OBJECT(element), TURNS)))
+    *(gboolean *)found = TRUE;
+  else if (element)
+    gst_pad_forward(src, look_upstream, found);
+  gst_object_unref(src);
+  return *(gboolean *)found;
+}
+
+gboolean fp_follows_turner(GstPad *sink) {
+  gboolean found = FALSE;
+  look_upstream(sink, &found);
+  return found;
+}

@@ -1,0 +1,130 @@
+package element
+
+// #include "element.h"
+import "C"
+
+import (
+	"sync"
+	"unsafe"
+
+	"github.com/go-gst/go-glib/glib"
+	"github.com/go-gst/go-gst/gst"
+)
+
+// object is the Go side of one GObject of a Class.
+type object[S any] struct {
+	Instance
+	class *Class[S]
+
+	settingsLock sync.Mutex
+	settings     S
+}
+
+// lifecycle is an object, whatever its settings.
+type lifecycle interface {
+	instance() *Instance
+	start() error
+	caps() (sink, src string, unchanged []string)
+}
+
+func objectOf[T any](native *T) lifecycle {
+	return glib.FromObjectUnsafePrivate(unsafe.Pointer(native)).(lifecycle)
+}
+
+func instanceOf[T any](native *T) *Instance { return objectOf(native).instance() }
+
+func (o *object[S]) withSettings(use func(*S)) {
+	o.settingsLock.Lock()
+	defer o.settingsLock.Unlock()
+	use(&o.settings)
+}
+
+func (o *object[S]) snapshot() (settings S) {
+	o.withSettings(func(s *S) { settings = *s })
+	return settings
+}
+
+func (o *object[S]) New() glib.GoObjectSubclass {
+	return &object[S]{class: o.class, settings: o.class.Defaults}
+}
+
+func (o *object[S]) ClassInit(native *glib.ObjectClass) {
+	c, class := o.class, gst.ToElementClass(native)
+	class.SetMetadata(c.Title, c.Category, c.Summary, "The framepipe authors")
+	sink, src := c.Caps(c.Defaults)
+	if c.role() != roleSource {
+		class.AddPadTemplate(gst.NewPadTemplate("sink", gst.PadDirectionSink, gst.PadPresenceAlways, gst.NewCapsFromString(sink)))
+	}
+	if c.role() != roleSink {
+		class.AddPadTemplate(gst.NewPadTemplate("src", gst.PadDirectionSource, gst.PadPresenceAlways, gst.NewCapsFromString(src)))
+	}
+	var specs []*glib.ParamSpec
+	for _, declared := range c.Specs() {
+		spec := newParamSpec(c.Name, declared)
+		specs, c.valueTypes = append(specs, spec), append(c.valueTypes, spec.ValueType())
+	}
+	native.InstallProperties(specs)
+
+	switch c.role() {
+	case roleSource:
+		C.fp_source_class_init((*C.GstBaseSrcClass)(native.Unsafe()))
+	case roleFilter:
+		C.fp_filter_class_init((*C.GstElementClass)(native.Unsafe()))
+	case roleSink:
+		C.fp_sink_class_init((*C.GstBaseSinkClass)(native.Unsafe()))
+	}
+}
+
+func (o *object[S]) InstanceInit(native *glib.Object) {
+	o.self, o.meter = (*C.GstElement)(native.Unsafe()), noMeter{}
+	switch o.class.role() {
+	case roleSource:
+		o.initSource()
+	case roleFilter:
+		o.initFilter()
+	case roleSink:
+		o.initSink()
+	}
+}
+
+func (o *object[S]) SetProperty(_ *glib.Object, id uint, value *glib.Value) {
+	p := o.class.Properties[id]
+	o.withSettings(func(s *S) { p.Set(s, valueText(p.Spec, value)) })
+}
+
+func (o *object[S]) GetProperty(_ *glib.Object, id uint) *glib.Value {
+	p, settings := o.class.Properties[id], o.snapshot()
+	return newValue(p.Spec, o.class.valueTypes[id], p.Get(&settings))
+}
+
+func (o *object[S]) instance() *Instance { return &o.Instance }
+
+func (o *object[S]) caps() (sink, src string, unchanged []string) {
+	sink, src = o.class.Caps(o.snapshot())
+	return sink, src, o.class.Unchanged
+}
+
+func (o *object[S]) start() error {
+	c, e, settings := o.class, &o.Instance, o.snapshot()
+	if err := c.Validate(settings); err != nil {
+		return err
+	}
+	switch c.role() {
+	case roleSource:
+		source, err := c.NewSource(e, settings)
+		if err != nil {
+			return err
+		}
+		e.meter.SourceStarted(source)
+		e.source.Store(newRunningSource(source))
+	case roleFilter:
+		e.filter.Store(newRunningFilter(e, c.NewFilter(e, settings)))
+	case roleSink:
+		sink, err := c.NewSink(e, settings)
+		if err != nil {
+			return err
+		}
+		e.sink.Store(&sink)
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+package media
+
+// #include "media.h"
+import "C"
+
+import (
+	"errors"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Buffer is a GStreamer buffer with one owner and no finalizer.
+type Buffer struct{ native *C.GstBuffer }
+
+// NewBuffer returns a buffer that holds a copy of data.
+func NewBuffer(data []byte) Buffer {
+	return Buffer{C.gst_buffer_new_memdup(C.gconstpointer(unsafe.SliceData(data)), C.gsize(len(data)))}
+}
+
+// BufferAt returns the Buffer for a GstBuffer pointer. It takes no reference.
+func BufferAt(native unsafe.Pointer) Buffer { return Buffer{(*C.GstBuffer)(native)} }
+
+// Unsafe returns the GstBuffer pointer, which is nil for the zero Buffer.
+func (b Buffer) Unsafe() unsafe.Pointer { return unsafe.Pointer(b.native) }
+
+// Inherit copies another buffer's timestamps, identity and other untagged metas.
+func (b Buffer) Inherit(from Buffer) { C.fp_buffer_inherit(b.native, from.native) }
+
+// Release gives up the owner's reference. It does nothing for the zero Buffer.
+func (b Buffer) Release() {
+	if b.native != nil {
+		C.gst_buffer_unref(b.native)
+	}
+}
+
+// Identity returns which frame this is, if the buffer says.
+func (b Buffer) Identity() (id frame.Identity, found bool) {
+	meta := C.fp_buffer_identity(b.native)
+	input := frame.Input{Source: goPath(meta.source), Name: goPath(meta.name)}
+	id = frame.Identity{Input: input, Index: int64(meta.index), Time: time.Duration(meta.time), Clip: int64(meta.clip), Clipped: meta.clipped != 0}
+	id.RequestedTime, id.Requested = time.Duration(meta.requested_time), meta.requested != 0
+	if meta.captured != 0 {
+		id.Captured = time.Unix(0, int64(meta.captured))
+	}
+	return id, meta.found != 0
+}
+
+// SetIdentity says which frame a writable buffer holds.
+func (b Buffer) SetIdentity(id frame.Identity) {
+	meta := C.Identity{
+		source: cPath(id.Source), name: cPath(id.Name),
+		index: C.gint64(id.Index), time: C.guint64(id.Time), clip: C.gint64(id.Clip), clipped: gboolean(id.Clipped),
+		requested_time: C.guint64(id.RequestedTime), requested: gboolean(id.Requested),
+	}
+	if id.Live() {
+		meta.captured = C.gint64(id.Captured.UnixNano())
+	}
+	C.fp_buffer_set_identity(b.native, meta)
+}
+
+func cPath(path string) C.Path {
+	return C.Path{data: (*C.char)(unsafe.Pointer(unsafe.StringData(path))), size: C.gsize(len(path))}
+}
+
+func goPath(path C.Path) string { return C.GoStringN(path.data, C.int(path.size)) }
+
+// Time is the buffer's timestamp, or zero if it has none.
+func (b Buffer) Time() time.Duration { return max(0, time.Duration(b.native.pts)) }
+
+var errUnreadable = errors.New("a buffer cannot be read, or is smaller than its caps say")
+
+var mapInfos = sync.Pool{New: func() any { return new(C.GstMapInfo) }}
+
+// Read lends the buffer's bytes to use.
+func (b Buffer) Read(use func([]byte) error) error {
+	mapped := mapInfos.Get().(*C.GstMapInfo)
+	defer mapInfos.Put(mapped)
+	if C.gst_buffer_map(b.native, mapped, C.GST_MAP_READ) == 0 {
+		return errUnreadable
+	}
+	defer C.gst_buffer_unmap(b.native, mapped)
+	return use(unsafe.Slice((*byte)(mapped.data), mapped.size))
+}

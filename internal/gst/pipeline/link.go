@@ -1,0 +1,88 @@
+package pipeline
+
+// #include "pipeline.h"
+import "C"
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-gst/go-gst/gst"
+
+	"github.com/framepipe/framepipe/internal/gst/media"
+)
+
+// Mismatch is why two elements cannot be linked: their caps, shortened for people.
+type Mismatch struct {
+	Gives, Takes string
+}
+
+// Remedy says what to put between the two.
+func (m *Mismatch) Remedy() string {
+	switch givesTensor, takesTensor := strings.HasPrefix(m.Gives, media.Tensor), strings.HasPrefix(m.Takes, media.Tensor); {
+	case givesTensor && takesTensor:
+		return "change the format, dtype or size that one of them asks for"
+	case givesTensor:
+		return media.TensorNotTaken(media.Describe(m.Gives))
+	case takesTensor:
+		return media.TensorNotGiven
+	}
+	switch givesRaw, takesRaw := strings.Contains(m.Gives, media.RawVideo), strings.Contains(m.Takes, media.RawVideo); {
+	case givesRaw && takesRaw:
+		return "change the format or size that one of them asks for, or put colorconv or videoconvert between them"
+	case givesRaw:
+		return "put an encoder between them"
+	case takesRaw:
+		return "put a decoder such as decodebin between them"
+	default:
+		return "remove one of them, or put an element between them that turns the one into the other"
+	}
+}
+
+// Link links two elements, or prepares to where the first makes its pads as it plays.
+// It then takes the first pad that is video.
+func Link(from, to *gst.Element) *Mismatch {
+	if C.fp_link(native(from), native(to)) != 0 {
+		return nil
+	}
+	return &Mismatch{plainCaps(padCaps(from, C.GST_PAD_SRC)), plainCaps(Takes(to))}
+}
+
+// Takes returns the caps that an element and those linked after it can take.
+func Takes(element *gst.Element) string { return padCaps(element, C.GST_PAD_SINK) }
+
+// FormatsOf returns caps with no field left but the format.
+func FormatsOf(caps string) string { return takeString(C.fp_formats_of(cString(caps))) }
+
+func padCaps(element *gst.Element, direction C.GstPadDirection) string {
+	return takeString(C.fp_pad_caps(native(element), direction))
+}
+
+// FactoryTakes returns the caps of an element's sink pad templates, without making one.
+func FactoryTakes(factory string) string { return takeString(C.fp_factory_takes(cString(factory))) }
+
+// DrainEveryBranch makes a tee pass a drain query to all of its branches. By itself it
+// stops at the first that answers, and a source's error would cut the others short.
+func DrainEveryBranch(tee *gst.Element) { C.fp_drain_every_branch(native(tee)) }
+
+var (
+	typeMark  = regexp.MustCompile(`=\(\w+\)|=`)
+	openField = regexp.MustCompile(`, (?:[\w-]+=\[[^\]]*\]|(?:colorimetry|chroma-site|multiview-[a-z]+|interlace-mode|pixel-aspect-ratio)=(?:\{[^}]*\}|[^,;]*))`)
+)
+
+// plainCaps leaves out types, ranges, minor fields and special kinds of memory.
+func plainCaps(caps string) string {
+	const maxLength = 160
+	var options []string
+	for option := range strings.SplitSeq(openField.ReplaceAllString(typeMark.ReplaceAllString(caps, "="), ""), "; ") {
+		if !slices.Contains(options, option) && (options == nil || !strings.Contains(option, "(")) {
+			options = append(options, option)
+		}
+	}
+	text := strings.NewReplacer("{ ", "{", " }", "}", ", ", ",").Replace(strings.Join(options, " or "))
+	if len(text) > maxLength {
+		return text[:maxLength] + "..."
+	}
+	return text
+}

@@ -1,0 +1,182 @@
+package pipeline
+
+// #include "pipeline.h"
+import "C"
+
+import (
+	"runtime"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/go-gst/go-gst/gst"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/gst/element"
+	"github.com/framepipe/framepipe/internal/gst/media"
+)
+
+// Meter counts the frames of one stage and the time spent on them, in any number of
+// pipelines. They keep it for as long as they need it, also after Close.
+type Meter struct {
+	mu sync.Mutex
+	// native is nil after Close, and the meter then measures nothing more.
+	native *C.Meter
+	// kept is what native does not count, and after Close also what it did.
+	kept Reading
+	// decoding are the sources at work, whose packets are not yet kept.
+	decoding map[Decoder]bool
+}
+
+// Decoder is a Source that counts the packets that it has decoded. It may be asked at any time.
+type Decoder interface{ Packets() int64 }
+
+// gauge is the element.Meter through which one of our elements adds to a Meter.
+type gauge struct {
+	meter *Meter
+	// native lasts as long as the element.
+	native *C.Meter
+}
+
+// NewMeter returns a meter at zero.
+func NewMeter() *Meter { return &Meter{native: C.fp_meter_new(), decoding: map[Decoder]bool{}} }
+
+// Metering says how to measure an element.
+type Metering struct {
+	// KeepLatest holds on to the last buffer that came.
+	KeepLatest bool
+	// Paced marks our source where it waits for a camera, which is not work.
+	Paced bool
+}
+
+// Measure attaches a meter to an element that is linked, and not yet playing.
+func (m *Meter) Measure(stage *gst.Element, metering Metering) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.native == nil {
+		return
+	}
+	var how C.Metering
+	self, instance := native(stage), element.Of(stage)
+	ours := instance != nil
+	if ours {
+		instance.SetMeter(gauge{m, m.native})
+	}
+	switch factory := C.GoString(C.fp_factory_name(self)); {
+	case ours && self.numsinkpads == 0 && !metering.Paced:
+		how = C.TIME_WAITED_FOR
+	case ours && self.numsrcpads > 0: // a filter's chain only waits for its workers
+	case factory != "queue" && factory != "queue2" && factory != "multiqueue": // theirs only waits for room
+		how = C.TIME_CHAIN | C.TIME_THREAD
+	}
+	if metering.KeepLatest {
+		how |= C.KEEP_LATEST
+	}
+	C.fp_meter_attach(m.native, self, how)
+}
+
+// Exempt keeps the time spent in an element that is not a stage off every meter.
+func Exempt(element *gst.Element) { C.fp_meter_attach(nil, native(element), 0) }
+
+// Work keeps the goroutine on its thread, so that the thread's CPU time is that of the work.
+func (g gauge) Work(work func()) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	start := C.fp_clocks()
+	work()
+	C.fp_meter_add_since(g.native, start)
+}
+
+func (g gauge) Aside(work func()) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	start := C.fp_clocks()
+	work()
+	start.wall = C.fp_clocks().wall
+	C.fp_meter_add_since(g.native, start)
+}
+
+func (g gauge) update(change func(*Meter)) {
+	g.meter.mu.Lock()
+	defer g.meter.mu.Unlock()
+	change(g.meter)
+}
+
+func (g gauge) Used(use backend.Use) {
+	g.update(func(m *Meter) {
+		m.kept = m.kept.Plus(Reading{OnGPU: use.Backend == backend.GPU, OnCPU: use.Backend == backend.CPU, Reason: use.Reason})
+	})
+}
+
+func (g gauge) SourceStarted(source element.Source) {
+	if decoder, is := source.(Decoder); is {
+		g.update(func(m *Meter) { m.decoding[decoder] = true })
+	}
+}
+
+func (g gauge) SourceStopped(source element.Source) {
+	if decoder, is := source.(Decoder); is {
+		g.update(func(m *Meter) {
+			m.kept.Packets += decoder.Packets()
+			delete(m.decoding, decoder)
+		})
+	}
+}
+
+// Read returns the counts so far.
+func (m *Meter) Read() Reading {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	reading := m.kept.Plus(m.nativeReading())
+	for decoder := range m.decoding {
+		reading.Packets += decoder.Packets()
+	}
+	return reading
+}
+
+func (m *Meter) nativeReading() Reading {
+	if m.native == nil {
+		return Reading{}
+	}
+	counts := C.fp_meter_counts(m.native)
+	reading := Reading{Frames: int64(counts.frames), Busy: time.Duration(counts.busy), CPU: time.Duration(counts.cpu)}
+	if counts.first != 0 {
+		reading.First = time.UnixMicro(int64(counts.first))
+	}
+	return reading
+}
+
+// Sample is a buffer and its caps, which the caller releases.
+type Sample struct {
+	media.Buffer
+	Caps   media.Caps
+	native *C.GstSample
+}
+
+// Latest returns the last buffer that came, if one is kept.
+func (m *Meter) Latest() (Sample, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.native == nil {
+		return Sample{}, false
+	}
+	sample := C.fp_meter_latest(m.native)
+	if sample == nil {
+		return Sample{}, false
+	}
+	return Sample{media.BufferAt(unsafe.Pointer(C.gst_sample_get_buffer(sample))), media.CapsAt(unsafe.Pointer(C.gst_sample_get_caps(sample))), sample}, true
+}
+
+// Release gives the sample up.
+func (s Sample) Release() { C.gst_sample_unref(s.native) }
+
+// Close gives the meter up. It can still be read.
+func (m *Meter) Close() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.native != nil {
+		m.kept = m.kept.Plus(m.nativeReading())
+		C.fp_meter_unref(C.gpointer(m.native))
+		m.native = nil
+	}
+}

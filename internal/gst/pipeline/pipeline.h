@@ -1,0 +1,64 @@
+// What building, joining and measuring pipelines needs of C.
+#ifndef FRAMEPIPE_PIPELINE_H
+#define FRAMEPIPE_PIPELINE_H
+
+#include <gst/base/base.h>
+#include <gst/gst.h>
+#include <stdint.h>
+
+// link.c
+static inline const char *fp_factory_name(GstElement *element) { return GST_OBJECT_NAME(gst_element_get_factory(element)); }
+gboolean fp_is_live(GstElement *source);
+void fp_set_property(GObject *object, const char *name, const char *text);
+gboolean fp_link(GstElement *from, GstElement *to);
+char *fp_pad_caps(GstElement *element, GstPadDirection direction);
+char *fp_factory_takes(const char *factory);
+char *fp_formats_of(const char *caps);
+// Returns the caps that an element is offered, if it has not taken any.
+char *fp_refused_caps(GstElement *element);
+void fp_drain_every_branch(GstElement *tee);
+
+// files.c
+void fp_name_files(GstElement *sink, uintptr_t namer);
+
+// relay.c
+enum { PARCEL_EVENTS = 3 };
+// A buffer, and the caps and tags that were in force. Any event may be NULL.
+typedef struct {
+  GstBuffer *buffer;
+  GstEvent *events[PARCEL_EVENTS];
+} Parcel;
+Parcel fp_parcel_new(GstPad *pad, GstBuffer *buffer);
+Parcel fp_parcel_copy(Parcel parcel);
+void fp_parcel_free(Parcel parcel);
+gboolean fp_parcel_same_caps(Parcel a, Parcel b);
+GstPad *fp_tap_new(GstElement *last, uintptr_t relay);
+GstPad *fp_outlet_new(GstElement *first);
+// Takes the parcel, whose buffer is writable.
+GstFlowReturn fp_outlet_push(GstPad *outlet, Parcel parcel);
+void fp_outlet_end(GstPad *outlet, GstFlowReturn flow);
+
+// meter.c
+typedef struct Meter Meter;
+// Which time counts as an element's own: that within its chain function, and that of a
+// thread of its own between two pushes, by the processor's clock or by the wall's.
+typedef enum { TIME_CHAIN = 1, TIME_THREAD = 2, TIME_WAITED_FOR = 4, KEEP_LATEST = 8 } Metering;
+Meter *fp_meter_new(void);
+void fp_meter_unref(gpointer meter);
+// With no meter, the element's time only stops counting as that of the one before it.
+void fp_meter_attach(Meter *meter, GstElement *element, Metering how);
+// Nanoseconds by the wall's clock, and by the processor's for the calling thread.
+typedef struct {
+  gint64 wall, cpu;
+} Clocks;
+Clocks fp_clocks(void);
+// Adds the time that this thread has spent since it read the clocks.
+void fp_meter_add_since(Meter *meter, Clocks start);
+// first is when the first frame came, in microseconds of Unix time.
+typedef struct {
+  gint64 frames, busy, cpu, first;
+} Counts;
+Counts fp_meter_counts(Meter *meter);
+GstSample *fp_meter_latest(Meter *meter);
+
+#endif

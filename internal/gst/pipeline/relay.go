@@ -1,0 +1,281 @@
+package pipeline
+
+// #include "pipeline.h"
+import "C"
+
+import (
+	"runtime/cgo"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/go-gst/go-gst/gst"
+
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gst/media"
+)
+
+// What may wait in a relay. A larger frame goes alone.
+const maxRelayFrames, maxRelayBytes = 256, 128 << 20
+
+// Relay takes the frames of a live source, in a pipeline that stays, to a pipeline that
+// can be replaced. Frames wait in it meanwhile, so each leaves it exactly once.
+type Relay struct {
+	input frame.Input
+	// paced says that the source cannot wait, so the oldest frames make room.
+	paced bool
+	// Connects, if set before the first frame, counts the connections of a source that reconnects
+	// by itself. Each of those begins a new part of the stream, and so does a change of caps.
+	Connects func() int64
+
+	mu      sync.Mutex
+	changed sync.Cond
+	waiting []parcel
+	bytes   int
+	// latest is the last frame that can be decoded by itself.
+	latest    parcel
+	numbering frame.Numbering
+	ended     bool
+	// part is that of the last frame, which came by that connection.
+	part, connection int64
+	// compressed is set once a frame has needed earlier ones. After a gap or for a new
+	// pipeline, needsKey then holds until one does not.
+	compressed, needsKey bool
+	// pausing, if set, is closed when no more frames will leave until there is a new pipeline.
+	pausing chan struct{}
+	paused  bool
+	count   RelayCount
+	first   chan struct{}
+}
+
+// RelayCount is what has happened to a relay's frames.
+type RelayCount struct {
+	Arrived, Left, Dropped, Unwanted int64
+	Waiting                          int
+	LastArrival                      time.Time
+}
+
+type parcel struct {
+	c    C.Parcel
+	id   frame.Identity
+	part int64
+}
+
+func (p parcel) buffer() media.Buffer { return media.BufferAt(unsafe.Pointer(p.c.buffer)) }
+
+func (p parcel) size() int { return int(C.gst_buffer_get_size(p.c.buffer)) }
+
+func (p parcel) isKey() bool { return p.c.buffer.mini_object.flags&C.GST_BUFFER_FLAG_DELTA_UNIT == 0 }
+
+func (p parcel) clone() parcel { return parcel{C.fp_parcel_copy(p.c), p.id, p.part} }
+
+func (p parcel) free() { C.fp_parcel_free(p.c) }
+
+// NewRelay returns a relay that labels frames as that input's. The caller closes it.
+func NewRelay(input frame.Input, paced bool) *Relay {
+	r := &Relay{input: input, paced: paced, first: make(chan struct{})}
+	r.changed.L = &r.mu
+	return r
+}
+
+// tap is the pad by which frames enter a relay.
+type tap struct {
+	relay  *Relay
+	handle cgo.Handle
+	pad    *C.GstPad
+}
+
+// EndAt sends the frames of an element with one source pad to a relay, which ends
+// when the pipeline is closed.
+func (p *Pipeline) EndAt(last *gst.Element, relay *Relay) {
+	p.tap = &tap{relay: relay, handle: cgo.NewHandle(relay)}
+	p.tap.pad = C.fp_tap_new(native(last), C.uintptr_t(p.tap.handle))
+}
+
+func (t *tap) free() {
+	C.gst_object_unref(C.gpointer(t.pad))
+	t.handle.Delete()
+}
+
+//export fpRelayPut
+func fpRelayPut(handle C.uintptr_t, pad *C.GstPad, buffer *C.GstBuffer) C.GstFlowReturn {
+	r, p := cgo.Handle(handle).Value().(*Relay), parcel{c: C.fp_parcel_new(pad, buffer)}
+	id, labelled := p.buffer().Identity()
+	var connection int64
+	if r.Connects != nil {
+		connection = r.Connects()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for !r.paced && len(r.waiting) > 0 && !r.ended {
+		r.changed.Wait()
+	}
+	if r.ended {
+		p.free()
+		return C.GST_FLOW_FLUSHING
+	}
+	r.count.LastArrival = time.Now()
+	if !labelled {
+		id = frame.Identity{Index: r.count.Arrived, Time: p.buffer().Time()}
+	}
+	p.id = id
+	if !id.Live() {
+		p.id.Captured = r.count.LastArrival
+	}
+	if r.Connects != nil && (connection != r.connection || C.fp_parcel_same_caps(p.c, r.latest.c) == 0) {
+		r.part, r.connection = r.part+1, connection
+	}
+	p.part = r.part
+	r.put(p)
+	return C.GST_FLOW_OK
+}
+
+func (r *Relay) put(p parcel) {
+	r.waiting, r.bytes = append(r.waiting, p), r.bytes+p.size()
+	for len(r.waiting) > maxRelayFrames || r.bytes > maxRelayBytes && len(r.waiting) > 1 {
+		r.pop().free()
+		r.count.Dropped++
+		r.needsKey = true
+	}
+	if p.isKey() {
+		r.latest.free()
+		r.latest = p.clone()
+	} else if r.latest.c.buffer != nil {
+		r.compressed = true
+	}
+	r.count.Arrived++
+	if r.count.Arrived == 1 {
+		close(r.first)
+	}
+	r.changed.Broadcast()
+}
+
+func (r *Relay) pop() parcel {
+	p := r.waiting[0]
+	r.waiting, r.bytes = r.waiting[1:], r.bytes-p.size()
+	r.changed.Broadcast()
+	return p
+}
+
+// take waits for a frame, and numbers it. It returns false after the last that is for the outlet.
+func (r *Relay) take(o *outlet) (parcel, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for !o.retired {
+		switch {
+		case len(r.waiting) == 0 && r.ended:
+			return parcel{}, false
+		case len(r.waiting) == 0 || r.paused:
+			r.changed.Wait()
+		case o.onePart && o.fed && r.waiting[0].part != o.part:
+			o.retired, o.cut = true, true
+		case r.pausing != nil && r.waiting[0].isKey():
+			close(r.pausing)
+			r.pausing, r.paused = nil, true
+		case r.compressed && r.needsKey && !r.waiting[0].isKey():
+			r.pop().free()
+			r.count.Dropped++
+		default:
+			p := r.pop()
+			p.id, r.needsKey = r.numbering.Next(p.id), false
+			r.count.Left++
+			o.fed, o.part = true, p.part
+			return p, true
+		}
+	}
+	return parcel{}, false
+}
+
+// PauseAtKeyFrame holds compressed video back from its next key frame, with which the
+// relay's next pipeline can begin. The signal is closed when it does, and for raw video at once.
+func (r *Relay) PauseAtKeyFrame() <-chan struct{} {
+	paused := make(chan struct{})
+	r.locked(func() {
+		if r.compressed && !r.ended {
+			r.pausing = paused
+		} else {
+			close(paused)
+		}
+	})
+	return paused
+}
+
+func (r *Relay) locked(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+	r.changed.Broadcast()
+}
+
+func (r *Relay) end() { r.locked(func() { r.ended = true }) }
+
+// First is closed when the first frame has come.
+func (r *Relay) First() <-chan struct{} { return r.first }
+
+// Count may be called at any time.
+func (r *Relay) Count() (count RelayCount) {
+	r.locked(func() {
+		count = r.count
+		count.Waiting = len(r.waiting)
+	})
+	return count
+}
+
+// NumberFrom makes the frames go on from a position, unless they are past it.
+func (r *Relay) NumberFrom(floor frame.Position) { r.locked(func() { r.numbering.Raise(floor) }) }
+
+// Follow makes the frames go on from those of an earlier source, which is closed.
+func (r *Relay) Follow(earlier *Relay) {
+	var numbering frame.Numbering
+	earlier.locked(func() { numbering = earlier.numbering })
+	numbering.Restart()
+	r.locked(func() { r.numbering = numbering })
+}
+
+// Sample returns a relay that holds only a copy of a recent frame, or nil if none has come.
+func (r *Relay) Sample() (sample *Relay) {
+	r.locked(func() {
+		if r.latest.c.buffer != nil {
+			sample = NewRelay(r.input, true)
+			sample.put(r.latest.clone())
+			sample.ended = true
+		}
+	})
+	return sample
+}
+
+// Caps are those of a recent frame, or ANY.
+func (r *Relay) Caps() string {
+	text := "ANY"
+	r.locked(func() {
+		if event := r.latest.c.events[0]; event != nil {
+			var caps *C.GstCaps
+			C.gst_event_parse_caps(event, &caps)
+			text = media.CapsAt(unsafe.Pointer(caps)).String()
+		}
+	})
+	return text
+}
+
+// Drop frees the frames that wait, and counts them as dropped.
+func (r *Relay) Drop() { r.empty(&r.count.Dropped) }
+
+// PassOver frees the frames that wait, and counts them as unwanted.
+func (r *Relay) PassOver() { r.empty(&r.count.Unwanted) }
+
+func (r *Relay) empty(count *int64) {
+	r.locked(func() {
+		for ; len(r.waiting) > 0; *count++ {
+			r.pop().free()
+		}
+	})
+}
+
+// Close drops the frames that wait, and any that come.
+func (r *Relay) Close() {
+	r.locked(func() {
+		r.latest.free()
+		r.latest, r.ended = parcel{}, true
+	})
+	r.Drop()
+}
