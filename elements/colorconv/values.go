@@ -6,6 +6,7 @@ import (
 	"image"
 	"image/color"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +14,7 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// parseCrop reads "x,y,w,h". No text gives the empty rectangle.
+// parseCrop reads "x,y,w,h". Empty text gives the empty rectangle.
 func parseCrop(text string) (image.Rectangle, error) {
 	if text == "" {
 		return image.Rectangle{}, nil
@@ -35,7 +36,7 @@ func parseCrop(text string) (image.Rectangle, error) {
 	return image.Rect(n[0], n[1], n[0]+n[2], n[1]+n[3]), nil
 }
 
-// colorNames are CSS's.
+// colorNames have the values that CSS gives them.
 var colorNames = map[string]string{
 	"white": "#ffffff", "black": "#000000", "gray": "#808080", "grey": "#808080", "red": "#ff0000", "green": "#008000",
 	"blue": "#0000ff", "cyan": "#00ffff", "magenta": "#ff00ff", "yellow": "#ffff00",
@@ -52,4 +53,30 @@ func parseBackground(text string) (color.RGBA, error) {
 		return color.RGBA{}, fmt.Errorf("%q is not #rrggbb (quoted, in YAML) or one of %s", text, strings.Join(slices.Sorted(maps.Keys(colorNames)), ", "))
 	}
 	return color.RGBA{R: rgb[0], G: rgb[1], B: rgb[2], A: 255}, nil
+}
+
+// parseChannels reads one number for all channels, or one for each. Empty text gives none.
+func parseChannels(text string) (values []float64, err error) {
+	if text == "" {
+		return nil, nil
+	}
+	for item := range strings.SplitSeq(text, ",") {
+		value, err := strconv.ParseFloat(strings.TrimSpace(item), 64)
+		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+			return nil, fmt.Errorf("%q is not a finite number, such as 0.5", item)
+		}
+		values = append(values, value)
+	}
+	if len(values) != 1 && len(values) != 3 {
+		return nil, fmt.Errorf("give one number, or one for each of three channels, not %d", len(values))
+	}
+	return values, nil
+}
+
+func checkStd(text string) error {
+	values, err := parseChannels(text)
+	if slices.Contains(values, 0) {
+		return fmt.Errorf("values are divided by it, so %q cannot hold 0", text)
+	}
+	return err
 }

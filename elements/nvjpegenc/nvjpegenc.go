@@ -3,10 +3,10 @@ package nvjpegenc
 
 import (
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/jpeg"
+	"github.com/framepipe/framepipe/internal/transform"
 )
 
 const mediaType = "image/jpeg"
@@ -26,12 +26,9 @@ type filter struct {
 	settings
 
 	stage *backend.Stage
-	// converting is apart from stage, so that a faulty kernel does not cost nvJPEG.
+	// converting is a separate stage, so that nvJPEG is still used if the conversion kernel fails.
 	converting *backend.Stage
-	spec       convert.Spec
-	// converter is nil where the input is JPEG's YUV already.
-	converter   *convert.Converter
-	pixelAspect frame.Ratio
+	plan       *transform.Plan
 }
 
 func open(element *gstx.Element, s settings) gstx.Filter {
@@ -44,32 +41,25 @@ func (f *filter) NewInput() {
 
 func (f *filter) Turns() bool { return !f.element.OrientationDecided() }
 
-func (f *filter) Negotiate(in frame.Video) error {
-	in.Color = in.Color.Resolve(in.Shape)
-	if err := in.Color.Matrix.Check(); err != nil {
+func (f *filter) Negotiate(in frame.Video) (err error) {
+	f.Close()
+	if f.plan, err = transform.ForJPEG(in, f.subsampling); err != nil {
 		return err
 	}
-	out := in.Turned(in.Orientation)
-	f.pixelAspect = out.PixelAspect
-	if out.Format = f.subsampling; in.Format.Model == frame.ModelGray {
-		out.Format = frame.Gray8
-	}
-	out.Color = in.Color.ForJPEG().Resolve(out.Shape)
-	f.Close()
-	f.spec = convert.Spec{In: in, Out: out, Turn: in.Orientation, ToneMap: in.Color.HDR() && !in.Unmapped, Background: convert.White}
-	if !f.spec.Identity() {
-		f.converter = convert.New(f.spec)
-	}
-	return f.element.SetImageOutput(mediaType, out)
+	return f.element.SetImageOutput(mediaType, f.plan.Out)
 }
 
 func (f *filter) Transform(picture *frame.Picture) (out gstx.Buffer, err error) {
-	if picture, err = f.prepare(picture); err != nil {
+	converting := f.converting
+	if picture.Giant() {
+		converting = nil // A giant still is converted on the CPU, even with backend=gpu.
+	}
+	if picture, err = f.plan.Run(converting, picture); err != nil {
 		return out, err
 	}
 	defer picture.Release()
 	giant := picture.Giant()
-	picture = jpeg.WithPixelAspect(picture, f.pixelAspect)
+	picture = jpeg.WithPixelAspect(picture, f.plan.Out.PixelAspect)
 	if giant {
 		return gstx.BuildBuffer(func(file *gstx.BufferBuilder) error { return jpeg.EncodeStrips(f.stage, picture, f.quality, file) })
 	}
@@ -77,21 +67,4 @@ func (f *filter) Transform(picture *frame.Picture) (out gstx.Buffer, err error) 
 	return out, err
 }
 
-// prepare returns a new reference to the picture in JPEG's YUV.
-func (f *filter) prepare(picture *frame.Picture) (*frame.Picture, error) {
-	switch {
-	case f.converter == nil:
-		return f.spec.Flatten(picture)
-	case picture.Giant():
-		return f.converter.Convert(backend.NewStage(backend.Request{Choice: backend.CPU}, nil), picture)
-	default:
-		return f.converter.Convert(f.converting, picture)
-	}
-}
-
-func (f *filter) Close() {
-	if f.converter != nil {
-		f.converter.Close()
-		f.converter = nil
-	}
-}
+func (f *filter) Close() { f.plan.Close() }

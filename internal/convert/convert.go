@@ -8,6 +8,7 @@
 package convert
 
 import (
+	"errors"
 	"image/color"
 	"sync"
 
@@ -50,6 +51,23 @@ func (s Spec) Identity() bool {
 		in.Matrix == out.Matrix && in.Range == out.Range && in.Siting == out.Siting
 }
 
+// carry returns what holds of a still once it is converted. It keeps its size on paper.
+func (s Spec) carry(still frame.Still) *frame.Still {
+	if s.Turn&frame.Transpose != 0 {
+		still.Density = frame.Density{X: still.Density.Y, Y: still.Density.X}
+	}
+	placed := s.place()
+	still.Density.X /= placed.across.scale()
+	still.Density.Y /= placed.down.scale()
+	if s.maps() {
+		still.Profile = nil
+	}
+	behind := s.Background
+	tinted := s.In.Format.Alpha && (behind.R != behind.G || behind.G != behind.B)
+	still.Gray = still.Gray && !tinted && s.Out.Format.Model != frame.ModelRGB
+	return &still
+}
+
 // Converter runs one Spec on either back end. It is safe for concurrent use.
 type Converter struct {
 	plan *plan
@@ -89,14 +107,24 @@ var OutputFormats = []*frame.Format{
 	frame.RGB, frame.BGR, frame.RGBP, frame.I420, frame.NV12, frame.Y42B, frame.Y444, frame.Gray8,
 }
 
-// Convert returns the converted picture, made on the stage's back end.
+var errGiant = errors.New("a giant still is converted on the CPU, as it need not fit a GPU")
+
+// Convert returns the converted picture, made on the stage's back end. A nil stage means the CPU.
 func (c *Converter) Convert(stage *backend.Stage, in *frame.Picture) (*frame.Picture, error) {
-	if in.Still != nil || in.Giant() {
-		return c.convertStill(stage, in)
+	if stage == nil {
+		stage = backend.NewStage(backend.Request{Choice: backend.CPU}, nil)
 	}
-	return backend.Run(stage,
-		func() (*frame.Picture, error) { return c.OnGPU(stage.Device, in) },
-		func() (*frame.Picture, error) { return c.OnCPU(in) })
+	onGPU := func() (*frame.Picture, error) {
+		if in.Giant() {
+			return nil, errGiant
+		}
+		return c.OnGPU(stage.Device, in)
+	}
+	out, err := backend.Run(stage, onGPU, func() (*frame.Picture, error) { return c.OnCPU(in) })
+	if err == nil && out != in && in.Still != nil {
+		out.Still = c.plan.carry(*in.Still)
+	}
+	return out, err
 }
 
 // OnCPU returns the converted picture in host memory.

@@ -17,7 +17,7 @@ func (s Spec) backgroundSample(component int) uint16 {
 
 // Flatten returns a new reference to a picture, laid on the background if it has an Alpha.
 // A Converter does so itself.
-func (s Spec) Flatten(in *frame.Picture) (*frame.Picture, error) {
+func Flatten(s Spec, in *frame.Picture) (*frame.Picture, error) {
 	return s.flattenIf(in.Alpha != nil, in)
 }
 

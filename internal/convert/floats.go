@@ -27,7 +27,7 @@ func (f Values) Check() error {
 	}
 	for channel := range f.Mean {
 		for _, sample := range []int{0, 255} {
-			if value := f.value(channel, sample); math.Abs(value) > largest {
+			if value := f.value(channel, sample); math.IsNaN(value) || math.Abs(value) > largest {
 				return fmt.Errorf("mean %g and std %g give %.4g, which %s cannot hold", f.Mean[channel], f.Std[channel], value, f.DType)
 			}
 		}

@@ -1,0 +1,143 @@
+package transform
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/framepipe/framepipe/internal/convert"
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Planner makes the plans for one input. It remembers the first frame, which Crop and OneShape refer to.
+type Planner struct {
+	Settings
+	// Consumer, if set, chooses among the formats for frames of that size, or returns an error if it takes none.
+	Consumer func(out frame.Video, formats []*frame.Format) (Choice, error)
+
+	firstIn, firstOut frame.Video
+	warned            bool
+}
+
+// Choice is what the consumer of the frames asks for.
+type Choice struct {
+	Format *frame.Format
+	// Width and Height are zero where any will do. They count only if the settings give no size.
+	Width, Height int
+	// Color is frame.Untagged where any will do.
+	Color frame.Color
+	// JPEG says that the frames go to a JPEG encoder, which assumes JPEG's YUV without asking for it.
+	JPEG bool
+}
+
+// Plan returns the plan for frames of that description. The caller closes it.
+func (p *Planner) Plan(in frame.Video) (*Plan, error) {
+	if err := p.Check(); err != nil {
+		return nil, err
+	}
+	in.Color.Matrix, in.Color.Range = cmp.Or(p.Matrix, in.Color.Matrix), cmp.Or(p.Range, in.Color.Range)
+	in.Color.Transfer = cmp.Or(p.Transfer, in.Color.Transfer)
+	in.Color = in.Color.Resolve(in.Shape)
+	if err := in.Color.Matrix.Check(); err != nil {
+		return nil, err
+	}
+	plan := &Plan{spec: convert.Spec{In: in, Turn: in.Orientation, Fit: p.Fit, Filter: p.Filter, Background: cmp.Or(p.Background, convert.White)}}
+	spec := &plan.spec
+	spec.ToneMap = p.ToneMap == MapHDR && in.Color.HDR() || p.ToneMap == MapAll && in.Color.NeedsMapping()
+	if p.NoAutorotate {
+		spec.Turn, spec.Out.Orientation = frame.Upright, in.Orientation
+	}
+	cropped, err := p.crop(spec)
+	if err != nil {
+		return nil, err
+	}
+	choice, err := p.choose(cropped)
+	if err != nil {
+		return nil, err
+	}
+	spec.Out.Format, spec.Out.Rate = choice.Format, in.Rate
+	p.resize(plan, cropped, choice)
+	if err := frame.CheckResize(in.Shape, spec.Out.Width, spec.Out.Height); err != nil {
+		return nil, err
+	}
+	spec.Out.Color = outputColor(*spec, choice)
+	spec.Out.Unmapped = spec.Out.Color.HDR()
+	plan.Out = spec.Out
+	if p.GivesTensors() {
+		plan.converter = convert.NewTensor(*spec, p.values())
+	} else {
+		plan.converter = convert.New(*spec)
+	}
+	return plan, nil
+}
+
+// crop sets the spec's region, and returns the input as it is after turning and cropping.
+func (p *Planner) crop(spec *convert.Spec) (frame.Video, error) {
+	video := spec.In.Turned(spec.Turn)
+	p.firstIn = cmp.Or(p.firstIn, video)
+	if p.Crop.Empty() {
+		return video, nil
+	}
+	if p.Crop.Max.X > p.firstIn.Width || p.Crop.Max.Y > p.firstIn.Height {
+		return video, fmt.Errorf("the crop of %dx%d at %d,%d reaches outside the %dx%d picture",
+			p.Crop.Dx(), p.Crop.Dy(), p.Crop.Min.X, p.Crop.Min.Y, p.firstIn.Width, p.firstIn.Height)
+	}
+	spec.Region = convert.RegionOf(p.Crop, p.firstIn.Shape, video.Shape)
+	video.Width, video.Height = spec.Region.Size()
+	return video, nil
+}
+
+func (s Settings) size() convert.Size {
+	return convert.Size{Width: s.Width, Height: s.Height, ShortSide: s.ShortSide}
+}
+
+func (p *Planner) choose(cropped frame.Video) (Choice, error) {
+	preferred := p.preferredFormats(cropped)
+	if p.Consumer == nil {
+		return Choice{Format: preferred[0], Color: frame.Untagged}, nil
+	}
+	out := frame.Video{Rate: cropped.Rate}
+	out.Width, out.Height, out.PixelAspect = p.size().For(cropped)
+	if choice, err := p.Consumer(out, preferred); err == nil {
+		return choice, nil
+	}
+	return p.Consumer(out, p.Formats())
+}
+
+// resize sets the output's size and how the picture is fitted into it.
+func (p *Planner) resize(plan *Plan, cropped frame.Video, choice Choice) {
+	out, forced := &plan.spec.Out, convert.Size{Width: choice.Width, Height: choice.Height}
+	size := cmp.Or(p.size(), forced)
+	out.Width, out.Height, out.PixelAspect = size.For(cropped)
+	if size == (convert.Size{}) {
+		plan.spec.Fit = convert.Stretch // The aspects can differ only by the rounding of a scaled crop.
+	}
+	p.firstOut = cmp.Or(p.firstOut, *out)
+	if first := p.firstOut; p.OneShape && forced == (convert.Size{}) && (out.Width != first.Width || out.Height != first.Height) {
+		if !p.warned {
+			plan.Warning = convert.PaddingWarning(first.Shape, out.Shape)
+		}
+		out.Width, out.Height, out.PixelAspect = first.Width, first.Height, first.PixelAspect
+		plan.spec.Fit, p.warned = convert.Pad, true
+	}
+}
+
+// outputColor keeps the input's matrix, range and chroma siting where it can, unless the consumer wants others.
+func outputColor(spec convert.Spec, choice Choice) frame.Color {
+	color := spec.In.Color
+	if spec.ToneMap && !convert.KeepsCodes(spec.In, spec.Out.Format) {
+		color = color.Mapped()
+	}
+	switch yuv := spec.Out.Format.Model == frame.ModelYUV; {
+	case yuv && choice.JPEG:
+		color = color.ForJPEG()
+	case !yuv || spec.In.Format.Model != frame.ModelYUV:
+		color.Matrix, color.Range, color.Siting = frame.MatrixUnspecified, frame.RangeUnspecified, frame.SitingUnspecified
+	case color.Matrix == frame.MatrixYCgCo: // Stock GStreamer elements cannot read it.
+		color.Matrix = frame.MatrixUnspecified
+	}
+	if choice.Color.Matrix != frame.MatrixUnspecified {
+		color.Matrix = choice.Color.Matrix
+	}
+	color.Range, color.Siting = cmp.Or(choice.Color.Range, color.Range), cmp.Or(choice.Color.Siting, color.Siting)
+	return color.Resolve(spec.Out.Shape)
+}

@@ -1,0 +1,109 @@
+// Package transform decides how frames are turned, cropped, resized, recoloured and normalised.
+// Settings and a frame's description give a Plan, which package convert runs on a GPU or the CPU.
+//
+//	stream := transform.NewStream(transform.Settings{Width: 224, Height: 224}, backend.Request{})
+//	defer stream.Close()
+//	rgb, rgbVideo, err := stream.Convert(picture, video) // for each frame
+package transform
+
+import (
+	"fmt"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/convert"
+	"github.com/framepipe/framepipe/internal/frame"
+)
+
+// Stream converts the frames of one input, one at a time, and plans again whenever their description changes.
+type Stream struct {
+	Planner
+	stage *backend.Stage
+	plan  *Plan
+	in    frame.Video
+}
+
+// NewStream returns a stream that works on the requested back end.
+func NewStream(settings Settings, request backend.Request) *Stream {
+	return &Stream{Planner: Planner{Settings: settings}, stage: backend.NewStage(request, nil)}
+}
+
+// Convert borrows a picture that video describes. It returns a picture for the caller to release, and its description.
+func (s *Stream) Convert(picture *frame.Picture, video frame.Video) (*frame.Picture, frame.Video, error) {
+	if s.plan == nil || video != s.in {
+		plan, err := s.Plan(video)
+		if err != nil {
+			return nil, frame.Video{}, err
+		}
+		s.plan.Close()
+		s.plan, s.in = plan, video
+	}
+	out, err := s.plan.Run(s.stage, picture)
+	return out, s.plan.Out, err
+}
+
+// Close frees what the stream holds on a GPU. Its pictures stay valid.
+func (s *Stream) Close() {
+	s.plan.Close()
+	s.plan = nil
+}
+
+// Plan converts pictures of one description. Several goroutines may run it at once.
+type Plan struct {
+	// Out describes the results. Where they are tensors, the pictures have the tensor's Stored shape.
+	Out frame.Video
+	// Warning, if not empty, should be shown to the user.
+	Warning string
+
+	spec convert.Spec
+	// converter is nil if pictures are passed on in whichever memory they are.
+	converter *convert.Converter
+}
+
+// Run borrows a picture and returns the result, made on the stage's back end. A nil stage means the CPU.
+func (p *Plan) Run(stage *backend.Stage, picture *frame.Picture) (*frame.Picture, error) {
+	if picture.Shape != p.spec.In.Shape {
+		return nil, fmt.Errorf("a %s picture was described as %s", picture.Shape, p.spec.In.Shape)
+	}
+	if p.converter == nil {
+		return convert.Flatten(p.spec, picture)
+	}
+	return p.converter.Convert(stage, picture)
+}
+
+// Close frees what the plan holds on a GPU. Its pictures stay valid, and a nil plan is ignored.
+func (p *Plan) Close() {
+	if p != nil && p.converter != nil {
+		p.converter.Close()
+	}
+}
+
+// ForJPEG plans what a JPEG encoder needs: an upright picture in full-range BT.601, in the given
+// planar YUV format, or in gray for a gray input. HDR is tone-mapped unless it is marked Unmapped.
+func ForJPEG(in frame.Video, format *frame.Format) (*Plan, error) {
+	in.Color = in.Color.Resolve(in.Shape)
+	if err := in.Color.Matrix.Check(); err != nil {
+		return nil, err
+	}
+	if in.Format.Model == frame.ModelGray {
+		format = frame.Gray8
+	}
+	out := in.Turned(in.Orientation)
+	out.Format, out.Orientation = format, frame.Upright
+	out.Color = in.Color.ForJPEG().Resolve(out.Shape)
+	plan := &Plan{Out: out, spec: convert.Spec{In: in, Out: out, Turn: in.Orientation, ToneMap: in.Color.HDR() && !in.Unmapped, Background: convert.White}}
+	if !plan.spec.Identity() {
+		plan.converter = convert.New(plan.spec)
+	}
+	return plan, nil
+}
+
+// PadInto plans to give frames the format, size and colour of an earlier one, for an output that
+// keeps one shape. That format must be one of convert.OutputFormats.
+func PadInto(in, first frame.Video) (*Plan, error) {
+	in.Color, first.Color = in.Color.Resolve(in.Shape), first.Color.Resolve(first.Shape)
+	if err := in.Color.Matrix.Check(); err != nil {
+		return nil, err
+	}
+	spec := convert.Spec{In: in, Out: first, Fit: convert.Pad, Background: convert.White}
+	return &Plan{Out: first, Warning: convert.PaddingWarning(first.Shape, in.Shape), spec: spec, converter: convert.New(spec)}, nil
+}
