@@ -1,4 +1,4 @@
-# framepipe for GPU hosts. This image has never been built; docs/install.md says what has been tried.
+# framepipe for GPU hosts. This image has never been built; docs/getting-started.md says what has been tried.
 #
 #   docker build -t framepipe .
 #   docker run --rm --gpus all framepipe doctor --need-gpu

@@ -5,7 +5,7 @@
 # make deb, make dist a Debian package; a relocatable tarball
 #
 # GPU=off builds CPU-only; GPU=required fails where the CUDA headers cannot be had.
-# docs/development.md lists the other targets.
+# docs/dev/development.md lists the other targets.
 
 GPU ?= auto
 export CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/framepipe

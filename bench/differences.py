@@ -1,4 +1,4 @@
-"""Prints the figures of docs/coming-from.md: where framepipe's frames differ from other tools'.
+"""Prints the figures of docs/troubleshooting.md: where framepipe's frames differ from other tools'.
 
 It needs bin/pipeline, the fixtures of 'make test', ffmpeg, and a Python with OpenCV, torchcodec and Pillow.
 """

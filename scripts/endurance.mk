@@ -1,4 +1,4 @@
-# The long forms of the endurance tests; 'make test' has the quick ones. See docs/endurance.md.
+# The long forms of the endurance tests; 'make test' has the quick ones. See docs/dev/endurance.md.
 
 FUZZTIME ?= 30s
 CORRUPTIONS ?= 2000

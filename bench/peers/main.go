@@ -87,7 +87,7 @@ func benchmark(o options, page string, renderOnly bool) error {
 	if err != nil {
 		return err
 	}
-	fmt.Print(r.figures())
+	fmt.Print(r.report())
 	if err := r.publish(page); err != nil {
 		return err
 	}

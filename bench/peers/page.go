@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -17,7 +18,7 @@ const (
 // publish rewrites the marked part of a page, or makes the page, and puts the chart beside it.
 func (r *results) publish(path string) error {
 	chart := beside(path, ".svg")
-	text, err := withPart(path, fmt.Sprintf("\n![The median time of each tool at each job](%s)\n\n%s%s", filepath.Base(chart), r.figures(), r.method()))
+	text, err := withPart(path, fmt.Sprintf("\n![The median time of each tool at each job](%s)\n\n%s%s", filepath.Base(chart), r.summary(), r.setup()))
 	if err != nil {
 		return err
 	}
@@ -52,14 +53,47 @@ func replaceMarked(page, part string) (string, error) {
 	return before + beginMark + part + endMark + after, nil
 }
 
-// method says what was run, and on what.
-func (r *results) method() string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "### Hardware, versions and commands\n\n- %s\n", r.Machine)
-	for _, line := range append([]string{strings.Join(r.Versions, "; ")}, r.Inputs...) {
-		fmt.Fprintf(&text, "- %s\n", line)
+// summary is the page's one table, of median times, with start-up and memory below it.
+func (r *results) summary() string {
+	var rows []row
+	for _, j := range r.Jobs {
+		cells := row{j.Title, j.of(ours).time()}
+		if unpiped := j.of(oursUnpiped); unpiped.timed() {
+			cells[1] += "; without the pipe " + unpiped.medianTime()
+		}
+		for _, tool := range []string{ffmpeg, "gstreamer", opencv, pyav, torchcodec} {
+			cells = append(cells, j.of(tool).medianTime())
+		}
+		rows = append(rows, cells)
 	}
-	text.WriteString("\n<details><summary>The commands</summary>\n\n```text\n")
+	text := table(row{"Job", "framepipe (least to most)", "ffmpeg", "GStreamer", "OpenCV", "PyAV", "torchcodec"}, rows)
+	if len(r.FirstFrame.Values) > 0 && len(r.PeakMB.Values) > 0 {
+		text += fmt.Sprintf("The first JPEG file appears %.0f ms after the start. Writing every frame of two inputs at `-j 2` takes up to %.0f MB of memory.\n\n",
+			1000*r.FirstFrame.Values.median(), slices.Max(r.PeakMB.Values))
+	}
+	return text
+}
+
+// medianTime is empty for a tool that does not take part in the job.
+func (m measurement) medianTime() string {
+	switch {
+	case m.timed():
+		return fmt.Sprintf("%.2f s", m.Seconds.median())
+	case m.Tool == "":
+		return ""
+	}
+	return m.time()
+}
+
+// setup lists the hardware, the versions and the inputs.
+func (r *results) setup() string {
+	return "- " + strings.Join(append([]string{r.Machine, strings.Join(r.Versions, "; ")}, r.Inputs...), "\n- ") + "\n\n"
+}
+
+// commands lists what was run.
+func (r *results) commands() string {
+	var text strings.Builder
+	text.WriteString("### Commands\n\n```text\n")
 	for _, j := range r.Jobs {
 		fmt.Fprintf(&text, "# %s\n", j.Title)
 		for _, m := range j.Measurements {
@@ -76,5 +110,5 @@ func (r *results) method() string {
 	if r.PeakMB.Command != "" {
 		fmt.Fprintf(&text, "# memory\n%s\n", r.PeakMB.Command)
 	}
-	return text.String() + "```\n\n</details>\n\n"
+	return text.String() + "```\n"
 }

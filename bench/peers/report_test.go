@@ -38,7 +38,7 @@ func TestTheDocsHaveTheMarks(t *testing.T) {
 	}
 }
 
-func TestPageShowsGoalsLossesAndGaps(t *testing.T) {
+func TestTheReportShowsGoalsLossesAndGapsAndThePageOnlyTimes(t *testing.T) {
 	ran := func(tool string, bytes int64, colour float64, seconds ...float64) measurement {
 		return measurement{Tool: tool, Name: tool, Seconds: seconds, CPUSeconds: seconds, Bytes: bytes, Colour: &colourError{Mean: colour}}
 	}
@@ -53,6 +53,10 @@ func TestPageShowsGoalsLossesAndGaps(t *testing.T) {
 		t.Fatal(err)
 	}
 	page, _ := os.ReadFile(path)
+	const times = "| behind | 2.00 s (2.00 to 2.00); without the pipe 0.50 s |  |  | 1.00 s | failed: wrong frame |  |"
+	if !strings.Contains(string(page), times) || strings.Contains(string(page), "missed") {
+		t.Errorf("the page is:\n%s", page)
+	}
 	for _, want := range []string{
 		`| a<b\|c | 2.00 s | 3.00 s | 1.50x (1.00 to 3.00) | 1.45x, met | 2.00x |`,
 		"| 2.3x, **missed** | not measured |",
@@ -62,8 +66,8 @@ func TestPageShowsGoalsLossesAndGaps(t *testing.T) {
 		`| a<b\|c |  | ffmpeg 0.60x |  |`,
 		"| behind | opencv 0.50x |  | opencv 0.50x |",
 	} {
-		if !strings.Contains(string(page), want) {
-			t.Errorf("the page lacks %q:\n%s", want, page)
+		if !strings.Contains(r.report(), want) {
+			t.Errorf("the report lacks %q:\n%s", want, r.report())
 		}
 	}
 	chart, _ := os.ReadFile(beside(path, ".svg"))

@@ -14,6 +14,10 @@ func section(heading string, head row, rows []row, note string) string {
 	if len(rows) == 0 {
 		return ""
 	}
+	return "### " + heading + "\n\n" + table(head, rows) + note + "\n\n"
+}
+
+func table(head row, rows []row) string {
 	line := func(cells row) string {
 		text := "|"
 		for _, cell := range cells {
@@ -21,15 +25,16 @@ func section(heading string, head row, rows []row, note string) string {
 		}
 		return text + strings.Repeat("  |", len(head)-len(cells)) + "\n"
 	}
-	text := "### " + heading + "\n\n" + line(head) + strings.Repeat("|---", len(head)) + "|\n"
+	text := line(head) + strings.Repeat("|---", len(head)) + "|\n"
 	for _, cells := range rows {
 		text += line(cells)
 	}
-	return text + "\n" + note + "\n\n"
+	return text + "\n"
 }
 
-func (r *results) figures() string {
-	return r.goals() + r.reading() + r.footprint() + r.losses() + r.details()
+// report is every figure and command, for the terminal. The page has only a summary.
+func (r *results) report() string {
+	return r.goals() + r.reading() + r.footprint() + r.losses() + r.details() + r.commands()
 }
 
 func verdict(met bool) string {

@@ -1,5 +1,5 @@
 // Package endurance runs bin/pipeline on corrupted videos, and for a long time. Each test
-// has a quick form, and a long one that docs/endurance.md describes.
+// has a quick form, and a long one that docs/dev/endurance.md describes.
 //
 // FRAMEPIPE_TEST_BACKEND is cpu (the default) or gpu, which here allows fallbacks.
 package endurance

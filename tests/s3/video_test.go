@@ -131,7 +131,7 @@ func TestProbeReadsAnObject(t *testing.T) {
 	fixtures.Pipeline(t, nil, "probe", b.Put("c.mp4", nil)).Expect(t, 1, "the file is empty")
 }
 
-// BenchmarkFetched gives the figures of docs/s3.md.
+// BenchmarkFetched gives the figures of docs/dev/benchmarks.md.
 func BenchmarkFetched(b *testing.B) {
 	bucket := NewBucket(b)
 	for _, r := range []recipe{
