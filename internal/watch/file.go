@@ -7,23 +7,25 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 	"syscall"
 )
 
-// file is read by path. name is what the user called it.
+// file is the watched file. Messages use name, which is what the user typed.
 type file struct {
 	name, path string
 	limit      int64
 }
 
-// reading is a file at one moment.
-type reading struct {
+// snapshot is the file's state at one time.
+type snapshot struct {
 	Save
 	stamp stamp
+	// target is the path with its links resolved, or "" if there is no file.
+	target string
 }
 
-// stamp tells versions of a file apart without reading them. It is zero for no file.
+// stamp tells versions of a file apart without reading them. It is zero for a missing file.
 type stamp struct {
 	device, inode     uint64
 	size              int64
@@ -32,8 +34,8 @@ type stamp struct {
 
 func newFile(name string, limit int64) file {
 	f := file{name: name, path: name, limit: limit}
-	// The working directory too may be deleted and made again. The path is not cleaned,
-	// since .. after a link does not lead back.
+	// The path is made absolute because the working directory may be deleted and created again.
+	// It is not cleaned, because .. after a link leads to the parent of the link's target.
 	if dir, err := syscall.Getwd(); err == nil && !filepath.IsAbs(name) {
 		if _, err := os.Stat(dir); err == nil {
 			f.path = dir + "/" + name
@@ -47,10 +49,9 @@ func (f file) isStream() bool {
 	if info, err := os.Stat(f.path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		return true
 	}
-	return slices.ContainsFunc(trace(f.path).entries, func(entry string) bool {
-		descriptor, _ := filepath.Match("/proc/*/fd/*", entry)
-		return descriptor
-	})
+	path := filepath.Clean(f.path)
+	inProc, _ := filepath.Match("/proc/*/fd/*", path)
+	return inProc || path == "/dev/stdin" || strings.HasPrefix(path, "/dev/fd/")
 }
 
 func (f file) stamp() stamp {
@@ -61,7 +62,10 @@ func (f file) stamp() stamp {
 	return stamp{s.Dev, s.Ino, s.Size, s.Mtim, s.Ctim}
 }
 
-func (f file) read() reading {
+func (f file) read() snapshot {
+	// The stamp is taken first, so that a write during the read shows in the next one.
+	stamp := f.stamp()
+	target, _ := filepath.EvalSymlinks(f.path)
 	text, err := f.text()
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
@@ -69,7 +73,7 @@ func (f file) read() reading {
 	if err != nil {
 		text, err = nil, fmt.Errorf("cannot read %s: %w", f.name, err)
 	}
-	return reading{Save{Text: text, Err: err}, f.stamp()}
+	return snapshot{Save{Text: text, Err: err}, stamp, target}
 }
 
 func (f file) text() ([]byte, error) {
@@ -81,7 +85,7 @@ func (f file) text() ([]byte, error) {
 	return io.ReadAll(io.LimitReader(opened, f.limit+1))
 }
 
-// openRegular never waits, even if a pipe has taken the file's place.
+// openRegular never blocks, even if a pipe has taken the file's place.
 func openRegular(path string) (*os.File, error) {
 	opened, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {

@@ -26,10 +26,10 @@ type subject struct {
 	stop   func()
 }
 
-// watch follows a file that holds "first" by events alone, unless tweaks say otherwise.
+// watch follows a file that holds "first" with the long timers off, unless tweaks set them.
 func watch(t *testing.T, path string, tweaks ...func(*watcher)) subject {
 	w := newWatcher(path, []byte("first"), 100)
-	w.poll, w.blindPoll, w.vacant, w.unsure, w.held = never, never, never, never, never
+	w.reread, w.empty, w.unsure, w.open = never, never, never, never
 	for _, tweak := range tweaks {
 		tweak(w)
 	}
@@ -46,15 +46,21 @@ func watch(t *testing.T, path string, tweaks ...func(*watcher)) subject {
 	return s
 }
 
-func withoutLeases(w *watcher) { w.writers.lease = func(int) error { return syscall.EACCES } }
+func withoutLeases(w *watcher) { w.writerOf = func(string) writerState { return writerUnknown } }
 
-func reportingVacancy(w *watcher) { w.vacant = 50 * time.Millisecond }
+func reportingEmpty(w *watcher) { w.empty = 50 * time.Millisecond }
 
 // eitherWay runs a test as the file's owner, and as another user.
 func eitherWay(t *testing.T, test func(t *testing.T, user func(*watcher))) {
 	t.Parallel()
-	t.Run("lease", func(t *testing.T) { t.Parallel(); test(t, func(*watcher) {}) })
-	t.Run("journal", func(t *testing.T) { t.Parallel(); test(t, withoutLeases) })
+	t.Run("owner", func(t *testing.T) { t.Parallel(); test(t, func(*watcher) {}) })
+	t.Run("another user", func(t *testing.T) {
+		t.Parallel()
+		test(t, func(w *watcher) {
+			withoutLeases(w)
+			w.unsure = aWhile
+		})
+	})
 }
 
 // ready returns once the watch is set up.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 var edits = []string{"second", "thirds", "first"}
@@ -27,7 +28,7 @@ func TestWaysOfSaving(t *testing.T) {
 			must(t, os.Remove(path))
 			write(t, path, text)
 		},
-		// As with a file that is mounted alone, its folder hears nothing.
+		// As with a file that is mounted alone, nothing happens in its folder.
 		"by another name": func(t *testing.T, path, text string) {
 			other := t.TempDir() + "/other"
 			must(t, os.Link(path, other))
@@ -56,7 +57,7 @@ func TestConfigMapSwap(t *testing.T) {
 		}
 		publish(0, "first")
 		relink(t, dir+"/config.yaml", "..data/config.yaml")
-		s := watch(t, dir+"/config.yaml", user).ready()
+		s := watch(t, dir+"/config.yaml", user, func(w *watcher) { w.unsure = never }).ready()
 		for i, text := range edits {
 			publish(i+1, text)
 			s.expect(text)
@@ -85,7 +86,7 @@ func TestLinkToAnotherFolder(t *testing.T) {
 func TestFolderComesBack(t *testing.T) {
 	eitherWay(t, func(t *testing.T, user func(*watcher)) {
 		path := config(t)
-		s := watch(t, path, user, reportingVacancy, func(w *watcher) { w.unsure = w.vacant }).ready()
+		s := watch(t, path, user, reportingEmpty).ready()
 		moveAway := func(dir string) error { return os.Rename(dir, dir+".old") }
 		for _, remove := range []func(string) error{os.RemoveAll, moveAway} {
 			must(t, remove(filepath.Dir(path)))
@@ -114,6 +115,13 @@ func TestRelativePaths(t *testing.T) {
 	must(t, os.RemoveAll(dir))
 	write(t, path, "in a new working directory")
 	inside.expect("in a new working directory")
+}
+
+func TestChangeThatStatMissesIsFoundByReading(t *testing.T) {
+	t.Parallel()
+	w := newWatcher(write(t, config(t), "other"), []byte("first"), 100)
+	w.seen.stamp, w.readAt = w.file.stamp(), time.Now()
+	subject{T: t, saves: w.start(t.Context(), nil)}.expect("other")
 }
 
 func TestChangeBeforeTheWatch(t *testing.T) {
@@ -153,11 +161,10 @@ func TestSlowReceiverGetsTheLatestAndKeepsTheSignal(t *testing.T) {
 	t.Parallel()
 	path := config(t)
 	w := newWatcher(path, []byte("first"), 100)
-	t.Cleanup(w.events.close)
-	w.asked = true
+	w.signalled = true
 	for _, text := range []string{"second", "third"} {
 		write(t, path, text)
-		eventually(t, "the save settles", func() bool { w.look(); return string(w.settled.Text) == text })
+		eventually(t, "the save is finished", func() bool { w.check(); return string(w.finished.Text) == text })
 	}
 	s := subject{T: t, saves: w.start(t.Context(), nil)}
 	if save := s.next(); string(save.Text) != "third" || !save.Forced {
@@ -181,6 +188,6 @@ func TestStreamsAreNotReadAgain(t *testing.T) {
 	must(t, err)
 	t.Cleanup(func() { _ = redirected.Close() })
 	for _, path := range []string{pipe, "/dev/stdin", fmt.Sprint("/dev/fd/", redirected.Fd())} {
-		watch(t, path, reportingVacancy).ready().expectNothing()
+		watch(t, path, reportingEmpty).ready().expectNothing()
 	}
 }

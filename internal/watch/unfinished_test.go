@@ -11,63 +11,75 @@ import (
 func TestHalfWrittenFileWaitsForItsWriter(t *testing.T) {
 	for name, start := range map[string]string{"in place": "valid half, ", "new file": "valid half, ", "truncated": ""} {
 		t.Run(name, func(t *testing.T) {
-			eitherWay(t, func(t *testing.T, user func(*watcher)) {
-				path := config(t)
-				s := watch(t, path, user, func(w *watcher) {
-					w.unsure = w.quiet
-					if name == "truncated" {
-						w.vacant = w.quiet
-					}
-				}).ready()
-				if name == "new file" {
-					must(t, os.Remove(path))
+			t.Parallel()
+			path := config(t)
+			s := watch(t, path, func(w *watcher) {
+				w.unsure = w.closed
+				if name == "truncated" {
+					w.empty = w.closed
 				}
-				file := begin(t, path, start)
-				s.expectNothing()
-				_, err := file.WriteString("the rest")
-				must(t, err)
-				s.expectNothing()
-				must(t, file.Close())
-				s.expect(start + "the rest")
-			})
+			}).ready()
+			if name == "new file" {
+				must(t, os.Remove(path))
+			}
+			file := begin(t, path, start)
+			s.expectNothing()
+			_, err := file.WriteString("the rest")
+			must(t, err)
+			s.expectNothing()
+			must(t, file.Close())
+			s.expect(start + "the rest")
 		})
 	}
 }
 
 func TestFileThatStaysOpenIsReportedWithoutItsText(t *testing.T) {
-	eitherWay(t, func(t *testing.T, user func(*watcher)) {
-		for _, signalled := range []bool{false, true} {
-			path := config(t)
-			s := watch(t, path, user, reportingVacancy, func(w *watcher) {
-				if !signalled {
-					w.held = w.vacant
-				}
-			}).ready()
-			file := begin(t, path, "second")
-			if signalled {
-				s.signal <- syscall.SIGHUP
+	t.Parallel()
+	for _, signalled := range []bool{false, true} {
+		path := config(t)
+		s := watch(t, path, reportingEmpty, func(w *watcher) {
+			if !signalled {
+				w.open = w.empty
 			}
-			save := s.next()
-			if save.Err == nil || !strings.Contains(save.Err.Error(), "still open") || save.Text != nil || save.Forced != signalled {
-				t.Fatalf("got %+v", save)
-			}
-			s.expectNothing()
-			must(t, file.Close())
-			s.expect("second")
+		}).ready()
+		file := begin(t, path, "second")
+		if signalled {
+			s.signal <- syscall.SIGHUP
 		}
-	})
+		save := s.next()
+		if save.Err == nil || !strings.Contains(save.Err.Error(), "still open") || save.Text != nil || save.Forced != signalled {
+			t.Fatalf("got %+v", save)
+		}
+		s.expectNothing()
+		must(t, file.Close())
+		s.expect("second")
+	}
 }
 
 func TestFileThatMayHaveAWriterWaitsLonger(t *testing.T) {
 	t.Parallel()
-	path, start := write(t, config(t), "before any journal"), time.Now()
-	watch(t, path, withoutLeases, func(w *watcher) { w.unsure = aWhile }).expect("before any journal")
+	path, start := write(t, config(t), "second"), time.Now()
+	watch(t, path, withoutLeases, func(w *watcher) { w.unsure = aWhile }).expect("second")
 	if waited := time.Since(start); waited < aWhile {
 		t.Errorf("waited only %v", waited)
 	}
 }
 
-func TestPassingVacancyIsNotReported(t *testing.T) {
+func TestFileThatMayHaveAWriterIsTakenAtOnceOnlyOnASignal(t *testing.T) {
+	t.Parallel()
+	path := config(t)
+	s := watch(t, path, withoutLeases).ready()
+	file := begin(t, path, "valid half, ")
+	s.expectNothing()
+	_, err := file.WriteString("the rest")
+	must(t, err)
+	s.signal <- syscall.SIGHUP
+	if save := s.next(); string(save.Text) != "valid half, the rest" || !save.Forced {
+		t.Fatalf("got %+v", save)
+	}
+}
+
+func TestBrieflyMissingOrEmptyFileIsNotReported(t *testing.T) {
 	t.Parallel()
 	path := config(t)
 	s := watch(t, path).ready()
@@ -79,7 +91,7 @@ func TestPassingVacancyIsNotReported(t *testing.T) {
 	s.expectNothing()
 }
 
-func TestLastingVacancyIsReportedOnce(t *testing.T) {
+func TestLastinglyMissingOrEmptyFileIsReportedOnce(t *testing.T) {
 	t.Parallel()
 	for cause, spoil := range map[string]func(path string) error{
 		"":                   func(path string) error { return os.Truncate(path, 0) },
@@ -90,7 +102,7 @@ func TestLastingVacancyIsReportedOnce(t *testing.T) {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()
 			path := config(t)
-			s := watch(t, path, reportingVacancy).ready()
+			s := watch(t, path, reportingEmpty).ready()
 			must(t, spoil(path))
 			if cause == "" {
 				s.expect("")

@@ -1,7 +1,7 @@
 // Package watch follows a file that people edit, and reports each finished save.
 //
-// Events only say when to look. What is reported depends on the file alone, so a lost
-// event costs time and never a save.
+// It polls with stat. That treats every way of saving alike, and also sees what inotify
+// misses: a swapped link anywhere in the path, a single-file mount, an edit on another host.
 package watch
 
 import (
@@ -14,11 +14,11 @@ import (
 
 // Save is the file after an edit.
 type Save struct {
-	// Text is cut after one byte more than the limit.
+	// Text is cut off one byte past the limit, so that the receiver can tell a file that is too long.
 	Text []byte
-	// Err is why there is no text.
+	// Err says why the file could not be read.
 	Err error
-	// Forced marks the answer to a signal, which comes even if nothing has changed.
+	// Forced is set when a signal asked for the save. It is then reported even if nothing has changed.
 	Forced bool
 }
 
@@ -29,165 +29,147 @@ func (s Save) same(other Save) bool {
 	return bytes.Equal(s.Text, other.Text)
 }
 
-// timing says how often to look, and how long a file must stay the same to be reported.
+// timing holds the intervals that tests change.
 type timing struct {
-	// Between looks: at least, at most, and where no events come.
-	step, poll, blindPoll time.Duration
-	// For a file that is complete, that is missing or empty, that may have a writer, and
-	// that has one.
-	quiet, vacant, unsure, held time.Duration
+	// poll is the time between two stats. The file is also read every reread, because stat
+	// can be cached or too coarse to show a change.
+	poll, reread time.Duration
+	// The rest say how long the file must stay unchanged before it is reported: when it has no
+	// writer, when it is missing or empty, when writers cannot be seen, and when it has a writer.
+	closed, empty, unsure, open time.Duration
 }
 
-var usual = timing{
-	step: 10 * time.Millisecond, poll: time.Second, blindPoll: 20 * time.Millisecond,
-	quiet: 25 * time.Millisecond, vacant: time.Second, unsure: 3 * time.Second, held: 30 * time.Second,
+var defaultTiming = timing{
+	poll: 20 * time.Millisecond, reread: time.Second,
+	closed: 25 * time.Millisecond, empty: time.Second, unsure: 3 * time.Second, open: 30 * time.Second,
 }
 
 // File reports each save that leaves path different from what was last received, which
-// at first is initial, and answers each signal on reread. A slow receiver gets only the
-// latest. The channel is closed when ctx has ended and the watch is released.
+// at first is initial. It also reports the file after each signal. A slow receiver gets only
+// the latest save. The channel is closed when ctx ends.
 //
 // A pipe or /dev/stdin is not read again: a signal is answered with initial.
-func File(ctx context.Context, path string, initial []byte, limit int64, reread <-chan os.Signal) <-chan Save {
-	return newWatcher(path, initial, limit).start(ctx, reread)
+func File(ctx context.Context, path string, initial []byte, limit int64, signals <-chan os.Signal) <-chan Save {
+	return newWatcher(path, initial, limit).start(ctx, signals)
 }
 
 type watcher struct {
 	timing
-	file    file
-	stream  bool
-	events  *events
-	writers *writers
+	file     file
+	isStream bool
+	writerOf func(path string) writerState
 
-	// seen is the last reading, made at looked, and since is when it was first seen.
-	seen          reading
-	looked, since time.Time
-	// settled is the last finished save, and received the last that the receiver took.
-	settled, received Save
-	// asked is set from a signal until its answer has settled.
-	asked bool
+	// seen is the file as it was last read, and changedAt is when it became so.
+	seen                        snapshot
+	changedAt, readAt, polledAt time.Time
+	// relinked is set when the last change turned a link to another file.
+	relinked bool
+	// finished is the last finished save, and received is the last one that the receiver took.
+	finished, received Save
+	// signalled is set from a signal until the save that answers it is finished.
+	signalled bool
 }
 
 func newWatcher(path string, initial []byte, limit int64) *watcher {
 	file, running := newFile(path, limit), Save{Text: bytes.Clone(initial)}
 	return &watcher{
-		timing: usual, file: file, stream: file.isStream(), events: newEvents(), writers: newWriters(),
-		seen: reading{Save: running}, settled: running, received: running,
+		timing: defaultTiming, file: file, isStream: file.isStream(), writerOf: writerOf,
+		seen: snapshot{Save: running}, polledAt: time.Now(), finished: running, received: running,
 	}
 }
 
-func (w *watcher) start(ctx context.Context, reread <-chan os.Signal) <-chan Save {
+func (w *watcher) start(ctx context.Context, signals <-chan os.Signal) <-chan Save {
 	saves := make(chan Save)
-	go func() {
-		defer close(saves)
-		defer w.events.close()
-		defer w.writers.close()
-		w.run(ctx, reread, saves)
-	}()
+	go w.run(ctx, signals, saves)
 	return saves
 }
 
-func (w *watcher) run(ctx context.Context, reread <-chan os.Signal, saves chan<- Save) {
+func (w *watcher) run(ctx context.Context, signals <-chan os.Signal, saves chan<- Save) {
+	defer close(saves)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	stirred := false
 	for {
 		var out chan<- Save
-		if w.settled.Forced || !w.settled.same(w.received) {
+		if w.finished.Forced || !w.finished.same(w.received) {
 			out = saves
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case out <- w.settled:
-			w.settled.Forced = false
-			w.received = w.settled
-			continue
-		case _, open := <-reread:
-			if !open {
-				reread = nil
+		case out <- w.finished:
+			w.finished.Forced = false
+			w.received = w.finished
+		case _, open := <-signals:
+			if open {
+				w.signalled = true
+				timer.Reset(0)
+			} else {
+				signals = nil
 			}
-			w.asked = w.asked || open
-		case <-w.events.stirred:
 		case <-timer.C:
-			if w.stream {
-				w.settle(w.settled)
-				continue
+			if w.isStream {
+				w.finish(w.finished)
+			} else {
+				w.check()
+				timer.Reset(w.untilNextCheck())
 			}
-			if stirred || w.worthALook() {
-				w.look()
-			}
-			stirred = false
-			timer.Reset(w.pause())
-			continue
 		}
-		stirred = true
-		timer.Reset(time.Until(w.looked.Add(w.step)))
 	}
 }
 
-// unsettled reports whether there is something to report once the file comes to rest.
-func (w *watcher) unsettled() bool { return w.asked || !w.seen.same(w.settled) }
+// pending reports whether there will be something to report once the file stops changing.
+func (w *watcher) pending() bool { return w.signalled || !w.seen.same(w.finished) }
 
-// worthALook keeps the quick poll down to a stat.
-func (w *watcher) worthALook() bool {
-	w.writers.catchUp()
-	return w.unsettled() || time.Since(w.looked) >= w.poll || w.file.stamp() != w.seen.stamp
+func (w *watcher) untilNextCheck() time.Duration {
+	if left := w.closed - time.Since(w.changedAt); w.pending() && left > 0 {
+		return left
+	}
+	return w.poll
 }
 
-func (w *watcher) pause() time.Duration {
-	pause := w.poll
-	if w.events.blind {
-		pause = w.blindPoll
+func (w *watcher) check() {
+	previous := w.polledAt
+	w.polledAt = time.Now()
+	if !w.pending() && time.Since(w.readAt) < w.reread && w.file.stamp() == w.seen.stamp {
+		return
 	}
-	if w.unsettled() {
-		waited := time.Since(w.since)
-		if waited < w.quiet {
-			return min(w.step, w.quiet-waited)
-		}
-		return min(pause, max(w.step, waited/16))
-	}
-	return pause
-}
-
-func (w *watcher) look() {
-	// Watching comes before reading, so that no change falls between the two.
-	route := w.events.follow(w.file.path)
-	w.writers.follow(route.file)
-
-	// So does asking: a writer that left after the reading may have added to it.
-	waited, writer := time.Since(w.since), unknown
-	ripe := w.unsettled() && waited >= w.quiet
-	if ripe && w.seen.Err == nil {
-		writer = w.writers.ask(route.file)
+	// Look for a writer before reading: one that closes the file after the read may have added to it.
+	unchangedFor, writer := time.Since(w.changedAt), writerUnknown
+	due := w.pending() && unchangedFor >= w.closed
+	if due {
+		writer = w.writerOf(w.file.path)
 	}
 	now := w.file.read()
-	w.looked = time.Now()
+	w.readAt = time.Now()
 	if now.stamp != w.seen.stamp || !now.same(w.seen.Save) {
-		w.seen, w.since = now, w.looked
-	} else if ripe {
-		w.judge(waited, writer)
+		w.relinked = w.seen.target != "" && now.target != w.seen.target
+		// Counting from the file's ctime keeps the poll interval out of the delay. The ctime is
+		// trusted only within that interval, as it may come from another host's clock.
+		age := min(max(time.Since(time.Unix(now.stamp.changed.Unix())), 0), w.polledAt.Sub(previous), w.poll)
+		w.seen, w.changedAt = now, w.readAt.Add(-age)
+	} else if due {
+		w.finishIfComplete(unchangedFor, writer)
 	}
 }
 
-// judge settles what was seen, if it has stayed the same for long enough.
-func (w *watcher) judge(waited time.Duration, writer presence) {
+func (w *watcher) finishIfComplete(unchangedFor time.Duration, writer writerState) {
 	switch {
-	case writer == present:
-		// A file that is never closed must not be passed over in silence.
-		if waited >= w.held || w.asked && waited >= w.vacant {
-			w.settle(Save{Err: fmt.Errorf("%s is still open for writing; it will be read once it is closed", w.file.name)})
+	case writer == writerPresent:
+		// The user must learn why a file that is never closed has no effect.
+		if unchangedFor >= w.open || w.signalled && unchangedFor >= w.empty {
+			w.finish(Save{Err: fmt.Errorf("%s is still open for writing; it will be read once it is closed", w.file.name)})
 		}
 	case len(w.seen.Text) == 0:
-		if waited >= w.vacant {
-			w.settle(w.seen.Save)
+		if unchangedFor >= w.empty {
+			w.finish(w.seen.Save)
 		}
-	case writer == absent || w.asked || waited >= w.unsure:
-		w.settle(w.seen.Save)
+	// A link is only turned to a file that is complete, as in a Kubernetes ConfigMap.
+	case writer == writerAbsent || w.relinked || w.signalled || unchangedFor >= w.unsure:
+		w.finish(w.seen.Save)
 	}
 }
 
-func (w *watcher) settle(save Save) {
-	save.Forced = w.asked || w.settled.Forced
-	w.settled, w.asked = save, false
+func (w *watcher) finish(save Save) {
+	save.Forced = w.signalled || w.finished.Forced
+	w.finished, w.signalled = save, false
 }

@@ -6,76 +6,43 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// presence says whether a file is open for writing.
-type presence int
+// writerState says whether some process has a file open for writing.
+type writerState int
 
 const (
-	unknown presence = iota
-	absent
-	present
+	writerUnknown writerState = iota
+	writerAbsent
+	writerPresent
 )
 
-// writers finds out whether a file is still being written. A lease tells, but only the
-// file's owner may take one. Anyone else has to follow the writes and closes.
-type writers struct {
-	lease   func(fd int) error
-	journal *journal
-	tried   bool
-}
+// IsBeingWritten reports whether some process is known to have a file open for writing.
+func IsBeingWritten(path string) bool { return writerOf(path) == writerPresent }
 
-func newWriters() *writers { return &writers{lease: tryLease} }
-
-// follow is told the file's real path, or nothing, before each reading.
-func (w *writers) follow(path string) {
-	switch {
-	case path == "":
-	case w.journal != nil:
-		w.journal.follow(path)
-	case !w.tried: // if a journal is needed, it must be there before the first save
-		w.tried = true
-		w.ask(path)
-	}
-}
-
-func (w *writers) ask(path string) presence {
+// writerOf asks the kernel by taking a lease, which only the file's owner or a process with
+// CAP_LEASE may do.
+func writerOf(path string) writerState {
 	file, err := openRegular(path)
 	if err != nil {
-		return unknown
+		return writerUnknown
 	}
 	defer func() { _ = file.Close() }()
 	fd := int(file.Fd())
 	if isRemote(fd) {
-		return unknown
+		return writerUnknown
 	}
-	switch err := w.lease(fd); {
+	switch err := tryLease(fd); {
 	case err == nil:
-		return absent
+		return writerAbsent
 	case errors.Is(err, unix.EAGAIN):
-		return present
-	case w.journal == nil:
-		w.journal = openJournal(path)
-		return unknown
+		return writerPresent
 	}
-	w.journal.catchUp()
-	return w.journal.writer
+	return writerUnknown
 }
 
-func (w *writers) catchUp() {
-	if w.journal != nil {
-		w.journal.catchUp()
-	}
-}
-
-func (w *writers) close() {
-	if w.journal != nil {
-		w.journal.close()
-	}
-}
-
-// tryLease takes a read lease, which is refused while there is a writer, and gives it
-// back at once, since it holds up the next.
+// tryLease takes a read lease, which is refused while there is a writer. It releases
+// the lease at once, because that would block the next writer.
 func tryLease(fd int) error {
-	// A writer that comes in between raises a signal. The usual SIGIO would kill the
+	// A writer that opens the file meanwhile raises a signal. The usual SIGIO would kill the
 	// process if it reached a thread that C started; SIGURG is ignored everywhere.
 	if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETSIG, int(unix.SIGURG)); err != nil {
 		return err
@@ -99,14 +66,4 @@ func isRemote(fd int) bool {
 		return true
 	}
 	return false
-}
-
-// IsBeingWritten reports whether some process has a file open for writing, where the kernel tells.
-func IsBeingWritten(path string) bool {
-	file, err := openRegular(path)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }()
-	return !isRemote(int(file.Fd())) && errors.Is(tryLease(int(file.Fd())), unix.EAGAIN)
 }
