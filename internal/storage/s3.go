@@ -3,7 +3,6 @@ package storage
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"time"
 
@@ -40,16 +39,4 @@ func (o object) remove(ctx context.Context) error {
 		return nil
 	}
 	return err
-}
-
-// edit returns a hook by which gocloud.dev shows what it is about to use.
-func edit[T any](change func(*T)) func(as func(any) bool) error {
-	return func(as func(any) bool) error {
-		var target *T
-		if !as(&target) {
-			return fmt.Errorf("gocloud.dev offers no %T", target)
-		}
-		change(target)
-		return nil
-	}
 }

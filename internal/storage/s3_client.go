@@ -22,8 +22,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
-	"gocloud.dev/blob"
-	"gocloud.dev/blob/s3blob"
 )
 
 const (
@@ -34,15 +32,13 @@ const (
 	idleConnections = 256
 )
 
-// object is a place in a bucket. gocloud.dev rewrites some keys, so each request is given the
-// key again, and what it offers no hook for goes to its client.
+// object is a key in a bucket.
 type object struct {
 	*bucket
 	url, key string
 }
 
 type bucket struct {
-	blobs  *blob.Bucket
 	client *s3.Client
 	name   string
 }
@@ -108,8 +104,7 @@ func openBucket(ctx context.Context, name string) (*bucket, error) {
 			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		}
 	})
-	blobs, err := s3blob.OpenBucket(ctx, client, name, nil)
-	return &bucket{blobs, client, name}, err
+	return &bucket{client, name}, nil
 }
 
 // leaveEncodingUnsigned keeps Accept-Encoding out of the signature, as Google's servers change that header before they check.

@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"gocloud.dev/blob"
 )
 
 // bucketFile is one version of an object.
@@ -28,11 +29,11 @@ func openInBucket(ctx context.Context, url string) (*Object, error) {
 	head, err := o.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &o.name, Key: &o.key})
 	if status := statusOf(err); status >= http.StatusBadRequest && status < http.StatusInternalServerError && status != http.StatusTooManyRequests {
 		// The answer to HEAD has no body, which would tell a missing key from a missing bucket.
-		body, again := o.get(ctx, 0, 1, nil)
+		response, again := o.getRange(ctx, 0, 1, nil)
 		if again != nil && statusOf(again) != http.StatusRequestedRangeNotSatisfiable {
 			return nil, o.explain(ctx, again)
 		} else if again == nil {
-			_ = body.Close()
+			_ = response.Body.Close()
 		}
 		head, err = o.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &o.name, Key: &o.key})
 	}
@@ -43,16 +44,18 @@ func openInBucket(ctx context.Context, url string) (*Object, error) {
 	return &Object{Info: objectInfo(size, aws.ToTime(head.LastModified)), remote: bucketFile{o, size, head.ETag}}, nil
 }
 
-// get returns the SDK's error. A negative length is the rest.
-func (o object) get(ctx context.Context, offset, length int64, etag *string) (*blob.Reader, error) {
-	return o.blobs.NewRangeReader(ctx, o.key, offset, length, &blob.ReaderOptions{BeforeRead: edit(func(request *s3.GetObjectInput) {
-		request.Key, request.IfMatch = &o.key, etag
-	})})
+// getRange requests the bytes from offset up to end. Its error is the SDK's own.
+func (o object) getRange(ctx context.Context, offset, end int64, etag *string) (*s3.GetObjectOutput, error) {
+	return o.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &o.name, Key: &o.key, Range: new(fmt.Sprintf("bytes=%d-%d", offset, end-1)), IfMatch: etag})
 }
 
-func outputOf(body *blob.Reader) (output s3.GetObjectOutput) {
-	body.As(&output)
-	return output
+// wholeSize returns the size of the object, of which a response may hold only a range.
+func wholeSize(response *s3.GetObjectOutput) int64 {
+	_, total, _ := strings.Cut(aws.ToString(response.ContentRange), "/")
+	if size, err := strconv.ParseInt(total, 10, 64); err == nil {
+		return size
+	}
+	return aws.ToInt64(response.ContentLength)
 }
 
 func (buckets) open(ctx context.Context, url string) (io.ReadCloser, error) {
@@ -65,36 +68,35 @@ func (buckets) open(ctx context.Context, url string) (io.ReadCloser, error) {
 }
 
 func (o object) open(ctx context.Context) (_ io.ReadCloser, etag string, err error) {
-	body, err := o.get(ctx, 0, -1, nil)
+	response, err := o.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &o.name, Key: &o.key})
 	if err != nil {
 		return nil, "", o.explain(ctx, err)
-	}
-	output := outputOf(body)
-	if output.ContentLength == nil {
-		_ = body.Close()
+	} else if response.ContentLength == nil {
+		_ = response.Body.Close()
 		return nil, "", failure(o.url, errors.New("the server does not state the object's length"))
 	}
-	found := &Object{Info: objectInfo(body.Size(), body.ModTime()), remote: bucketFile{o, body.Size(), output.ETag}}
-	return &download{Object: found, ctx: ctx, end: found.Size, body: body}, aws.ToString(output.ETag), nil
+	size := *response.ContentLength
+	found := &Object{Info: objectInfo(size, aws.ToTime(response.LastModified)), remote: bucketFile{o, size, response.ETag}}
+	return &download{Object: found, ctx: ctx, end: size, body: response.Body}, aws.ToString(response.ETag), nil
 }
 
 func (f bucketFile) fetch(ctx context.Context, offset, end int64) (io.ReadCloser, error) {
-	body, err := f.get(ctx, offset, end-offset, f.etag)
+	response, err := f.getRange(ctx, offset, end, f.etag)
 	if status := statusOf(err); status == http.StatusPreconditionFailed || status == http.StatusRequestedRangeNotSatisfiable || codeOf(err) == "NoSuchKey" {
 		return nil, failure(f.url, ErrChanged)
 	} else if err != nil {
 		return nil, f.explain(ctx, err)
 	}
 	// Not every server heeds the condition, or the range.
-	switch output := outputOf(body); {
-	case aws.ToString(output.ETag) != aws.ToString(f.etag) || body.Size() != f.size:
+	switch {
+	case aws.ToString(response.ETag) != aws.ToString(f.etag) || wholeSize(response) != f.size:
 		err = ErrChanged
-	case offset > 0 && aws.ToString(output.ContentRange) != fmt.Sprintf("bytes %d-%d/%d", offset, end-1, f.size):
+	case offset > 0 && aws.ToString(response.ContentRange) != fmt.Sprintf("bytes %d-%d/%d", offset, end-1, f.size):
 		err = ErrNoRanges
 	default:
-		return body, nil
+		return response.Body, nil
 	}
-	_ = body.Close()
+	_ = response.Body.Close()
 	return nil, failure(f.url, err)
 }
 

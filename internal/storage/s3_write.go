@@ -13,7 +13,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/encoding/httpbinding"
-	"gocloud.dev/blob"
 )
 
 const (
@@ -67,16 +66,11 @@ func (u *upload) Abort() {
 
 func (o object) upload(ctx context.Context, from io.Reader) error {
 	client := &completer{Client: o.client}
-	name := edit(func(request *transfermanager.UploadObjectInput) { request.Key = &o.key })
-	tune := edit(func(manager *transfermanager.Client) {
-		*manager = *transfermanager.New(client, func(t *transfermanager.Options) {
-			t.PartSizeBytes, t.MultipartUploadThreshold, t.Concurrency = partSize, partSize, partsAtOnce
-			t.RequestChecksumCalculation = o.client.Options().RequestChecksumCalculation
-		})
+	manager := transfermanager.New(client, func(t *transfermanager.Options) {
+		t.PartSizeBytes, t.MultipartUploadThreshold, t.Concurrency = partSize, partSize, partsAtOnce
+		t.RequestChecksumCalculation = o.client.Options().RequestChecksumCalculation
 	})
-	err := o.blobs.Upload(ctx, o.key, from, &blob.WriterOptions{ContentType: contentType(o.key), BeforeWrite: func(as func(any) bool) error {
-		return errors.Join(name(as), tune(as))
-	}})
+	_, err := manager.UploadObject(ctx, &transfermanager.UploadObjectInput{Bucket: &o.name, Key: &o.key, Body: from, ContentType: new(contentType(o.key))})
 	return cmp.Or(client.failed, err)
 }
 
