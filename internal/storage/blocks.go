@@ -10,7 +10,7 @@ import (
 	"github.com/framepipe/framepipe/internal/address"
 )
 
-// Block is a stretch of a file.
+// Block is a range of a file's bytes.
 type Block struct {
 	Offset int64
 	Data   []byte
@@ -18,7 +18,7 @@ type Block struct {
 
 var errNotRegular = errors.New("it is not a regular file")
 
-// ReadBlocks fills some blocks from a file or a URL. It does not open a pipe, whose bytes come only once.
+// ReadBlocks fills each block's Data from a file or a URL. It refuses a pipe, whose bytes can be read only once.
 func ReadBlocks(ctx context.Context, name string, blocks ...Block) error {
 	if address.IsURL(name) {
 		return readRemoteBlocks(ctx, name, blocks)

@@ -20,16 +20,18 @@ func (disk) stat(_ context.Context, name string) (Info, error) {
 	return Info{info.Size(), info.ModTime()}, nil
 }
 
-func isMissing(err error) bool {
+// IsMissing reports whether an error means that nothing is at a path, even if that is because
+// one of its folders is a file.
+func IsMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// remove leaves what create would not have replaced, as that cannot be ours.
+// remove spares pipes, devices and sockets. create never replaces those, so they cannot be our output.
 func (disk) remove(_ context.Context, name string) error {
 	if checkPath(name) != nil {
 		return nil
 	}
-	if err := syscall.Unlink(name); err != nil && !isMissing(err) && !errors.Is(err, syscall.EISDIR) {
+	if err := syscall.Unlink(name); err != nil && !IsMissing(err) && !errors.Is(err, syscall.EISDIR) {
 		return &fs.PathError{Op: "remove", Path: name, Err: err}
 	}
 	return nil
@@ -37,7 +39,7 @@ func (disk) remove(_ context.Context, name string) error {
 
 func (disk) list(_ context.Context, folder, prefix string) (names []string, err error) {
 	entries, err := os.ReadDir(folder)
-	if isMissing(err) {
+	if IsMissing(err) {
 		return nil, nil
 	}
 	for _, entry := range entries {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"net/textproto"
 	"net/url"
 	"os"
@@ -18,7 +19,7 @@ import (
 	"time"
 )
 
-// rangesAtOnce bounds one input's requests, as a plain web server is not built for S3's hundreds.
+// rangesAtOnce limits one input's concurrent requests. A plain web server takes far fewer than S3.
 const rangesAtOnce = 6
 
 // Client makes the HTTP requests of one input, which share their logins and cookies.
@@ -32,7 +33,7 @@ type Client struct {
 	received atomic.Int64
 
 	mu sync.Mutex
-	// logins are by scheme and host.
+	// logins is keyed by scheme and host.
 	logins map[string]*login
 }
 
@@ -40,17 +41,29 @@ type Client struct {
 func NewClient(ctx context.Context) *Client {
 	c := &Client{certificate: certificateOf(ctx), slots: make(chan struct{}, rangesAtOnce), logins: map[string]*login{}}
 	c.client.Transport = authenticator{c}
-	c.client.Jar = &cookies{}
+	jar, _ := cookiejar.New(nil) // it never fails
+	c.client.Jar = hostJar{jar}
 	c.client.CheckRedirect = func(next *http.Request, earlier []*http.Request) error {
 		if len(earlier) >= 10 {
 			return errors.New("there are too many redirects")
 		}
-		// It would show the next server a signature.
+		// Referer would reveal the URL's signature to the next server.
 		next.Header.Del("Referer")
 		c.takeLogin(next.URL)
 		return nil
 	}
 	return c
+}
+
+// hostJar sends a cookie to every path on its host. A CDN sets a cookie with a playlist, and
+// expects it with segments that may lie in another folder.
+type hostJar struct{ http.CookieJar }
+
+func (j hostJar) SetCookies(from *url.URL, cookies []*http.Cookie) {
+	for _, cookie := range cookies {
+		cookie.Path = "/"
+	}
+	j.CookieJar.SetCookies(from, cookies)
 }
 
 // Status is the error for an answer with an HTTP status of 300 or more.
@@ -60,18 +73,18 @@ func (s Status) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("the server answered %d %s", int(s), http.StatusText(int(s))))
 }
 
-// passes reports whether the same request may succeed later.
-func (s Status) passes() bool {
+// isTransient reports whether the same request may succeed later.
+func (s Status) isTransient() bool {
 	return s == http.StatusRequestTimeout || s == http.StatusTooManyRequests || s >= http.StatusInternalServerError && s != http.StatusNotImplemented
 }
 
-// IsRefusal reports whether an error is a certificate's or a status that trying again does not help.
+// IsRefusal reports whether an error is an untrusted certificate or a status that a retry will not change.
 func IsRefusal(err error) bool {
 	status, answered := errors.AsType[Status](err)
-	return answered && !status.passes() || errors.Is(err, errUntrusted)
+	return answered && !status.isTransient() || errors.Is(err, errUntrusted)
 }
 
-// request returns a successful answer. It tries again after a fault that may pass, for as long as the context's patience.
+// request returns a successful response. It retries transient errors until the stall timeout has passed.
 func (c *Client) request(ctx context.Context, method, location string, header http.Header) (*http.Response, error) {
 	target, err := parseURL(location)
 	if err != nil {
@@ -83,18 +96,20 @@ func (c *Client) request(ctx context.Context, method, location string, header ht
 	// A camera may answer HEAD as it does a GET, with a stream that has no end.
 	request := (&http.Request{Method: method, URL: target, Header: header, Close: method == http.MethodHead}).WithContext(ctx)
 	for failed := (failures{}); ; {
-		answer, err := c.client.Do(request.Clone(ctx))
-		var asked int
-		if err == nil && answer.StatusCode < http.StatusMultipleChoices {
-			return answer, nil
+		response, err := c.client.Do(request.Clone(ctx))
+		var retryAfter int
+		if err == nil && response.StatusCode < http.StatusMultipleChoices {
+			return response, nil
 		} else if err == nil {
-			_ = answer.Body.Close()
-			err = Status(answer.StatusCode)
-			asked, _ = strconv.Atoi(answer.Header.Get("Retry-After"))
+			_ = response.Body.Close()
+			err = Status(response.StatusCode)
+			retryAfter, _ = strconv.Atoi(response.Header.Get("Retry-After"))
 		}
 		failed.add()
-		length, hopeless := c.pause(ctx, failed, err)
-		if hopeless != nil || sleep(ctx, max(length, min(time.Duration(asked)*time.Second, patienceOf(ctx)-time.Since(failed.since)))) != nil {
+		delay, giveUp := c.pause(ctx, failed, err)
+		left := stallTimeoutOf(ctx) - time.Since(failed.since)
+		delay = max(delay, min(time.Duration(retryAfter)*time.Second, left))
+		if giveUp != nil || sleep(ctx, delay) != nil {
 			return nil, explainNetwork(ctx, err)
 		}
 	}
@@ -102,13 +117,13 @@ func (c *Client) request(ctx context.Context, method, location string, header ht
 
 func (c *Client) pause(ctx context.Context, failed failures, cause error) (time.Duration, error) {
 	_, stalled := errors.AsType[stall](cause)
-	left := patienceOf(ctx) - time.Since(failed.since)
-	// A server that was never reached is more likely a wrong address than a passing fault.
+	left := stallTimeoutOf(ctx) - time.Since(failed.since)
+	// A server that was never reached is more likely a wrong address than an outage.
 	if stalled || left <= 0 || IsRefusal(explainCertificate(cause)) || !c.answered.Load() {
 		return 0, cause
 	}
-	length, err := pause(failed.count, cause)
-	return min(length, left), err
+	delay, err := pause(failed.count, cause)
+	return min(delay, left), err
 }
 
 var (
@@ -153,7 +168,8 @@ func explainNetwork(ctx context.Context, err error) error {
 	} else if _, is := errors.AsType[textproto.ProtocolError](err); is {
 		return errors.New("the server's answer has a header line that is not valid HTTP")
 	} else if sending, is := errors.AsType[*url.Error](err); is {
-		// It may be io.EOF, which wrapped would pass for the end of a file, or quote a redirect.
+		// The cause is not wrapped, since io.EOF would look like the end of the file. It is also
+		// cut at its first quote, which may hold a redirect's URL.
 		if err = explainNetwork(ctx, sending.Err); !IsRefusal(err) {
 			cause, _, _ := strings.Cut(err.Error(), ` "`)
 			return errors.New("the server cannot be reached: " + cause)

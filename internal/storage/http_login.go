@@ -14,17 +14,17 @@ import (
 	"sync/atomic"
 )
 
-// login is a URL's user and password, which go only to its own server, and only once that has asked.
+// login is a URL's user and password. They are sent only to that URL's server, and only after a 401.
 type login struct {
 	user, password string
-	// accepted is the last challenge whose answer was taken. refused is set once an answer was not.
+	// accepted is the last challenge that was answered successfully. refused is set once the server rejects the login.
 	accepted atomic.Pointer[challenge]
 	refused  atomic.Bool
 }
 
 func originOf(u *url.URL) string { return u.Scheme + "://" + u.Host }
 
-// takeLogin moves the login out of a URL, from where net/http would send it unasked.
+// takeLogin moves the login from a URL to the client, or net/http would send it without being asked.
 func (c *Client) takeLogin(from *url.URL) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -35,7 +35,7 @@ func (c *Client) takeLogin(from *url.URL) {
 	from.User = nil
 }
 
-// authenticator answers challenges.
+// authenticator is an http.RoundTripper that answers Basic and Digest challenges.
 type authenticator struct{ *Client }
 
 func (a authenticator) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -64,11 +64,11 @@ func (a authenticator) RoundTrip(request *http.Request) (*http.Response, error) 
 
 func (a authenticator) send(request *http.Request) (*http.Response, error) {
 	transport := transportFor(a.certificate, request.URL.Hostname())
-	response, err := impatient(transport.RoundTrip).Do(request)
+	response, err := sendWithWatchdog(transport.RoundTrip, request)
 	if err == nil {
 		a.answered.Store(true)
 	} else {
-		// A handshake would otherwise go on without its request.
+		// This also cancels a TLS handshake, which would otherwise outlive its request.
 		transport.CloseIdleConnections()
 	}
 	return response, err
@@ -78,11 +78,11 @@ func (a authenticator) send(request *http.Request) (*http.Response, error) {
 type challenge struct {
 	digest                               bool
 	realm, nonce, opaque, algorithm, qop string
-	// uses counts the answers.
+	// uses is Digest's nonce count.
 	uses atomic.Int64
 }
 
-// challengePart is a parameter, or else a word that names a scheme.
+// challengePart matches a parameter, or else the name of a scheme.
 var challengePart = regexp.MustCompile(`([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))|[\w-]+`)
 
 // bestChallenge prefers Digest, which does not show the password. It returns nil if none can be answered.
@@ -92,7 +92,8 @@ func bestChallenge(headers []string) (best *challenge) {
 	for _, part := range challengePart.FindAllStringSubmatch(strings.Join(headers, ","), -1) {
 		switch value := part[2] + part[3]; strings.ToLower(part[1]) {
 		case "":
-			if current = (&challenge{digest: strings.EqualFold(part[0], "Digest")}); current.digest || strings.EqualFold(part[0], "Basic") {
+			current = &challenge{digest: strings.EqualFold(part[0], "Digest")}
+			if current.digest || strings.EqualFold(part[0], "Basic") {
 				offered = append(offered, current)
 			}
 		case "realm":
@@ -117,7 +118,7 @@ func bestChallenge(headers []string) (best *challenge) {
 	return best
 }
 
-// hash returns nothing for an algorithm that is not known.
+// hash returns "" if the algorithm is not supported.
 func (c *challenge) hash(parts ...string) string {
 	text := []byte(strings.Join(parts, ":"))
 	switch strings.TrimSuffix(strings.ToUpper(c.algorithm), "-SESS") {

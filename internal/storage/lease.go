@@ -149,7 +149,7 @@ func (l *lease) write(ctx context.Context) (ours bool, err error) {
 }
 
 func (l *lease) hold() *Held {
-	lasting := WithPatience(context.Background(), leasePatience)
+	lasting := WithStallTimeout(context.Background(), leasePatience)
 	ctx, cancel := context.WithCancel(lasting)
 	held := &Held{lost: make(chan struct{}), safeUntil: &l.safeUntil}
 	var renewing sync.WaitGroup

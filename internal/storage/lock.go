@@ -47,12 +47,12 @@ func (h *Held) Unsupported() bool { return h.unsupported }
 // Lock takes the lock of a name, which no dead process keeps. If that is held, here or in another
 // process, it waits or else returns ErrLocked. The context is for the taking only.
 func Lock(ctx context.Context, name string, wait bool) (*Held, error) {
-	return placeOf(name).lock(ctx, name, wait)
+	return backendOf(name).lock(ctx, name, wait)
 }
 
 // IsLocked reports whether Lock would find the lock held, and does not disturb it.
 func IsLocked(ctx context.Context, name string) (bool, error) {
-	return placeOf(name).isLocked(ctx, name)
+	return backendOf(name).isLocked(ctx, name)
 }
 
 // The holder of a lock's file locks its first byte, and those that wait share its second.
@@ -72,7 +72,7 @@ var fcntlLock = unix.FcntlFlock
 // that has only just been opened may be gone.
 func (disk) lock(ctx context.Context, name string, wait bool) (held *Held, err error) {
 	for held == nil && err == nil {
-		err = untilFresh(func() error {
+		err = RetryStale(func() error {
 			file, err := OpenInFolder(name, os.O_RDWR|os.O_CREATE)
 			if err != nil {
 				return err
@@ -147,7 +147,7 @@ func hasNoLocks(err error) bool {
 }
 
 func (disk) isLocked(_ context.Context, name string) (locked bool, err error) {
-	err = untilFresh(func() (err error) {
+	err = RetryStale(func() (err error) {
 		locked, err = isFileLocked(name)
 		return err
 	})
@@ -156,7 +156,7 @@ func (disk) isLocked(_ context.Context, name string) (locked bool, err error) {
 
 func isFileLocked(name string) (bool, error) {
 	file, err := os.Open(name)
-	if isMissing(err) {
+	if IsMissing(err) {
 		return false, nil
 	} else if err != nil {
 		return false, err

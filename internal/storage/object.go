@@ -9,44 +9,45 @@ import (
 )
 
 var (
-	// ErrChanged is for a file that was replaced or removed while it was being read.
+	// ErrChanged means that a file was replaced or removed while it was being read.
 	ErrChanged = errors.New("the file changed while it was being read")
-	// ErrNoRanges is for a server that gives only whole files.
+	// ErrNoRanges means that a server does not support range requests.
 	ErrNoRanges = errors.New("the server gives no ranges")
 )
 
-// Object is one version of a remote file, which any goroutines may read any part of.
+// Object is one version of a remote file, for random access. It is safe for concurrent use.
 type Object struct {
 	Info
-	// Received, if set, grows by the bytes as they arrive.
+	// Received, if set, counts the bytes as they arrive.
 	Received *atomic.Int64
 
 	remote remoteFile
 }
 
-// remoteFile is what differs between S3 and HTTP.
+// remoteFile holds the operations that differ between S3 and HTTP.
 type remoteFile interface {
-	// fetch asks for the bytes from offset up to end, and fails with ErrChanged if they are another version's.
+	// fetch requests the bytes from offset up to end. It fails with ErrChanged if the file has another version by then.
 	fetch(ctx context.Context, offset, end int64) (io.ReadCloser, error)
 	// pause says how long to wait after a transfer has broken off, or returns an error to give up.
 	pause(ctx context.Context, failed failures, cause error) (time.Duration, error)
 	explain(ctx context.Context, err error) error
 }
 
-// failures is a series of attempts that gave nothing.
+// failures counts consecutive failed attempts.
 type failures struct {
 	count int
 	since time.Time
 }
 
 func (f *failures) add() {
-	if f.count++; f.count == 1 {
+	f.count++
+	if f.count == 1 {
 		f.since = time.Now()
 	}
 }
 
-// OpenObject looks up an s3://, http:// or https:// URL. It fails with ErrNoRanges for a server that
-// gives none. There is nothing to close.
+// OpenObject looks up an s3://, http:// or https:// URL. It fails with ErrNoRanges if the server
+// does not support ranges. An Object needs no closing.
 func OpenObject(ctx context.Context, url string) (*Object, error) {
 	if IsRemote(url) {
 		return openInBucket(ctx, url)
@@ -64,7 +65,7 @@ func OpenObject(ctx context.Context, url string) (*Object, error) {
 	return response.Object, nil
 }
 
-// ReadAt is io.ReaderAt's, in one request if nothing breaks.
+// ReadAt works like io.ReaderAt. It makes one request, unless the transfer breaks off.
 func (o *Object) ReadAt(ctx context.Context, to []byte, offset int64) (int, error) {
 	length := max(0, min(int64(len(to)), o.Size-offset))
 	d := &download{Object: o, ctx: ctx, offset: offset, end: offset + length}
@@ -82,7 +83,7 @@ type download struct {
 	ctx         context.Context
 	offset, end int64
 	body        io.ReadCloser
-	// failed counts the breaks since the last byte.
+	// failed counts the broken transfers since the last byte arrived.
 	failed failures
 }
 
@@ -96,16 +97,17 @@ func (d *download) Read(to []byte) (int, error) {
 			d.body = body
 		}
 		n, err := d.body.Read(to[:min(int64(len(to)), d.end-d.offset)])
-		if d.offset += int64(n); d.Received != nil {
+		if d.Received != nil {
 			d.Received.Add(int64(n))
 		}
 		if _, broken := errors.AsType[brokenOff](err); err != nil && !broken && !errors.Is(err, io.EOF) {
-			d.offset -= int64(n) // a checksum failed, so this is not the end that the caller waits for
+			// A checksum failed. The last bytes are withheld, or the caller would take the read for complete.
 			return 0, d.remote.explain(d.ctx, err)
 		} else if err != nil {
 			_ = d.Close()
 		}
 		if n > 0 || err == nil {
+			d.offset += int64(n)
 			d.failed = failures{}
 			return n, nil
 		} else if err := d.backOff(err); err != nil {
@@ -120,8 +122,8 @@ func (d *download) backOff(cause error) error {
 		cause = brokenOff{io.ErrUnexpectedEOF}
 	}
 	d.failed.add()
-	length, err := d.remote.pause(d.ctx, d.failed, cause)
-	if err != nil || sleep(d.ctx, length) != nil {
+	delay, err := d.remote.pause(d.ctx, d.failed, cause)
+	if err != nil || sleep(d.ctx, delay) != nil {
 		return d.remote.explain(d.ctx, cause)
 	}
 	return nil

@@ -16,15 +16,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Staged returns a hidden name beside a file, for a whole replacement that waits to be moved there.
+// Staged returns a hidden name in a file's folder. A complete replacement waits under that name
+// until Move puts it in place.
 func Staged(name, mark string) string {
 	folder, base := path.Split(name)
 	hash := sha256.Sum256([]byte(base))
 	return fmt.Sprintf("%s%s%s%x.new", folder, DraftPrefix, mark, hash[:10])
 }
 
-// Move gives a file another name in its folder, and replaces any file of that name. A file
-// that is missing is taken to have been moved already.
+// Move renames a file within its folder, and replaces any file with the new name. A missing
+// file is no error, so that a move can be repeated after a crash.
 func Move(ctx context.Context, from, to string) error {
 	move := syscall.Rename
 	if IsRemote(from) {
@@ -36,8 +37,8 @@ func Move(ctx context.Context, from, to string) error {
 	return nil
 }
 
-// Sync returns once all that was written to the file systems of some folders is on their disks.
-// That is one call for thousands of files, where a sync of each would set the pace.
+// Sync flushes the file systems that hold some folders to disk. One syncfs is much faster than
+// an fsync of each of thousands of files.
 func Sync(folders ...string) error {
 	synced := map[uint64]bool{}
 	for _, folder := range folders {
@@ -53,7 +54,7 @@ func Sync(folders ...string) error {
 	return nil
 }
 
-// CommitDurably is Commit for a draft that must outlast a power cut.
+// CommitDurably commits a draft and syncs it, so that it survives a power cut.
 func CommitDurably(draft Draft) error {
 	local, isLocal := draft.(*DiskDraft)
 	if !isLocal {

@@ -9,10 +9,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
-// buckets is S3, as the AWS environment variables and files describe it.
+// buckets is the S3 backend. The AWS environment variables and config files set it up.
 type buckets struct{}
 
-// objectInfo keeps whole seconds: a listing may have more, but a request for one object has not.
+// objectInfo truncates the time to seconds, so that a listing agrees with a HEAD request.
 func objectInfo(size int64, modified time.Time) Info {
 	return Info{size, modified.Truncate(time.Second).UTC()}
 }

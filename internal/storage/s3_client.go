@@ -26,9 +26,9 @@ import (
 
 const (
 	maxAttempts = 7
-	// maxStalls keeps a silent server's error within a minute.
+	// maxStalls is lower, so that a silent server is given up within a minute.
 	maxStalls = 3
-	// idleConnections serves the puts of several sinks at once.
+	// idleConnections is enough for the concurrent uploads of several sinks.
 	idleConnections = 256
 )
 
@@ -70,7 +70,7 @@ func locate(ctx context.Context, url string) (object, error) {
 	return object{opened[name], url, key}, nil
 }
 
-// locateFile refuses a bare bucket, on which the same requests mean something else.
+// locateFile refuses a URL without a key, where a GET or a DELETE would act on the bucket itself.
 func locateFile(ctx context.Context, url string) (object, error) {
 	o, err := locate(ctx, url)
 	if err == nil && o.key == "" {
@@ -88,7 +88,7 @@ func openBucket(ctx context.Context, name string) (*bucket, error) {
 		return nil, err
 	}
 	client := s3.NewFromConfig(settings, func(o *s3.Options) {
-		o.HTTPClient, o.Credentials = uncompressed{impatient(o.HTTPClient.Do)}, credentials{o.Credentials}
+		o.HTTPClient, o.Credentials = s3Transport{o.HTTPClient}, credentials{o.Credentials}
 		o.APIOptions = append(o.APIOptions, leaveEncodingUnsigned)
 		region := &regionFollower{EndpointResolverV2: s3.NewDefaultEndpointResolverV2()}
 		o.EndpointResolverV2 = region
@@ -100,7 +100,8 @@ func openBucket(ctx context.Context, name string) (*bucket, error) {
 			r.Retryables = append(r.Retryables, region, retry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}})
 		})
 		// Other servers seldom have a host name for each bucket, and many refuse AWS's newer checksums.
-		if o.UsePathStyle = o.BaseEndpoint != nil; o.UsePathStyle && os.Getenv("AWS_REQUEST_CHECKSUM_CALCULATION") == "" {
+		o.UsePathStyle = o.BaseEndpoint != nil
+		if o.UsePathStyle && os.Getenv("AWS_REQUEST_CHECKSUM_CALCULATION") == "" {
 			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		}
 	})
@@ -113,15 +114,16 @@ func leaveEncodingUnsigned(stack *middleware.Stack) error {
 	return nil
 }
 
-// uncompressed sets Accept-Encoding once a request has been signed, so that an object comes as it is stored.
-type uncompressed struct{ s3.HTTPClient }
+// s3Transport adds the stall timeout. It also sets Accept-Encoding after the request has been
+// signed, so that an object arrives as it is stored.
+type s3Transport struct{ s3.HTTPClient }
 
-func (c uncompressed) Do(request *http.Request) (*http.Response, error) {
+func (c s3Transport) Do(request *http.Request) (*http.Response, error) {
 	request.Header.Set("Accept-Encoding", "identity")
-	return c.HTTPClient.Do(request)
+	return sendWithWatchdog(c.HTTPClient.Do, request)
 }
 
-// pause is how long to wait after a failed attempt, counted from 1. An error ends the attempts.
+// pause returns the backoff after a failed attempt, counted from 1, or an error to give up.
 func pause(attempt int, cause error) (time.Duration, error) {
 	if _, stalled := errors.AsType[stall](cause); stalled && attempt >= maxStalls {
 		return 0, cause

@@ -36,7 +36,7 @@ func causeOf(err error) error {
 	} else if response := responseOf(err); response != nil {
 		return refusal(response, codeOf(err))
 	} else if sending, is := errors.AsType[*url.Error](err); is {
-		// It may be io.EOF, which wrapped would pass for the end of a file.
+		// The cause is not wrapped, since io.EOF would look like the end of the file.
 		return outage("the server cannot be reached: " + sending.Err.Error())
 	} else if operation, is := errors.AsType[*smithy.OperationError](err); is {
 		return errors.New(operation.Err.Error())
@@ -70,18 +70,18 @@ func refusal(response *http.Response, code string) error {
 	return errors.New(answer)
 }
 
-// outage is a server that is down or busy.
+// outage is the error of a server that is down or busy.
 type outage string
 
 func (o outage) Error() string { return string(o) }
 
-// MayPass reports whether an error is one of a server or a disk, after which the same command may well work.
-func MayPass(err error) bool {
+// IsTransient reports whether an error comes from a server or a disk, so that the same command may work later.
+func IsTransient(err error) bool {
 	return errors.As(err, new(outage)) || errors.As(err, new(brokenOff)) || errors.As(err, new(stall)) ||
 		slices.ContainsFunc([]error{ErrChanged, syscall.EIO, syscall.ESTALE, syscall.ETIMEDOUT}, func(cause error) bool { return errors.Is(err, cause) })
 }
 
-// denial is an fs.ErrPermission.
+// denial is an error that matches fs.ErrPermission.
 type denial string
 
 func (d denial) Error() string      { return string(d) }
@@ -108,7 +108,7 @@ func codeOf(err error) string {
 	return ""
 }
 
-// credentials marks the errors of a provider.
+// credentials turns a provider's errors into noCredentials.
 type credentials struct{ aws.CredentialsProvider }
 
 func (c credentials) Retrieve(ctx context.Context) (aws.Credentials, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sort"
 	"strings"
 	"unicode/utf8"
 
@@ -36,8 +35,9 @@ func (b *bucket) listsInOrder() bool {
 	return !strings.HasSuffix(b.name, "--x-s3") && !strings.HasSuffix(b.name, "--xa-s3")
 }
 
-// listObjects takes a folder that ends in a slash, and leaves out folders and their markers. Not every
-// bucket takes a prefix that ends elsewhere, so the listing begins just before the names and stops after them.
+// listObjects visits the objects under folderURL, which ends in a slash, whose names start with
+// prefix. It skips folder markers. Some buckets only accept a Prefix that ends in a slash, so the
+// listing starts just before the wanted names with StartAfter, and stops once it is past them.
 func listObjects(ctx context.Context, folderURL, prefix string, delimiter *string, visit func(relative string, info Info) error) error {
 	folder, err := locate(ctx, folderURL)
 	if err != nil {
@@ -58,22 +58,24 @@ func listObjects(ctx context.Context, folderURL, prefix string, delimiter *strin
 		past := slices.ContainsFunc(page.CommonPrefixes, func(p types.CommonPrefix) bool { return isPast(p.Prefix) })
 		for _, o := range page.Contents {
 			key := aws.ToString(o.Key)
-			if past = past || isPast(o.Key); strings.HasPrefix(key, wanted) && !strings.HasSuffix(key, "/") {
+			past = past || isPast(o.Key)
+			if strings.HasPrefix(key, wanted) && !strings.HasSuffix(key, "/") {
 				found = append(found, o)
 			}
 		}
 		if !folder.listsInOrder() && pages.HasMorePages() {
 			continue
 		}
-		sort.Slice(found, func(i, j int) bool { return *found[i].Key < *found[j].Key })
+		slices.SortFunc(found, func(a, b types.Object) int { return strings.Compare(*a.Key, *b.Key) })
 		for _, o := range found {
 			if err := visit(strings.TrimPrefix(*o.Key, folder.key), objectInfo(aws.ToInt64(o.Size), aws.ToTime(o.LastModified))); err != nil {
 				return err
 			}
 		}
-		if found = found[:0]; past {
+		if past {
 			break
 		}
+		found = found[:0]
 	}
 	return nil
 }

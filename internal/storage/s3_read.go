@@ -28,7 +28,7 @@ func openInBucket(ctx context.Context, url string) (*Object, error) {
 	}
 	head, err := o.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &o.name, Key: &o.key})
 	if status := statusOf(err); status >= http.StatusBadRequest && status < http.StatusInternalServerError && status != http.StatusTooManyRequests {
-		// The answer to HEAD has no body, which would tell a missing key from a missing bucket.
+		// Only the body of an error tells a missing key from a missing bucket, and HEAD has none.
 		response, again := o.getRange(ctx, 0, 1, nil)
 		if again != nil && statusOf(again) != http.StatusRequestedRangeNotSatisfiable {
 			return nil, o.explain(ctx, again)
@@ -87,7 +87,7 @@ func (f bucketFile) fetch(ctx context.Context, offset, end int64) (io.ReadCloser
 	} else if err != nil {
 		return nil, f.explain(ctx, err)
 	}
-	// Not every server heeds the condition, or the range.
+	// Some servers ignore If-Match or Range.
 	switch {
 	case aws.ToString(response.ETag) != aws.ToString(f.etag) || wholeSize(response) != f.size:
 		err = ErrChanged

@@ -74,8 +74,8 @@ func (o object) upload(ctx context.Context, from io.Reader) error {
 	return cmp.Or(client.failed, err)
 }
 
-// mostCopied is the largest object that S3 copies in one request.
-const mostCopied = 5 << 30
+// maxCopySize is the largest object that S3 copies in one request.
+const maxCopySize = 5 << 30
 
 func moveObject(ctx context.Context, from, to string) error {
 	source, err := locateFile(ctx, from)
@@ -86,12 +86,12 @@ func moveObject(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
-	if found.Size > mostCopied {
+	if found.Size > maxCopySize {
 		err = copyThroughHost(ctx, from, to)
 	} else {
 		// The server is silent for as long as it copies.
 		key := strings.TrimPrefix(to, "s3://"+source.name+"/")
-		_, err = source.client.CopyObject(WithPatience(ctx, 5*time.Minute), &s3.CopyObjectInput{
+		_, err = source.client.CopyObject(WithStallTimeout(ctx, 5*time.Minute), &s3.CopyObjectInput{
 			Bucket: &source.name, Key: &key, CopySource: new(httpbinding.EscapePath(source.name+"/"+source.key, false)),
 		})
 		err = source.explain(ctx, err)
@@ -111,14 +111,16 @@ func copyThroughHost(ctx context.Context, from, to string) error {
 	return Put(ctx, to, "", object)
 }
 
-// completer keeps a failure of the last step from the transfer manager, which would print it.
+// completer hides a failure to complete a multipart upload from the transfer manager, which would
+// log it to standard error.
 type completer struct {
 	*s3.Client
 	failed error
 }
 
 func (c *completer) CompleteMultipartUpload(ctx context.Context, in *s3.CompleteMultipartUploadInput, options ...func(*s3.Options)) (*s3.CompleteMultipartUploadOutput, error) {
-	if _, c.failed = c.Client.CompleteMultipartUpload(ctx, in, options...); c.failed != nil {
+	_, c.failed = c.Client.CompleteMultipartUpload(ctx, in, options...)
+	if c.failed != nil {
 		_, _ = c.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: in.Bucket, Key: in.Key, UploadId: in.UploadId})
 	}
 	return &s3.CompleteMultipartUploadOutput{}, nil
@@ -132,7 +134,7 @@ func (c *completer) AbortMultipartUpload(ctx context.Context, in *s3.AbortMultip
 	return &s3.AbortMultipartUploadOutput{}, nil
 }
 
-// ownTypes are those of framepipe's output that not every host knows.
+// ownTypes has the content types of output that are missing from some hosts' MIME tables.
 var ownTypes = map[string]string{".tar": "application/x-tar", ".jsonl": "application/x-ndjson"}
 
 func contentType(key string) string {

@@ -9,7 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// notAFile says what is in the place of a file. It is an EINVAL, as another path may do.
+// notAFile describes a special file at a destination. It wraps EINVAL, because the fault is in
+// the path and not in the disk.
 type notAFile string
 
 func (what notAFile) Error() string {
@@ -19,12 +20,12 @@ func (what notAFile) Error() string {
 func (notAFile) Unwrap() error { return unix.EINVAL }
 
 // CheckReplaceable refuses a pipe, a device or a socket, and a link that leads to one or into
-// /proc, as /dev/stdout does. It takes the path's Lstat, and looks further only for a link.
+// /proc, as /dev/stdout does. info is the result of os.Lstat for the path.
 func CheckReplaceable(path string, info fs.FileInfo) error {
 	return checkReplaceable(path, info, isInProc)
 }
 
-// CheckDestination is CheckReplaceable that refuses a folder too. A path with nothing at it passes.
+// CheckDestination is like CheckReplaceable, but also refuses a folder. A path that does not exist passes.
 func CheckDestination(path string) error {
 	info, err := os.Lstat(path)
 	if err != nil {
@@ -36,9 +37,9 @@ func CheckDestination(path string) error {
 }
 
 func checkReplaceable(path string, info fs.FileInfo, isInProc func(folder string) bool) error {
-	const mostLinks = 40 // the kernel's
+	const maxLinks = 40 // as many as Linux follows in one path
 	through := ""
-	for range mostLinks {
+	for range maxLinks {
 		switch mode := info.Mode(); {
 		case mode&fs.ModeNamedPipe != 0:
 			return notAFile(through + "a pipe")
@@ -53,9 +54,10 @@ func checkReplaceable(path string, info fs.FileInfo, isInProc func(folder string
 		if err != nil {
 			return nil
 		}
-		// Nothing is cleaned, as .. after a link is the kernel's to resolve.
+		// The path is not cleaned, because only the kernel can resolve .. after a link.
 		from, _ := filepath.Split(path)
-		if path, through = target, "a link to "; !filepath.IsAbs(target) {
+		path, through = target, "a link to "
+		if !filepath.IsAbs(target) {
 			path = from + target
 		}
 		if to, _ := filepath.Split(path); isInProc(from) || isInProc(to) {
@@ -73,7 +75,7 @@ func isInProc(folder string) bool {
 }
 
 func checkPath(path string) error {
-	// Nearly always there is nothing, and this call makes no garbage.
+	// The path seldom exists, and unix.Lstat finds that out with fewer allocations than os.Lstat.
 	if unix.Lstat(path, &unix.Stat_t{}) != nil {
 		return nil
 	}

@@ -13,8 +13,8 @@ import (
 // has replaced or removed gives ESTALE to those that still have it open.
 const staleTries = 10
 
-// untilFresh repeats work that opens a file by its name, while it meets ESTALE.
-func untilFresh(work func() error) error {
+// RetryStale repeats work, which must open its file by name, for as long as it fails with ESTALE.
+func RetryStale(work func() error) error {
 	for try := 1; ; try++ {
 		if err := work(); !errors.Is(err, syscall.ESTALE) || try == staleTries {
 			return err
@@ -25,20 +25,20 @@ func untilFresh(work func() error) error {
 
 var checksums = crc32.MakeTable(crc32.Castagnoli)
 
-// reopeningFile goes on in the file that has replaced a stale one, if that begins with the
-// bytes already given. Otherwise it fails with ErrChanged, as an object does.
+// reopeningFile opens a file again after ESTALE, and continues if the new file starts with the
+// bytes that were already read. Otherwise it fails with ErrChanged, as an S3 object does.
 type reopeningFile struct {
 	fs.File
 	name string
 	open func() (fs.File, error)
-	// size is the file's when it was opened. checksum is of its first bytes, up to offset.
+	// size is the file's size when it was opened. checksum covers the bytes before offset.
 	size, offset int64
 	checksum     uint32
 }
 
 func openReopening(name string, open func() (fs.File, error)) (io.ReadCloser, error) {
 	f := &reopeningFile{name: name, open: open}
-	if err := untilFresh(f.reopen); err != nil {
+	if err := RetryStale(f.reopen); err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -49,7 +49,7 @@ func (f *reopeningFile) Read(to []byte) (int, error) {
 	if errors.Is(err, syscall.ESTALE) && f.offset > 0 && f.offset == f.size {
 		return 0, io.EOF
 	} else if errors.Is(err, syscall.ESTALE) {
-		err = untilFresh(func() (err error) {
+		err = RetryStale(func() (err error) {
 			if err = f.reopen(); errors.Is(err, fs.ErrNotExist) {
 				return &fs.PathError{Op: "read", Path: f.name, Err: ErrChanged}
 			} else if err == nil {

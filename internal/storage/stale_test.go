@@ -41,7 +41,8 @@ func TestAStaleFileGivesOneWholeVersionOrFails(t *testing.T) {
 			files["new"] = &fstest.MapFile{Data: []byte(c.next)}
 		}
 		file, err := openReopening("name", func() (fs.File, error) {
-			switch opens++; opens {
+			opens++
+			switch opens {
 			case 1, 3:
 				return nil, syscall.ESTALE
 			case 2:
@@ -63,7 +64,8 @@ func TestAStaleLockIsOpenedAgain(t *testing.T) {
 	name, calls := t.TempDir()+"/lock", 0
 	defer func() { fcntlLock = unix.FcntlFlock }()
 	fcntlLock = func(file uintptr, command int, lock *unix.Flock_t) error {
-		if calls++; calls == 1 {
+		calls++
+		if calls == 1 {
 			return unix.ESTALE
 		}
 		return unix.FcntlFlock(file, command, lock)

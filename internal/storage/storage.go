@@ -1,6 +1,7 @@
-// Package storage reads and writes files by path or by s3:// URL alike, and reads them over HTTP.
+// Package storage reads and writes local files and S3 objects through one API, and reads files over HTTP.
 //
-// A file that is missing gives an error that is fs.ErrNotExist. No file is ever visible half written.
+// A missing file gives an error that matches fs.ErrNotExist. Writes are atomic: a file is never
+// visible half written.
 package storage
 
 import (
@@ -23,15 +24,16 @@ type Info struct {
 	Modified time.Time
 }
 
-// Draft is a file that is being written. It gets its name, and replaces any other, at Commit.
+// Draft is a file that is being written. It appears under its name at Commit, and replaces any file there.
 type Draft interface {
 	io.Writer
 	Commit() error
-	// Abort leaves nothing behind. After Commit it does nothing.
+	// Abort discards the draft. After Commit it does nothing.
 	Abort()
 }
 
-type place interface {
+// backend holds the operations that differ between the local disk and S3.
+type backend interface {
 	stat(ctx context.Context, name string) (Info, error)
 	create(ctx context.Context, name, mark string) (Draft, error)
 	remove(ctx context.Context, name string) error
@@ -40,14 +42,14 @@ type place interface {
 	isLocked(ctx context.Context, name string) (bool, error)
 }
 
-func placeOf(name string) place {
+func backendOf(name string) backend {
 	if IsRemote(name) {
 		return buckets{}
 	}
 	return disk{}
 }
 
-// IsRemote reports whether a name is an s3:// URL. What follows the bucket is the key as it is, with no escapes.
+// IsRemote reports whether a name is an s3:// URL. Its key is literal text, with no percent escapes.
 func IsRemote(name string) bool { return address.Scheme(name) == "s3" }
 
 // Join is filepath.Join for a folder that may be remote.
@@ -59,9 +61,10 @@ func Join(folder, relative string) string {
 }
 
 // Stat describes a file.
-func Stat(ctx context.Context, name string) (Info, error) { return placeOf(name).stat(ctx, name) }
+func Stat(ctx context.Context, name string) (Info, error) { return backendOf(name).stat(ctx, name) }
 
-// Open reads a file from its start. If the file is replaced meanwhile, reading gives one whole version or fails with ErrChanged.
+// Open opens a file for reading. If the file is replaced meanwhile, the reader either gives
+// one whole version or fails with ErrChanged.
 func Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	if IsRemote(name) {
 		return buckets{}.open(ctx, name)
@@ -69,9 +72,10 @@ func Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	return openReopening(name, func() (fs.File, error) { return os.Open(name) })
 }
 
-// Create starts a file, and makes its folder if need be. See Sweep for the mark, which may be empty.
+// Create starts a file, and makes its folder if need be. The mark, which may be empty,
+// goes into the temporary file's name so that Sweep can find it.
 func Create(ctx context.Context, name, mark string) (Draft, error) {
-	return placeOf(name).create(ctx, name, mark)
+	return backendOf(name).create(ctx, name, mark)
 }
 
 // Write replaces a file atomically with what write produces. If write fails, the file is left as it was.
@@ -104,7 +108,7 @@ func Put(ctx context.Context, name, mark string, from io.Reader) error {
 	})
 }
 
-// CannotWrite names a file, and not its draft, with the cause. It returns nil for nil.
+// CannotWrite wraps a write error so that it names the file and not its temporary file. It returns nil for nil.
 func CannotWrite(name string, cause error) error {
 	if cause == nil {
 		return nil
@@ -115,10 +119,10 @@ func CannotWrite(name string, cause error) error {
 }
 
 // Remove deletes a file, if it is there.
-func Remove(ctx context.Context, name string) error { return placeOf(name).remove(ctx, name) }
+func Remove(ctx context.Context, name string) error { return backendOf(name).remove(ctx, name) }
 
-// List returns, in order, the last segments of the files directly in a folder that start
-// with a prefix. A missing folder has none.
+// List returns the sorted base names of the files in a folder that start with a prefix.
+// It does not descend into subfolders. A missing folder counts as empty.
 func List(ctx context.Context, folder, prefix string) ([]string, error) {
-	return placeOf(folder).list(ctx, folder, prefix)
+	return backendOf(folder).list(ctx, folder, prefix)
 }

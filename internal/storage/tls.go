@@ -15,13 +15,13 @@ import (
 	"time"
 )
 
-// AnyCertificate turns the check of certificates off.
+// AnyCertificate is the value for WithCertificate that turns certificate checks off.
 const AnyCertificate = "any"
 
 type certificateKey struct{}
 
-// WithCertificate names a PEM file with a server's own certificate, or its authority's, which is trusted
-// beside the system's. It may also be empty, or AnyCertificate. S3 does not heed it.
+// WithCertificate names a PEM file with a server or CA certificate to trust in addition to the
+// system's. The path may also be empty or AnyCertificate. It does not apply to S3.
 func WithCertificate(ctx context.Context, path string) context.Context {
 	return context.WithValue(ctx, certificateKey{}, path)
 }
@@ -31,7 +31,7 @@ func certificateOf(ctx context.Context) string {
 	return path
 }
 
-// CheckCertificate refuses what WithCertificate could not use.
+// CheckCertificate returns an error if WithCertificate could not use the path.
 func CheckCertificate(path string) (err error) {
 	if path != "" && path != AnyCertificate {
 		_, err = readCertificates(path)
@@ -59,7 +59,7 @@ func tlsConfig(certificate, host string) *tls.Config {
 	if certificate == "" {
 		return &tls.Config{ServerName: host}
 	}
-	// A camera with a certificate of its own often has an old TLS too.
+	// A camera with a self-signed certificate often supports only old TLS versions and ciphers.
 	config := &tls.Config{ServerName: host, InsecureSkipVerify: true, MinVersion: tls.VersionTLS10}
 	for _, suite := range slices.Concat(tls.CipherSuites(), tls.InsecureCipherSuites()) {
 		config.CipherSuites = append(config.CipherSuites, suite.ID)
@@ -70,7 +70,8 @@ func tlsConfig(certificate, host string) *tls.Config {
 	return config
 }
 
-// verify takes a named certificate whatever its names and dates, which in a camera's are seldom right.
+// verify accepts a server certificate that is itself in the PEM file, whatever its host names and
+// dates, because a camera's are seldom right. Any other must have a valid chain.
 func verify(chain []*x509.Certificate, path, host string) error {
 	named, err := readCertificates(path)
 	if err != nil || slices.ContainsFunc(named, chain[0].Equal) {
@@ -117,7 +118,7 @@ func DialTLS(ctx context.Context, host, port string) (net.Conn, error) {
 	return connection, nil
 }
 
-// trust is what a connection was checked for.
+// trust is the certificate setting and the host that a connection was verified for.
 type trust struct{ certificate, host string }
 
 var (
@@ -125,7 +126,7 @@ var (
 	transports     = map[trust]*http.Transport{}
 )
 
-// transportFor keeps connections for later inputs, and apart from those that were checked otherwise.
+// transportFor shares connections between inputs, but only those with the same trust.
 func transportFor(certificate, host string) *http.Transport {
 	if certificate == "" || certificate == AnyCertificate {
 		host = "" // the transport fills it in
