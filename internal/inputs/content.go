@@ -11,8 +11,8 @@ import (
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// Content is a fingerprint of a file of a known size: a short hash of each of a few blocks, from
-// the first to the last. Records keep it, so how it is made never changes.
+// Content is a fingerprint of a file of a known size: short hashes of a few blocks that are spread
+// evenly from its start to its end. It is stored in the records, so its format must not change.
 type Content string
 
 const (
@@ -38,12 +38,12 @@ func (in *Input) Content(ctx context.Context, size int64) (Content, error) {
 	return Content(digits), nil
 }
 
-// SameAfterHeader leaves out the first block, which a recorder rewrites as its file grows.
+// SameAfterHeader compares two fingerprints without the first block, which a recorder rewrites as its file grows.
 func (c Content) SameAfterHeader(other Content) bool {
 	return len(c) > digitsPerBlock && len(c) == len(other) && c[digitsPerBlock:] == other[digitsPerBlock:]
 }
 
-// IsUncompressed holds for the formats in which different pictures often take the same number of bytes.
+// IsUncompressed reports whether the format has a fixed frame size, so that different files often have equal sizes.
 func (in *Input) IsUncompressed() bool {
 	return slices.Contains([]string{".bmp", ".dv", ".y4m"}, strings.ToLower(path.Ext(in.Location)))
 }

@@ -16,22 +16,23 @@ import (
 // Listing is what Find has found.
 type Listing struct {
 	Inputs []*Input
-	// Ignored counts the files that scans passed over for their extension.
+	// Ignored counts the files that scans skipped because of their extension.
 	Ignored        int
 	IgnoredExample string
-	// HasEmpty says that a folder, a glob or a list gave no input, where that is no failure.
+	// HasEmpty is set if a folder, a glob or a list gave no input and MayBeEmpty allowed that.
 	HasEmpty bool
 }
 
-// Options are what Find needs to know of the run.
+// Options are the settings of the run that affect Find.
 type Options struct {
-	// Output is left out of scans and globs.
+	// Output is the output folder, which scans and globs skip.
 	Output string
-	// Columns are those that every input must have.
+	// Columns are the table columns that every input must have.
 	Columns []string
-	// MayBeEmpty makes a folder, a glob or a list without inputs no failure.
+	// MayBeEmpty allows a folder, a glob or a list to have no inputs.
 	MayBeEmpty bool
-	// Written, if set, returns what tells the files that framepipe has written by their absolute paths. It is given the folders that seem to hold records.
+	// Written, if set, is given the folders that seem to hold records. It returns a function that
+	// reports whether framepipe wrote the file at an absolute path.
 	Written func(folders []string) func(path string) bool
 }
 
@@ -42,8 +43,9 @@ type finder struct {
 	workingDir string
 	// outputInfo is nil unless the output folder exists on this host.
 	outputInfo fs.FileInfo
-	// seen has the sources outside tables and the lists, and named the rows by their names.
-	seen  map[string]struct{}
+	// seen has the keys of the lists and of the inputs that are not table rows, to drop duplicates.
+	seen stringSet
+	// named maps each value of a name column to its row.
 	named map[string]*Row
 }
 
@@ -54,7 +56,7 @@ func Find(ctx context.Context, specs []string, options Options) (*Listing, error
 	if err != nil {
 		return nil, fmt.Errorf("the working directory: %w", cause(err))
 	}
-	f := &finder{Options: options, ctx: ctx, workingDir: workingDir, seen: map[string]struct{}{}, named: map[string]*Row{}}
+	f := &finder{Options: options, ctx: ctx, workingDir: workingDir, seen: stringSet{}, named: map[string]*Row{}}
 	f.outputInfo, _ = os.Stat(options.Output)
 	for _, spec := range specs {
 		switch file, isList := strings.CutPrefix(spec, "@"); {
@@ -107,21 +109,23 @@ func (f *finder) input(location string) *Input {
 	return in
 }
 
+// setKey makes Location share the key's memory where it can.
 func (in *Input) setKey(key string) {
-	if in.key = key; strings.HasSuffix(key, in.Location) {
+	in.key = key
+	if strings.HasSuffix(key, in.Location) {
 		in.Location = key[len(key)-len(in.Location):]
 	}
 }
 
 func (f *finder) add(in *Input) {
-	if f.isNew(in.distinction()) {
+	if f.seen.add(in.duplicateKey()) {
 		f.Inputs = append(f.Inputs, in)
 	}
 }
 
-// distinction is the key, except for what may be a camera: on a recorder, what looks like
-// a signature may choose one, as in ?token=profile1.
-func (in *Input) distinction() string {
+// duplicateKey is equal for inputs that are duplicates. It is the key, except that a URL which may
+// be a camera keeps its whole query: on a video recorder, ?token=profile1 chooses a camera.
+func (in *Input) duplicateKey() string {
 	if in.isServed() && in.key != in.Location {
 		if _, whole := in.plainNames(); !isVideo(whole) && !isStill(whole) {
 			return address.WithoutLogin(in.Location)
@@ -130,7 +134,7 @@ func (in *Input) distinction() string {
 	return in.key
 }
 
-// preferRows takes a source that a table has only from there.
+// preferRows drops the inputs that were found outside a table if a table also lists them.
 func (f *finder) preferRows() {
 	isRow := func(in *Input) bool { return in.Row != nil }
 	if !slices.ContainsFunc(f.Inputs, isRow) || !slices.ContainsFunc(f.Inputs, func(in *Input) bool { return !isRow(in) }) {
@@ -139,19 +143,22 @@ func (f *finder) preferRows() {
 	inTables := map[string]bool{}
 	for _, in := range f.Inputs {
 		if isRow(in) {
-			inTables[in.distinction()] = true
+			inTables[in.duplicateKey()] = true
 		}
 	}
-	f.Inputs = slices.DeleteFunc(f.Inputs, func(in *Input) bool { return !isRow(in) && inTables[in.distinction()] })
+	f.Inputs = slices.DeleteFunc(f.Inputs, func(in *Input) bool { return !isRow(in) && inTables[in.duplicateKey()] })
 }
 
-func (f *finder) isNew(source string) bool {
-	before := len(f.seen)
-	f.seen[source] = struct{}{}
-	return len(f.seen) > before
+type stringSet map[string]struct{}
+
+// add reports whether the string was new.
+func (s stringSet) add(text string) bool {
+	before := len(s)
+	s[text] = struct{}{}
+	return len(s) > before
 }
 
-// addFound adds a file, with its path below the folder that was scanned, if one was.
+// addFound adds a file. below is its path relative to the scanned folder, or "" if it was named directly.
 func (f *finder) addFound(location, below string, info storage.Info) {
 	in := f.input(location)
 	in.origin = &origin{found: info, below: len(below)}
@@ -162,13 +169,13 @@ func (f *finder) fail(location string, err error) { f.failBelow(location, "", er
 
 func (f *finder) failBelow(location, below string, err error) {
 	in := f.input(location)
-	in.origin = &origin{below: len(below)}
-	if in.Err = cause(err); f.isNew("\x00" + in.key) {
+	in.origin, in.Err = &origin{below: len(below)}, cause(err)
+	if f.seen.add("\x00" + in.key) {
 		f.Inputs = append(f.Inputs, in)
 	}
 }
 
-// failEmpty is fail for what may get its files later.
+// failEmpty is like fail, for a folder, a glob or a list that may get its files later.
 func (f *finder) failEmpty(location string, err error) {
 	if f.MayBeEmpty {
 		f.HasEmpty = true

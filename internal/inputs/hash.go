@@ -10,8 +10,8 @@ import (
 // big-endian, modulo count. Users rely on it, so it never changes.
 func ShardOf(name string, count int) int { return int(hash64([]byte(name)) % uint64(count)) }
 
-// HashLabels stands for a Row's LabelsJSON, also once the records have spaced and escaped
-// that in their own way. It is 0 for no labels.
+// HashLabels hashes a Row's LabelsJSON, or returns 0 if there are no labels. It first normalizes
+// spaces and HTML escapes, so that labels read back from the records have the same hash.
 func HashLabels(labels json.RawMessage) uint64 {
 	if len(labels) == 0 {
 		return 0

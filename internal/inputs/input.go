@@ -20,8 +20,8 @@ type (
 	Label = table.Label
 )
 
-// Input is a file or a URL, or with Err set, a path that gave none. There may be millions,
-// so it is small and its strings share their memory.
+// Input is a file or a URL. If Err is set, it is a path that gave no input. There may be millions,
+// so the struct is small and its strings share memory.
 type Input struct {
 	// Location is what nvdecsrc opens. It may hold secrets.
 	Location string
@@ -36,10 +36,10 @@ type Input struct {
 	origin *origin
 }
 
-// origin is how an input was come by: Find saw the file, or a list names it.
+// origin says where an input came from: either Find saw the file, or a list names it.
 type origin struct {
 	found storage.Info
-	// below is the length of the end of Location that is below a scanned folder, if any.
+	// below is the length of the suffix of Location that is relative to a scanned folder, or 0.
 	below int
 
 	// list is shared by its inputs, and so is the origin itself.
@@ -50,14 +50,15 @@ type origin struct {
 
 func (in *Input) wasFound() bool { return in.origin != nil && in.origin.list == nil }
 
-// Source is the location as it may be shown.
+// Source returns the location with its secrets redacted.
 func (in *Input) Source() string { return address.Redact(in.Location) }
 
 // Key is the same for the same source, however it was listed: an absolute path, or a URL
 // without its login and signature. It may hold secrets. Several inputs may have one key.
 func (in *Input) Key() string { return in.key }
 
-// Recorded returns what the records say of the source. Only a URL that may hold secrets has a key.
+// Recorded returns the source to store in the records. A URL that may hold secrets is redacted,
+// and key is then a hash that identifies it.
 func (in *Input) Recorded() (source, key string) {
 	if !in.isServed() {
 		return in.key, ""
@@ -74,14 +75,14 @@ func (in *Input) Identity() string {
 	return hex.EncodeToString(hash[:])
 }
 
-// isServed holds for a URL other than s3://, which may be a file or a camera.
+// isServed reports whether the input is a URL other than s3://, which may be a file or a camera.
 func (in *Input) isServed() bool {
 	scheme := address.Scheme(in.Location)
 	return scheme != "" && scheme != "s3"
 }
 
-// Published is the source as shards name it. They get handed on, so a path says nothing of the machine: it
-// starts at the folder that was scanned or at the list, or else is the file's name.
+// Published returns the source to write into shards. Shards are shared with others, so a path must not
+// reveal the machine's folders: it is relative to the scanned folder or the list, or else only the file's name.
 func (in *Input) Published() string {
 	if address.IsURL(in.Location) {
 		return in.Source()
@@ -102,8 +103,8 @@ func (in *Input) belowList() string {
 	return ""
 }
 
-// MayHaveMovedFrom reports whether the input could have had a known name, and the known source the
-// input's. So a video that is moved to another class's folder is another input.
+// MayHaveMovedFrom reports whether the input could be a known source at a new path. The folders in
+// each one's name must match the other's path, so a video moved to another class's folder is a new input.
 func (in *Input) MayHaveMovedFrom(k Known) bool {
 	fits := func(name, source string) bool {
 		folder := path.Dir(name)
@@ -129,21 +130,23 @@ func (in *Input) Differs(from storage.Info) bool {
 // Listed reports whether the input is from a list or a table.
 func (in *Input) Listed() bool { return in.origin != nil && in.origin.list != nil }
 
-// plainNames are what a name is made of, without the extension and with it.
+// plainNames returns the input's preferred name, without its extension and with it.
 func (in *Input) plainNames() (stem, whole string) {
 	switch {
 	case in.wasFound() && in.origin.below > 0: // an object's key may have doubled slashes
 		whole = path.Clean(strings.TrimLeft(in.Location[len(in.Location)-in.origin.below:], "/"))
 	case address.IsURL(in.Location):
 		var isHost bool
-		if whole, isHost = address.LastSegment(in.Location); isHost {
+		whole, isHost = address.LastSegment(in.Location)
+		if isHost {
 			return whole, whole
 		}
 	default:
 		whole = path.Base(in.Location)
 	}
 	folder, base := path.Split(whole)
-	if base = strings.TrimSuffix(base, path.Ext(base)); strings.Trim(base, ".") == "" {
+	base = strings.TrimSuffix(base, path.Ext(base))
+	if strings.Trim(base, ".") == "" {
 		return whole, whole
 	}
 	return whole[:len(folder)+len(base)], whole

@@ -17,7 +17,7 @@ import (
 
 // list is a file that names inputs: a plain list or a table.
 type list struct {
-	// file has no secrets. Relative paths start at folder.
+	// file is the redacted location. Relative paths in the list start at folder.
 	file, folder string
 	// relative and absolute are the origins of its inputs.
 	relative, absolute origin
@@ -45,7 +45,7 @@ func (f *finder) readList(file string) error {
 	case ".json", ".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".gz", ".zip":
 		return fmt.Errorf("%s: a table must be plain .csv, .tsv or .jsonl; save it as one of those", l.file)
 	}
-	if !f.isNew("@" + f.keyOf(file)) {
+	if !f.seen.add("@" + f.keyOf(file)) {
 		return nil
 	}
 	from, err := storage.Open(f.ctx, file)
@@ -60,7 +60,7 @@ func (f *finder) readList(file string) error {
 	return err
 }
 
-// isPipe holds for /dev/stdin and the shell's <(...), which have no folder of their own.
+// isPipe reports whether a file is /dev/stdin or the shell's <(...), which have no folder of their own.
 func isPipe(file string) bool { return file == "/dev/stdin" || strings.HasPrefix(file, "/dev/fd/") }
 
 func (f *finder) listed(l *list, written string) *Input {

@@ -39,11 +39,11 @@ func (in *Input) explain(err error) error {
 
 var (
 	cellBreak = regexp.MustCompile(`\s*[,;|\t"]\s*`)
-	// A path may have spaces, so they part cells only after an extension.
+	// A path may have spaces, so a space separates cells only after an extension.
 	extensionBeforeCell = regexp.MustCompile(`(\.\w+)[,;|" \t]`)
 )
 
-// hasColumns tells a line of a table: a header, or a file with other cells beside it.
+// hasColumns reports whether a line of a list looks like a table's header, or like a path with other cells.
 func (l *list) hasColumns(line string) bool {
 	for _, found := range extensionBeforeCell.FindAllStringSubmatch(line, -1) {
 		if isVideo(found[1]) || isStill(found[1]) {
@@ -64,8 +64,8 @@ var (
 	homeFolder  = regexp.MustCompile(`^~[\w.-]*$`)
 )
 
-// explainPath goes by the first name along a path that is not there, since the folder of a
-// list or a config may stand before what was written.
+// explainPath adds a hint to "no such file". It examines the first missing component of the path,
+// because the folder of a list or a config may have been prepended to what the user wrote.
 func explainPath(location string, err error) error {
 	if !errors.Is(err, fs.ErrNotExist) || address.IsURL(location) {
 		return err
@@ -94,8 +94,8 @@ func explainPath(location string, err error) error {
 	return err
 }
 
-// accent is one that is written apart from its letter: a combining mark, the voicing of
-// kana, or a later part of a Hangul syllable.
+// accent matches what Unicode decomposition splits off a letter: a combining mark, a kana
+// voicing mark, or the vowel or final consonant of a Hangul syllable.
 const accent = `[\x{300}-\x{36f}\x{3099}\x{309a}\x{1160}-\x{11ff}]`
 
 var (
@@ -107,7 +107,7 @@ var (
 // decomposed. That is enough for a hint, and Unicode's own tables would add 130 kB to the program.
 func hasOtherForm(folder, name string) bool {
 	// A list may name many missing files in one large folder.
-	const mostNames = 10_000
+	const maxNames = 10_000
 	outline := func(name string) string { return nonASCIILetter.ReplaceAllString(name, "/") }
 	wanted, decomposed := outline(name), isDecomposed(name)
 	if wanted == name {
@@ -118,7 +118,7 @@ func hasOtherForm(folder, name string) bool {
 		return false
 	}
 	defer func() { _ = entries.Close() }()
-	names, _ := entries.Readdirnames(mostNames)
+	names, _ := entries.Readdirnames(maxNames)
 	return slices.ContainsFunc(names, func(other string) bool {
 		return isDecomposed(other) != decomposed && outline(other) == wanted
 	})

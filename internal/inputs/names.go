@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"iter"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -12,7 +13,7 @@ import (
 	"github.com/framepipe/framepipe/internal/address"
 )
 
-// Known is a name that has been given, and to what.
+// Known is a name that an earlier run gave to a source.
 type Known struct {
 	// Source and Key are as Recorded gives them.
 	Name, Source, Key string
@@ -20,37 +21,37 @@ type Known struct {
 	Labels uint64
 }
 
-// Identity is as an Input's.
+// Identity matches the Identity of the Input that got the name.
 func (k Known) Identity() string { return cmp.Or(k.Key, k.Source) }
 
-// Name gives each input a name of its own. One that has a name, as from a table's column,
-// keeps it. The others get those that they are known by, and no newcomer gets a known or a reserved name.
-// Of two Known with one name the first counts. known may be nil.
+// Name gives each input a unique name. An input that already has one, as from a table's column,
+// keeps it. A known source gets its earlier name, and no new source gets a known or a reserved name.
+// If two Known have the same name, the first counts. known may be nil.
 //
-// Knowing some of the names that a list would get changes none of its names, so the tasks
-// of an array agree whenever they start.
+// A list gets the same names however many of them are already known, so the tasks of an array
+// job agree no matter when each starts.
 func Name(inputs []*Input, known iter.Seq[Known], reserved []string) {
-	n := &namer{taken: make(map[string]struct{}, len(inputs)), repeats: map[string]int{}, pools: map[*Input]*pool{}}
+	n := &namer{taken: make(stringSet, len(inputs)), repeats: map[string]int{}, pools: map[*Input]*pool{}}
 	for _, in := range inputs {
 		if in.Name != "" {
-			n.take(in.Name)
+			n.taken.add(in.Name)
 		}
 	}
 	n.recall(inputs, known)
 	for _, name := range reserved {
-		n.take(name)
+		n.taken.add(name)
 	}
 	// Videos go first, so that a.mp4 is a and not its thumbnail a.jpg.
 	for _, stills := range []bool{false, true} {
 		for _, in := range inputs {
-			if in.needsName() && (stills || !isStill(fileOf(in.key))) {
+			if in.needsName() && (stills || !isStill(FileName(in.key))) {
 				in.Name = n.choose(in)
 			}
 		}
 	}
 }
 
-// A video that is missing is named too, so that its failure can be recorded.
+// needsName also holds for a missing video, so that its failure can be recorded.
 func (in *Input) needsName() bool {
 	if in.Name != "" || in.Err == nil {
 		return in.Name == ""
@@ -60,17 +61,10 @@ func (in *Input) needsName() bool {
 }
 
 type namer struct {
-	taken map[string]struct{}
-	// repeats has, for a hashed name that was taken, the rank from which to look on.
+	taken stringSet
+	// repeats maps a hashed name that is taken to the rank at which to resume the search.
 	repeats map[string]int
 	pools   map[*Input]*pool
-}
-
-// take reports whether the name was free.
-func (n *namer) take(name string) bool {
-	before := len(n.taken)
-	n.taken[name] = struct{}{}
-	return len(n.taken) > before
 }
 
 func (n *namer) choose(in *Input) string {
@@ -81,7 +75,7 @@ func (n *namer) choose(in *Input) string {
 			return recorded
 		}
 	}
-	n.take(name)
+	n.taken.add(name)
 	return name
 }
 
@@ -105,7 +99,7 @@ func (n *namer) firstFree(c *candidates) (name string, rank int) {
 type candidates struct{ stem, whole, key, withHash string }
 
 const (
-	// foreignRank is that of a name which is no candidate, such as one from a name column.
+	// foreignRank is the rank of a name that is not a candidate, such as one from a name column.
 	foreignRank = iota
 	stemRank
 	wholeRank
@@ -115,16 +109,17 @@ const (
 
 func candidatesOf(in *Input) *candidates {
 	stem, whole := in.plainNames()
-	// The tasks of a job agree on a path within a list's folder, wherever each has copied that.
+	// A path relative to the list is the same for every task of a job, wherever each has copied the folder.
 	return &candidates{stem: stem, whole: whole, key: cmp.Or(in.belowList(), in.key)}
 }
 
-// fileOf leaves out a URL's query.
-func fileOf(key string) string {
-	if address.IsURL(key) {
-		key, _ = address.LastSegment(key)
+// FileName returns the last segment of a path or a URL, without a URL's query.
+func FileName(location string) string {
+	if !address.IsURL(location) {
+		return path.Base(location)
 	}
-	return key
+	segment, _ := address.LastSegment(location)
+	return segment
 }
 
 func (c *candidates) hashed() string {
@@ -160,7 +155,7 @@ func (c *candidates) rankOf(name string) int {
 			return hashRank + repeat - 1
 		}
 	}
-	// A name with the hash of a path that the source once had comes before any with that of its present one.
+	// A name with the hash of the source's former path ranks before those with the hash of its current path.
 	if end, hasStem := strings.CutPrefix(name, c.stem); hasStem && hashedEnd.MatchString(end) {
 		return wholeRank
 	}

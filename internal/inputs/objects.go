@@ -10,7 +10,7 @@ import (
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// findObjects takes an s3:// URL for an object, or else a prefix, or else a glob.
+// findObjects tries an s3:// URL first as an object, then as a prefix, and then as a glob.
 func (f *finder) findObjects(spec string) {
 	url := "s3://" + spec[len("s3://"):]
 	var refusal error
@@ -19,7 +19,7 @@ func (f *finder) findObjects(spec string) {
 		case err == nil:
 			f.addFound(url, "", info)
 			return
-		case errors.Is(err, fs.ErrPermission): // which a prefix may get too
+		case errors.Is(err, fs.ErrPermission): // a prefix that can be listed may still be denied as an object
 			refusal = err
 		case !errors.Is(err, fs.ErrNotExist):
 			f.fail(url, err)
@@ -41,7 +41,7 @@ func (f *finder) findObjects(spec string) {
 		f.fail(url, err)
 	case s.met > 0:
 	case objects > 0 || s.isGlob():
-		f.failEmpty(url, s.emptiness())
+		f.failEmpty(url, s.whyEmpty())
 	case refusal != nil:
 		f.fail(url, refusal)
 	case isVideo(url) || isStill(url):
@@ -53,18 +53,17 @@ func (f *finder) findObjects(spec string) {
 
 var errNoObject = errors.New("no such object or prefix")
 
-// objects returns how many there are below a prefix, wanted or not.
+// objects adds the wanted objects under a prefix. Its count includes the unwanted ones.
 func (s *scan) objects(folder string) (count int, err error) {
 	folder = strings.TrimSuffix(folder, "/") + "/"
 	output := storage.Join(s.Output, "") + "/"
 	s.inOutput = folder == output
 	holdsOutput := !s.inOutput && strings.HasPrefix(output, folder)
-	defer s.passOverOutput(folder, len(s.Inputs))
+	defer s.dropEarlierOutput(folder, len(s.Inputs))
 	err = storage.Walk(s.ctx, folder, func(url string, info storage.Info) error {
 		count++
 		below := strings.TrimPrefix(url, folder)
-		// A key that ends in a slash only marks a folder.
-		if strings.HasSuffix(url, "/") || holdsOutput && strings.HasPrefix(url, output) || slices.ContainsFunc(strings.Split(below, "/"), s.hides) {
+		if holdsOutput && strings.HasPrefix(url, output) || slices.ContainsFunc(strings.Split(below, "/"), s.hides) {
 			return nil
 		}
 		s.noteRecords(path.Split(url))

@@ -6,7 +6,8 @@ import (
 	"sync/atomic"
 )
 
-// InParallel suits work on many inputs that mostly waits for a file server.
+// InParallel calls work for each index below count, until ctx ends. It uses more goroutines than
+// there are cores, for work that mostly waits for a file server.
 func InParallel(ctx context.Context, count int, work func(i int)) {
 	const atOnce = 32
 	var next atomic.Int64

@@ -9,7 +9,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// A scan goes by extension. A file that is named is tried whatever it has.
+// A scan picks files by extension. A file that is named directly is tried whatever its extension.
 var (
 	videoExtensions = strings.Fields(`.3g2 .3gp .264 .265 .360 .asf .av1 .avi .dav .divx .dv .f4v .flv .gif .h264 .h265 .hevc
 		.insv .ivf .lrv .m1v .m2t .m2ts .m2v .m4v .mjpeg .mjpg .mkv .mod .mov .mp4 .mpeg .mpg .mts .mxf .nut .obu .ogv .ps .qt
@@ -36,8 +36,8 @@ type pattern struct {
 	inOutput bool
 }
 
-// splitGlob returns a glob's fixed part. A segment with wildcards belongs to that if
-// isFolder says that there is one of that very name.
+// splitGlob splits a glob into a fixed folder and a pattern. A segment with wildcard characters
+// counts as fixed if isFolder finds a folder with exactly that name.
 func splitGlob(glob string, isFolder func(string) bool) (folder string, p pattern, err error) {
 	if strings.HasSuffix(glob, "/") {
 		glob += "*"
@@ -50,7 +50,8 @@ func splitGlob(glob string, isFolder func(string) bool) (folder string, p patter
 		}
 		rest = after
 	}
-	if p.text = path.Clean(rest); !doublestar.ValidatePattern(p.text) {
+	p.text = path.Clean(rest)
+	if !doublestar.ValidatePattern(p.text) {
 		err = errors.New("no such file or directory, and as a pattern it has an unclosed [ or {")
 	}
 	p.segments = strings.Split(p.text, "/")
@@ -59,16 +60,16 @@ func splitGlob(glob string, isFolder func(string) bool) (folder string, p patter
 
 func (p pattern) isGlob() bool { return p.segments != nil }
 
-// hides holds for a hidden file or folder that no segment of the glob asks for.
+// hides reports whether a name is a hidden file or folder that no segment of the glob asks for.
 func (p pattern) hides(name string) bool {
 	return strings.HasPrefix(name, ".") && !slices.ContainsFunc(p.segments, func(segment string) bool {
 		return strings.HasPrefix(segment, ".") && doublestar.MatchUnvalidated(segment, name)
 	})
 }
 
-// mayLeadToMatch spares a glob the folders in which it can find nothing.
+// mayLeadToMatch reports whether the glob could match anything in a folder, so that others need not be read.
 func (p pattern) mayLeadToMatch(folder string) bool {
-	// Braces with a slash in them leave segments that are no patterns.
+	// Braces with a slash in them split into segments that are not valid patterns.
 	if slices.ContainsFunc(p.segments, func(segment string) bool { return !doublestar.ValidatePattern(segment) }) {
 		return true
 	}
@@ -91,14 +92,15 @@ const (
 	wanted
 )
 
-// judge takes a file by its extension, unless the glob spells the end of its name. A folder
-// that a glob matches is scanned.
+// judge decides whether a file is an input. That depends on its extension, unless the glob spells
+// out the end of its name. A glob that matches a folder matches the files below it.
 func (p pattern) judge(file string) verdict {
 	named := false
 	if p.isGlob() {
 		matched := file
 		for !doublestar.MatchUnvalidated(p.text, matched) {
-			if matched = path.Dir(matched); matched == "." || matched == "/" {
+			matched = path.Dir(matched)
+			if matched == "." || matched == "/" {
 				return unmatched
 			}
 		}

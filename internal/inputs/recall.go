@@ -6,25 +6,24 @@ import (
 	"slices"
 )
 
-// record is a known name of a source that is listed.
+// record is a name that an earlier run gave to one of the current inputs' sources.
 type record struct {
 	name   string
 	labels uint64
-	// rank is the name's among the source's candidates.
+	// rank is the name's position among the source's candidates.
 	rank int
 }
 
-// sources gathers the inputs that need a name, and the records, by source.
+// sources groups the unnamed inputs and the records by source.
 type sources struct {
-	inputs []*Input
-	// first finds a source's first input, by whose index the other two go.
+	// first maps a source's identity to the index of its first input. later and records use that index.
 	first   map[string]int32
 	later   map[int32][]*Input
 	records [][]record
 }
 
 func sourcesOf(inputs []*Input) *sources {
-	s := &sources{inputs, make(map[string]int32, len(inputs)), map[int32][]*Input{}, make([][]record, len(inputs))}
+	s := &sources{make(map[string]int32, len(inputs)), map[int32][]*Input{}, make([][]record, len(inputs))}
 	for i, in := range inputs {
 		if !in.needsName() {
 			continue
@@ -46,7 +45,7 @@ func (n *namer) recall(inputs []*Input, known iter.Seq[Known]) {
 	}
 	var s *sources
 	for k := range known {
-		if k.Name == "" || !n.take(k.Name) {
+		if k.Name == "" || !n.taken.add(k.Name) {
 			continue
 		} else if s == nil {
 			s = sourcesOf(inputs)
@@ -67,39 +66,40 @@ func (n *namer) recall(inputs []*Input, known iter.Seq[Known]) {
 	}
 }
 
-// pool is the records of some rows that cannot be told apart.
+// pool holds the records of rows that have the same source and labels, and so cannot be told apart.
 type pool struct {
-	// rows counts those that have no name yet.
+	// rows counts the rows that have no name yet.
 	rows    int
 	records []record
 }
 
 func (p *pool) hasRoom() bool { return p != nil && len(p.records) < p.rows }
 
-// next is asked for each row in turn. A known name is due when the row would have come to
-// it before its first free one, or when only as many rows are left as names.
+// next is called for each row in turn. It hands out the next known name if that ranks before the
+// row's first free name, or if there are only as many rows left as known names.
 func (p *pool) next(freeRank int) (name string, due bool) {
-	if due = len(p.records) > 0 && (!p.hasRoom() || p.records[0].rank < freeRank); due {
+	due = len(p.records) > 0 && (!p.hasRoom() || p.records[0].rank < freeRank)
+	if due {
 		name, p.records = p.records[0].name, p.records[1:]
 	}
 	p.rows--
 	return name, due
 }
 
-// byRank follows the order of the rows that were named, which that of the records need not.
+// byRank sorts names in the order in which rows got them. The records may be in any order.
 func byRank(a, b record) int {
 	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
 }
 
-// match shares out one source's records among its rows: by their labels, and the rest in order.
+// match assigns one source's records to its rows, first by equal labels and then in order.
 func (n *namer) match(rows []*Input, records []record) {
 	byLabels, pools := make(map[uint64]*pool, len(rows)), make([]*pool, len(rows))
 	for i, in := range rows {
 		labels := HashLabels(in.Row.LabelsJSON())
-		if pools[i] = byLabels[labels]; pools[i] == nil {
-			pools[i] = &pool{}
-			byLabels[labels] = pools[i]
+		if byLabels[labels] == nil {
+			byLabels[labels] = &pool{}
 		}
+		pools[i] = byLabels[labels]
 		pools[i].rows++
 	}
 	c := candidatesOf(rows[0])
@@ -115,7 +115,7 @@ func (n *namer) match(rows []*Input, records []record) {
 			unmatched = append(unmatched, r)
 		}
 	}
-	shareOut(unmatched, pools)
+	assignInOrder(unmatched, pools)
 	for i, p := range pools {
 		if p.hasRoom() {
 			n.pools[rows[i]] = p
@@ -125,9 +125,9 @@ func (n *namer) match(rows []*Input, records []record) {
 	}
 }
 
-// shareOut gives records to the rows in order, and takes the pool of each row. A row is
-// passed over if its pool has an earlier name for it, as when another task has redone it.
-func shareOut(records []record, pools []*pool) {
+// assignInOrder gives records to the rows in order. pools has each row's pool. A row is skipped
+// if its pool already has an earlier name for it, as when another task has redone it.
+func assignInOrder(records []record, pools []*pool) {
 	given, passed := map[*pool][]record{}, map[*pool]int{}
 	for _, p := range pools {
 		switch {

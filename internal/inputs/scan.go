@@ -13,15 +13,15 @@ import (
 type scan struct {
 	*finder
 	pattern
-	// met counts inputs and failures, also those that were listed before.
+	// met counts the inputs and failures that the scan found, including duplicates of earlier ones.
 	met int
 	// metOutput is set once a picture was taken for earlier output.
 	metOutput bool
-	// outputs are the folders with records that it has come by.
+	// outputs are the folders with records that the scan has passed through.
 	outputs []string
 }
 
-// wants takes a file's location, and its path below the folder.
+// wants reports whether a file is an input, and counts it. below is its path relative to the scanned folder.
 func (s *scan) wants(location, below string) bool {
 	verdict := s.judge(below)
 	switch verdict {
@@ -35,8 +35,8 @@ func (s *scan) wants(location, below string) bool {
 	return verdict == wanted
 }
 
-// emptiness says why a scan gave nothing.
-func (s *scan) emptiness() error {
+// whyEmpty explains why a scan found nothing.
+func (s *scan) whyEmpty() error {
 	switch {
 	case s.metOutput:
 		return errors.New("pictures in the output folder count as earlier output, and there is no other input; write to another folder")
@@ -46,7 +46,7 @@ func (s *scan) emptiness() error {
 	return errors.New("the folder holds no video files")
 }
 
-// findFiles takes a spec for a glob only if nothing has that very name.
+// findFiles treats a spec as a glob only if no file has exactly that name.
 func (f *finder) findFiles(spec string) {
 	s, folder := &scan{finder: f}, spec
 	info, err := os.Stat(spec)
@@ -70,13 +70,13 @@ func (f *finder) findFiles(spec string) {
 	s.inOutput = os.SameFile(info, f.outputInfo)
 	first := len(f.Inputs)
 	s.folder(folder, "", []fs.FileInfo{info})
-	s.passOverOutput(folder, first)
+	s.dropEarlierOutput(folder, first)
 	if s.met == 0 {
-		f.failEmpty(spec, s.emptiness())
+		f.failEmpty(spec, s.whyEmpty())
 	}
 }
 
-// folder follows links, except to a folder that it is already in.
+// folder scans a local folder recursively. It follows links, except those that would make a loop.
 func (s *scan) folder(folder, prefix string, ancestors []fs.FileInfo) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {

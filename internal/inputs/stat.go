@@ -7,14 +7,16 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// Stat returns what Find saw of the file, or else asks each time. It is zero for a URL
-// whose server does not tell. An error is a bare cause, without the path. A row that is
-// cut off fails here.
+const headTimeout = 5 * time.Second
+
+// Stat returns the size and time that Find saw, or else looks them up. They are zero if an HTTP
+// server does not give them. An error does not repeat the path. A table row that is cut off fails here.
 func (in *Input) Stat(ctx context.Context) (storage.Info, error) {
 	if in.Err != nil {
 		return storage.Info{}, in.explain(in.Err)
@@ -36,7 +38,10 @@ func (in *Input) Stat(ctx context.Context) (storage.Info, error) {
 		info, err := storage.Stat(ctx, in.Location)
 		return info, in.explain(cause(err))
 	case "http", "https":
-		return head(ctx, in.Location), nil
+		ctx, cancel := context.WithTimeout(ctx, headTimeout)
+		defer cancel()
+		info, _ := storage.Head(ctx, in.Location) // opening the input will report any error
+		return info, nil
 	}
 	return storage.Info{}, nil
 }
@@ -45,6 +50,7 @@ func infoOf(info fs.FileInfo) storage.Info {
 	return storage.Info{Size: info.Size(), Modified: info.ModTime()}
 }
 
+// cause strips the operation and the path from an error.
 func cause(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err

@@ -6,16 +6,16 @@ import (
 	"strings"
 )
 
-// noteRecords is told of each file that a scan sees, and keeps the folders that may be the output of some run.
+// noteRecords is called for each file of a scan, and remembers the folders that may be a run's output.
 func (s *scan) noteRecords(folder, file string) {
 	if strings.HasPrefix(file, "inputs") && path.Ext(file) == ".jsonl" && !slices.Contains(s.outputs, folder) {
 		s.outputs = append(s.outputs, folder)
 	}
 }
 
-// passOverOutput takes the files that framepipe has written out of what the scan has found since
-// an index. A scan that starts in such output and finds nothing else is meant for those files.
-func (s *scan) passOverOutput(start string, first int) {
+// dropEarlierOutput removes the files that framepipe wrote from s.Inputs[first:]. It keeps them if
+// the scan started in an output folder and found nothing else, since the user must have meant them.
+func (s *scan) dropEarlierOutput(start string, first int) {
 	found := s.Inputs[first:]
 	if s.Written == nil || s.outputs == nil && !slices.ContainsFunc(found, func(in *Input) bool { return isStill(in.key) }) {
 		return
@@ -27,7 +27,7 @@ func (s *scan) passOverOutput(start string, first int) {
 	}
 	kept := slices.DeleteFunc(found, func(in *Input) bool {
 		if isOutput(in) {
-			delete(s.seen, in.key) // it may yet be named
+			delete(s.seen, in.key) // a later spec may name it directly
 			return true
 		}
 		return false

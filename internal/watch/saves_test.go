@@ -149,7 +149,8 @@ func TestBurstEndsWithItsLastSave(t *testing.T) {
 			replace(t, path, fmt.Sprint("renamed ", i))
 		}
 		for last := ""; last != "renamed 39"; {
-			if last = string(s.next().Text); last == "" {
+			last = string(s.next().Text)
+			if last == "" {
 				t.Fatal("got no text")
 			}
 		}

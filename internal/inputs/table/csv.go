@@ -50,14 +50,15 @@ func newCSVReader(from io.Reader, separator rune) *csv.Reader {
 	return reader
 }
 
-// findHeader holds the header's line for reading.
+// findHeader skips to the header line, and queues it for the CSV reader.
 func findHeader(l *lines) (separator rune, found bool) {
 	for l.next() {
 		line := l.scanner.Text()
 		if declared := separatorLine.FindStringSubmatch(line); declared != nil {
 			separator = []rune(declared[1])[0]
 		} else if strings.Trim(line, separators+` "`) != "" {
-			if separator = cmp.Or(separator, separatorOf(line)); separator == '\t' {
+			separator = cmp.Or(separator, separatorOf(line))
+			if separator == '\t' {
 				l.tabs = &tabQuotes{}
 			}
 			l.hold()
@@ -122,7 +123,8 @@ func (t *csvTable) readHeader() error {
 	}
 	var names []string
 	for _, name := range record {
-		if t.named = append(t.named, name != ""); name != "" {
+		t.named = append(t.named, name != "")
+		if name != "" {
 			names = append(names, name)
 		}
 	}
@@ -137,7 +139,7 @@ func (t *csvTable) readHeader() error {
 }
 
 // readRow returns no row for a blank one. Spreadsheets may leave out empty cells at a row's
-// end, so a short row is a mistake only to those who read a cell that it lacks.
+// end, so a short row is an error only when one of its missing cells is used.
 func (t *csvTable) readRow() (*Row, error) {
 	record, line, err := t.read()
 	if err != nil {

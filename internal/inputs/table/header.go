@@ -31,10 +31,10 @@ type header struct {
 	columns    []string
 	index      map[string]int
 	path, name int
-	// lastRead is the last of the path, the name and the required columns.
+	// lastRead is the highest index among the path, the name and the required columns.
 	lastRead int
 	isJSON   bool
-	// decimalCommas is set between semicolons, which spreadsheets use where a number is written 1,5.
+	// decimalCommas is set if the separator is a semicolon, which spreadsheets use where 1.5 is written 1,5.
 	decimalCommas bool
 }
 
@@ -73,7 +73,7 @@ func newHeader(l *lines, line int, names []string) (*header, error) {
 	return h, nil
 }
 
-// require notes the columns that are read. Its error names the first that is missing, and the one most like it.
+// require checks that the wanted columns exist. Its error names the first missing one and the closest match.
 func (h *header) require(wanted []string) error {
 	h.lastRead = max(h.path, h.name)
 	for _, name := range wanted {
@@ -96,7 +96,7 @@ func (h *header) find(name string) (int, bool) {
 	return i, found
 }
 
-// quoted lists cells for a message. A line that was taken for the header may be anything.
+// quoted lists cells for a message. It shortens and redacts them, because a supposed header may be any line.
 func quoted(cells ...string) string {
 	const most = 12
 	var shown []string

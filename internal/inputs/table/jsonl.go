@@ -27,7 +27,7 @@ func JSONLines(file string, from io.Reader, required []string) ([]*Row, error) {
 type jsonTable struct {
 	*lines
 	required []string
-	// headers has one for each sequence of keys.
+	// headers caches a header for each sequence of keys.
 	headers map[string]*header
 
 	compact      bytes.Buffer
@@ -55,8 +55,8 @@ func (t *jsonTable) readRow(line []byte) (*Row, error) {
 	return newRow(h, t.number, t.values), nil
 }
 
-// split finds the members of a valid, compact object. A json.Decoder, the library's one
-// way to get them in order, takes several times as long as all the rest of the reading.
+// split finds the members of a valid, compact object. json.Decoder could also give them in
+// order, but would make reading a table several times slower.
 func (t *jsonTable) split(object string) {
 	t.keys, t.values = t.keys[:0], t.values[:0]
 	start, depth, inString := 1, 0, false

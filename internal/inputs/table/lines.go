@@ -16,16 +16,16 @@ import (
 
 const maxLineLength = 4 << 20
 
-// lines reads a text file, and refuses any other.
+// lines reads a text file line by line, and refuses a binary one.
 type lines struct {
 	file    string
 	scanner *bufio.Scanner
-	// number is that of the current line.
+	// number is the current line number.
 	number int
 	err    error
 	// unread is what Read has yet to give of the current line.
 	unread bytes.Buffer
-	// tabs is set for a table whose cells are parted by them.
+	// tabs is set for a tab-separated table.
 	tabs *tabQuotes
 }
 

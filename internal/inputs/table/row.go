@@ -25,14 +25,14 @@ type Row struct {
 // Label is a cell that goes into the records.
 type Label struct {
 	Name, Text string
-	// JSON has no passwords or signatures, unlike Text.
+	// JSON is the value with passwords and signatures redacted. Text is not redacted.
 	JSON json.RawMessage
 }
 
 // Cell is a cell as it was written.
 type Cell struct {
 	Text string
-	// MayBeDecimal is set for such as 1,5 or 1:30,5 between semicolons.
+	// MayBeDecimal is set for a cell such as 1,5 or 1:30,5 in a semicolon-separated table.
 	MayBeDecimal bool
 	// Err is set where the row ends before the column.
 	Err error
@@ -55,8 +55,8 @@ func (r *Row) Path() string {
 	return path
 }
 
-// Share returns an equal string to one that ends in the row's Path, and has the two share
-// their memory. It is for whoever reads the table, before the row is used.
+// Share returns a string equal to location. If that ends in the row's Path, the result and the row
+// share their memory. It changes the row, so it must be called before any concurrent use.
 func (r *Row) Share(location string) string {
 	prefix, found := strings.CutSuffix(location, r.Path())
 	if !found {
@@ -146,7 +146,8 @@ func (r *Row) Labels() (labels []Label) {
 			continue
 		}
 		cell, _, _ := strings.Cut(rest[len(cellSeparator):], cellSeparator)
-		if rest = rest[len(cellSeparator)+len(cell):]; i == h.name {
+		rest = rest[len(cellSeparator)+len(cell):]
+		if i == h.name {
 			continue
 		}
 		label := Label{Name: name, Text: h.text(cell)}
@@ -160,7 +161,7 @@ func (r *Row) Labels() (labels []Label) {
 	return labels
 }
 
-// PathAndName returns the cells that are no labels, without secrets.
+// PathAndName returns the cells of the path and name columns, with secrets redacted.
 func (r *Row) PathAndName() []Label {
 	h := r.header
 	cells := []Label{{Name: h.columns[h.path], Text: address.Redact(r.Path())}}
@@ -187,7 +188,7 @@ func (r *Row) LabelsJSON() []byte {
 
 var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
-// redactJSON reads each string of a value first, as writers escape slashes and ampersands.
+// redactJSON unescapes each string before it redacts it, because JSON writers may escape / and &.
 func redactJSON(value string) json.RawMessage {
 	if !strings.Contains(value, `\`) && !strings.Contains(value, "://") {
 		return []byte(value)

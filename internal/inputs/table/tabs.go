@@ -25,8 +25,11 @@ func (q *tabQuotes) strict(line string) string {
 		if end := q.quotedEnd(line); end >= 0 {
 			cell = line[:end]
 			line, more = strings.CutPrefix(line[end:], "\t")
-		} else if cell, line, more = strings.Cut(line, "\t"); strings.Contains(cell, `"`) {
-			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+		} else {
+			cell, line, more = strings.Cut(line, "\t")
+			if strings.Contains(cell, `"`) {
+				cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+			}
 		}
 		cells = append(cells, cell)
 	}
@@ -37,22 +40,24 @@ func (q *tabQuotes) strict(line string) string {
 func (q *tabQuotes) quotedEnd(text string) int {
 	continued, start := q.open, 0
 	if !continued {
-		if start = 1; !strings.HasPrefix(text, `"`) {
+		if !strings.HasPrefix(text, `"`) {
 			return -1
 		}
+		start = 1
 	}
 	found := toClosingQuote.FindStringSubmatch(text[start:])
 	end := start + len(found[0])
-	switch q.open = found[1] == ""; {
+	q.open = found[1] == ""
+	switch {
 	case end == len(text) || text[end] == '\t':
 		return end
-	case continued: // for the reader to refuse
+	case continued: // the CSV reader will refuse it
 		return len(text)
 	}
 	return -1
 }
 
-// holdsRows tells a cell whose opening quote was closed by chance, by one in a later row.
+// holdsRows reports whether a cell's opening quote was closed by chance, by a quote in a later row.
 func holdsRows(cell string) bool {
 	_, later, _ := strings.Cut(cell, "\n")
 	return strings.Contains(later, "\t")
