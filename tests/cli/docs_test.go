@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +22,65 @@ var (
 	envReference     = regexp.MustCompile(`\$\{env:(\w+)\}`)
 	startsWithSource = regexp.MustCompile(`\A\s*- \w+src\b`)
 	hasSink          = regexp.MustCompile(`- \w+sink\b`)
+	heading          = regexp.MustCompile(`^#+ (.*)`)
+	link             = regexp.MustCompile(`\]\(([^)#]*)#?([^)]*)\)`)
+	notInAnchor      = regexp.MustCompile(`[^\w -]`)
+
+	everyPage = []string{"README.md", "CHANGELOG.md", "bench/README.md", "docs/*.md", "docs/dev/*.md"}
 )
+
+// pages returns the files that match patterns under the repository's root.
+func pages(t *testing.T, patterns ...string) (paths []string) {
+	for _, pattern := range patterns {
+		found, err := filepath.Glob(fixtures.Root(pattern))
+		if err != nil || len(found) == 0 {
+			t.Fatalf("found no %s: %v", pattern, err)
+		}
+		paths = append(paths, found...)
+	}
+	return paths
+}
+
+// section is a heading of any level, and the text up to the next one.
+type section struct{ heading, text string }
+
+func sections(t *testing.T, page string) (found []section) {
+	inBlock := false
+	for line := range strings.Lines(string(fixtures.Read(t, page))) {
+		if strings.HasPrefix(line, "```") {
+			inBlock = !inBlock
+		}
+		if title := heading.FindStringSubmatch(line); title != nil && !inBlock {
+			found = append(found, section{heading: title[1]})
+		} else if found != nil {
+			found[len(found)-1].text += line
+		}
+	}
+	return found
+}
+
+// anchor is the name by which GitHub links to the section.
+func (s section) anchor() string {
+	return strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(s.heading), ""), " ", "-")
+}
+
+func TestEveryLinkLeadsToAFileAndAHeading(t *testing.T) {
+	for _, page := range pages(t, everyPage...) {
+		prose := codeBlock.ReplaceAllString(string(fixtures.Read(t, page)), "")
+		for _, found := range link.FindAllStringSubmatch(prose, -1) {
+			file, anchor := found[1], found[2]
+			if strings.Contains(file, "://") {
+				continue
+			}
+			target := filepath.Join(filepath.Dir(page), cmp.Or(file, filepath.Base(page)))
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.ContainsFunc(sections(t, target), func(s section) bool { return s.anchor() == anchor }) {
+				t.Errorf("%s: %s has no heading #%s", page, target, anchor)
+			}
+		}
+	}
+}
 
 // wholeConfig puts a block that is only a list of stages into a pipeline.
 func wholeConfig(block string) string {
@@ -40,13 +101,11 @@ func wholeConfig(block string) string {
 func shippedConfigs(t *testing.T) map[string]string {
 	configs, err := filepath.Glob(fixtures.Root("configs", "*.yaml"))
 	check(t, err)
-	pages, err := filepath.Glob(fixtures.Root("docs", "*.md"))
-	check(t, err)
 	paths := map[string]string{}
 	for _, path := range configs {
 		paths[filepath.Base(path)] = path
 	}
-	for _, page := range append(pages, fixtures.Root("README.md")) {
+	for _, page := range pages(t, everyPage...) {
 		for i, block := range yamlBlock.FindAllStringSubmatch(string(fixtures.Read(t, page)), -1) {
 			paths[fmt.Sprint(filepath.Base(page), " block ", i+1)] = fixtures.Write(t, []byte(wholeConfig(block[1])), t.TempDir(), "block.yaml")
 		}

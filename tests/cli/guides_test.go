@@ -5,6 +5,7 @@ import (
 	"net"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ var (
 
 func TestTheArgumentsBesideOtherToolsGiveFrames(t *testing.T) {
 	w, config, tried := newWorkplace(t), "", 0
-	for _, line := range strings.Split(string(fixtures.Read(t, fixtures.Root("docs", "coming-from.md"))), "\n") {
+	for _, line := range strings.Split(string(fixtures.Read(t, fixtures.Root("docs", "getting-started.md"))), "\n") {
 		if column := configColumn.FindStringSubmatch(line); column != nil {
 			config = column[1]
 		} else if arguments := setArguments.FindStringSubmatch(line); arguments != nil {
@@ -35,7 +36,7 @@ func TestTheArgumentsBesideOtherToolsGiveFrames(t *testing.T) {
 	}
 }
 
-var troubleMessage = regexp.MustCompile("(?m)^\\| `([^`]+)` \\| [^|]+ \\|[^|]*\\|$")
+var troubleMessage = regexp.MustCompile("(?m)^\\| `([^`]+)` \\| [^|]+ \\|$")
 
 func TestEveryMessageOfTheTroubleshootingPageIsReal(t *testing.T) {
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
@@ -79,7 +80,12 @@ func TestEveryMessageOfTheTroubleshootingPageIsReal(t *testing.T) {
 		"nvdecsrc   cpu  1 input:":                              decode,
 		"backend is gpu, but":                                   decode + "--backend gpu",
 	}
-	messages := troubleMessage.FindAllStringSubmatch(string(fixtures.Read(t, fixtures.Root("docs", "troubleshooting.md"))), -1)
+	var messages [][]string
+	for _, part := range sections(t, fixtures.Root("docs", "troubleshooting.md")) {
+		if part.heading == "Messages" { // tests/camera provokes the network's messages
+			messages = troubleMessage.FindAllStringSubmatch(part.text, -1)
+		}
+	}
 	if len(messages) != len(provoke) {
 		t.Errorf("the page has %d messages, and the test %d", len(messages), len(provoke))
 	}
@@ -97,6 +103,7 @@ func TestTheGoOfTheManualIsFromTheExamples(t *testing.T) {
 	unindented := strings.NewReplacer("\t", "").Replace
 	examples := unindented(string(fixtures.Read(t, fixtures.Root("example_test.go"))))
 	blocks := codeBlock.FindAllStringSubmatch(string(fixtures.Read(t, fixtures.Root("docs", "embedding.md"))), -1)
+	blocks = slices.DeleteFunc(blocks, func(block []string) bool { return block[1] != "go" })
 	for _, block := range blocks {
 		if !strings.Contains(examples, unindented(block[2])) {
 			t.Errorf("no example has:\n%s", block[2])

@@ -26,16 +26,19 @@ var (
 	fileName  = regexp.MustCompile(`\A# (\S+)\n`)
 )
 
-const exampleCamera = "rtsp://camera.local/door"
+const (
+	exampleCamera = "rtsp://camera.local/door"
+	examplePrefix = "Example: " // starts the heading of a section whose blocks are run
+)
 
-// workplace is the folder in which a recipe runs.
+// workplace is the folder in which an example runs.
 type workplace struct {
 	*testing.T
 	folder string
 	env    []string
 }
 
-// newWorkplace sets a folder up as the page's first lines say.
+// newWorkplace sets a folder up as docs/getting-started.md says.
 func newWorkplace(t *testing.T) workplace {
 	w := workplace{t, t.TempDir(), []string{
 		"PATH=" + fixtures.Root("bin") + ":" + os.Getenv("PATH"), "GST_REGISTRY=" + fixtures.Root("build", "manual-registry.bin"), "LC_ALL=C",
@@ -68,13 +71,13 @@ func (w workplace) python(script string) []byte {
 	return w.run(cmp.Or(os.Getenv("FRAMEPIPE_TEST_PYTHON"), "/usr/bin/python3"), "-c", script)
 }
 
-// follow runs a recipe's blocks in order. A text block is what the block before it prints.
-func (w workplace) follow(recipe string) {
-	if strings.Contains(recipe, exampleCamera) {
-		recipe = strings.ReplaceAll(recipe, exampleCamera, camera.Start(w, "door").URL("door"))
+// follow runs an example's blocks in order. A text block is what the block before it prints.
+func (w workplace) follow(example string) {
+	if strings.Contains(example, exampleCamera) {
+		example = strings.ReplaceAll(example, exampleCamera, camera.Start(w, "door").URL("door"))
 	}
 	var printed []byte
-	for _, block := range codeBlock.FindAllStringSubmatch(recipe, -1) {
+	for _, block := range codeBlock.FindAllStringSubmatch(example, -1) {
 		switch language, code := block[1], block[2]; {
 		case language == "yaml" && fileName.MatchString(code):
 			fixtures.Write(w, []byte(code), w.folder, fileName.FindStringSubmatch(code)[1])
@@ -133,7 +136,7 @@ func meanColour(picture image.Image, area image.Rectangle) (mean [3]int) {
 	return mean
 }
 
-// inspector describes what a recipe has made.
+// inspector describes what an example has made.
 type inspector struct {
 	workplace
 	sample sampleFrames
@@ -188,7 +191,7 @@ func (in inspector) members(shard string) string {
 	}
 }
 
-// product is what a recipe must make. In want, 640x360#7 is a picture of that size that shows frame 7.
+// product is what an example must make. In want, 640x360#7 is a picture of that size that shows frame 7.
 type product struct {
 	made func(inspector) string
 	want string
@@ -199,20 +202,29 @@ func pictures(pattern string) func(inspector) string {
 }
 
 var products = map[string]product{
-	"A frame a second":           {pictures("out/dogs/b/*"), "000000.jpg:455x256#0 000030.jpg:455x256#30"},
-	"A thumbnail for each video": {pictures("out/*/*.jpg"), "a.jpg:160x160#30 b.jpg:160x160#30"},
-	"Exact frames as PNG":        {pictures("out/*.png"), "0.png:640x360#0 10.png:640x360#10 20.png:640x360#20 21.png:640x360#21 22.png:640x360#22"},
-	"Clips for a model": {func(in inspector) string {
+	"the first job": {func(in inspector) string {
+		return fmt.Sprint(len(fixtures.Files(in, filepath.Join(in.folder, "out", "clip"))), " to ", in.pictures("out/clip/000059.jpg"))
+	}, "60 to 000059.jpg:640x360#59"},
+	"measuring a config": {func(in inspector) string {
+		return string(in.python("import json; print(json.load(open('bench.json'))['frames_written'], end='')"))
+	}, "120"},
+	"finding out what went wrong": {func(in inspector) string {
+		return string(in.python("import json; print(json.load(open('failed.jsonl'))['name'], end='')"))
+	}, "missing"},
+	"a frame a second":           {pictures("out/dogs/b/*"), "000000.jpg:455x256#0 000030.jpg:455x256#30"},
+	"a thumbnail for each video": {pictures("out/*/*.jpg"), "a.jpg:160x160#30 b.jpg:160x160#30"},
+	"exact frames as PNG":        {pictures("out/*.png"), "0.png:640x360#0 10.png:640x360#10 20.png:640x360#20 21.png:640x360#21 22.png:640x360#22"},
+	"clips for a model": {func(in inspector) string {
 		return in.array("(numpy.load('out/dogs/b.npy')[1, 2].transpose(1, 2, 0) * [0.229, 0.224, 0.225] + [0.485, 0.456, 0.406]) * 255")
 	}, "224x224#38"},
-	"Labelled shards from a table": {func(in inspector) string { return in.members("out/shard-000000.tar") },
+	"labelled shards from a table": {func(in inspector) string { return in.members("out/shard-000000.tar") },
 		"640x360#7, 640x360#22, a cat jumps, 640x360#37, 640x360#52, it lands"},
-	"Two outputs from one decode": {func(in inspector) string {
+	"two outputs from one decode": {func(in inspector) string {
 		return in.pictures("out/full/clip/*") + " " + string(in.python("import numpy; print(numpy.load('out/small/clip.npy').shape, end='')"))
 	}, "000000.jpg:640x360#0 000030.jpg:640x360#30 (2, 90, 160, 1)"},
-	"A job in parts": {pictures("out/*/*/*.jpg"),
+	"a job in parts": {pictures("out/*/*/*.jpg"),
 		"000010.jpg:640x360#10 000030.jpg:640x360#30 000050.jpg:640x360#50 000010.jpg:640x360#10 000030.jpg:640x360#30 000050.jpg:640x360#50"},
-	"A camera's latest picture": {func(in inspector) string {
+	"a camera's latest picture": {func(in inspector) string {
 		var numbers []int
 		for _, file := range fixtures.Files(in, filepath.Join(in.folder, "out", "door")) {
 			number, err := camera.Number(in.decode(fixtures.Read(in, in.folder, "out", "door", file)))
@@ -224,49 +236,62 @@ var products = map[string]product{
 		}
 		return fmt.Sprint(numbers)
 	}, "[0 25 25]"},
-	"Frames into another program": {func(in inspector) string {
+	"frames into another program": {func(in inspector) string {
 		animation, err := gif.DecodeAll(bytes.NewReader(fixtures.Read(in, in.folder, "preview.gif")))
 		check(in.T, err)
 		return fmt.Sprint(len(animation.Image), " from ", in.describe(animation.Image[0]))
 	}, "6 from 320x180#0"},
 	"JPEG files": {pictures("out/clip/*"), "000000.jpg:455x256#0 000015.jpg:455x256#15 000030.jpg:455x256#30 000045.jpg:455x256#45"},
-	"Another source": {func(in inspector) string {
+	"another source": {func(in inspector) string {
 		return in.each("out/*", func(data []byte) string {
 			picture := in.decode(data)
 			padding, whiteBar := meanColour(picture, image.Rect(0, 0, 224, 16)), meanColour(picture, image.Rect(0, 48, 16, 96))
 			return fmt.Sprint(picture.Bounds().Max, padding[1] < 4, whiteBar[1] > 251)
 		})
 	}, "0.jpg:(224,224) true true 1.jpg:(224,224) true true 2.jpg:(224,224) true true"},
-	"Another sink": {func(in inspector) string {
+	"another sink": {func(in inspector) string {
 		in.run("ffmpeg", "-v", "error", "-i", "lapse.avi", "-c", "copy", "%d.jpg")
 		return in.pictures("*.jpg")
 	}, "1.jpg:320x180#0 2.jpg:320x180#10 3.jpg:320x180#20 4.jpg:320x180#30 5.jpg:320x180#40 6.jpg:320x180#50"},
-	"Arrays from appsink":        {func(in inspector) string { return in.array("numpy.load('last.npy')") }, "398x224#52"},
+	"arrays from appsink":        {func(in inspector) string { return in.array("numpy.load('last.npy')") }, "398x224#52"},
 	"JPEG bytes from a callback": {pictures("*.jpg"), "latest.jpg:320x180#24"},
 }
 
-func TestEveryRecipeMakesWhatItSays(t *testing.T) {
+func TestEveryExampleMakesWhatItSays(t *testing.T) {
 	first := newWorkplace(t)
 	first.run("gst-inspect-1.0", "fpnvjpegenc") // brings the registry up to date, once for all
 	sample, untried := first.shrink("clip.mp4"), maps.Clone(products)
-	sections := strings.Split(string(fixtures.Read(t, fixtures.Root("docs", "recipes.md"))), "\n### ")
-	if codeBlock.MatchString(sections[0]) {
-		t.Error("a block stands outside any recipe")
-	}
-	for _, recipe := range sections[1:] {
-		title, _, _ := strings.Cut(recipe, "\n")
-		delete(untried, title)
-		t.Run(title, func(t *testing.T) {
-			t.Parallel()
-			w, product := newWorkplace(t), products[title]
-			if w.follow(recipe); product.made == nil {
-				t.Error("nothing checks what it makes")
-			} else if made := product.made(inspector{w, sample}); made != product.want {
-				t.Errorf("it made\n%s, want\n%s", made, product.want)
+	for _, page := range pages(t, "docs/*.md") {
+		for _, example := range sections(t, page) {
+			title, isExample := strings.CutPrefix(example.heading, examplePrefix)
+			if !isExample {
+				continue
 			}
-		})
+			delete(untried, title)
+			t.Run(title, func(t *testing.T) {
+				t.Parallel()
+				w, product := newWorkplace(t), products[title]
+				if w.follow(example.text); product.made == nil {
+					t.Error("nothing checks what it makes")
+				} else if made := product.made(inspector{w, sample}); made != product.want {
+					t.Errorf("it made\n%s, want\n%s", made, product.want)
+				}
+			})
+		}
 	}
 	if len(untried) > 0 {
-		t.Errorf("the page lacks %q", slices.Sorted(maps.Keys(untried)))
+		t.Errorf("the manual lacks %q", slices.Sorted(maps.Keys(untried)))
+	}
+}
+
+// Go blocks are run as the examples of the root package.
+func TestEveryPageStartsWithAnExampleThatIsRun(t *testing.T) {
+	for _, page := range pages(t, "docs/*.md") {
+		all := sections(t, page)
+		first := all[1]
+		block := codeBlock.FindStringSubmatch(first.text)
+		if codeBlock.MatchString(all[0].text) || block == nil || !strings.HasPrefix(first.heading, examplePrefix) && block[1] != "go" {
+			t.Errorf("%s starts with %q", page, first.heading)
+		}
 	}
 }
