@@ -4,30 +4,28 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/media"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/output/npy"
 	"github.com/framepipe/framepipe/internal/output/png16"
-	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/transform"
 )
 
-// reader gives the bytes of buffers as they are stored.
+// reader turns buffers into frames in the form in which they are stored.
 type reader struct {
 	// like is what the caps say of every frame.
-	like  shard.Frame
+	like  output.Frame
 	media property.Media
 	// tensor is set where the frames are arrays.
 	tensor frame.Tensor
-	// format and dtype are those of a Delivery.
-	format, dtype string
 	// raw is set for uncompressed video, which is written without row padding.
-	raw    *gstx.VideoCaps
+	raw    *media.VideoCaps
 	packed []byte
-	// fit, if set, brings raw frames to the shape that like has.
-	fit *convert.Converter
-	// toPNG says that arrays are to be stored as PNG files.
+	// fit, if set, scales and pads raw frames to the shape of like.
+	fit *transform.Plan
+	// toPNG says that 16-bit arrays are stored as PNG files.
 	toPNG bool
 	png   png16.Encoder
 }
@@ -44,12 +42,13 @@ func layoutOf(t frame.Tensor) npy.Layout {
 	return npy.Layout{Type: elementTypes[t.DType], Shape: shape}
 }
 
-func (r *reader) setCaps(caps gstx.Caps) (err error) {
-	r.like, r.raw, r.fit = shard.Frame{Extension: extensionOf(caps.MediaType()), PixelAspect: caps.PixelAspect()}, nil, nil
+func (r *reader) setCaps(caps media.Caps) (err error) {
+	r.like, r.raw, r.fit = output.Frame{Format: caps.MediaType()}, nil, nil
+	r.like.Extension, r.like.PixelAspect = extensionOf(caps.MediaType()), caps.PixelAspect()
 	r.like.Width, r.like.Height = caps.Size()
-	r.media, r.format, r.dtype = property.Media{Type: caps.MediaType()}, caps.MediaType(), ""
+	r.media = property.Media{Type: caps.MediaType()}
 	switch caps.MediaType() {
-	case gstx.RawVideo:
+	case media.RawVideo:
 		if r.raw, err = caps.Video(); err != nil {
 			return err
 		}
@@ -59,9 +58,9 @@ func (r *reader) setCaps(caps gstx.Caps) (err error) {
 		case (v.Format == frame.Gray16 || v.Format == frame.Gray16BE) && !v.Widened():
 			r.setTensor(frame.Tensor{Shape: frame.Shape{Format: frame.Gray16, Width: v.Width, Height: v.Height}, DType: frame.Uint16})
 		default:
-			r.format = v.Format.Name
+			r.like.Format = v.Format.Name
 		}
-	case gstx.Tensor:
+	case media.Tensor:
 		var tensor frame.Tensor
 		if tensor, err = caps.Tensor(); err == nil {
 			r.setTensor(tensor)
@@ -71,11 +70,12 @@ func (r *reader) setCaps(caps gstx.Caps) (err error) {
 }
 
 func (r *reader) setTensor(t frame.Tensor) {
-	r.like.Array, r.format, r.dtype = layoutOf(t), t.Format.Name, t.DType.String()
+	r.like.Array, r.like.Format, r.like.DType = layoutOf(t), t.Format.Name, t.DType.String()
 	r.tensor, r.media.Uint16 = t, t.DType == frame.Uint16
 }
 
-// describeRaw tells a decoder's gray, whose values have been scaled to fill their words, from colorconv's.
+// describeRaw names the raw format. It points out a decoder's gray whose values were scaled to 16 bits,
+// which has the same format name as the gray that colorconv gives.
 func (r *reader) describeRaw() string {
 	if v := r.raw.Video; v.Widened() {
 		return fmt.Sprintf("%d bits, widened to %s", v.Bits(), v.Format)
@@ -83,25 +83,34 @@ func (r *reader) describeRaw() string {
 	return r.raw.Video.Format.Name
 }
 
-// isMember reports whether the frames are picture files or arrays.
-func (r *reader) isMember() bool { return r.like.Extension != "" || r.like.Array.Shape != nil }
+// shape returns nil for encoded frames, which carry their own size.
+func (r *reader) shape() *output.Shape {
+	switch {
+	case r.raw != nil:
+		return &output.Shape{Like: r.like, Video: r.raw.Video}
+	case r.like.DType != "":
+		return &output.Shape{Like: r.like}
+	}
+	return nil
+}
 
 // read lends a frame, without its identity, to use.
-func (r *reader) read(buffer gstx.Buffer, use func(shard.Frame) error) error {
+func (r *reader) read(buffer media.Buffer, use func(output.Frame) error) error {
 	if !r.toPNG || !r.media.Uint16 {
 		return r.readAsItIs(buffer, use)
 	}
-	return r.readAsItIs(buffer, func(f shard.Frame) error {
+	return r.readAsItIs(buffer, func(f output.Frame) error {
 		f.Data, f.Extension, f.Array = r.png.Encode(r.tensor.Shape, f.Data), pngExtension, npy.Layout{}
 		return use(f)
 	})
 }
 
-func (r *reader) readAsItIs(buffer gstx.Buffer, use func(shard.Frame) error) error {
+func (r *reader) readAsItIs(buffer media.Buffer, use func(output.Frame) error) error {
 	f := r.like
 	if r.raw == nil {
 		return buffer.Read(func(data []byte) error {
-			if f.Data = data; f.Array.Shape != nil && f.Array.Size() != int64(len(data)) {
+			f.Data = data
+			if f.Array.Shape != nil && f.Array.Size() != int64(len(data)) {
 				return fmt.Errorf("a tensor of shape %s has %d bytes, not %d", f.Array, len(data), f.Array.Size())
 			}
 			return use(f)
@@ -113,14 +122,15 @@ func (r *reader) readAsItIs(buffer gstx.Buffer, use func(shard.Frame) error) err
 	}
 	defer picture.Release()
 	if r.fit != nil {
-		if picture, err = r.fit.OnCPU(picture); err != nil {
+		if picture, err = r.fit.Run(nil, picture); err != nil {
 			return err
 		}
 		defer picture.Release()
 	}
-	// That order comes only where another branch of a tee asks for it.
+	// Big-endian gray comes only where another branch of a tee asks for it.
 	swapped := picture.Format == frame.Gray16BE
-	if f.Data = picture.Packed(); f.Data == nil || swapped {
+	f.Data = picture.Packed()
+	if f.Data == nil || swapped {
 		if r.packed, err = picture.AppendPacked(r.packed[:0]); err != nil {
 			return err
 		}

@@ -2,17 +2,15 @@ package sink
 
 import (
 	"errors"
-	"fmt"
 	"math"
-	"strings"
 
-	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/output/shard"
+	"github.com/framepipe/framepipe/internal/output/template"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
+// settings are the properties as they were written, which GObject must be able to give back.
 type settings struct {
 	location            string
 	firstNumber         int
@@ -22,10 +20,7 @@ type settings struct {
 	unit                shard.Unit
 	manifest            bool
 
-	job       *Job
-	run       *Run
-	series    *Series
-	rehearsal bool
+	job output.Job
 }
 
 var table = property.Table[settings]{
@@ -33,7 +28,7 @@ var table = property.Table[settings]{
 	Properties: []property.Property[settings]{
 		property.Template("location", "Where frames go: a file each, a .npy array, .tar shards, or - for standard output. "+
 			"A path or s3:// URL with {name}, {frame}, {time}, {clip}, {n}, {shard} or {utc}, padded as in {frame:06}",
-			checkLocation, func(s *settings) *string { return &s.location }),
+			output.CheckLocation, func(s *settings) *string { return &s.location }),
 		property.Int("start-number", "What {n} starts from", 0, math.MaxInt32, func(s *settings) *int { return &s.firstNumber }),
 		property.Bool("update", "Let a frame replace an earlier one that has the same path, as in latest.jpg",
 			func(s *settings) *bool { return &s.update }),
@@ -50,7 +45,7 @@ var table = property.Table[settings]{
 		property.Text("max-bytes", "Delete a live input's oldest files while they hold more than this, such as 500MB or 10GiB",
 			property.Parses(output.ParseSize), func(s *settings) *string { return &s.maxBytes }),
 	},
-	Check: settings.check,
+	Check: func(s settings) error { return s.parse().Check() },
 }
 
 func parseShardSize(text string) (int64, error) {
@@ -61,71 +56,13 @@ func parseShardSize(text string) (int64, error) {
 	return size, err
 }
 
-func (s settings) shardBytes() int64 {
-	size, _ := parseShardSize(s.shardSize)
-	return size
-}
-
-func (s settings) check() error {
-	template, err := output.ParseTemplate(s.location)
-	if err != nil {
-		return err
-	}
-	sidecars, _ := shard.ParseSidecars(s.sidecars)
-	switch kind := template.Kind(); {
-	case s.unit != shard.PerFrame && !kind.IsTar():
-		return errors.New("sample is only for a location that ends in .tar")
-	case sidecars != nil && kind == Stdout:
-		return errors.New("standard output has no room for sidecars")
-	case kind.IsTar() && shard.Uses(sidecars, shard.DescriptionExtension):
-		return errors.New("every sample has a .json already, which holds all the columns; give the sidecar another extension, such as meta.json")
-	case !kind.IsTar() && shard.Uses(sidecars, template.Extension()):
-		return errSidecarClash(template.Extension())
-	}
-	return s.output().Check()
-}
-
-// caps put RGB first, which is then what colorconv gives.
-func (s settings) caps() (takes, gives string) {
-	options := []string{gstx.RawCaps(frame.Uint8.Formats()...), gstx.Gray16Caps, gstx.TensorCaps}
-	if kind := s.kind(); kind.IsTar() {
-		for _, picture := range pictureTypes {
-			options = append(options, picture.mediaType)
-		}
-	} else if kind != Array {
-		return property.AnyMedia, ""
-	}
-	return strings.Join(options, ";"), ""
-}
-
-func errSidecarClash(extension string) error {
-	return fmt.Errorf("a sidecar cannot end in %s, as the frames do; give it another extension", extension)
-}
-
-func (s settings) checkLive() error {
-	switch err := s.output().CheckLive(); {
-	case err != nil:
-		return err
-	case s.unit == shard.PerInput:
-		return errors.New("a live input has no end, so it cannot be one sample; set sample to frame or clip")
-	case s.sidecars != "":
-		return errors.New("sidecars are not for live inputs; remove them")
-	}
-	return nil
-}
-
-// kind is Files for a location that cannot be parsed.
-func (s settings) kind() Kind {
-	template, err := output.ParseTemplate(s.location)
-	if err != nil {
-		return Files
-	}
-	return template.Kind()
-}
-
-// output takes settings whose properties have been parsed.
-func (s settings) output() output.Output {
-	age, _ := output.ParseAge(s.maxAge)
-	bytes, _ := output.ParseSize(s.maxBytes)
-	return output.Output{Location: s.location, FirstNumber: int64(s.firstNumber), Update: s.update, Limits: output.Limits{Age: age, Bytes: bytes}}
+// parse ignores errors, since the table checks each property before the element starts.
+func (s settings) parse() output.Settings {
+	parsed := output.Settings{FirstNumber: int64(s.firstNumber), Update: s.update, Sample: s.unit, Manifest: s.manifest}
+	parsed.Location, _ = template.Parse(s.location)
+	parsed.ShardSize, _ = parseShardSize(s.shardSize)
+	parsed.Sidecars, _ = shard.ParseSidecars(s.sidecars)
+	parsed.Limits.Age, _ = output.ParseAge(s.maxAge)
+	parsed.Limits.Bytes, _ = output.ParseSize(s.maxBytes)
+	return parsed
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -24,20 +25,20 @@ func says(err error, want string) bool {
 func TestKinds(t *testing.T) {
 	for _, c := range []struct {
 		values string
-		kind   Kind
+		kind   output.Kind
 		live   string
 	}{
-		{"{frame}.jpg", Files, ""},
-		{"./-", Files, "the same path"},
-		{"{frame}.jpg sidecars=txt=caption", Files, "sidecars are not for live inputs"},
-		{"s3://bucket/{frame}.jpg", Files, "cannot go to s3://"},
-		{"-", Stdout, ""},
-		{"{name}.npy", Array, "a live input does not"},
-		{"all.tar", OwnTar, "need {name} and {shard}"},
-		{"{name}.tar", OwnTar, "need {name} and {shard}"},
-		{"{name}/{utc:%F}/{shard}.TAR sample=clip", OwnTar, ""},
-		{"{name}-{shard}.tar sample=input", OwnTar, "cannot be one sample"},
-		{"{shard:06}.tar", PooledTar, "need {name} and {shard}"},
+		{"{frame}.jpg", output.Files, ""},
+		{"./-", output.Files, "the same path"},
+		{"{frame}.jpg sidecars=txt=caption", output.Files, "sidecars are not for live inputs"},
+		{"s3://bucket/{frame}.jpg", output.Files, "cannot go to s3://"},
+		{"-", output.Stdout, ""},
+		{"{name}.npy", output.Array, "a live input does not"},
+		{"all.tar", output.OwnTar, "need {name} and {shard}"},
+		{"{name}.tar", output.OwnTar, "need {name} and {shard}"},
+		{"{name}/{utc:%F}/{shard}.TAR sample=clip", output.OwnTar, ""},
+		{"{name}-{shard}.tar sample=input", output.OwnTar, "cannot be one sample"},
+		{"{shard:06}.tar", output.PooledTar, "need {name} and {shard}"},
 	} {
 		values := valuesOf(c.values)
 		if err := Class.Describe().Check(values, property.Media{Type: property.AnyMedia}); err != nil || KindOf(values) != c.kind || !says(CheckLive(values), c.live) {

@@ -13,7 +13,9 @@ import (
 	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/element"
+	"github.com/framepipe/framepipe/internal/gst/media"
+	"github.com/framepipe/framepipe/internal/gst/registry"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
@@ -24,28 +26,28 @@ type threeFrames struct {
 	next int64
 }
 
-var testSource = &gstx.Class[threeFrames]{
+var testSource = &element.Class[threeFrames]{
 	Name: "threeframes", Title: "Three frames", Category: "Source", Summary: "Three frames",
 	Table: property.Table[threeFrames]{Properties: []property.Property[threeFrames]{
 		property.Bool("live", "Whether frames have a capture time", func(s *threeFrames) *bool { return &s.live }),
 	}},
-	Caps:      func(threeFrames) (string, string) { return "", gstx.RawVideo },
-	NewSource: func(_ *gstx.Element, s threeFrames) (gstx.Source, error) { return &s, nil },
+	Caps:      func(threeFrames) (string, string) { return "", media.RawVideo },
+	NewSource: func(_ *element.Instance, s threeFrames) (element.Source, error) { return &s, nil },
 }
 
-func (s *threeFrames) Next(context.Context) (gstx.Frame, error) {
+func (s *threeFrames) Next(context.Context) (element.Frame, error) {
 	if s.next == 3 {
-		return gstx.Frame{}, io.EOF
+		return element.Frame{}, io.EOF
 	}
 	shape, at := frame.Shape{Format: frame.Gray8, Width: 4, Height: 4}, time.Duration(s.next)*time.Second
 	picture, err := frame.NewPicture(shape)
 	if err != nil {
-		return gstx.Frame{}, err
+		return element.Frame{}, err
 	}
 	for y := range shape.Height {
 		copy(picture.Row(0, y), slices.Repeat([]byte{byte(s.next)}, shape.Width))
 	}
-	f := gstx.Frame{Picture: picture, Video: frame.Video{Shape: shape, PixelAspect: frame.Square}, Identity: frame.Identity{Index: s.next, Time: at}, PTS: at}
+	f := element.Frame{Picture: picture, Video: frame.Video{Shape: shape, PixelAspect: frame.Square}, Identity: frame.Identity{Index: s.next, Time: at}, PTS: at}
 	if s.next++; s.live {
 		f.Captured = time.Date(2030, 4, 5, 6, 7, 8, 9000, time.UTC).Add(at)
 	}
@@ -60,7 +62,7 @@ func (*threeFrames) Progress() float64        { return 0 }
 func (*threeFrames) Close()                   {}
 
 func TestMain(m *testing.M) {
-	gstx.Init()
+	registry.Init()
 	if Class.Register(nil) != nil || testSource.Register(nil) != nil {
 		fmt.Println("the elements cannot be registered")
 		os.Exit(1)

@@ -8,59 +8,56 @@ import (
 
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/output/npy"
-	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
 // arrays writes an array for each input.
 type arrays struct {
-	*Destination
+	*destination
 	open *array
 }
 
-// array is a file of frames, whose header is written last.
+// array is a .npy file that is being written. Its header is written last, when its length is known.
 type array struct {
 	path string
-	// draft is the file itself, or for a remote path a spool. It is called local in errors.
+	// draft is the file itself. For a remote path, which cannot seek back to the header, it is spool.
+	// Errors name it as local.
 	draft storage.Draft
 	spool *os.File
 	local string
 
 	last  frame.Identity
 	frame npy.Layout
-	// rows is the length of the first axis. With clips, inClip counts the frames of the
-	// last, and clipLength those of the first, once that has ended.
+	// rows is the length of the first axis. With clips, inClip counts the frames of the current
+	// clip, and clipLength is the length of the first once it has ended.
 	rows, inClip, clipLength int64
 }
 
-// Arrays returns a writer of an array for each input.
-func (d *Destination) Arrays() FrameWriter { return &arrays{Destination: d} }
-
-func (w *arrays) Write(f shard.Frame) (Place, error) {
+func (w *arrays) Write(f Frame) (Entry, error) {
 	if w.open == nil || f.Input != w.open.last.Input {
 		if err := w.End(); err != nil {
-			return Place{}, err
+			return Entry{}, err
 		} else if err := w.begin(f); err != nil {
-			return Place{}, err
+			return Entry{}, err
 		}
 	}
 	a := w.open
 	if err := a.count(f); err != nil {
-		return Place{}, err
+		return Entry{}, err
 	}
 	_, err := a.draft.Write(f.Data)
-	return Place{Path: a.path, Row: a.rows - 1}, w.cannotWrite(a.local, err)
+	return Entry{Path: a.path, Row: a.rows - 1}, w.cannotWrite(a.local, err)
 }
 
-func (w *arrays) begin(f shard.Frame) error {
-	path, err := w.Template.Path(f.Identity, 0)
+func (w *arrays) begin(f Frame) error {
+	path, err := w.Location.Path(f.Identity, 0)
 	if err != nil {
 		return err
 	} else if err := w.claim(path); err != nil {
 		return err
 	}
 	a := &array{path: path, local: path, last: f.Identity, frame: f.Array}
-	if storage.IsRemote(path) && !w.Rehearsal {
+	if storage.IsRemote(path) && !w.job.Rehearsal {
 		if a.spool, err = w.newSpool(); err == nil {
 			a.draft, a.local = spoolDraft{a.spool}, a.spool.Name()
 			_ = os.Remove(a.local) // so that not even a killed process leaves it
@@ -76,8 +73,8 @@ func (w *arrays) begin(f shard.Frame) error {
 	return w.cannotWrite(a.local, err)
 }
 
-// count gives a frame its place, if it has one.
-func (a *array) count(f shard.Frame) error {
+// count assigns a frame to a row, and refuses one that does not fit the array.
+func (a *array) count(f Frame) error {
 	if !f.Array.Equal(a.frame) || f.Clipped != a.last.Clipped {
 		return fmt.Errorf("%s: the frames of an array must be alike, but they change from %s to %s at frame %d; put colorconv before framesink",
 			a.path, a.frame, f.Array, f.Index)
@@ -105,7 +102,7 @@ func (a *array) endClip() error {
 func (w *arrays) End() error {
 	a := w.open
 	defer w.Close()
-	if a == nil || w.Rehearsal { // a rehearsal may stop within a clip
+	if a == nil || w.job.Rehearsal { // a rehearsal may stop within a clip
 		return nil
 	} else if err := a.endClip(); err != nil {
 		return err

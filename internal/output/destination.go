@@ -5,140 +5,91 @@ import (
 	"io"
 	"strings"
 
-	"github.com/framepipe/framepipe/internal/output/shard"
+	"github.com/framepipe/framepipe/internal/output/template"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// FrameWriter stores the frames of inputs that are not live, one at a time.
-type FrameWriter interface {
-	// Write borrows the frame's data. After an error, only Close may be called.
-	Write(shard.Frame) (Place, error)
-	// End completes the output, once the last frame has come.
-	End() error
-	// Close removes whatever is not complete.
-	Close()
+// destination is what the writers of all formats build on. It claims and creates files as the job
+// directs, and reports failures to it. A claimed file replaces any that is there.
+type destination struct {
+	Settings
+	job   Job
+	stage Stage
 }
 
-// Place is where a frame went.
-type Place struct {
-	// Path is empty in a spool.
-	Path string
-	// Row is the index along an array's first axis, or -1.
-	Row    int64
-	Member string
-	// Sample counts the samples of the frame's tar, from 0.
-	Sample int
-}
-
-// Use is how a sink means to write a path.
-type Use uint8
-
-// The uses. With update, a path is written again and again, and without {name} other inputs write it too.
-const (
-	Once Use = iota
-	Updated
-	Shared
-)
-
-// Destination is what a FrameWriter is told. What it writes replaces any file that Claim allows it to.
-type Destination struct {
-	Template *Template
-	// FirstNumber is where {n} starts.
-	FirstNumber int64
-	// Update lets a path be written again.
-	Update bool
-	// ShardSize is the size at which a shard is closed, if the template has {shard}.
-	ShardSize int64
-	Recipe    shard.Recipe
-
-	// Claim is asked before a file is begun.
-	Claim func(path string, use Use) error
-	// Target, if set, gives the name under which a claimed file is written.
-	Target func(path string) string
-	// Failed, if set, hears of each failure to write.
-	Failed func(error)
-	// Aside, if set, does the writes that are in the background, so that they can be measured.
-	Aside func(work func())
-	// Mark goes to storage.Create, and Scratch is a local folder, by default the system's.
-	Mark, Scratch string
-	// Rehearsal makes writing fail where it is sure to, and touch no file.
-	Rehearsal bool
-}
-
-func (d *Destination) aside(work func()) {
-	if d.Aside == nil {
+func (d *destination) aside(work func()) {
+	if d.stage.Aside == nil {
 		work()
 	} else {
-		d.Aside(work)
+		d.stage.Aside(work)
 	}
 }
 
-func (d *Destination) use() Use {
+func (d *destination) use() Use {
 	if !d.Update {
 		return Once
-	} else if d.Template.has(nameField) {
+	} else if d.Location.Has(template.Name) {
 		return Updated
 	}
 	return Shared
 }
 
-func (d *Destination) target(path string) string {
-	if d.Target == nil || d.use() == Shared {
+func (d *destination) target(path string) string {
+	if d.job.Target == nil || d.use() == Shared {
 		return path
 	}
-	return d.Target(path)
+	return d.job.Target(path)
 }
 
-func (d *Destination) cannotWrite(path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if err = storage.CannotWrite(path, err); d.Failed != nil {
-		d.Failed(err)
+// cannotWrite adds the path to an error, and tells the job of it. It returns nil for nil.
+func (d *destination) cannotWrite(path string, err error) error {
+	err = storage.CannotWrite(path, err)
+	if err != nil && d.job.Failed != nil {
+		d.job.Failed(err)
 	}
 	return err
 }
 
-// create starts a file that has been claimed. Unless it is remote, it is an io.WriterAt.
-func (d *Destination) create(ctx context.Context, path string) (storage.Draft, error) {
+// create starts a file that has been claimed. Unless it is remote, the draft is an io.WriterAt.
+func (d *destination) create(ctx context.Context, path string) (storage.Draft, error) {
 	switch {
-	case !d.Rehearsal:
-		draft, err := storage.Create(ctx, d.target(path), d.Mark)
+	case !d.job.Rehearsal:
+		draft, err := storage.Create(ctx, d.target(path), d.job.Mark)
 		return draft, d.cannotWrite(path, err)
 	case storage.IsRemote(path):
 		return discarded{}, nil
 	default:
-		return discarded{}, d.cannotWrite(path, checkWritable(path))
+		return discarded{}, d.cannotWrite(path, storage.CheckWritable(path))
 	}
 }
 
-// put writes a file that has been claimed.
-func (d *Destination) put(ctx context.Context, path string, from io.Reader) error {
-	if d.Rehearsal {
+// put writes a whole file that has been claimed.
+func (d *destination) put(ctx context.Context, path string, from io.Reader) error {
+	if d.job.Rehearsal {
 		_, err := d.create(ctx, path)
 		return err
 	}
-	err := storage.Put(ctx, d.target(path), d.Mark, from)
+	err := storage.Put(ctx, d.target(path), d.job.Mark, from)
 	if ctx.Err() != nil {
-		return err // given up, which is no fault of the destination
+		return err // a cancelled write is no fault of the destination
 	}
 	return d.cannotWrite(path, err)
 }
 
 // claim claims a file and its sidecars.
-func (d *Destination) claim(path string) error {
-	err := d.Claim(path, d.use())
-	for _, sidecar := range d.Recipe.Sidecars {
+func (d *destination) claim(path string) error {
+	err := d.job.Claim(path, d.use())
+	for _, sidecar := range d.Sidecars {
 		if err == nil {
-			err = d.Claim(d.Template.beside(path, sidecar.Extension), d.use())
+			err = d.job.Claim(d.Location.SidecarPath(path, sidecar.Extension), d.use())
 		}
 	}
 	return err
 }
 
-func (d *Destination) putSidecars(ctx context.Context, path string) error {
-	for _, sidecar := range d.Recipe.Sidecars {
-		if err := d.put(ctx, d.Template.beside(path, sidecar.Extension), strings.NewReader(sidecar.Text)); err != nil {
+func (d *destination) putSidecars(ctx context.Context, path string) error {
+	for _, sidecar := range d.Sidecars {
+		if err := d.put(ctx, d.Location.SidecarPath(path, sidecar.Extension), strings.NewReader(sidecar.Text)); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
@@ -21,15 +20,15 @@ const (
 
 // files writes a file for each frame.
 type files struct {
-	*Destination
-	// previous is the last frame, and count how many its input or clip has had.
+	*destination
+	// previous is the last frame, and count is the number of frames so far in its input or clip.
 	previous frame.Identity
 	count    int64
 
-	// writers is nil unless some writes may be under way. The first failure ends writing.
+	// writers is nil until the first background write. The first failure cancels the context writing.
 	writers *errgroup.Group
 	writing context.Context
-	giveUp  context.CancelFunc
+	cancel  context.CancelFunc
 	// queue takes frames to the writers, and spare brings their buffers back.
 	queue chan copiedFrame
 	spare chan []byte
@@ -40,26 +39,23 @@ type copiedFrame struct {
 	data []byte
 }
 
-// Files returns a writer of a file for each frame.
-func (d *Destination) Files() FrameWriter { return &files{Destination: d} }
-
-func (w *files) Write(f shard.Frame) (Place, error) {
+func (w *files) Write(f Frame) (Entry, error) {
 	if f.Input != w.previous.Input || f.Clip != w.previous.Clip {
 		w.count = 0
 	}
-	path, err := w.Template.Path(f.Identity, w.FirstNumber+w.count)
+	path, err := w.Location.Path(f.Identity, w.FirstNumber+w.count)
 	if err != nil {
-		return Place{}, err
+		return Entry{}, err
 	}
 	w.previous, w.count = f.Identity, w.count+1
 	if err := w.claim(path); err != nil {
-		return Place{}, err
+		return Entry{}, err
 	}
-	// Writes to one path must keep their order. A folder that cannot be written is to fail at its first frame.
-	if w.Update || w.Rehearsal || !storage.IsRemote(path) && (w.count == 1 || len(f.Data) > maxCopied) {
-		return Place{Path: path, Row: -1}, w.store(context.Background(), path, f.Data)
+	// Writes to one path must keep their order. The first frame is written here too, so that a bad folder fails at once.
+	if w.Update || w.job.Rehearsal || !storage.IsRemote(path) && (w.count == 1 || len(f.Data) > maxCopied) {
+		return Entry{Path: path, Row: -1}, w.store(context.Background(), path, f.Data)
 	}
-	return Place{Path: path, Row: -1}, w.start(path, f.Data)
+	return Entry{Path: path, Row: -1}, w.start(path, f.Data)
 }
 
 func (w *files) store(ctx context.Context, path string, data []byte) error {
@@ -72,7 +68,7 @@ func (w *files) store(ctx context.Context, path string, data []byte) error {
 // start writes a copy of the data in the background. It returns the failure of an earlier write, if there was one.
 func (w *files) start(path string, data []byte) error {
 	if w.writers == nil {
-		w.writing, w.giveUp = context.WithCancel(context.Background())
+		w.writing, w.cancel = context.WithCancel(context.Background())
 		w.writers, w.writing = errgroup.WithContext(w.writing)
 		w.queue, w.spare = make(chan copiedFrame, writesAtOnce), make(chan []byte, writesAtOnce)
 		for range writesAtOnce {
@@ -112,14 +108,14 @@ func (w *files) End() error {
 	}
 	w.writers = nil
 	close(w.queue)
-	defer w.giveUp()
+	defer w.cancel()
 	return writers.Wait()
 }
 
-// Close gives up the uploads that are under way. Files on a disk are finished.
+// Close cancels the uploads that are under way, and waits for local files to be finished.
 func (w *files) Close() {
 	if w.writers != nil {
-		w.giveUp()
+		w.cancel()
 		_ = w.End()
 	}
 }

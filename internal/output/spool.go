@@ -7,14 +7,14 @@ import (
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// newSpool makes a file in the scratch folder.
-func (d *Destination) newSpool() (*os.File, error) {
-	folder := cmp.Or(d.Scratch, os.TempDir())
-	file, err := os.CreateTemp(folder, storage.DraftPrefix+d.Mark+"*.spool")
+// newSpool creates a temporary file in the scratch folder.
+func (d *destination) newSpool() (*os.File, error) {
+	folder := cmp.Or(d.job.Scratch, os.TempDir())
+	file, err := os.CreateTemp(folder, storage.DraftPrefix+d.job.Mark+"*.spool")
 	return file, d.cannotWrite(folder, err)
 }
 
-// spoolDraft is the draft of a file that keeps its name.
+// spoolDraft makes a spool a storage.Draft. Commit closes the file and leaves it where it is.
 type spoolDraft struct{ *os.File }
 
 func (s spoolDraft) Commit() error {

@@ -1,4 +1,4 @@
-// Package shard makes the samples of WebDataset shards. Their bytes depend on nothing but
+// Package shard writes and edits WebDataset shards. Their bytes depend on nothing but
 // the frames and the labels.
 package shard
 
@@ -15,12 +15,48 @@ const TrailerSize = 1024
 // Trailer returns the bytes that end an archive.
 func Trailer() []byte { return make([]byte, TrailerSize) }
 
-func writeMember(to io.Writer, name string, pieces ...[]byte) error {
+// Writer writes samples as tar members. It leaves the Trailer to the caller, so that the
+// output of several writers can be joined into one shard.
+type Writer struct {
+	to     counter
+	recipe Recipe
+	open   *sample
+	ends   []int64
+}
+
+// NewWriter returns a writer of samples.
+func NewWriter(to io.Writer, recipe Recipe) *Writer {
+	return &Writer{to: counter{Writer: to}, recipe: recipe}
+}
+
+// Ends returns the offset after each complete sample.
+func (w *Writer) Ends() []int64 { return w.ends }
+
+// Size returns the bytes of the complete samples.
+func (w *Writer) Size() int64 {
+	if len(w.ends) == 0 {
+		return 0
+	}
+	return w.ends[len(w.ends)-1]
+}
+
+type counter struct {
+	io.Writer
+	size int64
+}
+
+func (c *counter) Write(data []byte) (int, error) {
+	n, err := c.Writer.Write(data)
+	c.size += int64(n)
+	return n, err
+}
+
+func (w *Writer) writeMember(name string, pieces ...[]byte) error {
 	header := &tar.Header{Name: name, Mode: 0o644}
 	for _, piece := range pieces {
 		header.Size += int64(len(piece))
 	}
-	archive := tar.NewWriter(to)
+	archive := tar.NewWriter(&w.to)
 	if err := archive.WriteHeader(header); err != nil {
 		return err
 	}
@@ -49,8 +85,8 @@ func WholeLength(src io.Reader) (length int64) {
 	}
 }
 
-// Without copies a shard, trailer and all, less the samples of the inputs whose names
-// drop accepts. It returns how many samples it kept.
+// Without copies a shard, with a trailer, and leaves out the samples of the inputs for whose
+// names drop returns true. It returns how many samples it kept.
 func Without(dst io.Writer, src io.Reader, drop func(name string) bool) (kept int, err error) {
 	from, to, last := tar.NewReader(src), tar.NewWriter(dst), ""
 	for {

@@ -9,12 +9,12 @@ import (
 )
 
 // Key names a sample: its input's name, an underscore, and a serial that has no underscore
-// or dot. What readers would trip over in the name is written as %XX.
+// or dot. Characters in the name that would confuse readers are escaped as %XX.
 func Key(name, serial string) string {
 	var key strings.Builder
 	for at := 0; at < len(name); {
 		r, size := utf8.DecodeRuneInString(name[at:])
-		// webdataset passes over __names__, and tar programs drop a leading slash.
+		// webdataset skips __names__, and tar programs drop a leading slash.
 		if r == '.' || r == '%' || r == utf8.RuneError || unicode.IsControl(r) || at == 0 && (r == '_' || r == '/') {
 			for _, b := range []byte(name[at : at+size]) {
 				fmt.Fprintf(&key, "%%%02X", b)

@@ -13,11 +13,11 @@ type Label struct {
 	Name string
 	// Text is what a sidecar holds.
 	Text string
-	// JSON is what a sample's .json holds. Without it, that is Text as a string.
+	// JSON is what a sample's .json holds. If it is empty, Text is written as a string.
 	JSON json.RawMessage
 }
 
-// labels are an object whose members are in the table's order.
+// labels marshal as a JSON object whose members are in the table's order.
 type labels []Label
 
 func (l labels) MarshalJSON() ([]byte, error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"path/filepath"
 	"time"
 
@@ -22,6 +21,11 @@ const (
 	PerInput
 )
 
+// SameSample reports whether two consecutive frames belong to one sample.
+func (u Unit) SameSample(a, b frame.Identity) bool {
+	return a.Input == b.Input && (u == PerInput || u == PerClip && a.Clip == b.Clip)
+}
+
 // Frame is a frame as it is stored.
 type Frame struct {
 	frame.Identity
@@ -36,14 +40,14 @@ type Frame struct {
 // Recipe says what an input's samples hold.
 type Recipe struct {
 	Unit Unit
-	// Source, if set, stands in for that of the frames.
+	// Source, if set, replaces the frames' own source in the description.
 	Source string
 	Labels []Label
-	// Sidecars have been filled.
+	// Sidecars must have their Text; see Fill.
 	Sidecars []Sidecar
 }
 
-// DescriptionExtension is that of the member that describes a sample.
+// DescriptionExtension is the extension of the member that describes a sample.
 const DescriptionExtension = ".json"
 
 type description struct {
@@ -64,75 +68,75 @@ type description struct {
 	Labels         labels    `json:"labels,omitempty"`
 }
 
-// Sample writes the members of one sample as its frames come.
-type Sample struct {
-	recipe Recipe
-	to     io.Writer
-	key    string
-	first  frame.Identity
-	about  description
+// sample is what a Writer remembers of the sample that is open.
+type sample struct {
+	key   string
+	first frame.Identity
+	about description
 }
 
-// Begin starts a sample, and writes nothing yet.
-func (r Recipe) Begin(to io.Writer, key string) *Sample { return &Sample{recipe: r, to: to, key: key} }
+// Begin starts a sample with a Key. It writes nothing yet.
+func (w *Writer) Begin(key string) { w.open = &sample{key: key} }
 
-// Frames counts those that were added.
-func (s *Sample) Frames() int { return len(s.about.Frames) }
-
-// Full reports that no further frame can belong to the sample.
-func (s *Sample) Full() bool { return s.recipe.Unit == PerFrame }
-
-// Takes reports whether a further frame belongs to a sample that is not full.
-func (s *Sample) Takes(id frame.Identity) bool {
-	return id.Input == s.first.Input && (s.recipe.Unit == PerInput || id.Clip == s.first.Clip)
+// Takes reports whether a sample is open and the frame belongs to it.
+func (w *Writer) Takes(id frame.Identity) bool {
+	return w.open != nil && w.recipe.Unit.SameSample(w.open.first, id)
 }
 
-// Add writes a frame, and returns its member's name.
-func (s *Sample) Add(f Frame) (member string, err error) {
-	about := &s.about
-	if s.Frames() == 0 {
+// Add writes a frame to the open sample, and returns the name of its member.
+func (w *Writer) Add(f Frame) (member string, err error) {
+	s, about := w.open, &w.open.about
+	if len(about.Frames) == 0 {
 		s.first = f.Identity
-		source := cmp.Or(s.recipe.Source, f.Source)
-		if filepath.IsAbs(source) { // shards get published
+		source := cmp.Or(w.recipe.Source, f.Source)
+		if filepath.IsAbs(source) { // shards get published, and must not show local paths
 			source = filepath.Base(source)
 		}
-		*about = description{Name: f.Name, Source: source, Captured: f.Captured.UTC(), Width: f.Width, Height: f.Height, Labels: s.recipe.Labels}
+		*about = description{Name: f.Name, Source: source, Captured: f.Captured.UTC(), Width: f.Width, Height: f.Height, Labels: w.recipe.Labels}
 		about.PixelAspect = f.PixelAspect.UnlessSquare()
 	}
-	if member = s.key; s.recipe.Unit != PerFrame {
-		member += fmt.Sprintf(".%06d", s.Frames())
+	if member = s.key; w.recipe.Unit != PerFrame {
+		member += fmt.Sprintf(".%06d", len(about.Frames))
 	}
 	about.Frames, about.Times = append(about.Frames, f.Index), append(about.Times, frame.Seconds(f.Time))
-	if f.Requested && s.recipe.Unit == PerInput {
+	if f.Requested && w.recipe.Unit == PerInput {
 		about.RequestedTimes = append(about.RequestedTimes, frame.Seconds(f.RequestedTime))
 	} else if f.Requested {
 		about.RequestedTime = new(frame.Seconds(f.RequestedTime))
 	}
-	if f.Clipped && s.recipe.Unit == PerInput {
+	if f.Clipped && w.recipe.Unit == PerInput {
 		about.Clips = append(about.Clips, f.Clip)
 	} else if f.Clipped {
 		about.Clip = &s.first.Clip
 	}
 	if f.Extension == "" {
-		return member + ".npy", writeMember(s.to, member+".npy", f.Array.Header(), f.Data)
+		return member + ".npy", w.writeMember(member+".npy", f.Array.Header(), f.Data)
 	}
-	return member + f.Extension, writeMember(s.to, member+f.Extension, f.Data)
+	return member + f.Extension, w.writeMember(member+f.Extension, f.Data)
 }
 
-// End writes the members that follow the frames.
-func (s *Sample) End() error {
-	for _, sidecar := range s.recipe.Sidecars {
-		if err := writeMember(s.to, s.key+sidecar.Extension, []byte(sidecar.Text)); err != nil {
+// EndSample writes the sidecars and the description of the open sample, if there is one.
+func (w *Writer) EndSample() error {
+	s := w.open
+	if s == nil {
+		return nil
+	}
+	w.open = nil
+	for _, sidecar := range w.recipe.Sidecars {
+		if err := w.writeMember(s.key+sidecar.Extension, []byte(sidecar.Text)); err != nil {
 			return err
 		}
 	}
 	about := s.about
-	if s.recipe.Unit == PerFrame {
+	if w.recipe.Unit == PerFrame {
 		about.Frame, about.Time, about.Frames, about.Times = &about.Frames[0], &about.Times[0], nil, nil
 	}
 	text, err := json.Marshal(about)
-	if err != nil {
-		return err
+	if err == nil {
+		err = w.writeMember(s.key+DescriptionExtension, text)
 	}
-	return writeMember(s.to, s.key+DescriptionExtension, text)
+	if err == nil {
+		w.ends = append(w.ends, w.to.size)
+	}
+	return err
 }

@@ -1,0 +1,104 @@
+package output
+
+import (
+	"io"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/output/shard"
+)
+
+// Job is what a host, such as the runner, gives a sink beyond its settings. Every field is optional,
+// and gst-launch gives the zero Job. The functions may be called from several goroutines at once.
+type Job struct {
+	// Run is shared with the other sinks of the run. Without it, the sink is a run by itself.
+	Run *Run
+	// Live makes the sink write every frame as part of that live input's output.
+	Live *Live
+	// Rehearsal makes the sink check all that it can, but touch no file and call nothing in the Job.
+	Rehearsal bool
+
+	// Claim is asked before each file is begun, and an error from it fails the sink. By default, a path
+	// may be written once in a Run.
+	Claim func(path string, use Use) error
+	// Target returns the name under which a claimed path is written.
+	Target func(path string) string
+	// Wrote is told of each frame that is not live, in order within a sink. The frame is safely stored only
+	// once the stream has ended without an error.
+	Wrote func(Entry)
+	// Spooled makes a PooledTar write a Spool in place of shards. It is called at the end if there
+	// was any frame, and then owns the file.
+	Spooled func(Spool)
+	// Failed is told of a failure to write, which wraps its cause, before the sink fails with it.
+	Failed func(error)
+	// Mark is passed to storage.Create. Scratch is an existing local folder for spools, by default the system's.
+	Mark, Scratch string
+	// Source is the source that the input's samples name.
+	Source string
+	// Labels are the input's row in a table. PathAndName are that row's other cells, which only sidecars read.
+	Labels, PathAndName []shard.Label
+
+	// Stdout replaces standard output. Each Write is one whole frame, and any error, even a closed
+	// pipe, is a failure to write.
+	Stdout io.Writer
+	// Receiver, if set, gets the frames in place of Stdout.
+	Receiver Receiver
+	// JoinStream replaces Run.JoinStream, for a sink in another process than its Run.
+	JoinStream func(Stream) error
+}
+
+// Use is how a sink means to write a path.
+type Use uint8
+
+const (
+	// Once is the use of every path, unless update is set.
+	Once Use = iota
+	// Updated is for a path that one input writes again and again.
+	Updated
+	// Shared is for an updated path without {name}, which other inputs write too.
+	Shared
+)
+
+// Entry says where a frame went.
+type Entry struct {
+	// Sink is the stage's name.
+	Sink          string
+	Frame         int64
+	Time          time.Duration
+	Clip          int64
+	Clipped       bool
+	RequestedTime time.Duration
+	Requested     bool
+	Width, Height int
+	PixelAspect   frame.Ratio
+	Bytes         int64
+	// Path is "-" for standard output, and empty for a Spool.
+	Path string
+	// Row is the index along an array's first axis, or -1.
+	Row    int64
+	Member string
+	// Sample is the index of the frame's sample in its spool or tar.
+	Sample int
+}
+
+// Spool is a temporary file with one input's samples, from which the host makes the shards of a PooledTar.
+type Spool struct {
+	Sink, Location string
+	ShardSize      int64
+	// File is in the job's Scratch folder. It holds tar members, but no trailer.
+	File string
+	// Ends has the offset after each sample.
+	Ends []int64
+}
+
+// Receiver takes the frames for standard output, in the sink's own process.
+type Receiver interface {
+	// Receive may be called from several goroutines at once. The sink waits for it.
+	Receive(Delivery)
+}
+
+// Delivery is a frame for a Receiver. Its Data is valid only during the call.
+type Delivery struct {
+	Frame
+	Pipeline, Sink string
+}

@@ -1,0 +1,100 @@
+package output
+
+import (
+	"errors"
+
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/output/rolling"
+	"github.com/framepipe/framepipe/internal/output/template"
+)
+
+// Live is the output of one live input. It outlives the sinks that write it, so that numbering and
+// retention go on across edits. It is safe for concurrent use.
+type Live struct {
+	*rolling.Store
+	// shapes holds the shape of the raw frames of each sink, by the stage's name.
+	shapes firsts[string, *Shape]
+}
+
+// NewLive returns the output of the input with that name.
+func NewLive(name string) *Live { return &Live{Store: rolling.NewStore(name)} }
+
+// Prepare checks that a sink could write, and returns where its earlier output ends. It changes no file.
+func (l *Live) Prepare(s Settings) (frame.Position, error) {
+	if err := s.CheckLive(); err != nil || s.Kind() == Stdout {
+		return frame.Position{}, err
+	}
+	return l.Store.Prepare(s.Location)
+}
+
+// Keep forgets every location but those of these sinks, and stops deleting files there.
+func (l *Live) Keep(inUse []Settings) {
+	locations := make([]*template.Template, len(inUse))
+	for i, s := range inUse {
+		locations[i] = s.Location
+	}
+	l.Store.Keep(locations...)
+}
+
+// liveWriter is where a sink's live frames go. The zero value is not open.
+type liveWriter struct {
+	*rolling.Writer
+	// own is the store that the sink made for the input called name, if its job has no Live.
+	own  *rolling.Store
+	name string
+	// noted is the last input for which a StreamNote was written.
+	noted frame.Input
+}
+
+func (l *liveWriter) end() error {
+	if l.Writer == nil {
+		return nil
+	}
+	return l.End()
+}
+
+// errLiveInBatch keeps frames from being written where no record would list them.
+var errLiveInBatch = errors.New("this was taken for a file, but comes at a camera's pace; set nvdecsrc's realtime for a camera, or download a file first")
+
+func (s *Sink) writeLive(f Frame) error {
+	if s.job.Rehearsal {
+		return s.checkEndless()
+	}
+	if s.job.Live == nil && (s.live.Writer == nil || f.Name != s.live.name) {
+		if err := s.checkEndless(); err != nil {
+			return err
+		} else if s.job.Wrote != nil && f.Live() {
+			return errLiveInBatch
+		}
+		s.closeLive()
+		s.live = liveWriter{own: rolling.NewStore(f.Name), name: f.Name}
+		if err := s.openLive(s.live.own); err != nil {
+			return err
+		}
+	}
+	if s.live.noted != f.Input {
+		s.live.noted = f.Input
+		if err := s.streamNote(f.Input).Write(); err != nil {
+			s.stage.Warn("if this stream becomes a file, a later run could write over its frames: " + err.Error())
+		}
+	}
+	return s.live.Write(f.Frame, !f.Unidentified)
+}
+
+func (s *Sink) openLive(store *rolling.Store) (err error) {
+	s.live.Writer, err = store.Open(s.rolling(), s.stage.Warn, s.job.Run.add)
+	return err
+}
+
+func (s *Sink) closeLive() {
+	if err := s.live.end(); err != nil {
+		s.stage.Warn(err.Error())
+	}
+	if s.live.Writer != nil {
+		s.live.Close()
+	}
+	if s.live.own != nil {
+		s.live.own.Close()
+	}
+	s.live = liveWriter{}
+}

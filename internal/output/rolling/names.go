@@ -1,0 +1,113 @@
+package rolling
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/output/template"
+	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/internal/storage/lock"
+)
+
+const (
+	// namesFile holds the Names of an output folder.
+	namesFile = ".framepipe-names.json"
+	namesLock = ".framepipe-names.lock"
+	// namesLockWait bounds the wait for a process that is suspended while it holds the lock.
+	namesLockWait = 10 * time.Second
+)
+
+// Names says which camera has which {name}, so that none takes another's output in a later run.
+type Names struct {
+	Version int           `json:"version"`
+	Cameras []NamedCamera `json:"cameras,omitempty"`
+	// Streams have given live frames over HTTP, and may later be files. They reserve no name.
+	Streams []Stream `json:"streams,omitempty"`
+}
+
+// Stream is an input that has a StreamNote. The name is empty if its location has no {name}.
+type Stream struct {
+	Name string `json:"name"`
+}
+
+// NamedCamera is one camera of one pipeline.
+type NamedCamera struct {
+	Pipeline string `json:"pipeline"`
+	Name     string `json:"name"`
+	// Source has no secrets and is for people. Key identifies the camera.
+	Source string `json:"source"`
+	Key    string `json:"key"`
+	// Unsigned, if set, is the key of the URL without its signature, which may be renewed.
+	Unsigned string `json:"unsigned_key,omitempty"`
+}
+
+// CameraKey hashes a URL without its login, since the query may hold a secret too.
+func CameraKey(url string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(url))) }
+
+// ReadNames returns what an output folder remembers, if anything.
+func ReadNames(folder string) (Names, error) {
+	names, path := Names{Version: 1}, storage.Join(folder, namesFile)
+	file, err := storage.Open(context.Background(), path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return names, nil
+	} else if err != nil {
+		return names, err
+	}
+	defer func() { _ = file.Close() }()
+	if err := json.NewDecoder(file).Decode(&names); err != nil {
+		return names, fmt.Errorf("%s: %w", path, err)
+	} else if names.Version != 1 {
+		return names, fmt.Errorf("%s has version %d, and this release reads version 1", path, names.Version)
+	}
+	return names, nil
+}
+
+// UpdateNames changes a folder's names under a lock. If none are left, it removes the file.
+func UpdateNames(folder string, change func(*Names)) error {
+	ctx, cancel := context.WithTimeout(context.Background(), namesLockWait)
+	defer cancel()
+	held, err := lock.Take(ctx, storage.Join(folder, namesLock), true)
+	if err != nil {
+		return err
+	}
+	defer held.Release()
+	names, err := ReadNames(folder)
+	if err != nil {
+		return err
+	}
+	cameras, streams, path := slices.Clone(names.Cameras), slices.Clone(names.Streams), storage.Join(folder, namesFile)
+	change(&names)
+	if slices.Equal(cameras, names.Cameras) && slices.Equal(streams, names.Streams) {
+		return nil
+	} else if len(names.Cameras)+len(names.Streams) == 0 {
+		return storage.Remove(ctx, path)
+	}
+	// A power cut must not leave an empty file in place of all the names.
+	return storage.WriteDurably(ctx, path, "", func(to io.Writer) error {
+		encoder := json.NewEncoder(to)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(names)
+	})
+}
+
+// HasOutput reports whether a location with {name} has any file for that name.
+func HasOutput(location *template.Template, name string) (found bool) {
+	if !location.Has(template.Name) {
+		return false
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	_ = walk{Pattern: location.Pattern(name), followLinks: true, visit: func(entry) {
+		found = true
+		cancel()
+	}}.run(ctx)
+	return found
+}

@@ -1,0 +1,141 @@
+package rolling
+
+import (
+	"os"
+
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/output/shard"
+	"github.com/framepipe/framepipe/internal/storage"
+)
+
+// Writer writes live frames to one location of a Store, one at a time.
+type Writer struct {
+	store    *Store
+	at       *location
+	settings Settings
+	// serial is higher for a writer that was opened later.
+	serial int64
+	warn   func(string)
+	count  func(frames, bytes int64)
+	// shards is nil if each frame gets a file.
+	shards *shards
+
+	counter *counter
+	// clock shifts the timestamps of frames without an identity. It is nil until the first of those.
+	clock *frame.Numbering
+	// pending holds warnings until the location's lock is released.
+	pending []string
+}
+
+// Write stores a frame. Unless it is identified, a file's path uses only the Time of its identity.
+// A frame that cannot be written is dropped and counted. That is an error only if the location has
+// never worked and the disk is not full.
+func (w *Writer) Write(f shard.Frame, identified bool) (err error) {
+	f.Name = w.at.name
+	if w.shards != nil {
+		return w.shards.write(f)
+	}
+	w.locked(func() { err = w.writeFile(w.renumber(f.Identity, identified), identified, f.Data) })
+	return err
+}
+
+// End completes the open shard, if there is one. Writing may go on afterwards.
+func (w *Writer) End() error {
+	if w.shards == nil {
+		return nil
+	}
+	return w.shards.end()
+}
+
+// Close is called after End. It lets the store forget the location once that is no longer kept.
+func (w *Writer) Close() { w.store.leave(w) }
+
+// locked does something under the location's lock, and then gives the warnings that are due.
+func (w *Writer) locked(do func()) {
+	w.at.mu.Lock()
+	do()
+	if r := w.at.retention; r != nil {
+		w.queueWarning(w.at.warnings.retentionFailed(r.unreported))
+		r.unreported = nil
+	}
+	w.at.mu.Unlock()
+	for _, text := range w.pending {
+		w.warn(text)
+	}
+	w.pending = nil
+}
+
+func (w *Writer) queueWarning(text string) {
+	if text != "" {
+		w.pending = append(w.pending, text)
+	}
+}
+
+// renumber moves a frame's numbers past those of the earlier output.
+func (w *Writer) renumber(id frame.Identity, identified bool) frame.Identity {
+	n := &w.at.numbering
+	if identified {
+		id = n.shifter.Next(id)
+	} else {
+		// Each writer has its own clock, since its timestamps may start anywhere.
+		if w.clock == nil {
+			w.clock = &frame.Numbering{}
+			w.clock.Raise(n.free)
+		}
+		id = frame.Identity{Index: n.free.Index, Clip: n.free.Clip, Time: w.clock.Next(frame.Identity{Time: id.Time}).Time}
+	}
+	n.use(id)
+	id.Name, w.counter = w.at.name, n.counterOf(id.Clip, w.counter)
+	return id
+}
+
+func (w *Writer) writeFile(id frame.Identity, identified bool, data []byte) error {
+	l, n := w.at, max(w.settings.FirstNumber, w.counter.next)
+	path, err := l.template.Path(id, n)
+	if err != nil {
+		return err
+	}
+	position := order{w.serial, identified, id.Clip, id.Index}
+	overtaken := position.overtakenBy(l.latest)
+	replace, replacedSize := w.settings.Update && !overtaken, int64(-1)
+	if replace {
+		if info, err := os.Lstat(path); err == nil {
+			if err := storage.CheckReplaceable(path, info); err != nil {
+				return w.drop(path, 1, err)
+			}
+			replacedSize = info.Size()
+		}
+	}
+
+	switch taken, err := w.store.writeFile(path, data, replace); {
+	case err != nil:
+		return w.drop(path, 1, err)
+	case taken && w.settings.Update:
+		// A newer frame is there, which is all that update asks for.
+	case taken:
+		w.counter.next = n + 1
+		w.store.unwritten.Add(1)
+		w.queueWarning(l.warnings.taken(path))
+	default:
+		w.counter.next = n + 1
+		if !overtaken {
+			l.latest = position
+		}
+		l.added(path, int64(len(data)), replacedSize)
+		w.count(1, int64(len(data)))
+		w.queueWarning(l.warnings.written(path))
+	}
+	l.hasWorked = true
+	return nil
+}
+
+// drop counts frames that could not be written, unless Write must fail. It needs the location's lock.
+func (w *Writer) drop(path string, frames int64, cause error) error {
+	if !w.at.hasWorked && !isFull(cause) {
+		return storage.CannotWrite(path, cause)
+	}
+	w.at.hasWorked = true
+	w.store.unwritten.Add(frames)
+	w.queueWarning(w.at.warnings.failed(storage.CannotWrite(path, cause), frames))
+	return nil
+}

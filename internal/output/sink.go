@@ -1,0 +1,134 @@
+// Package output writes frames as files, NumPy arrays, WebDataset shards or standard output.
+//
+// Open gives a Sink, which takes the frames of any input. It passes those of a live input to package
+// rolling, and all others to the writer of the location's Kind.
+package output
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/output/rolling"
+	"github.com/framepipe/framepipe/internal/output/shard"
+)
+
+// Frame is a frame in the form in which it is stored.
+type Frame struct {
+	shard.Frame
+	// Format is the pixel format, or else the media type. DType is set if Data is an array's elements.
+	Format, DType string
+	// Unidentified marks a frame from a stock source, whose identity is only a count and a timestamp.
+	// FromLive is set if that source says that it is live.
+	Unidentified, FromLive bool
+}
+
+// Stage is the stage of a pipeline that a Sink works for.
+type Stage struct {
+	Pipeline, Name string
+	// Warn reports a problem that does not stop the sink.
+	Warn func(string)
+	// Aside, if set, runs each background write, so that the stage can measure it.
+	Aside func(work func())
+}
+
+// Sink writes the frames of one stage, one at a time.
+type Sink struct {
+	destination
+	kind Kind
+	// writer takes the frames that are not live, and all that go to standard output.
+	writer writer
+	live   liveWriter
+	// checked is the last input that was found not to have written live frames to the folder.
+	checked frame.Input
+}
+
+// Open returns a sink for settings that have passed Check. It must be closed.
+func Open(settings Settings, job Job, stage Stage) (_ *Sink, err error) {
+	row := slices.Concat(job.PathAndName, job.Labels)
+	job.Run = cmp.Or(job.Run, &Run{})
+	if job.Rehearsal {
+		job = Job{Run: job.Run, Live: job.Live, Rehearsal: true}
+	}
+	if job.Claim == nil {
+		job.Claim = job.Run.claim
+	}
+	if job.JoinStream == nil {
+		job.JoinStream = job.Run.JoinStream
+	}
+	s := &Sink{destination: destination{settings, job, stage}, kind: settings.Kind()}
+	if job.Live != nil {
+		if err := s.CheckLive(); err != nil {
+			return nil, err
+		}
+	}
+	s.Sidecars = slices.Clone(s.Sidecars)
+	// A rehearsal without a row cannot know the columns.
+	if err := shard.Fill(s.Sidecars, row); err != nil && (row != nil || !job.Rehearsal) {
+		return nil, err
+	}
+	if s.writer, err = newWriter(&s.destination); err != nil {
+		return nil, err
+	}
+	if job.Live != nil && !job.Rehearsal && s.kind != Stdout {
+		if err := s.openLive(job.Live.Store); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+var (
+	errNotLive = errors.New("max-age and max-bytes are for live inputs; remove them, or play the file as a camera with nvdecsrc's realtime")
+	errNoClips = errors.New("sample is clip, but the frames are not clips; set nvdecsrc's clip-length, or set sample to frame or input")
+)
+
+// Write stores a frame, and only borrows its data. After an error, only Close may be called.
+func (s *Sink) Write(f Frame) error {
+	// Not every stock source says that it is live, so limits are taken to mean that it is.
+	limited := !s.Limits.IsZero()
+	switch live := s.job.Live != nil || f.Live() || f.Unidentified && (f.FromLive || limited); {
+	case s.Sample == shard.PerClip && !f.Clipped:
+		return errNoClips
+	case live && s.kind != Stdout:
+		return s.writeLive(f)
+	case limited:
+		return errNotLive
+	}
+	if s.checked != f.Input {
+		if err := s.streamNote(f.Input).Check(); err != nil {
+			return err
+		}
+		s.checked = f.Input
+	}
+	e, err := s.writer.Write(f)
+	if err != nil || s.job.Rehearsal {
+		return err
+	}
+	s.job.Run.add(1, int64(len(f.Data)))
+	if s.job.Wrote != nil {
+		e.Sink, e.Frame, e.Time, e.Bytes = s.stage.Name, f.Index, f.Time, int64(len(f.Data))
+		e.Clip, e.Clipped, e.RequestedTime, e.Requested = f.Clip, f.Clipped, f.RequestedTime, f.Requested
+		e.Width, e.Height, e.PixelAspect = f.Width, f.Height, f.PixelAspect
+		s.job.Wrote(e)
+	}
+	return nil
+}
+
+// streamNote is empty with update, since replacing files is then what the user asked for.
+func (s *Sink) streamNote(in frame.Input) rolling.StreamNote {
+	if s.Update {
+		return rolling.StreamNote{}
+	}
+	return rolling.NewStreamNote(s.Location, in)
+}
+
+// End completes the output after the last frame.
+func (s *Sink) End() error { return cmp.Or(s.writer.End(), s.live.end()) }
+
+// Close removes what is unfinished, except that it keeps the open shard of a live input.
+func (s *Sink) Close() {
+	s.writer.Close()
+	s.closeLive()
+}
