@@ -2,13 +2,11 @@
 package browser
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"html"
 	"image"
-	"image/png"
 	"net"
 	"net/url"
 	"os"
@@ -19,6 +17,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 // hangAfter only ends a hang.
@@ -49,22 +49,20 @@ func (p Page) Text() string {
 	return strings.Join(strings.Fields(html.UnescapeString(tag.ReplaceAllString(p.DOM, " "))), " ")
 }
 
-// Open loads a page. Without Chromium it skips the test, or fails it if FRAMEPIPE_TEST_ALL
-// is set. go test -artifacts keeps the screenshot.
+// Open loads a page. Under -short the test skips. go test -artifacts keeps the screenshot.
 func Open(t testing.TB, address string, window Window) Page {
 	t.Helper()
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Hostname() != "localhost" && !net.ParseIP(parsed.Hostname()).IsLoopback() {
 		t.Fatalf("%s is not on loopback", address)
 	}
+	if testing.Short() {
+		t.Skip("this needs a browser")
+	}
 	program, err := exec.LookPath("chromium")
 	if err != nil {
-		if os.Getenv("FRAMEPIPE_TEST_ALL") != "" {
-			t.Fatal(err)
-		}
-		t.Skip("chromium is not installed")
+		fixtures.Unavailable(t, "chromium is not installed")
 	}
-
 	home, screenshot := t.TempDir(), filepath.Join(t.ArtifactDir(), "screenshot.png")
 	ctx, cancel := context.WithTimeout(t.Context(), hangAfter)
 	defer cancel()
@@ -81,15 +79,10 @@ func Open(t testing.TB, address string, window Window) Page {
 		t.Fatalf("chromium: %v\n%s", err, &log)
 	}
 
-	data, err := os.ReadFile(screenshot)
-	if err != nil {
+	if _, err := os.Stat(screenshot); err != nil {
 		t.Fatalf("%v\n%s", err, &log)
 	}
-	picture, err := png.Decode(bytes.NewReader(data))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return Page{dom.String(), picture, console.FindAllString(log.String(), -1)}
+	return Page{dom.String(), fixtures.Picture(t, screenshot), console.FindAllString(log.String(), -1)}
 }
 
 func flags(window Window, host string) []string {

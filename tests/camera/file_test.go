@@ -55,10 +55,10 @@ func TestAutoLeavesTheGPUWithoutLosingAFrame(t *testing.T) {
 	// The doubles decode no 4:2:2 H.264.
 	first := fixtures.Read(t, Stream{Frames: 20, BFrames: 2}.File(t, "first.ts"))
 	second := fixtures.Read(t, Stream{Frames: 30, BFrames: 2, First: 20}.File(t, "second.ts", "-pix_fmt", "yuv422p", "-output_ts_offset", "0.88"))
-	r := watch(t, serve(t, endless(append(first, second...))), "backend=auto timeout=3600")
+	r := watch(t, fixtures.Serve(t, endless(append(first, second...))), "backend=auto timeout=3600")
 	r.await("both parts are out", func() bool { return len(r.seen()) >= 40 })
 	expectUnbroken(t, r.seen())
-	if tested == "gpu" {
+	if fixtures.Backend == "gpu" {
 		r.await("both back ends have worked", func() (both bool) {
 			r.locked(func() {
 				both = len(r.uses) == 2 && r.uses[0].Backend == backend.GPU && strings.Contains(r.uses[1].Reason, "4:2:2")

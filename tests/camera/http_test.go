@@ -18,12 +18,6 @@ import (
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
-func serve(t *testing.T, handler http.HandlerFunc) string {
-	server := httptest.NewServer(handler)
-	t.Cleanup(server.Close)
-	return server.URL
-}
-
 // send writes without a length.
 func send(w http.ResponseWriter, data []byte) bool {
 	_, err := w.Write(data)
@@ -71,7 +65,7 @@ func TestEndlessStreamsAreCameras(t *testing.T) {
 func TestMotionJPEGIsTimedByItsArrival(t *testing.T) {
 	t.Parallel()
 	folder, next := filepath.Dir(Stream{Frames: 4}.File(t, "%d.jpg", "-c:v", "mjpeg")), make(chan []byte, 4)
-	url := serve(t, func(w http.ResponseWriter, request *http.Request) {
+	url := fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 		w.Header().Set("Content-Type", "multipart/x-mixed-replace; boundary=frame")
 		for {
 			select {
@@ -104,7 +98,7 @@ func TestMotionJPEGPartsNeedNoProperType(t *testing.T) {
 		for _, picture := range stills(t, 20) {
 			body = fmt.Appendf(body, "--frame\r\n%sContent-Length: %d\r\n\r\n%s\r\n", header, len(picture), picture)
 		}
-		r := watch(t, serve(t, func(w http.ResponseWriter, request *http.Request) {
+		r := watch(t, fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 			w.Header().Set("Content-Type", "multipart/x-mixed-replace; boundary=frame")
 			endless(body)(w, request)
 		}), "timeout=60 on-error=fail")
@@ -122,7 +116,7 @@ func TestAKeyFrameThatIsOverdueIsWarnedOf(t *testing.T) {
 			t.Parallel()
 			data := fixtures.Read(t, Stream{Frames: 1010, GOP: 1000}.File(t, "live.flv", "-bsf:v", fmt.Sprintf(`noise=drop=eq(n\,%d)`, dropped)))
 			var hurry atomic.Bool
-			r := watch(t, serve(t, func(w http.ResponseWriter, request *http.Request) {
+			r := watch(t, fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 				sent := len(data) / 4
 				for send(w, data[:sent]); !hurry.Load() && sent < len(data)*3/4; sent += 50 {
 					send(w, data[sent:sent+50])
@@ -146,7 +140,7 @@ func TestAKeyFrameThatIsOverdueIsWarnedOf(t *testing.T) {
 func TestAStreamThatIsJoinedMidwayStartsClean(t *testing.T) {
 	t.Parallel()
 	data := fixtures.Read(t, Stream{Frames: 100, GOP: 25}.File(t, "live.ts"))
-	shots := play(t, serve(t, endless(data[len(data)/188/10*188:])), "end=1 timeout=60").all()
+	shots := play(t, fixtures.Serve(t, endless(data[len(data)/188/10*188:])), "end=1 timeout=60").all()
 	if expectUnbroken(t, shots); len(shots) != 25 || shots[0].number != 25 || shots[0].Index != 0 {
 		t.Errorf("the frames are %s", numbers(shots))
 	}
@@ -155,7 +149,7 @@ func TestAStreamThatIsJoinedMidwayStartsClean(t *testing.T) {
 func TestDamageIsWarnedOfOnceAndCanBeWithheld(t *testing.T) {
 	t.Parallel()
 	lossy := Stream{Frames: 80, GOP: 10}.File(t, "live.ts", "-bsf:v", `noise=drop=eq(n\,13)+eq(n\,33)`)
-	url := serve(t, endless(fixtures.Read(t, lossy)))
+	url := fixtures.Serve(t, endless(fixtures.Read(t, lossy)))
 	// NVDEC need not notice a lost reference frame.
 	concealed, withheld := play(t, url, "end=2.4"+onCPU), play(t, url, "end=2.4 on-error=fail"+onCPU)
 	if shots := concealed.all(); len(shots) != 58 {
@@ -179,7 +173,7 @@ func TestHLS(t *testing.T) {
 	folder := filepath.Dir(Stream{Frames: 100}.File(t, "whole.m3u8", "-hls_time", "0.4", "-hls_list_size", "0"))
 	var listed, requests atomic.Int64
 	listed.Store(3)
-	url := serve(t, func(w http.ResponseWriter, request *http.Request) {
+	url := fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 		const head = "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXT-X-MEDIA-SEQUENCE:0\n"
 		switch request.URL.Path {
 		case "/live.m3u8":
@@ -237,7 +231,7 @@ func TestAResourceOfKnownLengthIsAFile(t *testing.T) {
 	t.Parallel()
 	data := fixtures.Read(t, Stream{Frames: 100, BFrames: 2}.File(t, "clip.mp4"))
 	for _, handler := range []http.HandlerFunc{withRanges(data), withoutRanges(data, len(data))} {
-		url := serve(t, handler)
+		url := fixtures.Serve(t, handler)
 		for _, path := range []string{"/clip.mp4?signature=" + secret, "/download"} {
 			r := play(t, url+path, "count=4")
 			if shots := r.all(); numbers(shots) != "[12 37 62 87]" || shots[1].Index != 37 || shots[1].Live() || strings.Contains(shots[1].Source, secret) {
@@ -263,9 +257,9 @@ func TestATransferThatBreaksOffFails(t *testing.T) {
 			t.Parallel()
 			data := fixtures.Read(t, Stream{Frames: 400}.File(t, name, "-movflags", "faststart"))
 			cut := len(data) / 188 * 2 / 3 * 188
-			play(t, serve(t, withoutRanges(data, cut))+"/"+name, "").expectFailure("the transfer broke off")
+			play(t, fixtures.Serve(t, withoutRanges(data, cut))+"/"+name, "").expectFailure("the transfer broke off")
 			// Whichever range is asked for, one byte never arrives.
-			play(t, serve(t, func(w http.ResponseWriter, request *http.Request) {
+			play(t, fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 				http.ServeContent(w, request, "", time.Time{}, holed{bytes.NewReader(data), int64(cut)})
 			})+"/"+name, "timeout=1").expectFailure("the transfer broke off")
 		})
@@ -289,10 +283,10 @@ func (h holed) Read(to []byte) (int, error) {
 func TestWhichHTTPFailuresAreRetried(t *testing.T) {
 	t.Parallel()
 	status := func(code int) string {
-		url := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) })
+		url := fixtures.Serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) })
 		return strings.Replace(url, "//", "//user:"+secret+"@", 1)
 	}
-	down := fmt.Sprint("http://127.0.0.1:", FreePort(t))
+	down := fmt.Sprint("http://127.0.0.1:", fixtures.FreePort(t))
 	play(t, status(404)+"/video?key="+secret, "").expectFailure("404")
 	play(t, status(401)+"/video", "").expectFailure("401")
 	play(t, status(503)+"/clip.MP4", "timeout=1").expectFailure("503")
@@ -312,7 +306,7 @@ func TestAReaderThatFallsBehindDropsToAKeyFrame(t *testing.T) {
 	data := fixtures.Read(t, Stream{Frames: frames, GOP: 10}.File(t, "live.ts", "-b:v", "24M", "-maxrate", "24M", "-bufsize", "1M",
 		"-x264-params", "keyint=10:scenecut=0:nal-hrd=cbr"))
 	flood := make(chan struct{})
-	r := watch(t, serve(t, func(w http.ResponseWriter, request *http.Request) {
+	r := watch(t, fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 		send(w, data[:len(data)/20])
 		select {
 		case <-flood:
@@ -323,7 +317,7 @@ func TestAReaderThatFallsBehindDropsToAKeyFrame(t *testing.T) {
 	r.await("there is a frame", func() bool { return r.seen() != nil })
 	r.valve.Lock()
 	close(flood)
-	dropped := poll(func() bool { return r.State().Dropped > 0 })
+	dropped := fixtures.Eventually(func() bool { return r.State().Dropped > 0 })
 	r.valve.Unlock()
 	r.await("it has caught up", func() bool { return slices.ContainsFunc(r.seen(), func(s shot) bool { return s.number == frames-5 }) })
 	shots := r.seen()
@@ -345,7 +339,7 @@ func measure(t *testing.T) usage {
 	debug.FreeOSMemory()
 	var pages, resident int
 	_, _ = fmt.Sscan(string(fixtures.Read(t, "/proc/self/statm")), &pages, &resident)
-	return usage{len(must(os.ReadDir("/proc/self/fd"))), runtime.NumGoroutine(), resident * os.Getpagesize() >> 20}
+	return usage{len(fixtures.Must(os.ReadDir("/proc/self/fd"))), runtime.NumGoroutine(), resident * os.Getpagesize() >> 20}
 }
 
 func expectFlat(t *testing.T, before, after usage) {
@@ -360,7 +354,7 @@ func expectFlat(t *testing.T, before, after usage) {
 // It measures the process, so it runs alone. A decoder that leaked would be some 5 MB.
 func TestReconnectingLeaksNothing(t *testing.T) {
 	data := fixtures.Read(t, Stream{Frames: 3, Width: 1280, Height: 720}.File(t, "live.ts"))
-	url := serve(t, func(w http.ResponseWriter, _ *http.Request) { send(w, data) })
+	url := fixtures.Serve(t, func(w http.ResponseWriter, _ *http.Request) { send(w, data) })
 	// The first retries are the quickest, so the reconnections are spread over several elements.
 	reconnect := func(elements int) {
 		for range elements {

@@ -24,9 +24,8 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gstx"
 	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/tests/fixtures"
 )
-
-var tested = cmp.Or(os.Getenv("FRAMEPIPE_TEST_BACKEND"), "cpu")
 
 func TestMain(m *testing.M) {
 	// These tests wait more than they work.
@@ -92,7 +91,7 @@ type recording struct {
 
 // values reads settings such as "every=2 loop=true".
 func values(location, settings string) []property.Value {
-	list := []property.Value{{Name: "location", Text: location}, {Name: "backend", Text: tested}}
+	list := []property.Value{{Name: "location", Text: location}, {Name: "backend", Text: fixtures.Backend}}
 	for _, setting := range strings.Fields(settings) {
 		name, text, _ := strings.Cut(setting, "=")
 		list = append(list, property.Value{Name: name, Text: text})
@@ -113,19 +112,12 @@ func play(t *testing.T, location, settings string) *recording {
 	return record(t, values(location, settings), false)
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func record(t *testing.T, settings []property.Value, joined bool) *recording {
-	r, pipeline := &recording{t: t, done: make(chan struct{})}, must(gstx.NewPipeline("test"))
-	if r.source = must(pipeline.Add("fpnvdecsrc", "source", settings...)); joined {
+	r, pipeline := &recording{t: t, done: make(chan struct{})}, fixtures.Must(gstx.NewPipeline("test"))
+	if r.source = fixtures.Must(pipeline.Add("fpnvdecsrc", "source", settings...)); joined {
 		r.Join(r.source)
 	}
-	sink := must(pipeline.Add("fprecorder", "sink"))
+	sink := fixtures.Must(pipeline.Add("fprecorder", "sink"))
 	recorder.Update(sink, func(s **recording) { *s = r })
 	if mismatch := gstx.Link(r.source, sink); mismatch != nil {
 		t.Fatal(mismatch)
@@ -151,9 +143,9 @@ func (r *recording) SetCaps(caps gstx.Caps) (err error) {
 }
 
 func (r *recording) Write(buffer gstx.Buffer) error {
-	picture := must(r.caps.Picture(buffer))
+	picture := fixtures.Must(r.caps.Picture(buffer))
 	defer picture.Release()
-	number, err := Number(&image.Gray{Pix: must(picture.AppendPacked(nil)), Stride: picture.Width, Rect: image.Rect(0, 0, picture.Width, picture.Height)})
+	number, err := Number(&image.Gray{Pix: fixtures.Must(picture.AppendPacked(nil)), Stride: picture.Width, Rect: image.Rect(0, 0, picture.Width, picture.Height)})
 	if err != nil {
 		number = -1
 	}
@@ -200,7 +192,7 @@ func (r *recording) ended() bool {
 // await fails at once if the pipeline ends first.
 func (r *recording) await(what string, done func() bool) {
 	r.t.Helper()
-	if poll(func() bool { return r.ended() || done() }); !done() {
+	if fixtures.Eventually(func() bool { return r.ended() || done() }); !done() {
 		state := r.State()
 		r.stop()
 		r.t.Fatalf("gave up waiting until %s: %d frames, %+v, %q, %v", what, len(r.seen()), state, r.warned(), r.err)
@@ -217,16 +209,14 @@ func (r *recording) more(frames int) []shot {
 
 func (r *recording) end() error {
 	r.t.Helper()
-	Await(r.t, "the pipeline ends", r.ended)
+	fixtures.Await(r.t, "the pipeline ends", r.ended)
 	return r.err
 }
 
 // all returns the frames of a run that ends well.
 func (r *recording) all() []shot {
 	r.t.Helper()
-	if err := r.end(); err != nil {
-		r.t.Fatal(err)
-	}
+	fixtures.Check(r.t, r.end())
 	return r.seen()
 }
 

@@ -30,7 +30,7 @@ func writePlaylist(t *testing.T, kind string, more ...string) (folder string) {
 	folder = t.TempDir()
 	arguments := slices.Concat([]string{"-f", "lavfi", "-t", "4", "-i", "anullsrc"}, Stream{Frames: 100}.Arguments(), []string{"-map", "1", "-map", "0"},
 		strings.Fields(playlists[kind].arguments), more, []string{filepath.Join(folder, playlists[kind].name)})
-	fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", arguments...)).Expect(t, 0)
+	fixtures.FFmpeg(t, "", arguments...)
 	return folder
 }
 
@@ -41,7 +41,7 @@ func TestAPlaylistIsWholeOrFails(t *testing.T) {
 			t.Parallel()
 			folder := writePlaylist(t, kind)
 			with := func(part string, fault http.HandlerFunc) string {
-				return serve(t, func(w http.ResponseWriter, request *http.Request) {
+				return fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 					if request.URL.Path == "/moved" {
 						http.SetCookie(w, &http.Cookie{Name: "pass", Value: "1"})
 						http.Redirect(w, request, "/in/"+playlist.name, http.StatusFound)
@@ -54,7 +54,7 @@ func TestAPlaylistIsWholeOrFails(t *testing.T) {
 					}
 				}) + "/moved"
 			}
-			parts := must(filepath.Glob(filepath.Join(folder, playlist.parts)))
+			parts := fixtures.Must(filepath.Glob(filepath.Join(folder, playlist.parts)))
 			var busy atomic.Int64
 			url := with(parts[0], func(w http.ResponseWriter, request *http.Request) {
 				if busy.Add(1) == 1 {
@@ -86,7 +86,7 @@ func TestAPlaylistIsWholeOrFails(t *testing.T) {
 func TestNoPartOfADASHManifestIsLeftOut(t *testing.T) {
 	t.Parallel()
 	folder := filepath.Dir(Stream{Frames: 122}.File(t, "v.mpd", "-seg_duration", "0.4", "-use_timeline", "0"))
-	url := serveFolder(t, folder)
+	url := fixtures.ServeFolder(t, folder)
 	expectFile(t, play(t, url+"/v.mpd", ""), 122)
 	text := fixtures.Read(t, folder, "v.mpd")
 	start, end := bytes.Index(text, []byte("<Period")), bytes.Index(text, []byte("</MPD>"))
@@ -100,13 +100,9 @@ func TestAnEncryptedPlaylistIsRead(t *testing.T) {
 	t.Parallel()
 	keys := t.TempDir()
 	key := fixtures.Write(t, []byte("0123456789abcdef"), keys, "key")
-	about := fixtures.Write(t, []byte(serveFolder(t, keys)+"/key\n"+key+"\n"), keys, "about")
+	about := fixtures.Write(t, []byte(fixtures.ServeFolder(t, keys)+"/key\n"+key+"\n"), keys, "about")
 	folder := writePlaylist(t, "hls", "-hls_key_info_file", about)
-	expectFile(t, play(t, serveFolder(t, folder)+"/v.m3u8", ""), 100)
-}
-
-func serveFolder(t *testing.T, folder string) string {
-	return serve(t, http.FileServer(http.Dir(folder)).ServeHTTP)
+	expectFile(t, play(t, fixtures.ServeFolder(t, folder)+"/v.m3u8", ""), 100)
 }
 
 func TestIntactDASHIsReadWhole(t *testing.T) {
@@ -116,13 +112,13 @@ func TestIntactDASHIsReadWhole(t *testing.T) {
 		"-use_timeline 0 -seg_duration 0.1", // it has half the fragments that the manifest makes out
 	} {
 		folder := filepath.Dir(Stream{Frames: 60, BFrames: 2}.File(t, "v.mpd", strings.Fields("-seg_duration 0.4 "+arguments)...))
-		r := play(t, serveFolder(t, folder)+"/v.mpd", onCPU)
+		r := play(t, fixtures.ServeFolder(t, folder)+"/v.mpd", onCPU)
 		expectFile(t, r, 60)
 		r.expectWarnings()
 	}
 	folder := filepath.Dir(padded.File(t, "plain.mp4", padding...))
 	fixtures.Write(t, []byte(`<MPD><Period><AdaptationSet mimeType="video/mp4"><Representation><BaseURL>plain.mp4</BaseURL></Representation></AdaptationSet></Period></MPD>`), folder, "v.mpd")
-	expectFile(t, play(t, serveFolder(t, folder)+"/v.mpd", ""), 50)
+	expectFile(t, play(t, fixtures.ServeFolder(t, folder)+"/v.mpd", ""), 50)
 }
 
 func TestDASHWhoseVideoEndsEarlyFails(t *testing.T) {
@@ -130,14 +126,14 @@ func TestDASHWhoseVideoEndsEarlyFails(t *testing.T) {
 	folder := writePlaylist(t, "dash")
 	// A box of size 0 takes up all that follows.
 	fixtures.Write(t, []byte("\x00\x00\x00\x00free"), folder, "chunk-stream0-00002.m4s")
-	play(t, serveFolder(t, folder)+"/v.mpd", "").expectFailure("its video ends after 1.0 s")
+	play(t, fixtures.ServeFolder(t, folder)+"/v.mpd", "").expectFailure("its video ends after 1.0 s")
 }
 
 func TestNoURLOfAManifestIsLeftToFFmpeg(t *testing.T) {
 	t.Parallel()
 	folder := writePlaylist(t, "dash")
 	var requests atomic.Int64
-	parts := serve(t, func(w http.ResponseWriter, request *http.Request) {
+	parts := fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 		if requests.Add(1); request.UserAgent() != "framepipe" {
 			t.Error("FFmpeg made a request itself")
 		}
@@ -145,9 +141,9 @@ func TestNoURLOfAManifestIsLeftToFFmpeg(t *testing.T) {
 	}) + "/"
 	for _, base := range []string{"<![CDATA[" + parts + "]]>", strings.ReplaceAll(parts, "/", "&#x2F;")} {
 		text := strings.Replace(string(fixtures.Read(t, folder, "v.mpd")), "<Period", "<BaseURL>"+base+"</BaseURL><Period", 1)
-		expectFile(t, play(t, serve(t, withRanges([]byte(text)))+"/v.mpd", ""), 100)
+		expectFile(t, play(t, fixtures.Serve(t, withRanges([]byte(text)))+"/v.mpd", ""), 100)
 		requests.Store(0)
-		live := watch(t, serve(t, withRanges([]byte(strings.Replace(text, `"static"`, `"dynamic"`, 1))))+"/v.mpd", "")
+		live := watch(t, fixtures.Serve(t, withRanges([]byte(strings.Replace(text, `"static"`, `"dynamic"`, 1))))+"/v.mpd", "")
 		live.await("it asks for a part", func() bool { return requests.Load() > 0 })
 		live.stop()
 	}
@@ -156,14 +152,14 @@ func TestNoURLOfAManifestIsLeftToFFmpeg(t *testing.T) {
 func TestOnlyTheStreamThatIsReadMustBeWhole(t *testing.T) {
 	t.Parallel()
 	folder := writePlaylist(t, "hls")
-	fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", "-i", folder+"/v.m3u8", "-vn", "-c", "copy", folder+"/sound.m3u8")).Expect(t, 0)
-	url := serveFolder(t, folder)
+	fixtures.FFmpeg(t, "", "-i", folder+"/v.m3u8", "-vn", "-c", "copy", folder+"/sound.m3u8")
+	url := fixtures.ServeFolder(t, folder)
 	master := func(variants ...string) string {
 		text := "#EXTM3U\n#EXT-X-MEDIA:TYPE=AUDIO,GROUP-ID=\"a\",NAME=\"de\",URI=\"" + url + "/gone.m3u8\"\n"
 		for i, name := range variants {
 			text += "#EXT-X-STREAM-INF:BANDWIDTH=1,AUDIO=\"a\"\n" + url + "/" + name + fmt.Sprintf(".m3u8?%d\n", i)
 		}
-		return serve(t, withRanges([]byte(text))) + "/master.m3u8"
+		return fixtures.Serve(t, withRanges([]byte(text))) + "/master.m3u8"
 	}
 	expectFile(t, play(t, master("sound", "v", "gone"), ""), 100)
 	expectFile(t, play(t, master("v", "v", "gone"), "stream=1"), 100)
@@ -173,7 +169,7 @@ func TestOnlyTheStreamThatIsReadMustBeWhole(t *testing.T) {
 
 	folder = writePlaylist(t, "dash")
 	_ = os.Remove(filepath.Join(folder, "chunk-stream1-00001.m4s"))
-	url = serveFolder(t, folder) + "/v.mpd"
+	url = fixtures.ServeFolder(t, folder) + "/v.mpd"
 	expectFile(t, play(t, url, ""), 100)
 	fixtures.Pipeline(t, nil, "probe", "--json", url).Expect(t, 0, `"frames":100`, "dash", "audio")
 	play(t, url, "stream=1").expectFailure("there is no video stream 1")

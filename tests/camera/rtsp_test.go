@@ -3,7 +3,6 @@ package camera
 import (
 	"bytes"
 	"fmt"
-	"image/jpeg"
 	"net"
 	"slices"
 	"strings"
@@ -49,7 +48,7 @@ func TestACameraIsReadThroughAKillAndARestart(t *testing.T) {
 				t.Errorf("the state is %+v after %d sessions", state, server.Sessions())
 			}
 			r.stop()
-			Await(t, "the server is told", func() bool { return strings.Contains(server.Log(), "torn down") })
+			fixtures.Await(t, "the server is told", func() bool { return strings.Contains(server.Log(), "torn down") })
 		})
 	}
 }
@@ -89,8 +88,8 @@ func TestACameraThatIsNotUpYetIsWaitedFor(t *testing.T) {
 	r.source.SendEvent(gst.NewSeekEvent(1, gst.FormatTime, gst.SeekFlagFlush, gst.SeekTypeSet, int64(time.Hour), gst.SeekTypeNone, -1))
 	expectRising(t, r.more(5))
 
-	probed := fixtures.Pipeline(t, nil, "probe", "--json", "--backend", tested, server.URL("door"))
-	if probed.Expect(t, 0, `"live":true`, `"width":160`, `"backend":"`+tested); strings.Contains(probed.Output, secret) {
+	probed := fixtures.Pipeline(t, nil, "probe", "--json", "--backend", fixtures.Backend, server.URL("door"))
+	if probed.Expect(t, 0, `"live":true`, `"width":160`, `"backend":"`+fixtures.Backend); strings.Contains(probed.Output, secret) {
 		t.Errorf("the probe shows the password: %s", probed.Output)
 	}
 }
@@ -110,14 +109,14 @@ func TestAWrongPasswordIsNamedAndNotShownOrTriedAgainSoon(t *testing.T) {
 
 func TestStoppingDoesNotWaitForASilentServer(t *testing.T) {
 	t.Parallel()
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := fixtures.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer func() { _ = listener.Close() }()
 	for _, url := range []string{"rtsp://%s/door", "rtsps://%s/door", "http://%s/video", "https://%s/video", "http://%s/clip.mp4"} {
 		r := play(t, fmt.Sprintf(url, listener.Addr()), "timeout=3600")
-		connection := must(listener.Accept())
+		connection := fixtures.Must(listener.Accept())
 		r.stop()
 		// Only the end of the connection ends the reading.
-		_ = connection.SetDeadline(time.Now().Add(HangAfter))
+		_ = connection.SetDeadline(time.Now().Add(fixtures.HangAfter))
 		if _, err := new(bytes.Buffer).ReadFrom(connection); err != nil || r.warned() != nil {
 			t.Errorf("%s: %v, %q", url, err, r.warned())
 		}
@@ -136,9 +135,7 @@ func TestRetuningKeepsTheConnectionAndEveryFrame(t *testing.T) {
 	r := watch(t, url, "")
 	r.more(3)
 	for _, settings := range []string{"threads=3", "backend=cpu", "threads=2 on-error=fail", "every=1 input-name=gate"} {
-		if err := r.CheckRetune(values(url, settings)); err != nil {
-			t.Fatal(err)
-		}
+		fixtures.Check(t, r.CheckRetune(values(url, settings)))
 		r.Retune(values(url, settings))
 		r.more(12)
 	}
@@ -167,13 +164,12 @@ func TestRetuningKeepsTheConnectionAndEveryFrame(t *testing.T) {
 
 func TestGstLaunchReadsACamera(t *testing.T) {
 	t.Parallel()
-	server, output, on := Start(t, "door"), t.TempDir(), "backend="+tested
-	plugin := []string{"GST_PLUGIN_PATH=" + fixtures.Root("bin"), "GST_REGISTRY=" + t.TempDir() + "/registry", "GOGC=1"}
-	fixtures.Run(t, fixtures.Command(t, plugin, "gst-launch-1.0", "nvdecsrc", on, "location="+server.URL("door"), "every=2", "end=0.62", "!",
+	server, output, on := Start(t, "door"), t.TempDir(), "backend="+fixtures.Backend
+	fixtures.Run(t, fixtures.GstLaunch(t, []string{"GOGC=1"}, "nvdecsrc", on, "location="+server.URL("door"), "every=2", "end=0.62", "!",
 		"colorconv", on, "width=64", "!", "fpnvjpegenc", on, "!", "framesink", "location="+output+"/{name}-{frame:02}.jpg")).Expect(t, 0)
 	var first int
 	for i := range 8 {
-		number := must(Number(must(jpeg.Decode(bytes.NewReader(fixtures.Read(t, output, fmt.Sprintf("door-%02d.jpg", 2*i)))))))
+		number := fixtures.Must(Number(fixtures.Picture(t, output, fmt.Sprintf("door-%02d.jpg", 2*i))))
 		if i == 0 {
 			first = number
 		} else if number != first+2*i {

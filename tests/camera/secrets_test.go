@@ -38,9 +38,9 @@ func certify(t *testing.T, address string, authority *tls.Certificate) (*tls.Cer
 	if authority == nil {
 		authority = &tls.Certificate{Leaf: own, PrivateKey: private}
 	}
-	signed := must(x509.CreateCertificate(rand.Reader, own, authority.Leaf, public, authority.PrivateKey))
+	signed := fixtures.Must(x509.CreateCertificate(rand.Reader, own, authority.Leaf, public, authority.PrivateKey))
 	file := fixtures.Write(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}), t.TempDir(), "certificate.pem")
-	return &tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: private, Leaf: must(x509.ParseCertificate(signed))}, file
+	return &tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: private, Leaf: fixtures.Must(x509.ParseCertificate(signed))}, file
 }
 
 func serveTLS(t *testing.T, certificate *tls.Certificate, handler http.HandlerFunc) string {
@@ -112,7 +112,7 @@ func TestAnRTSPSCamerasCertificateIsChecked(t *testing.T) {
 	t.Parallel()
 	own, ownFile := certify(t, "192.0.2.7", nil)
 	server := NewServer(t, secret)
-	url := server.Encrypt(ownFile, fixtures.Write(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(own.PrivateKey))}), t.TempDir(), "key.pem"))
+	url := server.Encrypt(ownFile, fixtures.Write(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: fixtures.Must(x509.MarshalPKCS8PrivateKey(own.PrivateKey))}), t.TempDir(), "key.pem"))
 	server.Start()
 	server.Publish("door", Stream{})
 	r := watch(t, url+"/door", "")
@@ -156,13 +156,13 @@ func TestAPasswordGoesOnlyToTheServerThatAsksForIt(t *testing.T) {
 	var password atomic.Pointer[string]
 	var logins atomic.Int64
 	password.Store(new(""))
-	asking := serve(t, guarded(&password, &logins, files))
+	asking := fixtures.Serve(t, guarded(&password, &logins, files))
 	for _, name := range []string{"/clip.mp4", "/v.m3u8"} {
 		result, _ := fixtures.Decode(t, nil, withLogin(asking, secret)+name)
 		result.Expect(t, 0)
 	}
 	password.Store(new(secret + "^@ %"))
-	elsewhere := serve(t, func(w http.ResponseWriter, request *http.Request) {
+	elsewhere := fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 		http.Redirect(w, request, asking+request.URL.Path, http.StatusFound)
 	})
 	result, _ := fixtures.Decode(t, nil, withLogin(elsewhere, secret)+"/clip.mp4")
@@ -177,7 +177,7 @@ func TestAPasswordGoesOnlyToTheServerThatAsksForIt(t *testing.T) {
 
 // serveRTSP asks for a Basic login, counts the requests that have one, and answers those with a status.
 func serveRTSP(t *testing.T, certificate *tls.Certificate, logins *atomic.Int64, status func(url string) string) string {
-	listener, scheme := must(net.Listen("tcp", "127.0.0.1:0")), "rtsp://"
+	listener, scheme := fixtures.Must(net.Listen("tcp", "127.0.0.1:0")), "rtsp://"
 	t.Cleanup(func() { _ = listener.Close() })
 	if certificate != nil {
 		listener, scheme = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*certificate}}), "rtsps://"
@@ -232,7 +232,7 @@ func TestADigestChallengeIsAnswered(t *testing.T) {
 		{`realm="a", qop="auth,auth-int", nonce="n1", opaque="o"`, "md5"},
 		{`realm="a", qop=auth, nonce="n1", algorithm=SHA-256`, "sha256"},
 	} {
-		url := serve(t, func(w http.ResponseWriter, request *http.Request) {
+		url := fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 			if !digestIsRight(request, c.challenge, c.hash) {
 				w.Header()["Www-Authenticate"] = []string{`Basic realm="a"`, "Digest " + c.challenge}
 				w.WriteHeader(http.StatusUnauthorized)
@@ -240,7 +240,7 @@ func TestADigestChallengeIsAnswered(t *testing.T) {
 				withRanges([]byte("video"))(w, request)
 			}
 		})
-		object := must(storage.OpenObject(t.Context(), withLogin(url, secret)+"/clip.mp4?a=1"))
+		object := fixtures.Must(storage.OpenObject(t.Context(), withLogin(url, secret)+"/clip.mp4?a=1"))
 		if _, err := object.ReadAt(t.Context(), make([]byte, 2), 1); err != nil {
 			t.Errorf("%s: %v", c.challenge, err)
 		}
@@ -253,7 +253,7 @@ func TestAnHTTPCameraThatRefusesThePasswordIsLeftAlone(t *testing.T) {
 	var password atomic.Pointer[string]
 	var logins atomic.Int64
 	password.Store(new(secret))
-	url := withLogin(serve(t, guarded(&password, &logins, func(w http.ResponseWriter, _ *http.Request) {
+	url := withLogin(fixtures.Serve(t, guarded(&password, &logins, func(w http.ResponseWriter, _ *http.Request) {
 		password.Store(new("changed"))
 		send(w, data)
 	})), secret)

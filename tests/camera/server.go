@@ -3,9 +3,7 @@
 package camera
 
 import (
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
@@ -25,6 +22,7 @@ const User = "viewer"
 // for the test's own goroutine. The end of the test kills it and its publishers.
 type Server struct {
 	t             testing.TB
+	program       string
 	password      string
 	folder        string
 	port, rtpPort int
@@ -33,15 +31,10 @@ type Server struct {
 }
 
 // NewServer returns a server that has its ports but is not running. With a password,
-// readers must give it. Without mediamtx the test skips, unless FRAMEPIPE_TEST_ALL is set.
+// readers must give it.
 func NewServer(t testing.TB, password string) *Server {
 	t.Helper()
-	if _, err := os.Stat(program()); err != nil && os.Getenv("FRAMEPIPE_TEST_ALL") != "" {
-		t.Fatalf("%v; 'make test-tools' installs mediamtx", err)
-	} else if err != nil {
-		t.Skip("mediamtx is missing; 'make test-tools' installs it")
-	}
-	s := &Server{t: t, password: password, folder: t.TempDir(), port: FreePort(t), rtpPort: FreePort(t)}
+	s := &Server{t: t, program: fixtures.Tool(t, "mediamtx"), password: password, folder: t.TempDir(), port: fixtures.FreePort(t), rtpPort: fixtures.FreePort(t)}
 	fixtures.Write(t, []byte(s.config()), s.folder, "mediamtx.yml")
 	t.Cleanup(s.Kill)
 	return s
@@ -55,8 +48,6 @@ func Start(t testing.TB, path string) *Server {
 	s.Publish(path, Stream{})
 	return s
 }
-
-func program() string { return fixtures.Root("build", "mediamtx") }
 
 func (s *Server) config() string {
 	reader := "user: any"
@@ -90,7 +81,7 @@ paths:
 
 // Encrypt comes before Start, and adds rtsps with the files of a certificate and its key. It returns a URL without a path.
 func (s *Server) Encrypt(certificate, key string) string {
-	port := FreePort(s.t)
+	port := fixtures.FreePort(s.t)
 	more := fmt.Sprintf("rtspEncryption: optional\nrtspsAddress: 127.0.0.1:%d\nsrtpAddress: 127.0.0.1:%[1]d\nsrtcpAddress: 127.0.0.1:%d\nrtspServerCert: %s\nrtspServerKey: %s\n",
 		port, port+1, certificate, key)
 	fixtures.Write(s.t, []byte(more+s.config()), s.folder, "mediamtx.yml")
@@ -113,17 +104,14 @@ func (s *Server) Start() {
 	s.t.Helper()
 	const listening = "[RTSP] listener opened"
 	before := s.count(listening)
-	s.server = s.spawn(program(), "mediamtx.yml")
+	s.server = s.spawn(s.program, "mediamtx.yml")
 	s.await("mediamtx listens", func() bool { return s.count(listening) > before })
 }
 
 // Kill ends the server and its publishers at once, as a power cut would.
 func (s *Server) Kill() {
 	for _, command := range append([]*exec.Cmd{s.server}, s.publishers...) {
-		if command != nil {
-			_ = command.Process.Kill()
-			_ = command.Wait()
-		}
+		fixtures.Kill(command)
 	}
 	s.server, s.publishers = nil, nil
 }
@@ -158,78 +146,14 @@ func (s *Server) count(phrase string) int { return strings.Count(s.Log(), phrase
 
 func (s *Server) await(what string, done func() bool) {
 	s.t.Helper()
-	if !poll(done) {
+	if !fixtures.Eventually(done) {
 		s.t.Fatalf("gave up waiting until %s:\n%s", what, s.Log())
 	}
 }
 
 func (s *Server) spawn(program string, arguments ...string) *exec.Cmd {
 	s.t.Helper()
-	log, err := os.OpenFile(filepath.Join(s.folder, "log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	command := exec.Command(program, arguments...)
-	command.Dir, command.Stdout, command.Stderr = s.folder, log, log
-	// A test that panics runs no cleanup.
-	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := errors.Join(command.Start(), log.Close()); err != nil {
-		s.t.Fatal(err)
-	}
+	command := fixtures.In(s.folder, exec.Command(program, arguments...))
+	fixtures.Check(s.t, fixtures.StartDaemon(command, "log"))
 	return command
-}
-
-// HangAfter only ends a hang; no test depends on being fast.
-const HangAfter = 2 * time.Minute
-
-// Await waits until a condition holds.
-func Await(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	if !poll(done) {
-		t.Fatalf("gave up waiting until %s", what)
-	}
-}
-
-func poll(done func() bool) bool {
-	for began := time.Now(); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Since(began) > HangAfter {
-			return false
-		}
-	}
-	return true
-}
-
-// FreePort returns an even port on 127.0.0.1 that is free for TCP, and with the next for
-// UDP. It lies below those that the kernel hands out, and is reserved against other
-// tests until this one ends, so it stays free while its server is down.
-func FreePort(t testing.TB) int {
-	t.Helper()
-	for port := 20000; port < 32000; port += 2 {
-		reservation, err := net.Listen("unix", fmt.Sprint("@framepipe-test-port-", port))
-		if err != nil {
-			continue
-		} else if isFree(port) {
-			t.Cleanup(func() { _ = reservation.Close() })
-			return port
-		}
-		_ = reservation.Close()
-	}
-	t.Fatal("no port is free")
-	return 0
-}
-
-func isFree(port int) bool {
-	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
-	if err != nil {
-		return false
-	}
-	_ = listener.Close()
-	for _, port := range []int{port, port + 1} {
-		socket, err := net.ListenPacket("udp", fmt.Sprint("127.0.0.1:", port))
-		if err != nil {
-			return false
-		}
-		_ = socket.Close()
-	}
-	return true
 }

@@ -23,7 +23,7 @@ func stills(t *testing.T, count int) (pictures [][]byte) {
 // snapshots gives the next picture to each request, with a length and no ranges.
 func snapshots(t *testing.T, pictures [][]byte) (url string, requests *atomic.Int64) {
 	requests = new(atomic.Int64)
-	return serve(t, func(w http.ResponseWriter, request *http.Request) {
+	return fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 		picture := pictures[int(requests.Add(1)-1)%len(pictures)]
 		withoutRanges(picture, len(picture))(w, request)
 	}) + "/snap.jpg", requests

@@ -42,7 +42,7 @@ func (s Stream) Arguments() []string {
 func (s Stream) File(t testing.TB, name string, arguments ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", append(append(s.Arguments(), arguments...), path)...)).Expect(t, 0)
+	fixtures.FFmpeg(t, "", append(append(s.Arguments(), arguments...), path)...)
 	return path
 }
 

@@ -19,14 +19,14 @@ func TestAPlaylistsLargestVariantIsRead(t *testing.T) {
 	}
 	write := func(arguments string, output string) {
 		all := slices.Concat(inputs, strings.Fields("-map 0 -map 1 -map 2 -c copy -b:v:0 900k -b:v:1 100k -b:v:2 200k"), strings.Split(arguments, "|"), []string{filepath.Join(folder, output)})
-		fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", all...)).Expect(t, 0)
+		fixtures.FFmpeg(t, "", all...)
 	}
 	write("-var_stream_map|v:0 v:1 v:2|-master_pl_name|master.m3u8", "v%v.m3u8")
 	write("-adaptation_sets|id=0,streams=0 id=1,streams=1 id=2,streams=2", "v.mpd")
 	// Without sizes the bandwidth decides, and the variants that are not read may be absent.
 	const bare = "#EXTM3U\n#EXT-X-STREAM-INF:AVERAGE-BANDWIDTH=9,BANDWIDTH=1\ngone.m3u8\n#EXT-X-STREAM-INF:BANDWIDTH=2\nv1.m3u8"
 	fixtures.Write(t, []byte(bare), folder, "bare.m3u8")
-	url := serveFolder(t, folder)
+	url := fixtures.ServeFolder(t, folder)
 	for _, c := range []struct {
 		name, settings string
 		width          int
@@ -55,10 +55,10 @@ func TestVideoIsFollowedToAnotherPID(t *testing.T) {
 	}
 	fixtures.Write(t, []byte(list+"#EXT-X-ENDLIST\n"), folder, "v.m3u8")
 
-	whole := play(t, serve(t, withRanges(joined))+"/v.ts", "")
+	whole := play(t, fixtures.Serve(t, withRanges(joined))+"/v.ts", "")
 	expectFile(t, whole, 50)
 	whole.expectWarnings()
-	for _, url := range []string{serveFolder(t, folder) + "/v.m3u8", serve(t, chunked(joined, len(joined))) + "/v.ts"} {
+	for _, url := range []string{fixtures.ServeFolder(t, folder) + "/v.m3u8", fixtures.Serve(t, chunked(joined, len(joined))) + "/v.ts"} {
 		r := play(t, url, "")
 		shots := slices.DeleteFunc(r.all(), func(s shot) bool { return s.number == 23 || s.number == 24 })
 		if len(shots) != 48 || shots[22].number != 22 || shots[23].number != 25 || shots[47].number != 49 {
@@ -77,7 +77,7 @@ func TestABriefMoveInAPlaylistIsReported(t *testing.T) {
 		fixtures.Write(t, fixtures.Read(t, part), folder, fmt.Sprint(i, ".ts"))
 	}
 	fixtures.Write(t, []byte(list+"#EXT-X-ENDLIST\n"), folder, "v.m3u8")
-	r := play(t, serveFolder(t, folder)+"/v.m3u8", "")
+	r := play(t, fixtures.ServeFolder(t, folder)+"/v.m3u8", "")
 	r.all()
 	r.expectWarnings("video on another PID is left out")
 }

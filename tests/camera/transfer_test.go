@@ -19,6 +19,7 @@ import (
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 // chunked sends without a length, and ends cleanly only if it has sent everything.
@@ -54,12 +55,12 @@ func TestAChunkedFileIsWholeOrFails(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			data := fixtures.Read(t, Stream{Frames: 200}.File(t, name))
-			url := serve(t, chunked(data, len(data))) + "/" + name
+			url := fixtures.Serve(t, chunked(data, len(data))) + "/" + name
 			expectFile(t, play(t, url, ""), 200)
 			if got := numbers(play(t, url, "count=4").all()); got != "[25 75 125 175]" {
 				t.Errorf("count=4 gives %s", got)
 			}
-			r := play(t, serve(t, chunked(data, len(data)/376*188))+"/"+name, "")
+			r := play(t, fixtures.Serve(t, chunked(data, len(data)/376*188))+"/"+name, "")
 			r.await("it ends or goes too far", func() bool { return r.ended() || len(r.seen()) > 200 })
 			r.stop()
 			r.expectFailure("the transfer broke off")
@@ -71,7 +72,7 @@ func TestARunTakesAChunkedTransportStreamOnce(t *testing.T) {
 	t.Parallel()
 	// Its 5 MB last for 25 s, so that they outrun a camera on a busy machine too.
 	data := fixtures.Read(t, Stream{Frames: 50, Rate: 2}.File(t, "clip.ts", "-muxrate", "1600k"))
-	url := serve(t, chunked(data, len(data))) + "/clip.ts"
+	url := fixtures.Serve(t, chunked(data, len(data))) + "/clip.ts"
 	fixtures.Pipeline(t, nil, "probe", "--json", url).Expect(t, 0, `"frames":50`)
 	result, _ := fixtures.Decode(t, nil, url)
 	result.Expect(t, 0, "1 input done: 50 frames")
@@ -82,7 +83,7 @@ func TestAChunkedFileThatSlowsDownIsRecordedOrFails(t *testing.T) {
 	data := fixtures.Read(t, Stream{Frames: 50}.File(t, "clip.ts"))
 	slowAfter := func(quick int64) string {
 		var requests atomic.Int64
-		return serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		return fixtures.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			send(w, data[:len(data)/2])
 			if requests.Add(1) > quick {
 				time.Sleep(1200 * time.Millisecond)
@@ -94,7 +95,7 @@ func TestAChunkedFileThatSlowsDownIsRecordedOrFails(t *testing.T) {
 	result.Expect(t, 0, "1 input done: 50 frames")
 
 	// So many URLs are not tried as cameras first.
-	urls, quick := []string{slowAfter(0)}, serve(t, withRanges(data))
+	urls, quick := []string{slowAfter(0)}, fixtures.Serve(t, withRanges(data))
 	for i := range 16 {
 		urls = append(urls, fmt.Sprintf("%s/%d.ts", quick, i))
 	}
@@ -108,7 +109,7 @@ func TestAChunkedFileThatSlowsDownIsRecordedOrFails(t *testing.T) {
 func TestAChunkedFileAtACamerasPaceIsNotPlayedTwice(t *testing.T) {
 	t.Parallel()
 	data := fixtures.Read(t, Stream{Frames: 100}.File(t, "clip.ts"))
-	r := play(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+	r := play(t, fixtures.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		send(w, data[:len(data)/2])
 		time.Sleep(1200 * time.Millisecond)
 		send(w, data[len(data)/2:])
@@ -131,7 +132,7 @@ func TestAFileThatIsReplacedIsNeverSpliced(t *testing.T) {
 	} {
 		for _, replacedAfter := range []int64{1, 1000} {
 			var requests atomic.Int64
-			r := play(t, serve(t, func(w http.ResponseWriter, request *http.Request) {
+			r := play(t, fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 				version := int(min(1, (requests.Add(1)-1)/replacedAfter))
 				etag, modified := label(version)
 				if etag != "" {
@@ -152,7 +153,7 @@ func TestAFileIsAskedForAgainAfterAFaultThatPasses(t *testing.T) {
 	t.Parallel()
 	data := large(t, 0)
 	var requests atomic.Int64
-	url := serve(t, func(w http.ResponseWriter, request *http.Request) {
+	url := fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 		w.Header().Set("ETag", `"1"`)
 		switch requests.Add(1) {
 		case 1, 4:
@@ -173,7 +174,7 @@ func TestAFileIsReadFromOneMirrorThatTakesOneRequestAtATime(t *testing.T) {
 	data := large(t, 0)
 	var turn sync.Mutex
 	var mirrors atomic.Int64
-	url := serve(t, func(w http.ResponseWriter, request *http.Request) {
+	url := fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 		if request.URL.Path == "/clip.mts" {
 			http.Redirect(w, request, fmt.Sprint("/mirror", mirrors.Add(1)), http.StatusFound)
 			return
@@ -197,7 +198,7 @@ func (s slow) Read(to []byte) (int, error) {
 func TestALargeFileComesFromAServerWithoutRanges(t *testing.T) {
 	t.Parallel()
 	data := large(t, 0)
-	url := serve(t, withoutRanges(data, len(data))) + "/clip.mts"
+	url := fixtures.Serve(t, withoutRanges(data, len(data))) + "/clip.mts"
 	if got := numbers(play(t, url, "count=2").all()); got != "[12 37]" {
 		t.Errorf("the frames are %s", got)
 	}
@@ -211,17 +212,17 @@ func TestALargeFileComesFromAServerWithoutRanges(t *testing.T) {
 func TestAPresignedURLHasItsSizeTimeAndParts(t *testing.T) {
 	t.Parallel()
 	modified := time.Unix(1e9, 0)
-	url := serve(t, func(w http.ResponseWriter, request *http.Request) {
+	url := fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 		if request.Method != http.MethodGet || request.RequestURI != "/a%2Bb%20c.mp4?X-Amz-Signature=a%2Fb" {
 			w.WriteHeader(http.StatusForbidden)
 			return
 		}
 		http.ServeContent(w, request, "", modified, strings.NewReader("0123456789"))
 	}) + "/a%2Bb%20c.mp4?X-Amz-Signature=a%2Fb"
-	if info := must(must(inputs.Find(t.Context(), []string{url}, inputs.Options{})).Inputs[0].Stat(t.Context())); info.Size != 10 || !info.Modified.Equal(modified) {
+	if info := fixtures.Must(fixtures.Must(inputs.Find(t.Context(), []string{url}, inputs.Options{})).Inputs[0].Stat(t.Context())); info.Size != 10 || !info.Modified.Equal(modified) {
 		t.Errorf("the input is %+v", info)
 	}
-	object, part := must(storage.OpenObject(t.Context(), url)), make([]byte, 4)
+	object, part := fixtures.Must(storage.OpenObject(t.Context(), url)), make([]byte, 4)
 	if n, err := object.ReadAt(t.Context(), part, 7); string(part[:n]) != "789" || !errors.Is(err, io.EOF) || object.Size != 10 || !object.Modified.Equal(modified) {
 		t.Errorf("%+v ends in %q, %v", object.Info, part[:n], err)
 	}
@@ -230,7 +231,7 @@ func TestAPresignedURLHasItsSizeTimeAndParts(t *testing.T) {
 func TestALargeFileComesFromAServerThatOnlyClaimsRanges(t *testing.T) {
 	t.Parallel()
 	data := large(t, 0)
-	expectFile(t, play(t, serve(t, func(w http.ResponseWriter, request *http.Request) {
+	expectFile(t, play(t, fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 		w.Header().Set("Accept-Ranges", "bytes")
 		w.Header().Set("ETag", `"1"`)
 		withoutRanges(data, len(data))(w, request)
@@ -240,11 +241,11 @@ func TestALargeFileComesFromAServerThatOnlyClaimsRanges(t *testing.T) {
 func TestAFileWithoutALengthNeedsNoRoom(t *testing.T) {
 	t.Parallel()
 	data := fixtures.Read(t, padded.File(t, "stream.mp4", slices.Concat(padding, []string{"-movflags", "frag_keyframe+empty_moov"})...))
-	result, _ := fixtures.Decode(t, []string{"TMPDIR=" + os.DevNull}, serve(t, endless(data))+"/stream.mp4", "--set", "nvdecsrc.end=1.6")
+	result, _ := fixtures.Decode(t, []string{"TMPDIR=" + os.DevNull}, fixtures.Serve(t, endless(data))+"/stream.mp4", "--set", "nvdecsrc.end=1.6")
 	result.Expect(t, 0, "40 frames")
 	// This one cannot be read until it is whole.
 	data = fixtures.Read(t, padded.File(t, "clip.mp4", padding...))
-	expectFile(t, play(t, serve(t, chunked(data, len(data)))+"/clip.mp4", ""), 50)
+	expectFile(t, play(t, fixtures.Serve(t, chunked(data, len(data)))+"/clip.mp4", ""), 50)
 }
 
 // padded with padding is 2 s of some 6 MB.
@@ -254,10 +255,10 @@ func TestAFileWithoutALengthIsTheSameEachTime(t *testing.T) {
 	t.Parallel()
 	versions := [2][]byte{large(t, 0), large(t, 1000)}
 	var version atomic.Int64
-	url := serve(t, func(w http.ResponseWriter, _ *http.Request) { send(w, versions[version.Load()]) }) + "/clip.mts"
-	reader := must(decode.OpenURL(t.Context(), decode.Location(url), time.Minute, backend.NewStage(backend.Request{Choice: backend.CPU}, nil), decode.Options{}))
+	url := fixtures.Serve(t, func(w http.ResponseWriter, _ *http.Request) { send(w, versions[version.Load()]) }) + "/clip.mts"
+	reader := fixtures.Must(decode.OpenURL(t.Context(), decode.Location(url), time.Minute, stages.On(backend.CPU), decode.Options{}))
 	defer reader.Close()
-	must(reader.Next(t.Context())).Picture.Release()
+	fixtures.Must(reader.Next(t.Context())).Picture.Release()
 	version.Store(1)
 	if err := reader.Seek(time.Second); err == nil || !strings.Contains(err.Error(), "changed while it was being read") {
 		t.Errorf("the seek gives %v", err)
@@ -266,7 +267,7 @@ func TestAFileWithoutALengthIsTheSameEachTime(t *testing.T) {
 
 func TestAHeaderThatIsNotValidIsNamed(t *testing.T) {
 	t.Parallel()
-	watch(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+	watch(t, fixtures.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		connection, _, _ := w.(http.Hijacker).Hijack()
 		_, _ = io.WriteString(connection, "HTTP/1.0 200 OK\r\nConnection close\r\n\r\n")
 		_ = connection.Close()

@@ -16,10 +16,8 @@ import (
 func runStages(t *testing.T, stages string, arguments ...string) (fixtures.Result, string) {
 	folder := t.TempDir()
 	text := "pipelines:\n  p:\n    stages:\n      " + strings.ReplaceAll(strings.TrimSpace(stages), "\n", "\n      ")
-	command := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), append([]string{"run", "c.yaml"}, arguments...)...)
 	fixtures.Write(t, []byte(text), folder, "c.yaml")
-	command.Dir = folder
-	return fixtures.Run(t, command), folder
+	return fixtures.PipelineIn(t, folder, append([]string{"run", "c.yaml"}, arguments...)...), folder
 }
 
 func TestEachBranchGivesWhatItWouldAlone(t *testing.T) {
@@ -35,11 +33,7 @@ func TestEachBranchGivesWhatItWouldAlone(t *testing.T) {
 		if len(files) < 5 || len(fixtures.Files(t, together)) != 1+2*len(files) {
 			t.Fatalf("alone %v, together %v", files, fixtures.Files(t, together))
 		}
-		for _, file := range files {
-			if !bytes.Equal(fixtures.Read(t, alone, file), fixtures.Read(t, together, file)) {
-				t.Errorf("%s differs behind a tee", file)
-			}
-		}
+		fixtures.ExpectSameFiles(t, together, alone, files...)
 	}
 }
 
@@ -70,8 +64,8 @@ func TestEveryBranchIsDrainedBeforeAnInputFails(t *testing.T) {
 func TestDecodebinGivesItsVideoAndNotItsSound(t *testing.T) {
 	// The name is also one that a launch string would take apart.
 	video := t.TempDir() + `/a ! "b" c=d.webm`
-	fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", "-v", "error", "-f", "lavfi", "-i", "sine=d=0.2", "-f", "lavfi", "-i", "testsrc2=s=64x48:r=25:d=0.2",
-		"-map", "0", "-map", "1", "-c:a", "libvorbis", "-c:v", "libvpx", video)).Expect(t, 0)
+	fixtures.FFmpeg(t, "", "-f", "lavfi", "-i", "sine=d=0.2", "-f", "lavfi", "-i", "testsrc2=s=64x48:r=25:d=0.2",
+		"-map", "0", "-map", "1", "-c:a", "libvorbis", "-c:v", "libvpx", video)
 	source := fmt.Sprintf("- filesrc: {location: '%s'}\n- decodebin\n", video)
 	for _, next := range []string{"- queue\n- colorconv\n- pngenc\n- framesink: {location: 'out/{frame}.png'}", "- framesink: {location: 'out/{frame}.yuv'}"} {
 		result, folder := runStages(t, source+next)

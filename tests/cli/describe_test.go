@@ -75,8 +75,8 @@ func TestShellCompletion(t *testing.T) {
 		if i := slices.Index(arguments, "CONFIG"); i >= 0 {
 			arguments[i] = path
 		}
-		output, err := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), arguments...).Output()
-		check(t, err)
+		output, err := fixtures.PipelineCommand(t, nil, arguments...).Output()
+		fixtures.Check(t, err)
 		words := strings.Fields(string(output))
 		if got := strings.Join(words[:len(words)-1], " "); got != want { // the last is for the shell
 			t.Errorf("%s: got %q, want %q", line, got, want)
@@ -86,9 +86,7 @@ func TestShellCompletion(t *testing.T) {
 
 func TestOnlyCommandsThatNeedGStreamerStartIt(t *testing.T) {
 	for _, line := range []string{"version", "--help", "run --help", "probe h264-530.mp4", "elements", "schema", "elements videoflip"} {
-		command := fixtures.Command(t, []string{"GST_DEBUG=GST_INIT:4"}, fixtures.Root("bin", "pipeline"), strings.Fields(line)...)
-		command.Dir = fixtures.Path("")
-		result := fixtures.Run(t, command)
+		result := fixtures.Run(t, fixtures.In(fixtures.Path(""), fixtures.PipelineCommand(t, []string{"GST_DEBUG=GST_INIT:4"}, strings.Fields(line)...)))
 		if result.Expect(t, 0); strings.Contains(result.Output, "GST_INIT") != (line == "elements videoflip") {
 			t.Errorf("%s:\n%s", line, result.Output)
 		}

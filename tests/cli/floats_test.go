@@ -52,8 +52,7 @@ func TestValidateKnowsWhereFloatsAndUint16MayGo(t *testing.T) {
 		colorconv("dtype: float32, format: GRAY8, std: [1, 2, 3]"): "GRAY8 has one channel",
 		colorconv("dtype: float16, std: 1e-9"):                     "which float16 cannot hold",
 	} {
-		config := fixtures.Write(t, []byte("pipelines: {p: {stages: [videotestsrc, "+stages+"]}}"), t.TempDir(), "c.yaml")
-		result := fixtures.Pipeline(t, nil, "validate", config)
+		result := fixtures.Pipeline(t, nil, "validate", fixtures.Config(t, "videotestsrc, "+stages))
 		if (result.Status == 0) != (want == "") || !strings.Contains(result.Output, want) {
 			t.Errorf("%s: status %d, want %q:\n%s", stages, result.Status, want, result.Output)
 		}

@@ -20,9 +20,7 @@ func TestAFirstTryGetsAHint(t *testing.T) {
 		"run configs/decode.yaml --set short-side=256":    "as in colorconv.short-side=VALUE",
 		"validate configs/decode.yaml samples/sample.mp4": "reads no inputs; leave out samples/sample.mp4",
 	} {
-		command := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), strings.Fields(line)...)
-		command.Dir = fixtures.Root()
-		fixtures.Run(t, command).Expect(t, 2, want)
+		fixtures.PipelineIn(t, fixtures.Root(), strings.Fields(line)...).Expect(t, 2, want)
 	}
 }
 
@@ -31,10 +29,8 @@ func TestTheSummarySaysOnlyWhatApplies(t *testing.T) {
 	again, _ := fixtures.Decode(t, nil, "--set", "nvdecsrc.count=1", "-o", output)
 	elsewhere, _ := fixtures.Decode(t, nil, "--set", "nvdecsrc.count=1", "--set", "framesink.location="+t.TempDir()+"/a.jpg")
 	// The folder's name is part of a property's value.
-	piped := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), "run", fixtures.Root("configs", "decode.yaml"), "-o", ".",
-		"--set", "nvdecsrc.fps=0.5", "--set", "framesink.location=-")
-	piped.Dir = t.TempDir()
-	if strings.Contains(fixtures.Run(t, piped).Output, ", under ") {
+	piped := fixtures.PipelineIn(t, t.TempDir(), "run", fixtures.DecodeConfig, "-o", ".", "--set", "nvdecsrc.fps=0.5", "--set", "framesink.location=-")
+	if strings.Contains(piped.Output, ", under ") {
 		t.Error("frames on standard output are said to be under the working directory")
 	}
 	first.Expect(t, 0, "under "+output)

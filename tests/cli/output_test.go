@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
-	"github.com/framepipe/framepipe/tests/camera"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -39,14 +37,13 @@ func TestAnOutputFolderThatTheConfigWouldIgnoreIsRefused(t *testing.T) {
 func TestAnEditThatWouldIgnoreTheOutputFolderIsRefused(t *testing.T) {
 	folder := t.TempDir()
 	config := fixtures.Write(t, configWritingTo("${output}/{frame}.jpg"), t.TempDir(), "c.yaml")
-	run := fixtures.Start(t, fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), "run", config, "--watch", "-o", filepath.Join(folder, "asked")))
-	await := func(what string, done func() bool) { camera.Await(t, what, run.WhileAlive(t, what, done)) }
-	await("the input is recorded", func() bool {
+	run := fixtures.Start(t, fixtures.PipelineCommand(t, nil, "run", config, "--watch", "-o", filepath.Join(folder, "asked")))
+	run.Await("the input is recorded", func() bool {
 		records, _ := os.ReadFile(filepath.Join(folder, "asked", "inputs.jsonl"))
 		return len(records) > 0
 	})
 	fixtures.Write(t, configWritingTo(folder+"/fixed/{frame}.jpg"), config)
-	await("the edit is refused", func() bool { return strings.Contains(run.Log(), outputUnused) })
+	run.AwaitLog(outputUnused)
 	run.Stop(syscall.SIGTERM)
 	if files := fixtures.Files(t, folder); len(files) != 5 || files[4] != "asked/4.jpg" {
 		t.Errorf("the folder has %v", files)

@@ -19,13 +19,6 @@ import (
 // clip has five frames.
 func clip(t *testing.T) []byte { return fixtures.Read(t, fixtures.Path("h264-530.mp4")) }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // names lists the folders that got all five frames of the clip.
 func names(t *testing.T, output string) (found []string) {
 	for _, file := range fixtures.Files(t, output) {
@@ -38,11 +31,10 @@ func names(t *testing.T, output string) (found []string) {
 }
 
 func TestTheSampleFromAnyFolder(t *testing.T) {
-	command := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), "run", fixtures.Root("configs", "decode.yaml"))
-	command.Dir = t.TempDir()
-	result := fixtures.Run(t, command)
+	folder := t.TempDir()
+	result := fixtures.PipelineIn(t, folder, "run", fixtures.DecodeConfig)
 	result.Expect(t, 0, "1 input done: 60 frames", "under out", "nvdecsrc cpu 1 input: ")
-	if files := fixtures.Files(t, command.Dir); len(files) != 60 || files[59] != "out/sample/000059.jpg" {
+	if files := fixtures.Files(t, folder); len(files) != 60 || files[59] != "out/sample/000059.jpg" {
 		t.Errorf("wrote %v", files)
 	}
 	if strings.ContainsAny(result.Output, "\r\x1b") {
@@ -54,8 +46,7 @@ func TestSetChangesProperties(t *testing.T) {
 	result, output := fixtures.Decode(t, nil, "--set", "colorconv.short-side=90", "--set", "nvjpegenc.subsampling=444",
 		"--set", "framesink.location=${output}/{time}.JPG")
 	result.Expect(t, 0)
-	picture, _, err := image.Decode(bytes.NewReader(fixtures.Read(t, output, "1.967.JPG")))
-	check(t, err)
+	picture := fixtures.Picture(t, output, "1.967.JPG")
 	if picture.Bounds().Size() != image.Pt(160, 90) || picture.(*image.YCbCr).SubsampleRatio != image.YCbCrSubsampleRatio444 {
 		t.Errorf("the picture is %v, %v", picture.Bounds(), picture.(*image.YCbCr).SubsampleRatio)
 	}
@@ -68,16 +59,14 @@ func TestBadInputsAreNamedAndCostTheOthersNothing(t *testing.T) {
 	fixtures.Write(t, []byte("<html>Not found</html>"), folder, "page.mp4")
 	fixtures.Write(t, []byte("ffconcat version 1.0\nfile good.mp4\n"), folder, "script.mp4")
 	fixtures.Write(t, []byte("#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\ngood.mp4\n#EXT-X-ENDLIST\n"), folder, "playlist.mp4")
-	check(t, syscall.Mkfifo(filepath.Join(folder, "pipe.mp4"), 0o644))
-	check(t, os.Symlink("nowhere", filepath.Join(folder, "dangling.mp4")))
+	fixtures.Check(t, syscall.Mkfifo(filepath.Join(folder, "pipe.mp4"), 0o644))
+	fixtures.Check(t, os.Symlink("nowhere", filepath.Join(folder, "dangling.mp4")))
 	text := fixtures.Write(t, bytes.Repeat([]byte("a line of text\n"), 3000), t.TempDir(), "notes.txt")
 	arguments := []string{folder, text, filepath.Join(folder, "absent.mp4"), t.TempDir()}
 	for _, file := range []string{"audio-only.mp4", "no-index.mp4", "no-frames.mp4", "too-wide.mkv"} {
 		arguments = append(arguments, fixtures.Path(file))
 	}
-	command := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), append([]string{"run", fixtures.Root("configs", "decode.yaml")}, arguments...)...)
-	command.Dir = folder
-	result := fixtures.Run(t, command)
+	result := fixtures.PipelineIn(t, folder, append([]string{"run", fixtures.DecodeConfig}, arguments...)...)
 	result.Expect(t, 1, "1 input done, 13 failed: 5 frames", "notes.txt: the file has no video stream",
 		"empty.mp4: the file is empty", "page.mp4: not a readable video file", "script.mp4: not a readable video file",
 		"playlist.mp4: not a readable video file", "pipe.mp4: not a regular file", "dangling.mp4: no such file", "absent.mp4: no such file",
@@ -99,7 +88,7 @@ func TestFileNamesAreOnlyNames(t *testing.T) {
 		fixtures.Write(t, clip(t), folder, name+".MP4")
 	}
 	output := filepath.Join(t.TempDir(), "{name} ${x} %d")
-	fixtures.Pipeline(t, nil, "run", fixtures.Root("configs", "decode.yaml"), folder, "-o", output).Expect(t, 0)
+	fixtures.Pipeline(t, nil, "run", fixtures.DecodeConfig, folder, "-o", output).Expect(t, 0)
 	if slices.Sort(want); !slices.Equal(names(t, output), want) {
 		t.Errorf("got %q, want %q", names(t, output), want)
 	}
@@ -110,11 +99,11 @@ func TestFolderScans(t *testing.T) {
 	for _, file := range []string{"a.mkv", "a.mp4", "cats/a.mp4", "cats/deep/b.mov", ".hidden/c.mp4", "._a.mp4", "notes.txt"} {
 		fixtures.Write(t, clip(t), folder, file)
 	}
-	check(t, os.Symlink(folder, filepath.Join(folder, "cats", "loop")))
+	fixtures.Check(t, os.Symlink(folder, filepath.Join(folder, "cats", "loop")))
 	second, dots := fixtures.Write(t, clip(t), other, "a.mp4"), fixtures.Write(t, clip(t), other, "...mp4")
 	output := filepath.Join(folder, "frames")
 	for _, want := range []string{"6 inputs done: ", "0 inputs done, 6 already complete"} { // the first run's JPEGs are no inputs
-		fixtures.Pipeline(t, nil, "run", fixtures.Root("configs", "decode.yaml"), folder, second, second, dots, "-o", output).
+		fixtures.Pipeline(t, nil, "run", fixtures.DecodeConfig, folder, second, second, dots, "-o", output).
 			Expect(t, 0, want, "Passed over 1 file", "notes.txt")
 	}
 	got := names(t, output)
@@ -129,11 +118,7 @@ func TestOutputIsTheSameAtAnyNumberOfJobs(t *testing.T) {
 	result.Expect(t, 0, "110 frames")
 	result, got := fixtures.Decode(t, nil, append(inputs, "-j", "5")...)
 	result.Expect(t, 0, "110 frames")
-	for _, file := range fixtures.Files(t, want) {
-		if !bytes.Equal(fixtures.Read(t, got, file), fixtures.Read(t, want, file)) {
-			t.Errorf("%s differs", file)
-		}
-	}
+	fixtures.ExpectSameFiles(t, got, want, fixtures.Files(t, want)...)
 }
 
 func TestTwoInputsNeverShareAFile(t *testing.T) {
@@ -143,7 +128,7 @@ func TestTwoInputsNeverShareAFile(t *testing.T) {
 }
 
 func TestUnwritableOutput(t *testing.T) {
-	fixtures.Pipeline(t, nil, "run", fixtures.Root("configs", "decode.yaml"), "-o", fixtures.Write(t, nil, t.TempDir(), "file")).
+	fixtures.Pipeline(t, nil, "run", fixtures.DecodeConfig, "-o", fixtures.Write(t, nil, t.TempDir(), "file")).
 		Expect(t, 1, "error: cannot write", "not a directory")
 }
 
@@ -169,9 +154,11 @@ func TestUsageErrorsExitWithTwoAndWriteNothing(t *testing.T) {
 
 func TestOtherCommands(t *testing.T) {
 	fixtures.Pipeline(t, nil, "version").Expect(t, 0, "framepipe 0.")
-	fixtures.Pipeline(t, nil, "validate", fixtures.Root("configs", "decode.yaml")).Expect(t, 0, "is valid")
+	fixtures.Pipeline(t, nil, "validate", fixtures.DecodeConfig).Expect(t, 0, "is valid")
 	fixtures.Pipeline(t, nil, "doctor").Expect(t, 0, "ok FFmpeg", "missing", "runs on the CPU")
 	fixtures.Pipeline(t, nil, "doctor", "--need-gpu").Expect(t, 1)
 	result, _ := fixtures.Decode(t, nil, "--backend", "gpu")
 	result.Expect(t, 1, "sample.mp4: backend is gpu, but ")
 }
+
+var check = fixtures.Check

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/probe"
@@ -12,13 +11,7 @@ import (
 )
 
 func TestSamplingFromAConfig(t *testing.T) {
-	config := fixtures.Write(t, []byte(`pipelines:
-  clips:
-    stages:
-      - nvdecsrc: {frames: [270, 3-4], keyframes: false}
-      - nvjpegenc
-      - framesink: {location: "${output}/{n}-{frame}.jpg"}
-`), t.TempDir(), "config.yaml")
+	config := fixtures.Config(t, `nvdecsrc: {frames: [270, 3-4], keyframes: false}, nvjpegenc, framesink: {location: "${output}/{n}-{frame}.jpg"}`)
 	output := t.TempDir()
 	fixtures.Pipeline(t, nil, "run", config, fixtures.Path("gops.ts"), "-o", output).Expect(t, 0, "3 frames", "Decoded 5 packets")
 	if files := fixtures.Files(t, output); !slices.Equal(files, []string{"0-3.jpg", "1-4.jpg", "2-270.jpg"}) {
@@ -58,11 +51,7 @@ func TestSamplerMistakesAreConfigErrors(t *testing.T) {
 		"fps and count exclude each other": "fps=1 count=2", "end must be later than start": "start=2 end=1", "seed needs count": "seed=1",
 		`"1,5" is not a rate`: "fps=1,5", `"-1" is not a time`: "start=-1", "runs backwards": "frames=9-3", "must be true or false": "keyframes=maybe",
 	} {
-		var arguments []string
-		for set := range strings.FieldsSeq(sets) {
-			arguments = append(arguments, "--set", "nvdecsrc."+set)
-		}
-		result, _ := fixtures.Decode(t, nil, arguments...)
+		result, _ := fixtures.Decode(t, nil, fixtures.Sets("nvdecsrc", sets)...)
 		result.Expect(t, 2, want)
 	}
 	result, _ := fixtures.Decode(t, nil, "--set", "nvdecsrc.stream=1")
@@ -71,8 +60,8 @@ func TestSamplerMistakesAreConfigErrors(t *testing.T) {
 
 func TestHugePicturesAreRefusedBeforeMemoryIsTaken(t *testing.T) {
 	for file, size := range map[string]string{"huge.png": "70000x15000", "huge.jpg": "30000x30000", "huge.h264": "16400x8000", "too-wide.mkv": "16400x16"} {
-		result, _ := fixtures.Decode(t, nil, fixtures.Path(file))
-		if result.Expect(t, 1, file+": a "+size+" picture is outside the limit"); result.Over(150) {
+		result := fixtures.Measure(t, fixtures.PipelineCommand(t, nil, "run", fixtures.DecodeConfig, "-o", t.TempDir(), fixtures.Path(file)))
+		if result.Expect(t, 1, file+": a "+size+" picture is outside the limit"); fixtures.Over(result.PeakMB, 150) {
 			t.Errorf("%s took %d MB", file, result.PeakMB)
 		}
 	}
@@ -88,7 +77,7 @@ func TestProbe(t *testing.T) {
 	result := fixtures.Pipeline(t, nil, "probe", "--json", "--decode", fixtures.Path("two-streams.mkv"))
 	var report probe.Report
 	result.Expect(t, 0, `"kind":"audio"`, `"stream":1,"width":160,"height":96,`, `"frames":39,`, `"decoder":"libavcodec"`)
-	check(t, json.Unmarshal([]byte(result.Output), &report))
+	fixtures.Check(t, json.Unmarshal([]byte(result.Output), &report))
 	if len(report.Streams) != 3 || report.Streams[0].Video != nil || report.Streams[1].Frames != 30 || filepath.Base(report.Source) != "two-streams.mkv" {
 		t.Errorf("got %s", result.Output)
 	}
@@ -96,16 +85,14 @@ func TestProbe(t *testing.T) {
 
 func TestPlaylistsOpenNothingElse(t *testing.T) {
 	folder := t.TempDir()
-	good := fixtures.Write(t, fixtures.Read(t, fixtures.Path("h264.ts")), folder, "good.ts")
+	good := fixtures.Copy(t, "h264.ts", folder, "good.ts")
 	for _, target := range []string{"good.ts", good, "file:" + good} {
 		for name, text := range map[string]string{
 			"a.ffconcat": "ffconcat version 1.0\nfile '" + target + "'\n",
 			"a.m3u8":     "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n" + target + "\n#EXT-X-ENDLIST\n",
 		} {
 			for _, name := range []string{name, "a.mp4"} {
-				command := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), "probe", fixtures.Write(t, []byte(text), folder, name))
-				command.Dir = folder
-				fixtures.Run(t, command).Expect(t, 1, name+": not a readable video file")
+				fixtures.PipelineIn(t, folder, "probe", fixtures.Write(t, []byte(text), folder, name)).Expect(t, 1, name+": not a readable video file")
 			}
 		}
 	}

@@ -3,10 +3,7 @@ package cli
 import (
 	"bufio"
 	"bytes"
-	"image"
 	"io"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -23,20 +20,20 @@ var bar = regexp.MustCompile(`\d+ %.*\[.*\].*1/2 inputs, [1-9]\d* frames, \d+ fr
 func TestBarOnATerminalAndSignals(t *testing.T) {
 	for signal, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
 		output := t.TempDir()
-		command := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), "run", fixtures.Root("configs", "decode.yaml"),
+		command := fixtures.PipelineCommand(t, nil, "run", fixtures.DecodeConfig,
 			fixtures.Path("720p-9000.mp4"), fixtures.Path("audio-only.mp4"), "-j", "2", "-o", output)
 		terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 24, Cols: 100})
-		check(t, err)
+		fixtures.Check(t, err)
 		var shown bytes.Buffer
 		for lines := bufio.NewScanner(io.TeeReader(terminal, &shown)); !bar.Match(shown.Bytes()); {
 			if !lines.Scan() {
 				t.Fatalf("no bar in %q", shown.String())
 			}
 		}
-		check(t, command.Process.Signal(signal))
+		fixtures.Check(t, command.Process.Signal(signal))
 		_, _ = io.Copy(&shown, terminal) // ends with an error when the program does
 		_ = command.Wait()
-		check(t, terminal.Close())
+		fixtures.Check(t, terminal.Close())
 		fixtures.Result{Status: command.ProcessState.ExitCode(), Output: shown.String()}.
 			Expect(t, status, "the file has no video stream", "0 inputs done, 1 failed, 1 left unfinished")
 
@@ -44,11 +41,10 @@ func TestBarOnATerminalAndSignals(t *testing.T) {
 			if strings.HasPrefix(file, ".framepipe/") && strings.HasSuffix(file, ".trail") { // it tells the next run of the frames
 				continue
 			}
-			data, err := os.ReadFile(filepath.Join(output, file))
-			check(t, err)
-			if _, _, err := image.Decode(bytes.NewReader(data)); err != nil || !strings.HasSuffix(file, ".jpg") {
-				t.Fatalf("%s was left: %v", file, err)
+			if !strings.HasSuffix(file, ".jpg") {
+				t.Fatalf("%s was left", file)
 			}
+			fixtures.Picture(t, output, file)
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 const toJPEGs = " ! framesink location=OUT/{frame:03}.jpg"
 
 func TestFlatColorsSurviveHoweverTheElementsAreLinked(t *testing.T) {
-	videos := slices.Concat(must(filepath.Glob(fixtures.Path("bars-*.mp4"))), must(filepath.Glob(fixtures.Path("bars-vp*.webm"))))
+	videos := slices.Concat(fixtures.Must(filepath.Glob(fixtures.Path("bars-*.mp4"))), fixtures.Must(filepath.Glob(fixtures.Path("bars-vp*.webm"))))
 	if len(videos) < 15 {
 		t.Fatalf("only %d videos of bars", len(videos))
 	}

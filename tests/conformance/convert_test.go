@@ -10,6 +10,8 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 func pick[T any](random *rand.Rand, options ...T) T { return options[random.IntN(len(options))] }
@@ -32,7 +34,7 @@ func randomBackground(random *rand.Rand) color.RGBA {
 
 // noise is the worst case: every code, out-of-range ones too, and no two alike.
 func noise(random *rand.Rand, shape frame.Shape) *frame.Picture {
-	picture := must(frame.NewPicture(shape))
+	picture := fixtures.Must(frame.NewPicture(shape))
 	picture.Fill(func(int, int, int) int { return random.IntN(1 << shape.Format.Depth) })
 	return picture
 }
@@ -42,17 +44,17 @@ func convertChecked(t *testing.T, spec convert.Spec, picture *frame.Picture) *fr
 	t.Helper()
 	converter := convert.New(spec)
 	defer converter.Close()
-	got := must(converter.Convert(stageOn(converting), picture))
+	got := fixtures.Must(converter.Convert(stages.On(converting), picture))
 	defer got.Release()
 	if got.OnDevice() != (converting == backend.GPU) {
 		t.Fatalf("the result is not in the memory of the %s", converting)
 	}
-	want := must(converter.OnCPU(picture))
+	want := fixtures.Must(converter.OnCPU(picture))
 	defer want.Release()
-	if difference := must(frame.MaxDifference(got, want)); difference != 0 {
+	if difference := fixtures.Must(frame.MaxDifference(got, want)); difference != 0 {
 		t.Fatalf("%+v: %d levels from the CPU's result", spec, difference)
 	}
-	return must(got.Host())
+	return fixtures.Must(got.Host())
 }
 
 func TestConversionIsWithinOneLevelOfFloat64(t *testing.T) {
@@ -68,16 +70,12 @@ func TestConversionIsWithinOneLevelOfFloat64(t *testing.T) {
 		spec.In, spec.Out, spec.Fit = in, out, convert.Stretch
 		got, exact := convertChecked(t, spec, picture), newReference(picture, spec)
 		defer got.Release()
-		for component := range to.Components {
-			width, height := got.ComponentSize(component)
-			for i := range width * height {
-				x, y := i%width, i/width
-				want := exact.sample(component, x, y)
-				if worst = max(worst, math.Abs(float64(got.Sample(component, x, y))-want)); worst > 1 {
-					t.Fatalf("%+v: component %d at %d,%d is %d, want %.2f", spec, component, x, y, got.Sample(component, x, y), want)
-				}
+		eachSample(got, func(component, x, y int) {
+			want := exact.sample(component, x, y)
+			if worst = max(worst, math.Abs(float64(got.Sample(component, x, y))-want)); worst > 1 {
+				t.Fatalf("%+v: component %d at %d,%d is %d, want %.2f", spec, component, x, y, got.Sample(component, x, y), want)
 			}
-		}
+		})
 	}
 	for _, from := range frame.Formats {
 		for _, to := range convert.OutputFormats {
@@ -94,14 +92,17 @@ func TestConversionIsWithinOneLevelOfFloat64(t *testing.T) {
 	t.Logf("the worst sample is %.2f levels off", worst)
 }
 
-func TestLargeAndFittedConversionsEqualTheCPUs(t *testing.T) {
+func TestLargeAndFittedConversionsFollowFloat64(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, size := range [][4]int{{1920, 1080, 1920, 1080}, {1920, 1080, 455, 256}, {1279, 719, 224, 224}, {300, 500, 641, 359}, {16384, 2, 3, 9}} {
 		for _, fit := range []convert.Fit{convert.Crop, convert.Pad} {
 			in := randomVideo(random, pick(random, frame.NV12, frame.P010), size[0], size[1])
 			picture := noise(random, in.Shape)
 			for _, to := range []*frame.Format{frame.RGB, frame.RGBP, frame.I420} {
-				convertChecked(t, convert.Spec{In: in, Out: randomVideo(random, to, size[2], size[3]), Fit: fit}, picture).Release()
+				spec := convert.Spec{In: in, Out: randomVideo(random, to, size[2], size[3]), Fit: fit}
+				got := convertChecked(t, spec, picture)
+				checkSomeSamples(t, spec, picture, got, 0)
+				got.Release()
 			}
 			picture.Release()
 		}
@@ -112,7 +113,7 @@ func TestFit(t *testing.T) {
 	// A red square between a green half-square and a blue one.
 	in := frame.Video{Shape: frame.Shape{Format: frame.RGB, Width: 80, Height: 40}}
 	in.Color = frame.Untagged.Resolve(in.Shape)
-	picture := must(frame.NewPicture(in.Shape))
+	picture := fixtures.Must(frame.NewPicture(in.Shape))
 	defer picture.Release()
 	picture.Fill(func(component, x, _ int) int {
 		if component == [4]int{1, 0, 0, 2}[x/20] {

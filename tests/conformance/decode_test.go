@@ -18,6 +18,7 @@ import (
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 // decoded is a frame without its pixels, and without the layout that they had.
@@ -38,7 +39,7 @@ func decodedOf(f decode.Frame, depth int) decoded {
 
 // planarSum is the sum of a picture as FFmpeg stores it at that depth.
 func planarSum(picture *frame.Picture, depth int) string {
-	p := must(picture.Host())
+	p := fixtures.Must(picture.Host())
 	defer p.Release()
 	sum, size := md5.New(), p.Format.SampleSize()
 	for i, c := range p.Format.Components {
@@ -178,16 +179,14 @@ func videoNamed(t *testing.T, file string) fixtures.Video {
 }
 
 func TestDecoderLeftInMidStreamServesTheNextInput(t *testing.T) {
-	reader := must(decode.Open(fixtures.Path("h264.ts"), stageOn(decoding), decode.Options{Threads: 2}))
+	reader := fixtures.Must(decode.Open(fixtures.Path("h264.ts"), stages.On(decoding), decode.Options{Threads: 2}))
 	for range 7 {
-		must(reader.Next(t.Context())).Picture.Release()
+		fixtures.Must(reader.Next(t.Context())).Picture.Release()
 	}
 	reader.Close()
 	video := videoNamed(t, "h264-edit-list.mp4")
 	got, _, err := decodeAll(video, decoding, 2)
-	if err != nil {
-		t.Fatal(err)
-	}
+	fixtures.Check(t, err)
 	checkFrames(t, video, got)
 }
 

@@ -25,7 +25,7 @@ func newDeepCase(random *rand.Rand, spec convert.Spec) deepCase {
 	spec.Fit, spec.Out.Color.Range = convert.Stretch, frame.RangeFull
 	picture, coded, format := noise(random, spec.In.Shape), spec, *spec.In.Format
 	format.Depth, coded.In.Format = spec.In.Bits(), &format
-	codes := must(frame.NewPicture(coded.In.Shape))
+	codes := fixtures.Must(frame.NewPicture(coded.In.Shape))
 	codes.Fill(func(component, x, y int) int {
 		return picture.Sample(component, x, y) >> (spec.In.Format.Depth - format.Depth)
 	})
@@ -38,10 +38,10 @@ func (c deepCase) each(t *testing.T, values convert.Values, visit func(component
 	defer c.picture.Release()
 	defer c.exact.picture.Release()
 	converter := convert.NewTensor(c.spec, values)
-	onCPU := must(converter.OnCPU(c.picture))
+	onCPU := fixtures.Must(converter.OnCPU(c.picture))
 	defer onCPU.Release()
 	data := convertedBytes(t, converter, c.picture)
-	if !bytes.Equal(data, must(onCPU.AppendPacked(nil))) {
+	if !bytes.Equal(data, fixtures.Must(onCPU.AppendPacked(nil))) {
 		t.Fatalf("%+v as %+v differs from the CPU's result", c.spec, values)
 	}
 	out := c.spec.Out

@@ -122,9 +122,7 @@ func TestIdentityAndItsStandIns(t *testing.T) {
 		"videotestsrc num-buffers=3 ! colorconv ! video/x-raw,framerate=2/1": {"main-00-0.000.jpg", "main-02-1.000.jpg"},
 	} {
 		p := launch(t, line+location)
-		if err := p.SetProperty("name", "main"); err != nil {
-			t.Fatal(err)
-		}
+		fixtures.Check(t, p.SetProperty("name", "main"))
 		if files := p.files(); files[0] != want[0] || files[len(files)-1] != want[1] {
 			t.Errorf("%s wrote %v, want %s to %s", line, files, want[0], want[1])
 		}
@@ -193,11 +191,7 @@ func TestFlushingSeeksKeepIndicesAndPixels(t *testing.T) {
 	if got := p.files(); !slices.Equal(got, want[45:]) {
 		t.Fatalf("after seeking to 1.5 s: %v", got)
 	}
-	for _, file := range want[45:] {
-		if !bytes.Equal(p.read(file), whole.read(file)) {
-			t.Errorf("%s differs from that of a run without seeks", file)
-		}
-	}
+	fixtures.ExpectSameFiles(t, p.out, whole.out, want[45:]...)
 }
 
 func TestFlushesWhileFramesAreInFlight(t *testing.T) {
@@ -224,9 +218,7 @@ func TestStateChangesAtAnyMoment(t *testing.T) {
 	p := launch(t, "nvdecsrc @h264.mp4 ! colorconv ! nvjpegenc"+toJPEGs)
 	states := []gst.State{gst.StatePlaying, gst.StatePaused, gst.StateReady, gst.StatePlaying, gst.StateNull, gst.StatePaused, gst.StateNull}
 	for round := range 40 {
-		if err := p.SetState(states[round%len(states)]); err != nil {
-			t.Fatal(err)
-		}
+		fixtures.Check(t, p.SetState(states[round%len(states)]))
 		time.Sleep(time.Duration(round%5) * time.Millisecond)
 	}
 	p.set(gst.StateNull)
@@ -234,19 +226,13 @@ func TestStateChangesAtAnyMoment(t *testing.T) {
 	if got, want := p.files(), fresh.files(); !slices.Equal(got, want) {
 		t.Fatalf("wrote %v", got)
 	}
-	for _, file := range fixtures.Files(t, p.out) {
-		if !bytes.Equal(p.read(file), fresh.read(file)) {
-			t.Errorf("%s differs from a fresh pipeline's", file)
-		}
-	}
+	fixtures.ExpectSameFiles(t, p.out, fresh.out, fixtures.Files(t, p.out)...)
 }
 
 // A live source must not have to send another frame to get the last one out.
 func TestFrameLeavesWithoutWaitingForTheNext(t *testing.T) {
 	p := launch(t, "appsrc name=in format=time caps=video/x-raw,format=GRAY8,width=8,height=8,framerate=1/1 ! colorconv ! nvjpegenc ! "+keeping)
-	if err := p.SetState(gst.StatePlaying); err != nil {
-		t.Fatal(err)
-	}
+	fixtures.Check(t, p.SetState(gst.StatePlaying))
 	app.SrcFromElement(p.element("in")).PushBuffer(gst.NewBufferFromBytes(make([]byte, 64)))
 	if app.SinkFromElement(p.element("out")).TryPullSample(hangAfter) == nil {
 		t.Error("the frame never came out")

@@ -26,7 +26,7 @@ func rgbVideo(size image.Point) frame.Video {
 // cutByHand turns and crops RGB, pixel by pixel.
 func cutByHand(stored *frame.Picture, turn frame.Orientation, crop image.Rectangle) *frame.Picture {
 	upright := frame.Video{Shape: stored.Shape}.Turned(turn)
-	cut := must(frame.NewPicture(rgbVideo(crop.Size()).Shape))
+	cut := fixtures.Must(frame.NewPicture(rgbVideo(crop.Size()).Shape))
 	cut.Fill(func(component, x, y int) int {
 		if x += crop.Min.X; turn&frame.MirrorX != 0 {
 			x = upright.Width - 1 - x
@@ -69,7 +69,7 @@ func TestTurningAndCroppingEqualDoingItToTheRGB(t *testing.T) {
 		want := convertChecked(t, convert.Spec{In: rgbVideo(crop.Size()), Out: rgbVideo(size), Filter: filter, Fit: convert.Stretch}, cut)
 		spec := convert.Spec{In: in, Out: rgbVideo(size), Filter: filter, Fit: convert.Stretch, Turn: turn, Region: convert.RegionOf(crop, upright, upright)}
 		got := convertChecked(t, spec, picture)
-		if difference := must(frame.MaxDifference(got, want)); difference > allowed {
+		if difference := fixtures.Must(frame.MaxDifference(got, want)); difference > allowed {
 			t.Fatalf("%+v: %d levels off", spec, difference)
 		}
 		for _, p := range []*frame.Picture{picture, whole, cut, want, got} {
@@ -78,7 +78,7 @@ func TestTurningAndCroppingEqualDoingItToTheRGB(t *testing.T) {
 	}
 }
 
-func TestEveryOptionTogetherEqualsTheCPUs(t *testing.T) {
+func TestEveryOptionTogetherFollowsFloat64(t *testing.T) {
 	random := rand.New(rand.NewPCG(17, 18))
 	for range 150 {
 		in := randomVideo(random, pick(random, frame.NV12, frame.P010, frame.RGBA), 8+random.IntN(150), 8+random.IntN(150))
@@ -87,7 +87,12 @@ func TestEveryOptionTogetherEqualsTheCPUs(t *testing.T) {
 		spec.Fit, spec.Filter = convert.Fit(random.IntN(3)), convert.Filter(random.IntN(3))
 		spec.Region = convert.RegionOf(image.Rect(1, 2, 6, 7), frame.Shape{Width: 7, Height: 7}, in.Turned(spec.Turn).Shape)
 		picture := noise(random, in.Shape)
-		convertChecked(t, spec, picture).Release()
+		got := convertChecked(t, spec, picture)
+		// The reference has no nearest filter. Laying a picture on the background rounds to whole levels.
+		if spec.Filter != convert.Nearest {
+			checkSomeSamples(t, spec, picture, got, map[bool]float64{false: 0.1, true: 0.6}[in.Format.Alpha])
+		}
+		got.Release()
 		picture.Release()
 	}
 }
@@ -103,7 +108,7 @@ func firstRGB(t *testing.T, line string) *image.RGBA {
 
 func sizeOfCaps(caps *gst.Caps) image.Point {
 	fields := caps.GetStructureAt(0)
-	return image.Pt(must(fields.GetValue("width")).(int), must(fields.GetValue("height")).(int))
+	return image.Pt(fixtures.Must(fields.GetValue("width")).(int), fixtures.Must(fields.GetValue("height")).(int))
 }
 
 func rgbOfSample(sample *gst.Sample) *image.RGBA {
@@ -115,15 +120,6 @@ func rgbOfRows(data []byte, size image.Point) *image.RGBA {
 	for i := range size.X * size.Y {
 		copy(picture.Pix[4*i:], data[i/size.X*frame.RoundUp(3*size.X, 4)+3*(i%size.X):][:3])
 		picture.Pix[4*i+3] = 255
-	}
-	return picture
-}
-
-func storedPicture(t *testing.T, path string) image.Image {
-	t.Helper()
-	picture, _, err := image.Decode(bytes.NewReader(fixtures.Read(t, filepath.Dir(path), filepath.Base(path))))
-	if err != nil {
-		t.Fatalf("%s: %v", path, err)
 	}
 	return picture
 }
@@ -148,9 +144,9 @@ func decibelsApart(a, b image.Image) float64 {
 func TestResizingIsAtLeast42DecibelsFromPillow(t *testing.T) {
 	for _, file := range []string{"grainy.png", "grainy.webm"} {
 		for filter, limit := range map[string]float64{"bilinear": 42, "bicubic": 42, "nearest": math.Inf(1)} {
-			results, worst := must(filepath.Glob(fixtures.Path("pillow-"+file+"-"+filter+"-*.png"))), math.Inf(1)
+			results, worst := fixtures.Must(filepath.Glob(fixtures.Path("pillow-"+file+"-"+filter+"-*.png"))), math.Inf(1)
 			for _, result := range results {
-				want := storedPicture(t, result)
+				want := fixtures.Picture(t, result)
 				line := fmt.Sprintf("nvdecsrc backend=auto @%s ! colorconv fit=stretch filter=%s width=%d height=%d", file, filter, want.Bounds().Dx(), want.Bounds().Dy())
 				worst = min(worst, decibelsApart(firstRGB(t, line), want))
 			}
@@ -167,7 +163,7 @@ func shrunkLike(picture *image.RGBA, other image.Image) *image.RGBA {
 	in.Format = frame.RGBA
 	converter := convert.New(convert.Spec{In: in, Out: rgbVideo(other.Bounds().Size()), Fit: convert.Stretch})
 	// Never released, so it needs no storage.
-	shrunk := must(converter.OnCPU(&frame.Picture{Shape: in.Shape, Planes: frame.Planes{{Data: picture.Pix, Stride: picture.Stride}}}))
+	shrunk := fixtures.Must(converter.OnCPU(&frame.Picture{Shape: in.Shape, Planes: frame.Planes{{Data: picture.Pix, Stride: picture.Stride}}}))
 	defer shrunk.Release()
 	return rgbOfRows(shrunk.Planes[0].Data, other.Bounds().Size())
 }
@@ -175,12 +171,12 @@ func shrunkLike(picture *image.RGBA, other image.Image) *image.RGBA {
 // Both shrink full-size RGB. FFmpeg has another tone curve.
 func TestFirstFramesLookAsFFmpegShowsThem(t *testing.T) {
 	for suffix, limit := range map[string]float64{".sdr-look.png": 42, ".hdr-look.png": 28} {
-		looks := must(filepath.Glob(fixtures.Path("*" + suffix)))
+		looks := fixtures.Must(filepath.Glob(fixtures.Path("*" + suffix)))
 		if looks == nil {
 			t.Errorf("there is no *%s", suffix)
 		}
 		for _, look := range looks {
-			file, want := strings.TrimSuffix(filepath.Base(look), suffix), storedPicture(t, look)
+			file, want := strings.TrimSuffix(filepath.Base(look), suffix), fixtures.Picture(t, look)
 			apart := decibelsApart(shrunkLike(firstRGB(t, "nvdecsrc backend=auto @"+file+" ! colorconv"), want), want)
 			if t.Logf("%s: %.1f dB", file, apart); apart < limit {
 				t.Errorf("%s is under %v dB", file, limit)

@@ -18,9 +18,9 @@ import (
 // checkJPEGs compares what the tested back end decodes with the same frames from auto, which are libavcodec's.
 func checkJPEGs(t *testing.T, path string, spec sample.Spec) (worst int) {
 	t.Helper()
-	tested := must(decode.Open(path, stageOn(on(stages.JPEGDecoder)), decode.Options{Threads: 3, Sample: spec}))
+	tested := fixtures.Must(decode.Open(path, stages.On(on(stages.JPEGDecoder)), decode.Options{Threads: 3, Sample: spec}))
 	defer tested.Close()
-	exact := must(decode.Open(path, stageOn(backend.Auto), decode.Options{Sample: spec}))
+	exact := fixtures.Must(decode.Open(path, stages.On(backend.Auto), decode.Options{Sample: spec}))
 	defer exact.Close()
 	for frames := 0; ; frames++ {
 		got, err := tested.Next(t.Context())
@@ -36,7 +36,7 @@ func checkJPEGs(t *testing.T, path string, spec sample.Spec) (worst int) {
 		if got.Video != want.Video || got.Index != want.Index || got.Time != want.Time || (got.Picture.Still == nil) != (want.Picture.Still == nil) {
 			t.Fatalf("got %+v; libavcodec gives %+v", got, want)
 		}
-		worst = max(worst, must(frame.MaxDifference(got.Picture, want.Picture)))
+		worst = max(worst, fixtures.Must(frame.MaxDifference(got.Picture, want.Picture)))
 		got.Picture.Release()
 		want.Picture.Release()
 	}
@@ -45,7 +45,7 @@ func checkJPEGs(t *testing.T, path string, spec sample.Spec) (worst int) {
 func TestJPEGDecodesWithinThreeLevelsOfLibavcodec(t *testing.T) {
 	var paths []string
 	for _, pattern := range []string{"jpeg-*", "exif-?.jpg", "mjpeg.avi", "real-mx_100_0306.avi"} {
-		paths = append(paths, must(filepath.Glob(fixtures.Path(pattern)))...)
+		paths = append(paths, fixtures.Must(filepath.Glob(fixtures.Path(pattern)))...)
 	}
 	if len(paths) < 17 {
 		t.Fatalf("there are only %q", paths)
@@ -61,14 +61,14 @@ func TestJPEGDecodesWithinThreeLevelsOfLibavcodec(t *testing.T) {
 }
 
 func TestJPEGStillsComeOutAsPillowShowsThem(t *testing.T) {
-	uprights := must(filepath.Glob(fixtures.Path("exif-?.jpg.upright.png")))
+	uprights := fixtures.Must(filepath.Glob(fixtures.Path("exif-?.jpg.upright.png")))
 	if len(uprights) != 8 {
 		t.Fatalf("there are %d pictures", len(uprights))
 	}
 	for _, upright := range uprights {
 		source := "nvdecsrc backend=" + on(stages.JPEGDecoder).String() + " @" + strings.TrimSuffix(filepath.Base(upright), ".upright.png")
 		for _, chain := range []string{" ! colorconv", " ! colorconv format=BGR ! colorconv"} {
-			if got, want := firstRGB(t, source+chain), storedPicture(t, upright); got.Bounds() != want.Bounds() || decibelsApart(got, want) < 42 {
+			if got, want := firstRGB(t, source+chain), fixtures.Picture(t, upright); got.Bounds() != want.Bounds() || decibelsApart(got, want) < 42 {
 				t.Errorf("%s%s is %v, and not as shown in %v", source, chain, got.Bounds(), want.Bounds())
 			}
 		}

@@ -13,10 +13,12 @@ import (
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/jpeg"
+	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 func encode(choice backend.Choice, picture *frame.Picture, quality int) (file []byte, err error) {
-	err = jpeg.Encode(stageOn(choice), picture, quality, func(lent []byte) { file = bytes.Clone(lent) })
+	err = jpeg.Encode(stages.On(choice), picture, quality, func(lent []byte) { file = bytes.Clone(lent) })
 	return file, err
 }
 
@@ -43,7 +45,7 @@ func TestJPEGHoldsThePlanesAtEverySize(t *testing.T) {
 				t.Errorf("%s: %v", picture.Shape, err)
 				continue
 			}
-			decoded := must(imagejpeg.Decode(bytes.NewReader(file)))
+			decoded := fixtures.Must(imagejpeg.Decode(bytes.NewReader(file)))
 			yuv, isColor := decoded.(*image.YCbCr)
 			if decoded.Bounds().Size() != image.Pt(size[0], size[1]) || isColor == (format == frame.Gray8) || isColor && yuv.SubsampleRatio != subsamplings[format] {
 				t.Fatalf("%s came out as a %v %T", picture.Shape, decoded.Bounds(), decoded)
@@ -81,14 +83,12 @@ func quantisers(file []byte) (tables []byte) {
 
 // Go's encoder scales the standard tables as libjpeg does.
 func TestQualityIsOnLibjpegsScale(t *testing.T) {
-	picture := must(frame.NewPattern(frame.Shape{Format: frame.I420, Width: 96, Height: 64}))
+	picture := fixtures.Must(frame.NewPattern(frame.Shape{Format: frame.I420, Width: 96, Height: 64}))
 	defer picture.Release()
 	for quality := 1; quality <= 100; quality++ {
 		var want bytes.Buffer
-		if err := imagejpeg.Encode(&want, image.NewRGBA(image.Rect(0, 0, 8, 8)), &imagejpeg.Options{Quality: quality}); err != nil {
-			t.Fatal(err)
-		}
-		got, wanted := quantisers(must(encode(encoding, picture, quality))), quantisers(want.Bytes())
+		fixtures.Check(t, imagejpeg.Encode(&want, image.NewRGBA(image.Rect(0, 0, 8, 8)), &imagejpeg.Options{Quality: quality}))
+		got, wanted := quantisers(fixtures.Must(encode(encoding, picture, quality))), quantisers(want.Bytes())
 		if !bytes.Equal(got, wanted) {
 			t.Errorf("quality %d has the tables\n%v, want\n%v", quality, got, wanted)
 		}
@@ -101,14 +101,14 @@ func TestJPEGDependsOnThePictureAlone(t *testing.T) {
 	var workers sync.WaitGroup
 	for i := range 12 {
 		shape := frame.Shape{Format: jpeg.Formats[i%len(jpeg.Formats)], Width: 301 + i, Height: 171 + i}
-		picture, larger := must(frame.NewPattern(shape)), noise(random, frame.Shape{Format: shape.Format, Width: 320, Height: 192})
-		want := must(encode(encoding, picture, 60+i))
+		picture, larger := fixtures.Must(frame.NewPattern(shape)), noise(random, frame.Shape{Format: shape.Format, Width: 320, Height: 192})
+		want := fixtures.Must(encode(encoding, picture, 60+i))
 		workers.Go(func() {
 			defer picture.Release()
 			defer larger.Release()
 			for range 10 {
-				must(encode(encoding, larger, 95))
-				if !bytes.Equal(must(encode(encoding, picture, 60+i)), want) {
+				fixtures.Must(encode(encoding, larger, 95))
+				if !bytes.Equal(fixtures.Must(encode(encoding, picture, 60+i)), want) {
 					t.Errorf("%s gave another file than before", shape)
 					return
 				}
@@ -127,14 +127,14 @@ func TestFlatPictureIsFlatToItsEdges(t *testing.T) {
 		out := in
 		out.Format = frame.I420
 		dirty := noise(random, frame.Shape{Format: frame.I420, Width: frame.RoundUp(size[0], 16), Height: frame.RoundUp(size[1], 16)})
-		must(encode(encoding, dirty, 50))
+		fixtures.Must(encode(encoding, dirty, 50))
 		dirty.Release()
 
-		flat := must(frame.NewPicture(in.Shape))
+		flat := fixtures.Must(frame.NewPicture(in.Shape))
 		flat.Fill(func(component, _, _ int) int { return 200 - 60*component })
 		converter := convert.New(convert.Spec{In: in, Out: out})
-		converted := must(converter.Convert(stageOn(converting), flat))
-		decoded := must(imagejpeg.Decode(bytes.NewReader(must(encode(encoding, converted, 50)))))
+		converted := fixtures.Must(converter.Convert(stages.On(converting), flat))
+		decoded := fixtures.Must(imagejpeg.Decode(bytes.NewReader(fixtures.Must(encode(encoding, converted, 50)))))
 		for component := range 3 {
 			width, height := out.ComponentSize(component)
 			if corner, middle := sampleOf(decoded, component, width-1, height-1), sampleOf(decoded, component, 0, 0); corner != middle {

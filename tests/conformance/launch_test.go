@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"bytes"
 	"errors"
 	"image"
 	"image/color"
@@ -9,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-gst/go-gst/gst"
 	"github.com/go-gst/go-gst/gst/app"
@@ -17,8 +15,7 @@ import (
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
-// hangAfter only ends a hang; no test depends on being fast.
-const hangAfter = gst.ClockTime(2 * time.Minute)
+const hangAfter = gst.ClockTime(fixtures.HangAfter)
 
 var (
 	stageName   = regexp.MustCompile(`\b(nvdecsrc|colorconv|nvjpegenc)\b`)
@@ -86,9 +83,7 @@ func (p pipeline) play() error {
 // files plays to the end, and returns the names of what was written.
 func (p pipeline) files() []string {
 	p.t.Helper()
-	if err := p.play(); err != nil {
-		p.t.Fatal(err)
-	}
+	fixtures.Check(p.t, p.play())
 	return fixtures.Files(p.t, p.out)
 }
 
@@ -98,11 +93,7 @@ func (p pipeline) read(file string) []byte { return fixtures.Read(p.t, p.out, fi
 func (p pipeline) pictures() (pictures []image.Image) {
 	p.t.Helper()
 	for _, file := range p.files() {
-		picture, _, err := image.Decode(bytes.NewReader(p.read(file)))
-		if err != nil {
-			p.t.Fatalf("%s: %v", file, err)
-		}
-		pictures = append(pictures, picture)
+		pictures = append(pictures, fixtures.Picture(p.t, p.out, file))
 	}
 	if pictures == nil {
 		p.t.Fatal("nothing was written")
@@ -110,16 +101,14 @@ func (p pipeline) pictures() (pictures []image.Image) {
 	return pictures
 }
 
-func (p pipeline) element(name string) *gst.Element { return must(p.GetElementByName(name)) }
+func (p pipeline) element(name string) *gst.Element { return fixtures.Must(p.GetElementByName(name)) }
 
 // samples plays, and returns what reaches the appsink named out.
 func (p pipeline) samples() (samples []*gst.Sample) {
 	p.t.Helper()
 	sink := app.SinkFromElement(p.element("out"))
 	sink.SetSync(false)
-	if err := p.play(); err != nil {
-		p.t.Fatal(err)
-	}
+	fixtures.Check(p.t, p.play())
 	for sample := sink.TryPullSample(0); sample != nil; sample = sink.TryPullSample(0) {
 		samples = append(samples, sample)
 	}

@@ -43,10 +43,8 @@ func TestHeldFrameOutlivesItsPipeline(t *testing.T) {
 			p := launch(t, line)
 			held := p.samples()
 			p.set(gst.StateNull)
-			for _, element := range must(p.GetElements()) {
-				if err := p.Remove(element); err != nil {
-					t.Fatal(err)
-				}
+			for _, element := range fixtures.Must(p.GetElements()) {
+				fixtures.Check(t, p.Remove(element))
 			}
 			runtime.GC() // go-gst lets go of the elements in finalizers
 			runtime.GC()
@@ -67,9 +65,7 @@ func TestRestartAtAnotherSizeLeavesOldBuffersAlone(t *testing.T) {
 			files := []string{"h264.mp4", "h264-532.mp4", "h264-530.mp4", "h264-crop-every-side.mp4"}
 			var held [][]*gst.Sample
 			for _, file := range files {
-				if err := p.element("in").SetProperty("location", fixtures.Path(file)); err != nil {
-					t.Fatal(err)
-				}
+				fixtures.Check(t, p.element("in").SetProperty("location", fixtures.Path(file)))
 				held = append(held, p.samples())
 				p.set(gst.StateNull)
 			}

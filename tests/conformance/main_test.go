@@ -6,7 +6,6 @@
 package conformance
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -20,14 +19,12 @@ import (
 	"github.com/framepipe/framepipe/tests/stages"
 )
 
-var hostBackend = backend.Choice(slices.Index(backend.Names, cmp.Or(os.Getenv("FRAMEPIPE_TEST_BACKEND"), "cpu")))
-
 // on returns the back end on which a stage is tested: GPU or CPU, never Auto.
 func on(stage stages.Stage) backend.Choice {
 	if slices.Contains(strings.Fields(os.Getenv(stages.LeftOutVariable)), string(stage)) {
 		return backend.CPU
 	}
-	return hostBackend
+	return stages.Tested
 }
 
 var decoding, converting, encoding = on(stages.NVDEC), on(stages.Kernels), on(stages.JPEGEncoder)
@@ -42,7 +39,7 @@ func backendOf(element string) backend.Choice {
 }
 
 func TestMain(m *testing.M) {
-	if hostBackend != backend.GPU && hostBackend != backend.CPU {
+	if stages.Tested != backend.GPU && stages.Tested != backend.CPU {
 		fmt.Println("FRAMEPIPE_TEST_BACKEND must be cpu or gpu")
 		os.Exit(1)
 	}
@@ -52,17 +49,6 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	os.Exit(m.Run())
-}
-
-func stageOn(choice backend.Choice) *backend.Stage {
-	return backend.NewStage(backend.Request{Choice: choice}, nil)
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func distance(a, b int) int { return max(a-b, b-a) }

@@ -18,6 +18,7 @@ import (
 	"github.com/framepipe/framepipe/internal/probe"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 // oddity is a file that the tested back end must decode itself, unless no GPU takes its codec.
@@ -74,10 +75,10 @@ func runsOf(frames []decoded, describe func(decoded) string) string {
 func played(t *testing.T, file string, count int) (frames []decoded) {
 	connection := decode.Connection{Location: decode.Location(fixtures.Path(file)), Stream: decode.MainStream, Loop: true}
 	tuning := decode.Tuning{Request: backend.Request{Choice: choiceFor(oddity(file))}, Timeout: decode.DefaultTimeout}
-	live := must(decode.OpenLive(connection, tuning, deaf{}))
+	live := fixtures.Must(decode.OpenLive(connection, tuning, deaf{}))
 	defer live.Close()
 	for range count {
-		f := must(live.Next(t.Context()))
+		f := fixtures.Must(live.Next(t.Context()))
 		frames = append(frames, decodedOf(f, 8))
 		f.Picture.Release()
 	}
@@ -93,7 +94,7 @@ func (deaf) NewStage(r backend.Request) *backend.Stage { return backend.NewStage
 // checkRuns checks a file's frames, as it is read, sampled and played.
 func checkRuns(t *testing.T, file, want string, describe func(decoded) string) {
 	t.Run(file, func(t *testing.T) {
-		full := must(readOddity(file, decode.Options{Threads: 1})).frames
+		full := fixtures.Must(readOddity(file, decode.Options{Threads: 1})).frames
 		if got := runsOf(full, describe); got != want {
 			t.Fatalf("got %s, want %s", got, want)
 		}
@@ -108,14 +109,14 @@ func TestTheMainStreamIsFFmpegs(t *testing.T) {
 	for file, c := range map[string]struct{ main, framesOfFirst int }{
 		"several-thumbnail.mp4": {1, 1}, "several-default.mkv": {0, 10}, "several-larger.mkv": {1, 10}, "several-programs.ts": {1, 10}, "several-angles.ts": {1, 10},
 	} {
-		main := must(readOddity(file, decode.Options{Stream: decode.MainStream}))
+		main := fixtures.Must(readOddity(file, decode.Options{Stream: decode.MainStream}))
 		if want := ffmpegsSums(t, file); !slices.Equal(sumsOf(main.frames), want) || !slices.Equal(sumsOf(played(t, file, len(want))), want) || main.damage != nil {
 			t.Errorf("%s: its %d frames are not ffmpeg's %d: %v", file, len(main.frames), len(want), main.damage)
 		}
-		if first := must(read(oddity(file), backend.CPU, decode.Options{})); len(first.frames) != c.framesOfFirst {
+		if first := fixtures.Must(read(oddity(file), backend.CPU, decode.Options{})); len(first.frames) != c.framesOfFirst {
 			t.Errorf("%s: stream 0 has %d frames", file, len(first.frames))
 		}
-		for i, s := range must(probe.File(t.Context(), fixtures.Path(file), probe.Options{})).Streams {
+		for i, s := range fixtures.Must(probe.File(t.Context(), fixtures.Path(file), probe.Options{})).Streams {
 			if s.Main != (i == c.main) {
 				t.Errorf("%s: probe says %+v", file, s)
 			}
@@ -138,7 +139,7 @@ func TestOrientationMessagesLastAsTheStandardsSay(t *testing.T) {
 }
 
 func TestEachFrameHasItsOwnSizeAndPixelAspect(t *testing.T) {
-	files := must(filepath.Glob(fixtures.Path("aspects*")))
+	files := fixtures.Must(filepath.Glob(fixtures.Path("aspects*")))
 	if len(files) != 11 {
 		t.Fatalf("there are %d files", len(files))
 	}
@@ -155,7 +156,7 @@ func TestEachFrameHasItsOwnSizeAndPixelAspect(t *testing.T) {
 // FFmpeg reports the crop from 7.1 on, and before that its command leaves it out too.
 func TestTheContainersCropIsAppliedAsFFmpegDoes(t *testing.T) {
 	for _, file := range []string{"aperture.mp4", "aperture.mkv"} {
-		full := must(readOddity(file, decode.Options{})).frames
+		full := fixtures.Must(readOddity(file, decode.Options{})).frames
 		if !slices.Equal(sumsOf(full), ffmpegsSums(t, file)) {
 			t.Errorf("%s: the frames of %dx%d are not ffmpeg's", file, full[0].width, full[0].height)
 		}
@@ -171,7 +172,7 @@ func TestVideoThatMovesToAnotherPIDIsReadOn(t *testing.T) {
 		"moves-not.ts": {second}, "moves-codec.ts": {first}, "moves-beside.ts": {first}, "moves-angle.ts": {first}, "moves-listed.ts": {first},
 		"moves-briefly.ts": {first, brief, first}, "moves-soon.ts": {brief, first, brief},
 	} {
-		r, want := must(readOddity(file, decode.Options{Stream: decode.MainStream})), ffmpegsSums(t, parts...)
+		r, want := fixtures.Must(readOddity(file, decode.Options{Stream: decode.MainStream})), ffmpegsSums(t, parts...)
 		if !slices.Equal(sumsOf(r.frames), want) || !slices.Equal(sumsOf(played(t, file, len(want))), want) {
 			t.Errorf("%s: its %d frames are not the %d of its parts: %v", file, len(r.frames), len(want), r.damage)
 			continue
@@ -211,7 +212,7 @@ func TestWhatFFmpegCannotDecodeIsNamed(t *testing.T) {
 }
 
 func TestConcealedFramesAreTheSameEveryTime(t *testing.T) {
-	files := must(filepath.Glob(fixtures.Path("broken-*")))
+	files := fixtures.Must(filepath.Glob(fixtures.Path("broken-*")))
 	if len(files) != 22 {
 		t.Fatalf("there are %d files", len(files))
 	}
@@ -222,7 +223,7 @@ func TestConcealedFramesAreTheSameEveryTime(t *testing.T) {
 			if strings.Contains(file, "prores") {
 				video.Depth = 10
 			}
-			full := must(read(video, backend.CPU, decode.Options{Threads: 1})).frames
+			full := fixtures.Must(read(video, backend.CPU, decode.Options{Threads: 1})).frames
 			for i, spec := range []sample.Spec{{}, {}, {}, {Every: 2}, {Every: 3}, {Count: 9}, {Count: 12}} {
 				checkSampled(t, video, full, decode.Options{Threads: 4 - i%4, Sample: spec})
 			}
@@ -232,15 +233,15 @@ func TestConcealedFramesAreTheSameEveryTime(t *testing.T) {
 
 // NVDEC's status need not show this; only libavcodec's picture must.
 func TestAMissingSliceIsDamage(t *testing.T) {
-	alone := must(read(oddity("lost-slice.hevc"), backend.CPU, decode.Options{Threads: 1}))
-	threaded := must(read(oddity("lost-slice.hevc"), backend.CPU, decode.Options{Threads: 4}))
+	alone := fixtures.Must(read(oddity("lost-slice.hevc"), backend.CPU, decode.Options{Threads: 1}))
+	threaded := fixtures.Must(read(oddity("lost-slice.hevc"), backend.CPU, decode.Options{Threads: 4}))
 	if alone.damage == nil || len(alone.frames) != 60 || !slices.Equal(alone.frames, threaded.frames) {
 		t.Errorf("%d frames, which threads may change, and the damage is %v", len(alone.frames), alone.damage)
 	}
 }
 
 func TestAFrameThatIsCutOffShowsNoEarlierPicture(t *testing.T) {
-	reader := must(decode.Open(fixtures.Path("broken-end-mjpeg.avi"), stageOn(backend.CPU), decode.Options{}))
+	reader := fixtures.Must(decode.Open(fixtures.Path("broken-end-mjpeg.avi"), stages.On(backend.CPU), decode.Options{}))
 	defer reader.Close()
 	var lastRow []byte
 	for {
@@ -248,7 +249,7 @@ func TestAFrameThatIsCutOffShowsNoEarlierPicture(t *testing.T) {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		lastRow = slices.Clone(must(f, err).Picture.Row(0, f.Video.Height-1))
+		lastRow = slices.Clone(fixtures.Must(f, err).Picture.Row(0, f.Video.Height-1))
 		f.Picture.Release()
 	}
 	if slices.Max(lastRow) != 0 || reader.Damage() == nil {

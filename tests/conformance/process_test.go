@@ -1,13 +1,13 @@
 package conformance
 
 import (
-	"bytes"
 	"fmt"
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/tests/doubles"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 // backendSettings returns the runner's arguments for the tested back ends, with another choice in place of gpu.
@@ -22,28 +22,20 @@ func backendSettings(forGPU backend.Choice) (arguments []string) {
 	return arguments
 }
 
-func runDecode(t *testing.T, env []string, arguments ...string) (fixtures.Result, string) {
-	t.Helper()
-	return fixtures.Decode(t, env, append(arguments, backendSettings(backend.GPU)...)...)
-}
-
 func TestRunnerAndPluginWriteTheSameFiles(t *testing.T) {
-	video, plugin := fixtures.Path("h264.mp4"), []string{"GST_PLUGIN_PATH=" + fixtures.Root("bin"), "GST_REGISTRY=" + t.TempDir() + "/registry"}
+	video := fixtures.Path("h264.mp4")
 	// With the plugin on its path, the runner must still use its own elements.
-	result, fromRunner := runDecode(t, plugin, video)
+	result, fromRunner := fixtures.Decode(t, fixtures.PluginEnv(), append(backendSettings(backend.GPU), video)...)
 	result.Expect(t, 0, "1 input done: 60 frames", "nvdecsrc "+decoding.String(), "colorconv "+converting.String(), "nvjpegenc "+encoding.String())
 
 	fromLaunch, choice := t.TempDir(), func(element string) string { return "backend=" + backendOf(element).String() }
-	fixtures.Run(t, fixtures.Command(t, append(plugin, "GOGC=1"), "gst-launch-1.0", "nvdecsrc", choice("nvdecsrc"), "location="+video, "!",
+	fixtures.Run(t, fixtures.GstLaunch(t, []string{"GOGC=1"}, "nvdecsrc", choice("nvdecsrc"), "location="+video, "!",
 		"colorconv", choice("colorconv"), "!", "fpnvjpegenc", choice("nvjpegenc"), "!", "framesink", "location="+fromLaunch+"/{frame:06}.jpg")).Expect(t, 0)
 	if files := fixtures.Files(t, fromLaunch); len(files) != 60 {
 		t.Fatalf("gst-launch wrote %v", files)
 	}
 	for i := range 60 {
-		file := fmt.Sprintf("%06d.jpg", i)
-		if !bytes.Equal(fixtures.Read(t, fromRunner, "h264", file), fixtures.Read(t, fromLaunch, file)) {
-			t.Errorf("%s differs", file)
-		}
+		fixtures.ExpectSameFiles(t, fromLaunch, fromRunner+"/h264", fmt.Sprintf("%06d.jpg", i))
 	}
 }
 
@@ -63,21 +55,23 @@ func TestEveryVideoUnderConstantCollection(t *testing.T) {
 }
 
 func TestMemoryIsFlatWithoutCollection(t *testing.T) {
-	peak := func(frames int) int64 {
+	measure := func(frames int) fixtures.Measured {
 		// The doubles' card is in the host's memory, where frames that are decoded ahead would count.
 		// With an arena for each thread, malloc's peak would depend on which threads had met the largest frame.
-		result, _ := runDecode(t, []string{"GOGC=off", "DOUBLE_ENGINES=1", "MALLOC_ARENA_MAX=1"}, fixtures.Path(fmt.Sprintf("720p-%d.mp4", frames)))
+		env := []string{"GOGC=off", "DOUBLE_ENGINES=1", "MALLOC_ARENA_MAX=1"}
+		arguments := []string{"run", fixtures.DecodeConfig, fixtures.Path(fmt.Sprintf("720p-%d.mp4", frames)), "-o", t.TempDir()}
+		result := fixtures.Measure(t, fixtures.PipelineCommand(t, env, append(arguments, backendSettings(backend.GPU)...)...))
 		result.Expect(t, 0, fmt.Sprintf("%d frames", frames))
-		t.Logf("%d frames of 720p: %d MB", frames, result.PeakMB)
-		return result.PeakMB
+		t.Logf("%d frames of 720p: %d MB allocated, %d MB in all", frames, result.AllocatedMB, result.PeakMB)
+		return result
 	}
-	short, long := peak(900), peak(9000)
+	short, long := measure(900), measure(9000)
 	// One leaked frame in a hundred would add 110 MB.
-	if short == 0 || long > short+25 {
-		t.Errorf("%d MB for 900 frames and %d MB for 9000", short, long)
+	if long.AllocatedMB > short.AllocatedMB+25 {
+		t.Errorf("%d MB for 900 frames and %d MB for 9000", short.AllocatedMB, long.AllocatedMB)
 	}
 	// NVIDIA's driver takes hundreds of megabytes of its own, so with it only growth can be judged.
-	if realDriver := hostBackend == backend.GPU && !doubles.Loaded(); !realDriver && max(short, long) >= 300 {
-		t.Errorf("it took %d MB", max(short, long))
+	if realDriver := stages.Tested == backend.GPU && !doubles.Loaded(); !realDriver && max(short.PeakMB, long.PeakMB) >= 300 {
+		t.Errorf("it took %d MB", max(short.PeakMB, long.PeakMB))
 	}
 }

@@ -1,7 +1,10 @@
 package conformance
 
 import (
+	"cmp"
 	"math"
+	"math/rand/v2"
+	"testing"
 
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
@@ -24,29 +27,41 @@ var lumaWeights = map[frame.Matrix][2]float64{
 	frame.MatrixBT601: {0.299, 0.114}, frame.MatrixBT709: {0.2126, 0.0722}, frame.MatrixBT2020: {0.2627, 0.0593},
 }
 
-// axis returns where sample 0 of a component lies and the distance to the next,
-// in luma pixels from the picture's edge.
-func axis(v frame.Video, component int, vertical bool) (first, spacing float64) {
-	c := v.Format.Components[component]
-	shift, cosited := c.ShiftX, v.Color.Siting != frame.SitingCenter
-	if vertical {
-		shift, cosited = c.ShiftY, v.Color.Siting == frame.SitingTopLeft
-	}
-	if spacing = math.Exp2(float64(shift)); cosited {
-		return 0.5, spacing
-	}
-	return spacing / 2, spacing
+// grid is a row of evenly spaced points, in luma pixels from the picture's edge.
+type grid struct {
+	first, spacing float64
+	count          int
+	// low and high bound the pixels that are in use. Only points that reach one of them are weighed.
+	low, high float64
 }
 
-// spread weighs the points, by their distance from a centre in units of radius.
-func spread(centre, radius float64, points int, at func(int) float64, curve func(float64) float64) map[int]float64 {
-	weights, total, closest := map[int]float64{}, 0.0, 0
-	for k := range points {
-		if weight := curve(math.Abs(at(k)-centre) / radius); math.Abs(weight) > 1e-9 {
+func pixels(count int) grid { return grid{0.5, 1, count, 0, float64(count)} }
+
+func (g grid) at(k int) float64 { return g.first + float64(k)*g.spacing }
+
+// samplesOf returns where a component's samples lie along a stored axis.
+func samplesOf(v frame.Video, component int, vertical bool) grid {
+	c := v.Format.Components[component]
+	columns, rows := v.ComponentSize(component)
+	shift, cosited, count, length := c.ShiftX, v.Color.Siting != frame.SitingCenter, columns, v.Width
+	if vertical {
+		shift, cosited, count, length = c.ShiftY, v.Color.Siting == frame.SitingTopLeft, rows, v.Height
+	}
+	spacing := math.Exp2(float64(shift))
+	if cosited {
+		return grid{0.5, spacing, count, 0, float64(length)}
+	}
+	return grid{spacing / 2, spacing, count, 0, float64(length)}
+}
+
+// spread weighs the points by their distance from a centre, in units of radius. No curve reaches beyond two.
+func (g grid) spread(centre, radius float64, curve func(float64) float64) map[int]float64 {
+	weights, total, step := map[int]float64{}, 0.0, math.Abs(g.spacing)
+	closest, reach := min(max(int(math.Round((centre-g.first)/g.spacing)), 0), g.count-1), int(2*radius/step)+1
+	for k := max(0, closest-reach); k <= min(g.count-1, closest+reach); k++ {
+		inUse := g.at(k) > g.low+0.5-step && g.at(k) < g.high-0.5+step
+		if weight := curve(math.Abs(g.at(k)-centre) / radius); inUse && math.Abs(weight) > 1e-9 {
 			weights[k], total = weight, total+weight
-		}
-		if math.Abs(at(k)-centre) < math.Abs(at(closest)-centre) {
-			closest = k
 		}
 	}
 	if total == 0 {
@@ -72,36 +87,60 @@ func keys(x float64) float64 {
 	return 0
 }
 
-// weights spreads output sample i over the samples of an input component, along
-// the stored axis that ends up as the output's vertical or horizontal one.
-func (r reference) weights(from, to, i int, vertical bool) map[int]float64 {
-	storedVertical := vertical != (r.Turn&frame.Transpose != 0)
-	length, outLength, mirror := r.In.Width, r.Out.Width, frame.MirrorX
-	count, rows := r.In.ComponentSize(from)
-	if storedVertical {
-		length, count = r.In.Height, rows
-	}
+// fitted says, along one axis of the upright picture, which part of the source fills which pixels of the output.
+type fitted struct {
+	from, length float64
+	to, count    int
+	// low and high are the whole pixels that the crop touches.
+	low, high float64
+}
+
+// fit applies the crop and then the fit. Pixels are square.
+func (r reference) fit(vertical bool) fitted {
+	upright := r.In.Turned(r.Turn)
+	region := cmp.Or(r.Region, convert.Region{Width: float64(upright.Width), Height: float64(upright.Height)})
+	f, otherLength, otherCount := fitted{from: region.X, length: region.Width, count: r.Out.Width}, region.Height, r.Out.Height
 	if vertical {
-		outLength, mirror = r.Out.Height, frame.MirrorY
+		f, otherLength, otherCount = fitted{from: region.Y, length: region.Height, count: r.Out.Height}, region.Width, r.Out.Width
 	}
-	inFirst, inSpacing := axis(r.In, from, storedVertical)
-	outFirst, outSpacing := axis(r.Out, to, vertical)
-	sampleAt := func(k int) float64 {
-		if r.Turn&mirror != 0 {
-			return float64(length) - inFirst - float64(k)*inSpacing
-		}
-		return inFirst + float64(k)*inSpacing
+	f.low, f.high = math.Floor(f.from), math.Ceil(f.from+f.length-1e-9)
+
+	// These are the sides that would keep the shape, each with the other side as it is.
+	scale, otherScale := f.length/float64(f.count), otherLength/float64(otherCount)
+	count, other := max(1, int(math.Round(f.length/otherScale))), max(1, int(math.Round(otherLength/scale)))
+	switch {
+	case count == f.count || other == otherCount:
+	case r.Fit == convert.Crop && scale > otherScale:
+		kept := otherScale * float64(f.count)
+		f.from, f.length = f.from+(f.length-kept)/2, kept
+	case r.Fit == convert.Pad && scale < otherScale:
+		f.to, f.count = (f.count-count)/2, count
 	}
-	scale, centre := float64(length)/float64(outLength), outFirst+float64(i)*outSpacing
-	if length == outLength || r.Filter == convert.Bilinear && r.Out.Format.Subsampled() {
-		return spread(centre*scale, max(inSpacing, outSpacing*scale), count, sampleAt, tent)
+	return f
+}
+
+// weights spreads output sample i over the samples of an input component, along the stored
+// axis that ends up as the output's vertical or horizontal one. A sample in the padding has none.
+func (r reference) weights(from, to, i int, vertical bool) map[int]float64 {
+	in, out, f := samplesOf(r.In, from, vertical != (r.Turn&frame.Transpose != 0)), samplesOf(r.Out, to, vertical), r.fit(vertical)
+	if step := int(out.spacing); (i+1)*step <= f.to || i*step >= f.to+f.count {
+		return map[int]float64{}
 	}
-	pixelAt := func(k int) float64 { return float64(k) + 0.5 }
+	inPixels, inSpacing := pixels(int(in.high)), in.spacing
+	if r.Turn&map[bool]frame.Orientation{false: frame.MirrorX, true: frame.MirrorY}[vertical] != 0 {
+		in.first, in.spacing = in.high-in.first, -in.spacing
+	}
+	in.low, in.high, inPixels.low, inPixels.high = f.low, f.high, f.low, f.high
+	scale, centre := f.length/float64(f.count), out.at(i)-float64(f.to)
+	if scale == 1 && f.from == math.Floor(f.from) || r.Filter == convert.Bilinear && r.Out.Format.Subsampled() {
+		return in.spread(f.from+centre*scale, max(inSpacing, out.spacing*scale), tent)
+	}
+
 	curve := map[convert.Filter]func(float64) float64{convert.Bilinear: tent, convert.Bicubic: keys}[r.Filter]
-	weights := map[int]float64{}
-	for outPixel, subsampling := range spread(centre, outSpacing, outLength, pixelAt, tent) {
-		for inPixel, resizing := range spread(pixelAt(outPixel)*scale, max(1, scale), length, pixelAt, curve) {
-			for k, interpolating := range spread(pixelAt(inPixel), inSpacing, count, sampleAt, tent) {
+	weights, outPixels := map[int]float64{}, pixels(f.count)
+	for outPixel, subsampling := range outPixels.spread(centre, out.spacing, tent) {
+		for inPixel, resizing := range inPixels.spread(f.from+outPixels.at(outPixel)*scale, max(1, scale), curve) {
+			for k, interpolating := range in.spread(inPixels.at(inPixel), inSpacing, tent) {
 				weights[k] += subsampling * resizing * interpolating
 			}
 		}
@@ -146,6 +185,44 @@ func (r reference) stored(component, x, y int) float64 {
 
 func (r reference) sample(component, x, y int) float64 {
 	return r.coded(component, r.signals(component, x, y))
+}
+
+// bounds are the least and the most that an output sample can be, tone-mapped or not, when
+// each signal may be so many levels off.
+func (r reference) bounds(component, x, y int, levels float64) (low, high float64) {
+	signals := r.signals(component, x, y)
+	low, high = math.Inf(1), math.Inf(-1)
+	// The first 8 are the corners around the signals, and the last is the signals themselves.
+	for corner := range 9 {
+		nudged := signals
+		for i := 0; i < len(nudged) && corner < 8; i++ {
+			nudged[i] += float64(corner>>i&1*2-1) * levels / 255
+		}
+		if r.ToneMap {
+			nudged = toneReference(r.In.Color.Transfer, nudged)
+		}
+		low, high = min(low, r.coded(component, nudged)), max(high, r.coded(component, nudged))
+	}
+	return low, high
+}
+
+// checkSomeSamples compares the corners of a result, and places drawn at random, with the reference.
+func checkSomeSamples(t *testing.T, spec convert.Spec, source, got *frame.Picture, levels float64) {
+	t.Helper()
+	random, exact := rand.New(rand.NewPCG(1, 1)), newReference(source, spec)
+	for component := range got.Format.Components {
+		width, height := got.ComponentSize(component)
+		for i := range 40 {
+			x, y := random.IntN(width), random.IntN(height)
+			if i < 4 {
+				x, y = i%2*(width-1), i/2*(height-1)
+			}
+			low, high := exact.bounds(component, x, y, levels)
+			if sample := float64(got.Sample(component, x, y)); sample < low-1 || sample > high+1 {
+				t.Fatalf("%+v: component %d at %d,%d is %v, want %.2f to %.2f", spec, component, x, y, sample, low, high)
+			}
+		}
+	}
 }
 
 // signals are the input's R', G' and B' where an output sample lies.

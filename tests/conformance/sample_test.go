@@ -12,13 +12,14 @@ import (
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 // checkSampled reads a sample of a video, and compares it with the picks from a full decode.
 func checkSampled(t *testing.T, video fixtures.Video, full []decoded, options decode.Options) reading {
 	t.Helper()
 	var want []decoded
-	for pick := range must(options.Sample.Picks(timelineOf(video, full))) {
+	for pick := range fixtures.Must(options.Sample.Picks(timelineOf(video, full))) {
 		want = append(want, full[pick.Index])
 	}
 	got, err := read(video, choiceFor(video), options)
@@ -43,7 +44,7 @@ func timelineOf(video fixtures.Video, full []decoded) (timeline fixtures.Timelin
 // fullDecode is one software thread's. TestDecodedPlanesEqualFFmpegs shows it to be FFmpeg's.
 func fullDecode(video fixtures.Video) []decoded {
 	if fullDecodes[video.File] == nil {
-		fullDecodes[video.File] = must(read(video, backend.CPU, decode.Options{Threads: 1})).frames
+		fullDecodes[video.File] = fixtures.Must(read(video, backend.CPU, decode.Options{Threads: 1})).frames
 	}
 	return fullDecodes[video.File]
 }
@@ -68,7 +69,7 @@ func TestEverySamplerGivesTheFramesOfAFullDecode(t *testing.T) {
 
 func TestSurveyFindsFFmpegsFramesAndKeyFrames(t *testing.T) {
 	for _, video := range fixtures.Videos(t) {
-		s, err := decode.SurveyStream(t.Context(), fixtures.Path(video.File), stageOn(choiceFor(video)), decode.Options{})
+		s, err := decode.SurveyStream(t.Context(), fixtures.Path(video.File), stages.On(choiceFor(video)), decode.Options{})
 		if err != nil {
 			t.Fatalf("%s: %v", video.File, err)
 		}
@@ -81,7 +82,9 @@ func TestSurveyFindsFFmpegsFramesAndKeyFrames(t *testing.T) {
 	}
 }
 
-func only(frames string) sample.Spec { return sample.Spec{Frames: must(sample.ParseFrames(frames))} }
+func only(frames string) sample.Spec {
+	return sample.Spec{Frames: fixtures.Must(sample.ParseFrames(frames))}
+}
 
 func TestEachFrameCanBeAskedForAlone(t *testing.T) {
 	for file, frames := range map[string]int{
@@ -170,7 +173,7 @@ func TestWhatCannotBePredictedIsDecoded(t *testing.T) {
 func TestDamagedVideosSampleAsTheyDecode(t *testing.T) {
 	for _, file := range []string{"truncated.mp4", "truncated-gops.mkv", "truncated-gops.flv", "damaged.mp4", "lost-h264.mkv", "lost-hevc.mkv"} {
 		video := fixtures.Video{File: file, Depth: 8, Decoder: fixtures.Either}
-		full := must(read(video, backend.CPU, decode.Options{}))
+		full := fixtures.Must(read(video, backend.CPU, decode.Options{}))
 		if full.damage == nil || len(full.frames) < 25 {
 			t.Errorf("%s: %d frames, and the damage is %v", file, len(full.frames), full.damage)
 		}
@@ -189,7 +192,7 @@ func TestDamagedVideosSampleAsTheyDecode(t *testing.T) {
 func TestDamageIsFoundEveryTime(t *testing.T) {
 	for _, file := range []string{"truncated.h264", "truncated.jpg", "truncated-hevc-open-gop-cut.ts", "lost-h264.mkv", "lost-hevc.mkv"} {
 		for round := range 8 {
-			if r := must(read(fixtures.Video{File: file, Depth: 8}, backend.CPU, decode.Options{Threads: 1 + round%4})); r.damage == nil {
+			if r := fixtures.Must(read(fixtures.Video{File: file, Depth: 8}, backend.CPU, decode.Options{Threads: 1 + round%4})); r.damage == nil {
 				t.Fatalf("%s: no damage in round %d", file, round)
 			}
 		}
@@ -198,7 +201,7 @@ func TestDamageIsFoundEveryTime(t *testing.T) {
 
 func TestStampsInTheOrderOfStorageGiveTrueTimes(t *testing.T) {
 	for file, dropped := range map[string]int{"gops-remuxed.mp4": 0, "dropped.avi": 30} {
-		for i, f := range must(read(videoNamed(t, file), decoding, decode.Options{Threads: 2})).frames {
+		for i, f := range fixtures.Must(read(videoNamed(t, file), decoding, decode.Options{Threads: 2})).frames {
 			if i >= 20 {
 				i += dropped
 			}
@@ -212,7 +215,7 @@ func TestStampsInTheOrderOfStorageGiveTrueTimes(t *testing.T) {
 func TestSamplerErrorsNameTheLength(t *testing.T) {
 	for want, spec := range map[string]sample.Spec{
 		"there is no frame 39: the video has 39 frames":           only("3,39"),
-		"there is no frame at 1.300 s: the video ends at 1.300 s": {Times: must(sample.ParseTimes("0,1.3"))},
+		"there is no frame at 1.300 s: the video ends at 1.300 s": {Times: fixtures.Must(sample.ParseTimes("0,1.3"))},
 		"the video has 39 frames, and count asks for 40":          {Count: 40, Short: sample.Fail},
 		"skipped: the video has 39 frames, and a clip spans 41":   {ClipLength: 21, ClipStride: 2, Short: sample.Skip},
 	} {

@@ -12,6 +12,8 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 // halves are the finite float16 values from 0 up, by their bits.
@@ -60,12 +62,12 @@ func normalized(samples []byte, format *frame.Format, f convert.Values) (floats 
 func convertedBytes(t *testing.T, converter *convert.Converter, picture *frame.Picture) []byte {
 	t.Helper()
 	defer converter.Close()
-	got := must(converter.Convert(stageOn(converting), picture))
+	got := fixtures.Must(converter.Convert(stages.On(converting), picture))
 	defer got.Release()
 	if got.OnDevice() != (converting == backend.GPU) {
 		t.Fatalf("the result is not in the memory of the %s", converting)
 	}
-	return must(got.AppendPacked(nil))
+	return fixtures.Must(got.AppendPacked(nil))
 }
 
 func TestFloatsAreTheRoundedFormula(t *testing.T) {
@@ -88,7 +90,7 @@ func TestFloatsAreTheRoundedFormula(t *testing.T) {
 
 func TestFloat16RoundsOnceToNearestEven(t *testing.T) {
 	shape := frame.Shape{Format: frame.Gray8, Width: 1, Height: 1}
-	video, black := frame.Video{Shape: shape, Color: frame.Untagged.Resolve(shape)}, must(frame.NewPicture(shape))
+	video, black := frame.Video{Shape: shape, Color: frame.Untagged.Resolve(shape)}, fixtures.Must(frame.NewPicture(shape))
 	defer black.Release()
 	black.Fill(func(int, int, int) int { return 0 })
 	for value, want := range map[float64]uint16{

@@ -85,15 +85,7 @@ func TestToneMappingFollowsFloat64(t *testing.T) {
 			signals, sample := exact.signals(component, x, y), float64(got.Sample(component, x, y))
 			want := exact.coded(component, toneReference(spec.In.Color.Transfer, signals))
 			squares, samples = squares+(sample-want)*(sample-want), samples+1
-			low, high := want, want
-			for corner := range 8 {
-				nudged := signals
-				for i := range nudged {
-					nudged[i] += (float64(corner>>i&1) - 0.5) * 0.2 / 255
-				}
-				near := exact.coded(component, toneReference(spec.In.Color.Transfer, nudged))
-				low, high = min(low, near), max(high, near)
-			}
+			low, high := exact.bounds(component, x, y, 0.1)
 			if worst = max(worst, low-sample, sample-high); worst > 1 {
 				t.Fatalf("%+v: component %d at %d,%d is %v, want %.2f to %.2f", spec, component, x, y, sample, low, high)
 			}
@@ -111,7 +103,7 @@ func TestToneMappedGraysStayGrayAndInOrder(t *testing.T) {
 	in := frame.Video{Shape: frame.Shape{Format: frame.FormatNamed("Y444_10LE"), Width: 1024, Height: 1}}
 	out := frame.Video{Shape: frame.Shape{Format: frame.RGB, Width: 1024, Height: 1}}
 	in.Color, out.Color = frame.Color{Matrix: frame.MatrixBT2020}.Resolve(in.Shape), frame.Untagged.Resolve(out.Shape)
-	ramp := must(frame.NewPicture(in.Shape))
+	ramp := fixtures.Must(frame.NewPicture(in.Shape))
 	defer ramp.Release()
 	ramp.Fill(func(component, x, _ int) int { return [3]int{x, 512, 512}[component] })
 	// Black, reference white and 1000 cd/m² as 10-bit codes, and what they must become.

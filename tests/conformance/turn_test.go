@@ -118,12 +118,12 @@ func TestOrientationTagsInAnyOrderAndScope(t *testing.T) {
 }
 
 func TestFilesComeOutAsPillowAndFFmpegTurnThem(t *testing.T) {
-	uprights := must(filepath.Glob(fixtures.Path("*.upright.png")))
+	uprights := fixtures.Must(filepath.Glob(fixtures.Path("*.upright.png")))
 	if len(uprights) != 6*8 {
 		t.Fatalf("there are %d pictures", len(uprights))
 	}
 	for _, upright := range uprights {
-		file, want := strings.TrimSuffix(filepath.Base(upright), ".upright.png"), storedPicture(t, upright)
+		file, want := strings.TrimSuffix(filepath.Base(upright), ".upright.png"), fixtures.Picture(t, upright)
 		got := firstRGB(t, "nvdecsrc backend=auto @"+file+" ! colorconv")
 		if got.Bounds() != want.Bounds() || decibelsApart(got, want) < 42 {
 			t.Errorf("%s is %v, and not as shown in %v", file, got.Bounds(), want.Bounds())

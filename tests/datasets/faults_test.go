@@ -60,9 +60,9 @@ func TestATimeoutCostsOneInput(t *testing.T) {
 func TestAHungWorkerDoesNotOutliveTheRun(t *testing.T) {
 	j := withBadVideo(t, toFiles, "FAULTY_HANG_WIDTH")
 	for signal, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGKILL: -1} {
-		check(t, os.RemoveAll(j.path("out")))
+		fixtures.Check(t, os.RemoveAll(j.path("out")))
 		r := j.start("-j", "2", "--backend", "cpu")
-		r.await("the others are done", j.hasDone(8))
+		r.Await("the others are done", j.hasDone(8))
 		r.Stop(signal).Expect(t, status)
 	}
 }
@@ -70,9 +70,9 @@ func TestAHungWorkerDoesNotOutliveTheRun(t *testing.T) {
 func TestAWorkerThatIsKilledCostsNothing(t *testing.T) {
 	j := newJob(t, 40, toAll)
 	r := j.start("-j", "3")
-	r.await("the first frame", j.has("v00/000000.jpg"))
+	r.Await("the first frame", j.has("v00/000000.jpg"))
 	for _, worker := range fixtures.Children(r.Process.Pid) {
-		check(t, syscall.Kill(worker, syscall.SIGKILL))
+		fixtures.Check(t, syscall.Kill(worker, syscall.SIGKILL))
 	}
 	r.End().Expect(t, 0, "40 inputs done")
 	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
@@ -80,14 +80,14 @@ func TestAWorkerThatIsKilledCostsNothing(t *testing.T) {
 
 // inSmallDisk has a script run the job into a small file system, which is there only for the script.
 func (j *job) inSmallDisk(size, script string, arguments ...string) fixtures.Result {
-	check(j.t, os.Mkdir(j.path("small"), 0o755))
+	fixtures.Check(j.t, os.Mkdir(j.path("small"), 0o755))
 	run := j.command(append(arguments, "-o", "small")...)
 	script = "mount -t tmpfs -o size=" + size + " tmpfs small || exit; touch mounted; " + script
 	run.Args = append([]string{"unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"}, run.Args...)
 	run.Path, _ = exec.LookPath("unshare")
 	result := fixtures.Run(j.t, run)
-	if !j.has("../mounted")() && os.Getenv("FRAMEPIPE_TEST_ALL") == "" {
-		j.t.Skip("no file system can be mounted:", result.Output)
+	if !j.has("../mounted")() {
+		fixtures.Unavailable(j.t, "no file system can be mounted: "+result.Output)
 	}
 	return result
 }
@@ -137,11 +137,11 @@ func TestStandardOutputIsInOrderAndEndsQuietly(t *testing.T) {
 		command := j.command()
 		command.Stderr = &log
 		frames, err := command.StdoutPipe()
-		check(t, err)
-		check(t, command.Start())
+		fixtures.Check(t, err)
+		fixtures.Check(t, command.Start())
 		_, err = io.CopyN(io.Discard, frames, 10)
-		check(t, err)
-		check(t, frames.Close())
+		fixtures.Check(t, err)
+		fixtures.Check(t, frames.Close())
 		if err := command.Wait(); err != nil || strings.Contains(log.String(), "error") || strings.Contains(log.String(), "input") {
 			t.Errorf("%s: %v: %s", source, err, &log)
 		}

@@ -34,8 +34,8 @@ func contentOf(file []byte) (digits string) {
 func TestRecordsOfVersion1(t *testing.T) {
 	j := newJob(t, 0, "")
 	j.add("clip.mp4", "h264.mp4")
-	j.write("config.yaml", string(fixtures.Read(t, fixtures.Root("configs", "decode.yaml"))))
-	check(t, os.Chtimes(j.path("videos/clip.mp4"), time.Time{}, time.Unix(1e9, 5)))
+	j.write("config.yaml", string(fixtures.Read(t, fixtures.DecodeConfig)))
+	fixtures.Check(t, os.Chtimes(j.path("videos/clip.mp4"), time.Time{}, time.Unix(1e9, 5)))
 	fill := strings.NewReplacer("SOURCE", j.path("videos/clip.mp4"), "SIZE", fmt.Sprint(len(fixtures.Read(t, j.path("videos/clip.mp4"))))).Replace
 	arguments := []string{"videos", "--backend", "cpu", "--set", "nvdecsrc.frames=0"}
 	written := j.clean(0, arguments...)

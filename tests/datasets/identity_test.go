@@ -14,26 +14,28 @@ import (
 	"github.com/framepipe/framepipe/tests/outcome"
 )
 
-func (j *job) copy(from, to string) { check(j.t, os.CopyFS(j.path(to), os.DirFS(j.path(from)))) }
+func (j *job) copy(from, to string) {
+	fixtures.Check(j.t, os.CopyFS(j.path(to), os.DirFS(j.path(from))))
+}
 
 func TestAnInputIsTheSameWhereverItLies(t *testing.T) {
 	j := newJob(t, 2, toAll)
 	j.add("cats/v00.mp4", "h264-532.mp4")
 	j.run().Expect(t, 0, "3 inputs done")
 	before := j.stamps()
-	check(t, os.Chtimes(j.path("videos/v00.mp4"), time.Time{}, time.Unix(1e9, 5)))
-	check(t, os.Symlink("videos", j.path("link")))
+	fixtures.Check(t, os.Chtimes(j.path("videos/v00.mp4"), time.Time{}, time.Unix(1e9, 5)))
+	fixtures.Check(t, os.Symlink("videos", j.path("link")))
 	j.copy("videos", "scratch/7")
 	for _, folder := range []string{"videos", "link", "scratch/7"} {
 		j.run(folder).Expect(t, 0, "0 inputs done, 3 already complete")
 	}
-	check(t, os.Rename(j.path("videos"), j.path("moved")))
+	fixtures.Check(t, os.Rename(j.path("videos"), j.path("moved")))
 	j.run("moved").Expect(t, 0, "0 inputs done, 3 already complete")
 	outcome.Same(t, j.stamps(), before)
 
 	// Copies side by side, under other names, and in another class's folder are inputs of their own.
 	j.write("moved/other.mp4", string(fixtures.Read(t, j.path("moved/v01.mp4"))))
-	check(t, os.Rename(j.path("moved/cats"), j.path("moved/dogs")))
+	fixtures.Check(t, os.Rename(j.path("moved/cats"), j.path("moved/dogs")))
 	j.run("moved", "scratch/7/v00.mp4").Expect(t, 0, "3 inputs done, 2 already complete", "1 recorded input no longer listed")
 	j.run("moved", "scratch/7/v00.mp4").Expect(t, 0, "0 inputs done, 5 already complete")
 	j.checkRecords()
@@ -109,19 +111,19 @@ func TestPruneRemovesOnlyWhatIsNoLongerListed(t *testing.T) {
 	j.run().Expect(t, 0)
 	j.write("out/v01/notes.txt", "the user's own")
 	before := j.stamps()
-	check(t, os.Remove(j.path("videos/v01.mp4")))
+	fixtures.Check(t, os.Remove(j.path("videos/v01.mp4")))
 	j.run().Expect(t, 0, "1 recorded input no longer listed; --prune removes it")
 	j.run("vidoes", "--prune").Expect(t, 1, "nothing is pruned")
 	j.run("--prune", "--set", "nvdecsrc.start=100").Expect(t, 1, "nothing is pruned")
-	check(t, os.Mkdir(j.path("unmounted"), 0o755))
+	fixtures.Check(t, os.Mkdir(j.path("unmounted"), 0o755))
 	r := j.start("videos", "unmounted", "--prune", "--watch")
-	r.await("it declines", func() bool { return strings.Contains(r.Log(), "nothing is pruned") })
+	r.AwaitLog("nothing is pruned")
 	r.Stop(syscall.SIGTERM)
 	outcome.Same(t, j.stamps(), before)
 	for _, arguments := range split(2, "--prune") {
 		j.run(arguments...).Expect(t, 0, "0 inputs done")
 	}
-	check(t, os.Remove(j.path("out/v01/notes.txt")))
+	fixtures.Check(t, os.Remove(j.path("out/v01/notes.txt")))
 	outcome.Same(t, j.read().Samples(t), j.clean(0).Samples(t))
 	j.run("videos/v02.mp4", "--prune").Expect(t, 0, "Pruned 1 recorded input no longer listed: 1")
 	if j.has("v00")() {
@@ -161,7 +163,7 @@ func TestSamplesHoldNoAbsolutePath(t *testing.T) {
 	for member, text := range j.read().Members(t, "shard-000.tar") {
 		if path.Ext(member) == ".json" {
 			var sample struct{ Source string }
-			check(t, json.Unmarshal(text, &sample))
+			fixtures.Check(t, json.Unmarshal(text, &sample))
 			sources[sample.Source] = true
 		}
 	}
@@ -177,7 +179,7 @@ func TestTheFirstReleasesInputsMayMoveAndItsOutputBeRedone(t *testing.T) {
 			before := j.stamps()
 			j.copy("videos", "copied")
 			j.run("copied").Expect(t, 0, "0 inputs done, 3 already complete")
-			check(t, os.Rename(j.path("videos"), j.path("moved")))
+			fixtures.Check(t, os.Rename(j.path("videos"), j.path("moved")))
 			j.run("moved").Expect(t, 0, "0 inputs done, 3 already complete")
 			outcome.Same(t, j.stamps(), before)
 			j.run("moved", "--force").Expect(t, 0, "3 inputs done")

@@ -15,8 +15,8 @@ import (
 	"github.com/framepipe/framepipe/tests/outcome"
 )
 
-// dice gives the moments of the kills. KILL_SEED tries others.
-func dice() *rand.Rand {
+// killTimes draws the times of the kills. KILL_SEED tries others.
+func killTimes() *rand.Rand {
 	seed, _ := strconv.ParseUint(cmp.Or(os.Getenv("KILL_SEED"), "1"), 10, 64)
 	return rand.New(rand.NewPCG(seed, 0))
 }
@@ -24,13 +24,13 @@ func dice() *rand.Rand {
 // killAll starts a run for each list of arguments, and kills each within about the time
 // that a few inputs take, once it has a worker. It returns how many had not ended by then.
 func (j *job) killAll(random *rand.Rand, within time.Duration, runs ...[]string) (killed int) {
-	var all []*running
+	var all []*fixtures.Running
 	for _, arguments := range runs {
 		all = append(all, j.start(arguments...))
 	}
 	for _, r := range all {
 		if random.IntN(5) > 0 { // the others meet it while it mends what the last one left
-			r.await("there is a worker", func() bool { return r.HasExited() || fixtures.Children(r.Process.Pid) != nil })
+			r.Await("there is a worker", func() bool { return r.HasExited() || fixtures.Children(r.Process.Pid) != nil })
 		}
 		time.Sleep(time.Duration(random.Int64N(int64(within))))
 		if result := r.Stop(syscall.SIGKILL); result.Status < 0 {
@@ -49,7 +49,7 @@ func timed(work func()) time.Duration {
 }
 
 func TestAKilledJobEndsAsACleanOne(t *testing.T) {
-	j, random := newJob(t, 40, toAll), dice()
+	j, random := newJob(t, 40, toAll), killTimes()
 	var want outcome.Folder
 	whole := timed(func() { want = j.clean(0) })
 	killed := 0
@@ -83,7 +83,7 @@ func split(count int, arguments ...string) (runs [][]string) {
 // runAll returns what the runs have said.
 func (j *job) runAll(runs ...[]string) (said string) {
 	j.t.Helper()
-	var all []*running
+	var all []*fixtures.Running
 	for _, arguments := range runs {
 		all = append(all, j.start(arguments...))
 	}
@@ -117,7 +117,7 @@ func TestASplitJobEndsAsAWholeOne(t *testing.T) {
 }
 
 func TestSplitsThatChangeAndAreKilled(t *testing.T) {
-	j, random := newJob(t, 24, toAll), dice()
+	j, random := newJob(t, 24, toAll), killTimes()
 	var want outcome.Folder
 	whole := timed(func() { want = j.clean(0) })
 	for round := range 6 {
@@ -130,7 +130,7 @@ func TestSplitsThatChangeAndAreKilled(t *testing.T) {
 func TestAStoppedJobLeavesItsOpenShardToTheNextRun(t *testing.T) {
 	j := newJob(t, 40, toAll)
 	r := j.start("-j", "1")
-	r.await("the first shard", j.has("shard-000.tar"))
+	r.Await("the first shard", j.has("shard-000.tar"))
 	if result := r.Stop(syscall.SIGTERM); result.Status != 0 {
 		result.Expect(t, 143, "left unfinished")
 	}
@@ -158,7 +158,7 @@ func TestWhichTaskThisIs(t *testing.T) {
 		{"", "2/2", 2, "I from 0 to N-1"},
 		{"", "1", 2, "I from 0 to N-1"},
 	} {
-		check(t, os.RemoveAll(j.path("out")))
+		fixtures.Check(t, os.RemoveAll(j.path("out")))
 		j.env = strings.Fields("SLURM_ARRAY_TASK_ID= JOB_COMPLETION_INDEX= " + c.env)
 		if result := j.run("--shard", c.shard); c.status != 0 {
 			result.Expect(t, c.status, c.want)

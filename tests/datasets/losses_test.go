@@ -2,7 +2,6 @@ package datasets
 
 import (
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -21,7 +20,7 @@ func TestAnInputIsNeverReplacedByOutput(t *testing.T) {
 	j.write("photos/a.jpg", string(pictures["v00/000000.jpg"]))
 	j.write("photos/b.jpeg", string(pictures["v00/000004.jpg"]))
 	j.write("photos/b.jpg", string(pictures["v00/000008.jpg"]))
-	check(t, os.Symlink("photos", j.path("link")))
+	fixtures.Check(t, os.Symlink("photos", j.path("link")))
 	j.configure(`nvdecsrc, nvjpegenc: {quality: 5}, framesink: {location: "${output}/{name}.jpg"}`)
 	for _, c := range [][]string{
 		{"photos", "photos"}, {"photos", "link"}, {"link", "photos", "--force"}, {"link", "photos", "--set", "framesink.update=true"},
@@ -37,18 +36,17 @@ func TestAnInputIsNeverReplacedByOutput(t *testing.T) {
 func TestAServerThatIsDownCostsNoOutput(t *testing.T) {
 	j := newJob(t, 1, toAll)
 	var down atomic.Bool
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := fixtures.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if down.Load() {
 			w.WriteHeader(http.StatusForbidden)
 		} else {
 			http.ServeFile(w, r, j.path("videos/v00.mp4"))
 		}
-	}))
-	defer server.Close()
-	j.run(server.URL+"/a.mp4").Expect(t, 0)
+	})
+	j.run(server+"/a.mp4").Expect(t, 0)
 	before := j.stamps()
 	down.Store(true)
-	j.run(server.URL+"/a.mp4").Expect(t, 1, "its earlier output is kept")
+	j.run(server+"/a.mp4").Expect(t, 1, "its earlier output is kept")
 	outcome.Same(t, j.stamps(), before)
 }
 
@@ -61,7 +59,7 @@ func TestATaskKeepsWhatNoOtherWillRedo(t *testing.T) {
 
 	j.write("list.txt", "videos/"+strings.Join(fixtures.Files(t, j.path("videos")), "\nvideos/"))
 	for _, gone := range []string{"v01", "v02", "v03"} {
-		check(t, os.Remove(j.path("videos", gone+".mp4")))
+		fixtures.Check(t, os.Remove(j.path("videos", gone+".mp4")))
 	}
 	j.edit("every: 4", "every: 5")
 	for _, arguments := range split(3, "@list.txt") {
@@ -85,14 +83,14 @@ func TestAFileThatWasNotYetReplacedStays(t *testing.T) {
 		j.run("videos/bad.mp4", "--set", "nvdecsrc.on-error=fail", "--backend", "cpu", "--force").Expect(t, 1)
 	}
 	// The pipe is opened and never read, so the input stops in the middle.
-	check(t, syscall.Mkfifo(j.path("pipe"), 0o600))
+	fixtures.Check(t, syscall.Mkfifo(j.path("pipe"), 0o600))
 	pipe, err := os.OpenFile(j.path("pipe"), os.O_RDWR, 0)
-	check(t, err)
+	fixtures.Check(t, err)
 	j.configure("nvdecsrc, tee: [[colorconv, " + toArrays + "], [filesink: {location: pipe}]]")
 	r := j.start("videos/v00.mp4", "--force")
-	r.await("the array is begun", func() bool { return strings.Contains(strings.Join(fixtures.Files(t, j.path("out")), ""), ".tmp") })
+	r.Await("the array is begun", func() bool { return strings.Contains(strings.Join(fixtures.Files(t, j.path("out")), ""), ".tmp") })
 	r.Stop(syscall.SIGKILL)
-	check(t, pipe.Close())
+	fixtures.Check(t, pipe.Close())
 	j.configure("nvdecsrc, colorconv, " + toArrays)
 	j.run(fixtures.Path("h264-530.mp4")).Expect(t, 0)
 	if out := j.read(); string(out["bad.npy"]) != "the user's own" || string(out["v00.npy"]) != "the user's own" {
@@ -143,14 +141,14 @@ func TestAnotherConfigTakesTheFilesAndTheFirstIsNoLongerComplete(t *testing.T) {
 
 func TestAPipelineThatIsRemovedAndPutBackDoesEachInputOnce(t *testing.T) {
 	j := newJob(t, 1, "")
-	check(t, syscall.Mkfifo(j.path("pipe"), 0o600))
+	fixtures.Check(t, syscall.Mkfifo(j.path("pipe"), 0o600))
 	held := "tee: [[" + toShards + "], [filesink: {location: pipe}]]"
 	j.configureTwo("held", held, "other", "fakesink")
 	both, r := string(fixtures.Read(t, j.folder, "config.yaml")), j.start("-j", "3")
-	r.await("there is a worker", func() bool { return fixtures.Children(r.Process.Pid) != nil && j.hasDone(1)() })
+	r.Await("there is a worker", func() bool { return fixtures.Children(r.Process.Pid) != nil && j.hasDone(1)() })
 	for i, text := range []string{"vars: {output: out}\npipelines:\n" + both[strings.Index(both, "  other"):], both} {
 		j.write("config.yaml", text)
-		r.await("the edit is taken", func() bool { return strings.Count(r.Log(), "reloaded") > i })
+		r.Await("the edit is taken", func() bool { return strings.Count(r.Log(), "reloaded") > i })
 	}
 	fixtures.Read(t, j.path("pipe"))
 	if r.End().Expect(t, 0); len(j.read().Manifest(t)) != 7 {
@@ -161,11 +159,11 @@ func TestAPipelineThatIsRemovedAndPutBackDoesEachInputOnce(t *testing.T) {
 func TestOutputMayNameAFileAndDescriptorsReachTheWorker(t *testing.T) {
 	j := newJob(t, 1, `colorconv: {format: I420}, filesink: {location: "${output}"}`)
 	video, err := os.Open(j.path("videos/v00.mp4"))
-	check(t, err)
+	fixtures.Check(t, err)
 	command := j.command("/dev/fd/3", "-o", "one.raw")
 	command.ExtraFiles = []*os.File{video}
 	fixtures.Run(t, command).Expect(t, 0)
-	if check(t, video.Close()); len(fixtures.Read(t, j.folder, "one.raw")) != 15*64*48*3/2 {
+	if fixtures.Check(t, video.Close()); len(fixtures.Read(t, j.folder, "one.raw")) != 15*64*48*3/2 {
 		t.Error("the file has not the frames")
 	}
 }
@@ -175,10 +173,10 @@ func TestFilesThatHaveChangedHandsSurviveAStop(t *testing.T) {
 	j.configureTwo("one", in("a"), "two", in("b"))
 	j.run().Expect(t, 0)
 	// The second pipeline is held at a pipe, and so stays pending.
-	check(t, syscall.Mkfifo(j.path("pipe"), 0o600))
+	fixtures.Check(t, syscall.Mkfifo(j.path("pipe"), 0o600))
 	j.configureTwo("one", in("b"), "two", "tee: [["+in("c")+"], [filesink: {location: pipe}]]")
 	r := j.start("-j", "1")
-	r.await("the first pipeline is redone", func() bool {
+	r.Await("the first pipeline is redone", func() bool {
 		return j.hasDone(4)() && strings.Count(string(fixtures.Read(t, j.path("out/inputs.jsonl"))), `"one#2"`) == 2
 	})
 	r.Stop(syscall.SIGKILL)

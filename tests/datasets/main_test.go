@@ -4,7 +4,6 @@
 package datasets
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -12,27 +11,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
-	"github.com/framepipe/framepipe/tests/camera"
 	"github.com/framepipe/framepipe/tests/fixtures"
 	"github.com/framepipe/framepipe/tests/outcome"
 	"github.com/framepipe/framepipe/tests/s3"
 )
 
-var backend = cmp.Or(os.Getenv("FRAMEPIPE_TEST_BACKEND"), "cpu")
-
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "4") // several tests mostly wait
 	os.Exit(s3.Main(m))
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // The ends of a pipeline.
@@ -68,9 +56,7 @@ func (j *job) path(parts ...string) string { return filepath.Join(j.folder, file
 
 func (j *job) write(file, text string) { fixtures.Write(j.t, []byte(text), j.folder, file) }
 
-func (j *job) add(name, fixture string) {
-	j.write("videos/"+name, string(fixtures.Read(j.t, fixtures.Path(fixture))))
-}
+func (j *job) add(name, fixture string) { fixtures.Copy(j.t, fixture, j.folder, "videos", name) }
 
 // grow makes a video longer by an empty box, as MP4 allows.
 func (j *job) grow(name string) {
@@ -86,9 +72,7 @@ func (j *job) edit(old, now string) {
 }
 
 func (j *job) command(arguments ...string) *exec.Cmd {
-	command := fixtures.Command(j.t, j.env, fixtures.Root("bin", "pipeline"), append([]string{"run", "config.yaml", "--backend", backend}, arguments...)...)
-	command.Dir = j.folder
-	return command
+	return fixtures.In(j.folder, fixtures.PipelineCommand(j.t, j.env, append([]string{"run", "config.yaml", "--backend", fixtures.Backend}, arguments...)...))
 }
 
 func (j *job) run(arguments ...string) fixtures.Result {
@@ -106,34 +90,15 @@ func (j *job) clean(status int, arguments ...string) outcome.Folder {
 	return outcome.Read(j.t, output)
 }
 
-// stamps tells, for each file of the output, whether it has been written since.
-func (j *job) stamps() (stamps []string) {
-	for _, file := range fixtures.AllFiles(j.t, j.path("out")) {
-		info, err := os.Stat(j.path("out", file))
-		check(j.t, err)
-		stamps = append(stamps, fmt.Sprint(file, " ", info.Sys().(*syscall.Stat_t).Ino, " ", info.ModTime()))
-	}
-	return stamps
-}
+func (j *job) stamps() []string { return fixtures.Stamps(j.t, j.path("out")) }
 
 // frames is stamps without the records.
 func (j *job) frames() []string {
 	return slices.DeleteFunc(j.stamps(), func(stamp string) bool { return isRecords(strings.Fields(stamp)[0]) })
 }
 
-// running is a run that the test goes on beside.
-type running struct {
-	t *testing.T
-	*fixtures.Running
-}
-
-func (j *job) start(arguments ...string) *running {
-	return &running{j.t, fixtures.Start(j.t, j.command(arguments...))}
-}
-
-func (r *running) await(what string, done func() bool) {
-	r.t.Helper()
-	camera.Await(r.t, what, r.WhileAlive(r.t, what, done))
+func (j *job) start(arguments ...string) *fixtures.Running {
+	return fixtures.Start(j.t, j.command(arguments...))
 }
 
 func (j *job) has(file string) func() bool {

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"image"
 	_ "image/jpeg"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -24,7 +22,7 @@ func TestRecordsDescribeEveryFrameAndInput(t *testing.T) {
 	out := j.read()
 	inputs, frames := out.Inputs(t), map[string]int{}
 	if in := inputs["v00"]; in.Version != 1 || in.Status != "done" || in.Frames != 15 || in.Source != j.path("videos/v00.mp4") ||
-		len(in.Config) != 16 || !slices.Equal(in.Backends["nvdecsrc"], []string{backend}) {
+		len(in.Config) != 16 || !slices.Equal(in.Backends["nvdecsrc"], []string{fixtures.Backend}) {
 		t.Errorf("%+v", in)
 	}
 	for name, cause := range map[string]string{"broken": "not a readable video file", "absent": "no such file"} {
@@ -71,7 +69,7 @@ func TestWhatMakesARunRedoAnInput(t *testing.T) {
 
 	j.grow("v00.mp4")
 	j.grow("v01.mp4")
-	check(t, os.RemoveAll(j.path("out/v02")))
+	fixtures.Check(t, os.RemoveAll(j.path("out/v02")))
 	j.run().Expect(t, 0, "3 inputs done, 1 already complete")
 	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
 	j.run("--force").Expect(t, 0, "4 inputs done: ")
@@ -83,7 +81,7 @@ func TestWhatMakesARunRedoAnInput(t *testing.T) {
 	j.edit("every: 4", "every: 7")
 	j.run().Expect(t, 0, "4 inputs done: ")
 	for _, file := range mine {
-		check(t, os.Remove(j.path(file)))
+		fixtures.Check(t, os.Remove(j.path(file)))
 	}
 	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
 
@@ -100,7 +98,7 @@ func TestAnInputThatIsGoneKeepsItsOutputAndItsName(t *testing.T) {
 	j := newJob(t, 2, toShards)
 	j.run().Expect(t, 0)
 	before := j.stamps()
-	check(t, os.Remove(j.path("videos/v00.mp4")))
+	fixtures.Check(t, os.Remove(j.path("videos/v00.mp4")))
 	j.run("videos/v00.mp4", "--force").Expect(t, 1, "no such file")
 	outcome.Same(t, j.stamps(), before)
 
@@ -130,16 +128,16 @@ func TestShardsAreRedoneWhole(t *testing.T) {
 	j.run("-j", "5").Expect(t, 0)
 	out := j.read()
 	outcome.Same(t, out.Exactly(), j.clean(0, "-j", "1").Exactly())
-	inputs, mates := out.Inputs(t), 0
+	inputs, sharing := out.Inputs(t), 0
 	for _, in := range inputs {
 		if size := len(out[in.Shards[0]]); len(in.Shards) != 1 || size > 160e3 || size < 80e3 && in.Shards[0] != inputs["v11"].Shards[0] {
 			t.Errorf("%s is in %v, of %d bytes", in.Name, in.Shards, size)
 		} else if in.Shards[0] == inputs["v05"].Shards[0] {
-			mates++
+			sharing++
 		}
 	}
 	j.grow("v05.mp4")
-	j.run().Expect(t, 0, fmt.Sprintf("%d inputs done, %d already complete", mates, 12-mates))
+	j.run().Expect(t, 0, fmt.Sprintf("%d inputs done, %d already complete", sharing, 12-sharing))
 	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
 
 	j.edit("120kB", "20kB")
@@ -179,9 +177,7 @@ func TestNamesThatAreNotUTF8AreSkippedToo(t *testing.T) {
 	j.run().Expect(t, 0, "4 inputs done")
 	j.run().Expect(t, 0, "4 already complete")
 	python := `import json, os; print(sum(os.path.exists("out/" + l["path"]) and os.path.exists(l["source"]) for l in map(json.loads, open("out/manifest.jsonl"))))`
-	command := fixtures.Command(t, []string{"PYTHONUTF8=1"}, "/usr/bin/python3", "-c", python)
-	command.Dir = j.folder
-	fixtures.Run(t, command).Expect(t, 0, "24")
+	fixtures.Run(t, fixtures.In(j.folder, fixtures.Command(t, []string{"PYTHONUTF8=1"}, "/usr/bin/python3", "-c", python))).Expect(t, 0, "24")
 	j.edit("every: 4", "every: 3")
 	j.run().Expect(t, 0, "4 inputs done")
 	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
@@ -217,9 +213,7 @@ func TestRowsSetPropertiesAndLabelTheRecords(t *testing.T) {
 
 func TestASignedURLIsTheSameInputAndKeepsItsSecret(t *testing.T) {
 	j := newJob(t, 1, toAll)
-	server := httptest.NewServer(http.FileServer(http.Dir(j.path("videos"))))
-	defer server.Close()
-	url := strings.Replace(server.URL, "//", "//user:hush-password@", 1) + "/%s.mp4?X-Amz-Signature=hush-%d"
+	url := strings.Replace(fixtures.ServeFolder(t, j.path("videos")), "//", "//user:hush-password@", 1) + "/%s.mp4?X-Amz-Signature=hush-%d"
 	first := j.run(fmt.Sprintf(url, "v00", 1), fmt.Sprintf(url, "absent", 1))
 	first.Expect(t, 1, "1 input done, 1 failed")
 	j.run(fmt.Sprintf(url, "v00", 2)).Expect(t, 0, "1 already complete")
@@ -245,7 +239,7 @@ func TestRecordsThatAreNotThisReleasesAreLeftAlone(t *testing.T) {
 		before := j.stamps()
 		j.run().Expect(t, 2, c.want)
 		outcome.Same(t, j.stamps(), before)
-		check(t, os.Remove(j.path("out", c.file)))
+		fixtures.Check(t, os.Remove(j.path("out", c.file)))
 	}
 
 	// As an editor may save them.

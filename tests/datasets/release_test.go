@@ -23,8 +23,8 @@ func releasedJob(t *testing.T, name string) *job {
 	t.Parallel()
 	stored := filepath.Join("testdata", "release-1")
 	j := &job{t: t, folder: t.TempDir()}
-	check(t, os.CopyFS(j.folder, os.DirFS(filepath.Join(stored, "inputs"))))
-	check(t, os.CopyFS(j.path("out"), os.DirFS(filepath.Join(stored, name))))
+	fixtures.Check(t, os.CopyFS(j.folder, os.DirFS(filepath.Join(stored, "inputs"))))
+	fixtures.Check(t, os.CopyFS(j.path("out"), os.DirFS(filepath.Join(stored, name))))
 	j.write("config.yaml", string(fixtures.Read(t, stored, name+".yaml")))
 	for file, text := range j.read() {
 		if !isRecords(file) {
@@ -37,9 +37,9 @@ func releasedJob(t *testing.T, name string) *job {
 				Source string
 				Mtime  time.Time
 			}
-			check(t, json.Unmarshal(line, &recorded))
+			fixtures.Check(t, json.Unmarshal(line, &recorded))
 			// Git keeps no times. A line of the manifest has none, and changes nothing.
-			check(t, os.Chtimes(recorded.Source, recorded.Mtime, recorded.Mtime))
+			fixtures.Check(t, os.Chtimes(recorded.Source, recorded.Mtime, recorded.Mtime))
 		}
 	}
 	return j

@@ -64,15 +64,15 @@ func TestPreviewsTouchNothingAndRunSideBySide(t *testing.T) {
 	// The first is held by its reader.
 	first := j.command(preview...)
 	frames, err := first.StdoutPipe()
-	check(t, err)
-	check(t, first.Start())
+	fixtures.Check(t, err)
+	fixtures.Check(t, first.Start())
 	_, err = io.CopyN(io.Discard, frames, 1)
-	check(t, err)
+	fixtures.Check(t, err)
 	if len(j.stdout(0, preview...)) == 0 {
 		t.Error("the second gave no frames")
 	}
 	_, _ = io.Copy(io.Discard, frames)
-	check(t, first.Wait())
+	fixtures.Check(t, first.Wait())
 	outcome.Same(t, j.stamps(), before)
 }
 
@@ -131,9 +131,9 @@ func TestARedoThatFailsKeepsAllEarlierOutput(t *testing.T) {
 
 // holdAtAPipe adds a branch that stops taking frames, until the pipe that it returns is closed.
 func (j *job) holdAtAPipe(end string) *os.File {
-	check(j.t, syscall.Mkfifo(j.path("pipe"), 0o600))
+	fixtures.Check(j.t, syscall.Mkfifo(j.path("pipe"), 0o600))
 	pipe, err := os.OpenFile(j.path("pipe"), os.O_RDWR, 0)
-	check(j.t, err)
+	fixtures.Check(j.t, err)
 	j.t.Cleanup(func() { _ = pipe.Close() })
 	j.configure("nvdecsrc: {every: 3}, tee: [[colorconv: {width: 32}, " + end + "], [filesink: {location: pipe}]]")
 	return pipe
@@ -146,7 +146,7 @@ func TestARedoThatIsStoppedKeepsAllEarlierOutput(t *testing.T) {
 	j.holdAtAPipe(toFiles)
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		r := j.start()
-		r.await("a frame is staged", func() bool { return strings.Contains(strings.Join(fixtures.Files(t, j.path("out/v00")), " "), ".new") })
+		r.Await("a frame is staged", func() bool { return strings.Contains(strings.Join(fixtures.Files(t, j.path("out/v00")), " "), ".new") })
 		r.Stop(signal)
 		keeps(t, j.stamps(), before)
 	}
@@ -159,9 +159,9 @@ func TestAWatchedRedoThatFailsKeepsAllEarlierOutput(t *testing.T) {
 	j := newJob(t, 2, toAll)
 	j.run().Expect(t, 0)
 	before, r := j.stamps(), j.start("--watch")
-	r.await("it watches", func() bool { return strings.Contains(r.Log(), "watching") })
+	r.AwaitLog("watching")
 	j.edit("every: 4", "start: 100")
-	r.await("both have failed", func() bool { return strings.Count(r.Log(), "its earlier output is kept") == 2 })
+	r.Await("both have failed", func() bool { return strings.Count(r.Log(), "its earlier output is kept") == 2 })
 	r.Stop(syscall.SIGTERM).Expect(t, 143)
 	outcome.Same(t, j.stamps(), before)
 }
@@ -272,7 +272,7 @@ func TestObjectsInNoRecordAreTheUsersAndAKilledRunLeavesNone(t *testing.T) {
 	}
 	j.run().Expect(t, 1, "v00.npy exists, and is in no record")
 	j.run("--force").Expect(t, 0)
-	checkRecords(t, download(bucket), mine...)
+	checkRecords(t, bucket.Folder("out/"), mine...)
 
 	// Frames of a redo are in the bucket when it is killed, over the old ones and beside them.
 	first := string(fixtures.Read(t, j.folder, "config.yaml"))
@@ -286,12 +286,12 @@ func TestObjectsInNoRecordAreTheUsersAndAKilledRunLeavesNone(t *testing.T) {
 		return s3.None
 	})
 	r := j.start()
-	r.await("the last frame", held.Load)
+	r.Await("the last frame", held.Load)
 	r.Stop(syscall.SIGKILL)
 	bucket.Inject(nil)
 	j.write("config.yaml", first)
 	j.run().Expect(t, 0, "1 input done")
-	got := download(bucket)
+	got := bucket.Folder("out/")
 	checkRecords(t, got, mine...)
 	for _, key := range mine {
 		if string(got[key]) != "the user's own" {
@@ -308,11 +308,11 @@ func TestAKilledRunLeavesNoObjectOfAnInputThatIsThenNotListed(t *testing.T) {
 	j.holdAtAPipe(toFiles)
 	j.edit("output: out", "output: "+bucket.URL("out"))
 	r := j.start("videos/v00.mp4")
-	r.await("the first frame", func() bool { return slices.Contains(bucket.Keys(), "out/v00/000000.jpg") })
+	r.Await("the first frame", func() bool { return slices.Contains(bucket.Keys(), "out/v00/000000.jpg") })
 	r.Stop(syscall.SIGKILL)
 	bucket.Put("out/v00/000000.txt", []byte("the user's own"))
 	j.configure("nvdecsrc, colorconv, " + toFiles)
 	j.run("videos/v01.mp4", "-o", bucket.URL("out")).Expect(t, 0)
-	checkRecords(t, download(bucket), "v00/000000.txt")
+	checkRecords(t, bucket.Folder("out/"), "v00/000000.txt")
 	bucket.Get("out/v00/000000.txt")
 }

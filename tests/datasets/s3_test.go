@@ -24,18 +24,8 @@ func (j *job) inBucket() *s3.Bucket {
 	return bucket
 }
 
-func download(bucket *s3.Bucket) outcome.Folder {
-	files := outcome.Folder{}
-	for _, key := range bucket.Keys() {
-		if file, isOutput := strings.CutPrefix(key, "out/"); isOutput {
-			files[file] = bucket.Get(key)
-		}
-	}
-	return files
-}
-
 func TestAJobInABucketIsKilledAndEndsAsOneOnDisk(t *testing.T) {
-	j, random := newJob(t, 12, toAll), dice()
+	j, random := newJob(t, 12, toAll), killTimes()
 	bucket := j.inBucket()
 	var want outcome.Folder
 	whole := timed(func() { want = j.clean(0) })
@@ -43,7 +33,7 @@ func TestAJobInABucketIsKilledAndEndsAsOneOnDisk(t *testing.T) {
 		j.killAll(random, whole, nil)
 	}
 	j.run().Expect(t, 0)
-	outcome.Same(t, download(bucket).Exactly(), want.Exactly())
+	outcome.Same(t, bucket.Folder("out/").Exactly(), want.Exactly())
 
 	bucket.Inject(func(request *http.Request) (none s3.Fault) {
 		if request.Method != http.MethodGet && request.Method != http.MethodHead && !strings.HasSuffix(request.URL.Path, ".lock") {
@@ -56,7 +46,7 @@ func TestAJobInABucketIsKilledAndEndsAsOneOnDisk(t *testing.T) {
 
 	j.edit("every: 4", "every: 5")
 	j.runAll(split(3)...)
-	outcome.Same(t, download(bucket).Samples(t), j.clean(0).Samples(t))
+	outcome.Same(t, bucket.Folder("out/").Samples(t), j.clean(0).Samples(t))
 }
 
 func TestGlobsAndTablesInABucket(t *testing.T) {
@@ -65,7 +55,7 @@ func TestGlobsAndTablesInABucket(t *testing.T) {
 	bucket := j.inBucket()
 	table := bucket.Put("videos/clips.csv", []byte("path,label\nv02.mp4,cat\nabsent.mp4,dog\n"))
 	j.run(bucket.URL("videos/v0[01].mp4"), "@"+table).Expect(t, 1, "3 inputs done, 1 failed", "absent.mp4")
-	got := download(bucket)
+	got := bucket.Folder("out/")
 	if in := got.Inputs(t)["v02"]; in.Source != bucket.URL("videos/v02.mp4") || string(in.Labels["label"]) != `"cat"` || len(got.Manifest(t)) != 27 {
 		t.Errorf("%+v", in)
 	}
@@ -94,10 +84,10 @@ func TestARunThatHasLostItsLeaseHarmsNothing(t *testing.T) {
 	j := newJob(t, 20, toAll)
 	bucket := j.inBucket()
 	first := j.start("-j", "1")
-	first.await("the first frame", func() bool { return slices.Contains(bucket.Keys(), "out/v00/000000.jpg") })
-	check(t, first.Process.Signal(syscall.SIGSTOP))
+	first.Await("the first frame", func() bool { return slices.Contains(bucket.Keys(), "out/v00/000000.jpg") })
+	fixtures.Check(t, first.Process.Signal(syscall.SIGSTOP))
 	j.run().Expect(t, 0)
-	check(t, first.Process.Signal(syscall.SIGCONT))
+	fixtures.Check(t, first.Process.Signal(syscall.SIGCONT))
 	first.End().Expect(t, 1, "another run may have taken it")
-	outcome.Same(t, download(bucket).Exactly(), j.clean(0).Exactly())
+	outcome.Same(t, bucket.Folder("out/").Exactly(), j.clean(0).Exactly())
 }

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 // made is what an input's output at one location was made from.
@@ -129,7 +131,7 @@ func (m *model) compare(said string, mayGo func(place [2]string) bool) {
 }
 
 func TestRandomCommandsLoseAndDoubleNothing(t *testing.T) {
-	m := &model{job: newJob(t, 0, ""), random: dice(), place: "0", videos: map[string]string{}, output: map[[2]string]made{}}
+	m := &model{job: newJob(t, 0, ""), random: killTimes(), place: "0", videos: map[string]string{}, output: map[[2]string]made{}}
 	mine := []string{"out/S/001.tar", "out/A/a/notes.txt"}
 	for _, file := range mine {
 		m.write(file, "the user's own")
@@ -141,7 +143,7 @@ func TestRandomCommandsLoseAndDoubleNothing(t *testing.T) {
 	steps, _ := strconv.Atoi(cmp.Or(os.Getenv("STEPS"), "25"))
 	for step := range steps {
 		if m.random.IntN(5) == 0 {
-			check(t, os.Rename(m.path("videos", m.place), m.path("videos", fmt.Sprint(step+1))))
+			fixtures.Check(t, os.Rename(m.path("videos", m.place), m.path("videos", fmt.Sprint(step+1))))
 			m.place = fmt.Sprint(step + 1)
 		}
 		m.step()

@@ -13,7 +13,7 @@ import (
 func TestASecondRunOfTheSameWorkIsRefused(t *testing.T) {
 	j := newJob(t, 6, toFiles)
 	first := j.start("--shard", "0/2", "--watch")
-	first.await("it watches", func() bool { return strings.Contains(first.Log(), "watching") })
+	first.AwaitLog("watching")
 	j.run("--shard", "0/2").Expect(t, 2, "another run is doing shard 0/2 in out")
 	j.run().Expect(t, 2, "another run is doing shard 0/2 in out, and shares inputs with the whole job")
 	j.run("--shard", "1/2").Expect(t, 0)
@@ -24,23 +24,23 @@ func TestASecondRunOfTheSameWorkIsRefused(t *testing.T) {
 
 func TestWatchTakesNewFilesOnceTheyAreWholeAndEveryEdit(t *testing.T) {
 	j := newJob(t, 0, toAll)
-	check(t, os.Mkdir(j.path("videos"), 0o755))
+	fixtures.Check(t, os.Mkdir(j.path("videos"), 0o755))
 	r := j.start("--watch")
 	video := fixtures.Read(t, fixtures.Path("h264.mp4"))
 	slow, err := os.Create(j.path("videos/a.mp4"))
-	check(t, err)
+	fixtures.Check(t, err)
 	_, err = slow.Write(video[:len(video)/2])
-	check(t, err)
+	fixtures.Check(t, err)
 	// By the time that a later file is done, the half has been still for long enough.
 	j.add("b.mp4", "h264-530.mp4")
-	r.await("the whole file is done", j.hasDone(1))
+	r.Await("the whole file is done", j.hasDone(1))
 	_, err = slow.Write(video[len(video)/2:])
-	check(t, err)
-	check(t, slow.Close())
-	r.await("the slow file is done", j.hasDone(2))
+	fixtures.Check(t, err)
+	fixtures.Check(t, slow.Close())
+	r.Await("the slow file is done", j.hasDone(2))
 
 	j.edit("every: 4", "every: 3")
-	r.await("both are redone", func() bool { return j.has("a/000057.jpg")() && j.has("b/000003.jpg")() && j.hasDone(2)() })
+	r.Await("both are redone", func() bool { return j.has("a/000057.jpg")() && j.has("b/000003.jpg")() && j.hasDone(2)() })
 	result := r.Stop(syscall.SIGTERM)
 	if result.Expect(t, 143); strings.Contains(result.Output, "error") {
 		t.Error("a file was taken before it was whole")
@@ -51,11 +51,11 @@ func TestWatchTakesNewFilesOnceTheyAreWholeAndEveryEdit(t *testing.T) {
 func TestAnEditToAFolderThatIsBusyIsRefused(t *testing.T) {
 	j := newJob(t, 1, toFiles)
 	holder, r := j.start("--watch", "-o", "busy"), j.start("--watch")
-	for _, run := range []*running{holder, r} {
-		run.await("it watches", func() bool { return strings.Contains(run.Log(), "watching") })
+	for _, run := range []*fixtures.Running{holder, r} {
+		run.AwaitLog("watching")
 	}
 	j.edit("output: out", "output: busy")
-	r.await("the edit is refused", func() bool { return strings.Contains(r.Log(), "another run is doing the whole job in busy") })
-	r.await("the input is done", j.hasDone(1))
+	r.AwaitLog("another run is doing the whole job in busy")
+	r.Await("the input is done", j.hasDone(1))
 	r.Stop(syscall.SIGTERM).Expect(t, 143, "the old config runs on")
 }

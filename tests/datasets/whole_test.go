@@ -19,11 +19,11 @@ func (j *job) traced(arguments ...string) []string {
 	command := j.command(arguments...)
 	command.Args = append([]string{"strace", "-f", "-y", "-o", j.path("trace"), "-e", "trace=write,rename,renameat,renameat2,syncfs,fsync"}, command.Args...)
 	command.Path, _ = exec.LookPath("strace")
-	if result := fixtures.Run(j.t, command); strings.Contains(result.Output, "strace: ") && os.Getenv("FRAMEPIPE_TEST_ALL") == "" {
-		j.t.Skip(result.Output)
-	} else {
-		result.Expect(j.t, 0)
+	result := fixtures.Run(j.t, command)
+	if strings.Contains(result.Output, "strace: ") && result.Status != 0 {
+		fixtures.Unavailable(j.t, result.Output)
 	}
+	result.Expect(j.t, 0)
 	return strings.Split(string(fixtures.Read(j.t, j.path("trace"))), "\n")
 }
 
@@ -56,13 +56,13 @@ func TestAShardOrAnArrayOfTheWrongSizeIsRedone(t *testing.T) {
 	j.run().Expect(t, 0)
 	want := j.read().Exactly()
 	for file, size := range map[string]int64{"shard-000.tar": 10240, "v03.npy": 0} {
-		check(t, os.Truncate(j.path("out", file), size))
+		fixtures.Check(t, os.Truncate(j.path("out", file), size))
 		j.run().Expect(t, 0)
 		outcome.Same(t, j.read().Exactly(), want)
 	}
 
 	// The inputs that are not listed keep what is whole of their samples, and are no longer done.
-	check(t, os.Truncate(j.path("out/shard-000.tar"), 30_000))
+	fixtures.Check(t, os.Truncate(j.path("out/shard-000.tar"), 30_000))
 	j.run("videos/v01.mp4").Expect(t, 0, "1 input done")
 	if out := j.read(); out.Inputs(t)["v00"].Status != "pending" || len(out.Members(t, "shard-000.tar")) < 2 {
 		t.Errorf("%+v", out.Inputs(t)["v00"])
@@ -74,7 +74,7 @@ func TestAShardOrAnArrayOfTheWrongSizeIsRedone(t *testing.T) {
 func TestAShardOfTheFirstReleaseThatIsCutIsRedone(t *testing.T) {
 	j := releasedJob(t, "split")
 	shard := j.read().Manifest(t)[0].Path
-	check(t, os.Truncate(j.path("out", shard), 2048))
+	fixtures.Check(t, os.Truncate(j.path("out", shard), 2048))
 	if done, _ := j.runTasks(2); done == 0 {
 		t.Error("nothing was redone")
 	}
@@ -84,14 +84,14 @@ func TestAShardOfTheFirstReleaseThatIsCutIsRedone(t *testing.T) {
 func TestATaskTakesAnEditOnlyBySIGHUP(t *testing.T) {
 	j := newJob(t, 4, toFiles)
 	r := j.start("--shard", "0/2", "--watch")
-	r.await("it watches", func() bool { return strings.Contains(r.Log(), "watching") })
+	r.AwaitLog("watching")
 	j.edit("every: 4", "every: 3")
-	r.await("the save is noticed", func() bool { return strings.Contains(r.Log(), "only on SIGHUP") })
+	r.AwaitLog("only on SIGHUP")
 	if strings.Contains(r.Log(), "reloaded") {
 		t.Error("the save was taken")
 	}
-	check(t, r.Process.Signal(syscall.SIGHUP))
-	r.await("the edit is taken", func() bool { return strings.Contains(r.Log(), "every 4 -> 3") })
+	fixtures.Check(t, r.Process.Signal(syscall.SIGHUP))
+	r.AwaitLog("every 4 -> 3")
 	r.Stop(syscall.SIGTERM).Expect(t, 143, "reloaded")
 }
 
@@ -103,9 +103,9 @@ func TestARunThatTookAnEditEndsAsOneUnderTheLastConfig(t *testing.T) {
 	j.add("v01.mp4", "h264-tiny.mp4")
 	pipe := j.holdAtAPipe(toAll)
 	r := j.start("-j", "1")
-	r.await("the third input is begun", j.has("v02/000000.jpg"))
+	r.Await("the third input is begun", j.has("v02/000000.jpg"))
 	j.write("config.yaml", last)
-	r.await("the edit is taken", func() bool { return strings.Contains(r.Log(), "will be redone") })
+	r.AwaitLog("will be redone")
 	go func() { _, _ = io.Copy(io.Discard, pipe) }()
 	r.End().Expect(t, 0, "3 inputs done")
 	outcome.Same(t, j.read().Samples(t), j.clean(0).Samples(t))

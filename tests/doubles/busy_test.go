@@ -15,32 +15,28 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 // longAndShortGOPs returns flat H.264 in which GOPs of 250 and 50 frames take turns, padded to a bit rate at 30 frames a second.
 func longAndShortGOPs(t testing.TB, size string, megabits, pairs int) string {
 	folder := t.TempDir()
-	ffmpeg := func(arguments ...string) {
-		fixtures.Run(t, fixtures.Command(t, []string{"LD_LIBRARY_PATH="}, "ffmpeg", arguments...)).Expect(t, 0)
-	}
-	ffmpeg("-f", "lavfi", "-i", "color=gray:r=30:s="+size, "-frames:v", "300", "-c:v", "libx264", "-preset", "ultrafast", "-g", "250",
-		"-x264-params", "aud=1", filepath.Join(folder, "flat.h264"))
+	fixtures.FFmpeg(t, folder, "-f", "lavfi", "-i", "color=gray:r=30:s="+size, "-frames:v", "300", "-c:v", "libx264", "-preset", "ultrafast", "-g", "250",
+		"-x264-params", "aud=1", "flat.h264")
 	delimiter := []byte{0, 0, 0, 1, 9}
 	filler := slices.Concat([]byte{0, 0, 0, 1, 12}, bytes.Repeat([]byte{0xff}, megabits*1e6/8/30), []byte{0x80})
 	var padded []byte
 	for _, picture := range bytes.Split(fixtures.Read(t, folder, "flat.h264"), delimiter)[1:] {
 		padded = append(append(append(padded, delimiter...), picture...), filler...)
 	}
-	ffmpeg("-r", "30", "-i", fixtures.Write(t, padded, folder, "padded.h264"), "-c", "copy", filepath.Join(folder, "pair.mp4"))
-	ffmpeg("-stream_loop", fmt.Sprint(pairs-1), "-i", filepath.Join(folder, "pair.mp4"), "-c", "copy", filepath.Join(folder, "long.mp4"))
+	fixtures.FFmpeg(t, folder, "-r", "30", "-i", fixtures.Write(t, padded, folder, "padded.h264"), "-c", "copy", "pair.mp4")
+	fixtures.FFmpeg(t, folder, "-stream_loop", fmt.Sprint(pairs-1), "-i", "pair.mp4", "-c", "copy", "long.mp4")
 	return filepath.Join(folder, "long.mp4")
 }
 
 func openLong(t testing.TB, path string) *decode.Reader {
-	reader, err := decode.Open(path, backend.NewStage(backend.Request{Choice: backend.GPU}, nil), decode.Options{Threads: 1, Spreads: true})
-	if err != nil {
-		t.Fatal(err)
-	}
+	reader, err := decode.Open(path, stages.On(backend.GPU), decode.Options{Threads: 1, Spreads: true})
+	fixtures.Check(t, err)
 	t.Cleanup(reader.Close)
 	return reader
 }

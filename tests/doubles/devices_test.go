@@ -65,9 +65,7 @@ func TestAFaultThatOnlyNvjpegMetIsConfirmed(t *testing.T) {
 		return
 	}
 	device, err := cuda.Open(0)
-	if err != nil {
-		t.Fatal(err)
-	}
+	fixtures.Check(t, err)
 	Poison()
 	_, err = nvjpeg.Open(device)
 	if err == nil || !strings.Contains(err.Error(), "nvJPEG status 6") {

@@ -3,7 +3,6 @@
 package doubles
 
 import (
-	"os"
 	"strings"
 	"testing"
 
@@ -29,8 +28,7 @@ func TestLeavingAnEmbeddedRunFreesItsFrames(t *testing.T) {
 
 // A host cannot be replaced as a worker is, so its later inputs go to the CPU.
 func TestAnEmbeddedRunOutlivesAGPUFault(t *testing.T) {
-	if os.Getenv("DOUBLE_POISON_WIDTH") == "" {
-		fixtures.Run(t, fixtures.Command(t, []string{"DOUBLE_POISON_WIDTH=1920"}, os.Args[0], "-test.run=^"+t.Name()+"$")).Expect(t, 0, "PASS")
+	if !inOwnProcess(t, "DOUBLE_POISON_WIDTH=1920") {
 		return
 	}
 	var log strings.Builder

@@ -17,8 +17,8 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/decode"
-	"github.com/framepipe/framepipe/tests/camera"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 // h100 gives the card the memory that its pools and budgets are shares of.
@@ -29,7 +29,7 @@ const h100 = "DOUBLE_CARD_MB=80000"
 func repeated(t *testing.T, file string) string {
 	path := filepath.Join(t.TempDir(), file)
 	file = strings.Replace(file, ".ts", ".mp4", 1)
-	fixtures.Run(t, fixtures.Command(t, []string{"LD_LIBRARY_PATH="}, "ffmpeg", "-stream_loop", "3", "-i", fixtures.Path(file), "-c", "copy", path)).Expect(t, 0)
+	fixtures.FFmpeg(t, "", "-stream_loop", "3", "-i", fixtures.Path(file), "-c", "copy", path)
 	return path
 }
 
@@ -41,7 +41,7 @@ type seen struct {
 
 // readAll reads every frame as nvdecsrc would that has one core.
 func readAll(ctx context.Context, path string, choice backend.Choice) (frames []seen, err error) {
-	reader, err := decode.Open(path, backend.NewStage(backend.Request{Choice: choice}, nil), decode.Options{Threads: 1, Spreads: true})
+	reader, err := decode.Open(path, stages.On(choice), decode.Options{Threads: 1, Spreads: true})
 	if err != nil {
 		return nil, err
 	}
@@ -83,9 +83,7 @@ func expectAtOnce(t *testing.T, decoders int, work func()) {
 		defer close(done)
 		work()
 	}()
-	for deadline := time.Now().Add(30 * time.Second); waiting() < decoders && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
-	}
+	fixtures.Eventually(func() bool { return waiting() >= decoders })
 	if waiting() != decoders {
 		t.Errorf("%d decoders are at work, want %d", waiting(), decoders)
 	}
@@ -135,11 +133,9 @@ func TestFinishedRunsDoNotKeepOthersFromStarting(t *testing.T) {
 	}
 	decoded := counting("cuvidDecodePicture")
 	first, err := openLong(t, fixtures.Path("720p-900.mp4")).Next(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	fixtures.Check(t, err)
 	first.Picture.Release()
-	camera.Await(t, "all runs but the first have ended", func() bool { return decoded() >= 900-60 })
+	fixtures.Await(t, "all runs but the first have ended", func() bool { return decoded() >= 900-60 })
 }
 
 func TestTheRunnerFillsTheEnginesUnlessThreadsIsSet(t *testing.T) {
@@ -184,7 +180,7 @@ func TestFramesComeDownWithoutPinnedMemory(t *testing.T) {
 func TestOneDecoderTakesOverWhereSeveralFail(t *testing.T) {
 	// NVDEC is not started at an open GOP of H.264.
 	open := filepath.Join(t.TempDir(), "open.mp4")
-	fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", "-i", fixtures.Path("gops.mp4"), "-g", "30", "-x264-params", "open-gop=1:b-adapt=0:scenecut=0", open)).Expect(t, 0)
+	fixtures.FFmpeg(t, "", "-i", fixtures.Path("gops.mp4"), "-g", "30", "-x264-params", "open-gop=1:b-adapt=0:scenecut=0", open)
 	for path, call := range map[string]int{open: 0, fixtures.Path("gops.mp4"): 1, fixtures.Path("gops.mkv"): 200} {
 		failures := counting("failures")
 		Fail("cuvidMapVideoFrame64", call)

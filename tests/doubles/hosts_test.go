@@ -32,9 +32,7 @@ func without(t *testing.T, missing string) string {
 		if library == missing {
 			continue
 		}
-		if err := os.Symlink(fixtures.Root("build", "doubles", library), filepath.Join(folder, library)); err != nil {
-			t.Fatal(err)
-		}
+		fixtures.Check(t, os.Symlink(fixtures.Root("build", "doubles", library), filepath.Join(folder, library)))
 	}
 	return "LD_LIBRARY_PATH=" + folder
 }

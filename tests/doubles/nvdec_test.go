@@ -16,6 +16,7 @@ import (
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 // The conformance suite has the same files with the crop as NVIDIA's parser reports it.
@@ -54,10 +55,8 @@ func TestFilmGrainIsLeftToLibavcodec(t *testing.T) {
 
 // readOnGPU returns the error that ends a read, after at most so many frames.
 func readOnGPU(t *testing.T, path string, spec sample.Spec, frames int) error {
-	reader, err := decode.Open(path, backend.NewStage(backend.Request{Choice: backend.GPU}, nil), decode.Options{Sample: spec})
-	if err != nil {
-		t.Fatal(err)
-	}
+	reader, err := decode.Open(path, stages.On(backend.GPU), decode.Options{Sample: spec})
+	fixtures.Check(t, err)
 	defer reader.Close()
 	for range frames {
 		f, err := reader.Next(t.Context())
@@ -77,7 +76,7 @@ func TestDamageIsFoundInPicturesThatAreStillInProgress(t *testing.T) {
 	whole := fixtures.Read(t, fixtures.Path("h264.mp4"))
 	copy(whole[bytes.Index(whole, []byte("mdat"))+1500:], bytes.Repeat([]byte{0x5a}, 500))
 	damaged, hidden := fixtures.Write(t, whole, t.TempDir(), "damaged.mp4"), filepath.Join(t.TempDir(), "hidden.mp4")
-	fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", "-ss", "0.1", "-i", damaged, "-c", "copy", hidden)).Expect(t, 0)
+	fixtures.FFmpeg(t, "", "-ss", "0.1", "-i", damaged, "-c", "copy", hidden)
 	for _, path := range []string{damaged, hidden} {
 		for _, spec := range []sample.Spec{{}, {Frames: []sample.Span{{First: 9, Last: 9}}}} {
 			if err := readOnGPU(t, path, spec, 1); !errors.Is(err, cuvid.ErrDamaged) {
@@ -94,9 +93,7 @@ func TestADecoderIsPooledOnlyOnceItsWorkIsDone(t *testing.T) {
 		checkNothingLives(t)
 		created := counting("cuvidCreateDecoder")
 		for range 3 {
-			if err := readOnGPU(t, fixtures.Path(file), sample.Spec{}, 7); err != nil {
-				t.Fatal(err)
-			}
+			fixtures.Check(t, readOnGPU(t, fixtures.Path(file), sample.Spec{}, 7))
 		}
 		if err := readOnGPU(t, fixtures.Path(file), sample.Spec{}, 301); !errors.Is(err, io.EOF) || created() != 1 {
 			t.Errorf("%s took %d decoders: %v", file, created(), err)

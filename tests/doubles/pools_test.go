@@ -17,9 +17,7 @@ func linked(t *testing.T, count int, files ...string) string {
 	folder := t.TempDir()
 	for i := range count {
 		file := files[i%len(files)]
-		if err := os.Symlink(fixtures.Path(file), filepath.Join(folder, fmt.Sprintf("%03d-%s", i, file))); err != nil {
-			t.Fatal(err)
-		}
+		fixtures.Check(t, os.Symlink(fixtures.Path(file), filepath.Join(folder, fmt.Sprintf("%03d-%s", i, file))))
 	}
 	return folder
 }

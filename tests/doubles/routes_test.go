@@ -14,7 +14,6 @@ import (
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/cuda"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/tests/camera"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -50,9 +49,7 @@ func routes(t *testing.T) []route {
 		picture.Pix[i] = byte(i/4096) | byte(255*(i%4/3)) // opaque
 	}
 	var giant bytes.Buffer
-	if err := png.Encode(&giant, picture); err != nil {
-		t.Fatal(err)
-	}
+	fixtures.Check(t, png.Encode(&giant, picture))
 	return []route{
 		plainRoute,
 		onFixtures("upload", "{nvdecsrc: {backend: cpu}}, "+toJPEG, calls{"cuMemcpy2DAsync_v2": 5}, "mjpeg.avi"),
@@ -75,14 +72,12 @@ func (r route) run(t *testing.T, backend string) outcome {
 	output := t.TempDir()
 	text := fmt.Sprintf("{vars: {output: %q}, pipelines: {p: {stages: [%s]}}}", output, strings.ReplaceAll(r.stages, "BACKEND", backend))
 	c, err := config.Parse("c.yaml", []byte(text), elements.Catalog(), config.Overrides{Inputs: r.inputs})
-	if err != nil {
-		t.Fatal(err)
-	}
+	fixtures.Check(t, err)
 	o := runConfig(t, c, 1, output)
 	// A run does not wait for a live source to close, since that may block.
 	if r.isLive() {
 		device, _ := cuda.Open(0)
-		camera.Await(t, "the source has closed", func() bool {
+		fixtures.Await(t, "the source has closed", func() bool {
 			_, live := stillLiving(device)
 			return live == 0
 		})

@@ -12,6 +12,7 @@ import (
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 func runSampled(t *testing.T, backend, file string, properties ...string) outcome {
@@ -54,7 +55,7 @@ func TestReaderThatIsLeftMidwayLeaksNothing(t *testing.T) {
 	for _, file := range []string{"gops.mp4", "gops-false-times.mkv"} {
 		for _, spec := range []sample.Spec{{}, {Every: 3}, {Count: 9}, {Every: 2, ClipLength: 6, ClipStride: 3}} {
 			for frames := range 3 {
-				stage := backend.NewStage(backend.Request{Choice: backend.GPU}, nil)
+				stage := stages.On(backend.GPU)
 				reader, err := decode.Open(fixtures.Path(file), stage, decode.Options{Threads: 4, Sample: spec})
 				for i := 0; i < frames*4 && err == nil; i++ {
 					var f decode.Frame
@@ -62,9 +63,7 @@ func TestReaderThatIsLeftMidwayLeaksNothing(t *testing.T) {
 						f.Picture.Release()
 					}
 				}
-				if err != nil {
-					t.Fatal(err)
-				}
+				fixtures.Check(t, err)
 				reader.Close()
 				checkNothingLives(t)
 			}

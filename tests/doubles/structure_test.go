@@ -47,10 +47,8 @@ func runWith(t *testing.T, overrides config.Overrides, jobs int) outcome {
 	t.Helper()
 	output := t.TempDir()
 	overrides.Vars = []string{"output=" + output}
-	c, err := config.Load(fixtures.Root("configs", "decode.yaml"), elements.Catalog(), overrides)
-	if err != nil {
-		t.Fatal(err)
-	}
+	c, err := config.Load(fixtures.DecodeConfig, elements.Catalog(), overrides)
+	fixtures.Check(t, err)
 	return runConfig(t, c, jobs, output)
 }
 
@@ -58,9 +56,7 @@ func runConfig(t *testing.T, c *config.Config, jobs int, output string) outcome 
 	t.Helper()
 	var log strings.Builder
 	summary, err := runner.New(c, runner.Options{Options: batch.Options{Jobs: jobs, Launch: worker.InProcess}, Log: &log}).Run(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	fixtures.Check(t, err)
 	return outcome{summary.Failed(), log.String() + summary.String(), output}
 }
 
@@ -68,9 +64,7 @@ func runConfig(t *testing.T, c *config.Config, jobs int, output string) outcome 
 func checkNothingLives(t *testing.T) {
 	t.Helper()
 	device, err := cuda.Open(0)
-	if err != nil {
-		t.Fatal(err)
-	}
+	fixtures.Check(t, err)
 	if kind, live := stillLiving(device); live != 0 {
 		t.Fatalf("%d of the GPU's %s leaked", live, kind)
 	}
@@ -118,15 +112,7 @@ func checkSamePictures(t *testing.T, got, want string) {
 func checkWrittenPictures(t *testing.T, got, want string) {
 	t.Helper()
 	for _, file := range fixtures.Files(t, got) {
-		var luma [2][]byte
-		for i, folder := range []string{got, want} {
-			picture, _, err := image.Decode(bytes.NewReader(fixtures.Read(t, folder, file)))
-			if err != nil {
-				t.Fatal(err)
-			}
-			luma[i] = picture.(*image.YCbCr).Y
-		}
-		if !bytes.Equal(luma[0], luma[1]) {
+		if !bytes.Equal(fixtures.Picture(t, got, file).(*image.YCbCr).Y, fixtures.Picture(t, want, file).(*image.YCbCr).Y) {
 			t.Fatalf("%s is another picture", file)
 		}
 	}

@@ -23,9 +23,7 @@ func runFloats(t *testing.T, backend, sink string) outcome {
 	overrides := config.Overrides{Inputs: []string{fixtures.Path("h264-edit-list.mp4")}, Backend: backend}
 	t.Chdir(t.TempDir())
 	c, err := config.Load(fixtures.Write(t, []byte(text), "c.yaml"), elements.Catalog(), overrides)
-	if err != nil {
-		t.Fatal(err)
-	}
+	fixtures.Check(t, err)
 	return runConfig(t, c, 1, output)
 }
 

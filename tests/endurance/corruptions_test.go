@@ -57,7 +57,7 @@ func writeJob(t testing.TB, folder string, corruptions []corruption) {
 
 // supervise ends a run that passes a cap. It counts the workers, because an input that
 // crashes one only now and then is tried again, and leaves no trace in the records.
-func (tr *trial) supervise(r *running, limits caps) {
+func (tr *trial) supervise(r *fixtures.Running, limits caps) {
 	workers := map[int]bool{}
 	for began := time.Now(); !r.HasExited(); time.Sleep(20 * time.Millisecond) {
 		for _, worker := range fixtures.Children(r.Process.Pid) {
@@ -83,7 +83,7 @@ func try(t testing.TB, corruptions []corruption, limits caps, env ...string) *tr
 		tr.faults = append(tr.faults, "the runner ended with "+r.ProcessState.String())
 		return tr
 	}
-	output, status := outcome.Read(t, r.path("out")), 0
+	output, status := outcome.Read(t, r.File("out")), 0
 	tr.records = output.Inputs(t)
 	listed := map[string]int{}
 	for _, frame := range output.Manifest(t) {

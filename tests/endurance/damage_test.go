@@ -103,7 +103,7 @@ func originals(t testing.TB) []string {
 	files := []string{"exif-6.jpg", "exif-3.png", "alpha-palette.png", "alpha-bgra.bmp"}
 	for _, video := range fixtures.Videos(t) {
 		info, err := os.Stat(fixtures.Path(video.File))
-		check(t, err)
+		fixtures.Check(t, err)
 		if info.Size() < 100_000 && !strings.HasPrefix(video.File, "real-") {
 			files = append(files, video.File)
 		}

@@ -7,26 +7,19 @@ package endurance
 import (
 	"cmp"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
-var backend = cmp.Or(os.Getenv("FRAMEPIPE_TEST_BACKEND"), "cpu")
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func numberIn(t testing.TB, variable string, otherwise int) int {
 	t.Helper()
 	number, err := strconv.Atoi(cmp.Or(os.Getenv(variable), strconv.Itoa(otherwise)))
-	check(t, err)
+	fixtures.Check(t, err)
 	return number
 }
 
@@ -38,5 +31,13 @@ func keep(t testing.TB, name string, data []byte) {
 }
 
 func keepTable(t testing.TB, name string, lines []string) {
-	keep(t, name+"-"+backend+".tsv", []byte(strings.Join(lines, "\n")+"\n"))
+	keep(t, name+"-"+fixtures.Backend+".tsv", []byte(strings.Join(lines, "\n")+"\n"))
+}
+
+// start runs the config.yaml in a folder. Unlike a fixtures.Command, the run may last for hours.
+func start(t testing.TB, folder string, env []string, arguments ...string) *fixtures.Running {
+	command := exec.Command(fixtures.Root("bin", "pipeline"), append([]string{"run", "config.yaml", "-o", "out", "--backend", fixtures.BackendOrCPU}, arguments...)...)
+	command.Env = append(append(os.Environ(), "G_DEBUG=fatal-warnings"), env...)
+	command.Dir, command.SysProcAttr = folder, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	return fixtures.Start(t, command)
 }

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
-	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -31,9 +29,9 @@ const (
 )
 
 var (
-	longAllowance = usage{anonymousKB: 4 << 10, descriptors: 1, threads: 4}
+	longAllowance = fixtures.Usage{fixtures.AnonymousKB: 4 << 10, fixtures.Descriptors: 1, fixtures.Threads: 4}
 	// The quick form ends while pools still fill, so it finds only what each file or edit leaks.
-	quickAllowance = usage{anonymousKB: 24 << 10, descriptors: 3, threads: 12}
+	quickAllowance = fixtures.Usage{fixtures.AnonymousKB: 24 << 10, fixtures.Descriptors: 3, fixtures.Threads: 12}
 )
 
 // arrivals come in turn. One is damaged, and one cannot be read at all.
@@ -70,9 +68,8 @@ const soakConfig = `pipelines:
 
 // soak is a run with a camera and a watched folder.
 type soak struct {
-	*running
+	*fixtures.Running
 	server                  *camera.Server
-	view                    string
 	cameraEdits, batchEdits int
 	files, outages          int
 }
@@ -99,12 +96,10 @@ func (s *soak) config(filter string) []byte {
 func startSoak(t *testing.T) *soak {
 	s, folder := &soak{server: camera.NewServer(t, "")}, t.TempDir()
 	s.startCamera()
-	check(t, os.Mkdir(folder+"/videos", 0o755))
+	fixtures.Check(t, os.Mkdir(folder+"/videos", 0o755))
 	fixtures.Write(t, s.config("identity"), folder, "config.yaml")
-	s.running = start(t, folder, nil, "--watch", "--listen", "0", "-j", "2")
-	listening := regexp.MustCompile(`live view on (\S+)\n`)
-	s.await("the live view", func() bool { return listening.MatchString(s.Log()) && strings.Contains(s.Log(), "watching") })
-	s.view = listening.FindStringSubmatch(s.Log())[1]
+	s.Running = start(t, folder, nil, "--watch", "--listen", "0", "-j", "2")
+	s.AwaitLog("watching")
 	return s
 }
 
@@ -113,28 +108,18 @@ func (s *soak) startCamera() {
 	s.server.Publish("door", camera.Stream{Width: 160 + 32*(s.outages%2)})
 }
 
+// await asks seldom, as most questions are requests to the run.
 func (s *soak) await(what string, done func() bool) {
-	s.t.Helper()
-	camera.Await(s.t, what, func() bool {
-		if s.HasExited() {
-			s.t.Fatalf("the program ended before %s", what)
-		}
+	s.T.Helper()
+	s.Await(what, func() bool {
 		time.Sleep(20 * time.Millisecond)
 		return done()
 	})
 }
 
-func (s *soak) get(route string) []byte {
-	response, err := http.Get(s.view + route)
-	check(s.t, err)
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	check(s.t, err)
-	return body
-}
-
 func (s *soak) status() (status soakStatus) {
-	check(s.t, json.Unmarshal(s.get("status"), &status))
+	_, body := s.Get("status")
+	fixtures.Check(s.T, json.Unmarshal([]byte(body), &status))
 	return status
 }
 
@@ -145,15 +130,15 @@ func (s *soak) awaitCamera() {
 }
 
 func (s *soak) save(filter string, good bool) {
-	s.t.Helper()
+	s.T.Helper()
 	before, now := s.status(), soakStatus{}
-	fixtures.Write(s.t, s.config(filter), s.path("config.yaml"))
+	fixtures.Write(s.T, s.config(filter), s.File("config.yaml"))
 	s.await("a reload", func() bool {
 		now = s.status()
 		return now.Applied+now.Refused > before.Applied+before.Refused
 	})
 	if applied := now.Applied > before.Applied; applied != good {
-		s.t.Fatalf("the edit with %q was applied: %v", filter, applied)
+		s.T.Fatalf("the edit with %q was applied: %v", filter, applied)
 	}
 }
 
@@ -165,20 +150,20 @@ func (s *soak) editCamera() {
 func nameOf(file int) string { return fmt.Sprintf("v%06d", file) }
 
 func (s *soak) watched(file int) string {
-	return s.path("videos", nameOf(file)+"-"+inTurn(file, arrivals...))
+	return s.File("videos", nameOf(file)+"-"+inTurn(file, arrivals...))
 }
 
 // deliver adds a file that is old enough to be taken at once.
 func (s *soak) deliver() {
-	staged := fixtures.Write(s.t, fixtures.Read(s.t, fixtures.Path(inTurn(s.files, arrivals...))), s.path("staged"))
-	check(s.t, os.Chtimes(staged, time.Time{}, time.Now().Add(-time.Hour)))
-	check(s.t, os.Rename(staged, s.watched(s.files)))
+	staged := fixtures.Copy(s.T, inTurn(s.files, arrivals...), s.File("staged"))
+	fixtures.Check(s.T, os.Chtimes(staged, time.Time{}, time.Now().Add(-time.Hour)))
+	fixtures.Check(s.T, os.Rename(staged, s.watched(s.files)))
 	s.files++
 }
 
 // hasRecord looks at the end of the records, as all of them would soon take long to read.
 func (s *soak) hasRecord(file int) bool {
-	records, err := os.Open(s.path("out", "inputs.jsonl"))
+	records, err := os.Open(s.File("out", "inputs.jsonl"))
 	if err != nil {
 		return false
 	}
@@ -191,7 +176,7 @@ func (s *soak) hasRecord(file int) bool {
 // round ends with the batch at rest and the camera playing, so that its samples can be compared.
 func (s *soak) round(number int) {
 	for file := s.files - filesInRound*roundsKept; file >= 0 && file < s.files-filesInRound*(roundsKept-1); file++ {
-		check(s.t, os.Remove(s.watched(file)))
+		fixtures.Check(s.T, os.Remove(s.watched(file)))
 	}
 	if number%batchEditEvery == 1 {
 		s.batchEdits++
@@ -216,38 +201,38 @@ func (s *soak) round(number int) {
 		return inputs.Waiting+inputs.Active == 0
 	})
 	for _, route := range []string{"metrics", "frame?pipeline=camera", "frame?pipeline=batch"} {
-		s.get(route)
+		s.Get(route)
 	}
 	s.awaitCamera()
 }
 
 func (s *soak) stopAndCheckRecords() {
-	check(s.t, s.Process.Signal(syscall.SIGTERM))
-	s.End().Expect(s.t, 143, fmt.Sprintf("in %d connections", s.outages+1))
-	records := outcome.Folder{"inputs.jsonl": fixtures.Read(s.t, s.path("out", "inputs.jsonl"))}.Inputs(s.t)
+	fixtures.Check(s.T, s.Process.Signal(syscall.SIGTERM))
+	s.End().Expect(s.T, 143, fmt.Sprintf("in %d connections", s.outages+1))
+	records := outcome.Folder{"inputs.jsonl": fixtures.Read(s.T, s.File("out", "inputs.jsonl"))}.Inputs(s.T)
 	if len(records) != s.files {
-		s.t.Errorf("%d files arrived, and %d are recorded", s.files, len(records))
+		s.T.Errorf("%d files arrived, and %d are recorded", s.files, len(records))
 	}
 	for _, record := range records {
 		if (record.Status == "done") == strings.HasSuffix(record.Source, unreadable) {
-			s.t.Errorf("%s is %s: %s", record.Name, record.Status, record.Error)
+			s.T.Errorf("%s is %s: %s", record.Name, record.Status, record.Error)
 		}
 	}
-	s.t.Log(regexp.MustCompile(`camera/door gave .*`).FindString(s.Log()))
+	s.T.Log(regexp.MustCompile(`camera/door gave .*`).FindString(s.Log()))
 }
 
 // DURATION, such as 20m, picks the long form.
 func TestASoakKeepsMemoryDescriptorsAndThreadsFlat(t *testing.T) {
 	t.Parallel()
 	duration, err := time.ParseDuration(cmp.Or(os.Getenv("DURATION"), "0"))
-	check(t, err)
+	fixtures.Check(t, err)
 	s := startSoak(t)
 	s.awaitCamera()
 	worker := fixtures.Children(s.Process.Pid)
 	if len(worker) != 1 {
 		t.Fatalf("the runner has the children %v", worker)
 	}
-	var ofRunner, ofWorker history
+	var ofRunner, ofWorker fixtures.History
 	table := []string{"seconds\trunner_kB\trunner_descriptors\trunner_threads\tworker_kB\tworker_descriptors\tworker_threads"}
 	defer func() { keepTable(t, "soak", table) }()
 	began := time.Now()
@@ -256,10 +241,10 @@ func TestASoakKeepsMemoryDescriptorsAndThreadsFlat(t *testing.T) {
 		if now := fixtures.Children(s.Process.Pid); !slices.Equal(now, worker) {
 			t.Fatalf("the worker %v became %v, which would hide a leak", worker, now)
 		}
-		r, w := usageOf(t, s.Process.Pid), usageOf(t, worker[0])
+		r, w := fixtures.UsageOf(t, s.Process.Pid), fixtures.UsageOf(t, worker[0])
 		ofRunner, ofWorker = append(ofRunner, r), append(ofWorker, w)
 		table = append(table, fmt.Sprintf("%.1f\t%d\t%d\t%d\t%d\t%d\t%d", time.Since(began).Seconds(),
-			r[anonymousKB], r[descriptors], r[threads], w[anonymousKB], w[descriptors], w[threads]))
+			r[fixtures.AnonymousKB], r[fixtures.Descriptors], r[fixtures.Threads], w[fixtures.AnonymousKB], w[fixtures.Descriptors], w[fixtures.Threads]))
 		if duration > 0 {
 			<-pace
 		}
@@ -273,13 +258,26 @@ func TestASoakKeepsMemoryDescriptorsAndThreadsFlat(t *testing.T) {
 	if duration == 0 {
 		allowed = quickAllowance
 	}
-	if fixtures.Sanitized() {
-		allowed[anonymousKB] = math.MaxInt32 // a sanitizer holds freed memory back
-	}
-	for process, h := range map[string]history{"runner": ofRunner, "worker": ofWorker} {
-		t.Logf("the %s's kB, descriptors and threads, by quarter: %v %v %v %v", process, h.quarter(1), h.quarter(2), h.quarter(3), h.quarter(4))
-		for _, grown := range h.growth(allowed) {
-			t.Errorf("the %s's %s", process, grown)
+	ofRunner.ExpectFlat(t, "runner", allowed)
+	ofWorker.ExpectFlat(t, "worker", allowed)
+}
+
+func TestSlowLeaksAreToldFromWarmingUpAndSpikes(t *testing.T) {
+	const rounds = 600
+	for r, perHundredRounds := range (fixtures.Usage{fixtures.AnonymousKB: 1500, fixtures.Descriptors: 1, fixtures.Threads: 2}) {
+		steady, leaking := make(fixtures.History, rounds), make(fixtures.History, rounds)
+		for round := range rounds {
+			steady[round][r] = 1000 * min(round, rounds/5)
+			if round%7 == 0 {
+				steady[round][r] += 100 * round
+			}
+			leaking[round][r] = round * perHundredRounds / 100
+		}
+		if grown := steady.Growth(longAllowance); grown != nil {
+			t.Errorf("without a leak, %v", grown)
+		}
+		if grown := leaking.Growth(longAllowance); len(grown) != 1 {
+			t.Errorf("a leak of %v gave %v", fixtures.Resource(r), grown)
 		}
 	}
 }

@@ -92,13 +92,9 @@ func keepWorking(kind, path string, threads int, folder string) (err error) {
 	return err
 }
 
-func stageOn(choice backend.Choice) *backend.Stage {
-	return backend.NewStage(backend.Request{Choice: choice}, nil)
-}
-
 // decodeFile lends each frame to use.
 func decodeFile(path string, choice backend.Choice, use func(*frame.Picture) error) error {
-	reader, err := decode.Open(path, stageOn(choice), decode.Options{})
+	reader, err := decode.Open(path, stages.On(choice), decode.Options{})
 	if err != nil {
 		return err
 	}
@@ -129,7 +125,7 @@ func encoding(path string, frames *atomic.Int64) (work func() error, err error) 
 		picture, err = device.Resident(decoded)
 		return err
 	})
-	stage := stageOn(encoderChoice(backend.Tuned))
+	stage := stages.On(encoderChoice(backend.Tuned))
 	return func() error { return jpeg.Encode(stage, picture, 90, func([]byte) { frames.Add(1) }) }, err
 }
 

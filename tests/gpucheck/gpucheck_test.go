@@ -102,9 +102,7 @@ func TestOnlyTheFramesOfTheWindowCount(t *testing.T) {
 	var tally string
 	for second := range int64(6) {
 		for _, name := range []string{"%d.jpg", ".draft-%d.tmp"} {
-			if err := os.Chtimes(fixtures.Write(t, nil, folder, "clip", fmt.Sprintf(name, second)), at(0), at(second)); err != nil {
-				t.Fatal(err)
-			}
+			fixtures.Check(t, os.Chtimes(fixtures.Write(t, nil, folder, "clip", fmt.Sprintf(name, second)), at(0), at(second)))
 		}
 		tally += fmt.Sprintln(at(second).UnixNano(), 100)
 	}

@@ -2,9 +2,7 @@
 package install
 
 import (
-	"bytes"
 	"fmt"
-	"image/jpeg"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,18 +12,9 @@ import (
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func runIn(t *testing.T, folder string, env []string, program string, arguments ...string) fixtures.Result {
 	t.Helper()
-	command := fixtures.Command(t, env, program, arguments...)
-	command.Dir = folder
-	return fixtures.Run(t, command)
+	return fixtures.Run(t, fixtures.In(folder, fixtures.Command(t, env, program, arguments...)))
 }
 
 func expectSampleFrames(t *testing.T, folder string) {
@@ -33,9 +22,7 @@ func expectSampleFrames(t *testing.T, folder string) {
 	if files := fixtures.Files(t, folder); len(files) != 60 {
 		t.Fatalf("%s holds %v, want 60 frames", folder, files)
 	}
-	picture, err := jpeg.Decode(bytes.NewReader(fixtures.Read(t, folder, "000059.jpg")))
-	check(t, err)
-	if size := picture.Bounds().Size(); size.X != 640 || size.Y != 360 {
+	if size := fixtures.Picture(t, folder, "000059.jpg").Bounds().Size(); size.X != 640 || size.Y != 360 {
 		t.Errorf("the last frame is %v", size)
 	}
 }
@@ -66,7 +53,7 @@ func TestAnInstallationRunsOnItsOwnAndIsRemovedWhole(t *testing.T) {
 	expectSampleFrames(t, work+"/out/sample")
 	runIn(t, work, env, "gst-inspect-1.0", "fpnvdecsrc").Expect(t, 0, prefix+"/lib/gstreamer-1.0/libgstframepipe.so")
 
-	check(t, os.Rename(prefix, home+"/moved"))
+	fixtures.Check(t, os.Rename(prefix, home+"/moved"))
 	runIn(t, fixtures.Root(), append(env, "PREFIX=~/moved"), "scripts/install", "--remove").Expect(t, 0)
 	if left := fixtures.AllFiles(t, home+"/moved"); !slices.Equal(left, foreign) {
 		t.Errorf("these are left: %v", left)
@@ -79,7 +66,7 @@ func TestEveryExampleStandsAlone(t *testing.T) {
 		t.Fatal("no configs: ", err)
 	}
 	work, sample := t.TempDir(), fixtures.Root("samples", "sample.mp4")
-	runIn(t, work, nil, fixtures.Root("bin", "pipeline"), "run", "configs/decode.yaml", sample).Expect(t, 2, "'pipeline example decode > decode.yaml' writes")
+	fixtures.PipelineIn(t, work, "run", "configs/decode.yaml", sample).Expect(t, 2, "'pipeline example decode > decode.yaml' writes")
 	for _, path := range shipped {
 		example := fixtures.Pipeline(t, nil, "example", strings.TrimSuffix(filepath.Base(path), ".yaml"))
 		if example.Expect(t, 0, "stages:"); strings.Contains(example.Output, "../samples") || strings.Contains(example.Output, "configs/") {
@@ -87,7 +74,7 @@ func TestEveryExampleStandsAlone(t *testing.T) {
 		}
 		fixtures.Pipeline(t, nil, "validate", fixtures.Write(t, []byte(example.Output), work, filepath.Base(path))).Expect(t, 0)
 	}
-	runIn(t, work, nil, fixtures.Root("bin", "pipeline"), "run", "decode.yaml", sample).Expect(t, 0)
+	fixtures.PipelineIn(t, work, "run", "decode.yaml", sample).Expect(t, 0)
 	expectSampleFrames(t, work+"/out/sample")
 
 	fixtures.Pipeline(t, nil, "example", "decod").Expect(t, 2, fmt.Sprintf("no example %q", "decod"), "decode, rawframes")

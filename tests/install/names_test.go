@@ -32,11 +32,11 @@ func (h host) do(step string) {
 	}
 	plugin, folder, _ := strings.Cut(step[1:], ":")
 	link := filepath.Join(h.root, folder, filepath.Base(plugins[plugin]))
-	check(h.t, os.MkdirAll(filepath.Dir(link), 0o755))
+	fixtures.Check(h.t, os.MkdirAll(filepath.Dir(link), 0o755))
 	if step[0] == '+' {
-		check(h.t, os.Symlink(plugins[plugin], link))
+		fixtures.Check(h.t, os.Symlink(plugins[plugin], link))
 	} else {
-		check(h.t, os.Remove(link))
+		fixtures.Check(h.t, os.Remove(link))
 	}
 }
 
@@ -84,9 +84,9 @@ func TestANameThatAnotherPluginDoesNotOfferIsOurs(t *testing.T) {
 func TestLinksInACircleDoNotHoldUpTheScan(t *testing.T) {
 	h := newHost(t)
 	h.do("+ours:first")
-	check(t, os.Mkdir(h.root+"/first/a", 0o755))
+	fixtures.Check(t, os.Mkdir(h.root+"/first/a", 0o755))
 	for _, link := range []string{"up", "up-again"} {
-		check(t, os.Symlink("..", h.root+"/first/a/"+link))
+		fixtures.Check(t, os.Symlink("..", h.root+"/first/a/"+link))
 	}
 	h.inspect("nvjpegenc").Expect(t, 0, "libgstframepipe.so")
 }
@@ -94,7 +94,7 @@ func TestLinksInACircleDoNotHoldUpTheScan(t *testing.T) {
 func TestBesideAnotherPluginConfigsAndLaunchLinesGetOurEncoder(t *testing.T) {
 	folder, video := t.TempDir(), fixtures.Root("samples", "sample.mp4")
 	for _, plugin := range plugins {
-		check(t, os.Symlink(plugin, filepath.Join(folder, filepath.Base(plugin))))
+		fixtures.Check(t, os.Symlink(plugin, filepath.Join(folder, filepath.Base(plugin))))
 	}
 	env := []string{"GST_REGISTRY=" + t.TempDir() + "/registry", "GST_PLUGIN_PATH=" + folder}
 	result, output := fixtures.Decode(t, env, video)

@@ -146,12 +146,7 @@ func TestThePodsTogetherDoTheWholeJob(t *testing.T) {
 	for index := range job.Completions {
 		runPod(t, job, c, index, fixtures.Read(t, config)).Expect(t, 0)
 	}
-	got := outcome.Folder{}
-	for _, key := range bucket.Keys() {
-		if file, isOutput := strings.CutPrefix(key, "out/"); isOutput {
-			got[file] = bucket.Get(key)
-		}
-	}
+	got := bucket.Folder("out/")
 	for index := range job.Completions {
 		if got[fmt.Sprintf("inputs-%05d-of-00003.jsonl", index)] == nil {
 			t.Errorf("pod %d has recorded nothing", index)

@@ -25,8 +25,8 @@ func BenchmarkSaveToFirstFrame(b *testing.B) {
 	var waits []time.Duration
 	for n := 1; b.Loop(); n++ {
 		saved := time.Now()
-		fixtures.Write(b, []byte(config(n)), r.path("config.yaml"))
-		for r.frames(fmt.Sprint(n)) == nil && time.Since(saved) < camera.HangAfter {
+		fixtures.Write(b, []byte(config(n)), r.File("config.yaml"))
+		for r.frames(fmt.Sprint(n)) == nil && time.Since(saved) < fixtures.HangAfter {
 			time.Sleep(time.Millisecond)
 		}
 		waits = append(waits, time.Since(saved))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"image"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,8 +18,8 @@ import (
 func TestTheShippedConfigRunsAsItIs(t *testing.T) {
 	t.Parallel()
 	r := startIn(t, t.TempDir(), fixtures.Root("configs", "camera.yaml"))
-	r.await("the sample to loop", func() bool {
-		archived, _ := filepath.Glob(r.path("out", "sample", "20*", "*.jpg"))
+	r.Await("the sample to loop", func() bool {
+		archived, _ := filepath.Glob(r.File("out", "sample", "20*", "*.jpg"))
 		return len(archived) >= 3
 	})
 	r.stop("camera/sample gave")
@@ -53,16 +52,16 @@ func TestACameraThatComesAndGoes(t *testing.T) {
 	server.Publish("door", camera.Stream{Width: 320})
 	r.awaitFrames("b", 5)
 	r.save(config(server.URLWith("wrong-"+password, "door"), "c"), applied)
-	r.awaitLog("401")
+	r.AwaitLog("401")
 	for _, route := range []string{"status", "metrics", "healthz"} {
-		_, body := r.get(route)
+		_, body := r.Get(route)
 		shown += body
 	}
 	r.save(config(server.URL("door"), "c"), applied)
 	r.awaitFrames("c", 5)
 	r.stop("p/door gave", "in 3 connections", "/door: connected after")
 	r.expectOnceEach("a", "b", "c")
-	if shown += r.Log() + fmt.Sprint(fixtures.Files(t, r.folder)); strings.Contains(shown, password) {
+	if shown += r.Log() + fmt.Sprint(fixtures.Files(t, r.Dir)); strings.Contains(shown, password) {
 		t.Errorf("the password is in:\n%s", shown)
 	}
 }
@@ -72,26 +71,26 @@ func TestARestartGoesOnInEveryBranch(t *testing.T) {
 	t.Parallel()
 	first := start(t, stages(clip(t), looped, "nvjpegenc", "tee: [[{"+writes("a")+"}], [{"+writes("b")+"}]]"))
 	first.awaitFrames("b", 8)
-	check(t, first.Process.Kill())
+	fixtures.Check(t, first.Process.Kill())
 	first.End()
 	for _, frame := range first.frames("b")[5:] {
-		check(t, os.Remove(first.path("b", fmt.Sprint(frame, ".jpg"))))
+		fixtures.Check(t, os.Remove(first.File("b", fmt.Sprint(frame, ".jpg"))))
 	}
 	earlier := first.frames("a")
 	for _, frame := range earlier {
-		fixtures.Write(t, []byte("earlier"), first.path("a", fmt.Sprint(frame, ".jpg")))
+		fixtures.Write(t, []byte("earlier"), first.File("a", fmt.Sprint(frame, ".jpg")))
 	}
 
-	r := startIn(t, first.folder, "config.yaml")
+	r := startIn(t, first.Dir, "config.yaml")
 	r.awaitFrames("b", 5)
 	r.stop()
 	r.expectOnceEach("a")
 	for _, frame := range r.frames("a") {
 		name, want := fmt.Sprint(frame, ".jpg"), []byte("earlier")
 		if frame >= len(earlier) {
-			want = fixtures.Read(t, r.path("b", name))
+			want = fixtures.Read(t, r.File("b", name))
 		}
-		if !bytes.Equal(fixtures.Read(t, r.path("a", name)), want) {
+		if !bytes.Equal(fixtures.Read(t, r.File("a", name)), want) {
 			t.Errorf("a/%s was overwritten, or is not the frame of that number in b", name)
 		}
 	}
@@ -108,7 +107,7 @@ func TestCamerasKeepTheirNamesThroughARestart(t *testing.T) {
 	first.stop()
 	front := first.expectOnceEach("out/front-main")
 
-	r := startIn(t, first.folder, "config.yaml", "-o", "out", server.URL("back/main"))
+	r := startIn(t, first.Dir, "config.yaml", "-o", "out", server.URL("back/main"))
 	r.awaitFrames("out/back-main", 3)
 	r.stop()
 	if r.expectOnceEach("out/front-main") != front {
@@ -141,7 +140,7 @@ func TestAStockCameraIsHandedOverAtAKeyFrameAndReconnects(t *testing.T) {
 	}
 	r.expectOnceEach("0", "1", "2")
 	server.Kill()
-	r.awaitLog("trying again")
+	r.AwaitLog("trying again")
 	publish()
 	r.awaitFrames("3", 15)
 	r.stop("in 2 connections")
@@ -149,10 +148,12 @@ func TestAStockCameraIsHandedOverAtAKeyFrameAndReconnects(t *testing.T) {
 
 func TestALiveStockSourceInGstLaunchGoesOnToo(t *testing.T) {
 	t.Parallel()
-	r := &running{t: t, folder: t.TempDir()}
+	var r running
+	folder := t.TempDir()
 	for range 2 {
-		fixtures.Run(t, fixtures.Command(t, []string{"GST_PLUGIN_PATH=" + fixtures.Root("bin")}, "gst-launch-1.0", "videotestsrc", "is-live=true",
-			"num-buffers=3", "!", "fpnvjpegenc", "!", "framesink", "location="+r.path("{frame}.jpg"))).Expect(t, 0)
+		r.Running = fixtures.Start(t, fixtures.In(folder, fixtures.GstLaunch(t, nil,
+			"videotestsrc", "is-live=true", "num-buffers=3", "!", "fpnvjpegenc", "!", "framesink", "location="+folder+"/{frame}.jpg")))
+		r.End().Expect(t, 0)
 	}
 	if frames := r.expectOnceEach("."); frames != 6 {
 		t.Errorf("two runs of 3 frames left %d", frames)
@@ -161,18 +162,17 @@ func TestALiveStockSourceInGstLaunchGoesOnToo(t *testing.T) {
 
 func TestAFileOnAWebServerIsAFile(t *testing.T) {
 	t.Parallel()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	server := fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 		if strings.HasPrefix(request.URL.Path, "/absent") {
 			http.NotFound(w, request)
 		} else {
 			http.ServeFile(w, request, fixtures.Path("h264-530.mp4"))
 		}
-	}))
-	defer server.Close()
-	r := start(t, stages("", "nvdecsrc", "nvjpegenc", writes("{name}")), server.URL+"/a.mp4?signature=s3cret", server.URL+"/download", server.URL+"/absent")
+	})
+	r := start(t, stages("", "nvdecsrc", "nvjpegenc", writes("{name}")), server+"/a.mp4?signature=s3cret", server+"/download", server+"/absent")
 	r.End().Expect(t, 1, "2 inputs done, 1 failed: 10 frames", "/absent: ", "404")
 	if r.expectOnceEach("a") != 5 || r.expectOnceEach("download") != 5 {
-		t.Errorf("wrote %v", fixtures.Files(t, r.folder))
+		t.Errorf("wrote %v", fixtures.Files(t, r.Dir))
 	}
 }
 
@@ -180,7 +180,7 @@ func TestAStreamThatHasBecomeAFileKeepsItsLiveOutput(t *testing.T) {
 	t.Parallel()
 	event := fixtures.Read(t, camera.Stream{Frames: 100}.File(t, "event.ts"))
 	var ended atomic.Bool
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	server := fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 		if ended.Load() {
 			http.ServeFile(w, request, fixtures.Path("h264-530.mp4"))
 			return
@@ -188,29 +188,28 @@ func TestAStreamThatHasBecomeAFileKeepsItsLiveOutput(t *testing.T) {
 		_, _ = w.Write(event)
 		w.(http.Flusher).Flush()
 		<-request.Context().Done()
-	}))
-	t.Cleanup(server.Close)
+	})
 	config := func(token string) string {
-		return stages(`"`+server.URL+"/event?token="+token+`"`, "nvdecsrc", "nvjpegenc", writes("${output}/{name}"))
+		return stages(`"`+server+"/event?token="+token+`"`, "nvdecsrc", "nvjpegenc", writes("${output}/{name}"))
 	}
 	first := start(t, config("old"), "-o", "out")
 	first.awaitFrames("out/event", 1)
 	first.stop()
 	// Having been live does not tie the name to one URL.
-	fixtures.Write(t, []byte(config("new")), first.path("config.yaml"))
+	fixtures.Write(t, []byte(config("new")), first.File("config.yaml"))
 	earlier := len(first.frames("out/event"))
-	second := startIn(t, first.folder, "config.yaml", "-o", "out")
-	second.await("a frame", func() bool {
-		renamed, _ := filepath.Glob(second.path("out", "event-*"))
+	second := startIn(t, first.Dir, "config.yaml", "-o", "out")
+	second.Await("a frame", func() bool {
+		renamed, _ := filepath.Glob(second.File("out", "event-*"))
 		return renamed != nil || len(second.frames("out/event")) > earlier
 	})
 	second.stop("p/event gave")
-	live := fixtures.Read(t, first.path("out", "event", "0.jpg"))
+	live := fixtures.Read(t, first.File("out", "event", "0.jpg"))
 
 	ended.Store(true)
-	startIn(t, first.folder, "config.yaml", "-o", "out").End().Expect(t, 1, "is now a file", "another output folder")
-	if !bytes.Equal(fixtures.Read(t, first.path("out", "event", "0.jpg")), live) {
+	startIn(t, first.Dir, "config.yaml", "-o", "out").End().Expect(t, 1, "is now a file", "another output folder")
+	if !bytes.Equal(fixtures.Read(t, first.File("out", "event", "0.jpg")), live) {
 		t.Error("a live frame was replaced")
 	}
-	startIn(t, first.folder, "config.yaml", "-o", "other").End().Expect(t, 0, "1 input done: 5 frames")
+	startIn(t, first.Dir, "config.yaml", "-o", "other").End().Expect(t, 0, "1 input done: 5 frames")
 }

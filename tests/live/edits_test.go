@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -87,34 +86,11 @@ func (e *editor) bad(number int) (config, cause string) {
 	return fmt.Sprintf("# %d\n", number) + stages(e.url, cmp.Or(m.source, "nvdecsrc"), cmp.Or(m.stage, "identity"), "nvjpegenc", cmp.Or(m.sink, last)), m.cause
 }
 
-type usage struct{ megabytes, threads, descriptors int }
-
-func usageOf(t *testing.T, pid int) (u usage) {
-	status := string(fixtures.Read(t, fmt.Sprintf("/proc/%d/status", pid)))
-	for field, value := range map[string]*int{"RssAnon:": &u.megabytes, "Threads:": &u.threads} {
-		_, line, _ := strings.Cut(status, field)
-		_, err := fmt.Sscan(line, value)
-		check(t, err)
-	}
-	descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
-	check(t, err)
-	u.megabytes, u.descriptors = u.megabytes>>10, len(descriptors)
-	return u
-}
-
-func medianUsage(all []usage) usage {
-	median := func(part func(usage) int) int {
-		sorted := slices.SortedFunc(slices.Values(all), func(a, b usage) int { return part(a) - part(b) })
-		return part(sorted[len(sorted)/2])
-	}
-	return usage{median(func(u usage) int { return u.megabytes }), median(func(u usage) int { return u.threads }), median(func(u usage) int { return u.descriptors })}
-}
-
 // EDITS sets how many there are. The second pipeline ends in a stock sink, and is not edited.
 func TestRandomEditsLoseAndDoubleNothing(t *testing.T) {
 	t.Parallel()
 	edits, err := strconv.Atoi(cmp.Or(os.Getenv("EDITS"), "80"))
-	check(t, err)
+	fixtures.Check(t, err)
 	server := camera.Start(t, "edited")
 	server.Publish("untouched", camera.Stream{})
 	untouched := pipeline("q", server.URL("untouched"), "nvdecsrc", "nvjpegenc", "multifilesink: {location: '%d.jpg'}")
@@ -122,7 +98,7 @@ func TestRandomEditsLoseAndDoubleNothing(t *testing.T) {
 	r := start(t, stages(e.url, e.good(0)...)+untouched, "--listen", "0")
 	r.awaitFrames(e.main[0], 1)
 
-	var used []usage
+	var used fixtures.History
 	for number := 1; number <= edits; number++ {
 		if number%5 == 0 {
 			config, cause := e.bad(number)
@@ -130,7 +106,7 @@ func TestRandomEditsLoseAndDoubleNothing(t *testing.T) {
 		} else {
 			r.save(stages(e.url, e.good(number)...)+untouched, applied)
 		}
-		used = append(used, usageOf(t, r.Process.Pid))
+		used = append(used, fixtures.UsageOf(t, r.Process.Pid))
 	}
 	r.awaitFrames(e.main[len(e.main)-1], 5)
 	r.stop("p/edited gave", "in 1 connection; dropped: 0 under overload, 0 unwritten q/untouched gave")
@@ -140,28 +116,24 @@ func TestRandomEditsLoseAndDoubleNothing(t *testing.T) {
 	r.expectInStep(append(e.main, e.sides...)...)
 	r.expectInStep(".")
 	expect(t, r.Log(), fmt.Sprintf("q/untouched gave %d frames", r.expectOnceEach(".")))
-	if _, err := os.Stat(r.path("refused")); err == nil || server.Sessions() != 2 || strings.Contains(r.Log(), "warning") {
+	if _, err := os.Stat(r.File("refused")); err == nil || server.Sessions() != 2 || strings.Contains(r.Log(), "warning") {
 		t.Errorf("a refused edit wrote, or there was a warning, or not 2 connections but %d", server.Sessions())
 	}
-	early, late := medianUsage(used[edits/4:edits/2]), medianUsage(used[edits*3/4:])
-	t.Logf("%d edits, %d frames; medians of the second quarter %+v, and of the last %+v", edits, frames, early, late)
-	swollen := late.megabytes > early.megabytes+16 && !fixtures.Sanitized() // a sanitizer holds freed memory back
-	if swollen || late.threads > early.threads+8 || late.descriptors > early.descriptors+2 {
-		t.Errorf("usage grew from %+v to %+v", early, late)
-	}
+	t.Logf("%d edits, %d frames", edits, frames)
+	used.ExpectFlat(t, "runner", fixtures.Usage{fixtures.AnonymousKB: 16 << 10, fixtures.Threads: 8, fixtures.Descriptors: 2})
 }
 
 // expectInStep fails unless every picture's own number is its file's plus one constant,
 // and no folder has a gap.
 func (r *running) expectInStep(folders ...string) {
-	r.t.Helper()
+	r.T.Helper()
 	offsets := map[int]string{}
 	for _, folder := range folders {
 		frames := r.frames(folder)
 		for i, frame := range frames {
 			number, err := camera.Number(r.picture(folder, fmt.Sprint(frame, ".jpg")))
 			if offsets[number-frame] = fmt.Sprint(folder, "/", frame); err != nil || frame != frames[0]+i || len(offsets) > 1 {
-				r.t.Fatalf("%s/%d.jpg follows a gap or shows another frame: %v %v", folder, frame, offsets, err)
+				r.T.Fatalf("%s/%d.jpg follows a gap or shows another frame: %v %v", folder, frame, offsets, err)
 			}
 		}
 	}

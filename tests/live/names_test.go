@@ -68,24 +68,18 @@ func record(t *testing.T, folder string, arguments []string, folders ...string) 
 	return r
 }
 
-func folderWith(t *testing.T, config string) string {
-	folder := t.TempDir()
-	fixtures.Write(t, []byte(config), folder, "config.yaml")
-	return folder
-}
-
 // expectCameras fails unless a folder holds just these, each with the frames of that width alone.
 func (r *running) expectCameras(folder string, widths map[string]int) {
-	r.t.Helper()
-	entries, err := os.ReadDir(r.path(folder))
-	check(r.t, err)
+	r.T.Helper()
+	entries, err := os.ReadDir(r.File(folder))
+	fixtures.Check(r.T, err)
 	if entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() }); len(entries) != len(widths) {
-		r.t.Fatalf("%s holds %v, want %v", folder, entries, widths)
+		r.T.Fatalf("%s holds %v, want %v", folder, entries, widths)
 	}
 	for name, width := range widths {
 		for frame := range r.expectOnceEach(folder + "/" + name) {
 			if got := r.picture(folder, name, fmt.Sprint(frame, ".jpg")).Bounds().Dx(); got != width {
-				r.t.Fatalf("%s/%d.jpg is another camera's", name, frame)
+				r.T.Fatalf("%s/%d.jpg is another camera's", name, frame)
 			}
 		}
 	}
@@ -120,10 +114,10 @@ func TestCamerasInRunsAtOnceGetFoldersOfTheirOwn(t *testing.T) {
 	}
 	widths := map[string]int{}
 	for _, r := range runs {
-		r.awaitLog("running; ")
+		r.AwaitLog("running; ")
 	}
-	runs[0].await("five cameras to write", func() bool {
-		entries, _ := os.ReadDir(runs[0].path("cameras"))
+	runs[0].Await("five cameras to write", func() bool {
+		entries, _ := os.ReadDir(runs[0].File("cameras"))
 		return len(slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() })) == len(runs)
 	})
 	for i, r := range runs {
@@ -141,13 +135,13 @@ func TestANameStaysThroughNewLoginsAndTokensButNotWithAMistypedURL(t *testing.T)
 	url := newWebCamera(t).URL
 	config := func(url string) string { return inOut(`"`+url+`"`, byName...) }
 	r := start(t, config(url+"/gate?mistyped=yes"))
-	r.awaitLog("running; ")
+	r.AwaitLog("running; ")
 	r.save(config(url+"/gate?token=old"), applied)
 	r.awaitFrames("out/gate", 1)
 	r.stop()
-	record(t, r.folder, []string{strings.Replace(url, "//", "//user:s3cret@", 1) + "/gate?token=s3cret"}, "out/gate")
-	record(t, r.folder, []string{url + "/shed/gate"}, "out/shed-gate").expectCameras("out", map[string]int{"gate": 32, "shed-gate": 48})
-	if names := string(fixtures.Read(t, r.path("out", namesFile))); strings.Contains(names, "s3cret") || strings.Contains(names, "mistyped") {
+	record(t, r.Dir, []string{strings.Replace(url, "//", "//user:s3cret@", 1) + "/gate?token=s3cret"}, "out/gate")
+	record(t, r.Dir, []string{url + "/shed/gate"}, "out/shed-gate").expectCameras("out", map[string]int{"gate": 32, "shed-gate": 48})
+	if names := string(fixtures.Read(t, r.File("out", namesFile))); strings.Contains(names, "s3cret") || strings.Contains(names, "mistyped") {
 		t.Errorf("the names are:\n%s", names)
 	}
 }
@@ -179,7 +173,7 @@ func TestOutputThatNoNameAccountsForGoesToOneCameraOrToNone(t *testing.T) {
 	earlier := func() string {
 		folder := folderWith(t, inOut("", "nvdecsrc: {realtime: true}", byName[1], byName[2]))
 		var picture bytes.Buffer
-		check(t, jpeg.Encode(&picture, image.NewRGBA(image.Rect(0, 0, 32, 32)), nil))
+		fixtures.Check(t, jpeg.Encode(&picture, image.NewRGBA(image.Rect(0, 0, 32, 32)), nil))
 		fixtures.Write(t, picture.Bytes(), folder, "out", "stream", "0.jpg")
 		return folder
 	}
@@ -196,7 +190,7 @@ func TestOutputThatNoNameAccountsForGoesToOneCameraOrToNone(t *testing.T) {
 func TestACameraTakesNoRecordedFilesName(t *testing.T) {
 	t.Parallel()
 	folder := folderWith(t, inOut("", byName...))
-	fixtures.Write(t, fixtures.Read(t, fixtures.Path("h264-530.mp4")), folder, "door.mp4")
+	fixtures.Copy(t, "h264-530.mp4", folder, "door.mp4")
 	startIn(t, folder, "config.yaml", "door.mp4").End().Expect(t, 0)
 	r := record(t, folder, []string{newWebCamera(t).URL + "/door"}, "out/127.0.0.1-door")
 	if frames := r.expectOnceEach("out/door"); frames != 5 {
@@ -211,7 +205,7 @@ func TestTwoCamerasOfOneNameAreRefused(t *testing.T) {
 	fixtures.Write(t, []byte("path,name\n"+url+"/door/stream,cam\n"), folder, "a.csv")
 	fixtures.Write(t, []byte("path,name\n"+url+"/shed/stream,cam\n"), folder, "b.csv")
 	r := startIn(t, folder, "config.yaml")
-	r.await("the refusal", r.HasExited)
+	r.Await("the refusal", r.HasExited)
 	if r.End().Expect(t, 2, `are both named "cam"`); len(fixtures.AllFiles(t, folder)) != 3 {
 		t.Errorf("wrote %v", fixtures.AllFiles(t, folder))
 	}
@@ -234,17 +228,16 @@ func TestAnHLSEventThatHasEndedKeepsItsLiveFrames(t *testing.T) {
 	t.Cleanup(server.Close)
 	event, folder := server.URL+"/event.m3u8", folderWith(t, stages("", "nvdecsrc", "nvjpegenc", writes("killed")))
 	launch := func() *running {
-		command := fixtures.Command(t, []string{"GST_PLUGIN_PATH=" + fixtures.Root("bin")}, "gst-launch-1.0",
-			"nvdecsrc", "location="+event, "!", "fpnvjpegenc", "!", "framesink", "location="+folder+"/launched/{name}/{frame}.jpg")
-		return &running{t, folder, fixtures.Start(t, command)}
+		return &running{fixtures.Start(t, fixtures.In(folder, fixtures.GstLaunch(t, nil,
+			"nvdecsrc", "location="+event, "!", "fpnvjpegenc", "!", "framesink", "location="+folder+"/launched/{name}/{frame}.jpg")))}
 	}
 	recorded := startIn(t, folderWith(t, stages("", "nvdecsrc", "nvjpegenc", "multifilesink: {location: '%d.jpg'}")), "config.yaml", event)
 	recorded.awaitFrames(".", 1)
 	recorded.stop()
 	firstFrames := map[string][]byte{}
 	for frames, r := range map[string]*running{"killed": startIn(t, folder, "config.yaml", event), "launched/event": launch()} {
-		r.await("a frame", func() bool { return r.frames(frames) != nil })
-		check(t, r.Process.Kill())
+		r.Await("a frame", func() bool { return r.frames(frames) != nil })
+		fixtures.Check(t, r.Process.Kill())
 		r.End()
 		firstFrames[frames] = fixtures.Read(t, folder, frames, "0.jpg")
 	}
@@ -252,7 +245,7 @@ func TestAnHLSEventThatHasEndedKeepsItsLiveFrames(t *testing.T) {
 	ended.Store(true)
 	launch().End().Expect(t, 1, "is now a file")
 	startIn(t, folder, "config.yaml", event).End().Expect(t, 1, "is now a file")
-	startIn(t, recorded.folder, "config.yaml", event).End().Expect(t, 1, "is now a file")
+	startIn(t, recorded.Dir, "config.yaml", event).End().Expect(t, 1, "is now a file")
 	elsewhere := start(t, stages(event, "nvdecsrc", "nvjpegenc", "qtmux", "filesink: {location: '{name}.mov'}"))
 	if elsewhere.End().Expect(t, 0); framesIn(t, elsewhere.glob("*.mov")...) != 50 {
 		t.Errorf("in a new folder it gave %v", elsewhere.glob("*.mov"))

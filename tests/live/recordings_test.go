@@ -17,8 +17,8 @@ import (
 )
 
 func (r *running) glob(pattern string) []string {
-	paths, err := filepath.Glob(r.path(pattern))
-	check(r.t, err)
+	paths, err := filepath.Glob(r.File(pattern))
+	fixtures.Check(r.T, err)
 	return paths
 }
 
@@ -60,11 +60,11 @@ func TestARecordingGoesOnInANewFile(t *testing.T) {
 	for connection, wider := range []int64{0, 16} {
 		server.wider.Store(wider)
 		server.CloseClientConnections()
-		r.await("a new file", func() bool { return len(r.glob("one/*.mov")) == 3+connection })
+		r.Await("a new file", func() bool { return len(r.glob("one/*.mov")) == 3+connection })
 		r.awaitFrames("frames", 3)
 	}
 	r.stop("in 3 connections")
-	record(t, r.folder, nil, "frames")
+	record(t, r.Dir, nil, "frames")
 
 	frames := r.expectOnceEach("frames")
 	for _, videos := range []string{"one/a%25d*.mov", "dated/*/a%25d/*.mov", "split/a%25d/*.mov", "split/2*.mov"} {
@@ -72,7 +72,7 @@ func TestARecordingGoesOnInANewFile(t *testing.T) {
 			t.Errorf("%s hold %d frames of %d", videos, got, frames)
 		}
 	}
-	if got, want := fixtures.AllFiles(t, r.path("one")), "[.framepipe-names.json a%25d.2.mov a%25d.3.mov a%25d.4.mov a%25d.5.mov a%25d.mov]"; fmt.Sprint(got) != want {
+	if got, want := fixtures.AllFiles(t, r.File("one")), "[.framepipe-names.json a%25d.2.mov a%25d.3.mov a%25d.4.mov a%25d.5.mov a%25d.mov]"; fmt.Sprint(got) != want {
 		t.Errorf("wrote %v", got)
 	}
 	if r.expectOnceEach("each/a%25d") != frames || len(r.glob("yearly/*")) != frames {
@@ -85,14 +85,14 @@ func TestARecordingIsDatedByItsFirstFrame(t *testing.T) {
 	server := newWebCamera(t)
 	server.down.Store(true)
 	r := start(t, stages(server.URL, "nvdecsrc", "nvjpegenc", tee(writes("frames"), "qtmux, filesink: {location: 'videos/{utc:%s%N}.mov'}")))
-	r.awaitLog("cannot connect")
+	r.AwaitLog("cannot connect")
 	r.stop()
 	if files := r.glob("videos/*.mov"); files != nil {
 		t.Errorf("a camera that was down left %v", files)
 	}
-	r = startIn(t, r.folder, "config.yaml")
-	r.await("the sink to start", func() bool { return r.glob("videos/*.mov") != nil })
-	up := r.path("videos", fmt.Sprint(time.Now().UnixNano()))
+	r = startIn(t, r.Dir, "config.yaml")
+	r.Await("the sink to start", func() bool { return r.glob("videos/*.mov") != nil })
+	up := r.File("videos", fmt.Sprint(time.Now().UnixNano()))
 	server.down.Store(false)
 	r.awaitFrames("frames", 2)
 	r.stop()
@@ -108,7 +108,7 @@ func TestAStockCameraThatRecordsIsRestartedAfterAnOutage(t *testing.T) {
 		tee("framesink: {location: 'frames/{frame}.h264'}", "mp4mux, filesink: {location: 'one/{name}.mp4'}", "splitmuxsink: {location: 'split/%d.mp4'}")))
 	r.awaitFrames("frames", 10)
 	server.Kill()
-	r.awaitLog("Could not open resource") // an attempt in vain
+	r.AwaitLog("Could not open resource") // an attempt in vain
 	server.Start()
 	server.Publish("door", camera.Stream{})
 	r.awaitFrames("frames", 10)
@@ -125,7 +125,7 @@ func TestARingOfFilesGoesOnWithItsOldest(t *testing.T) {
 	folder := folderWith(t, stages("", "videotestsrc: {is-live: true, num-buffers: 2}", "nvjpegenc", splitsMOV+"max-files: 3, location: '%d.mov'}"))
 	for age, name := range []string{"0.mov", "2.mov", "1.mov"} {
 		written := time.Now().Add(-time.Duration(1+age) * time.Hour)
-		check(t, os.Chtimes(fixtures.Write(t, []byte("earlier"), folder, name), written, written))
+		fixtures.Check(t, os.Chtimes(fixtures.Write(t, []byte("earlier"), folder, name), written, written))
 	}
 	startIn(t, folder, "config.yaml").End().Expect(t, 0)
 	if framesIn(t, folder+"/1.mov") != 2 || string(fixtures.Read(t, folder, "0.mov"))+string(fixtures.Read(t, folder, "2.mov")) != "earlierearlier" {
@@ -176,7 +176,7 @@ func TestStockSinksThatWouldLoseFilesAreRefused(t *testing.T) {
 	fixtures.Write(t, video, folder, "videos", "a.mp4")
 	fixtures.Write(t, video, folder, "videos", "b.mp4")
 	fixtures.Write(t, video, folder, "inbox", "a.mp4")
-	check(t, os.Symlink("videos", folder+"/link"))
+	fixtures.Check(t, os.Symlink("videos", folder+"/link"))
 	to := func(inputs, sink string) string { return stages(inputs, "nvdecsrc", "nvjpegenc", sink) }
 	card := func(name string) string { return pipeline(name, "", testCard, "filesink: {location: a.raw}") }
 	for _, c := range []struct{ config, cause, option string }{
@@ -191,7 +191,7 @@ func TestStockSinksThatWouldLoseFilesAreRefused(t *testing.T) {
 	} {
 		fixtures.Write(t, []byte(c.config), folder, "config.yaml")
 		r := startIn(t, folder, "config.yaml", strings.Fields(c.option)...)
-		r.await("the refusal", r.HasExited)
+		r.Await("the refusal", r.HasExited)
 		r.End().Expect(t, 2, c.cause)
 	}
 	if len(fixtures.AllFiles(t, folder)) != 5 || !bytes.Equal(fixtures.Read(t, folder, "videos", "a.mp4"), video) {
@@ -209,7 +209,7 @@ func TestTwoSignalsAtOnceAreOne(t *testing.T) {
 		_ = r.Process.Signal(syscall.SIGTERM)
 	}
 	r.End().Expect(t, 143, "1 live input stopped")
-	if got, want := framesIn(t, r.path("a.mov")), r.expectOnceEach("frames"); got != want {
+	if got, want := framesIn(t, r.File("a.mov")), r.expectOnceEach("frames"); got != want {
 		t.Errorf("the recording has %d frames of %d", got, want)
 	}
 }

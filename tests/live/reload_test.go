@@ -26,28 +26,30 @@ func TestEveryWayOfSaving(t *testing.T) {
 	}
 	// As Kubernetes mounts a ConfigMap.
 	fixtures.Write(t, config(10), folder, "..1", "config.yaml")
-	check(t, os.Symlink("..1", folder+"/..data"))
-	check(t, os.Symlink("..data/config.yaml", folder+"/config.yaml"))
+	fixtures.Check(t, os.Symlink("..1", folder+"/..data"))
+	fixtures.Check(t, os.Symlink("..data/config.yaml", folder+"/config.yaml"))
 	r := startIn(t, folder, "config.yaml")
 	r.awaitFrames("out", 1)
 
 	expect(t, r.after(func() {
 		fixtures.Write(t, config(11), folder, "..2", "config.yaml")
-		check(t, os.Symlink("..2", r.path("..next")))
-		check(t, os.Rename(r.path("..next"), r.path("..data")))
+		fixtures.Check(t, os.Symlink("..2", r.File("..next")))
+		fixtures.Check(t, os.Rename(r.File("..next"), r.File("..data")))
 	}), applied, "p/nvjpegenc: quality 10 -> 11")
-	expect(t, r.after(func() { check(t, os.Rename(fixtures.Write(t, config(12), folder, "swap"), r.path("config.yaml"))) }), "11 -> 12")
-	expect(t, r.after(func() { check(t, os.Remove(r.path("config.yaml"))) }), refused, "no such file")
+	expect(t, r.after(func() {
+		fixtures.Check(t, os.Rename(fixtures.Write(t, config(12), folder, "swap"), r.File("config.yaml")))
+	}), "11 -> 12")
+	expect(t, r.after(func() { fixtures.Check(t, os.Remove(r.File("config.yaml"))) }), refused, "no such file")
 	r.save(string(config(13)), "12 -> 13")
 	r.save("", refused, "the config is empty")
 	r.save("# as it was\r\n"+string(config(13)), applied, "nothing changed")
-	expect(t, r.after(func() { check(t, r.Process.Signal(syscall.SIGHUP)) }), applied, "nothing changed")
+	expect(t, r.after(func() { fixtures.Check(t, r.Process.Signal(syscall.SIGHUP)) }), applied, "nothing changed")
 	for quality := 14; quality <= 40; quality++ {
 		fixtures.Write(t, config(quality), folder, "config.yaml")
 	}
-	r.awaitLog("-> 40\n")
+	r.AwaitLog("-> 40\n")
 	r.awaitFrames("out", 2)
-	r.stop("1 live input stopped", fmt.Sprintf("nvjpegenc %s 1 input", backend))
+	r.stop("1 live input stopped", fmt.Sprintf("nvjpegenc %s 1 input", fixtures.Backend))
 	r.expectOnceEach("out")
 }
 
@@ -57,7 +59,7 @@ func TestAnEditOfTheSamplerKeepsTheConnection(t *testing.T) {
 	r := start(t, stages(file, looped, "caps: video/x-raw,format=NV12,framerate=25/1", "nvjpegenc", writes("a")))
 	r.awaitFrames("a", 3)
 	r.save(stages(file, "nvdecsrc: {realtime: true, loop: true, every: 5}", "nvjpegenc", writes("b")), applied, "every 0 -> 5")
-	r.await("the frames that were queued at the edit have passed", func() bool {
+	r.Await("the frames that were queued at the edit have passed", func() bool {
 		frames := r.frames("b")
 		return len(frames) > 1 && frames[len(frames)-1] > frames[len(frames)-2]+1
 	})
@@ -127,13 +129,13 @@ func TestAnEditThatFailsAtWorkIsTakenBack(t *testing.T) {
 	r.save(stages(file, looped, faulty, "nvjpegenc", writes("bad")), applied)
 	r.save(stages(file, looped, faulty, "nvjpegenc", writes("worse")), applied)
 	r.save(stages(file, looped, faulty, "nvjpegenc", writes("worse"))+other, applied)
-	r.awaitLog(refused + ", and the old config runs on:\n  config.yaml:6:9: identity: ")
+	r.AwaitLog(refused + ", and the old config runs on:\n  config.yaml:6:9: identity: ")
 	r.awaitFrames("out", 3)
 	r.awaitFrames("q", 3)
 
 	// A new pipeline that fails gives way to the one that it displaced.
 	r.save("pipelines:\n"+pipeline("new", "", testCard, "identity: {error-after: 3}", "fakesink"), applied)
-	r.awaitLog("config.yaml:5:9: identity: ")
+	r.AwaitLog("config.yaml:5:9: identity: ")
 	r.awaitFrames("out", 3)
 	r.awaitFrames("q", 3)
 	r.stop("2 live inputs stopped")
@@ -147,13 +149,13 @@ func TestAnEditThatIsTakenBackDeletesNothing(t *testing.T) {
 	r := start(t, stages(file, looped, "nvjpegenc", keeps("1GB")))
 	r.awaitFrames("out", 10)
 	r.save(stages(file, looped, "nvjpegenc", "identity: {error-after: 20}", keeps("5kB")), applied)
-	r.awaitLog(refused)
+	r.AwaitLog(refused)
 	r.awaitFrames("out", 3)
 	if first := r.frames("out")[0]; first != 0 {
 		t.Fatalf("the frames before %d were deleted", first)
 	}
 	r.save(stages(file, looped, "nvjpegenc", keeps("5kB")), applied)
-	r.await("the limit to hold", func() bool { return len(r.frames("out")) < 10 })
+	r.Await("the limit to hold", func() bool { return len(r.frames("out")) < 10 })
 	r.stop()
 }
 
@@ -182,7 +184,7 @@ func TestARecordingIsFinishedAtTheStop(t *testing.T) {
 	r := start(t, stages(clip(t), looped, "nvjpegenc", "tee: [[{"+writes("out")+"}], [qtmux, {filesink: {location: a.mov}}]]"))
 	r.awaitFrames("out", 5)
 	r.stop()
-	fixtures.Pipeline(t, nil, "probe", "--json", r.path("a.mov")).Expect(t, 0, fmt.Sprintf(`"frames":%d,`, r.expectOnceEach("out")))
+	fixtures.Pipeline(t, nil, "probe", "--json", r.File("a.mov")).Expect(t, 0, fmt.Sprintf(`"frames":%d,`, r.expectOnceEach("out")))
 }
 
 func TestStagesThatCannotWorkEndTheRun(t *testing.T) {
@@ -198,7 +200,7 @@ func TestStuckStagesHoldNothingUp(t *testing.T) {
 	file, pipes := clip(t), t.TempDir()
 	good := func(folder string) string { return stages(file, looped, "nvjpegenc", writes(folder)) }
 	toPipe := func(name string) string {
-		check(t, syscall.Mkfifo(pipes+name, 0o600))
+		fixtures.Check(t, syscall.Mkfifo(pipes+name, 0o600))
 		return stages(file, looped, "colorconv: {format: RGB, width: 640}", "filesink: {location: "+pipes+name+"}")
 	}
 	r := start(t, good("a"), "--listen", "0")
@@ -209,14 +211,14 @@ func TestStuckStagesHoldNothingUp(t *testing.T) {
 
 	config := toPipe("/unread")
 	reader, err := os.OpenFile(pipes+"/unread", os.O_RDWR, 0)
-	check(t, err)
+	fixtures.Check(t, err)
 	defer func() { _ = reader.Close() }()
 	r.save(config, applied)
 	expect(t, r.awaitHealth(http.StatusServiceUnavailable), "stopped taking frames")
 	r.save(good("b"), applied)
 	r.awaitFrames("b", 1)
 	r.awaitHealth(http.StatusOK)
-	r.awaitLog("the replaced stages did not finish within 5s")
+	r.AwaitLog("the replaced stages did not finish within 5s")
 	r.stop("in 1 connection")
 }
 
@@ -224,7 +226,7 @@ func TestOverloadDropsAndCountsFrames(t *testing.T) {
 	t.Parallel()
 	const fast = "caps: video/x-raw,format=GRAY8,width=16,height=16,framerate=500/1"
 	r := start(t, stages("", testCard, fast, "nvjpegenc", "identity: {sleep-time: 50000}", writes("out")))
-	r.awaitLog("cannot keep up")
+	r.AwaitLog("cannot keep up")
 	r.save(stages("", testCard, fast, "nvjpegenc", writes("out")), applied)
 	r.awaitFrames("out", 300)
 	r.stop()
@@ -240,12 +242,12 @@ func TestFilesEndUnderTheLastConfig(t *testing.T) {
 	t.Parallel()
 	videos, pipe := t.TempDir(), t.TempDir()+"/pipe"
 	for _, name := range []string{"a.mp4", "b.mp4", "c.mp4"} {
-		fixtures.Write(t, fixtures.Read(t, fixtures.Path("h264-530.mp4")), videos, name)
+		fixtures.Copy(t, "h264-530.mp4", videos, name)
 	}
-	check(t, syscall.Mkfifo(pipe, 0o600))
+	fixtures.Check(t, syscall.Mkfifo(pipe, 0o600))
 	r := start(t, stages(videos, "nvdecsrc", "colorconv: {width: 32}", "nvjpegenc", "tee: [[{"+writes("{name}")+"}], [{filesink: {location: "+pipe+"}}]]"),
 		"-j", "1", "--listen", "0")
-	r.await("the first file", func() bool { _, status := r.get("metrics"); return hasLine(status, `state="active"} 1`) })
+	r.Await("the first file", func() bool { _, status := r.Get("metrics"); return hasLine(status, `state="active"} 1`) })
 	r.save(stages(videos, "nvdecsrc", "colorconv: {crop: [0, 0, 4000, 9]}", "nvjpegenc", writes("{name}")), refused, "config.yaml:6:9: the crop")
 	r.save(stages(videos, "nvdecsrc", "nvjpegenc", writes("config.yaml/{name}")), refused, "not a directory")
 	r.save(stages(videos, "nvdecsrc", "nvjpegenc", "framesink: {location: '{name}.jpg'}"), refused, "b.jpg would be written twice")

@@ -4,15 +4,11 @@
 package live
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"image"
 	_ "image/jpeg"
 	_ "image/png"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -22,25 +18,11 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/framepipe/framepipe/tests/camera"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
-var backend = cmp.Or(os.Getenv("FRAMEPIPE_TEST_BACKEND"), "cpu")
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // running is a `pipeline run` in a folder of its own, which holds config.yaml.
-type running struct {
-	t      testing.TB
-	folder string
-	*fixtures.Running
-}
+type running struct{ *fixtures.Running }
 
 // stages is a config of one pipeline, p, with those inputs if any.
 func stages(inputs string, list ...string) string {
@@ -56,43 +38,29 @@ func pipeline(name, inputs string, list ...string) string {
 }
 
 func start(t testing.TB, config string, arguments ...string) *running {
-	folder := t.TempDir()
-	fixtures.Write(t, []byte(config), folder, "config.yaml")
-	return startIn(t, folder, "config.yaml", arguments...)
+	return startIn(t, folderWith(t, config), "config.yaml", arguments...)
+}
+
+func folderWith(t testing.TB, config string) string {
+	return filepath.Dir(fixtures.Write(t, []byte(config), t.TempDir(), "config.yaml"))
 }
 
 func startIn(t testing.TB, folder, config string, arguments ...string) *running {
 	// Users will have the plugin on their path, and the runner must not load it.
-	command := fixtures.Command(t, []string{"GST_PLUGIN_PATH=" + fixtures.Root("bin")}, fixtures.Root("bin", "pipeline"),
-		append([]string{"run", config, "--backend", backend}, arguments...)...)
-	command.Dir = folder
-	return &running{t, folder, fixtures.Start(t, command)}
-}
-
-func (r *running) path(parts ...string) string {
-	return filepath.Join(append([]string{r.folder}, parts...)...)
-}
-
-func (r *running) await(what string, done func() bool) {
-	r.t.Helper()
-	camera.Await(r.t, what, r.WhileAlive(r.t, what, done))
-}
-
-func (r *running) awaitLog(phrase string) {
-	r.t.Helper()
-	r.await(strconv.Quote(phrase), func() bool { return strings.Contains(r.Log(), phrase) })
+	command := fixtures.PipelineCommand(t, fixtures.PluginEnv(), append([]string{"run", config, "--backend", fixtures.Backend}, arguments...)...)
+	return &running{fixtures.Start(t, fixtures.In(folder, command))}
 }
 
 // awaitFrames waits until a folder holds that many more frames than it does now.
 func (r *running) awaitFrames(folder string, more int) {
-	r.t.Helper()
+	r.T.Helper()
 	want := len(r.frames(folder)) + more
-	r.await("frames in "+folder, func() bool { return len(r.frames(folder)) >= want })
+	r.Await("frames in "+folder, func() bool { return len(r.frames(folder)) >= want })
 }
 
 // frames lists the numbers of the files in a folder.
 func (r *running) frames(folder string) (numbers []int) {
-	entries, _ := os.ReadDir(r.path(folder))
+	entries, _ := os.ReadDir(r.File(folder))
 	for _, entry := range entries {
 		if number, err := strconv.Atoi(strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name()))); err == nil {
 			numbers = append(numbers, number)
@@ -103,10 +71,8 @@ func (r *running) frames(folder string) (numbers []int) {
 }
 
 func (r *running) picture(parts ...string) image.Image {
-	r.t.Helper()
-	picture, _, err := image.Decode(bytes.NewReader(fixtures.Read(r.t, r.path(parts...))))
-	check(r.t, err)
-	return picture
+	r.T.Helper()
+	return fixtures.Picture(r.T, r.File(parts...))
 }
 
 const (
@@ -118,10 +84,10 @@ var outcome = regexp.MustCompile(`(?m)^(?:` + applied + `|` + refused + `).*\n(?
 
 // after returns what is logged of the reload that an action causes.
 func (r *running) after(action func()) (logged string) {
-	r.t.Helper()
+	r.T.Helper()
 	from := len(r.Log())
 	action()
-	r.await("a reload", func() bool {
+	r.Await("a reload", func() bool {
 		logged = outcome.FindString(r.Log()[from:])
 		return logged != ""
 	})
@@ -130,8 +96,8 @@ func (r *running) after(action func()) (logged string) {
 
 // save writes the config in place, and expects the log of that to hold the phrases.
 func (r *running) save(config string, phrases ...string) {
-	r.t.Helper()
-	expect(r.t, r.after(func() { fixtures.Write(r.t, []byte(config), r.path("config.yaml")) }), phrases...)
+	r.T.Helper()
+	expect(r.T, r.after(func() { fixtures.Write(r.T, []byte(config), r.File("config.yaml")) }), phrases...)
 }
 
 func expect(t testing.TB, text string, phrases ...string) {
@@ -145,35 +111,16 @@ func expect(t testing.TB, text string, phrases ...string) {
 
 // stop interrupts the run, and expects its whole log to hold the phrases.
 func (r *running) stop(phrases ...string) {
-	r.t.Helper()
-	check(r.t, r.Process.Signal(syscall.SIGINT))
-	r.End().Expect(r.t, 130, phrases...)
-}
-
-var listening = regexp.MustCompile(`live view on (\S+)`)
-
-// view is the address of a run that was started with --listen.
-func (r *running) view() string {
-	r.t.Helper()
-	r.await("the live view", func() bool { return listening.MatchString(r.Log()) })
-	return listening.FindStringSubmatch(r.Log())[1]
-}
-
-func (r *running) get(route string) (status int, body string) {
-	r.t.Helper()
-	response, err := http.Get(r.view() + route)
-	check(r.t, err)
-	defer func() { _ = response.Body.Close() }()
-	text, err := io.ReadAll(response.Body)
-	check(r.t, err)
-	return response.StatusCode, string(text)
+	r.T.Helper()
+	fixtures.Check(r.T, r.Process.Signal(syscall.SIGINT))
+	r.End().Expect(r.T, 130, phrases...)
 }
 
 func (r *running) awaitHealth(want int) (reasons string) {
-	r.t.Helper()
-	r.await(fmt.Sprint("a health of ", want), func() bool {
+	r.T.Helper()
+	r.Await(fmt.Sprint("a health of ", want), func() bool {
 		var status int
-		status, reasons = r.get("healthz")
+		status, reasons = r.Get("healthz")
 		return status == want
 	})
 	return reasons
@@ -187,12 +134,12 @@ type stageStatus struct {
 
 // firstStages are the stages of the first pipeline, as the status route has them.
 func (r *running) firstStages() []stageStatus {
-	r.t.Helper()
+	r.T.Helper()
 	var status struct {
 		Pipelines []struct{ Stages []stageStatus }
 	}
-	_, body := r.get("status")
-	check(r.t, json.Unmarshal([]byte(body), &status))
+	_, body := r.Get("status")
+	fixtures.Check(r.T, json.Unmarshal([]byte(body), &status))
 	if len(status.Pipelines) == 0 {
 		return nil
 	}
@@ -201,7 +148,7 @@ func (r *running) firstStages() []stageStatus {
 
 // expectOnceEach fails unless the folders, between them, hold each frame from 0 on once.
 func (r *running) expectOnceEach(folders ...string) (frames int) {
-	r.t.Helper()
+	r.T.Helper()
 	var all []int
 	for _, folder := range folders {
 		all = append(all, r.frames(folder)...)
@@ -209,11 +156,11 @@ func (r *running) expectOnceEach(folders ...string) (frames int) {
 	slices.Sort(all)
 	for i, number := range all {
 		if number != i {
-			r.t.Fatalf("frame %d stands where %d should: one was lost or doubled", number, i)
+			r.T.Fatalf("frame %d stands where %d should: one was lost or doubled", number, i)
 		}
 	}
 	if len(all) == 0 {
-		r.t.Fatal("there are no frames")
+		r.T.Fatal("there are no frames")
 	}
 	return len(all)
 }

@@ -21,11 +21,11 @@ func TestEditsOfFloatOutput(t *testing.T) {
 		r.save(stages(file, looped, converting(settings), raw(folders[i+1])), applied)
 		r.awaitFrames(folders[i+1], 2)
 	}
-	r.stop("in 1 connection", fmt.Sprintf("colorconv %s 1 input", backend))
+	r.stop("in 1 connection", fmt.Sprintf("colorconv %s 1 input", fixtures.Backend))
 	r.expectOnceEach(folders...)
 	for i, valueSize := range []int{4, 1, 2, 2} {
 		for _, number := range r.frames(folders[i]) {
-			if size := len(fixtures.Read(t, r.path(folders[i], fmt.Sprint(number, ".raw")))); size != 15*9*3*valueSize {
+			if size := len(fixtures.Read(t, r.File(folders[i], fmt.Sprint(number, ".raw")))); size != 15*9*3*valueSize {
 				t.Errorf("frame %d in %s has %d bytes", number, folders[i], size)
 			}
 		}

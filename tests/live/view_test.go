@@ -9,6 +9,7 @@ import (
 
 	"github.com/framepipe/framepipe/tests/browser"
 	"github.com/framepipe/framepipe/tests/camera"
+	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 func TestTheLiveViewOfARun(t *testing.T) {
@@ -34,7 +35,7 @@ func TestTheLiveViewOfARun(t *testing.T) {
 		}
 	}
 	slow := stages["slow"]
-	if slow.From != "tee" || slow.Backend != "" || stages["nvdecsrc"].Backend != backend || stages[markup].Backend != backend {
+	if slow.From != "tee" || slow.Backend != "" || stages["nvdecsrc"].Backend != fixtures.Backend || stages[markup].Backend != fixtures.Backend {
 		t.Errorf("the status has %+v", stages)
 	}
 	// A stage's time is its own: the sleep cannot be shorter, and is not the tee's or the sink's.
@@ -42,7 +43,7 @@ func TestTheLiveViewOfARun(t *testing.T) {
 		t.Errorf("the times are %+v", stages)
 	}
 	for name, want := range map[string]image.Point{"p": {320, 180}, "card": {320, 240}} {
-		status, body := r.get("frame?pipeline=" + name)
+		status, body := r.Get("frame?pipeline=" + name)
 		picture, _, err := image.Decode(strings.NewReader(body))
 		if err != nil || status != http.StatusOK || picture.Bounds().Size() != want {
 			t.Fatalf("the latest frame of %s: status %d, %v", name, status, err)
@@ -51,12 +52,12 @@ func TestTheLiveViewOfARun(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	_, metrics := r.get("metrics")
+	_, metrics := r.Get("metrics")
 	if !regexp.MustCompile(`(?m)^framepipe_reloads_total\{outcome="refused"\} 1$`).MatchString(metrics) {
 		t.Errorf("the metrics are:\n%s", metrics)
 	}
 
-	page := browser.Open(t, r.view(), browser.Window{})
+	page := browser.Open(t, r.View(), browser.Window{})
 	expect(t, page.Text(), markup, "short-side must be", "nvjpegenc", "slow", "rtsp://", "card")
 	if strings.Contains(page.DOM, "<img src=\"x\"") || strings.Contains(page.DOM+metrics, password) || page.Console != nil {
 		t.Errorf("the page runs a name, shows the password or has errors: %v\n%s", page.Console, page.DOM)

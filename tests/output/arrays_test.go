@@ -97,9 +97,7 @@ func TestAPipelineThatWentBackToReadyStartsAnew(t *testing.T) {
 	pipeline := start(t, "NOISE ! colorconv ! identity name=fault error-after=5 ! framesink location=x.npy")
 	await(t, pipeline, gst.MessageEOS)
 	fault, _ := pipeline.GetElementByName("fault")
-	if err := errors.Join(pipeline.SetState(gst.StateReady), fault.SetProperty("error-after", -1)); err != nil {
-		t.Fatal(err)
-	}
+	fixtures.Check(t, errors.Join(pipeline.SetState(gst.StateReady), fault.SetProperty("error-after", -1)))
 	expectFiles(t)
 	_ = pipeline.SetState(gst.StatePlaying)
 	await(t, pipeline, gst.MessageEOS)
@@ -111,7 +109,7 @@ func TestAStopKeepsTheEarlierFile(t *testing.T) {
 		enter(t)
 		fixtures.Write(t, []byte("earlier"), name)
 		pipeline := start(t, "videotestsrc ! video/x-raw,width=8,height=8 ! framesink sync=true location="+name)
-		eventually(t, "writing began", func() bool { return len(written(t)) == 2 })
+		fixtures.Await(t, "writing began", func() bool { return len(written(t)) == 2 })
 		_ = pipeline.SetState(gst.StateNull)
 		if expectFiles(t, name); !slices.Equal(fixtures.Read(t, name), []byte("earlier")) {
 			t.Errorf("%s was replaced", name)

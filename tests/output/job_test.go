@@ -83,9 +83,7 @@ func TestAJobTellsFailuresToWriteFromOthers(t *testing.T) {
 	fixtures.Write(t, nil, "folder.npy", "file")
 	fixtures.Write(t, nil, "folder.tar", "file")
 	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
+	fixtures.Check(t, err)
 	defer func() { _ = full.Close() }()
 	for _, c := range []struct {
 		properties, want string

@@ -2,7 +2,6 @@
 package output
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -12,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-gst/go-gst/gst"
 
@@ -53,22 +51,15 @@ func makeVideo(folder string) error {
 		"-s", fmt.Sprintf("%dx%d", width, height), "-r", "10", "-i", video+".rgb", "-c:v", "png", video).Run())
 }
 
-// hangAfter only ends a hang.
-const hangAfter = 2 * time.Minute
-
 // parse takes a launch line, in which NOISE reads the video. Each of prepare gets the element called sink.
 func parse(t *testing.T, line string, prepare ...func(*gst.Element)) *gst.Pipeline {
 	t.Helper()
 	pipeline, err := gst.NewPipelineFromString(strings.ReplaceAll(line, "NOISE", "nvdecsrc location="+video))
-	if err != nil {
-		t.Fatal(err)
-	}
+	fixtures.Check(t, err)
 	t.Cleanup(func() { _ = pipeline.SetState(gst.StateNull) })
 	for _, change := range prepare {
 		element, err := pipeline.GetElementByName("sink")
-		if err != nil {
-			t.Fatal(err)
-		}
+		fixtures.Check(t, err)
 		change(element)
 	}
 	return pipeline
@@ -91,7 +82,7 @@ func play(t *testing.T, line string, prepare ...func(*gst.Element)) (problem str
 
 func await(t *testing.T, pipeline *gst.Pipeline, types gst.MessageType) (problem string) {
 	t.Helper()
-	message := pipeline.GetPipelineBus().TimedPopFiltered(gst.ClockTime(hangAfter), types)
+	message := pipeline.GetPipelineBus().TimedPopFiltered(gst.ClockTime(fixtures.HangAfter), types)
 	if message == nil {
 		t.Fatal("the pipeline hangs")
 	} else if message.Type() == gst.MessageError {
@@ -123,15 +114,6 @@ func expectFiles(t *testing.T, want ...string) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for limit := time.Now().Add(hangAfter); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(limit) {
-			t.Fatalf("it never happened that %s", what)
-		}
-	}
-}
-
 var prelude = fmt.Sprintf(`
 import glob, io, json, sys
 import numpy as np
@@ -143,34 +125,22 @@ def equal(got, want):
     assert got == want, (got, want)
 `, frames, height, width)
 
-func python(t *testing.T, interpreter, script string) {
-	t.Helper()
-	command := fixtures.Command(t, nil, interpreter, "-", video+".rgb")
-	command.Stdin = bytes.NewBufferString(prelude + script)
-	fixtures.Run(t, command).Expect(t, 0)
-}
-
 // withNumPy runs a script in which src is the video's frames.
 func withNumPy(t *testing.T, script string) {
 	t.Helper()
-	python(t, "/usr/bin/python3", script)
+	fixtures.Python(t, "", prelude+script, video+".rgb")
 }
 
 // withWebDataset also gives the script read(pattern): the samples of some shards, with
-// all but pictures decoded. Without webdataset the test skips, unless FRAMEPIPE_TEST_ALL is set.
+// all but pictures decoded.
 func withWebDataset(t *testing.T, script string) {
 	t.Helper()
-	interpreter := fixtures.Root("build", "webdataset-python")
-	if _, err := os.Stat(interpreter); err != nil && os.Getenv("FRAMEPIPE_TEST_ALL") != "" {
-		t.Fatalf("%v; 'make test-tools' installs webdataset", err)
-	} else if err != nil {
-		t.Skip("webdataset is missing; 'make test-tools' installs it")
-	}
-	python(t, interpreter, `
+	script = prelude + `
 import webdataset
 def read(pattern):
     return list(webdataset.WebDataset(sorted(glob.glob(pattern)), shardshuffle=False).decode())
 def members(sample):
     return sorted(name for name in sample if not name.startswith("__"))
-`+script)
+` + script
+	fixtures.Run(t, fixtures.Command(t, nil, fixtures.Tool(t, "webdataset-python"), "-c", script, video+".rgb")).Expect(t, 0)
 }

@@ -7,7 +7,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/framepipe/framepipe/tests/fixtures"
@@ -15,8 +17,8 @@ import (
 
 // gstLaunch has no plugin but ours, which spares it the scan.
 func gstLaunch(t *testing.T, line string) *exec.Cmd {
-	env := []string{"GST_PLUGIN_PATH=" + fixtures.Root("bin"), "GST_PLUGIN_SYSTEM_PATH=", "GST_REGISTRY=" + video + ".registry"}
-	return fixtures.Command(t, env, "gst-launch-1.0", strings.Fields("-q "+strings.ReplaceAll(line, "NOISE", "nvdecsrc location="+video))...)
+	env := []string{"GST_PLUGIN_SYSTEM_PATH=", "GST_REGISTRY=" + video + ".registry"}
+	return fixtures.GstLaunch(t, env, strings.Fields("-q "+strings.ReplaceAll(line, "NOISE", "nvdecsrc location="+video))...)
 }
 
 func TestStandardOutput(t *testing.T) {
@@ -43,7 +45,7 @@ func TestStandardOutput(t *testing.T) {
 func TestALongArrayIsNotHeldInMemory(t *testing.T) {
 	enter(t)
 	const size = 128 + 120*1024*1024*3
-	result := fixtures.Run(t, gstLaunch(t, "NOISE count=120 short=repeat ! colorconv backend=cpu width=1024 height=1024 filter=nearest ! framesink location=x.npy"))
+	result := fixtures.Measure(t, gstLaunch(t, "NOISE count=120 short=repeat ! colorconv backend=cpu width=1024 height=1024 filter=nearest ! framesink location=x.npy"))
 	result.Expect(t, 0)
 	if info, err := os.Stat("x.npy"); err != nil || info.Size() != size || result.PeakMB > size>>20/2 {
 		t.Errorf("%v, %v, with %d MB of memory", info, err, result.PeakMB)
@@ -78,13 +80,9 @@ func TestTheRunnerClosesALiveShardWhenStopped(t *testing.T) {
 	arguments := []string{"run", fixtures.Root("configs", "webdataset.yaml"), video, "--set", "nvdecsrc.loop=true", "--set", "nvdecsrc.realtime=true"}
 	fixtures.Pipeline(t, nil, arguments...).Expect(t, 2, "need {name} and {shard}")
 
-	command := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), append(arguments, "--set", "framesink.location=live/{name}-{shard}.tar")...)
-	if err := command.Start(); err != nil {
-		t.Fatal(err)
-	}
-	eventually(t, "a shard was begun", func() bool { return hasEntries("live") })
-	_ = command.Process.Signal(os.Interrupt)
-	_ = command.Wait()
+	r := fixtures.Start(t, fixtures.PipelineCommand(t, nil, append(arguments, "--set", "framesink.location=live/{name}-{shard}.tar")...))
+	r.Await("a shard was begun", func() bool { return fixtures.Must(filepath.Glob("live/*")) != nil })
+	r.Stop(syscall.SIGINT)
 	if files := fixtures.Files(t, "live"); len(files) != 1 || files[0] != "noise-0.tar" {
 		t.Fatalf("%q", files)
 	}
@@ -92,9 +90,4 @@ func TestTheRunnerClosesALiveShardWhenStopped(t *testing.T) {
 frames = [s["json"]["frame"] for s in read("live/*.tar")]
 equal(frames, list(range(max(1, len(frames)))))
 `)
-}
-
-func hasEntries(folder string) bool {
-	entries, _ := os.ReadDir(folder)
-	return len(entries) > 0
 }

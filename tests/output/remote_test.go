@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -51,14 +50,7 @@ func (b *bucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func TestS3GetsWhatAFolderWould(t *testing.T) {
 	enter(t)
 	b := &bucket{objects: map[string][]byte{}, together: make(chan struct{})}
-	server := httptest.NewServer(b)
-	defer server.Close()
-	for name, value := range map[string]string{
-		"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true",
-		"AWS_ENDPOINT_URL": server.URL, "AWS_ENDPOINT_URL_S3": server.URL, "AWS_PROFILE": "", "AWS_CONFIG_FILE": "none", "AWS_SHARED_CREDENTIALS_FILE": "none",
-	} {
-		t.Setenv(name, value)
-	}
+	fixtures.ServeS3(t, b.ServeHTTP)
 	const line = "NOISE ! colorconv ! framesink name=sink sidecars=cls=label shard-size=20kB location="
 	job := sink.Job{Labels: row, Scratch: t.TempDir()}
 	for _, location := range []string{"{frame}.rgb", "{name}.npy", "{name}-{shard}.tar"} {

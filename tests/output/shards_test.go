@@ -139,7 +139,7 @@ func TestLiveShardsGoOnAfterARestart(t *testing.T) {
 	// This one is stopped with a shard open.
 	var run sink.Run
 	pipeline := start(t, strings.Replace(line, "15kB", "1GB", 1), run.Join)
-	eventually(t, "frames were written", func() bool { return run.Frames.Load() > 1 })
+	fixtures.Await(t, "frames were written", func() bool { return run.Frames.Load() > 1 })
 	_ = pipeline.SetState(gst.StateNull)
 	expectFiles(t, "noise-000000.tar", "noise-000001.tar", "noise-000002.tar")
 	if info, err := os.Stat("noise-000002.tar"); err != nil || info.Size() < run.Bytes.Load() {

@@ -9,15 +9,14 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 func TestAPipeIsNotReplaced(t *testing.T) {
 	enter(t)
 	pipes := []string{"0.rgb", "3.live", "latest", "x.npy", "x.tar"}
 	for _, name := range pipes {
-		if err := syscall.Mkfifo(name, 0o666); err != nil {
-			t.Fatal(err)
-		}
+		fixtures.Check(t, syscall.Mkfifo(name, 0o666))
 	}
 	const refusal = `: it is a pipe, which a file must not replace; standard output is written as "-"`
 	for _, location := range []string{"{n}.rgb", "latest update=true", "x.npy", "x.tar"} {

@@ -188,7 +188,7 @@ func TestAFramesBytesAreTheSameUnderEverySampler(t *testing.T) {
     stages: [nvdecsrc: %[2]s, colorconv: %[3]s, nvjpegenc, framesink: {location: "${output}/%[1]d/{clip}-{n}.jpg"}]
 `, i, sampler, convert)
 		}
-		fixtures.Pipeline(t, nil, "run", fixtures.Write(t, []byte(config), "all.yaml"), file, "--backend", backend).Expect(t, 0)
+		fixtures.Pipeline(t, nil, "run", fixtures.Write(t, []byte(config), "all.yaml"), file, "--backend", fixtures.BackendOrCPU).Expect(t, 0)
 		python(t, fmt.Sprintf(`
 print(%q, %q)
 seen, rows = {}, {}

@@ -4,17 +4,12 @@ package pictures
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
-
-// backend lets a stage leave the GPU, as a decoder must for some of these videos.
-var backend = map[string]string{"cpu": "cpu", "gpu": "auto"}[cmp.Or(os.Getenv("FRAMEPIPE_TEST_BACKEND"), "cpu")]
 
 // enter makes a new folder the working directory.
 func enter(t *testing.T) { t.Chdir(t.TempDir()) }
@@ -22,7 +17,7 @@ func enter(t *testing.T) { t.Chdir(t.TempDir()) }
 // ffmpeg takes arguments without spaces in them.
 func ffmpeg(t *testing.T, format string, values ...any) {
 	t.Helper()
-	fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", strings.Fields("-v error -y "+fmt.Sprintf(format, values...))...)).Expect(t, 0)
+	fixtures.FFmpeg(t, "", strings.Fields(fmt.Sprintf(format, values...))...)
 }
 
 // join lays files end to end.
@@ -39,8 +34,7 @@ func join(t *testing.T, whole string, parts ...string) {
 // standard output apart from the result.
 func run(t *testing.T, stages string, arguments ...string) (fixtures.Result, []byte) {
 	t.Helper()
-	config := fixtures.Write(t, []byte("vars: {output: out}\npipelines:\n  main:\n    stages: ["+stages+"]\n"), t.TempDir(), "config.yaml")
-	command := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), append([]string{"run", config, "--backend", backend}, arguments...)...)
+	command := fixtures.PipelineCommand(t, nil, append([]string{"run", fixtures.Config(t, stages), "--backend", fixtures.BackendOrCPU}, arguments...)...)
 	var stdout, stderr bytes.Buffer
 	command.Stdout, command.Stderr = &stdout, &stderr
 	if err := command.Run(); command.ProcessState == nil {
@@ -73,7 +67,7 @@ def manifest(folder):
 // python runs a script in the working directory, and fails the test if it does.
 func python(t *testing.T, script string) {
 	t.Helper()
-	fixtures.Run(t, fixtures.Command(t, nil, "/usr/bin/python3", "-c", prelude+script)).Expect(t, 0)
+	fixtures.Python(t, "", prelude+script)
 }
 
 const (

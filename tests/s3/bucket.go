@@ -5,10 +5,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/outcome"
 )
 
 // Bucket belongs to one test, as do its counts and faults, so tests can run in parallel.
@@ -24,7 +28,7 @@ type Bucket struct {
 
 var buckets atomic.Int64
 
-// NewBucket makes an empty bucket. Without seaweedfs the test skips, unless FRAMEPIPE_TEST_ALL is set.
+// NewBucket makes an empty bucket.
 func NewBucket(t testing.TB) *Bucket {
 	t.Helper()
 	return NewNamedBucket(t, fmt.Sprint("bucket-", buckets.Add(1)))
@@ -35,7 +39,8 @@ func NewNamedBucket(t testing.TB, name string) *Bucket {
 	t.Helper()
 	need(t)
 	b := &Bucket{Name: name, t: t}
-	b.must(b.Client().CreateBucket(t.Context(), &sdk.CreateBucketInput{Bucket: &name}))
+	_, err := b.Client().CreateBucket(t.Context(), &sdk.CreateBucketInput{Bucket: &name})
+	fixtures.Check(b.t, err)
 	front.buckets.Store(name, b)
 	return b
 }
@@ -52,7 +57,8 @@ func (b *Bucket) Inject(choose func(*http.Request) Fault) { b.faults.Store(&choo
 // Put writes an object, and returns its URL.
 func (b *Bucket) Put(key string, data []byte) string {
 	b.t.Helper()
-	b.must(b.Client().PutObject(b.t.Context(), &sdk.PutObjectInput{Bucket: &b.Name, Key: &key, Body: bytes.NewReader(data)}))
+	_, err := b.Client().PutObject(b.t.Context(), &sdk.PutObjectInput{Bucket: &b.Name, Key: &key, Body: bytes.NewReader(data)})
+	fixtures.Check(b.t, err)
 	return b.URL(key)
 }
 
@@ -60,10 +66,10 @@ func (b *Bucket) Put(key string, data []byte) string {
 func (b *Bucket) Get(key string) []byte {
 	b.t.Helper()
 	object, err := b.Client().GetObject(b.t.Context(), &sdk.GetObjectInput{Bucket: &b.Name, Key: &key})
-	b.must(object, err)
+	fixtures.Check(b.t, err)
 	defer func() { _ = object.Body.Close() }()
 	data, err := io.ReadAll(object.Body)
-	b.must(data, err)
+	fixtures.Check(b.t, err)
 	return data
 }
 
@@ -72,7 +78,7 @@ func (b *Bucket) Keys() (keys []string) {
 	b.t.Helper()
 	for pages := sdk.NewListObjectsV2Paginator(b.Client(), &sdk.ListObjectsV2Input{Bucket: &b.Name}); pages.HasMorePages(); {
 		page, err := pages.NextPage(b.t.Context())
-		b.must(page, err)
+		fixtures.Check(b.t, err)
 		for _, object := range page.Contents {
 			keys = append(keys, *object.Key)
 		}
@@ -80,17 +86,21 @@ func (b *Bucket) Keys() (keys []string) {
 	return keys
 }
 
+// Folder downloads the objects under a prefix.
+func (b *Bucket) Folder(prefix string) outcome.Folder {
+	files := outcome.Folder{}
+	for _, key := range b.Keys() {
+		if file, found := strings.CutPrefix(key, prefix); found {
+			files[file] = b.Get(key)
+		}
+	}
+	return files
+}
+
 // Unfinished counts the multipart uploads that were neither completed nor aborted.
 func (b *Bucket) Unfinished() int {
 	b.t.Helper()
 	listed, err := b.Client().ListMultipartUploads(b.t.Context(), &sdk.ListMultipartUploadsInput{Bucket: &b.Name})
-	b.must(listed, err)
+	fixtures.Check(b.t, err)
 	return len(listed.Uploads)
-}
-
-func (b *Bucket) must(_ any, err error) {
-	b.t.Helper()
-	if err != nil {
-		b.t.Fatal(err)
-	}
 }

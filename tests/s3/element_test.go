@@ -2,12 +2,9 @@ package s3
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
-	"net/http/httptest"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -36,29 +33,20 @@ func (t *tally) Decoded(d gstx.Decoding) { t.packets += d.Packets }
 // play starts nvdecsrc with settings such as "every=2 loop=true". The caller closes it.
 func play(t *testing.T, location, settings string) *gstx.Pipeline {
 	t.Helper()
-	must(t, register())
+	fixtures.Check(t, register())
 	values := []property.Value{{Name: "location", Text: location}, {Name: "backend", Text: "cpu"}}
 	for setting := range strings.FieldsSeq(settings) {
 		name, text, _ := strings.Cut(setting, "=")
 		values = append(values, property.Value{Name: name, Text: text})
 	}
 	p, err := gstx.NewPipeline("test")
-	must(t, err)
+	fixtures.Check(t, err)
 	source, sourceErr := p.Add("fpnvdecsrc", "", values...)
 	sink, sinkErr := p.Add("fakesink", "")
-	must(t, errors.Join(sourceErr, sinkErr))
-	must(t, source.Link(sink))
+	fixtures.Check(t, errors.Join(sourceErr, sinkErr))
+	fixtures.Check(t, source.Link(sink))
 	p.Start()
 	return p
-}
-
-func await(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for began := time.Now(); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Since(began) > hangAfter {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }
 
 func TestElementPlaysAnObjectAsAFile(t *testing.T) {
@@ -76,7 +64,7 @@ func TestElementPlaysAnObjectAsAFile(t *testing.T) {
 func TestActivityCountsPacketsThatGiveNoFrame(t *testing.T) {
 	t.Parallel()
 	p := play(t, fixtures.Path("gops.mp4"), "start=99")
-	must(t, p.Wait(t.Context(), &tally{}))
+	fixtures.Check(t, p.Wait(t.Context(), &tally{}))
 	if p.Close(); p.Activity() < 300 {
 		t.Errorf("the activity is %d", p.Activity())
 	}
@@ -86,15 +74,14 @@ func TestActivityMovesWithBytesAndAStuckSourceStops(t *testing.T) {
 	t.Parallel()
 	b, data := NewBucket(t), fixtures.Read(t, fixtures.Path("gops.mp4"))
 	b.Inject(First(None, StallBody))
-	noRanges := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	noRanges := fixtures.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Length", "100000000")
 		_, _ = w.Write(data)
 		<-r.Context().Done()
-	}))
-	defer noRanges.Close()
-	for _, location := range []string{b.Put("a.mp4", data), noRanges.URL + "/a.mp4"} {
+	})
+	for _, location := range []string{b.Put("a.mp4", data), noRanges + "/a.mp4"} {
 		p := play(t, location, "timeout=600")
-		await(t, "bytes arrive from "+location, func() bool { return p.Activity() > int64(len(data))/4 })
+		fixtures.Await(t, "bytes arrive from "+location, func() bool { return p.Activity() > int64(len(data))/4 })
 		ended, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		if err := p.Wait(ended, &tally{}); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("%s: %v", location, err)
@@ -107,16 +94,14 @@ func TestActivityMovesWithBytesAndAStuckSourceStops(t *testing.T) {
 	}
 }
 
-// FRAMEPIPE_TEST_BACKEND is cpu (the default) or gpu, as for the conformance suite.
 func TestGstLaunchSamplesAnObject(t *testing.T) {
 	t.Parallel()
 	b, path, folder := NewBucket(t), recipe{"a.mp4", h264, ""}.make(t, 60), t.TempDir()
 	data := fixtures.Read(t, path)
-	env := []string{"GST_PLUGIN_PATH=" + fixtures.Root("bin"), "GST_REGISTRY=" + folder + "/registry"}
 	var outputs [][]byte
 	for _, location := range []string{path, b.Put("a.mp4", data)} {
-		fixtures.Run(t, fixtures.Command(t, env, "gst-launch-1.0", "fpnvdecsrc", "location="+location, "count=3",
-			"backend="+cmp.Or(os.Getenv("FRAMEPIPE_TEST_BACKEND"), "cpu"), "!", "filesink", "location="+folder+"/raw")).Expect(t, 0)
+		fixtures.Run(t, fixtures.GstLaunch(t, nil, "fpnvdecsrc", "location="+location, "count=3",
+			"backend="+fixtures.Backend, "!", "filesink", "location="+folder+"/raw")).Expect(t, 0)
 		outputs = append(outputs, fixtures.Read(t, folder, "raw"))
 	}
 	if len(outputs[1]) != 3*320*180*3/2 || !bytes.Equal(outputs[0], outputs[1]) || b.Downloaded.Load() > int64(len(data))/3 {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 // spy refuses every request, and returns what gives the paths asked for since it was last called.
@@ -69,11 +70,10 @@ func expectCause(ctx context.Context, t *testing.T, folder, cause string) {
 func TestErrorsNameTheirCause(t *testing.T) {
 	closed := httptest.NewServer(nil)
 	closed.Close()
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	elsewhere := fixtures.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
 		w.WriteHeader(http.StatusMovedPermanently)
-	}))
-	defer elsewhere.Close()
+	})
 	for _, c := range []struct {
 		cause, settings string
 		fault           Fault
@@ -83,7 +83,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		{"no usable AWS credentials", "AWS_ACCESS_KEY_ID= AWS_SECRET_ACCESS_KEY=", None},
 		{"access is denied", "AWS_NO_SIGN_REQUEST=yes", None},
 		{"settings are unusable", "AWS_PROFILE=missing", None},
-		{"in the region eu-north-1, which this server does not serve", "AWS_ENDPOINT_URL=" + elsewhere.URL, None},
+		{"in the region eu-north-1, which this server does not serve", "AWS_ENDPOINT_URL=" + elsewhere, None},
 		{"connection refused", "AWS_MAX_ATTEMPTS=2 AWS_ENDPOINT_URL=" + closed.URL, None},
 		{"cannot be reached", "AWS_MAX_ATTEMPTS=2", Drop},
 		{"answered 503", "AWS_MAX_ATTEMPTS=2", SlowDown},
@@ -91,10 +91,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		t.Run(c.cause, func(t *testing.T) {
 			b := NewBucket(t)
 			b.Inject(Always(c.fault))
-			for setting := range strings.FieldsSeq(c.settings) {
-				name, value, _ := strings.Cut(setting, "=")
-				t.Setenv(name, value)
-			}
+			fixtures.Setenv(t, strings.Fields(c.settings)...)
 			expectCause(t.Context(), t, b.URL("in"), c.cause)
 		})
 	}
@@ -151,7 +148,7 @@ func TestPartsAreRetriedAndAFailedUploadIsQuiet(t *testing.T) {
 	defer log.SetOutput(os.Stderr)
 	b, data := NewBucket(t), noise(17<<20)
 	b.Inject(First(None, SlowDown, Drop))
-	if must(t, storage.Put(t.Context(), b.URL("a"), "", bytes.NewReader(data))); !bytes.Equal(b.Get("a"), data) {
+	if fixtures.Check(t, storage.Put(t.Context(), b.URL("a"), "", bytes.NewReader(data))); !bytes.Equal(b.Get("a"), data) {
 		t.Error("the object differs")
 	}
 	for _, method := range []string{http.MethodPut, http.MethodPost} {
@@ -176,7 +173,7 @@ func TestReadsResumeWhereTheyBrokeOff(t *testing.T) {
 		t.Errorf("%d bytes of %d downloaded, %v", len(got), b.Downloaded.Load(), err)
 	}
 	object, err := storage.OpenObject(ctx, url)
-	must(t, err)
+	fixtures.Check(t, err)
 	b.Inject(First(BreakBody, BreakBody))
 	got := make([]byte, 100_000)
 	if _, err := object.ReadAt(ctx, got, 7); err != nil || !bytes.Equal(got, data[7:][:len(got)]) {
@@ -192,15 +189,15 @@ func TestObjectThatChangesIsNotMixedUp(t *testing.T) {
 	b := NewBucket(t)
 	url := b.Put("a", noise(1<<20))
 	object, err := storage.OpenObject(t.Context(), url)
-	must(t, err)
+	fixtures.Check(t, err)
 	b.Inject(First(BreakBody))
 	file, err := storage.Open(t.Context(), url)
-	must(t, err)
+	fixtures.Check(t, err)
 	defer func() { _ = file.Close() }()
 	b.Put("a", make([]byte, 1<<20))
 	_, whole := io.ReadAll(file)
 	_, replaced := object.ReadAt(t.Context(), make([]byte, 10), 10)
-	must(t, storage.Remove(t.Context(), url))
+	fixtures.Check(t, storage.Remove(t.Context(), url))
 	_, removed := object.ReadAt(t.Context(), make([]byte, 10), 10)
 	for _, err := range []error{whole, replaced, removed} {
 		if !errors.Is(err, storage.ErrChanged) {

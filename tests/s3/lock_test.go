@@ -22,7 +22,7 @@ import (
 func lock(t *testing.T, name string) *storage.Held {
 	t.Helper()
 	held, err := storage.Lock(t.Context(), name, false)
-	must(t, err)
+	fixtures.Check(t, err)
 	t.Cleanup(held.Release)
 	return held
 }
@@ -40,7 +40,7 @@ func holdElsewhere(t *testing.T, name string) *exec.Cmd {
 	holder := fixtures.Command(t, []string{holdVariable + "=" + name}, os.Args[0])
 	_, inErr := holder.StdinPipe()
 	out, outErr := holder.StdoutPipe()
-	must(t, errors.Join(inErr, outErr, holder.Start()))
+	fixtures.Check(t, errors.Join(inErr, outErr, holder.Start()))
 	t.Cleanup(func() { _ = holder.Wait() })
 	if line, _ := bufio.NewReader(out).ReadString('\n'); line != "<nil>\n" {
 		t.Fatalf("the holder says %q", line)
@@ -58,7 +58,7 @@ func TestLockEndsWithItsHolder(t *testing.T) {
 		if !errors.Is(err, storage.ErrLocked) || storage.IsRemote(name) && !strings.Contains(err.Error(), fmt.Sprint("process ", holder.Process.Pid)) {
 			t.Errorf("got %v", err)
 		}
-		must(t, holder.Process.Kill())
+		fixtures.Check(t, holder.Process.Kill())
 		_, _ = holder.Process.Wait()
 		expectLocked(t, name, false)
 		lock(t, name).Release()
@@ -72,7 +72,7 @@ func TestDeadHolderOnThisHostIsNotWaitedFor(t *testing.T) {
 	t.Parallel()
 	b := NewBucket(t)
 	holder := holdElsewhere(t, b.URL("lock"))
-	must(t, holder.Process.Kill())
+	fixtures.Check(t, holder.Process.Kill())
 	_, _ = holder.Process.Wait()
 	before := b.Requests.Load()
 	if lock(t, b.URL("lock")); b.Requests.Load()-before > 5 {
@@ -122,7 +122,7 @@ func TestLocalLockIsNotDisturbedByAskingOrByChildren(t *testing.T) {
 		lock(t, name).Release()
 	}
 	held, child := lock(t, name), fixtures.Command(t, nil, "sleep", "600")
-	must(t, child.Start())
+	fixtures.Check(t, child.Start())
 	t.Cleanup(func() { _ = child.Wait() })
 	if held.Release(); lock(t, name).Unsupported() {
 		t.Error("the temporary folder has no locks")
@@ -165,7 +165,7 @@ func TestLeaseSurvivesLostAnswersButNotATakeover(t *testing.T) {
 	b.Put("lock", []byte(`{"token": "another"}`))
 	select {
 	case <-held.Lost():
-	case <-time.After(hangAfter):
+	case <-time.After(fixtures.HangAfter):
 		t.Fatal("the holder never noticed")
 	}
 }

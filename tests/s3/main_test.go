@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 // holdVariable makes the test program take a lock, and keep it until its input ends.
@@ -43,16 +44,9 @@ func noise(size int) []byte {
 	return data
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func put(t *testing.T, name, text string) {
 	t.Helper()
-	must(t, storage.Put(t.Context(), name, "", strings.NewReader(text)))
+	fixtures.Check(t, storage.Put(t.Context(), name, "", strings.NewReader(text)))
 }
 
 func read(ctx context.Context, name string) ([]byte, error) {

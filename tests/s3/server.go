@@ -4,16 +4,14 @@ package s3
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -33,18 +31,12 @@ const (
 // PublicBucket is the name of a bucket that anyone may read, once it has been made.
 const PublicBucket = "public"
 
-const (
-	region = "us-east-1"
-	// hangAfter only ends a hang; no test depends on being fast.
-	hangAfter = 2 * time.Minute
-)
-
 // server is seaweedfs on 127.0.0.1. The first bucket starts it.
 type server struct {
 	folder   string
 	command  *exec.Cmd
 	client   *sdk.Client
-	reserved []net.Listener
+	reserved []io.Closer
 	// sockets are those that seaweedfs puts in /tmp, whatever it is told.
 	sockets []string
 }
@@ -74,26 +66,15 @@ func Main(m *testing.M) int {
 }
 
 // Env is what Main has put in the environment.
-func Env() []string {
-	return []string{
-		"AWS_ACCESS_KEY_ID=" + AccessKey, "AWS_SECRET_ACCESS_KEY=" + SecretKey, "AWS_REGION=" + region, "AWS_ENDPOINT_URL=" + front.URL,
-		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
-	}
-}
-
-func program() string { return fixtures.Root("build", "weed") }
+func Env() []string { return fixtures.S3Env(front.URL, AccessKey, SecretKey) }
 
 func need(t testing.TB) {
 	t.Helper()
 	if front == nil {
 		t.Fatal("the package's TestMain must call s3.Main")
-	} else if _, err := os.Stat(program()); err != nil && os.Getenv("FRAMEPIPE_TEST_ALL") != "" {
-		t.Fatalf("%v; 'make test-tools' installs seaweedfs", err)
-	} else if err != nil {
-		t.Skip("seaweedfs is missing; 'make test-tools' installs it")
-	} else if err := start(); err != nil {
-		t.Fatal(err)
 	}
+	fixtures.Tool(t, "weed")
+	fixtures.Check(t, start())
 }
 
 const identities = `{"identities": [
@@ -104,8 +85,7 @@ func (s *server) start() (err error) {
 	if s.folder, err = os.MkdirTemp("", "framepipe-s3-"); err != nil {
 		return err
 	}
-	log, err := os.Create(filepath.Join(s.folder, "log"))
-	if err = errors.Join(err, os.WriteFile(filepath.Join(s.folder, "s3.json"), []byte(identities), 0o644)); err != nil {
+	if err := os.WriteFile(filepath.Join(s.folder, "s3.json"), []byte(identities), 0o644); err != nil {
 		return err
 	}
 	arguments := strings.Fields(`-logtostderr server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.peers=none
@@ -117,17 +97,14 @@ func (s *server) start() (err error) {
 		arguments = append(arguments, fmt.Sprintf("-%s.port=%d", part, port), fmt.Sprintf("-%s.port.grpc=%d", part, grpc))
 		s.sockets = append(s.sockets, fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, grpc))
 	}
-	s.command = exec.Command(program(), arguments...)
-	s.command.Dir, s.command.Stdout, s.command.Stderr = s.folder, log, log
+	s.command = exec.Command(fixtures.Root("build", "weed"), arguments...)
 	s.command.Env = []string{"HOME=" + s.folder, "TMPDIR=" + s.folder, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
-	// A test that panics runs no cleanup.
-	s.command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := errors.Join(s.command.Start(), log.Close()); err != nil {
+	if err := fixtures.StartDaemon(fixtures.In(s.folder, s.command), "log"); err != nil {
 		return err
 	}
 	front.behind = "127.0.0.1:" + strconv.Itoa(port)
 	s.client = sdk.New(sdk.Options{
-		Region: region, BaseEndpoint: new("http://" + front.behind), UsePathStyle: true, Retryer: aws.NopRetryer{},
+		Region: "us-east-1", BaseEndpoint: new("http://" + front.behind), UsePathStyle: true, Retryer: aws.NopRetryer{},
 		Credentials: credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),
 	})
 	return s.awaitPuts()
@@ -135,7 +112,7 @@ func (s *server) start() (err error) {
 
 // awaitPuts waits for two: after the first, seaweedfs 4.18 holds back all others until it is 15 s old.
 func (s *server) awaitPuts() error {
-	ctx, cancel := context.WithTimeout(context.Background(), hangAfter)
+	ctx, cancel := context.WithTimeout(context.Background(), fixtures.HangAfter)
 	defer cancel()
 	for puts := 0; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
 		_, _ = s.client.CreateBucket(ctx, &sdk.CreateBucketInput{Bucket: new("ready")})
@@ -150,27 +127,14 @@ func (s *server) awaitPuts() error {
 	return fmt.Errorf("seaweedfs did not start:\n%s", log)
 }
 
-// freePort lies below those that the kernel hands out, and is reserved against other test programs.
 func (s *server) freePort() int {
-	for port := 12000; port < 20000; port++ {
-		reservation, err := net.Listen("unix", fmt.Sprint("@framepipe-test-port-", port))
-		if err != nil {
-			continue
-		}
-		s.reserved = append(s.reserved, reservation)
-		if trial, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
-			_ = trial.Close()
-			return port
-		}
-	}
-	return 0
+	port, reservation := fixtures.ReservePort()
+	s.reserved = append(s.reserved, reservation)
+	return port
 }
 
 func (s *server) stop() {
-	if s.command != nil && s.command.Process != nil {
-		_ = s.command.Process.Kill()
-		_ = s.command.Wait()
-	}
+	fixtures.Kill(s.command)
 	for _, path := range append(s.sockets, s.folder) {
 		_ = os.RemoveAll(path)
 	}

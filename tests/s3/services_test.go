@@ -3,7 +3,6 @@ package s3
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"sort"
 	"strconv"
@@ -12,15 +11,14 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 // These stand in for what AWS and Google do and SeaweedFS does not.
 
 // imitate sends the buckets that are first used from now on to a handler. It returns a new bucket's URL.
 func imitate(t *testing.T, suffix string, handler http.HandlerFunc) string {
-	server := httptest.NewServer(handler)
-	t.Cleanup(server.Close)
-	t.Setenv("AWS_ENDPOINT_URL", server.URL)
+	t.Setenv("AWS_ENDPOINT_URL", fixtures.Serve(t, handler))
 	t.Setenv("AWS_S3_DISABLE_EXPRESS_SESSION_AUTH", "true")
 	return fmt.Sprint("s3://imitated-", buckets.Add(1), suffix)
 }
@@ -115,7 +113,7 @@ func TestListingNeedsNoPartialPrefixAndPassesOverFrames(t *testing.T) {
 			t.Errorf("beside %s, a directory bucket gives %q, %v", frames, names, err)
 		}
 		var walked []string
-		must(t, storage.Walk(t.Context(), directory+"/out", func(url string, _ storage.Info) error {
+		fixtures.Check(t, storage.Walk(t.Context(), directory+"/out", func(url string, _ storage.Info) error {
 			walked = append(walked, url)
 			return nil
 		}))

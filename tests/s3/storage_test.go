@@ -16,6 +16,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 var oddNames = []string{"a b.jpg", "100%.jpg", "%41.jpg", "what?.jpg", "#1.jpg", "a+b.jpg", "a&b=c;.jpg", "größe 映画.jpg", "__0x41__.jpg", "<'\">.jpg", "a@b:c"}
@@ -47,7 +48,7 @@ func TestFilesAreWrittenListedReadAndRemoved(t *testing.T) {
 			if string(data) != name || info.Size != int64(len(name)) || info.Modified.IsZero() {
 				t.Errorf("%s: %q, %v; %+v, %v", name, data, err, info, statErr)
 			}
-			must(t, errors.Join(storage.Remove(ctx, path), storage.Remove(ctx, path)))
+			fixtures.Check(t, errors.Join(storage.Remove(ctx, path), storage.Remove(ctx, path)))
 			_, err = read(ctx, path)
 			if _, statErr = storage.Stat(ctx, path); !errors.Is(err, fs.ErrNotExist) || !errors.Is(statErr, fs.ErrNotExist) {
 				t.Errorf("%s after its removal: %v; %v", name, err, statErr)
@@ -64,14 +65,14 @@ func TestDraftsShowOnlyOnceCommitted(t *testing.T) {
 			for _, commits := range []bool{false, true} {
 				put(t, name, "old")
 				draft, err := storage.Create(t.Context(), name, "")
-				must(t, err)
+				fixtures.Check(t, err)
 				_, err = draft.Write(data)
-				must(t, err)
+				fixtures.Check(t, err)
 				want := []byte("old")
 				if got, err := read(t.Context(), name); !bytes.Equal(got, want) {
 					t.Fatalf("a draft shows: %d bytes, %v", len(got), err)
 				} else if commits {
-					must(t, draft.Commit())
+					fixtures.Check(t, draft.Commit())
 					want = data
 				}
 				draft.Abort()
@@ -90,7 +91,7 @@ func TestAbandonedUploadsLeaveNoParts(t *testing.T) {
 	for _, cancels := range []bool{false, true} {
 		ctx, cancel := context.WithCancel(t.Context())
 		draft, err := storage.Create(ctx, b.URL("a.tar"), "")
-		must(t, err)
+		fixtures.Check(t, err)
 		if _, err = draft.Write(make([]byte, 17<<20)); err != nil || b.Unfinished() != 1 {
 			t.Fatalf("%v, with %d uploads under way", err, b.Unfinished())
 		}
@@ -119,7 +120,7 @@ func TestWalkAgreesWithStat(t *testing.T) {
 	slices.Sort(want)
 	for _, folder := range []string{b.URL("in"), b.URL("in/")} {
 		var got []string
-		must(t, storage.Walk(t.Context(), folder, func(url string, listed storage.Info) error {
+		fixtures.Check(t, storage.Walk(t.Context(), folder, func(url string, listed storage.Info) error {
 			info, err := storage.Stat(t.Context(), url)
 			if got = append(got, url); info != listed {
 				t.Errorf("%s is listed as %v, and is %v", url, listed, info)
@@ -176,7 +177,7 @@ func TestSmallPutsAreCheap(t *testing.T) {
 		t.Errorf("a listing of two pages has %d names, %v", len(names), err)
 	}
 	head, err := b.Client().HeadObject(t.Context(), &sdk.HeadObjectInput{Bucket: &b.Name, Key: new("0-0.jpg")})
-	if must(t, err); *head.ContentType != "image/jpeg" {
+	if fixtures.Check(t, err); *head.ContentType != "image/jpeg" {
 		t.Errorf("the content type is %s", *head.ContentType)
 	}
 }

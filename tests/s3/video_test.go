@@ -19,6 +19,7 @@ import (
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 // recipe makes a video with sound and GOPs of 2 s, by repeating 4 s.
@@ -35,16 +36,14 @@ func (r recipe) make(t testing.TB, seconds int) string {
 		"-f lavfi -i testsrc2=s=320x180:r=30:d=4,noise=alls=30:allf=t -f lavfi -i sine=d=4 -b:v 2M " + r.codec + " part.mp4",
 		fmt.Sprintf("-stream_loop %d -i part.mp4 -c copy %s %s", seconds/4-1, r.muxing, r.name),
 	} {
-		command := fixtures.Command(t, nil, "ffmpeg", strings.Fields("-v error "+arguments)...)
-		command.Dir = folder
-		fixtures.Run(t, command).Expect(t, 0)
+		fixtures.FFmpeg(t, folder, strings.Fields(arguments)...)
 	}
 	return filepath.Join(folder, r.name)
 }
 
 // frames describes each frame, and returns the error after the last.
 func frames(t testing.TB, location string, spec sample.Spec) (described []string, err error) {
-	stage, options := backend.NewStage(backend.Request{Choice: backend.CPU}, nil), decode.Options{Threads: 2, Sample: spec}
+	stage, options := stages.On(backend.CPU), decode.Options{Threads: 2, Sample: spec}
 	var r *decode.Reader
 	if storage.IsRemote(location) {
 		r, err = decode.OpenURL(t.Context(), decode.Location(location), 0, stage, options)

@@ -3,14 +3,12 @@ package slurm
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/inputs"
@@ -48,7 +46,7 @@ type job struct {
 func newJob(t *testing.T) *job {
 	folder := filepath.Join(t.TempDir(), "it's a $job *")
 	j := &job{t: t, config: fixtures.Write(t, []byte(config), folder, "my config.yaml"), output: filepath.Join(folder, "the output")}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := fixtures.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if j.holds.Load() {
 			j.holding.Store(true)
 			select {
@@ -58,17 +56,16 @@ func newJob(t *testing.T) *job {
 			return
 		}
 		http.ServeFile(w, r, fixtures.Path("h264.mp4"))
-	}))
-	t.Cleanup(server.Close)
+	})
 	var list []string
 	for i := 0; j.victims < 8; i++ {
 		name := fmt.Sprintf("v%02d", i)
-		fixtures.Write(t, fixtures.Read(t, fixtures.Path([]string{"h264.mp4", "h264-edit-list.mp4"}[i%2])), folder, name+".mp4")
+		fixtures.Copy(t, []string{"h264.mp4", "h264-edit-list.mp4"}[i%2], folder, name+".mp4")
 		if list = append(list, name+".mp4"); inputs.ShardOf(name, tasks) == victim {
 			j.victims++
 		}
 	}
-	list[len(list)-1] = server.URL + "/" + list[len(list)-1]
+	list[len(list)-1] = server + "/" + list[len(list)-1]
 	fixtures.Write(t, []byte(strings.Join(list, "\n")), folder, "list.txt")
 	return j
 }
@@ -85,16 +82,6 @@ func (j *job) clean(shards ...string) outcome.Folder {
 func (j *job) victimsDone() int {
 	text, _ := os.ReadFile(filepath.Join(j.output, fmt.Sprintf("inputs-%05d-of-%05d.jsonl", victim, tasks)))
 	return strings.Count(string(text), `"status":"done"`)
-}
-
-// stamps tells, for each file of the output, whether it has been written since.
-func (j *job) stamps() (stamps []string) {
-	for _, file := range fixtures.AllFiles(j.t, j.output) {
-		info, err := os.Stat(filepath.Join(j.output, file))
-		check(j.t, err)
-		stamps = append(stamps, fmt.Sprint(file, " ", info.Sys().(*syscall.Stat_t).Ino, " ", info.ModTime()))
-	}
-	return stamps
 }
 
 // submit returns the array's id.
@@ -145,7 +132,7 @@ func TestAnArrayWithARequeuedTaskEndsAsACleanRun(t *testing.T) {
 	outcome.Same(t, got.Samples(t), whole.Samples(t))
 	outcome.Same(t, got.Exactly(), split.Exactly())
 
-	before := j.stamps()
+	before := fixtures.Stamps(t, j.output)
 	again := c.submit("0-2", arguments...)
 	one := c.submit(fmt.Sprint(victim), j.config, "--shard", "auto/3", "--set", "nvjpegenc.qality=1")
 	for index := range tasks {
@@ -154,5 +141,5 @@ func TestAnArrayWithARequeuedTaskEndsAsACleanRun(t *testing.T) {
 	c.expect(one, victim, "FAILED", 2, "qality")
 	one = c.submit(fmt.Sprint(victim), append(arguments, "--shard", "auto/3")...)
 	c.expect(one, victim, "COMPLETED", 0, fmt.Sprintf("0 inputs done, %d already complete", j.victims))
-	outcome.Same(t, j.stamps(), before)
+	outcome.Same(t, fixtures.Stamps(t, j.output), before)
 }

@@ -16,7 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/framepipe/framepipe/tests/camera"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -53,46 +52,31 @@ type cluster struct {
 	daemons []*exec.Cmd
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // unpacked finds a file of the Debian packages.
 func unpacked(t *testing.T, pattern string) string {
 	t.Helper()
 	found, _ := filepath.Glob(fixtures.Root("build", "slurm", "usr", pattern))
 	if found == nil {
-		lacks(t, "Slurm's "+pattern+" is missing; 'make test-tools' unpacks it")
+		fixtures.Unavailable(t, "Slurm's "+pattern+" is missing; 'make test-tools' unpacks it")
 	}
 	return found[0]
-}
-
-func lacks(t *testing.T, why string) {
-	t.Helper()
-	if os.Getenv("FRAMEPIPE_TEST_ALL") != "" {
-		t.Fatal(why)
-	}
-	t.Skip(why)
 }
 
 func startCluster(t *testing.T) *cluster {
 	plugins := unpacked(t, "lib/*/slurm-wlm")
 	if os.Geteuid() != 0 {
-		lacks(t, "slurmd needs root")
+		fixtures.Unavailable(t, "slurmd needs root")
 	}
 	if mounted, _ := os.ReadDir("/sys/fs/cgroup"); len(mounted) == 0 {
-		lacks(t, "slurmd needs /sys/fs/cgroup")
+		fixtures.Unavailable(t, "slurmd needs /sys/fs/cgroup")
 	}
 	// The path of a socket must be short, and munged wants it open to all.
 	folder, err := os.MkdirTemp("/tmp", "framepipe-slurm-")
-	check(t, err)
+	fixtures.Check(t, err)
 	c := &cluster{t: t, folder: folder}
-	ports := []int{camera.FreePort(t), camera.FreePort(t)}
+	ports := []int{fixtures.FreePort(t), fixtures.FreePort(t)}
 	t.Cleanup(c.stop)
-	check(t, os.Chmod(folder, 0o755))
+	fixtures.Check(t, os.Chmod(folder, 0o755))
 	values := map[string]string{"folder": folder, "plugins": plugins, "controller": strconv.Itoa(ports[0]), "node": strconv.Itoa(ports[1])}
 	c.env = []string{
 		"SLURM_CONF=" + fixtures.Write(t, []byte(os.Expand(settings, func(name string) string { return values[name] })), folder, "slurm.conf"),
@@ -100,7 +84,7 @@ func startCluster(t *testing.T) *cluster {
 		"PATH=" + fixtures.Root("bin") + ":/usr/bin:/bin", "HOME=" + folder, "G_DEBUG=fatal-warnings", "CUDA_VISIBLE_DEVICES=",
 		"ASAN_OPTIONS=" + os.Getenv("ASAN_OPTIONS"), "GORACE=" + os.Getenv("GORACE"),
 	}
-	check(t, os.WriteFile(c.path("munge.key"), []byte(rand.Text()+rand.Text()), 0o600))
+	fixtures.Check(t, os.WriteFile(c.path("munge.key"), []byte(rand.Text()+rand.Text()), 0o600))
 
 	c.start("munged", "--foreground", "--origin=127.0.0.1", "--socket="+c.path("munge.socket"), "--key-file="+c.path("munge.key"),
 		"--pid-file="+c.path("munge.pid"), "--seed-file="+c.path("munge.seed"))
@@ -121,17 +105,11 @@ func startCluster(t *testing.T) *cluster {
 func (c *cluster) path(name string) string { return filepath.Join(c.folder, name) }
 
 func (c *cluster) start(daemon string, arguments ...string) {
-	log, err := os.Create(c.path(daemon + ".log"))
-	check(c.t, err)
-	defer func() { _ = log.Close() }()
-	command := exec.Command(unpacked(c.t, "sbin/"+daemon+"*"), arguments...)
-	command.Dir, command.Stdout, command.Stderr = c.folder, log, log
+	command := fixtures.In(c.folder, exec.Command(unpacked(c.t, "sbin/"+daemon+"*"), arguments...))
 	// Slurm listens on every address, or else on that of the host's name.
 	command.Env = append(slices.Clone(c.env), "LD_PRELOAD="+unpacked(c.t, "lib/*/libnss_wrapper.so"), "NSS_WRAPPER_HOSTNAME=localhost",
 		"NSS_WRAPPER_HOSTS="+fixtures.Write(c.t, []byte("127.0.0.1 localhost\n"), c.folder, daemon+".hosts"))
-	// A test that panics runs no cleanup.
-	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	check(c.t, command.Start())
+	fixtures.Check(c.t, fixtures.StartDaemon(command, daemon+".log"))
 	c.daemons = append(c.daemons, command)
 }
 
@@ -151,7 +129,7 @@ func (c *cluster) run(client string, arguments ...string) string {
 // await asks seldom, as most questions start a client, and fails at once if a daemon has ended.
 func (c *cluster) await(what string, done func() bool) {
 	c.t.Helper()
-	camera.Await(c.t, what, func() bool {
+	fixtures.Await(c.t, what, func() bool {
 		time.Sleep(100 * time.Millisecond)
 		for _, daemon := range c.daemons {
 			if _, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", daemon.Process.Pid)); err != nil {
@@ -200,10 +178,9 @@ func (c *cluster) listeners() (addresses []string) {
 // stop also ends the tasks that a failed test leaves running, as they outlive the daemons.
 func (c *cluster) stop() {
 	for _, daemon := range c.daemons {
-		_ = daemon.Process.Kill()
-		_ = daemon.Wait()
+		fixtures.Kill(daemon)
 	}
-	camera.Await(c.t, "the tasks are gone", func() bool {
+	fixtures.Await(c.t, "the tasks are gone", func() bool {
 		left := c.processes()
 		for _, pid := range left {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
@@ -215,5 +192,5 @@ func (c *cluster) stop() {
 			c.t.Logf("%s:\n%s", filepath.Base(log), fixtures.Read(c.t, log))
 		}
 	}
-	check(c.t, os.RemoveAll(c.folder))
+	fixtures.Check(c.t, os.RemoveAll(c.folder))
 }

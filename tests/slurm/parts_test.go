@@ -20,7 +20,7 @@ func runTask(t *testing.T, id int, array []int, shard string) (fixtures.Result, 
 	// These hash to each of four parts.
 	arguments, folder := []string{"--shard", shard, "--backend", "cpu"}, t.TempDir()
 	for _, name := range strings.Fields("a d h l") {
-		arguments = append(arguments, fixtures.Write(t, fixtures.Read(t, fixtures.Path("h264-530.mp4")), folder, name+".mp4"))
+		arguments = append(arguments, fixtures.Copy(t, "h264-530.mp4", folder, name+".mp4"))
 	}
 	result, output := fixtures.Decode(t, env, arguments...)
 	records, _ := filepath.Glob(filepath.Join(output, "inputs-*-of-00004.jsonl"))

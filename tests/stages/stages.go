@@ -2,9 +2,13 @@
 package stages
 
 import (
+	"slices"
+
+	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/jpeg"
+	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 // Stage is one such part.
@@ -37,4 +41,12 @@ func (s Stage) Check() (err error) {
 	}
 	_, err = jpeg.CheckGPU(0)
 	return err
+}
+
+// Tested is fixtures.Backend as a choice.
+var Tested = backend.Choice(slices.Index(backend.Names, fixtures.Backend))
+
+// On returns a stage that runs on that back end, and reports to nobody.
+func On(choice backend.Choice) *backend.Stage {
+	return backend.NewStage(backend.Request{Choice: choice}, nil)
 }

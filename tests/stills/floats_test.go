@@ -11,13 +11,9 @@ func TestAGiantBecomesFloats(t *testing.T) {
 	folder := t.TempDir()
 	const noise = "import numpy as np\npixels = np.random.default_rng(1).integers(0, 256, (29, 17001, 3), np.uint8)\n"
 	pillow(t, folder, noise+`Image.fromarray(pixels).save("a.png")`)
-	config := fixtures.Write(t, []byte(`pipelines:
-  p:
-    inputs: [a.png]
-    stages: [nvdecsrc, colorconv: {format: RGB, dtype: float32}, framesink: {location: "${output}/{name}.npy"}]
-`), folder, "c.yaml")
+	config := fixtures.Config(t, `nvdecsrc, colorconv: {format: RGB, dtype: float32}, framesink: {location: "${output}/{name}.npy"}`)
 	output := t.TempDir()
-	fixtures.Pipeline(t, nil, "run", config, "-o", output).Expect(t, 0)
+	fixtures.Pipeline(t, nil, "run", config, folder+"/a.png", "-o", output).Expect(t, 0)
 	pillow(t, output, noise+`
 got = np.load("a.npy")
 assert got.shape == (1, 29, 17001, 3) and got.dtype == np.float32, got.shape

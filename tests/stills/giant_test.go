@@ -9,16 +9,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 func TestAScanOfFullSizeFitsTheMemory(t *testing.T) {
 	result, output := compress(t, nil, fixtures.Write(t, scanPNG(8432, 40000), t.TempDir(), "scan.png"))
-	result.Expect(t, 0, "nvjpegenc "+tested.String())
+	result.Expect(t, 0, "nvjpegenc "+fixtures.Backend)
 	// The lower bound is the decoded picture, and shows that the right process was measured.
-	if t.Logf("%d MB", result.PeakMB); result.PeakMB < 1349 || result.Over(2499) {
-		t.Errorf("the peak was %d MB", result.PeakMB)
+	if t.Logf("%d MB", result.TreePeakMB); result.TreePeakMB < 1349 || fixtures.Over(result.TreePeakMB, 2499) {
+		t.Errorf("the peak was %d MB", result.TreePeakMB)
 	}
 	pillow(t, output, scanInPython+`
 picture = Image.open("scan.jpg")
@@ -38,8 +37,8 @@ func TestGiantsTakeTurnsWithinTheBudget(t *testing.T) {
 	// Each is counted as 276 MB and holds 217, so two at once would pass the limit below.
 	result, output := compress(t, []string{"FRAMEPIPE_STILL_MEMORY=300"}, folder, "-j", "4")
 	result.Expect(t, 1, "a-cut.png: the file is cut short")
-	if files := jpegsIn(t, output); len(files) != 3 || result.Over(430) {
-		t.Errorf("wrote %v with %d MB", files, result.PeakMB)
+	if files := jpegsIn(t, output); len(files) != 3 || fixtures.Over(result.TreePeakMB, 430) {
+		t.Errorf("wrote %v with %d MB", files, result.TreePeakMB)
 	}
 }
 
@@ -49,12 +48,11 @@ func TestGstLaunchWritesTheSameFileAlsoForTwoGiantsAtOnce(t *testing.T) {
 	result.Expect(t, 0)
 	var line []string
 	for _, name := range []string{"a.jpg", "b.jpg"} {
-		line = append(line, "nvdecsrc", "location="+scan, "!", "colorconv", "!", "fpnvjpegenc", "backend="+tested.String(), "!",
+		line = append(line, "nvdecsrc", "location="+scan, "!", "colorconv", "!", "fpnvjpegenc", "backend="+fixtures.Backend, "!",
 			"framesink", "location="+filepath.Join(output, name))
 	}
 	// There is room for one, which would never end while the other waited.
-	env := []string{"GST_PLUGIN_PATH=" + fixtures.Root("bin"), "GST_REGISTRY=" + t.TempDir() + "/registry", "FRAMEPIPE_STILL_MEMORY=30"}
-	fixtures.Run(t, fixtures.Command(t, env, "gst-launch-1.0", line...)).Expect(t, 0)
+	fixtures.Run(t, fixtures.GstLaunch(t, []string{"FRAMEPIPE_STILL_MEMORY=30"}, line...)).Expect(t, 0)
 	for _, name := range []string{"a.jpg", "b.jpg"} {
 		if !bytes.Equal(fixtures.Read(t, output, name), fixtures.Read(t, output, "scan.jpg")) {
 			t.Errorf("%s differs", name)
@@ -83,11 +81,7 @@ func TestSamplersTakeAGiantForOneFrame(t *testing.T) {
 	for _, settings := range []string{"fps=2", "start=1", "frames=1", "count=2 short=skip", "clip-length=3 short=repeat", "stream=1"} {
 		var outcomes []string
 		for _, file := range []string{giant, small} {
-			arguments := []string{file, "--set", "framesink.location=${output}/{n}.jpg"}
-			for setting := range strings.FieldsSeq(settings) {
-				arguments = append(arguments, "--set", "nvdecsrc."+setting)
-			}
-			result, output := compress(t, nil, arguments...)
+			result, output := compress(t, nil, append(fixtures.Sets("nvdecsrc", settings), file, "--set", "framesink.location=${output}/{n}.jpg")...)
 			_, message, _ := strings.Cut(result.Output, file+": ")
 			message, _, _ = strings.Cut(message, "\n")
 			outcomes = append(outcomes, fmt.Sprint(result.Status, jpegsIn(t, output), message))
@@ -100,7 +94,7 @@ func TestSamplersTakeAGiantForOneFrame(t *testing.T) {
 
 // bmpStart returns the headers of a file without a palette.
 func bmpStart(width, height int32, depth, compression uint32) []byte {
-	return must(binary.Append([]byte("BM"), binary.LittleEndian,
+	return fixtures.Must(binary.Append([]byte("BM"), binary.LittleEndian,
 		[]uint32{0, 0, 54, 40, uint32(width), uint32(height), depth<<16 | 1, compression, 0, 0, 0, 0, 0}))
 }
 
@@ -135,8 +129,8 @@ func TestBadGiantsAreRefusedWithTheCause(t *testing.T) {
 		phrases = append(phrases, name+": "+c.cause)
 	}
 	result, output := compress(t, nil, folder)
-	if result.Expect(t, 1, phrases...); len(jpegsIn(t, output)) > 0 || result.Over(250) {
-		t.Errorf("wrote %v with %d MB", jpegsIn(t, output), result.PeakMB)
+	if result.Expect(t, 1, phrases...); len(jpegsIn(t, output)) > 0 || fixtures.Over(result.TreePeakMB, 250) {
+		t.Errorf("wrote %v with %d MB", jpegsIn(t, output), result.TreePeakMB)
 	}
 }
 
@@ -150,7 +144,7 @@ func TestProbeDescribesAGiant(t *testing.T) {
 }
 
 func TestTheCPUTakesOverFromAGPUThatFails(t *testing.T) {
-	if tested != backend.GPU {
+	if fixtures.Backend != "gpu" {
 		t.Skip("this needs the doubles")
 	}
 	scan := fixtures.Write(t, scanPNG(wide, 400), t.TempDir(), "scan.png")

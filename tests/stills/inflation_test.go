@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/framepipe/framepipe/tests/fixtures"
@@ -14,9 +15,9 @@ import (
 // gibibyte is 1 MB of zlib data that inflates to 1 GiB of zeros.
 func gibibyte() []byte {
 	var mebibyte bytes.Buffer
-	compressor := must(flate.NewWriter(&mebibyte, flate.BestCompression))
-	must(compressor.Write(make([]byte, 1<<20)))
-	must(0, compressor.Flush())
+	compressor := fixtures.Must(flate.NewWriter(&mebibyte, flate.BestCompression))
+	fixtures.Must(compressor.Write(make([]byte, 1<<20)))
+	fixtures.Must(0, compressor.Flush())
 	const adler = 1<<30%65521<<16 | 1
 	return binary.BigEndian.AppendUint32(slices.Concat([]byte{0x78, 1}, bytes.Repeat(mebibyte.Bytes(), 1<<10), []byte{1, 0, 0, 0xff, 0xff}), adler)
 }
@@ -30,7 +31,7 @@ func TestCompressedChunksAreNotInflatedPastTheLimit(t *testing.T) {
 		pngChunk("iTXt", append([]byte("Comment\x00\x01\x00\x00\x00"), packed...)))
 	afterHeader, endSize := len(pngStart(1, 1, rgbaType)), len(pngChunk("IEND", nil))
 	scratch := t.TempDir()
-	ffmpeg(t, scratch, "-f lavfi -i testsrc=s=64x48 -frames:v 2 animated.apng")
+	fixtures.FFmpeg(t, scratch, strings.Fields("-f lavfi -i testsrc=s=64x48 -frames:v 2 animated.apng")...)
 	for name, file := range map[string][]byte{"small": scanPNG(64, 200), "giant": scanPNG(16, 20000)} {
 		end := len(file) - endSize
 		fixtures.Write(t, slices.Concat(file[:afterHeader], chunks, file[afterHeader:end], chunks, file[end:]), folder, name+".png")
@@ -40,9 +41,9 @@ func TestCompressedChunksAreNotInflatedPastTheLimit(t *testing.T) {
 	second := bytes.LastIndex(animated, []byte("fcTL")) - 4
 	fixtures.Write(t, slices.Concat(animated[:second], chunks, animated[second:]), folder, "animated.png")
 	fixtures.Write(t, bytes.Repeat(fixtures.Read(t, folder, "small.png"), 2), scratch, "series.pngs")
-	command := fixtures.Command(t, nil, fixtures.Root("bin", "pipeline"), "run", fixtures.Root("configs", "decode.yaml"), "-o", t.TempDir(), folder, filepath.Join(scratch, "series.pngs"))
-	result := fixtures.Run(t, command)
-	if result.Expect(t, 0, "4 inputs done: 6 frames"); result.Over(500) {
+	command := fixtures.PipelineCommand(t, nil, "run", fixtures.DecodeConfig, "-o", t.TempDir(), folder, filepath.Join(scratch, "series.pngs"))
+	result := fixtures.Measure(t, command)
+	if result.Expect(t, 0, "4 inputs done: 6 frames"); fixtures.Over(result.PeakMB, 500) {
 		t.Errorf("it took %d MB", result.PeakMB)
 	}
 }

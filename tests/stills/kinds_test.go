@@ -48,26 +48,19 @@ const saveWithFFmpeg = `-i rgba.png -pix_fmt rgb48be rgb-16.png -pix_fmt rgba64b
 	-pix_fmt ya16be gray-alpha-16.png -flags +ildct -pix_fmt rgb24 interlaced.png -flags +ildct -pix_fmt gray gray-interlaced.png
 	-pix_fmt rgb565le 565-16.bmp -pix_fmt rgb555le 555-16.bmp -pix_fmt rgb4_byte sixteen-colors.bmp`
 
-func ffmpeg(t *testing.T, folder, arguments string) {
-	t.Helper()
-	command := fixtures.Command(t, nil, "ffmpeg", strings.Fields("-v error "+arguments)...)
-	command.Dir = folder
-	fixtures.Run(t, command).Expect(t, 0)
-}
-
 // FFmpeg reads these files, which are giants only by their width.
 func TestEveryKindIsReadAsFFmpegReadsIt(t *testing.T) {
 	cpuOnly(t)
 	folder := t.TempDir()
 	pillow(t, folder, saveWithPillow, fmt.Sprint(wide))
-	ffmpeg(t, folder, saveWithFFmpeg)
+	fixtures.FFmpeg(t, folder, strings.Fields(saveWithFFmpeg)...)
 	files, inputs, outputs := fixtures.Files(t, folder), "", ""
 	for i, file := range files {
 		inputs, outputs = inputs+" -i "+file, outputs+fmt.Sprintf(" -map %d -pix_fmt rgba -sws_dither none -f rawvideo %s.raw", i, file)
 	}
-	ffmpeg(t, folder, inputs+outputs)
+	fixtures.FFmpeg(t, folder, strings.Fields(inputs+outputs)...)
 	for _, file := range files {
-		giant := must(still.Examine(t.Context(), filepath.Join(folder, file)))
+		giant := fixtures.Must(still.Examine(t.Context(), filepath.Join(folder, file)))
 		picture, err := giant.Read(t.Context(), 0)
 		if err != nil {
 			t.Fatalf("%s: %v", file, err)
@@ -119,7 +112,7 @@ func (w watcher) Err() error {
 
 func TestReadingShowsProgressAndCanBeStopped(t *testing.T) {
 	cpuOnly(t)
-	giant := must(still.Examine(t.Context(), fixtures.Write(t, scanPNG(16, 20000), t.TempDir(), "scan.png")))
+	giant := fixtures.Must(still.Examine(t.Context(), fixtures.Write(t, scanPNG(16, 20000), t.TempDir(), "scan.png")))
 	defer giant.Close()
 	w := watcher{t.Context(), giant, map[float64]bool{}}
 	if _, err := giant.Read(w, 0); !errors.Is(err, context.Canceled) || len(w.seen) < 100 || giant.Progress() > 0.51 {
@@ -131,7 +124,7 @@ func TestWaitingForMemoryShowsProgressAndCanBeStopped(t *testing.T) {
 	cpuOnly(t)
 	// Each claims over half of the budget. The first keeps its share, though it is cut short.
 	path := fixtures.Write(t, bmpStart(8432, 40000, 24, 0), t.TempDir(), "scan.bmp")
-	first, second := must(still.Examine(t.Context(), path)), must(still.Examine(t.Context(), path))
+	first, second := fixtures.Must(still.Examine(t.Context(), path)), fixtures.Must(still.Examine(t.Context(), path))
 	defer first.Close()
 	if _, err := first.Read(t.Context(), 1); err == nil {
 		t.Fatal("a file without pixels was read")

@@ -68,23 +68,16 @@ exif = Image.Exif()
 exif[0x112] = 6
 Image.new("RGB", (400, 200)).save("plain.png", dpi=(300, 300))
 Image.new("RGB", (16400, 200)).save("turned.png", dpi=(600, 300), exif=exif)`)
-	for _, c := range []struct {
-		file, want string
-		settings   []string
-	}{
-		{"plain", "(200, 100), (150, 150)", []string{"width=200"}},
-		{"plain", "(100, 100), (75, 150)", []string{"width=100", "height=100", "fit=stretch"}},
-		{"plain", "(100, 100), (150, 150)", []string{"width=100", "height=100"}},
-		{"plain", "(100, 100), (75, 75)", []string{"width=100", "height=100", "fit=pad"}},
-		{"plain", "(2, 1), None", []string{"width=2"}},
-		{"turned", "(200, 16400), (300, 600)", nil},
-		{"turned", "(100, 4100), (150, 150)", []string{"width=100"}},
+	for _, c := range []struct{ file, want, settings string }{
+		{"plain", "(200, 100), (150, 150)", "width=200"},
+		{"plain", "(100, 100), (75, 150)", "width=100 height=100 fit=stretch"},
+		{"plain", "(100, 100), (150, 150)", "width=100 height=100"},
+		{"plain", "(100, 100), (75, 75)", "width=100 height=100 fit=pad"},
+		{"plain", "(2, 1), None", "width=2"},
+		{"turned", "(200, 16400), (300, 600)", ""},
+		{"turned", "(100, 4100), (150, 150)", "width=100"},
 	} {
-		arguments := []string{filepath.Join(folder, c.file+".png")}
-		for _, setting := range c.settings {
-			arguments = append(arguments, "--set", "colorconv."+setting)
-		}
-		result, output := compress(t, nil, arguments...)
+		result, output := compress(t, nil, append(fixtures.Sets("colorconv", c.settings), filepath.Join(folder, c.file+".png"))...)
 		result.Expect(t, 0)
 		pillow(t, output, fmt.Sprintf(`p = Image.open("%s.jpg"); got = p.size, p.info.get("dpi"); assert got == (%s), got`, c.file, c.want))
 	}

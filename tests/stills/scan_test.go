@@ -8,6 +8,8 @@ import (
 	"hash/crc32"
 	"math"
 	"slices"
+
+	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 // scanPeriod is how often a scan's rows repeat. No strip is as high.
@@ -52,9 +54,9 @@ func scanPNG(width, height int) []byte {
 		}
 	}
 	var period bytes.Buffer
-	compressor := must(flate.NewWriter(&period, flate.BestSpeed))
-	must(compressor.Write(rows))
-	must(0, compressor.Flush())
+	compressor := fixtures.Must(flate.NewWriter(&period, flate.BestSpeed))
+	fixtures.Must(compressor.Write(rows))
+	fixtures.Must(0, compressor.Flush())
 
 	const perMetre = 11811
 	density := append(binary.BigEndian.AppendUint64(nil, perMetre<<32|perMetre), 1)
@@ -62,7 +64,7 @@ func scanPNG(width, height int) []byte {
 	chunk, checksum := pngChunk("IDAT", period.Bytes()), adler32.New()
 	for range height / scanPeriod {
 		parts = append(parts, chunk)
-		must(checksum.Write(rows))
+		fixtures.Must(checksum.Write(rows))
 	}
 	lastBlock := []byte{1, 0, 0, 0xff, 0xff}
 	return slices.Concat(append(parts, pngChunk("IDAT", checksum.Sum(lastBlock)), pngChunk("IEND", nil))...)

@@ -7,15 +7,15 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/jpeg"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 // Noise makes every block depend on the one before, and fills the data with bytes that need stuffing.
 func TestJoinedStripsDecodeAsOnePiece(t *testing.T) {
-	folder, random, stage := t.TempDir(), rand.NewChaCha8([32]byte{}), backend.NewStage(backend.Request{Choice: tested}, nil)
+	folder, random, stage := t.TempDir(), rand.NewChaCha8([32]byte{}), stages.On(stages.Tested)
 	var names []string
 	for shape, seams := range map[frame.Shape]int{
 		{Format: frame.I420, Width: 2051, Height: 2017}:  2, // the last strip has one row
@@ -25,11 +25,11 @@ func TestJoinedStripsDecodeAsOnePiece(t *testing.T) {
 		{Format: frame.Y444, Width: 1, Height: 16385}:    0,
 		{Format: frame.Gray8, Width: 43689, Height: 320}: 9, // the markers' numbers start over
 	} {
-		picture := must(frame.NewPicture(shape))
-		must(random.Read(picture.Storage.(*frame.Block).Data))
+		picture := fixtures.Must(frame.NewPicture(shape))
+		fixtures.Must(random.Read(picture.Storage.(*frame.Block).Data))
 		var joined, whole bytes.Buffer
-		must(0, jpeg.EncodeStrips(stage, picture, 30, &joined))
-		must(0, jpeg.Encode(stage, picture, 30, func(file []byte) { whole.Write(file) }))
+		fixtures.Must(0, jpeg.EncodeStrips(stage, picture, 30, &joined))
+		fixtures.Must(0, jpeg.Encode(stage, picture, 30, func(file []byte) { whole.Write(file) }))
 		picture.Release()
 
 		markers := 0
@@ -43,7 +43,7 @@ func TestJoinedStripsDecodeAsOnePiece(t *testing.T) {
 		fixtures.Write(t, joined.Bytes(), folder, shape.String()+" joined")
 		fixtures.Write(t, whole.Bytes(), folder, shape.String()+" whole")
 		// Go's decoder owes nothing to libjpeg, and refuses a marker that is out of place.
-		if !reflect.DeepEqual(must(imagejpeg.Decode(&joined)), must(imagejpeg.Decode(&whole))) {
+		if !reflect.DeepEqual(fixtures.Must(imagejpeg.Decode(&joined)), fixtures.Must(imagejpeg.Decode(&whole))) {
 			t.Errorf("%s: Go decodes other pixels", shape)
 		}
 	}
