@@ -56,7 +56,8 @@ func main() {
 	flag.StringVar(&o.gstLibav, "gst-libav", "", "a `folder` with GStreamer's libav plugin, unless that is installed")
 	page := flag.String("page", "build/bench/performance.md", "the `file` whose marked part is rewritten; the chart and the raw results go beside it")
 	render := flag.Bool("render", false, "measure nothing, and write the page from the saved results")
-	if flag.Parse(); flag.NArg() > 0 || o.rounds < 1 || o.peerRounds < 1 || !*render && (o.inputs == "") == (o.clip == "") {
+	flag.Parse()
+	if flag.NArg() > 0 || o.rounds < 1 || o.peerRounds < 1 || !*render && (o.inputs == "") == (o.clip == "") {
 		log.Print("peers needs one of -inputs, -clip and -render, and at least one round")
 		flag.Usage()
 		os.Exit(2)

@@ -22,7 +22,8 @@ func readPipes(ctx context.Context, commands []command, v *video, frames []int, 
 		if i%share == 0 {
 			spare = fresh()
 		}
-		if buffers[i] = spare; slices.Contains(kept, frame) {
+		buffers[i] = spare
+		if slices.Contains(kept, frame) {
 			buffers[i] = fresh()
 		}
 	}
@@ -53,7 +54,8 @@ func readPipe(ctx context.Context, c command, buffers [][]byte) (cpuSeconds floa
 	reader, writer := os.NewFile(uintptr(ends[0]), "pipe"), os.NewFile(uintptr(ends[1]), "pipe")
 	defer func() { _ = reader.Close() }()
 	p, err := start(ctx, c, writer)
-	if _ = writer.Close(); err != nil {
+	_ = writer.Close()
+	if err != nil {
 		return 0, err
 	}
 	filled := 0

@@ -39,7 +39,8 @@ func main() {
 	}
 	b := &bench{folder: folder}
 	err = b.all()
-	if _ = os.RemoveAll(folder); err != nil {
+	_ = os.RemoveAll(folder)
+	if err != nil {
 		log.Fatal(err)
 	} else if b.missed > 0 {
 		log.Fatalf("goals missed: %d", b.missed)

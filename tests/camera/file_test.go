@@ -45,7 +45,8 @@ func TestALoopedStillLeaksNothing(t *testing.T) {
 	before := measure(t)
 	shots := r.more(300)
 	expectFlat(t, before, measure(t))
-	if expectRising(t, shots); shots[300].Index != 300 || shots[300].Time != 12*time.Second {
+	expectRising(t, shots)
+	if shots[300].Index != 300 || shots[300].Time != 12*time.Second {
 		t.Errorf("frame 300 is %+v", shots[300])
 	}
 }

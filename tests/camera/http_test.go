@@ -86,7 +86,8 @@ func TestMotionJPEGIsTimedByItsArrival(t *testing.T) {
 		time.Sleep(100 * time.Millisecond)
 	}
 	shots := r.seen()
-	if expectUnbroken(t, shots); (shots[3].Time - shots[3].Captured.Sub(shots[0].Captured)).Abs() > 5*time.Millisecond {
+	expectUnbroken(t, shots)
+	if (shots[3].Time - shots[3].Captured.Sub(shots[0].Captured)).Abs() > 5*time.Millisecond {
 		t.Errorf("the frames are %+v", shots)
 	}
 }
@@ -124,13 +125,15 @@ func TestAKeyFrameThatIsOverdueIsWarnedOf(t *testing.T) {
 				}
 				endless(data[sent:])(w, request)
 			}), "timeout=2 on-error=fail"+onCPU)
-			if r.expectWarnings(warnings...); r.State().Problem != "waiting for a key frame" {
+			r.expectWarnings(warnings...)
+			if r.State().Problem != "waiting for a key frame" {
 				t.Errorf("the state is %+v", r.State())
 			}
 			r.Retune(values("", "timeout=3600 on-error=fail"+onCPU))
 			hurry.Store(true)
 			r.await("the key frame is out", func() bool { return slices.ContainsFunc(r.seen(), func(s shot) bool { return s.number == 1000 }) })
-			if r.expectWarnings(warnings...); r.State().Problem != "" || r.State().Connects != 1 {
+			r.expectWarnings(warnings...)
+			if r.State().Problem != "" || r.State().Connects != 1 {
 				t.Errorf("the state is %+v", r.State())
 			}
 		})
@@ -141,7 +144,8 @@ func TestAStreamThatIsJoinedMidwayStartsClean(t *testing.T) {
 	t.Parallel()
 	data := fixtures.Read(t, Stream{Frames: 100, GOP: 25}.File(t, "live.ts"))
 	shots := play(t, fixtures.Serve(t, endless(data[len(data)/188/10*188:])), "end=1 timeout=60").all()
-	if expectUnbroken(t, shots); len(shots) != 25 || shots[0].number != 25 || shots[0].Index != 0 {
+	expectUnbroken(t, shots)
+	if len(shots) != 25 || shots[0].number != 25 || shots[0].Index != 0 {
 		t.Errorf("the frames are %s", numbers(shots))
 	}
 }
@@ -205,7 +209,8 @@ func TestHLS(t *testing.T) {
 	r.await("it has reconnected", func() bool { return requests.Load() > fetched })
 	listed.Store(9)
 	shots := r.more(12)
-	if expectRising(t, shots); shots[0].number != 20 || !slices.IsSortedFunc(shots, func(a, b shot) int { return a.number - b.number }) {
+	expectRising(t, shots)
+	if shots[0].number != 20 || !slices.IsSortedFunc(shots, func(a, b shot) int { return a.number - b.number }) {
 		t.Errorf("the live playlist gives %s", numbers(shots))
 	}
 	for i, s := range shots[1:9] {
@@ -221,7 +226,8 @@ func TestHLS(t *testing.T) {
 	play(t, url+"/holed.m3u8", "").expectFailure("broke off")
 	for _, path := range []string{"/local.m3u8", "/script"} {
 		r := play(t, url+path, "")
-		if r.await("it is refused", func() bool { return r.ended() || r.warned() != nil }); r.seen() != nil {
+		r.await("it is refused", func() bool { return r.ended() || r.warned() != nil })
+		if r.seen() != nil {
 			t.Errorf("%s opened a local file", path)
 		}
 	}
@@ -293,7 +299,8 @@ func TestWhichHTTPFailuresAreRetried(t *testing.T) {
 	play(t, down+"/still.jpg", "loop=true").expectFailure("refused")
 	for url, cause := range map[string]string{status(503) + "/video": "503", down + "/video": "refused"} {
 		r := play(t, url, "")
-		if r.expectWarnings(cause); r.ended() {
+		r.expectWarnings(cause)
+		if r.ended() {
 			t.Errorf("after %s it ended with %v", cause, r.err)
 		}
 	}

@@ -114,7 +114,8 @@ func play(t *testing.T, location, settings string) *recording {
 
 func record(t *testing.T, settings []property.Value, joined bool) *recording {
 	r, pipeline := &recording{t: t, done: make(chan struct{})}, fixtures.Must(gstx.NewPipeline("test"))
-	if r.source = fixtures.Must(pipeline.Add("fpnvdecsrc", "source", settings...)); joined {
+	r.source = fixtures.Must(pipeline.Add("fpnvdecsrc", "source", settings...))
+	if joined {
 		r.Join(r.source)
 	}
 	sink := fixtures.Must(pipeline.Add("fprecorder", "sink"))
@@ -192,7 +193,8 @@ func (r *recording) ended() bool {
 // await fails at once if the pipeline ends first.
 func (r *recording) await(what string, done func() bool) {
 	r.t.Helper()
-	if fixtures.Eventually(func() bool { return r.ended() || done() }); !done() {
+	fixtures.Eventually(func() bool { return r.ended() || done() })
+	if !done() {
 		state := r.State()
 		r.stop()
 		r.t.Fatalf("gave up waiting until %s: %d frames, %+v, %q, %v", what, len(r.seen()), state, r.warned(), r.err)

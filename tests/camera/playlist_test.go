@@ -134,7 +134,8 @@ func TestNoURLOfAManifestIsLeftToFFmpeg(t *testing.T) {
 	folder := writePlaylist(t, "dash")
 	var requests atomic.Int64
 	parts := fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
-		if requests.Add(1); request.UserAgent() != "framepipe" {
+		requests.Add(1)
+		if request.UserAgent() != "framepipe" {
 			t.Error("FFmpeg made a request itself")
 		}
 		http.FileServer(http.Dir(folder)).ServeHTTP(w, request)

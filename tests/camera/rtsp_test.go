@@ -89,7 +89,8 @@ func TestACameraThatIsNotUpYetIsWaitedFor(t *testing.T) {
 	expectRising(t, r.more(5))
 
 	probed := fixtures.Pipeline(t, nil, "probe", "--json", "--backend", fixtures.Backend, server.URL("door"))
-	if probed.Expect(t, 0, `"live":true`, `"width":160`, `"backend":"`+fixtures.Backend); strings.Contains(probed.Output, secret) {
+	probed.Expect(t, 0, `"live":true`, `"width":160`, `"backend":"`+fixtures.Backend)
+	if strings.Contains(probed.Output, secret) {
 		t.Errorf("the probe shows the password: %s", probed.Output)
 	}
 }
@@ -157,7 +158,8 @@ func TestRetuningKeepsTheConnectionAndEveryFrame(t *testing.T) {
 			t.Errorf("%s: %v", settings, err)
 		}
 	}
-	if r.expectWarnings(); server.Sessions() != 1 {
+	r.expectWarnings()
+	if server.Sessions() != 1 {
 		t.Errorf("%d sessions", server.Sessions())
 	}
 }

@@ -100,7 +100,8 @@ func TestThePartsOfAPlaylistAreCheckedToo(t *testing.T) {
 			trusted := httptest.NewTLSServer(withRanges(text))
 			t.Cleanup(trusted.Close)
 			fetched.Store(0)
-			if play(t, trusted.URL+"/"+playlists[kind].name, "").expectFailure("certificate is not trusted"); fetched.Load() != 0 {
+			play(t, trusted.URL+"/"+playlists[kind].name, "").expectFailure("certificate is not trusted")
+			if fetched.Load() != 0 {
 				t.Errorf("%s: the server that is not trusted had %d requests", kind, fetched.Load())
 			}
 			expectFile(t, play(t, trusted.URL+"/"+playlists[kind].name, "tls-certificate="+ownFile), 100)
@@ -116,7 +117,8 @@ func TestAnRTSPSCamerasCertificateIsChecked(t *testing.T) {
 	server.Start()
 	server.Publish("door", Stream{})
 	r := watch(t, url+"/door", "")
-	if r.await("it has frames or a warning", func() bool { return r.seen() != nil || r.warned() != nil }); r.seen() != nil || server.Sessions() != 0 {
+	r.await("it has frames or a warning", func() bool { return r.seen() != nil || r.warned() != nil })
+	if r.seen() != nil || server.Sessions() != 0 {
 		t.Fatal("the camera was read")
 	}
 	r.expectWarnings("certificate is not trusted")
@@ -166,7 +168,8 @@ func TestAPasswordGoesOnlyToTheServerThatAsksForIt(t *testing.T) {
 		http.Redirect(w, request, asking+request.URL.Path, http.StatusFound)
 	})
 	result, _ := fixtures.Decode(t, nil, withLogin(elsewhere, secret)+"/clip.mp4")
-	if result.Expect(t, 1, "401"); logins.Load() != 0 {
+	result.Expect(t, 1, "401")
+	if logins.Load() != 0 {
 		t.Errorf("the password was sent %d times", logins.Load())
 	}
 	for _, typed := range []string{secret + "^@ %", secret + "%5E%40%20%25"} {
@@ -260,7 +263,8 @@ func TestAnHTTPCameraThatRefusesThePasswordIsLeftAlone(t *testing.T) {
 	r := watch(t, url+"/video", "")
 	r.expectWarnings("the connection was lost", "it is tried again in 2 minutes")
 	// After another fault there would be several attempts by then.
-	if time.Sleep(time.Second); logins.Load() != 2 || r.ended() {
+	time.Sleep(time.Second)
+	if logins.Load() != 2 || r.ended() {
 		t.Errorf("the password was sent %d times, and the error is %v", logins.Load(), r.err)
 	}
 }

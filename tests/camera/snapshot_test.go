@@ -37,7 +37,8 @@ func TestASnapshotIsFetchedOnceForEachFrame(t *testing.T) {
 	} {
 		url, _ := snapshots(t, pictures)
 		shots := play(t, url, "loop=true "+settings).all()
-		if expectUnbroken(t, shots); len(shots) != 4 || (shots[3].Time-3*period).Abs() > time.Microsecond {
+		expectUnbroken(t, shots)
+		if len(shots) != 4 || (shots[3].Time-3*period).Abs() > time.Microsecond {
 			t.Errorf("%s gives %+v", settings, shots)
 		}
 	}

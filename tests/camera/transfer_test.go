@@ -25,7 +25,8 @@ import (
 // chunked sends without a length, and ends cleanly only if it has sent everything.
 func chunked(data []byte, sent int) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
-		if send(w, data[:sent]); sent < len(data) {
+		send(w, data[:sent])
+		if sent < len(data) {
 			panic(http.ErrAbortHandler)
 		}
 	}
@@ -114,7 +115,8 @@ func TestAChunkedFileAtACamerasPaceIsNotPlayedTwice(t *testing.T) {
 		time.Sleep(1200 * time.Millisecond)
 		send(w, data[len(data)/2:])
 	})+"/clip.ts", "")
-	if r.await("it ends or goes too far", func() bool { return r.ended() || len(r.seen()) > 100 }); len(r.seen()) != 100 || r.end() != nil {
+	r.await("it ends or goes too far", func() bool { return r.ended() || len(r.seen()) > 100 })
+	if len(r.seen()) != 100 || r.end() != nil {
 		t.Errorf("the frames are %s", numbers(r.seen()))
 	}
 }

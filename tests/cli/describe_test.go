@@ -39,13 +39,15 @@ func TestElements(t *testing.T) {
 	fixtures.Pipeline(t, nil, "elements").Expect(t, 0, "nvdecsrc:", "framesink:", "quality: 1 to 100; default 90 Quality on libjpeg's scale")
 	fixtures.Pipeline(t, nil, "elements", "videobalance", "tee").Expect(t, 0, "hue: a number from -1 to 1; default 0", "each of its branches")
 	proxied := fixtures.Pipeline(t, []string{"http_proxy=http://hunter2:hunter2@127.0.0.1:1"}, "elements", "souphttpsrc")
-	if proxied.Expect(t, 0, "***@127.0.0.1:1"); strings.Contains(proxied.Output, "hunter2@") {
+	proxied.Expect(t, 0, "***@127.0.0.1:1")
+	if strings.Contains(proxied.Output, "hunter2@") {
 		t.Error(proxied.Output)
 	}
 	fixtures.Pipeline(t, nil, "elements", "videoflop").Expect(t, 2, `did you mean "videoflip"?`)
 	fixtures.Pipeline(t, nil, "elements", "--all").Expect(t, 0, "colorconv Converts", "videoflip Flips")
 	found := fixtures.Pipeline(t, nil, "elements", "--search", "PNG encoder")
-	if found.Expect(t, 0, "pngenc"); strings.Contains(found.Output, "pngdec") {
+	found.Expect(t, 0, "pngenc")
+	if strings.Contains(found.Output, "pngdec") {
 		t.Error(found.Output)
 	}
 	fixtures.Pipeline(t, nil, "elements", "--search", "qqqq").Expect(t, 1, "no installed element")
@@ -87,7 +89,8 @@ func TestShellCompletion(t *testing.T) {
 func TestOnlyCommandsThatNeedGStreamerStartIt(t *testing.T) {
 	for _, line := range []string{"version", "--help", "run --help", "probe h264-530.mp4", "elements", "schema", "elements videoflip"} {
 		result := fixtures.Run(t, fixtures.In(fixtures.Path(""), fixtures.PipelineCommand(t, []string{"GST_DEBUG=GST_INIT:4"}, strings.Fields(line)...)))
-		if result.Expect(t, 0); strings.Contains(result.Output, "GST_INIT") != (line == "elements videoflip") {
+		result.Expect(t, 0)
+		if strings.Contains(result.Output, "GST_INIT") != (line == "elements videoflip") {
 			t.Errorf("%s:\n%s", line, result.Output)
 		}
 	}

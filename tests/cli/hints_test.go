@@ -35,7 +35,8 @@ func TestTheSummarySaysOnlyWhatApplies(t *testing.T) {
 	}
 	first.Expect(t, 0, "under "+output)
 	again.Expect(t, 0, "1 already complete", "add --force")
-	if elsewhere.Expect(t, 0, "1 frame"); strings.Contains(elsewhere.Output, "under") || strings.Contains(first.Output, "--force") {
+	elsewhere.Expect(t, 0, "1 frame")
+	if strings.Contains(elsewhere.Output, "under") || strings.Contains(first.Output, "--force") {
 		t.Errorf("the summaries are:\n%s%s", first.Output, elsewhere.Output)
 	}
 }

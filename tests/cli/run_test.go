@@ -89,7 +89,8 @@ func TestFileNamesAreOnlyNames(t *testing.T) {
 	}
 	output := filepath.Join(t.TempDir(), "{name} ${x} %d")
 	fixtures.Pipeline(t, nil, "run", fixtures.DecodeConfig, folder, "-o", output).Expect(t, 0)
-	if slices.Sort(want); !slices.Equal(names(t, output), want) {
+	slices.Sort(want)
+	if !slices.Equal(names(t, output), want) {
 		t.Errorf("got %q, want %q", names(t, output), want)
 	}
 }
@@ -141,7 +142,8 @@ func TestUsageErrorsExitWithTwoAndWriteNothing(t *testing.T) {
 		"unknown flag: --frobnicate; see ": {"--frobnicate"},
 	} {
 		result, output := fixtures.Decode(t, nil, arguments...)
-		if result.Expect(t, 2, want); fixtures.AllFiles(t, output) != nil {
+		result.Expect(t, 2, want)
+		if fixtures.AllFiles(t, output) != nil {
 			t.Errorf("%v wrote files", arguments)
 		}
 	}

@@ -61,7 +61,8 @@ func TestSamplerMistakesAreConfigErrors(t *testing.T) {
 func TestHugePicturesAreRefusedBeforeMemoryIsTaken(t *testing.T) {
 	for file, size := range map[string]string{"huge.png": "70000x15000", "huge.jpg": "30000x30000", "huge.h264": "16400x8000", "too-wide.mkv": "16400x16"} {
 		result := fixtures.Measure(t, fixtures.PipelineCommand(t, nil, "run", fixtures.DecodeConfig, "-o", t.TempDir(), fixtures.Path(file)))
-		if result.Expect(t, 1, file+": a "+size+" picture is outside the limit"); fixtures.Over(result.PeakMB, 150) {
+		result.Expect(t, 1, file+": a "+size+" picture is outside the limit")
+		if fixtures.Over(result.PeakMB, 150) {
 			t.Errorf("%s took %d MB", file, result.PeakMB)
 		}
 	}

@@ -37,7 +37,8 @@ func TestFlatColorsSurviveHoweverTheElementsAreLinked(t *testing.T) {
 				source += " backend=auto"
 			}
 			off := barsError(launch(t, source+" ! "+chain+toJPEGs).pictures()[0])
-			if worst = max(worst, off); off > 3 {
+			worst = max(worst, off)
+			if off > 3 {
 				t.Errorf("%s ! %s: a bar is %d levels off", source, chain, off)
 			}
 		}

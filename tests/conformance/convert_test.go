@@ -72,7 +72,8 @@ func TestConversionIsWithinOneLevelOfFloat64(t *testing.T) {
 		defer got.Release()
 		eachSample(got, func(component, x, y int) {
 			want := exact.sample(component, x, y)
-			if worst = max(worst, math.Abs(float64(got.Sample(component, x, y))-want)); worst > 1 {
+			worst = max(worst, math.Abs(float64(got.Sample(component, x, y))-want))
+			if worst > 1 {
 				t.Fatalf("%+v: component %d at %d,%d is %d, want %.2f", spec, component, x, y, got.Sample(component, x, y), want)
 			}
 		})

@@ -100,7 +100,8 @@ func TestUint16FollowsFloat64(t *testing.T) {
 				c := newDeepCase(random, randomDeepSpec(random, from, to, limit.resize))
 				c.each(t, uint16s, func(component, x, y int, got float64) {
 					want := 65535 * c.share(component, c.exact.signals(component, x, y))
-					if worst = max(worst, math.Abs(got-want)); worst > limit.levels {
+					worst = max(worst, math.Abs(got-want))
+					if worst > limit.levels {
 						t.Fatalf("%+v: component %d at %d,%d is %v, want %.2f", c.spec, component, x, y, got, want)
 					}
 				})
@@ -139,7 +140,8 @@ func TestFloatsKeepTheSourcesPrecision(t *testing.T) {
 			c := newDeepCase(rand.New(rand.NewPCG(seed, 0)), spec)
 			c.each(t, values, func(component, x, y int, got float64) {
 				channel, want := to.Components[component].Plane+to.Components[component].Offset, c.share(component, c.exact.signals(component, x, y))
-				if worst, singles = max(worst, math.Abs(got*values.Std[channel]+values.Mean[channel]-want)), append(singles, got); worst > 1e-6 {
+				worst, singles = max(worst, math.Abs(got*values.Std[channel]+values.Mean[channel]-want)), append(singles, got)
+				if worst > 1e-6 {
 					t.Fatalf("%+v as %+v: component %d at %d,%d is %v, of %v", spec, values, component, x, y, got, want)
 				}
 			})
@@ -168,13 +170,15 @@ func TestDeepToneMappingFollowsFloat64(t *testing.T) {
 			want := toneReference(mapping.In.Color.Transfer, c.exact.signals(component, x, y))[component]
 			off := got - 65535*want
 			squares, samples = squares+off*off, samples+1
-			if worst = max(worst, math.Abs(math.Pow(got/65535, 2.4)-math.Pow(want, 2.4))); worst > 2e-4 {
+			worst = max(worst, math.Abs(math.Pow(got/65535, 2.4)-math.Pow(want, 2.4)))
+			if worst > 2e-4 {
 				t.Fatalf("%+v: component %d at %d,%d is %v, want %.2f", mapping, component, x, y, got, 65535*want)
 			}
 		})
 	}
 	rms := math.Sqrt(squares / samples)
-	if t.Logf("the worst light is %.2g of white off, and the RMS error is %.2f levels of 65535", worst, rms); rms > 4 {
+	t.Logf("the worst light is %.2g of white off, and the RMS error is %.2f levels of 65535", worst, rms)
+	if rms > 4 {
 		t.Error("the RMS error is over 4 levels")
 	}
 }

@@ -28,10 +28,12 @@ func cutByHand(stored *frame.Picture, turn frame.Orientation, crop image.Rectang
 	upright := frame.Video{Shape: stored.Shape}.Turned(turn)
 	cut := fixtures.Must(frame.NewPicture(rgbVideo(crop.Size()).Shape))
 	cut.Fill(func(component, x, y int) int {
-		if x += crop.Min.X; turn&frame.MirrorX != 0 {
+		x += crop.Min.X
+		if turn&frame.MirrorX != 0 {
 			x = upright.Width - 1 - x
 		}
-		if y += crop.Min.Y; turn&frame.MirrorY != 0 {
+		y += crop.Min.Y
+		if turn&frame.MirrorY != 0 {
 			y = upright.Height - 1 - y
 		}
 		if turn&frame.Transpose != 0 {
@@ -150,7 +152,8 @@ func TestResizingIsAtLeast42DecibelsFromPillow(t *testing.T) {
 				line := fmt.Sprintf("nvdecsrc backend=auto @%s ! colorconv fit=stretch filter=%s width=%d height=%d", file, filter, want.Bounds().Dx(), want.Bounds().Dy())
 				worst = min(worst, decibelsApart(firstRGB(t, line), want))
 			}
-			if t.Logf("%s, %s: at least %.1f dB at %d sizes", file, filter, worst, len(results)); worst < limit || len(results) < 4 {
+			t.Logf("%s, %s: at least %.1f dB at %d sizes", file, filter, worst, len(results))
+			if worst < limit || len(results) < 4 {
 				t.Fail()
 			}
 		}
@@ -178,7 +181,8 @@ func TestFirstFramesLookAsFFmpegShowsThem(t *testing.T) {
 		for _, look := range looks {
 			file, want := strings.TrimSuffix(filepath.Base(look), suffix), fixtures.Picture(t, look)
 			apart := decibelsApart(shrunkLike(firstRGB(t, "nvdecsrc backend=auto @"+file+" ! colorconv"), want), want)
-			if t.Logf("%s: %.1f dB", file, apart); apart < limit {
+			t.Logf("%s: %.1f dB", file, apart)
+			if apart < limit {
 				t.Errorf("%s is under %v dB", file, limit)
 			}
 		}

@@ -53,7 +53,8 @@ func TestJPEGDecodesWithinThreeLevelsOfLibavcodec(t *testing.T) {
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			worst := max(checkJPEGs(t, path, sample.Spec{}), checkJPEGs(t, path, sample.Spec{Every: 2}))
-			if t.Logf("at most %d levels off", worst); worst > 3 {
+			t.Logf("at most %d levels off", worst)
+			if worst > 3 {
 				t.Fail()
 			}
 		})

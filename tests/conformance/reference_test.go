@@ -154,7 +154,8 @@ func coding(v frame.Video, component int) (zero, extent float64) {
 	chroma := v.Format.Model == frame.ModelYUV && component > 0
 	zero, extent = 0, 256*unit-1
 	if v.Color.Range == frame.RangeLimited {
-		if zero, extent = 16*unit, 219*unit; chroma {
+		zero, extent = 16*unit, 219*unit
+		if chroma {
 			extent = 224 * unit
 		}
 	}

@@ -36,7 +36,8 @@ func toneEETF(nits float64) float64 {
 func toneReference(transfer uint8, signals [3]float64) (mapped [3]float64) {
 	var nits [3]float64
 	for i, signal := range signals {
-		switch signal = min(max(signal, 0), 1); {
+		signal = min(max(signal, 0), 1)
+		switch {
 		case transfer == frame.TransferPQ:
 			nits[i] = toneFromPQ(signal)
 		case transfer != frame.TransferHLG:
@@ -86,7 +87,8 @@ func TestToneMappingFollowsFloat64(t *testing.T) {
 			want := exact.coded(component, toneReference(spec.In.Color.Transfer, signals))
 			squares, samples = squares+(sample-want)*(sample-want), samples+1
 			low, high := exact.bounds(component, x, y, 0.1)
-			if worst = max(worst, low-sample, sample-high); worst > 1 {
+			worst = max(worst, low-sample, sample-high)
+			if worst > 1 {
 				t.Fatalf("%+v: component %d at %d,%d is %v, want %.2f to %.2f", spec, component, x, y, sample, low, high)
 			}
 		})
@@ -94,7 +96,8 @@ func TestToneMappingFollowsFloat64(t *testing.T) {
 		picture.Release()
 	}
 	rms := math.Sqrt(squares / samples)
-	if t.Logf("the worst sample is %.2f levels outside its range, and the RMS error is %.2f", worst, rms); rms > 0.5 {
+	t.Logf("the worst sample is %.2f levels outside its range, and the RMS error is %.2f", worst, rms)
+	if rms > 0.5 {
 		t.Error("the RMS error is over half a level")
 	}
 }

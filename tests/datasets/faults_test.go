@@ -95,7 +95,8 @@ func (j *job) inSmallDisk(size, script string, arguments ...string) fixtures.Res
 func TestAFullDiskStopsTheBatch(t *testing.T) {
 	j := newJob(t, 40, toAll)
 	result := j.inSmallDisk("2m", `"$@"; status=$?; cp -a small out; exit $status`)
-	if result.Expect(t, 1, "no space left on device; the batch has stopped", "left unfinished"); strings.Count(result.Output, "error: ") != 1 {
+	result.Expect(t, 1, "no space left on device; the batch has stopped", "left unfinished")
+	if strings.Count(result.Output, "error: ") != 1 {
 		t.Errorf("more than one error:\n%s", result.Output)
 	}
 	got, want := j.read(), j.clean(0)

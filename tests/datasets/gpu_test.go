@@ -22,7 +22,8 @@ func TestAGPUFaultCostsOneInput(t *testing.T) {
 	j.add("v03-bad.mp4", "h264-1080p.mp4")
 	j.env = []string{"DOUBLE_POISON_WIDTH=1920"}
 	result := j.run("-j", "4", "--backend", "auto")
-	if result.Expect(t, 1, "v03-bad.mp4: a GPU fault", "8 inputs done, 1 failed", "nvdecsrc gpu 8 inputs"); strings.Contains(result.Output, "cpu") {
+	result.Expect(t, 1, "v03-bad.mp4: a GPU fault", "8 inputs done, 1 failed", "nvdecsrc gpu 8 inputs")
+	if strings.Contains(result.Output, "cpu") {
 		t.Errorf("an input has left the GPU:\n%s", result.Output)
 	}
 	j.checkOnlyItFailed("a GPU fault")

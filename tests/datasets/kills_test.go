@@ -160,9 +160,13 @@ func TestWhichTaskThisIs(t *testing.T) {
 	} {
 		fixtures.Check(t, os.RemoveAll(j.path("out")))
 		j.env = strings.Fields("SLURM_ARRAY_TASK_ID= JOB_COMPLETION_INDEX= " + c.env)
-		if result := j.run("--shard", c.shard); c.status != 0 {
+		result := j.run("--shard", c.shard)
+		if c.status != 0 {
 			result.Expect(t, c.status, c.want)
-		} else if result.Expect(t, 0); !j.has(c.want)() {
+			continue
+		}
+		result.Expect(t, 0)
+		if !j.has(c.want)() {
 			t.Errorf("%s: there is no %s", c.env, c.want)
 		}
 	}

@@ -115,7 +115,8 @@ func TestLocationsMayMoveBetweenPipelines(t *testing.T) {
 	left := slices.DeleteFunc(j.frames(), func(stamp string) bool { return !strings.HasPrefix(stamp, "a/") })
 	j.run().Expect(t, 0, "18 inputs done")
 	j.checkRecords()
-	if keeps(t, j.frames(), left); len(j.frames()) != 3*len(left) {
+	keeps(t, j.frames(), left)
+	if len(j.frames()) != 3*len(left) {
 		t.Errorf("%d frames are not those of three locations with %d each", len(j.frames()), len(left))
 	}
 }
@@ -151,7 +152,8 @@ func TestAPipelineThatIsRemovedAndPutBackDoesEachInputOnce(t *testing.T) {
 		r.Await("the edit is taken", func() bool { return strings.Count(r.Log(), "reloaded") > i })
 	}
 	fixtures.Read(t, j.path("pipe"))
-	if r.End().Expect(t, 0); len(j.read().Manifest(t)) != 7 {
+	r.End().Expect(t, 0)
+	if len(j.read().Manifest(t)) != 7 {
 		t.Errorf("%d frames, want 7", len(j.read().Manifest(t)))
 	}
 }
@@ -163,7 +165,8 @@ func TestOutputMayNameAFileAndDescriptorsReachTheWorker(t *testing.T) {
 	command := j.command("/dev/fd/3", "-o", "one.raw")
 	command.ExtraFiles = []*os.File{video}
 	fixtures.Run(t, command).Expect(t, 0)
-	if fixtures.Check(t, video.Close()); len(fixtures.Read(t, j.folder, "one.raw")) != 15*64*48*3/2 {
+	fixtures.Check(t, video.Close())
+	if len(fixtures.Read(t, j.folder, "one.raw")) != 15*64*48*3/2 {
 		t.Error("the file has not the frames")
 	}
 }

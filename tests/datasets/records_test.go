@@ -89,7 +89,8 @@ func TestWhatMakesARunRedoAnInput(t *testing.T) {
 	j.run().Expect(t, 0, "4 inputs done: ")
 	j.edit("every: 7", "every: 9")
 	j.run().Expect(t, 0, "4 inputs done: ")
-	if outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly()); j.has("manifest.jsonl")() {
+	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	if j.has("manifest.jsonl")() {
 		t.Error("the manifest is still there")
 	}
 }
@@ -142,7 +143,8 @@ func TestShardsAreRedoneWhole(t *testing.T) {
 
 	j.edit("120kB", "20kB")
 	j.run().Expect(t, 0, "12 inputs done")
-	if out = j.read(); len(out.Inputs(t)["v00"].Shards) < 3 {
+	out = j.read()
+	if len(out.Inputs(t)["v00"].Shards) < 3 {
 		t.Errorf("a large input is in %v", out.Inputs(t)["v00"].Shards)
 	}
 	outcome.Same(t, out.Exactly(), j.clean(0).Exactly())

@@ -42,7 +42,8 @@ func TestWatchTakesNewFilesOnceTheyAreWholeAndEveryEdit(t *testing.T) {
 	j.edit("every: 4", "every: 3")
 	r.Await("both are redone", func() bool { return j.has("a/000057.jpg")() && j.has("b/000003.jpg")() && j.hasDone(2)() })
 	result := r.Stop(syscall.SIGTERM)
-	if result.Expect(t, 143); strings.Contains(result.Output, "error") {
+	result.Expect(t, 143)
+	if strings.Contains(result.Output, "error") {
 		t.Error("a file was taken before it was whole")
 	}
 	outcome.Same(t, j.read().Samples(t), j.clean(0).Samples(t))

@@ -54,7 +54,8 @@ func readAll(ctx context.Context, path string, choice backend.Choice) (frames []
 			return nil, err
 		}
 		host, err := f.Picture.Host()
-		if f.Picture.Release(); err != nil {
+		f.Picture.Release()
+		if err != nil {
 			return nil, err
 		}
 		s := seen{index: f.Index, time: f.Time}

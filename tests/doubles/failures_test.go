@@ -104,7 +104,8 @@ func failuresOf(made calls, most, first, every int) (list []failure) {
 	for i, function := range slices.Sorted(maps.Keys(made)) {
 		numbers := spread(made[function], most)
 		if !longForm {
-			if numbers = []int{(made[function] + 1) / 2}; i%every != first%every {
+			numbers = []int{(made[function] + 1) / 2}
+			if i%every != first%every {
 				continue
 			}
 		}
@@ -126,7 +127,8 @@ func inject(t *testing.T, r route, f failure, right rightOutputs) (verdict strin
 	if r.isLive() && f.backend == "gpu" && !o.failed && namesItsCause.MatchString(o.log) && strings.Contains(o.log, "in 2 connections") {
 		return "started again"
 	}
-	if verdict = judge(t, o, f.backend, right); failures() == 0 {
+	verdict = judge(t, o, f.backend, right)
+	if failures() == 0 {
 		return ""
 	}
 	return verdict
@@ -179,13 +181,15 @@ func TestEachGPUCallFailsCleanlyAtTheStart(t *testing.T) {
 		t.Run(f.String(), func(t *testing.T) {
 			env := []string{coldStart + "=" + f.backend, fmt.Sprintf("DOUBLE_FAIL=%s:%d", f.function, f.n)}
 			result := fixtures.Run(t, fixtures.Command(t, env, os.Args[0], "-test.v", self))
-			if result.Expect(t, 0); strings.Contains(result.Output, "verdict: ") {
+			result.Expect(t, 0)
+			if strings.Contains(result.Output, "verdict: ") {
 				failed[f.function] = true
 				verdicts[f.backend+" "+verdict.FindStringSubmatch(result.Output)[1]]++
 			}
 		})
 	}
-	if t.Logf("of %d functions: %v", len(callsAtStart), verdicts); len(failed) == 0 || longForm && len(failed) < len(callsAtStart) {
+	t.Logf("of %d functions: %v", len(callsAtStart), verdicts)
+	if len(failed) == 0 || longForm && len(failed) < len(callsAtStart) {
 		t.Errorf("only these failed: %v", failed)
 	}
 }

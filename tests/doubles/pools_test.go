@@ -61,7 +61,8 @@ func TestOneDecoderIsReconfiguredForClipsOfManySizes(t *testing.T) {
 	checkNothingLives(t)
 	created = counting("cuvidCreateDecoder")
 	Fail("cuvidReconfigureDecoder", 2)
-	if o = run(t, "gpu", 1, folder); o.failed || created() != 2 {
+	o = run(t, "gpu", 1, folder)
+	if o.failed || created() != 2 {
 		t.Fatalf("%d decoders after a failed reconfiguration\n%s", created(), o.log)
 	}
 	checkSamePictures(t, o.output, want.output)

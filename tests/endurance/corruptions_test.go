@@ -63,7 +63,8 @@ func (tr *trial) supervise(r *fixtures.Running, limits caps) {
 		for _, worker := range fixtures.Children(r.Process.Pid) {
 			workers[worker] = true
 		}
-		if tr.peakMB = max(tr.peakMB, fixtures.TreePeakMB(r.Process.Pid)); tr.peakMB > limits.megabytes || time.Since(began) > limits.run {
+		tr.peakMB = max(tr.peakMB, fixtures.TreePeakMB(r.Process.Pid))
+		if tr.peakMB > limits.megabytes || time.Since(began) > limits.run {
 			tr.faults = append(tr.faults, fmt.Sprintf("it passed a cap, with %.0f MB after %v", tr.peakMB, time.Since(began)))
 			r.Stop(syscall.SIGKILL)
 		}
@@ -79,7 +80,8 @@ func try(t testing.TB, corruptions []corruption, limits caps, env ...string) *tr
 	folder, tr := t.TempDir(), &trial{faultOf: map[string]string{}}
 	writeJob(t, folder, corruptions)
 	r := start(t, folder, env, "-j", "2", "--stall-timeout", limits.stall.String(), "--timeout", limits.input.String())
-	if tr.supervise(r, limits); r.End().Status < 0 {
+	tr.supervise(r, limits)
+	if r.End().Status < 0 {
 		tr.faults = append(tr.faults, "the runner ended with "+r.ProcessState.String())
 		return tr
 	}

@@ -51,7 +51,8 @@ func (p *part) conformance() {
 	for i, test := range tests {
 		all.Go(func() error {
 			output, err := p.within(testLimit, suite("-test.v", "-test.run=^"+test+"$"))
-			if errs[i] = err; !strings.Contains(output, "--- PASS: "+test+" ") && !errors.Is(err, errHung) && !p.cutShort(err) {
+			errs[i] = err
+			if !strings.Contains(output, "--- PASS: "+test+" ") && !errors.Is(err, errHung) && !p.cutShort(err) {
 				errs[i] = errors.New("see conformance.log")
 			}
 			return nil
@@ -70,8 +71,11 @@ func (p *part) recordTests(tests []string, errs []error, without []string) {
 			passes++
 		} else if p.cutShort(err) {
 			left++
-		} else if failures++; failures <= mostNamed {
-			p.recordError(tests[i], err)
+		} else {
+			failures++
+			if failures <= mostNamed {
+				p.recordError(tests[i], err)
+			}
 		}
 	}
 	outcome, detail := ok, fmt.Sprintf("%d passed, %d failed, %d not run", passes, failures, left)

@@ -48,7 +48,8 @@ func (p *part) execute(ctx context.Context, c command) (output string, err error
 		err = await(ctx, process)
 	}
 	printed, _ := os.ReadFile(file.Name())
-	if output = string(printed); output != "" || err != nil && !errors.Is(err, errWindowOver) {
+	output = string(printed)
+	if output != "" || err != nil && !errors.Is(err, errWindowOver) {
 		p.log.Printf("$ %s\n%s(%v)", strings.Join(append(c.env, c.words...), " "), output, ending(err))
 	}
 	if err != nil && ctx.Err() == nil && output != "" {

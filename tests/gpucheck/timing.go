@@ -95,7 +95,8 @@ func (c *counter) since(ctx context.Context, from time.Time, period time.Duratio
 	for until = from.Add(period); ctx.Err() == nil; {
 		time.Sleep(min(time.Until(until), 500*time.Millisecond))
 		over := time.Now().After(until)
-		if frames = c.between(from, until); over && frames > 0 {
+		frames = c.between(from, until)
+		if over && frames > 0 {
 			break
 		} else if over {
 			until = until.Add(period)

@@ -63,7 +63,8 @@ func sweep[T comparable](p *part, name string, tuning *backend.Tuning, setting *
 		}
 		*setting = value
 		rate, err := p.rate(fmt.Sprint(name, "=", value), false, work(*tuning))
-		if rates[value] = rate; err != nil {
+		rates[value] = rate
+		if err != nil {
 			p.recordError(fmt.Sprint(name, "=", value), err)
 		} else {
 			figures = append(figures, fmt.Sprintf("%v: %.0f", value, rate))

@@ -69,7 +69,8 @@ func TestEveryExampleStandsAlone(t *testing.T) {
 	fixtures.PipelineIn(t, work, "run", "configs/decode.yaml", sample).Expect(t, 2, "'pipeline example decode > decode.yaml' writes")
 	for _, path := range shipped {
 		example := fixtures.Pipeline(t, nil, "example", strings.TrimSuffix(filepath.Base(path), ".yaml"))
-		if example.Expect(t, 0, "stages:"); strings.Contains(example.Output, "../samples") || strings.Contains(example.Output, "configs/") {
+		example.Expect(t, 0, "stages:")
+		if strings.Contains(example.Output, "../samples") || strings.Contains(example.Output, "configs/") {
 			t.Errorf("the example points into a checkout:\n%s", example.Output)
 		}
 		fixtures.Pipeline(t, nil, "validate", fixtures.Write(t, []byte(example.Output), work, filepath.Base(path))).Expect(t, 0)

@@ -61,7 +61,8 @@ func TestACameraThatComesAndGoes(t *testing.T) {
 	r.awaitFrames("c", 5)
 	r.stop("p/door gave", "in 3 connections", "/door: connected after")
 	r.expectOnceEach("a", "b", "c")
-	if shown += r.Log() + fmt.Sprint(fixtures.Files(t, r.Dir)); strings.Contains(shown, password) {
+	shown += r.Log() + fmt.Sprint(fixtures.Files(t, r.Dir))
+	if strings.Contains(shown, password) {
 		t.Errorf("the password is in:\n%s", shown)
 	}
 }

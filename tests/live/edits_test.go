@@ -132,7 +132,8 @@ func (r *running) expectInStep(folders ...string) {
 		frames := r.frames(folder)
 		for i, frame := range frames {
 			number, err := camera.Number(r.picture(folder, fmt.Sprint(frame, ".jpg")))
-			if offsets[number-frame] = fmt.Sprint(folder, "/", frame); err != nil || frame != frames[0]+i || len(offsets) > 1 {
+			offsets[number-frame] = fmt.Sprint(folder, "/", frame)
+			if err != nil || frame != frames[0]+i || len(offsets) > 1 {
 				r.T.Fatalf("%s/%d.jpg follows a gap or shows another frame: %v %v", folder, frame, offsets, err)
 			}
 		}

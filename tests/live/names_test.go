@@ -73,7 +73,8 @@ func (r *running) expectCameras(folder string, widths map[string]int) {
 	r.T.Helper()
 	entries, err := os.ReadDir(r.File(folder))
 	fixtures.Check(r.T, err)
-	if entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() }); len(entries) != len(widths) {
+	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() })
+	if len(entries) != len(widths) {
 		r.T.Fatalf("%s holds %v, want %v", folder, entries, widths)
 	}
 	for name, width := range widths {
@@ -125,7 +126,8 @@ func TestCamerasInRunsAtOnceGetFoldersOfTheirOwn(t *testing.T) {
 		name, _, _ := strings.Cut(strings.TrimPrefix(r.lineOf("p/"), "p/"), " ")
 		widths[name] = []int{32, 48, 32, 32, 48}[i]
 	}
-	if runs[0].expectCameras("cameras", widths); widths["door-stream"] != 32 || widths["shed-stream"] != 48 {
+	runs[0].expectCameras("cameras", widths)
+	if widths["door-stream"] != 32 || widths["shed-stream"] != 48 {
 		t.Errorf("the names are %v", widths)
 	}
 }
@@ -206,7 +208,8 @@ func TestTwoCamerasOfOneNameAreRefused(t *testing.T) {
 	fixtures.Write(t, []byte("path,name\n"+url+"/shed/stream,cam\n"), folder, "b.csv")
 	r := startIn(t, folder, "config.yaml")
 	r.Await("the refusal", r.HasExited)
-	if r.End().Expect(t, 2, `are both named "cam"`); len(fixtures.AllFiles(t, folder)) != 3 {
+	r.End().Expect(t, 2, `are both named "cam"`)
+	if len(fixtures.AllFiles(t, folder)) != 3 {
 		t.Errorf("wrote %v", fixtures.AllFiles(t, folder))
 	}
 }
@@ -247,7 +250,8 @@ func TestAnHLSEventThatHasEndedKeepsItsLiveFrames(t *testing.T) {
 	startIn(t, folder, "config.yaml", event).End().Expect(t, 1, "is now a file")
 	startIn(t, recorded.Dir, "config.yaml", event).End().Expect(t, 1, "is now a file")
 	elsewhere := start(t, stages(event, "nvdecsrc", "nvjpegenc", "qtmux", "filesink: {location: '{name}.mov'}"))
-	if elsewhere.End().Expect(t, 0); framesIn(t, elsewhere.glob("*.mov")...) != 50 {
+	elsewhere.End().Expect(t, 0)
+	if framesIn(t, elsewhere.glob("*.mov")...) != 50 {
 		t.Errorf("in a new folder it gave %v", elsewhere.glob("*.mov"))
 	}
 	// So many URLs are taken for files without asking.

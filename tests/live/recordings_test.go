@@ -164,7 +164,8 @@ func TestStockSinksOfFilesTakeNamesAndTimes(t *testing.T) {
 		startIn(t, folder, "config.yaml", "-o", "{out}").End().Expect(t, 0, "3 inputs done")
 		files := fixtures.Files(t, folder+"/{out}")
 		undated := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return strings.HasPrefix(file, "dated/") })
-		if slices.Sort(undated); !slices.Equal(undated, want) || len(files)-len(undated) != 4*run {
+		slices.Sort(undated)
+		if !slices.Equal(undated, want) || len(files)-len(undated) != 4*run {
 			t.Fatalf("wrote %v", files)
 		}
 	}

@@ -30,7 +30,8 @@ func TestTheLiveViewOfARun(t *testing.T) {
 
 	stages := map[string]stageStatus{}
 	for _, stage := range r.firstStages() {
-		if stages[stage.Name] = stage; stage.Frames < 40 || stage.BusySeconds <= 0 {
+		stages[stage.Name] = stage
+		if stage.Frames < 40 || stage.BusySeconds <= 0 {
 			t.Errorf("the status has %+v", stage)
 		}
 	}

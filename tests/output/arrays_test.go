@@ -86,7 +86,8 @@ func TestWhatCannotBeWrittenWholeLeavesNothing(t *testing.T) {
 		if c.want == "cut.ts" || strings.Contains(c.line, "error-after") {
 			await(t, pipeline, gst.MessageEOS)
 		}
-		if _ = pipeline.SetState(gst.StateNull); written(t) != nil {
+		_ = pipeline.SetState(gst.StateNull)
+		if written(t) != nil {
 			t.Errorf("%s leaves %q", c.line, written(t))
 		}
 	}
@@ -111,7 +112,8 @@ func TestAStopKeepsTheEarlierFile(t *testing.T) {
 		pipeline := start(t, "videotestsrc ! video/x-raw,width=8,height=8 ! framesink sync=true location="+name)
 		fixtures.Await(t, "writing began", func() bool { return len(written(t)) == 2 })
 		_ = pipeline.SetState(gst.StateNull)
-		if expectFiles(t, name); !slices.Equal(fixtures.Read(t, name), []byte("earlier")) {
+		expectFiles(t, name)
+		if !slices.Equal(fixtures.Read(t, name), []byte("earlier")) {
 			t.Errorf("%s was replaced", name)
 		}
 	}

@@ -64,7 +64,8 @@ func TestAJobHearsOfEveryFileAndARehearsalOfNone(t *testing.T) {
 			if here, _ := os.ReadDir("."); len(here) > 0 || d.notes != nil || fixtures.Files(t, d.Scratch) != nil {
 				t.Fatalf("a rehearsal made %v, and said %q", here, d.notes)
 			}
-			if succeed(t, line, d.Join); strings.Join(d.notes, ", ") != c.notes {
+			succeed(t, line, d.Join)
+			if strings.Join(d.notes, ", ") != c.notes {
 				t.Errorf("%q, want %q", strings.Join(d.notes, ", "), c.notes)
 			}
 			expectFiles(t, strings.Fields(c.files)...)

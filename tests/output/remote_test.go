@@ -30,7 +30,8 @@ func (b *bucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	b.mu.Lock()
-	if b.active++; b.active > 1 {
+	b.active++
+	if b.active > 1 {
 		b.once.Do(func() { close(b.together) })
 	}
 	b.most = max(b.most, b.active)

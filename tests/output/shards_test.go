@@ -101,7 +101,8 @@ func TestSpoolsOfAnyNameMakeAShard(t *testing.T) {
 		if got, _ := shard.NameOf(want.Member); len(entries) != 2 || entries[1] != want || got != name {
 			t.Errorf("%q: %+v", name, entries)
 		}
-		if whole.Write(data); name != "a" && name != "caf\xe9" {
+		whole.Write(data)
+		if name != "a" && name != "caf\xe9" {
 			less.Write(data)
 		}
 	}

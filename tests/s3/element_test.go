@@ -65,7 +65,8 @@ func TestActivityCountsPacketsThatGiveNoFrame(t *testing.T) {
 	t.Parallel()
 	p := play(t, fixtures.Path("gops.mp4"), "start=99")
 	fixtures.Check(t, p.Wait(t.Context(), &tally{}))
-	if p.Close(); p.Activity() < 300 {
+	p.Close()
+	if p.Activity() < 300 {
 		t.Errorf("the activity is %d", p.Activity())
 	}
 }

@@ -148,7 +148,8 @@ func TestPartsAreRetriedAndAFailedUploadIsQuiet(t *testing.T) {
 	defer log.SetOutput(os.Stderr)
 	b, data := NewBucket(t), noise(17<<20)
 	b.Inject(First(None, SlowDown, Drop))
-	if fixtures.Check(t, storage.Put(t.Context(), b.URL("a"), "", bytes.NewReader(data))); !bytes.Equal(b.Get("a"), data) {
+	fixtures.Check(t, storage.Put(t.Context(), b.URL("a"), "", bytes.NewReader(data)))
+	if !bytes.Equal(b.Get("a"), data) {
 		t.Error("the object differs")
 	}
 	for _, method := range []string{http.MethodPut, http.MethodPost} {

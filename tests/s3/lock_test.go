@@ -75,7 +75,8 @@ func TestDeadHolderOnThisHostIsNotWaitedFor(t *testing.T) {
 	fixtures.Check(t, holder.Process.Kill())
 	_, _ = holder.Process.Wait()
 	before := b.Requests.Load()
-	if lock(t, b.URL("lock")); b.Requests.Load()-before > 5 {
+	lock(t, b.URL("lock"))
+	if b.Requests.Load()-before > 5 {
 		t.Errorf("it took %d requests", b.Requests.Load()-before)
 	}
 }
@@ -91,7 +92,8 @@ func TestWaitersTakeTurns(t *testing.T) {
 					t.Errorf("%v, with %d inside", err, inside.Load())
 				}
 				time.Sleep(30 * time.Millisecond)
-				if inside.Add(-1); err == nil {
+				inside.Add(-1)
+				if err == nil {
 					held.Release()
 				}
 			})
@@ -124,7 +126,8 @@ func TestLocalLockIsNotDisturbedByAskingOrByChildren(t *testing.T) {
 	held, child := lock(t, name), fixtures.Command(t, nil, "sleep", "600")
 	fixtures.Check(t, child.Start())
 	t.Cleanup(func() { _ = child.Wait() })
-	if held.Release(); lock(t, name).Unsupported() {
+	held.Release()
+	if lock(t, name).Unsupported() {
 		t.Error("the temporary folder has no locks")
 	}
 }
@@ -145,7 +148,8 @@ func TestUnrenewedLeaseIsGivenUpAndThenTakenOver(t *testing.T) {
 		return None
 	})
 	lock(t, b.URL("lock"))
-	if first.Release(); len(b.Keys()) != 1 {
+	first.Release()
+	if len(b.Keys()) != 1 {
 		t.Error("the old holder removed the new one's lease")
 	}
 }

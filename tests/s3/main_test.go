@@ -20,7 +20,8 @@ const holdVariable = "FRAMEPIPE_TEST_HOLD"
 func TestMain(m *testing.M) {
 	if name := os.Getenv(holdVariable); name != "" {
 		held, err := storage.Lock(context.Background(), name, false)
-		if fmt.Println(err); err == nil {
+		fmt.Println(err)
+		if err == nil {
 			_, _ = io.Copy(io.Discard, os.Stdin)
 			held.Release()
 		}

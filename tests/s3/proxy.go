@@ -81,7 +81,8 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	known, _ := p.buckets.LoadOrStore(name, &Bucket{})
 	b, fault := known.(*Bucket), None
-	if b.Requests.Add(1); !r.Context().Value(usedKey{}).(*atomic.Bool).Swap(true) {
+	b.Requests.Add(1)
+	if !r.Context().Value(usedKey{}).(*atomic.Bool).Swap(true) {
 		b.Connections.Add(1)
 	}
 	if choose := b.faults.Load(); choose != nil && *choose != nil {

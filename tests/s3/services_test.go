@@ -73,7 +73,8 @@ func TestAcceptEncodingIsSentAndNotSigned(t *testing.T) {
 func lister(keys []string, pages *atomic.Int64) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
-		if pages.Add(1); !strings.HasSuffix(query.Get("prefix"), "/") || query.Has("start-after") && !slices.IsSorted(keys) {
+		pages.Add(1)
+		if !strings.HasSuffix(query.Get("prefix"), "/") || query.Has("start-after") && !slices.IsSorted(keys) {
 			refuse(w, r, http.StatusBadRequest, "InvalidRequest")
 			return
 		}

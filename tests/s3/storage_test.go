@@ -50,7 +50,8 @@ func TestFilesAreWrittenListedReadAndRemoved(t *testing.T) {
 			}
 			fixtures.Check(t, errors.Join(storage.Remove(ctx, path), storage.Remove(ctx, path)))
 			_, err = read(ctx, path)
-			if _, statErr = storage.Stat(ctx, path); !errors.Is(err, fs.ErrNotExist) || !errors.Is(statErr, fs.ErrNotExist) {
+			_, statErr = storage.Stat(ctx, path)
+			if !errors.Is(err, fs.ErrNotExist) || !errors.Is(statErr, fs.ErrNotExist) {
 				t.Errorf("%s after its removal: %v; %v", name, err, statErr)
 			}
 		}
@@ -102,7 +103,8 @@ func TestAbandonedUploadsLeaveNoParts(t *testing.T) {
 			}
 		}
 		draft.Abort()
-		if cancel(); b.Unfinished() != 0 || b.Keys() != nil {
+		cancel()
+		if b.Unfinished() != 0 || b.Keys() != nil {
 			t.Errorf("%d uploads and %q are left", b.Unfinished(), b.Keys())
 		}
 	}
@@ -122,7 +124,8 @@ func TestWalkAgreesWithStat(t *testing.T) {
 		var got []string
 		fixtures.Check(t, storage.Walk(t.Context(), folder, func(url string, listed storage.Info) error {
 			info, err := storage.Stat(t.Context(), url)
-			if got = append(got, url); info != listed {
+			got = append(got, url)
+			if info != listed {
 				t.Errorf("%s is listed as %v, and is %v", url, listed, info)
 			}
 			return err
@@ -177,7 +180,8 @@ func TestSmallPutsAreCheap(t *testing.T) {
 		t.Errorf("a listing of two pages has %d names, %v", len(names), err)
 	}
 	head, err := b.Client().HeadObject(t.Context(), &sdk.HeadObjectInput{Bucket: &b.Name, Key: new("0-0.jpg")})
-	if fixtures.Check(t, err); *head.ContentType != "image/jpeg" {
+	fixtures.Check(t, err)
+	if *head.ContentType != "image/jpeg" {
 		t.Errorf("the content type is %s", *head.ContentType)
 	}
 }

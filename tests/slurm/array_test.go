@@ -61,7 +61,8 @@ func newJob(t *testing.T) *job {
 	for i := 0; j.victims < 8; i++ {
 		name := fmt.Sprintf("v%02d", i)
 		fixtures.Copy(t, []string{"h264.mp4", "h264-edit-list.mp4"}[i%2], folder, name+".mp4")
-		if list = append(list, name+".mp4"); inputs.ShardOf(name, tasks) == victim {
+		list = append(list, name+".mp4")
+		if inputs.ShardOf(name, tasks) == victim {
 			j.victims++
 		}
 	}
@@ -117,7 +118,8 @@ func TestAnArrayWithARequeuedTaskEndsAsACleanRun(t *testing.T) {
 	c.run("scancel", fmt.Sprint(array, "_", victim))
 	c.expect(array, victim, "CANCELLED", 143, "left unfinished")
 	done := j.victimsDone()
-	if t.Logf("the cancelled task has recorded %d of its %d inputs", done, j.victims); done == j.victims {
+	t.Logf("the cancelled task has recorded %d of its %d inputs", done, j.victims)
+	if done == j.victims {
 		t.FailNow()
 	}
 	j.holds.Store(false)

@@ -16,7 +16,8 @@ func TestAScanOfFullSizeFitsTheMemory(t *testing.T) {
 	result, output := compress(t, nil, fixtures.Write(t, scanPNG(8432, 40000), t.TempDir(), "scan.png"))
 	result.Expect(t, 0, "nvjpegenc "+fixtures.Backend)
 	// The lower bound is the decoded picture, and shows that the right process was measured.
-	if t.Logf("%d MB", result.TreePeakMB); result.TreePeakMB < 1349 || fixtures.Over(result.TreePeakMB, 2499) {
+	t.Logf("%d MB", result.TreePeakMB)
+	if result.TreePeakMB < 1349 || fixtures.Over(result.TreePeakMB, 2499) {
 		t.Errorf("the peak was %d MB", result.TreePeakMB)
 	}
 	pillow(t, output, scanInPython+`
@@ -129,7 +130,8 @@ func TestBadGiantsAreRefusedWithTheCause(t *testing.T) {
 		phrases = append(phrases, name+": "+c.cause)
 	}
 	result, output := compress(t, nil, folder)
-	if result.Expect(t, 1, phrases...); len(jpegsIn(t, output)) > 0 || fixtures.Over(result.TreePeakMB, 250) {
+	result.Expect(t, 1, phrases...)
+	if len(jpegsIn(t, output)) > 0 || fixtures.Over(result.TreePeakMB, 250) {
 		t.Errorf("wrote %v with %d MB", jpegsIn(t, output), result.TreePeakMB)
 	}
 }
@@ -152,11 +154,13 @@ func TestTheCPUTakesOverFromAGPUThatFails(t *testing.T) {
 	result.Expect(t, 0)
 	for fault, cause := range map[string]string{"DOUBLE_WRONG=tables": "their tables differ", "DOUBLE_FAIL=nvjpegEncodeYUV:4": "encoding with nvJPEG failed"} {
 		result, output := compress(t, []string{fault}, scan, "--set", "nvjpegenc.backend=auto")
-		if result.Expect(t, 0, "nvjpegenc cpu", cause); !bytes.Equal(fixtures.Read(t, output, "scan.jpg"), fixtures.Read(t, want, "scan.jpg")) {
+		result.Expect(t, 0, "nvjpegenc cpu", cause)
+		if !bytes.Equal(fixtures.Read(t, output, "scan.jpg"), fixtures.Read(t, want, "scan.jpg")) {
 			t.Errorf("%s: the file is not the CPU's", fault)
 		}
 		result, output = compress(t, []string{fault}, scan)
-		if result.Expect(t, 1, "backend is gpu", cause); len(jpegsIn(t, output)) > 0 {
+		result.Expect(t, 1, "backend is gpu", cause)
+		if len(jpegsIn(t, output)) > 0 {
 			t.Errorf("%s: a file was written", fault)
 		}
 	}

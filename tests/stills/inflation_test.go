@@ -43,7 +43,8 @@ func TestCompressedChunksAreNotInflatedPastTheLimit(t *testing.T) {
 	fixtures.Write(t, bytes.Repeat(fixtures.Read(t, folder, "small.png"), 2), scratch, "series.pngs")
 	command := fixtures.PipelineCommand(t, nil, "run", fixtures.DecodeConfig, "-o", t.TempDir(), folder, filepath.Join(scratch, "series.pngs"))
 	result := fixtures.Measure(t, command)
-	if result.Expect(t, 0, "4 inputs done: 6 frames"); fixtures.Over(result.PeakMB, 500) {
+	result.Expect(t, 0, "4 inputs done: 6 frames")
+	if fixtures.Over(result.PeakMB, 500) {
 		t.Errorf("it took %d MB", result.PeakMB)
 	}
 }

@@ -104,7 +104,8 @@ type watcher struct {
 
 func (w watcher) Err() error {
 	progress := w.giant.Progress()
-	if w.seen[progress] = true; progress > 0.5 {
+	w.seen[progress] = true
+	if progress > 0.5 {
 		return context.Canceled
 	}
 	return nil
@@ -142,7 +143,8 @@ func TestWaitingForMemoryShowsProgressAndCanBeStopped(t *testing.T) {
 		default:
 		}
 	}
-	if cancel(); !errors.Is(<-ended, context.Canceled) {
+	cancel()
+	if !errors.Is(<-ended, context.Canceled) {
 		t.Error("the wait did not end with its context")
 	}
 }
