@@ -100,7 +100,7 @@ func wholeConfig(block string) string {
 // shippedConfigs returns the paths of the configs, and of each YAML block of the manual, by origin.
 func shippedConfigs(t *testing.T) map[string]string {
 	configs, err := filepath.Glob(fixtures.Root("configs", "*.yaml"))
-	check(t, err)
+	fixtures.Check(t, err)
 	paths := map[string]string{}
 	for _, path := range configs {
 		paths[filepath.Base(path)] = path
@@ -133,12 +133,12 @@ func schemaCheck(t *testing.T, arguments ...string) func(text string) error {
 	result := fixtures.Pipeline(t, nil, append([]string{"schema"}, arguments...)...)
 	result.Expect(t, 0, "Quality on libjpeg's scale")
 	var schema jsonschema.Schema
-	check(t, json.Unmarshal([]byte(result.Output), &schema))
+	fixtures.Check(t, json.Unmarshal([]byte(result.Output), &schema))
 	resolved, err := schema.Resolve(nil)
-	check(t, err)
+	fixtures.Check(t, err)
 	return func(text string) error {
 		var document map[string]any
-		check(t, yaml.Unmarshal([]byte(text), &document))
+		fixtures.Check(t, yaml.Unmarshal([]byte(text), &document))
 		return resolved.Validate(document)
 	}
 }

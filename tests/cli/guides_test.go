@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/framepipe/framepipe/tests/camera"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -40,7 +39,7 @@ var troubleMessage = regexp.MustCompile("(?m)^\\| `([^`]+)` \\| [^|]+ \\|$")
 
 func TestEveryMessageOfTheTroubleshootingPageIsReal(t *testing.T) {
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	fixtures.Check(t, err)
 	defer func() { _ = taken.Close() }()
 	const decode = "pipeline run configs/decode.yaml "
 	// until runs a command in the background, and then what follows once its log has a word.
@@ -69,7 +68,7 @@ func TestEveryMessageOfTheTroubleshootingPageIsReal(t *testing.T) {
 		"no frame fits the choice of start, end and sampler":    decode + "--set nvdecsrc.start=100",
 		"reaches outside the 640x360 picture":                   decode + "--set colorconv.crop=0,0,1080,1080",
 		"if the tag is wrong, set colorconv's matrix":           decode + `"$FIXTURES/unknown-matrix.mp4"`,
-		"trying again until it answers":                         until(fmt.Sprintf("%s rtsp://127.0.0.1:%d/door", decode, camera.FreePort(t)), "warning", "cat log"),
+		"trying again until it answers":                         until(fmt.Sprintf("%s rtsp://127.0.0.1:%d/door", decode, fixtures.FreePort(t)), "warning", "cat log"),
 		"would be written twice in one run":                     decode + "--set framesink.location=%06d.jpg",
 		"already complete":                                      decode + "; " + decode,
 		"exists, and is in no record":                           decode + "; rm out/inputs.jsonl; " + decode,

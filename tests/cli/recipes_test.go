@@ -48,7 +48,7 @@ func newWorkplace(t *testing.T) workplace {
 		fixtures.Write(t, fixtures.Read(t, fixtures.Root("samples", "sample.mp4")), w.folder, path)
 	}
 	for _, folder := range []string{"configs", "samples"} {
-		check(t, os.Symlink(fixtures.Root(folder), filepath.Join(w.folder, folder)))
+		fixtures.Check(t, os.Symlink(fixtures.Root(folder), filepath.Join(w.folder, folder)))
 	}
 	return w
 }

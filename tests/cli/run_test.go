@@ -162,5 +162,3 @@ func TestOtherCommands(t *testing.T) {
 	result, _ := fixtures.Decode(t, nil, "--backend", "gpu")
 	result.Expect(t, 1, "sample.mp4: backend is gpu, but ")
 }
-
-var check = fixtures.Check
