@@ -3,7 +3,7 @@ package nvdecsrc
 import (
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/element"
 )
 
 // twins hold the same samples. libavcodec gives one and NVDEC the other, and a
@@ -13,7 +13,7 @@ var twins = map[*frame.Format]*frame.Format{frame.I420: frame.NV12, frame.NV12: 
 
 // repacker gives a frame its twin's layout where downstream takes only that.
 type repacker struct {
-	element *gstx.Element
+	element *element.Instance
 
 	in, out   frame.Video
 	converter *convert.Converter

@@ -1,39 +1,24 @@
 package nvdecsrc
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/gstx"
-	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/gst/media"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/internal/source"
+	"github.com/framepipe/framepipe/internal/source/demux"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
 type settings struct {
-	backend.Request
-	location, inputName string
-	stream, threads     int
-	cpuThreads          int
-	failOnDamage        bool
-
-	udp, realtime, loop  bool
-	timeout, certificate string
-	// camera is nil unless the element has been joined to one.
-	camera *Camera
-	// isFile spares an HTTP URL the question whether it is a camera's.
-	isFile bool
-
-	// sample lacks what is kept below as the user wrote it.
-	sample                                     sample.Spec
+	// Settings lacks what is kept below as the user wrote it.
+	source.Settings
+	location, timeout                          string
 	start, end, rate, frames, times, tolerance string
 	seed                                       int
 }
@@ -46,29 +31,29 @@ const (
 )
 
 var table = property.Table[settings]{
-	Defaults: settings{stream: decode.MainStream, seed: noSeed, timeout: fmt.Sprint(decode.DefaultTimeout.Seconds()), sample: sample.Spec{ClipStride: 1}},
+	Defaults: settings{Settings: source.Defaults(""), seed: noSeed, timeout: fmt.Sprint(demux.DefaultTimeout.Seconds())},
 	Properties: append([]property.Property[settings]{
-		property.Text("location", "A file, or an rtsp, rtsps, http, https or s3 URL", func(text string) error { return decode.Location(text).Check() },
+		property.Text("location", "A file, or an rtsp, rtsps, http, https or s3 URL", func(text string) error { return demux.Location(text).Check() },
 			func(s *settings) *string { return &s.location }),
 		property.Text("input-name", "What {name} stands for; by default the file's name without its extension", nil,
-			func(s *settings) *string { return &s.inputName }),
-		property.Int("stream", "Which video stream, counted from 0 without cover art; -1 is the one that ffmpeg takes, or a playlist's largest", decode.MainStream, 1023,
-			func(s *settings) *int { return &s.stream }),
+			func(s *settings) *string { return &s.Name }),
+		property.Int("stream", "Which video stream, counted from 0 without cover art; -1 is the one that ffmpeg takes, or a playlist's largest", demux.MainStream, 1023,
+			func(s *settings) *int { return &s.Stream }),
 		property.Enum("transport", "How an RTSP camera sends its video", []property.Choice[bool]{{Name: "tcp"}, {Name: "udp", Value: true}},
-			func(s *settings) *bool { return &s.udp }),
+			func(s *settings) *bool { return &s.UDP }),
 		property.Text("timeout", "Seconds without a frame before a connection counts as stalled; it also bounds connecting, and the retries of an HTTP file", property.Parses(parseTimeout),
 			func(s *settings) *string { return &s.timeout }),
 		property.Text("tls-certificate", "A PEM file with a camera's own certificate, or its authority's, to trust beside the system's; any turns the check off",
-			storage.CheckCertificate, func(s *settings) *string { return &s.certificate }),
-		property.Bool("realtime", "Play a file at the pace of its times, as a camera would", func(s *settings) *bool { return &s.realtime }),
-		property.Bool("loop", "Play a file again and again, with indices and times going on", func(s *settings) *bool { return &s.loop }),
+			storage.CheckCertificate, func(s *settings) *string { return &s.Certificate }),
+		property.Bool("realtime", "Play a file at the pace of its times, as a camera would", func(s *settings) *bool { return &s.Realtime }),
+		property.Bool("loop", "Play a file again and again, with indices and times going on", func(s *settings) *bool { return &s.Loop }),
 		property.Text("start", "Leave out the frames before this time, in seconds or as 1:30", property.Parses(sample.ParseSeconds),
 			func(s *settings) *string { return &s.start }),
 		property.Text("end", "Leave out the frames from this time on", property.Parses(sample.ParseSeconds), func(s *settings) *string { return &s.end }),
-		property.Int("every", "Take every n-th frame, from the first", 0, math.MaxInt32, func(s *settings) *int { return &s.sample.Every }),
+		property.Int("every", "Take every n-th frame, from the first", 0, math.MaxInt32, func(s *settings) *int { return &s.Sample.Every }),
 		property.Text("fps", "Take this many frames a second, such as 0.5 or 30000/1001, and none twice", property.Parses(sample.ParseRate),
 			func(s *settings) *string { return &s.rate }),
-		property.Int("count", "Take this many frames, evenly spread", 0, math.MaxInt32, func(s *settings) *int { return &s.sample.Count }),
+		property.Int("count", "Take this many frames, evenly spread", 0, math.MaxInt32, func(s *settings) *int { return &s.Sample.Count }),
 		property.Int("seed", "With count: take a frame at random from each part, the same for the same seed and name; -1 is no seed", noSeed, math.MaxInt32,
 			func(s *settings) *int { return &s.seed }),
 		property.List("frames", "Take the frames with these indices, such as 0,10,20-29", property.Parses(sample.ParseFrames),
@@ -77,83 +62,43 @@ var table = property.Table[settings]{
 			func(s *settings) *string { return &s.times }),
 		property.Text("tolerance", "With times: take the nearest frame within this many seconds of each, in the order given, and fail where there is none",
 			property.Parses(sample.ParseSeconds), func(s *settings) *string { return &s.tolerance }),
-		property.Bool("keyframes", "Take only key frames", func(s *settings) *bool { return &s.sample.Keyframes }),
+		property.Bool("keyframes", "Take only key frames", func(s *settings) *bool { return &s.Sample.Keyframes }),
 		property.Int("clip-length", "Make each frame taken the start of a clip of this many frames", 0, maxClipLength,
-			func(s *settings) *int { return &s.sample.ClipLength }),
-		property.Int("clip-stride", "The step between the frames of a clip", 1, math.MaxInt32, func(s *settings) *int { return &s.sample.ClipStride }),
+			func(s *settings) *int { return &s.Sample.ClipLength }),
+		property.Int("clip-stride", "The step between the frames of a clip", 1, math.MaxInt32, func(s *settings) *int { return &s.Sample.ClipStride }),
 		property.Enum("short", "With too few frames for count or a clip: keep those there are, repeat some, skip the input, or fail it",
 			[]property.Choice[sample.Short]{
 				{Name: "keep", Value: sample.Keep}, {Name: "repeat", Value: sample.Repeat}, {Name: "skip", Value: sample.Skip}, {Name: "fail", Value: sample.Fail},
 			},
-			func(s *settings) *sample.Short { return &s.sample.Short }),
+			func(s *settings) *sample.Short { return &s.Sample.Short }),
 		property.Enum("on-error", "Whether damage that was concealed is a warning, or fails the input once its frames are out; a live input leaves the damaged frames out instead",
-			[]property.Choice[bool]{{Name: "conceal"}, {Name: "fail", Value: true}}, func(s *settings) *bool { return &s.failOnDamage }),
+			[]property.Choice[bool]{{Name: "conceal"}, {Name: "fail", Value: true}}, func(s *settings) *bool { return &s.FailOnDamage }),
 		property.Int("threads", "Threads for decoding on the CPU, or the most decoders on the GPU; 0 takes cpu-threads, or the engines that are idle", 0, 64,
-			func(s *settings) *int { return &s.threads }),
+			func(s *settings) *int { return &s.Threads }),
 		property.Int("cpu-threads", "The input's share of the cores where threads is 0, which the runner sets; 0 suits one input that has the machine to itself", 0, 64,
-			func(s *settings) *int { return &s.cpuThreads }),
+			func(s *settings) *int { return &s.CPUThreads }),
 	}, property.Backend(func(s *settings) *backend.Request { return &s.Request })...),
-	Check: settings.check,
+	Check: func(s settings) error { return s.source().Check() },
 }
 
-func (s settings) check() error {
-	spec, err := s.spec()
-	if err != nil || !s.isLive() {
-		return err
-	}
-	return spec.CheckLive()
-}
+func (settings) caps() (takes, gives string) { return "", media.RawCaps(frame.Formats...) }
 
-func (settings) caps() (takes, gives string) { return "", gstx.RawCaps(frame.Formats...) }
-
-func (s settings) spec() (sample.Spec, error) {
-	spec := s.sample
-	var problems [6]error
-	spec.Start, problems[0] = sample.ParseSeconds(s.start)
-	spec.End, problems[1] = sample.ParseSeconds(s.end)
-	spec.Rate, problems[2] = sample.ParseRate(s.rate)
-	spec.Frames, problems[3] = sample.ParseFrames(s.frames)
-	spec.Times, problems[4] = sample.ParseTimes(s.times)
-	spec.Tolerance, problems[5] = sample.ParseSeconds(s.tolerance)
+// source parses the texts, each of which was checked when it was set.
+func (s settings) source() source.Settings {
+	typed := s.Settings
+	typed.Location = demux.Location(s.location)
+	typed.Timeout, _ = parseTimeout(s.timeout)
+	spec := &typed.Sample
+	spec.Start, _ = sample.ParseSeconds(s.start)
+	spec.End, _ = sample.ParseSeconds(s.end)
+	spec.Rate, _ = sample.ParseRate(s.rate)
+	spec.Frames, _ = sample.ParseFrames(s.frames)
+	spec.Times, _ = sample.ParseTimes(s.times)
+	spec.Tolerance, _ = sample.ParseSeconds(s.tolerance)
 	if s.seed != noSeed {
 		spec.Seed = &s.seed
 	}
-	return spec, errors.Join(append(problems[:], spec.Check())...)
-}
-
-func (s settings) isLive() bool { return s.realtime || s.loop || decode.Location(s.location).IsRTSP() }
-
-func (s settings) mayBeLive() bool {
-	location := decode.Location(s.location)
-	return s.isLive() || location.IsHTTP() && !location.NamesFile() && !s.isFile
-}
-
-func (s settings) paced() bool {
-	return s.realtime || !s.loop || !decode.Location(s.location).NamesFile()
-}
-
-func (s settings) input() frame.Input {
-	return frame.Input{Source: address.Redact(s.location), Name: cmp.Or(s.inputName, output.NameOf(s.location))}
-}
-
-func (s settings) connection() decode.Connection {
-	return decode.Connection{Location: decode.Location(s.location), Stream: s.stream, UDP: s.udp, Realtime: s.realtime, Loop: s.loop, Certificate: s.certificate}
-}
-
-// tuning is for settings that have been validated.
-func (s settings) tuning() decode.Tuning {
-	t := decode.Tuning{Request: s.Request, Threads: cmp.Or(s.threads, s.cpuThreads), Strict: s.failOnDamage}
-	t.Timeout, _ = parseTimeout(s.timeout)
-	t.Sample, _ = s.spec()
-	t.Sample.Name = s.input().Name
-	return t
-}
-
-func (s settings) fileOptions(element *gstx.Element) decode.Options {
-	return decode.Options{
-		Stream: s.stream, Threads: cmp.Or(s.threads, s.cpuThreads, decode.Threads(1)), Spreads: s.threads == 0,
-		Sample: s.tuning().Sample, Activity: &element.Activity, Certificate: s.certificate,
-	}
+	return typed
 }
 
 func parseTimeout(text string) (time.Duration, error) {

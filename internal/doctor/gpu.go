@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/framepipe/framepipe/internal/codec/nvdec/cuvid"
+	"github.com/framepipe/framepipe/internal/codec"
+	"github.com/framepipe/framepipe/internal/codec/cuvid"
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/cuda"
-	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/jpeg"
 	"github.com/framepipe/framepipe/internal/jpeg/nvjpeg"
 )
@@ -44,14 +44,14 @@ func examineGPU(ordinal int) []finding {
 	videoLibrary, _ := cuvid.Load()
 	jpegLibrary, jpegErr := jpeg.CheckGPU(ordinal)
 	reconfigures := "decoders are not reconfigured"
-	if decode.Reconfigures(ordinal) {
+	if codec.Reconfigures(ordinal) {
 		reconfigures = "H.264 decoders are reconfigured"
 	}
 	return []finding{
 		{subject: subject, detail: fmt.Sprintf("%s, %d MiB", device.Name, device.Memory>>20)},
-		{"  NVDEC", "its frames equal libavcodec's; " + reconfigures + "; " + videoLibrary, decode.CheckGPU(ordinal), nvdecRemedy},
+		{"  NVDEC", "its frames equal libavcodec's; " + reconfigures + "; " + videoLibrary, codec.CheckGPU(ordinal), nvdecRemedy},
 		{"  CUDA kernel", "its output equals the CPU's", convert.CheckGPU(ordinal), kernelRemedy},
 		{"  nvJPEG", "its picture matches libjpeg-turbo's; " + jpegLibrary, jpegErr, nvjpegRemedy},
-		{"  nvJPEG decoding", fmt.Sprintf("its samples are within %d levels of libavcodec's", decode.JPEGTolerance), decode.CheckJPEG(ordinal), nvjpegRemedy},
+		{"  nvJPEG decoding", fmt.Sprintf("its samples are within %d levels of libavcodec's", codec.JPEGTolerance), codec.CheckJPEG(ordinal), nvjpegRemedy},
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/codec/libav"
-	"github.com/framepipe/framepipe/internal/decode"
+	"github.com/framepipe/framepipe/internal/source/file"
 	"github.com/framepipe/framepipe/internal/source/still"
 )
 
@@ -37,7 +37,7 @@ func giantVideo(ctx context.Context, g *still.Giant, options Options) (*Video, e
 		picture.Release()
 	}
 	first := g.Video()
-	v := describe(&decode.Survey{Pixels: g.Pixels, Video: first, Frames: 1, Duration: first.Rate.Period(), Keyframes: []int64{0}}, use, false)
+	v := describe(&file.Description{Pixels: g.Pixels, Video: first, Frames: 1, Duration: first.Rate.Period(), Keyframes: []int64{0}}, use, false)
 	v.Decoder = "framepipe"
 	return v, nil
 }

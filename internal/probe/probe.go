@@ -7,9 +7,11 @@ import (
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/codec/libav"
-	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/source/demux"
+	"github.com/framepipe/framepipe/internal/source/file"
 )
 
 // Report describes a file. Scripts read it as JSON, so no field may change.
@@ -87,7 +89,7 @@ func File(ctx context.Context, path string, options Options) (*Report, error) {
 	if report, err := giant(ctx, path, options); report != nil || err != nil {
 		return report, err
 	}
-	contents, err := decode.List(ctx, decode.Location(path), options.Certificate)
+	contents, err := demux.List(ctx, demux.Location(path), options.Certificate)
 	if err != nil {
 		return nil, err
 	}
@@ -110,18 +112,18 @@ func File(ctx context.Context, path string, options Options) (*Report, error) {
 func video(ctx context.Context, path string, stream int, live bool, options Options) (*Video, error) {
 	var use backend.Use
 	stage := backend.NewStage(options.Request, func(latest backend.Use) { use = latest })
-	survey := decode.SurveyStream
+	read := file.Describe
 	if live {
-		survey = decode.SurveyCamera
+		read = describeCamera
 	}
-	s, err := survey(ctx, path, stage, decode.Options{Stream: stream, Threads: decode.Threads(1), Straight: options.Decode, Certificate: options.Certificate})
+	s, err := read(ctx, path, stage, file.Options{Stream: stream, Threads: codec.Threads(1), Straight: options.Decode, Certificate: options.Certificate})
 	if err != nil {
 		return nil, err
 	}
 	return describe(s, use, live), nil
 }
 
-func describe(s *decode.Survey, use backend.Use, live bool) *Video {
+func describe(s *file.Description, use backend.Use, live bool) *Video {
 	v := &Video{
 		Width: s.Video.Width, Height: s.Video.Height, PixelFormat: s.Pixels, Interlaced: s.Video.Scan != frame.Progressive,
 		PixelAspect: fmt.Sprintf("%d:%d", s.Video.PixelAspect.Num, s.Video.PixelAspect.Den),
@@ -132,7 +134,7 @@ func describe(s *decode.Survey, use backend.Use, live bool) *Video {
 		v.FPS = s.Video.Rate.Float()
 	}
 	v.Rotation, v.Mirrored = s.Video.Orientation.Rotation()
-	if use.Backend == backend.GPU && s.Codec == decode.JPEGCodec {
+	if use.Backend == backend.GPU && s.Codec == codec.JPEG {
 		v.Decoder = "nvjpeg"
 	} else if use.Backend == backend.GPU {
 		v.Decoder = "nvdec"
@@ -143,7 +145,7 @@ func describe(s *decode.Survey, use backend.Use, live bool) *Video {
 	return v
 }
 
-func color(s *decode.Survey) Color {
+func color(s *file.Description) Color {
 	in := s.Video.Color
 	c := Color{Range: "limited", HDR: in.HDR(), Guessed: s.Video.Format.Model == frame.ModelYUV && s.Tags.Matrix == frame.MatrixUnspecified}
 	if c.Matrix, c.Primaries, c.Transfer = libav.ColorNames(in); in.Matrix == frame.MatrixBT601 {

@@ -73,7 +73,7 @@ func roughly(text string) (seconds float64) {
 // tenths is a second of video, at ten frames a second.
 type tenths struct{}
 
-func (tenths) At(index int64) (Moment, bool) { return Moment{Time: index}, index < 10 }
+func (tenths) At(index int64) (Timing, bool) { return Timing{Time: index}, index < 10 }
 func (tenths) End() int64                    { return 10 }
 func (tenths) TicksPerSecond() int64         { return 10 }
 

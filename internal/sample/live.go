@@ -8,7 +8,7 @@ import (
 
 // CheckLive refuses the samplers that need the whole video.
 func (s *Spec) CheckLive() error {
-	if s.Count > 0 || s.Frames != nil || s.Times != nil {
+	if s.needsLength() {
 		return fmt.Errorf("%s needs a video of known length, and this input is live; use every, fps or keyframes, with start and end", s.samplers()[0])
 	}
 	return nil

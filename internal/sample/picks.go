@@ -6,6 +6,8 @@ import (
 	"iter"
 	"math/big"
 	"time"
+
+	"github.com/framepipe/framepipe/internal/frame"
 )
 
 // Pick is one frame to give out.
@@ -16,6 +18,24 @@ type Pick struct {
 	Position int
 	// RequestedTime is the time that the frame or its clip answers, where the Spec has a Tolerance.
 	RequestedTime time.Duration
+}
+
+// Identify returns the identity of a pick's frame, which is shown at that time. It lacks its Input.
+func (s *Spec) Identify(pick Pick, at time.Duration) frame.Identity {
+	return frame.Identity{
+		Index: pick.Index, Time: at, Clip: pick.Clip, Clipped: s.ClipLength > 0, RequestedTime: pick.RequestedTime, Requested: s.Tolerance != nil,
+	}
+}
+
+// Frame is a frame that has been picked and decoded. Whoever is given it releases the picture.
+type Frame struct {
+	// Identity lacks its Input.
+	frame.Identity
+	Picture *frame.Picture
+	// Video has the sampled rate, not the stream's.
+	Video frame.Video
+	// PTS never falls from frame to frame. It is Time, unless the sampler reorders. Duration is zero if unknown.
+	PTS, Duration time.Duration
 }
 
 // ErrSkipped marks an input that is too short, and that Short says to leave out.

@@ -19,11 +19,11 @@ type video struct {
 	furthest int64
 }
 
-func (v *video) At(index int64) (Moment, bool) {
+func (v *video) At(index int64) (Timing, bool) {
 	if v.furthest = max(v.furthest, index); index >= int64(len(v.times)) {
-		return Moment{}, false
+		return Timing{}, false
 	}
-	return Moment{v.times[index], index%4 == 0}, true
+	return Timing{v.times[index], index%4 == 0}, true
 }
 
 func (v *video) End() int64            { return v.times[len(v.times)-1] + 100 }

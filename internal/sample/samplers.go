@@ -23,6 +23,8 @@ func (s *Spec) choose(frames, starts window) (iter.Seq[int64], error) {
 		return s.spread(starts)
 	case s.Tolerance != nil:
 		return s.nearest(starts)
+	case s.Indices != nil:
+		return starts.inOrder(s.Indices)
 	case s.Frames != nil:
 		named, err = frames.listed(s.Frames)
 	case s.Times != nil:
@@ -105,6 +107,16 @@ func (s *Spec) spread(w window) (iter.Seq[int64], error) {
 func (s *Spec) hash(part int64) uint64 {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d:%d:%s", *s.Seed, part, s.Name))
 	return binary.BigEndian.Uint64(sum[:])
+}
+
+// inOrder refuses an index that it cannot give, since leaving one out would shift the caller's other frames.
+func (w window) inOrder(indices []int64) (iter.Seq[int64], error) {
+	for _, index := range indices {
+		if index < w.first || index > math.MaxInt64-w.reach || !w.holds(index) {
+			return nil, fmt.Errorf("frame %d cannot be taken: there are %d to choose from, counted from %d", index, w.size(math.MaxInt64), w.first)
+		}
+	}
+	return slices.Values(indices), nil
 }
 
 func (w window) listed(spans []Span) (iter.Seq[int64], error) {

@@ -37,6 +37,8 @@ type Spec struct {
 	Frames    []Span
 	Times     []*big.Rat
 	Keyframes bool
+	// Indices takes frames in the order given, and as often as they are named.
+	Indices []int64
 
 	// Tolerance, if not nil, makes Times take the nearest frame within so many seconds of
 	// each, in their own order.
@@ -57,7 +59,7 @@ func (s *Spec) samplers() (names []string) {
 		set  bool
 	}{
 		{"every", s.Every > 0}, {"fps", s.Rate != nil}, {"count", s.Count > 0},
-		{"frames", s.Frames != nil}, {"times", s.Times != nil}, {"keyframes", s.Keyframes},
+		{"frames", s.Frames != nil}, {"times", s.Times != nil}, {"keyframes", s.Keyframes}, {"indices", s.Indices != nil},
 	} {
 		if sampler.set {
 			names = append(names, sampler.name)
@@ -90,7 +92,12 @@ func (s *Spec) Consecutive() bool {
 
 // Reorders reports whether a frame may come after a later one. The frames then play end
 // to end, and not at their own times.
-func (s *Spec) Reorders() bool { return s.ClipLength > 0 || s.Tolerance != nil }
+func (s *Spec) Reorders() bool { return s.ClipLength > 0 || s.Tolerance != nil || s.Indices != nil }
+
+// needsLength reports whether the sampler can work only on a whole video.
+func (s *Spec) needsLength() bool {
+	return s.Count > 0 || s.Frames != nil || s.Times != nil || s.Indices != nil
+}
 
 func (s *Spec) start() *big.Rat {
 	if s.Start == nil {
@@ -108,7 +115,7 @@ func (s *Spec) SampledRate(nominal frame.Ratio) frame.Ratio {
 	if s.Rate != nil && s.Rate.Cmp(rate) < 0 {
 		rate = s.Rate
 	}
-	if s.Count > 0 || s.Frames != nil || s.Times != nil || s.Keyframes || max(rate.Num().BitLen(), rate.Denom().BitLen()) > 31 {
+	if s.needsLength() || s.Keyframes || max(rate.Num().BitLen(), rate.Denom().BitLen()) > 31 {
 		return frame.Ratio{}
 	}
 	return frame.Ratio{Num: int(rate.Num().Int64()), Den: int(rate.Denom().Int64())}

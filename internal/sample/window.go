@@ -8,8 +8,8 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// Moment is what a sampler knows of a frame.
-type Moment struct {
+// Timing is what a sampler knows of a frame.
+type Timing struct {
 	// Time is in ticks since frame 0, and rises from frame to frame.
 	Time int64
 	Key  bool
@@ -19,7 +19,7 @@ type Moment struct {
 // further ahead than it must.
 type Timeline interface {
 	// At returns a frame, or false for one past the last.
-	At(index int64) (Moment, bool)
+	At(index int64) (Timing, bool)
 	// End is when the last frame leaves the screen, once At has returned false.
 	End() int64
 	TicksPerSecond() int64

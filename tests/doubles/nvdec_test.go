@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/codec/nvdec/cuvid"
+	"github.com/framepipe/framepipe/internal/codec/cuvid"
 	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/tests/fixtures"

@@ -46,33 +46,26 @@ func (a *alphaLayer) send(stream *Stream, beside *Packet) (err error) {
 		}
 		a.waiting = map[int]Frame{}
 	}
-	packet := &Packet{av: C.av_packet_alloc()}
-	defer packet.Free()
-	if err := check(C.av_new_packet(packet.av, C.int(len(data)))); err != nil {
+	packet, err := NewPacket(data)
+	if err != nil {
 		return err
 	}
-	copy(packet.Data(), data)
+	defer packet.Free()
 	var last Frame
 	for err = a.decoder.Send(packet); err == nil; {
 		var f Frame
 		if f, _, err = a.decoder.Receive(); f.Picture == nil {
 			break
 		}
-		last.release()
+		last.Release()
 		last = f
 	}
-	a.waiting[beside.Number].release()
+	a.waiting[beside.Number].Release()
 	a.waiting[beside.Number] = last
 	if errors.Is(err, ErrDamaged) {
 		return nil
 	}
 	return err
-}
-
-func (f Frame) release() {
-	if f.Picture != nil {
-		f.Picture.Release()
-	}
 }
 
 // attach gives a readable picture its opacity, from its own frame or from the second stream.
@@ -91,7 +84,7 @@ func (a *alphaLayer) attach(to *frame.Picture, storage *frameStorage, coded *C.A
 	delete(a.waiting, number)
 	a.drop(func(other int) bool { return other < number }) // their frames are not shown
 	if p := alpha.Picture; p == nil || p.Width != to.Width || p.Height != to.Height || p.Format.Depth != depth {
-		alpha.release()
+		alpha.Release()
 		return sent
 	}
 	storage.alpha, to.Alpha = alpha.Picture, &frame.Alpha{Plane: alpha.Picture.Planes[0], Opaque: 1<<depth - 1}
@@ -103,7 +96,7 @@ func (a *alphaLayer) drop(unwanted func(number int) bool) {
 		if !unwanted(number) {
 			return false
 		}
-		f.release()
+		f.Release()
 		return true
 	})
 }

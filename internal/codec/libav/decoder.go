@@ -27,6 +27,13 @@ type Frame struct {
 	Concealed, Unfounded bool
 }
 
+// Release releases the picture, if there is one.
+func (f Frame) Release() {
+if f.Picture != nil {
+f.Picture.Release()
+}
+}
+
 // ErrDamaged marks an error after which decoding can go on.
 var ErrDamaged = errors.New("damaged video data")
 

@@ -5,7 +5,6 @@ import "C"
 
 import (
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -63,17 +62,8 @@ type result struct {
 // Open opens a local file's n-th video stream. The path is only ever a path, never
 // a URL or pattern.
 func Open(path string, n int, interrupt *Interrupt) (*Demuxer, error) {
-	return open("file:"+path, strings.ReplaceAll(filepath.Ext(path), "%", ""), n, interrupt)
-}
-
-// OpenBytes opens a small file that is held in memory.
-func OpenBytes(file []byte) (*Demuxer, error) {
-	return open("data:video/unknown;base64,"+base64.StdEncoding.EncodeToString(file), "", 0, &Interrupt{})
-}
-
-func open(location, extension string, n int, interrupt *Interrupt) (*Demuxer, error) {
 	listen()
-	url, hint := C.CString(location), C.CString("input"+extension)
+	url, hint := C.CString("file:"+path), C.CString("input"+strings.ReplaceAll(filepath.Ext(path), "%", ""))
 	defer C.free(unsafe.Pointer(url))
 	defer C.free(unsafe.Pointer(hint))
 	var format *C.AVFormatContext
@@ -212,7 +202,7 @@ func (d *Demuxer) read() (packet *Packet, damaged, err error) {
 			failures, damaged = failures+1, cmp.Or(damaged, damage(status))
 		case av.size > 0 && d.follow(av):
 			d.play(av)
-			packet = newPacket(av)
+			packet = wrapPacket(av)
 			d.position = max(d.position, packet.Position)
 			count(d.Activity, 1)
 		default:
@@ -322,3 +312,6 @@ func (d *Demuxer) Close() {
 		d.AfterClose()
 	}
 }
+
+// FileSize is the file's length in bytes, or negative if that is unknown.
+func (d *Demuxer) FileSize() int64 { return int64(C.avio_size(d.format.pb)) }

@@ -100,7 +100,7 @@ func (d *Demuxer) noteOther(s *C.AVStream, av *C.AVPacket) {
 	}
 	r := m.runs[at]
 	if len(r.packets) < minRun {
-		r.packets = append(r.packets, newPacket(C.av_packet_clone(av)))
+		r.packets = append(r.packets, wrapPacket(C.av_packet_clone(av)))
 	}
 	if own, other := d.programOf(d.stream) >= 0, d.programOf(s) >= 0; d.Container() == "mpegts" {
 		r.beside, r.instead = r.beside || own && other, r.instead || own != other

@@ -48,12 +48,23 @@ type Packet struct {
 	av *C.AVPacket
 }
 
-func newPacket(av *C.AVPacket) *Packet {
+func wrapPacket(av *C.AVPacket) *Packet {
 	return &Packet{av: av, Label: Label{
 		Shown: Timestamp(av.pts), Decoded: Timestamp(av.dts), Duration: int64(av.duration), Position: int64(av.pos),
 		Key: av.flags&C.AV_PKT_FLAG_KEY != 0, Hidden: av.flags&C.AV_PKT_FLAG_DISCARD != 0, Corrupt: av.flags&C.AV_PKT_FLAG_CORRUPT != 0,
 		NewHeaders: C.av_packet_get_side_data(av, C.AV_PKT_DATA_NEW_EXTRADATA, nil) != nil,
 	}}
+}
+
+// NewPacket returns a packet with a copy of the payload.
+func NewPacket(data []byte) (*Packet, error) {
+	p := &Packet{av: C.av_packet_alloc()}
+	if err := check(C.av_new_packet(p.av, C.int(len(data)))); err != nil {
+		p.Free()
+		return nil, err
+	}
+	copy(p.Data(), data)
+	return p, nil
 }
 
 // Data is the packet's payload, in C memory.

@@ -1,0 +1,4 @@
+package sample
+
+// Moment is Timing.
+type Moment = Timing

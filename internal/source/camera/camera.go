@@ -1,0 +1,207 @@
+// Package camera decodes a live input in bounded memory: a camera, or a file that is played as one.
+//
+// A receiver reads packets into a queue on a goroutine of its own, and reconnects when it must. A decoder
+// takes them from there, and keeps those since the last key frame, so that it can change the back end
+// without losing a frame. A sampler chooses among the frames that come out.
+package camera
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/codec"
+	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/internal/source/demux"
+)
+
+// budget bounds what one live reader holds.
+var budget = struct {
+	// queuedPackets is the bytes that wait for the decoder, and lag how long they may.
+	// A playlist's come a segment at a time.
+	queuedPackets    int
+	lag, playlistLag time.Duration
+	// replayPackets is the bytes that are kept since the last key frame.
+	replayPackets int
+	// clipFrames is the bytes that wait for their clips to be whole.
+	clipFrames int
+}{queuedPackets: 32 << 20, lag: 5 * time.Second, playlistLag: 30 * time.Second, replayPackets: 32 << 20, clipFrames: 1 << 30}
+
+// Connection is what a live reader cannot change while it runs.
+type Connection struct {
+	Location demux.Location
+	// Stream counts the video streams from 0, or is MainStream.
+	Stream int
+	UDP    bool
+	// Realtime and Loop are for files. A camera ignores them.
+	Realtime, Loop bool
+	// Certificate is for storage.WithCertificate.
+	Certificate string
+}
+
+// Settings is what a live reader can change while it runs.
+type Settings struct {
+	backend.Request
+	// Threads is for the CPU. Zero takes as few as keep up, since each one delays the frames.
+	Threads int
+	Sample  sample.Spec
+	Timeout time.Duration
+	// DropDamaged withholds the frames from any damage up to the next key frame.
+	DropDamaged bool
+}
+
+// Listener hears from a reader, on any goroutine, until Close returns. Warn and Inform may be nil.
+type Listener struct {
+	Warn, Inform func(text string)
+	NewStage     func(backend.Request) *backend.Stage
+}
+
+// State is how a live reader is doing.
+type State struct {
+	// Connected is set from a connection's first key frame to its end.
+	Connected bool
+	// Connects counts the connections that got that far, and Dropped the frames that were
+	// not decoded because the reader had fallen behind.
+	Connects, Dropped int64
+	// Busy is the time spent decoding, not waiting.
+	Busy time.Duration
+	// Problem is why no frames come, once an attempt has failed or a key frame is overdue.
+	Problem string
+}
+
+// ErrFinite is the first and only answer of a live reader whose URL turns out to be a
+// file's, with neither Realtime nor Loop set.
+var ErrFinite = errors.New("the input is a file")
+
+// Reader decodes a camera, or a file that is played as one, in bounded memory.
+// All methods but Next and Close may be called at any time.
+type Reader struct {
+	receiver *receiver
+	decoder  *decoder
+	sampler  sampler
+	shared   *shared
+	ended    error
+}
+
+// shared is what the parts of a live reader have in common.
+type shared struct {
+	settings      atomic.Pointer[Settings]
+	dropped, busy atomic.Int64
+
+	mu    sync.Mutex
+	state State
+	// stream is the latest connection's, for its Go fields only.
+	stream *libav.Stream
+
+	// speaking is apart from mu, as a listener may ask for the state.
+	speaking sync.Mutex
+	listener Listener
+	closed   bool
+	warnings warningCount
+}
+
+func (s *shared) update(change func(*State)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.state)
+}
+
+func (s *shared) say(how func(string), text string) {
+	s.speaking.Lock()
+	defer s.speaking.Unlock()
+	if how != nil && !s.closed {
+		how(text)
+	}
+}
+
+// Open starts to read. It opens a local file at once, and waits for no network.
+// wasUp says that an earlier reader had frames from the location.
+func Open(connection Connection, settings Settings, listener Listener, wasUp bool) (*Reader, error) {
+	s := &shared{listener: listener}
+	s.settings.Store(&settings)
+	f, err := startReceiver(connection, s, wasUp)
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{receiver: f, decoder: &decoder{shared: s, queue: f.queue}, shared: s}, nil
+}
+
+// Next returns the next frame, with the sampled rate as its Video's, or io.EOF after the
+// last. It may be called again after an error of the context.
+func (r *Reader) Next(ctx context.Context) (sample.Frame, error) {
+	for {
+		if f, found := r.sampler.take(); found {
+			f.Duration = f.Video.Rate.Period()
+			return f, nil
+		} else if r.ended != nil {
+			return sample.Frame{}, r.ended
+		}
+		f, err := r.decoder.next(ctx)
+		if err != nil && errors.Is(err, ctx.Err()) {
+			return sample.Frame{}, err
+		}
+		spec := &r.shared.settings.Load().Sample
+		if err == nil {
+			err = r.sampler.offer(spec, f)
+		}
+		if err != nil {
+			r.receiver.cancel()
+			r.ended = r.sampler.finish(spec, err)
+		}
+	}
+}
+
+// CheckRetune refuses a tuning that would fail with the stream as it is now.
+func (r *Reader) CheckRetune(t Settings) error {
+	stream := r.Stream()
+	if stream == nil {
+		return nil
+	}
+	if t.Choice == backend.GPU {
+		if err := codec.CheckStream(stream, t.Request); err != nil {
+			return fmt.Errorf("backend is gpu, but %w", err)
+		}
+	}
+	if stream.Video.Format != nil && int64(t.Sample.ClipLength)*int64(stream.Video.Layout(1, 1).Size) > int64(budget.clipFrames) {
+		return errClipTooLarge()
+	}
+	return nil
+}
+
+// Retune takes effect from the next frame, and for the decoder from the next key frame.
+func (r *Reader) Retune(t Settings) {
+	r.shared.settings.Store(&t)
+	r.receiver.watchdog.wake()
+}
+
+// State says how the reader is doing.
+func (r *Reader) State() (state State) {
+	r.shared.update(func(s *State) { state = *s })
+	state.Dropped, state.Busy = r.shared.dropped.Load(), time.Duration(r.shared.busy.Load())
+	return state
+}
+
+// Stream describes the latest connection's video, or is nil before there is one. Only its fields may be used.
+func (r *Reader) Stream() *libav.Stream {
+	r.shared.mu.Lock()
+	defer r.shared.mu.Unlock()
+	return r.shared.stream
+}
+
+// Packets counts those that were given to a decoder.
+func (r *Reader) Packets() int64 { return r.decoder.counts.Packets.Load() }
+
+// Close disconnects. Pictures already returned stay valid.
+func (r *Reader) Close() {
+	r.receiver.stop()
+	r.shared.speaking.Lock()
+	r.shared.closed = true
+	r.shared.speaking.Unlock()
+	r.sampler.close()
+	r.decoder.close()
+}

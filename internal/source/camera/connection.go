@@ -1,0 +1,79 @@
+package camera
+
+import (
+	"context"
+	"hash/crc32"
+	"slices"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/source/demux"
+)
+
+// readCamera queues a connection's packets from its first entry on, until it fails.
+func (r *receiver) readCamera(ctx context.Context, demuxer *libav.Demuxer) error {
+	units, err := newUnitMaker(demuxer, pacedByCamera)
+	if err != nil {
+		return err
+	}
+	defer r.endSession(units)
+	pacer := demux.NewPacer(units.session.stream)
+	var playedOut time.Time
+	var repeated, keyed bool
+	for ctx.Err() == nil {
+		packet, damage, err := demuxer.Next()
+		if err != nil {
+			return err
+		}
+		u, length := units.wrap(packet, damage), pacer.Step(packet)
+		if !demuxer.IsPlaylist() {
+			r.watchdog.feed(u.arrival)
+		} else {
+			// The next segment is not due until this one has played.
+			playedOut = u.arrival.Add(min(max(0, playedOut.Sub(u.arrival))+length, units.session.lag))
+			units.session.playedOut.Store(new(playedOut))
+			if r.watchdog.feed(playedOut); u.entry {
+				repeated = r.seenKeyFrames.repeats(u) && !r.up
+			}
+		}
+		if keyed = keyed || u.entry; keyed {
+			r.keyWait.end(r.shared)
+		} else {
+			r.keyWait.passOver(r.shared, u.arrival)
+		}
+		if u.entry && !repeated {
+			r.reportUp(units.session.stream)
+		}
+		if r.up {
+			r.queue.put(u)
+		} else {
+			u.free()
+		}
+	}
+	return ctx.Err()
+}
+
+func (r *receiver) endSession(units *unitMaker) {
+	if r.up {
+		r.queue.put(&unit{session: units.session.retain(), arrival: time.Now()})
+	}
+	units.close()
+}
+
+// seenKeyFrames knows the latest entries of a playlist, which a new connection gives again.
+type seenKeyFrames []fingerprint
+
+type fingerprint struct {
+	stamp    libav.Timestamp
+	checksum uint32
+}
+
+func (s *seenKeyFrames) repeats(entry *unit) bool {
+	const remembered = 1024
+	mark := fingerprint{entry.stamp, crc32.Checksum(entry.packet.Data(), demux.Checksums)}
+	if slices.Contains(*s, mark) {
+		return true
+	}
+	*s = append((*s)[max(0, len(*s)-remembered):], mark)
+	return false
+}

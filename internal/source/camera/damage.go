@@ -1,0 +1,91 @@
+package camera
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/codec"
+	"github.com/framepipe/framepipe/internal/codec/libav"
+)
+
+const (
+	// damageWarningGap is the least time between two warnings of damage.
+	damageWarningGap = 10 * time.Minute
+	// maxTries is how many key frames in a row may fail before that is taken for the rule.
+	maxTries = 3
+)
+
+// damageLog is what a player remembers of damage.
+type damageLog struct {
+	warned time.Time
+	// unreported counts the damage since then.
+	unreported int
+	// falseStarts counts the damage before a session's first frame, and inARow the passes
+	// that failed since the last frame.
+	falseStarts, inARow int
+}
+
+// tolerates notes damage, and reports whether decoding goes on through it.
+func (d *decoder) tolerates(damage error) bool {
+	// A camera is often joined in the middle of a picture. Some have a flaw in every one.
+	if d.given == 0 && d.session.pace == pacedByCamera && d.damageLog.falseStarts < maxTries {
+		d.damageLog.falseStarts++
+		return false
+	}
+	strict := d.shared.settings.Load().DropDamaged
+	d.noteDamage(damage, strict)
+	return !strict
+}
+
+func (d *decoder) noteDamage(damage error, withheld bool) {
+	f := &d.damageLog
+	if !f.warned.IsZero() && time.Since(f.warned) < damageWarningGap {
+		f.unreported++
+		return
+	}
+	text := codec.AtFrame(damage, d.timeline.index).Error()
+	if f.unreported > 0 {
+		text += fmt.Sprintf(", and %d times since the last warning", f.unreported)
+	}
+	if withheld {
+		text += "; frames are left out until the next key frame"
+	} else {
+		text += "; it was concealed"
+	}
+	f.warned, f.unreported = time.Now(), 0
+	d.shared.say(d.shared.listener.Warn, text)
+}
+
+// abandon gives up the frames before the next entry.
+func (d *decoder) abandon() {
+	d.stopPass()
+	d.keysOnly = false
+	d.lose(d.backlog.forget(min(1, len(d.backlog.units))))
+}
+
+// recover deals with a decoder's error, or returns it if there is no going on.
+func (d *decoder) recover(cause error) error {
+	fault, onGPU := errors.AsType[codec.GPUError](cause)
+	if !onGPU && errors.Is(cause, libav.ErrDamaged) {
+		if !d.tolerates(cause) {
+			d.abandon()
+		}
+		return nil
+	}
+	// Over months every camera sends some damage, which is no reason to leave the GPU or to fail.
+	damaged := codec.IsDamage(cause) || d.backlog.hasDamage()
+	// Nor is one bad JPEG picture, whatever the pace: a camera's snapshots are played as a looped file.
+	lenient := d.session.pace == pacedByCamera || onGPU && d.session.stream.Codec == codec.JPEG
+	if d.damageLog.inARow++; lenient && (damaged || !onGPU) && d.damageLog.inARow <= maxTries {
+		d.noteDamage(cause, true)
+		d.abandon()
+		return nil
+	} else if !onGPU {
+		return cause
+	}
+	d.stopPass()
+	d.closeDecoders()
+	d.keysOnly, d.damageLog.inARow = false, 0
+	return d.stage.LeaveGPU(fault.Err)
+}

@@ -1,0 +1,65 @@
+package demux
+
+import (
+	"context"
+	"encoding/binary"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/framepipe/framepipe/internal/codec/libav"
+)
+
+// Samples returns the sample table of an MP4 file, or nil if it has none that lists every packet.
+func (o *Object) Samples(stream int) ([]libav.Sample, error) {
+	moov, err := o.findBox(Span{0, o.Size}, "moov")
+	if err != nil || moov == (Span{}) {
+		return nil, err
+	}
+	if fragments, err := o.findBox(moov, "mvex"); err != nil || fragments != (Span{}) {
+		return nil, err
+	}
+	return libav.Samples(&objectReader{object: o}, stream)
+}
+
+// findBox returns the contents of the first box of a kind, or the zero span.
+func (o *Object) findBox(within Span, kind string) (Span, error) {
+	const maxBoxes = 64
+	for range maxBoxes {
+		var header [16]byte
+		for got := 0; got < len(header) && within.Start+int64(got) < within.End; {
+			n, err := o.read(header[got:], within.Start+int64(got), 0)
+			if got += n; err != nil {
+				return Span{}, err
+			}
+		}
+		size, skip := int64(binary.BigEndian.Uint32(header[:])), int64(8)
+		if size == 1 {
+			size, skip = int64(binary.BigEndian.Uint64(header[8:])), 16
+		}
+		if size < skip || size > within.End-within.Start {
+			break
+		} else if string(header[4:8]) == kind {
+			return Span{within.Start + skip, within.Start + size}, nil
+		}
+		within.Start += size
+	}
+	return Span{}, nil
+}
+
+// ReadHeads returns the first bytes of some samples: enough for a key frame's headers, and the text that encoders put with them.
+func (o *Object) ReadHeads(ctx context.Context, samples []libav.Sample) ([][]byte, error) {
+	const headSize, atOnce = 4096, 32
+	heads := make([][]byte, len(samples))
+	return heads, do(o.ctx, func() error {
+		reads, ctx := errgroup.WithContext(ctx)
+		reads.SetLimit(atOnce)
+		for i, sample := range samples {
+			reads.Go(func() error {
+				heads[i] = make([]byte, min(sample.Size, headSize))
+				_, err := o.ReadAt(ctx, heads[i], sample.Position)
+				return err
+			})
+		}
+		return reads.Wait()
+	})
+}

@@ -1,0 +1,121 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"hash/crc32"
+	"io"
+
+	"github.com/framepipe/framepipe/internal/codec/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/source/demux"
+)
+
+// cursor reads packets for a second time. Seeking is unreliable in most containers,
+// so each packet is checked against its record, and where one differs the cursor
+// counts its way from the start of the file.
+type cursor struct {
+	reopen  func() (*libav.Demuxer, error)
+	demuxer *libav.Demuxer
+	// next is the number of the packet that the demuxer gives next.
+	next int
+	// sought is set while next rests on a seek, and lost once a seek has failed.
+	sought, lost bool
+}
+
+// adopt takes over a demuxer that stands before a packet.
+func (c *cursor) adopt(demuxer *libav.Demuxer, next int) {
+	if c.demuxer != nil {
+		demuxer.Close()
+		return
+	}
+	c.demuxer, c.next = demuxer, next
+}
+
+func (c *cursor) read(ctx context.Context, infos []packetInfo, number int) (*libav.Packet, error) {
+	target := &infos[number]
+	if c.demuxer == nil {
+		if err := c.rewind(); err != nil {
+			return nil, err
+		}
+	}
+	far := number < c.next || target.Position-infos[c.next].Position > budget.readOver
+	if far && !c.lost && number > 0 && target.Position >= 0 && target.picture.Entry != bitstream.NoEntry {
+		if packet, err := c.seek(ctx, target); packet != nil || err != nil {
+			c.next = number + 1
+			if err != nil {
+				c.close()
+			}
+			return packet, err
+		}
+		c.lost = true
+		c.close()
+		return c.read(ctx, infos, number)
+	}
+	if number < c.next {
+		if err := c.rewind(); err != nil {
+			return nil, err
+		}
+	}
+	packet, err := c.advance(ctx, target, number)
+	if errors.Is(err, demux.ErrChanged) && c.sought {
+		c.lost = true
+		c.close()
+		return c.read(ctx, infos, number)
+	}
+	return packet, err
+}
+
+func (c *cursor) rewind() (err error) {
+	c.close()
+	c.demuxer, err = c.reopen()
+	return err
+}
+
+// seek returns no packet and no error if it misses.
+func (c *cursor) seek(ctx context.Context, target *packetInfo) (*libav.Packet, error) {
+	c.sought = true
+	for going := c.demuxer.Seek(target.Label); going && ctx.Err() == nil; {
+		packet, _, err := c.demuxer.Next()
+		if err != nil {
+			break
+		}
+		if packet.Position == target.Position && target.is(packet) {
+			return packet, nil
+		}
+		going = packet.Position <= target.Position
+		packet.Free()
+	}
+	return nil, ctx.Err()
+}
+
+func (c *cursor) advance(ctx context.Context, target *packetInfo, number int) (*libav.Packet, error) {
+	for ctx.Err() == nil {
+		packet, _, err := c.demuxer.Next()
+		if errors.Is(err, io.EOF) {
+			err = demux.ErrChanged
+		}
+		if err != nil {
+			return nil, err
+		}
+		if c.next++; c.next > number && target.is(packet) {
+			return packet, nil
+		}
+		if packet.Free(); c.next > number {
+			break
+		}
+	}
+	return nil, cmp.Or(ctx.Err(), demux.ErrChanged)
+}
+
+func (r *packetInfo) is(packet *libav.Packet) bool {
+	return crc32.Checksum(packet.Data(), demux.Checksums) == r.checksum
+}
+
+func (c *cursor) close() {
+	if c.demuxer != nil {
+		c.demuxer.Close()
+	}
+	c.demuxer, c.next, c.sought = nil, 0, false
+}

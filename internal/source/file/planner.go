@@ -1,0 +1,322 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/codec"
+	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/internal/wait"
+)
+
+// maxQueued bounds a run's channels, where the bytes would allow more.
+const maxQueued = 1024
+
+// planner turns a sampler's picks into runs, keeps several at work, and queues
+// their frames in order. Its goroutine has the index to itself.
+type planner struct {
+	index *index
+	spec  *sample.Spec
+	skip  func(pick) bool
+
+	cancel  context.CancelFunc
+	working sync.WaitGroup
+	// queue is closed after the last delivery, when err has been set.
+	queue chan pending
+	err   error
+	// playing is the delivery that the reader is taking frames from.
+	playing pending
+
+	threadRoom, frameRoom, packetRoom *semaphore.Weighted
+	// growing takes further picks, and waiting are the plans before it.
+	growing *plan
+	waiting []*plan
+	// started are the runs that may still have packets to decode.
+	started []*run
+	// picked counts the picks, the skipped ones too.
+	picked int64
+}
+
+// pending is a run, or else one frame. It holds weight bytes of the frameRoom.
+type pending struct {
+	run    *run
+	frame  decodedPick
+	weight int64
+	// berth is nil except for a run that may have others beside it on a GPU.
+	slot *codec.Slot
+}
+
+// startPlanner leaves out the picks for which skip is true.
+func startPlanner(x *index, spec *sample.Spec, skip func(pick) bool) *planner {
+	runsPerThread := 4
+	if x.decoders.Share != nil {
+		// While one engine works through a long GOP, each of the others may finish many short ones.
+		runsPerThread = maxRunPackets / minSplitRun
+	}
+	p := &planner{index: x, spec: spec, skip: skip, queue: make(chan pending, runsPerThread*x.decoders.Threads)}
+	p.threadRoom = semaphore.NewWeighted(int64(x.decoders.Threads))
+	p.frameRoom, p.packetRoom = semaphore.NewWeighted(p.frameBudget()), semaphore.NewWeighted(int64(budget.fedPackets))
+	var ctx context.Context
+	ctx, p.cancel = context.WithCancel(context.Background())
+	p.working.Go(func() {
+		defer close(p.queue)
+		p.err = cmp.Or(p.plan(ctx), io.EOF)
+	})
+	return p
+}
+
+func (p *planner) frameBudget() int64 {
+	return int64(p.index.decoders.Threads * budget.ahead[p.index.decoders.Backend])
+}
+
+// window is how many frames one decoder may have waiting.
+func (p *planner) window() int { return max(2, budget.ahead[p.index.decoders.Backend]/p.index.largest) }
+
+func (p *planner) plan(ctx context.Context) error {
+	if err := p.index.readSparsely(ctx, p.spec); err != nil {
+		return err
+	}
+	t := &timeline{ctx: ctx, index: p.index}
+	picks, err := p.spec.Picks(t)
+	if err = cmp.Or(t.err, err); err != nil {
+		return err
+	}
+	for pick := range picks {
+		if err := cmp.Or(t.err, ctx.Err()); err != nil {
+			return err
+		}
+		if err := p.take(ctx, pick); err != nil {
+			return err
+		}
+	}
+	if t.err != nil {
+		return t.err
+	}
+	return p.flush(ctx)
+}
+
+func (p *planner) take(ctx context.Context, chosen sample.Pick) error {
+	x, ordinal := p.index, p.picked
+	m := x.frames[chosen.Index]
+	f := pick{PTS: x.clock.Duration(m.Time), ordinal: ordinal, turn: m.turn}
+	f.Identity = p.spec.Identify(chosen, f.PTS)
+	if p.spec.Reorders() {
+		f.PTS = x.clipTime(ordinal)
+	}
+	p.picked++
+	// Only with a tolerance can a later pick go further back, and its frame is then decoded again.
+	if chosen.Position == 0 {
+		x.recent.forget(chosen.Index)
+	}
+	if p.skip(f) {
+		return nil
+	} else if m.doubtful {
+		return unpredictable{x.damage}
+	}
+	if g := p.growing; g != nil && g.admits(chosen.Index, m, chosen.Position > 0, p.serial(g) || x.staysInRun(g, m), x.largest) {
+		g.add(f, m)
+		return nil
+	}
+	if decoded, found := x.recent.get(chosen.Index); found {
+		return p.deliver(ctx, decodedPick{f, decoded.Picture, decoded.Video})
+	}
+	p.closeGrowing()
+	p.growing = newPlan(m)
+	p.growing.add(f, m)
+	// Plans wait only to learn how many of them will share the CPU's threads.
+	for len(p.waiting) > 0 && (x.decoders.Share != nil || len(p.waiting)+1 >= x.decoders.Threads || p.serial(p.waiting[0])) {
+		if err := p.dispatch(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// serial reports whether a plan is best given all the threads: a decoder that ran
+// beside it would soon have to wait for room.
+func (p *planner) serial(g *plan) bool {
+	d := p.index.decoders
+	return d.Threads == 1 || g.held > p.window() || d.Backend == backend.CPU && (len(g.wanted) > p.window() || g.decodedRange != nil)
+}
+
+func (p *planner) closeGrowing() {
+	if p.growing != nil {
+		p.waiting, p.growing = append(p.waiting, p.growing), nil
+	}
+}
+
+func (p *planner) flush(ctx context.Context) error {
+	for p.closeGrowing(); len(p.waiting) > 0; {
+		if err := p.dispatch(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deliver takes over a frame that needs no decoding. Two of them can wait.
+func (p *planner) deliver(ctx context.Context, f decodedPick) error {
+	err := p.flush(ctx)
+	if err == nil {
+		err = p.enqueue(ctx, pending{frame: f, weight: p.frameBudget() / 2})
+	}
+	if err != nil {
+		f.Picture.Release()
+	}
+	return err
+}
+
+func (p *planner) enqueue(ctx context.Context, d pending) error {
+	if err := p.frameRoom.Acquire(ctx, d.weight); err != nil {
+		return err
+	}
+	select {
+	case p.queue <- d:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// dispatch starts the first waiting plan, and feeds it its packets.
+func (p *planner) dispatch(ctx context.Context) error {
+	x, g := p.index, p.waiting[0]
+	p.waiting = p.waiting[1:]
+	feed, expect := g.steps(x)
+	reserved, ahead := 1, p.window()
+	if p.serial(g) {
+		reserved, ahead = x.decoders.Threads, 2
+	}
+	if err := p.threadRoom.Acquire(ctx, int64(reserved)); err != nil {
+		return err
+	}
+	var b *codec.Slot
+	packetRoom := p.packetRoom
+	weight := min(int64(min(ahead, len(g.wanted), maxQueued))*int64(x.largest), p.frameBudget()/int64(x.decoders.Threads))
+	if share := x.decoders.Share; share != nil && !p.serial(g) {
+		var err error
+		if b, err = share.Acquire(ctx, int64(min(len(g.wanted), maxQueued)+codec.SurfacesPerDecoder)*int64(x.largest)); err != nil {
+			return err
+		}
+		if ahead = 2; b.Bytes > 0 {
+			ahead = len(g.picks)
+		}
+		// The GPU has counted this run's frames already. The next run cannot start until this
+		// one has room for all its packets, so each decoder brings that room with it.
+		weight, packetRoom = 0, semaphore.NewWeighted(int64(budget.fedPackets))
+	}
+	threads := min(max(reserved, p.shareOfThreads(len(feed))), len(feed))
+	r := &run{
+		plan: g, expect: expect, room: packetRoom, decoders: x.decoders, trusted: !x.predicts,
+		packets: make(chan fed, min(len(feed), maxQueued)), frames: make(chan decodedPick, min(ahead, len(g.picks), maxQueued)),
+	}
+	defer close(r.packets)
+	p.started = append(slices.DeleteFunc(p.started, func(r *run) bool { return len(r.packets) == 0 }), r)
+	p.working.Go(func() {
+		defer p.threadRoom.Release(int64(reserved))
+		defer b.ReleaseEngine()
+		r.work(ctx, threads)
+	})
+	if r.feedErr = p.enqueue(ctx, pending{run: r, weight: weight, slot: b}); r.feedErr == nil {
+		r.feedErr = p.feed(ctx, r, feed)
+	} else {
+		b.ReleaseMemory()
+	}
+	return r.feedErr
+}
+
+// shareOfThreads divides the threads among the last runs by the packets that each has to go,
+// so that they end together. Until then, one thread for each run costs the least.
+func (p *planner) shareOfThreads(packets int) int {
+	if p.growing != nil {
+		return 1
+	}
+	all := packets
+	for _, r := range p.started {
+		all += len(r.packets)
+	}
+	for _, g := range p.waiting {
+		feed, _ := g.steps(p.index)
+		all += len(feed)
+	}
+	return (p.index.decoders.Threads*packets + all - 1) / all
+}
+
+func (p *planner) feed(ctx context.Context, r *run, steps []step) error {
+	load := p.index.packets.loadFirst
+	for _, s := range steps {
+		if s.standIn {
+			load = p.index.packets.loadStandIn
+		}
+		packet, err := load(ctx, s.packet)
+		if err != nil {
+			return err
+		}
+		next := fed{packet, s.wanted, int64(min(codec.PacketCost(packet), budget.fedPackets))}
+		if err := r.room.Acquire(ctx, next.weight); err != nil {
+			packet.Free()
+			return err
+		}
+		r.packets <- next // the run takes them all, even once it has failed
+		load = p.index.packets.load
+	}
+	return nil
+}
+
+// next returns the next frame, or the error that ended the work: io.EOF at best.
+// It may be called again after an error of the context.
+func (p *planner) next(ctx context.Context) (decodedPick, error) {
+	for {
+		if p.playing.run == nil {
+			d, more, err := wait.Receive(ctx, p.queue)
+			if !more {
+				if err == nil {
+					err = p.err
+				}
+				return decodedPick{}, err
+			} else if d.run == nil {
+				p.frameRoom.Release(d.weight)
+				return d.frame, nil
+			}
+			p.playing = d
+		}
+		f, more, err := wait.Receive(ctx, p.playing.run.frames)
+		if more || err != nil {
+			return f, err
+		}
+		ended := p.playing
+		p.playing = pending{}
+		ended.slot.ReleaseMemory()
+		if p.frameRoom.Release(ended.weight); ended.run.err != nil {
+			return decodedPick{}, ended.run.err
+		}
+	}
+}
+
+// stop ends the work, releases the frames that wait, and gives the index back.
+func (p *planner) stop() {
+	p.cancel()
+	p.working.Wait()
+	p.playing.release()
+	for d := range p.queue {
+		d.release()
+	}
+}
+
+func (d pending) release() {
+	if d.frame.Picture != nil {
+		d.frame.Picture.Release()
+	}
+	if d.run != nil {
+		for f := range d.run.frames {
+			f.Picture.Release()
+		}
+	}
+	d.slot.ReleaseMemory()
+}

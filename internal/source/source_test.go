@@ -1,0 +1,93 @@
+package source
+
+import (
+	"errors"
+	"hash/crc32"
+	"io"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/tests/fixtures"
+)
+
+func openFixture(t *testing.T, name string, host Host) *Source {
+	t.Helper()
+	settings := Defaults(fixtures.Path(name))
+	settings.Choice = backend.CPU
+	s, err := Open(settings, host)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Close)
+	return s
+}
+
+// sums returns a checksum of each frame that is left, and the error that ended them.
+func sums(t *testing.T, s *Source) (all []uint32, err error) {
+	for {
+		f, err := s.Next(t.Context())
+		if err != nil {
+			return all, err
+		}
+		pixels, _ := f.Picture.AppendPacked(nil)
+		f.Picture.Release()
+		all = append(all, crc32.ChecksumIEEE(pixels))
+	}
+}
+
+func TestIndicesComeInTheOrderGiven(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 9))
+	for _, name := range strings.Fields("gops.mp4 hevc-open-gop.mp4 gops-mpeg2.ts vp9-odd.webm random-35-mpeg4-g20-b2-open1.avi damaged.mp4") {
+		s := openFixture(t, name, Host{})
+		full, _ := sums(t, s)
+		for range 4 {
+			var indices []int64
+			var want []uint32
+			for index := 0; len(indices) < 8; {
+				if random.IntN(4) > 0 {
+					index = random.IntN(len(full))
+				}
+				indices, want = append(indices, int64(index)), append(want, full[index])
+			}
+			if err := s.Select(sample.Spec{Indices: indices}); err != nil {
+				t.Fatal(err)
+			}
+			if got, err := sums(t, s); !slices.Equal(got, want) || !errors.Is(err, io.EOF) {
+				t.Errorf("%s, frames %v: got %v and %v, want %v", name, indices, got, err, want)
+			}
+		}
+	}
+}
+
+func TestASourceGoesOnAfterASamplerFails(t *testing.T) {
+	var warnings []string
+	s := openFixture(t, "gops.mp4", Host{Warn: func(text string) { warnings = append(warnings, text) }})
+	for _, c := range []struct {
+		spec   sample.Spec
+		frames int
+		end    string
+	}{
+		{sample.Spec{Indices: []int64{0, 300}}, 0, "gops.mp4: frame 300 cannot be taken: there are 300"},
+		{sample.Spec{Indices: []int64{-1}}, 0, "frame -1 cannot be taken"},
+		{sample.Spec{Count: 3}, 3, "EOF"},
+		{sample.Spec{Start: big.NewRat(99, 1)}, 0, "EOF"},
+	} {
+		if err := s.Select(c.spec); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := sums(t, s); len(got) != c.frames || !strings.Contains(err.Error(), c.end) {
+			t.Errorf("%+v: %d frames, then %v", c.spec, len(got), err)
+		}
+	}
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "gops.mp4: no frame fits") {
+		t.Errorf("it warned %q", warnings)
+	}
+	if err := s.Select(sample.Spec{Count: 1, Every: 2}); err == nil {
+		t.Error("two samplers at once were taken")
+	}
+}
