@@ -166,9 +166,9 @@ func (s *Source) end(cause error) error {
 	_, settings := s.current()
 	if !s.reported {
 		s.reported = true
-if _, still := s.reader.(*giantReader); !still { // no packet was decoded
-		s.host.Ended(work)
-}
+		if _, still := s.reader.(*giantReader); !still { // no packet was decoded
+			s.host.Ended(work)
+		}
 		if errors.Is(cause, sample.ErrSkipped) {
 			s.host.Warn(cause.Error())
 		} else if !s.begun {

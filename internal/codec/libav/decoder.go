@@ -29,9 +29,9 @@ type Frame struct {
 
 // Release releases the picture, if there is one.
 func (f Frame) Release() {
-if f.Picture != nil {
-f.Picture.Release()
-}
+	if f.Picture != nil {
+		f.Picture.Release()
+	}
 }
 
 // ErrDamaged marks an error after which decoding can go on.
