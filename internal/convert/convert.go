@@ -1,110 +1,61 @@
-// Package convert changes a picture's format, colour, orientation and size in one
-// pass over the source.
+// Package convert changes a picture's format, colour, orientation and size in one pass over it.
 //
-// A Spec compiles to a plan of integer filters and coefficients. Portable Go,
-// AVX2 and a CUDA kernel each run that plan, with the same rounding, so all
-// three give the same bytes. Output of more than 8 bits shares the filters, and has
-// wider arithmetic of its own, which deep.h fixes.
+// Package plan compiles a Spec. Package cpu runs the plan on the processor, and this package runs
+// it on a GPU with the kernels in kernel.cu. Both give the same bytes.
 package convert
 
 import (
 	"errors"
 	"image/color"
-	"sync"
 
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/convert/cpu"
+	"github.com/framepipe/framepipe/internal/convert/plan"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// Spec describes a conversion. Both colours must be resolved.
-type Spec struct {
-	In, Out frame.Video
-	// Turn is applied first. The videos' own orientations are not looked at.
-	Turn frame.Orientation
-	// Region is the part of the turned picture to keep; the zero value is all of it.
-	Region Region
-	// Fit applies where that part and the output differ in display aspect ratio.
-	Fit    Fit
-	Filter Filter
-	// ToneMap makes SDR with BT.709 primaries of an input that needs mapping.
-	ToneMap bool
-	// Background shows through an input with alpha. Unless it is opaque itself,
-	// alpha is ignored.
-	Background color.RGBA
-}
+// Package plan documents these types, which describe a conversion.
+type (
+	Spec   = plan.Spec   // Spec is the whole description.
+	Values = plan.Values // Values says what a tensor holds.
+	Fit    = plan.Fit    // Fit says how a picture fills another aspect ratio.
+	Filter = plan.Filter // Filter says how a picture is resized.
+	Size   = plan.Size   // Size is a requested output size.
+	Region = plan.Region // Region is a part of a picture.
+)
+
+// RegionOf scales a rectangle of a picture of one shape to a picture of another.
+var RegionOf = plan.RegionOf
+
+// The fits and the filters.
+const (
+	Crop, Pad, Stretch         = plan.Crop, plan.Pad, plan.Stretch
+	Bilinear, Bicubic, Nearest = plan.Bilinear, plan.Bicubic, plan.Nearest
+)
 
 // White is the usual background.
 var White = color.RGBA{R: 255, G: 255, B: 255, A: 255}
 
-func (s Spec) maps() bool { return s.ToneMap && s.In.Color.NeedsMapping() }
-
-// inPlace reports whether every pixel stays where it is, and is converted by a
-// matrix alone.
-func (s Spec) inPlace() bool {
-	return s.Turn == frame.Upright && s.In.Width == s.Out.Width && s.In.Height == s.Out.Height && s.place().whole(s) && !s.maps()
-}
-
-// Identity reports whether the output is the input, byte for byte, unless a picture has an Alpha.
-func (s Spec) Identity() bool {
-	in, out := s.In.Color, s.Out.Color
-	return s.In.Format == s.Out.Format && !s.In.Widened() && s.inPlace() &&
-		in.Matrix == out.Matrix && in.Range == out.Range && in.Siting == out.Siting
-}
-
-// carry returns what holds of a still once it is converted. It keeps its size on paper.
-func (s Spec) carry(still frame.Still) *frame.Still {
-	if s.Turn&frame.Transpose != 0 {
-		still.Density = frame.Density{X: still.Density.Y, Y: still.Density.X}
-	}
-	placed := s.place()
-	still.Density.X /= placed.across.scale()
-	still.Density.Y /= placed.down.scale()
-	if s.maps() {
-		still.Profile = nil
-	}
-	behind := s.Background
-	tinted := s.In.Format.Alpha && (behind.R != behind.G || behind.G != behind.B)
-	still.Gray = still.Gray && !tinted && s.Out.Format.Model != frame.ModelRGB
-	return &still
+// OutputFormats are the 8-bit formats that can be written.
+var OutputFormats = []*frame.Format{
+	frame.RGB, frame.BGR, frame.RGBP, frame.I420, frame.NV12, frame.Y42B, frame.Y444, frame.Gray8,
 }
 
 // Converter runs one Spec on either back end. It is safe for concurrent use.
 type Converter struct {
-	plan *plan
-	// cpu gives what runs the plan.
-	cpu func() func(in, out frame.Planes)
-	gpu gpuProgram
-	// floats is nil unless floats are made of 8-bit samples.
-	floats *floatTable
+	plan *plan.Plan
+	cpu  *cpu.Program
+	gpu  gpuProgram
 }
 
-// New compiles a conversion whose output is one of OutputFormats, or gray of 16 bits.
-func New(spec Spec) *Converter {
-	if spec.Out.Format.Depth > 8 {
-		return newConverter(newDeepPlan(spec, Values{DType: frame.Uint16}))
-	}
-	return newConverter(newPlan(spec))
-}
+// New compiles a conversion to one of OutputFormats, or to 16-bit gray.
+func New(spec Spec) *Converter { return NewTensor(spec, Values{}) }
 
-// NewTensor compiles a conversion to one of the type's Formats. The values must have passed
-// Check. The pictures have the tensor's Stored shape.
+// NewTensor compiles a conversion to values of any type, in one of that type's Formats. The values
+// must have passed Check. The pictures have the tensor's Stored shape.
 func NewTensor(spec Spec, values Values) *Converter {
-	if spec.In.Format.Depth > 8 || values.DType == frame.Uint16 {
-		spec.Out.Shape = frame.Tensor{Shape: spec.Out.Shape, DType: values.DType}.Stored()
-		return newConverter(newDeepPlan(spec, values))
-	}
-	c := New(spec)
-	c.floats = newFloatTable(spec.Out.Shape, values)
-	return c
-}
-
-func newConverter(p *plan) *Converter {
-	return &Converter{plan: p, cpu: sync.OnceValue(func() func(in, out frame.Planes) { return p.onCPU(fastestRows) })}
-}
-
-// OutputFormats are the 8-bit formats that can be written.
-var OutputFormats = []*frame.Format{
-	frame.RGB, frame.BGR, frame.RGBP, frame.I420, frame.NV12, frame.Y42B, frame.Y444, frame.Gray8,
+	p := plan.New(spec, values)
+	return &Converter{plan: p, cpu: cpu.New(p)}
 }
 
 var errGiant = errors.New("a giant still is converted on the CPU, as it need not fit a GPU")
@@ -122,46 +73,24 @@ func (c *Converter) Convert(stage *backend.Stage, in *frame.Picture) (*frame.Pic
 	}
 	out, err := backend.Run(stage, onGPU, func() (*frame.Picture, error) { return c.OnCPU(in) })
 	if err == nil && out != in && in.Still != nil {
-		out.Still = c.plan.carry(*in.Still)
+		out.Still = c.plan.ConvertStill(*in.Still)
 	}
 	return out, err
 }
 
 // OnCPU returns the converted picture in host memory.
-func (c *Converter) OnCPU(in *frame.Picture) (*frame.Picture, error) {
-	out, err := c.samplesOnCPU(in)
-	if err != nil || c.floats == nil {
-		return out, err
-	}
-	defer out.Release()
-	return c.floats.onCPU(out)
-}
+func (c *Converter) OnCPU(in *frame.Picture) (*frame.Picture, error) { return c.cpu.Run(in) }
 
-func (c *Converter) samplesOnCPU(in *frame.Picture) (*frame.Picture, error) {
-	in, err := c.plan.flatten(in)
-	if err != nil {
-		return nil, err
+// ConvertIfNeeded is Convert, but leaves a picture that needs no conversion in whichever memory it is.
+func (c *Converter) ConvertIfNeeded(stage *backend.Stage, in *frame.Picture) (*frame.Picture, error) {
+	if c.plan.Identity && c.plan.Floats == nil {
+		return c.cpu.Flatten(in)
 	}
-	defer in.Release()
-	host, err := in.Host()
-	if err != nil || c.plan.identity {
-		return host, err
-	}
-	defer host.Release()
-	newPicture := frame.NewPicture
-	if c.plan.deep != nil {
-		newPicture = frame.NewPackedPicture
-	}
-	out, err := newPicture(c.plan.Out.Shape)
-	if err != nil {
-		return nil, err
-	}
-	c.cpu()(host.Planes, out.Planes)
-	return out, nil
+	return c.Convert(stage, in)
 }
 
 // Close frees what the converter holds on a GPU. Its pictures stay valid.
 func (c *Converter) Close() { c.gpu.close() }
 
 // SIMD names the instruction set that the CPU back end uses.
-func SIMD() string { return fastestRows.name }
+func SIMD() string { return cpu.SIMD() }

@@ -77,11 +77,11 @@ func (p *gpuProgram) prepare(g *gpu, c *Converter) error {
 		}
 	}
 	p.upload.Do(func() {
-		if !c.plan.identity {
+		if !c.plan.Identity {
 			add(newLaunch(c.plan), c.plan.Out.Shape)
 		}
-		if c.floats != nil {
-			add(floatLaunch(c.floats), c.floats.Stored())
+		if c.plan.Floats != nil {
+			add(floatLaunch(c.plan.Floats), c.plan.Floats.Stored())
 		}
 		if p.device = g.Device; p.err == nil && p.steps != nil {
 			p.err = g.Do(func() (err error) { p.stream, err = g.TakeStream(); return err })
@@ -94,7 +94,7 @@ func (p *gpuProgram) run(g *gpu, c *Converter, in *frame.Picture) (*frame.Pictur
 	if err := p.prepare(g, c); err != nil {
 		return nil, err
 	}
-	in, err := c.plan.flatten(in)
+	in, err := c.cpu.Flatten(in)
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +124,7 @@ func (p *gpuProgram) run(g *gpu, c *Converter, in *frame.Picture) (*frame.Pictur
 	return last.Retain(), nil
 }
 
-// queue takes the input, and then each step's output.
+// queue launches the steps. The buffers are the input, and then each step's output.
 func (p *gpuProgram) queue(g *gpu, s *cuda.Stream, buffers ...*cuda.Buffer) error {
 	for i, step := range p.steps {
 		if err := s.Launch(g.kernels[step.kernel], step.grid, kernelBlock, step.stored.Pointer, buffers[i].Pointer, buffers[i+1].Pointer); err != nil {

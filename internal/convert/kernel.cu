@@ -1,12 +1,10 @@
-// The CUDA kernels, which give the bytes that rows_portable.go and deep_portable.go give.
+// The CUDA kernels, which give the bytes that package cpu gives.
 // 'make ptx' turns them into kernel.ptx.
 //
 // They use no CUDA header, shared memory or barrier, so clang compiles them without
 // a toolkit, and a host compiler can run them one thread at a time.
-#include "arithmetic.h"
-#include "deep.h"
 #include "kernel.h"
-#include "tone.h"
+#include "plan/deep.h"
 
 #ifdef __CUDA__
 #define KERNEL extern "C" __attribute__((global))
@@ -26,7 +24,7 @@ DEVICE int load_matted(const Byte *at, int depth, int to_alpha, unsigned matte) 
   return ((sample * alpha >> 16) + (matte * (0xffff - alpha) >> 16)) >> (16 - SAMPLE_BITS);
 }
 
-// Tells the picture from its border, of a place that is counted from the picture's corner.
+// Reports whether a position, counted from the picture's corner, is in the picture and not its padding.
 DEVICE int covers(const KernelSource *s, int x, int y) { return x >= 0 && x < s->across.outputs && y >= 0 && y < s->down.outputs; }
 
 DEVICE int resample(const KernelSource *s, const int *table, const Byte *picture, int depth, int x, int y, int extras) {
@@ -178,7 +176,7 @@ DEVICE void tone_deep(const DeepPlan *deep, const DeepCurves *curves, float samp
   for (int i = 0; i < 3; i++) samples[i] = follow(curves->encoded, times(mapped[i], gain));
 }
 
-// Adding a number whose last place is float16's rounds to nearest even, as in floats.go.
+// Adding a number whose last place is float16's rounds to nearest even, as in plan/floats.go.
 DEVICE unsigned half_bits(float value) {
   const int size = bits_of(value) & 0x7fffffff, above_least = clamp((size >> 23) - (127 - 14), 0xff);
   const int rounded = bits_of(float_of(size) + float_of((above_least + 127 - 14 + 23 - 10) << 23)) & 0xffff;

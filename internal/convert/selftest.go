@@ -29,7 +29,7 @@ func (g *gpu) selfTest() error {
 		{In: nv12, Out: out(frame.RGB, 70, 38)},
 		{In: nv12, Out: out(frame.RGBP, 70, 38)},
 		{In: nv12, Out: out(frame.RGB, 33, 17)},
-		{In: nv12, Out: out(frame.NV12, 45, 41), Turn: frame.Rotate270, Region: Region{3, 5, 21, 30}, Fit: Pad, Filter: Bicubic},
+		{In: nv12, Out: out(frame.NV12, 45, 41), Turn: frame.Rotate270, Region: Region{X: 3, Y: 5, Width: 21, Height: 30}, Fit: Pad, Filter: Bicubic},
 		{In: in(frame.P010, hlg), Out: out(frame.I420, 38, 70), Turn: frame.Rotate90, ToneMap: true},
 		{In: in(frame.RGBA, sdr), Out: out(frame.RGB, 33, 17), Background: teal},
 		{In: in(frame.RGBA64, sdr), Out: out(frame.RGB, 33, 17), Background: teal, Filter: Nearest},
@@ -51,7 +51,7 @@ func (g *gpu) selfTest() error {
 	return nil
 }
 
-// compare takes over the converter.
+// compare runs the converter on both back ends, and closes it.
 func (g *gpu) compare(c *Converter) error {
 	defer c.Close()
 	in, err := frame.NewPattern(c.plan.In.Shape)

@@ -61,12 +61,7 @@ func (p *Planner) Plan(in frame.Video) (*Plan, error) {
 	}
 	spec.Out.Color = outputColor(*spec, choice)
 	spec.Out.Unmapped = spec.Out.Color.HDR()
-	plan.Out = spec.Out
-	if p.GivesTensors() {
-		plan.converter = convert.NewTensor(*spec, p.values())
-	} else {
-		plan.converter = convert.New(*spec)
-	}
+	plan.Out, plan.converter = spec.Out, convert.NewTensor(*spec, p.values())
 	return plan, nil
 }
 
@@ -114,7 +109,7 @@ func (p *Planner) resize(plan *Plan, cropped frame.Video, choice Choice) {
 	p.firstOut = cmp.Or(p.firstOut, *out)
 	if first := p.firstOut; p.OneShape && forced == (convert.Size{}) && (out.Width != first.Width || out.Height != first.Height) {
 		if !p.warned {
-			plan.Warning = convert.PaddingWarning(first.Shape, out.Shape)
+			plan.Warning = paddingWarning(first.Shape, out.Shape)
 		}
 		out.Width, out.Height, out.PixelAspect = first.Width, first.Height, first.PixelAspect
 		plan.spec.Fit, p.warned = convert.Pad, true
@@ -124,7 +119,7 @@ func (p *Planner) resize(plan *Plan, cropped frame.Video, choice Choice) {
 // outputColor keeps the input's matrix, range and chroma siting where it can, unless the consumer wants others.
 func outputColor(spec convert.Spec, choice Choice) frame.Color {
 	color := spec.In.Color
-	if spec.ToneMap && !convert.KeepsCodes(spec.In, spec.Out.Format) {
+	if spec.ToneMap && !spec.KeepsCodes() {
 		color = color.Mapped()
 	}
 	switch yuv := spec.Out.Format.Model == frame.ModelYUV; {

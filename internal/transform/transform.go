@@ -54,9 +54,10 @@ type Plan struct {
 	// Warning, if not empty, should be shown to the user.
 	Warning string
 
-	spec convert.Spec
-	// converter is nil if pictures are passed on in whichever memory they are.
+	spec      convert.Spec
 	converter *convert.Converter
+	// onlyIfNeeded says that pictures need not be moved to the back end's memory if nothing else changes.
+	onlyIfNeeded bool
 }
 
 // Run borrows a picture and returns the result, made on the stage's back end. A nil stage means the CPU.
@@ -64,15 +65,15 @@ func (p *Plan) Run(stage *backend.Stage, picture *frame.Picture) (*frame.Picture
 	if picture.Shape != p.spec.In.Shape {
 		return nil, fmt.Errorf("a %s picture was described as %s", picture.Shape, p.spec.In.Shape)
 	}
-	if p.converter == nil {
-		return convert.Flatten(p.spec, picture)
+	if p.onlyIfNeeded {
+		return p.converter.ConvertIfNeeded(stage, picture)
 	}
 	return p.converter.Convert(stage, picture)
 }
 
 // Close frees what the plan holds on a GPU. Its pictures stay valid, and a nil plan is ignored.
 func (p *Plan) Close() {
-	if p != nil && p.converter != nil {
+	if p != nil {
 		p.converter.Close()
 	}
 }
@@ -90,11 +91,8 @@ func ForJPEG(in frame.Video, format *frame.Format) (*Plan, error) {
 	out := in.Turned(in.Orientation)
 	out.Format, out.Orientation = format, frame.Upright
 	out.Color = in.Color.ForJPEG().Resolve(out.Shape)
-	plan := &Plan{Out: out, spec: convert.Spec{In: in, Out: out, Turn: in.Orientation, ToneMap: in.Color.HDR() && !in.Unmapped, Background: convert.White}}
-	if !plan.spec.Identity() {
-		plan.converter = convert.New(plan.spec)
-	}
-	return plan, nil
+	spec := convert.Spec{In: in, Out: out, Turn: in.Orientation, ToneMap: in.Color.HDR() && !in.Unmapped, Background: convert.White}
+	return &Plan{Out: out, spec: spec, converter: convert.New(spec), onlyIfNeeded: true}, nil
 }
 
 // PadInto plans to give frames the format, size and colour of an earlier one, for an output that
@@ -105,5 +103,9 @@ func PadInto(in, first frame.Video) (*Plan, error) {
 		return nil, err
 	}
 	spec := convert.Spec{In: in, Out: first, Fit: convert.Pad, Background: convert.White}
-	return &Plan{Out: first, Warning: convert.PaddingWarning(first.Shape, in.Shape), spec: spec, converter: convert.New(spec)}, nil
+	return &Plan{Out: first, Warning: paddingWarning(first.Shape, in.Shape), spec: spec, converter: convert.New(spec)}, nil
+}
+
+func paddingWarning(first, other frame.Shape) string {
+	return fmt.Sprintf("the frames change from %s to %s, but the output keeps one shape, so they are scaled to fit it and padded", first, other)
 }

@@ -1,8 +1,7 @@
-package convert
+package plan
 
 import (
 	"cmp"
-	"fmt"
 	"image"
 	"math"
 
@@ -57,7 +56,7 @@ func displayAspect(width, height float64, pixel frame.Ratio) float64 {
 // Region is a part of a picture, in pixels.
 type Region struct{ X, Y, Width, Height float64 }
 
-// RegionOf returns the part of a picture that r is of a picture of another size.
+// RegionOf scales a rectangle of a picture of one shape to a picture of another.
 func RegionOf(r image.Rectangle, of, in frame.Shape) Region {
 	across := func(x int) float64 { return float64(x*in.Width) / float64(of.Width) }
 	down := func(y int) float64 { return float64(y*in.Height) / float64(of.Height) }
@@ -66,11 +65,6 @@ func RegionOf(r image.Rectangle, of, in frame.Shape) Region {
 
 // Size is the region's size in whole pixels.
 func (r Region) Size() (width, height int) { return nearest(r.Width), nearest(r.Height) }
-
-// PaddingWarning tells of frames that were fitted into the shape of the first.
-func PaddingWarning(first, other frame.Shape) string {
-	return fmt.Sprintf("the frames change from %s to %s, but the output keeps one shape, so they are scaled to fit it and padded", first, other)
-}
 
 // span maps a stretch of one axis of the turned source onto a stretch of the
 // output's, both in luma pixels.

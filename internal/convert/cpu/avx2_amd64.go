@@ -1,7 +1,7 @@
-package convert
+package cpu
 
 /*
-#include "rows_avx2.h"
+#include "avx2.h"
 
 #cgo noescape avx2_down
 #cgo nocallback avx2_down
@@ -17,6 +17,14 @@ package convert
 #cgo nocallback avx2_mix
 #cgo noescape avx2_interleave
 #cgo nocallback avx2_interleave
+#cgo noescape avx2_deep_down
+#cgo nocallback avx2_deep_down
+#cgo noescape avx2_deep_across
+#cgo nocallback avx2_deep_across
+#cgo noescape avx2_deep_tone
+#cgo nocallback avx2_deep_tone
+#cgo noescape avx2_deep_mix
+#cgo nocallback avx2_deep_mix
 */
 import "C"
 
@@ -25,12 +33,14 @@ import (
 
 	"golang.org/x/sys/cpu"
 
+	"github.com/framepipe/framepipe/internal/convert/plan"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
 func init() {
 	if cpu.X86.HasAVX2 {
-		fastestRows = &rowCode{"AVX2", avx2Down, avx2Across, avx2Tone, avx2Mix, avx2Interleave, avx2Transpose, avx2Native, avx2Deep}
+		fastest = &dsp{"AVX2", avx2Down, avx2Across, avx2Tone, avx2Mix, avx2Interleave, avx2Transpose, avx2Fused,
+			deepDSP{avx2DeepDown, avx2DeepAcross, avx2DeepTone, avx2DeepMix}}
 	}
 }
 
@@ -38,13 +48,13 @@ func cWords(s []int16) *C.int16_t { return (*C.int16_t)(&s[0]) }
 func cInts(s []int32) *C.int32_t  { return (*C.int32_t)(&s[0]) }
 func cBytes(s []byte) *C.uint8_t  { return (*C.uint8_t)(&s[0]) }
 
-func avx2Down(to strip, from frame.Plane, count, depth int, m *matte, f *filter, first, rows int) {
+func avx2Down(to strip, from frame.Plane, count, depth int, m *plan.Matte, f *plan.FilterBank, first, rows int) {
 	if count < C.LANES {
 		portableDown(to, from, count, depth, m, f, first, rows)
 		return
 	}
 	C.avx2_down(cWords(to.samples), C.long(to.stride), cBytes(from.Data), C.long(from.Stride), C.int(count), C.int(depth),
-		(*C.uint16_t)(unsafe.Pointer(m)), cInts(f.starts[first:]), cWords(f.weightsOf(first)), C.int(f.taps), C.int(rows))
+		(*C.uint16_t)(unsafe.Pointer(m)), cInts(f.Starts[first:]), cWords(f.WeightsOf(first)), C.int(f.Taps), C.int(rows))
 }
 
 func avx2Tone(to, from []strip, t *toneMap, count, rows int) {
@@ -62,7 +72,7 @@ func avx2Transpose(to, from frame.Plane, count, rows int) {
 	C.avx2_transpose(cBytes(to.Data), C.long(to.Stride), cBytes(from.Data), C.long(from.Stride), C.int(count), C.int(rows))
 }
 
-func avx2Mix(to frame.Plane, from []strip, t *target, count, rows int) {
+func avx2Mix(to frame.Plane, from []strip, t *plan.Target, count, rows int) {
 	if count < C.LANES {
 		portableMix(to, from, t, count, rows)
 		return
@@ -71,7 +81,7 @@ func avx2Mix(to frame.Plane, from []strip, t *target, count, rows int) {
 	a, b, c := from[0], from[1%len(from)], from[2%len(from)]
 	C.avx2_mix(cBytes(to.Data), C.long(to.Stride),
 		cWords(a.samples), C.long(a.stride), cWords(b.samples), C.long(b.stride), cWords(c.samples), C.long(c.stride),
-		cWords(t.coefficients[:]), C.int32_t(t.bias), C.int(count), C.int(rows))
+		cWords(t.Coefficients[:]), C.int32_t(t.Bias), C.int(count), C.int(rows))
 }
 
 func avx2Interleave(to frame.Plane, from []frame.Plane, count, rows int) {
@@ -86,34 +96,34 @@ func avx2Interleave(to frame.Plane, from []frame.Plane, count, rows int) {
 // spreadFilter is a filter over interleaved samples seen as one over adjacent
 // samples, with zero weights on the other components.
 type spreadFilter struct {
-	*filter
+	*plan.FilterBank
 	offset, step int
 }
 
-func (f spreadFilter) width() int { return (f.taps-1)*f.step + 1 }
+func (f spreadFilter) width() int { return (f.Taps-1)*f.step + 1 }
 
 // start and weight repeat the last output, to fill the last vector.
 func (f spreadFilter) start(output int) int {
-	return int(f.starts[min(output, len(f.starts)-1)])*f.step + f.offset
+	return int(f.Starts[min(output, len(f.Starts)-1)])*f.step + f.offset
 }
 
 func (f spreadFilter) weight(output, tap int) int16 {
 	if tap%f.step != 0 || tap >= f.width() {
 		return 0
 	}
-	return f.weightsOf(min(output, len(f.starts)-1))[tap/f.step]
+	return f.WeightsOf(min(output, len(f.Starts)-1))[tap/f.step]
 }
 
 // quads lists the first output of each group of four, in the order that the C
 // code takes them: packing two vectors of sums interleaves their halves.
 func (f spreadFilter) quads() (pairs [][2]int) {
-	for first := 0; first < len(f.starts); first += C.LANES {
+	for first := 0; first < len(f.Starts); first += C.LANES {
 		pairs = append(pairs, [2]int{first, first + 8}, [2]int{first + 4, first + 12})
 	}
 	return pairs
 }
 
-func avx2Across(plain *filter, offset, step int) func(to, from strip, rows int) {
+func avx2Across(plain *plan.FilterBank, offset, step int) func(to, from strip, rows int) {
 	f := spreadFilter{plain, offset, step}
 	blocks := C.int(len(f.quads()) / 2)
 	if starts, table, fits := nearTable(f); fits {
@@ -174,4 +184,39 @@ func farTable(f spreadFilter) (starts []int32, table []int16) {
 		}
 	}
 	return starts, table
+}
+
+func avx2DeepDown(sums []int32, from frame.Plane, weights []int16, d *deep) {
+	if len(sums) < C.DEEP_LANES {
+		portableDeepDown(sums, from, weights, d)
+		return
+	}
+	C.avx2_deep_down(cInts(sums), C.int(len(sums)), cBytes(from.Data), C.long(from.Stride), cWords(weights), C.int(len(weights)), d.deepSteps)
+}
+
+// avx2DeepAcross repeats the last output, to fill the last vector.
+func avx2DeepAcross(f *plan.FilterBank, first, step int) func(to []C.float, sums []int32) {
+	outputs := frame.RoundUp(len(f.Starts), C.DEEP_LANES)
+	table := make([]int32, outputs*(1+f.Taps))
+	for x := range outputs {
+		output, lane := min(x, len(f.Starts)-1), x%C.DEEP_LANES
+		column := table[(x-lane)*(1+f.Taps)+lane:]
+		column[0] = (f.Starts[output] - int32(first)) * int32(step)
+		for tap, weight := range f.WeightsOf(output) {
+			column[(1+tap)*C.DEEP_LANES] = int32(weight)
+		}
+	}
+	return func(to []C.float, sums []int32) {
+		C.avx2_deep_across(&to[0], C.int(len(to)), cInts(sums), C.int(step), cInts(table), C.int(f.Taps))
+	}
+}
+
+func avx2DeepTone(rows *deepRows, d *deep) {
+	a, b, c := rows[0], rows[1], rows[2]
+	C.avx2_deep_tone(&a[0], &b[0], &c[0], C.int(len(a)), d.deepSteps, d.curves)
+}
+
+func avx2DeepMix(to []uint32, rows *deepRows, t *C.DeepTarget, d *deep) {
+	a, b, c := rows[0], rows[1], rows[2]
+	C.avx2_deep_mix((*C.uint32_t)(&to[0]), &a[0], &b[0], &c[0], C.int(len(to)), t, d.deepSteps)
 }

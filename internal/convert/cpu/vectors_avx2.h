@@ -1,8 +1,7 @@
 // What the AVX2 steps have in common.
 #include <immintrin.h>
 
-#include "arithmetic.h"
-#include "rows_avx2.h"
+#include "avx2.h"
 
 #define AVX2 __attribute__((target("avx2")))
 // Inlined with constant arguments, one body becomes a loop for each case.

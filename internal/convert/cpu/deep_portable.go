@@ -1,16 +1,17 @@
-package convert
+package cpu
 
-// #include "deep.h"
+// #include "../plan/deep.h"
 import "C"
 
 import (
 	"math"
 	"math/bits"
 
+	"github.com/framepipe/framepipe/internal/convert/plan"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-var portableDeep = deepCode{portableDeepDown, portableDeepAcross, portableDeepTone, portableDeepMix}
+var portableDeep = deepDSP{portableDeepDown, portableDeepAcross, portableDeepTone, portableDeepMix}
 
 func portableDeepDown(sums []int32, from frame.Plane, weights []int16, d *deep) {
 	clear(sums)
@@ -30,11 +31,11 @@ func addRow[Sample uint8 | uint16](sums []int32, row []Sample, weight int32, d *
 	}
 }
 
-func portableDeepAcross(f *filter, first, step int) func(to []C.float, sums []int32) {
+func portableDeepAcross(f *plan.FilterBank, first, step int) func(to []C.float, sums []int32) {
 	return func(to []C.float, sums []int32) {
-		for x, start := range f.starts {
+		for x, start := range f.Starts {
 			var sum int64
-			for tap, weight := range f.weightsOf(x) {
+			for tap, weight := range f.WeightsOf(x) {
 				sum += int64(weight) * int64(sums[(int(start)-first+tap)*step])
 			}
 			to[x] = C.float(sum)
@@ -48,6 +49,7 @@ func apply(row *C.DeepRow, values *[3]C.float) C.float {
 	return dot(&row.coefficients, values) + row.bias
 }
 
+// follow interpolates in a curve's table.
 func follow(curve *C.Curve, x C.float) C.float {
 	at := min(max(int32(math.Float32bits(float32(x))), C.CURVE_START)-C.CURVE_START, C.CURVE_STEPS<<C.STEP_SHIFT-1)
 	points := curve[at>>C.STEP_SHIFT:]
@@ -90,7 +92,7 @@ func (d *deep) bits(t *C.DeepTarget, sample C.float) uint32 {
 	}
 	value := C.float(sample/d.top*t.scale) + t.offset
 	if d._type == C.DEEP_FLOAT16 {
-		return uint32(float16Bits(float64(value)))
+		return uint32(plan.Float16Bits(float64(value)))
 	}
 	return math.Float32bits(float32(value))
 }

@@ -26,8 +26,8 @@ SPECIALISED void add_rows(__m256i *sums, __m256i a, __m256i b, __m256i pair) {
 }
 
 // Interleaving rows while they are bytes takes fewer shuffles, and twice the samples at a time.
-// The processor does not foresee so many short streams, so the rows that follow are asked for as one long one,
-// a little faster than a shrinking filter moves on.
+// The hardware prefetcher cannot follow so many short streams, so the next rows are prefetched as one long
+// stream, a little faster than a downscaling filter consumes them.
 SPECIALISED void down_bytes(int16_t *to, const uint8_t *top, long stride, int count, const __m256i *pairs, int taps, int bits) {
   const __m256i half = _mm256_set1_epi32(1 << (bits - 1));
   const uint8_t *ahead = top + taps * stride;

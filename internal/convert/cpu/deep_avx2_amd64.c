@@ -1,4 +1,3 @@
-#include "deep_avx2.h"
 #include "vectors_avx2.h"
 
 SPECIALISED __m256i ints(int value) { return _mm256_set1_epi32(value); }

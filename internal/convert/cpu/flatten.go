@@ -1,39 +1,20 @@
-package convert
+package cpu
 
 import (
-	"math"
-
+	"github.com/framepipe/framepipe/internal/convert/plan"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-func (s Spec) hasBackground() bool { return s.Background.A == math.MaxUint8 }
-
-// backgroundSample is the background as a component of the source.
-func (s Spec) backgroundSample(component int) uint16 {
-	row, depth := outputMap(s.In)[component], s.In.Format.Depth
-	level := row[3] + (row[0]*float64(s.Background.R)+row[1]*float64(s.Background.G)+row[2]*float64(s.Background.B))/255
-	return uint16(min(math.Round(math.Ldexp(level, depth-8)), float64(int(1)<<depth-1)))
-}
-
-// Flatten returns a new reference to a picture, laid on the background if it has an Alpha.
-// A Converter does so itself.
-func Flatten(s Spec, in *frame.Picture) (*frame.Picture, error) {
-	return s.flattenIf(in.Alpha != nil, in)
-}
-
-// flatten sees to all the alpha that the plan's matte does not. None comes from a GPU, so this serves both back ends.
-func (p *plan) flatten(in *frame.Picture) (*frame.Picture, error) {
-	return p.flattenIf(in.Alpha != nil || in.Format.Alpha && p.matte == nil, in)
-}
-
-func (s Spec) flattenIf(hasAlpha bool, in *frame.Picture) (*frame.Picture, error) {
-	switch {
-	case !hasAlpha || !s.hasBackground():
+// Flatten returns a new reference to the picture, blended with the background if it has alpha that the
+// plan's matte does not handle. Pictures with alpha are always in host memory, so the GPU path uses this too.
+func (p *Program) Flatten(in *frame.Picture) (*frame.Picture, error) {
+	switch hasAlpha := in.Alpha != nil || in.Format.Alpha && p.plan.Matte == nil; {
+	case !hasAlpha || !p.plan.HasBackground():
 		return in.Retain(), nil
 	case in.Format.Depth == 8:
-		return flatten[uint8](s, in)
+		return flatten[uint8](p.plan.Spec, in)
 	default:
-		return flatten[uint16](s, in)
+		return flatten[uint16](p.plan.Spec, in)
 	}
 }
 
@@ -48,7 +29,7 @@ func (o *opacity[Sample]) row(y int) []Sample {
 	return samplesOf[Sample](o.Data[min(y, o.height-1)*o.Stride:])[o.offset:]
 }
 
-func (o *opacity[Sample]) hidesAll() bool {
+func (o *opacity[Sample]) isOpaque() bool {
 	for y := range o.height {
 		row := o.row(y)
 		for x := range o.width {
@@ -60,7 +41,7 @@ func (o *opacity[Sample]) hidesAll() bool {
 	return true
 }
 
-// sum adds up the pixels of each sample in a component's row, repeating the picture's edge.
+// sum adds up the alpha of the pixels under each sample in a component's row, repeating the picture's edge.
 func (o *opacity[Sample]) sum(sums []uint64, c frame.Component, y int) {
 	clear(sums)
 	opaque, shift, last, step := Sample(o.Opaque), uint(c.ShiftX)&3, o.width-1, o.step
@@ -72,7 +53,7 @@ func (o *opacity[Sample]) sum(sums []uint64, c frame.Component, y int) {
 	}
 }
 
-func flatten[Sample uint8 | uint16](spec Spec, in *frame.Picture) (*frame.Picture, error) {
+func flatten[Sample uint8 | uint16](spec plan.Spec, in *frame.Picture) (*frame.Picture, error) {
 	in, err := in.Host()
 	if err != nil {
 		return nil, err
@@ -81,7 +62,7 @@ func flatten[Sample uint8 | uint16](spec Spec, in *frame.Picture) (*frame.Pictur
 	if in.Alpha != nil {
 		o.Alpha, o.offset, o.step = *in.Alpha, 0, 1
 	}
-	if o.hidesAll() {
+	if o.isOpaque() {
 		return in, nil
 	}
 	defer in.Release()
@@ -91,7 +72,7 @@ func flatten[Sample uint8 | uint16](spec Spec, in *frame.Picture) (*frame.Pictur
 	}
 	for i, c := range in.Format.Components {
 		width, height := in.ComponentSize(i)
-		alphas, whole, behind := make([]uint64, width), uint64(o.Opaque)<<(c.ShiftX+c.ShiftY), uint64(spec.backgroundSample(i))
+		alphas, whole, behind := make([]uint64, width), uint64(o.Opaque)<<(c.ShiftX+c.ShiftY), uint64(spec.BackgroundSample(i))
 		for y := range height {
 			o.sum(alphas, c, y)
 			to, from := samplesOf[Sample](out.Row(c.Plane, y))[c.Offset:], samplesOf[Sample](in.Row(c.Plane, y))[c.Offset:]

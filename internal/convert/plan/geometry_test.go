@@ -1,4 +1,4 @@
-package convert
+package plan
 
 import (
 	"testing"
@@ -6,10 +6,15 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
+func rgb(width, height int) frame.Video {
+	shape := frame.Shape{Format: frame.RGB, Width: width, Height: height}
+	return frame.Video{Shape: shape, Color: frame.Untagged.Resolve(shape), PixelAspect: frame.Square}
+}
+
 func TestOneSideKeepsTheWholePicture(t *testing.T) {
 	for width := 1; width < 400; width += 7 {
 		for side := 1; side < 300; side += 13 {
-			in := video(frame.RGB, width, 101, frame.Untagged)
+			in := rgb(width, 101)
 			for _, size := range []Size{{Width: side}, {Height: side}, {ShortSide: side}} {
 				out := in
 				out.Width, out.Height, out.PixelAspect = size.For(in)
@@ -22,8 +27,8 @@ func TestOneSideKeepsTheWholePicture(t *testing.T) {
 }
 
 func TestCropWithoutScalingCopiesPixels(t *testing.T) {
-	p := newPlan(Spec{In: video(frame.RGB, 101, 40, frame.Untagged), Out: video(frame.RGB, 40, 40, frame.Untagged)})
-	if across := p.passes[0].sources[0].across; !across.copies() || across.starts[0] != 30 {
-		t.Errorf("%d taps from %d", across.taps, across.starts[0])
+	p := New(Spec{In: rgb(101, 40), Out: rgb(40, 40)}, Values{})
+	if across := p.Passes[0].Sources[0].Across; !across.Copies() || across.Starts[0] != 30 {
+		t.Errorf("%d taps from %d", across.Taps, across.Starts[0])
 	}
 }

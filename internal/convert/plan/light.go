@@ -1,4 +1,4 @@
-package convert
+package plan
 
 import (
 	"math"
@@ -14,7 +14,7 @@ const (
 	peakNits = 1000
 )
 
-// curves lead from a signal to an SDR signal. Display light is 1 at SDR's white.
+// curves are the stages from an input signal to an SDR signal. Display light is 1 at SDR's white.
 type curves struct {
 	light func(signal float64) float64
 	// systemGain turns light of that luminance into display light.
@@ -26,12 +26,12 @@ type curves struct {
 var transfers = map[uint8]curves{
 	frame.TransferPQ:    {func(s float64) float64 { return pqNits(s) / whiteNits }, noGain, rollOff, encodeBT1886},
 	frame.TransferHLG:   {hlgScene, hlgGain, rollOff, encodeBT1886},
-	frame.TransferBT709: {decodeBT1886, noGain, asItIs, encodeBT1886},
-	frame.TransferSRGB:  {decodeSRGB, noGain, asItIs, encodeSRGB},
+	frame.TransferBT709: {decodeBT1886, noGain, noRollOff, encodeBT1886},
+	frame.TransferSRGB:  {decodeSRGB, noGain, noRollOff, encodeSRGB},
 }
 
-func noGain(float64) float64       { return 1 }
-func asItIs(light float64) float64 { return light }
+func noGain(float64) float64          { return 1 }
+func noRollOff(light float64) float64 { return light }
 
 func decodeBT1886(signal float64) float64 { return math.Pow(signal, 2.4) }
 func encodeBT1886(light float64) float64  { return math.Pow(light, 1/2.4) }
@@ -104,7 +104,7 @@ var (
 	p3Gamut     = gamut{{0.680, 0.320}, {0.265, 0.690}, {0.150, 0.060}}
 )
 
-// gamutOf serves colours that need mapping, so untagged primaries are HDR's.
+// gamutOf takes untagged primaries for BT.2020, since only HDR is mapped without that tag.
 func gamutOf(c frame.Color) gamut {
 	switch {
 	case c.Primaries == frame.PrimariesBT2020 || c.Primaries == frame.CodeUnspecified:

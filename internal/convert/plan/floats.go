@@ -1,9 +1,8 @@
-package convert
+package plan
 
 import (
 	"fmt"
 	"math"
-	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/frame"
 )
@@ -35,29 +34,29 @@ func (f Values) Check() error {
 	return nil
 }
 
-// floatTable holds the bits of every value that 8-bit samples can give. Both back ends look
-// them up, so neither one's arithmetic matters.
-type floatTable struct {
+// FloatTable holds the bits of every value that 8-bit samples can give. Both back ends look
+// them up, so their floats are identical.
+type FloatTable struct {
 	frame.Tensor
-	bits [3][256]uint32
+	Bits [3][256]uint32
 }
 
-func newFloatTable(shape frame.Shape, f Values) *floatTable {
-	t := &floatTable{Tensor: frame.Tensor{Shape: shape, DType: f.DType}}
+func newFloatTable(shape frame.Shape, f Values) *FloatTable {
+	t := &FloatTable{Tensor: frame.Tensor{Shape: shape, DType: f.DType}}
 	for channel := range t.Channels() {
-		for sample := range t.bits[channel] {
+		for sample := range t.Bits[channel] {
 			if value := f.value(channel, sample); f.DType == frame.Float16 {
-				t.bits[channel][sample] = uint32(float16Bits(value))
+				t.Bits[channel][sample] = uint32(Float16Bits(value))
 			} else {
-				t.bits[channel][sample] = math.Float32bits(float32(value))
+				t.Bits[channel][sample] = math.Float32bits(float32(value))
 			}
 		}
 	}
 	return t
 }
 
-// float16Bits rounds a value in range to nearest even, once: by way of float32 it would round twice.
-func float16Bits(value float64) uint16 {
+// Float16Bits rounds a value that float16 can hold to nearest even. Going through float32 would round twice.
+func Float16Bits(value float64) uint16 {
 	const fractionBits, leastExponent, signBit = 10, -14, 1 << 15
 	const wideFractionBits, wideBias = 52, 1023
 	wide := math.Float64bits(value)
@@ -66,36 +65,4 @@ func float16Bits(value float64) uint16 {
 	large := math.Float64frombits(uint64(exponent+wideBias+wideFractionBits-fractionBits) << wideFractionBits)
 	// The leading one, and any carry from rounding, add to the exponent's field.
 	return uint16(wide>>48)&signBit | (uint16(exponent-leastExponent)<<fractionBits + uint16(math.Float64bits(math.Abs(value)+large)))
-}
-
-func (t *floatTable) onCPU(in *frame.Picture) (*frame.Picture, error) {
-	out, err := frame.NewPackedPicture(t.Stored())
-	if err != nil {
-		return nil, err
-	}
-	row, step := lookUpRow[uint32], t.Format.Components[0].Step
-	if t.DType == frame.Float16 {
-		row = lookUpRow[uint16]
-	}
-	for plane := range t.Format.Planes() {
-		for y := range t.Height {
-			row(out.Row(plane, y), in.Row(plane, y), t.bits[plane:][:step])
-		}
-	}
-	return out, nil
-}
-
-// lookUpRow takes a table for each of the row's channels, which are one or three.
-func lookUpRow[Bits uint16 | uint32](row, samples []byte, tables [][256]uint32) {
-	values := unsafe.Slice((*Bits)(unsafe.Pointer(&row[0])), len(samples))
-	if len(tables) == 1 {
-		for i, sample := range samples {
-			values[i] = Bits(tables[0][sample])
-		}
-		return
-	}
-	first, second, third := &tables[0], &tables[1], &tables[2]
-	for i := 2; i < len(samples); i += 3 {
-		values[i-2], values[i-1], values[i] = Bits(first[samples[i-2]]), Bits(second[samples[i-1]]), Bits(third[samples[i]])
-	}
 }

@@ -1,10 +1,12 @@
-package convert
+package cpu
 
 import (
 	"image"
 	"slices"
 	"sync"
+	"unsafe"
 
+	"github.com/framepipe/framepipe/internal/convert/plan"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
@@ -29,66 +31,58 @@ func newStrip(width int) strip {
 	return strip{make([]int16, stride*stripRows), stride}
 }
 
-// rowCode is one implementation of the steps that make up a pass.
-type rowCode struct {
+// dsp is one implementation of the steps that make up a pass, like a DSP context in FFmpeg.
+type dsp struct {
 	name string
 	// down filters the first count samples of each row of a plane, making the
 	// filter's outputs from first on. With a matte, the samples are whole pixels.
-	down func(to strip, from frame.Plane, count, depth int, m *matte, f *filter, first, rows int)
+	down func(to strip, from frame.Plane, count, depth int, m *plan.Matte, f *plan.FilterBank, first, rows int)
 	// across prepares a filter over every step-th sample from offset on.
-	across func(f *filter, offset, step int) func(to, from strip, rows int)
+	across func(f *plan.FilterBank, offset, step int) func(to, from strip, rows int)
 	// tone makes R, G and B of the source's components.
 	tone func(to, from []strip, t *toneMap, count, rows int)
 	// mix writes count bytes of each row.
-	mix func(to frame.Plane, from []strip, t *target, count, rows int)
+	mix func(to frame.Plane, from []strip, t *plan.Target, count, rows int)
 	// interleave packs two or three planes into one.
 	interleave func(to frame.Plane, from []frame.Plane, count, rows int)
 	// transpose writes rows of count bytes as columns.
 	transpose func(to, from frame.Plane, count, rows int)
-	// atOnce, where there is one, may offer to do all of a pass's steps in one go.
-	atOnce func(p *plan, pass *pass) func(in, out frame.Planes)
-	deep   deepCode
+	// fused, if set, returns one routine for all of a pass's steps, or nil if it has none for that pass.
+	fused func(p *plan.Plan, pass *plan.Pass) func(in, out frame.Planes)
+	deep  deepDSP
 }
 
-// onCPU returns what runs the plan with that code.
-func (p *plan) onCPU(code *rowCode) func(in, out frame.Planes) {
-	if p.deep != nil {
-		return newDeepProgram(p, &code.deep).run
-	}
-	return newCPUProgram(p, code).run
-}
-
-// cpuProgram runs a plan strip by strip.
-type cpuProgram struct {
-	code   *rowCode
-	plan   *plan
-	passes []cpuPass
+// stripProgram runs a plan with 8-bit output, a strip of rows at a time.
+type stripProgram struct {
+	code   *dsp
+	plan   *plan.Plan
+	passes []stripPass
 
 	mu   sync.Mutex
-	idle [][]scratch // a scratch per pass, for each caller at work at once
+	idle [][]scratch // Each call to run takes one entry, which has a scratch for each pass.
 }
 
-type cpuPass struct {
-	*pass
+type stripPass struct {
+	*plan.Pass
 	// count and rows are the covered size before any transposition.
 	count, rows int
 	reads       []read
-	// filters go with the sources.
+	// filters has an entry for each source.
 	filters []acrossFilter
-	// atOnce takes the place of the steps where it is not nil.
-	atOnce func(in, out frame.Planes)
+	// fused, if set, replaces the separate steps.
+	fused func(in, out frame.Planes)
 }
 
 // read is the part of a plane that a pass filters down. Components that share a
-// plane are filtered together and parted on the way across.
+// plane are filtered together and separated by the horizontal filter.
 type read struct {
 	plane, first, count int
-	down                *filter
+	down                *plan.FilterBank
 }
 
 type acrossFilter struct {
 	read, offset int
-	// run is nil where the samples can be used as they lie.
+	// run is nil where the samples need no horizontal filter.
 	run func(to, from strip, rows int)
 }
 
@@ -102,49 +96,49 @@ type scratch struct {
 	planes []frame.Plane
 }
 
-func newCPUProgram(p *plan, code *rowCode) *cpuProgram {
-	program := &cpuProgram{code: code, plan: p}
-	for i := range p.passes {
-		next := cpuPass{pass: &p.passes[i]}
-		if code.atOnce != nil {
-			next.atOnce = code.atOnce(p, next.pass)
+func newStripProgram(p *plan.Plan, code *dsp) *stripProgram {
+	program := &stripProgram{code: code, plan: p}
+	for i := range p.Passes {
+		next := stripPass{Pass: &p.Passes[i]}
+		if code.fused != nil {
+			next.fused = code.fused(p, next.Pass)
 		}
-		if next.atOnce == nil {
-			next = newCPUPass(next.pass, code, p.matte != nil)
+		if next.fused == nil {
+			next = newStripPass(next.Pass, code, p.Matte != nil)
 		}
 		program.passes = append(program.passes, next)
 	}
 	return program
 }
 
-func newCPUPass(p *pass, code *rowCode, wholePixels bool) cpuPass {
-	c := cpuPass{pass: p, count: len(p.sources[0].across.starts), rows: len(p.sources[0].down.starts)}
-	readOf := func(s *source) int {
+func newStripPass(p *plan.Pass, code *dsp, wholePixels bool) stripPass {
+	c := stripPass{Pass: p, count: len(p.Sources[0].Across.Starts), rows: len(p.Sources[0].Down.Starts)}
+	readOf := func(s *plan.Source) int {
 		return slices.IndexFunc(c.reads, func(r read) bool { return r.plane == s.Plane })
 	}
-	for i := range p.sources {
-		s := &p.sources[i]
-		first, end := s.across.reach()
+	for i := range p.Sources {
+		s := &p.Sources[i]
+		first, end := s.Across.Reach()
 		if wholePixels {
 			first, end = first*s.Step, end*s.Step
 		} else {
 			first, end = first*s.Step+s.Offset, (end-1)*s.Step+s.Offset+1
 		}
 		if readOf(s) < 0 {
-			c.reads = append(c.reads, read{s.Plane, first, end - first, &s.down})
+			c.reads = append(c.reads, read{s.Plane, first, end - first, &s.Down})
 		}
 		r := &c.reads[readOf(s)]
 		first, end = min(first, r.first), max(end, r.first+r.count)
 		r.first, r.count = first, end-first
 	}
-	for i := range p.sources {
-		s := &p.sources[i]
+	for i := range p.Sources {
+		s := &p.Sources[i]
 		f := acrossFilter{read: readOf(s)}
 		f.offset = s.Offset - c.reads[f.read].first
-		if s.Step == 1 && s.across.copies() {
-			f.offset += int(s.across.starts[0])
+		if s.Step == 1 && s.Across.Copies() {
+			f.offset += int(s.Across.Starts[0])
 		} else {
-			f.run = code.across(&s.across, f.offset, s.Step)
+			f.run = code.across(&s.Across, f.offset, s.Step)
 		}
 		c.filters = append(c.filters, f)
 	}
@@ -159,7 +153,7 @@ func newPlanes(count, width, height int) []frame.Plane {
 	return planes
 }
 
-func (c *cpuProgram) newScratch(p *cpuPass) scratch {
+func (c *stripProgram) newScratch(p *stripPass) scratch {
 	var s scratch
 	for _, r := range p.reads {
 		s.reads = append(s.reads, newStrip(r.count))
@@ -171,21 +165,21 @@ func (c *cpuProgram) newScratch(p *cpuPass) scratch {
 			s.sources = append(s.sources, newStrip(p.count))
 		}
 	}
-	if s.mixed = s.sources; c.plan.tone != nil {
+	if s.mixed = s.sources; c.plan.Tone != nil {
 		s.mixed = []strip{newStrip(p.count), newStrip(p.count), newStrip(p.count)}
 	}
 	width, height := p.count, stripRows
-	if c.plan.transposes() {
-		s.bands = newPlanes(len(p.targets), p.count, bandRows)
+	if c.plan.Transposes() {
+		s.bands = newPlanes(len(p.Targets), p.count, bandRows)
 		width, height = bandRows, p.count
 	}
-	if step := p.targets[0].Step; step > 1 {
+	if step := p.Targets[0].Step; step > 1 {
 		s.planes = newPlanes(step, width, height)
 	}
 	return s
 }
 
-func (c *cpuProgram) takeScratch() []scratch {
+func (c *stripProgram) takeScratch() []scratch {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if last := len(c.idle) - 1; last >= 0 {
@@ -195,22 +189,22 @@ func (c *cpuProgram) takeScratch() []scratch {
 	}
 	all := make([]scratch, len(c.passes))
 	for i := range all {
-		if c.passes[i].atOnce == nil {
+		if c.passes[i].fused == nil {
 			all[i] = c.newScratch(&c.passes[i])
 		}
 	}
 	return all
 }
 
-func (c *cpuProgram) run(in, out frame.Planes) {
+func (c *stripProgram) run(in, out frame.Planes) {
 	all := c.takeScratch()
 	for i := range c.passes {
 		p := &c.passes[i]
 		p.fillBorder(out)
 		switch {
-		case p.atOnce != nil:
-			p.atOnce(in, out)
-		case c.plan.transposes():
+		case p.fused != nil:
+			p.fused(in, out)
+		case c.plan.Transposes():
 			c.writeColumns(p, &all[i], in, out)
 		default:
 			c.writeRows(p, &all[i], in, out)
@@ -221,17 +215,17 @@ func (c *cpuProgram) run(in, out frame.Planes) {
 	c.idle = append(c.idle, all)
 }
 
-func (c *cpuProgram) writeRows(p *cpuPass, s *scratch, in, out frame.Planes) {
+func (c *stripProgram) writeRows(p *stripPass, s *scratch, in, out frame.Planes) {
 	for y := 0; y < p.rows; y += stripRows {
 		rows := min(stripRows, p.rows-y)
 		c.prepareStrip(p, s, in, y, rows)
 		c.write(p, s, out, image.Rect(0, y, p.count, y+rows), func(to frame.Plane, target int) {
-			c.code.mix(to, s.mixed, &p.targets[target], p.count, rows)
+			c.code.mix(to, s.mixed, &p.Targets[target], p.count, rows)
 		})
 	}
 }
 
-func (c *cpuProgram) writeColumns(p *cpuPass, s *scratch, in, out frame.Planes) {
+func (c *stripProgram) writeColumns(p *stripPass, s *scratch, in, out frame.Planes) {
 	for top := 0; top < p.rows; top += bandRows {
 		end := min(top+bandRows, p.rows)
 		for y := top; y < end; y += stripRows {
@@ -239,7 +233,7 @@ func (c *cpuProgram) writeColumns(p *cpuPass, s *scratch, in, out frame.Planes) 
 			c.prepareStrip(p, s, in, y, rows)
 			for i, band := range s.bands {
 				band.Data = band.Data[(y-top)*band.Stride:]
-				c.code.mix(band, s.mixed, &p.targets[i], p.count, rows)
+				c.code.mix(band, s.mixed, &p.Targets[i], p.count, rows)
 			}
 		}
 		c.write(p, s, out, image.Rect(top, 0, end, p.count), func(to frame.Plane, target int) {
@@ -249,58 +243,58 @@ func (c *cpuProgram) writeColumns(p *cpuPass, s *scratch, in, out frame.Planes) 
 }
 
 // prepareStrip leaves rows from y on ready to be mixed.
-func (c *cpuProgram) prepareStrip(p *cpuPass, s *scratch, in frame.Planes, y, rows int) {
+func (c *stripProgram) prepareStrip(p *stripPass, s *scratch, in frame.Planes, y, rows int) {
 	format := c.plan.In.Format
 	for i, r := range p.reads {
 		from := frame.Plane{Data: in[r.plane].Data[r.first*format.SampleSize():], Stride: in[r.plane].Stride}
-		c.code.down(s.reads[i], from, r.count, format.Depth, c.plan.matte, r.down, y, rows)
+		c.code.down(s.reads[i], from, r.count, format.Depth, c.plan.Matte, r.down, y, rows)
 	}
 	for i, f := range p.filters {
 		if f.run != nil {
 			f.run(s.sources[i], s.reads[f.read], rows)
 		}
 	}
-	if c.plan.tone != nil {
-		c.code.tone(s.mixed, s.sources, c.plan.tone, p.count, rows)
+	if c.plan.Tone != nil {
+		c.code.tone(s.mixed, s.sources, (*toneMap)(unsafe.Pointer(c.plan.Tone)), p.count, rows)
 	}
 }
 
 // write fills a part of the covered area, with samples that fill gives for each target.
-func (c *cpuProgram) write(p *cpuPass, s *scratch, out frame.Planes, part image.Rectangle, fill func(to frame.Plane, target int)) {
-	at := part.Min.Add(p.covered.Min)
-	corner := func(t *target) frame.Plane {
+func (c *stripProgram) write(p *stripPass, s *scratch, out frame.Planes, part image.Rectangle, fill func(to frame.Plane, target int)) {
+	at := part.Min.Add(p.Covered.Min)
+	corner := func(t *plan.Target) frame.Plane {
 		plane := out[t.Plane]
 		plane.Data = plane.Data[at.Y*plane.Stride+at.X*t.Step:]
 		return plane
 	}
-	for i := range p.targets {
-		if t := &p.targets[i]; t.Step == 1 {
+	for i := range p.Targets {
+		if t := &p.Targets[i]; t.Step == 1 {
 			fill(corner(t), i)
 		} else {
 			fill(s.planes[t.Offset], i)
 		}
 	}
 	if s.planes != nil {
-		c.code.interleave(corner(&p.targets[0]), s.planes, part.Dx(), part.Dy())
+		c.code.interleave(corner(&p.Targets[0]), s.planes, part.Dx(), part.Dy())
 	}
 }
 
-func (p *pass) fillBorder(out frame.Planes) {
-	if p.covered.Dx() == p.width && p.covered.Dy() == p.height {
+func (p *stripPass) fillBorder(out frame.Planes) {
+	if p.Covered.Dx() == p.Width && p.Covered.Dy() == p.Height {
 		return
 	}
-	for _, t := range p.targets {
-		for y := range p.height {
+	for _, t := range p.Targets {
+		for y := range p.Height {
 			row := out[t.Plane].Data[y*out[t.Plane].Stride+t.Offset:]
-			left, right := p.covered.Min.X, p.covered.Max.X
-			if y < p.covered.Min.Y || y >= p.covered.Max.Y {
+			left, right := p.Covered.Min.X, p.Covered.Max.X
+			if y < p.Covered.Min.Y || y >= p.Covered.Max.Y {
 				left, right = 0, 0
 			}
 			for x := range left {
-				row[x*t.Step] = t.black
+				row[x*t.Step] = t.Black
 			}
-			for x := right; x < p.width; x++ {
-				row[x*t.Step] = t.black
+			for x := right; x < p.Width; x++ {
+				row[x*t.Step] = t.Black
 			}
 		}
 	}

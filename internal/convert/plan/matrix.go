@@ -1,8 +1,8 @@
-package convert
+package plan
 
 import "github.com/framepipe/framepipe/internal/frame"
 
-// affine maps three values to three; the last column is a constant.
+// affine is a 3x3 matrix with a fourth column of offsets.
 type affine [3][4]float64
 
 // after returns the map that applies first, then a.
@@ -19,7 +19,7 @@ func (a affine) after(first affine) affine {
 	return out
 }
 
-// inverse undoes a map that has no constant.
+// inverse inverts a matrix that has no offsets.
 func (a affine) inverse() affine {
 	cofactor := func(row, column int) float64 {
 		return a[(row+1)%3][(column+1)%3]*a[(row+2)%3][(column+2)%3] - a[(row+1)%3][(column+2)%3]*a[(row+2)%3][(column+1)%3]

@@ -1,11 +1,9 @@
-#include "native_avx2.h"
-
 #include "vectors_avx2.h"
 
 // Outputs per step: a vector of bytes.
 #define STEP (2 * LANES)
 
-SPECIALISED __m256i weighed_rows(const uint8_t *plane, long stride, const NativeRow *row, long x, int high) {
+SPECIALISED __m256i weighed_rows(const uint8_t *plane, long stride, const FusedRow *row, long x, int high) {
   // Times four, which with the quarters across makes SAMPLE_BITS.
   const __m256i weights = _mm256_set1_epi16(4 * row->upper_weight | 4 * row->lower_weight << 8);
   const __m256i upper = load(plane + row->upper * stride + x), lower = load(plane + row->lower * stride + x);
@@ -13,7 +11,7 @@ SPECIALISED __m256i weighed_rows(const uint8_t *plane, long stride, const Native
 }
 
 // Filters chroma down into pairs of U and V, and repeats the pair at each end.
-SPECIALISED void pair_chroma(uint32_t *pairs, const NativePass *p, const NativeRow *row, const uint8_t *u, const uint8_t *v) {
+SPECIALISED void pair_chroma(uint32_t *pairs, const FusedPass *p, const FusedRow *row, const uint8_t *u, const uint8_t *v) {
   EACH_STEP(x, p->chroma_count, STEP) {
 #pragma GCC unroll 2
     for (int high = 0; high < 2; high++) {
@@ -31,28 +29,28 @@ SPECIALISED __m256i between(const uint32_t *pairs, const uint32_t *neighbours, i
                           _mm256_mullo_epi16(load(neighbours), _mm256_set1_epi16(quarters)));
 }
 
-SPECIALISED __m256i chroma_sums(__m256i pairs, const NativeTarget *t) {
+SPECIALISED __m256i chroma_sums(__m256i pairs, const FusedTarget *t) {
   return add_products(_mm256_set1_epi32(t->bias), pairs, both(t->coefficients[1], t->coefficients[2]));
 }
 
 // Sixteen pixels. Even and odd ones are summed apart, which takes no shuffle.
-SPECIALISED __m256i doubled_words(const NativePass *p, const NativeTarget *t, const uint8_t *luma, const uint32_t *pairs) {
+SPECIALISED __m256i doubled_words(const FusedPass *p, const FusedTarget *t, const uint8_t *luma, const uint32_t *pairs) {
   const __m256i ys = _mm256_slli_epi16(_mm256_cvtepu8_epi16(load_half(luma)), SAMPLE_BITS - 8);
   const __m256i even = add_products(chroma_sums(between(pairs, pairs - 1, p->before), t), ys, both(t->coefficients[0], 0));
   const __m256i odd = add_products(chroma_sums(between(pairs, pairs + 1, p->after), t), ys, both(0, t->coefficients[0]));
   return _mm256_blend_epi16(_mm256_srai_epi32(even, MIX_BITS), _mm256_srai_epi32(odd, MIX_BITS - 16), 0xaa);
 }
 
-SPECIALISED __m256i doubled_bytes(const NativePass *p, const NativeTarget *t, const uint8_t *luma, const uint32_t *pairs) {
+SPECIALISED __m256i doubled_bytes(const FusedPass *p, const FusedTarget *t, const uint8_t *luma, const uint32_t *pairs) {
   const __m256i bytes = _mm256_packus_epi16(doubled_words(p, t, luma, pairs), doubled_words(p, t, luma + LANES, pairs + LANES / 2));
   return _mm256_permute4x64_epi64(bytes, 0xd8);
 }
 
-SPECIALISED __m256i shifted_words(const NativePass *p, const NativeTarget *t, const uint32_t *pairs) {
+SPECIALISED __m256i shifted_words(const FusedPass *p, const FusedTarget *t, const uint32_t *pairs) {
   return narrow(chroma_sums(between(pairs, pairs + 1, p->after), t), chroma_sums(between(pairs + 8, pairs + 9, p->after), t), MIX_BITS);
 }
 
-SPECIALISED __m256i shifted_bytes(const NativePass *p, const NativeTarget *t, const uint32_t *pairs) {
+SPECIALISED __m256i shifted_bytes(const FusedPass *p, const FusedTarget *t, const uint32_t *pairs) {
   const __m256i bytes = _mm256_packus_epi16(shifted_words(p, t, pairs), shifted_words(p, t, pairs + LANES));
   return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 }
@@ -64,12 +62,12 @@ SPECIALISED void store_pixels(uint8_t *to, const __m256i *samples) {
   store(to + 2 * STEP, _mm256_permute2x128_si256(b, c, 0x31));
 }
 
-// The pass is taken by value, so that no store can be thought to change it.
-SPECIALISED void native(const NativePass p, const NativeRow *rows, const uint8_t *y, const uint8_t *u, const uint8_t *v,
+// The pass is taken by value, so that the compiler need not reload it after each store.
+SPECIALISED void fused(const FusedPass p, const FusedRow *rows, const uint8_t *y, const uint8_t *u, const uint8_t *v,
                         uint8_t **to, int doubles, int targets, int packed) {
   uint32_t padded[p.chroma_count + 2], *const pairs = padded + 1;
   for (int i = 0; i < p.rows; i++) {
-    const NativeRow row = rows[i];
+    const FusedRow row = rows[i];
     pair_chroma(pairs, &p, &row, u, v);
     const uint8_t *const luma = y + row.luma * p.from_strides[0];
     EACH_STEP(x, p.count, STEP) {
@@ -84,11 +82,11 @@ SPECIALISED void native(const NativePass p, const NativeRow *rows, const uint8_t
   }
 }
 
-AVX2 void avx2_native(const NativePass *p, const NativeRow *rows, const uint8_t *y, const uint8_t *u, const uint8_t *v,
+AVX2 void avx2_fused(const FusedPass *p, const FusedRow *rows, const uint8_t *y, const uint8_t *u, const uint8_t *v,
                       uint8_t *first, uint8_t *second, uint8_t *third) {
   uint8_t *to[] = {first, second, third};
-  if (!p->doubles) native(*p, rows, y, u, v, to, 0, 2, 0);
-  else if (p->target_count == 1) native(*p, rows, y, u, v, to, 1, 1, 0);
-  else if (p->packed) native(*p, rows, y, u, v, to, 1, 3, 1);
-  else native(*p, rows, y, u, v, to, 1, 3, 0);
+  if (!p->doubles) fused(*p, rows, y, u, v, to, 0, 2, 0);
+  else if (p->target_count == 1) fused(*p, rows, y, u, v, to, 1, 1, 0);
+  else if (p->packed) fused(*p, rows, y, u, v, to, 1, 3, 1);
+  else fused(*p, rows, y, u, v, to, 1, 3, 0);
 }
