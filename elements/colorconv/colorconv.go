@@ -4,12 +4,13 @@ package colorconv
 import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/element"
+	"github.com/framepipe/framepipe/internal/gst/media"
 	"github.com/framepipe/framepipe/internal/transform"
 )
 
 // Class defines the element.
-var Class = &gstx.Class[settings]{
+var Class = &element.Class[settings]{
 	Name: "colorconv", Title: "Colour converter and scaler", Category: "Filter/Converter/Scaler/Video",
 	Summary:   "Converts colour, turns, crops and resizes in one pass, with a CUDA kernel or AVX2",
 	Table:     table,
@@ -19,21 +20,21 @@ var Class = &gstx.Class[settings]{
 }
 
 type filter struct {
-	element *gstx.Element
+	element *element.Instance
 	settings
 
 	stage   *backend.Stage
 	planner transform.Planner
 	plan    *transform.Plan
-	// wish is downstream's last answer to the planner.
-	wish gstx.Wish
+	// preference is downstream's last answer to the planner.
+	preference element.Preference
 	// wrap makes a buffer of a converted picture.
-	wrap func(*frame.Picture) gstx.Buffer
+	wrap func(*frame.Picture) media.Buffer
 }
 
-func open(element *gstx.Element, s settings) gstx.Filter {
-	element.DecideOrientation()
-	return &filter{element: element, settings: s}
+func open(e *element.Instance, s settings) element.Filter {
+	e.DecideOrientation()
+	return &filter{element: e, settings: s}
 }
 
 func (f *filter) NewInput() {
@@ -55,27 +56,27 @@ func (f *filter) Negotiate(in frame.Video) (err error) {
 		f.element.Warn(f.plan.Warning)
 	}
 	if f.GivesTensors() {
-		f.wrap = gstx.WrapTensor
+		f.wrap = media.WrapTensor
 		return f.element.SetTensorOutput(f.plan.Out, f.DType)
 	}
-	caps, err := f.element.SetVideoOutput(f.plan.Out, f.wish)
+	caps, err := f.element.SetVideoOutput(f.plan.Out, f.preference)
 	f.wrap = caps.Wrap
 	return err
 }
 
 func (f *filter) askDownstream(out frame.Video, formats []*frame.Format) (_ transform.Choice, err error) {
 	if f.GivesTensors() {
-		f.wish, err = f.element.DownstreamOfTensors(f.DType, out, formats...)
+		f.preference, err = f.element.DownstreamOfTensors(f.DType, out, formats...)
 	} else {
-		f.wish, err = f.element.Downstream(out, formats...)
+		f.preference, err = f.element.Downstream(out, formats...)
 	}
-	return transform.Choice{Format: f.wish.Format, Width: f.wish.Width, Height: f.wish.Height, Color: f.wish.Color, JPEG: f.wish.JPEG}, err
+	return transform.Choice{Format: f.preference.Format, Width: f.preference.Width, Height: f.preference.Height, Color: f.preference.Color, JPEG: f.preference.JPEG}, err
 }
 
-func (f *filter) Transform(in *frame.Picture) (gstx.Buffer, error) {
+func (f *filter) Transform(in *frame.Picture) (media.Buffer, error) {
 	out, err := f.plan.Run(f.stage, in)
 	if err != nil {
-		return gstx.Buffer{}, err
+		return media.Buffer{}, err
 	}
 	return f.wrap(out), nil
 }

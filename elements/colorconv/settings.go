@@ -6,7 +6,7 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/media"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/transform"
 )
@@ -102,7 +102,7 @@ func dtypeChoices() (choices []property.Choice[frame.DType]) {
 
 // caps lists first the media type that the settings give. The defaults' caps are also the pad template, so they include tensors.
 func (s settings) caps() (takes, gives string) {
-	takes, formats, sides := gstx.RawCaps(frame.Formats...), s.parsed().Formats(), ""
+	takes, formats, sides := media.RawCaps(frame.Formats...), s.parsed().Formats(), ""
 	if s.Width > 0 {
 		sides += ",width=" + strconv.Itoa(s.Width)
 	}
@@ -110,7 +110,7 @@ func (s settings) caps() (takes, gives string) {
 		sides += ",height=" + strconv.Itoa(s.Height)
 	}
 	if s.GivesTensors() {
-		return takes, gstx.TypedCaps(s.DType, formats...) + sides
+		return takes, media.TypedCaps(s.DType, formats...) + sides
 	}
-	return takes, gstx.RawCaps(formats...) + sides + ";" + gstx.TensorCaps
+	return takes, media.RawCaps(formats...) + sides + ";" + media.TensorCaps
 }

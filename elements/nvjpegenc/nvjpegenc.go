@@ -4,7 +4,8 @@ package nvjpegenc
 import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/element"
+	"github.com/framepipe/framepipe/internal/gst/media"
 	"github.com/framepipe/framepipe/internal/jpeg"
 	"github.com/framepipe/framepipe/internal/transform"
 )
@@ -12,7 +13,7 @@ import (
 const mediaType = "image/jpeg"
 
 // Class defines the element.
-var Class = &gstx.Class[settings]{
+var Class = &element.Class[settings]{
 	Name: "nvjpegenc", Title: "JPEG encoder", Category: "Codec/Encoder/Image",
 	Summary:   "Encodes several frames at once as JPEG, with nvJPEG or libjpeg-turbo",
 	Table:     table,
@@ -22,7 +23,7 @@ var Class = &gstx.Class[settings]{
 }
 
 type filter struct {
-	element *gstx.Element
+	element *element.Instance
 	settings
 
 	stage *backend.Stage
@@ -31,8 +32,8 @@ type filter struct {
 	plan       *transform.Plan
 }
 
-func open(element *gstx.Element, s settings) gstx.Filter {
-	return &filter{element: element, settings: s}
+func open(e *element.Instance, s settings) element.Filter {
+	return &filter{element: e, settings: s}
 }
 
 func (f *filter) NewInput() {
@@ -49,7 +50,7 @@ func (f *filter) Negotiate(in frame.Video) (err error) {
 	return f.element.SetImageOutput(mediaType, f.plan.Out)
 }
 
-func (f *filter) Transform(picture *frame.Picture) (out gstx.Buffer, err error) {
+func (f *filter) Transform(picture *frame.Picture) (out media.Buffer, err error) {
 	converting := f.converting
 	if picture.Giant() {
 		converting = nil // A giant still is converted on the CPU, even with backend=gpu.
@@ -61,9 +62,9 @@ func (f *filter) Transform(picture *frame.Picture) (out gstx.Buffer, err error) 
 	giant := picture.Giant()
 	picture = jpeg.WithPixelAspect(picture, f.plan.Out.PixelAspect)
 	if giant {
-		return gstx.BuildBuffer(func(file *gstx.BufferBuilder) error { return jpeg.EncodeStrips(f.stage, picture, f.quality, file) })
+		return media.BuildBuffer(func(file *media.BufferBuilder) error { return jpeg.EncodeStrips(f.stage, picture, f.quality, file) })
 	}
-	err = jpeg.Encode(f.stage, picture, f.quality, func(file []byte) { out = gstx.NewBuffer(file) })
+	err = jpeg.Encode(f.stage, picture, f.quality, func(file []byte) { out = media.NewBuffer(file) })
 	return out, err
 }
 

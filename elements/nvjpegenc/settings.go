@@ -3,7 +3,7 @@ package nvjpegenc
 import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/media"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -24,5 +24,5 @@ var table = property.Table[settings]{
 }
 
 func (s settings) caps() (takes, gives string) {
-	return gstx.RawCaps(s.subsampling) + ";" + gstx.RawCaps(frame.Formats...), mediaType
+	return media.RawCaps(s.subsampling) + ";" + media.RawCaps(frame.Formats...), mediaType
 }
