@@ -20,6 +20,7 @@ build/floor: bench/floor/floor.c
 # A peer that cannot be had is shown as not measured. Debian's OpenCV and PyAV are years older than these.
 GST_LIBAV := $(CACHE)/gst-libav-$(CODENAME)
 PEERS := $(CACHE)/peers-opencv-4.13-av-17-torchcodec-0.10
+COMMA := ,
 wants-tool = $(if $(TOOLS),$(filter $(1),$(subst $(COMMA), ,$(TOOLS))),all)
 bench-tools:
 	@scripts/install-deps test

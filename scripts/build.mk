@@ -16,9 +16,7 @@ endif
 # build of go-gst, which takes minutes. A repeated flag would build it again, so
 # ours are first taken out of what a nested make, or a shell after 'make env', inherits.
 # The race detector takes no position-independent code.
-# gocloud.dev imports gRPC, whose trace pages make the linker keep every method of the AWS SDK: 10 MB.
-COMMA := ,
-OUR_GOFLAGS := $(if $(filter -race,$(GOFLAGS)),,-buildmode=pie) -tags=$(if $(CUDA_SHIM),cuda$(COMMA))grpcnotrace
+OUR_GOFLAGS := $(if $(filter -race,$(GOFLAGS)),,-buildmode=pie) $(if $(CUDA_SHIM),-tags=cuda)
 export GOFLAGS := $(filter-out $(OUR_GOFLAGS),$(shell go env GOFLAGS)) $(OUR_GOFLAGS)
 ifdef CUDA_SHIM
 OUR_CPPFLAGS := -I$(CUDA_SHIM) -I$(CUDA_INCLUDE)

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/tests/fixtures"
@@ -258,7 +257,7 @@ func TestAFileWithoutALengthIsTheSameEachTime(t *testing.T) {
 	versions := [2][]byte{large(t, 0), large(t, 1000)}
 	var version atomic.Int64
 	url := fixtures.Serve(t, func(w http.ResponseWriter, _ *http.Request) { send(w, versions[version.Load()]) }) + "/clip.mts"
-	reader := fixtures.Must(decode.OpenURL(t.Context(), decode.Location(url), time.Minute, stages.On(backend.CPU), decode.Options{}))
+	reader := stages.Open(t, url, backend.CPU, stages.Options{Timeout: time.Minute})
 	defer reader.Close()
 	fixtures.Must(reader.Next(t.Context())).Picture.Release()
 	version.Store(1)

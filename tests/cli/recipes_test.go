@@ -144,7 +144,7 @@ type inspector struct {
 
 func (in inspector) decode(data []byte) image.Image {
 	picture, _, err := image.Decode(bytes.NewReader(data))
-	check(in.T, err)
+	fixtures.Check(in.T, err)
 	return picture
 }
 
@@ -155,7 +155,7 @@ func (in inspector) describe(picture image.Image) string {
 // each describes the files that match a pattern, in order.
 func (in inspector) each(pattern string, describe func(data []byte) string) string {
 	paths, err := filepath.Glob(filepath.Join(in.folder, pattern))
-	check(in.T, err)
+	fixtures.Check(in.T, err)
 	var parts []string
 	for _, path := range paths {
 		parts = append(parts, filepath.Base(path)+":"+describe(fixtures.Read(in, path)))
@@ -181,7 +181,7 @@ func (in inspector) members(shard string) string {
 			return strings.Join(parts, ", ")
 		}
 		data, err := io.ReadAll(archive)
-		check(in.T, err)
+		fixtures.Check(in.T, err)
 		switch filepath.Ext(member.Name) {
 		case ".jpg":
 			parts = append(parts, in.describe(in.decode(data)))
@@ -228,7 +228,7 @@ var products = map[string]product{
 		var numbers []int
 		for _, file := range fixtures.Files(in, filepath.Join(in.folder, "out", "door")) {
 			number, err := camera.Number(in.decode(fixtures.Read(in, in.folder, "out", "door", file)))
-			check(in.T, err)
+			fixtures.Check(in.T, err)
 			numbers = append(numbers, number)
 		}
 		for i := len(numbers) - 1; i >= 0; i-- {
@@ -238,7 +238,7 @@ var products = map[string]product{
 	}, "[0 25 25]"},
 	"frames into another program": {func(in inspector) string {
 		animation, err := gif.DecodeAll(bytes.NewReader(fixtures.Read(in, in.folder, "preview.gif")))
-		check(in.T, err)
+		fixtures.Check(in.T, err)
 		return fmt.Sprint(len(animation.Image), " from ", in.describe(animation.Image[0]))
 	}, "6 from 320x180#0"},
 	"JPEG files": {pictures("out/clip/*"), "000000.jpg:455x256#0 000015.jpg:455x256#15 000030.jpg:455x256#30 000045.jpg:455x256#45"},

@@ -4,9 +4,7 @@ import (
 	"context"
 	"crypto/md5"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strings"
@@ -15,8 +13,9 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode"
+	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/tests/fixtures"
 	"github.com/framepipe/framepipe/tests/stages"
 )
@@ -32,7 +31,7 @@ type decoded struct {
 	orientation   frame.Orientation
 }
 
-func decodedOf(f decode.Frame, depth int) decoded {
+func decodedOf(f sample.Frame, depth int) decoded {
 	v := f.Video
 	return decoded{planarSum(f.Picture, depth), f.Index, f.Time, v.Width, v.Height, v.Color, v.PixelAspect, v.Rate, v.Orientation}
 }
@@ -65,7 +64,7 @@ func planarSum(picture *frame.Picture, depth int) string {
 }
 
 func decodeAll(video fixtures.Video, choice backend.Choice, threads int) ([]decoded, []backend.Use, error) {
-	r, err := read(video, choice, decode.Options{Threads: threads})
+	r, err := read(video, choice, stages.Options{Threads: threads})
 	return r.frames, r.uses, err
 }
 
@@ -73,31 +72,19 @@ func decodeAll(video fixtures.Video, choice backend.Choice, threads int) ([]deco
 type reading struct {
 	frames []decoded
 	uses   []backend.Use
-	work   decode.Work
-	damage error
+	stages.Decoded
 }
 
-func read(video fixtures.Video, choice backend.Choice, options decode.Options) (r reading, err error) {
+func read(video fixtures.Video, choice backend.Choice, options stages.Options) (r reading, err error) {
 	stage := backend.NewStage(backend.Request{Choice: choice}, func(use backend.Use) { r.uses = append(r.uses, use) })
-	reader, err := decode.Open(fixtures.Path(video.File), stage, options)
-	if err != nil {
-		return r, err
-	}
-	defer reader.Close()
-	for {
-		f, err := reader.Next(context.Background())
-		if errors.Is(err, io.EOF) {
-			r.work, r.damage = reader.Work(), reader.Damage()
-			return r, nil
-		} else if err != nil {
-			return r, err
-		}
+	r.Decoded, err = stages.Decode(context.Background(), fixtures.Path(video.File), stage, options, func(f sample.Frame) error {
 		if onGPU := r.uses[len(r.uses)-1].Backend == backend.GPU; f.Picture.OnDevice() != onGPU {
-			return r, fmt.Errorf("frame %d is not in the memory of the back end that was reported", f.Index)
+			return fmt.Errorf("frame %d is not in the memory of the back end that was reported", f.Index)
 		}
 		r.frames = append(r.frames, decodedOf(f, video.Depth))
-		f.Picture.Release()
-	}
+		return nil
+	})
+	return r, err
 }
 
 // choiceFor insists on the tested back end wherever it must be able to decode.
@@ -179,7 +166,7 @@ func videoNamed(t *testing.T, file string) fixtures.Video {
 }
 
 func TestDecoderLeftInMidStreamServesTheNextInput(t *testing.T) {
-	reader := fixtures.Must(decode.Open(fixtures.Path("h264.ts"), stages.On(decoding), decode.Options{Threads: 2}))
+	reader := stages.Open(t, fixtures.Path("h264.ts"), decoding, stages.Options{Threads: 2})
 	for range 7 {
 		fixtures.Must(reader.Next(t.Context())).Picture.Release()
 	}
@@ -205,7 +192,7 @@ func TestFramesWithoutTimestampsAreOnePeriodApart(t *testing.T) {
 func TestInsistingOnTheGPUFailsWithTheCause(t *testing.T) {
 	_, _, err := decodeAll(videoNamed(t, "mpeg2.mpg"), backend.GPU, 1)
 	cause := "mpeg2video is not decoded on NVDEC"
-	if unusable := decode.CheckGPU(0); unusable != nil {
+	if unusable := codec.CheckGPU(0); unusable != nil {
 		cause = unusable.Error()
 	}
 	if err == nil || err.Error() != "backend is gpu, but "+cause {

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/tests/fixtures"
@@ -18,9 +17,9 @@ import (
 // checkJPEGs compares what the tested back end decodes with the same frames from auto, which are libavcodec's.
 func checkJPEGs(t *testing.T, path string, spec sample.Spec) (worst int) {
 	t.Helper()
-	tested := fixtures.Must(decode.Open(path, stages.On(on(stages.JPEGDecoder)), decode.Options{Threads: 3, Sample: spec}))
+	tested := stages.Open(t, path, on(stages.JPEGDecoder), stages.Options{Threads: 3, Sample: spec})
 	defer tested.Close()
-	exact := fixtures.Must(decode.Open(path, stages.On(backend.Auto), decode.Options{Sample: spec}))
+	exact := stages.Open(t, path, backend.Auto, stages.Options{Sample: spec})
 	defer exact.Close()
 	for frames := 0; ; frames++ {
 		got, err := tested.Next(t.Context())
@@ -82,7 +81,7 @@ func TestJPEGThatNvjpegWouldGetWrongIsRefused(t *testing.T) {
 		"truncated.jpg": "damaged video data", "unusual-rgb.jpg": "pixel format", "unusual-440.jpg": "pixel format", "unusual-cmyk.jpg": "pixel format",
 		"unusual-fields.avi": "interlaced", "unusual-bottom-up.avi": "bottom-up", "unusual-shared-tables.mjpeg": "share their tables",
 	} {
-		r, err := read(fixtures.Video{File: file, Depth: 8}, on(stages.JPEGDecoder), decode.Options{})
+		r, err := read(fixtures.Video{File: file, Depth: 8}, on(stages.JPEGDecoder), stages.Options{})
 		if on(stages.JPEGDecoder) == backend.CPU && (err != nil || r.frames == nil) {
 			t.Errorf("%s gives %d frames: %v", file, len(r.frames), err)
 		} else if on(stages.JPEGDecoder) == backend.GPU && (err == nil || !strings.Contains(err.Error(), cause)) {

@@ -2,9 +2,7 @@ package conformance
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,10 +11,11 @@ import (
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/codec/libav"
-	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/probe"
 	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/internal/source/camera"
+	"github.com/framepipe/framepipe/internal/source/demux"
 	"github.com/framepipe/framepipe/tests/fixtures"
 	"github.com/framepipe/framepipe/tests/stages"
 )
@@ -29,7 +28,7 @@ func oddity(file string) fixtures.Video {
 	return fixtures.Video{File: file, Depth: 8, Decoder: fixtures.NVDEC}
 }
 
-func readOddity(file string, options decode.Options) (reading, error) {
+func readOddity(file string, options stages.Options) (reading, error) {
 	return read(oddity(file), choiceFor(oddity(file)), options)
 }
 
@@ -56,7 +55,7 @@ func checkEverySampler(t *testing.T, file string, full []decoded) {
 		specs = append(specs, only(fmt.Sprint(index)))
 	}
 	for i, spec := range specs {
-		checkSampled(t, oddity(file), full, decode.Options{Stream: decode.MainStream, Threads: 4 - i%4, Sample: spec})
+		checkSampled(t, oddity(file), full, stages.Options{Stream: demux.MainStream, Threads: 4 - i%4, Sample: spec})
 	}
 }
 
@@ -73,9 +72,10 @@ func runsOf(frames []decoded, describe func(decoded) string) string {
 
 // played returns the frames of a file that is played as a camera.
 func played(t *testing.T, file string, count int) (frames []decoded) {
-	connection := decode.Connection{Location: decode.Location(fixtures.Path(file)), Stream: decode.MainStream, Loop: true}
-	tuning := decode.Tuning{Request: backend.Request{Choice: choiceFor(oddity(file))}, Timeout: decode.DefaultTimeout}
-	live := fixtures.Must(decode.OpenLive(connection, tuning, deaf{}))
+	connection := camera.Connection{Location: demux.Location(fixtures.Path(file)), Stream: demux.MainStream, Loop: true}
+	settings := camera.Settings{Request: backend.Request{Choice: choiceFor(oddity(file))}, Timeout: demux.DefaultTimeout}
+	listener := camera.Listener{NewStage: func(r backend.Request) *backend.Stage { return backend.NewStage(r, nil) }}
+	live := fixtures.Must(camera.Open(connection, settings, listener, false))
 	defer live.Close()
 	for range count {
 		f := fixtures.Must(live.Next(t.Context()))
@@ -85,16 +85,10 @@ func played(t *testing.T, file string, count int) (frames []decoded) {
 	return frames
 }
 
-type deaf struct{}
-
-func (deaf) Warn(string)                               {}
-func (deaf) Inform(string)                             {}
-func (deaf) NewStage(r backend.Request) *backend.Stage { return backend.NewStage(r, nil) }
-
 // checkRuns checks a file's frames, as it is read, sampled and played.
 func checkRuns(t *testing.T, file, want string, describe func(decoded) string) {
 	t.Run(file, func(t *testing.T) {
-		full := fixtures.Must(readOddity(file, decode.Options{Threads: 1})).frames
+		full := fixtures.Must(readOddity(file, stages.Options{Threads: 1})).frames
 		if got := runsOf(full, describe); got != want {
 			t.Fatalf("got %s, want %s", got, want)
 		}
@@ -109,11 +103,11 @@ func TestTheMainStreamIsFFmpegs(t *testing.T) {
 	for file, c := range map[string]struct{ main, framesOfFirst int }{
 		"several-thumbnail.mp4": {1, 1}, "several-default.mkv": {0, 10}, "several-larger.mkv": {1, 10}, "several-programs.ts": {1, 10}, "several-angles.ts": {1, 10},
 	} {
-		main := fixtures.Must(readOddity(file, decode.Options{Stream: decode.MainStream}))
-		if want := ffmpegsSums(t, file); !slices.Equal(sumsOf(main.frames), want) || !slices.Equal(sumsOf(played(t, file, len(want))), want) || main.damage != nil {
-			t.Errorf("%s: its %d frames are not ffmpeg's %d: %v", file, len(main.frames), len(want), main.damage)
+		main := fixtures.Must(readOddity(file, stages.Options{Stream: demux.MainStream}))
+		if want := ffmpegsSums(t, file); !slices.Equal(sumsOf(main.frames), want) || !slices.Equal(sumsOf(played(t, file, len(want))), want) || main.Damage != nil {
+			t.Errorf("%s: its %d frames are not ffmpeg's %d: %v", file, len(main.frames), len(want), main.Damage)
 		}
-		if first := fixtures.Must(read(oddity(file), backend.CPU, decode.Options{})); len(first.frames) != c.framesOfFirst {
+		if first := fixtures.Must(read(oddity(file), backend.CPU, stages.Options{})); len(first.frames) != c.framesOfFirst {
 			t.Errorf("%s: stream 0 has %d frames", file, len(first.frames))
 		}
 		for i, s := range fixtures.Must(probe.File(t.Context(), fixtures.Path(file), probe.Options{})).Streams {
@@ -156,7 +150,7 @@ func TestEachFrameHasItsOwnSizeAndPixelAspect(t *testing.T) {
 // FFmpeg reports the crop from 7.1 on, and before that its command leaves it out too.
 func TestTheContainersCropIsAppliedAsFFmpegDoes(t *testing.T) {
 	for _, file := range []string{"aperture.mp4", "aperture.mkv"} {
-		full := fixtures.Must(readOddity(file, decode.Options{})).frames
+		full := fixtures.Must(readOddity(file, stages.Options{})).frames
 		if !slices.Equal(sumsOf(full), ffmpegsSums(t, file)) {
 			t.Errorf("%s: the frames of %dx%d are not ffmpeg's", file, full[0].width, full[0].height)
 		}
@@ -172,14 +166,14 @@ func TestVideoThatMovesToAnotherPIDIsReadOn(t *testing.T) {
 		"moves-not.ts": {second}, "moves-codec.ts": {first}, "moves-beside.ts": {first}, "moves-angle.ts": {first}, "moves-listed.ts": {first},
 		"moves-briefly.ts": {first, brief, first}, "moves-soon.ts": {brief, first, brief},
 	} {
-		r, want := fixtures.Must(readOddity(file, decode.Options{Stream: decode.MainStream})), ffmpegsSums(t, parts...)
+		r, want := fixtures.Must(readOddity(file, stages.Options{Stream: demux.MainStream})), ffmpegsSums(t, parts...)
 		if !slices.Equal(sumsOf(r.frames), want) || !slices.Equal(sumsOf(played(t, file, len(want))), want) {
-			t.Errorf("%s: its %d frames are not the %d of its parts: %v", file, len(r.frames), len(want), r.damage)
+			t.Errorf("%s: its %d frames are not the %d of its parts: %v", file, len(r.frames), len(want), r.Damage)
 			continue
 		}
 		warning := map[string]string{"moves-codec.ts": "goes on as mpeg2video in stream 1", "moves-listed.ts": "its program goes on in stream 1"}[file]
-		if warns := warning != ""; warns != (r.damage != nil) || warns && !strings.Contains(r.damage.Error(), warning) {
-			t.Errorf("%s: the damage is %v", file, r.damage)
+		if warns := warning != ""; warns != (r.Damage != nil) || warns && !strings.Contains(r.Damage.Error(), warning) {
+			t.Errorf("%s: the damage is %v", file, r.Damage)
 		}
 		checkEverySampler(t, file, r.frames)
 	}
@@ -189,7 +183,7 @@ func TestDolbyVisionNeedsAnOrdinaryBaseLayer(t *testing.T) {
 	for file, profile := range map[string]int{
 		"dolby-5.mp4": 5, "dolby-5.mkv": 5, "dolby-5.hevc": 5, "dolby-10.0.mp4": 10, "dolby-7.mp4": 0, "dolby-8.1.mp4": 0, "dolby-8.1.hevc": 0, "dolby-10.1.mp4": 0,
 	} {
-		r, err := readOddity(file, decode.Options{})
+		r, err := readOddity(file, stages.Options{})
 		if refused := strings.Contains(fmt.Sprint(err), fmt.Sprintf("false colours; convert it to HDR10 or SDR first (profile %d)", profile)); refused != (profile > 0) || refused != (r.frames == nil) {
 			t.Errorf("%s: %d frames and %v", file, len(r.frames), err)
 		}
@@ -197,13 +191,13 @@ func TestDolbyVisionNeedsAnOrdinaryBaseLayer(t *testing.T) {
 }
 
 func TestWhatFFmpegCannotDecodeIsNamed(t *testing.T) {
-	r, err := read(oddity("animated.webp"), backend.CPU, decode.Options{})
+	r, err := read(oddity("animated.webp"), backend.CPU, stages.Options{})
 	if named := strings.HasPrefix(fmt.Sprint(err), "this is an animated WebP, which FFmpeg"); !named && (err != nil || len(r.frames) != 3) {
 		t.Errorf("an animated WebP gives %d frames and %v", len(r.frames), err)
 	}
 	for _, file := range []string{"vvc.mp4", "vvc.mkv"} {
 		tracks := libav.StreamTracks(bytes.NewReader(fixtures.Read(t, fixtures.Path(file))))
-		_, err := read(oddity(file), backend.CPU, decode.Options{})
+		_, err := read(oddity(file), backend.CPU, stages.Options{})
 		// Its packets are not VVC's, so an FFmpeg that has the decoder finds them invalid.
 		if cause := fmt.Sprint(err); tracks[0].Codec != "vvc" || !regexp.MustCompile("codec is vvc, which FFmpeg|no frame can be decoded|Invalid data").MatchString(cause) {
 			t.Errorf("%s has %+v and gives %v", file, tracks, err)
@@ -223,9 +217,9 @@ func TestConcealedFramesAreTheSameEveryTime(t *testing.T) {
 			if strings.Contains(file, "prores") {
 				video.Depth = 10
 			}
-			full := fixtures.Must(read(video, backend.CPU, decode.Options{Threads: 1})).frames
+			full := fixtures.Must(read(video, backend.CPU, stages.Options{Threads: 1})).frames
 			for i, spec := range []sample.Spec{{}, {}, {}, {Every: 2}, {Every: 3}, {Count: 9}, {Count: 12}} {
-				checkSampled(t, video, full, decode.Options{Threads: 4 - i%4, Sample: spec})
+				checkSampled(t, video, full, stages.Options{Threads: 4 - i%4, Sample: spec})
 			}
 		})
 	}
@@ -233,26 +227,20 @@ func TestConcealedFramesAreTheSameEveryTime(t *testing.T) {
 
 // NVDEC's status need not show this; only libavcodec's picture must.
 func TestAMissingSliceIsDamage(t *testing.T) {
-	alone := fixtures.Must(read(oddity("lost-slice.hevc"), backend.CPU, decode.Options{Threads: 1}))
-	threaded := fixtures.Must(read(oddity("lost-slice.hevc"), backend.CPU, decode.Options{Threads: 4}))
-	if alone.damage == nil || len(alone.frames) != 60 || !slices.Equal(alone.frames, threaded.frames) {
-		t.Errorf("%d frames, which threads may change, and the damage is %v", len(alone.frames), alone.damage)
+	alone := fixtures.Must(read(oddity("lost-slice.hevc"), backend.CPU, stages.Options{Threads: 1}))
+	threaded := fixtures.Must(read(oddity("lost-slice.hevc"), backend.CPU, stages.Options{Threads: 4}))
+	if alone.Damage == nil || len(alone.frames) != 60 || !slices.Equal(alone.frames, threaded.frames) {
+		t.Errorf("%d frames, which threads may change, and the damage is %v", len(alone.frames), alone.Damage)
 	}
 }
 
 func TestAFrameThatIsCutOffShowsNoEarlierPicture(t *testing.T) {
-	reader := fixtures.Must(decode.Open(fixtures.Path("broken-end-mjpeg.avi"), stages.On(backend.CPU), decode.Options{}))
-	defer reader.Close()
 	var lastRow []byte
-	for {
-		f, err := reader.Next(t.Context())
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		lastRow = slices.Clone(fixtures.Must(f, err).Picture.Row(0, f.Video.Height-1))
-		f.Picture.Release()
-	}
-	if slices.Max(lastRow) != 0 || reader.Damage() == nil {
-		t.Errorf("the last row is %v, and the damage %v", lastRow, reader.Damage())
+	whole, err := stages.Decode(t.Context(), fixtures.Path("broken-end-mjpeg.avi"), stages.On(backend.CPU), stages.Options{}, func(f sample.Frame) error {
+		lastRow = slices.Clone(f.Picture.Row(0, f.Video.Height-1))
+		return nil
+	})
+	if err != nil || slices.Max(lastRow) != 0 || whole.Damage == nil {
+		t.Errorf("the last row is %v, and the damage %v: %v", lastRow, whole.Damage, err)
 	}
 }

@@ -9,18 +9,20 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/internal/source/file"
 	"github.com/framepipe/framepipe/tests/fixtures"
 	"github.com/framepipe/framepipe/tests/stages"
 )
 
 // checkSampled reads a sample of a video, and compares it with the picks from a full decode.
-func checkSampled(t *testing.T, video fixtures.Video, full []decoded, options decode.Options) reading {
+func checkSampled(t *testing.T, video fixtures.Video, full []decoded, options stages.Options) reading {
 	t.Helper()
 	var want []decoded
 	for pick := range fixtures.Must(options.Sample.Picks(timelineOf(video, full))) {
-		want = append(want, full[pick.Index])
+		f := full[pick.Index]
+		f.rate = options.Sample.SampledRate(f.rate)
+		want = append(want, f)
 	}
 	got, err := read(video, choiceFor(video), options)
 	if err != nil || len(got.frames) != len(want) {
@@ -36,7 +38,7 @@ func checkSampled(t *testing.T, video fixtures.Video, full []decoded, options de
 
 func timelineOf(video fixtures.Video, full []decoded) (timeline fixtures.Timeline) {
 	for _, f := range full {
-		timeline = append(timeline, sample.Moment{Time: int64(f.time), Key: slices.Contains(video.Keyframes, f.index)})
+		timeline = append(timeline, sample.Timing{Time: int64(f.time), Key: slices.Contains(video.Keyframes, f.index)})
 	}
 	return timeline
 }
@@ -44,7 +46,7 @@ func timelineOf(video fixtures.Video, full []decoded) (timeline fixtures.Timelin
 // fullDecode is one software thread's. TestDecodedPlanesEqualFFmpegs shows it to be FFmpeg's.
 func fullDecode(video fixtures.Video) []decoded {
 	if fullDecodes[video.File] == nil {
-		fullDecodes[video.File] = fixtures.Must(read(video, backend.CPU, decode.Options{Threads: 1})).frames
+		fullDecodes[video.File] = fixtures.Must(read(video, backend.CPU, stages.Options{Threads: 1})).frames
 	}
 	return fullDecodes[video.File]
 }
@@ -61,15 +63,15 @@ func TestEverySamplerGivesTheFramesOfAFullDecode(t *testing.T) {
 			}
 			for kind := range rounds * fixtures.Samplers {
 				spec := timelineOf(video, full).RandomSpec(random, kind)
-				checkSampled(t, video, full, decode.Options{Threads: pick(random, 1, 2, 3, 8), Sample: spec})
+				checkSampled(t, video, full, stages.Options{Threads: pick(random, 1, 2, 3, 8), Sample: spec})
 			}
 		})
 	}
 }
 
-func TestSurveyFindsFFmpegsFramesAndKeyFrames(t *testing.T) {
+func TestDescribeFindsFFmpegsFramesAndKeyFrames(t *testing.T) {
 	for _, video := range fixtures.Videos(t) {
-		s, err := decode.SurveyStream(t.Context(), fixtures.Path(video.File), stages.On(choiceFor(video)), decode.Options{})
+		s, err := file.Describe(t.Context(), fixtures.Path(video.File), stages.On(choiceFor(video)), stages.Options{})
 		if err != nil {
 			t.Fatalf("%s: %v", video.File, err)
 		}
@@ -97,9 +99,9 @@ func TestEachFrameCanBeAskedForAlone(t *testing.T) {
 			t.Fatalf("%s has %d frames, want %d", file, len(full), frames)
 		}
 		for index := range int64(frames) {
-			r := checkSampled(t, video, full, decode.Options{Sample: sample.Spec{Frames: []sample.Span{{First: index, Last: index}}}})
-			if r.work.Unplanned != "" {
-				t.Fatalf("%s: frame %d was not planned, because %s", file, index, r.work.Unplanned)
+			r := checkSampled(t, video, full, stages.Options{Sample: sample.Spec{Frames: []sample.Span{{First: index, Last: index}}}})
+			if r.Unplanned != "" {
+				t.Fatalf("%s: frame %d was not planned, because %s", file, index, r.Unplanned)
 			}
 		}
 	}
@@ -128,8 +130,8 @@ func TestOnlyTheNecessaryPacketsAreDecoded(t *testing.T) {
 		for file := range strings.FieldsSeq(c.files) {
 			video := videoNamed(t, file)
 			for _, threads := range []int{1, 4} {
-				if r := checkSampled(t, video, fullDecode(video), decode.Options{Threads: threads, Sample: c.spec}); r.work.Packets != c.packets {
-					t.Errorf("%s with %+v on %d threads: %+v, want %d packets", file, c.spec, threads, r.work, c.packets)
+				if r := checkSampled(t, video, fullDecode(video), stages.Options{Threads: threads, Sample: c.spec}); r.realPackets() != c.packets {
+					t.Errorf("%s with %+v on %d threads: %+v, want %d packets", file, c.spec, threads, r.Work, c.packets)
 				}
 			}
 		}
@@ -140,8 +142,8 @@ func TestOnlyTheNecessaryPacketsAreDecoded(t *testing.T) {
 func TestOnlyTheSeamsOfOpenGOPsAreDecodedTwice(t *testing.T) {
 	video := videoNamed(t, "gops-hevc.mp4")
 	for threads, seams := range map[int]int64{1: 0, 4: 4} {
-		if r := checkSampled(t, video, fullDecode(video), decode.Options{Threads: threads}); r.work.Packets != r.byBackend(300, 300+seams) {
-			t.Errorf("on %d threads: %+v", threads, r.work)
+		if r := checkSampled(t, video, fullDecode(video), stages.Options{Threads: threads}); r.Packets != r.byBackend(300, 300+seams) {
+			t.Errorf("on %d threads: %+v", threads, r.Work)
 		}
 	}
 }
@@ -163,8 +165,8 @@ func TestWhatCannotBePredictedIsDecoded(t *testing.T) {
 	} {
 		video := videoNamed(t, c.file)
 		last := int64(len(video.Frames) - 1)
-		r := checkSampled(t, video, fullDecode(video), decode.Options{Sample: sample.Spec{Frames: []sample.Span{{First: last, Last: last}}}})
-		if work := r.work; work.Packets != r.byBackend(c.cpu, c.gpu) || !strings.Contains(work.Unplanned, c.unplanned) || c.unplanned == "" && work.Unplanned != "" {
+		r := checkSampled(t, video, fullDecode(video), stages.Options{Sample: sample.Spec{Frames: []sample.Span{{First: last, Last: last}}}})
+		if work := r.Work; r.realPackets() != r.byBackend(c.cpu, c.gpu) || !strings.Contains(work.Unplanned, c.unplanned) || c.unplanned == "" && work.Unplanned != "" {
 			t.Errorf("%s: %+v, want %+v", c.file, work, c)
 		}
 	}
@@ -173,15 +175,15 @@ func TestWhatCannotBePredictedIsDecoded(t *testing.T) {
 func TestDamagedVideosSampleAsTheyDecode(t *testing.T) {
 	for _, file := range []string{"truncated.mp4", "truncated-gops.mkv", "truncated-gops.flv", "damaged.mp4", "lost-h264.mkv", "lost-hevc.mkv"} {
 		video := fixtures.Video{File: file, Depth: 8, Decoder: fixtures.Either}
-		full := fixtures.Must(read(video, backend.CPU, decode.Options{}))
-		if full.damage == nil || len(full.frames) < 25 {
-			t.Errorf("%s: %d frames, and the damage is %v", file, len(full.frames), full.damage)
+		full := fixtures.Must(read(video, backend.CPU, stages.Options{}))
+		if full.Damage == nil || len(full.frames) < 25 {
+			t.Errorf("%s: %d frames, and the damage is %v", file, len(full.frames), full.Damage)
 		}
 		for _, spec := range []sample.Spec{{Count: 9}, {Every: 7}} {
-			r := checkSampled(t, video, full.frames, decode.Options{Sample: spec})
+			r := checkSampled(t, video, full.frames, stages.Options{Sample: spec})
 			// NVDEC's status need not show a lost reference frame; only libavcodec must.
 			unknowable := strings.HasPrefix(file, "lost-") && r.uses[len(r.uses)-1].Backend == backend.GPU
-			if r.damage == nil && !unknowable {
+			if r.Damage == nil && !unknowable {
 				t.Errorf("%s with %+v: no damage is reported", file, spec)
 			}
 		}
@@ -192,7 +194,7 @@ func TestDamagedVideosSampleAsTheyDecode(t *testing.T) {
 func TestDamageIsFoundEveryTime(t *testing.T) {
 	for _, file := range []string{"truncated.h264", "truncated.jpg", "truncated-hevc-open-gop-cut.ts", "lost-h264.mkv", "lost-hevc.mkv"} {
 		for round := range 8 {
-			if r := fixtures.Must(read(fixtures.Video{File: file, Depth: 8}, backend.CPU, decode.Options{Threads: 1 + round%4})); r.damage == nil {
+			if r := fixtures.Must(read(fixtures.Video{File: file, Depth: 8}, backend.CPU, stages.Options{Threads: 1 + round%4})); r.Damage == nil {
 				t.Fatalf("%s: no damage in round %d", file, round)
 			}
 		}
@@ -201,7 +203,7 @@ func TestDamageIsFoundEveryTime(t *testing.T) {
 
 func TestStampsInTheOrderOfStorageGiveTrueTimes(t *testing.T) {
 	for file, dropped := range map[string]int{"gops-remuxed.mp4": 0, "dropped.avi": 30} {
-		for i, f := range fixtures.Must(read(videoNamed(t, file), decoding, decode.Options{Threads: 2})).frames {
+		for i, f := range fixtures.Must(read(videoNamed(t, file), decoding, stages.Options{Threads: 2})).frames {
 			if i >= 20 {
 				i += dropped
 			}
@@ -219,7 +221,7 @@ func TestSamplerErrorsNameTheLength(t *testing.T) {
 		"the video has 39 frames, and count asks for 40":          {Count: 40, Short: sample.Fail},
 		"skipped: the video has 39 frames, and a clip spans 41":   {ClipLength: 21, ClipStride: 2, Short: sample.Skip},
 	} {
-		r, err := read(videoNamed(t, "cut.mp4"), decoding, decode.Options{Sample: spec})
+		r, err := read(videoNamed(t, "cut.mp4"), decoding, stages.Options{Sample: spec})
 		if err == nil || !strings.HasPrefix(err.Error(), want) || r.frames != nil || errors.Is(err, sample.ErrSkipped) != (spec.Short == sample.Skip) {
 			t.Errorf("got %d frames and %v, want %q", len(r.frames), err, want)
 		}

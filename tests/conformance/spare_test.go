@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/stages"
 )
 
 // A frame that is asked for alone is decoded from the fewest others, so any that it lacks shows.
@@ -23,9 +23,9 @@ func TestSpareReferenceFramesChangeNoFrame(t *testing.T) {
 			full := fullDecode(video)
 			for index := range int64(len(full)) {
 				spec := sample.Spec{Frames: []sample.Span{{First: index, Last: index}}}
-				r := checkSampled(t, video, full, decode.Options{Threads: 1 + int(index%2)*2, Sample: spec})
-				if r.work.Unplanned != "" || r.damage != nil {
-					t.Fatalf("frame %d: %+v, and the damage is %v", index, r.work, r.damage)
+				r := checkSampled(t, video, full, stages.Options{Threads: 1 + int(index%2)*2, Sample: spec})
+				if r.Unplanned != "" || r.Damage != nil {
+					t.Fatalf("frame %d: %+v, and the damage is %v", index, r.Work, r.Damage)
 				}
 			}
 		})
@@ -58,9 +58,9 @@ func TestSpareReferenceFramesAreNotDecoded(t *testing.T) {
 		for file := range strings.FieldsSeq(c.files) {
 			video := videoNamed(t, file)
 			for _, threads := range []int{1, 4} {
-				r := checkSampled(t, video, fullDecode(video), decode.Options{Threads: threads, Sample: only(c.frames)})
-				if want := r.byBackend(c.cpu, c.gpu); r.work.Packets != want {
-					t.Errorf("%s, frames %s on %d threads: %+v, want %d packets", file, c.frames, threads, r.work, want)
+				r := checkSampled(t, video, fullDecode(video), stages.Options{Threads: threads, Sample: only(c.frames)})
+				if want := r.byBackend(c.cpu, c.gpu); r.realPackets() != want || r.Packets != c.gpu {
+					t.Errorf("%s, frames %s on %d threads: %+v, want %d packets, and %d with stand-ins", file, c.frames, threads, r.Work, want, c.gpu)
 				}
 			}
 		}
@@ -72,7 +72,7 @@ func TestStandInsCountAsActivity(t *testing.T) {
 	video := videoNamed(t, "pyramid-open.mp4")
 	activityFor := func(frames string) int64 {
 		var activity atomic.Int64
-		checkSampled(t, video, fullDecode(video), decode.Options{Sample: only(frames), Activity: &activity})
+		checkSampled(t, video, fullDecode(video), stages.Options{Sample: only(frames), Activity: &activity})
 		return activity.Load()
 	}
 	if more := activityFor("36") - activityFor("0"); more != 9+8 {
@@ -86,3 +86,6 @@ func (r reading) byBackend(cpu, gpu int64) int64 {
 	}
 	return cpu
 }
+
+// realPackets leaves out the stand-ins.
+func (r reading) realPackets() int64 { return r.Packets - r.StandIns }

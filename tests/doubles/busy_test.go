@@ -4,16 +4,14 @@ package doubles
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode"
+	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/tests/fixtures"
 	"github.com/framepipe/framepipe/tests/stages"
 )
@@ -34,27 +32,15 @@ func longAndShortGOPs(t testing.TB, size string, megabits, pairs int) string {
 	return filepath.Join(folder, "long.mp4")
 }
 
-func openLong(t testing.TB, path string) *decode.Reader {
-	reader, err := decode.Open(path, stages.On(backend.GPU), decode.Options{Threads: 1, Spreads: true})
-	fixtures.Check(t, err)
-	t.Cleanup(reader.Close)
-	return reader
-}
-
 // BenchmarkBusyEngines reports the share of the time that seven engines work on one long 1080p file.
 // They are slow, so that two cores can supply their pixels. 'make bench-engines' sets that up.
 func BenchmarkBusyEngines(b *testing.B) {
 	const engines, frameTime, pairs = 7, 40 * time.Millisecond, 32
 	for _, megabits := range []int{6, 50} {
 		b.Run(fmt.Sprint(megabits, "Mbps"), func(b *testing.B) {
-			reader, done := openLong(b, longAndShortGOPs(b, "1920x1080", megabits, pairs)), make(chan error, 1)
+			path, done := longAndShortGOPs(b, "1920x1080", megabits, pairs), make(chan error, 1)
 			go func() {
-				var err error
-				for f := (decode.Frame{}); err == nil; {
-					if f, err = reader.Next(b.Context()); err == nil {
-						f.Picture.Release()
-					}
-				}
+				_, err := stages.Decode(b.Context(), path, stages.On(backend.GPU), oneCore, func(sample.Frame) error { return nil })
 				done <- err
 			}()
 			// The last GOPs cannot fill the engines, so only the first three quarters count.
@@ -63,9 +49,7 @@ func BenchmarkBusyEngines(b *testing.B) {
 				time.Sleep(10 * time.Millisecond)
 			}
 			b.ReportMetric(100*float64(decoded())*frameTime.Seconds()/engines/time.Since(began).Seconds(), "%busy")
-			if err := <-done; !errors.Is(err, io.EOF) {
-				b.Fatal(err)
-			}
+			fixtures.Check(b, <-done)
 		})
 	}
 }

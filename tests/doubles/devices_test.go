@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/cuda"
-	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/jpeg/nvjpeg"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
@@ -79,7 +79,7 @@ const onlyCount = "FRAMEPIPE_TEST_ONLY_COUNT"
 // The count has to come before TestMain, which opens a GPU.
 func init() {
 	if os.Getenv(onlyCount) != "" {
-		fmt.Println("counted", decode.GPUs(), "GPUs with", Count("cuDevicePrimaryCtxRetain"), "contexts")
+		fmt.Println("counted", codec.GPUs(), "GPUs with", Count("cuDevicePrimaryCtxRetain"), "contexts")
 		os.Exit(0)
 	}
 }

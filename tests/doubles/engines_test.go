@@ -4,10 +4,8 @@ package doubles
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,7 +14,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/decode"
+	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/tests/fixtures"
 	"github.com/framepipe/framepipe/tests/stages"
 )
@@ -39,32 +37,24 @@ type seen struct {
 	luma  uint32
 }
 
-// readAll reads every frame as nvdecsrc would that has one core.
+// oneCore is how nvdecsrc reads every frame when its share of the machine is one core.
+var oneCore = stages.Options{Threads: 1, Spreads: true}
+
 func readAll(ctx context.Context, path string, choice backend.Choice) (frames []seen, err error) {
-	reader, err := decode.Open(path, stages.On(choice), decode.Options{Threads: 1, Spreads: true})
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	for {
-		f, err := reader.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			return frames, nil
-		} else if err != nil {
-			return nil, err
-		}
+	_, err = stages.Decode(ctx, path, stages.On(choice), oneCore, func(f sample.Frame) error {
 		host, err := f.Picture.Host()
-		f.Picture.Release()
 		if err != nil {
-			return nil, err
+			return err
 		}
+		defer host.Release()
 		s := seen{index: f.Index, time: f.Time}
 		for y := range host.Height {
 			s.luma = crc32.Update(s.luma, crc32.IEEETable, host.Row(0, y)[:host.Width])
 		}
-		host.Release()
 		frames = append(frames, s)
-	}
+		return nil
+	})
+	return frames, err
 }
 
 func mustReadAll(t *testing.T, path string, choice backend.Choice) []seen {
@@ -133,9 +123,9 @@ func TestFinishedRunsDoNotKeepOthersFromStarting(t *testing.T) {
 		return
 	}
 	decoded := counting("cuvidDecodePicture")
-	first, err := openLong(t, fixtures.Path("720p-900.mp4")).Next(t.Context())
-	fixtures.Check(t, err)
-	first.Picture.Release()
+	reader := stages.Open(t, fixtures.Path("720p-900.mp4"), backend.GPU, oneCore)
+	defer reader.Close()
+	fixtures.Must(reader.Next(t.Context())).Picture.Release()
 	fixtures.Await(t, "all runs but the first have ended", func() bool { return decoded() >= 900-60 })
 }
 

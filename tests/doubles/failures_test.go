@@ -14,8 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/cuda"
-	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -198,7 +198,7 @@ func startCold(t *testing.T, backend string) {
 	o, onCPU := plainRoute.run(t, backend), plainRoute.run(t, "cpu")
 	checkWrittenPictures(t, o.output, onCPU.output)
 	// The route has no JPEG input, so this self-test has yet to run.
-	if err := decode.CheckJPEG(0); err != nil && Count("failures") == 0 {
+	if err := codec.CheckJPEG(0); err != nil && Count("failures") == 0 {
 		t.Error(err)
 	}
 	if _, err := cuda.Open(0); err == nil {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/codec/cuvid"
-	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/tests/fixtures"
 	"github.com/framepipe/framepipe/tests/stages"
@@ -54,9 +53,8 @@ func TestFilmGrainIsLeftToLibavcodec(t *testing.T) {
 }
 
 // readOnGPU returns the error that ends a read, after at most so many frames.
-func readOnGPU(t *testing.T, path string, spec sample.Spec, frames int) error {
-	reader, err := decode.Open(path, stages.On(backend.GPU), decode.Options{Sample: spec})
-	fixtures.Check(t, err)
+func readOnGPU(t *testing.T, path string, options stages.Options, frames int) error {
+	reader := stages.Open(t, path, backend.GPU, options)
 	defer reader.Close()
 	for range frames {
 		f, err := reader.Next(t.Context())
@@ -79,7 +77,7 @@ func TestDamageIsFoundInPicturesThatAreStillInProgress(t *testing.T) {
 	fixtures.FFmpeg(t, "", "-ss", "0.1", "-i", damaged, "-c", "copy", hidden)
 	for _, path := range []string{damaged, hidden} {
 		for _, spec := range []sample.Spec{{}, {Frames: []sample.Span{{First: 9, Last: 9}}}} {
-			if err := readOnGPU(t, path, spec, 1); !errors.Is(err, cuvid.ErrDamaged) {
+			if err := readOnGPU(t, path, stages.Options{Sample: spec}, 1); !errors.Is(err, cuvid.ErrDamaged) {
 				t.Errorf("%s with %+v gives %v", path, spec, err)
 			}
 		}
@@ -93,9 +91,9 @@ func TestADecoderIsPooledOnlyOnceItsWorkIsDone(t *testing.T) {
 		checkNothingLives(t)
 		created := counting("cuvidCreateDecoder")
 		for range 3 {
-			fixtures.Check(t, readOnGPU(t, fixtures.Path(file), sample.Spec{}, 7))
+			fixtures.Check(t, readOnGPU(t, fixtures.Path(file), stages.Options{}, 7))
 		}
-		if err := readOnGPU(t, fixtures.Path(file), sample.Spec{}, 301); !errors.Is(err, io.EOF) || created() != 1 {
+		if err := readOnGPU(t, fixtures.Path(file), stages.Options{}, 301); !errors.Is(err, io.EOF) || created() != 1 {
 			t.Errorf("%s took %d decoders: %v", file, created(), err)
 		}
 	}

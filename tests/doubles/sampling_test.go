@@ -7,9 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/tests/fixtures"
 	"github.com/framepipe/framepipe/tests/stages"
@@ -55,16 +53,7 @@ func TestReaderThatIsLeftMidwayLeaksNothing(t *testing.T) {
 	for _, file := range []string{"gops.mp4", "gops-false-times.mkv"} {
 		for _, spec := range []sample.Spec{{}, {Every: 3}, {Count: 9}, {Every: 2, ClipLength: 6, ClipStride: 3}} {
 			for frames := range 3 {
-				stage := stages.On(backend.GPU)
-				reader, err := decode.Open(fixtures.Path(file), stage, decode.Options{Threads: 4, Sample: spec})
-				for i := 0; i < frames*4 && err == nil; i++ {
-					var f decode.Frame
-					if f, err = reader.Next(t.Context()); err == nil {
-						f.Picture.Release()
-					}
-				}
-				fixtures.Check(t, err)
-				reader.Close()
+				fixtures.Check(t, readOnGPU(t, fixtures.Path(file), stages.Options{Threads: 4, Sample: spec}, frames*4))
 				checkNothingLives(t)
 			}
 		}

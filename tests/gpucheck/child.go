@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"strconv"
@@ -15,9 +14,9 @@ import (
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/cuda"
-	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/jpeg"
+	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/tests/stages"
 )
 
@@ -94,24 +93,8 @@ func keepWorking(kind, path string, threads int, folder string) (err error) {
 
 // decodeFile lends each frame to use.
 func decodeFile(path string, choice backend.Choice, use func(*frame.Picture) error) error {
-	reader, err := decode.Open(path, stages.On(choice), decode.Options{})
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	for {
-		f, err := reader.Next(context.Background())
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		err = use(f.Picture)
-		f.Picture.Release()
-		if err != nil {
-			return err
-		}
-	}
+	_, err := stages.Decode(context.Background(), path, stages.On(choice), stages.Options{}, func(f sample.Frame) error { return use(f.Picture) })
+	return err
 }
 
 // encoding returns the work of encoding a JPEG file's picture again, from GPU memory.

@@ -16,22 +16,23 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/internal/storage/lock"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 // spy refuses every request, and returns what gives the paths asked for since it was last called.
 func spy(b *Bucket) func() []string {
-	var lock sync.Mutex
+	var mu sync.Mutex
 	var paths []string
 	b.Inject(func(r *http.Request) Fault {
-		lock.Lock()
-		defer lock.Unlock()
+		mu.Lock()
+		defer mu.Unlock()
 		paths = append(paths, r.URL.Path)
 		return Denied
 	})
 	return func() (seen []string) {
-		lock.Lock()
-		defer lock.Unlock()
+		mu.Lock()
+		defer mu.Unlock()
 		seen, paths = paths, nil
 		return seen
 	}
@@ -44,7 +45,7 @@ var operations = map[string]func(ctx context.Context, folder string) error{
 	"read":   func(ctx context.Context, folder string) error { return second(read(ctx, folder+"/a")) },
 	"stat":   func(ctx context.Context, folder string) error { return second(storage.Stat(ctx, folder+"/a")) },
 	"list":   func(ctx context.Context, folder string) error { return second(storage.List(ctx, folder, "")) },
-	"lock":   func(ctx context.Context, folder string) error { return second(storage.IsLocked(ctx, folder+"/b")) },
+	"lock":   func(ctx context.Context, folder string) error { return second(lock.IsLocked(ctx, folder+"/b")) },
 	"remove": func(ctx context.Context, folder string) error { return storage.Remove(ctx, folder+"/b") },
 }
 
@@ -125,7 +126,7 @@ func TestSilentServerIsGivenUp(t *testing.T) {
 	t.Parallel()
 	b := NewBucket(t)
 	b.Inject(Always(Stall))
-	expectCause(storage.WithPatience(t.Context(), 100*time.Millisecond), t, b.URL("in"), "silent for 0.1 s")
+	expectCause(storage.WithStallTimeout(t.Context(), 100*time.Millisecond), t, b.URL("in"), "silent for 0.1 s")
 }
 
 func TestPassingFaultsAreRetried(t *testing.T) {
@@ -168,7 +169,7 @@ func TestPartsAreRetriedAndAFailedUploadIsQuiet(t *testing.T) {
 func TestReadsResumeWhereTheyBrokeOff(t *testing.T) {
 	t.Parallel()
 	b, data := NewBucket(t), noise(1<<20)
-	ctx, url := storage.WithPatience(t.Context(), 2*time.Second), b.Put("a", data)
+	ctx, url := storage.WithStallTimeout(t.Context(), 2*time.Second), b.Put("a", data)
 	b.Inject(First(BreakBody, SlowDown, StallBody, BreakBody))
 	if got, err := read(ctx, url); !bytes.Equal(got, data) || b.Downloaded.Load() > int64(len(data))*5/4 {
 		t.Errorf("%d bytes of %d downloaded, %v", len(got), b.Downloaded.Load(), err)

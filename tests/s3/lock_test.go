@@ -16,12 +16,13 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/internal/storage/lock"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
-func lock(t *testing.T, name string) *storage.Held {
+func hold(t *testing.T, name string) *lock.Held {
 	t.Helper()
-	held, err := storage.Lock(t.Context(), name, false)
+	held, err := lock.Take(t.Context(), name, false)
 	fixtures.Check(t, err)
 	t.Cleanup(held.Release)
 	return held
@@ -29,7 +30,7 @@ func lock(t *testing.T, name string) *storage.Held {
 
 func expectLocked(t *testing.T, name string, want bool) {
 	t.Helper()
-	if got, err := storage.IsLocked(t.Context(), name); got != want || err != nil {
+	if got, err := lock.IsLocked(t.Context(), name); got != want || err != nil {
 		t.Errorf("IsLocked gives %v, %v", got, err)
 	}
 }
@@ -54,14 +55,14 @@ func TestLockEndsWithItsHolder(t *testing.T) {
 		expectLocked(t, name, false)
 		holder := holdElsewhere(t, name)
 		expectLocked(t, name, true)
-		_, err := storage.Lock(t.Context(), name, false)
-		if !errors.Is(err, storage.ErrLocked) || storage.IsRemote(name) && !strings.Contains(err.Error(), fmt.Sprint("process ", holder.Process.Pid)) {
+		_, err := lock.Take(t.Context(), name, false)
+		if !errors.Is(err, lock.ErrLocked) || storage.IsRemote(name) && !strings.Contains(err.Error(), fmt.Sprint("process ", holder.Process.Pid)) {
 			t.Errorf("got %v", err)
 		}
 		fixtures.Check(t, holder.Process.Kill())
 		_, _ = holder.Process.Wait()
 		expectLocked(t, name, false)
-		lock(t, name).Release()
+		hold(t, name).Release()
 		if _, err := storage.Stat(t.Context(), name); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("after the release, Stat gives %v", err)
 		}
@@ -75,7 +76,7 @@ func TestDeadHolderOnThisHostIsNotWaitedFor(t *testing.T) {
 	fixtures.Check(t, holder.Process.Kill())
 	_, _ = holder.Process.Wait()
 	before := b.Requests.Load()
-	lock(t, b.URL("lock"))
+	hold(t, b.URL("lock"))
 	if b.Requests.Load()-before > 5 {
 		t.Errorf("it took %d requests", b.Requests.Load()-before)
 	}
@@ -87,7 +88,7 @@ func TestWaitersTakeTurns(t *testing.T) {
 		var working sync.WaitGroup
 		for range 6 {
 			working.Go(func() {
-				held, err := storage.Lock(t.Context(), storage.Join(folder, "lock"), true)
+				held, err := lock.Take(t.Context(), storage.Join(folder, "lock"), true)
 				if err != nil || inside.Add(1) != 1 {
 					t.Errorf("%v, with %d inside", err, inside.Load())
 				}
@@ -99,10 +100,10 @@ func TestWaitersTakeTurns(t *testing.T) {
 			})
 		}
 		working.Wait()
-		lock(t, storage.Join(folder, "lock"))
+		hold(t, storage.Join(folder, "lock"))
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		defer cancel()
-		if _, err := storage.Lock(ctx, storage.Join(folder, "lock"), true); !errors.Is(err, context.DeadlineExceeded) {
+		if _, err := lock.Take(ctx, storage.Join(folder, "lock"), true); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -117,17 +118,17 @@ func TestLocalLockIsNotDisturbedByAskingOrByChildren(t *testing.T) {
 	defer cancel()
 	asking.Go(func() {
 		for ctx.Err() == nil {
-			_, _ = storage.IsLocked(ctx, name)
+			_, _ = lock.IsLocked(ctx, name)
 		}
 	})
 	for range 500 {
-		lock(t, name).Release()
+		hold(t, name).Release()
 	}
-	held, child := lock(t, name), fixtures.Command(t, nil, "sleep", "600")
+	held, child := hold(t, name), fixtures.Command(t, nil, "sleep", "600")
 	fixtures.Check(t, child.Start())
 	t.Cleanup(func() { _ = child.Wait() })
 	held.Release()
-	if lock(t, name).Unsupported() {
+	if hold(t, name).Unsupported() {
 		t.Error("the temporary folder has no locks")
 	}
 }
@@ -136,7 +137,7 @@ func TestLocalLockIsNotDisturbedByAskingOrByChildren(t *testing.T) {
 func TestUnrenewedLeaseIsGivenUpAndThenTakenOver(t *testing.T) {
 	t.Parallel()
 	b := NewBucket(t)
-	first := lock(t, b.URL("lock"))
+	first := hold(t, b.URL("lock"))
 	b.Inject(func(r *http.Request) Fault {
 		select {
 		case <-first.Lost():
@@ -147,7 +148,7 @@ func TestUnrenewedLeaseIsGivenUpAndThenTakenOver(t *testing.T) {
 		}
 		return None
 	})
-	lock(t, b.URL("lock"))
+	hold(t, b.URL("lock"))
 	first.Release()
 	if len(b.Keys()) != 1 {
 		t.Error("the old holder removed the new one's lease")
@@ -158,7 +159,7 @@ func TestLeaseSurvivesLostAnswersButNotATakeover(t *testing.T) {
 	t.Parallel()
 	b := NewBucket(t)
 	b.Inject(First(None, LoseAnswer, None, None, None, LoseAnswer))
-	held := lock(t, b.URL("lock"))
+	held := hold(t, b.URL("lock"))
 	for before := b.Requests.Load(); b.Requests.Load() < before+4; time.Sleep(50 * time.Millisecond) {
 		select {
 		case <-held.Lost():

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/internal/storage/lock"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -19,7 +20,7 @@ const holdVariable = "FRAMEPIPE_TEST_HOLD"
 
 func TestMain(m *testing.M) {
 	if name := os.Getenv(holdVariable); name != "" {
-		held, err := storage.Lock(context.Background(), name, false)
+		held, err := lock.Take(context.Background(), name, false)
 		fmt.Println(err)
 		if err == nil {
 			_, _ = io.Copy(io.Discard, os.Stdin)

@@ -2,10 +2,8 @@ package s3
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"math/big"
 	"net/http"
 	"path/filepath"
@@ -15,9 +13,7 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode"
 	"github.com/framepipe/framepipe/internal/sample"
-	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/tests/fixtures"
 	"github.com/framepipe/framepipe/tests/stages"
 )
@@ -43,28 +39,11 @@ func (r recipe) make(t testing.TB, seconds int) string {
 
 // frames describes each frame, and returns the error after the last.
 func frames(t testing.TB, location string, spec sample.Spec) (described []string, err error) {
-	stage, options := stages.On(backend.CPU), decode.Options{Threads: 2, Sample: spec}
-	var r *decode.Reader
-	if storage.IsRemote(location) {
-		r, err = decode.OpenURL(t.Context(), decode.Location(location), 0, stage, options)
-	} else {
-		r, err = decode.Open(location, stage, options)
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	for {
-		f, err := r.Next(t.Context())
-		if errors.Is(err, io.EOF) {
-			return described, r.Damage()
-		} else if err != nil {
-			return described, err
-		}
-		pixels, _ := f.Picture.AppendPacked(nil)
-		f.Picture.Release()
-		described = append(described, fmt.Sprint(f.Index, f.Time, crc32.ChecksumIEEE(pixels)))
-	}
+	whole, err := stages.Decode(t.Context(), location, stages.On(backend.CPU), stages.Options{Threads: 2, Sample: spec}, func(f sample.Frame) error {
+		described = append(described, fmt.Sprint(f.Index, f.Time, crc32.ChecksumIEEE(fixtures.Must(f.Picture.AppendPacked(nil)))))
+		return nil
+	})
+	return described, cmp.Or(err, whole.Damage)
 }
 
 // fetched compares a remote reading with the local one, and returns its share of the file's bytes, and its requests.
