@@ -5,6 +5,7 @@ package convert
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/framepipe/framepipe/internal/backend"
@@ -62,9 +63,10 @@ type gpuProgram struct {
 	device    *cuda.Device
 }
 
-// gpuStep is a kernel that makes one picture of another.
+// gpuStep is a kernel that makes one picture of another, with its plan in GPU memory.
 type gpuStep struct {
-	launch
+	kernel cuda.Kernel
+	grid   cuda.Size
 	out    frame.Shape
 	stored *cuda.Buffer
 }
@@ -72,18 +74,21 @@ type gpuStep struct {
 func (p *gpuProgram) prepare(g *gpu, c *Converter) error {
 	add := func(l launch, out frame.Shape) {
 		stored, err := g.Store(l.plan)
-		if p.err = cmp.Or(p.err, err); err == nil {
-			p.steps = append(p.steps, gpuStep{l, out, stored})
+		if err != nil {
+			p.err = cmp.Or(p.err, err)
+			return
 		}
+		p.steps = append(p.steps, gpuStep{g.kernels[slices.Index(kernelNames, l.kernel)], l.grid, out, stored})
 	}
 	p.upload.Do(func() {
+		p.device = g.Device
 		if !c.plan.Identity {
 			add(newLaunch(c.plan), c.plan.Out.Shape)
 		}
 		if c.plan.Floats != nil {
 			add(floatLaunch(c.plan.Floats), c.plan.Floats.Stored())
 		}
-		if p.device = g.Device; p.err == nil && p.steps != nil {
+		if p.err == nil && p.steps != nil {
 			p.err = g.Do(func() (err error) { p.stream, err = g.TakeStream(); return err })
 		}
 	})
@@ -116,7 +121,7 @@ func (p *gpuProgram) run(g *gpu, c *Converter, in *frame.Picture) (*frame.Pictur
 	p.launching.Lock()
 	defer p.launching.Unlock()
 	err = g.Do(func() error {
-		return p.stream.Queue(func(s *cuda.Stream) error { return p.queue(g, s, buffers...) }, buffers...)
+		return p.stream.Queue(func(s *cuda.Stream) error { return p.queue(s, buffers...) }, buffers...)
 	})
 	if err != nil {
 		return nil, err
@@ -125,9 +130,9 @@ func (p *gpuProgram) run(g *gpu, c *Converter, in *frame.Picture) (*frame.Pictur
 }
 
 // queue launches the steps. The buffers are the input, and then each step's output.
-func (p *gpuProgram) queue(g *gpu, s *cuda.Stream, buffers ...*cuda.Buffer) error {
+func (p *gpuProgram) queue(s *cuda.Stream, buffers ...*cuda.Buffer) error {
 	for i, step := range p.steps {
-		if err := s.Launch(g.kernels[step.kernel], step.grid, kernelBlock, step.stored.Pointer, buffers[i].Pointer, buffers[i+1].Pointer); err != nil {
+		if err := s.Launch(step.kernel, step.grid, kernelBlock, step.stored.Pointer, buffers[i].Pointer, buffers[i+1].Pointer); err != nil {
 			return err
 		}
 	}

@@ -56,7 +56,7 @@ func BenchmarkKernel(b *testing.B) {
 					b.Fatal(err)
 				}
 				timeQueued(b, g, in, spec.Out.Shape, func(s *cuda.Stream, from, to *frame.Picture) error {
-					return c.gpu.queue(g, s, cuda.BufferOf(from), cuda.BufferOf(to))
+					return c.gpu.queue(s, cuda.BufferOf(from), cuda.BufferOf(to))
 				})
 			})
 		}

@@ -18,28 +18,14 @@ import (
 //go:embed kernel.ptx
 var kernelPTX string
 
-// The entry points of kernel.cu.
-const (
-	generalKernel = iota
-	extrasKernel
-	i420Kernel
-	planarKernel
-	packedKernel
-	floatKernel
-	deepKernel
-)
-
-var kernelNames = []string{
-	generalKernel: "convert", extrasKernel: "convert_with_extras",
-	i420Kernel: "nv12_to_i420", planarKernel: "nv12_to_planar", packedKernel: "nv12_to_packed",
-	floatKernel: "to_floats", deepKernel: "convert_deep",
-}
+// kernelNames are the entry points of kernel.cu.
+var kernelNames = []string{"convert", "convert_with_extras", "nv12_to_i420", "nv12_to_planar", "nv12_to_packed", "to_floats", "convert_deep"}
 
 var kernelBlock = cuda.Size{X: C.BLOCK_WIDTH, Y: C.BLOCK_HEIGHT}
 
 // launch is a plan in the form that the kernels take.
 type launch struct {
-	kernel int
+	kernel string
 	grid   cuda.Size
 	plan   []byte
 }
@@ -50,9 +36,9 @@ func newLaunch(p *plan.Plan) launch {
 	}
 	header := C.KernelPlan{depth: C.int(p.In.Format.Depth)}
 	var table kernelTable
-	l := launch{kernel: generalKernel}
+	l := launch{kernel: "convert"}
 	if p.Matte != nil || p.Tone != nil {
-		l.kernel = extrasKernel
+		l.kernel = "convert_with_extras"
 	}
 	for i, pass := range p.Passes {
 		header.passes[i] = table.addPass(p, pass)
@@ -61,7 +47,7 @@ func newLaunch(p *plan.Plan) launch {
 	}
 	header.first_pass_blocks = C.int(blocks(int(header.passes[0].height), kernelBlock.Y))
 	if p.Deep != nil {
-		l.kernel, header.deep, header.tone = deepKernel, addStruct(&table, p.Deep), addStruct(&table, p.DeepTone)
+		l.kernel, header.deep, header.tone = "convert_deep", addStruct(&table, p.Deep), addStruct(&table, p.DeepTone)
 	} else {
 		header.tone = addStruct(&table, p.Tone)
 	}
@@ -138,15 +124,16 @@ func locate(shape frame.Shape, c frame.Component) C.KernelComponent {
 	}
 }
 
-var tileKernels = map[*frame.Format]int{
-	frame.I420: i420Kernel, frame.RGBP: planarKernel, frame.Y444: planarKernel, frame.RGB: packedKernel, frame.BGR: packedKernel,
+var tileKernels = map[*frame.Format]string{
+	frame.I420: "nv12_to_i420", frame.RGBP: "nv12_to_planar", frame.Y444: "nv12_to_planar", frame.RGB: "nv12_to_packed", frame.BGR: "nv12_to_packed",
 }
 
 // tileLaunch picks a faster kernel, with wide loads and no tables, for the commonest job:
 // NVDEC's 8-bit output at its own size.
 func tileLaunch(p *plan.Plan) (l launch, fits bool) {
 	in, out := p.In, p.Out
-	if l.kernel, fits = tileKernels[out.Format]; !fits || in.Format != frame.NV12 || !p.InPlace() ||
+	l.kernel, fits = tileKernels[out.Format]
+	if !fits || in.Format != frame.NV12 || !p.InPlace() ||
 		in.Color.Siting == frame.SitingTopLeft || out.Color.Siting == frame.SitingTopLeft {
 		return l, false
 	}
@@ -202,5 +189,5 @@ func floatLaunch(t *plan.FloatTable) launch {
 		}
 	}
 	grid := cuda.Size{X: blocks(groups, kernelBlock.X), Y: blocks(rows, kernelBlock.Y)}
-	return launch{kernel: floatKernel, grid: grid, plan: bytesOf([]C.FloatPlan{floats})}
+	return launch{kernel: "to_floats", grid: grid, plan: bytesOf([]C.FloatPlan{floats})}
 }

@@ -1,4 +1,4 @@
-// AVX2 forms of the steps in portable.go and deep_portable.go. Strides count elements.
+// AVX2 forms of the steps in portable.go. Strides count elements.
 #include <stdbool.h>
 #include <stdint.h>
 

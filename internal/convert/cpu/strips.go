@@ -3,7 +3,6 @@ package cpu
 import (
 	"image"
 	"slices"
-	"sync"
 	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/convert/plan"
@@ -39,9 +38,9 @@ type dsp struct {
 	down func(to strip, from frame.Plane, count, depth int, m *plan.Matte, f *plan.FilterBank, first, rows int)
 	// across prepares a filter over every step-th sample from offset on.
 	across func(f *plan.FilterBank, offset, step int) func(to, from strip, rows int)
-	// tone makes R, G and B of the source's components.
+	// tone maps the input's components to SDR R, G and B.
 	tone func(to, from []strip, t *toneMap, count, rows int)
-	// mix writes count bytes of each row.
+	// mix applies one row of the colour matrix, and writes count bytes of each row.
 	mix func(to frame.Plane, from []strip, t *plan.Target, count, rows int)
 	// interleave packs two or three planes into one.
 	interleave func(to frame.Plane, from []frame.Plane, count, rows int)
@@ -57,9 +56,8 @@ type stripProgram struct {
 	code   *dsp
 	plan   *plan.Plan
 	passes []stripPass
-
-	mu   sync.Mutex
-	idle [][]scratch // Each call to run takes one entry, which has a scratch for each pass.
+	// idle has the scratches of earlier calls to run, one for each pass. They cost 0, so none is discarded.
+	idle frame.Pool[struct{}, []scratch]
 }
 
 type stripPass struct {
@@ -86,6 +84,7 @@ type acrossFilter struct {
 	run func(to, from strip, rows int)
 }
 
+// scratch is the working memory of one pass.
 type scratch struct {
 	reads, sources []strip
 	// mixed are the sources, or what the tone map makes of them.
@@ -153,8 +152,10 @@ func newPlanes(count, width, height int) []frame.Plane {
 	return planes
 }
 
-func (c *stripProgram) newScratch(p *stripPass) scratch {
-	var s scratch
+func (c *stripProgram) newScratch(p *stripPass) (s scratch) {
+	if p.fused != nil {
+		return s
+	}
 	for _, r := range p.reads {
 		s.reads = append(s.reads, newStrip(r.count))
 	}
@@ -165,7 +166,8 @@ func (c *stripProgram) newScratch(p *stripPass) scratch {
 			s.sources = append(s.sources, newStrip(p.count))
 		}
 	}
-	if s.mixed = s.sources; c.plan.Tone != nil {
+	s.mixed = s.sources
+	if c.plan.Tone != nil {
 		s.mixed = []strip{newStrip(p.count), newStrip(p.count), newStrip(p.count)}
 	}
 	width, height := p.count, stripRows
@@ -179,25 +181,13 @@ func (c *stripProgram) newScratch(p *stripPass) scratch {
 	return s
 }
 
-func (c *stripProgram) takeScratch() []scratch {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if last := len(c.idle) - 1; last >= 0 {
-		all := c.idle[last]
-		c.idle = c.idle[:last]
-		return all
-	}
-	all := make([]scratch, len(c.passes))
-	for i := range all {
-		if c.passes[i].fused == nil {
-			all[i] = c.newScratch(&c.passes[i])
+func (c *stripProgram) run(in, out frame.Planes) {
+	all, found := c.idle.Take(struct{}{})
+	if !found {
+		for i := range c.passes {
+			all = append(all, c.newScratch(&c.passes[i]))
 		}
 	}
-	return all
-}
-
-func (c *stripProgram) run(in, out frame.Planes) {
-	all := c.takeScratch()
 	for i := range c.passes {
 		p := &c.passes[i]
 		p.fillBorder(out)
@@ -210,9 +200,7 @@ func (c *stripProgram) run(in, out frame.Planes) {
 			c.writeRows(p, &all[i], in, out)
 		}
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.idle = append(c.idle, all)
+	c.idle.Put(struct{}{}, all, 0)
 }
 
 func (c *stripProgram) writeRows(p *stripPass, s *scratch, in, out frame.Planes) {
@@ -242,7 +230,7 @@ func (c *stripProgram) writeColumns(p *stripPass, s *scratch, in, out frame.Plan
 	}
 }
 
-// prepareStrip leaves rows from y on ready to be mixed.
+// prepareStrip filters and tone-maps the rows from y on, into s.mixed.
 func (c *stripProgram) prepareStrip(p *stripPass, s *scratch, in frame.Planes, y, rows int) {
 	format := c.plan.In.Format
 	for i, r := range p.reads {
