@@ -5,6 +5,8 @@ import "slices"
 // Element is what can be known of an element without making one.
 type Element struct {
 	Name, Summary string
+	// Advice tells a user how to make the stage cheaper. Stock elements have none.
+	Advice string
 	// Stock is set for an element that is not one of framepipe's.
 	Stock bool
 	// Factory is the name that GStreamer makes it by.

@@ -23,10 +23,25 @@ const (
 	KindFlags
 )
 
+// Effect is what a property has a bearing on.
+type Effect int
+
+const (
+	// ChangesOutput is the default. Such a property is part of a pipeline's fingerprint.
+	ChangesOutput Effect = iota
+	// Tuning is for a property that changes how the work is done, but not what is written.
+	Tuning
+	// PerInput is for a property that the runner sets for each input, and a config cannot.
+	PerInput
+	// DecidesLive is for a property that can make a file a live input, and so cannot come from a table's row.
+	DecidesLive
+)
+
 // Spec describes a property. Values are passed as text, as users write them.
 type Spec struct {
 	Name, Help string
 	Kind       Kind
+	Effect     Effect
 	// Min and Max bound a KindInt.
 	Min, Max int
 	// Choices are the values of a KindEnum, or the bits of a KindFlags.
@@ -109,6 +124,12 @@ type Property[S any] struct {
 	Get func(*S) string
 	// Set takes a value as Parse returns it.
 	Set func(*S, string)
+}
+
+// As returns the property with that effect.
+func (p Property[S]) As(effect Effect) Property[S] {
+	p.Effect = effect
+	return p
 }
 
 // Int declares a whole number from low to high.

@@ -58,7 +58,7 @@ func Backend[S any](request func(*S) *backend.Request) []Property[S] {
 	}
 	return []Property[S]{
 		Enum("backend", "Where the stage runs: auto uses the GPU if it can, gpu fails if it cannot", choices,
-			func(s *S) *backend.Choice { return &request(s).Choice }),
-		Int("device", "Which GPU, counted from 0", 0, 255, func(s *S) *int { return &request(s).Device }),
+			func(s *S) *backend.Choice { return &request(s).Choice }).As(Tuning),
+		Int("device", "Which GPU, counted from 0", 0, 255, func(s *S) *int { return &request(s).Device }).As(Tuning),
 	}
 }

@@ -18,6 +18,8 @@ import (
 type Class[S any] struct {
 	// Title, Category and Summary are what gst-inspect shows.
 	Name, Title, Category, Summary string
+	// Advice is what 'pipeline bench' suggests when the element is the bottleneck.
+	Advice string
 	property.Table[S]
 
 	// Caps returns what the pads take and give, most preferred first. For the
@@ -45,7 +47,7 @@ type Definition interface {
 func (c *Class[S]) Describe() property.Element {
 	sink, src := c.Caps(c.Defaults)
 	return property.Element{
-		Name: c.Name, Summary: c.Summary, Factory: property.Prefix + c.Name, Category: c.Category,
+		Name: c.Name, Summary: c.Summary, Advice: c.Advice, Factory: property.Prefix + c.Name, Category: c.Category,
 		Takes: media.Describe(sink).Type, Gives: media.Describe(src).Type, Properties: c.Specs(),
 		Check: func(values []property.Value, incoming property.Media) error {
 			settings := c.Apply(values)
