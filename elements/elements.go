@@ -8,28 +8,29 @@ import (
 	"github.com/framepipe/framepipe/elements/nvdecsrc"
 	"github.com/framepipe/framepipe/elements/nvjpegenc"
 	"github.com/framepipe/framepipe/elements/sink"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/element"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
-var all = []gstx.Definition{nvdecsrc.Class, colorconv.Class, nvjpegenc.Class, sink.Class}
+// all lists every element. A new one needs no other mention outside its own folder.
+var all = []element.Definition{nvdecsrc.Class, colorconv.Class, nvjpegenc.Class, sink.Class}
 
 // Register offers the elements from a plugin, or with nil in this process.
 // GStreamer must have been initialised.
 func Register(plugin *gst.Plugin) error {
-	for _, element := range all {
-		if err := element.Register(plugin); err != nil {
+	for _, class := range all {
+		if err := class.Register(plugin); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Catalog describes the elements, in the order of the main job.
+// Catalog describes the elements, in the order of a usual pipeline.
 func Catalog() []property.Element {
 	catalog := make([]property.Element, len(all))
-	for i, element := range all {
-		catalog[i] = element.Describe()
+	for i, class := range all {
+		catalog[i] = class.Describe()
 	}
 	return catalog
 }

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/framepipe/framepipe/internal/reference"
+	"github.com/framepipe/framepipe/internal/describe"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -19,7 +19,7 @@ func TestTheReferenceListsTheDeclaredProperties(t *testing.T) {
 		if found == nil {
 			t.Fatalf("%s has no table", element.Name)
 		}
-		if want := reference.Table(element); *update {
+		if want := describe.Table(element); *update {
 			page = page[:found[2]] + want + page[found[3]:]
 		} else if page[found[2]:found[3]] != want {
 			t.Errorf("the table of %s is out of date; run 'go test ./elements -update'", element.Name)

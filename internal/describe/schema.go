@@ -1,6 +1,4 @@
-// Package schema describes configs in JSON Schema, for completion and help in editors.
-// It uses draft 7, which all of them read.
-package schema
+package describe
 
 import (
 	"github.com/google/jsonschema-go/jsonschema"
@@ -39,9 +37,9 @@ func object(description string, properties schemas, patterns ...string) *schema 
 	return s
 }
 
-// For returns the schema of a config. It checks the properties of those elements, and
-// lets any other element pass.
-func For(elements []property.Element) *jsonschema.Schema {
+// Schema returns the JSON Schema of a config, in draft 7, which all editors read. It checks the
+// properties of those elements, and lets any other element pass.
+func Schema(elements []property.Element) *jsonschema.Schema {
 	const spare = "^" + config.SparePrefix
 	pipeline := object("A source, and the stages that its frames go through", schemas{
 		"inputs": {
@@ -59,7 +57,7 @@ func For(elements []property.Element) *jsonschema.Schema {
 			Types:       []string{"object", "null"}, AdditionalProperties: scalar(""), PatternProperties: schemas{mergeKey: {}},
 			Properties: schemas{config.OutputVariable: scalar("The output folder or s3:// URL, which -o sets")},
 		},
-		config.ManifestKey.Name: value(config.ManifestKey),
+		config.ManifestKey.Name: valueSchema(config.ManifestKey),
 		"pipelines": {
 			Description: "The pipelines by name, which run side by side",
 			Type:        "object", MinProperties: new(1), AdditionalProperties: pipeline, PatternProperties: schemas{mergeKey: {}},
@@ -67,14 +65,14 @@ func For(elements []property.Element) *jsonschema.Schema {
 	}, spare)
 	root.Schema, root.Title, root.Required = "http://json-schema.org/draft-07/schema#", "framepipe config", []string{"pipelines"}
 	root.Definitions = schemas{}
-	root.Definitions["stages"] = &schema{Type: "array", MinItems: new(1), Items: stage(elements, root.Definitions)}
+	root.Definitions["stages"] = &schema{Type: "array", MinItems: new(1), Items: stageSchema(elements, root.Definitions)}
 	return root
 }
 
 const nameHelp = "The stage's name, for --set, the logs and the live view"
 
-// stage adds a definition for each element.
-func stage(elements []property.Element, definitions schemas) *schema {
+// stageSchema adds a definition for each element.
+func stageSchema(elements []property.Element, definitions schemas) *schema {
 	keyed := object("", schemas{
 		"name":      scalar(nameHelp),
 		config.Tee:  {Description: config.TeeSummary, Type: "array", MinItems: new(1), Items: ref("stages")},
@@ -95,7 +93,7 @@ func stage(elements []property.Element, definitions schemas) *schema {
 			continue
 		}
 		definition := "element-" + element.Name
-		definitions[definition] = properties(element)
+		definitions[definition] = elementSchema(element)
 		keyed.Properties[element.Name] = ref(definition)
 		if element.Factory != element.Name { // a pattern, so that editors do not offer both
 			keyed.PatternProperties["^"+element.Factory+"$"] = ref(definition)
@@ -105,11 +103,11 @@ func stage(elements []property.Element, definitions schemas) *schema {
 	return &schema{AnyOf: append(bare, keyed)}
 }
 
-func properties(element property.Element) *schema {
+func elementSchema(element property.Element) *schema {
 	s := object(element.Summary, schemas{"name": scalar(nameHelp)})
 	s.Type, s.Types = "", []string{"object", "null"}
 	for _, spec := range config.Settable(element) {
-		s.Properties[spec.Name] = value(spec)
+		s.Properties[spec.Name] = valueSchema(spec)
 	}
 	return s
 }

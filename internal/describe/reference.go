@@ -1,6 +1,6 @@
-// Package reference words the elements' declarations for people: as help in a
-// terminal or an editor, and as the tables of the manual.
-package reference
+// Package describe presents elements and configs: an element as help or as a table of the
+// manual, the config language as a JSON Schema, and a config as a graph.
+package describe
 
 import (
 	"fmt"
@@ -11,8 +11,8 @@ import (
 	"github.com/framepipe/framepipe/internal/property"
 )
 
-// values says what a property takes, with each literal between two marks.
-func values(s property.Spec, mark string) string {
+// acceptedValues says what a property takes, with each literal between two marks.
+func acceptedValues(s property.Spec, mark string) string {
 	choices := mark + strings.Join(s.Choices, mark+", "+mark) + mark
 	switch low, high := s.Bounds(); {
 	case s.Kind == property.KindInt:
@@ -32,13 +32,13 @@ func values(s property.Spec, mark string) string {
 	}
 }
 
-// Terms says what a property takes, and its default. That of a stock element can come
-// from the environment, as a proxy's URL does, so it is redacted.
-func Terms(s property.Spec) string {
+// terms says what a property takes, and its default. The default is redacted, since a stock
+// element may take it from the environment, as with a proxy's URL.
+func terms(s property.Spec) string {
 	if s.Default == "" {
-		return values(s, "")
+		return acceptedValues(s, "")
 	}
-	return values(s, "") + "; default " + s.Redact(s.Default)
+	return acceptedValues(s, "") + "; default " + s.Redact(s.Default)
 }
 
 // Table lists an element's properties in Markdown.
@@ -49,19 +49,19 @@ func Table(element property.Element) string {
 		if p.Default != "" {
 			initial = "`" + p.Redact(p.Default) + "`"
 		}
-		text += fmt.Sprintf("| `%s` | %s | %s | %s |\n", p.Name, values(p, "`"), initial, p.Help)
+		text += fmt.Sprintf("| `%s` | %s | %s | %s |\n", p.Name, acceptedValues(p, "`"), initial, p.Help)
 	}
 	return text
 }
 
 // Help describes an element for a terminal.
 func Help(element property.Element) string {
-	text := wrap(element.Name+": "+element.Summary, "") + wrap("Takes "+media(element.Takes)+", and gives "+media(element.Gives)+".", "  ")
+	text := wrap(element.Name+": "+element.Summary, "") + wrap("Takes "+mediaInWords(element.Takes)+", and gives "+mediaInWords(element.Gives)+".", "  ")
 	if len(element.Properties) > 0 {
 		text += "\n"
 	}
 	for _, p := range element.Properties {
-		text += wrap(p.Name+": "+Terms(p), "  ")
+		text += wrap(p.Name+": "+terms(p), "  ")
 		if p.Help != "" {
 			text += wrap(p.Help, "      ")
 		}
@@ -72,7 +72,7 @@ func Help(element property.Element) string {
 	return text
 }
 
-func media(mediaType string) string {
+func mediaInWords(mediaType string) string {
 	switch mediaType {
 	case "":
 		return "nothing"

@@ -1,15 +1,15 @@
-package schema
+package describe
 
 import (
 	"encoding/json"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/framepipe/framepipe/internal/property"
-	"github.com/framepipe/framepipe/internal/reference"
 )
 
 // Patterns for text that stands where YAML would have another type.
@@ -20,13 +20,13 @@ const (
 	decimal  = `^[+-]?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?$`
 )
 
-func text(patterns ...string) *schema {
+func textOrVariable(patterns ...string) *schema {
 	return &schema{Type: "string", Pattern: strings.Join(append(patterns, variable), "|")}
 }
 
-// value describes a property. What only the element's own parser can tell is left to
+// valueSchema describes a property. What only the element's own parser can tell is left to
 // 'pipeline validate'.
-func value(spec property.Spec) *schema {
+func valueSchema(spec property.Spec) *schema {
 	s := &schema{}
 	switch spec.Kind {
 	case property.KindInt:
@@ -34,15 +34,16 @@ func value(spec property.Spec) *schema {
 		if spec.Stock != nil {
 			patterns = append(patterns, hex)
 		}
-		s.AnyOf = []*schema{number("integer", spec), text(patterns...)}
+		s.AnyOf = []*schema{number("integer", spec), textOrVariable(patterns...)}
 	case property.KindFloat:
-		s.AnyOf = []*schema{number("number", spec), text(decimal)}
+		s.AnyOf = []*schema{number("number", spec), textOrVariable(decimal)}
 	case property.KindBool:
-		s.AnyOf = []*schema{{Type: "boolean"}, {Type: "integer", Minimum: new(0.0), Maximum: new(1.0)}, text(anyCase(property.BoolWords))}
+		s.AnyOf = []*schema{{Type: "boolean"}, {Type: "integer", Minimum: new(0.0), Maximum: new(1.0)}, textOrVariable(anyCase(property.BoolWords))}
 	case property.KindEnum:
 		s.AnyOf = choices(spec)
 	default:
-		if s = scalar(""); spec.IsList {
+		s = scalar("")
+		if spec.IsList {
 			s.Types, s.Items, s.MinItems = append(s.Types, "array"), scalar(""), new(1)
 		}
 		if spec.IsMap {
@@ -52,7 +53,7 @@ func value(spec property.Spec) *schema {
 			s.Examples = append(s.Examples, choice)
 		}
 	}
-	s.Description = strings.TrimLeft(strings.TrimSuffix(spec.Help, ".")+".\n\nValues: "+reference.Terms(spec), ".\n")
+	s.Description = strings.TrimLeft(strings.TrimSuffix(spec.Help, ".")+".\n\nValues: "+terms(spec), ".\n")
 	if spec.Default != "" && spec.Redact(spec.Default) == spec.Default {
 		s.Default, _ = json.Marshal(spec.Default)
 		if spec.Kind != property.KindText && json.Valid([]byte(spec.Default)) {
@@ -75,7 +76,7 @@ func number(kind string, spec property.Spec) *schema {
 
 // choices offers each choice as YAML reads it unquoted, and allows its other spellings.
 func choices(spec property.Spec) []*schema {
-	offered, words := &schema{}, []string{}
+	offered, words := &schema{}, slices.Clone(spec.Choices)
 	for _, choice := range spec.Choices {
 		if n, err := strconv.ParseFloat(choice, 64); err == nil && json.Valid([]byte(choice)) {
 			offered.Enum = append(offered.Enum, n)
@@ -84,17 +85,16 @@ func choices(spec property.Spec) []*schema {
 		} else {
 			offered.Enum = append(offered.Enum, choice)
 		}
-		words = append(words, choice)
 	}
 	if spec.Stock == nil || len(words) == 0 {
-		return []*schema{offered, text(anyCase(words))}
+		return []*schema{offered, textOrVariable(anyCase(words))}
 	}
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, alias := range spec.Stock.Aliases {
 		low, high = min(low, float64(alias.Number)), max(high, float64(alias.Number))
 		words = append(words, alias.Name)
 	}
-	return []*schema{offered, {Type: "integer", Minimum: &low, Maximum: &high}, text(anyCase(words), whole)}
+	return []*schema{offered, {Type: "integer", Minimum: &low, Maximum: &high}, textOrVariable(anyCase(words), whole)}
 }
 
 // anyCase spells out both cases, as JSON Schema's patterns have no flags.

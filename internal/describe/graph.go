@@ -1,5 +1,4 @@
-// Package graph draws a config's pipelines, as Mermaid or as DOT.
-package graph
+package describe
 
 import (
 	"fmt"
