@@ -11,9 +11,9 @@ import (
 	"github.com/framepipe/framepipe/internal/sample"
 )
 
-// parse reads the text that a row's cells make of a fill. A comma in them is a decimal one only
-// where the property cannot take it as it is, so that a path keeps it.
-func (f fill) parse(text string, get func(column string) (table.Cell, bool)) (string, error) {
+// parse reads the value once a row's cells have been filled in. A comma in a cell is taken as a
+// decimal comma only if the property refuses the text as it is, so that a path keeps its commas.
+func (f rowValue) parse(text string, get func(column string) (table.Cell, bool)) (string, error) {
 	var doubtful string
 	withPoints := f.with(func(column string) string {
 		cell, _ := get(column)
@@ -49,7 +49,8 @@ var (
 func parseCells(spec property.Spec, text string) (string, error) {
 	// JSON, and pandas in a CSV file, write a list in brackets.
 	if spec.IsList && strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
-		if text = strings.ReplaceAll(text[1:len(text)-1], `"`, ""); strings.TrimSpace(text) == "" {
+		text = strings.ReplaceAll(text[1:len(text)-1], `"`, "")
+		if strings.TrimSpace(text) == "" {
 			return parseEmptyList(spec)
 		}
 	}
@@ -67,7 +68,7 @@ func parseCells(spec property.Spec, text string) (string, error) {
 	return "", explainValue(spec, text, err)
 }
 
-// parseEmptyList is for the lists that choose frames, which then choose none.
+// parseEmptyList allows an empty list only for the properties that choose frames, where it chooses none.
 func parseEmptyList(spec property.Spec) (string, error) {
 	parsed, err := spec.Parse(sample.NoFrames)
 	if err != nil {

@@ -8,9 +8,9 @@ import (
 	"github.com/framepipe/framepipe/internal/address"
 )
 
-// Changes returns a line for each difference in meaning, without secrets. It returns
-// none exactly when pipelines of the same names have equal inputs and the SameStages, and
-// the output folder, where both use it, is the same.
+// Changes returns a line for each difference in meaning, without secrets. It returns none
+// if the configs have the same pipelines, inputs and stages (see SameStages), and do not name
+// different output folders.
 func Changes(before, after *Config) []string {
 	var lines []string
 	if before.Output != after.Output && before.Output != "" && after.Output != "" {
@@ -30,7 +30,8 @@ func Changes(before, after *Config) []string {
 		d := &diff{pipeline: p.Name}
 		d.inputs(old.Inputs, p.Inputs)
 		count := len(d.lines)
-		if d.stages(old.Stages, p.Stages); len(d.lines) == count && !SameStages(old.Stages, p.Stages) {
+		d.stages(old.Stages, p.Stages)
+		if len(d.lines) == count && !SameStages(old.Stages, p.Stages) {
 			d.add("", "stages renamed")
 		}
 		lines = append(lines, d.lines...)
@@ -104,15 +105,16 @@ func missingFrom(list, items []string) (missing []string) {
 		count[item]++
 	}
 	for _, item := range items {
-		if count[item]--; count[item] < 0 {
+		count[item]--
+		if count[item] < 0 {
 			missing = append(missing, item)
 		}
 	}
 	return missing
 }
 
-// Stages and branches are paired by what they are, and not by default names, which
-// depend on position.
+// stages pairs stages by what they do and by names that the config gives. Default names
+// are no guide, since they depend on position.
 func (d *diff) stages(before, after []Stage) {
 	from := pair(before, after, sameName, sameWork, sameElement)
 	for i, stage := range before {

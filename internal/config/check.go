@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/media"
+	"github.com/framepipe/framepipe/internal/gst/registry"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -21,22 +22,22 @@ var unknownFlow = flow{Media: property.Media{Type: property.AnyMedia}}
 // transparent are the stock elements that give the media type that they get.
 var transparent = []string{Tee, "capsfilter", "queue", "queue2", "multiqueue", "identity", "valve", "clocksync"}
 
-// checkPipeline refuses what surely cannot run. Finer points, such as pixel formats,
-// show only when the elements are made.
+// checkPipeline refuses what certainly cannot run. Details such as pixel formats
+// are only checked when the elements are linked.
 func (l *loader) checkPipeline(p *Pipeline) { l.checkList(p.Stages, nil, unknownFlow) }
 
-// checkList checks a pipeline's stages, or with a feeder those of a branch.
-func (l *loader) checkList(stages []Stage, feeder *Stage, in flow) {
+// checkList checks a pipeline's stages, or those of a branch if there is an upstream stage.
+func (l *loader) checkList(stages []Stage, upstream *Stage, in flow) {
 	for i := range stages {
 		stage := &stages[i]
 		if l.stopped {
 			return
 		}
 		if stage.unknown {
-			feeder, in = stage, unknownFlow
+			upstream, in = stage, unknownFlow
 			continue
 		}
-		err := checkOrder(feeder, stage, i == 0, i == len(stages)-1)
+		err := checkOrder(upstream, stage, i == 0, i == len(stages)-1)
 		if err == nil {
 			err = checkMedia(in, stage)
 		}
@@ -44,28 +45,28 @@ func (l *loader) checkList(stages []Stage, feeder *Stage, in flow) {
 			l.report(stage.Place, err)
 			in = unknownFlow
 		}
-		if err := stage.Element.Check(stage.Values, in.Media); err != nil && !stage.faulty {
+		if err := stage.Element.Check(stage.Values, in.Media); err != nil && !stage.invalid {
 			l.report(stage.Place, err)
 		}
-		feeder, in = stage, stage.gives(in)
+		upstream, in = stage, stage.gives(in)
 		for _, branch := range stage.Branches {
 			l.checkList(branch, stage, in)
 		}
 	}
 }
 
-func checkOrder(feeder, stage *Stage, first, last bool) error {
+func checkOrder(upstream, stage *Stage, first, last bool) error {
 	switch element := stage.Element; {
 	case element.Takes == "" && element.Gives == "":
 		return fmt.Errorf("%s neither takes nor gives frames, so it cannot be a stage; remove it", element.Name)
-	case feeder == nil && element.Takes != "":
+	case upstream == nil && element.Takes != "":
 		return fmt.Errorf("a pipeline starts with nvdecsrc or another source, such as videotestsrc; put one before %s", element.Name)
-	case feeder != nil && element.Takes == "":
+	case upstream != nil && element.Takes == "":
 		return fmt.Errorf("%s can only be the first stage of a pipeline; give it a pipeline of its own", element.Name)
-	case !first && feeder.Element.Name == Tee:
+	case !first && upstream.Element.Name == Tee:
 		return fmt.Errorf("nothing can follow a tee; move %s into a branch", element.Name)
-	case !first && !feeder.unknown && feeder.Element.Gives == "" && feeder.Element.Takes != "":
-		return fmt.Errorf("nothing can follow %s; put a tee before it, with a branch for each sink", feeder.Element.Name)
+	case !first && !upstream.unknown && upstream.Element.Gives == "" && upstream.Element.Takes != "":
+		return fmt.Errorf("nothing can follow %s; put a tee before it, with a branch for each sink", upstream.Element.Name)
 	case last && element.Gives != "" && element.Name != Tee:
 		return errors.New("nothing takes this stage's frames; end the pipeline with framesink or another sink, and each branch too")
 	}
@@ -75,7 +76,7 @@ func checkOrder(feeder, stage *Stage, first, last bool) error {
 // takes is the element's media type, or that of its caps.
 func (s *Stage) takes() string {
 	if s.Element.Factory == "capsfilter" {
-		return gstx.MediaTypeOf(s.Value(Caps))
+		return registry.MediaTypeOf(s.Value(Caps))
 	}
 	return s.Element.Takes
 }
@@ -86,7 +87,7 @@ func (s *Stage) gives(in flow) flow {
 		out.Media = s.Element.Output(s.Values)
 	}
 	if slices.Contains(transparent, s.Element.Factory) {
-		if out.Type = s.takes(); out.Type == property.AnyMedia && !s.faulty {
+		if out.Type = s.takes(); out.Type == property.AnyMedia && !s.invalid {
 			return in
 		}
 		out.Uint16 = in.Uint16 && out.Type == in.Type
@@ -101,9 +102,9 @@ func checkMedia(in flow, stage *Stage) error {
 	switch takes := stage.takes(); {
 	case takes == "" && stage.Element.Takes != "":
 		return errors.New("these caps let nothing pass; write some such as video/x-raw,format=RGB")
-	case in.Type == gstx.Tensor && takes == property.AnyMedia && strings.Contains(stage.Element.Category, "Video"):
+	case in.Type == media.Tensor && takes == property.AnyMedia && strings.Contains(stage.Element.Category, "Video"):
 		// Bins such as autovideosink link to anything, and fail only as they play.
-		return fmt.Errorf("%s takes video, but %s gives %s; %s", stage.Element.Name, in.from, in.Type, gstx.TensorNotTaken(in.Media))
+		return fmt.Errorf("%s takes video, but %s gives %s; %s", stage.Element.Name, in.from, in.Type, media.TensorNotTaken(in.Media))
 	case takes == "" || takes == property.AnyMedia || in.Type == property.AnyMedia || takes == in.Type:
 		return nil
 	default:
@@ -113,21 +114,21 @@ func checkMedia(in flow, stage *Stage) error {
 
 func remedy(in flow, takes string, stage *Stage) string {
 	between := "nvjpegenc"
-	if in.Type != gstx.RawVideo || takes != "image/jpeg" {
-		between = gstx.CodecBetween(in.Type, takes)
+	if in.Type != media.RawVideo || takes != "image/jpeg" {
+		between = registry.CodecBetween(in.Type, takes)
 	}
 	switch _, misspelt := nearest(takes, []string{in.Type}); {
-	case in.from == "nvjpegenc" && takes == gstx.RawVideo && between != "":
+	case in.from == "nvjpegenc" && takes == media.RawVideo && between != "":
 		return "move it before nvjpegenc, or put " + between + " between them"
 	case between != "":
 		return "put " + between + " between them"
 	case stage.Element.Factory == "capsfilter" && misspelt:
 		return fmt.Sprintf("did you mean %q?", in.Type)
-	case in.Type == gstx.Tensor:
-		return gstx.TensorNotTaken(in.Media)
-	case takes == gstx.Tensor:
-		return gstx.TensorNotGiven
-	case takes == gstx.RawVideo && in.Type != "audio/x-raw":
+	case in.Type == media.Tensor:
+		return media.TensorNotTaken(in.Media)
+	case takes == media.Tensor:
+		return media.TensorNotGiven
+	case takes == media.RawVideo && in.Type != "audio/x-raw":
 		return "put decodebin between them"
 	default:
 		return "no installed codec makes the one of the other, so change or remove one of the two stages"

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 
+	"github.com/framepipe/framepipe/internal/config/document"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -33,16 +33,16 @@ type Pipeline struct {
 // TakesInputs reports whether the pipeline starts with nvdecsrc, and not with a stock source.
 func (p *Pipeline) TakesInputs() bool { return len(p.Stages) > 0 && readsInputs(p.Stages[0].Element) }
 
-// All returns every stage, those of branches too, each after the stage that feeds it.
-// That one comes second, and is nil for the source.
+// All yields every stage, including those in branches, together with the stage just upstream
+// of it, which is nil for the source. A stage comes after its upstream one.
 func (p *Pipeline) All() iter.Seq2[*Stage, *Stage] {
-	return func(yield func(stage, feeder *Stage) bool) { walk(p.Stages, nil, yield) }
+	return func(yield func(stage, upstream *Stage) bool) { walk(p.Stages, nil, yield) }
 }
 
-func walk(stages []Stage, feeder *Stage, yield func(stage, feeder *Stage) bool) bool {
+func walk(stages []Stage, upstream *Stage, yield func(stage, upstream *Stage) bool) bool {
 	for i := range stages {
 		stage := &stages[i]
-		if !yield(stage, feeder) {
+		if !yield(stage, upstream) {
 			return false
 		}
 		for _, branch := range stage.Branches {
@@ -50,63 +50,9 @@ func walk(stages []Stage, feeder *Stage, yield func(stage, feeder *Stage) bool) 
 				return false
 			}
 		}
-		feeder = stage
+		upstream = stage
 	}
 	return true
-}
-
-// Stage is an element and its properties.
-type Stage struct {
-	// Name is unique within the pipeline, and by default the element's.
-	Name    string
-	Element property.Element
-	// Values are applied in order, so a later one wins. Of those that read ${row.x}, WithRow sets the real ones.
-	Values []property.Value
-	// Branches are set for a tee, which ends its list.
-	Branches [][]Stage
-	// Place is file:line:column.
-	Place string
-
-	named bool
-	fills []fill
-	// unknown marks a stage whose element was not found, and faulty one that lacks a
-	// value that was refused. Neither leaves the loader.
-	unknown, faulty bool
-}
-
-// Value returns what a property is set to, or its default.
-func (s Stage) Value(name string) string {
-	for _, value := range slices.Backward(s.Values) {
-		if value.Name == name {
-			return value.Text
-		}
-	}
-	spec, _ := s.Element.Property(name)
-	return spec.Default
-}
-
-// Shown returns the values that are set, once each and without their secrets.
-func (s Stage) Shown() []property.Value {
-	var shown []property.Value
-	for _, name := range s.setNames() {
-		spec, _ := s.Element.Property(name)
-		shown = append(shown, property.Value{Name: name, Text: spec.Redact(s.Written(name))})
-	}
-	return shown
-}
-
-func (s Stage) setNames() (names []string) {
-	for _, value := range s.Values {
-		if !slices.Contains(names, value.Name) {
-			names = append(names, value.Name)
-		}
-	}
-	for _, f := range s.fills {
-		if !slices.Contains(names, f.spec.Name) {
-			names = append(names, f.spec.Name)
-		}
-	}
-	return names
 }
 
 // Overrides are the command line's changes to a config.
@@ -124,17 +70,17 @@ const OutputVariable = "output"
 // Load reads and checks a config. Its error has a line for every problem. The catalog
 // is framepipe's own elements; GStreamer is started if the config needs others.
 func Load(path string, catalog []property.Element, overrides Overrides) (*Config, error) {
-	text, err := Read(path)
+	text, err := document.Read(path)
 	if err != nil {
 		return nil, err
 	}
 	return Parse(path, text, catalog, overrides)
 }
 
-// Parse is Load for text that has been read. The path goes into places, and is where
-// relative inputs start.
+// Parse is Load for text that has been read. The path is used in messages, and relative
+// inputs start at its folder.
 func Parse(path string, text []byte, catalog []property.Element, overrides Overrides) (*Config, error) {
-	root, err := parseYAML(path, text)
+	root, err := document.Parse(path, text)
 	if err != nil {
 		return nil, err
 	}
@@ -143,15 +89,15 @@ func Parse(path string, text []byte, catalog []property.Element, overrides Overr
 	for i := range config.Pipelines {
 		p := &config.Pipelines[i]
 		for stage := range p.All() {
-			stage.standInForCounts()
+			stage.addPlaceholderCounts()
 		}
-		l.checkPipeline(p.awaitingRows())
+		l.checkPipeline(p.withoutRowChecks())
 		l.checkClips(p)
 		if columns := p.Columns(); columns != nil && p.startsWithStockSource() {
 			l.report(p.Place, fmt.Errorf("%s reads a table of inputs, which only a pipeline that starts with nvdecsrc has", columnReference(columns[0])))
 		}
 	}
-	l.checkPools(config)
+	l.checkSharedShards(config)
 	if err := l.err(); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/address"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/registry"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -16,14 +16,14 @@ const (
 	Caps = "caps"
 )
 
-// What the two are for.
+// The help texts of those two stages.
 const (
 	TeeSummary  = "Sends every frame to each of its branches, which are lists of stages; it ends its own list"
 	CapsSummary = "Allows only frames of a certain type, size or format, such as video/x-raw,format=RGB"
 )
 
-// FindElement returns what a word means as a stage. The catalog's names come before
-// those of installed elements, and only the others start GStreamer.
+// FindElement returns what a word means as a stage. It looks in the catalog first,
+// and starts GStreamer only if it has to look at the installed elements.
 func FindElement(catalog []property.Element, name string) (property.Element, error) {
 	for _, element := range catalog {
 		if element.Name == name || element.Factory == name {
@@ -33,17 +33,17 @@ func FindElement(catalog []property.Element, name string) (property.Element, err
 	if name == Caps {
 		return capsElement()
 	}
-	element, err := gstx.Stock(name)
+	element, err := registry.Describe(name)
 	if name == Tee {
 		element.Summary = TeeSummary
 	} else if writesFiles(element) {
 		element = withTemplate(element)
 	}
-	if !errors.Is(err, gstx.ErrNotInstalled) {
+	if !errors.Is(err, registry.ErrNotInstalled) {
 		return element, err
 	}
 	const missing = "its GStreamer plugin may be missing; 'pipeline elements --search WORD' finds those that are installed"
-	if near, found := nearest(name, ElementNames(catalog)); found {
+	if near, found := nearest(name, elementNames(catalog)); found {
 		if slices.ContainsFunc(catalog, func(e property.Element) bool { return e.Name == near }) {
 			return element, fmt.Errorf("unknown element %q; did you mean %q?", name, near)
 		}
@@ -52,14 +52,14 @@ func FindElement(catalog []property.Element, name string) (property.Element, err
 	return element, fmt.Errorf("unknown element %q; %s", address.Redact(name), missing)
 }
 
-// ElementNames lists every word that can be a stage, the catalog's first.
-func ElementNames(catalog []property.Element) (names []string) {
+// elementNames lists every word that can be a stage, the catalog's first.
+func elementNames(catalog []property.Element) (names []string) {
 	for _, element := range catalog {
 		names = append(names, element.Name)
 	}
 	names = append(names, Tee, Caps)
 	own := len(names)
-	for _, installed := range gstx.Installed() {
+	for _, installed := range registry.Installed() {
 		if !slices.Contains(names[:own], installed.Name) {
 			names = append(names, installed.Name)
 		}
@@ -68,7 +68,7 @@ func ElementNames(catalog []property.Element) (names []string) {
 }
 
 func capsElement() (property.Element, error) {
-	element, err := gstx.Stock("capsfilter")
+	element, err := registry.Describe("capsfilter")
 	spec, _ := element.Property(Caps)
 	spec.Help = "What may pass, in GStreamer's notation"
 	element.Name, element.Summary, element.Properties, element.Unsettable = Caps, CapsSummary, []property.Spec{spec}, nil
@@ -102,5 +102,5 @@ func findProperty(element property.Element, name string) (property.Spec, error) 
 	for _, spec := range Settable(element) {
 		names = append(names, spec.Name)
 	}
-	return spec, unknownOr("'pipeline elements "+element.Name+"' lists them", element.Name+" property", name, names)
+	return spec, unknown(element.Name+" property", name, names, "'pipeline elements "+element.Name+"' lists them")
 }

@@ -21,8 +21,8 @@ func (p *Pipeline) Fingerprint(output string) string {
 	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
 }
 
-// JPEGFingerprint is the fingerprint for an input of JPEG pictures, given that for any other. It
-// differs where nvJPEG decodes them, whose samples are not libavcodec's.
+// JPEGFingerprint turns the pipeline's fingerprint into that for an input of JPEG pictures. The two
+// differ if nvJPEG decodes them, because its pixels differ from libavcodec's.
 func (p *Pipeline) JPEGFingerprint(fingerprint string) string {
 	if source := p.Stages[0]; source.Element.Stock || source.Value("backend") != backend.GPU.String() {
 		return fingerprint
@@ -39,7 +39,7 @@ func describeStages(to io.Writer, stages []Stage, output string) {
 			write("name %s\n", stage.Name)
 		}
 		for _, name := range slices.Sorted(slices.Values(stage.setNames())) {
-			if text, counts := stage.essence(name, output); counts {
+			if text, counts := stage.fingerprintText(name, output); counts {
 				write("%s %d %s\n", name, len(text), text)
 			}
 		}
@@ -55,14 +55,12 @@ func describeStages(to io.Writer, stages []Stage, output string) {
 	}
 }
 
-// essence leaves out our defaults, so that a new property changes no fingerprint.
-func (s Stage) essence(name, output string) (text string, counts bool) {
+// fingerprintText returns a value as it is hashed. Our elements' defaults do not count, so that
+// adding a property changes no fingerprint.
+func (s Stage) fingerprintText(name, output string) (text string, counts bool) {
 	spec, _ := s.Element.Property(name)
-	f, isFill := s.fillOf(name)
-	if text = s.Value(name); isFill {
-		text = strings.Join(f.parts, columnMark)
-	}
-	if !s.Element.Stock && (isTuning(s.Element, name) || !isFill && spec.Same(text, spec.Default)) {
+	text = s.marked(name)
+	if !s.Element.Stock && (isTuning(s.Element, name) || !s.fromRow(name) && spec.Same(text, spec.Default)) {
 		return "", false
 	}
 	if spec.IsTemplate || s.Element.Stock && spec.Kind == property.KindText {
@@ -76,6 +74,7 @@ func isTuning(element property.Element, name string) bool {
 	return name == "backend" || name == "device" || readsInputs(element) && slices.Contains([]string{"threads", "cpu-threads", "timeout", "transport", "tls-certificate"}, name)
 }
 
+// withoutOutput replaces the output folder at the start of a path with a mark.
 func withoutOutput(text, output string) string {
 	const mark = "\x00\x00"
 	rest, found := strings.CutPrefix(text, output)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/config/document"
 )
 
 const branched = `vars: {output: out}
@@ -216,7 +217,7 @@ func TestLimits(t *testing.T) {
 	nest := func(depth int, inner string) string {
 		return strings.Repeat("[", depth) + inner + strings.Repeat("]", depth)
 	}
-	mustParse(t, branched+"x-deep: "+nest(31, "")+"\n#"+strings.Repeat("-", config.MaxFileSize-len(branched)-72))
+	mustParse(t, branched+"x-deep: "+nest(31, "")+"\n#"+strings.Repeat("-", document.MaxFileSize-len(branched)-72))
 	bomb := "x-0: &a0 [a, a, a, a, a, a, a, a, a]\n"
 	for i := range 20 {
 		bomb += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
@@ -227,7 +228,7 @@ func TestLimits(t *testing.T) {
 	}
 	for _, c := range []struct{ text, want string }{
 		{variables, "c.yaml:1002:2: a config may have at most 1000 variables"},
-		{branched + strings.Repeat("#", config.MaxFileSize-len(branched)+1), "at most 4 MB"},
+		{branched + strings.Repeat("#", document.MaxFileSize-len(branched)+1), "at most 4 MB"},
 		{branched + "x-deep: " + nest(32, ""), "c.yaml:23:40: the config is nested more than 32 deep"},
 		{nest(100_000, ""), "nested more than 32 deep"},
 		{branched + "x-a: &a " + nest(16, "") + "\nx-b: " + nest(16, "*a"), "c.yaml:24:22: the config is nested more than 32 deep"},

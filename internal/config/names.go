@@ -11,7 +11,7 @@ import (
 
 const maxNameLength = 255
 
-// checkName refuses what could not be shown as it is: names go everywhere.
+// checkName refuses a name that is not safe to show, since names appear in logs, records and the web page.
 func checkName(of, name string) error {
 	switch {
 	case name == "" || len(name) > maxNameLength || strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name):
@@ -22,10 +22,10 @@ func checkName(of, name string) error {
 	return nil
 }
 
-// nameStages calls an unnamed stage after its element. In the main list a repeat gets
-// its position: colorconv-4. In a branch a stage gets the branch's number, framesink-b2,
-// so that no edit to another branch's stages renames it. A first branch goes without
-// where it can, so that names last when the end of a list becomes a branch.
+// nameStages names each unnamed stage after its element. In the main list, a repeat gets its
+// position, as in colorconv-4. In a branch, a stage gets the branch's number, as in framesink-b2,
+// so that editing another branch does not rename it. The first branch leaves the number out
+// where it can, so that stages keep their names when the end of a list becomes a branch.
 func (l *loader) nameStages(p *Pipeline) {
 	taken := map[string]bool{}
 	for stage := range p.All() {
@@ -42,7 +42,8 @@ func (l *loader) nameStages(p *Pipeline) {
 	for i := range p.Stages {
 		stage := &p.Stages[i]
 		if !stage.named {
-			for stage.Name = stage.Element.Name; taken[stage.Name]; {
+			stage.Name = stage.Element.Name
+			for taken[stage.Name] {
 				stage.Name = fmt.Sprintf("%s-%d", stage.Name, i+1)
 			}
 			taken[stage.Name] = true
@@ -57,7 +58,8 @@ func nameBranches(tee *Stage, suffix string, first bool, taken map[string]bool) 
 		for i := range branch {
 			stage := &branch[i]
 			if !stage.named {
-				if stage.Name = stage.Element.Name; !first || taken[stage.Name] {
+				stage.Name = stage.Element.Name
+				if !first || taken[stage.Name] {
 					stage.Name += suffix
 				}
 				for repeat := 2; taken[stage.Name]; repeat++ {

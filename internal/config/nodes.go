@@ -93,17 +93,17 @@ func (l *loader) merge(node *yaml.Node) (entries []entry) {
 	return entries
 }
 
-// SparePrefix starts a key that is only a place for anchors.
-const SparePrefix = "x-"
+// ExtensionPrefix starts a key that is ignored, and so can hold anchors.
+const ExtensionPrefix = "x-"
 
-// fields is mapping for a fixed set of keys.
+// fields reads a mapping that may have only those keys.
 func (l *loader) fields(node *yaml.Node, what string, keys ...string) map[string]*yaml.Node {
 	values := map[string]*yaml.Node{}
 	for _, e := range l.mapping(node, what) {
 		if slices.Contains(keys, e.key.Value) {
 			values[e.key.Value] = e.value
-		} else if !strings.HasPrefix(e.key.Value, SparePrefix) && !l.stopped {
-			l.report(l.place(e.key), unknown("key", e.key.Value, keys))
+		} else if !strings.HasPrefix(e.key.Value, ExtensionPrefix) && !l.stopped {
+			l.report(l.place(e.key), unknown("key", e.key.Value, keys, ""))
 		}
 	}
 	return values
@@ -122,7 +122,7 @@ func (l *loader) scalar(node *yaml.Node, what string) (string, bool) {
 	return node.Value, ok
 }
 
-// text is expanded, for where there is no row.
+// text is like expanded, but refuses ${row.x}.
 func (l *loader) text(node *yaml.Node, what string) (string, bool) {
 	text, ok := l.expanded(node, what, false)
 	if ok && readsRow(text) {
@@ -132,7 +132,7 @@ func (l *loader) text(node *yaml.Node, what string) (string, bool) {
 	return text, ok
 }
 
-// expanded is scalar with the variables expanded.
+// expanded returns a scalar with its variables expanded.
 func (l *loader) expanded(node *yaml.Node, what string, isTemplate bool) (string, bool) {
 	text, ok := l.scalar(node, what)
 	if !ok {

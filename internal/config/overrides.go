@@ -28,7 +28,7 @@ func (l *loader) override(c *Config, overrides Overrides) {
 		l.report(c.Pipelines[0].Place, errors.New("the command line names inputs, but no pipeline starts with nvdecsrc, which reads them; leave them out"))
 	}
 	for _, assignment := range overrides.Sets {
-		// The value stays out of the place: with a misspelt name, nothing tells that it is a secret.
+		// The value stays out of the place: if the name is misspelt, we cannot tell that the value is a secret.
 		name, text, assigns := strings.Cut(assignment, "=")
 		place := "--set " + address.RedactValue(name)
 		if dot := strings.LastIndex(name, "."); !assigns || dot < 0 || address.IsURL(name) {
@@ -61,7 +61,7 @@ func (l *loader) applySet(c *Config, stageName, propertyName, text, place string
 		text, err = l.variables.expand(text, spec.IsTemplate)
 	}
 	if err != nil {
-		stage.faulty = true
+		stage.invalid = true
 		return err
 	}
 	l.set(stage, spec, text, place)
@@ -99,7 +99,7 @@ func (c *Config) FindStage(name string) (*Stage, error) {
 	switch len(named) {
 	case 0:
 		slices.Sort(words)
-		return nil, unknownOr("'pipeline graph' shows their names", "stage", name, slices.Compact(words))
+		return nil, unknown("stage", name, slices.Compact(words), "'pipeline graph' shows their names")
 	case 1:
 		return named[0], nil
 	default:

@@ -17,7 +17,7 @@ import (
 // problems gathers a config's mistakes, as lines that are fit to be shown.
 type problems struct {
 	found []problem
-	// reports counts repeats too, which come of aliases.
+	// reports also counts repeats of one problem, which aliases cause.
 	reports int
 	// stopped is set once there is no point in looking further.
 	stopped bool
@@ -28,7 +28,7 @@ type problem struct {
 	text string
 }
 
-const maxProblemLength = 1000
+const maxProblems, maxProblemLength = 50, 1000
 
 func (l *loader) report(place string, err error) {
 	if l.stopped {
@@ -60,7 +60,7 @@ func (l *loader) err() error {
 	return errors.Join(all...)
 }
 
-// shorten cuts out the middle, as a remedy comes at the end.
+// shorten cuts out the middle, because the advice comes at the end.
 func shorten(text string, length int) string {
 	if len(text) <= length {
 		return text
@@ -68,7 +68,7 @@ func shorten(text string, length int) string {
 	return strings.ToValidUTF8(text[:length/2]+"..."+text[len(text)-length/2:], "")
 }
 
-// printable keeps text on one line, and from steering a terminal.
+// printable escapes control characters, so that the text stays on one line and cannot control a terminal.
 func printable(text string) string {
 	var out strings.Builder
 	for _, r := range text {
@@ -102,13 +102,8 @@ func nearest(word string, valid []string) (best string, found bool) {
 	return best, found
 }
 
-// unknown names the nearest valid word, or all of them if none is near and they are few.
-func unknown(what, word string, valid []string) error {
-	return unknownOr("", what, word, valid)
-}
-
-// unknownOr gives the advice where the valid words are too many to list.
-func unknownOr(advice, what, word string, valid []string) error {
+// unknown suggests the nearest valid word. If none is near it lists them all, or gives the advice if they are too many.
+func unknown(what, word string, valid []string, advice string) error {
 	start := fmt.Sprintf("unknown %s %q", what, address.Redact(word))
 	if near, found := nearest(word, valid); found {
 		return fmt.Errorf("%s; did you mean %q?", start, near)

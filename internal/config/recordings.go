@@ -20,7 +20,7 @@ func writesFiles(element property.Element) bool {
 	return element.Stock && slices.Contains([]string{FileSink, MultiFileSink, SplitMuxSink}, element.Factory)
 }
 
-// withTemplate returns such a sink with its location marked and checked.
+// withTemplate returns a stock file sink whose location is checked as a template.
 func withTemplate(element property.Element) property.Element {
 	element.Properties = slices.Clone(element.Properties)
 	for i := range element.Properties {
@@ -48,14 +48,14 @@ func (s *Stage) Recording(name string) *output.Recording {
 		return nil
 	}
 	recording, err := output.ParseRecording(s.Value("location"), s.Element.Factory != FileSink, name)
-	if err != nil { // no location is set, which the sink will say
+	if err != nil { // no location is set, which the sink itself reports
 		return nil
 	}
 	return recording
 }
 
-// IsRecorded reports whether a stock sink's files are in the records, and so are kept as framesink's are. With
-// {name}, framepipe chooses their paths. The rest are the paths that the user named, or are set to be written over or added to.
+// IsRecorded reports whether a stock sink's files go into the records, as framesink's do. That needs
+// {name} in the location, no time in it, and a sink that neither overwrites nor appends to its files.
 func (s *Stage) IsRecorded() bool {
 	files := s.Recording("name")
 	return files != nil && strings.Contains(s.Written("location"), "{name}") && !files.IsDated() && !s.HasOwnSink() && !s.IsRing() &&
@@ -68,7 +68,7 @@ func (s *Stage) HasOwnSink() bool {
 	return factory != "" && factory != FileSink
 }
 
-// IsRing reports whether a splitmuxsink is to use a few numbers again and again.
+// IsRing reports whether a splitmuxsink reuses a fixed number of files in turn.
 func (s *Stage) IsRing() bool {
 	files := s.Value("max-files")
 	return s.Element.Factory == SplitMuxSink && files != "" && files != "0"

@@ -13,11 +13,9 @@ import (
 // Columns returns the columns that the pipeline reads as ${row.x}, once each and in lower case.
 func (p *Pipeline) Columns() (columns []string) {
 	for stage := range p.All() {
-		for _, f := range stage.fills {
+		for _, f := range stage.rowValues {
 			for _, column := range f.columns() {
-				if !slices.Contains(columns, column) {
-					columns = append(columns, column)
-				}
+				columns = appendNew(columns, column)
 			}
 		}
 	}
@@ -33,14 +31,14 @@ func (p *Pipeline) WithRow(get func(column string) (table.Cell, bool)) (*Pipelin
 	}
 	filled, l := p.clone(), &loader{}
 	source := &filled.Stages[0]
-	source.fills = slices.Concat(source.fills, bounds)
-	_, readsStart := source.fillOf("start")
+	source.rowValues = slices.Concat(source.rowValues, bounds)
+	readsStart := source.fromRow("start")
 	for stage := range filled.All() {
-		fills := stage.fills
-		stage.Values, stage.fills = slices.Clone(stage.Values), nil
-		for _, f := range fills {
+		rowValues := stage.rowValues
+		stage.Values, stage.rowValues = slices.Clone(stage.Values), nil
+		for _, f := range rowValues {
 			if err := stage.apply(f, get); err != nil {
-				l.reportFill(stage, f, err)
+				l.reportRowValue(stage, f, err)
 			}
 		}
 	}
@@ -57,25 +55,25 @@ func (p *Pipeline) WithRow(get func(column string) (table.Cell, bool)) (*Pipelin
 // StartsFromRow reports whether WithRow made this pipeline, and a cell gave its source a start.
 func (p *Pipeline) StartsFromRow() bool { return p.startsFromRow }
 
-// bounds returns start: ${row.start} and its like for the row's cells that are not empty. A source
-// that reads such a column itself, as in frames: ${row.start}-${row.end}, gives it another meaning.
-func (p *Pipeline) bounds(get func(column string) (table.Cell, bool)) (fills []fill) {
+// bounds returns the values that a row's start and end columns imply, such as start: ${row.start}. It leaves
+// out empty cells, and columns that the source uses otherwise, as in frames: ${row.start}-${row.end}.
+func (p *Pipeline) bounds(get func(column string) (table.Cell, bool)) (rowValues []rowValue) {
 	if !p.TakesInputs() {
 		return nil
 	}
 	source := &p.Stages[0]
 	for _, name := range table.Bounds {
 		cell, _ := get(name)
-		reads := func(f fill) bool { return slices.Contains(f.columns(), name) }
-		if (cell.Text != "" || cell.Err != nil) && !source.sets(name) && !slices.ContainsFunc(source.fills, reads) {
+		reads := func(f rowValue) bool { return slices.Contains(f.columns(), name) }
+		if (cell.Text != "" || cell.Err != nil) && !source.sets(name) && !slices.ContainsFunc(source.rowValues, reads) {
 			spec, _ := source.Element.Property(name)
-			fills = append(fills, fill{spec: spec, parts: []string{"", name, ""}, implied: true})
+			rowValues = append(rowValues, rowValue{spec: spec, parts: []string{"", name, ""}, implied: true})
 		}
 	}
-	return fills
+	return rowValues
 }
 
-func (l *loader) reportFill(stage *Stage, f fill, err error) {
+func (l *loader) reportRowValue(stage *Stage, f rowValue, err error) {
 	if f.implied {
 		l.report(fmt.Sprintf("the column %q bounds the row", f.spec.Name),
 			fmt.Errorf("%w; to keep it as a label only, give --set %s.%s=", err, stage.Name, f.spec.Name))
@@ -88,7 +86,7 @@ func (l *loader) reportFill(stage *Stage, f fill, err error) {
 	l.report(fmt.Sprintf("%s.%s, from %s", stage.Name, f.spec.Name, strings.Join(references, " and ")), err)
 }
 
-func (s *Stage) apply(f fill, get func(column string) (table.Cell, bool)) (err error) {
+func (s *Stage) apply(f rowValue, get func(column string) (table.Cell, bool)) (err error) {
 	s.unset(f.spec.Name)
 	text := f.with(func(column string) string {
 		cell, found := get(column)
@@ -105,7 +103,7 @@ func (s *Stage) apply(f fill, get func(column string) (table.Cell, bool)) (err e
 		return err
 	}
 	if f.spec.IsTemplate {
-		if err := checkFilledPath(text, f.withStandIns()); err != nil {
+		if err := checkFilledPath(text, f.withPlaceholders()); err != nil {
 			return err
 		}
 	}
@@ -116,15 +114,15 @@ func (s *Stage) apply(f fill, get func(column string) (table.Cell, bool)) (err e
 	return err
 }
 
-// checkFilledPath goes by the whole path, as a cell may make .. together with the text beside it.
-func checkFilledPath(filled, withStandIns string) error {
+// checkFilledPath checks the whole path, since a cell and the text beside it may together spell "..".
+func checkFilledPath(filled, withPlaceholders string) error {
 	count := func(path, segment string) int {
 		return len(slices.DeleteFunc(strings.Split(path, "/"), func(s string) bool { return s != segment }))
 	}
 	switch {
-	case count(filled, "..") > count(withStandIns, "..") || filled == "-":
+	case count(filled, "..") > count(withPlaceholders, "..") || filled == "-":
 		return fmt.Errorf("%q would lead out of the folder", filled)
-	case count(filled, "") > count(withStandIns, ""):
+	case count(filled, "") > count(withPlaceholders, ""):
 		return fmt.Errorf("%q lacks a name between slashes; the cell is empty, or has a slash too many", filled)
 	}
 	return nil

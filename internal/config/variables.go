@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/framepipe/framepipe/internal/config/document"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
@@ -22,8 +23,10 @@ type variables struct {
 type variable struct {
 	text string
 	// given is set for a value from the command line, in which only ${row.x} has a meaning.
-	given         bool
-	used, working bool
+	given bool
+	used  bool
+	// expanding is set during expansion, to catch a variable that refers to itself.
+	expanding bool
 	// expanded remembers the result outside and inside a template.
 	expanded map[bool]expansion
 }
@@ -35,7 +38,7 @@ type expansion struct {
 
 const maxExpansion = 64 << 10
 
-var errTooMuchText = fmt.Errorf("variables may add at most %d MB to a config", maxAddedText>>20)
+var errTooMuchText = fmt.Errorf("variables may add at most %d MB to a config", document.MaxAddedText>>20)
 
 var (
 	reference    = regexp.MustCompile(`\$?\$\{[^}]*\}?`)
@@ -63,10 +66,12 @@ func (v *variables) replace(references *regexp.Regexp, text string, isTemplate b
 		default:
 			value, err = v.lookup(name, isTemplate)
 		}
-		if size += len(value); size > maxExpansion {
+		size += len(value)
+		v.produced += len(value)
+		if size > maxExpansion {
 			err = fmt.Errorf("a value is longer than %d KB once its variables are expanded", maxExpansion>>10)
 		}
-		if v.produced += len(value); v.produced > maxAddedText {
+		if v.produced > document.MaxAddedText {
 			err = errTooMuchText
 		}
 		return value
@@ -74,8 +79,8 @@ func (v *variables) replace(references *regexp.Regexp, text string, isTemplate b
 	return expanded, err
 }
 
-// lookup keeps the output folder and the environment as plain text: in a
-// template, their braces are only braces.
+// lookup escapes the output folder and environment variables for a template, so that
+// their braces do not start fields.
 func (v *variables) lookup(name string, isTemplate bool) (string, error) {
 	if envName, isEnv := strings.CutPrefix(name, "env:"); isEnv {
 		value, set := os.LookupEnv(envName)
@@ -98,7 +103,8 @@ func (v *variables) lookup(name string, isTemplate bool) (string, error) {
 	case readsRow(folder):
 		err = errors.New("the output folder holds the records of all rows; put ${row.x} after ${output} in the location")
 	case storage.IsRemote(folder): // where a doubled slash would make another key
-		if folder = strings.TrimRight(folder, "/"); !storage.IsRemote(folder) {
+		folder = strings.TrimRight(folder, "/")
+		if !storage.IsRemote(folder) {
 			err = errors.New("the output lacks a bucket; write it as s3://BUCKET/PREFIX")
 		}
 	}
@@ -108,23 +114,24 @@ func (v *variables) lookup(name string, isTemplate bool) (string, error) {
 func (v *variables) value(name string, isTemplate bool) (string, error) {
 	found := v.byName[name]
 	if found == nil {
-		return "", unknown("variable", name, slices.Sorted(maps.Keys(v.byName)))
+		return "", unknown("variable", name, slices.Sorted(maps.Keys(v.byName)), "")
 	}
-	if found.used = true; found.given && !rowReference.MatchString(found.text) {
+	found.used = true
+	if found.given && !rowReference.MatchString(found.text) {
 		return found.text, nil
 	}
 	if result, known := found.expanded[isTemplate]; known {
 		return result.text, result.err
 	}
-	if found.working {
+	if found.expanding {
 		return "", fmt.Errorf("the variable %q refers to itself", name)
 	}
-	found.working = true
+	found.expanding = true
 	references := reference
 	if found.given {
 		references = rowReference
 	}
 	value, err := v.replace(references, found.text, isTemplate)
-	found.working, found.expanded[isTemplate] = false, expansion{value, err}
+	found.expanding, found.expanded[isTemplate] = false, expansion{value, err}
 	return value, err
 }

@@ -40,14 +40,14 @@ func object(description string, properties schemas, patterns ...string) *schema 
 // Schema returns the JSON Schema of a config, in draft 7, which all editors read. It checks the
 // properties of those elements, and lets any other element pass.
 func Schema(elements []property.Element) *jsonschema.Schema {
-	const spare = "^" + config.SparePrefix
+	const extension = "^" + config.ExtensionPrefix
 	pipeline := object("A source, and the stages that its frames go through", schemas{
 		"inputs": {
 			Description: "Files, folders, globs, URLs, @list.txt, @table.csv and @table.jsonl for nvdecsrc. Relative paths start at the config's folder",
 			Types:       []string{"array", "string", "number", "null"}, Items: scalar(""),
 		},
 		"stages": described("The elements, from a source to a sink or a tee", ref("stages")),
-	}, spare)
+	}, extension)
 	pipeline.AnyOf = []*schema{{Required: []string{"stages"}}, {Required: []string{"<<"}}}
 
 	root := object("The pipelines that 'pipeline run' runs", schemas{
@@ -62,7 +62,7 @@ func Schema(elements []property.Element) *jsonschema.Schema {
 			Description: "The pipelines by name, which run side by side",
 			Type:        "object", MinProperties: new(1), AdditionalProperties: pipeline, PatternProperties: schemas{mergeKey: {}},
 		},
-	}, spare)
+	}, extension)
 	root.Schema, root.Title, root.Required = "http://json-schema.org/draft-07/schema#", "framepipe config", []string{"pipelines"}
 	root.Definitions = schemas{}
 	root.Definitions["stages"] = &schema{Type: "array", MinItems: new(1), Items: stageSchema(elements, root.Definitions)}

@@ -15,30 +15,31 @@ const (
 	rowPrefix = "row."
 	// columnMark stands on both sides of a column's name in expanded text. No value can hold one itself.
 	columnMark = "\x00"
-	// standIn takes a cell's place in a template until there is a row.
-	standIn = "row"
+	// placeholder takes a cell's place in a template until there is a row.
+	placeholder = "row"
 )
 
-// fill is a property's value that has ${row.x} in it.
-type fill struct {
+// rowValue is a property's value that has ${row.x} in it.
+type rowValue struct {
 	spec property.Spec
-	// parts are text and columns by turns, from text to text.
+	// parts alternates between plain text and column names, and begins and ends with text.
 	parts []string
-	// implied is set for a row's bound, which the config does not mention.
+	// implied is set where a column such as start applies without the config mentioning it.
 	implied bool
 }
 
 func readsRow(expanded string) bool { return strings.Contains(expanded, columnMark) }
 
 func markColumn(column string) (string, error) {
-	if column = strings.ToLower(strings.TrimSpace(column)); column == "" {
+	column = strings.ToLower(strings.TrimSpace(column))
+	if column == "" {
 		return "", errors.New("${row.} lacks a column's name, as in ${row.start}")
 	}
 	return columnMark + column + columnMark, nil
 }
 
 // with returns the value with each column replaced.
-func (f fill) with(cell func(column string) string) string {
+func (f rowValue) with(cell func(column string) string) string {
 	var out strings.Builder
 	for i, part := range f.parts {
 		if i%2 == 1 {
@@ -49,7 +50,7 @@ func (f fill) with(cell func(column string) string) string {
 	return out.String()
 }
 
-func (f fill) columns() (columns []string) {
+func (f rowValue) columns() (columns []string) {
 	for i := 1; i < len(f.parts); i += 2 {
 		columns = append(columns, f.parts[i])
 	}
@@ -58,39 +59,31 @@ func (f fill) columns() (columns []string) {
 
 func columnReference(column string) string { return "${" + rowPrefix + column + "}" }
 
-func (f fill) written() string { return f.with(columnReference) }
+func (f rowValue) withPlaceholders() string {
+	return f.with(func(string) string { return placeholder })
+}
 
-func (f fill) withStandIns() string { return f.with(func(string) string { return standIn }) }
-
-func (s Stage) fillOf(name string) (fill, bool) {
-	if i := slices.IndexFunc(s.fills, func(f fill) bool { return f.spec.Name == name }); i >= 0 {
-		return s.fills[i], true
+func (s Stage) rowValueOf(name string) (rowValue, bool) {
+	if i := slices.IndexFunc(s.rowValues, func(f rowValue) bool { return f.spec.Name == name }); i >= 0 {
+		return s.rowValues[i], true
 	}
-	return fill{}, false
+	return rowValue{}, false
 }
 
-// Written is Value, with any ${row.x} as it is.
-func (s Stage) Written(name string) string {
-	if f, found := s.fillOf(name); found {
-		return f.written()
-	}
-	return s.Value(name)
+func (s Stage) fromRow(name string) bool {
+	_, found := s.rowValueOf(name)
+	return found
 }
 
-func (s *Stage) unset(name string) {
-	s.Values = slices.DeleteFunc(s.Values, func(v property.Value) bool { return v.Name == name })
-	s.fills = slices.DeleteFunc(s.fills, func(f fill) bool { return f.spec.Name == name })
-}
-
-// setFill leaves the property at its default until there is a row. A template gets
+// setFromRow leaves the property at its default until there is a row. A template gets
 // a value, since its extension decides what the stage takes.
-func (s *Stage) setFill(spec property.Spec, expanded string) error {
+func (s *Stage) setFromRow(spec property.Spec, expanded string) error {
 	if readsInputs(s.Element) && (spec.Name == "realtime" || spec.Name == "loop") {
 		return fmt.Errorf("%s decides whether the inputs are live, so it cannot come from a row; give those that need it a pipeline of their own", spec.Name)
 	}
-	f := fill{spec: spec, parts: strings.Split(expanded, columnMark)}
+	f := rowValue{spec: spec, parts: strings.Split(expanded, columnMark)}
 	s.unset(spec.Name)
-	s.fills = append(s.fills, f)
+	s.rowValues = append(s.rowValues, f)
 	if !spec.IsTemplate {
 		return nil
 	}
@@ -99,17 +92,17 @@ func (s *Stage) setFill(spec property.Spec, expanded string) error {
 			return fmt.Errorf("%s: a cell is plain text, so %s cannot stand inside a field's braces", spec.Name, columnReference(f.parts[i+1]))
 		}
 	}
-	parsed, err := spec.Parse(f.withStandIns())
+	parsed, err := spec.Parse(f.withPlaceholders())
 	if err == nil {
 		s.Values = append(s.Values, property.Value{Name: spec.Name, Text: parsed})
 	}
 	return err
 }
 
-// standInForCounts gives a 1 to a number from the row that another property needs, as
-// clip-stride does clip-length, so that the stage's values go together for all who read them.
-func (s *Stage) standInForCounts() {
-	for _, f := range s.fills {
+// addPlaceholderCounts sets a number that comes from the row to 1 if another property needs it, as
+// clip-stride needs clip-length. The stage's values are then consistent before there is a row.
+func (s *Stage) addPlaceholderCounts() {
+	for _, f := range s.rowValues {
 		if f.spec.Kind != property.KindInt {
 			continue
 		}
@@ -119,13 +112,13 @@ func (s *Stage) standInForCounts() {
 	}
 }
 
-// awaitingRows returns a copy to check before there is a row. A stage's objections that
-// name a property from the row, such as "seed needs count", wait for WithRow.
-func (p *Pipeline) awaitingRows() *Pipeline {
-	awaiting := p.clone()
-	for stage := range awaiting.All() {
+// withoutRowChecks returns a copy for checking before there is a row. It ignores errors that
+// mention a property from the row, such as "seed needs count", and leaves those to WithRow.
+func (p *Pipeline) withoutRowChecks() *Pipeline {
+	lenient := p.clone()
+	for stage := range lenient.All() {
 		var open []string
-		for _, f := range stage.fills {
+		for _, f := range stage.rowValues {
 			if !f.spec.IsTemplate || !strings.Contains(f.parts[len(f.parts)-1], ".") {
 				open = append(open, regexp.QuoteMeta(f.spec.Name))
 			}
@@ -141,10 +134,10 @@ func (p *Pipeline) awaitingRows() *Pipeline {
 			return nil
 		}
 	}
-	return awaiting
+	return lenient
 }
 
-// clone shares the stages' values with the original.
+// clone copies the stages, but shares their values with the original.
 func (p *Pipeline) clone() *Pipeline {
 	clone := *p
 	clone.Stages = cloneStages(p.Stages)

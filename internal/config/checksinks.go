@@ -13,7 +13,7 @@ import (
 
 // template is nil unless the stage is a framesink that was read without a mistake.
 func (s *Stage) template() *output.Template {
-	if s.Element.Name != "framesink" || s.Element.Stock || s.faulty {
+	if s.Element.Name != "framesink" || s.Element.Stock || s.invalid {
 		return nil
 	}
 	template, _ := output.ParseTemplate(s.Value("location"))
@@ -22,7 +22,7 @@ func (s *Stage) template() *output.Template {
 
 // fixed is Value, or empty for one that comes from a row.
 func (s *Stage) fixed(name string) string {
-	if _, isFill := s.fillOf(name); isFill {
+	if _, fromRow := s.rowValueOf(name); fromRow {
 		return ""
 	}
 	return s.Value(name)
@@ -33,14 +33,14 @@ var keepClips = []string{Tee, "capsfilter", "queue", "videoconvert", "videoscale
 
 // checkClips refuses the sinks that would fail every input for the clips that nvdecsrc gives, or does not.
 func (l *loader) checkClips(p *Pipeline) {
-	if !p.TakesInputs() || p.Stages[0].faulty {
+	if !p.TakesInputs() || p.Stages[0].invalid {
 		return
 	}
 	length := p.Stages[0].fixed("clip-length")
 	count, _ := strconv.Atoi(p.Stages[0].fixed("count"))
 	severalClips := map[*Stage]bool{nil: length != "" && length != "0" && count > 1}
-	for stage, feeder := range p.All() {
-		severalClips[stage] = severalClips[feeder] && !stage.unknown && (!stage.Element.Stock || slices.Contains(keepClips, stage.Element.Factory))
+	for stage, upstream := range p.All() {
+		severalClips[stage] = severalClips[upstream] && !stage.unknown && (!stage.Element.Stock || slices.Contains(keepClips, stage.Element.Factory))
 		switch template := stage.template(); {
 		case template == nil:
 		case length == "0" && stage.fixed("sample") == "clip" && template.Kind().IsTar():
@@ -51,8 +51,8 @@ func (l *loader) checkClips(p *Pipeline) {
 	}
 }
 
-// checkPools refuses two sinks that fill the same shards, since each makes its keys from the inputs' names alone.
-func (l *loader) checkPools(c *Config) {
+// checkSharedShards refuses two sinks that fill the same shards, since each makes its keys from the inputs' names alone.
+func (l *loader) checkSharedShards(c *Config) {
 	owners := map[string]string{}
 	for i := range c.Pipelines {
 		p := &c.Pipelines[i]

@@ -1,4 +1,4 @@
-package config
+package document
 
 import (
 	"errors"
@@ -11,24 +11,19 @@ import (
 // MaxFileSize is the most bytes that a config may have.
 const MaxFileSize = 4 << 20
 
-const (
-	maxDepth     = 32
-	maxStages    = 1000
-	maxVariables = 1000
-	maxProblems  = 50
-	// What aliases may add to the file. Variables may add as much text again.
-	maxAddedNodes = 250_000
-	maxAddedText  = 16 << 20
-)
+// MaxAddedText is how many bytes aliases may add to a config. Variables may add as many again.
+const MaxAddedText = 16 << 20
+
+const maxDepth, maxAddedNodes = 32, 250_000
 
 var errTooDeep = fmt.Errorf("the config is nested more than %d deep; flatten it", maxDepth)
 
 // extent is the size of a node once its aliases are expanded.
 type extent struct{ depth, nodes, text int }
 
-// survey measures a document without expanding it: an anchor comes before its aliases,
+// sizer measures a document without expanding it: an anchor comes before its aliases,
 // so each node is visited once.
-type survey struct {
+type sizer struct {
 	anchors map[*yaml.Node]extent
 	added   extent
 	at      *yaml.Node
@@ -36,13 +31,14 @@ type survey struct {
 
 // checkLimits makes it safe to walk the document through its aliases.
 func checkLimits(root *yaml.Node) (at *yaml.Node, err error) {
-	s := &survey{anchors: map[*yaml.Node]extent{}}
+	s := &sizer{anchors: map[*yaml.Node]extent{}}
 	_, err = s.measure(root, 0)
 	return s.at, err
 }
 
-func (s *survey) measure(node *yaml.Node, above int) (extent, error) {
-	if s.at = node; node.Kind == yaml.AliasNode {
+func (s *sizer) measure(node *yaml.Node, above int) (extent, error) {
+	s.at = node
+	if node.Kind == yaml.AliasNode {
 		return s.alias(node, above)
 	}
 	if node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!") {
@@ -50,7 +46,8 @@ func (s *survey) measure(node *yaml.Node, above int) (extent, error) {
 	}
 	size := extent{nodes: 1, text: len(node.Value)}
 	if node.Kind != yaml.ScalarNode {
-		if size.depth = 1; above == maxDepth {
+		size.depth = 1
+		if above == maxDepth {
 			return size, errTooDeep
 		}
 	}
@@ -67,7 +64,7 @@ func (s *survey) measure(node *yaml.Node, above int) (extent, error) {
 	return size, nil
 }
 
-func (s *survey) alias(node *yaml.Node, above int) (extent, error) {
+func (s *sizer) alias(node *yaml.Node, above int) (extent, error) {
 	size, closed := s.anchors[node.Alias]
 	s.added.nodes += size.nodes
 	s.added.text += size.text
@@ -76,8 +73,8 @@ func (s *survey) alias(node *yaml.Node, above int) (extent, error) {
 		return size, errors.New("this alias is inside its own anchor, so the config is nested without end; remove it")
 	case above+size.depth > maxDepth:
 		return size, errTooDeep
-	case s.added.nodes > maxAddedNodes || s.added.text > maxAddedText:
-		return size, fmt.Errorf("the config is too large once its aliases are expanded; they may add %d values and %d MB", maxAddedNodes, maxAddedText>>20)
+	case s.added.nodes > maxAddedNodes || s.added.text > MaxAddedText:
+		return size, fmt.Errorf("the config is too large once its aliases are expanded; they may add %d values and %d MB", maxAddedNodes, MaxAddedText>>20)
 	}
 	return size, nil
 }

@@ -16,6 +16,8 @@ import (
 // ManifestKey is the config's switch for the manifest.
 var ManifestKey = property.Spec{Name: "manifest", Help: "Whether the records list every frame that is written", Kind: property.KindBool, Default: "true"}
 
+const maxVariables = 1000
+
 var errOutputUnused = errors.New("the command line sets ${output}, which the config does not use, so nothing would be written there; " +
 	"start a sink's location with ${output}/, or leave out -o")
 
@@ -40,17 +42,14 @@ func (l *loader) config(root *yaml.Node, overrides Overrides) *Config {
 	undeclared := l.giveVariables(overrides.Vars)
 
 	config := &Config{}
-	manifest := ManifestKey.Default
-	if node := fields[ManifestKey.Name]; node != nil {
-		manifest = l.setting(node, ManifestKey)
-	}
+	noManifest := fields[ManifestKey.Name] != nil && l.setting(fields[ManifestKey.Name], ManifestKey) == "false"
 	if node := fields["pipelines"]; node != nil {
 		for _, e := range l.mapping(node, "pipelines") {
 			if l.stopped {
 				break
 			}
 			p := l.pipeline(e)
-			if manifest == "false" {
+			if noManifest {
 				p.leaveOutOfManifest()
 			}
 			config.Pipelines = append(config.Pipelines, p)
@@ -74,7 +73,7 @@ func (l *loader) config(root *yaml.Node, overrides Overrides) *Config {
 	return config
 }
 
-// setting parses the value of a key at the top.
+// setting parses the value of a top-level key.
 func (l *loader) setting(node *yaml.Node, spec property.Spec) string {
 	text, ok := l.text(node, spec.Name)
 	if !ok {
@@ -96,7 +95,7 @@ func (p *Pipeline) leaveOutOfManifest() {
 	}
 }
 
-// giveVariables returns the names that the config does not declare.
+// giveVariables applies the command line's --var, and returns the names that the config does not declare.
 func (l *loader) giveVariables(assignments []string) (undeclared []string) {
 	for _, assignment := range assignments {
 		name, text, found := strings.Cut(assignment, "=")
@@ -126,7 +125,8 @@ func (l *loader) pipeline(e entry) Pipeline {
 		l.report(p.Place, fmt.Errorf("the pipeline %q has no stages; list them, from a source to a sink", p.Name))
 	}
 	if node := fields["inputs"]; node != nil {
-		if p.Inputs = l.inputs(node); len(p.Inputs) > 0 && p.startsWithStockSource() {
+		p.Inputs = l.inputs(node)
+		if len(p.Inputs) > 0 && p.startsWithStockSource() {
 			l.reportAt(node, fmt.Sprintf("only nvdecsrc reads inputs; remove them, or start with nvdecsrc in place of %s", p.Stages[0].Element.Name))
 		}
 	}
@@ -157,7 +157,7 @@ func (l *loader) inputs(node *yaml.Node) (locations []string) {
 	return locations
 }
 
-// input keeps the @ of a list in front, unless it is part of a file's name.
+// input makes a location relative to the config. The @ of a list stays in front, unless it is part of a file's name.
 func (l *loader) input(location string) string {
 	if list, isList := strings.CutPrefix(location, "@"); isList {
 		if _, err := os.Lstat(l.besideConfig(location)); err != nil {

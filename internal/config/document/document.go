@@ -1,4 +1,6 @@
-package config
+// Package document reads the YAML of a config. It explains syntax errors, and refuses a
+// document that is too large or too deep to walk.
+package document
 
 import (
 	"bytes"
@@ -24,8 +26,8 @@ func Read(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, MaxFileSize+1))
 }
 
-// parseYAML returns the root of the one document, which is within the limits.
-func parseYAML(path string, text []byte) (root *yaml.Node, err error) {
+// Parse returns the root of the text's one document. The path is only for errors.
+func Parse(path string, text []byte) (root *yaml.Node, err error) {
 	if len(text) > MaxFileSize {
 		return nil, fmt.Errorf("%s: a config may be at most %d MB; name a folder or an @list.txt in place of a long list of inputs", path, MaxFileSize>>20)
 	}
@@ -53,8 +55,8 @@ func parseYAML(path string, text []byte) (root *yaml.Node, err error) {
 	return root, nil
 }
 
-// faultyLine returns the first line with which the text has that error. yaml.v3 gives the line on
-// which the enclosing list or mapping starts, or none at all.
+// faultyLine finds the shortest run of leading lines that gives the same error. yaml.v3 itself
+// names the line on which the enclosing list or mapping starts, or none at all.
 func faultyLine(text []byte, fault error) int {
 	var ends []int
 	end := 0

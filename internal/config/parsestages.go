@@ -13,9 +13,12 @@ import (
 	"github.com/framepipe/framepipe/internal/property"
 )
 
+const maxStages = 1000
+
 func (l *loader) stages(node *yaml.Node, notAList string) (stages []Stage) {
 	for _, item := range l.list(node, notAList) {
-		if l.stageCount++; l.stageCount > maxStages {
+		l.stageCount++
+		if l.stageCount > maxStages {
 			l.refuse(item, fmt.Sprintf("a config may have at most %d stages; split it", maxStages))
 		}
 		if l.stopped {
@@ -55,11 +58,11 @@ func (l *loader) stage(node *yaml.Node) Stage {
 			l.property(&stage, e)
 		}
 	}
-	stage.faulty = l.reports > before
+	stage.invalid = l.reports > before
 	return stage
 }
 
-// splitStage returns no key if the stage has not the form of one.
+// splitStage returns no key if the node does not have the form of a stage.
 func (l *loader) splitStage(node *yaml.Node, stage *Stage) (key, body *yaml.Node) {
 	if target(node).Kind == yaml.ScalarNode && !isNull(node) {
 		return target(node), &yaml.Node{Tag: "!!null"}
@@ -146,23 +149,10 @@ func (l *loader) pairs(node *yaml.Node, spec property.Spec) (string, bool) {
 }
 
 func (l *loader) set(stage *Stage, spec property.Spec, text, place string) {
-	if readsRow(text) {
-		if err := stage.setFill(spec, text); err != nil {
-			stage.faulty = true
-			l.report(place, err)
-		}
-		return
+	if err := stage.set(spec, text); err != nil {
+		stage.invalid = true
+		l.report(place, err)
 	}
-	if _, isFill := stage.fillOf(spec.Name); isFill {
-		stage.unset(spec.Name)
-	}
-	parsed, err := spec.Parse(text)
-	if err != nil {
-		stage.faulty = true
-		l.report(place, explainValue(spec, text, err))
-		return
-	}
-	stage.Values = append(stage.Values, property.Value{Name: spec.Name, Text: parsed})
 }
 
 // explainValue adds the nearest choice to a parser's error, and takes out any secret.
@@ -172,8 +162,9 @@ func explainValue(spec property.Spec, text string, err error) error {
 		if quoted := strconv.Quote(text); strings.Contains(err.Error(), quoted) {
 			return errors.New(strings.ReplaceAll(err.Error(), quoted, strconv.Quote(shown)))
 		}
-		// The error may quote a part of the value, which could not be told for a secret.
-		if _, err = spec.Parse(shown); err == nil || shown == address.Hidden {
+		// The error may quote a part of the value, and a part cannot be recognised as a secret.
+		_, err = spec.Parse(shown)
+		if err == nil || shown == address.Hidden {
 			return fmt.Errorf("%s cannot be %q", spec.Name, shown)
 		}
 	}
