@@ -22,8 +22,8 @@ type Class[S any] struct {
 	Advice string
 	property.Table[S]
 
-	// Caps returns what the pads take and give, most preferred first. For the
-	// default settings that must be all that they ever do.
+	// Caps returns what the pads take and give, most preferred first. The caps for the
+	// default settings become the pad templates, so they must cover every setting.
 	Caps func(S) (sink, src string)
 	// CheckInput, if set, refuses frames that do not suit the settings.
 	CheckInput func(settings S, incoming property.Media) error
@@ -37,7 +37,7 @@ type Class[S any] struct {
 	valueTypes []glib.Type
 }
 
-// Definition is a Class, whatever its settings.
+// Definition is a Class of any settings type.
 type Definition interface {
 	Describe() property.Element
 	Register(*gst.Plugin) error
@@ -63,30 +63,16 @@ func (c *Class[S]) Describe() property.Element {
 	}
 }
 
-type role int
-
-const (
-	roleSource role = iota
-	roleFilter
-	roleSink
-)
-
-func (c *Class[S]) role() role {
-	switch {
-	case c.NewSource != nil:
-		return roleSource
-	case c.NewSink != nil:
-		return roleSink
-	default:
-		return roleFilter
-	}
-}
-
-// Register offers the element from a plugin, or with nil in this process. It
-// leaves the short name to any other plugin that has it.
+// Register offers the element from a plugin, or with nil in this process. The name with
+// the prefix is always registered, and the plain one only if no other plugin has it.
 func (c *Class[S]) Register(plugin *gst.Plugin) error {
 	media.Init()
-	parent := map[role]glib.Extendable{roleSource: base.ExtendsBaseSrc, roleFilter: gst.ExtendsElement, roleSink: base.ExtendsBaseSink}[c.role()]
+	parent := gst.ExtendsElement
+	if c.NewSource != nil {
+		parent = base.ExtendsBaseSrc
+	} else if c.NewSink != nil {
+		parent = base.ExtendsBaseSink
+	}
 	prototype := &object[S]{class: c}
 	glib.RegisterGoType(typeName(c.Name), prototype, parent)
 	names := []string{property.Prefix + c.Name}

@@ -9,13 +9,13 @@
 
 #define PARENT(cast, object) cast(g_type_class_peek_parent(G_OBJECT_GET_CLASS(object)))
 
-// glue.c and sink.c: each of these points a class's or an element's vfuncs at Go.
+// Each of these points a class's or an element's vfuncs at Go.
 void fp_source_class_init(GstBaseSrcClass *klass);
 void fp_sink_class_init(GstBaseSinkClass *klass);
 void fp_filter_class_init(GstElementClass *klass);
 void fp_filter_pads_init(GstPad *sink, GstPad *src);
 
-// glue.c: messages and queries.
+// Messages and queries.
 #define BACKEND_MESSAGE "framepipe-backend"
 #define DECODING_MESSAGE "framepipe-decoding"
 #define URI_QUERY_NAME "framepipe-name"
@@ -30,13 +30,13 @@ static inline gboolean fp_is_ours(gpointer object) { return g_str_has_prefix(G_O
 static inline gboolean fp_pad_is_flushing(GstPad *pad) { return GST_PAD_IS_FLUSHING(pad); }
 static inline gboolean fp_event_is_serialized(GstEvent *event) { return GST_EVENT_IS_SERIALIZED(event); }
 
-// neighbours.c. These two are keys of an element's data.
+// What lies upstream and downstream. The two names are keys for g_object_set_data.
 #define KEEPS_ONE_SHAPE "framepipe-keeps-one-shape"
-#define TURNS "framepipe-turns"
+#define SETS_ORIENTATION "framepipe-sets-orientation"
 typedef struct {
   gboolean fixed, fitting, flexible, jpeg;
 } Consumers;
 Consumers fp_consumers(GstPad *src);
-gboolean fp_follows_turner(GstPad *sink);
+gboolean fp_orientation_is_set(GstPad *sink);
 
 #endif

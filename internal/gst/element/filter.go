@@ -13,14 +13,14 @@ import (
 	"github.com/framepipe/framepipe/internal/gst/media"
 )
 
-// Filter makes one buffer of each picture. Several calls to Transform are at work
-// at once, and their results leave in order; the other methods are called alone.
+// Filter makes one buffer of each picture. Transform is called on several goroutines at once,
+// and the results are pushed in order. No other method runs at the same time as another.
 type Filter interface {
 	// NewInput marks the start of another stream.
 	NewInput()
-	// Turns reports whether the filter turns that stream upright. If it does, it is given the
-	// orientation, and downstream is told that there is none left. A tag may follow the
-	// caps, so it then negotiates only when a buffer or a gap arrives.
+	// Turns reports whether the filter rotates that stream upright. If it does, Negotiate gets the
+	// orientation, and downstream's tag becomes rotate-0. Since the tag may come after the caps,
+	// Negotiate is then called only when a buffer or a gap arrives.
 	Turns() bool
 	// Negotiate prepares for pictures of that kind, and sets the output's caps.
 	Negotiate(in frame.Video) error
@@ -33,7 +33,7 @@ type runningFilter struct {
 	Filter
 	element *Instance
 	work    *orderedWork
-	// offered is the last input caps, and in the same once they are negotiated.
+	// offered is the last input caps. Once they have been negotiated, in is the same.
 	offered, in *media.VideoCaps
 	refusal     string
 	turns       bool
@@ -45,7 +45,7 @@ type runningFilter struct {
 	flow atomic.Int32
 }
 
-// job is one buffer on its way through.
+// job is the work on one buffer.
 type job struct {
 	filter  *runningFilter
 	in, out media.Buffer
@@ -144,7 +144,7 @@ func (f *runningFilter) negotiate() C.gboolean {
 	return C.TRUE
 }
 
-// refuse says why once, though upstream offers refused caps again and again.
+// refuse posts the error only once, although upstream keeps offering the refused caps.
 func (f *runningFilter) refuse(cause error) C.gboolean {
 	if cause.Error() != f.refusal {
 		f.refusal = cause.Error()

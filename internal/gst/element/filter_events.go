@@ -40,7 +40,7 @@ func fpFilterEvent(pad *C.GstPad, parent *C.GstObject, event *C.GstEvent) C.gboo
 			f.stale = f.stale || f.tags.orientation != before
 		}
 	case C.GST_EVENT_GAP:
-		f.settle()
+		f.negotiateNow()
 	case C.GST_EVENT_EOS:
 		f.end()
 	}
@@ -67,8 +67,8 @@ func (f *runningFilter) setCaps(event *C.GstEvent) C.gboolean {
 	return f.negotiate()
 }
 
-// settle stops waiting for a buffer.
-func (f *runningFilter) settle() {
+// negotiateNow negotiates without waiting for a buffer, and sends the events that were held back.
+func (f *runningFilter) negotiateNow() {
 	if f.stale && f.offered != nil && f.ok() {
 		f.negotiate()
 	}
@@ -76,7 +76,7 @@ func (f *runningFilter) settle() {
 }
 
 func (f *runningFilter) end() {
-	f.settle()
+	f.negotiateNow()
 	// No further buffer will carry this failure back to the source.
 	if flow := f.flow.Load(); flow == C.GST_FLOW_NOT_LINKED {
 		f.element.check(errors.New("nothing is linked to take the frames"))
@@ -92,7 +92,7 @@ func followsCaps(event *C.GstEvent) bool {
 		event._type != C.GST_EVENT_STREAM_START && event._type != C.GST_EVENT_EOS
 }
 
-// heldEvents wait for the output's caps.
+// heldEvents are the events that cannot be sent before the output's caps.
 type heldEvents []*C.GstEvent
 
 func (h *heldEvents) push(pad *C.GstPad) {

@@ -11,7 +11,7 @@ import (
 	"github.com/framepipe/framepipe/internal/gst/media"
 )
 
-// Preference is what downstream asks of raw video or a tensor. It leaves the zero fields open.
+// Preference is what downstream asks of raw video or a tensor. A zero field means that downstream does not mind.
 type Preference struct {
 	Format        *frame.Format
 	Width, Height int
@@ -54,7 +54,7 @@ func (e *Instance) preferenceAmong(offered string, video frame.Video, formats st
 	return preference, nil
 }
 
-// intersect keeps the order of wanted, and returns nil for nothing.
+// intersect keeps the order of wanted, and returns nil if the result is empty.
 func intersect(wanted *C.GstCaps, offered string) *C.GstCaps {
 	offer := parseCaps(offered)
 	defer C.gst_caps_unref(offer)
@@ -66,8 +66,8 @@ func intersect(wanted *C.GstCaps, offered string) *C.GstCaps {
 	return common
 }
 
-// forcedSize returns the sides that the caps fix. Where they only set limits, it
-// returns the side that is limited most, and the other follows.
+// forcedSize returns the width and height that the caps fix. If they only give ranges, it returns
+// the side that they limit most, and 0 for the other, which then follows the aspect ratio.
 func forcedSize(options *C.GstStructure, video frame.Video) (width, height int) {
 	s := C.gst_structure_copy(options)
 	defer C.gst_structure_free(s)
@@ -92,22 +92,22 @@ func forcedSize(options *C.GstStructure, video frame.Video) (width, height int) 
 	}
 }
 
-// SetVideoOutput tells downstream of raw video that was chosen to suit its preference.
+// SetVideoOutput tells downstream of raw video that was chosen to suit that preference.
 func (e *Instance) SetVideoOutput(video frame.Video, preference Preference) (*media.VideoCaps, error) {
-	if !sameLight(video.Color, preference.Color) {
+	if !compatibleColor(video.Color, preference.Color) {
 		preference.colorimetry = ""
 	}
 	return media.NewVideoCaps(video), e.pushCaps(media.FixedVideoCaps(video, preference.colorimetry))
 }
 
-// sameLight reports whether frames of that colour may go under the wished tags:
-// HDR is never passed off as SDR, nor a wide gamut as a narrow one, nor the reverse.
-func sameLight(made, wished frame.Color) bool {
-	agree := func(made, wished uint8, matter bool) bool {
-		return !matter || made == wished || made == frame.CodeUnspecified || wished == frame.CodeUnspecified
+// compatibleColor reports whether frames of that colour may carry the tags that downstream wants.
+// HDR and SDR must not be mixed up, and neither must a wide gamut and a narrow one.
+func compatibleColor(made, wanted frame.Color) bool {
+	agree := func(made, wanted uint8, matter bool) bool {
+		return !matter || made == wanted || made == frame.CodeUnspecified || wanted == frame.CodeUnspecified
 	}
-	return agree(made.Transfer, wished.Transfer, made.HDR() || wished.HDR()) &&
-		agree(made.Primaries, wished.Primaries, made.WideGamut() || wished.WideGamut())
+	return agree(made.Transfer, wanted.Transfer, made.HDR() || wanted.HDR()) &&
+		agree(made.Primaries, wanted.Primaries, made.WideGamut() || wanted.WideGamut())
 }
 
 // SetImageOutput tells downstream of that video, compressed as mediaType.

@@ -83,7 +83,7 @@ static gboolean look_upstream(GstPad *sink, gpointer found) {
   GstPad *src = gst_pad_get_peer(sink);
   if (!src) return FALSE;
   GstObject *element = GST_OBJECT_PARENT(src);
-  if (GST_IS_VIDEO_DIRECTION(element) || (element && g_object_get_data(G_OBJECT(element), TURNS)))
+  if (GST_IS_VIDEO_DIRECTION(element) || (element && g_object_get_data(G_OBJECT(element), SETS_ORIENTATION)))
     *(gboolean *)found = TRUE;
   else if (element)
     gst_pad_forward(src, look_upstream, found);
@@ -91,7 +91,7 @@ static gboolean look_upstream(GstPad *sink, gpointer found) {
   return *(gboolean *)found;
 }
 
-gboolean fp_follows_turner(GstPad *sink) {
+gboolean fp_orientation_is_set(GstPad *sink) {
   gboolean found = FALSE;
   look_upstream(sink, &found);
   return found;

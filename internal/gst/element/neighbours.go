@@ -5,8 +5,8 @@ import "C"
 
 import "unsafe"
 
-// Consumers says what the branches after an element do with a frame of another size than
-// the first. Caps cannot tell, since a sink of raw bytes accepts anything.
+// Consumers says what the branches after an element do if the frame size changes
+// mid-stream. Caps cannot tell, since a sink of raw bytes accepts anything.
 type Consumers struct {
 	// Fixed is set if one would fail or be garbled, as a muxer or a stock sink of raw bytes would.
 	Fixed bool
@@ -25,12 +25,12 @@ func (e *Instance) Consumers() Consumers {
 // KeepOneShape says whether a sink fits raw frames into the shape of the first.
 func (e *Instance) KeepOneShape(keeps bool) { e.mark(C.KEEPS_ONE_SHAPE, keeps) }
 
-// DecideOrientation says that later elements are to leave the frames as this one gives them, upright or not.
-func (e *Instance) DecideOrientation() { e.mark(C.TURNS, true) }
+// DecideOrientation tells later elements not to rotate the frames, whether or not this one made them upright.
+func (e *Instance) DecideOrientation() { e.mark(C.SETS_ORIENTATION, true) }
 
 // OrientationDecided reports whether an element upstream has called DecideOrientation, or is
 // a stock one that turns frames. Those may leave the orientation's tag as it was.
-func (e *Instance) OrientationDecided() bool { return C.fp_follows_turner(e.sinkPad) != 0 }
+func (e *Instance) OrientationDecided() bool { return C.fp_orientation_is_set(e.sinkPad) != 0 }
 
 func (e *Instance) mark(key string, set bool) {
 	var value C.gpointer

@@ -20,15 +20,15 @@ type object[S any] struct {
 	settings     S
 }
 
-// lifecycle is an object, whatever its settings.
-type lifecycle interface {
+// anyObject is an object of any settings type.
+type anyObject interface {
 	instance() *Instance
 	start() error
 	caps() (sink, src string, unchanged []string)
 }
 
-func objectOf[T any](native *T) lifecycle {
-	return glib.FromObjectUnsafePrivate(unsafe.Pointer(native)).(lifecycle)
+func objectOf[T any](native *T) anyObject {
+	return glib.FromObjectUnsafePrivate(unsafe.Pointer(native)).(anyObject)
 }
 
 func instanceOf[T any](native *T) *Instance { return objectOf(native).instance() }
@@ -52,10 +52,10 @@ func (o *object[S]) ClassInit(native *glib.ObjectClass) {
 	c, class := o.class, gst.ToElementClass(native)
 	class.SetMetadata(c.Title, c.Category, c.Summary, "The framepipe authors")
 	sink, src := c.Caps(c.Defaults)
-	if c.role() != roleSource {
+	if c.NewSource == nil {
 		class.AddPadTemplate(gst.NewPadTemplate("sink", gst.PadDirectionSink, gst.PadPresenceAlways, gst.NewCapsFromString(sink)))
 	}
-	if c.role() != roleSink {
+	if c.NewSink == nil {
 		class.AddPadTemplate(gst.NewPadTemplate("src", gst.PadDirectionSource, gst.PadPresenceAlways, gst.NewCapsFromString(src)))
 	}
 	var specs []*glib.ParamSpec
@@ -65,24 +65,24 @@ func (o *object[S]) ClassInit(native *glib.ObjectClass) {
 	}
 	native.InstallProperties(specs)
 
-	switch c.role() {
-	case roleSource:
+	switch {
+	case c.NewSource != nil:
 		C.fp_source_class_init((*C.GstBaseSrcClass)(native.Unsafe()))
-	case roleFilter:
+	case c.NewFilter != nil:
 		C.fp_filter_class_init((*C.GstElementClass)(native.Unsafe()))
-	case roleSink:
+	case c.NewSink != nil:
 		C.fp_sink_class_init((*C.GstBaseSinkClass)(native.Unsafe()))
 	}
 }
 
 func (o *object[S]) InstanceInit(native *glib.Object) {
 	o.self, o.meter = (*C.GstElement)(native.Unsafe()), noMeter{}
-	switch o.class.role() {
-	case roleSource:
+	switch c := o.class; {
+	case c.NewSource != nil:
 		o.initSource()
-	case roleFilter:
+	case c.NewFilter != nil:
 		o.initFilter()
-	case roleSink:
+	case c.NewSink != nil:
 		o.initSink()
 	}
 }
@@ -109,17 +109,17 @@ func (o *object[S]) start() error {
 	if err := c.Validate(settings); err != nil {
 		return err
 	}
-	switch c.role() {
-	case roleSource:
+	switch {
+	case c.NewSource != nil:
 		source, err := c.NewSource(e, settings)
 		if err != nil {
 			return err
 		}
 		e.meter.SourceStarted(source)
 		e.source.Store(newRunningSource(source))
-	case roleFilter:
+	case c.NewFilter != nil:
 		e.filter.Store(newRunningFilter(e, c.NewFilter(e, settings)))
-	case roleSink:
+	case c.NewSink != nil:
 		sink, err := c.NewSink(e, settings)
 		if err != nil {
 			return err

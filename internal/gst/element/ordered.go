@@ -11,19 +11,19 @@ import (
 // maxHeldBytes bounds the input that one filter holds. A larger frame goes alone.
 const maxHeldBytes = 256 << 20
 
-// maxHeld is how many frames one filter holds: one for each core, up to the
-// point where decoding one input sets the pace, and one being delivered.
+// maxHeld is how many frames one filter holds: one for each core, and one that is being pushed.
+// More than eight cores do not help, since the decoding of one input then sets the pace.
 var maxHeld = min(backend.Cores, 8) + 1
 
 // orderedWork runs a filter's jobs at once, and delivers each as soon as those before it
 // have been, without waiting for the next to arrive.
 type orderedWork struct {
 	room *semaphore.Weighted
-	// A slot goes from spare to both waiting, for a worker, and queue, which keeps the order.
+	// A slot is taken from spare, and sent both to waiting, for a worker, and to queue, which keeps the order.
 	spare, waiting, queue chan *slot
 }
 
-// slot is used again and again, so that a frame makes no garbage.
+// slot is reused, so that a frame allocates nothing.
 type slot struct {
 	job
 	weight int64

@@ -52,12 +52,12 @@ func orientationEvent(o frame.Orientation) *C.GstEvent {
 // orientationTags follows the orientation of one stream.
 type orientationTags struct {
 	orientation frame.Orientation
-	// ownTag is set once the stream's own tags gave it, which outrank the file's.
+	// ownTag is set once a stream-scope tag has given it. Global tags do not override that.
 	ownTag bool
 }
 
-// take reads a tag event, which it takes over, and returns it as it is for frames
-// that have been turned upright.
+// take notes the orientation in a tag event, whose reference it takes. It returns the
+// event to send on, in which the orientation is rotate-0.
 func (t *orientationTags) take(event *C.GstEvent) *C.GstEvent {
 	var tags *C.GstTagList
 	C.gst_event_parse_tag(event, &tags)

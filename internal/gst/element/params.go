@@ -32,8 +32,8 @@ func newParamSpec(element string, s property.Spec) *glib.ParamSpec {
 	}
 }
 
-// registerEnum makes a type, whose table GLib keeps for good. A value answers to
-// its nick and to its name, so lower case works too.
+// registerEnum makes an enum type, whose table GLib never frees. GStreamer accepts a value's
+// name as well as its nick, so the name is the nick in lower case.
 func registerEnum(element string, s property.Spec) C.GType {
 	count := len(s.Choices) + 1
 	values := unsafe.Slice((*C.GEnumValue)(C.calloc(C.size_t(count), C.sizeof_GEnumValue)), count)

@@ -50,7 +50,7 @@ static GstStateChangeReturn sink_change_state(GstElement *element, GstStateChang
   return result;
 }
 
-// A failure to finish is on the bus before the EOS is.
+// The sink finishes before the base class posts EOS, so that any failure reaches the bus first.
 static gboolean sink_event(GstBaseSink *sink, GstEvent *event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) fpSinkNewInput(sink);
   if (GST_EVENT_TYPE(event) == GST_EVENT_EOS && !g_object_get_data(G_OBJECT(sink), SAW_ERROR)) fpSinkEnd(sink);

@@ -50,9 +50,11 @@ func fpSinkSetCaps(base *C.GstBaseSink, caps *C.GstCaps) C.gboolean {
 //export fpSinkRender
 func fpSinkRender(base *C.GstBaseSink, buffer *C.GstBuffer) C.GstFlowReturn {
 	e := instanceOf(base)
-	if err := (*e.sink.Load()).Write(bufferOf(buffer)); errors.Is(err, ErrEnough) {
+	err := (*e.sink.Load()).Write(bufferOf(buffer))
+	if errors.Is(err, ErrEnough) {
 		return C.GST_FLOW_EOS
-	} else if e.check(err) == C.FALSE {
+	}
+	if e.check(err) == C.FALSE {
 		return C.GST_FLOW_ERROR
 	}
 	return C.GST_FLOW_OK

@@ -22,7 +22,7 @@ import (
 // Source produces frames. Input, Start, Duration and Progress may be called at any
 // time; the other methods are called one at a time.
 type Source interface {
-	// Next returns the next frame, and gives up its picture. After the last, it
+	// Next returns the next frame, whose picture the caller then owns. After the last, it
 	// returns io.EOF. The context ends when the frame is no longer wanted.
 	Next(context.Context) (Frame, error)
 	// Seek goes to the first frame whose PTS is at or after a time.
@@ -41,7 +41,7 @@ type Source interface {
 // called at any time.
 type MaybeLive interface{ Live() bool }
 
-// ErrNotSeekable makes a seek go on from where the source is.
+// ErrNotSeekable from Seek makes the stream continue from where it is.
 var ErrNotSeekable = errors.New("a live input cannot seek")
 
 // Frame is a picture and its place in an input.
@@ -50,7 +50,7 @@ type Frame struct {
 	frame.Identity
 	Picture *frame.Picture
 	Video   frame.Video
-	// First may describe the input's frame 0, with the first frame that is given.
+	// First, on the first frame that Next returns, may describe the input's frame 0.
 	First frame.Video
 	// PTS and Duration place the frame in the stream. Duration is zero if unknown.
 	PTS, Duration time.Duration
@@ -106,7 +106,7 @@ func (e *Instance) initSource() {
 	C.gst_base_src_set_format(source, C.GST_FORMAT_TIME)
 }
 
-// Flushing reports that the element's next frame is no longer wanted.
+// Flushing reports whether the element's next frame is no longer wanted.
 func (e *Instance) Flushing() bool { return C.fp_pad_is_flushing(e.srcPad) != 0 }
 
 // Accepts reports whether downstream takes that video.
@@ -152,8 +152,8 @@ func fpSourceCreate(base *C.GstBaseSrc, out **C.GstBuffer) C.GstFlowReturn {
 	return C.GST_FLOW_OK
 }
 
-// announce sends the caps of a frame that is not given, so that what downstream makes of a
-// stream's first caps does not depend on the sampler. The gap takes them through every element.
+// announce sends the caps of the input's first frame although the sampler skipped it, so that the first
+// caps downstream do not depend on the sampler. A gap event makes every element negotiate them.
 func (s *runningSource) announce(e *Instance, base *C.GstBaseSrc, video frame.Video) {
 	s.negotiate(e, base, video)
 	// The base class sends its segment only with the first buffer.

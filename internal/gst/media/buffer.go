@@ -74,7 +74,7 @@ var errUnreadable = errors.New("a buffer cannot be read, or is smaller than its 
 
 var mapInfos = sync.Pool{New: func() any { return new(C.GstMapInfo) }}
 
-// Read lends the buffer's bytes to use.
+// Read maps the buffer, and passes its bytes to use, which must not keep them.
 func (b Buffer) Read(use func([]byte) error) error {
 	mapped := mapInfos.Get().(*C.GstMapInfo)
 	defer mapInfos.Put(mapped)

@@ -8,8 +8,8 @@ import (
 	"unsafe"
 )
 
-// BufferBuilder gathers a buffer that is too large to be held twice. It grows by
-// realloc, which moves pages and not bytes.
+// BufferBuilder collects a buffer that is too large to hold twice in memory. It grows by
+// realloc, which remaps the pages and does not copy them.
 type BufferBuilder struct {
 	data           C.gpointer
 	size, capacity int

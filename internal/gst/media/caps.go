@@ -105,7 +105,7 @@ func NewVideoCaps(video frame.Video) *VideoCaps {
 // FrameSize is the size of one buffer in bytes.
 func (v *VideoCaps) FrameSize() int { return int(v.info.size) }
 
-// Fields of our own, which are present only where they are needed.
+// framepipe's own caps fields, which are present only where they are needed.
 const (
 	// matrixField holds the H.273 code of a matrix that GStreamer has no name for.
 	matrixField = "framepipe-matrix"

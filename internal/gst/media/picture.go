@@ -11,10 +11,10 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// lentPicture is the Go side of a buffer's memory.
-type lentPicture struct {
+// wrappedPicture is the Go side of a buffer's memory.
+type wrappedPicture struct {
 	picture *frame.Picture
-	// layout is the one that a map gives.
+	// layout is how the pixels lie when another element maps the memory.
 	layout frame.Layout
 
 	mu sync.Mutex
@@ -22,30 +22,30 @@ type lentPicture struct {
 	copied *frame.Block
 }
 
-// Wrap takes over a picture and returns it as a buffer, without a copy.
-func (v *VideoCaps) Wrap(picture *frame.Picture) Buffer { return lend(picture, v.layout()) }
+// Wrap takes ownership of a picture and returns it as a buffer, without a copy.
+func (v *VideoCaps) Wrap(picture *frame.Picture) Buffer { return wrap(picture, v.layout()) }
 
 // WrapTensor is Wrap for a picture that holds a tensor.
-func WrapTensor(picture *frame.Picture) Buffer { return lend(picture, picture.Layout(1, 1)) }
+func WrapTensor(picture *frame.Picture) Buffer { return wrap(picture, picture.Layout(1, 1)) }
 
-func lend(picture *frame.Picture, layout frame.Layout) Buffer {
+func wrap(picture *frame.Picture, layout frame.Layout) Buffer {
 	var handle cgo.Handle
 	select {
 	case handle = <-spareHandles:
 	default:
-		handle = cgo.NewHandle(&lentPicture{})
+		handle = cgo.NewHandle(&wrappedPicture{})
 	}
-	*handle.Value().(*lentPicture) = lentPicture{picture: picture, layout: layout}
+	*handle.Value().(*wrappedPicture) = wrappedPicture{picture: picture, layout: layout}
 	return Buffer{C.fp_buffer_wrap(C.uintptr_t(handle), C.gsize(layout.Size))}
 }
 
-// spareHandles lead to lentPictures that are free, so that a frame need not make one.
+// spareHandles hold unused wrappedPictures, so that a frame allocates nothing.
 var spareHandles = make(chan cgo.Handle, 256)
 
 // Picture returns a new reference to a buffer's pixels, wherever they are.
 func (v *VideoCaps) Picture(b Buffer) (*frame.Picture, error) {
 	if handle := C.fp_buffer_picture(b.native); handle != 0 {
-		if picture := cgo.Handle(handle).Value().(*lentPicture).picture; picture.Shape == v.Video.Shape {
+		if picture := cgo.Handle(handle).Value().(*wrappedPicture).picture; picture.Shape == v.Video.Shape {
 			return picture.Retain(), nil
 		}
 	}
@@ -81,39 +81,39 @@ func (v *VideoCaps) layout() frame.Layout {
 
 //export fpPictureMap
 func fpPictureMap(handle C.uintptr_t) unsafe.Pointer {
-	l := cgo.Handle(handle).Value().(*lentPicture)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	layout := l.layout
-	// Only where there is no padding, which in a pooled block holds old pixels.
-	if packed := l.picture.Packed(); packed != nil && layout == l.picture.Layout(1, 1) {
+	w := cgo.Handle(handle).Value().(*wrappedPicture)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	layout := w.layout
+	// A picture with padding is copied, since in a pooled block the padding holds old pixels.
+	if packed := w.picture.Packed(); packed != nil && layout == w.picture.Layout(1, 1) {
 		return unsafe.Pointer(&packed[0])
 	}
-	if l.copied == nil {
+	if w.copied == nil {
 		block, err := frame.NewBlock(layout.Size)
 		if err != nil {
 			return nil
 		}
-		if layout != l.picture.Layout(1, 1) {
+		if layout != w.picture.Layout(1, 1) {
 			clear(block.Data)
 		}
-		if l.picture.CopyTo(layout.Slice(block.Data)) != nil {
+		if w.picture.CopyTo(layout.Slice(block.Data)) != nil {
 			block.Free()
 			return nil
 		}
-		l.copied = block
+		w.copied = block
 	}
-	return unsafe.Pointer(&l.copied.Data[0])
+	return unsafe.Pointer(&w.copied.Data[0])
 }
 
 //export fpPictureFree
 func fpPictureFree(handle C.uintptr_t) {
-	l := cgo.Handle(handle).Value().(*lentPicture)
-	l.picture.Release()
-	if l.copied != nil {
-		l.copied.Free()
+	w := cgo.Handle(handle).Value().(*wrappedPicture)
+	w.picture.Release()
+	if w.copied != nil {
+		w.copied.Free()
 	}
-	l.picture, l.copied = nil, nil
+	w.picture, w.copied = nil, nil
 	select {
 	case spareHandles <- cgo.Handle(handle):
 	default:

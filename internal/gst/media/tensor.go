@@ -16,7 +16,7 @@ const Tensor = "application/x-framepipe-tensor"
 const TensorCaps = Tensor + ",format=(string){RGB,BGR,RGBP,GRAY8},dtype=(string){float16,float32};" +
 	Tensor + ",format=(string){RGB,BGR,RGBP,GRAY16_LE},dtype=(string)uint16"
 
-// Gray16Caps are those of the one kind of uint16 that is raw video.
+// Gray16Caps are the caps of 16-bit gray, the only uint16 format that is raw video and not a tensor.
 const Gray16Caps = RawVideo + ",format=(string){GRAY16_LE,GRAY16_BE}"
 
 // Describe returns the media type of the first option of one of our elements' caps.
@@ -48,10 +48,10 @@ func FixedTensorCaps(video frame.Video, dtype frame.DType) string {
 	return TypedCaps(dtype, video.Format) + "," + strings.Replace(geometryAndRate(video), "pixel-aspect-ratio=1/1,", "", 1)
 }
 
-// TensorNotGiven is what to do where an element takes only tensors, and gets none.
+// TensorNotGiven is the advice for when an element takes only tensors, and gets none.
 const TensorNotGiven = "only a colorconv whose dtype is float16 or float32 gives those, or uint16 in any format but gray"
 
-// TensorNotTaken is what to do where an element gets tensors, and takes none.
+// TensorNotTaken is the advice for when an element gets tensors, and takes none.
 func TensorNotTaken(given property.Media) string {
 	if given.Uint16 {
 		return "uint16 comes last: send it straight to framesink, which writes .png files of 16 bits too; or set format to GRAY16, which pngenc and other stages take"

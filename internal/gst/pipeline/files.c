@@ -1,6 +1,6 @@
 #include "_cgo_export.h"
 
-// NULL would leave splitmuxsink with the last fragment's path, to write over.
+// Never returns NULL, which would make splitmuxsink overwrite the last fragment.
 static char *name_fragment(GstElement *sink, guint number, GstSample *first, gpointer namer) {
   char *path = fpNameFile((uintptr_t)namer, first ? gst_sample_get_buffer(first) : NULL, 0);
   return path ? path : g_strdup("");

@@ -23,8 +23,8 @@ type namedSink struct {
 	name    FileNamer
 }
 
-// NameFiles has splitmuxsink ask for each fragment's path, and any other sink for its location
-// before each buffer. An error fails the pipeline.
+// NameFiles calls name for each of splitmuxsink's fragments, or before each buffer of
+// any other sink. An error fails the pipeline.
 func (p *Pipeline) NameFiles(sink *gst.Element, name FileNamer) {
 	handle := cgo.NewHandle(namedSink{sink, name})
 	p.namers = append(p.namers, handle)

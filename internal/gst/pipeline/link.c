@@ -104,7 +104,7 @@ static gboolean may_be_video(GstPad *pad) {
 
 static void link_new_pad(GstElement *from, GstPad *pad, GstElement *to) {
   if (!GST_PAD_IS_SRC(pad) || has_link(from)) return;
-  // An element that takes anything would take the sound, if that came first.
+  // An element that takes anything would take the audio, if that came first.
   GstCaps *takes = pad_caps(to, GST_PAD_SINK);
   if (!gst_caps_is_any(takes) || may_be_video(pad)) gst_element_link_pads(from, GST_PAD_NAME(pad), to, NULL);
   gst_caps_unref(takes);
@@ -121,7 +121,7 @@ static gboolean makes_pads_late(GstElement *element) {
   return FALSE;
 }
 
-// Offered any caps, as it is behind a relay, a muxer would give its pad for sound.
+// Behind a relay the caps are ANY, and a muxer would then be linked by its audio pad.
 static const char *video_pad(GstElement *from, GstElement *to) {
   if (from->numsrcpads == 0 || !may_be_video(from->srcpads->data)) return NULL;
   if (gst_element_get_pad_template(to, "video")) return "video";

@@ -40,8 +40,8 @@ func (m *Mismatch) Remedy() string {
 	}
 }
 
-// Link links two elements, or prepares to where the first makes its pads as it plays.
-// It then takes the first pad that is video.
+// Link links two elements. If the first has only sometimes pads, its first video pad
+// is linked when it appears.
 func Link(from, to *gst.Element) *Mismatch {
 	if C.fp_link(native(from), native(to)) != 0 {
 		return nil

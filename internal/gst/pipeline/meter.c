@@ -1,4 +1,4 @@
-// Measures any element, by standing in front of its sink pads' chain functions.
+// Measures any element, by wrapping its sink pads' chain functions.
 #include <time.h>
 
 #include "pipeline.h"
@@ -9,11 +9,11 @@ struct Meter {
   GstSample *latest;
 };
 
-// What is kept on an element.
+// The state that is attached to each measured element.
 typedef struct {
   Meter *meter;
   Metering how;
-  // Which thread last came back from a push of the element's, and when.
+  // Which thread last returned from a push on the element's source pad, and when.
   GThread *thread;
   gint64 resumed;
 } Gauge;
@@ -34,7 +34,10 @@ static void add_frame(Meter *meter) {
   if (add(&meter->counts.frames, 1) == 0) add(&meter->counts.first, g_get_real_time());
 }
 
-static void add_time(Meter *meter, Clocks spent) { add(&meter->counts.busy, spent.wall), add(&meter->counts.cpu, spent.cpu); }
+static void add_time(Meter *meter, Clocks spent) {
+  add(&meter->counts.busy, spent.wall);
+  add(&meter->counts.cpu, spent.cpu);
+}
 
 Counts fp_meter_counts(Meter *meter) {
   Counts *counts = &meter->counts;

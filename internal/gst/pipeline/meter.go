@@ -4,6 +4,7 @@ package pipeline
 import "C"
 
 import (
+	"cmp"
 	"runtime"
 	"sync"
 	"time"
@@ -17,19 +18,19 @@ import (
 )
 
 // Meter counts the frames of one stage and the time spent on them, in any number of
-// pipelines. They keep it for as long as they need it, also after Close.
+// pipelines. Their elements hold references to it, so it may be closed while they play.
 type Meter struct {
 	mu sync.Mutex
 	// native is nil after Close, and the meter then measures nothing more.
 	native *C.Meter
-	// kept is what native does not count, and after Close also what it did.
+	// kept is what is counted in Go. Close adds the native counts to it.
 	kept Reading
-	// decoding are the sources at work, whose packets are not yet kept.
-	decoding map[Decoder]bool
+	// decoding are the running sources, whose packets have not been added to kept.
+	decoding map[packetCounter]bool
 }
 
-// Decoder is a Source that counts the packets that it has decoded. It may be asked at any time.
-type Decoder interface{ Packets() int64 }
+// packetCounter is a source that counts the packets that it has decoded. It may be asked at any time.
+type packetCounter interface{ Packets() int64 }
 
 // gauge is the element.Meter through which one of our elements adds to a Meter.
 type gauge struct {
@@ -39,7 +40,7 @@ type gauge struct {
 }
 
 // NewMeter returns a meter at zero.
-func NewMeter() *Meter { return &Meter{native: C.fp_meter_new(), decoding: map[Decoder]bool{}} }
+func NewMeter() *Meter { return &Meter{native: C.fp_meter_new(), decoding: map[packetCounter]bool{}} }
 
 // Metering says how to measure an element.
 type Metering struct {
@@ -66,7 +67,7 @@ func (m *Meter) Measure(stage *gst.Element, metering Metering) {
 	case ours && self.numsinkpads == 0 && !metering.Paced:
 		how = C.TIME_WAITED_FOR
 	case ours && self.numsrcpads > 0: // a filter's chain only waits for its workers
-	case factory != "queue" && factory != "queue2" && factory != "multiqueue": // theirs only waits for room
+	case factory != "queue" && factory != "queue2" && factory != "multiqueue": // a queue's chain only waits for room
 		how = C.TIME_CHAIN | C.TIME_THREAD
 	}
 	if metering.KeepLatest {
@@ -75,7 +76,7 @@ func (m *Meter) Measure(stage *gst.Element, metering Metering) {
 	C.fp_meter_attach(m.native, self, how)
 }
 
-// Exempt keeps the time spent in an element that is not a stage off every meter.
+// Exempt stops the time spent in an element that is not a stage from counting towards the stage before it.
 func Exempt(element *gst.Element) { C.fp_meter_attach(nil, native(element), 0) }
 
 // Work keeps the goroutine on its thread, so that the thread's CPU time is that of the work.
@@ -109,13 +110,13 @@ func (g gauge) Used(use backend.Use) {
 }
 
 func (g gauge) SourceStarted(source element.Source) {
-	if decoder, is := source.(Decoder); is {
+	if decoder, is := source.(packetCounter); is {
 		g.update(func(m *Meter) { m.decoding[decoder] = true })
 	}
 }
 
 func (g gauge) SourceStopped(source element.Source) {
-	if decoder, is := source.(Decoder); is {
+	if decoder, is := source.(packetCounter); is {
 		g.update(func(m *Meter) {
 			m.kept.Packets += decoder.Packets()
 			delete(m.decoding, decoder)
@@ -167,10 +168,10 @@ func (m *Meter) Latest() (Sample, bool) {
 	return Sample{media.BufferAt(unsafe.Pointer(C.gst_sample_get_buffer(sample))), media.CapsAt(unsafe.Pointer(C.gst_sample_get_caps(sample))), sample}, true
 }
 
-// Release gives the sample up.
+// Release drops the reference to the sample.
 func (s Sample) Release() { C.gst_sample_unref(s.native) }
 
-// Close gives the meter up. It can still be read.
+// Close stops measuring. The meter can still be read.
 func (m *Meter) Close() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -178,5 +179,29 @@ func (m *Meter) Close() {
 		m.kept = m.kept.Plus(m.nativeReading())
 		C.fp_meter_unref(C.gpointer(m.native))
 		m.native = nil
+	}
+}
+
+// Reading is what a meter has counted.
+type Reading struct {
+	// Packets is how many a source has decoded.
+	Frames, Packets int64
+	// Busy is wall time. CPU is processor time, without that of an element's private threads.
+	Busy, CPU time.Duration
+	// First is when the first frame came, or zero.
+	First time.Time
+	// OnGPU and OnCPU say where the stage has worked, and Reason why it last left the GPU.
+	OnGPU, OnCPU bool
+	Reason       string
+}
+
+// Plus returns the reading with a later one added.
+func (r Reading) Plus(later Reading) Reading {
+	if r.First.IsZero() || !later.First.IsZero() && later.First.Before(r.First) {
+		r.First = later.First
+	}
+	return Reading{
+		Frames: r.Frames + later.Frames, Packets: r.Packets + later.Packets, Busy: r.Busy + later.Busy, CPU: r.CPU + later.CPU,
+		First: r.First, OnGPU: r.OnGPU || later.OnGPU, OnCPU: r.OnCPU || later.OnCPU, Reason: cmp.Or(later.Reason, r.Reason),
 	}
 }

@@ -27,11 +27,11 @@ type Pipeline struct {
 	bin      *gst.Pipeline
 	bus      *C.GstBus
 	elements []*gst.Element
-	// tap and outlet are set where the pipeline ends or starts at a Relay.
-	tap    *tap
+	// inlet and outlet are set where the pipeline ends or starts at a Relay.
+	inlet  *inlet
 	outlet *outlet
 	namers []cgo.Handle
-	// first is set if the first element is ours. Unlike the native one it outlives Close.
+	// first is set if the first element is ours. It stays valid after Close.
 	first atomic.Pointer[element.Instance]
 }
 
@@ -74,7 +74,7 @@ func Set(element *gst.Element, value property.Value) {
 	C.fp_set_property((*C.GObject)(element.Unsafe()), cString(value.Name), cString(value.Text))
 }
 
-// Start sets the pipeline playing. Wait tells if that failed.
+// Start sets the pipeline playing. If that fails, Wait returns the cause.
 func (p *Pipeline) Start() (started bool) {
 	if C.gst_element_set_state(native(p.bin.Element), C.GST_STATE_PLAYING) == C.GST_STATE_CHANGE_FAILURE {
 		// This comes after the cause, if an element gave one.
@@ -122,7 +122,7 @@ func (p *Pipeline) Progress() float64 {
 	return 0
 }
 
-// Activity changes whenever nvdecsrc reads or decodes a packet of a file, or receives some of it.
+// Activity changes whenever our source reads or decodes a packet of a file, or receives some of it.
 // It is 0 for other sources. Any goroutine may ask at any time, and never waits.
 func (p *Pipeline) Activity() int64 {
 	if first := p.first.Load(); first != nil {
@@ -132,18 +132,18 @@ func (p *Pipeline) Activity() int64 {
 }
 
 // IsLive reports whether a stock source gives frames at a pace of its own. A bin such as
-// rtspsrc would tell only once it had connected, so it goes by what it reads.
+// rtspsrc knows only once it has connected, so it is judged by its URI.
 func IsLive(source *gst.Element) bool { return C.fp_is_live(native(source)) != 0 }
 
 // Close stops the pipeline, and frees it and its elements. It waits for every element,
-// and so for good if one is stuck.
+// so it never returns if one is stuck.
 func (p *Pipeline) Close() {
-	if p.tap != nil {
-		p.tap.relay.end()
-		defer p.tap.free()
+	if p.inlet != nil {
+		p.inlet.relay.end()
+		defer p.inlet.free()
 	}
 	if p.outlet != nil {
-		p.outlet.retire()
+		p.outlet.finish()
 	}
 	C.gst_element_set_state(native(p.bin.Element), C.GST_STATE_NULL)
 	if p.outlet != nil {

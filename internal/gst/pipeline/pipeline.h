@@ -22,32 +22,32 @@ void fp_drain_every_branch(GstElement *tee);
 void fp_name_files(GstElement *sink, uintptr_t namer);
 
 // relay.c
-enum { PARCEL_EVENTS = 3 };
-// A buffer, and the caps and tags that were in force. Any event may be NULL.
+enum { PACKET_EVENTS = 3 };
+// A buffer, and the caps and tags that applied to it. Any event may be NULL.
 typedef struct {
   GstBuffer *buffer;
-  GstEvent *events[PARCEL_EVENTS];
-} Parcel;
-Parcel fp_parcel_new(GstPad *pad, GstBuffer *buffer);
-Parcel fp_parcel_copy(Parcel parcel);
-void fp_parcel_free(Parcel parcel);
-gboolean fp_parcel_same_caps(Parcel a, Parcel b);
-GstPad *fp_tap_new(GstElement *last, uintptr_t relay);
+  GstEvent *events[PACKET_EVENTS];
+} Packet;
+Packet fp_packet_new(GstPad *pad, GstBuffer *buffer);
+Packet fp_packet_copy(Packet packet);
+void fp_packet_free(Packet packet);
+gboolean fp_packet_same_caps(Packet a, Packet b);
+GstPad *fp_inlet_new(GstElement *last, uintptr_t relay);
 GstPad *fp_outlet_new(GstElement *first);
-// Takes the parcel, whose buffer is writable.
-GstFlowReturn fp_outlet_push(GstPad *outlet, Parcel parcel);
+// Takes the packet, whose buffer is writable.
+GstFlowReturn fp_outlet_push(GstPad *outlet, Packet packet);
 void fp_outlet_end(GstPad *outlet, GstFlowReturn flow);
 
 // meter.c
 typedef struct Meter Meter;
-// Which time counts as an element's own: that within its chain function, and that of a
-// thread of its own between two pushes, by the processor's clock or by the wall's.
+// Which time counts as an element's own. TIME_CHAIN is the time in its chain function. TIME_THREAD is
+// the CPU time of its own streaming thread between two pushes, and TIME_WAITED_FOR is the wall time of that.
 typedef enum { TIME_CHAIN = 1, TIME_THREAD = 2, TIME_WAITED_FOR = 4, KEEP_LATEST = 8 } Metering;
 Meter *fp_meter_new(void);
 void fp_meter_unref(gpointer meter);
 // With no meter, the element's time only stops counting as that of the one before it.
 void fp_meter_attach(Meter *meter, GstElement *element, Metering how);
-// Nanoseconds by the wall's clock, and by the processor's for the calling thread.
+// Wall time, and the calling thread's CPU time, in nanoseconds.
 typedef struct {
   gint64 wall, cpu;
 } Clocks;

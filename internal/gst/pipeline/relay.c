@@ -1,24 +1,24 @@
 #include "_cgo_export.h"
 
-Parcel fp_parcel_new(GstPad *pad, GstBuffer *buffer) {
+Packet fp_packet_new(GstPad *pad, GstBuffer *buffer) {
   // The stream has one list of tags, and the container another.
-  return (Parcel){buffer, {gst_pad_get_sticky_event(pad, GST_EVENT_CAPS, 0), gst_pad_get_sticky_event(pad, GST_EVENT_TAG, 0),
+  return (Packet){buffer, {gst_pad_get_sticky_event(pad, GST_EVENT_CAPS, 0), gst_pad_get_sticky_event(pad, GST_EVENT_TAG, 0),
                            gst_pad_get_sticky_event(pad, GST_EVENT_TAG, 1)}};
 }
 
-Parcel fp_parcel_copy(Parcel parcel) {
-  gst_buffer_ref(parcel.buffer);
-  for (int i = 0; i < PARCEL_EVENTS; i++)
-    if (parcel.events[i]) gst_event_ref(parcel.events[i]);
-  return parcel;
+Packet fp_packet_copy(Packet packet) {
+  gst_buffer_ref(packet.buffer);
+  for (int i = 0; i < PACKET_EVENTS; i++)
+    if (packet.events[i]) gst_event_ref(packet.events[i]);
+  return packet;
 }
 
-void fp_parcel_free(Parcel parcel) {
-  gst_clear_buffer(&parcel.buffer);
-  for (int i = 0; i < PARCEL_EVENTS; i++) gst_clear_event(&parcel.events[i]);
+void fp_packet_free(Packet packet) {
+  gst_clear_buffer(&packet.buffer);
+  for (int i = 0; i < PACKET_EVENTS; i++) gst_clear_event(&packet.events[i]);
 }
 
-gboolean fp_parcel_same_caps(Parcel a, Parcel b) {
+gboolean fp_packet_same_caps(Packet a, Packet b) {
   if (a.events[0] == b.events[0] || !a.events[0] || !b.events[0]) return TRUE;
   GstCaps *first, *second;
   gst_event_parse_caps(a.events[0], &first);
@@ -29,34 +29,34 @@ gboolean fp_parcel_same_caps(Parcel a, Parcel b) {
 static GstPad *loose_pad(GstPadDirection direction) {
   static GstStaticPadTemplate templates[] = {
       [GST_PAD_SRC] = GST_STATIC_PAD_TEMPLATE("outlet", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY),
-      [GST_PAD_SINK] = GST_STATIC_PAD_TEMPLATE("tap", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY),
+      [GST_PAD_SINK] = GST_STATIC_PAD_TEMPLATE("inlet", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY),
   };
   GstPad *pad = gst_object_ref_sink(gst_pad_new_from_static_template(&templates[direction], templates[direction].name_template));
   gst_pad_set_active(pad, TRUE);
   return pad;
 }
 
-static GstFlowReturn tap_chain(GstPad *tap, GstObject *none, GstBuffer *buffer) {
-  return fpRelayPut((uintptr_t)gst_pad_get_element_private(tap), tap, buffer);
+static GstFlowReturn inlet_chain(GstPad *inlet, GstObject *none, GstBuffer *buffer) {
+  return fpRelayPut((uintptr_t)gst_pad_get_element_private(inlet), inlet, buffer);
 }
 
-// No sink is there to tell the bus of the end.
-static gboolean tap_event(GstPad *tap, GstObject *none, GstEvent *event) {
+// The pipeline has no sink element, so the pad posts the EOS message.
+static gboolean inlet_event(GstPad *inlet, GstObject *none, GstEvent *event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
-    GstElement *pipeline = GST_ELEMENT_PARENT(GST_PAD_PARENT(GST_PAD_PEER(tap)));
+    GstElement *pipeline = GST_ELEMENT_PARENT(GST_PAD_PARENT(GST_PAD_PEER(inlet)));
     gst_element_post_message(pipeline, gst_message_new_eos(GST_OBJECT(pipeline)));
   }
   gst_event_unref(event);
   return TRUE;
 }
 
-GstPad *fp_tap_new(GstElement *last, uintptr_t relay) {
-  GstPad *tap = loose_pad(GST_PAD_SINK);
-  gst_pad_set_element_private(tap, (gpointer)relay);
-  gst_pad_set_chain_function(tap, tap_chain);
-  gst_pad_set_event_function(tap, tap_event);
-  gst_pad_link_full(last->srcpads->data, tap, GST_PAD_LINK_CHECK_NOTHING);
-  return tap;
+GstPad *fp_inlet_new(GstElement *last, uintptr_t relay) {
+  GstPad *inlet = loose_pad(GST_PAD_SINK);
+  gst_pad_set_element_private(inlet, (gpointer)relay);
+  gst_pad_set_chain_function(inlet, inlet_chain);
+  gst_pad_set_event_function(inlet, inlet_event);
+  gst_pad_link_full(last->srcpads->data, inlet, GST_PAD_LINK_CHECK_NOTHING);
+  return inlet;
 }
 
 GstPad *fp_outlet_new(GstElement *first) {
@@ -92,11 +92,11 @@ static void describe_stream(GstPad *outlet, GstEvent *caps, GstClockTime first) 
   }
 }
 
-GstFlowReturn fp_outlet_push(GstPad *outlet, Parcel parcel) {
-  describe_stream(outlet, parcel.events[0], GST_BUFFER_DTS_OR_PTS(parcel.buffer));
-  for (int i = 1; i < PARCEL_EVENTS; i++) push_if_new(outlet, parcel.events[i]);
-  GstFlowReturn flow = gst_pad_push(outlet, g_steal_pointer(&parcel.buffer));
-  fp_parcel_free(parcel);
+GstFlowReturn fp_outlet_push(GstPad *outlet, Packet packet) {
+  describe_stream(outlet, packet.events[0], GST_BUFFER_DTS_OR_PTS(packet.buffer));
+  for (int i = 1; i < PACKET_EVENTS; i++) push_if_new(outlet, packet.events[i]);
+  GstFlowReturn flow = gst_pad_push(outlet, g_steal_pointer(&packet.buffer));
+  fp_packet_free(packet);
   return flow;
 }
 

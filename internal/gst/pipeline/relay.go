@@ -9,20 +9,18 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/go-gst/go-gst/gst"
-
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gst/media"
 )
 
-// What may wait in a relay. A larger frame goes alone.
+// How much may wait in a relay. A larger frame goes alone.
 const maxRelayFrames, maxRelayBytes = 256, 128 << 20
 
-// Relay takes the frames of a live source, in a pipeline that stays, to a pipeline that
-// can be replaced. Frames wait in it meanwhile, so each leaves it exactly once.
+// Relay is a bounded queue between two pipelines: a live source's, which keeps running, and one
+// that can be replaced. Frames wait during a replacement, so none is lost or sent twice.
 type Relay struct {
 	input frame.Input
-	// paced says that the source cannot wait, so the oldest frames make room.
+	// paced means that the source cannot wait, so the oldest frames are dropped when the queue is full.
 	paced bool
 	// Connects, if set before the first frame, counts the connections of a source that reconnects
 	// by itself. Each of those begins a new part of the stream, and so does a change of caps.
@@ -30,16 +28,16 @@ type Relay struct {
 
 	mu      sync.Mutex
 	changed sync.Cond
-	waiting []parcel
+	waiting []packet
 	bytes   int
-	// latest is the last frame that can be decoded by itself.
-	latest    parcel
+	// latest is the last key frame. Every raw frame is one.
+	latest    packet
 	numbering frame.Numbering
 	ended     bool
-	// part is that of the last frame, which came by that connection.
+	// part and connection are those of the last frame that arrived.
 	part, connection int64
-	// compressed is set once a frame has needed earlier ones. After a gap or for a new
-	// pipeline, needsKey then holds until one does not.
+	// compressed is set once a delta frame has arrived. needsKey is set after a drop and for a new
+	// pipeline, and makes compressed video skip to its next key frame.
 	compressed, needsKey bool
 	// pausing, if set, is closed when no more frames will leave until there is a new pipeline.
 	pausing chan struct{}
@@ -55,21 +53,22 @@ type RelayCount struct {
 	LastArrival                      time.Time
 }
 
-type parcel struct {
-	c    C.Parcel
+// packet is a frame in the queue.
+type packet struct {
+	c    C.Packet
 	id   frame.Identity
 	part int64
 }
 
-func (p parcel) buffer() media.Buffer { return media.BufferAt(unsafe.Pointer(p.c.buffer)) }
+func (p packet) buffer() media.Buffer { return media.BufferAt(unsafe.Pointer(p.c.buffer)) }
 
-func (p parcel) size() int { return int(C.gst_buffer_get_size(p.c.buffer)) }
+func (p packet) size() int { return int(C.gst_buffer_get_size(p.c.buffer)) }
 
-func (p parcel) isKey() bool { return p.c.buffer.mini_object.flags&C.GST_BUFFER_FLAG_DELTA_UNIT == 0 }
+func (p packet) isKey() bool { return p.c.buffer.mini_object.flags&C.GST_BUFFER_FLAG_DELTA_UNIT == 0 }
 
-func (p parcel) clone() parcel { return parcel{C.fp_parcel_copy(p.c), p.id, p.part} }
+func (p packet) clone() packet { return packet{C.fp_packet_copy(p.c), p.id, p.part} }
 
-func (p parcel) free() { C.fp_parcel_free(p.c) }
+func (p packet) free() { C.fp_packet_free(p.c) }
 
 // NewRelay returns a relay that labels frames as that input's. The caller closes it.
 func NewRelay(input frame.Input, paced bool) *Relay {
@@ -78,28 +77,9 @@ func NewRelay(input frame.Input, paced bool) *Relay {
 	return r
 }
 
-// tap is the pad by which frames enter a relay.
-type tap struct {
-	relay  *Relay
-	handle cgo.Handle
-	pad    *C.GstPad
-}
-
-// EndAt sends the frames of an element with one source pad to a relay, which ends
-// when the pipeline is closed.
-func (p *Pipeline) EndAt(last *gst.Element, relay *Relay) {
-	p.tap = &tap{relay: relay, handle: cgo.NewHandle(relay)}
-	p.tap.pad = C.fp_tap_new(native(last), C.uintptr_t(p.tap.handle))
-}
-
-func (t *tap) free() {
-	C.gst_object_unref(C.gpointer(t.pad))
-	t.handle.Delete()
-}
-
 //export fpRelayPut
 func fpRelayPut(handle C.uintptr_t, pad *C.GstPad, buffer *C.GstBuffer) C.GstFlowReturn {
-	r, p := cgo.Handle(handle).Value().(*Relay), parcel{c: C.fp_parcel_new(pad, buffer)}
+	r, p := cgo.Handle(handle).Value().(*Relay), packet{c: C.fp_packet_new(pad, buffer)}
 	id, labelled := p.buffer().Identity()
 	var connection int64
 	if r.Connects != nil {
@@ -122,7 +102,7 @@ func fpRelayPut(handle C.uintptr_t, pad *C.GstPad, buffer *C.GstBuffer) C.GstFlo
 	if !id.Live() {
 		p.id.Captured = r.count.LastArrival
 	}
-	if r.Connects != nil && (connection != r.connection || C.fp_parcel_same_caps(p.c, r.latest.c) == 0) {
+	if r.Connects != nil && (connection != r.connection || C.fp_packet_same_caps(p.c, r.latest.c) == 0) {
 		r.part, r.connection = r.part+1, connection
 	}
 	p.part = r.part
@@ -130,7 +110,7 @@ func fpRelayPut(handle C.uintptr_t, pad *C.GstPad, buffer *C.GstBuffer) C.GstFlo
 	return C.GST_FLOW_OK
 }
 
-func (r *Relay) put(p parcel) {
+func (r *Relay) put(p packet) {
 	r.waiting, r.bytes = append(r.waiting, p), r.bytes+p.size()
 	for len(r.waiting) > maxRelayFrames || r.bytes > maxRelayBytes && len(r.waiting) > 1 {
 		r.pop().free()
@@ -150,25 +130,25 @@ func (r *Relay) put(p parcel) {
 	r.changed.Broadcast()
 }
 
-func (r *Relay) pop() parcel {
+func (r *Relay) pop() packet {
 	p := r.waiting[0]
 	r.waiting, r.bytes = r.waiting[1:], r.bytes-p.size()
 	r.changed.Broadcast()
 	return p
 }
 
-// take waits for a frame, and numbers it. It returns false after the last that is for the outlet.
-func (r *Relay) take(o *outlet) (parcel, bool) {
+// take waits for a frame, and numbers it. It returns false when the outlet is to end its stream.
+func (r *Relay) take(o *outlet) (packet, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for !o.retired {
+	for !o.finished {
 		switch {
 		case len(r.waiting) == 0 && r.ended:
-			return parcel{}, false
+			return packet{}, false
 		case len(r.waiting) == 0 || r.paused:
 			r.changed.Wait()
-		case o.onePart && o.fed && r.waiting[0].part != o.part:
-			o.retired, o.cut = true, true
+		case o.singlePart && o.hadFrame && r.waiting[0].part != o.part:
+			o.finished, o.cut = true, true
 		case r.pausing != nil && r.waiting[0].isKey():
 			close(r.pausing)
 			r.pausing, r.paused = nil, true
@@ -179,11 +159,11 @@ func (r *Relay) take(o *outlet) (parcel, bool) {
 			p := r.pop()
 			p.id, r.needsKey = r.numbering.Next(p.id), false
 			r.count.Left++
-			o.fed, o.part = true, p.part
+			o.hadFrame, o.part = true, p.part
 			return p, true
 		}
 	}
-	return parcel{}, false
+	return packet{}, false
 }
 
 // PauseAtKeyFrame holds compressed video back from its next key frame, with which the
@@ -221,10 +201,10 @@ func (r *Relay) Count() (count RelayCount) {
 	return count
 }
 
-// NumberFrom makes the frames go on from a position, unless they are past it.
+// NumberFrom makes frame numbers continue from a position, unless they are past it.
 func (r *Relay) NumberFrom(floor frame.Position) { r.locked(func() { r.numbering.Raise(floor) }) }
 
-// Follow makes the frames go on from those of an earlier source, which is closed.
+// Follow makes frame numbers continue from those of an earlier relay, which is closed.
 func (r *Relay) Follow(earlier *Relay) {
 	var numbering frame.Numbering
 	earlier.locked(func() { numbering = earlier.numbering })
@@ -260,8 +240,8 @@ func (r *Relay) Caps() string {
 // Drop frees the frames that wait, and counts them as dropped.
 func (r *Relay) Drop() { r.empty(&r.count.Dropped) }
 
-// PassOver frees the frames that wait, and counts them as unwanted.
-func (r *Relay) PassOver() { r.empty(&r.count.Unwanted) }
+// Skip frees the frames that wait, and counts them as unwanted.
+func (r *Relay) Skip() { r.empty(&r.count.Unwanted) }
 
 func (r *Relay) empty(count *int64) {
 	r.locked(func() {
@@ -275,7 +255,7 @@ func (r *Relay) empty(count *int64) {
 func (r *Relay) Close() {
 	r.locked(func() {
 		r.latest.free()
-		r.latest, r.ended = parcel{}, true
+		r.latest, r.ended = packet{}, true
 	})
 	r.Drop()
 }

@@ -67,7 +67,7 @@ func foldersIn(variables, otherwise []string) []string {
 	return otherwise
 }
 
-// rescanWithOtherPlugins gets us a short name back when the plugin that had it is removed.
+// rescanWithOtherPlugins has GStreamer scan our plugin again when another changes, so that we get a plain name once it is free.
 // It watches every entry of each folder, since GStreamer's own recursion follows a circle of links for ever.
 func rescanWithOtherPlugins(plugin *gst.Plugin) {
 	folders := slices.Concat(defaultPluginFolders(), pluginFolders())
@@ -110,7 +110,7 @@ func pluginsThatMention(name string) (files []string) {
 	return files
 }
 
-// pluginFolders are all that GStreamer searches, each once. Links count, as DeepStream's plugins are behind one.
+// pluginFolders lists each folder that GStreamer searches. It follows links, as DeepStream's plugins are behind one.
 var pluginFolders = sync.OnceValue(func() (folders []string) {
 	seen := map[string]bool{}
 	queue := slices.Concat(foldersIn(pathVariables, nil), foldersIn(systemPathVariables, defaultPluginFolders()))
@@ -121,7 +121,8 @@ var pluginFolders = sync.OnceValue(func() (folders []string) {
 			continue
 		}
 		entries, err := os.ReadDir(folder)
-		if seen[folder] = true; err == nil {
+		seen[folder] = true
+		if err == nil {
 			folders = append(folders, folder)
 		}
 		for _, entry := range entries {
@@ -133,8 +134,8 @@ var pluginFolders = sync.OnceValue(func() (folders []string) {
 	return folders
 })
 
-// offeredBy has another scanner load the plugins, since one plugin cannot load another while it
-// starts. Their word is needed: GStreamer's own nvjpegenc exists only where there is a GPU.
+// offeredBy reports whether one of the plugins registers that name, which only loading it can tell: GStreamer's
+// own nvjpegenc exists only where there is a GPU. One plugin cannot load another while it starts, so a second scanner does.
 func offeredBy(plugins []string, name string) bool {
 	if len(plugins) == 0 {
 		return false

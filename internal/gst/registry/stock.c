@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-// GStreamer's parsers meet some bad text, such as the range [9,1], with a warning
-// and go on. Only the thread that is listening has its warnings taken away.
+// GStreamer's parsers only log a warning for some bad text, such as the range [9,1], and
+// carry on. So warnings are captured, but only those of the thread that is listening.
 static __thread gboolean listening, warned;
 
 static void on_log(const gchar *domain, GLogLevelFlags level, const gchar *text, gpointer data) {

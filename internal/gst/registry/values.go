@@ -14,8 +14,8 @@ import (
 	"github.com/framepipe/framepipe/internal/property"
 )
 
-// stockProperty reads a property's values. Each reader returns the one spelling of
-// a value, which gst_util_set_object_arg takes.
+// stockProperty reads a property's values. Each parser returns a value's canonical
+// spelling, which gst_util_set_object_arg takes.
 type stockProperty struct {
 	property.Spec
 	factory string
@@ -41,13 +41,13 @@ func stockSpec(factory string, instance *C.GstElement, native *C.GParamSpec) (pr
 		p.Kind, stock.Parse = property.KindInt, p.integer
 		return p.Spec, p.read(stock.Max) != "" // GStreamer has no parser for a signed char
 	case C.STOCK_FLOAT:
-		p.beReal(32)
+		p.describeReal(32)
 	case C.STOCK_DOUBLE:
-		p.beReal(64)
+		p.describeReal(64)
 	case C.STOCK_ENUM:
-		p.beEnum()
+		p.describeEnum()
 	case C.STOCK_FLAGS:
-		p.beFlags()
+		p.describeFlags()
 	case C.STOCK_FRACTION:
 		stock.Form, stock.Parse = "a fraction from "+stock.Min+" to "+stock.Max, p.fraction
 	case C.STOCK_CAPS:
@@ -60,7 +60,7 @@ func stockSpec(factory string, instance *C.GstElement, native *C.GParamSpec) (pr
 	return p.Spec, true
 }
 
-// read returns nothing for text that GStreamer refuses, or that is out of range.
+// read returns text as GStreamer writes it, or nothing for text that GStreamer refuses, or that is out of range.
 func (p *stockProperty) read(text string) string {
 	return takeString(C.fp_stock_read(p.native, cString(text)))
 }
@@ -93,7 +93,7 @@ func (p *stockProperty) integer(text string) (string, error) {
 	return "", p.refuse("a whole number from "+p.Stock.Min+" to "+p.Stock.Max, text)
 }
 
-func (p *stockProperty) beReal(bits int) {
+func (p *stockProperty) describeReal(bits int) {
 	shortest := func(text string) (string, bool) {
 		n, err := strconv.ParseFloat(text, bits)
 		if bits == 32 && math.Abs(n) == math.MaxFloat32 { // whose short form is past the limit

@@ -3,7 +3,7 @@
 static gboolean source_start(GstBaseSrc *source) { return fpStart(GST_ELEMENT(source)); }
 static gboolean source_stop(GstBaseSrc *source) { return fpStop(GST_ELEMENT(source)); }
 
-// Caps are known only with the first frame, and come from create.
+// Caps are known only with the first frame, so create sets them and negotiate does nothing.
 static gboolean source_always(GstBaseSrc *source) { return TRUE; }
 
 // Frames bring their own memory, so a pool from downstream is not set up.
@@ -74,7 +74,7 @@ void fp_filter_pads_init(GstPad *sink, GstPad *src) {
   gst_pad_set_event_function(sink, fpFilterEvent);
   gst_pad_set_query_function(sink, filter_query);
   gst_pad_set_query_function(src, filter_query);
-  // Any video gets as far as the element, which can say why it does not fit.
+  // Accept any video here, so that the element can explain why it does not fit.
   GST_PAD_SET_ACCEPT_TEMPLATE(sink);
   GST_PAD_SET_ACCEPT_INTERSECT(sink);
 }
@@ -101,8 +101,8 @@ void fp_answer_uri(GstQuery *query, const char *uri, const char *name) {
   gst_structure_set(gst_query_writable_structure(query), URI_QUERY_NAME, G_TYPE_STRING, name, NULL);
 }
 
-// Narrows a filter's own caps by the named fields of what lies beyond its other
-// pad, and by the query's filter. Takes own.
+// Answers a caps query like gst_pad_proxy_query_caps, but passes only the named fields
+// through from the other pad's peer. It takes the reference to own.
 GstCaps *fp_proxy_caps(GstPad *other, GstCaps *own, char **fields, GstCaps *filter) {
   GstCaps *beyond = gst_pad_peer_query_caps(other, NULL);
   if (gst_caps_get_size(beyond) > 0) {

@@ -54,7 +54,7 @@ func (p *stockProperty) spell(n int64, spellings ...string) (string, bool) {
 	return "", false
 }
 
-func (p *stockProperty) beEnum() {
+func (p *stockProperty) describeEnum() {
 	class := C.fp_stock_enum(p.native)
 	for _, v := range unsafe.Slice(class.values, class.n_values) {
 		p.addChoice(v.value_nick, v.value_name, int64(v.value))
@@ -79,7 +79,7 @@ func (p *stockProperty) beEnum() {
 	}
 }
 
-func (p *stockProperty) beFlags() {
+func (p *stockProperty) describeFlags() {
 	class := C.fp_stock_flags(p.native)
 	for _, v := range unsafe.Slice(class.values, class.n_values) {
 		p.addChoice(v.value_nick, v.value_name, int64(v.value))

@@ -1,0 +1,4 @@
+package pipeline
+
+// PassOver forwards to Skip.
+func (r *Relay) PassOver() { r.Skip() }
