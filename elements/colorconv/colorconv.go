@@ -13,6 +13,7 @@ import (
 var Class = &element.Class[settings]{
 	Name: "colorconv", Title: "Colour converter and scaler", Category: "Filter/Converter/Scaler/Video",
 	Summary:   "Converts colour, turns, crops and resizes in one pass, with a CUDA kernel or AVX2",
+	Advice:    "It costs less with a smaller size or a crop, and with no tone mapping or bicubic filter.",
 	Table:     table,
 	Caps:      settings.caps,
 	Unchanged: []string{"framerate"},

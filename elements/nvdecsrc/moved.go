@@ -3,6 +3,7 @@ package nvdecsrc
 import (
 	"github.com/go-gst/go-gst/gst"
 
+	"github.com/framepipe/framepipe/internal/gst/element"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/source"
 )
@@ -14,7 +15,7 @@ func Settings(values []property.Value) source.Settings { return table.Apply(valu
 func MayBeLive(values []property.Value) bool { return Settings(values).MayBeLive() }
 
 // ReadAsFile is old.
-func ReadAsFile(e *gst.Element) { Class.Update(e, func(s *settings) { s.IsFile = true }) }
+func ReadAsFile(e *gst.Element) { element.Give(e, element.Host{IsFile: true}) }
 
 // Paced is old.
 func Paced(values []property.Value) bool { return Settings(values).Paced() }
@@ -32,7 +33,7 @@ type Camera struct{ source.Control }
 
 // Join is old.
 func (c *Camera) Join(e *gst.Element) {
-	Class.Update(e, func(s *settings) { s.Control = &c.Control })
+	element.Give(e, element.Host{Control: &c.Control})
 	c.Reset()
 }
 

@@ -3,9 +3,7 @@ package nvdecsrc
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/framepipe/framepipe/internal/gst/element"
 	"github.com/framepipe/framepipe/internal/source"
@@ -14,10 +12,12 @@ import (
 // Class defines the element.
 var Class = &element.Class[settings]{
 	Name: "nvdecsrc", Title: "Video file and camera source", Category: "Source/Decoder/Video",
-	Summary:   "Decodes the frames asked of a video file or a camera, with NVDEC or libavcodec",
-	Table:     table,
-	Caps:      settings.caps,
-	NewSource: open,
+	Summary:        "Decodes the frames asked of a video file or a camera, with NVDEC or libavcodec",
+	Advice:         "Taking fewer frames, with its fps, count or keyframes, skips some of the decoding.",
+	Table:          table,
+	Caps:           settings.caps,
+	SourceSettings: settings.source,
+	NewSource:      open,
 }
 
 // reader gives a source's frames in a layout that the next element takes.
@@ -28,6 +28,7 @@ type reader struct {
 }
 
 func open(e *element.Instance, s settings) (element.Source, error) {
+	s.Control, s.IsFile = e.Host().Control, e.Host().IsFile
 	opened, err := source.Open(s.source(), source.Host{
 		Warn: e.Warn, Inform: e.Inform, NewStage: e.NewStage, Activity: &e.Activity, Group: e.PipelineID(),
 		Ended: func(work source.Work) {
@@ -53,14 +54,6 @@ func (r *reader) Next(ctx context.Context) (element.Frame, error) {
 		return element.Frame{}, fmt.Errorf("%s: %w", r.Input().Source, err)
 	}
 	return out, nil
-}
-
-func (r *reader) Seek(to time.Duration) error {
-	err := r.Source.Seek(to)
-	if errors.Is(err, source.ErrNotSeekable) {
-		return element.ErrNotSeekable
-	}
-	return err
 }
 
 func (r *reader) Close() {

@@ -16,6 +16,7 @@ const mediaType = "image/jpeg"
 var Class = &element.Class[settings]{
 	Name: "nvjpegenc", Title: "JPEG encoder", Category: "Codec/Encoder/Image",
 	Summary:   "Encodes several frames at once as JPEG, with nvJPEG or libjpeg-turbo",
+	Advice:    "It costs less with smaller frames, as from colorconv's short-side, or with a lower quality.",
 	Table:     table,
 	Caps:      settings.caps,
 	Unchanged: []string{"width", "height", "framerate", "pixel-aspect-ratio"},

@@ -6,6 +6,7 @@ import (
 	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gst/element"
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
 )
@@ -38,15 +39,15 @@ func Columns(values []property.Value) []string         { return Settings(values)
 func CheckLive(values []property.Value) error          { return Settings(values).CheckLive() }
 func NewSeries(run *Run, name string) *Series          { return &Series{output.NewLive(name), run} }
 
-func Give(element *gst.Element, job output.Job) {
-	Class.Update(element, func(s *settings) {
-		job.Rehearsal = job.Rehearsal || s.job.Rehearsal
-		s.job = job
-	})
+func Give(e *gst.Element, job output.Job) {
+	job.Rehearsal = job.Rehearsal || element.Of(e).Host().Job.Rehearsal
+	element.Give(e, element.Host{Job: job})
 }
 
-func Rehearse(element *gst.Element) {
-	Class.Update(element, func(s *settings) { s.job.Rehearsal = true })
+func Rehearse(e *gst.Element) {
+	job := element.Of(e).Host().Job
+	job.Rehearsal = true
+	Give(e, job)
 }
 
 func (j *Job) Join(element *gst.Element) { Give(element, output.Job(*j)) }

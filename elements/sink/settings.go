@@ -19,8 +19,6 @@ type settings struct {
 	shardSize, sidecars string
 	unit                shard.Unit
 	manifest            bool
-
-	job output.Job
 }
 
 var table = property.Table[settings]{

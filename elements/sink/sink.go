@@ -22,11 +22,13 @@ import (
 // Class defines the element.
 var Class = &element.Class[settings]{
 	Name: "framesink", Title: "Frame file sink", Category: "Sink/File",
-	Summary:    "Writes frames as files, NumPy arrays, WebDataset shards or standard output",
-	Table:      table,
-	Caps:       settings.caps,
-	CheckInput: func(s settings, in property.Media) error { return checkMedia(s.parse(), in) },
-	NewSink:    open,
+	Summary:        "Writes frames as files, NumPy arrays, WebDataset shards or standard output",
+	Advice:         "Shards make fewer files, and smaller frames fewer bytes.",
+	Table:          table,
+	Caps:           settings.caps,
+	CheckInput:     func(s settings, in property.Media) error { return checkMedia(s.parse(), in) },
+	OutputSettings: settings.parse,
+	NewSink:        open,
 }
 
 type sink struct {
@@ -46,7 +48,7 @@ type sink struct {
 }
 
 func open(e *element.Instance, s settings) (element.Sink, error) {
-	out, err := output.Open(s.parse(), s.job, output.Stage{Pipeline: e.PipelineName(), Name: e.Name(), Warn: e.Warn, Aside: e.Aside})
+	out, err := output.Open(s.parse(), e.Host().Job, output.Stage{Pipeline: e.PipelineName(), Name: e.Name(), Warn: e.Warn, Aside: e.Aside})
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,8 @@ import (
 // flow is what reaches a stage: frames, and the element that decided what they are.
 type flow struct {
 	property.Media
-	from string
+	from           string
+	fromOurEncoder bool
 }
 
 var unknownFlow = flow{Media: property.Media{Type: property.AnyMedia}}
@@ -39,7 +40,7 @@ func (l *loader) checkList(stages []Stage, upstream *Stage, in flow) {
 		}
 		err := checkOrder(upstream, stage, i == 0, i == len(stages)-1)
 		if err == nil {
-			err = checkMedia(in, stage)
+			err = l.checkMedia(in, stage)
 		}
 		if err != nil {
 			l.report(stage.Place, err)
@@ -82,9 +83,9 @@ func (s *Stage) takes() string {
 }
 
 func (s *Stage) gives(in flow) flow {
-	out := flow{property.Media{Type: s.Element.Gives}, s.Element.Name}
-	if out.Type != "" && s.Element.Output != nil {
-		out.Media = s.Element.Output(s.Values)
+	out := flow{property.Media{Type: s.Element.Gives}, s.Element.Name, s.IsEncoder() && !s.Element.Stock}
+	if out.Type != "" && s.Element.Media != nil {
+		out.Media = s.Element.Media(s.Values)
 	}
 	if slices.Contains(transparent, s.Element.Factory) {
 		if out.Type = s.takes(); out.Type == property.AnyMedia && !s.invalid {
@@ -98,7 +99,7 @@ func (s *Stage) gives(in flow) flow {
 	return out
 }
 
-func checkMedia(in flow, stage *Stage) error {
+func (l *loader) checkMedia(in flow, stage *Stage) error {
 	switch takes := stage.takes(); {
 	case takes == "" && stage.Element.Takes != "":
 		return errors.New("these caps let nothing pass; write some such as video/x-raw,format=RGB")
@@ -108,18 +109,25 @@ func checkMedia(in flow, stage *Stage) error {
 	case takes == "" || takes == property.AnyMedia || in.Type == property.AnyMedia || takes == in.Type:
 		return nil
 	default:
-		return fmt.Errorf("%s takes %s, but %s gives %s; %s", stage.Element.Name, takes, in.from, in.Type, remedy(in, takes, stage))
+		return fmt.Errorf("%s takes %s, but %s gives %s; %s", stage.Element.Name, takes, in.from, in.Type, l.remedy(in, takes, stage))
 	}
 }
 
-func remedy(in flow, takes string, stage *Stage) string {
-	between := "nvjpegenc"
-	if in.Type != media.RawVideo || takes != "image/jpeg" {
-		between = registry.CodecBetween(in.Type, takes)
+// codecBetween names an element that makes one media type of another. It prefers our own.
+func (l *loader) codecBetween(from, to string) string {
+	for _, element := range l.catalog {
+		if element.Takes == from && element.Gives == to && (Stage{Element: element}).IsEncoder() {
+			return element.Name
+		}
 	}
+	return registry.CodecBetween(from, to)
+}
+
+func (l *loader) remedy(in flow, takes string, stage *Stage) string {
+	between := l.codecBetween(in.Type, takes)
 	switch _, misspelt := nearest(takes, []string{in.Type}); {
-	case in.from == "nvjpegenc" && takes == media.RawVideo && between != "":
-		return "move it before nvjpegenc, or put " + between + " between them"
+	case in.fromOurEncoder && takes == media.RawVideo && between != "":
+		return "move it before " + in.from + ", or put " + between + " between them"
 	case between != "":
 		return "put " + between + " between them"
 	case stage.Element.Factory == "capsfilter" && misspelt:

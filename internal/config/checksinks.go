@@ -5,48 +5,36 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// template is nil unless the stage is a framesink that was read without a mistake.
-func (s *Stage) template() *output.Template {
-	if s.Element.Name != "framesink" || s.Element.Stock || s.invalid {
-		return nil
-	}
-	template, _ := output.ParseTemplate(s.Value("location"))
-	return template
+// mayGiveClips reports whether the stage is a source whose frames are clips, or may be for some rows.
+func (s Stage) mayGiveClips() bool {
+	return s.ReadsInputs() && s.fromRow("clip-length") || s.Source().Sample.ClipLength > 0
 }
 
-// fixed is Value, or empty for one that comes from a row.
-func (s *Stage) fixed(name string) string {
-	if _, fromRow := s.rowValueOf(name); fromRow {
-		return ""
-	}
-	return s.Value(name)
-}
-
-// keepClips are stock elements that pass every frame on with its identity. After others, {n} may just count on.
+// keepClips are stock elements that pass every frame on with its identity. After any other, {n} may not restart with each clip.
 var keepClips = []string{Tee, "capsfilter", "queue", "videoconvert", "videoscale", "videoflip", "jpegenc", "pngenc"}
 
-// checkClips refuses the sinks that would fail every input for the clips that nvdecsrc gives, or does not.
+// checkClips refuses the sinks that would fail every input because of the clips that the source gives, or does not give.
 func (l *loader) checkClips(p *Pipeline) {
 	if !p.TakesInputs() || p.Stages[0].invalid {
 		return
 	}
-	length := p.Stages[0].fixed("clip-length")
-	count, _ := strconv.Atoi(p.Stages[0].fixed("count"))
-	severalClips := map[*Stage]bool{nil: length != "" && length != "0" && count > 1}
+	source := p.Stages[0]
+	sampler := source.Source().Sample
+	severalClips := map[*Stage]bool{nil: sampler.ClipLength > 0 && sampler.Count > 1 && !source.fromRow("clip-length")}
 	for stage, upstream := range p.All() {
 		severalClips[stage] = severalClips[upstream] && !stage.unknown && (!stage.Element.Stock || slices.Contains(keepClips, stage.Element.Factory))
-		switch template := stage.template(); {
-		case template == nil:
-		case length == "0" && stage.fixed("sample") == "clip" && template.Kind().IsTar():
+		switch sink := stage.Output(); {
+		case sink.Location == nil || stage.invalid:
+		case !source.mayGiveClips() && sink.Sample == shard.PerClip && sink.Kind().IsTar():
 			l.report(stage.Place, errors.New("sample is clip, but the frames are not clips; set nvdecsrc's clip-length, or set sample to frame or input"))
-		case severalClips[stage] && template.RepeatsInEachClip() && stage.fixed("update") == "false":
-			l.report(stage.Place, fmt.Errorf("{n} starts again with each clip, so the %d clips would get the same paths; put {clip} in the location", count))
+		case severalClips[stage] && sink.Location.RepeatsInEachClip() && !sink.Update && !stage.fromRow("update"):
+			l.report(stage.Place, fmt.Errorf("{n} starts again with each clip, so the %d clips would get the same paths; put {clip} in the location", sampler.Count))
 		}
 	}
 }
@@ -56,8 +44,8 @@ func (l *loader) checkSharedShards(c *Config) {
 	owners := map[string]string{}
 	for i := range c.Pipelines {
 		p := &c.Pipelines[i]
-		for stage := range p.All() {
-			if template := stage.template(); template == nil || template.Kind() != output.KindPooledTar {
+		for stage, sink := range p.Outputs() {
+			if stage.invalid || sink.Kind() != output.PooledTar {
 				continue
 			}
 			location := stage.Written("location")

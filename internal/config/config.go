@@ -28,10 +28,12 @@ type Pipeline struct {
 	Place string
 
 	startsFromRow bool
+	// catalog is kept for the checks that WithRow makes.
+	catalog []property.Element
 }
 
-// TakesInputs reports whether the pipeline starts with nvdecsrc, and not with a stock source.
-func (p *Pipeline) TakesInputs() bool { return len(p.Stages) > 0 && readsInputs(p.Stages[0].Element) }
+// TakesInputs reports whether the pipeline starts with a source that ReadsInputs, and not with a stock one.
+func (p *Pipeline) TakesInputs() bool { return len(p.Stages) > 0 && p.Stages[0].ReadsInputs() }
 
 // All yields every stage, including those in branches, together with the stage just upstream
 // of it, which is nil for the source. A stage comes after its upstream one.

@@ -75,23 +75,16 @@ func capsElement() (property.Element, error) {
 	return element, err
 }
 
-func readsInputs(element property.Element) bool { return element.Name == "nvdecsrc" && !element.Stock }
-
-// runnerSets reports whether the runner sets a property, for each input.
-func runnerSets(element property.Element, name string) bool {
-	return readsInputs(element) && (name == "location" || name == "input-name")
-}
-
 // Settable returns the properties that a config may set.
 func Settable(element property.Element) []property.Spec {
-	return slices.DeleteFunc(slices.Clone(element.Properties), func(s property.Spec) bool { return runnerSets(element, s.Name) })
+	return slices.DeleteFunc(slices.Clone(element.Properties), func(s property.Spec) bool { return s.Effect == property.PerInput })
 }
 
 func findProperty(element property.Element, name string) (property.Spec, error) {
-	if runnerSets(element, name) {
-		return property.Spec{}, fmt.Errorf("%s's %s comes from each input; list the file under inputs, or on the command line", element.Name, name)
-	}
 	spec, found := element.Property(name)
+	if spec.Effect == property.PerInput {
+		return spec, fmt.Errorf("%s's %s comes from each input; list the file under inputs, or on the command line", element.Name, name)
+	}
 	if found {
 		return spec, nil
 	}

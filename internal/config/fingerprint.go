@@ -24,7 +24,7 @@ func (p *Pipeline) Fingerprint(output string) string {
 // JPEGFingerprint turns the pipeline's fingerprint into that for an input of JPEG pictures. The two
 // differ if nvJPEG decodes them, because its pixels differ from libavcodec's.
 func (p *Pipeline) JPEGFingerprint(fingerprint string) string {
-	if source := p.Stages[0]; source.Element.Stock || source.Value("backend") != backend.GPU.String() {
+	if request, has := p.Stages[0].Backend(); !has || request.Choice != backend.GPU {
 		return fingerprint
 	}
 	hash := sha256.Sum256([]byte(fingerprint + " nvjpeg"))
@@ -35,7 +35,7 @@ func describeStages(to io.Writer, stages []Stage, output string) {
 	write := func(format string, arguments ...any) { _, _ = fmt.Fprintf(to, format, arguments...) }
 	for _, stage := range stages {
 		write("stage %s\n", stage.Element.Name)
-		if !stage.Element.Stock && stage.Element.Gives == "" { // the manifest has a sink's name
+		if stage.WritesFrames() { // the manifest has a sink's name
 			write("name %s\n", stage.Name)
 		}
 		for _, name := range slices.Sorted(slices.Values(stage.setNames())) {
@@ -43,7 +43,7 @@ func describeStages(to io.Writer, stages []Stage, output string) {
 				write("%s %d %s\n", name, len(text), text)
 			}
 		}
-		if readsInputs(stage.Element) && stage.fixed("clip-length") != "0" {
+		if stage.mayGiveClips() {
 			// The first release chose other clips, which must not be mixed with these.
 			write("clips 2\n")
 		}
@@ -60,18 +60,13 @@ func describeStages(to io.Writer, stages []Stage, output string) {
 func (s Stage) fingerprintText(name, output string) (text string, counts bool) {
 	spec, _ := s.Element.Property(name)
 	text = s.marked(name)
-	if !s.Element.Stock && (isTuning(s.Element, name) || !s.fromRow(name) && spec.Same(text, spec.Default)) {
+	if !s.Element.Stock && (spec.Effect == property.Tuning || !s.fromRow(name) && spec.Same(text, spec.Default)) {
 		return "", false
 	}
 	if spec.IsTemplate || s.Element.Stock && spec.Kind == property.KindText {
 		text = withoutOutput(text, escapeIf(spec.IsTemplate, output))
 	}
 	return text, true
-}
-
-// isTuning holds for those of our properties that cannot change the output, except as JPEGFingerprint says.
-func isTuning(element property.Element, name string) bool {
-	return name == "backend" || name == "device" || readsInputs(element) && slices.Contains([]string{"threads", "cpu-threads", "timeout", "transport", "tls-certificate"}, name)
 }
 
 // withoutOutput replaces the output folder at the start of a path with a mark.

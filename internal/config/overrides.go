@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/property"
 )
 
 func (l *loader) override(c *Config, overrides Overrides) {
@@ -19,7 +20,7 @@ func (l *loader) override(c *Config, overrides Overrides) {
 			p.Inputs = overrides.Inputs
 		}
 		for stage := range p.All() {
-			if spec, found := stage.Element.Property("backend"); found && !stage.Element.Stock && overrides.Backend != "" {
+			if spec, found := stage.Element.Property(property.BackendChoice); found && !stage.Element.Stock && overrides.Backend != "" {
 				l.set(stage, spec, overrides.Backend, "--backend")
 			}
 		}
@@ -40,11 +41,11 @@ func (l *loader) override(c *Config, overrides Overrides) {
 }
 
 // exampleOfSet is for a property that was named without its stage.
-func (c *Config) exampleOfSet(property string) string {
+func (c *Config) exampleOfSet(name string) string {
 	for i := range c.Pipelines {
 		for stage := range c.Pipelines[i].All() {
-			if _, found := stage.Element.Property(property); found {
-				return ", as in " + stage.Name + "." + property + "=VALUE"
+			if _, found := stage.Element.Property(name); found {
+				return ", as in " + stage.Name + "." + name + "=VALUE"
 			}
 		}
 	}

@@ -86,10 +86,10 @@ func (l *loader) setting(node *yaml.Node, spec property.Spec) string {
 	return parsed
 }
 
-// leaveOutOfManifest changes the default of each framesink, which may still set its own.
+// leaveOutOfManifest changes the default of each sink that writes frames, which may still set its own.
 func (p *Pipeline) leaveOutOfManifest() {
 	for stage := range p.All() {
-		if _, has := stage.Element.Property(ManifestKey.Name); has && !stage.Element.Stock && !stage.sets(ManifestKey.Name) {
+		if stage.WritesFrames() && !stage.sets(ManifestKey.Name) {
 			stage.Values = append(stage.Values, property.Value{Name: ManifestKey.Name, Text: "false"})
 		}
 	}
@@ -112,7 +112,7 @@ func (l *loader) giveVariables(assignments []string) (undeclared []string) {
 }
 
 func (l *loader) pipeline(e entry) Pipeline {
-	p := Pipeline{Name: e.key.Value, Place: l.place(e.key)}
+	p := Pipeline{Name: e.key.Value, Place: l.place(e.key), catalog: l.catalog}
 	if err := checkName("pipeline", p.Name); err != nil {
 		l.report(p.Place, err)
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/rolling"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -27,7 +27,7 @@ func withTemplate(element property.Element) property.Element {
 		if spec := &element.Properties[i]; spec.Name == "location" {
 			spec.IsTemplate, spec.Help = true, spec.Help+". It may have {name} and {utc}, and its folders are made"
 			spec.Stock = &property.Stock{Parse: func(text string) (string, error) {
-				_, err := output.ParseRecording(text, element.Factory != FileSink, "")
+				_, err := rolling.ParseRecording(text, element.Factory != FileSink, "")
 				return text, err
 			}}
 		}
@@ -43,11 +43,11 @@ func withTemplate(element property.Element) property.Element {
 }
 
 // Recording returns the files that a stock sink writes for an input, or nil for any other stage.
-func (s *Stage) Recording(name string) *output.Recording {
+func (s *Stage) Recording(name string) *rolling.Recording {
 	if !writesFiles(s.Element) {
 		return nil
 	}
-	recording, err := output.ParseRecording(s.Value("location"), s.Element.Factory != FileSink, name)
+	recording, err := rolling.ParseRecording(s.Value("location"), s.Element.Factory != FileSink, name)
 	if err != nil { // no location is set, which the sink itself reports
 		return nil
 	}

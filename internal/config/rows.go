@@ -22,6 +22,15 @@ func (p *Pipeline) Columns() (columns []string) {
 	return columns
 }
 
+// NeededColumns returns the Columns, and then those that the sinks write as sidecars.
+func (p *Pipeline) NeededColumns() []string {
+	columns := p.Columns()
+	for _, settings := range p.Outputs() {
+		columns = append(columns, settings.Columns()...)
+	}
+	return columns
+}
+
 // WithRow returns a checked copy with a row's cells filled in and its bounds set, or the pipeline
 // itself if it takes nothing from the row. It is safe for concurrent use, and its error is one line.
 func (p *Pipeline) WithRow(get func(column string) (table.Cell, bool)) (*Pipeline, error) {
@@ -29,7 +38,7 @@ func (p *Pipeline) WithRow(get func(column string) (table.Cell, bool)) (*Pipelin
 	if bounds == nil && p.Columns() == nil {
 		return p, nil
 	}
-	filled, l := p.clone(), &loader{}
+	filled, l := p.clone(), &loader{catalog: p.catalog}
 	source := &filled.Stages[0]
 	source.rowValues = slices.Concat(source.rowValues, bounds)
 	readsStart := source.fromRow("start")

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/template"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -78,7 +78,7 @@ func (s Stage) fromRow(name string) bool {
 // setFromRow leaves the property at its default until there is a row. A template gets
 // a value, since its extension decides what the stage takes.
 func (s *Stage) setFromRow(spec property.Spec, expanded string) error {
-	if readsInputs(s.Element) && (spec.Name == "realtime" || spec.Name == "loop") {
+	if spec.Effect == property.DecidesLive {
 		return fmt.Errorf("%s decides whether the inputs are live, so it cannot come from a row; give those that need it a pipeline of their own", spec.Name)
 	}
 	f := rowValue{spec: spec, parts: strings.Split(expanded, columnMark)}
@@ -157,7 +157,7 @@ func cloneStages(stages []Stage) []Stage {
 
 func escapeIf(isTemplate bool, text string) string {
 	if isTemplate && strings.ContainsAny(text, "{}") {
-		return output.Escape(text)
+		return template.Escape(text)
 	}
 	return text
 }

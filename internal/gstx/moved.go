@@ -59,7 +59,6 @@ var (
 	Stock            = registry.Describe
 	Fail             = element.Fail
 	ErrEnough        = element.ErrEnough
-	ErrNotSeekable   = element.ErrNotSeekable
 	RawCaps          = media.RawCaps
 	TypedCaps        = media.TypedCaps
 	WrapTensor       = media.WrapTensor

@@ -1,6 +1,11 @@
 package property
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/source"
+)
 
 // Element is what can be known of an element without making one.
 type Element struct {
@@ -21,8 +26,12 @@ type Element struct {
 	Unsettable map[string]string
 	// Check refuses values that do not go together, or with the incoming frames.
 	Check func(values []Value, incoming Media) error
-	// Output is what one of framepipe's elements gives with those values.
-	Output func(values []Value) Media
+	// Media is what one of framepipe's elements gives with those values.
+	Media func(values []Value) Media
+	// SourceSettings is set for a source that reads the pipeline's inputs.
+	SourceSettings func(values []Value) source.Settings
+	// OutputSettings is set for a sink that writes through package output.
+	OutputSettings func(values []Value) output.Settings
 }
 
 // Media is what is known of frames before there are any.

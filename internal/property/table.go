@@ -50,6 +50,16 @@ func (t *Table[S]) Apply(values []Value) S {
 	return settings
 }
 
+// The properties that the runner sets. A source that reads inputs must have the first three,
+// and Backend declares the other two.
+const (
+	SourceLocation = "location"
+	SourceName     = "input-name"
+	SourceThreads  = "cpu-threads"
+	BackendChoice  = "backend"
+	BackendDevice  = "device"
+)
+
 // Backend declares the two properties of a stage that can run on a GPU.
 func Backend[S any](request func(*S) *backend.Request) []Property[S] {
 	var choices []Choice[backend.Choice]
@@ -57,8 +67,8 @@ func Backend[S any](request func(*S) *backend.Request) []Property[S] {
 		choices = append(choices, Choice[backend.Choice]{name, backend.Choice(choice)})
 	}
 	return []Property[S]{
-		Enum("backend", "Where the stage runs: auto uses the GPU if it can, gpu fails if it cannot", choices,
+		Enum(BackendChoice, "Where the stage runs: auto uses the GPU if it can, gpu fails if it cannot", choices,
 			func(s *S) *backend.Choice { return &request(s).Choice }).As(Tuning),
-		Int("device", "Which GPU, counted from 0", 0, 255, func(s *S) *int { return &request(s).Device }).As(Tuning),
+		Int(BackendDevice, "Which GPU, counted from 0", 0, 255, func(s *S) *int { return &request(s).Device }).As(Tuning),
 	}
 }

@@ -3,6 +3,7 @@ package element
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/go-gst/go-glib/glib"
 	"github.com/go-gst/go-gst/gst"
@@ -10,7 +11,9 @@ import (
 
 	"github.com/framepipe/framepipe/internal/gst/media"
 	"github.com/framepipe/framepipe/internal/gst/registry"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/source"
 )
 
 // Class defines an element whose settings are an S. Each time the element starts,
@@ -29,6 +32,12 @@ type Class[S any] struct {
 	CheckInput func(settings S, incoming property.Media) error
 	// Unchanged lists the caps fields that a filter passes through.
 	Unchanged []string
+
+	// SourceSettings is for a source that reads the pipeline's inputs, and OutputSettings for a sink
+	// that writes through package output. The config and the runner learn of an element through these.
+	// Both may be called with values that do not go together.
+	SourceSettings func(S) source.Settings
+	OutputSettings func(S) output.Settings
 
 	NewSource func(*Instance, S) (Source, error)
 	NewFilter func(*Instance, S) Filter
@@ -56,17 +65,37 @@ func (c *Class[S]) Describe() property.Element {
 			}
 			return c.CheckInput(settings, incoming)
 		},
-		Output: func(values []property.Value) property.Media {
+		SourceSettings: fromValues(c, c.SourceSettings), OutputSettings: fromValues(c, c.OutputSettings),
+		Media: func(values []property.Value) property.Media {
 			_, src := c.Caps(c.Apply(values))
 			return media.Describe(src)
 		},
 	}
 }
 
+// fromValues turns a function of the settings into one of property values. It keeps nil as nil.
+func fromValues[S, T any](c *Class[S], view func(S) T) func([]property.Value) T {
+	if view == nil {
+		return nil
+	}
+	return func(values []property.Value) T { return view(c.Apply(values)) }
+}
+
+// registered holds each class's property.Element by its Factory.
+var registered sync.Map
+
+// Registered describes the element that a factory makes, if this process has registered its Class.
+func Registered(factory string) (property.Element, bool) {
+	found, _ := registered.Load(factory)
+	described, ok := found.(property.Element)
+	return described, ok
+}
+
 // Register offers the element from a plugin, or with nil in this process. The name with
 // the prefix is always registered, and the plain one only if no other plugin has it.
 func (c *Class[S]) Register(plugin *gst.Plugin) error {
 	media.Init()
+	registered.Store(property.Prefix+c.Name, c.Describe())
 	parent := gst.ExtendsElement
 	if c.NewSource != nil {
 		parent = base.ExtendsBaseSrc
@@ -93,10 +122,4 @@ func typeName(words ...string) string {
 		name += strings.ToUpper(word[:1]) + word[1:]
 	}
 	return name
-}
-
-// Update changes the settings of one of this class's elements from Go, which
-// reaches those that are not properties.
-func (c *Class[S]) Update(element *gst.Element, change func(*S)) {
-	glib.FromObjectUnsafePrivate(element.Unsafe()).(*object[S]).withSettings(change)
 }

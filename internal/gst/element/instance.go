@@ -10,6 +10,8 @@ import (
 	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/source"
 )
 
 // Instance is the GStreamer element that a Source, Filter or Sink works in.
@@ -17,6 +19,7 @@ type Instance struct {
 	self            *C.GstElement
 	sinkPad, srcPad *C.GstPad
 	meter           Meter
+	host            Host
 	// Activity is for a source to raise whenever it gets any further.
 	Activity atomic.Int64
 
@@ -33,6 +36,26 @@ func Of(element *gst.Element) *Instance {
 	}
 	return instanceOf((*C.GstElement)(element.Unsafe()))
 }
+
+// Host is what a program that runs an element gives it beyond its properties. Each element
+// takes the fields that apply to it. Under gst-launch, the Host is zero.
+type Host struct {
+	// Control and IsFile are for a source, as in source.Settings.
+	Control *source.Control
+	IsFile  bool
+	// Job is for a sink.
+	Job output.Job
+}
+
+// Give hands a Host to an element that has not started. A stock element ignores it.
+func Give(element *gst.Element, host Host) {
+	if e := Of(element); e != nil {
+		e.host = host
+	}
+}
+
+// Host returns what the element was given.
+func (e *Instance) Host() Host { return e.host }
 
 // Progress is the share of its input that a running source has read, or 0 if unknown.
 func (e *Instance) Progress() float64 {

@@ -33,15 +33,10 @@ func objectOf[T any](native *T) anyObject {
 
 func instanceOf[T any](native *T) *Instance { return objectOf(native).instance() }
 
-func (o *object[S]) withSettings(use func(*S)) {
+func (o *object[S]) snapshot() S {
 	o.settingsLock.Lock()
 	defer o.settingsLock.Unlock()
-	use(&o.settings)
-}
-
-func (o *object[S]) snapshot() (settings S) {
-	o.withSettings(func(s *S) { settings = *s })
-	return settings
+	return o.settings
 }
 
 func (o *object[S]) New() glib.GoObjectSubclass {
@@ -89,7 +84,9 @@ func (o *object[S]) InstanceInit(native *glib.Object) {
 
 func (o *object[S]) SetProperty(_ *glib.Object, id uint, value *glib.Value) {
 	p := o.class.Properties[id]
-	o.withSettings(func(s *S) { p.Set(s, valueText(p.Spec, value)) })
+	o.settingsLock.Lock()
+	defer o.settingsLock.Unlock()
+	p.Set(&o.settings, valueText(p.Spec, value))
 }
 
 func (o *object[S]) GetProperty(_ *glib.Object, id uint) *glib.Value {

@@ -17,6 +17,7 @@ import (
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gst/media"
+	"github.com/framepipe/framepipe/internal/source"
 )
 
 // Source produces frames. Input, Start, Duration and Progress may be called at any
@@ -25,7 +26,8 @@ type Source interface {
 	// Next returns the next frame, whose picture the caller then owns. After the last, it
 	// returns io.EOF. The context ends when the frame is no longer wanted.
 	Next(context.Context) (Frame, error)
-	// Seek goes to the first frame whose PTS is at or after a time.
+	// Seek goes to the first frame whose PTS is at or after a time. If it returns
+	// source.ErrNotSeekable, the stream continues from where it is.
 	Seek(to time.Duration) error
 	Input() frame.Input
 	// Start is a time before which there are no frames.
@@ -40,9 +42,6 @@ type Source interface {
 // MaybeLive is a Source that can be a live input, which takes no seeks. Live may be
 // called at any time.
 type MaybeLive interface{ Live() bool }
-
-// ErrNotSeekable from Seek makes the stream continue from where it is.
-var ErrNotSeekable = errors.New("a live input cannot seek")
 
 // Frame is a picture and its place in an input.
 type Frame struct {
@@ -208,7 +207,7 @@ func fpSourceSeek(base *C.GstBaseSrc, segment *C.GstSegment) C.gboolean {
 		segment.start, segment.time, segment.position = start, start, start
 	}
 	err := s.Seek(to)
-	if errors.Is(err, ErrNotSeekable) {
+	if errors.Is(err, source.ErrNotSeekable) {
 		// The flush has happened, and a refusal would leave downstream without a segment.
 		now := C.guint64(s.reached)
 		segment.start, segment.time, segment.position, segment.stop, s.stop = now, now, now, ^C.guint64(0), -1
@@ -228,7 +227,7 @@ func fpSourceQuery(base *C.GstBaseSrc, query *C.GstQuery) C.gboolean {
 		answerURI(query, s.Input())
 		return C.TRUE
 	case C.GST_QUERY_SEEKING:
-		if source, may := s.Source.(MaybeLive); may && source.Live() {
+		if input, may := s.Source.(MaybeLive); may && input.Live() {
 			var format C.GstFormat
 			C.gst_query_parse_seeking(query, &format, nil, nil, nil)
 			C.gst_query_set_seeking(query, format, C.FALSE, -1, -1)
