@@ -261,18 +261,15 @@ func TestInputsStartAtTheConfig(t *testing.T) {
 }
 
 func TestPairsMayBeAMapping(t *testing.T) {
-	catalog := elements.Catalog()
-	catalog[3].Properties = append(catalog[3].Properties, property.Spec{Name: "pairs", Kind: property.KindText, IsMap: true})
-	catalog[3].Check = func([]property.Value, property.Media) error { return nil }
 	for written, want := range map[string]string{
 		`{txt: caption, cls: "${q}"}`: "txt=caption,cls=80",
 		`"txt=caption"`:               "txt=caption",
-		`{txt: "a,b"}`:                "c.yaml:10:29: a key of pairs cannot have a comma or = in it, nor a value a comma",
+		`{txt: "a,b"}`:                "c.yaml:10:32: a key of sidecars cannot have a comma or = in it, nor a value a comma",
 	} {
-		c, err := config.Parse("c.yaml", []byte(strings.Replace(good, "{location", "{pairs: "+written+", location", 1)), catalog, config.Overrides{})
+		c, err := config.Parse("c.yaml", []byte(strings.Replace(good, "{location", "{sidecars: "+written+", location", 1)), elements.Catalog(), config.Overrides{})
 		got := fmt.Sprint(err)
 		if err == nil {
-			got = c.Pipelines[0].Stages[3].Value("pairs")
+			got = c.Pipelines[0].Stages[3].Value("sidecars")
 		}
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)
