@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/framepipe/framepipe/elements/nvdecsrc"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
@@ -16,15 +15,15 @@ func TestALoopHasNoSeam(t *testing.T) {
 	for _, settings := range []string{"", "realtime=true"} {
 		began := time.Now()
 		r := watch(t, file, "loop=true end=1 "+settings)
-		shots := r.all()
-		expectRising(t, shots)
-		for i, s := range shots {
+		arrivals := r.all()
+		expectRising(t, arrivals)
+		for i, s := range arrivals {
 			if s.Index != int64(i) || s.number != i%7 || s.Time != time.Duration(i)*40*time.Millisecond || settings != "" && s.Captured.Sub(began) < s.Time {
 				t.Fatalf("%q: frame %d is %+v", settings, i, s)
 			}
 		}
-		if state := r.State(); len(shots) != 25 || state.Connects != 1 || state.Dropped != 0 || settings != "" && time.Since(began) < 24*40*time.Millisecond {
-			t.Errorf("%q: %d frames in %v, and %+v", settings, len(shots), time.Since(began), state)
+		if state := r.State(); len(arrivals) != 25 || state.Connects != 1 || state.Dropped != 0 || settings != "" && time.Since(began) < 24*40*time.Millisecond {
+			t.Errorf("%q: %d frames in %v, and %+v", settings, len(arrivals), time.Since(began), state)
 		}
 		r.expectWarnings()
 	}
@@ -32,9 +31,9 @@ func TestALoopHasNoSeam(t *testing.T) {
 
 func TestARealtimeFileEndsWithTheLastClipThatFits(t *testing.T) {
 	t.Parallel()
-	shots := play(t, Stream{Frames: 10, BFrames: 2}.File(t, "clip.mkv"), "realtime=true every=4 clip-length=3 clip-stride=2").all()
-	if numbers(shots) != "[0 2 4 4 6 8]" || shots[5].Clip != 1 {
-		t.Errorf("the clips are %+v", shots)
+	arrivals := play(t, Stream{Frames: 10, BFrames: 2}.File(t, "clip.mkv"), "realtime=true every=4 clip-length=3 clip-stride=2").all()
+	if numbers(arrivals) != "[0 2 4 4 6 8]" || arrivals[5].Clip != 1 {
+		t.Errorf("the clips are %+v", arrivals)
 	}
 }
 
@@ -43,11 +42,11 @@ func TestALoopedStillLeaksNothing(t *testing.T) {
 	r := play(t, Stream{Frames: 1, Width: 640, Height: 480}.File(t, "still.jpg", "-c:v", "mjpeg"), "loop=true")
 	r.more(50)
 	before := measure(t)
-	shots := r.more(300)
+	arrivals := r.more(300)
 	expectFlat(t, before, measure(t))
-	expectRising(t, shots)
-	if shots[300].Index != 300 || shots[300].Time != 12*time.Second {
-		t.Errorf("frame 300 is %+v", shots[300])
+	expectRising(t, arrivals)
+	if arrivals[300].Index != 300 || arrivals[300].Time != 12*time.Second {
+		t.Errorf("frame 300 is %+v", arrivals[300])
 	}
 }
 
@@ -104,19 +103,20 @@ func TestWhatTheSettingsTell(t *testing.T) {
 		{"http://camera/live.m3u8", "", true, true},
 		{"http://camera.mov", "", true, true},
 	} {
-		if v := values(c.location, c.settings); nvdecsrc.MayBeLive(v) != c.live || nvdecsrc.Paced(v) != c.paced {
-			t.Errorf("%+v: may be live: %v, paced: %v", c, nvdecsrc.MayBeLive(v), nvdecsrc.Paced(v))
+		if s := settingsOf(c.location, c.settings); s.MayBeLive() != c.live || s.Paced() != c.paced {
+			t.Errorf("%+v: may be live: %v, paced: %v", c, s.MayBeLive(), s.Paced())
 		}
 	}
 	for settings, same := range map[string]bool{
 		"transport=tcp fps=2 start=1 end=9 timeout=1 on-error=fail threads=2 backend=auto device=1 clip-length=2": true,
 		"location=rtsp://camera/b": false, "transport=udp": false, "stream=1": false, "realtime=true": false, "loop=true": false,
 	} {
-		if nvdecsrc.SameConnection(values("rtsp://camera/a", ""), values("rtsp://camera/a", settings)) != same {
+		if (settingsOf("rtsp://camera/a", "").Connection == settingsOf("rtsp://camera/a", settings).Connection) != same {
 			t.Errorf("%s: the connection is the same: %v", settings, !same)
 		}
 	}
-	if nvdecsrc.CheckLive(values("http://camera/video", "frames=1")) == nil || nvdecsrc.CheckLive(values("http://camera/video", "fps=1")) != nil {
+	byIndex, byRate := settingsOf("http://camera/video", "frames=1"), settingsOf("http://camera/video", "fps=1")
+	if byIndex.Sample.CheckLive() == nil || byRate.Sample.CheckLive() != nil {
 		t.Error("CheckLive must refuse frames and take fps")
 	}
 }

@@ -53,8 +53,8 @@ func TestEndlessStreamsAreCameras(t *testing.T) {
 		server := httptest.NewTLSServer(endless(fixtures.Read(t, stream.File(t, name))))
 		t.Cleanup(server.Close)
 		r := play(t, server.URL+"/"+name, "end=2 timeout=60")
-		if shots := r.all(); len(shots) != 50 || shots[0].number != 0 || shots[49].Time != 49*40*time.Millisecond {
-			t.Errorf("%s gives %s", name, numbers(shots))
+		if arrivals := r.all(); len(arrivals) != 50 || arrivals[0].number != 0 || arrivals[49].Time != 49*40*time.Millisecond {
+			t.Errorf("%s gives %s", name, numbers(arrivals))
 		}
 		expectUnbroken(t, r.seen())
 		r.expectWarnings()
@@ -85,10 +85,10 @@ func TestMotionJPEGIsTimedByItsArrival(t *testing.T) {
 		r.await("the frame is out", func() bool { return len(r.seen()) > i })
 		time.Sleep(100 * time.Millisecond)
 	}
-	shots := r.seen()
-	expectUnbroken(t, shots)
-	if (shots[3].Time - shots[3].Captured.Sub(shots[0].Captured)).Abs() > 5*time.Millisecond {
-		t.Errorf("the frames are %+v", shots)
+	arrivals := r.seen()
+	expectUnbroken(t, arrivals)
+	if (arrivals[3].Time - arrivals[3].Captured.Sub(arrivals[0].Captured)).Abs() > 5*time.Millisecond {
+		t.Errorf("the frames are %+v", arrivals)
 	}
 }
 
@@ -129,9 +129,9 @@ func TestAKeyFrameThatIsOverdueIsWarnedOf(t *testing.T) {
 			if r.State().Problem != "waiting for a key frame" {
 				t.Errorf("the state is %+v", r.State())
 			}
-			r.Retune(values("", "timeout=3600 on-error=fail"+onCPU))
+			r.Retune(settingsOf("", "timeout=3600 on-error=fail"+onCPU))
 			hurry.Store(true)
-			r.await("the key frame is out", func() bool { return slices.ContainsFunc(r.seen(), func(s shot) bool { return s.number == 1000 }) })
+			r.await("the key frame is out", func() bool { return slices.ContainsFunc(r.seen(), func(s arrival) bool { return s.number == 1000 }) })
 			r.expectWarnings(warnings...)
 			if r.State().Problem != "" || r.State().Connects != 1 {
 				t.Errorf("the state is %+v", r.State())
@@ -143,10 +143,10 @@ func TestAKeyFrameThatIsOverdueIsWarnedOf(t *testing.T) {
 func TestAStreamThatIsJoinedMidwayStartsClean(t *testing.T) {
 	t.Parallel()
 	data := fixtures.Read(t, Stream{Frames: 100, GOP: 25}.File(t, "live.ts"))
-	shots := play(t, fixtures.Serve(t, endless(data[len(data)/188/10*188:])), "end=1 timeout=60").all()
-	expectUnbroken(t, shots)
-	if len(shots) != 25 || shots[0].number != 25 || shots[0].Index != 0 {
-		t.Errorf("the frames are %s", numbers(shots))
+	arrivals := play(t, fixtures.Serve(t, endless(data[len(data)/188/10*188:])), "end=1 timeout=60").all()
+	expectUnbroken(t, arrivals)
+	if len(arrivals) != 25 || arrivals[0].number != 25 || arrivals[0].Index != 0 {
+		t.Errorf("the frames are %s", numbers(arrivals))
 	}
 }
 
@@ -156,14 +156,14 @@ func TestDamageIsWarnedOfOnceAndCanBeWithheld(t *testing.T) {
 	url := fixtures.Serve(t, endless(fixtures.Read(t, lossy)))
 	// NVDEC need not notice a lost reference frame.
 	concealed, withheld := play(t, url, "end=2.4"+onCPU), play(t, url, "end=2.4 on-error=fail"+onCPU)
-	if shots := concealed.all(); len(shots) != 58 {
-		t.Errorf("with conceal the frames are %s", numbers(shots))
+	if arrivals := concealed.all(); len(arrivals) != 58 {
+		t.Errorf("with conceal the frames are %s", numbers(arrivals))
 	}
 	concealed.expectWarnings("it was concealed")
-	var want []shot
+	var want []arrival
 	for number := range 60 {
 		if number%20 < 13 || number >= 40 {
-			want = append(want, shot{number: number})
+			want = append(want, arrival{number: number})
 		}
 	}
 	if got := numbers(withheld.all()); got != numbers(want) {
@@ -202,19 +202,19 @@ func TestHLS(t *testing.T) {
 	listed.Store(6)
 	r.await("three more segments have played", func() bool { return len(r.seen()) >= 35 })
 	// A playlist that stands still is not played again by the next connection.
-	r.Retune(values(url+"/live.m3u8", "timeout=0.3"))
+	r.Retune(settingsOf(url+"/live.m3u8", "timeout=0.3"))
 	r.expectWarnings("stalled")
 	fetched := requests.Load()
-	r.Retune(values(url+"/live.m3u8", "timeout=60"))
+	r.Retune(settingsOf(url+"/live.m3u8", "timeout=60"))
 	r.await("it has reconnected", func() bool { return requests.Load() > fetched })
 	listed.Store(9)
-	shots := r.more(12)
-	expectRising(t, shots)
-	if shots[0].number != 20 || !slices.IsSortedFunc(shots, func(a, b shot) int { return a.number - b.number }) {
-		t.Errorf("the live playlist gives %s", numbers(shots))
+	arrivals := r.more(12)
+	expectRising(t, arrivals)
+	if arrivals[0].number != 20 || !slices.IsSortedFunc(arrivals, func(a, b arrival) int { return a.number - b.number }) {
+		t.Errorf("the live playlist gives %s", numbers(arrivals))
 	}
-	for i, s := range shots[1:9] {
-		if step := s.Captured.Sub(shots[i].Captured); (step-40*time.Millisecond).Abs() > time.Millisecond || s.Captured.After(time.Now()) {
+	for i, s := range arrivals[1:9] {
+		if step := s.Captured.Sub(arrivals[i].Captured); (step-40*time.Millisecond).Abs() > time.Millisecond || s.Captured.After(time.Now()) {
 			t.Errorf("frame %d of a segment is dated %v, %v after the one before", i+1, s.Captured, step)
 		}
 	}
@@ -240,14 +240,14 @@ func TestAResourceOfKnownLengthIsAFile(t *testing.T) {
 		url := fixtures.Serve(t, handler)
 		for _, path := range []string{"/clip.mp4?signature=" + secret, "/download"} {
 			r := play(t, url+path, "count=4")
-			if shots := r.all(); numbers(shots) != "[12 37 62 87]" || shots[1].Index != 37 || shots[1].Live() || strings.Contains(shots[1].Source, secret) {
-				t.Errorf("%s gives %+v", path, shots)
+			if arrivals := r.all(); numbers(arrivals) != "[12 37 62 87]" || arrivals[1].Index != 37 || arrivals[1].Live() || strings.Contains(arrivals[1].Source, secret) {
+				t.Errorf("%s gives %+v", path, arrivals)
 			}
 			r.expectWarnings()
 		}
 		r := watch(t, url+"/download", "count=4")
 		if r.all() != nil || r.warned() != nil || !r.State().Finite {
-			t.Errorf("a joined element gives %s, %q and %+v", numbers(r.seen()), r.warned(), r.State())
+			t.Errorf("an element with a Control gives %s, %q and %+v", numbers(r.seen()), r.warned(), r.State())
 		}
 		if got := numbers(play(t, url+"/clip.mp4", "loop=true every=70 end=9").all()); got != "[0 70 40 10]" {
 			t.Errorf("a loop gives %s", got)
@@ -326,15 +326,17 @@ func TestAReaderThatFallsBehindDropsToAKeyFrame(t *testing.T) {
 	close(flood)
 	dropped := fixtures.Eventually(func() bool { return r.State().Dropped > 0 })
 	r.valve.Unlock()
-	r.await("it has caught up", func() bool { return slices.ContainsFunc(r.seen(), func(s shot) bool { return s.number == frames-5 }) })
-	shots := r.seen()
-	expectRising(t, shots)
-	for i, s := range shots {
-		if s.Index != int64(s.number) || s.Time != time.Duration(s.number)*40*time.Millisecond || i > 0 && s.number != shots[i-1].number+1 && s.number%10 != 0 {
+	r.await("it has caught up", func() bool {
+		return slices.ContainsFunc(r.seen(), func(s arrival) bool { return s.number == frames-5 })
+	})
+	arrivals := r.seen()
+	expectRising(t, arrivals)
+	for i, s := range arrivals {
+		if s.Index != int64(s.number) || s.Time != time.Duration(s.number)*40*time.Millisecond || i > 0 && s.number != arrivals[i-1].number+1 && s.number%10 != 0 {
 			t.Fatalf("frame %d is %+v", i, s)
 		}
 	}
-	if missing := shots[len(shots)-1].Index + 1 - int64(len(shots)); !dropped || r.State().Dropped != missing {
+	if missing := arrivals[len(arrivals)-1].Index + 1 - int64(len(arrivals)); !dropped || r.State().Dropped != missing {
 		t.Errorf("%d frames are missing, and the state is %+v", missing, r.State())
 	}
 }

@@ -22,15 +22,19 @@ import (
 	"github.com/framepipe/framepipe/elements/nvdecsrc"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/element"
+	"github.com/framepipe/framepipe/internal/gst/media"
+	"github.com/framepipe/framepipe/internal/gst/registry"
 	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/source"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/launch"
 )
 
 func TestMain(m *testing.M) {
 	// These tests wait more than they work.
 	_ = flag.Set("test.parallel", "8")
-	gstx.Init()
+	registry.Init()
 	// Where gst-libav is installed, this takes FFmpeg's log, in which damage is found.
 	_, _ = gst.NewElement("avdec_h264")
 	if err := cmp.Or(nvdecsrc.Class.Register(nil), recorder.Register(nil)); err != nil {
@@ -58,24 +62,30 @@ func trustTestServers() (path string, err error) {
 	return file.Name(), errors.Join(err, file.Close(), os.Setenv("SSL_CERT_FILE", file.Name()))
 }
 
-var recorder = &gstx.Class[*recording]{
+// recordings has the recording for each instance of the recorder.
+var recordings sync.Map
+
+var recorder = &element.Class[struct{}]{
 	Name: "recorder", Title: "Test sink", Category: "Sink", Summary: "Notes each frame",
-	Caps:    func(*recording) (string, string) { return property.AnyMedia, "" },
-	NewSink: func(_ *gstx.Element, r *recording) (gstx.Sink, error) { return r, nil },
+	Caps: func(struct{}) (string, string) { return property.AnyMedia, "" },
+	NewSink: func(e *element.Instance, _ struct{}) (element.Sink, error) {
+		r, _ := recordings.LoadAndDelete(e)
+		return r.(*recording), nil
+	},
 }
 
-// shot is a frame that has arrived. Its number is -1 if it shows none.
-type shot struct {
+// arrival is a frame that has reached the sink. Its number is -1 if it shows none.
+type arrival struct {
 	frame.Identity
 	number, width int
 }
 
 // recording is a running nvdecsrc, and all that has come of it.
 type recording struct {
-	nvdecsrc.Camera
+	source.Control
 	t      *testing.T
 	source *gst.Element
-	caps   *gstx.VideoCaps
+	caps   *media.VideoCaps
 	// stop ends the pipeline, and done is closed once it has ended with err.
 	stop func()
 	done chan struct{}
@@ -84,45 +94,38 @@ type recording struct {
 	valve sync.Mutex
 
 	mu       sync.Mutex
-	shots    []shot
+	arrivals []arrival
 	warnings []string
 	uses     []backend.Use
 }
 
-// values reads settings such as "every=2 loop=true".
-func values(location, settings string) []property.Value {
-	list := []property.Value{{Name: "location", Text: location}, {Name: "backend", Text: fixtures.Backend}}
-	for _, setting := range strings.Fields(settings) {
-		name, text, _ := strings.Cut(setting, "=")
-		list = append(list, property.Value{Name: name, Text: text})
-	}
-	return list
+// settingsOf is what nvdecsrc makes of a location, and settings such as "every=2 loop=true".
+func settingsOf(location, settings string) source.Settings {
+	return nvdecsrc.Class.Describe().SourceSettings(launch.SourceValues(location, settings))
 }
 
 // onCPU is for what only libavcodec does.
 const onCPU = " backend=cpu"
 
-// watch runs an element that is joined to a Camera.
+// watch runs an element with a Control, as the runner does for a camera.
 func watch(t *testing.T, location, settings string) *recording {
-	return record(t, values(location, settings), true)
+	return record(t, location, settings, true)
 }
 
 // play runs an element by itself.
 func play(t *testing.T, location, settings string) *recording {
-	return record(t, values(location, settings), false)
+	return record(t, location, settings, false)
 }
 
-func record(t *testing.T, settings []property.Value, joined bool) *recording {
-	r, pipeline := &recording{t: t, done: make(chan struct{})}, fixtures.Must(gstx.NewPipeline("test"))
-	r.source = fixtures.Must(pipeline.Add("fpnvdecsrc", "source", settings...))
-	if joined {
-		r.Join(r.source)
+func record(t *testing.T, location, settings string, controlled bool) *recording {
+	pipeline, source, sink := launch.Source(t, location, settings, "fprecorder")
+	r := &recording{t: t, source: source, done: make(chan struct{})}
+	recordings.Store(element.Of(sink), r)
+	if controlled {
+		r.Reset()
+		element.Give(source, element.Host{Control: &r.Control})
 	}
-	sink := fixtures.Must(pipeline.Add("fprecorder", "sink"))
-	recorder.Update(sink, func(s **recording) { *s = r })
-	if mismatch := gstx.Link(r.source, sink); mismatch != nil {
-		t.Fatal(mismatch)
-	}
+
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
 		defer close(r.done)
@@ -138,12 +141,12 @@ func record(t *testing.T, settings []property.Value, joined bool) *recording {
 	return r
 }
 
-func (r *recording) SetCaps(caps gstx.Caps) (err error) {
+func (r *recording) SetCaps(caps media.Caps) (err error) {
 	r.caps, err = caps.Video()
 	return err
 }
 
-func (r *recording) Write(buffer gstx.Buffer) error {
+func (r *recording) Write(buffer media.Buffer) error {
 	picture := fixtures.Must(r.caps.Picture(buffer))
 	defer picture.Release()
 	number, err := Number(&image.Gray{Pix: fixtures.Must(picture.AppendPacked(nil)), Stride: picture.Width, Rect: image.Rect(0, 0, picture.Width, picture.Height)})
@@ -153,7 +156,7 @@ func (r *recording) Write(buffer gstx.Buffer) error {
 	id, _ := buffer.Identity()
 	r.valve.Lock()
 	defer r.valve.Unlock()
-	r.locked(func() { r.shots = append(r.shots, shot{id, number, picture.Width}) })
+	r.locked(func() { r.arrivals = append(r.arrivals, arrival{id, number, picture.Width}) })
 	return nil
 }
 
@@ -166,14 +169,14 @@ func (r *recording) locked(use func()) {
 func (r *recording) Used(_ string, use backend.Use) {
 	r.locked(func() { r.uses = append(r.uses, use) })
 }
-func (r *recording) Decoded(gstx.Decoding) {}
+func (r *recording) Decoded(element.Decoding) {}
 func (r *recording) Warned(text string) {
 	r.locked(func() { r.warnings = append(r.warnings, text) })
 }
 
-func (r *recording) seen() (shots []shot) {
-	r.locked(func() { shots = slices.Clone(r.shots) })
-	return shots
+func (r *recording) seen() (arrivals []arrival) {
+	r.locked(func() { arrivals = slices.Clone(r.arrivals) })
+	return arrivals
 }
 
 func (r *recording) warned() (warnings []string) {
@@ -202,7 +205,7 @@ func (r *recording) await(what string, done func() bool) {
 }
 
 // more waits for further frames, and returns all so far.
-func (r *recording) more(frames int) []shot {
+func (r *recording) more(frames int) []arrival {
 	r.t.Helper()
 	want := len(r.seen()) + frames
 	r.await(fmt.Sprint("there are ", want, " frames"), func() bool { return len(r.seen()) >= want })
@@ -216,7 +219,7 @@ func (r *recording) end() error {
 }
 
 // all returns the frames of a run that ends well.
-func (r *recording) all() []shot {
+func (r *recording) all() []arrival {
 	r.t.Helper()
 	fixtures.Check(r.t, r.end())
 	return r.seen()
@@ -241,29 +244,29 @@ func (r *recording) expectWarnings(phrases ...string) {
 }
 
 // expectUnbroken checks that the frames are live, and that none is lost, doubled or unreadable.
-func expectUnbroken(t *testing.T, shots []shot) {
+func expectUnbroken(t *testing.T, arrivals []arrival) {
 	t.Helper()
-	expectRising(t, shots)
-	for i, s := range shots {
-		if s.number != shots[0].number+i || s.Index != shots[0].Index+int64(i) {
-			t.Fatalf("frame %d is %+v, and the first %+v", i, s, shots[0])
+	expectRising(t, arrivals)
+	for i, s := range arrivals {
+		if s.number != arrivals[0].number+i || s.Index != arrivals[0].Index+int64(i) {
+			t.Fatalf("frame %d is %+v, and the first %+v", i, s, arrivals[0])
 		}
 	}
 }
 
-func expectRising(t *testing.T, shots []shot) {
+func expectRising(t *testing.T, arrivals []arrival) {
 	t.Helper()
-	for i, s := range shots {
-		last := shots[max(0, i-1)]
+	for i, s := range arrivals {
+		last := arrivals[max(0, i-1)]
 		if s.number < 0 || !s.Live() || i > 0 && (s.Index <= last.Index || s.Time <= last.Time || !s.Captured.After(last.Captured)) {
 			t.Fatalf("frame %d is %+v, after %+v", i, s, last)
 		}
 	}
 }
 
-func numbers(shots []shot) string {
+func numbers(arrivals []arrival) string {
 	var list []int
-	for _, s := range shots {
+	for _, s := range arrivals {
 		list = append(list, s.number)
 	}
 	return fmt.Sprint(list)

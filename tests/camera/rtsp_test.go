@@ -34,11 +34,11 @@ func TestACameraIsReadThroughAKillAndARestart(t *testing.T) {
 			server.Publish("door", Stream{Width: 320, Height: 240, BFrames: 2, First: 40000})
 			r.await("it is back", func() bool { return r.State().Connected })
 
-			shots := r.more(12)
-			back := slices.IndexFunc(shots, func(s shot) bool { return s.width == 320 })
-			expectUnbroken(t, shots[:back])
-			expectUnbroken(t, shots[back:])
-			before, after := shots[back-1], shots[back]
+			arrivals := r.more(12)
+			back := slices.IndexFunc(arrivals, func(s arrival) bool { return s.width == 320 })
+			expectUnbroken(t, arrivals[:back])
+			expectUnbroken(t, arrivals[back:])
+			before, after := arrivals[back-1], arrivals[back]
 			gap, wall := after.Time-before.Time, after.Captured.Sub(before.Captured)
 			if after.Index != before.Index+1 || after.number%5 != 0 || (gap-wall).Abs() > 50*time.Millisecond {
 				t.Errorf("%+v follows %+v", after, before)
@@ -59,9 +59,9 @@ func TestAStallIsFoundUnderARetunedTimeout(t *testing.T) {
 	r := watch(t, server.URL("door"), "timeout=3600")
 	r.more(3)
 	server.Freeze()
-	r.Retune(values(server.URL("door"), "timeout=0.2"))
+	r.Retune(settingsOf(server.URL("door"), "timeout=0.2"))
 	r.expectWarnings("stalled: no frame came for 0.2 s")
-	r.Retune(values(server.URL("door"), "timeout=3600"))
+	r.Retune(settingsOf(server.URL("door"), "timeout=3600"))
 	server.Thaw()
 	r.await("it is back", func() bool { return r.State().Connects == 2 })
 	expectRising(t, r.more(5))
@@ -76,13 +76,13 @@ func TestACameraThatIsNotUpYetIsWaitedFor(t *testing.T) {
 	server.Start()
 	r.await("the path is missed", func() bool { return strings.Contains(r.State().Problem, "404") })
 	server.Publish("door", Stream{})
-	shots := r.more(5)
-	expectUnbroken(t, shots)
+	arrivals := r.more(5)
+	expectUnbroken(t, arrivals)
 	r.expectWarnings("refused")
 
 	query, want := gst.NewURIQuery(), server.URLWith("***", "door")+"?token=***"
-	if !r.source.Query(query) || query.ParseURI() != want || shots[0].Source != want {
-		t.Errorf("the URI is %s and the source %s, want %s", query.ParseURI(), shots[0].Source, want)
+	if !r.source.Query(query) || query.ParseURI() != want || arrivals[0].Source != want {
+		t.Errorf("the URI is %s and the source %s, want %s", query.ParseURI(), arrivals[0].Source, want)
 	}
 	// A seek is ignored.
 	r.source.SendEvent(gst.NewSeekEvent(1, gst.FormatTime, gst.SeekFlagFlush, gst.SeekTypeSet, int64(time.Hour), gst.SeekTypeNone, -1))
@@ -136,25 +136,25 @@ func TestRetuningKeepsTheConnectionAndEveryFrame(t *testing.T) {
 	r := watch(t, url, "")
 	r.more(3)
 	for _, settings := range []string{"threads=3", "backend=cpu", "threads=2 on-error=fail", "every=1 input-name=gate"} {
-		fixtures.Check(t, r.CheckRetune(values(url, settings)))
-		r.Retune(values(url, settings))
+		fixtures.Check(t, r.CheckRetune(settingsOf(url, settings)))
+		r.Retune(settingsOf(url, settings))
 		r.more(12)
 	}
 	expectUnbroken(t, r.seen())
 
 	// While nothing is chosen, the element waits in one call.
-	r.Retune(values(url, "every=1000000"))
+	r.Retune(settingsOf(url, "every=1000000"))
 	busy := r.State().Busy
 	r.await("frames are passed over", func() bool { return r.State().Busy > busy })
-	r.Retune(values(url, "every=4 input-name=gate"))
-	shots := r.more(7)
-	for _, s := range shots[len(shots)-3:] {
-		if s.Index%4 != 0 || s.number != shots[0].number+int(s.Index) || s.Name != "gate" {
+	r.Retune(settingsOf(url, "every=4 input-name=gate"))
+	arrivals := r.more(7)
+	for _, s := range arrivals[len(arrivals)-3:] {
+		if s.Index%4 != 0 || s.number != arrivals[0].number+int(s.Index) || s.Name != "gate" {
 			t.Errorf("every=4 gives %+v", s)
 		}
 	}
 	for settings, refusal := range map[string]string{"count=3": "use every, fps or keyframes", "backend=gpu device=200": "backend is gpu", "clip-length=65536": "lower clip-length"} {
-		if err := r.CheckRetune(values(url, settings)); err == nil || !strings.Contains(err.Error(), refusal) {
+		if err := r.CheckRetune(settingsOf(url, settings)); err == nil || !strings.Contains(err.Error(), refusal) {
 			t.Errorf("%s: %v", settings, err)
 		}
 	}

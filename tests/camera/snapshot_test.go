@@ -36,10 +36,10 @@ func TestASnapshotIsFetchedOnceForEachFrame(t *testing.T) {
 		"realtime=true end=0.16": 40 * time.Millisecond, "realtime=true fps=3 end=1.3": time.Second / 3, "fps=0.1 end=40": 10 * time.Second,
 	} {
 		url, _ := snapshots(t, pictures)
-		shots := play(t, url, "loop=true "+settings).all()
-		expectUnbroken(t, shots)
-		if len(shots) != 4 || (shots[3].Time-3*period).Abs() > time.Microsecond {
-			t.Errorf("%s gives %+v", settings, shots)
+		arrivals := play(t, url, "loop=true "+settings).all()
+		expectUnbroken(t, arrivals)
+		if len(arrivals) != 4 || (arrivals[3].Time-3*period).Abs() > time.Microsecond {
+			t.Errorf("%s gives %+v", settings, arrivals)
 		}
 	}
 }
@@ -53,7 +53,7 @@ func TestASnapshotIsNotFetchedBeforeItIsWanted(t *testing.T) {
 	if fetched := requests.Load(); fetched != int64(r.seen()[0].number)+1 {
 		t.Errorf("%d requests gave %s", fetched, numbers(r.seen()))
 	}
-	r.Retune(values(url, "realtime=true loop=true fps=10"))
+	r.Retune(settingsOf(url, "realtime=true loop=true fps=10"))
 	expectUnbroken(t, r.more(3))
 }
 

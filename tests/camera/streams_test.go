@@ -34,8 +34,8 @@ func TestAPlaylistsLargestVariantIsRead(t *testing.T) {
 		{"master.m3u8", "", 320}, {"master.m3u8", "stream=0", 160}, {"master.m3u8", "stream=2", 240}, {"master.m3u8", "realtime=true", 320},
 		{"v.mpd", "", 320}, {"v.mpd", "stream=0", 160}, {"bare.m3u8", "", 320},
 	} {
-		if shots := play(t, url+"/"+c.name, c.settings).all(); len(shots) != 20 || shots[0].width != c.width {
-			t.Errorf("%+v gives %+v", c, shots)
+		if arrivals := play(t, url+"/"+c.name, c.settings).all(); len(arrivals) != 20 || arrivals[0].width != c.width {
+			t.Errorf("%+v gives %+v", c, arrivals)
 		}
 	}
 	for _, name := range []string{"master.m3u8", "v.mpd"} {
@@ -60,9 +60,9 @@ func TestVideoIsFollowedToAnotherPID(t *testing.T) {
 	whole.expectWarnings()
 	for _, url := range []string{fixtures.ServeFolder(t, folder) + "/v.m3u8", fixtures.Serve(t, chunked(joined, len(joined))) + "/v.ts"} {
 		r := play(t, url, "")
-		shots := slices.DeleteFunc(r.all(), func(s shot) bool { return s.number == 23 || s.number == 24 })
-		if len(shots) != 48 || shots[22].number != 22 || shots[23].number != 25 || shots[47].number != 49 {
-			t.Errorf("%s gives %s", url, numbers(shots))
+		arrivals := slices.DeleteFunc(r.all(), func(s arrival) bool { return s.number == 23 || s.number == 24 })
+		if len(arrivals) != 48 || arrivals[22].number != 22 || arrivals[23].number != 25 || arrivals[47].number != 49 {
+			t.Errorf("%s gives %s", url, numbers(arrivals))
 		}
 		r.expectWarnings("the video moves to another PID")
 	}

@@ -38,9 +38,9 @@ func expectFile(t *testing.T, r *recording, frames int) {
 	if !r.ended() {
 		t.Fatalf("there are more than %d frames", frames)
 	}
-	shots := r.all()
-	if len(shots) != frames || slices.ContainsFunc(shots, func(s shot) bool { return s.Live() || s.Index != int64(s.number) }) {
-		t.Errorf("the frames are %s, want %d of a file", numbers(shots), frames)
+	arrivals := r.all()
+	if len(arrivals) != frames || slices.ContainsFunc(arrivals, func(s arrival) bool { return s.Live() || s.Index != int64(s.number) }) {
+		t.Errorf("the frames are %s, want %d of a file", numbers(arrivals), frames)
 	}
 }
 

@@ -36,7 +36,7 @@ func TestFlatColorsSurviveHoweverTheElementsAreLinked(t *testing.T) {
 			if strings.Contains(video, "gbr") && decoding == backend.GPU {
 				source += " backend=auto"
 			}
-			off := barsError(launch(t, source+" ! "+chain+toJPEGs).pictures()[0])
+			off := barsError(parse(t, source+" ! "+chain+toJPEGs).pictures()[0])
 			worst = max(worst, off)
 			if off > 3 {
 				t.Errorf("%s ! %s: a bar is %d levels off", source, chain, off)
@@ -48,14 +48,14 @@ func TestFlatColorsSurviveHoweverTheElementsAreLinked(t *testing.T) {
 
 // videobox drops the colour tags, which leaves the encoder to guess by the size.
 func TestElementThatDropsTagsGetsTheInputsOwnYUV(t *testing.T) {
-	p := launch(t, "nvdecsrc @bars-untagged-578.mp4 ! colorconv format=I420 ! videobox top=-20 ! nvjpegenc"+toJPEGs)
+	p := parse(t, "nvdecsrc @bars-untagged-578.mp4 ! colorconv format=I420 ! videobox top=-20 ! nvjpegenc"+toJPEGs)
 	if off := barsError(p.pictures()[0]); off > 3 {
 		t.Errorf("a bar is %d levels off", off)
 	}
 }
 
 func TestStockScalerGetsTheWholePicture(t *testing.T) {
-	p := launch(t, "nvdecsrc @bars-bt709-limited-8.mp4 ! colorconv format=RGB ! videoscale add-borders=false ! video/x-raw,width=432,height=432 ! nvjpegenc"+toJPEGs)
+	p := parse(t, "nvdecsrc @bars-bt709-limited-8.mp4 ! colorconv format=RGB ! videoscale add-borders=false ! video/x-raw,width=432,height=432 ! nvjpegenc"+toJPEGs)
 	if off := barsError(p.pictures()[0]); off > 3 {
 		t.Errorf("a bar is %d levels off", off)
 	}
@@ -63,7 +63,7 @@ func TestStockScalerGetsTheWholePicture(t *testing.T) {
 
 func TestUnusualPixelFormatsKeepTheirColors(t *testing.T) {
 	for _, file := range []string{"bars-rgb.png", "bars-rgb48.png", "bars-palette.png", "bars-bottom-up.bmp", "bars-440.mkv"} {
-		if off := barsError(launch(t, "nvdecsrc backend=auto @"+file+" ! colorconv ! nvjpegenc"+toJPEGs).pictures()[0]); off > 3 {
+		if off := barsError(parse(t, "nvdecsrc backend=auto @"+file+" ! colorconv ! nvjpegenc"+toJPEGs).pictures()[0]); off > 3 {
 			t.Errorf("%s: a bar is %d levels off", file, off)
 		}
 	}
@@ -71,7 +71,7 @@ func TestUnusualPixelFormatsKeepTheirColors(t *testing.T) {
 
 func TestMatrixAndRangeOverrideTheTags(t *testing.T) {
 	for overrides, right := range map[string]bool{"": false, "matrix=bt709": false, "range=full": false, "matrix=bt709 range=full": true} {
-		off := barsError(launch(t, "nvdecsrc @mistagged.mp4 ! colorconv "+overrides+" ! nvjpegenc"+toJPEGs).pictures()[0])
+		off := barsError(parse(t, "nvdecsrc @mistagged.mp4 ! colorconv "+overrides+" ! nvjpegenc"+toJPEGs).pictures()[0])
 		if right != (off <= 3) {
 			t.Errorf("with %q a bar is %d levels off", overrides, off)
 		}
@@ -81,7 +81,7 @@ func TestMatrixAndRangeOverrideTheTags(t *testing.T) {
 func TestAfterStockDecoder(t *testing.T) {
 	for _, file := range []string{"bars-bt709-limited-8.webm", "bars-bt601-full-8.webm"} {
 		for _, chain := range []string{"colorconv ! nvjpegenc", "nvjpegenc"} {
-			p := launch(t, "filesrc @"+file+" ! decodebin ! "+chain+" ! framesink location=OUT/{name}-{frame}.jpg")
+			p := parse(t, "filesrc @"+file+" ! decodebin ! "+chain+" ! framesink location=OUT/{name}-{frame}.jpg")
 			if off := barsError(p.pictures()[0]); off > 3 {
 				t.Errorf("%s ! %s: a bar is %d levels off", file, chain, off)
 			}
@@ -103,7 +103,7 @@ func TestOddSizesBetweenStockElements(t *testing.T) {
 			"nvjpegenc quality=98 ! multifilesink location=OUT/%d.jpg",
 		} {
 			source := fmt.Sprintf("videotestsrc num-buffers=3 pattern=checkers-8 ! video/x-raw,format=%s,width=101,height=75 ! ", format)
-			pictures := launch(t, source+chain).pictures()
+			pictures := parse(t, source+chain).pictures()
 			if len(pictures) != 3 || pictures[2].Bounds().Size() != image.Pt(101, 75) {
 				t.Fatalf("%s: %d pictures of %v", source+chain, len(pictures), pictures[0].Bounds())
 			}
@@ -125,12 +125,12 @@ func TestYCgCoAndAWrongMatrixTag(t *testing.T) {
 		"@ycgco.mp4 ! colorconv format=Y444 ! videoconvert ! video/x-raw,format=RGB ! nvjpegenc",
 		"@unknown-matrix.mp4 ! colorconv matrix=bt709 ! nvjpegenc",
 	} {
-		if off := barsError(launch(t, "nvdecsrc backend=auto "+line+toJPEGs).pictures()[0]); off > 3 {
+		if off := barsError(parse(t, "nvdecsrc backend=auto "+line+toJPEGs).pictures()[0]); off > 3 {
 			t.Errorf("%s: a bar is %d levels off", line, off)
 		}
 	}
 	for _, stage := range []string{"colorconv", "nvjpegenc"} {
-		err := launch(t, "nvdecsrc @unknown-matrix.mp4 ! "+stage+" ! fakesink").play()
+		err := parse(t, "nvdecsrc @unknown-matrix.mp4 ! "+stage+" ! fakesink").Play()
 		if err == nil || !strings.Contains(err.Error(), "colour matrix 14 of H.273 is not supported") {
 			t.Errorf("%s: %v", stage, err)
 		}
@@ -140,7 +140,7 @@ func TestYCgCoAndAWrongMatrixTag(t *testing.T) {
 func TestGrayComesOutFullRange(t *testing.T) {
 	for _, file := range strings.Fields("limited-h264.mp4 full-h264.mp4 limited-hevc.mp4 limited-10.mp4 full-12.mp4 16.png") {
 		for _, chain := range []string{"colorconv format=GRAY8 ! pngenc", "colorconv format=RGB ! pngenc", "nvjpegenc"} {
-			picture := launch(t, "nvdecsrc backend=auto @gray-"+file+" ! "+chain+" ! multifilesink location=OUT/%d").pictures()[0]
+			picture := parse(t, "nvdecsrc backend=auto @gray-"+file+" ! "+chain+" ! multifilesink location=OUT/%d").pictures()[0]
 			for bar := range fixtures.Bars {
 				want := uint8((255*bar + 4) / 8)
 				if off := colorError(picture, bar*fixtures.BarWidth+30, 80, [3]uint8{want, want, want}); off > 1 {
@@ -160,7 +160,7 @@ func TestBackgroundShowsThroughTransparency(t *testing.T) {
 			"colorconv background=black ! pngenc":      {0, 0, 0},
 			"colorconv background=#2080c0 ! nvjpegenc": {0x20, 0x80, 0xc0},
 		} {
-			picture := launch(t, "nvdecsrc backend=auto @alpha-"+file+" ! "+chain+" ! multifilesink location=OUT/%d").pictures()[0]
+			picture := parse(t, "nvdecsrc backend=auto @alpha-"+file+" ! "+chain+" ! multifilesink location=OUT/%d").pictures()[0]
 			for i := range 3 * len(fixtures.Bars) {
 				want, alpha := fixtures.Bars[i/3], [3]int{255, 102, 0}[i%3]
 				if strings.HasPrefix(file, "gray") {

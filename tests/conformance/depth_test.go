@@ -222,7 +222,7 @@ func TestDeepOutputIsTheSameFromEitherDecoder(t *testing.T) {
 	for _, file := range strings.Fields("bars-bt709-full-10.mp4 hevc-12bit.mp4") {
 		first := func(decoder string) []byte {
 			line := "nvdecsrc backend=" + decoder + " frames=0 @" + file + " ! colorconv range=full dtype=float32 ! " + keeping
-			return contents(launch(t, line).samples())[0]
+			return contents(parse(t, line).samples())[0]
 		}
 		if !bytes.Equal(first("auto"), first("cpu")) {
 			t.Errorf("%s depends on the decoder", file)
@@ -233,7 +233,7 @@ func TestDeepOutputIsTheSameFromEitherDecoder(t *testing.T) {
 func TestCodedGrayReachesPNGFiles(t *testing.T) {
 	for file, ends := range map[string][2]float64{"limited-10.mp4": {64, 940}, "full-12.mp4": {0, 4095}, "16.png": {0, 65535}, "limited-hevc.mp4": {16, 235}} {
 		for _, chain := range []string{"format=GRAY16 ! pngenc", "format=GRAY16", "dtype=uint16", "dtype=uint16 format=GRAY8 ! pngenc", "! video/x-raw,format=GRAY16_BE"} {
-			picture := launch(t, "nvdecsrc backend=auto @gray-"+file+" ! colorconv "+chain+" ! framesink location=OUT/{frame}.png").pictures()[0]
+			picture := parse(t, "nvdecsrc backend=auto @gray-"+file+" ! colorconv "+chain+" ! framesink location=OUT/{frame}.png").pictures()[0]
 			for bar := range fixtures.Bars {
 				want := math.Round(ends[0] + (ends[1]-ends[0])*float64(bar)/8)
 				if got, _, _, _ := picture.At(bar*fixtures.BarWidth+30, 80).RGBA(); float64(got) != want {

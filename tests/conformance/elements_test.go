@@ -15,6 +15,7 @@ import (
 	"github.com/go-gst/go-gst/gst/app"
 
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/launch"
 )
 
 func TestSizeProperties(t *testing.T) {
@@ -35,7 +36,7 @@ func TestSizeProperties(t *testing.T) {
 		{"h264-wide-pixels.mp4", "height=240", image.Pt(427, 240)},
 		{"h264-size-change.h264", "width=320", image.Pt(320, 240)},
 	} {
-		for _, picture := range launch(t, "nvdecsrc @"+c.file+" ! colorconv "+c.conversion+" ! nvjpegenc"+toJPEGs).pictures() {
+		for _, picture := range parse(t, "nvdecsrc @"+c.file+" ! colorconv "+c.conversion+" ! nvjpegenc"+toJPEGs).pictures() {
 			if got := picture.Bounds().Size(); got != c.want {
 				t.Fatalf("%s with %q is %v, want %v", c.file, c.conversion, got, c.want)
 			}
@@ -51,7 +52,7 @@ func TestOutputCapsAreTagged(t *testing.T) {
 		"! video/x-raw,format={Y444,RGB}": "format=(string)Y444,",
 		"format=I420 ! video/x-raw,colorimetry=bt601": "colorimetry=(string)bt601",
 	} {
-		caps := launch(t, "nvdecsrc @bars-bt709-limited-8.mp4 ! colorconv "+conversion+" ! "+keeping).samples()[0].GetCaps().String()
+		caps := parse(t, "nvdecsrc @bars-bt709-limited-8.mp4 ! colorconv "+conversion+" ! "+keeping).samples()[0].GetCaps().String()
 		for field := range strings.SplitSeq(want, "|") {
 			if !strings.Contains(caps, field) {
 				t.Errorf("with %q the caps lack %s: %s", conversion, field, caps)
@@ -66,7 +67,7 @@ func TestStockElementsReadTheDecodedPlanes(t *testing.T) {
 	want := videoNamed(t, "h264.mp4").Frames
 	for _, chain := range []string{"video/x-raw,format=I420", "video/x-raw,format=NV12 ! videoconvert ! video/x-raw,format=I420", "colorconv format=I420"} {
 		var got []string
-		for _, sample := range launch(t, "nvdecsrc @h264.mp4 ! "+chain+" ! "+keeping).samples() {
+		for _, sample := range parse(t, "nvdecsrc @h264.mp4 ! "+chain+" ! "+keeping).samples() {
 			got = append(got, sum(sample.GetBuffer().Bytes()))
 		}
 		if !slices.Equal(got, want) {
@@ -76,7 +77,7 @@ func TestStockElementsReadTheDecodedPlanes(t *testing.T) {
 }
 
 func TestRawFilesHaveNoPadding(t *testing.T) {
-	p := launch(t, "nvdecsrc @vp9-odd.webm ! colorconv format=I420 ! framesink location=OUT/{frame:02}.yuv")
+	p := parse(t, "nvdecsrc @vp9-odd.webm ! colorconv format=I420 ! framesink location=OUT/{frame:02}.yuv")
 	var got []string
 	for _, file := range p.files() {
 		got = append(got, sum(p.read(file)))
@@ -88,9 +89,9 @@ func TestRawFilesHaveNoPadding(t *testing.T) {
 
 // Each JPEG is compared with the frame that it must be, and with its neighbours.
 func TestEveryFrameGetsItsOwnFileInOrder(t *testing.T) {
-	gray := launch(t, "nvdecsrc @h264.mp4 ! colorconv format=GRAY8 ! "+keeping).samples()
-	encoded := launch(t, "nvdecsrc @h264.mp4 ! colorconv ! nvjpegenc ! "+keeping).samples()
-	p := launch(t, "nvdecsrc @h264.mp4 ! colorconv ! nvjpegenc"+toJPEGs)
+	gray := parse(t, "nvdecsrc @h264.mp4 ! colorconv format=GRAY8 ! "+keeping).samples()
+	encoded := parse(t, "nvdecsrc @h264.mp4 ! colorconv ! nvjpegenc ! "+keeping).samples()
+	p := parse(t, "nvdecsrc @h264.mp4 ! colorconv ! nvjpegenc"+toJPEGs)
 	pictures := p.pictures()
 	if len(pictures) != 60 || len(encoded) != 60 {
 		t.Fatalf("%d files and %d buffers", len(pictures), len(encoded))
@@ -121,7 +122,7 @@ func TestIdentityAndItsStandIns(t *testing.T) {
 		"nvdecsrc input-name=a/b @h264-530.mp4 ! compositor":                 {"a/b-00-0.000.jpg", "a/b-04-0.133.jpg"},
 		"videotestsrc num-buffers=3 ! colorconv ! video/x-raw,framerate=2/1": {"main-00-0.000.jpg", "main-02-1.000.jpg"},
 	} {
-		p := launch(t, line+location)
+		p := parse(t, line+location)
 		fixtures.Check(t, p.SetProperty("name", "main"))
 		if files := p.files(); files[0] != want[0] || files[len(files)-1] != want[1] {
 			t.Errorf("%s wrote %v, want %s to %s", line, files, want[0], want[1])
@@ -131,7 +132,7 @@ func TestIdentityAndItsStandIns(t *testing.T) {
 
 // videobalance writes in place; the other branch must not see it.
 func TestWritingDownstreamLeavesOtherBranchesAlone(t *testing.T) {
-	p := launch(t, "nvdecsrc @bars-bt709-limited-8.mp4 ! colorconv format=I420 ! tee name=t"+
+	p := parse(t, "nvdecsrc @bars-bt709-limited-8.mp4 ! colorconv format=I420 ! tee name=t"+
 		" t. ! queue ! videobalance saturation=0 ! nvjpegenc ! framesink location=OUT/a-gray.jpg"+
 		" t. ! queue ! nvjpegenc ! framesink location=OUT/b-color.jpg")
 	pictures := p.pictures()
@@ -155,7 +156,7 @@ func TestErrorsAreReadable(t *testing.T) {
 		"videotestsrc ! nvjpegenc ! framesink location=OUT/same.jpg":          "would be written twice",
 		"videotestsrc ! nvjpegenc ! framesink location=/dev/null/{frame}.jpg": "cannot write /dev/null/0.jpg",
 	} {
-		if err := launch(t, line).play(); err == nil || !strings.Contains(err.Error(), want) {
+		if err := parse(t, line).Play(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
 	}
@@ -179,7 +180,7 @@ func seek(t *testing.T, p pipeline, to time.Duration) {
 
 func TestFlushingSeeksKeepIndicesAndPixels(t *testing.T) {
 	const line = "nvdecsrc @h264.mp4 ! colorconv ! nvjpegenc" + toJPEGs
-	whole, p := launch(t, line), launch(t, line)
+	whole, p := parse(t, line), parse(t, line)
 	want := whole.files()
 	p.set(gst.StatePaused)
 	if _, duration := p.QueryDuration(gst.FormatTime); duration != int64(2*time.Second) {
@@ -195,14 +196,14 @@ func TestFlushingSeeksKeepIndicesAndPixels(t *testing.T) {
 }
 
 func TestFlushesWhileFramesAreInFlight(t *testing.T) {
-	p := launch(t, "videotestsrc pattern=ball ! video/x-raw,framerate=10/1 ! colorconv width=99 ! nvjpegenc ! appsink name=out sync=false max-buffers=2")
+	p := parse(t, "videotestsrc pattern=ball ! video/x-raw,framerate=10/1 ! colorconv width=99 ! nvjpegenc ! appsink name=out sync=false max-buffers=2")
 	p.set(gst.StatePlaying)
-	sink := app.SinkFromElement(p.element("out"))
+	sink := app.SinkFromElement(p.Element("out"))
 	for round := range 30 {
 		start := time.Duration(round*7%11) * time.Second
 		seek(t, p, start)
 		for i := range 1 + round%4 {
-			sample := sink.TryPullSample(hangAfter)
+			sample := sink.TryPullSample(launch.HangAfter)
 			got, want := sample.GetBuffer().PresentationTimestamp(), start+time.Duration(i)*100*time.Millisecond
 			// GStreamer 1.22's appsink cannot be flushed while a sample of its own is held.
 			runtime.SetFinalizer(sample, nil)
@@ -215,14 +216,14 @@ func TestFlushesWhileFramesAreInFlight(t *testing.T) {
 }
 
 func TestStateChangesAtAnyMoment(t *testing.T) {
-	p := launch(t, "nvdecsrc @h264.mp4 ! colorconv ! nvjpegenc"+toJPEGs)
+	p := parse(t, "nvdecsrc @h264.mp4 ! colorconv ! nvjpegenc"+toJPEGs)
 	states := []gst.State{gst.StatePlaying, gst.StatePaused, gst.StateReady, gst.StatePlaying, gst.StateNull, gst.StatePaused, gst.StateNull}
 	for round := range 40 {
 		fixtures.Check(t, p.SetState(states[round%len(states)]))
 		time.Sleep(time.Duration(round%5) * time.Millisecond)
 	}
 	p.set(gst.StateNull)
-	fresh := launch(t, "nvdecsrc @h264.mp4 ! colorconv ! nvjpegenc"+toJPEGs)
+	fresh := parse(t, "nvdecsrc @h264.mp4 ! colorconv ! nvjpegenc"+toJPEGs)
 	if got, want := p.files(), fresh.files(); !slices.Equal(got, want) {
 		t.Fatalf("wrote %v", got)
 	}
@@ -231,10 +232,10 @@ func TestStateChangesAtAnyMoment(t *testing.T) {
 
 // A live source must not have to send another frame to get the last one out.
 func TestFrameLeavesWithoutWaitingForTheNext(t *testing.T) {
-	p := launch(t, "appsrc name=in format=time caps=video/x-raw,format=GRAY8,width=8,height=8,framerate=1/1 ! colorconv ! nvjpegenc ! "+keeping)
+	p := parse(t, "appsrc name=in format=time caps=video/x-raw,format=GRAY8,width=8,height=8,framerate=1/1 ! colorconv ! nvjpegenc ! "+keeping)
 	fixtures.Check(t, p.SetState(gst.StatePlaying))
-	app.SrcFromElement(p.element("in")).PushBuffer(gst.NewBufferFromBytes(make([]byte, 64)))
-	if app.SinkFromElement(p.element("out")).TryPullSample(hangAfter) == nil {
+	app.SrcFromElement(p.Element("in")).PushBuffer(gst.NewBufferFromBytes(make([]byte, 64)))
+	if app.SinkFromElement(p.Element("out")).TryPullSample(launch.HangAfter) == nil {
 		t.Error("the frame never came out")
 	}
 }

@@ -102,10 +102,10 @@ func TestEveryOptionTogetherFollowsFloat64(t *testing.T) {
 // firstRGB returns the first frame that a launch line gives, as RGB.
 func firstRGB(t *testing.T, line string) *image.RGBA {
 	t.Helper()
-	p := launch(t, line+" ! video/x-raw,format=RGB ! "+keeping)
+	p := parse(t, line+" ! video/x-raw,format=RGB ! "+keeping)
 	p.set(gst.StatePaused)
 	defer p.set(gst.StateNull)
-	return rgbOfSample(app.SinkFromElement(p.element("out")).PullPreroll())
+	return rgbOfSample(app.SinkFromElement(p.Element("out")).PullPreroll())
 }
 
 func sizeOfCaps(caps *gst.Caps) image.Point {
@@ -197,7 +197,7 @@ func TestCropIsOfTheUprightPictureAndScalesWithIt(t *testing.T) {
 	}
 
 	// The second part is at half the size.
-	frames := launch(t, "nvdecsrc @h264-size-change.h264 ! colorconv format=RGB crop=200,100,120,80 ! "+keeping).samples()
+	frames := parse(t, "nvdecsrc @h264-size-change.h264 ! colorconv format=RGB crop=200,100,120,80 ! "+keeping).samples()
 	want := firstRGB(t, "nvdecsrc @second.h264 ! colorconv crop=100,50,60,40")
 	if apart := decibelsApart(rgbOfSample(frames[60]), want); !math.IsInf(apart, 1) {
 		t.Errorf("after the change the crop is %.1f dB from the same part of the picture", apart)
@@ -214,7 +214,7 @@ func TestBadCropsAndBackgroundsAreNamed(t *testing.T) {
 		"background=wihte":  `"wihte" is not #rrggbb`,
 		"background=#12345": `"#12345" is not #rrggbb`,
 	} {
-		if err := launch(t, "nvdecsrc @h264.mp4 ! colorconv "+settings+" ! fakesink").play(); err == nil || !strings.Contains(err.Error(), want) {
+		if err := parse(t, "nvdecsrc @h264.mp4 ! colorconv "+settings+" ! fakesink").Play(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", settings, err, want)
 		}
 	}
@@ -222,8 +222,8 @@ func TestBadCropsAndBackgroundsAreNamed(t *testing.T) {
 
 func TestInterlacedFramesComeOutWoven(t *testing.T) {
 	const source = "videotestsrc num-buffers=2 pattern=zone-plate ky2=99 ! video/x-raw,format=I420,width=64,height=48,interlace-mode="
-	woven := launch(t, source+"interleaved ! colorconv ! "+keeping).samples()
-	plain := launch(t, source+"progressive ! colorconv ! "+keeping).samples()
+	woven := parse(t, source+"interleaved ! colorconv ! "+keeping).samples()
+	plain := parse(t, source+"progressive ! colorconv ! "+keeping).samples()
 	if caps := woven[0].GetCaps().String(); len(woven) != 2 || !strings.Contains(caps, "progressive") ||
 		!bytes.Equal(woven[0].GetBuffer().Bytes(), plain[0].GetBuffer().Bytes()) {
 		t.Errorf("%d frames of %s", len(woven), caps)

@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"errors"
 	"image"
 	"image/color"
 	_ "image/png"
@@ -13,9 +12,8 @@ import (
 	"github.com/go-gst/go-gst/gst/app"
 
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/launch"
 )
-
-const hangAfter = gst.ClockTime(fixtures.HangAfter)
 
 var (
 	stageName   = regexp.MustCompile(`\b(nvdecsrc|colorconv|nvjpegenc)\b`)
@@ -25,32 +23,27 @@ var (
 // pipeline is a launch line with its stages on the tested back end, where @file
 // is a fixture and OUT a new folder.
 type pipeline struct {
-	*gst.Pipeline
-	t   *testing.T
+	launch.Line
 	out string
 }
 
-func launch(t *testing.T, line string) pipeline {
+func parse(t *testing.T, line string) pipeline {
 	t.Helper()
-	p := pipeline{t: t, out: t.TempDir()}
+	p := pipeline{out: t.TempDir()}
 	line = stageName.ReplaceAllStringFunc(line, func(element string) string { return "fp" + element + " backend=" + backendOf(element).String() })
 	line = fixtureName.ReplaceAllStringFunc(line, func(file string) string { return `location="` + fixtures.Path(file[1:]) + `"` })
-	var err error
-	if p.Pipeline, err = gst.NewPipelineFromString(strings.ReplaceAll(line, "OUT", p.out)); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { p.set(gst.StateNull) })
+	p.Line = launch.Parse(t, strings.ReplaceAll(line, "OUT", p.out))
 	return p
 }
 
 func (p pipeline) set(state gst.State) {
-	p.t.Helper()
+	p.T.Helper()
 	err := p.SetState(state)
 	if result := p.awaitState(state); err != nil || result != gst.StateChangeSuccess {
 		if message := p.GetPipelineBus().PopFiltered(gst.MessageError); message != nil {
 			err = message.ParseError()
 		}
-		p.t.Fatalf("going to %s: %v, %s", state, err, result)
+		p.T.Fatalf("going to %s: %v, %s", state, err, result)
 	}
 }
 
@@ -58,7 +51,7 @@ func (p pipeline) set(state gst.State) {
 // answers FAILURE then too, but only a real failure is still there when it is asked again.
 func (p pipeline) awaitState(state gst.State) gst.StateChangeReturn {
 	for {
-		if result, _ := p.GetState(state, hangAfter); result != gst.StateChangeFailure {
+		if result, _ := p.GetState(state, launch.HangAfter); result != gst.StateChangeFailure {
 			return result
 		}
 		if result, _ := p.GetState(state, 0); result != gst.StateChangeAsync {
@@ -67,48 +60,33 @@ func (p pipeline) awaitState(state gst.State) gst.StateChangeReturn {
 	}
 }
 
-// play returns the first error on the bus, or nil at the end of the stream.
-func (p pipeline) play() error {
-	p.t.Helper()
-	_ = p.SetState(gst.StatePlaying) // a failure is on the bus
-	message := p.GetPipelineBus().TimedPopFiltered(hangAfter, gst.MessageEOS|gst.MessageError)
-	if message == nil {
-		p.t.Fatal("the pipeline hangs")
-	} else if message.Type() == gst.MessageError {
-		return errors.New(message.ParseError().Error())
-	}
-	return nil
-}
-
 // files plays to the end, and returns the names of what was written.
 func (p pipeline) files() []string {
-	p.t.Helper()
-	fixtures.Check(p.t, p.play())
-	return fixtures.Files(p.t, p.out)
+	p.T.Helper()
+	fixtures.Check(p.T, p.Play())
+	return fixtures.Files(p.T, p.out)
 }
 
-func (p pipeline) read(file string) []byte { return fixtures.Read(p.t, p.out, file) }
+func (p pipeline) read(file string) []byte { return fixtures.Read(p.T, p.out, file) }
 
 // pictures plays to the end, and decodes what was written.
 func (p pipeline) pictures() (pictures []image.Image) {
-	p.t.Helper()
+	p.T.Helper()
 	for _, file := range p.files() {
-		pictures = append(pictures, fixtures.Picture(p.t, p.out, file))
+		pictures = append(pictures, fixtures.Picture(p.T, p.out, file))
 	}
 	if pictures == nil {
-		p.t.Fatal("nothing was written")
+		p.T.Fatal("nothing was written")
 	}
 	return pictures
 }
 
-func (p pipeline) element(name string) *gst.Element { return fixtures.Must(p.GetElementByName(name)) }
-
 // samples plays, and returns what reaches the appsink named out.
 func (p pipeline) samples() (samples []*gst.Sample) {
-	p.t.Helper()
-	sink := app.SinkFromElement(p.element("out"))
+	p.T.Helper()
+	sink := app.SinkFromElement(p.Element("out"))
 	sink.SetSync(false)
-	fixtures.Check(p.t, p.play())
+	fixtures.Check(p.T, p.Play())
 	for sample := sink.TryPullSample(0); sample != nil; sample = sink.TryPullSample(0) {
 		samples = append(samples, sample)
 	}

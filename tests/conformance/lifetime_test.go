@@ -38,9 +38,9 @@ func TestHeldFrameOutlivesItsPipeline(t *testing.T) {
 	for name, chain := range heldChains {
 		t.Run(name, func(t *testing.T) {
 			line := "nvdecsrc @h264.mp4 " + chain + " ! " + keeping
-			want := contents(launch(t, line).samples())
+			want := contents(parse(t, line).samples())
 
-			p := launch(t, line)
+			p := parse(t, line)
 			held := p.samples()
 			p.set(gst.StateNull)
 			for _, element := range fixtures.Must(p.GetElements()) {
@@ -49,7 +49,7 @@ func TestHeldFrameOutlivesItsPipeline(t *testing.T) {
 			runtime.GC() // go-gst lets go of the elements in finalizers
 			runtime.GC()
 			// Other frames of the same size take any memory that was given back.
-			launch(t, "nvdecsrc @vp8-hidden.webm "+chain+" ! "+keeping).samples()
+			parse(t, "nvdecsrc @vp8-hidden.webm "+chain+" ! "+keeping).samples()
 			checkHeld(t, held, want)
 		})
 	}
@@ -59,13 +59,13 @@ func TestRestartAtAnotherSizeLeavesOldBuffersAlone(t *testing.T) {
 	for name, chain := range heldChains {
 		t.Run(name, func(t *testing.T) {
 			reference := func(file string) [][]byte {
-				return contents(launch(t, "nvdecsrc @"+file+" "+chain+" ! "+keeping).samples())
+				return contents(parse(t, "nvdecsrc @"+file+" "+chain+" ! "+keeping).samples())
 			}
-			p := launch(t, "nvdecsrc name=in @h264.mp4 "+chain+" ! "+keeping)
+			p := parse(t, "nvdecsrc name=in @h264.mp4 "+chain+" ! "+keeping)
 			files := []string{"h264.mp4", "h264-532.mp4", "h264-530.mp4", "h264-crop-every-side.mp4"}
 			var held [][]*gst.Sample
 			for _, file := range files {
-				fixtures.Check(t, p.element("in").SetProperty("location", fixtures.Path(file)))
+				fixtures.Check(t, p.Element("in").SetProperty("location", fixtures.Path(file)))
 				held = append(held, p.samples())
 				p.set(gst.StateNull)
 			}

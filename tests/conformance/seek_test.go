@@ -25,23 +25,23 @@ func TestSamplerProperties(t *testing.T) {
 		"@two-streams.mkv stream=1 count=1": "19",
 		"@two-streams.mkv stream=0 count=1": "15",
 	} {
-		p := launch(t, "nvdecsrc "+properties+" ! nvjpegenc ! framesink location=OUT/{frame:02}.jpg")
+		p := parse(t, "nvdecsrc "+properties+" ! nvjpegenc ! framesink location=OUT/{frame:02}.jpg")
 		if got := strings.ReplaceAll(strings.Join(p.files(), " "), ".jpg", ""); got != want {
 			t.Errorf("%s: got %q, want %q", properties, got, want)
 		}
 	}
-	if files := launch(t, "nvdecsrc @thirty.mkv fps=30 ! nvjpegenc"+toJPEGs).files(); len(files) != 60 {
+	if files := parse(t, "nvdecsrc @thirty.mkv fps=30 ! nvjpegenc"+toJPEGs).files(); len(files) != 60 {
 		t.Errorf("fps=30 keeps %d of 60 frames", len(files))
 	}
 }
 
 func TestClipsComeWholeWithARisingPTS(t *testing.T) {
 	const source = "nvdecsrc @cut.mp4 frames=3,4,38 clip-length=3 clip-stride=2 ! "
-	files := launch(t, source+"nvjpegenc ! framesink start-number=1 location=OUT/{clip}/{n}-{frame}.jpg").files()
+	files := parse(t, source+"nvjpegenc ! framesink start-number=1 location=OUT/{clip}/{n}-{frame}.jpg").files()
 	if want := "0/1-3.jpg 0/2-5.jpg 0/3-7.jpg 1/1-4.jpg 1/2-6.jpg 1/3-8.jpg 2/1-34.jpg 2/2-36.jpg 2/3-38.jpg"; strings.Join(files, " ") != want {
 		t.Errorf("wrote %v", files)
 	}
-	p := launch(t, source+keeping)
+	p := parse(t, source+keeping)
 	for i, sample := range p.samples() {
 		if pts := time.Duration(sample.GetBuffer().PresentationTimestamp()); (pts - time.Duration(i)*time.Second/30).Abs() > 1 {
 			t.Errorf("frame %d is at %v", i, pts)
@@ -54,7 +54,7 @@ func TestClipsComeWholeWithARisingPTS(t *testing.T) {
 
 func TestSeeksKeepTheSelection(t *testing.T) {
 	for _, file := range []string{"gops.mp4", "gops.ts", "gops-hevc.mp4"} {
-		p := launch(t, "nvdecsrc @"+file+" every=47 ! nvjpegenc"+toJPEGs)
+		p := parse(t, "nvdecsrc @"+file+" every=47 ! nvjpegenc"+toJPEGs)
 		p.set(gst.StatePaused)
 		for _, to := range []time.Duration{9, 1, 20, 5} {
 			seek(t, p, to*time.Second)
@@ -68,7 +68,7 @@ func TestSeeksKeepTheSelection(t *testing.T) {
 
 func TestDurationThatNoHeaderGives(t *testing.T) {
 	for source, want := range map[string]time.Duration{"@gops.h264": 10 * time.Second, "@gops.mp4 count=5 clip-length=12": 2 * time.Second} {
-		p := launch(t, "nvdecsrc "+source+" ! fakesink")
+		p := parse(t, "nvdecsrc "+source+" ! fakesink")
 		p.set(gst.StatePaused)
 		if _, duration := p.QueryDuration(gst.FormatTime); duration != int64(want) {
 			t.Errorf("%s: the duration is %d", source, duration)
@@ -77,7 +77,7 @@ func TestDurationThatNoHeaderGives(t *testing.T) {
 }
 
 func TestPositionStartsAtStart(t *testing.T) {
-	p := launch(t, "nvdecsrc @gops.mp4 start=8 ! fakesink sync=true")
+	p := parse(t, "nvdecsrc @gops.mp4 start=8 ! fakesink sync=true")
 	p.set(gst.StatePaused)
 	if _, position := p.QueryPosition(gst.FormatTime); position != int64(8*time.Second) {
 		t.Errorf("the position is %d", position)
@@ -89,7 +89,7 @@ func TestCapsGiveTheSampledRateAndTheScan(t *testing.T) {
 		"@cut.mp4 every=4": "framerate=(fraction)15/2", "@cut.mp4 fps=0.5": "framerate=(fraction)1/2", "@cut.mp4 fps=99": "framerate=(fraction)30/1",
 		"@cut.mp4 count=2": "framerate=(fraction)0/1", "@cut.mp4": "interlace-mode=(string)progressive", "@h264-interlaced.mp4": "interlace-mode=(string)interleaved",
 	} {
-		if caps := fmt.Sprint(launch(t, "nvdecsrc "+properties+" ! "+keeping).samples()[0].GetCaps()); !strings.Contains(caps, want) {
+		if caps := fmt.Sprint(parse(t, "nvdecsrc "+properties+" ! "+keeping).samples()[0].GetCaps()); !strings.Contains(caps, want) {
 			t.Errorf("%s: the caps lack %s: %s", properties, want, caps)
 		}
 	}

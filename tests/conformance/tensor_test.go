@@ -120,11 +120,11 @@ func TestFloatFramesThroughAPipeline(t *testing.T) {
 		{"format=GRAY8 mean=0.5 std=0.25", frame.Gray8, all},
 		{"mean=0.5 std=0.25", frame.RGB, all},
 	} {
-		pictures := launch(t, source+"format="+c.format.Name+" ! framesink location=OUT/{frame}.raw")
+		pictures := parse(t, source+"format="+c.format.Name+" ! framesink location=OUT/{frame}.raw")
 		files := pictures.files()
 		for _, c.floats.DType = range []frame.DType{frame.Float16, frame.Float32} {
 			line := fmt.Sprintf("%s dtype=%s %s ! %s", source, c.floats.DType, c.settings, keeping)
-			samples := launch(t, line).samples()
+			samples := parse(t, line).samples()
 			if len(samples) != 5 || len(files) != 5 {
 				t.Fatalf("%s: %d frames and %d files", line, len(samples), len(files))
 			}
@@ -143,7 +143,7 @@ func TestFloatFramesThroughAPipeline(t *testing.T) {
 }
 
 func TestFloatFramesKeepTheirIdentityAndTakeTheSizeAskedFor(t *testing.T) {
-	p := launch(t, "nvdecsrc frames=7,30 @h264.mp4 ! colorconv dtype=float32 ! application/x-framepipe-tensor,width=20 ! framesink location=OUT/{name}-{frame:02}-{time}.raw")
+	p := parse(t, "nvdecsrc frames=7,30 @h264.mp4 ! colorconv dtype=float32 ! application/x-framepipe-tensor,width=20 ! framesink location=OUT/{name}-{frame:02}-{time}.raw")
 	files := p.files()
 	if !slices.Equal(files, []string{"h264-07-0.233.raw", "h264-30-1.000.raw"}) || len(p.read(files[1])) != 20*15*3*4 {
 		t.Errorf("wrote %v, the last of %d bytes", files, len(p.read(files[len(files)-1])))

@@ -149,7 +149,7 @@ func TestWideVideoIsMappedOnceHoweverTheElementsAreLinked(t *testing.T) {
 		"colorconv tonemap=none format=RGBP ! videoconvert ! nvjpegenc":                  "",
 	} {
 		for file, exposure := range map[string]float64{"wide-sdr.mp4": 1, "wide-pq.mp4": 80.0 / 203} {
-			off := toneBarsError(launch(t, "nvdecsrc backend=auto @"+file+" ! "+chain+toJPEGs).pictures()[0], exposure)
+			off := toneBarsError(parse(t, "nvdecsrc backend=auto @"+file+" ! "+chain+toJPEGs).pictures()[0], exposure)
 			// A level from the mapping and three from the JPEG, in the dimmer file's white.
 			if mapped := strings.Contains(maps, file); mapped && off > math.Pow(177.0/173, 2.4)-1 || !mapped && off < 0.2 {
 				t.Errorf("%s ! %s: a bar is off by %.3f of white", file, chain, off)
@@ -160,7 +160,7 @@ func TestWideVideoIsMappedOnceHoweverTheElementsAreLinked(t *testing.T) {
 
 func TestTransferOverridesTheTag(t *testing.T) {
 	first := func(file, settings string) string {
-		return sum(launch(t, "nvdecsrc backend=auto @"+file+" ! colorconv "+settings+" ! "+keeping).samples()[0].GetBuffer().Bytes())
+		return sum(parse(t, "nvdecsrc backend=auto @"+file+" ! colorconv "+settings+" ! "+keeping).samples()[0].GetBuffer().Bytes())
 	}
 	if pq, sdr := first("wide-pq.mp4", ""), first("wide-pq-untagged.mp4", ""); pq == sdr ||
 		first("wide-pq-untagged.mp4", "transfer=pq") != pq || first("wide-pq.mp4", "transfer=sdr") != sdr {
@@ -171,12 +171,12 @@ func TestTransferOverridesTheTag(t *testing.T) {
 func TestTagsSayWhetherTheFramesWereMapped(t *testing.T) {
 	const source = "nvdecsrc backend=auto @wide-pq.mp4 ! colorconv format=I420 "
 	for settings, want := range map[string]string{"": "bt709", "tonemap=none": "bt2100-pq", "tonemap=none ! colorconv format=I420": "bt709"} {
-		if caps := launch(t, source+settings+" ! "+keeping).samples()[0].GetCaps().String(); !strings.Contains(caps, "colorimetry=(string)"+want) {
+		if caps := parse(t, source+settings+" ! "+keeping).samples()[0].GetCaps().String(); !strings.Contains(caps, "colorimetry=(string)"+want) {
 			t.Errorf("with %q the caps are %s", settings, caps)
 		}
 	}
 	for _, lie := range []string{"! video/x-raw,colorimetry=bt2100-pq", "tonemap=none ! video/x-raw,colorimetry=bt709"} {
-		if err := launch(t, source+lie+" ! fakesink").play(); err == nil || !strings.Contains(err.Error(), "the next element does not take") {
+		if err := parse(t, source+lie+" ! fakesink").Play(); err == nil || !strings.Contains(err.Error(), "the next element does not take") {
 			t.Errorf("with %q: %v", lie, err)
 		}
 	}

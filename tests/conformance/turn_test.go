@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/go-gst/go-gst/gst"
-	"github.com/go-gst/go-gst/gst/app"
 
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
@@ -38,7 +37,7 @@ func TestTurningSwapsTheSizeAndThePixelAspect(t *testing.T) {
 		"crop=0,220,90,100 width=9": "width=(int)9, height=(int)13,",
 	} {
 		line := "nvdecsrc @h264-wide-pixels.mp4 ! taginject tags=image-orientation=rotate-270 ! colorconv " + conversion
-		if caps := launch(t, line+" ! "+keeping).samples()[0].GetCaps().String(); !strings.Contains(caps, want) {
+		if caps := parse(t, line+" ! "+keeping).samples()[0].GetCaps().String(); !strings.Contains(caps, want) {
 			t.Errorf("with %q the caps are %s", conversion, caps)
 		}
 	}
@@ -47,15 +46,15 @@ func TestTurningSwapsTheSizeAndThePixelAspect(t *testing.T) {
 // turnScript sends colorconv the steps, and returns the size of each caps that it
 // sent on and the frames that it made. Its input is 8x4, and light at the top left.
 func turnScript(t *testing.T, steps string) (sizes []image.Point, frames []*gst.Sample) {
-	p := launch(t, "colorconv name=turner format=RGB fit=stretch ! "+keeping+" sync=false async=false")
-	p.element("out").GetStaticPad("sink").AddProbe(gst.PadProbeTypeEventDownstream, func(_ *gst.Pad, info *gst.PadProbeInfo) gst.PadProbeReturn {
+	p := parse(t, "colorconv name=turner format=RGB fit=stretch ! "+keeping+" sync=false async=false")
+	p.Element("out").GetStaticPad("sink").AddProbe(gst.PadProbeTypeEventDownstream, func(_ *gst.Pad, info *gst.PadProbeInfo) gst.PadProbeReturn {
 		if event := info.GetEvent(); event.Type() == gst.EventTypeCaps {
 			sizes = append(sizes, sizeOfCaps(event.ParseCaps()))
 		}
 		return gst.PadProbeOK
 	})
 	p.set(gst.StatePlaying)
-	pad := p.element("turner").GetStaticPad("sink")
+	pad := p.Element("turner").GetStaticPad("sink")
 	for step := range strings.FieldsSeq(steps + " end") {
 		switch scope, degrees, _ := strings.Cut(step, ":"); step {
 		case "start":
@@ -79,13 +78,7 @@ func turnScript(t *testing.T, steps string) (sizes []image.Point, frames []*gst.
 			pad.SendEvent(gst.NewTagEvent(tags))
 		}
 	}
-	if err := p.play(); err != nil {
-		t.Fatalf("%s: %v", steps, err)
-	}
-	sink := app.SinkFromElement(p.element("out"))
-	for sample := sink.TryPullSample(0); sample != nil; sample = sink.TryPullSample(0) {
-		frames = append(frames, sample)
-	}
+	frames = p.samples()
 	return sizes, frames
 }
 
@@ -132,7 +125,7 @@ func TestFilesComeOutAsPillowAndFFmpegTurnThem(t *testing.T) {
 }
 
 func TestOrientationOutlastsASeek(t *testing.T) {
-	p := launch(t, "nvdecsrc backend=auto @matrix-5.mp4 ! colorconv ! nvjpegenc"+toJPEGs)
+	p := parse(t, "nvdecsrc backend=auto @matrix-5.mp4 ! colorconv ! nvjpegenc"+toJPEGs)
 	p.set(gst.StatePaused)
 	seek(t, p, 0)
 	if size := p.pictures()[0].Bounds().Size(); size != image.Pt(144, 192) {

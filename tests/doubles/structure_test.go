@@ -17,13 +17,13 @@ import (
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/cuda"
 	"github.com/framepipe/framepipe/internal/doctor"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/registry"
 	"github.com/framepipe/framepipe/internal/runner"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 func TestMain(m *testing.M) {
-	gstx.Init()
+	registry.Init()
 	if !Loaded() || elements.Register(nil) != nil || os.Getenv(coldStart) == "" && !doctor.Examine().Complete() {
 		fmt.Println("these tests need build/doubles on LD_LIBRARY_PATH, as 'make test' has it")
 		os.Exit(1)

@@ -78,15 +78,14 @@ func TestWhatCannotBeWrittenWholeLeavesNothing(t *testing.T) {
 		{"NOISE ! colorconv ! identity error-after=5" + array, "Failed after iterations"},
 	} {
 		enter(t)
-		pipeline := start(t, c.line)
-		problem := await(t, pipeline, gst.MessageEOS|gst.MessageError)
-		if !strings.Contains(problem, c.want) || (problem == "") != (c.want == "") {
-			t.Errorf("%s: %q, want %q", c.line, problem, c.want)
+		pipeline := parse(t, c.line)
+		if err := pipeline.Play(); (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%s: %v, want %q", c.line, err, c.want)
 		}
 		if c.want == "cut.ts" || strings.Contains(c.line, "error-after") {
-			await(t, pipeline, gst.MessageEOS)
+			_ = pipeline.Await(gst.MessageEOS)
 		}
-		_ = pipeline.SetState(gst.StateNull)
+		pipeline.Stop()
 		if written(t) != nil {
 			t.Errorf("%s leaves %q", c.line, written(t))
 		}
@@ -96,12 +95,11 @@ func TestWhatCannotBeWrittenWholeLeavesNothing(t *testing.T) {
 func TestAPipelineThatWentBackToReadyStartsAnew(t *testing.T) {
 	enter(t)
 	pipeline := start(t, "NOISE ! colorconv ! identity name=fault error-after=5 ! framesink location=x.npy")
-	await(t, pipeline, gst.MessageEOS)
-	fault, _ := pipeline.GetElementByName("fault")
-	fixtures.Check(t, errors.Join(pipeline.SetState(gst.StateReady), fault.SetProperty("error-after", -1)))
+	_ = pipeline.Await(gst.MessageEOS)
+	fixtures.Check(t, errors.Join(pipeline.SetState(gst.StateReady), pipeline.Element("fault").SetProperty("error-after", -1)))
 	expectFiles(t)
-	_ = pipeline.SetState(gst.StatePlaying)
-	await(t, pipeline, gst.MessageEOS)
+	pipeline.Start()
+	_ = pipeline.Await(gst.MessageEOS)
 	withNumPy(t, `same(np.load("x.npy"), src)`)
 }
 
@@ -111,7 +109,7 @@ func TestAStopKeepsTheEarlierFile(t *testing.T) {
 		fixtures.Write(t, []byte("earlier"), name)
 		pipeline := start(t, "videotestsrc ! video/x-raw,width=8,height=8 ! framesink sync=true location="+name)
 		fixtures.Await(t, "writing began", func() bool { return len(written(t)) == 2 })
-		_ = pipeline.SetState(gst.StateNull)
+		pipeline.Stop()
 		expectFiles(t, name)
 		if !slices.Equal(fixtures.Read(t, name), []byte("earlier")) {
 			t.Errorf("%s was replaced", name)

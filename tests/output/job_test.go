@@ -10,40 +10,39 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
-// diary is a job that notes what it hears.
-type diary struct {
-	sink.Job
+// notingJob is a job that notes every call.
+type notingJob struct {
+	output.Job
 	notes []string
 }
 
-func newDiary(t *testing.T) *diary {
-	d := &diary{}
-	d.Job = sink.Job{
+func newNotingJob(t *testing.T) *notingJob {
+	d := &notingJob{}
+	d.Job = output.Job{
 		Labels: row, Scratch: t.TempDir(), Stdout: d,
 		Claim: func(path string, use output.Use) error {
 			shared := use != output.Once
 			d.notes = append(d.notes, map[bool]string{false: "claim ", true: "share "}[shared]+path)
 			return nil
 		},
-		Wrote: func(e sink.Entry) {
+		Wrote: func(e output.Entry) {
 			d.notes = append(d.notes, strings.TrimSpace(fmt.Sprintf("%d %s %d %s", e.Frame, e.Path, e.Row, e.Member)))
 		},
-		Spooled: func(s sink.Spool) { d.notes = append(d.notes, fmt.Sprint("spooled ", len(s.Ends))) },
+		Spooled: func(s output.Spool) { d.notes = append(d.notes, fmt.Sprint("spooled ", len(s.Ends))) },
 	}
 	return d
 }
 
-func (d *diary) Write(data []byte) (int, error) {
+func (d *notingJob) Write(data []byte) (int, error) {
 	d.notes = append(d.notes, fmt.Sprint("out ", bytes.Index(pixels, data), "+", len(data)))
 	return len(data), nil
 }
 
-func TestAJobHearsOfEveryFileAndARehearsalOfNone(t *testing.T) {
+func TestAJobHearsOfEveryFileAndADryRunOfNone(t *testing.T) {
 	for _, c := range []struct{ source, properties, notes, files string }{
 		{"", "location={n}.rgb start-number=1 sidecars=txt=caption", "claim 1.rgb, claim 1.txt, 1 1.rgb -1, claim 2.rgb, claim 2.txt, 5 2.rgb -1", "1.rgb 1.txt 2.rgb 2.txt"},
 		{"", "location=v1.0/{time} sidecars=txt=caption", "claim v1.0/0.100, claim v1.0/0.100.txt, 1 v1.0/0.100 -1, claim v1.0/0.500, claim v1.0/0.500.txt, 5 v1.0/0.500 -1",
@@ -58,13 +57,13 @@ func TestAJobHearsOfEveryFileAndARehearsalOfNone(t *testing.T) {
 	} {
 		t.Run(c.properties, func(t *testing.T) {
 			enter(t)
-			line, d := "NOISE frames=1,5 "+c.source+" ! colorconv ! framesink name=sink "+c.properties, newDiary(t)
-			succeed(t, line, sink.Rehearse)
-			succeed(t, line, d.Join, sink.Rehearse)
+			line, d := "NOISE frames=1,5 "+c.source+" ! colorconv ! framesink name=sink "+c.properties, newNotingJob(t)
+			succeed(t, line, dryRun(output.Job{}))
+			succeed(t, line, dryRun(d.Job))
 			if here, _ := os.ReadDir("."); len(here) > 0 || d.notes != nil || fixtures.Files(t, d.Scratch) != nil {
-				t.Fatalf("a rehearsal made %v, and said %q", here, d.notes)
+				t.Fatalf("a dry run made %v, and said %q", here, d.notes)
 			}
-			succeed(t, line, d.Join)
+			succeed(t, line, d.Job)
 			if strings.Join(d.notes, ", ") != c.notes {
 				t.Errorf("%q, want %q", strings.Join(d.notes, ", "), c.notes)
 			}
@@ -100,11 +99,11 @@ func TestAJobTellsFailuresToWriteFromOthers(t *testing.T) {
 		{"location=x.tar sidecars=npy=label", "a sidecar cannot end in .npy, as the frames do; give it another extension", nil},
 	} {
 		var failed error
-		job := &sink.Job{Labels: row, Scratch: "missing", Stdout: full, Spooled: func(sink.Spool) {}, Failed: func(err error) { failed = err }}
+		job := output.Job{Labels: row, Scratch: "missing", Stdout: full, Spooled: func(output.Spool) {}, Failed: func(err error) { failed = err }}
 		job.Claim = func(path string, _ output.Use) error {
 			return map[string]error{"taken.npy": errors.New("it is taken")}[path]
 		}
-		if got := play(t, "NOISE ! colorconv ! framesink name=sink "+c.properties, job.Join); got != c.want || !errors.Is(failed, c.cause) {
+		if got := play(t, "NOISE ! colorconv ! framesink name=sink "+c.properties, job); got != c.want || !errors.Is(failed, c.cause) {
 			t.Errorf("%s: %q, and failed with %v", c.properties, got, failed)
 		}
 		if !slices.Equal(written(t), []string{"file", "folder.npy/file", "folder.tar/file"}) {
@@ -115,8 +114,8 @@ func TestAJobTellsFailuresToWriteFromOthers(t *testing.T) {
 
 func TestAFailedInputLeavesNoSpool(t *testing.T) {
 	enter(t)
-	d := newDiary(t)
-	if play(t, "NOISE ! colorconv ! identity error-after=3 ! framesink name=sink location={shard}.tar", d.Join) == "" || len(d.notes) != 2 || fixtures.Files(t, d.Scratch) != nil {
+	d := newNotingJob(t)
+	if play(t, "NOISE ! colorconv ! identity error-after=3 ! framesink name=sink location={shard}.tar", d.Job) == "" || len(d.notes) != 2 || fixtures.Files(t, d.Scratch) != nil {
 		t.Errorf("%q, and %q", d.notes, fixtures.Files(t, d.Scratch))
 	}
 }

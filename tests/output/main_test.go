@@ -12,11 +12,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-gst/go-gst/gst"
-
 	"github.com/framepipe/framepipe/elements"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/element"
+	"github.com/framepipe/framepipe/internal/gst/registry"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/launch"
 )
 
 // The video is lossless RGB noise, ten frames a second, whose rows GStreamer pads.
@@ -31,7 +32,7 @@ var (
 func TestMain(m *testing.M) {
 	folder, err := os.MkdirTemp("", "output")
 	if err == nil {
-		gstx.Init()
+		registry.Init()
 		err = errors.Join(elements.Register(nil), makeVideo(folder))
 	}
 	status := 1
@@ -51,51 +52,44 @@ func makeVideo(folder string) error {
 		"-s", fmt.Sprintf("%dx%d", width, height), "-r", "10", "-i", video+".rgb", "-c:v", "png", video).Run())
 }
 
-// parse takes a launch line, in which NOISE reads the video. Each of prepare gets the element called sink.
-func parse(t *testing.T, line string, prepare ...func(*gst.Element)) *gst.Pipeline {
+// parse takes a launch line, in which NOISE reads the video. The element called sink gets the job, if there is one.
+func parse(t *testing.T, line string, job ...output.Job) launch.Line {
 	t.Helper()
-	pipeline, err := gst.NewPipelineFromString(strings.ReplaceAll(line, "NOISE", "nvdecsrc location="+video))
-	fixtures.Check(t, err)
-	t.Cleanup(func() { _ = pipeline.SetState(gst.StateNull) })
-	for _, change := range prepare {
-		element, err := pipeline.GetElementByName("sink")
-		fixtures.Check(t, err)
-		change(element)
+	pipeline := launch.Parse(t, strings.ReplaceAll(line, "NOISE", "nvdecsrc location="+video))
+	if job != nil {
+		element.Give(pipeline.Element("sink"), element.Host{Job: job[0]})
 	}
 	return pipeline
 }
 
-func start(t *testing.T, line string, prepare ...func(*gst.Element)) *gst.Pipeline {
+func start(t *testing.T, line string, job ...output.Job) launch.Line {
 	t.Helper()
-	pipeline := parse(t, line, prepare...)
-	_ = pipeline.SetState(gst.StatePlaying) // a failure is on the bus
+	pipeline := parse(t, line, job...)
+	pipeline.Start()
 	return pipeline
 }
 
 // play returns the first error of a launch line, once it has stopped.
-func play(t *testing.T, line string, prepare ...func(*gst.Element)) (problem string) {
+func play(t *testing.T, line string, job ...output.Job) (problem string) {
 	t.Helper()
-	pipeline := start(t, line, prepare...)
-	defer func() { _ = pipeline.SetState(gst.StateNull) }()
-	return await(t, pipeline, gst.MessageEOS|gst.MessageError)
-}
-
-func await(t *testing.T, pipeline *gst.Pipeline, types gst.MessageType) (problem string) {
-	t.Helper()
-	message := pipeline.GetPipelineBus().TimedPopFiltered(gst.ClockTime(fixtures.HangAfter), types)
-	if message == nil {
-		t.Fatal("the pipeline hangs")
-	} else if message.Type() == gst.MessageError {
-		return message.ParseError().Error()
+	pipeline := parse(t, line, job...)
+	defer pipeline.Stop()
+	if err := pipeline.Play(); err != nil {
+		return err.Error()
 	}
 	return ""
 }
 
-func succeed(t *testing.T, line string, prepare ...func(*gst.Element)) {
+func succeed(t *testing.T, line string, job ...output.Job) {
 	t.Helper()
-	if problem := play(t, line, prepare...); problem != "" {
+	if problem := play(t, line, job...); problem != "" {
 		t.Fatalf("%s: %s", line, problem)
 	}
+}
+
+func dryRun(job output.Job) output.Job {
+	job.Rehearsal = true
+	return job
 }
 
 // enter makes a new folder the working directory.

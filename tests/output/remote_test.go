@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -53,11 +53,11 @@ func TestS3GetsWhatAFolderWould(t *testing.T) {
 	b := &bucket{objects: map[string][]byte{}, together: make(chan struct{})}
 	fixtures.ServeS3(t, b.ServeHTTP)
 	const line = "NOISE ! colorconv ! framesink name=sink sidecars=cls=label shard-size=20kB location="
-	job := sink.Job{Labels: row, Scratch: t.TempDir()}
+	job := output.Job{Labels: row, Scratch: t.TempDir()}
 	for _, location := range []string{"{frame}.rgb", "{name}.npy", "{name}-{shard}.tar"} {
-		succeed(t, line+"s3://bucket/denied/"+location, job.Join, sink.Rehearse)
-		succeed(t, line+location, job.Join)
-		succeed(t, line+"s3://bucket/"+location, job.Join)
+		succeed(t, line+"s3://bucket/denied/"+location, dryRun(job))
+		succeed(t, line+location, job)
+		succeed(t, line+"s3://bucket/"+location, job)
 		b.mu.Lock()
 		for _, file := range written(t) {
 			if !bytes.Equal(b.objects[file], fixtures.Read(t, file)) {
@@ -71,7 +71,7 @@ func TestS3GetsWhatAFolderWould(t *testing.T) {
 
 		refused, failures := job, make(chan error, frames)
 		refused.Failed = func(err error) { failures <- err }
-		if got := play(t, line+"s3://bucket/denied/"+location, refused.Join); !strings.HasPrefix(got, "cannot write s3://bucket/denied/") || len(failures) == 0 {
+		if got := play(t, line+"s3://bucket/denied/"+location, refused); !strings.HasPrefix(got, "cannot write s3://bucket/denied/") || len(failures) == 0 {
 			t.Errorf("%s: %q, with %d failures", location, got, len(failures))
 		}
 	}

@@ -2,16 +2,12 @@ package output
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/go-gst/go-gst/gst"
-
-	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/output/shard"
@@ -22,7 +18,7 @@ var row = []shard.Label{{Name: "Caption", Text: "a \"dog\",\nné"}, {Name: "labe
 
 func TestWebDatasetReadsShards(t *testing.T) {
 	enter(t)
-	labelled := (&sink.Job{Labels: row}).Join
+	labelled := output.Job{Labels: row}
 	for _, folder := range []string{"a", "again"} {
 		succeed(t, "NOISE count=24 short=repeat ! colorconv ! framesink name=sink sidecars=txt=caption,cls=label shard-size=50kB location="+folder+"/{shard:02}.tar", labelled)
 	}
@@ -69,21 +65,17 @@ for kind in "jpg", "png":
 }
 
 // spool returns what a job gets of two frames of an input.
-func spool(t *testing.T, name string) (spooled sink.Spool, entries []sink.Entry) {
+func spool(t *testing.T, name string) (spooled output.Spool, entries []output.Entry) {
 	t.Helper()
-	job := &sink.Job{
+	job := output.Job{
 		Scratch: t.TempDir(),
 		Claim:   func(path string, _ output.Use) error { return fmt.Errorf("%s was claimed", path) },
-		Wrote:   func(e sink.Entry) { entries = append(entries, e) },
-		Spooled: func(s sink.Spool) { spooled = s },
+		Wrote:   func(e output.Entry) { entries = append(entries, e) },
+		Spooled: func(s output.Spool) { spooled = s },
 	}
-	pipeline := parse(t, "NOISE name=source frames=3,4 ! colorconv ! framesink name=sink shard-size=1kB location={shard}.tar", job.Join)
-	source, _ := pipeline.GetElementByName("source")
-	if err := errors.Join(source.SetProperty("input-name", name), pipeline.SetState(gst.StatePlaying)); err != nil {
-		t.Fatal(err)
-	} else if problem := await(t, pipeline, gst.MessageEOS|gst.MessageError); problem != "" {
-		t.Fatal(problem)
-	}
+	pipeline := parse(t, "NOISE name=source frames=3,4 ! colorconv ! framesink name=sink shard-size=1kB location={shard}.tar", job)
+	fixtures.Check(t, pipeline.Element("source").SetProperty("input-name", name))
+	fixtures.Check(t, pipeline.Play())
 	return spooled, entries
 }
 
@@ -97,7 +89,7 @@ func TestSpoolsOfAnyNameMakeAShard(t *testing.T) {
 		if size := int64(len(data)); !slices.Equal(spooled.Ends, []int64{size / 2, size}) || spooled.Sink != "sink" || spooled.Location != "{shard}.tar" || spooled.ShardSize != 1000 {
 			t.Fatalf("%d bytes in %+v", size, spooled)
 		}
-		want := sink.Entry{Sink: "sink", Frame: 4, Time: 4e8, Width: width, Height: height, PixelAspect: frame.Square, Bytes: width * height * 3, Row: -1, Sample: 1, Member: shard.Key(name, "000001") + ".npy"}
+		want := output.Entry{Sink: "sink", Frame: 4, Time: 4e8, Width: width, Height: height, PixelAspect: frame.Square, Bytes: width * height * 3, Row: -1, Sample: 1, Member: shard.Key(name, "000001") + ".npy"}
 		if got, _ := shard.NameOf(want.Member); len(entries) != 2 || entries[1] != want || got != name {
 			t.Errorf("%q: %+v", name, entries)
 		}
@@ -138,10 +130,10 @@ func TestLiveShardsGoOnAfterARestart(t *testing.T) {
 	expectFiles(t, "noise-000000.tar", "noise-000001.tar")
 
 	// This one is stopped with a shard open.
-	var run sink.Run
-	pipeline := start(t, strings.Replace(line, "15kB", "1GB", 1), run.Join)
+	var run output.Run
+	pipeline := start(t, strings.Replace(line, "15kB", "1GB", 1), output.Job{Run: &run})
 	fixtures.Await(t, "frames were written", func() bool { return run.Frames.Load() > 1 })
-	_ = pipeline.SetState(gst.StateNull)
+	pipeline.Stop()
 	expectFiles(t, "noise-000000.tar", "noise-000001.tar", "noise-000002.tar")
 	if info, err := os.Stat("noise-000002.tar"); err != nil || info.Size() < run.Bytes.Load() {
 		t.Errorf("%v, for %d bytes", err, run.Bytes.Load())

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -21,12 +21,12 @@ func TestAPipeIsNotReplaced(t *testing.T) {
 	const refusal = `: it is a pipe, which a file must not replace; standard output is written as "-"`
 	for _, location := range []string{"{n}.rgb", "latest update=true", "x.npy", "x.tar"} {
 		var failed error
-		line, job := "NOISE ! colorconv ! framesink name=sink location="+location, &sink.Job{Failed: func(err error) { failed = err }}
-		if got := play(t, line, job.Join); !strings.HasSuffix(got, refusal) || !errors.Is(failed, syscall.EINVAL) {
+		line, job := "NOISE ! colorconv ! framesink name=sink location="+location, output.Job{Failed: func(err error) { failed = err }}
+		if got := play(t, line, job); !strings.HasSuffix(got, refusal) || !errors.Is(failed, syscall.EINVAL) {
 			t.Errorf("%s: %q, and failed with %v", location, got, failed)
 		}
-		if got := play(t, line, sink.Rehearse); !strings.HasSuffix(got, refusal) {
-			t.Errorf("a rehearsal of %s: %q", location, got)
+		if got := play(t, line, dryRun(output.Job{})); !strings.HasSuffix(got, refusal) {
+			t.Errorf("a dry run of %s: %q", location, got)
 		}
 	}
 	const live = "videotestsrc is-live=true num-buffers=5 ! video/x-raw,format=RGB ! framesink update=true location="

@@ -5,46 +5,37 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/framepipe/framepipe/elements/nvdecsrc"
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/gstx"
-	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/gst/element"
+	"github.com/framepipe/framepipe/internal/gst/pipeline"
+	"github.com/framepipe/framepipe/internal/gst/registry"
 	"github.com/framepipe/framepipe/tests/fixtures"
+	"github.com/framepipe/framepipe/tests/launch"
 )
 
 var register = sync.OnceValue(func() error {
-	gstx.Init()
+	registry.Init()
 	return nvdecsrc.Class.Register(nil)
 })
 
 // tally is an Observer.
 type tally struct{ packets int64 }
 
-func (*tally) Used(string, backend.Use)  {}
-func (*tally) Warned(string)             {}
-func (*tally) Informed(string)           {}
-func (t *tally) Decoded(d gstx.Decoding) { t.packets += d.Packets }
+func (*tally) Used(string, backend.Use)     {}
+func (*tally) Warned(string)                {}
+func (*tally) Informed(string)              {}
+func (t *tally) Decoded(d element.Decoding) { t.packets += d.Packets }
 
 // play starts nvdecsrc with settings such as "every=2 loop=true". The caller closes it.
-func play(t *testing.T, location, settings string) *gstx.Pipeline {
+func play(t *testing.T, location, settings string) *pipeline.Pipeline {
 	t.Helper()
 	fixtures.Check(t, register())
-	values := []property.Value{{Name: "location", Text: location}, {Name: "backend", Text: "cpu"}}
-	for setting := range strings.FieldsSeq(settings) {
-		name, text, _ := strings.Cut(setting, "=")
-		values = append(values, property.Value{Name: name, Text: text})
-	}
-	p, err := gstx.NewPipeline("test")
-	fixtures.Check(t, err)
-	source, sourceErr := p.Add("fpnvdecsrc", "", values...)
-	sink, sinkErr := p.Add("fakesink", "")
-	fixtures.Check(t, errors.Join(sourceErr, sinkErr))
-	fixtures.Check(t, source.Link(sink))
+	p, _, _ := launch.Source(t, location, "backend=cpu "+settings, "fakesink")
 	p.Start()
 	return p
 }
