@@ -10,7 +10,7 @@ linters:
             - "**/internal/{address,backend,codec,convert,cuda,decode,dynlib,frame,inputs,jpeg,output,property,records,sample,source,storage,transform}/**"
           deny:
             - {pkg: github.com/go-gst, desc: engines know nothing of GStreamer}
-            - {pkg: github.com/framepipe/framepipe/internal/gstx, desc: engines know nothing of GStreamer}
+            - {pkg: github.com/framepipe/framepipe/internal/gst, desc: engines know nothing of GStreamer}
     gocognit:
       min-complexity: 35
 issues:

@@ -76,16 +76,16 @@ func CheckStream(stream *libav.Stream, request backend.Request) error {
 	return err
 }
 
-// Start returns a pass with a decoder of its own, which the caller closes. Unless it may
-// reuse one, it gets a new one, which nothing else uses: a reset leaves headers and old pictures
-// behind, and only a predicted entry is known to replace all that matters of them.
+// Start returns a pass with a decoder of its own, which the caller closes. With reuse, that may be one that has been used
+// and reset. A reset leaves headers and old pictures behind, so reuse is safe only from a key frame that is known to
+// replace them.
 func (d *Decoders) Start(threads int, reuse bool, packets Supply) (*Pass, error) {
 	if d.Damaged && !reuse {
 		threads = 1
 	}
 	opened, err := d.open(threads, reuse)
 	if err != nil {
-		return nil, d.blame(err)
+		return nil, d.markError(err)
 	}
 	return &Pass{decoder: counted{opened, d}, supply: packets}, nil
 }
@@ -108,14 +108,14 @@ func (d *Decoders) open(threads int, reuse bool) (Decoder, error) {
 // which is saved where a frame that needs it is sure to be decoded again.
 func (d *Decoders) clears() bool { return !d.CanRestart || d.Damaged || !d.stream.ReportsGaps() }
 
-// ConcealsRepeatably reports whether a stretch's decoder conceals damage in the same way every time.
-// JPEG's uses no threads.
+// ConcealsRepeatably reports whether a new decoder conceals damage in the same way every time. One with threads does not,
+// and JPEG's uses none.
 func (d *Decoders) ConcealsRepeatably() bool {
 	return d.Damaged || d.Threads == 1 && d.clears() || d.stream.Codec == JPEG
 }
 
-// blame marks a decoder's error as a GPUError if it is one.
-func (d *Decoders) blame(err error) error {
+// markError marks a decoder's error as a GPUError if it is one.
+func (d *Decoders) markError(err error) error {
 	if err != nil && d.Backend == backend.GPU {
 		return GPUError{Err: err}
 	}
@@ -132,12 +132,14 @@ func (d *Decoders) Join(stage *backend.Stage, spreads bool) {
 	case e == nil:
 	case d.Backend == backend.GPU:
 		d.Share = e.join()
-		if d.leave = d.Share.leave; spreads {
+		d.leave = d.Share.leave
+		if spreads {
 			d.Threads = min(e.count+1, MaxDecoders)
 		}
 	default:
 		threads, leave := spareCores.share()
-		if d.leave = leave; spreads {
+		d.leave = leave
+		if spreads {
 			d.Threads = max(d.Threads, threads)
 			d.idle.Budget = d.Threads
 		}
@@ -170,7 +172,7 @@ func (s software) Close() {
 	s.pool.Put(s.threads, s.Decoder, s.threads)
 }
 
-// counted counts a decoder's packets, and blames its errors.
+// counted counts a decoder's packets, and marks its errors as the GPU's if they are.
 type counted struct {
 	Decoder
 	owner *Decoders
@@ -192,7 +194,7 @@ func (w counted) Send(packet *libav.Packet, wanted bool) error {
 			w.owner.Activity.Add(1)
 		}
 	}
-	return w.owner.blame(err)
+	return w.owner.markError(err)
 }
 
 // Threads is how many threads an input should have when that many inputs are

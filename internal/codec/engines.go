@@ -42,7 +42,7 @@ func (e *engines) change(update func()) {
 	e.changed = make(chan struct{})
 }
 
-// Share is one file's place on a GPU.
+// Share is one file's claim on a GPU's decode engines.
 type Share struct {
 	*engines
 	// decoding counts its runs at work, and unread those whose frames have not all been taken.
@@ -66,10 +66,10 @@ func (s *Share) leave() {
 	s.change(func() { s.busy-- })
 }
 
-// Slot is a run's hold on a GPU. A nil one holds nothing.
+// Slot is what one run of a decoder holds of a GPU: an engine, and memory for its frames. A nil slot holds nothing.
 type Slot struct {
 	*Share
-	// Bytes is zero for a run whose turn has come, and which so has no need to get ahead.
+	// Bytes is zero for a run that the reader is already waiting for, since its frames need not be stored.
 	Bytes int64
 }
 
@@ -102,18 +102,19 @@ func (s *Share) tryAcquire(bytes int64) (*Slot, <-chan struct{}) {
 	return &Slot{s, bytes}, nil
 }
 
-// decoded gives the engine back.
+// ReleaseEngine is for when the run has decoded its last packet.
 func (b *Slot) ReleaseEngine() {
 	if b != nil {
 		b.change(func() {
-			if b.decoding--; b.decoding > 0 {
+			b.decoding--
+			if b.decoding > 0 {
 				b.busy--
 			}
 		})
 	}
 }
 
-// emptied gives the room back.
+// ReleaseMemory is for when its last frame has been taken.
 func (b *Slot) ReleaseMemory() {
 	if b != nil {
 		b.change(func() { b.unread, b.reserved = b.unread-1, b.reserved-b.Bytes })

@@ -45,7 +45,8 @@ func TestFilesShareTheEnginesAndTheRoom(t *testing.T) {
 	end(alone)
 	end(expect("beside an idle file", fill(second, 1), 7))
 	first.leave()
-	if second.leave(); e.busy != 0 || e.reserved != 0 {
+	second.leave()
+	if e.busy != 0 || e.reserved != 0 {
 		t.Errorf("%d engines and %d bytes are still held", e.busy, e.reserved)
 	}
 }

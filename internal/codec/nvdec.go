@@ -26,8 +26,8 @@ type hardwareCodec struct {
 	view     func(*bitstream.Views, []byte) bitstream.View
 }
 
-// hardwareCodecs lacks MPEG-1, 2 and 4, VC-1 and JPEG on purpose. NVDEC takes
-// them, but its samples need not equal libavcodec's.
+// hardwareCodecs are those that are decoded on NVDEC. It takes MPEG-1, 2 and 4, VC-1 and JPEG too, but its samples of
+// those need not equal libavcodec's.
 var hardwareCodecs = map[string]hardwareCodec{
 	"h264": {cuvid.H264, "h264_mp4toannexb", bitstream.SplitH264, (*bitstream.Views).H264},
 	"hevc": {cuvid.HEVC, "hevc_mp4toannexb", bitstream.SplitHEVC, (*bitstream.Views).HEVC},
@@ -190,7 +190,8 @@ func (n *nvdec) parse(picture bitstream.Coded) error {
 		picture.Data, n.headers = slices.Concat(n.headers, picture.Data), nil
 	}
 	if n.codec.view != nil {
-		if n.surfaces.current.View = n.codec.view(&n.views, picture.Data); n.surfaces.current.Visible.Empty() {
+		n.surfaces.current.View = n.codec.view(&n.views, picture.Data)
+		if n.surfaces.current.Visible.Empty() {
 			return fmt.Errorf("%w (a picture has no readable parameter sets)", libav.ErrDamaged)
 		}
 	}

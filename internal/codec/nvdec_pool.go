@@ -80,7 +80,7 @@ func (g *gpu) limitsOf(profile cuvid.Profile) (cuvid.Limits, error) {
 	return limits, err
 }
 
-// takeDecoder is for the parser's sequence callback.
+// takeDecoder returns a decoder for a sequence: an idle one, an idle one that is reconfigured, or a new one.
 func (g *gpu) takeDecoder(config cuvid.Config) (*cuvid.Decoder, error) {
 	if decoder, found := g.idle.Take(config); found {
 		return decoder, nil
@@ -118,7 +118,8 @@ func sizeClass(config cuvid.Config, limits cuvid.Limits) image.Point {
 		return frame.RoundUp(coded, 128)
 	}
 	roomy := config
-	if roomy.Coded = image.Pt(side(config.Coded.X), side(config.Coded.Y)); limits.Check(roomy) != nil {
+	roomy.Coded = image.Pt(side(config.Coded.X), side(config.Coded.Y))
+	if limits.Check(roomy) != nil {
 		return config.Coded
 	}
 	return roomy.Coded

@@ -45,7 +45,7 @@ type surfaces struct {
 	// lowLatency is set where no picture is to wait.
 	lowLatency bool
 
-	// current is the packet being parsed, and answered whether it had an effect.
+	// current is the packet being parsed. answered is set once the parser has decoded or shown a picture for it.
 	current  label
 	answered bool
 	// displayed is set by the first picture whose turn comes.
@@ -86,7 +86,8 @@ func (s *surfaces) Sequence(sequence cuvid.Sequence) (int, error) {
 			return 0, err
 		}
 	}
-	if s.sequence = sequence; sequence.Signal != s.first.Signal {
+	s.sequence = sequence
+	if sequence.Signal != s.first.Signal {
 		return 0, errors.New("the colour tags change in mid-stream")
 	}
 	return config.Surfaces, nil

@@ -12,11 +12,11 @@ import (
 // so that a decoder that never recovers cannot hang a run.
 const maxFailures = 1000
 
-// Supply gives up the next packet and says whether its frame is wanted, or
-// returns io.EOF.
+// Supply returns the next packet, for the pass to free, and says whether its frame is wanted. After the last it returns
+// io.EOF.
 type Supply func(context.Context) (packet *libav.Packet, wanted bool, err error)
 
-// Pass is one decoder's trip through some packets.
+// Pass feeds one decoder with packets, and returns its frames.
 type Pass struct {
 	decoder Decoder
 	supply  Supply
@@ -48,7 +48,8 @@ func (p *Pass) Next(ctx context.Context) (libav.Frame, error) {
 
 func (p *Pass) feed(ctx context.Context) error {
 	packet, wanted, err := p.supply(ctx)
-	if p.ended = errors.Is(err, io.EOF); p.ended {
+	p.ended = errors.Is(err, io.EOF)
+	if p.ended {
 		return p.decoder.Send(nil, false)
 	} else if err != nil {
 		return err

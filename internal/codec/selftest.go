@@ -29,7 +29,8 @@ func (g *gpu) selfTest() error {
 	compare := func() error {
 		return compareDecoders(selfTestClip, 0, func(stream *libav.Stream) (Decoder, error) { return g.open(stream, false) })
 	}
-	if g.reconfigures = backend.Tuned.Reconfigure; g.reconfigures && compare() == nil && g.reconfigured.Load() == 2 {
+	g.reconfigures = backend.Tuned.Reconfigure
+	if g.reconfigures && compare() == nil && g.reconfigured.Load() == 2 {
 		return nil
 	}
 	g.reconfigures = false

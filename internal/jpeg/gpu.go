@@ -16,8 +16,8 @@ import (
 type gpu struct {
 	*cuda.Device
 	library  *nvjpeg.Library
-	encoders *crew[*nvjpeg.Encoder]
-	decoders *crew[*nvjpeg.Decoder]
+	encoders *coderPool[*nvjpeg.Encoder]
+	decoders *coderPool[*nvjpeg.Decoder]
 }
 
 var openGPU = backend.PerDevice(func(ordinal int) (*gpu, error) {
@@ -30,7 +30,7 @@ var openGPU = backend.PerDevice(func(ordinal int) (*gpu, error) {
 		return nil, fmt.Errorf("nvJPEG cannot be used: %w", err)
 	}
 	states, budget := backend.Tuned.JPEGStates, device.PoolBudget()
-	g := &gpu{device, library, newCrew(states, budget, library.NewEncoder), newCrew(states, budget, library.NewDecoder)}
+	g := &gpu{device, library, newCoderPool(states, budget, library.NewEncoder), newCoderPool(states, budget, library.NewDecoder)}
 	device.OnDrain(g.encoders.idle.Drain)
 	device.OnDrain(g.decoders.idle.Drain)
 	return g, nil

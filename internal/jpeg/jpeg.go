@@ -50,7 +50,7 @@ func run(stage *backend.Stage, gpu, cpu func() error) error {
 }
 
 // The memory of libjpeg-turbo's encoders is not counted, so each takes one unit of the budget.
-var cpuEncoders = newCrew(backend.Cores, backend.Cores, turbo.New)
+var cpuEncoders = newCoderPool(backend.Cores, backend.Cores, turbo.New)
 
 func encodeOnCPU(p *frame.Picture, quality int, use func([]byte)) error {
 	host, err := p.Host()

@@ -47,7 +47,8 @@ func split(file []byte) (h header, rest []byte, err error) {
 		if end < 4 || end > len(rest) {
 			break
 		}
-		if h, rest = append(h, segment{marker, rest[4:end]}), rest[end:]; marker == markerScan {
+		h, rest = append(h, segment{marker, rest[4:end]}), rest[end:]
+		if marker == markerScan {
 			return h, rest, nil
 		}
 	}
@@ -76,7 +77,8 @@ func (h header) bytes() []byte {
 func codedData(rest []byte) ([]byte, error) {
 	for at := 0; ; at++ {
 		next := bytes.IndexByte(rest[at:], 0xff)
-		if at += next; next < 0 || at+1 == len(rest) {
+		at += next
+		if next < 0 || at+1 == len(rest) {
 			return nil, errMalformed
 		}
 		switch rest[at+1] {

@@ -148,7 +148,8 @@ func describe(s *file.Description, use backend.Use, live bool) *Video {
 func color(s *file.Description) Color {
 	in := s.Video.Color
 	c := Color{Range: "limited", HDR: in.HDR(), Guessed: s.Video.Format.Model == frame.ModelYUV && s.Tags.Matrix == frame.MatrixUnspecified}
-	if c.Matrix, c.Primaries, c.Transfer = libav.ColorNames(in); in.Matrix == frame.MatrixBT601 {
+	c.Matrix, c.Primaries, c.Transfer = libav.ColorNames(in)
+	if in.Matrix == frame.MatrixBT601 {
 		c.Matrix = "bt601" // FFmpeg has two names for it
 	}
 	if in.Range == frame.RangeFull {

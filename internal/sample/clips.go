@@ -28,7 +28,8 @@ func (c *Clips) Add(s *Spec, index int64, chosen bool) []int64 {
 	if !c.running {
 		c.first, c.running, c.length, c.stride = index, true, length, stride
 	}
-	if c.last = index; chosen {
+	c.last = index
+	if chosen {
 		c.starts = append(c.starts, index)
 	}
 	if len(c.starts) == 0 || c.starts[0]+c.reach() > index {
@@ -67,7 +68,8 @@ func (c *Clips) Finish(s *Spec) ([]int64, error) {
 
 func (c *Clips) from(index int64, repeats bool) (clip []int64) {
 	for range c.length {
-		if clip = append(clip, index); index+c.stride <= c.last {
+		clip = append(clip, index)
+		if index+c.stride <= c.last {
 			index += c.stride
 		} else if !repeats {
 			break

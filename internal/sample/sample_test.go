@@ -20,7 +20,8 @@ type video struct {
 }
 
 func (v *video) At(index int64) (Timing, bool) {
-	if v.furthest = max(v.furthest, index); index >= int64(len(v.times)) {
+	v.furthest = max(v.furthest, index)
+	if index >= int64(len(v.times)) {
 		return Timing{}, false
 	}
 	return Timing{v.times[index], index%4 == 0}, true
@@ -228,7 +229,8 @@ func TestSamplersLookNoFurtherThanTheyMust(t *testing.T) {
 		{Frames: []Span{{10, 10}}}, {Times: []*big.Rat{at("0.9")}}, {Frames: []Span{{2, 2}}, ClipLength: 5, ClipStride: 2},
 	} {
 		v := steady(100, 10)
-		if picked(spec, v); v.furthest != 10 {
+		picked(spec, v)
+		if v.furthest != 10 {
 			t.Errorf("%+v looks at frame %d", spec, v.furthest)
 		}
 	}

@@ -85,7 +85,7 @@ func (s *State) add(later camera.State) {
 	s.Connected, s.Problem = later.Connected, later.Problem
 }
 
-// cameraOf is for a source that is attached, whose reader no longer changes.
+// cameraOf returns the reader of an attached source, which is a camera's and no longer changes.
 func cameraOf(s *Source) *camera.Reader { return s.reader.(*camera.Reader) }
 
 func (c *Control) latest() *Source {

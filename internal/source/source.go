@@ -83,7 +83,8 @@ func (s *Source) open() error {
 
 func (s *Source) openCamera() error {
 	connection, control := s.settings.Connection, s.settings.Control
-	// A host with a Control will not hold the source back, even if its URL turns out to be a file's.
+	// A host with a Control drops the frames that it cannot keep up with. So a looped URL is played in real time if it turns
+	// out to be a file's.
 	if control != nil && s.settings.Paced() {
 		connection.Realtime = connection.Realtime || connection.Loop
 	}

@@ -6,11 +6,15 @@ import (
 	"io"
 	"math/big"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
@@ -89,5 +93,31 @@ func TestASourceGoesOnAfterASamplerFails(t *testing.T) {
 	}
 	if err := s.Select(sample.Spec{Count: 1, Every: 2}); err == nil {
 		t.Error("two samplers at once were taken")
+	}
+}
+
+// FFmpeg's segment muxer restarts the continuity counters, which marks a sound packet of each segment as corrupt.
+func TestOnlyASegmentThatIsCutShortIsDamage(t *testing.T) {
+	folder := t.TempDir()
+	segment := exec.Command("ffmpeg", "-i", fixtures.Path("gops.mp4"), "-c", "copy", "-f", "segment", "-segment_time", "2", "-segment_list", folder+"/p.m3u8", folder+"/%d.ts")
+	if said, err := segment.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, said)
+	}
+	server := httptest.NewServer(http.FileServer(http.Dir(folder)))
+	defer server.Close()
+	whole := fixtures.Read(t, folder, "1.ts")
+	for _, tenths := range []int{10, 9, 8, 5, 3} {
+		fixtures.Write(t, whole[:len(whole)/188*tenths/10*188], folder, "1.ts")
+		settings := Defaults(server.URL + "/p.m3u8")
+		settings.Choice, settings.FailOnDamage = backend.CPU, true
+		s, err := Open(settings, Host{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := sums(t, s)
+		s.Close()
+		if cut := tenths < 10; errors.Is(err, libav.ErrDamaged) != cut || (len(got) < 300) != cut {
+			t.Errorf("with %d tenths of a segment: %d frames, then %v", tenths, len(got), err)
+		}
 	}
 }

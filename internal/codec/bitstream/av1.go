@@ -36,7 +36,8 @@ func nextOBU(data []byte) (o obu, rest []byte, ok bool) {
 	size := uint64(len(rest))
 	if header&2 != 0 {
 		var width int
-		if size, width = binary.Uvarint(rest); width <= 0 || size > uint64(len(rest)-width) {
+		size, width = binary.Uvarint(rest)
+		if width <= 0 || size > uint64(len(rest)-width) {
 			return o, nil, false
 		}
 		rest = rest[width:]
@@ -65,7 +66,8 @@ func (a *av1) Inspect(packet []byte) (p Picture, err error) {
 			if shows {
 				shown, p.Key = shown+1, key
 			}
-			if frames++; frames == 1 && key && shows && hasSequence {
+			frames++
+			if frames == 1 && key && shows && hasSequence {
 				p.Entry = Closed
 			}
 			p.Irregular = p.Irregular || header.short() || key && !shows

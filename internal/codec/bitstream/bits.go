@@ -13,7 +13,8 @@ type bits struct {
 
 func (b *bits) read(count int) (value uint32) {
 	for range count {
-		if value <<= 1; b.at/8 < len(b.data) {
+		value <<= 1
+		if b.at/8 < len(b.data) {
 			value |= uint32(b.data[b.at/8] >> (7 - b.at%8) & 1)
 		}
 		b.at++
@@ -39,7 +40,8 @@ const maxHeader = 512
 
 // headerBits reads the start of a NAL unit's payload.
 func headerBits(payload []byte) bits {
-	if payload = payload[:min(len(payload), maxHeader)]; bytes.Contains(payload, escape) {
+	payload = payload[:min(len(payload), maxHeader)]
+	if bytes.Contains(payload, escape) {
 		payload = unescaped(payload)
 	}
 	return bits{data: payload}
@@ -77,7 +79,8 @@ func (w word) putGolomb(value uint32) word {
 func nalUnit(header byte, words ...word) []byte {
 	unit, next := []byte{header}, emptyWord
 	emit := func(bit word) {
-		if next = next<<1 | bit&1; next.size() < 8 {
+		next = next<<1 | bit&1
+		if next.size() < 8 {
 			return
 		}
 		if byte(next) <= 3 && bytes.HasSuffix(unit, escape[:2]) {

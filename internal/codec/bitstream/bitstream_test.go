@@ -102,7 +102,8 @@ func TestNoBytesMakeAnInspectorPanic(t *testing.T) {
 	pieces := [][]byte{startCode, {0}, {1}, {2}, {0xff}, {0xff, 0xd8}, {0xc1}, {0x67}, {0x06}, {0x42, 1}, {0x4e, 1}, {0xb5}, {0x82, 0x49, 0x83, 0x42}}
 	noise := func() (data []byte) {
 		for range random.IntN(30) {
-			if data = append(data, pieces[random.IntN(len(pieces))]...); random.IntN(3) == 0 {
+			data = append(data, pieces[random.IntN(len(pieces))]...)
+			if random.IntN(3) == 0 {
 				data = append(data, byte(random.Uint32()))
 			}
 		}

@@ -19,7 +19,8 @@ func HasDolbyColours(box, packet []byte) bool {
 		profile := b.read(4)
 		b.skip(4) // vdr_rpu_level
 		hasSequence := b.flag()
-		if b.skip(1); b.read(2) == fixedPoint {
+		b.skip(1)
+		if b.read(2) == fixedPoint {
 			b.golomb() // coefficient_log2_denom
 		}
 		b.skip(2) // vdr_rpu_normalized_idc

@@ -56,7 +56,8 @@ func addStream(f *testing.F, file string) {
 func checkSplit(t *testing.T, split bitstream.Splitter, packet []byte) {
 	var joined []byte
 	for _, picture := range split(nil, packet) {
-		if joined = append(joined, picture.Data...); !bitstream.HasStartCode(picture.Data) {
+		joined = append(joined, picture.Data...)
+		if !bitstream.HasStartCode(picture.Data) {
 			t.Fatalf("the picture %x has no unit", picture.Data)
 		}
 	}
@@ -102,7 +103,8 @@ func FuzzInspectors(f *testing.F) {
 			before := bytes.Clone(carried)
 			p, _ := inspector.Inspect(packet)
 			ofTwin, _ := twin.Inspect(lent)
-			if clear(lent); p != ofTwin || !bytes.Equal(inspector.Carried(), twin.Carried()) || !bytes.Equal(carried, before) {
+			clear(lent)
+			if p != ofTwin || !bytes.Equal(inspector.Carried(), twin.Carried()) || !bytes.Equal(carried, before) {
 				t.Fatalf("it kept or changed bytes that are not its own: %+v and %+v", p, ofTwin)
 			}
 			checkPicture(t, p, codec, box, inspector)
@@ -115,7 +117,7 @@ func FuzzInspectors(f *testing.F) {
 			views.H264(packet)
 			views.HEVC(packet)
 			for _, codec := range []string{"h264", "hevc", "webp", "tiff"} {
-				bitstream.ReadTurn(codec, box, packet)
+				bitstream.ReadOrientation(codec, box, packet)
 			}
 			bitstream.HasDolbyColours(box, packet)
 			checkSplit(t, bitstream.SplitH264, packet)

@@ -126,7 +126,8 @@ func (h *h264) Inspect(packet []byte) (p Picture, err error) {
 		case len(unit) == 0 || unit[0]&0x80 != 0 || unit[0]&0x1f == h264PartitionA:
 			regular = false
 		case isSlice:
-			if count.add(opens); opens && count.pictures == 1 && unit[0]&0x1f == h264IDR {
+			count.add(opens)
+			if opens && count.pictures == 1 && unit[0]&0x1f == h264IDR {
 				p.Entry, p.Key = Closed, true
 			}
 			kept = kept || unit[0]&0x60 != 0 // nal_ref_idc
@@ -139,7 +140,8 @@ func (h *h264) Inspect(packet []byte) (p Picture, err error) {
 	}
 	p.Order, ordered = h.order()
 	p.Disposable, p.Irregular = !kept && !hasParameters, !regular || !ordered || !count.onePicture()
-	if h.references.follow(&p, h.units); hasParameters || h.changes != changes {
+	h.references.follow(&p, h.units)
+	if hasParameters || h.changes != changes {
 		p.StandIn = 0
 	}
 	h.settled = h.settled || count.pictures > 0 && h.sequences != nil

@@ -49,7 +49,8 @@ func (r *h264References) readSlices(p *Picture, units [][]byte) (m marking, used
 		m, sure = h.marking, true
 		for list := range h.lists {
 			listed, whole := r.listed(&h, list, p.Order)
-			if used |= listed; !whole {
+			used |= listed
+			if !whole {
 				return m, 0, false
 			}
 		}

@@ -26,7 +26,8 @@ func readH264Sequence(unit []byte) *h264Sequence {
 	s, format, separatePlanes := &h264Sequence{id: b.golomb()}, uint32(yuv420), false
 	if profile != 66 && profile != 77 && profile != 88 { // Baseline, Main and Extended lack these fields
 		lists := 8
-		if format = b.golomb(); format == yuv444 {
+		format = b.golomb()
+		if format == yuv444 {
 			separatePlanes, lists = b.flag(), 12
 		}
 		b.skipCodes(2) // the bit depths
@@ -150,7 +151,8 @@ func (h *h264Header) read(unit []byte, s *h264Sequence, known settingsByID[h264S
 	if h.idr {
 		b.golomb() // idr_pic_id
 	}
-	if h.orderLSB = b.read(s.orderBits); s.orderBits > 0 && settings.bottomOrder {
+	h.orderLSB = b.read(s.orderBits)
+	if s.orderBits > 0 && settings.bottomOrder {
 		h.bottomOrder = b.golomb()
 	}
 	if h.lists == 2 {
@@ -197,7 +199,8 @@ func (h *h264Header) readMoves(b *bits, list int, s *h264Sequence) bool {
 func (s *h264Sequence) wrap(frameNum uint32) uint32 { return frameNum & (1<<s.frameNumBits - 1) }
 
 func skipWeights(b *bits, references int, chroma bool) {
-	if b.golomb(); chroma {
+	b.golomb()
+	if chroma {
 		b.golomb()
 	}
 	for range references {

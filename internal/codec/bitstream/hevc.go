@@ -42,7 +42,8 @@ type hevc struct {
 func newHEVC(box []byte, order OrderReader) *hevc {
 	h := &hevc{order: order, references: hevcReferences{settings: settingsByID[hevcSettings]{}}}
 	var units [][]byte
-	if h.framing = hevcFraming(box); h.framing != 0 {
+	h.framing = hevcFraming(box)
+	if h.framing != 0 {
 		for arrays, rest := box[22], box[23:]; arrays > 0 && len(rest) >= 3; arrays-- {
 			units, rest = sizedUnits(units, rest[3:], int(binary.BigEndian.Uint16(rest[1:])))
 		}
@@ -120,7 +121,8 @@ func (h *hevc) Inspect(packet []byte) (p Picture, err error) {
 		case kind >= 0 && kind <= hevcLastVCL:
 			isSlice, opens := hevcSlice(unit)
 			regular = regular && isSlice && (kind <= hevcRASLR || kind >= hevcFirstIRAP)
-			if count.add(opens); opens && count.pictures == 1 {
+			count.add(opens)
+			if opens && count.pictures == 1 {
 				p, problem = h.picture(unit)
 			}
 		}
@@ -147,7 +149,8 @@ func (h *hevc) picture(slice []byte) (p Picture, err error) {
 	}
 	// At a splice the pictures that still wait to be shown may be dropped.
 	spliced := h.ended && !idr || p.Key && kind != hevcCRA && (!idr || slice[2]&0x40 != 0) // no_output_of_prior_pics_flag
-	if h.ended = false; h.hides || spliced && h.settled {
+	h.ended = false
+	if h.hides || spliced && h.settled {
 		err = errHidesPictures
 	}
 	return p, err

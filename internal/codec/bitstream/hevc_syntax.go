@@ -34,7 +34,8 @@ func readHEVCSequence(unit []byte) *hevcSequence {
 	if scaled := b.flag(); scaled && b.flag() {
 		skipHEVCScalingLists(&b)
 	}
-	if b.skip(2); b.flag() { // PCM
+	b.skip(2)
+	if b.flag() { // PCM
 		b.skip(8)
 		b.skipCodes(2)
 		b.skip(1)
@@ -53,7 +54,8 @@ func readHEVCSequence(unit []byte) *hevcSequence {
 		s.sets, allPlain = append(s.sets, set), allPlain && plain
 	}
 	longTerm := b.flag()
-	if s.plain = allPlain && !separatePlanes && !longTerm && !b.short(); longTerm {
+	s.plain = allPlain && !separatePlanes && !longTerm && !b.short()
+	if longTerm {
 		b.skip(int(b.golomb()) * (s.orderBits + 1))
 	}
 	b.skip(2) // two tools' flags

@@ -32,7 +32,8 @@ func (m *mpeg2) Inspect(packet []byte) (p Picture, err error) {
 		switch {
 		case len(unit) < 3:
 		case unit[0] == mpegPicture:
-			if pictures++; pictures == 1 {
+			pictures++
+			if pictures == 1 {
 				kind = int(unit[2] >> 3 & 7)
 			}
 		case len(unit) < 5:
@@ -50,7 +51,8 @@ func (m *mpeg2) Inspect(packet []byte) (p Picture, err error) {
 	if format != "" {
 		err = m.format.check(format)
 	}
-	if p.Key = kind == intra; p.Key && format != "" {
+	p.Key = kind == intra
+	if p.Key && format != "" {
 		p.Entry = Open
 	}
 	if kind == bidirectional {

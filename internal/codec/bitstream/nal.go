@@ -41,7 +41,8 @@ func (f framing) split(units [][]byte, packet []byte) (_ [][]byte, whole bool) {
 	}
 	for len(packet) > int(f) {
 		size := f.size(packet)
-		if packet = packet[f:]; size > len(packet) || size == 0 {
+		packet = packet[f:]
+		if size > len(packet) || size == 0 {
 			return units, false
 		}
 		units, packet = append(units, packet[:size]), packet[size:]

@@ -22,3 +22,17 @@ func PNGOrientation(file []byte) frame.Orientation {
 	}
 	return frame.Upright
 }
+
+// InflatedChunks returns the names, within some PNG chunks, of those that hold compressed text or a large profile.
+// Deflate packs up to 1032 bytes into one, so the profiles that are left stay under 16.7 MB.
+func InflatedChunks(chunks []byte) (names [][]byte) {
+	const overhead, maxPackedProfile = 12, 16_000
+	for len(chunks) >= overhead {
+		size := int(binary.BigEndian.Uint32(chunks))
+		if name := string(chunks[4:8]); name == "zTXt" || name == "iTXt" || name == "iCCP" && size > maxPackedProfile {
+			names = append(names, chunks[4:8])
+		}
+		chunks = chunks[min(overhead+size, len(chunks)):]
+	}
+	return names
+}

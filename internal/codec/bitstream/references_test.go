@@ -135,7 +135,8 @@ func TestFarPacketsShareTheSignBit(t *testing.T) {
 	unused := allBut(2, 70)
 	for distance := 1; distance < 200; distance++ {
 		var holds bool
-		if holds, unused = unused.Back(); holds != (distance != 2 && distance < 64) {
+		holds, unused = unused.Back()
+		if holds != (distance != 2 && distance < 64) {
 			t.Fatalf("%d back: %v", distance, holds)
 		}
 	}
@@ -194,7 +195,8 @@ func TestNoBrokenHeaderMakesAnInspectorPanic(t *testing.T) {
 		data = slices.Clone(data)
 		for random.IntN(3) == 0 {
 			at := random.IntN(len(data))
-			if data[at] ^= 1 << random.IntN(8); random.IntN(4) == 0 {
+			data[at] ^= 1 << random.IntN(8)
+			if random.IntN(4) == 0 {
 				data = slices.Insert(data, at, bytes.Repeat([]byte{byte(-random.IntN(2))}, random.IntN(9))...)
 			}
 		}

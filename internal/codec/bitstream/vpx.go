@@ -57,7 +57,8 @@ func (v *vp9) Inspect(packet []byte) (p Picture, err error) {
 			shown, p.Key = shown+1, key
 		}
 		// A key frame that is shown later comes out marked as one.
-		if p.Irregular = p.Irregular || marker != 2 || key && (!shows || header.read(25)&0xffffff != 0x498342); key && !p.Irregular {
+		p.Irregular = p.Irregular || marker != 2 || key && (!shows || header.read(25)&0xffffff != 0x498342)
+		if key && !p.Irregular {
 			if err = v.format.check(vp9Format(header, profile)); i == 0 {
 				p.Entry = Closed
 			}

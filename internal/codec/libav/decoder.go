@@ -98,7 +98,8 @@ func damage(status C.int) error {
 func (d *Decoder) Send(p *Packet) error {
 	var packet *C.AVPacket
 	if p != nil {
-		if packet, d.recovering = p.av, d.recovering || p.Midway; p.OnlyHeaders {
+		packet, d.recovering = p.av, d.recovering || p.Midway
+		if p.OnlyHeaders {
 			d.excused++
 		}
 		if d.context.codec_id == C.AV_CODEC_ID_PGM {

@@ -232,7 +232,8 @@ func count(activity *atomic.Int64, n int64) {
 
 // play goes by the packets' durations or by their times, as either may be lacking.
 func (d *Demuxer) play(av *C.AVPacket) {
-	if d.played += av.duration; Timestamp(av.pts) == NoTimestamp {
+	d.played += av.duration
+	if Timestamp(av.pts) == NoTimestamp {
 		return
 	} else if Timestamp(d.began) == NoTimestamp {
 		d.began = av.pts

@@ -20,7 +20,8 @@ type Interrupt struct {
 func (i *Interrupt) Set() {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if atomic.StoreInt32(&i.set, 1); i.cancel != nil {
+	atomic.StoreInt32(&i.set, 1)
+	if i.cancel != nil {
 		i.cancel()
 	}
 }

@@ -74,7 +74,8 @@ func (p *Packet) Data() []byte { return unsafe.Slice((*byte)(p.av.data), p.av.si
 // the timestamp, which decoders carry over to the frame whatever the container.
 func (p *Packet) SetNumber(number int, label Label) {
 	p.Number, p.Label, p.av.pts = number, label, C.int64_t(number)
-	if p.av.flags &^= C.AV_PKT_FLAG_DISCARD; label.Hidden {
+	p.av.flags &^= C.AV_PKT_FLAG_DISCARD
+	if label.Hidden {
 		p.av.flags |= C.AV_PKT_FLAG_DISCARD
 	}
 }

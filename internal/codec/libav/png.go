@@ -4,35 +4,25 @@ package libav
 import "C"
 
 import (
-	"encoding/binary"
 	"runtime"
 	"slices"
 	"unsafe"
-)
 
-// libavcodec inflates a PNG's profile and text without any bound, so 1 MB of either can take gigabytes.
-// It is shown no text, and no profile that could pass 16.7 MB, as deflate packs up to 1032 bytes into one.
-// The profile that a JPEG keeps is read elsewhere.
-const maxPackedProfile = 16_000
+	"github.com/framepipe/framepipe/internal/codec/bitstream"
+)
 
 func isPNG(codec C.enum_AVCodecID) bool {
 	return codec == C.AV_CODEC_ID_PNG || codec == C.AV_CODEC_ID_APNG
 }
 
-// inflatedChunks returns the names, within the data, of the chunks that libavcodec must not see.
-func inflatedChunks(codec C.enum_AVCodecID, data []byte) (names [][]byte) {
-	const signature, overhead = 8, 12
+// inflatedChunks returns the names of the chunks that libavcodec must not see. It inflates a PNG's profile
+// and text without any bound, so 1 MB of either can take gigabytes. The profile that a JPEG keeps is read elsewhere.
+func inflatedChunks(codec C.enum_AVCodecID, data []byte) [][]byte {
+	const signature = 8
 	if codec == C.AV_CODEC_ID_PNG {
 		data = data[min(signature, len(data)):]
 	}
-	for len(data) >= overhead {
-		size := int(binary.BigEndian.Uint32(data))
-		if name := string(data[4:8]); name == "zTXt" || name == "iTXt" || name == "iCCP" && size > maxPackedProfile {
-			names = append(names, data[4:8])
-		}
-		data = data[min(overhead+size, len(data)):]
-	}
-	return names
+	return bitstream.InflatedChunks(data)
 }
 
 // hideInflated gives those chunks a name that a decoder passes over.
@@ -84,7 +74,8 @@ func (d *Demuxer) probePNG() {
 	}
 	var first result
 	first.packet, first.damaged, first.err = d.Next()
-	if d.ahead = slices.Insert(d.ahead, 0, first); first.packet == nil {
+	d.ahead = slices.Insert(d.ahead, 0, first)
+	if first.packet == nil {
 		return
 	}
 	decoder := C.avcodec_alloc_context3(codec)

@@ -156,7 +156,8 @@ func Samples(source Source, n int) ([]Sample, error) {
 			return nil, nil
 		}
 		samples[i] = Sample{packet.Label, len(packet.Data())}
-		if packet.Free(); damage != nil {
+		packet.Free()
+		if damage != nil {
 			return nil, nil
 		}
 	}

@@ -5,15 +5,15 @@ import (
 	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
-// aviReader reads a file that is played, far enough ahead to stamp its frames as a tape
-// does with stampsDelayed.
+// aviReader gives the frames of H.264 or HEVC in AVI their presentation times. AVI stores only decoding times, which run
+// ahead by the decoder's delay, so it reads that many packets ahead. For other files it reads none ahead.
 type aviReader struct {
 	demuxer *libav.Demuxer
 	delay   int
 	reads   []packetRead
 }
 
-// packetRead is an answer of the demuxer's.
+// packetRead is what one call of the demuxer's Next returned.
 type packetRead struct {
 	packet      *libav.Packet
 	damage, err error
@@ -38,12 +38,13 @@ func (r *aviReader) next() (packet *libav.Packet, damage, err error) {
 	return first.packet, first.damage, first.err
 }
 
-// delayTimestamp gives the latest packet the time of decoding of the one that is a delay later.
+// delayTimestamp gives the packet that next has just returned the decoding time of the packet that is delay places later.
 func (r *aviReader) delayTimestamp(packet *libav.Packet) {
 	if r.delay == 0 {
 		return
 	}
-	if packet.Decoded = libav.NoTimestamp; len(r.reads) == r.delay && r.reads[r.delay-1].err == nil {
+	packet.Decoded = libav.NoTimestamp
+	if len(r.reads) == r.delay && r.reads[r.delay-1].err == nil {
 		packet.Decoded = r.reads[r.delay-1].packet.Decoded
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
-// backlog holds the units since the last entry whose frame is out. Decoding can start
-// over from there, on any decoder, and no frame is lost or given twice.
+// backlog holds the units since the last key frame that has been decoded. Decoding can start over from there, on any
+// decoder, without losing a frame or giving one twice.
 type backlog struct {
 	units []*unit
 	// first is the number of the first unit, and fed how many the decoder has had.
@@ -19,7 +19,7 @@ type backlog struct {
 // maxPending is more packets than any decoder holds back.
 const maxPending = 128
 
-// add takes over a unit.
+// add takes ownership of a unit.
 func (b *backlog) add(u *unit) {
 	b.units, b.bytes = append(b.units, u), b.bytes+u.cost()
 	for b.isFull() && b.fed > 0 && (b.units[0].done || b.fed > maxPending) {
@@ -34,7 +34,8 @@ func (b *backlog) feed() (*libav.Packet, error) {
 	u := b.units[b.fed]
 	packet := u.packet.Clone()
 	packet.SetNumber(b.first+b.fed, packet.Label)
-	if b.fed++; b.fed > 1 {
+	b.fed++
+	if b.fed > 1 {
 		return packet, nil
 	}
 	return codec.PrepareFirst(u.session.stream, packet, u.carried)
@@ -48,14 +49,15 @@ func (b *backlog) unitOf(f libav.Frame) *unit {
 	}
 	u := b.units[at]
 	if u.session.stampsInStoredOrder.Load() {
-		// The frame takes the earliest stamp that is left, and the others move up.
+		// Frames leave in display order, so this one takes the earliest timestamp that is left, and the others move up.
 		for _, earlier := range slices.Backward(b.units[:at]) {
 			if !earlier.done && earlier.frames() > 0 {
 				u.stamp, earlier.stamp = earlier.stamp, u.stamp
 			}
 		}
 	}
-	if u.done = true; u.entry {
+	u.done = true
+	if u.entry {
 		b.forget(at)
 	}
 	return u
@@ -71,7 +73,7 @@ func (b *backlog) hasDamage() bool {
 	return false
 }
 
-// forget frees the first units, and counts the frames that they still owed.
+// forget frees the first units, and returns how many of their frames were never given.
 func (b *backlog) forget(count int) (lost int64) {
 	for _, u := range b.units[:count] {
 		if !u.done {
@@ -88,7 +90,8 @@ func (b *backlog) forget(count int) (lost int64) {
 // rewind goes back to the first entry that is left, and counts the frames lost before it.
 func (b *backlog) rewind() (lost int64) {
 	at := slices.IndexFunc(b.units, func(u *unit) bool { return u.entry })
-	if b.fed = 0; at < 0 {
+	b.fed = 0
+	if at < 0 {
 		at = len(b.units)
 	}
 	return b.forget(at)

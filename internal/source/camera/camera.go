@@ -20,7 +20,7 @@ import (
 	"github.com/framepipe/framepipe/internal/source/demux"
 )
 
-// budget bounds what one live reader holds.
+// budget bounds what one reader holds.
 var budget = struct {
 	// queuedPackets is the bytes that wait for the decoder, and lag how long they may.
 	// A playlist's come a segment at a time.
@@ -32,7 +32,7 @@ var budget = struct {
 	clipFrames int
 }{queuedPackets: 32 << 20, lag: 5 * time.Second, playlistLag: 30 * time.Second, replayPackets: 32 << 20, clipFrames: 1 << 30}
 
-// Connection is what a live reader cannot change while it runs.
+// Connection is what a reader cannot change while it runs.
 type Connection struct {
 	Location demux.Location
 	// Stream counts the video streams from 0, or is MainStream.
@@ -40,11 +40,11 @@ type Connection struct {
 	UDP    bool
 	// Realtime and Loop are for files. A camera ignores them.
 	Realtime, Loop bool
-	// Certificate is for storage.WithCertificate.
+	// Certificate is a PEM file to trust beside the system's.
 	Certificate string
 }
 
-// Settings is what a live reader can change while it runs.
+// Settings is what a reader can change while it runs.
 type Settings struct {
 	backend.Request
 	// Threads is for the CPU. Zero takes as few as keep up, since each one delays the frames.
@@ -61,7 +61,7 @@ type Listener struct {
 	NewStage     func(backend.Request) *backend.Stage
 }
 
-// State is how a live reader is doing.
+// State is how a reader is doing.
 type State struct {
 	// Connected is set from a connection's first key frame to its end.
 	Connected bool
@@ -74,8 +74,8 @@ type State struct {
 	Problem string
 }
 
-// ErrFinite is the first and only answer of a live reader whose URL turns out to be a
-// file's, with neither Realtime nor Loop set.
+// ErrFinite is what Next returns, before any frame, if the URL turns out to be a file's and neither Realtime nor Loop is
+// set.
 var ErrFinite = errors.New("the input is a file")
 
 // Reader decodes a camera, or a file that is played as one, in bounded memory.
@@ -88,17 +88,17 @@ type Reader struct {
 	ended    error
 }
 
-// shared is what the parts of a live reader have in common.
+// shared is what the parts of a reader have in common.
 type shared struct {
 	settings      atomic.Pointer[Settings]
 	dropped, busy atomic.Int64
 
 	mu    sync.Mutex
 	state State
-	// stream is the latest connection's, for its Go fields only.
+	// stream describes the latest connection. It may have been closed, so only its fields may be used.
 	stream *libav.Stream
 
-	// speaking is apart from mu, as a listener may ask for the state.
+	// speaking is held during a call to the listener. It is not mu, because the listener may ask for the state.
 	speaking sync.Mutex
 	listener Listener
 	closed   bool
@@ -156,7 +156,7 @@ func (r *Reader) Next(ctx context.Context) (sample.Frame, error) {
 	}
 }
 
-// CheckRetune refuses a tuning that would fail with the stream as it is now.
+// CheckRetune refuses settings that would fail with the stream as it is now.
 func (r *Reader) CheckRetune(t Settings) error {
 	stream := r.Stream()
 	if stream == nil {
@@ -173,7 +173,7 @@ func (r *Reader) CheckRetune(t Settings) error {
 	return nil
 }
 
-// Retune takes effect from the next frame, and for the decoder from the next key frame.
+// Retune changes the settings from the next frame, and those of the decoder from the next key frame.
 func (r *Reader) Retune(t Settings) {
 	r.shared.settings.Store(&t)
 	r.receiver.watchdog.wake()

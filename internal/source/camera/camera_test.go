@@ -103,7 +103,7 @@ func TestALoopGivesTheFilesFramesUnderEverySampler(t *testing.T) {
 			for _, f := range round {
 				want = append(want, seen{f.index + int64(len(round)), f.time + length, f.sum})
 			}
-			expectFrames(t, "two laps", take(t, openLoop(t, file, tuned(sample.Spec{})), len(want)), want)
+			expectFrames(t, "two rounds", take(t, openLoop(t, file, tuned(sample.Spec{})), len(want)), want)
 
 			end := big.NewRat(int64(length), int64(time.Second))
 			for _, spec := range []sample.Spec{
@@ -191,9 +191,9 @@ func TestOneReaderStaysFlatOverManyReconnections(t *testing.T) {
 	t.Cleanup(func() { firstRetry, slowestRetry = first, slowest })
 	firstRetry, slowestRetry = time.Millisecond, time.Millisecond
 	// Each connection is let through once the one before has been decoded.
-	data, turns := fixtures.Read(t, fixtures.Path("gops.ts")), make(chan struct{}, 1)
+	data, orientations := fixtures.Read(t, fixtures.Path("gops.ts")), make(chan struct{}, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if _, ok, _ := wait.Receive(request.Context(), turns); ok {
+		if _, ok, _ := wait.Receive(request.Context(), orientations); ok {
 			w.(http.Flusher).Flush()
 			_, _ = w.Write(data)
 		}
@@ -208,7 +208,7 @@ func TestOneReaderStaysFlatOverManyReconnections(t *testing.T) {
 	defer l.Close()
 	after := func(connections int) (descriptors, goroutines, megabytes int) {
 		for range connections {
-			turns <- struct{}{}
+			orientations <- struct{}{}
 			take(t, l, keys)
 		}
 		debug.FreeOSMemory()
@@ -226,7 +226,7 @@ func TestOneReaderStaysFlatOverManyReconnections(t *testing.T) {
 	}
 }
 
-// RTSP gives its first packet no stamp, and that may be any packet.
+// RTSP gives its first packet no timestamp, and that may be any packet.
 func TestAMissingFirstStampDoesNotPassForMisstamping(t *testing.T) {
 	for joined := range 12 {
 		demuxer, err := libav.Open(fixtures.Path("hevc-open-gop.mp4"), 0, &libav.Interrupt{})

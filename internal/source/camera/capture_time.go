@@ -7,8 +7,8 @@ import (
 	"github.com/framepipe/framepipe/internal/wait"
 )
 
-// captureClock tells when a camera's frames were captured. That is when they came, unless they
-// were held up and came together: then they are dated back to lie as their times do.
+// captureClock estimates when a camera's frames were captured. That is when they arrived, unless they were held up and
+// came in a burst. Those are dated back, so that they are as far apart as their timestamps say.
 //
 // A date is never after the arrival, and is always drawn towards it, so it cannot drift.
 type captureClock struct {
@@ -17,7 +17,7 @@ type captureClock struct {
 	time              time.Duration
 }
 
-// clockSlack is one part in so many, which is more than a camera's clock is ever slow.
+// A camera's clock is taken to be slow by at most one part in clockSlack.
 const clockSlack = 1000
 
 func (d *captureClock) date(s *session, arrival time.Time, at time.Duration, seamless bool) time.Time {
@@ -26,13 +26,14 @@ func (d *captureClock) date(s *session, arrival time.Time, at time.Duration, sea
 	case seamless && s.segmented:
 		captured = d.captured.Add(step + step/clockSlack)
 	case seamless:
-		// Only frames that take their time in coming make up for a delay.
+		// Frames that come slower than they play close the gap to their arrival. Those of a burst do not.
 		captured = d.captured.Add(step + max(0, min(step, arrival.Sub(d.arrival))))
 	case playedOut != nil:
 		// The newest segment has been listed for up to its own length, and took as long to film.
 		captured = later(arrival.Add(-2*playedOut.Sub(arrival)), d.captured.Add(time.Millisecond))
 	}
-	if captured = later(captured, arrival.Add(-2*s.lag)); captured.After(arrival) {
+	captured = later(captured, arrival.Add(-2*s.lag))
+	if captured.After(arrival) {
 		captured = arrival
 	}
 	// The date is reckoned from the arrival, to follow a wall clock that is set.
@@ -47,7 +48,7 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-// awaitSegment lets a playlist's first segment come, since its length dates its frames.
+// awaitSegment waits until a playlist's first segment has arrived whole, since its length is needed to date its frames.
 func (s *session) awaitSegment(ctx context.Context) error {
 	const quiet, mostWaits = 200 * time.Millisecond, 10
 	var before *time.Time

@@ -10,7 +10,7 @@ import (
 	"github.com/framepipe/framepipe/internal/source/demux"
 )
 
-// readCamera queues a connection's packets from its first entry on, until it fails.
+// readCamera queues a connection's packets from its first key frame on, until the connection fails.
 func (r *receiver) readCamera(ctx context.Context, demuxer *libav.Demuxer) error {
 	units, err := newUnitMaker(demuxer, pacedByCamera)
 	if err != nil {
@@ -32,14 +32,16 @@ func (r *receiver) readCamera(ctx context.Context, demuxer *libav.Demuxer) error
 			// The next segment is not due until this one has played.
 			playedOut = u.arrival.Add(min(max(0, playedOut.Sub(u.arrival))+length, units.session.lag))
 			units.session.playedOut.Store(new(playedOut))
-			if r.watchdog.feed(playedOut); u.entry {
+			r.watchdog.feed(playedOut)
+			if u.entry {
 				repeated = r.seenKeyFrames.repeats(u) && !r.up
 			}
 		}
-		if keyed = keyed || u.entry; keyed {
+		keyed = keyed || u.entry
+		if keyed {
 			r.keyWait.end(r.shared)
 		} else {
-			r.keyWait.passOver(r.shared, u.arrival)
+			r.keyWait.notePacket(r.shared, u.arrival)
 		}
 		if u.entry && !repeated {
 			r.reportUp(units.session.stream)
@@ -60,7 +62,7 @@ func (r *receiver) endSession(units *unitMaker) {
 	units.close()
 }
 
-// seenKeyFrames knows the latest entries of a playlist, which a new connection gives again.
+// seenKeyFrames remembers a playlist's latest key frames, so that those which a new connection gives again can be dropped.
 type seenKeyFrames []fingerprint
 
 type fingerprint struct {

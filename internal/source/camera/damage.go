@@ -12,11 +12,11 @@ import (
 const (
 	// damageWarningGap is the least time between two warnings of damage.
 	damageWarningGap = 10 * time.Minute
-	// maxTries is how many key frames in a row may fail before that is taken for the rule.
+	// maxTries is how many key frames in a row may fail before the fault counts as permanent.
 	maxTries = 3
 )
 
-// damageLog is what a player remembers of damage.
+// damageLog is what a decoder remembers of damage.
 type damageLog struct {
 	warned time.Time
 	// unreported counts the damage since then.
@@ -57,7 +57,7 @@ func (d *decoder) noteDamage(damage error, withheld bool) {
 	d.shared.say(d.shared.listener.Warn, text)
 }
 
-// abandon gives up the frames before the next entry.
+// abandon drops the frames up to the next key frame.
 func (d *decoder) abandon() {
 	d.stopPass()
 	d.keysOnly = false
@@ -75,9 +75,10 @@ func (d *decoder) recover(cause error) error {
 	}
 	// Over months every camera sends some damage, which is no reason to leave the GPU or to fail.
 	damaged := codec.IsDamage(cause) || d.backlog.hasDamage()
-	// Nor is one bad JPEG picture, whatever the pace: a camera's snapshots are played as a looped file.
+	// Neither is one bad JPEG picture in a file, since a camera's snapshots are played as a looped file.
 	lenient := d.session.pace == pacedByCamera || onGPU && d.session.stream.Codec == codec.JPEG
-	if d.damageLog.inARow++; lenient && (damaged || !onGPU) && d.damageLog.inARow <= maxTries {
+	d.damageLog.inARow++
+	if lenient && (damaged || !onGPU) && d.damageLog.inARow <= maxTries {
 		d.noteDamage(cause, true)
 		d.abandon()
 		return nil

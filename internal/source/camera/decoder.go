@@ -20,13 +20,12 @@ import (
 type decodedFrame struct {
 	sample.Frame
 	key bool
-	// passed is set if it was not wanted when it came, seamless unless time was lost
-	// before it.
-	passed, seamless bool
+	// unwanted is set if the sampler wanted only key frames when this one arrived. seamless is false if time was lost before it.
+	unwanted, seamless bool
 }
 
-// decoder decodes a queue's units in passes. Each starts at an entry, and lasts until
-// there is a gap, a new session or a reason for another decoder.
+// decoder decodes a queue's units in passes. Each pass starts at a key frame, and lasts until there is a gap, a new
+// session, or a change of back end or threads.
 type decoder struct {
 	shared *shared
 	queue  *queue
@@ -34,7 +33,7 @@ type decoder struct {
 	session  *session
 	stage    *backend.Stage
 	decoders *codec.Decoders
-	// threads is what the tuning asked of the decoders.
+	// threads is how many the decoders were made with.
 	threads int
 	counts  codec.Counts
 	pass    *codec.Pass
@@ -47,24 +46,24 @@ type decoder struct {
 	// keysOnly is set while only the backlog's first unit is decoded, as only key frames are
 	// wanted. The others wait, in case they turn out to be needed.
 	keysOnly bool
-	// passing is set while frames that were skimmed over come out after all.
-	passing bool
+	// replaying is set while frames that were skipped are decoded after all, because later ones need them.
+	replaying bool
 
 	timeline timeline
 	// given counts the session's frames, and whole holds while none of it was dropped.
 	given int64
 	whole bool
-	// turns follows the session's orientation, and turned is set once a unit has stated one.
-	turns  bitstream.Turns
-	turned bool
-	// held waits for its time. epoch is when, by the wall clock, time 0 was due.
+	// orientations follows the session's orientation, and hasOrientation is set once a unit has stated one.
+	orientations   bitstream.OrientationState
+	hasOrientation bool
+	// held is the next frame, which may have to wait until it is due. epoch is when, by the wall clock, time 0 was due.
 	held  *decodedFrame
 	epoch time.Time
 	// captured is the last frame's.
 	captured     time.Time
 	captureClock captureClock
 	keyWait      keyWait
-	// waited is the part of a call that was not work.
+	// waited is how much of the current step was spent waiting for packets.
 	waited    time.Duration
 	damageLog damageLog
 }
@@ -75,7 +74,8 @@ func (d *decoder) next(ctx context.Context) (decodedFrame, error) {
 		began := time.Now()
 		d.waited = 0
 		err := d.step(ctx)
-		if d.shared.busy.Add(int64(time.Since(began) - d.waited)); err != nil {
+		d.shared.busy.Add(int64(time.Since(began) - d.waited))
+		if err != nil {
 			return decodedFrame{}, err
 		}
 	}
@@ -101,7 +101,8 @@ func (d *decoder) step(ctx context.Context) error {
 	case err == nil:
 		d.accept(f)
 	case errors.Is(err, io.EOF):
-		if d.stopPass(); !d.keysOnly {
+		d.stopPass()
+		if !d.keysOnly {
 			d.backlog.forget(len(d.backlog.units))
 		}
 	case errors.Is(err, errReplay):
@@ -114,27 +115,28 @@ func (d *decoder) step(ctx context.Context) error {
 	return nil
 }
 
-// accept takes over a frame.
+// accept takes ownership of a frame.
 func (d *decoder) accept(f libav.Frame) {
 	u, fresh := d.backlog.unitOf(f), d.fresh
-	if d.fresh = false; u == nil {
+	d.fresh = false
+	if u == nil {
 		f.Release()
 		return
 	}
-	if fresh && u.entry && !u.standsAlone() {
+	if fresh && u.entry && !u.isClosedKey() {
 		d.lose(d.backlog.dropLeading())
 	}
 	d.stage.Used(d.decoders.Backend)
-	d.given, d.damageLog.inARow, d.passing = d.given+1, 0, d.passing && u.passed
-	out := &decodedFrame{Frame: sample.Frame{Picture: f.Picture, Video: f.Video}, key: f.Key, passed: d.passing}
-	out.Video.Orientation = cmp.Or(d.turns.Show(u.turn), f.Video.Orientation)
+	d.given, d.damageLog.inARow, d.replaying = d.given+1, 0, d.replaying && u.unwanted
+	out := &decodedFrame{Frame: sample.Frame{Picture: f.Picture, Video: f.Video}, key: f.Key, unwanted: d.replaying}
+	out.Video.Orientation = cmp.Or(d.orientations.Show(u.orientation), f.Video.Orientation)
 	out.Index, out.Time, out.seamless = d.timeline.place(u)
 	switch d.session.pace {
 	case pacedByCamera:
 		out.Captured = d.captureClock.date(d.session, u.arrival, out.Time, out.seamless)
 	case pacedByClock:
 		if fresh {
-			// The frames come as much after their packets as the decoder holds them back.
+			// The decoder holds some frames back, so the schedule starts from the last packet that it was given.
 			d.epoch = d.backlog.units[d.backlog.fed-1].arrival.Add(-out.Time)
 		}
 		out.Captured = d.epoch.Add(out.Time)
@@ -148,7 +150,7 @@ func (d *decoder) accept(f libav.Frame) {
 	d.held, d.captured = out, out.Captured
 }
 
-// lose leaves a gap, except before a session's first frame.
+// lose leaves a gap in the indices, except before a session's first frame.
 func (d *decoder) lose(frames int64) {
 	if d.given > 0 {
 		d.timeline.skip(frames)
@@ -165,7 +167,8 @@ func (d *decoder) stopPass() {
 // startPass starts at the backlog's first unit.
 func (d *decoder) startPass() (err error) {
 	if t := d.shared.settings.Load(); d.decoders == nil || d.isRetuned(t) {
-		if d.closeDecoders(); d.stage == nil || d.stage.Request != t.Request {
+		d.closeDecoders()
+		if d.stage == nil || d.stage.Request != t.Request {
 			d.stage = d.shared.listener.NewStage(t.Request)
 		}
 		d.threads = d.threadsFor(t)
@@ -174,8 +177,8 @@ func (d *decoder) startPass() (err error) {
 		}
 		d.decoders.LowLatency = d.session.pace != pacedByReader
 	}
-	// Only an entry that stands alone can be given to a decoder that has been used.
-	reuse := d.backlog.units[0].standsAlone()
+	// A decoder that has been used may be reused only from a key frame that needs nothing before it.
+	reuse := d.backlog.units[0].isClosedKey()
 	d.fresh = true
 	if d.pass, err = d.decoders.Start(d.decoders.Threads, reuse, d.supply); err == nil {
 		return nil
@@ -211,12 +214,13 @@ func (d *decoder) closeDecoders() {
 func (d *decoder) enter(s *session) {
 	d.leave()
 	d.session, d.given, d.whole, d.damageLog.falseStarts = s.retain(), 0, true, 0
-	d.turns, d.turned = bitstream.Turns{}, false
+	d.orientations, d.hasOrientation = bitstream.OrientationState{}, false
 	d.timeline.open(s)
 }
 
 func (d *decoder) leave() {
-	if d.closeDecoders(); d.session != nil {
+	d.closeDecoders()
+	if d.session != nil {
 		d.session.release()
 		d.session = nil
 	}

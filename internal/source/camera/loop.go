@@ -13,16 +13,16 @@ import (
 	"github.com/framepipe/framepipe/internal/wait"
 )
 
-// round is what one playing of a file hands to the next.
+// round is what one playing of a looped file hands to the next.
 type round struct {
-	// due is when the next packet is, and pause how long before it there was none.
+	// due is when the round's first packet is to be played, and pause is the wait before that.
 	due   time.Time
 	pause time.Duration
 	// still is how long the picture lasts, if the file had only one.
 	still time.Duration
 }
 
-// playFile takes over the demuxer, and queues the file's packets lap after lap.
+// playFile takes ownership of the demuxer, and queues the file's packets once, or again and again if it is looped.
 func (r *receiver) playFile(ctx context.Context, source *demux.Input, demuxer *libav.Demuxer) (err error) {
 	for next := (round{due: time.Now()}); ; {
 		next, err = r.playRound(ctx, demuxer, next)
@@ -43,7 +43,7 @@ func (r *receiver) playFile(ctx context.Context, source *demux.Input, demuxer *l
 	}
 }
 
-// playRound plays one lap, and returns the next.
+// playRound plays the file once, and returns the next round.
 func (r *receiver) playRound(ctx context.Context, demuxer *libav.Demuxer, this round) (next round, err error) {
 	due, speed := this.due, pacedByReader
 	if r.Realtime {
@@ -66,14 +66,16 @@ func (r *receiver) playRound(ctx context.Context, demuxer *libav.Demuxer, this r
 			if damage != nil && !units.session.follows {
 				r.shared.warnLimited(damage.Error())
 			}
-			if next.due = due.Add(pacer.LastLength); units.count == 1 {
+			next.due = due.Add(pacer.LastLength)
+			if units.count == 1 {
 				next.still = pacer.LastLength
 			}
 			return next, nil
 		} else if err != nil {
 			return next, err
 		}
-		if due = due.Add(pacer.Step(packet)); speed == pacedByReader {
+		due = due.Add(pacer.Step(packet))
+		if speed == pacedByReader {
 			r.queue.waitForRoom(ctx)
 		} else if time.Since(due) > units.session.lag {
 			due = time.Now() // the process or the disk has stood still, and a rush would only be dropped
@@ -95,7 +97,8 @@ func (r *receiver) awaitSnapshot(ctx context.Context, next *round) error {
 		next.pause = max(waited, r.snapshotPeriod()-next.still)
 		left := time.Until(next.due.Add(next.pause))
 		if !r.Realtime || left <= retuneCheck {
-			if next.due = next.due.Add(next.pause); r.Realtime {
+			next.due = next.due.Add(next.pause)
+			if r.Realtime {
 				return wait.Sleep(ctx, left)
 			}
 			break

@@ -13,10 +13,10 @@ import (
 // unpacedUnits is how far a file that is not paced is read ahead.
 const unpacedUnits = 16
 
-// queue carries units from a feed to a player. Past its bounds it drops whole
-// stretches, so that what is left can be decoded.
+// queue carries units from the receiver to the decoder. When it is too full it drops all units up to a key frame, so that
+// the rest can be decoded.
 type queue struct {
-	// dropped counts all the frames that were.
+	// dropped counts the frames that have been dropped.
 	dropped *atomic.Int64
 	// filled and emptied wake whoever waits.
 	filled, emptied chan struct{}
@@ -24,10 +24,10 @@ type queue struct {
 	mu    sync.Mutex
 	units []*unit
 	bytes int
-	// skipping is set from a drop until the next entry, and owed counts the frames meanwhile.
-	skipping bool
-	owed     int64
-	// ended follows the last unit.
+	// skipping is set from a drop until the next key frame, and droppedSince counts the frames that were dropped meanwhile.
+	skipping     bool
+	droppedSince int64
+	// ended is the error that take returns after the last unit.
 	ended error
 }
 
@@ -42,7 +42,7 @@ func signal(wakes chan struct{}) {
 	}
 }
 
-// waitForRoom is for a feed that must drop nothing.
+// waitForRoom is for a file that is not paced, which must lose no frame.
 func (q *queue) waitForRoom(ctx context.Context) {
 	for ctx.Err() == nil {
 		q.mu.Lock()
@@ -55,7 +55,7 @@ func (q *queue) waitForRoom(ctx context.Context) {
 	}
 }
 
-// put takes over a unit, and never waits.
+// put takes ownership of a unit, and never waits.
 func (q *queue) put(u *unit) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -78,7 +78,7 @@ func (q *queue) overfull() bool {
 	return len(q.units) > 1 && (q.bytes > budget.queuedPackets || time.Since(q.units[0].arrival) > q.units[0].session.lag)
 }
 
-// catchUp goes on from the newest entry, or else from the next to come.
+// catchUp drops the units before the newest key frame, or all of them if that is not enough.
 func (q *queue) catchUp() {
 	for i, u := range slices.Backward(q.units) {
 		if u.entry && i > 0 {
@@ -94,17 +94,18 @@ func (q *queue) catchUp() {
 func (q *queue) dropBefore(end int) {
 	for _, u := range q.units[:end] {
 		q.dropped.Add(u.frames())
-		q.owed, q.bytes = q.owed+u.dropped+u.frames(), q.bytes-u.cost()
+		q.droppedSince, q.bytes = q.droppedSince+u.dropped+u.frames(), q.bytes-u.cost()
 		u.free()
 	}
 	q.units = slices.Delete(q.units, 0, end)
-	if q.skipping = len(q.units) == 0; !q.skipping {
+	q.skipping = len(q.units) == 0
+	if !q.skipping {
 		next := q.units[0]
-		next.dropped, next.gap, q.owed = next.dropped+q.owed, true, 0
+		next.dropped, next.gap, q.droppedSince = next.dropped+q.droppedSince, true, 0
 	}
 }
 
-// take gives up the next unit, or returns the error that ended the feed or the context.
+// take returns the next unit, or the error that ended the receiver or the context.
 func (q *queue) take(ctx context.Context) (*unit, error) {
 	for ctx.Err() == nil {
 		if u, ended := q.poll(); u != nil || ended != nil {

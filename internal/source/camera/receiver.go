@@ -18,7 +18,7 @@ import (
 	"github.com/framepipe/framepipe/internal/wait"
 )
 
-// The wait before another attempt doubles from one to the other, give or take half.
+// The wait before another attempt doubles from firstRetry to slowestRetry, give or take half.
 var firstRetry, slowestRetry = 100 * time.Millisecond, 2 * time.Second
 
 // After a refused password it doubles between these, as cameras lock out an address that keeps trying.
@@ -27,11 +27,11 @@ var firstLoginRetry, slowestLoginRetry = 2 * time.Minute, 30 * time.Minute
 const (
 	// steadyAfter is how long a connection must last for the retries to be quick again.
 	steadyAfter = 5 * time.Second
-	// stopWait is for a name lookup, which nothing interrupts. The feed then ends by itself.
+	// stopWait bounds the wait for a name lookup, which nothing interrupts. The receiver then ends by itself.
 	stopWait = 500 * time.Millisecond
 )
 
-// feed reads a live input into a queue, and reconnects until it is stopped.
+// receiver reads a live input into a queue, and reconnects until it is stopped.
 type receiver struct {
 	Connection
 	shared   *shared
@@ -40,8 +40,8 @@ type receiver struct {
 	cancel   context.CancelFunc
 	stopped  chan struct{}
 
-	// attempts counts those that are over. wasUp is set once one has given a frame, and
-	// isCamera once one has found a camera.
+	// attempts counts the connections that have ended. up is set once the current one has given a key frame, wasUp once any
+	// has, and isCamera once any has found a camera.
 	attempts  int
 	up, wasUp bool
 	isCamera  bool
@@ -53,7 +53,7 @@ type receiver struct {
 	// opening is how the last response began, if it could be a file's. endedCleanly is how it ended.
 	opening      string
 	endedCleanly bool
-	// outage is when this one began, and announced says that it was warned of.
+	// outage is when the current outage began, and announced is set once it has been warned of.
 	outage    time.Time
 	announced bool
 }
@@ -160,7 +160,7 @@ func (r *receiver) connect(source *demux.Input) (*libav.Demuxer, error) {
 	} else if r.Location.IsRTSP() {
 		return source.OpenRTSP(r.UDP)
 	}
-	// A camera's timeout is the watchdog's alone, as it can change. A file's is the network's.
+	// Only the watchdog times a camera out, since the timeout can be changed. A file's requests have their own.
 	if demuxer, err := source.OpenIfLive(r.isChunkedFile); demuxer != nil || err != nil {
 		return demuxer, err
 	}
@@ -173,10 +173,12 @@ func (r *receiver) connect(source *demux.Input) (*libav.Demuxer, error) {
 	return r.reopen(source)
 }
 
-// isChunkedFile goes by a response's pace, and by whether it begins as the one before did, which no camera's does.
+// isChunkedFile tells a file from a camera by the response's pace, and by whether it begins as the last one did, which a
+// camera's never does.
 func (r *receiver) isChunkedFile(opening string, outruns func() (bool, error)) (bool, error) {
 	repeats := opening == r.opening && opening != ""
-	switch r.opening = opening; {
+	r.opening = opening
+	switch {
 	case !r.isCamera && repeats:
 		return true, nil
 	case !r.isCamera:
@@ -191,7 +193,7 @@ func (r *receiver) isChunkedFile(opening string, outruns func() (bool, error)) (
 	return false, fatalError{io.EOF}
 }
 
-// reportDown warns once for each outage, as far as the allowance goes.
+// reportDown warns once for each outage, within the hourly limit.
 func (r *receiver) reportDown(cause error, next string) {
 	r.shared.update(func(s *State) { s.Problem = cause.Error() })
 	if r.outage.IsZero() {
@@ -204,7 +206,7 @@ func (r *receiver) reportDown(cause error, next string) {
 	r.announced = r.announced || r.shared.warnLimited(fmt.Sprintf("%s (%v); %s", what, cause, next))
 }
 
-// reportUp is for each entry that arrives.
+// reportUp is called for each key frame that arrives, and ends the outage, if there is one.
 func (r *receiver) reportUp(stream *libav.Stream) {
 	if r.up {
 		return

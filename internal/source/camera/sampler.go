@@ -13,7 +13,7 @@ import (
 	"github.com/framepipe/framepipe/internal/source/demux"
 )
 
-// sampler samples live frames, and holds those that wait for their clips.
+// sampler chooses among live frames, and holds those that wait for the rest of their clips.
 type sampler struct {
 	rules sample.Live
 	clips sample.Clips
@@ -21,8 +21,8 @@ type sampler struct {
 	ready []sample.Frame
 	// clip is the next clip's number.
 	clip int64
-	// pts is the lowest that the next frame may have, and pacedFrom and paced count off
-	// the frames of clips from such a one.
+	// pts is the lowest PTS that the next frame may have. The frames of clips are laid end to end: paced of them have been
+	// given since pacedFrom.
 	pts, pacedFrom time.Duration
 	paced          int64
 }
@@ -31,10 +31,10 @@ func errClipTooLarge() error {
 	return fmt.Errorf("the clips of a live input may hold %d MB of frames, and these need more; lower clip-length or clip-stride", budget.clipFrames>>20)
 }
 
-// offer takes over a frame. It returns io.EOF for one that is past the end.
+// offer takes ownership of a frame. It returns io.EOF for one that is past the end.
 func (s *sampler) offer(spec *sample.Spec, f decodedFrame) error {
 	verdict := s.rules.Judge(spec, f.Index, f.Time, f.key)
-	chosen := verdict == sample.Chosen && !f.passed
+	chosen := verdict == sample.Chosen && !f.unwanted
 	if verdict == sample.Ended {
 		f.Picture.Release()
 		return io.EOF

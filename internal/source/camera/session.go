@@ -19,26 +19,25 @@ const (
 	pacedByReader
 )
 
-// session is one connection to a camera, or one lap of a file. It is counted, since its
-// packets outlive it.
+// session is one connection to a camera, or one playing of a file. Its references are counted, since its packets outlive
+// it.
 type session struct {
 	stream *libav.Stream
 	pace   pace
-	// timeBase is the seconds that its units' stamps count.
+	// timeBase is the seconds that its units' timestamps count.
 	timeBase frame.Ratio
-	// follows is set for a lap that comes straight after another.
+	// follows is set when a looped file starts again without a break.
 	follows bool
-	// pause is the time between a lap that follows and the one before, and refetched is set
-	// where the two need not be the same file.
+	// pause is the wait before such a restart. refetched is set where the file was downloaded again, and so may be another.
 	pause     time.Duration
 	refetched bool
 	// lag is how long its packets may wait.
 	lag time.Duration
-	// segmented is set for a live playlist. playedOut is when the packets that have come
-	// of one would have played.
+	// segmented is set for a live playlist. playedOut is when the packets that have arrived so far will have finished playing.
 	segmented bool
 	playedOut atomic.Pointer[time.Time]
-	// stampsInStoredOrder is set once the stamps are seen to count the packets off as they are stored.
+	// stampsInStoredOrder is set once the timestamps are seen to rise in decoding order, although the frames are shown in
+	// another.
 	stampsInStoredOrder atomic.Bool
 	extraRefs           atomic.Int32
 }
@@ -54,13 +53,13 @@ func (s *session) release() {
 	}
 }
 
-// unit is a packet of a live input, or without one the end of its session.
+// unit is an access unit: a packet and what is known of it. One without a packet marks the end of its session.
 type unit struct {
-	session *session
-	packet  *libav.Packet
-	picture bitstream.Picture
-	turn    bitstream.Turn
-	// entry is set where decoding can begin, with carried in front of the packet.
+	session     *session
+	packet      *libav.Packet
+	picture     bitstream.Picture
+	orientation bitstream.OrientationTag
+	// entry is set where decoding can begin. carried is the headers that a decoder then needs in front of the packet.
 	entry   bool
 	carried []byte
 	stamp   libav.Timestamp
@@ -70,9 +69,9 @@ type unit struct {
 	dropped int64
 	gap     bool
 
-	// done is set once its frame has been accounted for, and passed if that frame was not
-	// wanted when it came.
-	done, passed bool
+	// done is set once its frame has been given or counted as lost. unwanted is set if only key frames were wanted when it
+	// arrived.
+	done, unwanted bool
 }
 
 // frames is how many frames the unit is expected to give.
@@ -83,13 +82,14 @@ func (u *unit) frames() int64 {
 	return 1
 }
 
-// standsAlone reports whether the unit is one whole frame, before which nothing later looks.
-func (u *unit) standsAlone() bool {
+// isClosedKey reports whether the unit is a whole key frame that closes the GOP before it.
+func (u *unit) isClosedKey() bool {
 	return u.entry && u.picture.Entry == bitstream.Closed && !u.picture.Irregular
 }
 
-// recovers reports whether a decoder that starts at the unit has to recover first.
-func (u *unit) recovers() bool {
+// isRecoveryPoint reports whether the unit is a recovery point, from which a decoder needs some frames before the picture is
+// whole.
+func (u *unit) isRecoveryPoint() bool {
 	return bitstream.Recovers(u.session.stream.Codec, u.session.stream.Headers, u.packet.Data())
 }
 
@@ -119,7 +119,7 @@ type unitMaker struct {
 	// order and stamp are the last packet's.
 	order int64
 	stamp libav.Timestamp
-	// stampsFell is set once the stamps have shown that they are in the order of display.
+	// stampsFell is set once a timestamp has gone back, which shows that they are in display order.
 	stampsFell bool
 	entered    bool
 }
@@ -145,7 +145,7 @@ func newUnitMaker(demuxer *libav.Demuxer, p pace) (*unitMaker, error) {
 	return m, nil
 }
 
-// wrap takes over a packet.
+// wrap takes ownership of a packet.
 func (m *unitMaker) wrap(packet *libav.Packet, damage error) *unit {
 	s, stream := m.session, m.session.stream
 	u := &unit{session: s.retain(), packet: packet, arrival: time.Now(), damage: damage, stamp: packet.Shown}
@@ -156,7 +156,7 @@ func (m *unitMaker) wrap(packet *libav.Packet, damage error) *unit {
 	}
 	packet.Corrupt = packet.Corrupt && !seams
 	packet.OnlyHeaders = bitstream.OnlyHeaders(stream.Codec, stream.Headers, packet.Data())
-	u.turn = bitstream.ReadTurn(stream.Codec, stream.Headers, packet.Data())
+	u.orientation = bitstream.ReadOrientation(stream.Codec, stream.Headers, packet.Data())
 	m.inspect(u)
 	u.entry = u.entry || m.count == 0 && s.pace != pacedByCamera
 
@@ -194,7 +194,8 @@ func (m *unitMaker) inspect(u *unit) {
 	u.picture.Irregular = u.picture.Irregular || problem != nil || u.damage != nil || packet.NewHeaders
 	// From any recovery point of H.264, libavcodec shows nothing until the picture is whole.
 	u.entry = u.picture.Key || stream.Codec == "h264" && packet.Key && m.session.pace == pacedByCamera
-	if packet.Key = u.picture.Key; u.entry {
+	packet.Key = u.picture.Key
+	if u.entry {
 		u.carried = carried
 	}
 }

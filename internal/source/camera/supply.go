@@ -13,7 +13,8 @@ import (
 	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
-// errReplay ends a pass whose frames in waiting another one is to give.
+// errReplay ends a pass without draining it. The next pass decodes the backlog again, and gives the frames that were still
+// to come.
 var errReplay = errors.New("the decoder is to be replaced")
 
 // peek waits for the next unit, and leaves it in ahead.
@@ -29,24 +30,24 @@ func (d *decoder) peek(ctx context.Context) (_ *unit, err error) {
 func (d *decoder) admit() {
 	u := d.ahead
 	d.backlog.add(u)
-	d.ahead, d.turned = nil, d.turned || u.turn.Stated
+	d.ahead, d.hasOrientation = nil, d.hasOrientation || u.orientation.Stated
 }
 
 // readOrientation looks at the unit after one that is about to be decoded, which may hold its orientation.
 // A camera's frames wait for that only once the camera has stated one.
 func (d *decoder) readOrientation(ctx context.Context, u *unit) error {
 	isLatest, opensFile := d.backlog.fed == len(d.backlog.units)-1, d.given == 0 && d.session.pace != pacedByCamera
-	if isLatest && u.turn.AwaitsNext() && (d.turned || opensFile) {
+	if isLatest && u.orientation.AwaitsNext() && (d.hasOrientation || opensFile) {
 		next, err := d.peek(ctx)
 		if err != nil && errors.Is(err, ctx.Err()) {
 			return err
 		} else if err == nil && d.continues(next) {
-			u.turn = u.turn.Before(next.turn)
+			u.orientation = u.orientation.Before(next.orientation)
 		}
 	}
 	// What an edit list hides at the start says how the rest is turned.
 	if u.packet.Hidden && d.given == 0 {
-		d.turns.Show(u.turn)
+		d.orientations.Show(u.orientation)
 	}
 	return nil
 }
@@ -57,7 +58,7 @@ func (d *decoder) continues(u *unit) bool {
 }
 
 // decodesAlone reports whether a unit's frame can be had without the rest of its GOP.
-func (d *decoder) decodesAlone(u *unit) bool { return u.standsAlone() && d.wantsOnlyKeys() }
+func (d *decoder) decodesAlone(u *unit) bool { return u.isClosedKey() && d.wantsOnlyKeys() }
 
 func (d *decoder) wantsOnlyKeys() bool {
 	spec := &d.shared.settings.Load().Sample
@@ -81,8 +82,8 @@ func (d *decoder) supply(ctx context.Context) (*libav.Packet, bool, error) {
 			return nil, false, io.EOF
 		}
 		// NVDEC cannot start where H.264 has to recover.
-		if t := d.shared.settings.Load(); u.entry && d.isRetuned(t) && (t.Choice != backend.GPU || !u.recovers()) {
-			if u.standsAlone() || len(d.backlog.units) == 0 || !d.backlog.units[0].entry {
+		if t := d.shared.settings.Load(); u.entry && d.isRetuned(t) && (t.Choice != backend.GPU || !u.isRecoveryPoint()) {
+			if u.isClosedKey() || len(d.backlog.units) == 0 || !d.backlog.units[0].entry {
 				return nil, false, io.EOF
 			}
 			// Frames after an open entry need the GOP before it.
@@ -102,7 +103,8 @@ func (d *decoder) begin(ctx context.Context) error {
 	if d.keysOnly {
 		return d.skipPacket(ctx)
 	}
-	if d.lose(d.backlog.rewind()); len(d.backlog.units) > 0 {
+	d.lose(d.backlog.rewind())
+	if len(d.backlog.units) > 0 {
 		return d.startPass()
 	}
 	u, err := d.peek(ctx)
@@ -112,7 +114,8 @@ func (d *decoder) begin(ctx context.Context) error {
 	if u.session != d.session {
 		began := time.Now()
 		err := u.session.awaitSegment(ctx)
-		if d.waited += time.Since(began); err != nil {
+		d.waited += time.Since(began)
+		if err != nil {
 			return err
 		}
 		d.enter(u.session)
@@ -130,34 +133,35 @@ func (d *decoder) begin(ctx context.Context) error {
 	if u.entry || u.packet == nil {
 		d.keyWait.end(d.shared)
 	} else if d.session.pace == pacedByCamera {
-		d.keyWait.passOver(d.shared, u.arrival)
+		d.keyWait.notePacket(d.shared, u.arrival)
 	}
-	d.keysOnly, d.passing = d.decodesAlone(u), false
-	if d.admit(); d.keysOnly {
+	d.keysOnly, d.replaying = d.decodesAlone(u), false
+	d.admit()
+	if d.keysOnly {
 		return d.startPass()
 	}
 	return nil
 }
 
-// skipPacket passes over one unit, or else ends the skimming.
+// skipPacket passes over one unit while only key frames are wanted, or else ends that mode.
 func (d *decoder) skipPacket(ctx context.Context) error {
 	u, err := d.peek(ctx)
 	switch {
 	case err != nil && errors.Is(err, ctx.Err()):
 		return err
-	case err != nil || !d.continues(u) || u.standsAlone():
+	case err != nil || !d.continues(u) || u.isClosedKey():
 		d.numberSkipped()
 	case d.wantsOnlyKeys() && !u.entry && !u.picture.Irregular && !d.backlog.isFull():
-		d.backlog.fed, u.passed = 0, true
+		d.backlog.fed, u.unwanted = 0, true
 		d.admit()
 	default:
 		// The backlog is decoded after all.
-		d.keysOnly, d.passing = false, true
+		d.keysOnly, d.replaying = false, true
 	}
 	return nil
 }
 
-// numberSkipped numbers the frames that were skimmed over.
+// numberSkipped gives the skipped frames their indices and times, so that later frames get the right ones.
 func (d *decoder) numberSkipped() {
 	shown := slices.SortedStableFunc(slices.Values(d.backlog.units), func(a, b *unit) int { return cmp.Compare(a.stamp, b.stamp) })
 	for _, u := range shown {

@@ -7,7 +7,7 @@ import (
 	"github.com/framepipe/framepipe/internal/source/demux"
 )
 
-// maxLeap is how much further than the wall clock a camera's stamps may go in one step.
+// maxLeap is how much further than the wall clock a camera's timestamps may go in one step.
 const maxLeap = 10 * time.Second
 
 // timeline gives frames indices and times that rise across sessions.
@@ -17,7 +17,7 @@ type timeline struct {
 
 	session *session
 	clock   demux.Clock
-	// base is the time of the clock's tick 0. It is settled by the next frame while opening is set.
+	// base is the time of the clock's tick 0. While opening is set, the next frame decides it.
 	base    time.Duration
 	opening bool
 

@@ -34,15 +34,15 @@ func (s *shared) warnLimited(text string) bool {
 
 const awaitingKey = "waiting for a key frame"
 
-// keyWait tells of packets that come for longer than the timeout, and cannot be decoded
-// for want of a key frame. Reconnecting would not bring one sooner.
+// keyWait warns when packets have come for longer than the timeout without a key frame. Reconnecting would not bring one
+// sooner.
 type keyWait struct {
 	since time.Time
 	told  bool
 }
 
-// passOver is for each such packet.
-func (w *keyWait) passOver(s *shared, arrival time.Time) {
+// notePacket is called for each packet that cannot be decoded for that reason.
+func (w *keyWait) notePacket(s *shared, arrival time.Time) {
 	if w.since.IsZero() {
 		w.since = arrival
 	}

@@ -27,7 +27,8 @@ func TestAFlappingSourceIsReportedOnlySoOften(t *testing.T) {
 	// An outage that outlasts the hour is reported after all.
 	f.shared.warnings.since = time.Now().Add(-2 * time.Hour)
 	f.reportDown(io.EOF, "trying again")
-	if f.reportUp(nil); len(said.warnings) != 11 || len(said.notes) != 11 {
+	f.reportUp(nil)
+	if len(said.warnings) != 11 || len(said.notes) != 11 {
 		t.Errorf("it said %q and %q", said.warnings, said.notes)
 	}
 }

@@ -19,7 +19,7 @@ type watchdog struct {
 	fed time.Time
 }
 
-// feed starts the timeout anew at a time, which may be to come.
+// feed restarts the timeout from a time, which may be in the future.
 func (w *watchdog) feed(at time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -29,10 +29,10 @@ func (w *watchdog) feed(at time.Time) {
 // rest stops the timeout.
 func (w *watchdog) rest() { w.feed(time.Time{}) }
 
-// wake is for when the timeout has changed.
+// wake makes the watchdog read the timeout again.
 func (w *watchdog) wake() { signal(w.woken) }
 
-// watch guards one connection. The function that it returns ends that, and tells of a stall.
+// watch guards one connection until end is called. The error of end says whether the connection stalled.
 func (w *watchdog) watch(ctx context.Context, interrupt *libav.Interrupt) (end func() error) {
 	w.feed(time.Now())
 	ending, verdict := make(chan struct{}), make(chan error, 1)

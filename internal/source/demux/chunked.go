@@ -85,7 +85,8 @@ func (t *timedReader) Read(to []byte) (n int, err error) {
 	if t.timed {
 		_ = t.near.SetReadDeadline(began.Add(t.left))
 	}
-	if n, t.ended = t.near.Read(to); errors.Is(t.ended, io.EOF) && t.cause != nil {
+	n, t.ended = t.near.Read(to)
+	if errors.Is(t.ended, io.EOF) && t.cause != nil {
 		t.ended = t.cause
 	}
 	t.left -= time.Since(began)
@@ -99,7 +100,8 @@ func (t *timedReader) stopTiming() {
 
 // outcome reports whether the reading has come to a clean end, and fails if it broke off.
 func (t *timedReader) outcome() (whole bool, err error) {
-	if whole = errors.Is(t.ended, io.EOF); whole || errors.Is(t.ended, os.ErrDeadlineExceeded) {
+	whole = errors.Is(t.ended, io.EOF)
+	if whole || errors.Is(t.ended, os.ErrDeadlineExceeded) {
 		return whole, nil
 	}
 	return false, t.ended

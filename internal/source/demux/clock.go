@@ -20,8 +20,7 @@ type Clock struct {
 	PerSecond, perStamp, PerFrame int64
 
 	previous int64
-	// anchor is the timestamp of the time anchored. A backward jump moves it, so that
-	// later times go on from there.
+	// The timestamp anchor stands for the time anchored. A backward jump moves both, so that later times go on from there.
 	anchor   libav.Timestamp
 	anchored int64
 }

@@ -31,7 +31,7 @@ type response struct {
 
 var jpegPart = regexp.MustCompile(`(?i)content-type:\s*image/jpeg\s`)
 
-// request is followed by close, or by a call that takes the response over.
+// request makes the first request. The caller closes the response, or passes it to a function that takes it over.
 func (in *Input) request() (*response, error) {
 	ctx := in.network()
 	client := storage.NewClient(ctx)
@@ -40,13 +40,15 @@ func (in *Input) request() (*response, error) {
 		return nil, err
 	}
 	r := &response{Response: answer, client: client, body: bufio.NewReader(answer), close: answer.Close}
-	if r.playlist = playlist.Format(r.body); r.playlist == "dash" {
+	r.playlist = playlist.Format(r.body)
+	if r.playlist == "dash" {
 		return r, r.readManifest()
 	}
 	start, _ := r.body.Peek(2048)
 	if labelled := jpegPart.Match(start); strings.HasPrefix(strings.ToLower(answer.Type), "multipart/x-mixed-replace") || labelled && bytes.HasPrefix(start, []byte("--")) {
 		// FFmpeg refuses parts of another type, but can find the pictures by their own markers.
-		if r.multipart = "mjpeg"; labelled {
+		r.multipart = "mjpeg"
+		if labelled {
 			r.multipart = "mpjpeg"
 		}
 	}
@@ -69,8 +71,8 @@ func (in *Input) download() (*libav.Demuxer, error) {
 	return in.takeFile(r)
 }
 
-// takeFile takes over a response. Unless the server can give any part of this very version again,
-// a file of known length comes from this response alone. Any other may have no end, so it is not copied.
+// takeFile takes ownership of a response. A file is read in ranges if the server can give any part of this same version again.
+// Otherwise it is copied, or read as it comes if its length is unknown, since it may then have no end.
 func (in *Input) takeFile(r *response) (*libav.Demuxer, error) {
 	switch {
 	case r.multipart != "":
@@ -91,7 +93,8 @@ func (in *Input) takeFile(r *response) (*libav.Demuxer, error) {
 		r.body = bufio.NewReader(&repeatReader{repeats: in.repeats, body: r.body})
 		return in.takeStream(r, false)
 	case r.Object != nil && r.Version != "" && r.Size > Fetching.Most:
-		if r.close(); !r.Partial && in.ignoresRanges(r.Object) {
+		r.close()
+		if !r.Partial && in.ignoresRanges(r.Object) {
 			again, err := in.request()
 			if err != nil {
 				return nil, err
@@ -106,7 +109,7 @@ func (in *Input) takeFile(r *response) (*libav.Demuxer, error) {
 	return in.Open()
 }
 
-// ignoresRanges is for a server that has only said that it gives them.
+// ignoresRanges tests a server that has only claimed to serve ranges.
 func (in *Input) ignoresRanges(object *storage.Object) bool {
 	_, err := object.ReadAt(in.network(), make([]byte, 1), 1)
 	return errors.Is(err, storage.ErrNoRanges)
@@ -128,7 +131,7 @@ func endsInIndex(body *bufio.Reader) bool {
 	return false
 }
 
-// takeStream takes over a response that is read as it comes, and is a camera's if live is set.
+// takeStream takes ownership of a response that is read as it comes, and is a camera's if live is set.
 func (in *Input) takeStream(r *response, live bool) (*libav.Demuxer, error) {
 	demuxer, err := in.demuxStream(r.body, r.multipart, live)
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package demux opens a path or a URL, and gives the packets of one video stream. It tells files from cameras,
-// and does the network's part of the work, so that FFmpeg is never given a password or an unchecked connection.
+// Package demux opens a path or a URL, and gives the packets of one video stream. It tells files from cameras. HTTP and
+// TLS are done in Go, so that every certificate is checked and every failed request is noticed.
 package demux
 
 import (
@@ -103,7 +103,7 @@ func (in *Input) Close() {
 	}
 }
 
-// check names the plain causes, and keeps a pipe from blocking a run.
+// check gives plain errors for a file that is missing or empty, and refuses a pipe, which could block for ever.
 func (in *Input) check() error {
 	opened, err := os.OpenFile(string(in.Location), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {

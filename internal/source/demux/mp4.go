@@ -28,7 +28,8 @@ func (o *Object) findBox(within Span, kind string) (Span, error) {
 		var header [16]byte
 		for got := 0; got < len(header) && within.Start+int64(got) < within.End; {
 			n, err := o.read(header[got:], within.Start+int64(got), 0)
-			if got += n; err != nil {
+			got += n
+			if err != nil {
 				return Span{}, err
 			}
 		}

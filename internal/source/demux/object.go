@@ -25,7 +25,7 @@ type Ranges interface {
 	ReadAt(ctx context.Context, to []byte, offset int64) (int, error)
 }
 
-// Span is the bytes of a file from start up to end.
+// Span is the bytes of a file from Start up to End.
 type Span struct{ Start, End int64 }
 
 // Object is a remote file, and the parts of it that its demuxers have lately used.
@@ -36,7 +36,7 @@ type Object struct {
 	cancel context.CancelFunc
 
 	lock sync.Mutex
-	// extents never overlap. The last was used last.
+	// extents never overlap, and the most recently used comes last.
 	extents []*extent
 	held    int64
 	// expected, in order, is what is going to be read, where that is known.
@@ -115,7 +115,7 @@ func (o *Object) Expect(spans []Span) {
 	o.expected = spans
 }
 
-// read copies what one extent has from an offset on. The reader has come along run bytes in a row.
+// read copies what one extent has from an offset on. run is how many bytes in a row the reader has just read.
 func (o *Object) read(to []byte, offset, run int64) (int, error) {
 	e, err := o.reach(offset, run)
 	if err == nil {
@@ -175,7 +175,8 @@ func (o *Object) fetch(s Span, limit, size int64) {
 				next.End = min(next.End, e.Start)
 			}
 		}
-		if at = next.End; next.Start < next.End {
+		at = next.End
+		if next.Start < next.End {
 			o.request(next)
 		}
 	}
@@ -190,7 +191,7 @@ func (o *Object) request(s Span) {
 	}()
 }
 
-// trim forgets the extents that were used longest ago. Those just ahead have yet to be.
+// trim forgets the extents that were used longest ago, but not those just ahead, which have yet to be used.
 func (o *Object) trim(offset int64) {
 	const maxExtents = 256
 	for o.held > Fetching.Kept || len(o.extents) > maxExtents {

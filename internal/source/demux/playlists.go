@@ -28,15 +28,17 @@ func incomplete(cause error) error {
 func (r *response) readManifest() error {
 	defer r.close()
 	text, err := playlist.ReadText(r.body)
-	if r.finished = err == nil && !playlist.IsLiveManifest(text); r.finished {
+	r.finished = err == nil && !playlist.IsLiveManifest(text)
+	if r.finished {
 		r.manifest = text
 	}
 	return err
 }
 
-// takePlaylist takes over a response. The playlist says for itself whether it is live.
+// takePlaylist takes ownership of a response. The playlist says for itself whether it is live.
 func (in *Input) takePlaylist(r *response) (*libav.Demuxer, error) {
-	if r.close(); r.manifest != "" {
+	r.close()
+	if r.manifest != "" {
 		return in.openRepresentation(r)
 	}
 	// The variants after the one that is read do not matter. Some before it may hold only sound.
@@ -65,7 +67,8 @@ func (in *Input) openGateway(r *response, variants playlist.Variants) (_ *libav.
 		r.finished = server.IsFinished()
 		return nil, server.HasMoreVariants(), cmp.Or(incomplete(server.Err()), err)
 	}
-	if demuxer.AfterClose = server.Close; demuxer.IsLive() {
+	demuxer.AfterClose = server.Close
+	if demuxer.IsLive() {
 		server.SetLive()
 	} else if r.playlist == "dash" { // it has just ended
 		demuxer.Close()

@@ -22,7 +22,8 @@ func (in *Input) OpenRTSP(udp bool) (*libav.Demuxer, error) {
 		} else if !Location(moved).IsRTSP() {
 			return nil, errors.New("the server redirects to a URL that is not RTSP")
 		}
-		if location = loopback.SplitRTSP(string(moved)); location.Login == "" && location.Origin() == first.Origin() {
+		location = loopback.SplitRTSP(string(moved))
+		if location.Login == "" && location.Origin() == first.Origin() {
 			location.Login = first.Login
 		}
 	}

@@ -50,12 +50,12 @@ func Describe(ctx context.Context, path string, stage *backend.Stage, options Op
 	}
 	x := r.index
 	first.Video.Rate = r.Rate()
-	stage.Used(x.decoders.Backend)
+	stage.Used(x.Decoders.Backend)
 	s := &Description{
 		Codec: r.stream.Codec, Pixels: r.stream.Pixels, Video: first.Video, Tags: r.stream.Tags, Keyframes: []int64{},
-		Frames: int64(len(x.frames)), Duration: x.clock.Duration(x.end), Damage: cmp.Or(x.firstDamage(), r.damage),
+		Frames: int64(len(x.Frames)), Duration: x.Clock.Duration(x.End), Damage: cmp.Or(x.Damage(), r.damage),
 	}
-	for i, m := range x.frames {
+	for i, m := range x.Frames {
 		if m.Key {
 			s.Keyframes = append(s.Keyframes, int64(i))
 		}
@@ -70,12 +70,12 @@ func openToIndex(ctx context.Context, path string, stage *backend.Stage, options
 	return Open(ctx, path, stage, options)
 }
 
-// indexAll completes the index while no planner has it. The end of the context is
-// the end of the reader.
+// indexAll completes the index, and is not to be called while a planner is at work. If the context ends, the reader cannot
+// be used again.
 func (r *Reader) indexAll(ctx context.Context) error {
 	defer context.AfterFunc(ctx, r.input.Interrupt.Set)()
 	for {
-		if _, err := r.index.reach(ctx, math.MaxInt64); err == nil {
+		if _, err := r.index.Reach(ctx, math.MaxInt64); err == nil {
 			return nil
 		} else if err = r.recover(err); err != nil {
 			return err

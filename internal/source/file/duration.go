@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/source/index"
 )
 
 const maxDurationScan = time.Second
@@ -47,32 +48,33 @@ func (r *Reader) scanDuration() time.Duration {
 	}
 	x := other.index
 	if !r.Sample.Reorders() {
-		return x.clock.Duration(x.end)
+		return x.Clock.Duration(x.End)
 	}
-	picks, err := r.Sample.Picks(&timeline{ctx: ctx, index: x})
+	picks, err := r.Sample.Picks(x.Timeline(ctx))
 	if err != nil {
 		return 0
 	}
 	var count int64
 	for range picks {
-		if count++; ctx.Err() != nil {
+		count++
+		if ctx.Err() != nil {
 			return 0
 		}
 	}
-	return x.clipTime(count)
+	return clipTime(x, count)
 }
 
 // clipTime lays the frames of a sampler that reorders end to end.
-func (x *index) clipTime(ordinal int64) time.Duration {
-	return x.clock.Duration(ordinal * x.clock.PerFrame)
+func clipTime(x *index.Index, ordinal int64) time.Duration {
+	return x.Clock.Duration(ordinal * x.Clock.PerFrame)
 }
 
-// learnDuration is for when the planner has ended.
+// learnDuration notes the exact duration once the planner has ended.
 func (r *Reader) learnDuration() {
 	if r.Sample.Reorders() {
-		r.duration.Store(int64(r.index.clipTime(r.planner.picked)))
-	} else if r.index.complete {
-		r.duration.Store(int64(r.index.clock.Duration(r.index.end)))
+		r.duration.Store(int64(clipTime(r.index, r.planner.picked)))
+	} else if r.index.Complete {
+		r.duration.Store(int64(r.index.Clock.Duration(r.index.End)))
 	}
 }
 

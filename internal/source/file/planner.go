@@ -12,6 +12,7 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/internal/source/index"
 	"github.com/framepipe/framepipe/internal/wait"
 )
 
@@ -21,16 +22,16 @@ const maxQueued = 1024
 // planner turns a sampler's picks into runs, keeps several at work, and queues
 // their frames in order. Its goroutine has the index to itself.
 type planner struct {
-	index *index
+	index *index.Index
 	spec  *sample.Spec
 	skip  func(pick) bool
 
 	cancel  context.CancelFunc
 	working sync.WaitGroup
-	// queue is closed after the last delivery, when err has been set.
+	// queue is closed after its last item, when err has been set.
 	queue chan pending
 	err   error
-	// playing is the delivery that the reader is taking frames from.
+	// playing is the item that the reader is taking frames from.
 	playing pending
 
 	threadRoom, frameRoom, packetRoom *semaphore.Weighted
@@ -43,24 +44,24 @@ type planner struct {
 	picked int64
 }
 
-// pending is a run, or else one frame. It holds weight bytes of the frameRoom.
+// pending is an item of the queue: a run, or else one frame that is already decoded. It holds weight bytes of frameRoom.
 type pending struct {
 	run    *run
 	frame  decodedPick
 	weight int64
-	// berth is nil except for a run that may have others beside it on a GPU.
+	// slot is nil except for a run that may have others beside it on a GPU.
 	slot *codec.Slot
 }
 
 // startPlanner leaves out the picks for which skip is true.
-func startPlanner(x *index, spec *sample.Spec, skip func(pick) bool) *planner {
+func startPlanner(x *index.Index, spec *sample.Spec, skip func(pick) bool) *planner {
 	runsPerThread := 4
-	if x.decoders.Share != nil {
+	if x.Decoders.Share != nil {
 		// While one engine works through a long GOP, each of the others may finish many short ones.
 		runsPerThread = maxRunPackets / minSplitRun
 	}
-	p := &planner{index: x, spec: spec, skip: skip, queue: make(chan pending, runsPerThread*x.decoders.Threads)}
-	p.threadRoom = semaphore.NewWeighted(int64(x.decoders.Threads))
+	p := &planner{index: x, spec: spec, skip: skip, queue: make(chan pending, runsPerThread*x.Decoders.Threads)}
+	p.threadRoom = semaphore.NewWeighted(int64(x.Decoders.Threads))
 	p.frameRoom, p.packetRoom = semaphore.NewWeighted(p.frameBudget()), semaphore.NewWeighted(int64(budget.fedPackets))
 	var ctx context.Context
 	ctx, p.cancel = context.WithCancel(context.Background())
@@ -72,65 +73,67 @@ func startPlanner(x *index, spec *sample.Spec, skip func(pick) bool) *planner {
 }
 
 func (p *planner) frameBudget() int64 {
-	return int64(p.index.decoders.Threads * budget.ahead[p.index.decoders.Backend])
+	return int64(p.index.Decoders.Threads * budget.ahead[p.index.Decoders.Backend])
 }
 
 // window is how many frames one decoder may have waiting.
-func (p *planner) window() int { return max(2, budget.ahead[p.index.decoders.Backend]/p.index.largest) }
+func (p *planner) window() int {
+	return max(2, budget.ahead[p.index.Decoders.Backend]/p.index.FrameBytes)
+}
 
 func (p *planner) plan(ctx context.Context) error {
-	if err := p.index.readSparsely(ctx, p.spec); err != nil {
+	if err := p.index.ReadSparsely(ctx, p.spec); err != nil {
 		return err
 	}
-	t := &timeline{ctx: ctx, index: p.index}
+	t := p.index.Timeline(ctx)
 	picks, err := p.spec.Picks(t)
-	if err = cmp.Or(t.err, err); err != nil {
+	if err = cmp.Or(t.Err, err); err != nil {
 		return err
 	}
 	for pick := range picks {
-		if err := cmp.Or(t.err, ctx.Err()); err != nil {
+		if err := cmp.Or(t.Err, ctx.Err()); err != nil {
 			return err
 		}
 		if err := p.take(ctx, pick); err != nil {
 			return err
 		}
 	}
-	if t.err != nil {
-		return t.err
+	if t.Err != nil {
+		return t.Err
 	}
 	return p.flush(ctx)
 }
 
 func (p *planner) take(ctx context.Context, chosen sample.Pick) error {
 	x, ordinal := p.index, p.picked
-	m := x.frames[chosen.Index]
-	f := pick{PTS: x.clock.Duration(m.Time), ordinal: ordinal, turn: m.turn}
+	m := x.Frames[chosen.Index]
+	f := pick{PTS: x.Clock.Duration(m.Time), ordinal: ordinal, orientation: m.Orientation}
 	f.Identity = p.spec.Identify(chosen, f.PTS)
 	if p.spec.Reorders() {
-		f.PTS = x.clipTime(ordinal)
+		f.PTS = clipTime(x, ordinal)
 	}
 	p.picked++
-	// Only with a tolerance can a later pick go further back, and its frame is then decoded again.
+	// Few samplers go back to an earlier frame, and for those it is decoded again.
 	if chosen.Position == 0 {
-		x.recent.forget(chosen.Index)
+		x.Recent.Forget(chosen.Index)
 	}
 	if p.skip(f) {
 		return nil
-	} else if m.doubtful {
-		return unpredictable{x.damage}
+	} else if m.Doubtful {
+		return index.Unpredictable{Cause: x.Damage()}
 	}
-	if g := p.growing; g != nil && g.admits(chosen.Index, m, chosen.Position > 0, p.serial(g) || x.staysInRun(g, m), x.largest) {
+	if g := p.growing; g != nil && g.admits(chosen.Index, m, chosen.Position > 0, p.serial(g) || g.staysInRun(x, m), x.FrameBytes) {
 		g.add(f, m)
 		return nil
 	}
-	if decoded, found := x.recent.get(chosen.Index); found {
+	if decoded, found := x.Recent.Get(chosen.Index); found {
 		return p.deliver(ctx, decodedPick{f, decoded.Picture, decoded.Video})
 	}
 	p.closeGrowing()
 	p.growing = newPlan(m)
 	p.growing.add(f, m)
 	// Plans wait only to learn how many of them will share the CPU's threads.
-	for len(p.waiting) > 0 && (x.decoders.Share != nil || len(p.waiting)+1 >= x.decoders.Threads || p.serial(p.waiting[0])) {
+	for len(p.waiting) > 0 && (x.Decoders.Share != nil || len(p.waiting)+1 >= x.Decoders.Threads || p.serial(p.waiting[0])) {
 		if err := p.dispatch(ctx); err != nil {
 			return err
 		}
@@ -141,7 +144,7 @@ func (p *planner) take(ctx context.Context, chosen sample.Pick) error {
 // serial reports whether a plan is best given all the threads: a decoder that ran
 // beside it would soon have to wait for room.
 func (p *planner) serial(g *plan) bool {
-	d := p.index.decoders
+	d := p.index.Decoders
 	return d.Threads == 1 || g.held > p.window() || d.Backend == backend.CPU && (len(g.wanted) > p.window() || g.decodedRange != nil)
 }
 
@@ -160,7 +163,7 @@ func (p *planner) flush(ctx context.Context) error {
 	return nil
 }
 
-// deliver takes over a frame that needs no decoding. Two of them can wait.
+// deliver takes ownership of a frame that needs no decoding. Two of them can wait.
 func (p *planner) deliver(ctx context.Context, f decodedPick) error {
 	err := p.flush(ctx)
 	if err == nil {
@@ -191,29 +194,30 @@ func (p *planner) dispatch(ctx context.Context) error {
 	feed, expect := g.steps(x)
 	reserved, ahead := 1, p.window()
 	if p.serial(g) {
-		reserved, ahead = x.decoders.Threads, 2
+		reserved, ahead = x.Decoders.Threads, 2
 	}
 	if err := p.threadRoom.Acquire(ctx, int64(reserved)); err != nil {
 		return err
 	}
 	var b *codec.Slot
 	packetRoom := p.packetRoom
-	weight := min(int64(min(ahead, len(g.wanted), maxQueued))*int64(x.largest), p.frameBudget()/int64(x.decoders.Threads))
-	if share := x.decoders.Share; share != nil && !p.serial(g) {
+	weight := min(int64(min(ahead, len(g.wanted), maxQueued))*int64(x.FrameBytes), p.frameBudget()/int64(x.Decoders.Threads))
+	if share := x.Decoders.Share; share != nil && !p.serial(g) {
 		var err error
-		if b, err = share.Acquire(ctx, int64(min(len(g.wanted), maxQueued)+codec.SurfacesPerDecoder)*int64(x.largest)); err != nil {
+		if b, err = share.Acquire(ctx, int64(min(len(g.wanted), maxQueued)+codec.SurfacesPerDecoder)*int64(x.FrameBytes)); err != nil {
 			return err
 		}
-		if ahead = 2; b.Bytes > 0 {
+		ahead = 2
+		if b.Bytes > 0 {
 			ahead = len(g.picks)
 		}
-		// The GPU has counted this run's frames already. The next run cannot start until this
-		// one has room for all its packets, so each decoder brings that room with it.
+		// The slot already covers this run's frames. The next run cannot start until this one has been given all its packets, so
+		// each run gets a budget for packets of its own.
 		weight, packetRoom = 0, semaphore.NewWeighted(int64(budget.fedPackets))
 	}
 	threads := min(max(reserved, p.shareOfThreads(len(feed))), len(feed))
 	r := &run{
-		plan: g, expect: expect, room: packetRoom, decoders: x.decoders, trusted: !x.predicts,
+		plan: g, expect: expect, room: packetRoom, decoders: x.Decoders, trusted: !x.Predict,
 		packets: make(chan fed, min(len(feed), maxQueued)), frames: make(chan decodedPick, min(ahead, len(g.picks), maxQueued)),
 	}
 	defer close(r.packets)
@@ -245,14 +249,14 @@ func (p *planner) shareOfThreads(packets int) int {
 		feed, _ := g.steps(p.index)
 		all += len(feed)
 	}
-	return (p.index.decoders.Threads*packets + all - 1) / all
+	return (p.index.Decoders.Threads*packets + all - 1) / all
 }
 
 func (p *planner) feed(ctx context.Context, r *run, steps []step) error {
-	load := p.index.packets.loadFirst
+	load := p.index.LoadFirst
 	for _, s := range steps {
 		if s.standIn {
-			load = p.index.packets.loadStandIn
+			load = p.index.LoadStandIn
 		}
 		packet, err := load(ctx, s.packet)
 		if err != nil {
@@ -264,7 +268,7 @@ func (p *planner) feed(ctx context.Context, r *run, steps []step) error {
 			return err
 		}
 		r.packets <- next // the run takes them all, even once it has failed
-		load = p.index.packets.load
+		load = p.index.Load
 	}
 	return nil
 }
@@ -293,7 +297,8 @@ func (p *planner) next(ctx context.Context) (decodedPick, error) {
 		ended := p.playing
 		p.playing = pending{}
 		ended.slot.ReleaseMemory()
-		if p.frameRoom.Release(ended.weight); ended.run.err != nil {
+		p.frameRoom.Release(ended.weight)
+		if ended.run.err != nil {
 			return decodedPick{}, ended.run.err
 		}
 	}

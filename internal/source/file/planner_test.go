@@ -3,7 +3,9 @@ package file
 import (
 	"testing"
 
-	"github.com/framepipe/framepipe/internal/codec"
+	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/internal/source/index"
+	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
 func TestTheLastRunsShareTheThreadsByTheirPackets(t *testing.T) {
@@ -14,9 +16,12 @@ func TestTheLastRunsShareTheThreadsByTheirPackets(t *testing.T) {
 		}
 		return r
 	}
-	// A plan whose packets are all references needs each of them.
-	waiting := func(packets int) *plan { return &plan{last: packets - 1} }
-	x := &index{decoders: &codec.Decoders{Threads: 8}, packets: &packetTable{infos: make([]packetInfo, 300)}}
+	// A plan for a range that was counted by decoding needs each of its packets.
+	waiting := func(packets int) *plan {
+		return &plan{last: packets - 1, decodedRange: &index.Range{}, wanted: []int64{0}}
+	}
+	r := openFile(t, fixtures.Path("gops.mp4"), Options{Threads: 8, Sample: sample.Spec{Count: 1}})
+	take(t, r, all)
 	for name, c := range map[string]struct {
 		planner *planner
 		want    int
@@ -28,7 +33,7 @@ func TestTheLastRunsShareTheThreadsByTheirPackets(t *testing.T) {
 		"between two long runs":    {&planner{started: []*run{backlog(400)}, waiting: []*plan{waiting(300)}}, 1},
 		"with more to come":        {&planner{growing: waiting(1)}, 1},
 	} {
-		c.planner.index = x
+		c.planner.index = r.index
 		if got := c.planner.shareOfThreads(100); got != c.want {
 			t.Errorf("%s: %d threads, want %d", name, got, c.want)
 		}

@@ -1,7 +1,7 @@
 // Package file gives the frames that a sampler asks of a video file. Each is the frame that a full decode gives under that index.
 //
-// A packet table numbers the packets. An index lists the frames that they make, by prediction from their headers
-// where that is safe, and otherwise by decoding. A planner turns the sampler's picks into runs, each on a decoder of its own.
+// The sampler picks frames from the file's index. A planner gathers the picks into plans, one for each key frame at which
+// decoding must start, and gives each plan to a run, which has a decoder of its own. Runs work side by side.
 package file
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/internal/source/demux"
+	"github.com/framepipe/framepipe/internal/source/index"
 )
 
 // pick is a frame that the sampler has chosen.
@@ -27,8 +28,8 @@ type pick struct {
 	PTS time.Duration
 	// ordinal counts the picks.
 	ordinal int64
-	// turn is the bitstream's orientation, which overrules the container's as it does in ffmpeg.
-	turn frame.Orientation
+	// orientation is the bitstream's orientation, which overrules the container's as it does in ffmpeg.
+	orientation frame.Orientation
 }
 
 // decodedPick is a pick with its picture.
@@ -56,7 +57,7 @@ type Options struct {
 	Certificate string
 	Timeout     time.Duration
 
-	// readsAll takes no container's word for a packet.
+	// readsAll forbids trusting the sample table for packets that are not read.
 	readsAll bool
 }
 
@@ -77,7 +78,7 @@ type Reader struct {
 	stage  *backend.Stage
 	stream *libav.Stream
 
-	index   *index
+	index   *index.Index
 	planner *planner
 	// from is where the last seek went, and last the frame returned since, if hasLast is set.
 	from    time.Duration
@@ -111,7 +112,7 @@ func Open(ctx context.Context, location string, stage *backend.Stage, options Op
 	return nil, ctx.Err()
 }
 
-// newReader takes over the input.
+// newReader takes ownership of the input.
 func newReader(input *demux.Input, stage *backend.Stage, options Options) (_ *Reader, err error) {
 	defer func() {
 		if err != nil {
@@ -137,7 +138,7 @@ func newReader(input *demux.Input, stage *backend.Stage, options Options) (_ *Re
 	return r, nil
 }
 
-// newIndex takes over the demuxer.
+// newIndex takes ownership of the demuxer.
 func (r *Reader) newIndex(demuxer *libav.Demuxer, skips bool) error {
 	d, err := codec.NewDecoders(r.stream, r.stage, r.Threads, &r.counts)
 	if err != nil {
@@ -146,14 +147,13 @@ func (r *Reader) newIndex(demuxer *libav.Demuxer, skips bool) error {
 	}
 	d.Activity, d.CanRestart, d.Damaged = r.input.Activity, true, r.damage != nil
 	d.Join(r.stage, r.Spreads)
-	splits := !skips && r.worthSplitting(d)
-	r.index = newIndex(newPacketTable(demuxer, r.input.Open, r.stream, skips || splits), d, (skips || splits) && !r.Straight && r.unplanned == nil)
-	if splits {
-		r.index.packets.longest = maxSplitGOP
+	// Only a packet can say for sure that it is not a key frame, so for keyframes all are read.
+	options := index.Options{Inspect: skips, Sparse: !r.readsAll && !r.Sample.Keyframes && !r.Sample.Consecutive()}
+	if !skips && r.worthSplitting(d) {
+		options.Inspect, options.MaxGOP = true, maxSplitGOP
 	}
-	if r.index.predicts && !r.readsAll && mayReadSparsely(r.input.Object, r.stream, &r.Sample) {
-		r.index.packets.sparseRead = &sparseRead{object: r.input.Object}
-	}
+	options.Predict = options.Inspect && !r.Straight && r.unplanned == nil
+	r.index = index.New(r.input, demuxer, r.stream, d, options)
 	return nil
 }
 
@@ -194,16 +194,23 @@ func (r *Reader) Next(ctx context.Context) (sample.Frame, error) {
 
 // give completes the description of a frame, and notes that it has left.
 func (r *Reader) give(f decodedPick) sample.Frame {
-	r.stage.Used(r.index.decoders.Backend)
-	r.index.packets.labelStill(&f)
+	r.stage.Used(r.index.Decoders.Backend)
+	if still := r.index.Still(); still != nil && f.Index == 0 {
+		// FFmpeg takes the ratio of the densities for the pixels' aspect, which is its inverse.
+		f.Video.PixelAspect = cmp.Or(still.Density.PixelAspect(), f.Video.PixelAspect)
+		// A sampler may repeat a picture that has been handed on, which must not be written to.
+		if f.Picture.Still == nil {
+			f.Picture.Still = still
+		}
+	}
 	if r.first.Format == nil {
 		r.first = f.Video
-		if decoded := r.index.first.Load(); decoded != nil && f.Index > 0 {
+		if decoded := r.index.First.Load(); decoded != nil && f.Index > 0 {
 			r.first = *decoded
 		}
-		r.first.Orientation = cmp.Or(r.index.firstTurn, r.first.Orientation)
+		r.first.Orientation = cmp.Or(r.index.FirstOrientation, r.first.Orientation)
 	}
-	f.Video.Orientation = cmp.Or(f.turn, f.Video.Orientation)
+	f.Video.Orientation = cmp.Or(f.orientation, f.Video.Orientation)
 	r.last, r.hasLast = f.pick, true
 	r.reached.Store(int64(f.Time))
 	rate := r.Sample.SampledRate(r.Rate())
@@ -212,7 +219,7 @@ func (r *Reader) give(f decodedPick) sample.Frame {
 	return sample.Frame{Identity: f.Identity, Picture: f.Picture, Video: f.Video, PTS: f.PTS, Duration: duration}
 }
 
-// returned tells the picks that lie before the last seek or have been returned since.
+// returned gives a test for the picks that lie before the last seek or have been returned since.
 func (r *Reader) returned() func(pick) bool {
 	from, last, hasLast, reorders := r.from-frame.TimeTolerance, r.last, r.hasLast, r.Sample.Reorders()
 	return func(pick pick) bool {
@@ -222,9 +229,9 @@ func (r *Reader) returned() func(pick) bool {
 	}
 }
 
-// recover starts over more warily, or returns the error if that cannot help.
+// recover starts over in a way that is slower and safer, or returns the error if that cannot help.
 func (r *Reader) recover(cause error) error {
-	if r.index.isSplit() && mayComeOfSplitting(cause) {
+	if r.index.MaxGOP > 0 && mayComeOfSplitting(cause) {
 		r.unsplit = true
 		return r.startOver(r.from > 0)
 	}
@@ -234,13 +241,14 @@ func (r *Reader) recover(cause error) error {
 		}
 		return r.startOver(r.hasLast || r.from > 0 || !r.Sample.Consecutive())
 	}
-	if errors.Is(cause, errSampleTable) {
+	if errors.Is(cause, index.ErrSampleTable) {
 		r.readsAll = true
 		return r.startOver(true)
 	}
-	mayConcealAlike := errors.Is(cause, libav.ErrDamaged) && !r.index.decoders.ConcealsRepeatably()
-	if surprise, is := errors.AsType[unpredictable](cause); is && (r.index.predicts || mayConcealAlike) {
-		if r.unplanned = surprise.error; errors.Is(r.unplanned, libav.ErrDamaged) {
+	mayConcealAlike := errors.Is(cause, libav.ErrDamaged) && !r.index.Decoders.ConcealsRepeatably()
+	if surprise, is := errors.AsType[index.Unpredictable](cause); is && (r.index.Predict || mayConcealAlike) {
+		r.unplanned = surprise.Cause
+		if errors.Is(r.unplanned, libav.ErrDamaged) {
 			r.damage = r.unplanned
 		}
 		return r.startOver(true)
@@ -255,8 +263,8 @@ func (r *Reader) Seek(to time.Duration) error {
 	}
 	r.stopPlanner()
 	r.from, r.hasLast, r.ended = to, false, nil
-	// A stretch that is half decoded would have to be finished before it is decoded again.
-	if x := r.index; x == nil || x.counting != nil || !x.predicts && to > 0 && x.packets.inspector == nil {
+	// A range that is half decoded would have to be finished before it is decoded again.
+	if x := r.index; x == nil || x.IsCounting() || !x.Predict && to > 0 && !x.IsInspected() {
 		r.ended = r.startOver(to > 0 || !r.Sample.Consecutive())
 	}
 	return r.ended
@@ -268,7 +276,7 @@ func (r *Reader) Select(spec sample.Spec) error {
 	r.Sample, r.from, r.hasLast, r.ended = spec, 0, false, nil
 	r.resetDuration()
 	// An index that was made for reading straight through cannot skip, and a sparse one has only the old sampler's GOPs.
-	if x := r.index; x == nil || x.counting != nil || x.packets.inspector == nil || x.isSplit() || x.packets.sparseRead != nil {
+	if x := r.index; x == nil || x.IsCounting() || !x.IsInspected() || x.MaxGOP > 0 || x.Sparse {
 		r.ended = r.startOver(!spec.Consecutive())
 	}
 	return r.ended
@@ -295,7 +303,7 @@ func (r *Reader) Work() Work {
 		work.Unplanned = "the video is damaged"
 	case r.unplanned != nil:
 		work.Unplanned = r.unplanned.Error()
-	case !r.Sample.Consecutive() && r.index != nil && r.index.packets.inspector == nil:
+	case !r.Sample.Consecutive() && r.index != nil && !r.index.IsInspected():
 		work.Unplanned = "the frames of " + r.stream.Codec + " cannot be told from its packets"
 	}
 	return work
@@ -307,14 +315,14 @@ func (r *Reader) Rate() frame.Ratio { return r.stream.Video.Rate }
 func (r *Reader) stopPlanner() {
 	if r.planner != nil {
 		r.planner.stop()
-		r.planner, r.damage = nil, cmp.Or(r.index.firstDamage(), r.damage)
+		r.planner, r.damage = nil, cmp.Or(r.index.Damage(), r.damage)
 	}
 }
 
 func (r *Reader) closeIndex() {
 	r.stopPlanner()
 	if r.index != nil {
-		r.index.close()
+		r.index.Close()
 		r.index = nil
 	}
 }

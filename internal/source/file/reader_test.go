@@ -18,6 +18,7 @@ import (
 	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/internal/source/demux"
+	"github.com/framepipe/framepipe/internal/source/index"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -65,8 +66,9 @@ const all = 1 << 30
 // sought and frames decoded again.
 func tighten(t *testing.T) {
 	const frameBytes = 160 * 144 * 3 / 2
-	roomy, fetching := budget, demux.Fetching
-	t.Cleanup(func() { budget, demux.Fetching = roomy, fetching })
+	roomy, fetching, indexing := budget, demux.Fetching, index.Budget
+	t.Cleanup(func() { budget, demux.Fetching, index.Budget = roomy, fetching, indexing })
+	index.Budget = index.Limits{}
 	budget = budgets{
 		fedPackets: 3000, heldFrames: 6 * frameBytes, ahead: map[backend.Choice]int{backend.CPU: 3 * frameBytes},
 	}
@@ -194,16 +196,6 @@ func TestCloseInterruptsTheSearchForAPacket(t *testing.T) {
 	r.Close()
 }
 
-func TestPacketsAreReadAgainBySeeking(t *testing.T) {
-	tighten(t)
-	for _, file := range []string{"gops.mp4", "gops.mkv", "gops.ts", "gops.h264", "gops-hevc.mp4", "gops-vp9.webm", "gops-mpeg2.ts"} {
-		r := openFile(t, fixtures.Path(file), Options{Sample: sample.Spec{Count: 3}})
-		if got, c := take(t, r, all), &r.index.packets.cursor; len(got) != 3 || !c.sought || c.lost {
-			t.Errorf("%s: %d frames; sought %v, lost %v", file, len(got), c.sought, c.lost)
-		}
-	}
-}
-
 func TestFileThatChangesIsNotMixedUp(t *testing.T) {
 	tighten(t)
 	path := fixtures.Write(t, fixtures.Read(t, fixtures.Path("gops.ts")), t.TempDir(), "a.ts")
@@ -220,11 +212,11 @@ func TestFileThatChangesIsNotMixedUp(t *testing.T) {
 func TestGOPsAreDecodedSideBySide(t *testing.T) {
 	r := openFile(t, fixtures.Path("gops.mp4"), Options{Threads: 4, Sample: sample.Spec{Count: 10}})
 	meeting := &meeting{wanted: 4, met: make(chan struct{})}
-	r.index.decoders.Backend, r.index.decoders.OpenOnGPU = backend.GPU, func(bool) (codec.Decoder, error) {
+	r.index.Decoders.Backend, r.index.Decoders.OpenOnGPU = backend.GPU, func(bool) (codec.Decoder, error) {
 		opened, err := r.stream.NewDecoder(1, false)
 		return software{opened}, errors.Join(err, meeting.attend())
 	}
-	if got := take(t, r, all); len(got) != 10 || r.index.decoders.Backend != backend.GPU {
+	if got := take(t, r, all); len(got) != 10 || r.index.Decoders.Backend != backend.GPU {
 		t.Errorf("%d frames, and %d decoders were at work at once", len(got), meeting.arrived.Load())
 	}
 }

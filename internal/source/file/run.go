@@ -11,6 +11,7 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/source/index"
 )
 
 // run carries out a plan on a decoder of its own, and checks every frame that comes
@@ -28,8 +29,8 @@ type run struct {
 	err    error
 
 	decoders *codec.Decoders
-	// trusted is set where the index came from a decode of the whole stream. On damage
-	// there is then nothing better to fall back on.
+	// trusted is set where the index came from decoding the whole stream. Damage is then passed over, since decoding again
+	// could do no better.
 	trusted bool
 }
 
@@ -93,7 +94,8 @@ func (r *run) decode(ctx context.Context, p *codec.Pass) error {
 		for held[expected.frame] = f; len(picks) > 0 && picks[0].Index <= expected.frame; picks = picks[1:] {
 			f := held[picks[0].Index]
 			pick := decodedPick{picks[0], f.Picture.Retain(), f.Video}
-			if uses[pick.Index]--; uses[pick.Index] == 0 {
+			uses[pick.Index]--
+			if uses[pick.Index] == 0 {
 				delete(held, pick.Index)
 				f.Release()
 			}
@@ -110,7 +112,7 @@ func (r *run) decode(ctx context.Context, p *codec.Pass) error {
 
 // receive returns the next frame, if it is the one expected.
 func (r *run) receive(ctx context.Context, p *codec.Pass, expected step) (libav.Frame, error) {
-	// The damage in a stretch was noted when it was first decoded.
+	// The damage in a counted range was noted when it was first decoded.
 	tolerant := r.decodedRange != nil && r.decoders.Backend == backend.CPU
 	for {
 		f, err := p.Next(ctx)
@@ -122,7 +124,7 @@ func (r *run) receive(ctx context.Context, p *codec.Pass, expected step) (libav.
 		case errors.Is(err, libav.ErrDamaged) && r.decoders.Backend == backend.CPU:
 		case err != nil:
 			return f, err
-		case r.decodedRange != nil && r.decodedRange.precedes(f):
+		case r.decodedRange != nil && r.decodedRange.Precedes(f):
 			f.Release()
 			continue
 		case f.Concealed && !tolerant:
@@ -141,6 +143,6 @@ func (r *run) receive(ctx context.Context, p *codec.Pass, expected step) (libav.
 		if r.decoders.Backend == backend.GPU {
 			return f, codec.GPUError{Err: err}
 		}
-		return f, unpredictable{err}
+		return f, index.Unpredictable{Cause: err}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/internal/source/demux"
+	"github.com/framepipe/framepipe/internal/source/index"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -63,7 +64,7 @@ func readOut(r *Reader, err error) (o outcome, skipped bool) {
 		f, err := r.Next(context.Background())
 		if err != nil {
 			o.ended, o.damage = err.Error(), fmt.Sprint(r.Damage())
-			return o, r.index != nil && slices.ContainsFunc(r.index.packets.infos, func(r packetInfo) bool { return r.unread })
+			return o, r.index != nil && slices.ContainsFunc(r.index.Packets(), func(r index.Packet) bool { return r.Unread })
 		}
 		o.frames = append(o.frames, see(f))
 	}
@@ -76,7 +77,7 @@ func (o outcome) equals(other outcome) bool {
 // alwaysSparse has even the smallest file read by its table.
 func alwaysSparse(t *testing.T) {
 	tighten(t)
-	budget.sparseShare = 1e9
+	index.Budget.SparseShare = 1e9
 }
 
 func expectSameAsLocal(t *testing.T, path string, options Options) (skipped bool) {
@@ -106,7 +107,7 @@ func TestRemoteFileGivesTheLocalFrames(t *testing.T) {
 			}
 		}
 		for _, spec := range specs {
-			budget.recentPackets = random.IntN(2) * 20_000
+			index.Budget.RecentPackets = random.IntN(2) * 20_000
 			if expectSameAsLocal(t, fixtures.Path(video.File), Options{Threads: 1 + random.IntN(3), Sample: spec}) {
 				skipped[video.File] = true
 			}
@@ -171,8 +172,8 @@ func TestSeeksWorkInASparseRead(t *testing.T) {
 		if err := r.Seek(want[first].time); err != nil {
 			t.Fatal(err)
 		}
-		if got := take(t, r, all); !slices.Equal(got, want[first:]) || r.index.packets.sparseRead == nil {
-			t.Errorf("got %v, want %v, and from an excerpt", got, want[first:])
+		if got := take(t, r, all); !slices.Equal(got, want[first:]) || !r.index.Sparse {
+			t.Errorf("got %v, want %v, and from a sparse read", got, want[first:])
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/source/index"
 )
 
 // A file whose every frame is wanted is split into runs only to fill a GPU's engines.
@@ -17,29 +18,28 @@ const (
 	maxSplitGOP = maxRunPackets - 2*minSplitRun
 )
 
-// worthSplitting leaves out remote files, since a long GOP's packets are read twice, and an early
-// end, since reading ahead could find damage beyond it.
+// worthSplitting reports whether to decode a file on several of a GPU's engines. A remote file is not split, since a long
+// GOP's packets would be read twice. Nor is one with an early end, since reading ahead could find damage beyond it.
 func (r *Reader) worthSplitting(d *codec.Decoders) bool {
 	claimed := r.stream.Duration / max(1, r.Rate().Period())
 	return d.Share != nil && d.Share.Engines() > 1 && d.Threads > 1 && !r.unsplit && !r.Straight && r.Sample.End == nil &&
 		!r.input.IsRemote() && (claimed <= 0 || claimed >= minSplitFile)
 }
 
-func (x *index) isSplit() bool { return x.packets.longest > 0 }
-
 // staysInRun reports whether a frame of a split file is better left to the run before it.
-func (x *index) staysInRun(g *plan, m frameInfo) bool {
-	if !x.isSplit() {
+func (g *plan) staysInRun(x *index.Index, m index.Frame) bool {
+	if x.MaxGOP == 0 {
 		return false
 	}
-	fits := int(x.decoders.Share.Memory()/codec.MaxDecoders)/x.largest - codec.SurfacesPerDecoder
+	fits := int(x.Decoders.Share.Memory()/codec.MaxDecoders)/x.FrameBytes - codec.SurfacesPerDecoder
 	// A run that began anywhere but at an entry would decode again what comes before it.
-	return len(g.wanted) < min(minSplitRun, fits) || m.decodedRange == nil && m.packet != m.origin
+	return len(g.wanted) < min(minSplitRun, fits) || m.Range == nil && m.Packet != m.Origin
 }
 
-// mayComeOfSplitting reports whether one decoder that reads straight through may yet succeed.
+// mayComeOfSplitting reports whether splitting may have caused an error, so that one decoder that reads straight through
+// may yet succeed.
 func mayComeOfSplitting(cause error) bool {
-	_, surprise := errors.AsType[unpredictable](cause)
+	_, surprise := errors.AsType[index.Unpredictable](cause)
 	_, fault := errors.AsType[codec.GPUError](cause)
 	return surprise || fault && !errors.Is(cause, libav.ErrDamaged)
 }

@@ -32,7 +32,8 @@ func (u RTSP) Origin() string {
 }
 
 func (u RTSP) server() (host, port string) {
-	if port = "554"; u.Scheme == "rtsps" {
+	port = "554"
+	if u.Scheme == "rtsps" {
 		port = "322"
 	}
 	parsed := url.URL{Host: u.Host}

@@ -39,7 +39,8 @@ func (r *boxReader) Read(to []byte) (int, error) {
 		to = to[:min(int64(len(to)), r.boxEnd-r.offset)]
 	}
 	n, err := r.body.Read(to)
-	if r.offset += int64(n); errors.Is(err, io.EOF) && r.offset < r.boxEnd {
+	r.offset += int64(n)
+	if errors.Is(err, io.EOF) && r.offset < r.boxEnd {
 		err = errCut
 	}
 	return n, err
@@ -56,7 +57,8 @@ func (r *boxReader) enterBox() error {
 	if size == 1 && len(header) == 16 {
 		size = int64(binary.BigEndian.Uint64(header[8:]))
 	}
-	if r.boxEnd += size; size == 0 {
+	r.boxEnd += size
+	if size == 0 {
 		r.boxEnd = -1
 	} else if r.boxEnd < r.offset+8 || r.length >= 0 && r.boxEnd > r.length {
 		return errCut

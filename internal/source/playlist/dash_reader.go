@@ -78,7 +78,8 @@ func (r *Reader) fetch(part Part) (err error) {
 		length = part.End - part.Start
 		body = bufio.NewReader(io.LimitReader(body, length))
 	}
-	if r.response, r.body, r.isMP4 = response, body, r.isMP4 || IsMP4(body); r.isMP4 {
+	r.response, r.body, r.isMP4 = response, body, r.isMP4 || IsMP4(body)
+	if r.isMP4 {
 		r.body = WholeBoxes(body, length)
 	}
 	return nil
@@ -89,7 +90,8 @@ func (r *Reader) fetch(part Part) (err error) {
 func (r *Reader) CheckEnd(length time.Duration) error {
 	last := r.last
 	for next, found := r.next(); found && !next.guessed; next, found = r.next() {
-		if last = next; last.from > length.Seconds()+1 {
+		last = next
+		if last.from > length.Seconds()+1 {
 			break
 		}
 	}

@@ -39,7 +39,8 @@ func (v Variants) Keep(text string) (_ string, more bool) {
 			continue
 		case rendition && strings.Contains(line, "URI="), variant:
 			// With no variant, FFmpeg would not read the renditions.
-			if count--; count < 0 && (rendition || strings.Contains(kept.String(), variantTag)) {
+			count--
+			if count < 0 && (rendition || strings.Contains(kept.String(), variantTag)) {
 				more, skipsURL = true, variant
 				continue
 			}

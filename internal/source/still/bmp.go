@@ -92,7 +92,8 @@ func readBMPHeader(file io.Reader) (*bmpFile, error) {
 	}
 	b.info, b.read = b.start[:headersEnd], int64(pixelsAt)
 	b.Width, b.Height = bmpSize(b.info)
-	if b.depth = b.info.half(bmpDepthAt); b.info.headerSize() == coreHeader {
+	b.depth = b.info.half(bmpDepthAt)
+	if b.info.headerSize() == coreHeader {
 		b.depth = b.info.half(coreDepthAt)
 	} else {
 		b.topDown = int32(b.info.word(bmpHeightAt)) < 0
@@ -131,7 +132,8 @@ func (b *bmpFile) readPalette() {
 			b.palette[i] = [3]byte(entries[i*entrySize:])
 		}
 	}
-	if b.Pixels, b.Format, b.Still.Gray = "pal8", frame.BGR, allGray(entries, entrySize); b.Still.Gray {
+	b.Pixels, b.Format, b.Still.Gray = "pal8", frame.BGR, allGray(entries, entrySize)
+	if b.Still.Gray {
 		b.Format = frame.Gray8
 	}
 }
@@ -140,7 +142,8 @@ func (b *bmpFile) readPalette() {
 var plainMasks = [4]uint32{0xff, 0xff00, 0xff0000, 0xff000000}
 
 func (b *bmpFile) readMasks(compression uint32) {
-	if b.masks = plainMasks; b.depth == 16 {
+	b.masks = plainMasks
+	if b.depth == 16 {
 		b.masks = [4]uint32{0x1f, 0x3e0, 0x7c00}
 	}
 	if compression != bmpPlain {
@@ -150,7 +153,8 @@ func (b *bmpFile) readMasks(compression uint32) {
 			b.masks[3] = b.start.word(bmpMasksAt + 12)
 		}
 	}
-	if b.Pixels, b.Format = "bgr24", frame.BGR; b.depth != 24 && b.masks[3] != 0 {
+	b.Pixels, b.Format = "bgr24", frame.BGR
+	if b.depth != 24 && b.masks[3] != 0 {
 		b.Pixels, b.Format = "bgra", frame.FormatNamed("BGRA")
 	}
 }

@@ -79,7 +79,8 @@ func (b *budget) give(owner uintptr, bytes int) {
 
 func (b *budget) add(owner uintptr, bytes int) {
 	b.used += bytes
-	if b.held[owner] += bytes; b.held[owner] == 0 {
+	b.held[owner] += bytes
+	if b.held[owner] == 0 {
 		delete(b.held, owner)
 	}
 	close(b.moved)

@@ -117,7 +117,8 @@ func (p *pngFile) interpret() error {
 		0: {"gray", "gray16be"}, pngAlpha: {"ya8", "ya16be"}, pngColor | pngPalette: {"pal8"},
 		pngColor: {"rgb24", "rgb48be"}, pngColor | pngAlpha: {"rgba", "rgba64be"},
 	}[kind]
-	if p.Pixels = names[0]; deep {
+	p.Pixels = names[0]
+	if deep {
 		p.Pixels = names[1]
 	}
 	return nil

@@ -76,7 +76,8 @@ func readHeader(file io.Reader) (d decoder, err error) {
 	if _, err := io.ReadFull(file, start); err != nil {
 		return nil, truncation(err)
 	}
-	switch file = io.MultiReader(bytes.NewReader(start), file); {
+	file = io.MultiReader(bytes.NewReader(start), file)
+	switch {
 	case isPNG(start):
 		d, err = readPNGHeader(file)
 	case isBMP(start):

@@ -1,4 +1,4 @@
-package file
+package index
 
 import (
 	"cmp"
@@ -10,11 +10,10 @@ import (
 	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
-// gop is the packets from one entry up to the next: a GOP.
+// gop is the packets from one entry point, where decoding can begin, up to the next.
 type gop struct {
 	first int
-	// regular is set if every packet is one frame, in an order that is beyond doubt.
-	// The rest is then filled in.
+	// regular is set if every packet is one frame, in an order that is beyond doubt. Only then are the other fields filled in.
 	regular bool
 	end     int
 	// order lists the packets as their frames are shown.
@@ -25,17 +24,18 @@ type gop struct {
 	leadIn int
 }
 
-// unpredictable says why a stream has to be decoded from its start.
-type unpredictable struct{ error }
+// Unpredictable is the error that makes a reader decode a stream from its start.
+type Unpredictable struct{ Cause error }
 
-func (u unpredictable) Unwrap() error { return u.error }
+func (u Unpredictable) Error() string { return u.Cause.Error() }
+func (u Unpredictable) Unwrap() error { return u.Cause }
 
 var errDisorder = errors.New("the frames are further out of order than the decoder expects")
 
-// examine reads the group that starts at a packet, which follows previous, if any.
+// examine reads the GOP that starts at a packet. previous is the one before it, if any.
 func (t *packetTable) examine(ctx context.Context, first int, previous *gop) (*gop, error) {
 	g := &gop{first: first, leadIn: first}
-	entry := t.infos[first].picture.Entry
+	entry := t.infos[first].Picture.Entry
 	follows := entry == bitstream.Open && previous != nil && previous.regular
 	if follows {
 		g.leadIn = previous.first
@@ -46,26 +46,26 @@ func (t *packetTable) examine(ctx context.Context, first int, previous *gop) (*g
 		if err != nil {
 			return nil, err
 		} else if t.unpredictable != nil {
-			return nil, unpredictable{t.unpredictable}
-		} else if !found || g.end > first && t.infos[g.end].picture.Entry != bitstream.NoEntry {
+			return nil, Unpredictable{Cause: t.unpredictable}
+		} else if !found || g.end > first && t.infos[g.end].Picture.Entry != bitstream.NoEntry {
 			break
-		} else if entry == bitstream.NoEntry || t.infos[g.end].picture.Irregular || t.longest > 0 && g.end-first >= t.longest {
+		} else if entry == bitstream.NoEntry || t.infos[g.end].Picture.Irregular || t.longest > 0 && g.end-first >= t.longest {
 			return g, nil
 		}
-		leading = leading || t.infos[g.end].picture.Leading
+		leading = leading || t.infos[g.end].Picture.Leading
 	}
 	g.order = t.displayOrder(first, g.end)
-	// An unread packet's order is its time, which cannot be compared with a count.
-	alike := follows && t.infos[first].unread == t.infos[previous.first].unread
+	// The order of a packet that was not read is its timestamp, which cannot be compared with a picture order count.
+	alike := follows && t.infos[first].Unread == t.infos[previous.first].Unread
 	if g.order == nil || alike && t.orderOf(g.order[0]) <= t.orderOf(previous.order[len(previous.order)-1]) {
-		return nil, unpredictable{errDisorder}
+		return nil, Unpredictable{Cause: errDisorder}
 	}
 	g.regular = t.timestampsAgree(g.order) && (entry == bitstream.Open || !leading)
 	g.predictable = g.regular && (entry == bitstream.Closed || follows || previous == nil && !leading)
 	return g, nil
 }
 
-func (t *packetTable) orderOf(number int) int64 { return t.infos[number].picture.Order }
+func (t *packetTable) orderOf(number int) int64 { return t.infos[number].Picture.Order }
 
 // displayOrder sorts packets as libavcodec does, through a buffer of a few frames.
 // It returns nil if that is not enough, where libavcodec would drop some.

@@ -1,4 +1,4 @@
-package file
+package index
 
 import (
 	"cmp"
@@ -12,19 +12,18 @@ import (
 	"github.com/framepipe/framepipe/internal/source/demux"
 )
 
-// cursor reads packets for a second time. Seeking is unreliable in most containers,
-// so each packet is checked against its record, and where one differs the cursor
-// counts its way from the start of the file.
+// cursor reads packets for a second time. Seeking is unreliable in most containers, so each packet is checked against its
+// checksum. Where one differs, the cursor counts its way from the start of the file.
 type cursor struct {
 	reopen  func() (*libav.Demuxer, error)
 	demuxer *libav.Demuxer
 	// next is the number of the packet that the demuxer gives next.
 	next int
-	// sought is set while next rests on a seek, and lost once a seek has failed.
+	// sought is set while next relies on a seek having landed right, and lost once a seek has failed.
 	sought, lost bool
 }
 
-// adopt takes over a demuxer that stands before a packet.
+// adopt takes ownership of a demuxer that is about to give the packet with that number.
 func (c *cursor) adopt(demuxer *libav.Demuxer, next int) {
 	if c.demuxer != nil {
 		demuxer.Close()
@@ -33,15 +32,15 @@ func (c *cursor) adopt(demuxer *libav.Demuxer, next int) {
 	c.demuxer, c.next = demuxer, next
 }
 
-func (c *cursor) read(ctx context.Context, infos []packetInfo, number int) (*libav.Packet, error) {
+func (c *cursor) read(ctx context.Context, infos []Packet, number int) (*libav.Packet, error) {
 	target := &infos[number]
 	if c.demuxer == nil {
 		if err := c.rewind(); err != nil {
 			return nil, err
 		}
 	}
-	far := number < c.next || target.Position-infos[c.next].Position > budget.readOver
-	if far && !c.lost && number > 0 && target.Position >= 0 && target.picture.Entry != bitstream.NoEntry {
+	far := number < c.next || target.Position-infos[c.next].Position > Budget.ReadOver
+	if far && !c.lost && number > 0 && target.Position >= 0 && target.Picture.Entry != bitstream.NoEntry {
 		if packet, err := c.seek(ctx, target); packet != nil || err != nil {
 			c.next = number + 1
 			if err != nil {
@@ -74,7 +73,7 @@ func (c *cursor) rewind() (err error) {
 }
 
 // seek returns no packet and no error if it misses.
-func (c *cursor) seek(ctx context.Context, target *packetInfo) (*libav.Packet, error) {
+func (c *cursor) seek(ctx context.Context, target *Packet) (*libav.Packet, error) {
 	c.sought = true
 	for going := c.demuxer.Seek(target.Label); going && ctx.Err() == nil; {
 		packet, _, err := c.demuxer.Next()
@@ -90,7 +89,7 @@ func (c *cursor) seek(ctx context.Context, target *packetInfo) (*libav.Packet, e
 	return nil, ctx.Err()
 }
 
-func (c *cursor) advance(ctx context.Context, target *packetInfo, number int) (*libav.Packet, error) {
+func (c *cursor) advance(ctx context.Context, target *Packet, number int) (*libav.Packet, error) {
 	for ctx.Err() == nil {
 		packet, _, err := c.demuxer.Next()
 		if errors.Is(err, io.EOF) {
@@ -99,17 +98,19 @@ func (c *cursor) advance(ctx context.Context, target *packetInfo, number int) (*
 		if err != nil {
 			return nil, err
 		}
-		if c.next++; c.next > number && target.is(packet) {
+		c.next++
+		if c.next > number && target.is(packet) {
 			return packet, nil
 		}
-		if packet.Free(); c.next > number {
+		packet.Free()
+		if c.next > number {
 			break
 		}
 	}
 	return nil, cmp.Or(ctx.Err(), demux.ErrChanged)
 }
 
-func (r *packetInfo) is(packet *libav.Packet) bool {
+func (r *Packet) is(packet *libav.Packet) bool {
 	return crc32.Checksum(packet.Data(), demux.Checksums) == r.checksum
 }
 

@@ -1,4 +1,4 @@
-package file
+package index
 
 import (
 	"cmp"
@@ -14,38 +14,40 @@ import (
 	"github.com/framepipe/framepipe/internal/source/demux"
 )
 
-// packetInfo is what is remembered of a packet.
-type packetInfo struct {
+// Packet is what is remembered of a packet.
+type Packet struct {
 	libav.Label
-	picture bitstream.Picture
-	turn    bitstream.Turn
-	// checksum tells the packet when it is read again.
+	Picture     bitstream.Picture
+	orientation bitstream.OrientationTag
+	// checksum identifies the packet when it is read again.
 	checksum uint32
-	// frame is the index of the packet's frame, or noFrame while there is none.
-	frame int32
-	// unread is set where all of this is the guess of an excerpt.
-	unread bool
+	// Frame is the index of the packet's frame, or NoFrame.
+	Frame int32
+	// Unread is set where all of this is a guess from the sample table.
+	Unread bool
 }
 
-const noFrame = -1
+// NoFrame is the frame of a packet that gives none, or whose frame has not been listed yet.
+const NoFrame = -1
 
-// packetTable numbers a stream's packets as one reading from the start gives them, and
-// returns any of them by its number. It has one user at a time.
+// packetTable numbers a stream's packets in the order in which the demuxer gives them, and can return any of them by its
+// number.
 type packetTable struct {
-	infos []packetInfo
+	infos []Packet
 	// carried holds, for each entry, the headers that must go in front of it.
 	carried map[int][]byte
 	// unpredictable is why no more of the stream can be planned, once that is so.
 	unpredictable error
 	damage        readDamage
-	// turns has been shown the frames so far, and the hidden ones of the packets before passed.
-	turns  bitstream.Turns
-	passed int
+	// orientations follows the orientation through the frames so far. Hidden frames count too, and those before packet passed have
+	// been taken in.
+	orientations bitstream.OrientationState
+	passed       int
 	// still is nil unless the file is one picture.
 	still *frame.Still
 
 	timestampMode timestampMode
-	// nextStamp is the packet whose stamp is next, where frames do not have their own.
+	// nextStamp is the packet whose timestamp is next, where frames do not have their own.
 	nextStamp int
 
 	stream *libav.Stream
@@ -58,21 +60,22 @@ type packetTable struct {
 	recent                               []*libav.Packet
 	recentBytes, recentBudget, minRecent int
 	cursor                               cursor
-	// longest, if set, is the most packets in a group that is worth reading ahead to predict.
+	// longest is Options.MaxGOP.
 	longest int
 	// sparseRead is nil if every packet is scanned.
 	sparseRead *sparseRead
 }
 
-// newPacketTable takes over the demuxer. Without inspect, every packet is irregular.
+// newPacketTable takes ownership of the demuxer. Without inspect, every packet is irregular.
 func newPacketTable(demuxer *libav.Demuxer, reopen func() (*libav.Demuxer, error), stream *libav.Stream, inspect bool) *packetTable {
 	t := &packetTable{carried: map[int][]byte{}, stream: stream, scanner: demuxer, cursor: cursor{reopen: reopen}}
-	t.damage.hasSeams = codec.HasSeams(stream)
-	if t.minRecent = 1; codec.ReordersFreely(stream) {
+	t.damage.hasSeams, t.damage.isPlaylist = codec.HasSeams(stream), demuxer.IsPlaylist()
+	t.minRecent = 1
+	if codec.ReordersFreely(stream) {
 		t.minRecent += timestampLookahead
 	}
 	if inspect {
-		t.recentBudget, t.inspector = budget.recentPackets, codec.NewInspector(stream)
+		t.recentBudget, t.inspector = Budget.RecentPackets, codec.NewInspector(stream)
 	}
 	return t
 }
@@ -115,16 +118,16 @@ func (t *packetTable) endScan() {
 	t.scanner = nil
 }
 
-// describe returns the record of the next packet.
-func (t *packetTable) describe(packet *libav.Packet, doubtful bool) packetInfo {
-	r := packetInfo{Label: packet.Label, picture: bitstream.Picture{Irregular: true}, frame: noFrame}
+// describe returns what is to be remembered of the next packet.
+func (t *packetTable) describe(packet *libav.Packet, doubtful bool) Packet {
+	r := Packet{Label: packet.Label, Picture: bitstream.Picture{Irregular: true}, Frame: NoFrame}
 	r.checksum, r.OnlyHeaders = crc32.Checksum(packet.Data(), demux.Checksums), bitstream.OnlyHeaders(t.stream.Codec, t.stream.Headers, packet.Data())
-	r.turn = bitstream.ReadTurn(t.stream.Codec, t.stream.Headers, packet.Data())
+	r.orientation = bitstream.ReadOrientation(t.stream.Codec, t.stream.Headers, packet.Data())
 	if len(t.infos) == 0 {
 		t.still = describeStill(t.stream, t.scanner, packet)
 	} else {
 		last := &t.infos[len(t.infos)-1]
-		last.turn = last.turn.Before(r.turn)
+		last.orientation = last.orientation.Before(r.orientation)
 	}
 	if t.inspector != nil {
 		t.inspect(packet, &r, doubtful)
@@ -135,25 +138,26 @@ func (t *packetTable) describe(packet *libav.Packet, doubtful bool) packetInfo {
 // orientationOf returns what the bitstream says of the next frame, which came with that packet.
 func (t *packetTable) orientationOf(packet int) frame.Orientation {
 	if packet < 0 || packet >= len(t.infos) { // a decoder may make up a frame
-		return t.turns.Show(bitstream.Turn{})
+		return t.orientations.Show(bitstream.OrientationTag{})
 	}
 	for ; t.passed < packet; t.passed++ {
 		if r := &t.infos[t.passed]; r.Hidden {
-			t.turns.Show(r.turn)
+			t.orientations.Show(r.orientation)
 		}
 	}
-	return t.turns.Show(t.infos[packet].turn)
+	return t.orientations.Show(t.infos[packet].orientation)
 }
 
-func (t *packetTable) inspect(packet *libav.Packet, r *packetInfo, damaged bool) {
+func (t *packetTable) inspect(packet *libav.Packet, r *Packet, damaged bool) {
 	picture, carried, problem := t.inspector.Read(packet)
-	r.picture = picture
-	t.unpredictable, r.Key = cmp.Or(t.unpredictable, codec.NeedsLibavcodec(t.stream, packet), problem), r.picture.Key
-	if r.picture.Irregular = r.picture.Irregular || damaged; r.picture.Irregular || r.Key && !bitstream.AlphaRestarts(t.stream.Codec, packet.Alpha()) {
-		r.picture.Entry = bitstream.NoEntry
+	r.Picture = picture
+	t.unpredictable, r.Key = cmp.Or(t.unpredictable, codec.NeedsLibavcodec(t.stream, packet), problem), r.Picture.Key
+	r.Picture.Irregular = r.Picture.Irregular || damaged
+	if r.Picture.Irregular || r.Key && !bitstream.AlphaRestarts(t.stream.Codec, packet.Alpha()) {
+		r.Picture.Entry = bitstream.NoEntry
 	}
 	// The first packet goes to a new decoder as it is: bytes in front of it could change how its damage is concealed.
-	if r.picture.Entry != bitstream.NoEntry && len(carried) > 0 && len(t.infos) > 0 {
+	if r.Picture.Entry != bitstream.NoEntry && len(carried) > 0 && len(t.infos) > 0 {
 		t.carried[len(t.infos)] = carried
 	}
 }
@@ -163,7 +167,7 @@ func (t *packetTable) load(ctx context.Context, number int) (packet *libav.Packe
 	if found, err := t.reach(ctx, number); !found {
 		return nil, cmp.Or(err, io.EOF)
 	}
-	if t.infos[number].turn.AwaitsNext() {
+	if t.infos[number].orientation.AwaitsNext() {
 		if _, err := t.reach(ctx, number+1); err != nil {
 			return nil, err
 		}
@@ -172,8 +176,8 @@ func (t *packetTable) load(ctx context.Context, number int) (packet *libav.Packe
 		packet = t.recent[i].Clone()
 	} else if t.sparseRead != nil && t.sparseRead.kept[number] != nil {
 		packet = t.sparseRead.kept[number].Clone()
-	} else if t.infos[number].unread {
-		return nil, errSampleTable
+	} else if t.infos[number].Unread {
+		return nil, ErrSampleTable
 	} else if packet, err = t.cursor.read(ctx, t.infos, number); err != nil {
 		return nil, err
 	}
@@ -181,8 +185,9 @@ func (t *packetTable) load(ctx context.Context, number int) (packet *libav.Packe
 	return packet, nil
 }
 
-// loadFirst is load for the packet that a decoder starts with.
-func (t *packetTable) loadFirst(ctx context.Context, number int) (*libav.Packet, error) {
+// LoadFirst is Load for the packet that a decoder starts with.
+func (x *Index) LoadFirst(ctx context.Context, number int) (*libav.Packet, error) {
+	t := x.packets
 	packet, err := t.load(ctx, number)
 	if err != nil {
 		return nil, err
@@ -190,10 +195,12 @@ func (t *packetTable) loadFirst(ctx context.Context, number int) (*libav.Packet,
 	return codec.PrepareFirst(t.stream, packet, t.carried[number])
 }
 
-// loadStandIn is load for a reference picture that nothing uses.
-func (t *packetTable) loadStandIn(_ context.Context, number int) (*libav.Packet, error) {
+// LoadStandIn makes a packet to replace an H.264 reference frame that no wanted frame uses. It has the same numbering, and
+// skips every macroblock.
+func (x *Index) LoadStandIn(_ context.Context, number int) (*libav.Packet, error) {
+	t := x.packets
 	r := &t.infos[number]
-	packet, err := libav.NewPacket(r.picture.StandIn.Packet(t.inspector.Inspector))
+	packet, err := libav.NewPacket(r.Picture.StandIn.Packet(t.inspector.Inspector))
 	if err == nil {
 		packet.StandIn = true
 		packet.SetNumber(number, r.Label)

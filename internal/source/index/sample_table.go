@@ -1,4 +1,4 @@
-package file
+package index
 
 import (
 	"bytes"
@@ -36,16 +36,16 @@ func (t sampleTable) bytesOf(first, end int) demux.Span {
 
 // infos takes each packet for one picture, each key frame for an entry, and whatever is
 // shown before its key frame for a leading picture.
-func (t sampleTable) infos() []packetInfo {
-	infos := make([]packetInfo, len(t))
-	var key *packetInfo
+func (t sampleTable) infos() []Packet {
+	infos := make([]Packet, len(t))
+	var key *Packet
 	for i, s := range t {
 		r := &infos[i]
-		*r = packetInfo{Label: s.Label, picture: bitstream.Picture{Order: int64(s.Shown), Key: s.Key}, frame: noFrame, unread: true}
+		*r = Packet{Label: s.Label, Picture: bitstream.Picture{Order: int64(s.Shown), Key: s.Key}, Frame: NoFrame, Unread: true}
 		if s.Key {
-			key, r.picture.Entry = r, bitstream.Closed
+			key, r.Picture.Entry = r, bitstream.Closed
 		} else if s.Shown < key.Shown {
-			key.picture.Entry, r.picture.Leading = bitstream.Open, true
+			key.Picture.Entry, r.Picture.Leading = bitstream.Open, true
 		}
 	}
 	return infos
@@ -67,9 +67,9 @@ func checkKeyFrames(ctx context.Context, o *demux.Object, stream *libav.Stream, 
 			if headers == nil {
 				headers = inspector.Carried()
 			}
-			turns := bitstream.ReadTurn(stream.Codec, stream.Headers, opening).Stated
+			turns := bitstream.ReadOrientation(stream.Codec, stream.Headers, opening).Stated
 			if problem != nil || turns || picture.Irregular || picture.Entry == bitstream.NoEntry || !bytes.Equal(headers, inspector.Carried()) {
-				return errSampleTable
+				return ErrSampleTable
 			}
 		}
 	}

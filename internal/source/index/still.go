@@ -1,8 +1,6 @@
-package file
+package index
 
 import (
-	"cmp"
-
 	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/frame"
@@ -18,14 +16,5 @@ func describeStill(stream *libav.Stream, demuxer *libav.Demuxer, first *libav.Pa
 	return still.Describe(first.Data())
 }
 
-// labelStill writes to a picture only once, as a sampler may repeat one that has been handed on.
-func (t *packetTable) labelStill(f *decodedPick) {
-	if f.Index > 0 || t.still == nil {
-		return
-	}
-	// FFmpeg takes the ratio of the densities for the pixels' aspect, which is its inverse.
-	f.Video.PixelAspect = cmp.Or(t.still.Density.PixelAspect(), f.Video.PixelAspect)
-	if f.Picture.Still == nil {
-		f.Picture.Still = t.still
-	}
-}
+// Still is nil unless the file is one picture. It is set before any frame is listed.
+func (x *Index) Still() *frame.Still { return x.packets.still }

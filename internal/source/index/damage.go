@@ -1,4 +1,4 @@
-package file
+package index
 
 import (
 	"cmp"
@@ -11,12 +11,13 @@ import (
 type readDamage struct {
 	first error
 
-	// hasSeams is set for transport streams. Where two were joined, a packet just
-	// before a key frame is marked corrupt, and is not.
-	hasSeams bool
-	// suspect, if not nil, counts unless a key frame comes by packet keyDueBy.
+	// hasSeams is set where a packet that is marked corrupt may only lie before a join. A playlist's
+	// timestamps run on across its joins, so there a gap in them shows that a segment was cut short.
+	hasSeams, isPlaylist bool
+	// suspect, if not nil, is damage unless a key frame comes by packet keyDueBy.
 	suspect  error
 	keyDueBy int
+	previous libav.Label
 }
 
 // weigh takes a packet, or nil at the end, and the damage that came with it. It
@@ -28,15 +29,23 @@ func (d *readDamage) weigh(number int, packet *libav.Packet, damage error) (doub
 	case !doubtful:
 	case damage != nil || !d.hasSeams:
 		d.first = cmp.Or(d.first, codec.AtFrame(cmp.Or(damage, codec.ErrIncompletePacket), int64(number)))
+	case d.suspect == nil:
+		d.suspect, d.keyDueBy = codec.AtFrame(codec.ErrIncompletePacket, int64(number)), number+seamPackets
+		fallthrough
 	default:
-		if packet.Corrupt = false; d.suspect == nil {
-			d.suspect, d.keyDueBy = codec.AtFrame(codec.ErrIncompletePacket, int64(number)), number+seamPackets
-		}
+		packet.Corrupt = false
 	}
-	if packet == nil || number > d.keyDueBy {
+	if packet == nil || number > d.keyDueBy || d.isPlaylist && d.followsGap(packet) {
 		d.first = cmp.Or(d.first, d.suspect)
 	} else if packet.Key && !doubtful {
 		d.suspect = nil
 	}
+	if packet != nil {
+		d.previous = packet.Label
+	}
 	return doubtful
+}
+
+func (d *readDamage) followsGap(packet *libav.Packet) bool {
+	return int64(packet.Decoded-d.previous.Decoded) > d.previous.Duration*3/2
 }

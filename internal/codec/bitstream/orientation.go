@@ -2,8 +2,8 @@ package bitstream
 
 import "github.com/framepipe/framepipe/internal/frame"
 
-// Turn is what a packet says of the orientation. The zero value says nothing.
-type Turn struct {
+// OrientationTag is what a packet says of the orientation. The zero value says nothing.
+type OrientationTag struct {
 	// Stated is set where the packet has an orientation, and lasts where that is for later frames too.
 	Stated, lasts bool
 	orientation   frame.Orientation
@@ -13,28 +13,28 @@ type Turn struct {
 	mayStray, astray bool
 }
 
-// ReadTurn reads the display orientation message of H.264 or HEVC, or a picture's EXIF data.
-func ReadTurn(codec string, box, packet []byte) Turn {
+// ReadOrientation reads the display orientation message of H.264 or HEVC, or a picture's EXIF data.
+func ReadOrientation(codec string, box, packet []byte) OrientationTag {
 	switch codec {
 	case "h264":
-		return h264Turn(box, packet)
+		return h264Orientation(box, packet)
 	case "hevc":
-		return hevcTurn(box, packet)
+		return hevcOrientation(box, packet)
 	case "mjpeg":
 		header, _ := ReadJPEG(packet)
-		return Turn{Stated: true, orientation: header.Orientation}
+		return OrientationTag{Stated: true, orientation: header.Orientation}
 	case "png":
-		return Turn{Stated: true, orientation: PNGOrientation(packet)}
+		return OrientationTag{Stated: true, orientation: PNGOrientation(packet)}
 	case "webp":
-		return Turn{Stated: true, orientation: webPOrientation(packet)}
+		return OrientationTag{Stated: true, orientation: webPOrientation(packet)}
 	case "tiff":
-		return Turn{Stated: true, orientation: EXIFOrientation(packet)}
+		return OrientationTag{Stated: true, orientation: EXIFOrientation(packet)}
 	}
-	return Turn{}
+	return OrientationTag{}
 }
 
-func h264Turn(box, packet []byte) Turn {
-	t, leads := Turn{mayStray: true}, false
+func h264Orientation(box, packet []byte) OrientationTag {
+	t, leads := OrientationTag{mayStray: true}, false
 	units, _ := h264Framing(box).split(nil, packet)
 	for i, unit := range units {
 		t.restarts = t.restarts || len(unit) > 0 && unit[0]&0x1f == h264IDR
@@ -45,7 +45,7 @@ func h264Turn(box, packet []byte) Turn {
 	return t
 }
 
-func hevcTurn(box, packet []byte) (t Turn) {
+func hevcOrientation(box, packet []byte) (t OrientationTag) {
 	units, _ := hevcFraming(box).split(nil, packet)
 	for _, unit := range units {
 		kind := hevcType(unit)
@@ -56,7 +56,7 @@ func hevcTurn(box, packet []byte) (t Turn) {
 }
 
 // read takes the payload of an SEI unit, or nil. The two codecs differ only in the field that lasts reads.
-func (t *Turn) read(payload []byte, lasts func(*bits) bool) {
+func (t *OrientationTag) read(payload []byte, lasts func(*bits) bool) {
 	if payload == nil {
 		return
 	}
@@ -89,22 +89,22 @@ func flipAndTurn(across, down bool, turn uint32) frame.Orientation {
 }
 
 // AwaitsNext reports whether Before could change the turn.
-func (t Turn) AwaitsNext() bool { return t.mayStray && t.restarts && !t.Stated }
+func (t OrientationTag) AwaitsNext() bool { return t.mayStray && t.restarts && !t.Stated }
 
 // Before returns the turn as it is in view of the next packet's. FFmpeg's h264_metadata writes the
 // message for an IDR picture behind its slices, where parsers take it for a part of the next picture.
-func (t Turn) Before(next Turn) Turn {
+func (t OrientationTag) Before(next OrientationTag) OrientationTag {
 	if t.AwaitsNext() && next.astray {
 		t.Stated, t.lasts, t.orientation = true, true, next.orientation
 	}
 	return t
 }
 
-// Turns follows a stream's orientation. The zero value is ready for use.
-type Turns struct{ lasting frame.Orientation }
+// OrientationState follows a stream's orientation. The zero value is ready for use.
+type OrientationState struct{ lasting frame.Orientation }
 
 // Show takes the turn of each frame in the order of display, and returns that frame's orientation.
-func (s *Turns) Show(t Turn) frame.Orientation {
+func (s *OrientationState) Show(t OrientationTag) frame.Orientation {
 	if t.restarts || t.Stated {
 		s.lasting = frame.Upright
 	}

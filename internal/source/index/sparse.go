@@ -1,4 +1,4 @@
-package file
+package index
 
 import (
 	"cmp"
@@ -15,19 +15,19 @@ import (
 	"github.com/framepipe/framepipe/internal/source/demux"
 )
 
-// errSampleTable makes the reader start over and read every packet. No frame has left by then.
-var errSampleTable = errors.New("the sample table cannot stand in for the packets")
+// ErrSampleTable makes the reader start over and read every packet. No frame has left by then.
+var ErrSampleTable = errors.New("the sample table cannot stand in for the packets")
 
-// sparseRead is the GOPs of a remote MP4 file that a sampler needs. A tape reads only those, checks
-// them against the file's table, and takes the table's word for the rest.
+// sparseRead is the GOPs of a remote MP4 file that a sampler needs. Only those are read. They are checked against the
+// file's sample table, which is then trusted for the rest.
 type sparseRead struct {
 	object *demux.Object
 
 	// sampleTable is nil until the GOPs have been chosen.
 	sampleTable sampleTable
-	guessed     []packetInfo
-	// frames are what the table makes of the frames, until the packets have borne them out.
-	frames []frameInfo
+	guessed     []Packet
+	// frames are what the sample table alone predicts, until the packets have confirmed them.
+	frames []Frame
 	gops   []sparseGOP
 	// headers are those in force since the first packet.
 	headers []byte
@@ -43,18 +43,17 @@ type sparseGOP struct {
 	read, kept bool
 }
 
-// mayReadSparsely leaves out key frames, since only a packet can say for sure that it is not one.
-func mayReadSparsely(o *demux.Object, stream *libav.Stream, spec *sample.Spec) bool {
-	return o != nil && o.Size > budget.wholeObject && libav.IsMP4(stream.Container) && codec.ReordersFreely(stream) && !spec.Keyframes && !spec.Consecutive()
+func mayReadSparsely(o *demux.Object, stream *libav.Stream) bool {
+	return o != nil && o.Size > Budget.WholeObject && libav.IsMP4(stream.Container) && codec.ReordersFreely(stream)
 }
 
-// readSparsely completes the index from an excerpt, if the tape has one and that saves reading. It may be
-// called again after an error of the context.
-func (x *index) readSparsely(ctx context.Context, spec *sample.Spec) error {
+// ReadSparsely completes the index by reading only the GOPs that a sampler needs, if that is allowed and saves reading. It
+// may be called again after an error of the context.
+func (x *Index) ReadSparsely(ctx context.Context, spec *sample.Spec) error {
 	e := x.packets.sparseRead
 	if e != nil && e.sampleTable == nil {
-		if err := e.choose(ctx, x, spec); errors.Is(err, errSampleTable) {
-			x.packets.sparseRead, e = nil, nil
+		if err := e.choose(ctx, x, spec); errors.Is(err, ErrSampleTable) {
+			x.packets.sparseRead, x.Sparse, e = nil, false, nil
 		} else if err != nil {
 			e.sampleTable = nil
 			return err
@@ -63,11 +62,11 @@ func (x *index) readSparsely(ctx context.Context, spec *sample.Spec) error {
 	if e == nil || e.frames == nil {
 		return nil
 	}
-	_, err := x.reach(ctx, math.MaxInt64)
-	if _, surprised := errors.AsType[unpredictable](err); err != nil && !surprised {
+	_, err := x.Reach(ctx, math.MaxInt64)
+	if _, surprised := errors.AsType[Unpredictable](err); err != nil && !surprised {
 		return err
-	} else if surprised || e.failure != nil || x.packets.timestampMode != timestampsOwn || x.firstDamage() != nil || !slices.EqualFunc(x.frames, e.frames, fitsGuess) {
-		return errSampleTable
+	} else if surprised || e.failure != nil || x.packets.timestampMode != timestampsOwn || x.Damage() != nil || !slices.EqualFunc(x.Frames, e.frames, fitsGuess) {
+		return ErrSampleTable
 	}
 	e.frames, e.guessed = nil, nil
 	e.object.Expect(e.spans(func(g sparseGOP) int {
@@ -80,14 +79,14 @@ func (x *index) readSparsely(ctx context.Context, spec *sample.Spec) error {
 }
 
 // fitsGuess allows for pictures that are shown before their key frame and yet need nothing before it.
-func fitsGuess(m, guess frameInfo) bool {
-	return m.Time == guess.Time && m.packet == guess.packet && m.origin >= guess.origin
+func fitsGuess(m, guess Frame) bool {
+	return m.Time == guess.Time && m.Packet == guess.Packet && m.Origin >= guess.Origin
 }
 
 // choose runs the sampler on an index that is made of the table alone.
-func (e *sparseRead) choose(ctx context.Context, x *index, spec *sample.Spec) (err error) {
+func (e *sparseRead) choose(ctx context.Context, x *Index, spec *sample.Spec) (err error) {
 	if e.sampleTable, err = e.object.Samples(x.packets.stream.Number); err != nil || !e.sampleTable.isPlain(e.object.Size) {
-		return cmp.Or(err, errSampleTable)
+		return cmp.Or(err, ErrSampleTable)
 	}
 	e.guessed, e.gops = e.sampleTable.infos(), nil
 	guessed := &packetTable{infos: slices.Clone(e.guessed), stream: x.packets.stream, timestampMode: timestampsOwn, inspector: x.packets.inspector}
@@ -96,25 +95,25 @@ func (e *sparseRead) choose(ctx context.Context, x *index, spec *sample.Spec) (e
 		if g.end > 0 {
 			previous = g
 		}
-		open := e.guessed[g.end].picture.Entry == bitstream.Open
+		open := e.guessed[g.end].Picture.Entry == bitstream.Open
 		if g, err = guessed.examine(ctx, g.end, previous); err != nil || !g.predictable || open && guessed.stream.Codec == "h264" {
-			return errSampleTable
+			return ErrSampleTable
 		}
 		e.gops = append(e.gops, sparseGOP{first: g.first, needed: g.first, end: g.end})
 	}
-	guess := newIndex(guessed, x.decoders, true)
+	guess := newIndex(guessed, x.Decoders, true)
 	if err := e.mark(ctx, guess, spec); err != nil {
-		return cmp.Or(ctx.Err(), errSampleTable) // what the sampler refuses, only the packets can prove
+		return cmp.Or(ctx.Err(), ErrSampleTable) // what the sampler refuses, only the packets can prove
 	}
 	keys, saves := e.weigh(guess.next)
 	if !saves {
-		return errSampleTable
+		return ErrSampleTable
 	} else if err := checkKeyFrames(ctx, e.object, guessed.stream, keys); err != nil {
 		return cmp.Or(ctx.Err(), err)
-	} else if _, err := guess.reach(ctx, math.MaxInt64); err != nil {
+	} else if _, err := guess.Reach(ctx, math.MaxInt64); err != nil {
 		return err
 	}
-	e.frames, e.kept = guess.frames, map[int]*libav.Packet{}
+	e.frames, e.kept = guess.Frames, map[int]*libav.Packet{}
 	e.object.Expect(e.spans(func(g sparseGOP) int {
 		if g.read {
 			return g.end
@@ -129,7 +128,7 @@ func (e *sparseRead) gopOf(packet int) int {
 }
 
 // mark notes the packets that the picks need, and those that any index looks at.
-func (e *sparseRead) mark(ctx context.Context, guess *index, spec *sample.Spec) error {
+func (e *sparseRead) mark(ctx context.Context, guess *Index, spec *sample.Spec) error {
 	need := func(first, last int) {
 		for i := e.gopOf(first); i < len(e.gops) && e.gops[i].first <= last; i++ {
 			g := &e.gops[i]
@@ -137,32 +136,32 @@ func (e *sparseRead) mark(ctx context.Context, guess *index, spec *sample.Spec) 
 		}
 	}
 	need(0, timestampLookahead-1)
-	t := &timeline{ctx: ctx, index: guess}
+	t := guess.Timeline(ctx)
 	picks, err := spec.Picks(t)
-	if err = cmp.Or(t.err, err); err != nil {
+	if err = cmp.Or(t.Err, err); err != nil {
 		return err
 	}
 	last := 0
 	for pick := range picks {
-		m := guess.frames[pick.Index]
-		if pick.Position > 0 && m.origin-last-1 <= maxClipGap { // a plan would decode what lies between
-			need(min(last, m.origin), m.last)
+		m := guess.Frames[pick.Index]
+		if pick.Position > 0 && m.Origin-last-1 <= MaxClipGap { // a plan would decode what lies between
+			need(min(last, m.Origin), m.Last)
 		}
-		need(m.origin, m.last)
-		last = m.last
+		need(m.Origin, m.Last)
+		last = m.Last
 	}
-	// A count rests on the end, where an unfinished file is damaged.
+	// The number of frames depends on the last GOP, which is where an unfinished file is damaged, so it is checked.
 	if g := &e.gops[len(e.gops)-1]; guess.next == g.end {
 		g.read = true
 	}
-	return t.err
+	return t.Err
 }
 
-// weigh decides what to keep. It returns the key frames up to the last GOP that is read, and
-// whether the excerpt costs clearly less than reading the packets that the sampler looks at.
+// weigh decides what to keep in memory. It returns the key frames up to the last GOP that is read, and whether a sparse
+// read costs clearly less than reading all the packets that the sampler looks at.
 func (e *sparseRead) weigh(lookedAt int) (keys []libav.Sample, saves bool) {
 	var cost int64
-	room, last := int64(budget.recentPackets), 0
+	room, last := int64(Budget.RecentPackets), 0
 	for i := range e.gops {
 		g := &e.gops[i]
 		if !g.read {
@@ -170,17 +169,18 @@ func (e *sparseRead) weigh(lookedAt int) (keys []libav.Sample, saves bool) {
 		}
 		whole, needed := e.sampleTable.bytesOf(g.first, g.end), e.sampleTable.bytesOf(g.first, max(g.first+1, g.needed))
 		cost, last = cost+whole.End-whole.Start, i
-		if g.kept = needed.End-needed.Start <= room; g.kept {
+		g.kept = needed.End-needed.Start <= room
+		if g.kept {
 			room -= needed.End - needed.Start
 		} else {
 			cost += needed.End - needed.Start
 		}
 	}
 	for _, g := range e.gops[:last+1] {
-		keys, cost = append(keys, e.sampleTable[g.first]), cost+budget.requestCost
+		keys, cost = append(keys, e.sampleTable[g.first]), cost+Budget.RequestCost
 	}
 	all := e.sampleTable.bytesOf(0, max(1, lookedAt))
-	return keys, float64(cost) < budget.sparseShare*float64(all.End-all.Start)
+	return keys, float64(cost) < Budget.SparseShare*float64(all.End-all.Start)
 }
 
 // spans returns the bytes of each GOP up to a packet.

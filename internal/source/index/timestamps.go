@@ -1,4 +1,4 @@
-package file
+package index
 
 import (
 	"context"
@@ -13,10 +13,10 @@ type timestampMode int
 
 const (
 	timestampsUnknown timestampMode = iota
-	// timestampsOwn is the rule: a frame has its packet's.
+	// timestampsOwn is the usual case, where a frame has its packet's timestamp.
 	timestampsOwn
-	// timestampsInStoredOrder is for files whose stamps count the packets off as they are stored,
-	// though the frames are shown in another order. The n-th frame has the n-th stamp.
+	// timestampsInStoredOrder is for files whose timestamps rise in decoding order, although the frames are shown in another.
+	// The n-th frame then has the n-th timestamp.
 	timestampsInStoredOrder
 	// timestampsFromDTS is timestampsInStoredOrder for the times of decoding, which run ahead of display
 	// by the decoder's delay.
@@ -26,8 +26,8 @@ const (
 // timestampLookahead is how many packets are looked at to tell, and covers any delay.
 const timestampLookahead = 32
 
-// findTimestampMode knows two such kinds of file: H.264 or HEVC in AVI, which has no
-// other times, and a raw stream of them that was put in a container as it was.
+// findTimestampMode looks for two kinds of file with wrong timestamps: H.264 or HEVC in AVI, and a raw stream of either
+// that was copied into a container.
 func (t *packetTable) findTimestampMode(ctx context.Context) (timestampMode, error) {
 	if !codec.ReordersFreely(t.stream) {
 		return timestampsOwn, nil
@@ -71,7 +71,8 @@ func (t *packetTable) firstOrders(ctx context.Context, count int) (orders []int6
 			return nil, err
 		}
 		order, known := parser.Order(packet)
-		if packet.Free(); !known {
+		packet.Free()
+		if !known {
 			break
 		} else if packet.Key || order == 0 {
 			keys++

@@ -1,0 +1,339 @@
+// Package index lists the frames that a full decode of a file gives, and what it takes to decode each of them.
+//
+// An entry is a random access point: a packet at which decoding can begin. To predict a frame is to tell its
+// place from headers alone, and has nothing to do with inter prediction.
+//
+// A packet table numbers the packets, and can return any of them again. The frames of a GOP are predicted
+// from the headers of its packets where that is safe, and are otherwise counted by decoding it.
+package index
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/codec"
+	"github.com/framepipe/framepipe/internal/codec/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/internal/source/demux"
+)
+
+// Frame is what is known of a frame, and what it takes to decode it.
+type Frame struct {
+	sample.Timing
+	// Packet is the one that the frame comes with. A decoder gives the frame once
+	// it has had the packets from Origin to Last, and has been drained.
+	Packet, Origin, Last int
+	// Range is nil if the frame was predicted.
+	Range *Range
+	// Orientation is the one that the bitstream gives it.
+	Orientation frame.Orientation
+	// Doubtful is set after damage that another decoder might conceal in another way.
+	Doubtful bool
+}
+
+// Range is a part of the stream whose frames were found by decoding it.
+type Range struct {
+	// firstPacket is the first whose frame belongs to the range. Decoding starts
+	// earlier where its leading pictures need that.
+	firstPacket int
+	FirstFrame  int64
+}
+
+// Index lists a file's frames as far as it has been asked to. It is for one goroutine at a time.
+type Index struct {
+	// Options are those in force. Without Predict, the whole stream is one Range.
+	Options
+	Decoders *codec.Decoders
+	Clock    demux.Clock
+
+	Frames []Frame
+	// End is when the last frame so far leaves the screen, and Complete is set once no frame follows it.
+	End      int64
+	Complete bool
+	// Recent are the last frames that were decoded to count them.
+	Recent RecentFrames
+	// First is set if frame 0 was found by decoding it. Frames are predicted only for as long
+	// as their size and aspect stay those of frame 0.
+	First atomic.Pointer[frame.Video]
+	// FirstOrientation is frame 0's, and is set when that frame is listed.
+	FirstOrientation frame.Orientation
+	// FrameBytes is the size of the largest frame known.
+	FrameBytes int
+
+	packets *packetTable
+	// next is the first packet that is not accounted for, and gop the last GOP that was examined.
+	next int
+	gop  *gop
+	// counting is set while a range is being decoded.
+	counting *countingPass
+	damage   error
+}
+
+// countingPass decodes a range to find its frames. Its fields are those that it gives them.
+type countingPass struct {
+	*codec.Pass
+	Range    *Range
+	Origin   int
+	Doubtful bool
+}
+
+// Options say how an index is made.
+type Options struct {
+	// Inspect reads the headers of the packets, and Predict then spares the decoding of the GOPs that they make plain.
+	Inspect, Predict bool
+	// MaxGOP, if set, is the most packets of a GOP that are worth reading ahead to predict it.
+	MaxGOP int
+	// Sparse allows a remote MP4 file to be read only where one sampler needs it. See ReadSparsely.
+	Sparse bool
+}
+
+// New takes ownership of the decoders, and a demuxer at the start of the input.
+func New(input *demux.Input, demuxer *libav.Demuxer, stream *libav.Stream, decoders *codec.Decoders, options Options) *Index {
+	x := newIndex(newPacketTable(demuxer, input.Open, stream, options.Inspect), decoders, options.Predict)
+	x.Options, x.packets.longest = options, options.MaxGOP
+	x.Predict = options.Predict && x.IsInspected()
+	x.Sparse = x.Predict && options.Sparse && mayReadSparsely(input.Object, stream)
+	if x.Sparse {
+		x.packets.sparseRead = &sparseRead{object: input.Object}
+	}
+	return x
+}
+
+// IsInspected is false where the codec's packets tell nothing, or were not asked to.
+func (x *Index) IsInspected() bool { return x.packets.inspector != nil }
+
+// IsCounting reports whether a decoder is in the middle of a range.
+func (x *Index) IsCounting() bool { return x.counting != nil }
+
+// Packets lists those that have been scanned.
+func (x *Index) Packets() []Packet { return x.packets.infos }
+
+// Load returns a packet for the caller to free, or io.EOF for one past the last.
+func (x *Index) Load(ctx context.Context, number int) (*libav.Packet, error) {
+	return x.packets.load(ctx, number)
+}
+
+func newIndex(t *packetTable, d *codec.Decoders, predicts bool) *Index {
+	video := t.stream.Video
+	x := &Index{packets: t, Decoders: d, Options: Options{Predict: predicts}, Clock: demux.NewClock(t.stream.TimeBase, video.Rate)}
+	// The duration in the header only saves growing the lists, so it is not trusted far.
+	const maxClaimed = 1 << 16
+	claimed := min(max(0, t.stream.Duration)/max(1, video.Rate.Period()), maxClaimed) + 1
+	x.Frames, t.infos = make([]Frame, 0, claimed), slices.Grow(t.infos, int(claimed))
+	x.FrameBytes = max(1, 4*video.Width*video.Height)
+	if video.Format != nil {
+		x.FrameBytes = max(1, video.Layout(1, 1).Size)
+	}
+	return x
+}
+
+// Reach lists the frames up to an index, and reports whether there is such a frame.
+func (x *Index) Reach(ctx context.Context, frame int64) (bool, error) {
+	for frame >= int64(len(x.Frames)) && !x.Complete {
+		if err := x.extend(ctx); err != nil {
+			return false, err
+		}
+	}
+	if len(x.Frames) > 0 {
+		return frame < int64(len(x.Frames)), nil
+	} else if x.Decoders.Backend == backend.GPU {
+		return false, codec.GPUError{Err: errors.New("the GPU decoded no frame")}
+	} else if damage := x.Damage(); damage != nil {
+		return false, fmt.Errorf("%w: %w", codec.ErrNoFrames, damage)
+	}
+	return false, codec.ErrNoFrames
+}
+
+// Damage is the first that has been met, if any.
+func (x *Index) Damage() error { return cmp.Or(x.damage, x.packets.damage.first) }
+
+func (x *Index) extend(ctx context.Context) (err error) {
+	if x.counting != nil {
+		return x.countFrame(ctx)
+	} else if x.packets.timestampMode == timestampsUnknown {
+		x.packets.timestampMode, err = x.packets.findTimestampMode(ctx)
+		return err
+	}
+	found, err := x.packets.reach(ctx, x.next)
+	x.Complete = !found && err == nil
+	if !found {
+		return err
+	}
+	g, err := x.examine(ctx, x.next)
+	if err != nil {
+		return err
+	} else if !g.predictable && x.packets.sparseRead != nil {
+		return ErrSampleTable
+	} else if !g.predictable {
+		return x.startCounting(g)
+	} else if err := x.packets.reachTimestamps(ctx, g.end); err != nil {
+		return err
+	}
+	for _, number := range g.order {
+		r := &x.packets.infos[number]
+		m := Frame{Timing: sample.Timing{Key: r.Key}, Packet: number, Origin: g.first, Last: number}
+		if r.Picture.Leading {
+			m.Origin = g.leadIn
+		}
+		if !r.Hidden && !r.Picture.Unseen {
+			x.add(m)
+		}
+	}
+	x.next = g.end
+	return nil
+}
+
+func (x *Index) examine(ctx context.Context, first int) (*gop, error) {
+	if !x.Predict {
+		return &gop{}, nil
+	}
+	if x.gop == nil || x.gop.first != first {
+		g, err := x.packets.examine(ctx, first, x.gop)
+		if err != nil {
+			return nil, err
+		}
+		x.gop = g
+	}
+	return x.gop, nil
+}
+
+// add gives the next frame its time.
+func (x *Index) add(m Frame) {
+	if m.Packet >= 0 && m.Packet < len(x.packets.infos) {
+		x.packets.infos[m.Packet].Frame = int32(len(x.Frames))
+	}
+	stamp, duration := x.packets.timestampOf(m.Packet)
+	length, _ := x.Clock.Ticks(duration)
+	m.Time, m.Orientation = x.Clock.Next(stamp), x.packets.orientationOf(m.Packet)
+	if len(x.Frames) == 0 {
+		x.FirstOrientation = m.Orientation
+	}
+	x.Frames, x.End = append(x.Frames, m), m.Time+max(length, x.Clock.PerFrame)
+}
+
+// noteDamage is for the range that is being counted. How a decoder conceals damage depends on its threads and on what
+// earlier GOPs have left in it. So later frames are trusted only if it has read the whole stream on one thread.
+func (x *Index) noteDamage(err error, concealed bool) {
+	if x.damage == nil {
+		x.damage = codec.AtFrame(err, int64(len(x.Frames)))
+	}
+	// A stream that is cut in mid-GOP begins with packets that are only refused.
+	if m := x.counting; concealed || len(x.Frames) > 0 {
+		m.Doubtful = m.Origin > 0 || !x.Decoders.ConcealsRepeatably()
+	}
+}
+
+func (x *Index) startCounting(g *gop) error {
+	m := &countingPass{Range: &Range{g.first, int64(len(x.Frames))}, Origin: g.leadIn}
+	var err error
+	if m.Pass, err = x.Decoders.Start(x.Decoders.Threads, false, x.supplyCounting); err == nil {
+		x.counting, x.next = m, m.Origin
+	}
+	return err
+}
+
+// supplyCounting gives packets until a GOP can be predicted again.
+func (x *Index) supplyCounting(ctx context.Context) (*libav.Packet, bool, error) {
+	m, load := x.counting, x.packets.load
+	if found, err := x.packets.reach(ctx, x.next); !found {
+		return nil, false, cmp.Or(err, io.EOF)
+	}
+	if x.next == m.Origin {
+		load = x.LoadFirst
+	} else if x.next > m.Range.firstPacket && x.packets.infos[x.next].Picture.Entry != bitstream.NoEntry {
+		if g, err := x.examine(ctx, x.next); err != nil || g.predictable {
+			return nil, false, cmp.Or(err, io.EOF)
+		}
+	}
+	if err := x.packets.reachTimestamps(ctx, x.next); err != nil {
+		return nil, false, err
+	}
+	packet, err := load(ctx, x.next)
+	if err != nil {
+		return nil, false, err
+	}
+	x.next++
+	return packet, x.next > m.Range.firstPacket, nil
+}
+
+// countFrame decodes one more frame of the range.
+func (x *Index) countFrame(ctx context.Context) error {
+	m := x.counting
+	f, err := m.Next(ctx)
+	switch {
+	case errors.Is(err, io.EOF):
+		x.stopCounting()
+	case errors.Is(err, libav.ErrDamaged) && x.Decoders.Backend == backend.CPU:
+		x.noteDamage(err, false)
+	case err != nil:
+		return err
+	case m.Range.Precedes(f):
+		f.Release()
+	default:
+		if f.Concealed || f.Unfounded {
+			x.noteDamage(libav.ErrDamaged, true)
+		} else if f.Packet >= 0 && f.Packet < len(x.packets.infos) && x.packets.infos[f.Packet].Corrupt {
+			x.noteDamage(codec.ErrIncompletePacket, true) // some decoders fill in what is missing without a word
+		}
+		if len(x.Frames) == 0 {
+			x.First.Store(&f.Video)
+		}
+		x.FrameBytes = max(x.FrameBytes, f.Picture.Layout(1, 1).Size)
+		x.Recent.add(int64(len(x.Frames)), f)
+		x.add(Frame{Timing: sample.Timing{Key: f.Key}, Packet: f.Packet, Origin: m.Origin, Last: x.next - 1, Range: m.Range, Doubtful: m.Doubtful})
+	}
+	return nil
+}
+
+// Precedes reports whether a frame was decoded only because the range's leading pictures refer to it.
+func (s *Range) Precedes(f libav.Frame) bool { return f.Packet >= 0 && f.Packet < s.firstPacket }
+
+func (x *Index) stopCounting() {
+	if x.counting != nil {
+		x.counting.Close()
+		x.counting = nil
+	}
+}
+
+// Close closes the decoders and the demuxers.
+func (x *Index) Close() {
+	x.stopCounting()
+	x.Recent.Forget(int64(len(x.Frames)))
+	x.Decoders.Close()
+	x.packets.close()
+}
+
+// Timeline shows an index to a sampler. An error looks like the end of the video to the sampler, and is kept in Err.
+type Timeline struct {
+	ctx   context.Context
+	index *Index
+	Err   error
+}
+
+// Timeline returns a view of the index that extends it as far as the sampler looks.
+func (x *Index) Timeline(ctx context.Context) *Timeline { return &Timeline{ctx: ctx, index: x} }
+
+// At implements sample.Timeline.
+func (t *Timeline) At(frame int64) (m sample.Timing, found bool) {
+	if t.Err == nil {
+		found, t.Err = t.index.Reach(t.ctx, frame)
+	}
+	if !found {
+		return m, false
+	}
+	return t.index.Frames[frame].Timing, true
+}
+
+// End implements sample.Timeline.
+func (t *Timeline) End() int64 { return t.index.End }
+
+// TicksPerSecond implements sample.Timeline.
+func (t *Timeline) TicksPerSecond() int64 { return t.index.Clock.PerSecond }
