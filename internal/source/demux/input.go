@@ -54,7 +54,7 @@ func (in *Input) IsRemote() bool { return in.Location.IsHTTP() || in.Location.Is
 
 // network returns the context of the file's requests.
 func (in *Input) network() context.Context {
-	return storage.WithPatience(storage.WithCertificate(in.Interrupt.Context(), in.Certificate), in.Timeout)
+	return storage.WithStallTimeout(storage.WithCertificate(in.Interrupt.Context(), in.Certificate), in.Timeout)
 }
 
 // Refetch is Open, but forgets what has been fetched: a snapshot camera has another picture each time.
