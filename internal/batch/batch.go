@@ -1,60 +1,72 @@
-// Package batch works through the inputs that are files: it skips those that the records
-// show to be complete, has a worker process do the rest, gathers shards, and records each.
+// Package batch works through the inputs that are files. It skips those that the records show to be
+// complete, has a worker process play the rest, gathers shards, and records each input.
+//
+// Each pipeline has a Queue. A scan finds the files that need work, and each then becomes an item:
+// it is played, waits in the sharder if it has samples for shared shards, and is committed to the store.
 package batch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/records/index"
+	"github.com/framepipe/framepipe/internal/records/store"
+	"github.com/framepipe/framepipe/internal/storage"
 )
 
 // Options say how to work.
 type Options struct {
-	// Jobs is how many files are worked on at once; 0 suits the machine.
+	// Jobs is how many files are played at once. With 0 it is chosen to suit the machine.
 	Jobs int
-	// Force redoes what is complete, and replaces what is in its way. Watch redoes whatever changes, once it has stopped growing.
-	Force, Watch bool
+	// Force redoes complete inputs, and replaces files that are in the way.
+	Force bool
+	// Watch redoes an input whenever it changes, once it has stopped growing.
+	Watch bool
 	// Prune removes the output of recorded inputs that are not listed.
 	Prune bool
 	// Task is this run's part of the job. The zero value is all of it.
 	Task records.Task
-	// Stall, Timeout, Launch and JoinStream are those of the worker.Pool.
+	// Stall, Timeout, Launch and JoinStream go to the worker.Pool.
 	Stall, Timeout time.Duration
 	Launch         worker.Launch
-	JoinStream     func(sink.Stream) error
+	JoinStream     func(output.Stream) error
 	Stdout         io.Writer
-	// Receiver, if set, takes the place of both Launch and Stdout: files play in this process, and need not take turns.
-	Receiver sink.Receiver
+	// Receiver, if set, replaces both Launch and Stdout. Files then play in this process, and need not take turns.
+	Receiver output.Receiver
 
 	pool *worker.Pool
 }
 
-func (o *Options) workers() *worker.Pool {
+func (o *Options) makePool() {
 	if o.Receiver != nil {
 		o.Launch = worker.Receiving(o.Receiver)
 	}
 	if o.pool == nil {
 		o.pool = &worker.Pool{Launch: o.Launch, Stall: o.Stall, Timeout: o.Timeout}
 	}
-	return o.pool
 }
 
 // StartWorker lets the worker load its libraries while the run is still being checked and planned.
-// It serves the one batch that is then made with these options.
-func (o *Options) StartWorker() { o.workers().Start() }
+// That worker serves the one batch that is then made with these options.
+func (o *Options) StartWorker() {
+	o.makePool()
+	o.pool.Start()
+}
 
-// Listener hears from a Batch, on any goroutine. It may be called under the batch's lock.
+// Listener gets a Batch's events. It may be called on any goroutine, and under the batch's lock.
 type Listener interface {
 	// Log is about an input, or with nil about the batch.
 	Log(in *inputs.Input, level, text string)
@@ -68,101 +80,110 @@ type Listener interface {
 type Batch struct {
 	Options
 	listener Listener
-	pool     *worker.Pool
-	// ctx ends with the run, or when the batch is halted.
+	// do is the pool's Do, except in tests.
+	do func(context.Context, worker.Handler) (*worker.Outcome, error)
+	// ctx ends with the run, or when the batch halts.
 	ctx  context.Context
 	stop context.CancelCauseFunc
 	// working counts the goroutines that Close waits for.
-	working sync.WaitGroup
+	working  sync.WaitGroup
+	attempts atomic.Int64
 
+	// opening guards stores, which has one for each output folder.
 	opening sync.Mutex
-	books   map[string]*records.Book
+	stores  map[string]*store.Store
 
 	// mu guards the rest, and the queues.
 	mu     sync.Mutex
 	queues []*Queue
-	limit  int
-	// gpuJobs is how many files keep the GPUs busy, or 0 where that does not count.
-	gpuJobs int
-	// playing are the tasks that the worker has, and unsettled counts all that is under way.
-	playing   map[*task]bool
-	unsettled int
-	totals    Totals
-	attempts  int
+	// limit is how many files play at once. gpuJobs is how many keep the GPUs busy, or 0 if that does not apply.
+	limit, gpuJobs int
+	playing        map[*item]bool
+	// busy counts the scans, items, flushes and commits that are under way.
+	busy int
+	// ended has the totals that the queues do not keep, for the items that are no longer playing.
+	ended       Totals
+	endedWeight int64
 	// halted is why the batch cannot go on.
 	halted error
 }
 
-const maxCPUJobs = 16
+// cpuJobs is how many files keep the cores busy.
+func cpuJobs() int { return min(backend.Cores, 16) }
 
 // New returns an empty batch, which stops when ctx ends.
 func New(ctx context.Context, options Options, listener Listener) *Batch {
-	b := &Batch{Options: options, listener: listener, books: map[string]*records.Book{}, playing: map[*task]bool{}, limit: options.Jobs}
-	b.pool = b.workers()
-	b.pool.JoinStream = b.JoinStream
-	if b.ctx, b.stop = context.WithCancelCause(ctx); b.limit == 0 {
-		b.limit = min(backend.Cores, maxCPUJobs)
+	options.makePool()
+	options.pool.JoinStream, options.Task = options.JoinStream, cmp.Or(options.Task, records.Whole)
+	b := &Batch{
+		Options: options, listener: listener, do: options.pool.Do, limit: cmp.Or(options.Jobs, cpuJobs()),
+		stores: map[string]*store.Store{}, playing: map[*item]bool{},
 	}
-	if b.Task.Count == 0 {
-		b.Task = records.Whole
-	}
+	b.ctx, b.stop = context.WithCancelCause(ctx)
 	return b
 }
 
-// Book returns the records of an output folder, and holds them until Close.
-func (b *Batch) Book(output string) (*records.Book, error) {
+// OpenRecords locks an output folder and reads its records. The batch holds them until Close.
+func (b *Batch) OpenRecords(folder string) error {
+	_, err := b.open(folder)
+	return err
+}
+
+func (b *Batch) open(folder string) (*store.Store, error) {
 	b.opening.Lock()
 	defer b.opening.Unlock()
-	if book := b.books[output]; book != nil {
-		return book, nil
+	if s := b.stores[folder]; s != nil {
+		return s, nil
 	}
-	book, err := records.Open(b.ctx, output, b.Task)
+	s, err := store.Open(b.ctx, folder, b.Task)
 	if err != nil {
 		return nil, err
 	}
-	if b.books[output] = book; book.Unlocked() {
-		b.listener.Log(nil, "warning", "the file system of "+output+" has no locks, so a second run into it would not be refused")
+	b.stores[folder] = s
+	if s.Folder.LocksUnsupported() {
+		b.listener.Log(nil, "warning", "the file system of "+folder+" has no locks, so a second run into it would not be refused")
 	}
-	b.working.Go(func() { b.keepFlushing(book) })
-	return book, nil
+	b.working.Go(func() { b.keepFlushing(s) })
+	return s, nil
 }
 
-// Names reads the records of a folder, unless the batch holds them, and changes nothing there.
-func (b *Batch) Names(output string, p *config.Pipeline) (records.Names, error) {
+// Names returns the names in a folder's records. It changes nothing there, and takes no lock.
+func (b *Batch) Names(folder string, p *config.Pipeline) (index.Names, error) {
+	ctx := storage.WithCertificate(b.ctx, p.Stages[0].Source().Certificate)
 	b.opening.Lock()
-	book := b.books[output]
+	s := b.stores[folder]
 	b.opening.Unlock()
-	if book != nil {
-		return book.Names(trusting(b.ctx, p)), nil
+	if s != nil {
+		return s.Index.Names(ctx), nil
 	}
-	return records.ReadNames(trusting(b.ctx, p), output)
+	return index.ReadNames(ctx, folder)
 }
 
-func (b *Batch) allBooks() []*records.Book {
+func (b *Batch) allStores() []*store.Store {
 	b.opening.Lock()
 	defer b.opening.Unlock()
-	return slices.Collect(maps.Values(b.books))
+	return slices.Collect(maps.Values(b.stores))
 }
 
-// keepFlushing also has the disk keep up with a long input, so that little is left to wait for at its end.
-func (b *Batch) keepFlushing(book *records.Book) {
+// keepFlushing also syncs during a long input, so that little is left to wait for at its end.
+func (b *Batch) keepFlushing(s *store.Store) {
 	const syncEvery = 8 << 20
 	var synced int64
 	for tick := time.Tick(100 * time.Millisecond); b.ctx.Err() == nil; {
 		select {
 		case <-tick:
-			b.Halt(nil, book.FlushIfDue(b.ctx))
+			b.haltOn(nil, s.FlushIfDue(b.ctx))
 			if written := b.Totals().Bytes; written-synced >= syncEvery {
 				synced = written
-				b.Halt(nil, book.Sync())
+				b.haltOn(nil, s.Folder.Sync())
 			}
 		case <-b.ctx.Done():
 		}
 	}
 }
 
-// Halt stops the batch for a cause, if there is one, that every input would meet.
-func (b *Batch) Halt(in *inputs.Input, cause error) {
+// haltOn stops the batch for an error that every input would meet. It does nothing for nil.
+func (b *Batch) haltOn(in *inputs.Input, cause error) {
 	if cause == nil {
 		return
 	}
@@ -183,29 +204,28 @@ func (b *Batch) Halted() error {
 	return b.halted
 }
 
-// Busy reports whether anything is under way. What a halted batch has left is for Close.
+// Busy reports whether anything is under way. A halted batch is not busy, and leaves the rest to Close.
 func (b *Batch) Busy() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.unsettled > 0 && b.halted == nil
+	return b.busy > 0 && b.halted == nil
 }
 
-// spawn needs the lock.
+// spawn runs work in the background, and keeps the batch busy meanwhile. It needs the lock.
 func (b *Batch) spawn(work func()) {
-	b.unsettled++
+	b.busy++
 	b.working.Go(func() {
 		work()
-		b.settled()
+		b.workEnded()
 	})
 }
 
-// settled ends what was counted as unsettled.
-func (b *Batch) settled() {
+func (b *Batch) workEnded() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.dispatch()
-	b.unsettled--
-	if b.unsettled == 0 {
+	b.busy--
+	if b.busy == 0 {
 		b.listener.Wake()
 	}
 }
@@ -216,16 +236,16 @@ func (b *Batch) locked(work func()) {
 	work()
 }
 
-// Close stops what is under way, which is left to the next run, and gives up the records.
+// Close stops what is under way, which is left to the next run, and unlocks the output folders.
 func (b *Batch) Close() (err error) {
 	b.stop(nil)
 	b.working.Wait()
 	b.pool.Close()
 	for _, q := range b.queues {
-		q.packer.abandon()
+		q.sharder.abandon()
 	}
-	for _, book := range b.books {
-		err = errors.Join(err, book.Close(context.WithoutCancel(b.ctx)))
+	for _, s := range b.stores {
+		err = errors.Join(err, s.Close(context.WithoutCancel(b.ctx)))
 	}
 	return err
 }

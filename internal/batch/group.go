@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,45 +9,51 @@ import (
 	"os"
 	"slices"
 
-	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/output/shard"
-	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/output/template"
+	"github.com/framepipe/framepipe/internal/records/store"
 )
 
 // group is some inputs that share one shard of each sink, or one large input with shards of its own.
-// No input lies across two groups: to redo one would then redo every other, one after another.
+// No input spans two groups, because redoing it would then redo every group in a chain.
 type group struct {
-	key   string
-	tasks []*task
+	items []*item
 	// sizes are those of the shards, by sink.
 	sizes map[string]int64
 }
 
-func sizeOf(spool sink.Spool) int64 { return spool.Ends[len(spool.Ends)-1] }
+func sizeOf(spool output.Spool) int64 { return spool.Ends[len(spool.Ends)-1] }
 
-// pieces is how many shards come nearest to the size asked for.
-func pieces(spool sink.Spool) int64 { return max(1, (sizeOf(spool)+spool.ShardSize/2)/spool.ShardSize) }
+// pieces returns the number of shards that brings each nearest to the requested size.
+func pieces(spool output.Spool) int64 {
+	return max(1, (sizeOf(spool)+spool.ShardSize/2)/spool.ShardSize)
+}
 
-// hasRoomFor holds where the task would leave every shard nearer to its size than it is.
-func (g *group) hasRoomFor(t *task) bool {
-	return !slices.ContainsFunc(t.ending.Spools, func(spool sink.Spool) bool {
+// sharesLocations is false for an input whose row sends it to other shards.
+func (g *group) sharesLocations(it *item) bool {
+	return slices.EqualFunc(g.items[0].outcome.Spools, it.outcome.Spools, func(a, b output.Spool) bool { return a.Sink == b.Sink && a.Location == b.Location })
+}
+
+// hasRoomFor reports whether an item would bring every shard nearer to its requested size.
+func (g *group) hasRoomFor(it *item) bool {
+	return !slices.ContainsFunc(it.outcome.Spools, func(spool output.Spool) bool {
 		return pieces(spool) > 1 || g.sizes[spool.Sink]+sizeOf(spool)/2 > spool.ShardSize
 	})
 }
 
-func (g *group) add(t *task) (full bool) {
-	g.tasks = append(g.tasks, t)
-	for _, spool := range t.ending.Spools {
+func (g *group) add(it *item) (full bool) {
+	g.items = append(g.items, it)
+	for _, spool := range it.outcome.Spools {
 		g.sizes[spool.Sink] += sizeOf(spool)
 		full = full || g.sizes[spool.Sink] >= spool.ShardSize
 	}
 	return full
 }
 
-// tar is one shard, as stretches of spools.
+// tar is one shard, as ranges of spools.
 type tar struct {
-	*records.Shard
+	*store.Shard
 	parts []part
 }
 
@@ -57,85 +62,83 @@ type part struct {
 	start, end int64
 }
 
-// layout is the shards of a group, and for each spool's file the shard of each of its samples.
-type layout struct {
-	tars   []*tar
-	places map[string][]*tar
-}
-
-func (g *group) layOut(ctx context.Context, book *records.Book) (*layout, error) {
-	l, current := &layout{places: map[string][]*tar{}}, map[string]*tar{}
-	for _, t := range g.tasks {
-		for _, spool := range t.ending.Spools {
-			location, err := output.ParseTemplate(spool.Location)
+// layOut divides the spools into numbered shards, and gives each frame's entry the path of its shard.
+func (g *group) layOut(newShard func(*template.Template) (*store.Shard, error)) (tars []*tar, _ error) {
+	current := map[string]*tar{}
+	for _, it := range g.items {
+		for _, spool := range it.outcome.Spools {
+			location, err := template.Parse(spool.Location)
 			if err != nil {
 				return nil, err
 			}
+			var paths []string
 			share, start, piece := sizeOf(spool)/pieces(spool)+1, int64(0), int64(0)
 			for _, end := range spool.Ends {
 				// A sample goes to the piece that its middle lies in.
 				if now := (start + end) / 2 / share; current[spool.Sink] == nil || now != piece && start > 0 {
-					numbered, err := book.NewShard(ctx, location, t.queue.batch.Force)
+					numbered, err := newShard(location)
 					if err != nil {
 						return nil, err
 					}
 					current[spool.Sink], piece = &tar{Shard: numbered}, now
-					l.tars = append(l.tars, current[spool.Sink])
+					tars = append(tars, current[spool.Sink])
 				}
-				to := current[spool.Sink]
-				if last := len(to.parts) - 1; last >= 0 && to.parts[last].spool == spool.File {
-					to.parts[last].end = end
-				} else {
-					to.parts = append(to.parts, part{spool.File, start, end})
-				}
-				l.places[spool.File], start = append(l.places[spool.File], to), end
+				current[spool.Sink].add(part{spool.File, start, end})
+				paths, start = append(paths, string(current[spool.Sink].Path)), end
+			}
+			for e := range it.framesOf(spool.Sink) {
+				e.Path = paths[e.Sample]
 			}
 		}
 	}
-	return l, nil
+	return tars, nil
 }
 
-// commit writes the shards, and hands the tasks to the records. With an error, it has not.
-func (g *group) commit(ctx context.Context) error {
-	book := g.tasks[0].pass.book
-	for _, t := range g.tasks { // two sinks may number their shards in one series
-		slices.SortFunc(t.ending.Spools, func(a, b sink.Spool) int { return cmp.Compare(a.Sink, b.Sink) })
-	}
-	l, err := g.layOut(ctx, book)
+// commit writes the shards, and hands the items to the store. After an error the items are still the caller's.
+func (g *group) commit(b *Batch) error {
+	ctx, s := b.ctx, g.items[0].pass.store
+	tars, err := g.layOut(func(location *template.Template) (*store.Shard, error) { return s.NewShard(ctx, location, b.Force) })
 	if err != nil {
 		return err
 	}
-	var outcomes []*records.Outcome
-	for i, t := range g.tasks {
-		o := t.outcome(func(e *sink.Entry) string {
-			spool := t.ending.Spools[slices.IndexFunc(t.ending.Spools, func(s sink.Spool) bool { return s.Sink == e.Sink })]
-			return string(l.places[spool.File][e.Sample].Path)
-		})
-		// There may be thousands, so what they have in common is kept once.
+	var outcomes []*store.Outcome
+	for i, it := range g.items {
+		o := it.record()
+		// There may be thousands of outcomes, so equal maps are shared.
 		if i > 0 && maps.EqualFunc(o.Backends, outcomes[i-1].Backends, slices.Equal) {
 			o.Backends = outcomes[i-1].Backends
 		}
-		outcomes, t.ending.Uses = append(outcomes, o), nil
+		outcomes, it.outcome.Uses = append(outcomes, o), nil
 	}
-	var shards []*records.Shard
-	for _, tar := range l.tars {
-		shards = append(shards, tar.Shard)
-		if n := len(tar.PassedOver); n > 0 {
-			g.tasks[0].queue.batch.listener.Log(nil, "warning", fmt.Sprintf("%s is in no record, so it is left as it is, with any samples that it has; shard numbers passed over: %d", tar.PassedOver[0], n))
+	var shards []*store.Shard
+	for _, t := range tars {
+		shards = append(shards, t.Shard)
+		if n := len(t.PassedOver); n > 0 {
+			b.listener.Log(nil, "warning", fmt.Sprintf("%s is in no record, so it is left as it is, with any samples that it has; shard numbers passed over: %d", t.PassedOver[0], n))
 		}
-		if err := book.WriteShard(ctx, tar.Shard, outcomes, func(to io.Writer) error { return tar.write(ctx, to) }); err != nil {
-			book.RemoveShards(context.WithoutCancel(ctx), shards)
+		if err := s.WriteShard(ctx, t.Shard, outcomes, func(to io.Writer) error { return t.write(ctx, to) }); err != nil {
+			s.RemoveShards(ctx, shards)
 			return err
 		}
 	}
-	for _, t := range g.tasks {
-		t.removeSpools()
-		t.report()
+	for _, it := range g.items {
+		it.removeSpools()
+		it.log()
 	}
-	g.tasks[0].queue.batch.commit(ctx, g.tasks, outcomes, shards)
+	b.commit(ctx, g.items, outcomes, shards)
 	return nil
 }
 
+// add merges the adjacent samples of a spool into one range.
+func (t *tar) add(p part) {
+	if last := len(t.parts) - 1; last >= 0 && t.parts[last].spool == p.spool {
+		t.parts[last].end = p.end
+	} else {
+		t.parts = append(t.parts, p)
+	}
+}
+
+// write only has to join the spools, which already hold tar members.
 func (t *tar) write(ctx context.Context, to io.Writer) error {
 	for _, p := range t.parts {
 		if err := errors.Join(ctx.Err(), p.copyTo(to)); err != nil {
@@ -152,8 +155,6 @@ func (p part) copyTo(to io.Writer) error {
 		return err
 	}
 	defer func() { _ = spool.Close() }()
-	if _, err = spool.Seek(p.start, io.SeekStart); err == nil {
-		_, err = io.CopyN(to, spool, p.end-p.start)
-	}
+	_, err = io.CopyN(to, io.NewSectionReader(spool, p.start, p.end-p.start), p.end-p.start)
 	return err
 }

@@ -2,51 +2,56 @@ package batch
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
-	"github.com/framepipe/framepipe/elements/sink"
-	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/decode"
+	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// Queue is the files of one pipeline, through all of its edits.
+// Queue is the files of one pipeline, through all edits of the config.
 type Queue struct {
-	batch  *Batch
-	packer packer
-	// surveying lets one survey go at a time, and guards growing and saidNoPrune.
-	surveying   sync.Mutex
+	batch   *Batch
+	sharder sharder
+	// scanning allows one scan or prune at a time, and guards the next two fields.
+	scanning    sync.Mutex
 	saidNoPrune bool
 	growing     map[string]sighting
 
 	// The batch's lock guards the rest.
 	pass *pass
-	// edited is set where the pass is the first of its config, and not just a search for new files.
+	// edited is set if the pass is the first of its config, and not just a search for new files.
 	edited bool
-	// recordedAs is that of the last pass.
+	// recordedAs is that of the latest pass.
 	recordedAs records.Text
-	// stopSurvey is set while the pass is being surveyed. Until then, waiting may hold complete inputs.
-	stopSurvey context.CancelFunc
-	waiting    []*inputs.Input
-	// taken has each input, by name, that was begun or skipped, and unrecorded those of them that are under way.
-	taken      map[string]taken
-	unrecorded map[string]*inputs.Input
-	// deferred are the names that were under way as the pass began. It looks at them once they have ended.
+	// stopScan is set while the pass is being scanned. Until the scan ends, waiting may hold complete inputs.
+	stopScan      context.CancelFunc
+	waiting       []*inputs.Input
+	waitingWeight int64
+	// status has each input that was started or skipped, by name. inState and warned count them.
+	status  map[string]status
+	inState [failed + 1]int
+	warned  int
+	// active are the inputs that were started and are not yet recorded. playing counts those that the worker has.
+	active  map[string]*inputs.Input
+	playing int
+	// deferred are the names that were active when the pass began. The pass starts over once they have ended.
 	deferred []string
 	// unlisted are the recorded inputs that the pass does not have.
 	unlisted []records.Key
-	// unflushed is set from the first task until the queue has come to rest.
+	// unflushed is set from the first item until the queue is idle.
 	unflushed bool
-	sequence  int
-	counts    Counts
+	// sequence is the number of the next item.
+	sequence int
 	// streamed are the fingerprints of the passes that have written to standard output.
 	streamed []string
 }
 
-// taken is how far this run has come with an input.
-type taken struct {
+// status is how far this run has come with an input.
+type status struct {
 	version
 	state  state
 	warned bool
@@ -56,7 +61,7 @@ type state uint8
 
 const (
 	untouched state = iota
-	begun
+	started
 	done
 	skipped
 	failed
@@ -65,48 +70,46 @@ const (
 // Counts say where a queue's files are.
 type Counts struct {
 	Waiting, Active, Done, Skipped, Failed int
-	// Begun counts those that have been begun or skipped, and Versions the configs that wrote to standard output.
+	// Begun counts the files that were started or skipped, and Versions the configs that wrote to standard output.
 	Begun, Versions int
-
-	playing int
-	// waitingWeight is that of the waiting files.
-	waitingWeight int64
 }
 
-// take notes where an input is now, and counts it there alone. It needs the lock.
-func (q *Queue) take(in *inputs.Input, now taken) {
-	count := func(t taken, sign int) {
-		totals := &q.batch.totals
-		switch t.state {
-		case done:
-			q.counts.Done, totals.Done = q.counts.Done+sign, totals.Done+sign
-		case skipped:
-			q.counts.Skipped, totals.Skipped = q.counts.Skipped+sign, totals.Skipped+sign
-		case failed:
-			q.counts.Failed, totals.Failed = q.counts.Failed+sign, totals.Failed+sign
-		}
-		if t.warned {
-			totals.Warned += sign
+// setStatus needs the lock.
+func (q *Queue) setStatus(in *inputs.Input, now status) {
+	count := func(s status, sign int) {
+		q.inState[s.state] += sign
+		if s.warned {
+			q.warned += sign
 		}
 	}
-	count(q.taken[nameOf(in)], -1)
+	count(q.status[nameOf(in)], -1)
 	count(now, +1)
-	q.taken[nameOf(in)] = now
+	q.status[nameOf(in)] = now
 }
 
 // weight is an input's share of the work, as far as that is known without opening it.
 func weight(in *inputs.Input) int64 { return max(1, in.Size()) }
 
-// NewQueue adds an empty queue. Earlier ones go first.
+// nameOf also identifies a path that gave no input, and so has no name.
+func nameOf(in *inputs.Input) string {
+	if in.Name == "" {
+		return "\x00" + in.Source()
+	}
+	return in.Name
+}
+
+// NewQueue adds an empty queue. Earlier queues go first.
 func (b *Batch) NewQueue() *Queue {
-	q := &Queue{batch: b, taken: map[string]taken{}, unrecorded: map[string]*inputs.Input{}, growing: map[string]sighting{}}
-	q.packer.queue = q
+	q := &Queue{
+		batch: b, sharder: sharder{batch: b, early: map[int]*item{}},
+		status: map[string]status{}, active: map[string]*inputs.Input{}, growing: map[string]sighting{},
+	}
 	b.locked(func() { b.queues = append(b.queues, q) })
 	return q
 }
 
-// Set replaces the files that wait. Those that have begun end as they began, and are then
-// redone if the work has changed. With no files, the queue comes to rest.
+// Set replaces the waiting files. Active ones finish with their old stages, and are then
+// redone if the work has changed. With no files, the queue becomes idle.
 func (q *Queue) Set(w Work) {
 	q.batch.mu.Lock()
 	defer q.batch.mu.Unlock()
@@ -116,11 +119,11 @@ func (q *Queue) Set(w Work) {
 
 func (q *Queue) set(w Work) {
 	b := q.batch
-	if q.stopSurvey != nil {
-		q.stopSurvey()
+	if q.stopScan != nil {
+		q.stopScan()
 	}
 	before := q.pass
-	q.pass, q.stopSurvey, q.deferred, q.unlisted = nil, nil, nil, nil
+	q.pass, q.stopScan, q.deferred, q.unlisted = nil, nil, nil, nil
 	q.setWaiting(nil)
 	if len(w.Files) == 0 {
 		return
@@ -129,9 +132,9 @@ func (q *Queue) set(w Work) {
 	p := newPass(w)
 	var candidates []*inputs.Input
 	for _, in := range w.Files {
-		if q.isUnderWay(nameOf(in)) {
+		if q.isActive(nameOf(in)) {
 			q.deferred = append(q.deferred, nameOf(in))
-		} else if q.mayDo(p, in) {
+		} else if q.isCandidate(p, in) {
 			candidates = append(candidates, in)
 		}
 	}
@@ -140,166 +143,157 @@ func (q *Queue) set(w Work) {
 	}
 	ctx, stop := context.WithCancel(b.ctx)
 	q.edited = before == nil || before.Pipeline != p.Pipeline
-	q.pass, q.stopSurvey = p, stop
+	q.pass, q.stopScan = p, stop
 	b.spawn(func() {
 		defer stop()
-		q.survey(ctx, p, candidates)
+		q.scan(ctx, p, candidates)
 	})
 }
 
-// isUnderWay also looks at other queues: a pipeline that was removed and put back has a new one, while the old ends its files.
-func (q *Queue) isUnderWay(name string) bool {
-	return slices.ContainsFunc(q.batch.queues, func(other *Queue) bool { return other.recordedAs == q.recordedAs && other.unrecorded[name] != nil })
+// isActive also looks at other queues. A pipeline that was removed and put back has a new queue, while the old one finishes its files.
+func (q *Queue) isActive(name string) bool {
+	return slices.ContainsFunc(q.batch.queues, func(other *Queue) bool { return other.recordedAs == q.recordedAs && other.active[name] != nil })
 }
 
-// mayDo reports whether an input is this task's, and yet to be looked at under a pass. Frames on
-// standard output cannot be taken back, so there an edit is only for the rest. It needs the lock.
-func (q *Queue) mayDo(p *pass, in *inputs.Input) bool {
-	before := q.taken[nameOf(in)]
+// isCandidate reports whether an input belongs to this task, and is yet to be checked under a pass. Frames on
+// standard output cannot be taken back, so there an edit applies only to the remaining inputs. It needs the lock.
+func (q *Queue) isCandidate(p *pass, in *inputs.Input) bool {
+	before := q.status[nameOf(in)]
 	return q.batch.Task.Takes(nameOf(in)) &&
-		(before.state == untouched || q.batch.Watch || !p.has(sink.Stdout) && in.Err == nil && before.version != workVersion(p, in))
-}
-
-// nameOf also serves a path that gave no input, and so has no name.
-func nameOf(in *inputs.Input) string {
-	if in.Name == "" {
-		return "\x00" + in.Source()
-	}
-	return in.Name
+		(before.state == untouched || q.batch.Watch || !p.writesStdout && in.Err == nil && before.version != q.batch.versionOf(p, in, storage.Info{}))
 }
 
 func (q *Queue) setWaiting(waiting []*inputs.Input) {
-	q.waiting, q.counts.waitingWeight = waiting, 0
+	q.waiting, q.waitingWeight = waiting, 0
 	for _, in := range waiting {
-		q.counts.waitingWeight += weight(in)
+		q.waitingWeight += weight(in)
 	}
 }
 
-// Next returns the first of some files that the queue would still do, or nil.
+// Next returns the first of some files that the queue would still play, or nil.
 func (q *Queue) Next(files []*inputs.Input) *inputs.Input {
 	q.batch.mu.Lock()
 	defer q.batch.mu.Unlock()
 	for _, in := range files {
-		if in.Err == nil && q.batch.Task.Takes(in.Name) && (q.taken[in.Name].state == untouched || q.batch.Watch) {
+		if in.Err == nil && q.batch.Task.Takes(in.Name) && (q.status[in.Name].state == untouched || q.batch.Watch) {
 			return in
 		}
 	}
 	return nil
 }
 
-// Unrecorded returns the inputs that are under way, whose names the records may not know.
-func (q *Queue) Unrecorded() (list []*inputs.Input) {
+// Unrecorded returns the active inputs, whose names may not be in the records yet.
+func (q *Queue) Unrecorded() []*inputs.Input {
 	q.batch.mu.Lock()
 	defer q.batch.mu.Unlock()
-	for _, in := range q.unrecorded {
-		if in.Name != "" {
-			list = append(list, in)
-		}
-	}
-	return list
+	return slices.DeleteFunc(slices.Collect(maps.Values(q.active)), func(in *inputs.Input) bool { return in.Name == "" })
 }
 
 // Counts returns the counts so far.
 func (q *Queue) Counts() Counts {
 	q.batch.mu.Lock()
 	defer q.batch.mu.Unlock()
-	c := q.counts
-	c.Waiting, c.Active, c.Begun, c.Versions = len(q.waiting), len(q.unrecorded), len(q.taken), len(q.streamed)
-	return c
+	return Counts{
+		Waiting: len(q.waiting), Active: len(q.active), Done: q.inState[done], Skipped: q.inState[skipped], Failed: q.inState[failed],
+		Begun: len(q.status), Versions: len(q.streamed),
+	}
 }
 
 // AtRest reports whether the queue has nothing to do.
 func (q *Queue) AtRest() bool {
 	q.batch.mu.Lock()
 	defer q.batch.mu.Unlock()
-	return q.stopSurvey == nil && len(q.waiting) == 0 && len(q.unrecorded) == 0
+	return q.allStarted() && len(q.active) == 0
 }
 
-// dispatch starts as many tasks as there is room for. It needs the lock.
+func (q *Queue) allStarted() bool { return q.stopScan == nil && len(q.waiting) == 0 }
+
+// dispatch starts as many items as there is room for. It needs the lock.
 func (b *Batch) dispatch() {
 	if b.ctx.Err() != nil {
 		return
 	}
 	waiting := 0
 	for _, q := range b.queues {
-		// Pipelines go in order, and the records must know all their inputs before one takes a path.
-		if waiting += len(q.waiting); q.stopSurvey != nil && q.edited {
+		// Pipelines go in order, and the index must know all their inputs before one of them claims a path.
+		if q.stopScan != nil && q.edited {
 			return
 		}
+		waiting += len(q.waiting)
 	}
 	for _, q := range b.queues {
 		for ; b.hasRoom() && q.ready(); waiting-- {
 			// The last inputs get the cores that no other input is left to use.
-			t := q.begin(decode.Threads(min(b.limit, waiting)))
-			b.playing[t] = true
-			b.spawn(t.run)
+			it := q.startNext(codec.Threads(min(b.limit, waiting)))
+			b.playing[it] = true
+			b.spawn(it.run)
 		}
-		if q.unflushed && q.stopSurvey == nil && len(q.waiting) == 0 && q.packer.next == q.sequence {
+		if q.unflushed && q.allStarted() && q.sharder.next == q.sequence {
 			q.unflushed = false
 			b.spawn(q.flush)
 		}
-		if q.deferred != nil && q.stopSurvey == nil && len(q.waiting) == 0 && len(q.unrecorded) == 0 && !slices.ContainsFunc(q.deferred, q.isUnderWay) {
+		if q.deferred != nil && q.allStarted() && len(q.active) == 0 && !slices.ContainsFunc(q.deferred, q.isActive) {
 			q.set(q.pass.Work)
 		}
 	}
 }
 
-// hasRoom lets another file start in place of one that NVDEC has left to the cores, until
-// both the cores and the GPUs have their share.
+// hasRoom lets an extra file start for each one that has fallen back from NVDEC to the CPU, until
+// both the cores and the GPUs are busy.
 func (b *Batch) hasRoom() bool {
 	if len(b.playing) < b.limit {
 		return true
 	}
 	onGPU := 0
-	for t := range b.playing {
-		if !t.progress.LeftGPU {
+	for it := range b.playing {
+		if !it.progress.LeftGPU {
 			onGPU++
 		}
 	}
-	return onGPU < b.gpuJobs && len(b.playing) < b.gpuJobs+min(backend.Cores, maxCPUJobs)
+	return onGPU < b.gpuJobs && len(b.playing) < b.gpuJobs+cpuJobs()
 }
 
 func (q *Queue) ready() bool {
-	return q.stopSurvey == nil && len(q.waiting) > 0 && q.packer.hasRoom() && (q.counts.playing == 0 || !q.writesStdout(q.pass))
+	return q.stopScan == nil && len(q.waiting) > 0 && q.sharder.hasRoom() && (q.playing == 0 || !q.batch.needsStdout(q.pass))
 }
 
-func (q *Queue) writesStdout(p *pass) bool { return p.has(sink.Stdout) && q.batch.Receiver == nil }
+// needsStdout is true if a pass's files have to take turns on standard output.
+func (b *Batch) needsStdout(p *pass) bool { return p.writesStdout && b.Receiver == nil }
 
-func (q *Queue) begin(threads int) *task {
+func (q *Queue) startNext(threads int) *item {
 	in := q.waiting[0]
-	t := &task{queue: q, pass: q.pass, input: in, threads: threads, sequence: q.sequence}
-	q.waiting, q.counts.waitingWeight = q.waiting[1:], q.counts.waitingWeight-weight(in)
-	q.take(in, taken{state: begun})
-	q.unrecorded[nameOf(in)] = in
-	q.sequence, q.unflushed, q.counts.playing = q.sequence+1, true, q.counts.playing+1
-	if q.pass.has(sink.Stdout) && !q.batch.Watch && !slices.Contains(q.streamed, q.pass.fingerprint) {
+	it := &item{batch: q.batch, queue: q, pass: q.pass, input: in, threads: threads, sequence: q.sequence}
+	q.waiting, q.waitingWeight = q.waiting[1:], q.waitingWeight-weight(in)
+	q.setStatus(in, status{state: started})
+	q.active[nameOf(in)] = in
+	q.sequence, q.unflushed, q.playing = q.sequence+1, true, q.playing+1
+	if q.pass.writesStdout && !q.batch.Watch && !slices.Contains(q.streamed, q.pass.fingerprint) {
 		q.streamed = append(q.streamed, q.pass.fingerprint)
 	}
-	return t
+	return it
 }
 
 // flush closes the last shards, and brings the records up to date.
 func (q *Queue) flush() {
 	b := q.batch
-	q.packer.closeAll()
-	for _, book := range b.allBooks() {
-		b.Halt(nil, book.Flush(b.ctx))
+	q.sharder.closeAll()
+	for _, s := range b.allStores() {
+		b.haltOn(nil, s.Flush(b.ctx))
 	}
 	if b.Prune {
-		b.Halt(nil, q.prune())
+		b.haltOn(nil, q.prune())
 	}
 }
 
-// prune comes after the work, so that a run which is stopped removes nothing. Nor does one in which
-// an input has failed, as that may be the successor of one that is gone, or a folder that is not mounted.
+// prune comes after the work, so that a run which is stopped removes nothing. Nor does a run in which an
+// input has failed, because that input may be a renamed file or a folder that is not mounted.
 func (q *Queue) prune() error {
 	b := q.batch
-	q.surveying.Lock()
-	defer q.surveying.Unlock()
-	var p *pass
-	var keys []records.Key
-	var anyFailed bool
-	b.locked(func() { p, keys, anyFailed = q.pass, q.unlisted, q.counts.Failed > 0 })
+	q.scanning.Lock()
+	defer q.scanning.Unlock()
+	b.mu.Lock()
+	p, keys, anyFailed := q.pass, q.unlisted, q.inState[failed] > 0
+	b.mu.Unlock()
 	if keys == nil || b.ctx.Err() != nil {
 		return nil
 	} else if anyFailed || p.HasEmpty || slices.ContainsFunc(p.Files, func(in *inputs.Input) bool { return in.Err != nil }) {
@@ -309,10 +303,10 @@ func (q *Queue) prune() error {
 		q.saidNoPrune = true
 		return nil
 	}
-	files, err := p.book.Prune(b.ctx, keys, func(path string) bool { return b.isInput(p, path) })
+	files, err := p.store.Prune(b.ctx, keys, func(path string) bool { return b.isInput(p, path) })
 	if err == nil {
 		b.locked(func() {
-			q.unlisted, b.totals.Pruned, b.totals.PrunedFiles = nil, b.totals.Pruned+len(keys), b.totals.PrunedFiles+files
+			q.unlisted, b.ended.Pruned, b.ended.PrunedFiles = nil, b.ended.Pruned+len(keys), b.ended.PrunedFiles+files
 		})
 	}
 	return err

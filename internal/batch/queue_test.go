@@ -17,9 +17,9 @@ func TestFilesThatNVDECRefusesDoNotIdleTheEngines(t *testing.T) {
 		{8, 7, 0, true}, {8, 8, 0, false}, {8, 7, 3, true}, {8, 8, 3, false}, {8, 0, 11, true}, {8, 0, 12, false},
 		{0, 0, 7, true}, {0, 0, 8, false}, // no GPU, or a limit of the user's
 	} {
-		b := &Batch{limit: 8, gpuJobs: c.gpuJobs, playing: map[*task]bool{}}
+		b := &Batch{limit: 8, gpuJobs: c.gpuJobs, playing: map[*item]bool{}}
 		for i := range c.onGPU + c.onCPU {
-			b.playing[&task{progress: worker.Progress{LeftGPU: i >= c.onGPU}}] = true
+			b.playing[&item{progress: worker.Progress{LeftGPU: i >= c.onGPU}}] = true
 		}
 		if b.hasRoom() != c.room {
 			t.Errorf("%+v: room is %v", c, !c.room)

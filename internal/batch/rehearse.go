@@ -6,7 +6,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/pipeline"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
@@ -14,22 +14,23 @@ import (
 
 // Rehearse plays the first frames of a file, and writes nothing. It has a worker of its
 // own, so that it neither waits for the batch nor harms it. A stage's error is a
-// *gstx.Failure. A crash is the file's fault, and no error.
+// *pipeline.Failure. A crash is blamed on the file, and is not an error.
 func (b *Batch) Rehearse(ctx context.Context, p *config.Pipeline, in *inputs.Input) error {
 	p, err := Resolve(p, in)
 	if err != nil {
 		return err
 	}
 	// The second frame shows whether each gets a path of its own.
-	job := newJob(p, append(SourceValues(in, 1), property.Value{Name: "num-buffers", Text: "2"}))
+	job := newJob(p, in, 1)
+	job.Stages[0].Values = append([]property.Value{{Name: "num-buffers", Text: "2"}}, job.Stages[0].Values...)
 	job.Rehearsal = true
 	pool := &worker.Pool{Launch: b.Launch}
 	defer pool.Close()
-	ending, err := pool.Do(ctx, rehearsal{job})
-	if err != nil || ending.Error == "" || ending.Lost {
+	outcome, err := pool.Do(ctx, rehearsal{job})
+	if err != nil || outcome.Error == "" || outcome.Crashed {
 		return err
 	}
-	return &gstx.Failure{Element: ending.Culprit, Text: ending.Error}
+	return &pipeline.Failure{Element: outcome.Culprit, Text: outcome.Error}
 }
 
 type rehearsal struct{ job *worker.Job }

@@ -2,30 +2,29 @@ package batch
 
 import (
 	"github.com/framepipe/framepipe/internal/batch/worker"
-	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/gst/pipeline"
+	"github.com/framepipe/framepipe/internal/records/store"
 )
 
 // Totals say how far the whole batch has come.
 type Totals struct {
 	Done, Skipped, Failed, Unfinished int
 	Frames, Bytes                     int64
-	// Warned counts those of the done and the skipped that have warnings.
+	// Warned counts the done and skipped inputs that have warnings.
 	Warned int
-	// Unlisted counts the recorded inputs that are not listed, and Pruned those that were removed for that, with so many files.
+	// Unlisted counts the recorded inputs that are not listed. Pruned counts those that were removed for that reason.
 	Unlisted, Pruned, PrunedFiles int
-	// Share is how much of the work is behind, by the sizes of the files.
+	// Share is the part of the work that is done, by the sizes of the files.
 	Share float64
-
-	endedWeight int64
 }
 
-// add is for a task that the worker is done with.
-func (t *Totals) add(ended *task) {
-	if t.endedWeight += weight(ended.input); ended.ending == nil {
-		t.Frames, t.Bytes = t.Frames+ended.progress.Frames, t.Bytes+ended.progress.Bytes
+// addOutput counts an item's frames: exactly once it has an outcome, and until then by its progress.
+func (t *Totals) addOutput(progress worker.Progress, outcome *worker.Outcome) {
+	if outcome == nil {
+		t.Frames, t.Bytes = t.Frames+progress.Frames, t.Bytes+progress.Bytes
 		return
 	}
-	for entry := range ended.ending.Entries() {
+	for entry := range outcome.Entries() {
 		t.Frames, t.Bytes = t.Frames+1, t.Bytes+entry.Bytes
 	}
 }
@@ -34,31 +33,36 @@ func (t *Totals) add(ended *task) {
 func (b *Batch) Totals() Totals {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	totals := b.totals
-	behind, all := float64(totals.endedWeight), totals.endedWeight
-	for t := range b.playing {
-		behind, all = behind+t.progress.Share*float64(weight(t.input)), all+weight(t.input)
-		totals.Frames, totals.Bytes = totals.Frames+t.progress.Frames, totals.Bytes+t.progress.Bytes
+	t, behind, all := b.ended, float64(b.endedWeight), b.endedWeight
+	for it := range b.playing {
+		behind += it.progress.Share * float64(weight(it.input))
+		all += weight(it.input)
+		t.addOutput(it.progress, nil)
 	}
 	for _, q := range b.queues {
-		totals.Unlisted += len(q.unlisted)
-		all, totals.Unfinished = all+q.counts.waitingWeight, totals.Unfinished+len(q.waiting)+len(q.unrecorded)
+		t.Done += q.inState[done]
+		t.Skipped += q.inState[skipped]
+		t.Failed += q.inState[failed]
+		t.Warned += q.warned
+		t.Unlisted += len(q.unlisted)
+		t.Unfinished += len(q.waiting) + len(q.active)
+		all += q.waitingWeight
 	}
-	totals.Share = behind / float64(max(all, 1))
-	return totals
+	t.Share = behind / float64(max(all, 1))
+	return t
 }
 
-// Replaced counts the files of earlier output that redone inputs have done away with.
-func (b *Batch) Replaced() (all records.Totals) {
-	for _, book := range b.allBooks() {
-		totals := book.Totals()
-		all.Replaced, all.Removed = all.Replaced+totals.Replaced, all.Removed+totals.Removed
+// Replaced counts the files of earlier output that redone inputs have replaced or removed.
+func (b *Batch) Replaced() (all store.Totals) {
+	for _, s := range b.allStores() {
+		t := s.Totals()
+		all.Replaced, all.Removed = all.Replaced+t.Replaced, all.Removed+t.Removed
 	}
 	return all
 }
 
 // Readings returns what the meters of the files have counted.
-func (b *Batch) Readings() map[int]worker.Reading { return b.pool.Readings() }
+func (b *Batch) Readings() map[int]pipeline.Reading { return b.pool.Readings() }
 
 // Picture returns the latest frame that some meters have seen, as a JPEG, or nil.
 func (b *Batch) Picture(meters []int) []byte { return b.pool.Picture(meters) }

@@ -12,43 +12,41 @@ import (
 
 // version tells whether an input, or what is to be made of it, has changed.
 type version struct {
-	// source is zero where there is none to be found.
+	// source is zero if the file cannot be found.
 	source, work uint64
 }
 
 var versionSeed = maphash.MakeSeed()
 
-// workVersion leaves the source out, for a batch that does not watch.
-func workVersion(p *pass, in *inputs.Input) version { return versionOf(p, in, storage.Info{}) }
-
-func versionOf(p *pass, in *inputs.Input, info storage.Info) (v version) {
+// versionOf leaves the source out unless the batch watches.
+func (b *Batch) versionOf(p *pass, in *inputs.Input, info storage.Info) (v version) {
 	type source struct {
 		key            string
 		size, modified int64
 	}
 	type work struct{ fingerprint, output, labels string }
-	if info != (storage.Info{}) {
+	if b.Watch && info != (storage.Info{}) {
 		v.source = maphash.Comparable(versionSeed, source{in.Key(), info.Size, info.Modified.UnixNano()})
 	}
 	v.work = maphash.Comparable(versionSeed, work{p.jpegFingerprint, p.Config.Output, string(in.Row.LabelsJSON())})
 	return v
 }
 
-// sighting is when a file was first seen as it is now.
+// sighting is when a file was first seen with its present size and time.
 type sighting struct {
 	info  storage.Info
 	since time.Time
 }
 
 const (
-	// stillFor is how long a new file must stay as it is.
+	// stillFor is how long a new file must stay unchanged.
 	stillFor = 2 * time.Second
-	// longAgo allows for a file server whose clock is behind.
+	// longAgo is the age at which a file is taken at once. It allows for a file server whose clock is behind.
 	longAgo = time.Minute
 )
 
-// isGrowing reports whether a file may still be being written. Objects appear whole.
-func (s *surveyor) isGrowing(in *inputs.Input, info storage.Info) bool {
+// isGrowing reports whether a file may still be being written. Remote objects appear atomically.
+func (s *scanner) isGrowing(in *inputs.Input, info storage.Info) bool {
 	if address.IsURL(in.Location) {
 		return false
 	}

@@ -52,8 +52,8 @@ type observation struct {
 	machine                machine
 }
 
-// Run measures a config, and changes it on the way. With
-// an error it has no report, unless only the scratch folder could not be removed.
+// Run measures a config, whose sinks it redirects. It returns both a report and an error
+// if only the removal of the scratch folder failed.
 func Run(ctx context.Context, c *config.Config, options Options) (_ *Report, err error) {
 	scratch, err := makeScratch(options.Scratch)
 	if err != nil {
@@ -88,7 +88,7 @@ func makeScratch(parent string) (scratch string, err error) {
 	return scratch, os.Setenv("TMPDIR", scratch)
 }
 
-// observe returns once the runner has stopped, or has had its time to.
+// observe returns once the runner has stopped, or its deadline for that has passed.
 func observe(ctx context.Context, c *config.Config, options Options) (seen observation, err error) {
 	seen.start, seen.before = programStart, worker.OwnCost()
 	load, run := watchMachine(), runner.New(c, options.Options)
@@ -102,7 +102,7 @@ func observe(ctx context.Context, c *config.Config, options Options) (seen obser
 		summary, refusal = run.Run(running)
 	}()
 
-	// Everything is read before the run is stopped, which is no part of its work.
+	// Everything is read before the run is stopped, since stopping is not part of what is measured.
 	seen.ending = await(ctx, over, options.Duration, c.Output)
 	seen.worker = run.WorkerCost()
 	seen.Snapshot, seen.end, seen.runner = run.Snapshot(), time.Now(), worker.OwnCost()

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/framepipe/framepipe/internal/play"
 )
 
 // Bottleneck is what held the run back.
@@ -35,11 +33,11 @@ const (
 )
 
 const (
-	// full is the part of some cores that counts as all of them.
+	// full is the utilisation at which cores count as fully used.
 	full = 0.8
-	// shortestRun is the seconds below which starting and stopping hide the rest.
+	// shortestRun is the number of seconds below which start-up dominates a run.
 	shortestRun = 0.5
-	// framesAtOnce is the most that colorconv or nvjpegenc works on for one input.
+	// framesAtOnce is the most frames of one input that one of our filters works on in parallel.
 	framesAtOnce = 8
 )
 
@@ -61,7 +59,7 @@ func (r *Report) findBottleneck() *Bottleneck {
 	return r.slowest()
 }
 
-// heaviest is for a run that has used all of its cores.
+// heaviest explains a run that has used all of its cores.
 func (r *Report) heaviest() *Bottleneck {
 	const text = "the CPU. The cores are full, and %.0f%% of their time goes to %s"
 	top := slices.MaxFunc(r.Stages, func(a, b Stage) int { return cmp.Compare(a.Share, b.Share) })
@@ -76,11 +74,11 @@ func (r *Report) heaviest() *Bottleneck {
 		"To tell them apart, bench a config that has only one of them."}
 }
 
-// slowest is for a run that has left cores idle. The stage that frames spend longest in sets
+// slowest explains a run that has left cores idle. The stage that frames spend longest in sets
 // the pace, and its CPU time tells whether it worked or waited.
 func (r *Report) slowest() *Bottleneck {
 	held := func(s Stage) float64 {
-		if s.is("colorconv") || s.is("nvjpegenc") {
+		if !s.config.Element.Stock && !s.config.ReadsInputs() && !s.config.IsSink() {
 			return s.BusySeconds / max(1, min(r.CoresAllowed, framesAtOnce))
 		}
 		return s.BusySeconds
@@ -99,9 +97,9 @@ func (r *Report) slowest() *Bottleneck {
 		return found(byGPU, "the GPU, which %s waits for", moreAtOnce+"may fill it better. If they do not, it is at its limit.")
 	case cpuSeconds >= top.BusySeconds/2:
 		return found(bySerialWork, "%s, which cannot spread one input over all the cores", moreAtOnce+"would use the others. "+r.lighten(&top))
-	case top.is("nvdecsrc"):
+	case top.config.ReadsInputs():
 		return found(byReading, "reading the inputs, which %s waits for", moreAtOnce+"hide a slow disk's or network's delays. A local copy shows what the stages can do.")
-	case play.IsFramesink(top.config) || top.config.Value("location") != "" && play.IsSink(top.config):
+	case top.config.WritesFrames() || top.config.Value("location") != "" && top.config.IsSink():
 		return found(byWriting, "storage, which %s waits for", "--scratch tries another disk. Shards make fewer files, and a lower size or quality fewer bytes.")
 	}
 	return found(byWaiting, "%s, which waits and does not work", "See whether it keeps to a clock or a device, as a sink with sync does.")
@@ -116,17 +114,11 @@ func (r *Report) lighten(s *Stage) string {
 	switch {
 	case s.Backend == "gpu":
 		return "It runs on the GPU, and this is the time to feed it and wait for it, so more cores would help."
-	case s.is("nvdecsrc") && r.Decoded > 2*s.Frames:
+	case s.config.ReadsInputs() && r.Decoded > 2*s.Frames:
 		return fmt.Sprintf("It decodes %.0f frames for each that is taken, since frames depend on earlier ones. %s.keyframes=true, as the sampler, needs no others.",
 			float64(r.Decoded)/float64(s.Frames), s.label) + gpu
-	case s.is("nvdecsrc"):
-		return "Taking fewer frames, with its fps, count or keyframes, skips some of the decoding." + gpu
-	case s.is("colorconv"):
-		return "It costs less with a smaller size or a crop, and with no tone mapping or bicubic filter." + gpu
-	case s.is("nvjpegenc"):
-		return "It costs less with smaller frames, as from colorconv's short-side, or with a lower quality." + gpu
-	case s.is("framesink"):
-		return "Shards make fewer files, and smaller frames fewer bytes."
+	case !s.config.Element.Stock:
+		return s.config.Element.Advice + gpu
 	}
 	return "It is a stock element: give it fewer or smaller frames, or see 'pipeline elements " + s.Element + "' for its settings."
 }

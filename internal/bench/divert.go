@@ -6,10 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/output"
-	"github.com/framepipe/framepipe/internal/play"
+	"github.com/framepipe/framepipe/internal/output/template"
 )
 
 // divert sends the records and every sink's output to the scratch folder, and refuses the sinks where it cannot.
@@ -19,7 +18,7 @@ func divert(c *config.Config, scratch string) error {
 	sinks := 0
 	for i := range c.Pipelines {
 		for stage := range c.Pipelines[i].All() {
-			if !play.IsSink(stage) {
+			if !stage.IsSink() {
 				continue
 			}
 			sinks++
@@ -31,20 +30,20 @@ func divert(c *config.Config, scratch string) error {
 	return errors.Join(problems...)
 }
 
-// divertSink gives a stock sink a folder of that name.
+// divertSink sends a sink to the scratch folder. A stock sink gets a subfolder of that name.
 func divertSink(stage *config.Stage, scratch, name string) error {
 	moveTo := func(location string) error {
 		return stage.Rewrite("location", func(string) string { return location })
 	}
 	switch factory := stage.Element.Factory; {
-	case play.IsFramesink(stage) && sink.KindOf(stage.Values) == sink.Stdout, factory == "fakesink", factory == "fakevideosink":
+	case stage.WritesFrames() && stage.Output().Kind() == output.Stdout, factory == "fakesink", factory == "fakevideosink":
 		return nil
-	case play.IsFramesink(stage):
-		return stage.Rewrite("location", func(location string) string { return output.Escape(scratch) + "/frames/" + keptInside(location) })
+	case stage.WritesFrames():
+		return stage.Rewrite("location", func(location string) string { return template.Escape(scratch) + "/frames/" + keptInside(location) })
 	case factory == config.FileSink:
-		return moveTo(filepath.Join(output.Escape(scratch), name, "{name}.out"))
+		return moveTo(filepath.Join(template.Escape(scratch), name, "{name}.out"))
 	case factory == config.MultiFileSink, factory == config.SplitMuxSink && !setsOwnSink(stage):
-		return moveTo(filepath.Join(strings.ReplaceAll(output.Escape(scratch), "%", "%%"), name, "{name}-%05d"))
+		return moveTo(filepath.Join(strings.ReplaceAll(template.Escape(scratch), "%", "%%"), name, "{name}-%05d"))
 	}
 	return fmt.Errorf("bench cannot keep what %s sends out in a scratch folder; put fakesink in its place to measure the other stages", stage.Element.Name)
 }
@@ -58,7 +57,7 @@ func setsOwnSink(splitmuxsink *config.Stage) bool {
 	return false
 }
 
-// keptInside makes any path or URL one that stays below a folder. Two sinks that share files still do.
+// keptInside turns any path or URL into a relative path that cannot leave a folder. Sinks that shared files still share them.
 func keptInside(location string) string {
 	return strings.TrimLeft(strings.NewReplacer("../", "__/", "://", "/").Replace(location), "/")
 }

@@ -17,7 +17,7 @@ type machine struct {
 	allowed, left float64
 }
 
-// watchMachine returns what tells the machine's state since now, given the run's own CPU time.
+// watchMachine returns a function that describes the load since now, given the run's own CPU time.
 func watchMachine() func(own time.Duration) machine {
 	var cores unix.CPUSet
 	_ = unix.SchedGetaffinity(0, &cores)
@@ -29,7 +29,7 @@ func watchMachine() func(own time.Duration) machine {
 	}
 }
 
-// busySeconds counts what a hypervisor has taken too. It is 0 where the kernel does not tell.
+// busySeconds includes steal time. It is 0 if the kernel does not report it.
 func busySeconds(cores *unix.CPUSet) (seconds float64) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/play"
 	"github.com/framepipe/framepipe/internal/report/status"
 )
 
@@ -44,7 +43,7 @@ type Report struct {
 	paced bool
 }
 
-// Inputs counts them by how they ended.
+// Inputs counts the inputs by how they ended.
 type Inputs struct {
 	Done       int `json:"done"`
 	Failed     int `json:"failed"`
@@ -58,7 +57,7 @@ type Part struct {
 	Share      float64 `json:"share"`
 }
 
-// Unsplit is the time of the threads that several stages keep to themselves.
+// Unsplit is the CPU time of stages' internal threads, where it cannot be attributed to one stage.
 type Unsplit struct {
 	Part
 	Stages []string `json:"stages"`
@@ -74,7 +73,7 @@ type Stage struct {
 	Reason  string `json:"backend_reason"`
 	Frames  int64  `json:"frames"`
 	Part
-	// BusySeconds is by the wall's clock, so it has the waiting too.
+	// BusySeconds is wall-clock time, so it includes waiting.
 	BusySeconds float64 `json:"busy_seconds"`
 
 	// label is the stage as --set takes it.
@@ -135,10 +134,11 @@ func (r *Report) addStages(p status.Pipeline, as *config.Pipeline, qualified boo
 		if qualified {
 			added.label = p.Name + "/" + stage.Name
 		}
-		if r.Stages = append(r.Stages, added); added.is("nvdecsrc") {
-			r.Decoded += cmp.Or(seen.Packets, seen.Frames) // a giant still has no packets
+		r.Stages = append(r.Stages, added)
+		if stage.ReadsInputs() {
+			r.Decoded += cmp.Or(seen.Packets, seen.Frames) // A very large still image has no packets.
 		}
-		if !play.IsSink(stage) || seen.FirstFrame.IsZero() {
+		if !stage.IsSink() || seen.FirstFrame.IsZero() {
 			continue
 		}
 		r.Written += seen.Frames
@@ -158,6 +158,3 @@ func backends(s status.Stage) string {
 	}
 	return strings.Join(used, "+")
 }
-
-// is tells one of framepipe's elements.
-func (s *Stage) is(element string) bool { return !s.config.Element.Stock && s.Element == element }

@@ -13,12 +13,14 @@ func (r *Report) apportion(runnerSeconds float64) {
 	measured := runnerSeconds
 	var owners []*Stage
 	for i := range r.Stages {
-		if measured += r.Stages[i].CPUSeconds; r.Stages[i].mayKeepThreads() {
+		measured += r.Stages[i].CPUSeconds
+		if r.Stages[i].mayKeepThreads() {
 			owners = append(owners, &r.Stages[i])
 		}
 	}
 	rest := max(0, r.CPUSeconds-measured)
-	switch r.Runner.CPUSeconds = runnerSeconds; len(owners) {
+	r.Runner.CPUSeconds = runnerSeconds
+	switch len(owners) {
 	case 0:
 		r.Runner.CPUSeconds += rest
 	case 1:
@@ -38,16 +40,17 @@ func (r *Report) apportion(runnerSeconds float64) {
 	}
 }
 
-// mayKeepThreads knows a stock element by a property for its threads, or else by its kind.
+// mayKeepThreads reports whether a stage may start threads of its own. For a stock element it goes by
+// a threads property, or else by the category.
 func (s *Stage) mayKeepThreads() bool {
-	element := s.config.Element
-	if !element.Stock {
-		return s.is("nvdecsrc")
+	e := s.config.Element
+	if !e.Stock {
+		return s.config.ReadsInputs()
 	}
-	if i := slices.IndexFunc(element.Properties, func(p property.Spec) bool { return strings.HasSuffix(p.Name, "threads") }); i >= 0 {
-		return s.config.Value(element.Properties[i].Name) != "1"
+	if i := slices.IndexFunc(e.Properties, func(p property.Spec) bool { return strings.HasSuffix(p.Name, "threads") }); i >= 0 {
+		return s.config.Value(e.Properties[i].Name) != "1"
 	}
-	kinds := strings.Split(element.Category, "/")
+	kinds := strings.Split(e.Category, "/")
 	has := func(kind string) bool { return slices.Contains(kinds, kind) }
 	return has("Bin") || has("Video") && (has("Encoder") || has("Decoder"))
 }

@@ -15,7 +15,7 @@ var endings = map[Ending]string{
 	outOfRoom:   "; stopped as the scratch folder had taken half of the free space",
 }
 
-// String is the report for people. It is for one that has frames.
+// String is the report for people. It requires that some frame was written.
 func (r *Report) String() string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)

@@ -6,37 +6,37 @@ import (
 
 	"github.com/go-gst/go-gst/gst"
 
-	"github.com/framepipe/framepipe/elements/sink"
-	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/element"
+	"github.com/framepipe/framepipe/internal/gst/pipeline"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
 // Builder makes a GStreamer pipeline of stages. Values are set as properties, and
 // never pass through a launch string.
 type Builder struct {
-	*gstx.Pipeline
-	// Live frames are paced by their source, so no sink waits for the clock.
+	*pipeline.Pipeline
+	// Live means that the source paces the frames, so no sink waits for the clock.
 	Live bool
-	// Rehearsal leaves out whatever a sink would do with the frames.
+	// Rehearsal is a dry run, in which the sinks check their frames but write nothing.
 	Rehearsal bool
-	// Input is what the stock sinks write the frames of.
+	// Input fills in the locations of stock sinks.
 	Input frame.Input
 
-	// Claim, if set, is asked before a stock sink whose files are recorded begins one, and returns the name to write it under.
+	// Claim, if set, is called before a stock sink opens a recorded file, and returns the name to write it under.
 	Claim func(path string) (target string, err error)
 
 	Stages []Node
 	// Helpers are the elements that are not stages.
 	Helpers []*gst.Element
-	// branched is set past a tee.
+	// branched is set once a tee has been added.
 	branched  bool
 	recorders []*recorder
 }
 
-// Node is an element, and the stage that it is or stands behind, if any.
+// Node is an element with its stage. A helper has the stage that error messages should name.
 type Node struct {
 	*gst.Element
 	Stage *config.Stage
@@ -48,19 +48,13 @@ var branchQueue = []property.Value{
 	{Name: "max-size-buffers", Text: "8"}, {Name: "max-size-bytes", Text: "67108864"}, {Name: "max-size-time", Text: "0"},
 }
 
-// IsSink reports whether a stage ends its list.
-func IsSink(stage *config.Stage) bool { return stage.Element.Gives == "" }
-
-// IsFramesink reports whether a stage is our own sink.
-func IsFramesink(stage *config.Stage) bool { return IsSink(stage) && !stage.Element.Stock }
-
 // Build returns the pipeline that fill makes, or frees it if that fails.
 func Build(name string, fill func(*Builder) error) (*Builder, error) {
-	pipeline, err := gstx.NewPipeline(name)
+	p, err := pipeline.New(name)
 	if err != nil {
 		return nil, err
 	}
-	b := &Builder{Pipeline: pipeline}
+	b := &Builder{Pipeline: p}
 	if err := fill(b); err != nil {
 		b.Close()
 		return nil, err
@@ -68,20 +62,21 @@ func Build(name string, fill func(*Builder) error) (*Builder, error) {
 	return b, nil
 }
 
-// Append adds stages after a node, or with the zero node from their source on.
+// Append adds stages after a node. After the zero Node, the first stage is the source.
 func (b *Builder) Append(last Node, stages []config.Stage) (Node, error) {
 	for i := range stages {
 		stage := &stages[i]
-		element, err := b.add(stage)
+		added, err := b.add(stage)
 		if err != nil {
 			return last, fmt.Errorf("%s: %w", stage.Place, err)
 		}
-		next := Node{element, stage}
+		next := Node{added, stage}
 		b.Stages = append(b.Stages, next)
 		if err := Link(last, next); err != nil {
 			return last, err
 		}
-		if last = next; stage.Branches != nil {
+		last = next
+		if stage.Branches != nil {
 			return last, b.branch(last)
 		}
 	}
@@ -90,26 +85,26 @@ func (b *Builder) Append(last Node, stages []config.Stage) (Node, error) {
 
 func (b *Builder) add(stage *config.Stage) (*gst.Element, error) {
 	var defaults []property.Value
-	if IsSink(stage) && (b.Live || b.branched) {
-		// A sink that waited for the others' first frame would fill its queue and stop them.
+	if stage.IsSink() && (b.Live || b.branched) {
+		// A sink that waited for the others to preroll would fill its queue and stop them.
 		defaults = append(defaults, property.Value{Name: "async", Text: "false"})
 	}
-	if IsSink(stage) && b.Live {
+	if stage.IsSink() && b.Live {
 		defaults = append(defaults, property.Value{Name: "sync", Text: "false"})
 	}
-	if b.Rehearsal && IsSink(stage) && stage.Element.Stock {
+	if b.Rehearsal && stage.IsSink() && stage.Element.Stock {
 		return b.standIn(stage, defaults)
 	}
-	element, err := b.Add(stage.Element.Factory, stage.Name, slices.Concat(defaults, stage.Values)...)
-	if err == nil && b.Rehearsal && IsFramesink(stage) {
-		sink.Rehearse(element)
+	added, err := b.Add(stage.Element.Factory, stage.Name, slices.Concat(defaults, stage.Values)...)
+	if err == nil && b.Rehearsal {
+		element.Give(added, element.Host{Job: output.Job{Rehearsal: true}})
 	}
-	return element, err
+	return added, err
 }
 
-// standIn takes what a stock sink would, and opens no file, port or window.
+// standIn replaces a stock sink with elements that accept the same caps, and open no file, port or window.
 func (b *Builder) standIn(stage *config.Stage, defaults []property.Value) (*gst.Element, error) {
-	filter, err := b.Add("capsfilter", stage.Name, property.Value{Name: "caps", Text: gstx.FactoryTakes(stage.Element.Factory)})
+	filter, err := b.Add("capsfilter", stage.Name, property.Value{Name: "caps", Text: pipeline.FactoryTakes(stage.Element.Factory)})
 	if err != nil {
 		return nil, err
 	}
@@ -122,14 +117,14 @@ func (b *Builder) standIn(stage *config.Stage, defaults []property.Value) (*gst.
 
 // AddHelper adds an element that is not a stage.
 func (b *Builder) AddHelper(factory string, values ...property.Value) (*gst.Element, error) {
-	element, err := b.Add(factory, "", values...)
-	b.Helpers = append(b.Helpers, element)
-	return element, err
+	added, err := b.Add(factory, "", values...)
+	b.Helpers = append(b.Helpers, added)
+	return added, err
 }
 
 func (b *Builder) branch(tee Node) error {
 	b.branched = true
-	gstx.DrainEveryBranch(tee.Element)
+	pipeline.DrainEveryBranch(tee.Element)
 	for _, branch := range tee.Stage.Branches {
 		queue, err := b.AddHelper("queue", branchQueue...)
 		if err == nil {
@@ -150,38 +145,29 @@ func Link(from, to Node) error {
 	if from.Element == nil {
 		return nil
 	}
-	if mismatch := gstx.Link(from.Element, to.Element); mismatch != nil {
+	if mismatch := pipeline.Link(from.Element, to.Element); mismatch != nil {
 		return fmt.Errorf("%s: %s takes %s, but gets %s from %s; %s",
 			to.Stage.Place, to.Stage.Name, mismatch.Takes, mismatch.Gives, from.Stage.Name, mismatch.Remedy())
 	}
 	return nil
 }
 
-// EachFramesink calls join with every framesink that has been added.
-func (b *Builder) EachFramesink(join func(*gst.Element)) {
+// Give hands a host to every stage that has been added. Stock elements ignore it.
+func (b *Builder) Give(host element.Host) {
+	host.Job.Rehearsal = b.Rehearsal
 	for _, n := range b.Stages {
-		if IsFramesink(n.Stage) {
-			join(n.Element)
-		}
+		element.Give(n.Element, host)
 	}
 }
 
-// Whole builds a pipeline from its source on, which first gets those values.
-func Whole(p *config.Pipeline, source []property.Value, rehearsal bool) (*Builder, error) {
+// BuildAll builds a pipeline from its source to its sinks. See Builder for rehearsal.
+func BuildAll(p *config.Pipeline, rehearsal bool) (*Builder, error) {
 	return Build(p.Name, func(b *Builder) error {
-		stages := WithSource(p.Stages, source)
 		b.Rehearsal, b.Input.Name = rehearsal, p.Name
 		if p.TakesInputs() {
-			b.Input = frame.Input{Source: address.Redact(stages[0].Value("location")), Name: stages[0].Value("input-name")}
+			b.Input = p.Stages[0].Source().Input()
 		}
-		_, err := b.Append(Node{}, stages)
+		_, err := b.Append(Node{}, p.Stages)
 		return err
 	})
-}
-
-// WithSource returns the stages with the runner's values before the source's own.
-func WithSource(stages []config.Stage, values []property.Value) []config.Stage {
-	stages = slices.Clone(stages)
-	stages[0].Values = slices.Concat(values, stages[0].Values)
-	return stages
 }

@@ -2,40 +2,38 @@ package play
 
 import (
 	"bytes"
-	"strings"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/pipeline"
 	"github.com/framepipe/framepipe/internal/jpeg"
+	"github.com/framepipe/framepipe/internal/transform"
 )
 
-// showsPicture tells the stages whose input is worth showing: a sink's, or where that is
-// not a picture that a browser reads, that of its encoder or of what makes floats of it.
+// showsPicture picks the stages whose input the live view shows: the sinks, and the stages after which
+// frames are no longer pictures that a browser can read.
 func showsPicture(stage *config.Stage) bool {
-	element := stage.Element
-	return IsSink(stage) || element.Stock && strings.Contains(element.Category, "Encoder") ||
-		!element.Stock && strings.HasPrefix(stage.Value("dtype"), "float")
+	return stage.IsSink() || stage.Element.Stock && stage.IsEncoder() || stage.GivesFloats()
 }
 
 // Measure attaches each stage's meter.
-func (b *Builder) Measure(meterOf func(stage string) *gstx.Meter) {
+func (b *Builder) Measure(meterOf func(stage string) *pipeline.Meter) {
 	for _, n := range b.Stages {
-		meterOf(n.Stage.Name).Measure(n.Element, gstx.Metering{KeepLatest: showsPicture(n.Stage), Paced: b.Live})
+		meterOf(n.Stage.Name).Measure(n.Element, pipeline.Metering{KeepLatest: showsPicture(n.Stage), Paced: b.Live})
 	}
 	for _, helper := range b.Helpers {
-		gstx.Exempt(helper)
+		pipeline.Exempt(helper)
 	}
 }
 
-// LatestPicture returns, as a JPEG, the frame that the first meter with one has kept, or nil.
-func LatestPicture(meters []*gstx.Meter) []byte {
+// LatestPicture returns, as a JPEG, the latest frame of the first meter that has one, or nil.
+func LatestPicture(meters []*pipeline.Meter) []byte {
 	for _, meter := range meters {
-		if sample, found := meter.Latest(); found {
-			file, err := asJPEG(sample)
-			if sample.Release(); err == nil {
+		if latest, found := meter.Latest(); found {
+			file, err := asJPEG(latest)
+			latest.Release()
+			if err == nil {
 				return file
 			}
 		}
@@ -43,34 +41,30 @@ func LatestPicture(meters []*gstx.Meter) []byte {
 	return nil
 }
 
-func asJPEG(sample gstx.Sample) (file []byte, err error) {
-	if sample.Caps.MediaType() == "image/jpeg" {
-		err = sample.Read(func(data []byte) error {
+func asJPEG(latest pipeline.Sample) (file []byte, err error) {
+	if latest.Caps.MediaType() == "image/jpeg" {
+		err = latest.Read(func(data []byte) error {
 			file = bytes.Clone(data)
 			return nil
 		})
 		return file, err
 	}
-	caps, err := sample.Caps.Video()
+	caps, err := latest.Caps.Video()
 	if err != nil {
 		return nil, err
 	}
-	picture, err := caps.Picture(sample.Buffer)
+	picture, err := caps.Picture(latest.Buffer)
 	if err != nil {
 		return nil, err
 	}
 	defer picture.Release()
-	in := caps.Video
-	in.Color = in.Color.Resolve(in.Shape)
-	if err := in.Color.Matrix.Check(); err != nil {
+	caps.Video.Unmapped = false // A browser needs HDR to be tone-mapped.
+	conversion, err := transform.ForJPEG(caps.Video, frame.I420)
+	if err != nil {
 		return nil, err
 	}
-	out := in
-	out.Format = frame.I420
-	out.Color = in.Color.ForJPEG().Resolve(out.Shape)
-	converter := convert.New(convert.Spec{In: in, Out: out, ToneMap: in.Color.HDR(), Background: convert.White})
-	defer converter.Close()
-	converted, err := converter.OnCPU(picture)
+	defer conversion.Close()
+	converted, err := conversion.Run(nil, picture)
 	if err != nil {
 		return nil, err
 	}

@@ -5,16 +5,16 @@ import (
 	"context"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/pipeline"
 )
 
 // Play starts the pipeline, and returns at the end of its stream, its first error or the end of ctx.
 // The caller still has to close it.
-func (b *Builder) Play(ctx context.Context, observer gstx.Observer) error {
+func (b *Builder) Play(ctx context.Context, observer pipeline.Observer) error {
 	return b.play(ctx, observer, make(chan struct{}))
 }
 
-func (b *Builder) play(ctx context.Context, observer gstx.Observer, started chan<- struct{}) error {
+func (b *Builder) play(ctx context.Context, observer pipeline.Observer, started chan<- struct{}) error {
 	if b.Start() {
 		close(started)
 	}
@@ -33,7 +33,7 @@ type Playback struct {
 }
 
 // Go plays the pipeline in the background, calls onEnd when it has ended, and then closes it.
-func (b *Builder) Go(observer gstx.Observer, onEnd func()) *Playback {
+func (b *Builder) Go(observer pipeline.Observer, onEnd func()) *Playback {
 	ctx, stop := context.WithCancel(context.Background())
 	started, ended, freed := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	p := &Playback{Stop: stop, Started: started, Ended: ended, Freed: freed}

@@ -8,20 +8,21 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/gstx"
-	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/gst/element"
+	"github.com/framepipe/framepipe/internal/gst/pipeline"
+	"github.com/framepipe/framepipe/internal/output/rolling"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
 // recorder gives a stock sink the paths of its files.
 type recorder struct {
 	Node
-	files *output.Recording
+	files *rolling.Recording
 	// created is the last file that was made for the sink to open.
 	created string
 }
 
-// Start fills in the locations of the stock sinks, and sets the pipeline playing. Wait tells if that failed.
+// Start fills in the locations of the stock sinks, and sets the pipeline playing. If that fails, Wait returns the error.
 func (b *Builder) Start() (started bool) {
 	for _, n := range b.Stages {
 		files := n.Stage.Recording(b.Input.Name)
@@ -31,14 +32,14 @@ func (b *Builder) Start() (started bool) {
 		r := &recorder{Node: n, files: files}
 		b.recorders = append(b.recorders, r)
 		if err := r.prepare(b); err != nil {
-			gstx.Fail(n.Element, err)
+			element.Fail(n.Element, err)
 			return false
 		}
 	}
 	return b.Pipeline.Start()
 }
 
-// Close frees the pipeline. Stages that waited for a live source in vain leave no file.
+// Close frees the pipeline. A stock sink that never got a frame from its live source leaves no file.
 func (b *Builder) Close() {
 	b.Pipeline.Close()
 	for _, r := range b.recorders {
@@ -50,7 +51,7 @@ func (b *Builder) Close() {
 
 func (r *recorder) prepare(b *Builder) error {
 	stage, files, note := r.Stage, r.files, r.files.StreamNote(b.Input.Source)
-	// With nothing that counts, multifilesink is meant to keep only the latest frame.
+	// Without a number or a time in its path, multifilesink is meant to keep only the latest frame.
 	keepsLatest := stage.Element.Factory == config.MultiFileSink && !files.IsNumbered() && !files.IsDated()
 	switch {
 	case stage.HasOwnSink() || files.IsStream():
@@ -78,15 +79,15 @@ func (r *recorder) prepare(b *Builder) error {
 	b.NameFiles(r.Element, func(captured time.Time, index int64) (string, error) {
 		if !noted && !b.Starved() {
 			noted = true
-			_ = note.Write() // the recording matters more
+			_ = note.Write() // Failing to write the note must not stop the recording.
 		}
 		return name(captured, index)
 	})
 	return nil
 }
 
-// newFiles returns what keeps the sink from any file that is there.
-func (r *recorder) newFiles() (gstx.FileNamer, error) {
+// newFiles returns a FileNamer that never gives the path of an existing file.
+func (r *recorder) newFiles() (pipeline.FileNamer, error) {
 	first := r.firstNumber()
 	r.files.StartAt(first)
 	switch r.Stage.Element.Factory {
@@ -121,7 +122,7 @@ func (r *recorder) claimFiles(b *Builder) error {
 			return "", err
 		}
 		number++
-		return target, output.MakeFolder(path)
+		return target, rolling.MakeFolder(path)
 	}
 	switch r.Stage.Element.Factory {
 	case config.FileSink:
@@ -143,7 +144,7 @@ func (r *recorder) claimFiles(b *Builder) error {
 }
 
 func (r *recorder) set(name, text string) {
-	gstx.Set(r.Element, property.Value{Name: name, Text: text})
+	pipeline.Set(r.Element, property.Value{Name: name, Text: text})
 }
 
 // firstNumber is multifilesink's index or splitmuxsink's start-index.
@@ -166,7 +167,7 @@ func (r *recorder) useAsWritten() error {
 	now := time.Now()
 	path, err := r.files.Path(r.firstNumber(), now)
 	if err == nil {
-		err = output.MakeFolder(path)
+		err = rolling.MakeFolder(path)
 	}
 	if err != nil {
 		return err
@@ -187,7 +188,7 @@ func (r *recorder) continueRing() error {
 
 // createOne is for filesink, which opens its file as it starts. A camera's first frame
 // may come hours later, so a file with a time in its path is then renamed.
-func (r *recorder) createOne() (_ gstx.FileNamer, err error) {
+func (r *recorder) createOne() (_ pipeline.FileNamer, err error) {
 	if r.created, err = r.files.Create(time.Time{}); err != nil {
 		return nil, err
 	}

@@ -29,8 +29,8 @@ func checkListsItsFiles(t *testing.T, s Series) {
 			break
 		}
 	}
-	if len(paths) == 0 || paths[0] != string(s.Prefix)+first+string(s.Suffix) && s.Numbers != "" || len(paths) < enough && !slices.Contains(paths, s.last()) {
-		t.Fatalf("%+v gives %q, and as its last %q", s, paths, s.last())
+	if len(paths) == 0 || paths[0] != string(s.Prefix)+first+string(s.Suffix) && s.Numbers != "" || len(paths) < enough && !slices.Contains(paths, s.Last()) {
+		t.Fatalf("%+v gives %q, and as its last %q", s, paths, s.Last())
 	}
 }
 
@@ -39,7 +39,7 @@ func FuzzRecords(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, line []byte) {
-		r, err := parseRecord(line)
+		r, err := Parse(line)
 		if err != nil {
 			if !errors.Is(err, ErrUnreadable) {
 				t.Fatalf("%v is not marked", err)
@@ -54,7 +54,7 @@ func FuzzRecords(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		again, err := parseRecord(written)
+		again, err := Parse(written)
 		if err != nil || again.Key != r.Key || !slices.Equal(again.Files, r.Files) || again.Status != r.Status || !again.Modified.Equal(r.Modified) {
 			t.Fatalf("%s is read as %+v: %v", written, again, err)
 		}
@@ -70,12 +70,12 @@ func FuzzManifestKeys(f *testing.F) {
 		if err != nil || !utf8.Valid(line) {
 			t.Fatalf("%q: %v", line, err)
 		}
-		var keys manifestKeys
-		if _, err := keys.of(before); err != nil {
-			keys = manifestKeys{} // as the file is refused
+		var keys ManifestKeys
+		if _, err := keys.Of(before); err != nil {
+			keys = ManifestKeys{} // as the file is refused
 		}
 		for range 2 { // the second time by its start alone
-			if got, err := keys.of(bytes.Clone(line)); got != want || err != nil {
+			if got, err := keys.Of(bytes.Clone(line)); got != want || err != nil {
 				t.Fatalf("%s has the key %q: %v", line, got, err)
 			}
 		}
@@ -94,7 +94,7 @@ func FuzzSeries(f *testing.F) {
 			want[path] = true
 		}
 		line, _ := json.Marshal(Record{Version: Version, Files: paths.Series()})
-		r, err := parseRecord(line)
+		r, err := Parse(line)
 		if got := slices.Sorted(Expand(r.Files)); err != nil || !slices.Equal(got, slices.Sorted(maps.Keys(want))) {
 			t.Fatalf("%s gives %q: %v", line, got, err)
 		}

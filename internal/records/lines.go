@@ -11,15 +11,20 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// ErrUnreadable marks a file that has a record's name, and holds something else.
+// ErrUnreadable marks a file that has the name of a records file but holds something else.
 var ErrUnreadable = errors.New("mend or move the file, or choose another output folder")
 
-// eachLine visits the lines of a file, if there is one. A last line that was cut short,
-// by a kill or because it is being written, is left out and reported.
-func eachLine(ctx context.Context, path string, visit func(line []byte) error) (torn bool, err error) {
+// ErrBusy marks a folder in which another run is doing the same work.
+var ErrBusy = errors.New("wait for it to end, or choose another output folder")
+
+// EachLine visits the lines of a file, if it exists. It skips a last line that a kill or a concurrent
+// writer has cut short. Torn reports that the file does not end in a newline.
+func EachLine(ctx context.Context, path string, visit func(line []byte) error) (torn bool, err error) {
 	file, err := storage.Open(ctx, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
@@ -34,7 +39,8 @@ func eachLine(ctx context.Context, path string, visit func(line []byte) error) (
 			return false, err
 		}
 		last := err != nil
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); last && !json.Valid(line) && startsLikeOurs(line) {
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+		if last && !json.Valid(line) && startsLikeOurs(line) {
 			return len(line) > 0, nil
 		}
 		if len(line) > 0 {
@@ -56,16 +62,18 @@ func startsLikeOurs(line []byte) bool {
 	return bytes.HasPrefix(line, start) || bytes.HasPrefix(start, line)
 }
 
-func parseRecord(line []byte) (*Record, error) {
+// Parse reads a line of inputs*.jsonl. Its errors are ErrUnreadable.
+func Parse(line []byte) (*Record, error) {
 	r := &Record{}
 	err := json.Unmarshal(line, r)
 	for _, s := range r.Files {
 		err = cmp.Or(err, s.check())
 	}
-	return r, checkVersion(r.Version, err)
+	return r, CheckVersion(r.Version, err)
 }
 
-func checkVersion(version int, parseErr error) error {
+// CheckVersion returns the ErrUnreadable for a stored value that did not parse or has an unknown version.
+func CheckVersion(version int, parseErr error) error {
 	switch {
 	case version > Version:
 		return fmt.Errorf("the records have version %d, and this release reads version %d; use a later one, %w", version, Version, ErrUnreadable)
@@ -77,107 +85,76 @@ func checkVersion(version int, parseErr error) error {
 	return nil
 }
 
-// manifestKeys tells the inputs of manifest lines, and parses only the first line of each.
-type manifestKeys struct {
-	start []byte
-	key   Key
-}
-
-func (m *manifestKeys) of(line []byte) (Key, error) {
-	if m.start != nil && bytes.HasPrefix(line, m.start) {
-		return m.key, nil
-	}
-	var parsed manifestStart
-	err := json.Unmarshal(line, &parsed)
-	m.start, m.key = nil, parsed.Key
-	const afterKey = `,"source":`
-	if end := bytes.Index(line, []byte(afterKey)); end > 0 && bytes.Contains(line[:end], []byte(`,"name":`)) {
-		m.start = line[:end+len(afterKey)]
-	}
-	return m.key, checkVersion(parsed.Version, err)
-}
-
-// eachInputLine starts again if a task on another host replaces its file meanwhile, so a line may be visited twice.
-func eachInputLine(ctx context.Context, folder string, holder Task, visit func(line []byte) error) error {
-	for {
-		if _, err := eachLine(ctx, storage.Join(folder, holder.inputs()), visit); !errors.Is(err, storage.ErrChanged) {
+// eachInputLine starts over if a task on another host replaces its file meanwhile, so it may visit a line twice.
+func eachInputLine(ctx context.Context, folder string, tasks []Task, visit func(holder Task, line []byte) error) error {
+	for _, t := range tasks {
+		err := storage.ErrChanged
+		for errors.Is(err, storage.ErrChanged) {
+			_, err = EachLine(ctx, storage.Join(folder, t.InputsFile()), func(line []byte) error { return visit(t, line) })
+		}
+		if err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
-func eachRecord(ctx context.Context, folder string, holder Task, visit func(r *Record, line []byte)) error {
-	return eachInputLine(ctx, folder, holder, func(line []byte) error {
-		r, err := parseRecord(line)
+// Each visits the records of some tasks, with the task whose file holds each. It may visit a record twice.
+func Each(ctx context.Context, folder string, tasks []Task, visit func(r *Record, line []byte, holder Task)) error {
+	return eachInputLine(ctx, folder, tasks, func(holder Task, line []byte) error {
+		r, err := Parse(line)
 		if err == nil {
-			visit(r, line)
+			visit(r, line, holder)
 		}
 		return err
 	})
 }
 
-// editor returns what is to stand for a line, or nil.
-type editor func(line []byte) ([]byte, error)
+// Files returns the absolute paths or URLs of the files in the records of the tasks that a filter accepts.
+func Files(ctx context.Context, folder string, filter func(Task) bool) (*output.PathSet, error) {
+	files := &output.PathSet{}
+	return files, addFiles(ctx, files, folder, filter, false)
+}
 
-// copyEdited writes a file's lines, as edited, and then more to a second file. If that leaves no line, it writes none.
-func (b *Book) copyEdited(ctx context.Context, from, to string, edit editor, more func(io.Writer) error) (empty bool, err error) {
-	draft, err := storage.Create(ctx, to, b.Mark())
+// Written returns a function that reports whether an absolute path or URL is recorded output. It knows all
+// files in the records of folders, and those that the records of outputDir list outside outputDir.
+// Unreadable records list nothing.
+func Written(ctx context.Context, outputDir string, folders []string) func(path string) bool {
+	var files output.PathSet
+	for _, folder := range folders {
+		_ = addFiles(ctx, &files, folder, nil, false)
+	}
+	if outputDir != "" {
+		_ = addFiles(ctx, &files, outputDir, nil, true)
+	}
+	return files.Has
+}
+
+func addFiles(ctx context.Context, files *output.PathSet, folder string, filter func(Task) bool, onlyOutside bool) error {
+	tasks, err := Tasks(ctx, folder, filter)
 	if err != nil {
-		return false, storage.CannotWrite(from, err)
-	}
-	defer draft.Abort()
-	counted := &countingWriter{Writer: draft}
-	out := bufio.NewWriterSize(counted, 256<<10)
-	if _, err := eachLine(ctx, from, func(line []byte) error {
-		edited, err := edit(line)
-		if edited != nil {
-			_, _ = out.Write(edited)
-			_ = out.WriteByte('\n')
-		}
 		return err
-	}); err != nil {
-		return false, err
 	}
-	if more != nil {
-		err = more(out)
-	}
-	if err = cmp.Or(err, out.Flush(), b.checkHeld()); err == nil && counted.size > 0 {
-		err = storage.CommitDurably(draft)
-	}
-	return counted.size == 0, storage.CannotWrite(from, err)
-}
-
-type countingWriter struct {
-	io.Writer
-	size int64
-}
-
-func (c *countingWriter) Write(data []byte) (int, error) {
-	n, err := c.Writer.Write(data)
-	c.size += int64(n)
-	return n, err
-}
-
-// rewrite edits a file's lines in place. A file that would not change is not touched, and one that
-// would be empty is removed. The lines may be gone through twice, so newEditor starts afresh.
-func (b *Book) rewrite(ctx context.Context, path string, newEditor func() editor) error {
-	errChanges := errors.New("a line changes")
-	edit := newEditor()
-	torn, err := eachLine(ctx, path, func(line []byte) error {
-		edited, err := edit(line)
-		if err == nil && !bytes.Equal(edited, line) {
-			return errChanges
+	absolute := Relative("", folder)
+	return eachInputLine(ctx, folder, tasks, func(_ Task, line []byte) error {
+		// Few lines have such a file, and parsing them all would double the time needed to skip a finished job.
+		if onlyOutside && !bytes.Contains(line, []byte(`"prefix":"/`)) && !bytes.Contains(line, []byte(`"prefix":"s3:`)) {
+			return nil
 		}
-		return err
+		r, err := Parse(line)
+		if err != nil {
+			return err
+		}
+		for path := range Expand(r.Files) {
+			files.Add(Resolve(absolute, path))
+		}
+		return nil
 	})
-	if !torn && !errors.Is(err, errChanges) {
-		return err
-	}
-	b.inputs.close()
-	b.manifest.close()
-	empty, err := b.copyEdited(ctx, path, path, newEditor(), nil)
-	if empty && err == nil {
-		return b.remove(ctx, path)
-	}
-	return err
+}
+
+// EndsLikeTar reports whether a shard of unrecorded size has its trailer. One that cannot be read passes.
+func EndsLikeTar(ctx context.Context, path string, size int64) bool {
+	const tarBlock = 512
+	end := storage.Block{Offset: size - shard.TrailerSize, Data: make([]byte, shard.TrailerSize)}
+	return end.Offset > 0 && size%tarBlock == 0 && (storage.ReadBlocks(ctx, path, end) != nil || bytes.Equal(end.Data, shard.Trailer()))
 }

@@ -2,105 +2,109 @@ package records
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
+	"iter"
 	"regexp"
 	"slices"
 )
 
-// writeManifest encodes what an input's lines share only once.
-func writeManifest(to io.Writer, outcomes []*Outcome) error {
-	var frame Frame
+// Frame is a line of manifest*.jsonl, without the fields that come from its input's Record.
+type Frame struct {
+	Frame         int64    `json:"frame"`
+	Time          float64  `json:"time"`
+	RequestedTime *float64 `json:"requested_time,omitempty"`
+	Clip          *int64   `json:"clip,omitempty"`
+	Width         int      `json:"width"`
+	Height        int      `json:"height"`
+	PixelAspect   string   `json:"pixel_aspect,omitempty"`
+	Path          Text     `json:"path"`
+	Sink          string   `json:"sink"`
+	Row           *int64   `json:"row,omitempty"`
+	Member        Text     `json:"member,omitempty"`
+}
+
+// manifestStart begins each of an input's lines. The Frame and then the labels follow it.
+type manifestStart struct {
+	Version int `json:"version"`
+	Key
+	Source Text `json:"source"`
+}
+
+// WriteManifest writes the manifest lines of an input. The fields that they share are encoded only once.
+func (r *Record) WriteManifest(to io.Writer, frames iter.Seq[Frame]) error {
+	start, _ := json.Marshal(manifestStart{Version, r.Key, r.Source})
+	start[len(start)-1] = ','
+	end := "}\n"
+	if r.Labels != nil {
+		end = `,"labels":` + string(r.Labels) + end
+	}
+	var f Frame
 	var middle bytes.Buffer
 	var line []byte
 	encoder := json.NewEncoder(&middle)
-	for _, o := range outcomes {
-		if o.Manifest == nil {
-			continue
+	for f = range frames {
+		middle.Reset()
+		if err := encoder.Encode(&f); err != nil {
+			return err
 		}
-		start, _ := json.Marshal(manifestStart{Version, o.Key, o.Source})
-		start[len(start)-1] = ','
-		end := "}\n"
-		if o.Labels != nil {
-			end = `,"labels":` + string(o.Labels) + end
-		}
-		for frame = range o.Manifest {
-			middle.Reset()
-			if err := encoder.Encode(&frame); err != nil {
-				return err
-			}
-			line = append(append(line[:0], start...), middle.Bytes()[len("{"):middle.Len()-len("}\n")]...)
-			line = append(line, end...)
-			if _, err := to.Write(line); err != nil {
-				return err
-			}
+		line = append(append(line[:0], start...), middle.Bytes()[len("{"):middle.Len()-len("}\n")]...)
+		line = append(line, end...)
+		if _, err := to.Write(line); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// manifestPath finds a line's path, which comes before its labels.
+// ManifestKeys finds the inputs of successive manifest lines. It parses only the first line of each input.
+type ManifestKeys struct {
+	start []byte
+	key   Key
+}
+
+// Of returns the input that a line belongs to.
+func (m *ManifestKeys) Of(line []byte) (Key, error) {
+	if m.start != nil && bytes.HasPrefix(line, m.start) {
+		return m.key, nil
+	}
+	var parsed manifestStart
+	err := json.Unmarshal(line, &parsed)
+	m.start, m.key = nil, parsed.Key
+	const afterKey = `,"source":`
+	if end := bytes.Index(line, []byte(afterKey)); end > 0 && bytes.Contains(line[:end], []byte(`,"name":`)) {
+		m.start = line[:end+len(afterKey)]
+	}
+	return m.key, CheckVersion(parsed.Version, err)
+}
+
+// manifestPath finds a line's path, which comes before any label of that name.
 var manifestPath = regexp.MustCompile(`"path":\s*("(?:[^"\\]|\\.)*")`)
 
-// editManifest drops the lines of output that is lost, and gives the others the new paths of shards that move.
-func editManifest(c *change, losses map[Key]loss, moved map[Text]Text) editor {
-	var keys manifestKeys
-	return func(line []byte) ([]byte, error) {
-		key, err := keys.of(line)
-		after, changes := c.records[key]
-		if err != nil || !changes {
-			return line, err
-		} else if after == nil {
-			return nil, nil
-		}
-		var path Text
-		at := manifestPath.FindSubmatchIndex(line)
-		if at == nil || path.UnmarshalJSON(line[at[2]:at[3]]) != nil {
-			return line, nil
-		} else if losses[key].takes(string(path)) {
-			return nil, nil
-		} else if to, moves := moved[path]; moves {
-			quoted, _ := to.MarshalJSON()
-			return slices.Concat(line[:at[2]], quoted, line[at[3]:]), nil
-		}
-		return line, nil
+// EditManifestLine returns nil if the line's file is lost, and otherwise the line with its file's new path, if any.
+func EditManifestLine(line []byte, lost func(path string) bool, moved map[Text]Text) []byte {
+	var path Text
+	at := manifestPath.FindSubmatchIndex(line)
+	if at == nil || path.UnmarshalJSON(line[at[2]:at[3]]) != nil {
+		return line
+	} else if lost(string(path)) {
+		return nil
+	} else if to, moves := moved[path]; moves {
+		quoted, _ := to.MarshalJSON()
+		return slices.Concat(line[:at[2]], quoted, line[at[3]:])
 	}
+	return line
 }
 
-// mendManifest drops what a killed task wrote in part, and the lines of inputs that it did not get to record.
-func (b *Book) mendManifest(ctx context.Context, holder Task) error {
-	recorded := map[Key]bool{}
-	if err := b.rewrite(ctx, b.path(holder.inputs()), func() editor {
-		return func(line []byte) ([]byte, error) {
-			r, err := parseRecord(line)
-			recorded[r.Key] = recorded[r.Key] || r.hasOutput()
-			return line, err
-		}
-	}); err != nil {
-		return err
-	}
-	return b.rewrite(ctx, b.path(holder.manifest()), func() editor {
-		var keys manifestKeys
-		return func(line []byte) ([]byte, error) {
-			key, err := keys.of(line)
-			if !recorded[key] {
-				line = nil
-			}
-			return line, err
-		}
-	})
-}
-
-// checkManifest keeps the task from adding to a file of the user's own.
-func (b *Book) checkManifest(ctx context.Context) error {
+// CheckManifest refuses a file that does not start like a manifest, so that nothing is appended to a user's own file.
+func CheckManifest(ctx context.Context, path string) error {
 	errOurs := errors.New("it starts as a manifest does")
-	_, err := eachLine(ctx, b.manifest.path, func(line []byte) error {
-		if _, err := new(manifestKeys).of(line); err != nil {
-			return err
-		}
-		return errOurs
+	_, err := EachLine(ctx, path, func(line []byte) error {
+		_, err := new(ManifestKeys).Of(line)
+		return cmp.Or(err, errOurs)
 	})
 	if errors.Is(err, errOurs) {
 		return nil

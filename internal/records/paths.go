@@ -14,7 +14,7 @@ import (
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// Relative returns a path as it is recorded: from the output folder if it is in there, and else absolute.
+// Relative returns a path as it is recorded: relative to the output folder if it is inside, and otherwise absolute.
 func Relative(output, path string) string {
 	if rest, inside := strings.CutPrefix(path, strings.TrimSuffix(output, "/")); inside && output != "" && strings.HasPrefix(rest, "/") {
 		if rest = strings.TrimLeft(rest, "/"); filepath.IsLocal(rest) {
@@ -42,7 +42,7 @@ func Resolve(output, recorded string) string {
 	return storage.Join(output, recorded)
 }
 
-// Series is paths that differ in one number, or without Numbers the one path Prefix.
+// Series is a set of paths that differ in one number. Without Numbers it is the single path Prefix.
 type Series struct {
 	Prefix Text `json:"prefix"`
 	// Numbers is such as "000,007,010-290/10": numbers and ranges, padded as in the paths, with their steps.
@@ -75,7 +75,7 @@ func (s Series) spans() (spans []span, digits int) {
 	return spans, digits
 }
 
-// check refuses numbers that spell would not write. Read loosely, they would name other files, and those get deleted.
+// check refuses numbers that spell would not write. A lenient reading could name the wrong files, and delete them.
 func (s Series) check() error {
 	if s.Numbers == "" {
 		return nil
@@ -100,7 +100,8 @@ func (s Series) path(digits int, number uint64) string {
 	return string(s.Prefix) + strings.Repeat("0", max(0, digits-len(text))) + text + string(s.Suffix)
 }
 
-func (s Series) last() string {
+// Last returns the path with the highest number.
+func (s Series) Last() string {
 	spans, digits := s.spans()
 	return s.path(digits, spans[len(spans)-1].last)
 }
@@ -126,7 +127,7 @@ type family struct {
 	digits        int
 }
 
-// Paths gathers paths, each once, into series. The zero value is empty.
+// Paths collects distinct paths into series. The zero value is empty.
 type Paths struct{ numbers map[family][]uint64 }
 
 // Add adds a path.
@@ -139,7 +140,7 @@ func (p *Paths) Add(path string) {
 	p.numbers[f] = append(p.numbers[f], number)
 }
 
-// Series returns the paths in an order that does not depend on how they came.
+// Series returns the paths in an order that does not depend on the order in which they were added.
 func (p *Paths) Series() (list []Series) {
 	for _, f := range slices.SortedFunc(maps.Keys(p.numbers), func(a, b family) int {
 		return cmp.Or(cmp.Compare(a.before, b.before), cmp.Compare(a.after, b.after), cmp.Compare(a.digits, b.digits))

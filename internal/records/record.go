@@ -1,21 +1,20 @@
-// Package records keeps what an output folder knows of its inputs: a line for each in
-// inputs*.jsonl, and for each frame in manifest*.jsonl.
+// Package records defines and reads what an output folder stores about its inputs: a line for each
+// input in inputs*.jsonl, and a line for each frame in manifest*.jsonl.
 //
-// It is the one place that decides what a run may skip, write over and remove: see plan.go.
-// New output is appended to the task's own two files. Earlier output is replaced by staging
-// its successor under hidden names, and then making the moves and removals of a journal, which
-// the next run finishes if this one is killed.
+// The packages below it keep those files true. Package plan decides what a run may skip, overwrite and
+// remove, index holds the records in memory, journal makes changes that survive a kill, and store
+// puts the three together for a batch.
 package records
 
 import (
 	"encoding/json"
-	"iter"
+	"hash/maphash"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/inputs"
 )
 
-// Version is that of every line.
+// Version is the format version of every line, journal and undo log.
 const Version = 1
 
 // Status is how an input ended.
@@ -29,19 +28,19 @@ const (
 	Pending Status = "pending"
 )
 
-// Key tells an input. Names are unique within a pipeline.
+// Key identifies an input. Names are unique within a pipeline.
 type Key struct {
 	Pipeline Text `json:"pipeline"`
 	Name     Text `json:"name"`
 }
 
-// Record is a line of inputs*.jsonl. Nothing in it depends on when or in what company
-// the input was done. Paths are as Relative gives them.
+// Record is a line of inputs*.jsonl. Nothing in it depends on when the input was processed,
+// or on the other inputs of the run. Paths are in the form that Relative returns.
 type Record struct {
 	Version int `json:"version"`
 	Key
 	Source Text `json:"source"`
-	// URLHash tells URLs that differ only in what Source hides.
+	// URLHash tells apart URLs that differ only in the secrets that Source hides.
 	URLHash  string         `json:"key,omitempty"`
 	Size     int64          `json:"size"`
 	Modified time.Time      `json:"mtime,omitzero"`
@@ -53,14 +52,14 @@ type Record struct {
 	Config   string         `json:"config"`
 	// JPEG is set for JPEG stills and Motion JPEG, whose Config depends on the back end that decodes them.
 	JPEG bool `json:"jpeg,omitempty"`
-	// Backends has those that each stage used, by its name.
+	// Backends lists the back ends that each stage used, by stage name.
 	Backends map[string][]string `json:"backends,omitempty"`
 	Labels   json.RawMessage     `json:"labels,omitempty"`
-	// Locations are the pipeline's templates, by which it is known under another name.
+	// Locations are the pipeline's output templates, which identify it after a rename.
 	Locations []Text   `json:"locations,omitempty"`
 	Files     []Series `json:"files,omitempty"`
 	Shards    []Text   `json:"shards,omitempty"`
-	// Sizes are those of its arrays and shards.
+	// Sizes has the sizes of its arrays and shards, which show whether they were truncated.
 	Sizes []SizedFile `json:"sizes,omitempty"`
 }
 
@@ -70,42 +69,15 @@ type SizedFile struct {
 	Size int64 `json:"size"`
 }
 
-func (r *Record) hasFiles() bool { return len(r.Files)+len(r.Shards) > 0 }
+// HasFiles reports whether the record lists any file or shard.
+func (r *Record) HasFiles() bool { return len(r.Files)+len(r.Shards) > 0 }
 
-// hasOutput holds also for an input that was done and gave no frame.
-func (r *Record) hasOutput() bool {
-	return r.Status == Done || r.Status == Failed && r.Frames > 0 || r.hasFiles()
+// HasOutput is like HasFiles, but is also true for an input that finished without any file.
+func (r *Record) HasOutput() bool {
+	return r.Status == Done || r.Status == Failed && r.Frames > 0 || r.HasFiles()
 }
 
-// Frame is a line of manifest*.jsonl, less what its input's Record gives.
-type Frame struct {
-	Frame         int64    `json:"frame"`
-	Time          float64  `json:"time"`
-	RequestedTime *float64 `json:"requested_time,omitempty"`
-	Clip          *int64   `json:"clip,omitempty"`
-	Width         int      `json:"width"`
-	Height        int      `json:"height"`
-	PixelAspect   string   `json:"pixel_aspect,omitempty"`
-	Path          Text     `json:"path"`
-	Sink          string   `json:"sink"`
-	Row           *int64   `json:"row,omitempty"`
-	Member        Text     `json:"member,omitempty"`
-}
+// LineHash tells apart the lines of one input. It is valid only within this process.
+func LineHash(line []byte) uint64 { return maphash.Bytes(lineSeed, line) }
 
-// manifestStart is what each of an input's lines begins with. Its Frame and then its labels follow.
-type manifestStart struct {
-	Version int `json:"version"`
-	Key
-	Source Text `json:"source"`
-}
-
-// Outcome is all that is recorded of an input.
-type Outcome struct {
-	Record
-	// Manifest is nil if there are no lines for it.
-	Manifest iter.Seq[Frame]
-	// Attempt has claimed its paths. It is nil for an input that could not be begun.
-	Attempt *Attempt
-	// Staged says that its files wait under the names that storage.Staged gives for the attempt's mark.
-	Staged bool
-}
+var lineSeed = maphash.MakeSeed()

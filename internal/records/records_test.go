@@ -71,7 +71,7 @@ func TestDamagedNumbersAreRefused(t *testing.T) {
 		"000-090/10,095": true, "7": true, "": true, "0J0-090": false, "x": false, "1,,2": false, "5-1": false, "0-9/0": false,
 		"0-9/4": false, "1,02": false, "0-99999999999": false, "1-": false, "+1": false, "005-005": true,
 	} {
-		_, err := parseRecord(fmt.Appendf(nil, `{"version":1,"files":[{"prefix":"a/","numbers":%q}]}`, numbers))
+		_, err := Parse(fmt.Appendf(nil, `{"version":1,"files":[{"prefix":"a/","numbers":%q}]}`, numbers))
 		if (err == nil) != sound || !sound && !errors.Is(err, ErrUnreadable) {
 			t.Errorf("%q: %v", numbers, err)
 		}

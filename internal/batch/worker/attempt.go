@@ -9,35 +9,42 @@ import (
 
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/output"
-	"github.com/framepipe/framepipe/internal/play"
-	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/records/plan"
 )
 
-// Order is the runner's side of a job.
-type Order interface {
-	// Prepare returns the job for one attempt. Alone, it has the machine to itself.
+// Handler is the runner's side of a job.
+type Handler interface {
+	// Prepare returns the job for one attempt. Alone means that no other job will run beside it.
 	Prepare(alone bool) (*Job, error)
 	// Discard removes what the last attempt wrote.
 	Discard() error
-	// Claim is that of a records.Attempt.
+	// Claim decides about a path that holds a file, or is remote. A plan.Refusal fails only this job.
 	Claim(path string, use output.Use) (exists bool, err error)
-	// Progressed hears how far the attempt has come.
+	// Progressed is told how far the attempt has come.
 	Progressed(Progress)
 	// Stdout is nil unless the job writes there. Such a job runs alone, and its frames cannot be taken back.
 	Stdout() io.Writer
 }
 
-// Ending is a job's result, and its hold on the paths that it wrote.
-type Ending struct {
+// Outcome is a job's result. The worker keeps other jobs from its paths until Release.
+type Outcome struct {
 	Result
-	// Lost is set where the job has crashed its worker, or hung.
-	Lost bool
-	// Release is called once the records know the files.
-	Release func()
+	// Crashed is set if the job crashed its worker or hung.
+	Crashed bool
+
+	client *client
+	id     int64
 }
 
-// loss is an attempt that ended with its worker.
-type loss struct {
+// Release is called once the records list the job's files.
+func (o *Outcome) Release() {
+	if o.client != nil {
+		go o.client.out.send(request{ID: o.id, Release: true})
+	}
+}
+
+// crash is why an attempt ended together with its worker.
+type crash struct {
 	cause string
 	blame blame
 }
@@ -45,62 +52,62 @@ type loss struct {
 type blame int
 
 const (
-	// bystander is a job that was ended for another's sake.
-	bystander blame = iota
+	// innocent is a job whose worker was killed because of another job.
+	innocent blame = iota
 	// suspect is a job that may be the cause.
 	suspect
 	guilty
 )
 
-// Do does a job. When a worker dies or hangs, each job that may be the cause is tried again
-// alone, and fails only if it happens again. The error is no fault of the input's.
-func (p *Pool) Do(ctx context.Context, order Order) (*Ending, error) {
+// Do runs a job. When a worker dies or hangs, each job that may be the cause is tried again
+// alone, and fails only if that happens again. An error is never the input's fault.
+func (p *Pool) Do(ctx context.Context, handler Handler) (*Outcome, error) {
 	for suspected := false; ; {
-		a := &attempt{pool: p, order: order}
-		ending, lost, err := a.run(ctx, suspected || order.Stdout() != nil)
-		if lost == nil {
-			return ending, err
+		a := &attempt{pool: p, handler: handler, id: p.lastID.Add(1)}
+		outcome, crashed, err := a.run(ctx, suspected || handler.Stdout() != nil)
+		if crashed == nil {
+			return outcome, err
 		} else if ctx.Err() != nil {
 			return nil, ctx.Err()
-		} else if err := order.Discard(); err != nil {
+		} else if err := handler.Discard(); err != nil {
 			return nil, err
 		}
-		if lost.blame == guilty || lost.blame == suspect && suspected || a.wroteStdout {
-			return &Ending{Result{Error: lost.cause}, true, func() {}}, nil
+		if crashed.blame == guilty || crashed.blame == suspect && suspected || a.wroteStdout {
+			return &Outcome{Result: Result{Error: crashed.cause}, Crashed: true}, nil
 		}
-		suspected = suspected || lost.blame == suspect
+		suspected = suspected || crashed.blame == suspect
 	}
 }
 
 type attempt struct {
 	pool        *Pool
-	order       Order
+	handler     Handler
+	id          int64
+	client      *client
+	call        *call
 	wroteStdout bool
-	// mayWait is set where a stock sink can hold the job up for as long as its reader likes.
-	mayWait bool
+	// mayBlock is set if a stock sink can hold the job up for as long as its reader likes.
+	mayBlock bool
 
-	client *client
-	call   *call
-	id     int64
-	// These count ticks, so that neither a suspended run nor a slow reader is taken for a hang.
-	seen         Progress
+	seen Progress
+	// idle and played count ticks and not the clock, so that neither a suspended run nor a slow reader looks like a hang.
 	idle, played time.Duration
 }
 
-// cancelDeadline is how long a job gets to stop by itself.
+// cancelDeadline is how long a job gets to stop before its worker is killed.
 const cancelDeadline = time.Second
 
-func (a *attempt) run(ctx context.Context, alone bool) (*Ending, *loss, error) {
-	gate := a.pool.company.RLocker()
+func (a *attempt) run(ctx context.Context, alone bool) (*Outcome, *crash, error) {
+	gate := a.pool.exclusive.RLocker()
 	if alone {
-		gate = &a.pool.company
+		gate = &a.pool.exclusive
 	}
 	gate.Lock()
 	defer gate.Unlock()
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
 	}
-	job, err := a.order.Prepare(alone)
+	job, err := a.handler.Prepare(alone)
 	if err == nil {
 		a.client, err = a.pool.client()
 	}
@@ -108,40 +115,35 @@ func (a *attempt) run(ctx context.Context, alone bool) (*Ending, *loss, error) {
 		return nil, nil, err
 	}
 	for stage := range (&config.Pipeline{Stages: job.Stages}).All() {
-		a.mayWait = a.mayWait || play.IsSink(stage) && stage.Element.Stock && stage.Element.Factory != "fakesink"
+		a.mayBlock = a.mayBlock || stage.IsSink() && stage.Element.Stock && stage.Element.Factory != "fakesink"
 	}
-	var hangUp func()
-	a.id = a.pool.lastID.Add(1)
-	a.call, hangUp = a.client.begin(request{ID: a.id, Job: job})
-	defer hangUp()
+	a.call = a.client.begin(request{ID: a.id, Job: job})
+	defer a.client.end(a.id)
 	return a.follow(ctx)
 }
 
-func (a *attempt) follow(ctx context.Context) (*Ending, *loss, error) {
-	tick := time.NewTicker(pulseEvery)
-	defer tick.Stop()
-	for {
+func (a *attempt) follow(ctx context.Context) (*Outcome, *crash, error) {
+	for tick := time.Tick(heartbeatInterval); ; {
 		select {
 		case r := <-a.call.reports:
 			if r.Result != nil {
-				c, id := a.client, a.id
-				return &Ending{*r.Result, false, func() { go c.out.send(request{ID: id, Release: true}) }}, nil, nil
+				return &Outcome{Result: *r.Result, client: a.client, id: a.id}, nil, nil
 			} else if err := a.answer(r); err != nil {
 				a.cancel()
 				return nil, nil, err
 			}
-		case <-tick.C:
-			if lost := a.watch(); lost != nil {
+		case <-tick:
+			if hang := a.checkProgress(); hang != nil {
 				a.client.kill()
-				return nil, lost, nil
+				return nil, hang, nil
 			}
 		case <-a.client.dead:
 			if len(a.call.reports) > 0 {
 				continue
-			} else if a.client.wasKilled() {
-				return nil, &loss{"the worker process was stopped", bystander}, nil
+			} else if a.client.killed.Load() {
+				return nil, &crash{"the worker process was stopped", innocent}, nil
 			}
-			return nil, &loss{a.client.cause, suspect}, nil
+			return nil, &crash{a.client.cause, suspect}, nil
 		case <-ctx.Done():
 			a.cancel()
 			return nil, nil, ctx.Err()
@@ -149,63 +151,47 @@ func (a *attempt) follow(ctx context.Context) (*Ending, *loss, error) {
 	}
 }
 
-func (a *attempt) answer(question report) error {
+func (a *attempt) answer(question report) (err error) {
 	var reply answer
-	if question.Claim != "" {
-		var err error
-		reply.Exists, err = a.order.Claim(question.Claim, question.Use)
-		if refusal, is := errors.AsType[records.Refusal](err); is {
+	switch {
+	case question.Claim != "":
+		reply.Exists, err = a.handler.Claim(question.Claim, question.Use)
+		if refusal, is := errors.AsType[plan.Refusal](err); is {
+			reply.Refusal, err = refusal.Error(), nil
+		}
+	case question.Stream != nil:
+		if refusal := a.pool.JoinStream(*question.Stream); refusal != nil {
 			reply.Refusal = refusal.Error()
-		} else if err != nil {
-			return err
 		}
-	} else if question.Stream != nil {
-		if err := a.pool.JoinStream(*question.Stream); err != nil {
-			reply.Refusal = err.Error()
-		}
-	} else if err := a.passFrame(question.Frame); err != nil {
-		return err
+	default:
+		err = a.writeFrame(question.Frame)
 	}
-	a.idle = 0
-	a.client.out.send(request{ID: a.id, Answer: &reply})
-	return nil
-}
-
-func (a *attempt) passFrame(size int) error {
-	w := a.client.frames
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if a.client.isDead() {
-		return nil
-	}
-	frame, err := w.view(size)
 	if err == nil {
-		a.wroteStdout = true
-		_, err = a.order.Stdout().Write(frame)
+		a.idle = 0
+		a.client.out.send(request{ID: a.id, Answer: &reply})
 	}
-	if err != nil {
-		return fmt.Errorf("cannot write to standard output: %w", err)
-	}
-	return nil
+	return err
 }
 
-func (a *attempt) watch() *loss {
-	a.idle, a.played = a.idle+pulseEvery, a.played+pulseEvery
+// checkProgress is called at each tick, and reports a timeout or a hang.
+func (a *attempt) checkProgress() *crash {
+	a.idle += heartbeatInterval
+	a.played += heartbeatInterval
 	if now := *a.call.progress.Load(); now != a.seen {
 		a.seen, a.idle = now, 0
-		a.order.Progressed(now)
+		a.handler.Progressed(now)
 	}
 	switch p := a.pool; {
 	case p.Timeout > 0 && a.played > p.Timeout:
-		return &loss{fmt.Sprintf("it was not done within the timeout of %v", p.Timeout), guilty}
-	case p.Stall == 0 || a.mayWait || a.idle <= p.Stall:
+		return &crash{fmt.Sprintf("it was not done within the timeout of %v", p.Timeout), guilty}
+	case p.Stall == 0 || a.mayBlock || a.idle <= p.Stall:
 		return nil
 	}
-	lost := &loss{fmt.Sprintf("it hung: nothing was read or written for %v", a.pool.Stall), guilty}
-	if a.call.accompanied.Load() { // it may only have been waiting for one that hung
-		lost.blame = suspect
+	hang := &crash{fmt.Sprintf("it hung: nothing was read or written for %v", a.pool.Stall), guilty}
+	if a.call.overlapped.Load() { // It may only have been waiting for another job that hung.
+		hang.blame = suspect
 	}
-	return lost
+	return hang
 }
 
 // cancel returns once the job can write nothing more.

@@ -7,33 +7,33 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/framepipe/framepipe/elements/sink"
+	"github.com/framepipe/framepipe/internal/output"
 )
 
 // client is the runner's side of one worker.
 type client struct {
 	link   *Link
 	out    *sender[request]
-	frames *window
-	// dead is closed once the worker is gone, and cause is then why.
+	frames *sharedMemory
+	// dead is closed once the worker is gone, and cause then says why.
 	dead  chan struct{}
 	cause string
+	// killed is set if the runner ended the worker, so that no job is under suspicion.
+	killed atomic.Bool
 
-	mu     sync.Mutex
-	calls  map[int64]*call
-	meters map[int]Reading
-	cost   Cost
-	// killed is set where the runner has ended the worker, so that no job is under suspicion.
-	killed bool
+	mu    sync.Mutex
+	calls map[int64]*call
+	// latest has the latest meters and cost.
+	latest heartbeat
 }
 
 // call is a request that waits for reports.
 type call struct {
 	reports  chan report
-	entries  [][]sink.Entry
+	chunks   [][]output.Entry
 	progress atomic.Pointer[Progress]
-	// accompanied is set once another call has been under way beside it.
-	accompanied atomic.Bool
+	// overlapped is set once another call has been under way at the same time.
+	overlapped atomic.Bool
 }
 
 func newClient(launch Launch) (*client, error) {
@@ -46,22 +46,24 @@ func newClient(launch Launch) (*client, error) {
 		_ = frames.Close()
 		return nil, fmt.Errorf("cannot start a worker process: %w", err)
 	}
-	c := &client{link: link, out: newSender[request](link), frames: &window{file: frames}, dead: make(chan struct{}), calls: map[int64]*call{}}
+	c := &client{link: link, out: newSender[request](link), frames: &sharedMemory{file: frames}, dead: make(chan struct{}), calls: map[int64]*call{}}
 	go c.listen()
 	return c, nil
 }
 
 func (c *client) listen() {
-	var r report
-	for decoder := gob.NewDecoder(c.link); r.Fatal == ""; {
-		if r = (report{}); decoder.Decode(&r) != nil {
+	var fatal string
+	for decoder := gob.NewDecoder(c.link); fatal == ""; {
+		var r report
+		if decoder.Decode(&r) != nil {
 			break
 		}
 		c.deliver(r)
+		fatal = r.Fatal
 	}
 	_ = c.link.Close()
-	ending := c.link.stop()
-	c.cause = cmp.Or(r.Fatal, "the worker process crashed ("+ending+")")
+	exit := c.link.stop()
+	c.cause = cmp.Or(fatal, "the worker process crashed ("+exit+")")
 	close(c.dead)
 	c.frames.mu.Lock()
 	defer c.frames.mu.Unlock()
@@ -72,65 +74,57 @@ func (c *client) listen() {
 func (c *client) deliver(r report) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if r.Pulse != nil {
-		if r.Pulse.Cost.CPU >= c.cost.CPU { // one pulse can overtake another
-			c.meters, c.cost = r.Pulse.Meters, r.Pulse.Cost
+	switch waiting := c.calls[r.ID]; {
+	case r.Heartbeat != nil:
+		if r.Heartbeat.Cost.CPU >= c.latest.Cost.CPU { // One heartbeat can overtake another.
+			c.latest = *r.Heartbeat
 		}
-		for id, progress := range r.Pulse.Jobs {
-			if waiting := c.calls[id]; waiting != nil {
-				waiting.progress.Store(&progress)
+		for id, progress := range r.Heartbeat.Jobs {
+			if job := c.calls[id]; job != nil {
+				job.progress.Store(&progress)
 			}
 		}
-	} else if waiting := c.calls[r.ID]; waiting != nil {
-		waiting.take(r)
+	case waiting == nil:
+	case r.Entries != nil:
+		waiting.chunks = append(waiting.chunks, r.Entries)
+	case r.Result != nil:
+		r.Result.Chunks = append(waiting.chunks, r.Result.Chunks...)
+		waiting.reports <- r
+	default:
+		waiting.reports <- r
 	}
 }
 
-func (c *call) take(r report) {
-	if r.Entries != nil {
-		c.entries = append(c.entries, r.Entries)
-		return
-	}
-	if r.Result != nil {
-		r.Result.Batches = append(c.entries, r.Result.Batches...)
-	}
-	c.reports <- r
-}
-
-// begin sends a request. The call's reports come until it is hung up.
-func (c *client) begin(r request) (_ *call, hangUp func()) {
-	// A job has at most a question and its result under way.
+// begin sends a request. The call gets its reports until end.
+func (c *client) begin(r request) *call {
+	// A job has at most one question and its result under way.
 	waiting := &call{reports: make(chan report, 2)}
 	waiting.progress.Store(&Progress{})
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	for _, other := range c.calls {
-		other.accompanied.Store(true)
-		waiting.accompanied.Store(true)
+		other.overlapped.Store(true)
+		waiting.overlapped.Store(true)
 	}
 	c.calls[r.ID] = waiting
-	c.mu.Unlock()
 	// A worker that has stopped reading must not keep the caller from its timeouts.
 	go c.out.send(r)
-	return waiting, func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.calls, r.ID)
-	}
+	return waiting
+}
+
+func (c *client) end(id int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.calls, id)
 }
 
 // kill ends the worker, and waits until it can write nothing more.
 func (c *client) kill() {
-	c.mu.Lock()
-	c.killed = c.killed || !c.isDead()
-	c.mu.Unlock()
+	if !c.isDead() {
+		c.killed.Store(true)
+	}
 	_ = c.link.Close()
 	<-c.dead
-}
-
-func (c *client) wasKilled() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.killed
 }
 
 func (c *client) isDead() bool {

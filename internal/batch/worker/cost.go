@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"context"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -10,7 +9,7 @@ import (
 
 // Cost is what a process has used of the machine.
 type Cost struct {
-	// StartUp is the part of CPU that went before its first job.
+	// StartUp is the part of CPU that was spent before its first job.
 	CPU, StartUp time.Duration
 	// PeakBytes is the most memory that it has had resident. FileBytes of that are the
 	// program and its libraries, which the runner and the worker share.
@@ -24,7 +23,7 @@ func OwnCPU() time.Duration {
 	return time.Duration(spent.Nano())
 }
 
-// OwnCost returns this process's, without a StartUp.
+// OwnCost returns the cost of this process, with no StartUp.
 func OwnCost() Cost {
 	cost := Cost{CPU: OwnCPU()}
 	// The peak that getrusage gives may be the parent's, from before the exec.
@@ -35,23 +34,7 @@ func OwnCost() Cost {
 	return cost
 }
 
-// Cost returns that of all workers so far, if their jobs have meters. One that still runs is
-// asked, which also brings the Readings up to date.
-func (p *Pool) Cost() Cost {
-	if c := p.running(); c != nil {
-		p.query(context.Background(), c, request{Pulse: true}, time.Second)
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.cost()
-}
-
-func (p *Pool) cost() Cost {
-	if p.current == nil {
-		return p.pastCost
-	}
-	p.current.mu.Lock()
-	defer p.current.mu.Unlock()
-	past, now := p.pastCost, p.current.cost
-	return Cost{past.CPU + now.CPU, past.StartUp + now.StartUp, max(past.PeakBytes, now.PeakBytes), max(past.FileBytes, now.FileBytes)}
+// plus adds the cost of a process that ran later.
+func (c Cost) plus(later Cost) Cost {
+	return Cost{c.CPU + later.CPU, c.StartUp + later.StartUp, max(c.PeakBytes, later.PeakBytes), max(c.FileBytes, later.FileBytes)}
 }

@@ -1,88 +1,93 @@
 package worker
 
 import (
+	"maps"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/decode"
-	"github.com/framepipe/framepipe/internal/property"
 )
 
-// devices spreads jobs over the host's GPUs. One is opened only when it is first given work.
+// devices spreads jobs over the host's GPUs. A GPU is opened only when it first gets a job.
 type devices struct {
+	// count and check are codec.GPUs and codec.CheckGPU, except in tests.
+	count func() int
+	check func(device int) error
+
 	mu sync.Mutex
-	// jobs counts those on each GPU, and is unusable for one that cannot decode.
-	jobs []int
+	// jobs counts the jobs on each GPU that is not known to be unable to decode.
+	jobs map[int]int
 }
 
-const unusable = 1 << 30
-
-// count returns how many GPUs are worth keeping busy.
-func (d *devices) count() int {
-	device, done := d.take()
-	if done(); device < 0 {
-		return 0
-	}
+// usable returns how many GPUs are worth keeping busy.
+func (d *devices) usable() int {
+	d.release(d.take())
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return len(slices.DeleteFunc(slices.Clone(d.jobs), func(jobs int) bool { return jobs >= unusable }))
+	return len(d.jobs)
 }
 
-// take returns the least busy GPU that can decode, or -1.
-func (d *devices) take() (device int, done func()) {
+// take counts a job on the least busy GPU that can decode, and returns that GPU, or -1.
+func (d *devices) take() int {
 	for {
+		device := d.takeLeastBusy()
+		if device < 0 || d.check(device) == nil {
+			return device
+		}
 		d.mu.Lock()
-		if d.jobs == nil {
-			d.jobs = make([]int, decode.GPUs())
-		}
-		if len(d.jobs) == 0 || slices.Min(d.jobs) >= unusable {
-			d.mu.Unlock()
-			return -1, func() {}
-		}
-		device = slices.Index(d.jobs, slices.Min(d.jobs))
-		d.jobs[device]++
+		delete(d.jobs, device)
 		d.mu.Unlock()
-		if decode.CheckGPU(device) == nil {
-			return device, func() { d.set(device, func(jobs int) int { return jobs - 1 }) }
-		}
-		d.set(device, func(int) int { return unusable })
 	}
 }
 
-func (d *devices) set(device int, change func(jobs int) int) {
+func (d *devices) takeLeastBusy() int {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.jobs[device] = change(d.jobs[device])
+	if d.jobs == nil {
+		d.jobs = map[int]int{}
+		for device := range d.count() {
+			d.jobs[device] = 0
+		}
+	}
+	if len(d.jobs) == 0 {
+		return -1
+	}
+	device := slices.MinFunc(slices.Sorted(maps.Keys(d.jobs)), func(a, b int) int { return d.jobs[a] - d.jobs[b] })
+	d.jobs[device]++
+	return device
 }
 
-// ChoosesDevice reports whether a pipeline may use a GPU, and leaves the choice of it open.
+func (d *devices) release(device int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.jobs[device] > 0 {
+		d.jobs[device]--
+	}
+}
+
+// ChoosesDevice reports whether a pipeline may use a GPU, and does not say which one.
 func ChoosesDevice(p *config.Pipeline) (chooses bool) {
 	for stage := range p.All() {
-		if hasBackend(stage) {
-			if slices.ContainsFunc(stage.Values, func(v property.Value) bool { return v.Name == "device" }) {
-				return false
-			}
-			chooses = chooses || stage.Value("backend") != backend.CPU.String()
+		if stage.HasDevice() {
+			return false
 		}
+		request, hasBackend := stage.Backend()
+		chooses = chooses || hasBackend && request.Choice != backend.CPU
 	}
 	return chooses
 }
 
-func hasBackend(stage *config.Stage) bool { return !stage.Element.Stock && stage.Element.Gives != "" }
-
-// assign puts all of a job's stages on one GPU, until done is called.
-func (d *devices) assign(p *config.Pipeline) (done func()) {
-	if !ChoosesDevice(p) || decode.GPUs() < 2 {
-		return func() {}
+// assign puts all of a job's stages on one GPU. It returns the device to release afterwards.
+func (d *devices) assign(p *config.Pipeline) int {
+	if !ChoosesDevice(p) || d.count() < 2 {
+		return -1
 	}
-	device, done := d.take()
+	device := d.take()
 	for stage := range p.All() {
-		if hasBackend(stage) {
-			stage.Values = append(stage.Values, property.Value{Name: "device", Text: strconv.Itoa(max(device, 0))})
+		if _, hasBackend := stage.Backend(); hasBackend {
+			stage.SetDevice(max(device, 0))
 		}
 	}
-	return done
+	return device
 }

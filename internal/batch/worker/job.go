@@ -1,0 +1,210 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/gst/element"
+	"github.com/framepipe/framepipe/internal/gst/pipeline"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/play"
+	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/records/journal"
+)
+
+// runningJob is the worker's side of a job.
+type runningJob struct {
+	*Job
+	server *server
+	id     int64
+	ctx    context.Context
+	cancel context.CancelFunc
+	// asking lets one sink at a time wait for an answer.
+	asking  sync.Mutex
+	answers chan answer
+
+	mu sync.Mutex
+	// playing is set while the pipeline may be asked for its progress.
+	playing *pipeline.Pipeline
+	// counted has all of the progress that does not come from the pipeline.
+	counted Progress
+	result  Result
+	unsent  []output.Entry
+	paths   records.Paths
+	log     journal.WriteLog
+	// updated are the paths that sinks with update have claimed.
+	updated output.PathSet
+	// stockFiles has the name under which each path of a stock sink is written.
+	stockFiles map[string]string
+}
+
+func (s *server) newJob(ctx context.Context, id int64, job *Job) *runningJob {
+	j := &runningJob{
+		Job: job, server: s, id: id, answers: make(chan answer, 1), stockFiles: map[string]string{},
+		log: journal.WriteLog{Scratch: job.Scratch, Mark: job.Mark, Key: job.Key},
+	}
+	j.ctx, j.cancel = context.WithCancel(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.jobs[id] = j
+	return j
+}
+
+func (j *runningJob) run() { j.finish(j.play()) }
+
+func (j *runningJob) play() error {
+	p := &config.Pipeline{Name: j.Pipeline, Stages: j.Stages}
+	config.Restore(p.Stages)
+	defer j.server.devices.release(j.server.devices.assign(p))
+	b, err := play.BuildAll(p, j.Rehearsal)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	host := element.Host{IsFile: j.IsFile}
+	if !j.Rehearsal {
+		b.Claim = j.claimForStockSink
+		host.Job = output.Job{
+			Claim: j.claim, Target: j.target, Wrote: j.wrote, Spooled: j.spooled, Failed: j.failed,
+			Mark: j.Mark, Scratch: j.Scratch, Source: j.Source, Labels: j.Labels, PathAndName: j.PathAndName,
+			Stdout: stdout{j}, JoinStream: j.joinStream, Receiver: j.server.receiver,
+		}
+	}
+	b.Give(host)
+	if j.Meters != nil {
+		b.Measure(func(stage string) *pipeline.Meter { return j.server.meter(j.Meters[stage]) })
+	}
+	j.locked(func() { j.playing = b.Pipeline })
+	defer j.locked(func() { j.playing = nil })
+	return b.Play(j.ctx, j)
+}
+
+// finish sends the result of a job whose pipeline has been closed.
+func (j *runningJob) finish(err error) {
+	defer j.cancel()
+	s := j.server
+	if err != nil {
+		j.result.Error = err.Error()
+		if failure, is := errors.AsType[*pipeline.Failure](err); is {
+			j.result.Culprit = failure.Element
+		}
+	}
+	j.log.Close()
+	claimed := j.paths.Series()
+	j.result.Files, j.result.Chunks = claimed, [][]output.Entry{j.unsent}
+	j.dropEmptyStockFiles()
+	if err != nil && !j.result.Unwritable && !j.Replaces && j.ctx.Err() == nil {
+		j.dropUnfinishedFiles()
+	}
+	s.mu.Lock()
+	delete(s.jobs, j.id)
+	if claimed != nil {
+		s.ended[j.id] = claimed
+	}
+	s.mu.Unlock()
+	if s.reportPoison() {
+		return
+	}
+	if j.Meters != nil {
+		s.out.send(report{Heartbeat: s.heartbeat()})
+	}
+	s.out.send(report{ID: j.id, Result: &j.result})
+}
+
+func (j *runningJob) locked(work func()) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	work()
+}
+
+func (j *runningJob) progress() (now Progress, active bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.playing == nil {
+		return Progress{Activity: j.counted.Activity}, j.counted.Activity > 0
+	}
+	now = j.counted
+	now.Share, now.Activity = j.playing.Progress(), j.playing.Activity()
+	return now, true
+}
+
+func (j *runningJob) wrote(entry output.Entry) {
+	if entry.Path != "" {
+		entry.Path = records.Relative(j.Output, entry.Path)
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.counted.Frames++
+	j.counted.Bytes += entry.Bytes
+	j.unsent = append(j.unsent, entry)
+	if len(j.unsent) == entriesPerChunk {
+		j.server.out.send(report{ID: j.id, Entries: j.unsent})
+		j.unsent = j.unsent[:0]
+	}
+}
+
+func (j *runningJob) spooled(spool output.Spool) {
+	j.locked(func() { j.result.Spools = append(j.result.Spools, spool) })
+}
+
+func (j *runningJob) joinStream(stream output.Stream) error {
+	_, err := j.ask(report{Stream: &stream})
+	return err
+}
+
+// pathErrors are the write errors that concern one path, so that the next input need not meet them.
+var pathErrors = []error{syscall.ENAMETOOLONG, syscall.EISDIR, syscall.ENOTDIR, syscall.EEXIST, syscall.ENOTEMPTY, syscall.EINVAL, syscall.EILSEQ, syscall.EFBIG, os.ErrNotExist, context.Canceled}
+
+func (j *runningJob) failed(err error) {
+	if !slices.ContainsFunc(pathErrors, func(cause error) bool { return errors.Is(err, cause) }) {
+		j.locked(func() { j.result.Unwritable = true })
+	}
+}
+
+// ask waits for the runner's answer.
+func (j *runningJob) ask(question report) (answer, error) {
+	j.asking.Lock()
+	defer j.asking.Unlock()
+	if err := j.ctx.Err(); err != nil {
+		return answer{}, err
+	}
+	question.ID = j.id
+	j.server.out.send(question)
+	select {
+	case a := <-j.answers:
+		if a.Refusal != "" {
+			return a, errors.New(a.Refusal)
+		}
+		return a, nil
+	case <-j.ctx.Done():
+		return answer{}, j.ctx.Err()
+	}
+}
+
+// Used implements pipeline.Observer.
+func (j *runningJob) Used(stage string, use backend.Use) {
+	j.result.Uses = append(j.result.Uses, Use{stage, use})
+	if stage == j.Stages[0].Name && use.Backend == backend.CPU {
+		j.locked(func() { j.counted.LeftGPU = true })
+	}
+}
+
+// Decoded implements pipeline.Observer.
+func (j *runningJob) Decoded(d element.Decoding) { j.result.Decodings = append(j.result.Decodings, d) }
+
+// Warned implements pipeline.Observer. It keeps only a few warnings, since a stock element may warn about every frame.
+func (j *runningJob) Warned(text string) {
+	const maxWarnings = 10
+	if len(j.result.Warnings) < maxWarnings && !slices.Contains(j.result.Warnings, text) {
+		j.result.Warnings = append(j.result.Warnings, text)
+	}
+}
+
+// Informed implements pipeline.Observer. Only live inputs send such messages.
+func (*runningJob) Informed(string) {}
