@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/cuda"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/jpeg"
 	"github.com/framepipe/framepipe/tests/fixtures"
@@ -18,6 +19,8 @@ func TestNvjpegStatesKeepToTheirShareOfTheCard(t *testing.T) {
 	if !inOwnProcess(t, "DOUBLE_CARD_MB=2000") {
 		return
 	}
+	// The self-tests have left a state for decoding, which has a share of its own.
+	fixtures.Must(cuda.Open(0)).Drain()
 	for _, side := range []int{4096, 2000, 64} {
 		picture, err := frame.NewPicture(frame.Shape{Format: frame.Gray8, Width: side, Height: side})
 		if err != nil {
