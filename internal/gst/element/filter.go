@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gst/media"
@@ -58,9 +57,8 @@ func newRunningFilter(e *Instance, filter Filter) *runningFilter {
 }
 
 func (e *Instance) initFilter() {
-	class := (*C.GstElementClass)(unsafe.Pointer((*C.GTypeInstance)(unsafe.Pointer(e.self)).g_class))
 	newPad := func(name string) *C.GstPad {
-		return C.gst_pad_new_from_template(C.gst_element_class_get_pad_template(class, cString(name)), cString(name))
+		return C.gst_pad_new_from_template(C.gst_element_get_pad_template(e.self, cString(name)), cString(name))
 	}
 	e.sinkPad, e.srcPad = newPad("sink"), newPad("src")
 	C.fp_filter_pads_init(e.sinkPad, e.srcPad)

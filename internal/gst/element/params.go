@@ -43,18 +43,13 @@ func registerEnum(element string, s property.Spec) C.GType {
 	return C.g_enum_register_static(cString(typeName(element, s.Name)), &values[0])
 }
 
+// valueText returns a value as property.Spec.Parse spells it. GStreamer would quote a string.
 func valueText(s property.Spec, value *glib.Value) string {
 	native := (*C.GValue)(value.Unsafe())
-	switch s.Kind {
-	case property.KindInt:
-		return strconv.Itoa(int(C.g_value_get_int(native)))
-	case property.KindEnum:
-		return s.Choices[C.g_value_get_enum(native)]
-	case property.KindBool:
-		return strconv.FormatBool(C.g_value_get_boolean(native) != 0)
-	default:
+	if s.Kind == property.KindText {
 		return C.GoString(C.g_value_get_string(native))
 	}
+	return takeString(C.gst_value_serialize(native))
 }
 
 func newValue(s property.Spec, valueType glib.Type, text string) *glib.Value {
@@ -62,16 +57,10 @@ func newValue(s property.Spec, valueType glib.Type, text string) *glib.Value {
 	if err != nil {
 		return nil
 	}
-	switch s.Kind {
-	case property.KindInt:
-		n, _ := strconv.Atoi(text)
-		value.SetInt(n)
-	case property.KindEnum:
-		value.SetEnum(slices.Index(s.Choices, text))
-	case property.KindBool:
-		value.SetBool(text == "true")
-	default:
+	if s.Kind == property.KindText {
 		value.SetString(text)
+	} else {
+		C.gst_value_deserialize((*C.GValue)(value.Unsafe()), cString(text))
 	}
 	return value
 }

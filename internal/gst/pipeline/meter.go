@@ -79,21 +79,18 @@ func (m *Meter) Measure(stage *gst.Element, metering Metering) {
 // Exempt stops the time spent in an element that is not a stage from counting towards the stage before it.
 func Exempt(element *gst.Element) { C.fp_meter_attach(nil, native(element), 0) }
 
-// Work keeps the goroutine on its thread, so that the thread's CPU time is that of the work.
-func (g gauge) Work(work func()) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	start := C.fp_clocks()
-	work()
-	C.fp_meter_add_since(g.native, start)
-}
+func (g gauge) Work(work func())  { g.count(work, true) }
+func (g gauge) Aside(work func()) { g.count(work, false) }
 
-func (g gauge) Aside(work func()) {
+// count keeps the goroutine on its thread, so that the thread's CPU time is that of the work.
+func (g gauge) count(work func(), withWallTime bool) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	start := C.fp_clocks()
 	work()
-	start.wall = C.fp_clocks().wall
+	if !withWallTime {
+		start.wall = C.fp_clocks().wall
+	}
 	C.fp_meter_add_since(g.native, start)
 }
 

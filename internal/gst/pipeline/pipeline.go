@@ -15,7 +15,6 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/go-gst/go-glib/glib"
 	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/internal/gst/element"
@@ -156,13 +155,9 @@ func (p *Pipeline) Close() {
 	C.gst_bus_set_flushing(p.bus, C.TRUE)
 	C.gst_object_unref(C.gpointer(p.bus))
 	for _, element := range append(p.elements, p.bin.Element) {
-		unref(element.Object.Object)
+		runtime.SetFinalizer(element.Object.Object, nil)
+		C.gst_object_unref(C.gpointer(element.Unsafe()))
 	}
-}
-
-func unref(object *glib.Object) {
-	runtime.SetFinalizer(object, nil)
-	C.gst_object_unref(C.gpointer(unsafe.Pointer(object.GObject)))
 }
 
 // cString is for arguments that C does not keep.

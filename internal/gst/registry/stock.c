@@ -40,10 +40,6 @@ GstElement *fp_stock_make(const char *factory) {
   return gst_object_ref_sink(element);
 }
 
-GParamSpec **fp_stock_specs(GstElement *element, guint *count) {
-  return g_object_class_list_properties(G_OBJECT_GET_CLASS(element), count);
-}
-
 static gchar *real(gdouble number) {
   gchar text[G_ASCII_DTOSTR_BUF_SIZE];
   return g_strdup(g_ascii_dtostr(text, sizeof text, number));

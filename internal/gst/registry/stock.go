@@ -80,7 +80,7 @@ func describeStock(l Listing) (property.Element, error) {
 	element.Takes, element.Gives = single(takes), single(gives)
 
 	var count C.guint
-	specs := C.fp_stock_specs(instance, &count)
+	specs := C.g_object_class_list_properties(C.fp_stock_class(instance), &count)
 	defer C.g_free(C.gpointer(specs))
 	for _, native := range unsafe.Slice(specs, count) {
 		switch name := C.GoString(native.name); {
