@@ -12,12 +12,14 @@ import (
 	"runtime"
 	"sync"
 	"time"
+	"unsafe"
 
 	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/media"
+	"github.com/framepipe/framepipe/internal/gst/registry"
 )
 
 // Register starts GStreamer, unless the program has, and adds framepipe's elements to it.
@@ -28,7 +30,7 @@ import (
 func Register() error { return register() }
 
 var register = sync.OnceValue(func() error {
-	if err := gstx.InitInHost(); err != nil {
+	if err := registry.InitInHost(); err != nil {
 		return err
 	}
 	return elements.Register(nil)
@@ -60,7 +62,7 @@ func IdentityOf(buffer *gst.Buffer) (_ Identity, found bool) {
 		return Identity{}, false
 	}
 	defer runtime.KeepAlive(buffer)
-	id, found := gstx.Borrow(buffer).Identity()
+	id, found := media.BufferAt(unsafe.Pointer(buffer.Instance())).Identity()
 	return publicIdentity(id), found
 }
 

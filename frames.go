@@ -10,6 +10,7 @@ import (
 
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/report"
 	"github.com/framepipe/framepipe/internal/runner"
 )
 
@@ -51,7 +52,7 @@ type InputError struct {
 }
 
 func (e *InputError) Error() string {
-	return runner.Printable(cmp.Or(e.Source, e.Name)) + ": " + e.Err.Error()
+	return report.Printable(cmp.Or(e.Source, e.Name)) + ": " + e.Err.Error()
 }
 
 func (e *InputError) Unwrap() error { return e.Err }
@@ -92,7 +93,8 @@ func frames(ctx context.Context, options Options, load loader) iter.Seq2[Frame, 
 func (o Options) checked(load loader) (*config.Config, error) {
 	if o.Jobs < 0 {
 		return nil, fmt.Errorf("Options.Jobs is %d, and cannot be negative", o.Jobs)
-	} else if err := Register(); err != nil {
+	}
+	if err := Register(); err != nil {
 		return nil, err
 	}
 	c, err := load(config.Overrides{Inputs: o.Inputs, Vars: o.Vars, Sets: o.Sets, Backend: o.Backend})
@@ -102,7 +104,7 @@ func (o Options) checked(load loader) (*config.Config, error) {
 	return c, errors.Join(runner.Check(c), c.CheckInputs(), refuseAppsinks(c))
 }
 
-// refuseAppsinks keeps a run from waiting for good on a sink that the caller cannot reach.
+// refuseAppsinks keeps a run from waiting forever on a sink that the caller cannot reach.
 func refuseAppsinks(c *config.Config) error {
 	for i := range c.Pipelines {
 		for stage := range c.Pipelines[i].All() {

@@ -342,7 +342,7 @@ func TestRunsSideBySideKeepTheirOwnFrames(t *testing.T) {
 func TestTheContextBoundsTheWaitForACamera(t *testing.T) {
 	ctx, end := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer end()
-	frames, errs := collect(play(ctx, samples, framepipe.Options{Inputs: []string{fmt.Sprintf("rtsp://127.0.0.1:%d/off", camera.FreePort(t))}}))
+	frames, errs := collect(play(ctx, samples, framepipe.Options{Inputs: []string{fmt.Sprintf("rtsp://127.0.0.1:%d/off", fixtures.FreePort(t))}}))
 	if len(frames) > 0 || len(errs) != 1 || !errors.Is(errs[0], context.DeadlineExceeded) {
 		t.Errorf("%d frames, and %v", len(frames), errs)
 	}

@@ -8,14 +8,14 @@ import (
 	"io"
 	"sync"
 
-	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/runner"
 )
 
-// run yields on the caller's goroutine. However that is left, the runner has stopped first.
+// run yields on the caller's goroutine. It stops the runner before it returns, even if yield panics.
 func run(ctx context.Context, c *config.Config, options Options, yield func(Frame, error) bool) {
 	running, stop := context.WithCancel(ctx)
 	box := &mailbox{frames: make(chan Frame), failed: make(chan struct{}, 1), closed: running.Done(), log: cmp.Or(options.Log, io.Discard)}
@@ -64,15 +64,15 @@ func runInto(ctx context.Context, c *config.Config, jobs int, box *mailbox) erro
 		return err
 	}
 	_, _ = io.WriteString(box, summary.String())
-	return summary.Halted()
+	return summary.Halted
 }
 
-// mailbox takes what a runner gives, from any goroutine.
+// mailbox passes a runner's frames, failures and log from any goroutine to the caller.
 type mailbox struct {
-	// frames has no room, so that a sink waits for the caller, until closed is.
+	// frames is unbuffered, so that a sink waits for the caller until the run is stopped.
 	frames chan Frame
 	closed <-chan struct{}
-	// failed says that there may be failures, which the runner cannot wait to hand over.
+	// failed signals new failures. They are queued, because the runner must not block on them.
 	failed   chan struct{}
 	mu       sync.Mutex
 	failures []*InputError
@@ -81,8 +81,8 @@ type mailbox struct {
 	log     io.Writer
 }
 
-// Receive implements sink.Receiver.
-func (m *mailbox) Receive(d sink.Delivery) {
+// Receive implements output.Receiver.
+func (m *mailbox) Receive(d output.Delivery) {
 	f := Frame{
 		Identity: publicIdentity(d.Identity), Pipeline: d.Pipeline, Sink: d.Sink,
 		Width: d.Width, Height: d.Height, Format: d.Format, DType: d.DType, Data: bytes.Clone(d.Data),
@@ -116,7 +116,7 @@ func (m *mailbox) Write(line []byte) (int, error) {
 	return m.log.Write(line)
 }
 
-// closeLog keeps a live stage that was given up on from the caller's writer.
+// closeLog keeps an abandoned live stage from writing to the caller's log after the run.
 func (m *mailbox) closeLog() {
 	m.logging.Lock()
 	defer m.logging.Unlock()

@@ -15,7 +15,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/report"
 	"github.com/framepipe/framepipe/internal/runner"
 	"github.com/framepipe/framepipe/internal/storage"
 )
@@ -44,7 +44,7 @@ const (
 
 // observation is all that was seen of a run.
 type observation struct {
-	status.Snapshot
+	report.Snapshot
 	ending     Ending
 	start, end time.Time
 	// before is this process's cost as the runner was made.
@@ -95,7 +95,7 @@ func observe(ctx context.Context, c *config.Config, options Options) (seen obser
 	running, stop := context.WithCancel(context.Background())
 	defer stop()
 	over := make(chan struct{})
-	var summary *runner.Summary
+	var summary *report.Summary
 	var refusal error
 	go func() {
 		defer close(over)

@@ -9,7 +9,7 @@ import (
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
 func parse(t *testing.T, stages string) *config.Config {
@@ -39,9 +39,9 @@ func (r run) report(t *testing.T) *Report {
 	if r.wall == 0 {
 		r.wall = 10 * time.Second
 	}
-	c, start, p := parse(t, r.stages), time.Now(), status.Pipeline{Name: "p", Done: 1}
+	c, start, p := parse(t, r.stages), time.Now(), report.Pipeline{Name: "p", Done: 1}
 	for i, stage := range c.Pipelines[0].Stages {
-		p.Stages = append(p.Stages, status.Stage{
+		p.Stages = append(p.Stages, report.Stage{
 			Name: stage.Name, Element: stage.Element.Name, Frames: 100, FirstFrame: start,
 			Busy: r.busy[i] * time.Second, CPU: r.cpu[i] * time.Second, OnGPU: r.onGPU && i < 3,
 		})
@@ -50,10 +50,10 @@ func (r run) report(t *testing.T) *Report {
 		p.Done, p.Failed = 0, 1
 	}
 	if r.ofPaced {
-		p.Done, p.Live = 0, []status.LiveInput{{Paced: true, Frames: 100, Overloaded: r.dropped}}
+		p.Done, p.Live = 0, []report.LiveInput{{Paced: true, Frames: 100, Overloaded: r.dropped}}
 	}
 	return newReport(c, observation{
-		Snapshot: status.Snapshot{Pipelines: []status.Pipeline{p}}, start: start, end: start.Add(r.wall), machine: machine{4, 4 - r.takenByOthers},
+		Snapshot: report.Snapshot{Pipelines: []report.Pipeline{p}}, start: start, end: start.Add(r.wall), machine: machine{4, 4 - r.takenByOthers},
 		runner: worker.Cost{CPU: time.Second}, worker: worker.Cost{CPU: r.worker * time.Second},
 	}, "")
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
 // Report is the result of a measurement, and as JSON what --json prints.
@@ -108,15 +108,15 @@ func newReport(c *config.Config, seen observation, scratch string) *Report {
 	return r
 }
 
-func (r *Report) addInputs(p status.Pipeline) {
+func (r *Report) addInputs(p report.Pipeline) {
 	r.Inputs.Done, r.Inputs.Failed, r.Inputs.Unfinished = r.Inputs.Done+p.Done, r.Inputs.Failed+p.Failed, r.Inputs.Unfinished+p.Waiting+p.Active
 	r.paced = r.paced && p.Done+p.Failed+p.Waiting+p.Active == 0
 	for _, live := range p.Live {
 		r.Dropped, r.Written, r.paced = r.Dropped+live.Overloaded, r.Written-live.Unwritten, r.paced && live.Paced
 		switch {
-		case live.State == status.Failed || live.Frames == 0 && live.Problem != "":
+		case live.State == report.Failed || live.Frames == 0 && live.Problem != "":
 			r.Inputs.Failed++
-		case live.State == status.Ended:
+		case live.State == report.Ended:
 			r.Inputs.Done++
 		default:
 			r.Inputs.Live++
@@ -124,9 +124,9 @@ func (r *Report) addInputs(p status.Pipeline) {
 	}
 }
 
-func (r *Report) addStages(p status.Pipeline, as *config.Pipeline, qualified bool, start time.Time) {
+func (r *Report) addStages(p report.Pipeline, as *config.Pipeline, qualified bool, start time.Time) {
 	for stage := range as.All() {
-		seen := p.Stages[slices.IndexFunc(p.Stages, func(s status.Stage) bool { return s.Name == stage.Name })]
+		seen := p.Stages[slices.IndexFunc(p.Stages, func(s report.Stage) bool { return s.Name == stage.Name })]
 		added := Stage{
 			Pipeline: p.Name, Name: stage.Name, Element: seen.Element, Backend: backends(seen), Reason: seen.LeftGPU, Frames: seen.Frames,
 			Part: Part{CPUSeconds: seen.CPU.Seconds()}, BusySeconds: seen.Busy.Seconds(), label: stage.Name, config: stage,
@@ -148,7 +148,7 @@ func (r *Report) addStages(p status.Pipeline, as *config.Pipeline, qualified boo
 	}
 }
 
-func backends(s status.Stage) string {
+func backends(s report.Stage) string {
 	var used []string
 	if s.OnGPU {
 		used = append(used, "gpu")

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/framepipe/framepipe/internal/runner"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
 var endings = map[Ending]string{
@@ -32,20 +32,20 @@ func (r *Report) String() string {
 	row("First frame\tafter %.0f ms", 1000**r.FirstFrame)
 	row("CPU\t%.2f of %s", r.CoresUsed, cores(r.CoresAllowed))
 	row("Peak memory\t%.0f MB", float64(r.PeakBytes)/1e6)
-	row("Scratch\tin %s", runner.Printable(r.Scratch))
+	row("Scratch\tin %s", report.Printable(r.Scratch))
 
 	row("\nStage\tFrames\tCPU time\tShare\tBack end")
 	part := func(label, frames string, p Part, last string) {
-		row("%s\t%6s\t%6.2f s\t%4.0f%%\t%s", runner.Printable(label), frames, p.CPUSeconds, 100*p.Share, last)
+		row("%s\t%6s\t%6.2f s\t%4.0f%%\t%s", report.Printable(label), frames, p.CPUSeconds, 100*p.Share, last)
 	}
 	for _, s := range r.Stages {
 		part(s.label, fmt.Sprint(s.Frames), s.Part, strings.TrimSuffix(s.Backend+": "+s.Reason, ": "))
 	}
 	if len(r.Unsplit.Stages) > 0 {
-		part("(unsplit)", "", r.Unsplit.Part, "the threads of "+runner.Printable(strings.Join(r.Unsplit.Stages, " and ")))
+		part("(unsplit)", "", r.Unsplit.Part, "the threads of "+report.Printable(strings.Join(r.Unsplit.Stages, " and ")))
 	}
 	part("(runner)", "", r.Runner, "")
-	row("\nBottleneck: %s.\n%s", runner.Printable(r.Bottleneck.Text), runner.Printable(r.Bottleneck.Hint))
+	row("\nBottleneck: %s.\n%s", report.Printable(r.Bottleneck.Text), report.Printable(r.Bottleneck.Hint))
 	_ = table.Flush()
 
 	var trimmed strings.Builder

@@ -19,8 +19,8 @@ const (
 	statusUsage  exitStatus = 2
 )
 
-// exitStatus ends a command that has already said what is wrong. Any other error
-// is one of usage or of the config.
+// exitStatus is the error of a command that has already printed what is wrong. Any other
+// error is a mistake in the usage or the config, and is printed by Main.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
@@ -45,7 +45,7 @@ func Main() int {
 		exampleCommand(), probeCommand(), doctorCommand(), versionCommand(), manualCommand(), workerCommand())
 
 	err := root.Execute()
-	if status, said := errors.AsType[exitStatus](err); said {
+	if status, printed := errors.AsType[exitStatus](err); printed {
 		return int(status)
 	} else if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -11,7 +11,7 @@ import (
 	"github.com/framepipe/framepipe/internal/property"
 )
 
-// Registering fails only for a flag that does not exist.
+// completeFlag registers a completion, which fails only for a flag that does not exist.
 func completeFlag(command *cobra.Command, flag string, complete cobra.CompletionFunc) {
 	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, complete))
 }
@@ -48,8 +48,8 @@ func completeElements(_ *cobra.Command, _ []string, typed string) ([]cobra.Compl
 
 // completeSet offers stages, then a stage's properties, and then a property's values.
 func (f *configFlags) completeSet(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	const done, goesOn = cobra.ShellCompDirectiveNoFileComp, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
-	f.Sets = nil // the others may be waiting for this one
+	const done, partial = cobra.ShellCompDirectiveNoFileComp, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	f.Sets = nil // the config may be invalid with only some of them
 	c, err := f.load(command, args)
 	if err != nil {
 		return nil, done
@@ -58,7 +58,7 @@ func (f *configFlags) completeSet(command *cobra.Command, args []string, typed s
 	dot := strings.LastIndex(name, ".")
 	stage, err := c.FindStage(name[:max(dot, 0)])
 	if err != nil {
-		return startingWith(typed, stageWords(c)), goesOn
+		return startingWith(typed, stageWords(c)), partial
 	}
 	var all []cobra.Completion
 	if hasValue {
@@ -71,10 +71,10 @@ func (f *configFlags) completeSet(command *cobra.Command, args []string, typed s
 	for _, spec := range config.Settable(stage.Element) {
 		all = append(all, cobra.CompletionWithDesc(name[:dot+1]+spec.Name+"=", spec.Help))
 	}
-	return startingWith(typed, all), goesOn
+	return startingWith(typed, all), partial
 }
 
-// stageWords are the words that mean one stage each.
+// stageWords returns the names, with and without the pipeline, that pick out exactly one stage.
 func stageWords(c *config.Config) (all []cobra.Completion) {
 	for i := range c.Pipelines {
 		for stage := range c.Pipelines[i].All() {

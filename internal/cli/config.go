@@ -12,7 +12,9 @@ import (
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/config/document"
+	"github.com/framepipe/framepipe/internal/gst/registry"
+	"github.com/framepipe/framepipe/internal/report"
 	"github.com/framepipe/framepipe/internal/runner"
 )
 
@@ -46,10 +48,10 @@ func (f *configFlags) load(command *cobra.Command, args []string) (*config.Confi
 		f.Vars = append(f.Vars, config.OutputVariable+"="+f.output)
 	}
 	if address.IsURL(args[0]) {
-		return nil, configComesFirst(fmt.Errorf("%s is a URL", runner.Printable(address.Redact(args[0]))), command)
+		return nil, configComesFirst(fmt.Errorf("%s is a URL", report.Printable(address.Redact(args[0]))), command)
 	}
 	f.Inputs = args[1:]
-	text, err := config.Read(args[0])
+	text, err := document.Read(args[0])
 	var c *config.Config
 	if err == nil {
 		f.path, f.text = args[0], text
@@ -66,11 +68,11 @@ func (f *configFlags) parse(text []byte) (*config.Config, error) {
 }
 
 var registerElements = sync.OnceValue(func() error {
-	gstx.Init()
+	registry.Init()
 	return elements.Register(nil)
 })
 
-// checkElements finds the mistakes that only the real elements can tell.
+// checkElements finds the mistakes that only the real elements can reveal.
 func checkElements(c *config.Config) error {
 	if err := registerElements(); err != nil {
 		return err
@@ -92,7 +94,7 @@ func validateCommand() *cobra.Command {
 		Use: "validate CONFIG", Short: "Check a config without running it",
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) > 1 {
-				return fmt.Errorf("validate checks one config and reads no inputs; leave out %s", runner.Printable(address.RedactValue(args[1])))
+				return fmt.Errorf("validate checks one config and reads no inputs; leave out %s", report.Printable(address.RedactValue(args[1])))
 			}
 			c, err := flags.load(command, args)
 			if err == nil {

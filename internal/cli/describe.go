@@ -14,14 +14,12 @@ import (
 
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/graph"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/describe"
+	"github.com/framepipe/framepipe/internal/gst/registry"
 	"github.com/framepipe/framepipe/internal/property"
-	"github.com/framepipe/framepipe/internal/reference"
-	"github.com/framepipe/framepipe/internal/schema"
 )
 
-// show writes a command's result. A full disk is no mistake of usage.
+// show writes a command's result. A failure to write, as on a full disk, is not an error of usage.
 func show(text string) error {
 	if _, err := os.Stdout.WriteString(text); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -31,7 +29,7 @@ func show(text string) error {
 }
 
 func graphCommand() *cobra.Command {
-	formats := map[string]func(*config.Config) string{"mermaid": graph.Mermaid, "dot": graph.DOT}
+	formats := map[string]func(*config.Config) string{"mermaid": describe.Mermaid, "dot": describe.DOT}
 	var flags configFlags
 	var format string
 	command := &cobra.Command{
@@ -98,7 +96,7 @@ func showElements(names []string) error {
 	}
 	var parts []string
 	for _, element := range found {
-		parts = append(parts, reference.Help(element))
+		parts = append(parts, describe.Help(element))
 	}
 	if len(names) == 0 {
 		parts = append(parts, "A stage may also be tee, caps or any installed GStreamer element: see 'pipeline elements --all'.\n")
@@ -106,15 +104,15 @@ func showElements(names []string) error {
 	return show(strings.Join(parts, "\n"))
 }
 
-// listings are the words that can be a stage, ours first.
-func listings() (all []gstx.Listing) {
+// listings returns everything that can be a stage, starting with our own elements.
+func listings() (all []registry.Listing) {
 	for _, element := range elements.Catalog() {
-		all = append(all, gstx.Listing{Name: element.Name, Category: element.Category, Summary: element.Summary})
+		all = append(all, registry.Listing{Name: element.Name, Category: element.Category, Summary: element.Summary})
 	}
-	all = append(all, gstx.Listing{Name: config.Tee, Summary: config.TeeSummary}, gstx.Listing{Name: config.Caps, Summary: config.CapsSummary})
+	all = append(all, registry.Listing{Name: config.Tee, Summary: config.TeeSummary}, registry.Listing{Name: config.Caps, Summary: config.CapsSummary})
 	own := len(all)
-	for _, installed := range gstx.Installed() {
-		if !slices.ContainsFunc(all[:own], func(l gstx.Listing) bool { return l.Name == installed.Name }) {
+	for _, installed := range registry.Installed() {
+		if !slices.ContainsFunc(all[:own], func(l registry.Listing) bool { return l.Name == installed.Name }) {
 			all = append(all, installed)
 		}
 	}
@@ -130,7 +128,8 @@ func listElements(search string) error {
 			_, _ = fmt.Fprintf(table, "%s\t%s\n", l.Name, l.Summary)
 		}
 	}
-	if _ = table.Flush(); text.Len() == 0 {
+	_ = table.Flush()
+	if text.Len() == 0 {
 		fmt.Fprintf(os.Stderr, "no installed element matches %q; its GStreamer plugin may be missing\n", search)
 		return statusFailed
 	}
@@ -152,7 +151,7 @@ func schemaCommand() *cobra.Command {
 			if all {
 				found = append(found, stockElements()...)
 			}
-			text, err := json.MarshalIndent(schema.For(append(elements.Catalog(), found...)), "", "  ")
+			text, err := json.MarshalIndent(describe.Schema(append(elements.Catalog(), found...)), "", "  ")
 			if err != nil {
 				return err
 			}
@@ -164,8 +163,8 @@ func schemaCommand() *cobra.Command {
 }
 
 func stockElements() (all []property.Element) {
-	for _, installed := range gstx.Installed() {
-		if element, err := gstx.Stock(installed.Name); err != nil {
+	for _, installed := range registry.Installed() {
+		if element, err := registry.Describe(installed.Name); err != nil {
 			fmt.Fprintln(os.Stderr, "warning:", err)
 		} else {
 			all = append(all, element)

@@ -11,7 +11,7 @@ import (
 	"github.com/framepipe/framepipe/configs"
 )
 
-// sampleInput is what a shipped config says of the sample, which a copy cannot find.
+// sampleInput matches a shipped config's mentions of the sample video, which a copy of the config could not find.
 var sampleInput = regexp.MustCompile(`(?m)^ +inputs: \[\.\./samples.*\n|As it is, it plays the sample over and over\. `)
 
 func exampleCommand() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/probe"
-	"github.com/framepipe/framepipe/internal/runner"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
 func probeCommand() *cobra.Command {
@@ -44,11 +44,11 @@ func probeCommand() *cobra.Command {
 
 func probeAll(ctx context.Context, paths []string, options probe.Options, asJSON bool) (status error) {
 	fail := func(path, cause string) {
-		fmt.Fprintf(os.Stderr, "error: %s: %s\n", runner.Printable(address.RedactValue(path)), runner.Printable(cause))
+		fmt.Fprintf(os.Stderr, "error: %s: %s\n", report.Printable(address.RedactValue(path)), report.Printable(cause))
 		status = statusFailed
 	}
 	for _, path := range paths {
-		report, err := probe.File(ctx, path, options)
+		found, err := probe.File(ctx, path, options)
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
@@ -56,14 +56,14 @@ func probeAll(ctx context.Context, paths []string, options probe.Options, asJSON
 			fail(path, err.Error())
 			continue
 		case asJSON:
-			err = json.NewEncoder(os.Stdout).Encode(report)
+			err = json.NewEncoder(os.Stdout).Encode(found)
 		default:
-			_, err = fmt.Printf("%s: %s\n%s", runner.Printable(address.RedactValue(path)), report.Container, report.Text())
+			_, err = fmt.Printf("%s: %s\n%s", report.Printable(address.RedactValue(path)), found.Container, found.Text())
 		}
 		if err != nil {
 			fail(path, err.Error())
 		}
-		for _, stream := range report.Streams {
+		for _, stream := range found.Streams {
 			if stream.Error != "" {
 				fail(path, stream.Error)
 			}

@@ -14,7 +14,9 @@ import (
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/config/document"
 	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/report"
 	"github.com/framepipe/framepipe/internal/report/web"
 	"github.com/framepipe/framepipe/internal/runner"
 	"github.com/framepipe/framepipe/internal/watch"
@@ -26,7 +28,7 @@ type runFlags struct {
 	listen, shard, stall, timeout string
 }
 
-// addJobFlags adds those that bench has too.
+// addJobFlags adds the flags that run and bench share.
 func (f *runFlags) addJobFlags(command *cobra.Command) {
 	command.Flags().IntVarP(&f.Jobs, "jobs", "j", 0, "work on `N` files at once (default: to suit the cores and the GPU)")
 	command.Flags().StringVar(&f.stall, "stall-timeout", "60s", "fail a file that makes no progress for this `TIME`; 0 is no limit")
@@ -39,10 +41,12 @@ func (f *runFlags) check(command *cobra.Command) (err error) {
 	}
 	if f.Stall, err = output.ParseAge(f.stall); err != nil {
 		return fmt.Errorf("--stall-timeout: %w", err)
-	} else if f.Timeout, err = output.ParseAge(f.timeout); err != nil {
+	}
+	if f.Timeout, err = output.ParseAge(f.timeout); err != nil {
 		return fmt.Errorf("--timeout: %w", err)
 	}
-	if f.Launch, f.Stdout = worker.Process, output.Roomy(os.Stdout); command.Flags().Changed("shard") {
+	f.Launch, f.Stdout = worker.Process, output.PipeWriter(os.Stdout)
+	if command.Flags().Changed("shard") {
 		f.Task, err = parseShard(f.shard)
 	}
 	return err
@@ -66,7 +70,7 @@ func runCommand() *cobra.Command {
 		Example: "  pipeline run configs/decode.yaml videos/ -o frames --set colorconv.short-side=256\n" +
 			"  pipeline run configs/camera.yaml rtsp://camera.local/stream --listen 9090",
 		RunE: func(command *cobra.Command, args []string) error {
-			// A closed pipe is then an error to write, and not the end of the process.
+			// With a handler, writing to a closed pipe returns an error instead of ending the process.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			// Without a handler, a SIGHUP that came early would end the process.
 			hangUps := make(chan os.Signal, 1)
@@ -99,8 +103,8 @@ func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) error {
 	}
 	ctx, stop := context.WithCancel(untilSignal())
 	defer stop()
-	go keepHeapTight()
-	go keepArenasTrim()
+	go limitHeapGrowth()
+	go trimArenas()
 	options.Edits = f.edits(ctx, hangUps)
 	run := runner.New(c, options)
 	if f.listen != "" {
@@ -117,25 +121,33 @@ func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) error {
 	}
 	summary, err := run.Run(ctx)
 	if err == nil {
-		if fmt.Fprint(os.Stderr, summary); summary.AllSkipped {
+		fmt.Fprint(os.Stderr, summary)
+		if summary.AllSkipped {
 			fmt.Fprintln(os.Stderr, "To do them again, add --force")
 		}
 	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	} else if err != nil {
-		return err
-	} else if summary.Failed() {
-		return statusFailed
-	}
-	return nil
+	return outcome(ctx, summary, err)
 }
 
-// edits reads each save of the config as the first was read, with the same flags.
+// outcome returns the error that decides a run's exit status. A signal counts before anything else.
+func outcome(ctx context.Context, summary *report.Summary, refusal error) error {
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case refusal != nil:
+		return refusal
+	case summary.Failed():
+		return statusFailed
+	default:
+		return nil
+	}
+}
+
+// edits parses and checks each save of the config, with the same flags as the first time.
 func (f *runFlags) edits(ctx context.Context, hangUps <-chan os.Signal) <-chan runner.Edit {
 	edits := make(chan runner.Edit)
 	go func() {
-		for save := range watch.File(ctx, f.path, f.text, config.MaxFileSize, hangUps) {
+		for save := range watch.File(ctx, f.path, f.text, document.MaxFileSize, hangUps) {
 			// The tasks of a job see a save at different times, and some may have ended.
 			if f.Task.Count > 1 && !save.Forced {
 				fmt.Fprintln(os.Stderr, "note: the config has changed; a task of a split job takes an edit only on SIGHUP")

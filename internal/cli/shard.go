@@ -31,7 +31,7 @@ func parseShard(text string) (records.Task, error) {
 	return records.Task{Index: i, Count: n}, nil
 }
 
-// scheduledShard reads a scheduler's variables. With a count given, some tasks of a job can be run again.
+// scheduledShard reads the variables of Slurm or Kubernetes. A given count overrides theirs, so that part of a job can be run again.
 func scheduledShard(given string) (index, count string, err error) {
 	if os.Getenv("SLURM_ARRAY_TASK_ID") != "" {
 		return slurmShard(given)

@@ -32,7 +32,7 @@ func untilSignal() context.Context {
 	}, syscall.SIGINT, syscall.SIGTERM)
 }
 
-// untilOneOf returns a context that the first of some signals ends, and then calls then.
+// untilOneOf returns a context that ends at the first of some signals, after which it calls then.
 func untilOneOf(then func(status exitStatus, later <-chan os.Signal), kinds ...os.Signal) context.Context {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, kinds...)

@@ -2,47 +2,45 @@ package runner
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
-	"github.com/framepipe/framepipe/elements/nvdecsrc"
-	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/live"
 	"github.com/framepipe/framepipe/internal/play"
+	"github.com/framepipe/framepipe/internal/source/demux"
 )
 
-// Check finds the mistakes that only the real elements can tell, without starting any.
+// Check finds the mistakes that only the real elements can reveal, without starting any.
 // The elements must be registered.
 func Check(c *config.Config) error {
 	var problems []error
 	for i := range c.Pipelines {
 		p := &c.Pipelines[i]
-		b, err := play.Whole(p, nil, false)
+		b, err := play.BuildAll(p, false)
 		if err != nil {
 			problems = append(problems, err)
 			continue
 		}
 		b.Close()
-		if slices.ContainsFunc(append([]string{""}, p.Inputs...), func(location string) bool { return surelyLive(p, location) }) {
-			problems = append(problems, checkLive(p))
+		if live.IsCertain(p, "") || slices.ContainsFunc(p.Inputs, func(location string) bool { return live.IsCertain(p, location) }) {
+			problems = append(problems, live.Check(p))
 		}
 	}
 	return errors.Join(problems...)
 }
 
-// checkLive refuses what an input without an end cannot do.
-func checkLive(p *config.Pipeline) error {
-	var problems []error
-	for stage, feeder := range p.All() {
-		var err error
-		if feeder == nil && !stage.Element.Stock {
-			err = nvdecsrc.CheckLive(withLocation(p, "rtsp://camera"))
-		} else if play.IsFramesink(stage) {
-			err = sink.CheckLive(stage.Values)
-		}
-		if err != nil {
-			problems = append(problems, fmt.Errorf("%s: %w", stage.Place, err))
-		}
+// Prepare calls check, which registers the elements. If the config may have files, it starts
+// the worker first, so that the worker loads its libraries in the meantime.
+func (o *Options) Prepare(c *config.Config, check func(*config.Config) error) error {
+	if slices.ContainsFunc(c.Pipelines, mayHaveFiles) {
+		o.StartWorker()
 	}
-	return errors.Join(problems...)
+	return check(c)
+}
+
+// mayHaveFiles needs no registered element.
+func mayHaveFiles(p config.Pipeline) bool {
+	return p.TakesInputs() && slices.ContainsFunc(p.Inputs, func(location string) bool {
+		return !live.IsCertain(&p, location) && !demux.Location(location).IsHTTP()
+	})
 }

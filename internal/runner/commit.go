@@ -3,121 +3,64 @@ package runner
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/live"
 )
 
-const (
-	// handoverWait is how long new stages wait for the old to finish, so that they get any
-	// port or file that those hold. Frames wait in the relay meanwhile.
-	handoverWait = 200 * time.Millisecond
-	// keyFrameWait is how long old stages go on with compressed video, until new ones can begin.
-	keyFrameWait = 5 * time.Second
-)
-
-// commit puts plans into effect.
+// commit puts plans into effect. isEdit is false for the first config and for a rollback.
 func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan, isEdit bool) {
-	removedAny := r.stopReplaced(ctx, plans)
+	removedInputs, removed := r.liveInputs(), slices.Clone(r.pipelines)
+	var swaps []*live.Swap
+	for _, p := range plans {
+		removed = slices.DeleteFunc(removed, func(running *pipelineState) bool { return running == p.pipeline })
+		removedInputs = slices.DeleteFunc(removedInputs, func(in *live.Input) bool { return slices.Contains(p.live, in) })
+		swaps = append(swaps, p.swaps...)
+	}
+	live.StopReplaced(ctx, removedInputs, swaps)
+
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var displaced []config.Pipeline
-	for _, t := range r.tracks {
-		if !slices.ContainsFunc(plans, func(p *plan) bool { return p.track == t }) {
-			if len(t.lanes) > 0 {
-				displaced = append(displaced, *t.Pipeline)
-			}
-			t.closeMeters(nil)
-			if t.queue.Set(batch.Work{}); t.stock != nil {
-				t.stock.stop()
-			}
+	for _, p := range removed {
+		if len(p.live) > 0 {
+			displaced = append(displaced, *p.Pipeline)
+		}
+		p.Stats.Close(nil)
+		p.queue.Set(batch.Work{})
+		if p.stock != nil {
+			p.stock.Stop()
 		}
 	}
-	r.config, r.tracks = c, nil
-	for _, p := range plans {
-		r.tracks = append(r.tracks, p.track)
-		if p.track.edition == nil {
-			p.track.displaced = displaced
-		} else if isEdit && !p.untouched {
-			p.track.keepVersion()
+	r.config, r.pipelines = c, nil
+	for _, plan := range plans {
+		p := plan.pipeline
+		r.pipelines = append(r.pipelines, p)
+		if p.generation == nil {
+			p.displaced = displaced
+		} else if isEdit && !plan.untouched() {
+			p.saveVersion(slices.ContainsFunc(p.live, (*live.Input).OnTrial))
 		}
-		if p.track.take(p); !p.untouched {
-			r.setFiles(p.track, p.files)
+		plan.install()
+		if !plan.untouched() {
+			r.setFiles(p, plan.files)
 		}
-		if p.playsStock {
-			r.playStock(ctx, p.track)
+		if plan.playsStock && (p.stock == nil || r.options.Watch && !p.stock.Playing()) {
+			p.stock = r.host.PlayStock(ctx, p.Generation, p.stock != nil)
+			r.stockRuns = append(r.stockRuns, p.stock)
 		}
-		for _, m := range p.moves {
-			if removedAny && m.lane.head == nil { // what it surveyed may have been written to since
-				m.lane.series.Keep(nil)
-			}
-			m.complete(isEdit || len(p.track.earlier) > 0)
+		for _, swap := range plan.swaps {
+			swap.Complete(isEdit || len(p.history) > 0)
 		}
 	}
 }
 
-// stopReplaced stops the lanes that the plans leave out, and the stages that they replace.
-func (r *Runner) stopReplaced(ctx context.Context, plans []*plan) (removedAny bool) {
-	var moves []*move
-	for _, p := range plans {
-		moves = append(moves, p.moves...)
-	}
-	var leaving []<-chan struct{}
-	for _, m := range moves {
-		if m.keepsHead && m.lane.chain != nil {
-			leaving = append(leaving, m.lane.head.relay.PauseAtKeyFrame())
-		}
-	}
-	awaitAll(ctx, leaving, keyFrameWait)
-
-	leaving, wait := nil, handoverWait
-	r.locked(func() {
-		for _, l := range r.lanes() {
-			if !slices.ContainsFunc(plans, func(p *plan) bool { return slices.Contains(p.lanes, l) }) {
-				wait = max(wait, l.handoverWait())
-				leaving, removedAny = append(leaving, l.remove()), true
-			}
-		}
-		for _, m := range moves {
-			wait = max(wait, m.lane.handoverWait())
-			leaving = append(leaving, m.begin()...)
-		}
-	})
-	awaitAll(ctx, leaving, wait)
-	return removedAny
-}
-
-// handoverWait is longer for the stock sinks that cannot reserve a path, as the old and the new could take the same.
-func (l *lane) handoverWait() time.Duration {
-	if l.chain != nil {
-		for stage := range l.edition.All() {
-			if stage.Element.Factory == config.MultiFileSink || stage.IsRing() {
-				return drainDeadline
-			}
-		}
-	}
-	return handoverWait
-}
-
-// keepVersion is for a track that is about to be edited.
-func (t *track) keepVersion() {
-	const mostKept = 8
-	if !slices.ContainsFunc(t.lanes, func(l *lane) bool { return l.edited }) {
-		t.earlier = nil
-	} else if len(t.earlier) == mostKept {
-		t.earlier = slices.Delete(t.earlier, 1, 2)
-	}
-	t.earlier = append(t.earlier, *t.Pipeline)
-}
-
-// take gives the track its new edition. Files that have begun keep theirs.
-func (t *track) take(p *plan) {
-	if t.edition != nil {
-		t.closeMeters(p.edition)
-	}
-	t.edition, t.lanes, t.hasEmpty = p.edition, p.lanes, p.edition.listing.HasEmpty
-	for _, l := range t.lanes {
-		l.edition = t.edition
+// install makes the planned generation the pipeline's own. Files that have begun finish under the old one.
+func (p *plan) install() {
+	p.statsBefore().Close(p.next.Stats)
+	p.pipeline.generation, p.pipeline.live, p.pipeline.hasEmpty = p.next, p.live, p.next.listing.HasEmpty
+	for _, in := range p.live {
+		in.Generation = p.next.Generation
 	}
 }

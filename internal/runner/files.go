@@ -9,58 +9,66 @@ import (
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/live"
+	"github.com/framepipe/framepipe/internal/report"
+	"github.com/framepipe/framepipe/internal/report/stats"
 )
 
-// listener passes on what the batch says.
+// listener implements batch.Listener.
 type listener struct{ *Runner }
 
 func (l listener) Log(in *inputs.Input, level, text string) {
 	if in == nil {
-		l.log.line(level + ": " + shown(text))
+		l.log.Line(level + ": " + report.Sanitize(text))
 	} else {
-		l.log.about(inputOf(in), level, text)
+		l.log.About(live.Identify(in), level, text)
 	}
 }
 
 func (l listener) Failed(pipeline string, in *inputs.Input, cause string) {
-	l.fail(pipeline, inputOf(in), cause)
+	l.fail(pipeline, live.Identify(in), cause)
 }
 
 func (l listener) Wake() { l.wake() }
 
-// setFiles gives a track's queue the files of its edition. The caller holds the lock.
-func (r *Runner) setFiles(t *track, files []*inputs.Input) {
-	e := t.edition
-	work := batch.Work{Pipeline: e.Pipeline, Config: r.config, Files: files, HasEmpty: t.hasEmpty, RecordedAs: e.listing.recordedAs, Heard: func(result *worker.Result) {
-		o := observer{run: r, usage: e.usage}
+// setFiles replaces the files in a pipeline's queue. The caller holds the lock.
+func (r *Runner) setFiles(p *pipelineState, files []*inputs.Input) {
+	work := batch.Work{
+		Pipeline: p.Pipeline, Config: r.config, Files: files, HasEmpty: p.hasEmpty,
+		RecordedAs: p.listing.recordedAs, Finite: maps.Clone(p.knownFiles), Meters: p.Stats.MeterIDs(),
+	}
+	observer := stats.Observer{Pipeline: p.Stats}
+	work.Heard = func(result *worker.Result) {
 		for _, use := range result.Uses {
-			o.Used(use.Stage, use.Use)
+			observer.Used(use.Stage, use.Use)
 		}
 		for _, decoding := range result.Decodings {
-			o.Decoded(decoding)
-		}
-	}}
-	work.Finite = maps.Clone(t.finite)
-	for _, l := range t.lanes {
-		work.Live = append(work.Live, l.input.Name)
-	}
-	if r.options.Measure {
-		work.Meters = map[string]int{}
-		for name, usage := range e.usage {
-			work.Meters[name] = usage.number
+			observer.Decoded(decoding)
 		}
 	}
-	t.files = files
-	if t.queue.Set(work); len(files) > 0 {
-		r.progress.show()
+	for _, in := range p.live {
+		work.Live = append(work.Live, in.Listed.Name)
+	}
+	p.files = files
+	p.queue.Set(work)
+	if len(files) > 0 && r.options.ShowProgress && r.hideProgress == nil {
+		r.hideProgress = r.log.ShowProgress(r.started, r.totals)
 	}
 }
 
-// A search for new files follows the last after a pause that grows with the time that it took.
+// playAsFile moves a URL that has turned out to be a file's to the batch. The caller holds the lock.
+func (r *Runner) playAsFile(p *pipelineState, in *live.Input) {
+	in.Remove()
+	p.live = slices.DeleteFunc(p.live, func(other *live.Input) bool { return other == in })
+	p.knownFiles[in.Listed.Key()] = true
+	r.setFiles(p, append(slices.Clip(p.files), in.Listed))
+}
+
+// The pause between two searches for new files is a multiple of the time that the last one took.
 const leastSearchPause, pausePerSearch = 500 * time.Millisecond, 5
 
-// watchInputs searches again for the inputs of each track that is at rest. It polls,
-// as no event tells of what another machine writes to a shared folder or a bucket.
+// watchInputs searches again for the inputs of each idle pipeline. It polls, because no
+// event reports what another machine writes to a shared folder or a bucket.
 func (r *Runner) watchInputs(ctx context.Context) {
 	for pause := leastSearchPause; ; {
 		select {
@@ -68,40 +76,39 @@ func (r *Runner) watchInputs(ctx context.Context) {
 			return
 		case <-time.After(pause):
 		}
-		var tracks []*track
-		r.locked(func() { tracks = slices.Clone(r.tracks) })
+		var pipelines []*pipelineState
+		r.locked(func() { pipelines = slices.Clone(r.pipelines) })
 		started := time.Now()
-		for _, t := range tracks {
-			if t.queue.AtRest() {
-				r.searchAgain(ctx, t)
+		for _, p := range pipelines {
+			if p.queue.AtRest() {
+				r.searchAgain(ctx, p)
 			}
 		}
 		pause = max(leastSearchPause, pausePerSearch*time.Since(started))
 	}
 }
 
-func (r *Runner) searchAgain(ctx context.Context, t *track) {
+func (r *Runner) searchAgain(ctx context.Context, p *pipelineState) {
 	r.mu.Lock()
-	e, c := t.edition, r.config
+	before, c := p.generation, r.config
 	r.mu.Unlock()
-	found, err := r.find(ctx, e.Pipeline, c.Output)
+	now := &generation{Generation: before.Generation}
+	found, err := r.find(ctx, now.Pipeline, c.Output)
 	if err == nil {
-		err = r.name(t, e, e.Pipeline, c, found, nil)
+		now.setListing(found)
+		err = r.nameListing(p, before, now, c, nil)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if t.edition != e || !slices.Contains(r.tracks, t) || ctx.Err() != nil {
-		return
-	} else if err != nil {
-		if err.Error() != t.searchProblem {
-			r.log.line("error: " + shown(err.Error()))
+	switch {
+	case p.generation != before || !slices.Contains(r.pipelines, p) || ctx.Err() != nil: // an edit came in between
+	case err != nil:
+		if err.Error() != p.searchProblem {
+			r.log.Error(err)
 		}
-		t.searchProblem = err.Error()
-		return
+		p.searchProblem = err.Error()
+	default:
+		p.searchProblem, p.hasEmpty = "", found.HasEmpty
+		r.setFiles(p, slices.DeleteFunc(found.Inputs, func(in *inputs.Input) bool { return p.playsLive(now, in) || p.liveInput(in.Name) != nil }))
 	}
-	isLive := livePicker(e.Pipeline, found.Inputs)
-	t.searchProblem, t.hasEmpty = "", found.HasEmpty
-	r.setFiles(t, slices.DeleteFunc(found.Inputs, func(in *inputs.Input) bool {
-		return isLive(in) && !t.finite[in.Key()] || slices.ContainsFunc(t.lanes, func(l *lane) bool { return l.input.Name == in.Name })
-	}))
 }

@@ -6,90 +6,72 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/inputs"
-	"github.com/framepipe/framepipe/internal/play"
+	"github.com/framepipe/framepipe/internal/live"
+	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// checkRecordings finds the commonest reason for a stock sink to fail, which a rehearsal's stand-in would not.
-func (e *edition) checkRecordings() error {
-	for stage := range e.All() {
-		if recording := stage.Recording(e.Name); recording != nil && !stage.HasOwnSink() {
-			if err := recording.CheckFolder(); err != nil {
-				return fmt.Errorf("%s: %s %w", stage.Place, stage.Name, err)
-			}
-		}
-	}
-	return nil
-}
-
-// pathCheck finds the inputs that would write the same files, or write over an input, where no record would tell.
+// pathCheck finds inputs that would write to the same files, or over an input. It covers the
+// output that has no records, that of stock sinks and of cameras. The worker guards the rest.
 type pathCheck struct {
-	// now is the one time for every {utc}, which does not keep inputs apart.
+	// now stands for every {utc}, since a time does not keep two inputs apart.
 	now time.Time
-	// writers has what writes each path, and existing the paths at which a file would be replaced.
+	// writers has the input that writes each path, and existing the stage that would replace each file that is there.
 	writers  map[string]string
-	existing map[fileID]string
+	existing map[storage.FileID]string
 }
 
-type fileID struct{ device, inode uint64 }
-
-func identify(path string) (fileID, bool) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return fileID{}, false
-	}
-	system := info.Sys().(*syscall.Stat_t)
-	return fileID{system.Dev, system.Ino}, true
-}
-
-func (r *Runner) checkPaths(plans []*plan) error {
-	c := &pathCheck{now: time.Now(), writers: map[string]string{}, existing: map[fileID]string{}}
+func checkPaths(plans []*plan, watch bool) error {
+	c := &pathCheck{now: time.Now(), writers: map[string]string{}, existing: map[storage.FileID]string{}}
 	for _, p := range plans {
-		if err := c.addRecordings(p.edition, r.options.Watch); err != nil {
+		if err := c.addRecordings(p.next, watch); err != nil {
 			return err
-		} else if err := c.addCameras(p.edition); err != nil {
+		}
+		if err := c.addCameras(p.next); err != nil {
 			return err
 		}
 	}
-	for _, p := range plans {
-		for i := 0; i < len(p.edition.listing.Inputs) && len(c.existing) > 0; i++ {
-			in := p.edition.listing.Inputs[i]
-			if id, found := identify(in.Location); found && c.existing[id] != "" {
-				return fmt.Errorf("%s would write over the input %s; give it another folder or extension", c.existing[id], in.Source())
-			}
-		}
-	}
-	return nil
-}
-
-// addRecordings takes the stock sinks of a pipeline.
-func (c *pathCheck) addRecordings(e *edition, watches bool) error {
-	records := false
-	for stage := range e.All() {
-		records = records || stage.Recording(e.Name) != nil
-	}
-	if !records {
+	if len(c.existing) == 0 {
 		return nil
-	} else if !e.TakesInputs() {
-		return c.addInput(e.Pipeline, e.Name, e.Name, false)
 	}
-	isLive := livePicker(e.Pipeline, e.listing.Inputs)
-	for _, in := range e.listing.Inputs {
-		// A row with a mistake fails by itself.
-		if stages, err := batch.Resolve(e.Pipeline, in); err == nil && in.Err == nil {
-			if err := c.addInput(stages, in.Name, in.Source(), !isLive(in)); err != nil {
+	for _, p := range plans {
+		for _, in := range p.next.listing.Inputs {
+			if info, err := os.Stat(in.Location); err == nil && c.existing[storage.IDOf(info)] != "" {
+				return fmt.Errorf("%s would write over the input %s; give it another folder or extension", c.existing[storage.IDOf(info)], in.Source())
+			}
+		}
+	}
+	return nil
+}
+
+// addRecordings adds the paths of a pipeline's stock sinks.
+func (c *pathCheck) addRecordings(g *generation, watch bool) error {
+	hasRecording := false
+	for stage := range g.All() {
+		hasRecording = hasRecording || stage.Recording(g.Name) != nil
+	}
+	if !hasRecording {
+		return nil
+	}
+	if !g.TakesInputs() {
+		return c.addInput(g.Pipeline, g.Name, g.Name, false)
+	}
+	for _, in := range g.listing.Inputs {
+		// A row with a mistake fails later, by itself.
+		if stages, err := batch.Resolve(g.Pipeline, in); err == nil && in.Err == nil {
+			if err := c.addInput(stages, in.Name, in.Source(), !g.isLive(in)); err != nil {
 				return err
 			}
 		}
 	}
-	if watches && e.Columns() == nil && slices.ContainsFunc(e.Inputs, e.mayGiveMore) {
+	if watch && g.Columns() == nil && slices.ContainsFunc(g.Inputs, g.mayGiveMore) {
+		// Two names that no file can have stand for the files to come.
 		for _, name := range []string{"\x00a", "\x00b"} {
-			if err := c.addInput(e.Pipeline, name, "a file that is added", false); err != nil {
+			if err := c.addInput(g.Pipeline, name, "a file that is added", false); err != nil {
 				return err
 			}
 		}
@@ -97,9 +79,9 @@ func (c *pathCheck) addRecordings(e *edition, watches bool) error {
 	return nil
 }
 
-// mayGiveMore holds for a folder, a glob or a list.
-func (e *edition) mayGiveMore(input string) bool {
-	return !slices.ContainsFunc(e.listing.Inputs, func(in *inputs.Input) bool { return filepath.Clean(in.Location) == filepath.Clean(input) })
+// mayGiveMore reports whether an entry of the config's inputs is a folder, a glob or a list.
+func (g *generation) mayGiveMore(entry string) bool {
+	return !slices.ContainsFunc(g.listing.Inputs, func(in *inputs.Input) bool { return filepath.Clean(in.Location) == filepath.Clean(entry) })
 }
 
 func (c *pathCheck) addInput(p *config.Pipeline, name, source string, replaces bool) error {
@@ -118,30 +100,26 @@ func (c *pathCheck) addInput(p *config.Pipeline, name, source string, replaces b
 				stage.Place, other, source, stage.Value("location"))
 		}
 		c.writers[absolute] = source
-		if id, found := identify(path); found && replaces {
-			c.existing[id] = stage.Place + ": " + stage.Name
+		if info, err := os.Stat(path); err == nil && replaces {
+			c.existing[storage.IDOf(info)] = stage.Place + ": " + stage.Name
 		}
 	}
 	return nil
 }
 
-// addCameras takes the framesinks of a pipeline's live inputs. Those of two pipelines can
-// have one name, as from tables, and each one's limits would delete the other's frames.
-func (c *pathCheck) addCameras(e *edition) error {
-	if !e.TakesInputs() {
-		return nil
-	}
-	isLive := livePicker(e.Pipeline, e.listing.Inputs)
-	for _, in := range e.listing.Inputs {
-		if !isLive(in) {
+// addCameras adds the locations of a pipeline's live inputs. Tables can give cameras of two
+// pipelines the same name, and each one's retention would then delete the other's frames.
+func (c *pathCheck) addCameras(g *generation) error {
+	for _, in := range g.listing.Inputs {
+		if !g.isLive(in) {
 			continue
 		}
-		for stage := range e.All() {
-			location := stage.Value("location")
-			if !play.IsFramesink(stage) || !strings.Contains(location, nameField) {
+		for stage, settings := range g.Outputs() {
+			location := settings.Location.String()
+			if !strings.Contains(location, live.NameField) {
 				continue
 			}
-			absolute, _ := filepath.Abs(strings.ReplaceAll(location, nameField, in.Name))
+			absolute, _ := filepath.Abs(strings.ReplaceAll(location, live.NameField, in.Name))
 			if other, taken := c.writers[absolute]; taken && other != in.Source() {
 				return fmt.Errorf("%s: %s and %s are both named %q, and would share their files; give one pipeline another location, or the input another name in a table",
 					stage.Place, other, in.Source(), in.Name)
@@ -150,4 +128,39 @@ func (c *pathCheck) addCameras(e *edition) error {
 		}
 	}
 	return nil
+}
+
+// checkRecordings finds a folder that a stock sink cannot write in. A dry run would miss that, because it replaces such sinks.
+func (g *generation) checkRecordings() error {
+	for stage := range g.All() {
+		if recording := stage.Recording(g.Name); recording != nil && !stage.HasOwnSink() {
+			if err := recording.CheckFolder(); err != nil {
+				return fmt.Errorf("%s: %s %w", stage.Place, stage.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// checkLiveOutput refuses an edit that makes a file of a live input, if the file's frames would replace the live ones.
+func (p *plan) checkLiveOutput() error {
+	if !slices.ContainsFunc(p.files, func(in *inputs.Input) bool { return p.pipeline.liveInput(in.Name) != nil }) {
+		return nil
+	}
+	for old := range p.pipeline.All() {
+		for stage := range p.next.All() {
+			if old.IsSink() && replacesFiles(stage) && stage.Value("location") == old.Value("location") {
+				return fmt.Errorf("%s: the input would no longer be live, and its frames would replace those that it has written; change the location too", stage.Place)
+			}
+		}
+	}
+	return nil
+}
+
+// replacesFiles reports whether a sink, given a file as its input, would write over files that were meant to stay.
+func replacesFiles(stage *config.Stage) bool {
+	if recording := stage.Recording("input"); recording != nil {
+		return !recording.IsDated() && !recording.IsStream() && stage.Value("append") != "true"
+	}
+	return stage.WritesFrames() && !stage.Output().Update
 }

@@ -9,187 +9,206 @@ import (
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/live"
+	"github.com/framepipe/framepipe/internal/report/stats"
 )
 
-// plan is what a config means for one pipeline. Making it changes nothing, but that it reserves the names of new cameras.
+// plan is what a config means for one pipeline. Making it changes nothing, except that it reserves the names of new cameras.
 type plan struct {
-	track   *track
-	edition *edition
-	// untouched is set where the stages and the inputs stay, and restaged where the stages change.
-	untouched, restaged bool
+	pipeline *pipelineState
+	next     *generation
+	// searched is set if next has a new listing. With err, the pipeline keeps the inputs that it has.
+	searched bool
+	err      error
+	// newStages is set unless the pipeline is running with the same stages.
+	newStages bool
 
 	files []*inputs.Input
 	// playsStock is set for a stock source that is not live.
 	playsStock bool
-	lanes      []*lane
-	// names has those of the cameras, in all pipelines.
-	names map[*inputs.Input]*cameraName
-	// moves are for the lanes that are new or change.
-	moves []*move
+	live       []*live.Input
+	// swaps are for the live inputs that are new or change.
+	swaps []*live.Swap
 }
 
-// planAll plans a config. A pipeline whose inputs cannot be found keeps those that it has,
-// so there are plans even with an error. For the first config, it also takes the output folder.
-func (r *Runner) planAll(ctx context.Context, c *config.Config, first bool) ([]*plan, error) {
-	tracks := r.matchTracks(c)
-	listings, problems := make([]*listing, len(tracks)), make([]error, len(tracks))
-	hasFiles := false
-	for i, t := range tracks {
-		if p := &c.Pipelines[i]; !r.keepsInputs(t, p, c.Output) {
-			listings[i], problems[i] = r.find(ctx, p, c.Output)
-			hasFiles = hasFiles || first && listings[i] != nil && (listings[i].hasFiles(p) || r.options.Watch && p.TakesInputs() && len(listings[i].Inputs) == 0)
-		}
-		if problems[i] == nil {
-			problems[i] = r.checkInputs(&c.Pipelines[i], listings[i])
-		}
-		if problems[i] != nil {
-			listings[i] = nil
-		}
-	}
-	if err := errors.Join(problems...); first && err != nil {
+func (p *plan) untouched() bool { return !p.newStages && !p.searched }
+
+// planStart plans the first config, and opens the records of its output folder if it has files.
+func (r *Runner) planStart(ctx context.Context) ([]*plan, error) {
+	plans := r.findInputs(ctx, r.config)
+	if err := planErrors(plans); err != nil {
 		return nil, err
-	} else if hasFiles {
-		if _, err := r.batch.Book(batch.Folder(c)); err != nil {
+	}
+	if slices.ContainsFunc(plans, func(p *plan) bool {
+		return p.next.hasFiles() || r.options.Watch && p.next.TakesInputs() && len(p.next.listing.Inputs) == 0
+	}) {
+		if err := r.batch.OpenRecords(batch.Folder(r.config)); err != nil {
 			return nil, &outputError{err}
 		}
 	}
-	// No two pipelines may go by one name in the records.
-	inUse := map[string]bool{}
-	for i, t := range tracks {
-		if inUse[c.Pipelines[i].Name] = true; t.edition != nil {
-			inUse[string(t.listing.recordedAs)] = true
-		}
+	if err := r.finishPlans(r.config, plans); err != nil {
+		abandon(plans)
+		return nil, err
 	}
-	cameras := r.recallCameras(c, tracks, listings)
-	for i, t := range tracks {
-		p, found := &c.Pipelines[i], listings[i]
-		if found != nil {
-			problems[i] = r.name(t, t.edition, p, c, found, inUse)
-			inUse[string(found.recordedAs)] = true
-		}
-		if found == nil || problems[i] != nil {
-			if found = (&listing{Listing: &inputs.Listing{}}); t.edition != nil {
-				found = t.listing
-			}
-		}
-		listings[i] = found
-	}
-	names := cameras.nameNew(listings)
-	plans := make([]*plan, len(tracks))
-	for i, t := range tracks {
-		plans[i] = r.plan(t, &c.Pipelines[i], listings[i], names)
-	}
-	err := errors.Join(append(problems, r.checkPaths(plans))...)
-	if first && err != nil {
-		for _, p := range plans {
-			p.abandon()
-		}
-	}
-	return plans, err
+	return plans, nil
 }
 
-// outputError is why the output folder could not be taken.
-type outputError struct{ error }
+// planEdit returns plans that can be committed even with an error.
+func (r *Runner) planEdit(ctx context.Context, c *config.Config) ([]*plan, error) {
+	plans := r.findInputs(ctx, c)
+	return plans, r.finishPlans(c, plans)
+}
 
-func (e *outputError) Unwrap() error { return e.error }
+func planErrors(plans []*plan) error {
+	var problems []error
+	for _, p := range plans {
+		problems = append(problems, p.err)
+	}
+	return errors.Join(problems...)
+}
 
-func (r *Runner) matchTracks(c *config.Config) []*track {
-	tracks := make([]*track, len(c.Pipelines))
-	unclaimed := slices.DeleteFunc(slices.Clone(r.tracks), func(t *track) bool {
-		return slices.ContainsFunc(c.Pipelines, func(p config.Pipeline) bool { return p.Name == t.Name })
-	})
-	for i := range c.Pipelines {
-		p := &c.Pipelines[i]
-		if named := slices.IndexFunc(r.tracks, func(t *track) bool { return t.Name == p.Name }); named >= 0 {
-			tracks[i] = r.tracks[named]
-		} else if renamed := slices.IndexFunc(unclaimed, func(t *track) bool { return isRenamed(t.Pipeline, p) }); renamed >= 0 {
-			tracks[i] = unclaimed[renamed]
-			unclaimed = slices.Delete(unclaimed, renamed, renamed+1)
-		} else {
-			tracks[i] = r.newTrack()
+// findInputs begins a plan for each pipeline of a config, and searches for the inputs that may have changed.
+func (r *Runner) findInputs(ctx context.Context, c *config.Config) (plans []*plan) {
+	for i, running := range matchPipelines(r.pipelines, c) {
+		if running == nil {
+			running = &pipelineState{queue: r.batch.NewQueue(), knownFiles: map[string]bool{}}
+		}
+		p := &plan{pipeline: running, next: &generation{Generation: live.Generation{Pipeline: &c.Pipelines[i]}}}
+		p.newStages = running.generation == nil || !config.SameStages(running.Stages, p.next.Stages)
+		if p.err = r.search(ctx, p, c.Output); p.err != nil || !p.searched {
+			p.keepListing()
+		}
+		plans = append(plans, p)
+	}
+	return plans
+}
+
+// matchPipelines returns the running pipeline, or nil, that each pipeline of a config continues.
+// A new name that has an input in common with a name that is gone counts as a renaming.
+func matchPipelines(running []*pipelineState, c *config.Config) []*pipelineState {
+	matched := make([]*pipelineState, len(c.Pipelines))
+	gone := slices.DeleteFunc(slices.Clone(running), func(p *pipelineState) bool { return hasPipeline(c.Pipelines, p.Name) })
+	for i, next := range c.Pipelines {
+		sharesInput := func(p *pipelineState) bool {
+			return slices.ContainsFunc(p.Inputs, func(input string) bool { return slices.Contains(next.Inputs, input) })
+		}
+		if named := slices.IndexFunc(running, func(p *pipelineState) bool { return p.Name == next.Name }); named >= 0 {
+			matched[i] = running[named]
+		} else if renamed := slices.IndexFunc(gone, sharesInput); renamed >= 0 {
+			matched[i] = gone[renamed]
+			gone = slices.Delete(gone, renamed, renamed+1)
 		}
 	}
-	return tracks
+	return matched
 }
 
-// keepsInputs reports whether the inputs that a track has found will do for an edit.
-func (r *Runner) keepsInputs(t *track, p *config.Pipeline, output string) bool {
-	if t.edition == nil || !sameInputs(t.Pipeline, p) {
-		return false
+func hasPipeline(pipelines []config.Pipeline, name string) bool {
+	return slices.ContainsFunc(pipelines, func(p config.Pipeline) bool { return p.Name == name })
+}
+
+// search gives the plan a new listing, unless the pipeline's own will do.
+func (r *Runner) search(ctx context.Context, p *plan, output string) error {
+	if !p.keepsInputs(output, r.options.Watch) {
+		found, err := r.find(ctx, p.next.Pipeline, output)
+		if err != nil {
+			return err
+		}
+		p.searched = true
+		p.next.setListing(found)
 	}
-	return config.SameStages(t.Stages, p.Stages) || !p.TakesInputs() ||
-		!r.options.Watch && t.listing.output == output && slices.Equal(batch.Columns(t.Pipeline), batch.Columns(p))
-}
-
-// checkInputs takes nil for a listing that has passed before.
-func (r *Runner) checkInputs(p *config.Pipeline, found *listing) error {
 	if r.batch.Task.Count > 1 {
-		if err := batch.CheckSplit(p); err != nil {
+		if err := batch.CheckSplit(p.next.Pipeline); err != nil {
 			return err
 		}
 	}
-	if found != nil && len(batch.Columns(p)) > 0 {
-		if i := slices.IndexFunc(found.Inputs, livePicker(p, found.Inputs)); i >= 0 {
-			return fmt.Errorf("%s: %s is live, and only files take values from a table's rows; give it a pipeline of its own", p.Place, found.Inputs[i].Source())
+	if p.searched && len(p.next.NeededColumns()) > 0 {
+		listed := p.next.listing.Inputs
+		if i := slices.IndexFunc(listed, p.next.isLive); i >= 0 {
+			return fmt.Errorf("%s: %s is live, and only files take values from a table's rows; give it a pipeline of its own", p.next.Place, listed[i].Source())
 		}
 	}
 	return nil
 }
 
-// isRenamed takes a new pipeline for one that has gone if they have an input in common.
-func isRenamed(gone, added *config.Pipeline) bool {
-	return slices.ContainsFunc(gone.Inputs, func(input string) bool { return slices.Contains(added.Inputs, input) })
-}
-
-// sameInputs knows that a stock source's one input is named after its pipeline.
-func sameInputs(a, b *config.Pipeline) bool {
-	if stock := a.Stages[0].Element.Stock; stock || b.Stages[0].Element.Stock {
-		return stock == b.Stages[0].Element.Stock && a.Name == b.Name
+// keepsInputs reports whether the inputs that the pipeline has found will do for the edit.
+func (p *plan) keepsInputs(output string, watch bool) bool {
+	before, after := p.pipeline.generation, p.next
+	switch {
+	case before == nil || before.TakesInputs() != after.TakesInputs():
+		return false
+	case !after.TakesInputs(): // a stock source's one input is named after its pipeline
+		return before.Name == after.Name
+	case !slices.Equal(before.Inputs, after.Inputs):
+		return false
+	default:
+		return !p.newStages || !watch && before.listing.output == output && slices.Equal(before.NeededColumns(), after.NeededColumns())
 	}
-	return slices.Equal(a.Inputs, b.Inputs)
 }
 
-func (r *Runner) plan(t *track, p *config.Pipeline, found *listing, names map[*inputs.Input]*cameraName) *plan {
-	e := &edition{Pipeline: p, listing: found, usage: r.newUsage(p, t.edition)}
-	result := &plan{track: t, edition: e, names: names, restaged: t.edition == nil || !config.SameStages(t.Stages, p.Stages)}
-	if !result.restaged && found == t.listing {
-		result.untouched, result.lanes = true, t.lanes
-		return result
+func (p *plan) keepListing() {
+	kept := &listing{Listing: &inputs.Listing{}}
+	if p.pipeline.generation != nil {
+		kept = p.pipeline.listing
+	}
+	p.searched = false
+	p.next.setListing(kept)
+}
+
+// finishPlans names the inputs, and divides them between the batch and package live.
+func (r *Runner) finishPlans(c *config.Config, plans []*plan) error {
+	cameraNames := r.nameInputs(c, plans)
+	for _, p := range plans {
+		p.next.Stats = r.stats.Pipeline(p.next.Pipeline, p.statsBefore())
+		r.divideInputs(p, cameraNames)
+	}
+	return errors.Join(planErrors(plans), checkPaths(plans, r.options.Watch))
+}
+
+func (p *plan) statsBefore() *stats.Pipeline {
+	if p.pipeline.generation == nil {
+		return nil
+	}
+	return p.pipeline.Stats
+}
+
+func (r *Runner) divideInputs(p *plan, cameraNames map[*inputs.Input]*live.Name) {
+	if p.untouched() {
+		p.live = p.pipeline.live
+		return
+	}
+	addLive := func(listed *inputs.Input) {
+		in := p.pipeline.liveInput(listed.Name)
+		changes := in == nil || p.newStages || in.Listed.Location != listed.Location
+		if in == nil {
+			in = r.host.NewInput(listed)
+		}
+		p.live = append(p.live, in)
+		if changes {
+			p.swaps = append(p.swaps, in.NewSwap(p.next.Generation, listed, cameraNames[listed]))
+		}
 	}
 	takes := r.batch.Task.Takes
-	if !p.TakesInputs() && takes(p.Name) {
-		if result.playsStock = !surelyLive(p, ""); !result.playsStock {
-			r.planLane(result, stockInput(p.Name))
+	if !p.next.TakesInputs() && takes(p.next.Name) {
+		p.playsStock = !live.IsCertain(p.next.Pipeline, "")
+		if !p.playsStock {
+			addLive(&inputs.Input{Name: p.next.Name})
 		}
 	}
-	isLive := livePicker(p, found.Inputs)
-	for _, in := range found.Inputs {
-		if !isLive(in) || t.finite[in.Key()] {
-			result.files = append(result.files, in)
+	for _, in := range p.next.listing.Inputs {
+		if !p.pipeline.playsLive(p.next, in) {
+			p.files = append(p.files, in)
 		} else if takes(in.Name) {
-			r.planLane(result, inputOf(in))
+			addLive(in)
 		}
 	}
-	return result
 }
 
-func (r *Runner) planLane(p *plan, in input) {
-	var l *lane
-	if i := slices.IndexFunc(p.track.lanes, func(l *lane) bool { return l.input.Name == in.Name }); i >= 0 {
-		l = p.track.lanes[i]
-	} else {
-		l = r.newLane(in)
+// abandon undoes what planning and a dry run have started.
+func abandon(plans []*plan) {
+	for _, p := range plans {
+		for _, swap := range p.swaps {
+			swap.Abandon()
+		}
+		p.next.Stats.Close(p.statsBefore())
 	}
-	p.lanes = append(p.lanes, l)
-	if p.restaged || l.edition == nil || l.input.location != in.location {
-		p.moves = append(p.moves, &move{lane: l, to: p.edition, input: in, name: p.names[in.listed], keepsHead: l.head != nil && l.head.serves(p.edition, in)})
-	}
-}
-
-// abandon undoes what verifying a plan has started.
-func (p *plan) abandon() {
-	for _, m := range p.moves {
-		m.abandon()
-	}
-	p.edition.closeMeters(p.track.edition)
 }

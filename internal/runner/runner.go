@@ -1,7 +1,8 @@
-// Package runner runs a checked config, and takes edits to it as it runs.
+// Package runner runs a checked config, and takes edits to it while it runs. It hands the
+// files to a batch, and the other inputs to package live.
 //
-// Files go to a batch. A live input is a lane of two GStreamer pipelines: a head that
-// stays connected, and a chain that an edit replaces.
+// One loop makes every change. It plans an edit, tries it in a dry run beside the running
+// stages, and only then commits it.
 package runner
 
 import (
@@ -9,150 +10,179 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/framepipe/framepipe/elements/sink"
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/live"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/records"
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/report"
+	"github.com/framepipe/framepipe/internal/report/stats"
 	"github.com/framepipe/framepipe/internal/storage"
+)
+
+const (
+	// pollEvery is how often the loop checks on the live inputs.
+	pollEvery = 100 * time.Millisecond
+	// StopDeadline is how long Run may take to finish the live inputs' files once it is stopped.
+	StopDeadline = live.StopDeadline
 )
 
 // Options say how to run.
 type Options struct {
 	batch.Options
-	// Log gets a line for each failure, warning and reload, and the bar if ShowProgress.
+	// Log gets a line for each failure, warning and reload. With ShowProgress it also gets a progress bar.
 	Log          io.Writer
 	ShowProgress bool
-	// Failed, if set, hears of each input that has failed for good. It is called on any goroutine, and must not wait.
+	// Failed, if set, is told of each input that has failed for good. It is called on any goroutine, and must not block.
 	Failed func(pipeline string, in frame.Input, cause string)
-	// Edits, if set, brings the saves of the config at ConfigPath.
+	// Edits, if set, delivers the saves of the config at ConfigPath.
 	Edits      <-chan Edit
 	ConfigPath string
 	// Measure keeps each stage's frames, time and latest picture, for Snapshot and Picture.
 	Measure bool
-	// UsualOutput, if set, is left out of the search for inputs in place of the config's output.
+	// UsualOutput, if set, is the folder to leave out of the search for inputs, in place of the config's output.
 	UsualOutput string
-}
-
-// Prepare calls check, which registers the elements. Meanwhile the worker, if one may be needed, loads its libraries.
-func (o *Options) Prepare(c *config.Config, check func(*config.Config) error) error {
-	if mayPlayFiles(c) {
-		o.StartWorker()
-	}
-	return check(c)
 }
 
 // Runner is one run of a config.
 type Runner struct {
-	options  Options
-	started  time.Time
-	log      logger
-	progress *progress
-	// batch is set as the run starts, before there is any track.
-	batch *batch.Batch
-	// written is shared by the sinks in this process.
-	written sink.Run
+	options Options
+	started time.Time
+	log     *report.Log
+	stats   *stats.Run
 	stdout  stdout
-	// meters counts those that have been made.
-	meters int
+	host    *live.Host
 	// woken tells the loop that a pipeline or the batch has ended.
 	woken chan struct{}
-	// working counts the stock sources and the search for new files, and draining the replaced chains.
-	working, draining sync.WaitGroup
 
-	// mu guards the rest, and the tracks and lanes. The loop alone changes the config,
-	// the editions and the lanes, so it reads them without.
-	mu         sync.Mutex
-	config     *config.Config
-	tracks     []*track
-	stockPlays []*stockPlay
+	// mu guards the rest, with the pipelines and their live inputs. Only the loop changes the config,
+	// the generations and the live inputs, so it reads them without the lock.
+	mu        sync.Mutex
+	batch     *batch.Batch
+	config    *config.Config
+	pipelines []*pipelineState
+	stockRuns []*live.StockRun
+	// hideProgress is set once there is a progress bar.
+	hideProgress func()
 
-	lastReload                     *status.Reload
+	lastReload                     *report.Reload
 	reloadsApplied, reloadsRefused int64
-	packets                        int64
-	// unplanned counts inputs by why they were decoded from their start.
-	unplanned map[string]int
 }
 
 // New prepares to run a config that has passed Check.
 func New(c *config.Config, options Options) *Runner {
-	r := &Runner{options: options, started: time.Now(), config: c, woken: make(chan struct{}, 1), unplanned: map[string]int{}}
+	r := &Runner{options: options, started: time.Now(), log: report.NewLog(options.Log), config: c, woken: make(chan struct{}, 1)}
+	r.stats = stats.New(r.log, options.Measure)
 	r.stdout.to, r.stdout.wake = options.Stdout, r.wake
-	r.written.Stdout, r.written.Receiver, r.options.Stdout = &r.stdout, options.Receiver, &r.stdout
-	r.options.JoinStream = r.written.JoinStream
-	r.log.to, r.progress = options.Log, &progress{run: r}
+	job := output.Job{Run: &output.Run{}, Stdout: &r.stdout, Receiver: options.Receiver}
+	r.options.Stdout, r.options.JoinStream = job.Stdout, job.Run.JoinStream
+	r.host = &live.Host{Log: r.log, Job: job, Failed: r.fail, Wake: r.wake}
 	return r
 }
 
-const (
-	// tendEvery is how often the loop looks for a lane that is due or stuck.
-	tendEvery = 100 * time.Millisecond
-	// StopDeadline is how long live stages get to finish their files when the run is stopped.
-	StopDeadline = 2 * time.Second
-)
-
-// Run works until every input has ended or ctx does. A failed input costs the others nothing.
+// Run works until every input has ended or ctx does. One input's failure does not affect the others.
 // With an error, the run was refused and has written nothing.
-func (r *Runner) Run(ctx context.Context) (*Summary, error) {
+func (r *Runner) Run(ctx context.Context) (*report.Summary, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	r.locked(func() { r.batch = batch.New(ctx, r.options.Options, listener{r}) })
-	plans, err := r.planAll(ctx, r.config, true)
+	plans, err := r.planStart(ctx)
 	if err != nil {
 		_ = r.batch.Close()
 		return refuse(err)
 	}
 	r.commit(ctx, r.config, plans, false)
+	var background sync.WaitGroup
+	howTo := "save " + report.Printable(r.options.ConfigPath) + " to change the run, and press Ctrl-C to stop it"
 	if r.options.Watch {
-		r.working.Go(func() { r.watchInputs(ctx) })
-		r.log.line("watching for new files; save " + Printable(r.options.ConfigPath) + " to change the run, and press Ctrl-C to stop it")
-	} else if r.lanes() != nil && r.options.Edits != nil {
-		r.log.line("running; save " + Printable(r.options.ConfigPath) + " to change the run, and press Ctrl-C to stop it")
+		background.Go(func() { r.watchInputs(ctx) })
+		r.log.Line("watching for new files; " + howTo)
+	} else if r.liveInputs() != nil && r.options.Edits != nil {
+		r.log.Line("running; " + howTo)
 	}
-	tick := time.NewTicker(tendEvery)
-	defer tick.Stop()
-	for ctx.Err() == nil && r.tend(ctx) && !r.stdout.closed.Load() {
+	r.loop(ctx)
+
+	stop()
+	background.Go(func() { err = r.batch.Close() })
+	r.host.Stop(r.liveInputs())
+	background.Wait()
+	if err != nil && r.batch.Halted() == nil {
+		r.log.Error(err)
+	}
+	if r.hideProgress != nil {
+		r.hideProgress()
+	}
+	return r.summarize(cmp.Or(r.batch.Halted(), err)), nil
+}
+
+func (r *Runner) loop(ctx context.Context) {
+	for tick := time.Tick(pollEvery); ctx.Err() == nil; {
+		r.pollLive(ctx)
+		if !r.busy() || r.stdout.closed.Load() {
+			return
+		}
 		select {
 		case edit := <-r.options.Edits:
 			r.reload(ctx, edit)
 		case <-r.woken:
-		case <-tick.C:
+		case <-tick:
 		case <-ctx.Done():
 		}
 	}
-	stop()
-	closed := make(chan error)
-	go func() { closed <- r.batch.Close() }()
-	r.stopLanes()
-	r.working.Wait()
-	if err = <-closed; err != nil && r.batch.Halted() == nil {
-		r.log.line("error: " + shown(err.Error()))
-	}
-	r.progress.close()
-	if r.stdout.closed.Load() {
-		return &Summary{failed: r.batch.Totals().Failed > 0}, nil
-	}
-	summary := r.summarize()
-	summary.halted = cmp.Or(r.batch.Halted(), err)
-	return summary, nil
 }
 
-// refuse tells a mistake of the user's from an output folder or a server that fails.
-func refuse(err error) (*Summary, error) {
+// pollLive does what the live inputs cannot do for themselves.
+func (r *Runner) pollLive(ctx context.Context) {
+	var failed []failedEdit
+	r.locked(func() {
+		now := time.Now()
+		for _, p := range r.pipelines {
+			for _, in := range slices.Clone(p.live) {
+				switch action, cause := in.Poll(now); action {
+				case live.PlayAsFile:
+					r.playAsFile(p, in)
+				case live.RollBack:
+					failed = append(failed, failedEdit{p, p.Locate(cause)})
+				}
+			}
+		}
+	})
+	if failed != nil {
+		r.rollBack(ctx, failed)
+	}
+}
+
+func (r *Runner) busy() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.batch.Busy() || r.options.Watch && r.batch.Halted() == nil ||
+		slices.ContainsFunc(r.stockRuns, (*live.StockRun).Playing) || slices.ContainsFunc(r.liveInputs(), (*live.Input).Active)
+}
+
+// outputError is why the output folder's records could not be opened.
+type outputError struct{ error }
+
+func (e *outputError) Unwrap() error { return e.error }
+
+// refuse ends a run that could not start. A mistake of the user's is returned as an error,
+// while a failing output folder or server gives a halted run.
+func refuse(err error) (*report.Summary, error) {
 	_, ofOutput := errors.AsType[*outputError](err)
-	if ofOutput && !errors.Is(err, records.ErrBusy) && !errors.Is(err, records.ErrUnreadable) || storage.MayPass(err) {
-		return &Summary{text: "error: " + shown(err.Error()) + "\n", halted: err}, nil
+	if ofOutput && !errors.Is(err, records.ErrBusy) && !errors.Is(err, records.ErrUnreadable) || storage.IsTransient(err) {
+		return &report.Summary{Text: "error: " + report.Sanitize(err.Error()) + "\n", Halted: err}, nil
 	}
 	return nil, err
 }
 
-func (r *Runner) fail(pipeline string, in input, cause string) {
-	if r.log.about(in, "error", cause); r.options.Failed != nil {
-		r.options.Failed(pipeline, in.Input, in.shown(cause))
+func (r *Runner) fail(pipeline string, in frame.Input, cause string) {
+	r.log.About(in, "error", cause)
+	if r.options.Failed != nil {
+		r.options.Failed(pipeline, in, report.Cause(in, cause))
 	}
 }
 
@@ -169,36 +199,9 @@ func (r *Runner) locked(work func()) {
 	work()
 }
 
-func (r *Runner) lanes() (all []*lane) {
-	for _, t := range r.tracks {
-		all = append(all, t.lanes...)
+func (r *Runner) liveInputs() (all []*live.Input) {
+	for _, p := range r.pipelines {
+		all = append(all, p.live...)
 	}
 	return all
-}
-
-// stopLanes stops the sources, and lets the stages finish what those have given.
-func (r *Runner) stopLanes() {
-	lanes, deadline := r.lanes(), time.Now().Add(StopDeadline)
-	for _, l := range lanes {
-		if l.head != nil {
-			l.head.stop()
-		}
-	}
-	for _, l := range lanes {
-		if l.chain != nil {
-			// Half of the time goes to the frames that wait, and half to closing the files.
-			await(context.Background(), l.chain.ended, deadline.Add(-StopDeadline/2))
-		}
-	}
-	r.locked(func() {
-		for _, l := range lanes {
-			l.remove()
-		}
-	})
-	drained := make(chan struct{})
-	go func() {
-		r.draining.Wait()
-		close(drained)
-	}()
-	await(context.Background(), drained, deadline)
 }

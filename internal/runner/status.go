@@ -1,108 +1,105 @@
 package runner
 
 import (
-	"cmp"
 	"slices"
+	"time"
 
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/batch/worker"
-	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/gstx"
-	"github.com/framepipe/framepipe/internal/play"
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/gst/pipeline"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
-// Snapshot implements status.Provider.
-func (r *Runner) Snapshot() status.Snapshot {
+// Snapshot implements report.Provider.
+func (r *Runner) Snapshot() report.Snapshot {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	snapshot := status.Snapshot{
+	s := report.Snapshot{
 		Config: r.options.ConfigPath, Started: r.started,
 		LastReload: r.lastReload, ReloadsApplied: r.reloadsApplied, ReloadsRefused: r.reloadsRefused,
 	}
-	for _, t := range r.tracks {
-		files, readings := t.queue.Counts(), r.batch.Readings()
-		p := status.Pipeline{Name: t.Name, Waiting: files.Waiting, Active: files.Active, Done: files.Done + files.Skipped, Failed: files.Failed}
-		t.stock.count(&p.Active, &p.Done, &p.Failed)
-		for stage, feeder := range t.All() {
-			u := t.usage[stage.Name]
-			p.Stages = append(p.Stages, u.describe(stage, feeder, readings[u.number]))
-		}
-		for _, l := range t.lanes {
-			p.Live = append(p.Live, l.describe())
-			p.Stages[0].Busy += l.decodingTime()
-		}
-		snapshot.Pipelines = append(snapshot.Pipelines, p)
+	if r.batch == nil {
+		return s
 	}
-	return snapshot
+	if batch.WritesInFolder(r.config) {
+		s.Output = r.config.Output
+	}
+	s.Totals = r.totals()
+	s.Packets, s.Unplanned = r.stats.Decoding()
+	for _, run := range r.stockRuns {
+		s.StockRuns = append(s.StockRuns, run.State())
+	}
+	readings := r.batch.Readings()
+	for _, p := range r.pipelines {
+		s.Pipelines = append(s.Pipelines, p.describe(readings))
+	}
+	return s
 }
 
-// WorkerCost returns what the worker process has used, where stages are measured. It asks
+func (p *pipelineState) describe(readings map[int]pipeline.Reading) report.Pipeline {
+	files := p.queue.Counts()
+	out := report.Pipeline{
+		Name: p.Name, Stages: p.Stats.Describe(readings),
+		Waiting: files.Waiting, Active: files.Active, Done: files.Done + files.Skipped, Failed: files.Failed,
+		Ignored: p.listing.Ignored, IgnoredExample: p.listing.IgnoredExample, StdoutVersions: files.Versions,
+	}
+	if p.stock != nil {
+		p.stock.State().Tally(&out.Active, &out.Done, &out.Failed)
+	}
+	for _, in := range p.live {
+		out.Live = append(out.Live, in.Status())
+		out.Stages[0].Busy += in.DecodingTime()
+	}
+	return out
+}
+
+// totals does not need the lock.
+func (r *Runner) totals() report.Totals {
+	files, others := r.batch.Totals(), r.host.Job.Run
+	return report.Totals{
+		Done: files.Done, Skipped: files.Skipped, Failed: files.Failed, Unfinished: files.Unfinished, Warned: files.Warned, Share: files.Share,
+		Frames: files.Frames + others.Frames.Load(), Bytes: files.Bytes + others.Bytes.Load(),
+		Unlisted: files.Unlisted, Pruned: files.Pruned, PrunedFiles: files.PrunedFiles,
+	}
+}
+
+// summarize ends the run's statistics. A run whose reader has left says nothing, as is usual in a shell pipeline.
+func (r *Runner) summarize(halted error) *report.Summary {
+	last, earlier := r.Snapshot(), r.batch.Replaced()
+	for _, p := range r.pipelines {
+		p.Stats.Close(nil)
+	}
+	if r.stdout.closed.Load() {
+		return &report.Summary{InputFailed: last.Totals.Failed > 0}
+	}
+	last.Totals.Replaced, last.Totals.Removed = earlier.Replaced, earlier.Removed
+	summary := report.Summarize(last, time.Since(r.started))
+	summary.Halted = halted
+	return summary
+}
+
+// WorkerCost returns what the worker process has used, if stages are measured. It asks
 // the worker, so a Snapshot that follows is up to date.
 func (r *Runner) WorkerCost() worker.Cost {
-	var files *batch.Batch
-	if r.locked(func() { files = r.batch }); files == nil {
+	r.mu.Lock()
+	files := r.batch
+	r.mu.Unlock()
+	if files == nil {
 		return worker.Cost{}
 	}
 	return files.WorkerCost()
 }
 
-// Picture implements status.Provider. It is the frame as the first branch writes it, of a live input if there is one.
-func (r *Runner) Picture(pipeline string) []byte {
-	var meters []*gstx.Meter
-	var numbers []int
+// Picture implements report.Provider. It returns the frame as the first branch writes it.
+func (r *Runner) Picture(name string) []byte {
+	var g *generation
 	r.locked(func() {
-		if i := slices.IndexFunc(r.tracks, func(t *track) bool { return t.Name == pipeline }); i >= 0 && r.options.Measure {
-			for stage := range r.tracks[i].All() {
-				u := r.tracks[i].usage[stage.Name]
-				meters, numbers = append(meters, u.meter), append(numbers, u.number)
-			}
+		if i := slices.IndexFunc(r.pipelines, func(p *pipelineState) bool { return p.Name == name }); i >= 0 {
+			g = r.pipelines[i].generation
 		}
 	})
-	if picture := play.LatestPicture(meters); picture != nil || numbers == nil {
-		return picture
+	if g == nil {
+		return nil
 	}
-	return r.batch.Picture(numbers)
-}
-
-func (u *usage) describe(stage, feeder *config.Stage, ofFiles worker.Reading) status.Stage {
-	described := status.Stage{Name: stage.Name, Element: stage.Element.Name}
-	if feeder != nil {
-		described.From = feeder.Name
-	}
-	for _, value := range stage.Shown() {
-		described.Properties = append(described.Properties, status.Property{Name: value.Name, Value: value.Text})
-	}
-	if u.meter != nil {
-		read := u.meter.Read().Plus(ofFiles)
-		described.Frames, described.Busy, described.CPU = read.Frames, read.Busy, read.CPU
-		described.Packets, described.FirstFrame = read.Packets, read.First
-		described.OnGPU, described.OnCPU, described.LeftGPU = read.OnGPU, read.OnCPU, shown(read.Reason)
-	}
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if len(u.inputs) > 0 {
-		described.Backend, described.Reason = u.latest.Backend.String(), u.latest.Reason
-	}
-	return described
-}
-
-func (l *lane) describe() status.LiveInput {
-	live := l.counts()
-	live.Name, live.Source, live.State = l.input.Name, l.input.Source, status.Connecting
-	live.Paced = l.head != nil && l.head.paced
-	if l.head != nil && l.problem == nil {
-		camera := l.head.camera.State()
-		if live.Problem = camera.Problem; !live.LastFrame.IsZero() && (camera.Connected || !l.head.isOurs()) {
-			live.State = status.Running
-		}
-	}
-	if l.problem != nil {
-		live.Problem = l.problem.Error()
-	}
-	if l.stuck && live.Problem == "" {
-		live.Problem = "the stages have stopped taking frames"
-	}
-	live.State, live.Problem = cmp.Or(l.final, live.State), l.input.shown(cmp.Or(live.Problem, l.series.Problem()))
-	return live
+	return g.Stats.Picture(r.batch.Picture)
 }

@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// stdout is standard output for every sink of a run. Frames do not mix, and once the
-// reader has gone they are dropped, and the run ends.
+// stdout is the standard output that all sinks of a run share. It writes one whole frame
+// at a time. Once the reader has gone, it drops the frames and ends the run.
 type stdout struct {
 	mu     sync.Mutex
 	to     io.Writer

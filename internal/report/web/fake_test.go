@@ -14,17 +14,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
 // fake is a run that stands still.
 type fake struct {
-	snapshot status.Snapshot
+	snapshot report.Snapshot
 	pictures map[string][]byte
 	encodes  atomic.Int64
 }
 
-func (f *fake) Snapshot() status.Snapshot { return f.snapshot }
+func (f *fake) Snapshot() report.Snapshot { return f.snapshot }
 
 func (f *fake) Picture(pipeline string) []byte {
 	f.encodes.Add(1)
@@ -41,11 +41,11 @@ func testPicture() []byte {
 	return encoded.Bytes()
 }
 
-func stage(name, from, element, backend string, frames int64, busyMs int, properties ...string) status.Stage {
-	s := status.Stage{Name: name, From: from, Element: element, Backend: backend, Frames: frames, Busy: time.Duration(busyMs) * time.Millisecond}
+func stage(name, from, element, backend string, frames int64, busyMs int, properties ...string) report.Stage {
+	s := report.Stage{Name: name, From: from, Element: element, Backend: backend, Frames: frames, Busy: time.Duration(busyMs) * time.Millisecond}
 	for _, property := range properties {
 		name, value, _ := strings.Cut(property, "=")
-		s.Properties = append(s.Properties, status.Property{Name: name, Value: value})
+		s.Properties = append(s.Properties, report.Property{Name: name, Value: value})
 	}
 	return s
 }
@@ -55,12 +55,12 @@ func busyRun() *fake {
 	now := time.Now()
 	thumbs := stage("thumbs", "tee", "colorconv", "cpu", 250, 1500, "short-side=256", "filter=bicubic")
 	thumbs.Reason = "device 1 is out of memory"
-	return &fake{pictures: map[string][]byte{"yard": testPicture()}, snapshot: status.Snapshot{
+	return &fake{pictures: map[string][]byte{"yard": testPicture()}, snapshot: report.Snapshot{
 		Config: "configs/site.yaml", Started: now.Add(-50 * time.Hour), ReloadsApplied: 7, ReloadsRefused: 2,
-		LastReload: &status.Reload{Time: now.Add(-5 * time.Minute), Applied: true, Lines: []string{"yard: added thumbs", "yard: nvjpegenc.quality 80 to 90"}},
-		Pipelines: []status.Pipeline{{
+		LastReload: &report.Reload{Time: now.Add(-5 * time.Minute), Applied: true, Lines: []string{"yard: added thumbs", "yard: nvjpegenc.quality 80 to 90"}},
+		Pipelines: []report.Pipeline{{
 			Name: "yard",
-			Stages: []status.Stage{
+			Stages: []report.Stage{
 				stage("nvdecsrc", "", "nvdecsrc", "gpu", 250, 2000),
 				stage("tee", "nvdecsrc", "tee", "", 250, 0),
 				stage("nvjpegenc", "tee", "nvjpegenc", "gpu", 250, 750, "quality=90"),
@@ -69,13 +69,13 @@ func busyRun() *fake {
 				stage("small", "thumbs", "nvjpegenc", "gpu", 125, 400),
 				stage("latest", "small", "framesink", "", 125, 100, "location=out/latest.jpg", "update=true"),
 			},
-			Live: []status.LiveInput{
-				{Name: "gate", Source: "rtsp://admin:***@gate.example/main", State: status.Running, Connects: 3, Frames: 4500123, Overloaded: 12, Unwritten: 5, LastFrame: now},
-				{Name: "shed", Source: "rtsp://shed.example/main", State: status.Connecting, Problem: "connection refused"},
+			Live: []report.LiveInput{
+				{Name: "gate", Source: "rtsp://admin:***@gate.example/main", State: report.Running, Connects: 3, Frames: 4500123, Overloaded: 12, Unwritten: 5, LastFrame: now},
+				{Name: "shed", Source: "rtsp://shed.example/main", State: report.Connecting, Problem: "connection refused"},
 			},
 		}, {
 			Name: "clips", Waiting: 40, Active: 4, Done: 153, Failed: 3,
-			Stages: []status.Stage{
+			Stages: []report.Stage{
 				stage("nvdecsrc", "", "nvdecsrc", "cpu", 12000, 7000, "fps=1"),
 				stage("colorconv", "nvdecsrc", "colorconv", "cpu", 12000, 2000, "format=RGB"),
 				stage("framesink", "colorconv", "framesink", "", 12000, 1000, "location=out/{name}.npy"),
@@ -86,8 +86,8 @@ func busyRun() *fake {
 
 // handler serves a run as if it had done all of its work in ten seconds.
 func (f *fake) handler() http.Handler {
-	idle := status.Snapshot{Pipelines: each(f.snapshot.Pipelines, func(p status.Pipeline) status.Pipeline {
-		p.Stages = each(p.Stages, func(s status.Stage) status.Stage { return status.Stage{Name: s.Name} })
+	idle := report.Snapshot{Pipelines: each(f.snapshot.Pipelines, func(p report.Pipeline) report.Pipeline {
+		p.Stages = each(p.Stages, func(s report.Stage) report.Stage { return report.Stage{Name: s.Name} })
 		return p
 	})}
 	var m meter

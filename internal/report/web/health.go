@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
-func healthHandler(run status.Provider) http.HandlerFunc {
+func healthHandler(run report.Provider) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		if reasons := problems(run.Snapshot()); len(reasons) > 0 {
 			http.Error(w, strings.Join(reasons, "\n"), http.StatusServiceUnavailable)
@@ -20,14 +20,14 @@ func healthHandler(run status.Provider) http.HandlerFunc {
 
 // problems has a line for each live input that is in trouble. A refused reload is no
 // problem: the old config runs on, and a restart would meet the bad one.
-func problems(snapshot status.Snapshot) []string {
+func problems(snapshot report.Snapshot) []string {
 	reasons := []string{}
 	for _, pipeline := range snapshot.Pipelines {
 		for _, input := range pipeline.Live {
 			reason := fmt.Sprintf("%s/%s: %s", pipeline.Name, input.Name, input.State)
 			if input.Problem != "" {
 				reason += ": " + input.Problem
-			} else if input.State != status.Connecting && input.State != status.Failed {
+			} else if input.State != report.Connecting && input.State != report.Failed {
 				continue
 			}
 			reasons = append(reasons, strings.Join(strings.Fields(legible(reason)), " "))

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
 // Rates are taken over the last few intervals between samples.
@@ -24,13 +24,13 @@ type stageID struct{ pipeline, stage string }
 
 type sample struct {
 	time   time.Time
-	stages map[stageID]status.Stage
+	stages map[stageID]report.Stage
 }
 
 // pace is a stage's frames, and its seconds of work, in a second.
 type pace struct{ frames, busy float64 }
 
-func (m *meter) follow(ctx context.Context, run status.Provider) {
+func (m *meter) follow(ctx context.Context, run report.Provider) {
 	for tick := time.Tick(sampleInterval); ; {
 		m.add(run.Snapshot(), time.Now())
 		select {
@@ -41,8 +41,8 @@ func (m *meter) follow(ctx context.Context, run status.Provider) {
 	}
 }
 
-func (m *meter) add(snapshot status.Snapshot, now time.Time) {
-	stages := map[stageID]status.Stage{}
+func (m *meter) add(snapshot report.Snapshot, now time.Time) {
+	stages := map[stageID]report.Stage{}
 	for _, pipeline := range snapshot.Pipelines {
 		for _, stage := range pipeline.Stages {
 			stages[stageID{pipeline.Name, stage.Name}] = stage

@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
 var (
@@ -28,7 +28,7 @@ var (
 	lastReloadTime    = gauge("last_reload_timestamp_seconds", "When the last reload was, or 0.")
 )
 
-func metricsHandler(run status.Provider) http.Handler {
+func metricsHandler(run report.Provider) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector{run}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	// One bad series must not take the others with it.
@@ -53,14 +53,14 @@ func (m metric) of(value float64, labels ...string) prometheus.Metric {
 }
 
 // collector takes a snapshot for each scrape, so a series ends when its stage does.
-type collector struct{ run status.Provider }
+type collector struct{ run report.Provider }
 
 // Describe announces nothing, which makes the collector an unchecked one.
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	snapshot := c.run.Snapshot()
-	last := status.Reload{Applied: true}
+	last := report.Reload{Applied: true}
 	if snapshot.LastReload != nil {
 		last = *snapshot.LastReload
 	}
@@ -82,7 +82,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 			}
 		}
 		for _, input := range p.Live {
-			out <- liveUp.of(oneIf(input.State == status.Running), p.Name, input.Name)
+			out <- liveUp.of(oneIf(input.State == report.Running), p.Name, input.Name)
 			out <- liveConnects.of(float64(input.Connects), p.Name, input.Name)
 			out <- liveFrames.of(float64(input.Frames), p.Name, input.Name)
 			out <- liveDropped.of(float64(input.Overloaded), p.Name, input.Name, "overloaded")

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/report"
 	"github.com/framepipe/framepipe/tests/browser"
 )
 
@@ -94,7 +94,7 @@ func TestPageShowsMarkupAsTextInANarrowDarkWindow(t *testing.T) {
 	long := strings.Repeat("long", 30)
 	source := stage(markup("stage"), "", markup("element"), "cpu", 10, 10, "text="+markup("value"))
 	source.Reason = markup("reason")
-	stages := []status.Stage{source, stage("tee", source.Name, "tee", "", 10, 0)}
+	stages := []report.Stage{source, stage("tee", source.Name, "tee", "", 10, 0)}
 	for i := range 3 {
 		branch := fmt.Sprint("branch", i)
 		stages = append(stages, stage(branch, "tee", "colorconv", "gpu", 10, 10), stage(fmt.Sprint(long, i), branch, "framesink", "", 10, 10))
@@ -103,8 +103,8 @@ func TestPageShowsMarkupAsTextInANarrowDarkWindow(t *testing.T) {
 	run := &fake{pictures: map[string][]byte{name: testPicture()}, snapshot: busyRun().snapshot}
 	run.snapshot.Config = markup("config")
 	run.snapshot.LastReload.Applied, run.snapshot.LastReload.Lines = false, []string{markup("line"), long}
-	run.snapshot.Pipelines = []status.Pipeline{{Name: name, Stages: stages, Live: []status.LiveInput{
-		{Name: markup("input"), Source: markup("source"), State: status.Failed, Problem: markup("problem")},
+	run.snapshot.Pipelines = []report.Pipeline{{Name: name, Stages: stages, Live: []report.LiveInput{
+		{Name: markup("input"), Source: markup("source"), State: report.Failed, Problem: markup("problem")},
 	}}}
 	page := open(t, serve(t, run.handler()), browser.Window{Width: 500, Height: 2000, Dark: true})
 

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
 // sharePicture bounds the encoding that viewers cause, however many there are.
@@ -18,7 +18,7 @@ const sharePicture = 500 * time.Millisecond
 
 // pictures serves each pipeline's latest frame.
 type pictures struct {
-	run      status.Provider
+	run      report.Provider
 	keep     time.Duration
 	encoding singleflight.Group
 
@@ -33,7 +33,7 @@ type picture struct {
 
 func (p *pictures) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name, pipelines := legible(r.URL.Query().Get("pipeline")), p.run.Snapshot().Pipelines
-	i := slices.IndexFunc(pipelines, func(pipeline status.Pipeline) bool {
+	i := slices.IndexFunc(pipelines, func(pipeline report.Pipeline) bool {
 		return legible(pipeline.Name) == name || name == "" && len(pipelines) == 1
 	})
 	if i < 0 {

@@ -11,12 +11,12 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
 func TestMetrics(t *testing.T) {
 	run := busyRun()
-	run.snapshot.LastReload = &status.Reload{Time: time.Unix(1000, 0)}
+	run.snapshot.LastReload = &report.Reload{Time: time.Unix(1000, 0)}
 	run.snapshot.Pipelines[0].Live[0].LastFrame = time.UnixMilli(2500)
 	body := get(t, serve(t, run.handler())+"/metrics").body
 	expect(t, body, "\ngo_goroutines ", "\nprocess_open_fds ")
@@ -48,27 +48,27 @@ last_reload_timestamp_seconds 1000
 }
 
 func TestOddNamesDoNotBreakAScrape(t *testing.T) {
-	live := []status.LiveInput{{Name: "caf\xe9"}, {Name: "caf\xe8"}, {Name: `caf\xe8`}, {Name: "é\"\n"}}
-	run := &fake{snapshot: status.Snapshot{Pipelines: []status.Pipeline{{Name: "p", Live: live}}}}
+	live := []report.LiveInput{{Name: "caf\xe9"}, {Name: "caf\xe8"}, {Name: `caf\xe8`}, {Name: "é\"\n"}}
+	run := &fake{snapshot: report.Snapshot{Pipelines: []report.Pipeline{{Name: "p", Live: live}}}}
 	expect(t, get(t, serve(t, run.handler())+"/metrics").body,
 		`live_up{input="caf\\xe9",`, `live_up{input="caf\\xe8",`, `live_up{input="é\"\n",`, "\nframepipe_last_reload_successful 1\n")
 }
 
 func TestHealth(t *testing.T) {
 	for _, c := range []struct {
-		state         status.State
+		state         report.State
 		problem, want string
 	}{
-		{status.Running, "", "200 ok\n"},
-		{status.Ended, "", "200 ok\n"},
-		{status.Connecting, "", "503 yard/gate: connecting\n"},
-		{status.Failed, "", "503 yard/gate: failed\n"},
-		{status.Running, "the disk\nis full", "503 yard/gate: running: the disk is full\n"},
+		{report.Running, "", "200 ok\n"},
+		{report.Ended, "", "200 ok\n"},
+		{report.Connecting, "", "503 yard/gate: connecting\n"},
+		{report.Failed, "", "503 yard/gate: failed\n"},
+		{report.Running, "the disk\nis full", "503 yard/gate: running: the disk is full\n"},
 	} {
-		run := &fake{snapshot: status.Snapshot{
-			LastReload: &status.Reload{Applied: false},
-			Pipelines: []status.Pipeline{{Name: "yard", Failed: 1, Live: []status.LiveInput{
-				{Name: "fine", State: status.Running}, {Name: "gate", State: c.state, Problem: c.problem},
+		run := &fake{snapshot: report.Snapshot{
+			LastReload: &report.Reload{Applied: false},
+			Pipelines: []report.Pipeline{{Name: "yard", Failed: 1, Live: []report.LiveInput{
+				{Name: "fine", State: report.Running}, {Name: "gate", State: c.state, Problem: c.problem},
 			}}},
 		}}
 		if got := get(t, serve(t, run.handler())+"/healthz"); fmt.Sprint(got.code, " ", got.body) != c.want {
@@ -87,7 +87,7 @@ func TestStatusFormat(t *testing.T) {
 	}
 	run := busyRun()
 	run.snapshot.Started = time.Unix(0, 0)
-	run.snapshot.LastReload = &status.Reload{Time: time.Unix(1, 0), Lines: []string{"why"}}
+	run.snapshot.LastReload = &report.Reload{Time: time.Unix(1, 0), Lines: []string{"why"}}
 	run.snapshot.Pipelines[0].Live[0].LastFrame = time.Unix(2, 0)
 	expect(t, compact(run),
 		`{"config":"configs/site.yaml","started":"1970-01-01T00:00:00Z","time":"2`,
@@ -99,7 +99,7 @@ func TestStatusFormat(t *testing.T) {
 			`"frames":4500123,"dropped":{"overloaded":12,"unwritten":5},"last_frame":"1970-01-01T00:00:02Z"}`,
 		`"last_frame":null`, `"live_inputs":[],"inputs":{"waiting":40,"active":4,"done":153,"failed":3}`)
 
-	idle := &fake{snapshot: status.Snapshot{Pipelines: []status.Pipeline{{Stages: []status.Stage{{}}}}}}
+	idle := &fake{snapshot: report.Snapshot{Pipelines: []report.Pipeline{{Stages: []report.Stage{{}}}}}}
 	expect(t, compact(idle), `"healthy":true,"problems":[]`, `"last_reload":null`, `"properties":[]`, `"rate":0,"share":0}`)
 }
 
@@ -120,11 +120,11 @@ func TestRatesFollowTheCounters(t *testing.T) {
 	} {
 		var m meter
 		for i, count := range c.counts {
-			pipeline := status.Pipeline{Name: "p"}
+			pipeline := report.Pipeline{Name: "p"}
 			if count != absent {
-				pipeline.Stages = []status.Stage{{Name: "s", Frames: count, Busy: time.Duration(count) * time.Second / 4}}
+				pipeline.Stages = []report.Stage{{Name: "s", Frames: count, Busy: time.Duration(count) * time.Second / 4}}
 			}
-			m.add(status.Snapshot{Pipelines: []status.Pipeline{pipeline}}, time.Unix(int64(2*i), 0))
+			m.add(report.Snapshot{Pipelines: []report.Pipeline{pipeline}}, time.Unix(int64(2*i), 0))
 		}
 		if got := m.pace(stageID{"p", "s"}); got != (pace{c.want, c.want / 4}) {
 			t.Errorf("%s: got %+v, want %v frames", name, got, c.want)

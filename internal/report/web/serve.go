@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
 //go:embed page
@@ -22,7 +22,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 const lastAnswers = 250 * time.Millisecond
 
 // Serve answers requests until ctx ends, and then returns nil. It closes the listener.
-func Serve(ctx context.Context, listener net.Listener, run status.Provider) error {
+func Serve(ctx context.Context, listener net.Listener, run report.Provider) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var meter meter
@@ -51,7 +51,7 @@ func Serve(ctx context.Context, listener net.Listener, run status.Provider) erro
 	return nil
 }
 
-func routes(run status.Provider, meter *meter) http.Handler {
+func routes(run report.Provider, meter *meter) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/metrics", metricsHandler(run))
 	mux.Handle("/healthz", healthHandler(run))

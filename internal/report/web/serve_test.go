@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
 const hang = time.Minute
@@ -98,9 +98,9 @@ type stuck struct {
 	until    context.Context
 }
 
-func (s *stuck) Snapshot() status.Snapshot {
-	stages := []status.Stage{{Name: "source", Frames: s.frames.Add(1)}}
-	return status.Snapshot{Pipelines: []status.Pipeline{{Name: "only", Stages: stages}}}
+func (s *stuck) Snapshot() report.Snapshot {
+	stages := []report.Stage{{Name: "source", Frames: s.frames.Add(1)}}
+	return report.Snapshot{Pipelines: []report.Pipeline{{Name: "only", Stages: stages}}}
 }
 
 func (s *stuck) Picture(string) []byte {
@@ -119,11 +119,11 @@ func TestServeMeasuresRatesAndEndsWithARequestInFlight(t *testing.T) {
 	go func() { ended <- Serve(ctx, listener, run) }()
 
 	for start := time.Now(); ; time.Sleep(50 * time.Millisecond) {
-		var report runReport
-		if err := json.Unmarshal([]byte(get(t, url+"/status").body), &report); err != nil || time.Since(start) > hang {
+		var status runReport
+		if err := json.Unmarshal([]byte(get(t, url+"/status").body), &status); err != nil || time.Since(start) > hang {
 			t.Fatalf("no rate came: %v", err)
 		}
-		if report.Pipelines[0].Stages[0].Rate > 0 {
+		if status.Pipelines[0].Stages[0].Rate > 0 {
 			break
 		}
 	}

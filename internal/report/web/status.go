@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/report/status"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
 // These types are the format of /status, which people script against.
@@ -51,7 +51,7 @@ type (
 	liveReport struct {
 		Name      string       `json:"name"`
 		Source    string       `json:"source"`
-		State     status.State `json:"state"`
+		State     report.State `json:"state"`
 		Problem   string       `json:"problem"`
 		Connects  int64        `json:"connects"`
 		Frames    int64        `json:"frames"`
@@ -70,7 +70,7 @@ type (
 	}
 )
 
-func statusHandler(run status.Provider, meter *meter) http.HandlerFunc {
+func statusHandler(run report.Provider, meter *meter) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		encoder := json.NewEncoder(w)
@@ -79,21 +79,21 @@ func statusHandler(run status.Provider, meter *meter) http.HandlerFunc {
 	}
 }
 
-func reportRun(snapshot status.Snapshot, meter *meter, now time.Time) runReport {
+func reportRun(snapshot report.Snapshot, meter *meter, now time.Time) runReport {
 	reasons := problems(snapshot)
-	report := runReport{
+	out := runReport{
 		Config: legible(snapshot.Config), Started: snapshot.Started.UTC(), Time: now.UTC(),
 		Healthy: len(reasons) == 0, Problems: reasons,
 		ReloadsApplied: snapshot.ReloadsApplied, ReloadsRefused: snapshot.ReloadsRefused,
-		Pipelines: each(snapshot.Pipelines, func(p status.Pipeline) pipelineReport { return reportPipeline(p, meter) }),
+		Pipelines: each(snapshot.Pipelines, func(p report.Pipeline) pipelineReport { return reportPipeline(p, meter) }),
 	}
 	if last := snapshot.LastReload; last != nil {
-		report.LastReload = &reloadReport{last.Time.UTC(), last.Applied, each(last.Lines, legible)}
+		out.LastReload = &reloadReport{last.Time.UTC(), last.Applied, each(last.Lines, legible)}
 	}
-	return report
+	return out
 }
 
-func reportPipeline(pipeline status.Pipeline, meter *meter) pipelineReport {
+func reportPipeline(pipeline report.Pipeline, meter *meter) pipelineReport {
 	stages, busy := each(pipeline.Stages, reportStage), 0.0
 	for i, stage := range pipeline.Stages {
 		pace := meter.pace(stageID{pipeline.Name, stage.Name})
@@ -111,10 +111,10 @@ func reportPipeline(pipeline status.Pipeline, meter *meter) pipelineReport {
 	}
 }
 
-func reportStage(stage status.Stage) stageReport {
+func reportStage(stage report.Stage) stageReport {
 	return stageReport{
 		Name: legible(stage.Name), From: legible(stage.From), Element: stage.Element,
-		Properties: each(stage.Properties, func(p status.Property) propertyReport {
+		Properties: each(stage.Properties, func(p report.Property) propertyReport {
 			return propertyReport{p.Name, legible(p.Value)}
 		}),
 		Backend: stage.Backend, BackendReason: legible(stage.Reason),
@@ -122,15 +122,15 @@ func reportStage(stage status.Stage) stageReport {
 	}
 }
 
-func reportLive(input status.LiveInput) liveReport {
-	report := liveReport{
+func reportLive(input report.LiveInput) liveReport {
+	out := liveReport{
 		Name: legible(input.Name), Source: legible(input.Source), State: input.State, Problem: legible(input.Problem),
 		Connects: input.Connects, Frames: input.Frames, Dropped: dropsReport{input.Overloaded, input.Unwritten},
 	}
 	if !input.LastFrame.IsZero() {
-		report.LastFrame = new(input.LastFrame.UTC())
+		out.LastFrame = new(input.LastFrame.UTC())
 	}
-	return report
+	return out
 }
 
 // each never returns nil, so that an empty list is not null.

@@ -1,25 +1,50 @@
-// Package status describes a run at one moment. The runner fills it in, with every
-// secret taken out, and the live view shows it.
-package status
+// Package report tells people what a run is doing: the log, the progress bar and the closing
+// summary. The runner describes its state as a Snapshot, from which the summary and the live
+// view (package web) are both made.
+package report
 
 import "time"
 
-// Provider is a run. Its methods may be called at any time, from any goroutine.
+// Provider is a run that can be watched. Its methods may be called at any time, from any goroutine.
 type Provider interface {
 	Snapshot() Snapshot
 	// Picture returns a pipeline's latest frame as a JPEG, or nil if there is none.
 	Picture(pipeline string) []byte
 }
 
-// Snapshot is the state of a run.
+// Snapshot is the state of a run at one time. It holds no secrets.
 type Snapshot struct {
 	// Config is the config's path.
-	Config  string
+	Config string
+	// Output is the folder that the frames are written under, if there is one.
+	Output  string
 	Started time.Time
 	// LastReload is nil until there has been one.
 	LastReload                     *Reload
 	ReloadsApplied, ReloadsRefused int64
 	Pipelines                      []Pipeline
+	Totals                         Totals
+	// StockRuns has the state of each run of a stock source that is not live.
+	StockRuns []State
+	// Packets counts the decoded packets. Unplanned counts the inputs that had to be decoded from their start, by reason.
+	Packets   int64
+	Unplanned map[string]int
+}
+
+// Totals count the files of all pipelines, including pipelines that an edit has removed.
+type Totals struct {
+	Done, Skipped, Failed, Unfinished int
+	// Warned counts the done and the skipped files that have warnings.
+	Warned int
+	// Share is the fraction of the work that is finished, by file size.
+	Share float64
+	// Frames and Bytes count what was written for any input, live ones included.
+	Frames, Bytes int64
+	// Unlisted counts the recorded inputs that are no longer listed. Pruned counts those
+	// whose output was removed for that reason, and PrunedFiles their files.
+	Unlisted, Pruned, PrunedFiles int
+	// Replaced and Removed count files of earlier output. They are set only when the run has ended.
+	Replaced, Removed int
 }
 
 // Reload is the outcome of one edit.
@@ -38,6 +63,11 @@ type Pipeline struct {
 	Live   []LiveInput
 	// These count the inputs that are not live.
 	Waiting, Active, Done, Failed int
+	// Ignored counts the files that the search left out for their extension, such as IgnoredExample.
+	Ignored        int
+	IgnoredExample string
+	// StdoutVersions counts the versions of the config that have written files' frames to standard output.
+	StdoutVersions int
 }
 
 // Stage is one element. Its counters run on across reloads while it keeps its name.
@@ -53,15 +83,23 @@ type Stage struct {
 	// spent on them, summed over threads.
 	Frames int64
 	Busy   time.Duration
-	// CPU is the processor time of the threads that brought it those frames or worked on them.
-	// Threads that it keeps to itself, as nvdecsrc does for decoding, are not in it.
+	// CPU is the processor time of the streaming threads while they were in the stage.
+	// It leaves out the stage's private threads, such as a decoder's.
 	CPU time.Duration
-	// Packets is how many nvdecsrc has decoded, and FirstFrame is zero until there has been one.
+	// Packets is how many a source has decoded, and FirstFrame is zero until there has been one.
 	Packets    int64
 	FirstFrame time.Time
 	// OnGPU and OnCPU say where it has worked, on any input, and LeftGPU why it last fell back.
 	OnGPU, OnCPU bool
 	LeftGPU      string
+	// Uses counts its inputs by back end and reason.
+	Uses []BackendUse
+}
+
+// BackendUse is how many inputs a stage has done on one back end, for one reason.
+type BackendUse struct {
+	Backend, Reason string
+	Inputs          int
 }
 
 // Property is a name and a value.
@@ -85,7 +123,7 @@ type LiveInput struct {
 	LastFrame time.Time
 }
 
-// State is what a live input is doing.
+// State is what a live input or a stock source is doing.
 type State string
 
 // The states.

@@ -1,4 +1,4 @@
-package runner
+package live
 
 import (
 	"regexp"
@@ -6,13 +6,12 @@ import (
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
-	"github.com/framepipe/framepipe/internal/output"
 )
 
 var (
-	// commonEnding is a last segment that says which of a camera's streams it is, and not which camera.
+	// commonEnding matches a last segment that names one of a camera's streams, and not the camera.
 	commonEnding = regexp.MustCompile(`(?i)^(main|sub|live|video)?[-_]?(stream|live|video|main|sub|index|playlist|master|media|mjpe?g|h26[45]|snapshot)[-_]?\d{0,2}$`)
-	// channel is a parameter whose value is too short to be a secret.
+	// channel matches a query parameter whose value is too short to be a secret.
 	channel = regexp.MustCompile(`^[A-Za-z_]+=\d{1,3}$`)
 
 	tidyName = strings.NewReplacer(address.Hidden, "", ":", "-", "=", "", "[", "", "]", "")
@@ -21,9 +20,9 @@ var (
 // longestName leaves room for the rest of a file's name.
 const longestName = 100
 
-// namesOf returns what a camera could be called, from the plainest name to the fullest. None holds a secret.
-func namesOf(url string) (names []string) {
-	stem := output.NameOf(url)
+// candidateNames returns what a camera could be called, from the shortest name to the fullest. None holds a secret.
+func candidateNames(url string) (names []string) {
+	stem := address.Name(url)
 	_, rest, _ := strings.Cut(address.Redact(address.WithoutLogin(url)), "://")
 	rest, _, _ = strings.Cut(rest, "?")
 	segments := strings.FieldsFunc(rest, func(r rune) bool { return r == '/' })

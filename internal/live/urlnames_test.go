@@ -1,4 +1,4 @@
-package runner
+package live
 
 import (
 	"strings"
@@ -15,7 +15,7 @@ func TestNamesOfACamera(t *testing.T) {
 		"rtsp://nvr/password=s3cret/live":                    "password-live nvr-live nvr-password-live",
 		"http://nvr/" + strings.Repeat("x", 200) + "/stream": "nvr-stream",
 	} {
-		if got := strings.Join(namesOf(url), " "); got != want {
+		if got := strings.Join(candidateNames(url), " "); got != want {
 			t.Errorf("%s may be %s, want %s", url, got, want)
 		}
 	}

@@ -1,0 +1,90 @@
+package live
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/gst/pipeline"
+	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/play"
+	"github.com/framepipe/framepipe/internal/source/demux"
+)
+
+// maxUncertain is how many HTTP URLs of a pipeline are tried as cameras. More than that are taken for a list of files.
+const maxUncertain = 16
+
+// IsCertain reports whether the config alone shows that a location is live. An HTTP URL may be a
+// camera's or a file's. The empty location asks whether every input of the pipeline is live.
+func IsCertain(p *config.Pipeline, location string) bool {
+	first := p.Stages[0]
+	if !p.TakesInputs() {
+		// A test pattern without an end is like a looped file.
+		return isLiveElement(p) || first.Element.Factory == "videotestsrc" && !hasFrameLimit(first)
+	}
+	settings := first.Source()
+	if !demux.Location(location).IsHTTP() {
+		settings.Location = demux.Location(location)
+	}
+	return settings.MayBeLive()
+}
+
+// hasFrameLimit reports whether a stock source is set to end after some number of frames.
+func hasFrameLimit(source config.Stage) bool {
+	frames := source.Value("num-buffers")
+	return frames != "" && frames != "-1"
+}
+
+// isLiveElement asks a pipeline's stock source whether it gives frames at a pace of its own.
+func isLiveElement(p *config.Pipeline) bool {
+	b, err := play.Build(p.Name, func(b *play.Builder) error {
+		_, err := b.Append(play.Node{}, p.Stages[:1])
+		return err
+	})
+	if err != nil {
+		return false
+	}
+	defer b.Close()
+	return pipeline.IsLive(b.Stages[0].Element)
+}
+
+// Detector returns a function that tells which of a pipeline's listed inputs are tried as live ones.
+func Detector(p *config.Pipeline, listed []*inputs.Input) func(*inputs.Input) bool {
+	if !p.TakesInputs() || IsCertain(p, "") {
+		return func(in *inputs.Input) bool { return in.Err == nil }
+	}
+	configured := p.Stages[0].Source()
+	mayBeLive := func(in *inputs.Input) bool {
+		settings := configured
+		settings.Location = demux.Location(in.Location)
+		return in.Err == nil && !settings.Location.NamesFile() && settings.MayBeLive()
+	}
+	var uncertain int
+	for i := 0; i < len(listed) && uncertain <= maxUncertain; i++ {
+		if mayBeLive(listed[i]) && demux.Location(listed[i].Location).IsHTTP() {
+			uncertain++
+		}
+	}
+	triesHTTP := uncertain <= maxUncertain && len(p.NeededColumns()) == 0 && Check(p) == nil
+	return func(in *inputs.Input) bool {
+		return (triesHTTP || demux.Location(in.Location).IsRTSP()) && mayBeLive(in)
+	}
+}
+
+// Check refuses the settings that an input without an end cannot serve.
+func Check(p *config.Pipeline) error {
+	var problems []error
+	add := func(stage *config.Stage, err error) {
+		if err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", stage.Place, err))
+		}
+	}
+	if p.TakesInputs() {
+		spec := p.Stages[0].Source().Sample
+		add(&p.Stages[0], spec.CheckLive())
+	}
+	for stage, settings := range p.Outputs() {
+		add(stage, settings.CheckLive())
+	}
+	return errors.Join(problems...)
+}

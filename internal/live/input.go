@@ -1,0 +1,212 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gst/pipeline"
+	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/report"
+)
+
+// drainDeadline is how long replaced stages get to finish the frames that they hold.
+const drainDeadline = 5 * time.Second
+
+// Input is one live input of one pipeline, across edits. Other goroutines than the loop may call
+// Status and read Listed, as long as a lock keeps them apart from Poll and Swap.Complete.
+type Input struct {
+	// Listed is the input as the config lists it. A stock source has only a name, that of its pipeline.
+	Listed *inputs.Input
+	// Generation is the one that any restart will use.
+	Generation Generation
+
+	host   *Host
+	output *output.Live
+	// name is nil unless the input is a URL.
+	name *Name
+	// source stays set after it has ended, until there is another. stages is nil while
+	// the input waits for a retry, and once its state is final.
+	source *sourcePipeline
+	stages *stagePipeline
+	// past and pastDecoding are what earlier source pipelines counted.
+	past         report.LiveInput
+	pastDecoding time.Duration
+
+	// final is Ended or Failed, or empty while the input is active.
+	final   report.State
+	problem error
+	// startErr is why the last swap could not start the stages.
+	startErr error
+	// hasWorked is set once the input has worked. onTrial is set from an edit until it has worked again.
+	hasWorked, onTrial bool
+	retryDelays        backoff.ExponentialBackOff
+	retryAt            time.Time
+
+	// polled is the relay's count at the last poll, and movedAt is when a frame last left it.
+	polled  pipeline.RelayCount
+	movedAt time.Time
+	stuck   bool
+	// warnedDrops is the number of dropped frames in the last warning of overload.
+	warnedDrops int64
+	warnedAt    time.Time
+}
+
+// NewInput returns an input that has not started. A Swap starts it.
+func (h *Host) NewInput(listed *inputs.Input) *Input {
+	delays := backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, Multiplier: 2, MaxInterval: 30 * time.Second}
+	return &Input{Listed: listed, host: h, output: output.NewLive(listed.Name), retryDelays: delays}
+}
+
+// Identify returns what frames and messages say of an input. It holds no secrets.
+func Identify(in *inputs.Input) frame.Input { return frame.Input{Source: in.Source(), Name: in.Name} }
+
+// Active reports whether the input has neither ended nor failed for good.
+func (in *Input) Active() bool { return in.final == "" }
+
+// OnTrial reports whether a failure now would be blamed on the last edit.
+func (in *Input) OnTrial() bool { return in.onTrial }
+
+// EndTrial is for an input that has no earlier config to go back to.
+func (in *Input) EndTrial() { in.onTrial = false }
+
+// prepareOutput checks that the sinks could write, and returns the highest numbers in their earlier output.
+func (in *Input) prepareOutput(g Generation) (highest frame.Position, err error) {
+	for stage, settings := range g.Outputs() {
+		reached, err := in.output.Prepare(settings)
+		if err != nil {
+			return highest, fmt.Errorf("%s: %w", stage.Place, err)
+		}
+		highest = highest.Max(reached)
+	}
+	return highest, nil
+}
+
+// forgetUnusedOutput ends the retention at every location that the input no longer writes to.
+func (in *Input) forgetUnusedOutput() {
+	var inUse []output.Settings
+	for _, settings := range in.Generation.Outputs() {
+		inUse = append(inUse, settings)
+	}
+	in.output.Keep(inUse)
+}
+
+// setSource replaces the source pipeline. The frame numbers and the counters carry on.
+func (in *Input) setSource(next *sourcePipeline) {
+	if old := in.source; old != nil {
+		old.close()
+		next.relay.Follow(old.relay)
+		// The relay's numbering cannot tell whether clip 0 has been given, or there are no clips.
+		if old.settings.Sample.ClipLength != 0 && old.relay.Count().Left > 0 {
+			next.relay.NumberFrom(frame.Position{Clip: 1})
+		}
+		in.past, in.pastDecoding = in.counts(), in.DecodingTime()
+		in.warnedDrops = in.past.Overloaded // the frames left in the old relay are no sign of overload
+	}
+	in.source, in.polled = next, pipeline.RelayCount{}
+}
+
+// resume starts the stages, and the source unless it is running.
+func (in *Input) resume() (err error) {
+	in.final, in.movedAt = "", time.Now()
+	if !in.source.running() {
+		started, err := in.host.startSource(in.Generation, in.Listed)
+		if err != nil {
+			return err
+		}
+		in.setSource(started)
+	}
+	in.stages, err = in.startStages()
+	return err
+}
+
+// drainStages ends the stages' stream between two frames, and abandons them at a deadline.
+// The channel is closed when they are gone.
+func (in *Input) drainStages() <-chan struct{} {
+	old, id, gone := in.stages, Identify(in.Listed), make(chan struct{})
+	in.stages = nil
+	if old == nil {
+		close(gone)
+		return gone
+	}
+	old.endStream()
+	hadFrames := in.source.relay.Count().Left > old.framesBefore
+	in.host.draining.Go(func() {
+		defer close(gone)
+		if !await(context.Background(), drainDeadline, old.Ended) {
+			old.Stop()
+			in.host.Log.About(id, "warning", fmt.Sprintf("the replaced stages did not finish within %v, and the frames in them were dropped", drainDeadline))
+			return
+		}
+		if err := old.Err(); err != nil && hadFrames {
+			in.host.Log.About(id, "warning", "the replaced stages failed on their last frames: "+err.Error())
+		}
+		await(context.Background(), drainDeadline, old.Freed)
+	})
+	return gone
+}
+
+// Remove stops the input for good. The channel is closed when its pipelines are gone.
+func (in *Input) Remove() <-chan struct{} {
+	in.confirmName()
+	in.name.release()
+	drained, source, gone := in.drainStages(), in.source, make(chan struct{})
+	source.close()
+	in.host.draining.Go(func() {
+		<-drained
+		if source != nil {
+			await(context.Background(), drainDeadline, source.Freed)
+		}
+		close(gone)
+		in.output.Close()
+	})
+	return gone
+}
+
+func (in *Input) counts() report.LiveInput {
+	total := in.past
+	total.Unwritten = in.output.Unwritten()
+	if in.source != nil {
+		relay, camera := in.source.relay.Count(), in.source.control.State()
+		total.Frames += relay.Arrived - relay.Unwanted
+		total.Overloaded += relay.Dropped + camera.Dropped
+		total.Connects += cmp.Or(camera.Connects, min(1, relay.Arrived))
+		total.LastFrame = cmp.Or(relay.LastArrival, total.LastFrame)
+	}
+	return total
+}
+
+// DecodingTime is the time spent decoding so far. Like Status, it may be called on any goroutine.
+func (in *Input) DecodingTime() time.Duration {
+	if in.source == nil {
+		return 0
+	}
+	return in.pastDecoding + in.source.control.State().Busy
+}
+
+// Status describes the input.
+func (in *Input) Status() report.LiveInput {
+	status, id := in.counts(), Identify(in.Listed)
+	status.Name, status.Source, status.State = id.Name, id.Source, report.Connecting
+	status.Paced = in.source != nil && in.source.paced
+	if in.problem != nil {
+		status.Problem = in.problem.Error()
+	} else if in.source != nil {
+		camera := in.source.control.State()
+		status.Problem = camera.Problem
+		if !status.LastFrame.IsZero() && (camera.Connected || in.source.stock) {
+			status.State = report.Running
+		}
+	}
+	if in.stuck && status.Problem == "" {
+		status.Problem = "the stages have stopped taking frames"
+	}
+	status.State = cmp.Or(in.final, status.State)
+	status.Problem = report.Cause(id, cmp.Or(status.Problem, in.output.Problem()))
+	return status
+}

@@ -1,0 +1,157 @@
+package live
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/framepipe/framepipe/internal/report"
+)
+
+const (
+	// trialPeriod is how long stages must work before a failure is no longer blamed on the config.
+	trialPeriod = 10 * time.Second
+	// stuckAfter is how long frames may wait in the relay with none leaving it.
+	stuckAfter = 5 * time.Second
+	// warnEvery is the least time between two warnings of overload.
+	warnEvery = time.Minute
+)
+
+var errStuck = fmt.Errorf("the stages did not take the last frames within %v", stuckAfter)
+
+// Action is what must be done about an input.
+type Action int
+
+// The actions. The input takes care of the last two itself.
+const (
+	None Action = iota
+	// PlayAsFile is for a URL that has turned out to be a file's.
+	PlayAsFile
+	// RollBack is for stages that have failed during the trial of an edit.
+	RollBack
+	retry
+	finish
+)
+
+// Poll checks on the input, and restarts or finishes it if it has stopped. Where that is not
+// enough, it returns what the runner must do, and why.
+func (in *Input) Poll(now time.Time) (Action, error) {
+	stopped, cause := in.advance(now)
+	if !stopped {
+		return None, nil
+	}
+	switch action := in.afterStop(cause); action {
+	case retry:
+		in.retryLater(now, cause)
+	case finish:
+		in.finish(cause)
+	default:
+		return action, cause
+	}
+	return None, nil
+}
+
+// afterStop decides what becomes of an input that has stopped. At the end of its stream there is no cause.
+func (in *Input) afterStop(cause error) Action {
+	switch {
+	case in.source.foundFile():
+		return PlayAsFile
+	case cause != nil && in.onTrial:
+		return RollBack
+	case cause != nil && in.hasWorked:
+		return retry
+	default:
+		return finish
+	}
+}
+
+// advance starts whatever is due, and reports whether the input has just stopped.
+func (in *Input) advance(now time.Time) (stopped bool, cause error) {
+	switch {
+	case !in.Active():
+		return false, nil
+	case in.startErr != nil:
+		cause, in.startErr = in.startErr, nil
+		return true, cause
+	case in.stages == nil && now.Before(in.retryAt):
+		return false, nil
+	case in.stages == nil:
+		if in.source != nil {
+			in.source.relay.Drop()
+		}
+		cause = in.resume()
+		return cause != nil, cause
+	}
+	in.watchFlow(now)
+	in.confirmName()
+	stages, over := in.stages, in.stages.Over()
+	switch {
+	case over && stages.Err() == nil && stages.reconnected():
+		in.stages, cause = in.startStages()
+		if cause == nil {
+			in.stages.firstFrameAt, in.stages.passedTrial = stages.firstFrameAt, stages.passedTrial
+		}
+		return cause != nil, cause
+	case over && in.source.foundFile() && !isClosed(stages.Freed):
+		return false, nil // the stages must first remove their empty files, whose paths the batch will use
+	case over:
+		cause = stages.Err()
+	case in.source.Over() && now.Sub(in.movedAt) > stuckAfter:
+		cause = errStuck
+	default:
+		return false, nil
+	}
+	stages.Stop()
+	in.stages = nil
+	if failure := in.source.failure(); failure != nil {
+		if in.polled.Arrived > 0 { // the config is not to blame for a source that has given frames
+			in.hasWorked, in.onTrial = true, false
+		}
+		return true, failure
+	}
+	return true, cause
+}
+
+// watchFlow notes whether frames are moving, ends the trial when it is due, and warns of overload.
+func (in *Input) watchFlow(now time.Time) {
+	count, stages := in.source.relay.Count(), in.stages
+	if count.Left != in.polled.Left || count.Waiting == 0 && !in.source.Over() {
+		in.movedAt = now
+	}
+	in.polled, in.stuck = count, now.Sub(in.movedAt) > stuckAfter
+	if stages.firstFrameAt.IsZero() && count.Left > stages.framesBefore {
+		stages.firstFrameAt = now
+	}
+	if !stages.firstFrameAt.IsZero() && !stages.Over() && !stages.passedTrial {
+		worked := now.Sub(stages.firstFrameAt)
+		if worked > time.Second {
+			in.problem = nil
+		}
+		if worked > trialPeriod {
+			stages.passedTrial, in.hasWorked, in.onTrial = true, true, false
+			in.output.Confirm()
+			in.retryDelays.Reset()
+		}
+	}
+	if dropped := in.counts().Overloaded; dropped > in.warnedDrops && now.Sub(in.warnedAt) > warnEvery {
+		in.host.Log.About(Identify(in.Listed), "warning", fmt.Sprintf("the stages cannot keep up, and frames are being dropped: %d so far", dropped))
+		in.warnedDrops, in.warnedAt = dropped, now
+	}
+}
+
+// retryLater schedules a restart. It logs a cause only once, however often it comes in a row.
+func (in *Input) retryLater(now time.Time, cause error) {
+	if in.problem == nil || in.problem.Error() != cause.Error() {
+		in.host.Log.About(Identify(in.Listed), "error", cause.Error()+"; trying again until it works")
+	}
+	in.problem, in.retryAt = cause, now.Add(in.retryDelays.NextBackOff())
+}
+
+// finish stops the source. Only an edit starts it again.
+func (in *Input) finish(cause error) {
+	in.final, in.problem = report.Ended, cause
+	if cause != nil {
+		in.final = report.Failed
+		in.host.Failed(in.Generation.Name, Identify(in.Listed), cause.Error())
+	}
+	in.source.close()
+}
