@@ -165,7 +165,7 @@ func (b *Batch) allStores() []*store.Store {
 	return slices.Collect(maps.Values(b.stores))
 }
 
-// keepFlushing also syncs during a long input, so that little is left to wait for at its end.
+// keepFlushing makes the commits that are due. It also syncs during a long input, so that little is left to wait for at its end.
 func (b *Batch) keepFlushing(s *store.Store) {
 	const syncEvery = 8 << 20
 	var synced int64

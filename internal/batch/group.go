@@ -19,7 +19,7 @@ import (
 // No input spans two groups, because redoing it would then redo every group in a chain.
 type group struct {
 	items []*item
-	// sizes are those of the shards, by sink.
+	// sizes has the size so far of each sink's shard.
 	sizes map[string]int64
 }
 
@@ -138,7 +138,7 @@ func (t *tar) add(p part) {
 	}
 }
 
-// write only has to join the spools, which already hold tar members.
+// write joins the ranges, which already hold tar members, and adds the trailer.
 func (t *tar) write(ctx context.Context, to io.Writer) error {
 	for _, p := range t.parts {
 		if err := errors.Join(ctx.Err(), p.copyTo(to)); err != nil {

@@ -25,7 +25,7 @@ type Queue struct {
 	pass *pass
 	// edited is set if the pass is the first of its config, and not just a search for new files.
 	edited bool
-	// recordedAs is that of the latest pass.
+	// recordedAs is the pipeline's name in the records. It stays when the queue is emptied.
 	recordedAs records.Text
 	// stopScan is set while the pass is being scanned. Until the scan ends, waiting may hold complete inputs.
 	stopScan      context.CancelFunc
@@ -90,7 +90,7 @@ func (q *Queue) setStatus(in *inputs.Input, now status) {
 // weight is an input's share of the work, as far as that is known without opening it.
 func weight(in *inputs.Input) int64 { return max(1, in.Size()) }
 
-// nameOf also identifies a path that gave no input, and so has no name.
+// nameOf returns an input's name, or a unique stand-in for a path that gave no input and so has none.
 func nameOf(in *inputs.Input) string {
 	if in.Name == "" {
 		return "\x00" + in.Source()
@@ -150,7 +150,8 @@ func (q *Queue) set(w Work) {
 	})
 }
 
-// isActive also looks at other queues. A pipeline that was removed and put back has a new queue, while the old one finishes its files.
+// isActive reports whether any queue has started an input and not yet recorded it.
+// A pipeline that was removed and put back has a new queue, while the old one finishes its files.
 func (q *Queue) isActive(name string) bool {
 	return slices.ContainsFunc(q.batch.queues, func(other *Queue) bool { return other.recordedAs == q.recordedAs && other.active[name] != nil })
 }
@@ -285,8 +286,8 @@ func (q *Queue) flush() {
 	}
 }
 
-// prune comes after the work, so that a run which is stopped removes nothing. Nor does a run in which an
-// input has failed, because that input may be a renamed file or a folder that is not mounted.
+// prune removes the unlisted inputs. It comes after the work, so that a run which is stopped removes nothing.
+// Nor does a run in which an input has failed, because that input may be a renamed file or a folder that is not mounted.
 func (q *Queue) prune() error {
 	b := q.batch
 	q.scanning.Lock()

@@ -18,7 +18,7 @@ type version struct {
 
 var versionSeed = maphash.MakeSeed()
 
-// versionOf leaves the source out unless the batch watches.
+// versionOf hashes the work for an input, and its source too if the batch watches.
 func (b *Batch) versionOf(p *pass, in *inputs.Input, info storage.Info) (v version) {
 	type source struct {
 		key            string

@@ -22,7 +22,7 @@ import (
 type Work struct {
 	*config.Pipeline
 	Config *config.Config
-	// Files are those of all tasks.
+	// Files are all of the pipeline's files, including those of a split job's other tasks.
 	Files []*inputs.Input
 	// HasEmpty means that a watched folder or list has no input at present.
 	HasEmpty bool
@@ -32,7 +32,7 @@ type Work struct {
 	Finite map[string]bool
 	// RecordedAs is the pipeline's name in the records.
 	RecordedAs records.Text
-	// Meters goes into each worker.Job.
+	// Meters, if set, has the number of each stage's meter, by stage name.
 	Meters map[string]int
 	// Heard is called with the result of each file.
 	Heard func(*worker.Result)
@@ -42,7 +42,7 @@ type Work struct {
 type pass struct {
 	Work
 	source source.Settings
-	// fingerprint is that of the stages before any row fills them in. jpegFingerprint is the one for JPEG inputs.
+	// fingerprint identifies the stages before any row fills them in. jpegFingerprint does so for JPEG inputs.
 	fingerprint, jpegFingerprint string
 	locations                    []records.Text
 	folder                       string

@@ -78,7 +78,8 @@ func makeScratch(parent string) (scratch string, err error) {
 	if storage.IsRemote(parent) {
 		return "", errors.New("--scratch must be a local folder")
 	}
-	if parent, err = filepath.Abs(parent); err == nil {
+	parent, err = filepath.Abs(parent)
+	if err == nil {
 		scratch, err = os.MkdirTemp(parent, "framepipe-bench-")
 	}
 	if err != nil {

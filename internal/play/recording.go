@@ -186,7 +186,7 @@ func (r *recorder) continueRing() error {
 	return r.useAsWritten()
 }
 
-// createOne is for filesink, which opens its file as it starts. A camera's first frame
+// createOne creates the file of a filesink, which opens it as it starts. A camera's first frame
 // may come hours later, so a file with a time in its path is then renamed.
 func (r *recorder) createOne() (_ pipeline.FileNamer, err error) {
 	if r.created, err = r.files.Create(time.Time{}); err != nil {

@@ -25,7 +25,8 @@ func checkListsItsFiles(t *testing.T, s Series) {
 	first, _, _ := strings.Cut(strings.NewReplacer("-", ",", "/", ",").Replace(s.Numbers), ",")
 	var paths []string
 	for path := range Expand([]Series{s}) {
-		if paths = append(paths, path); len(paths) == enough {
+		paths = append(paths, path)
+		if len(paths) == enough {
 			break
 		}
 	}

@@ -85,7 +85,8 @@ func CheckVersion(version int, parseErr error) error {
 	return nil
 }
 
-// eachInputLine starts over if a task on another host replaces its file meanwhile, so it may visit a line twice.
+// eachInputLine visits the lines of some tasks' records. It starts a file over if a task on another host
+// replaces it meanwhile, so it may visit a line twice.
 func eachInputLine(ctx context.Context, folder string, tasks []Task, visit func(holder Task, line []byte) error) error {
 	for _, t := range tasks {
 		err := storage.ErrChanged

@@ -17,7 +17,8 @@ import (
 // Relative returns a path as it is recorded: relative to the output folder if it is inside, and otherwise absolute.
 func Relative(output, path string) string {
 	if rest, inside := strings.CutPrefix(path, strings.TrimSuffix(output, "/")); inside && output != "" && strings.HasPrefix(rest, "/") {
-		if rest = strings.TrimLeft(rest, "/"); filepath.IsLocal(rest) {
+		rest = strings.TrimLeft(rest, "/")
+		if filepath.IsLocal(rest) {
 			return filepath.Clean(rest)
 		}
 	}
@@ -56,7 +57,9 @@ func (s span) spelled(digits int) string {
 	item := fmt.Sprintf("%0*d", digits, s.first)
 	if s.last == s.first {
 		return item
-	} else if item += fmt.Sprintf("-%0*d", digits, s.last); s.step > 1 {
+	}
+	item += fmt.Sprintf("-%0*d", digits, s.last)
+	if s.step > 1 {
 		item += fmt.Sprint("/", s.step)
 	}
 	return item

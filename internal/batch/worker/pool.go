@@ -16,7 +16,7 @@ type Pool struct {
 	Launch Launch
 	// Stall is how long a job may show no activity, and Timeout how long it may take. Zero is no limit.
 	Stall, Timeout time.Duration
-	// JoinStream is that of the output.Run, which outlasts any worker.
+	// JoinStream checks that raw frames may follow those already on standard output. Its state outlasts any worker.
 	JoinStream func(output.Stream) error
 
 	// exclusive is held for writing by a job that runs alone, and for reading by every other job.
@@ -89,7 +89,7 @@ func (p *Pool) total() heartbeat {
 	return all
 }
 
-// query returns the zero report if no worker is running, or if it does not reply in time.
+// query asks the worker something. It returns the zero report if no worker is running, or if it does not reply in time.
 func (p *Pool) query(ctx context.Context, r request, timeout time.Duration) (reply report) {
 	c := p.running()
 	if c == nil {

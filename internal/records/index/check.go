@@ -97,7 +97,7 @@ func (c *Checker) Check(ctx context.Context, prior []plan.Prior, in *inputs.Inpu
 	return nil
 }
 
-// compare reads from a source only if its path, size or time differs from the record.
+// compare matches a source against a record. It reads from the source only if its path, size or time differs from the record.
 func compare(ctx context.Context, e *Entry, in *inputs.Input, info storage.Info, read func(context.Context, int64) (inputs.Content, error)) (plan.Match, error) {
 	source, urlHash := in.Recorded()
 	samePlace, sameTime := e.Source == source && e.Key == urlHash, e.modified.Equal(info.Modified)
@@ -141,7 +141,8 @@ func contentOf(ctx context.Context, e *Entry) inputs.Content {
 	return content
 }
 
-// isIntact assumes that a file which cannot be looked at is intact, since it could not be rewritten either.
+// isIntact reports whether a file exists and has its full size. One that cannot be looked at
+// passes, since it could not be rewritten either.
 func (c *Checker) isIntact(ctx context.Context, file spotCheck) bool {
 	if intact, known := c.intact.Load(file); known {
 		return intact == true

@@ -74,7 +74,7 @@ func (s *missingSource) moveTo(in *inputs.Input, info storage.Info) {
 	s.entries = nil
 }
 
-// findMissing also returns the identities of the sources that are recorded.
+// findMissing returns the missing sources, and the identities of all recorded ones.
 func (x *Index) findMissing(entries []*Entry, sources map[string]*inputs.Input) (missingSources, map[string]bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()

@@ -37,7 +37,7 @@ func (o *owners) blockOf(path string) (_ block, bit uint64) {
 	return block{before, after, digits, number &^ 63}, 1 << (number % 64)
 }
 
-// add does nothing on nil.
+// add notes an entry as the owner of a record's files. Like remove, it does nothing on nil.
 func (o *owners) add(r *records.Record, e *Entry) {
 	if o == nil {
 		return
@@ -54,7 +54,6 @@ func (o *owners) add(r *records.Record, e *Entry) {
 	}
 }
 
-// remove does nothing on nil.
 func (o *owners) remove(r *records.Record, e *Entry) {
 	if o == nil {
 		return

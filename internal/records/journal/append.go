@@ -75,7 +75,8 @@ func (a *appender) open(ctx context.Context) error {
 		a.size, err = file.Seek(0, io.SeekEnd)
 	}
 	if last := []byte{0}; err == nil && a.size > 0 {
-		if _, err = file.ReadAt(last, a.size-1); err == nil && last[0] != '\n' { // An editor may have dropped the newline.
+		_, err = file.ReadAt(last, a.size-1)
+		if err == nil && last[0] != '\n' { // An editor may have dropped the newline.
 			_, err = file.WriteString("\n")
 			a.size++
 		}
@@ -113,7 +114,8 @@ func (a *appender) add(ctx context.Context, write func(io.Writer) error) (undo f
 		_ = a.file.Truncate(before)
 		a.size = before
 	}
-	if err = write(out); err == nil {
+	err = write(out)
+	if err == nil {
 		err = out.Flush()
 	}
 	if err == nil {

@@ -180,7 +180,7 @@ func (s *Store) pathsAt(locations []*template.Matcher, recordsOwn *[]records.Tex
 	}
 }
 
-// fileExists counts a dangling link as a file.
+// fileExists reports whether anything is at a path or URL, even a dangling link.
 func fileExists(ctx context.Context, path string) (bool, error) {
 	if !storage.IsRemote(path) {
 		_, err := os.Lstat(path)

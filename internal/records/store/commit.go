@@ -71,8 +71,8 @@ func (p *pending) isInput(path string) bool {
 	return false
 }
 
-// isDue keeps committing to about a twentieth of the run's time. Old output takes up space beside
-// its replacement until then, so a commit comes sooner once a sixteenth of the recorded inputs wait.
+// isDue reports whether to flush now. The pauses keep flushing to about a twentieth of the run's time. Old output
+// takes up space beside its replacement, so they are shorter once a sixteenth of the recorded inputs wait.
 func (s *Store) isDue() bool {
 	// Each upload of the undo log has the entries of all pending commits.
 	const maxRemoteCommits = 256
@@ -158,7 +158,7 @@ func (s *Store) FlushIfDue(ctx context.Context) error {
 // Flush makes the pending commits, and leaves each input with one line.
 func (s *Store) Flush(ctx context.Context) error { return s.flush(ctx, true) }
 
-// flush leaves the commits pending if it fails, because stopping the batch may free space for them.
+// flush makes the pending commits. If it fails they stay pending, because stopping the batch may free space for them.
 func (s *Store) flush(ctx context.Context, all bool) (err error) {
 	var made []*commit
 	defer func() {
@@ -189,7 +189,8 @@ func (s *Store) flush(ctx context.Context, all bool) (err error) {
 	for _, c := range made {
 		undo = append(undo, c.undo...)
 	}
-	if err = s.Folder.DropUndo(ctx, undo...); err == nil && all {
+	err = s.Folder.DropUndo(ctx, undo...)
+	if err == nil && all {
 		err = s.dropSuperseded(ctx)
 	}
 	s.locked(func() {

@@ -52,7 +52,7 @@ func (s *Store) newReplacement(added *additions) *replacement {
 // replace makes commits of which at least one replaces or removes earlier output. It needs the writing lock.
 func (s *Store) replace(ctx context.Context, commits []*commit, isInput func(path string) bool) (Totals, error) {
 	added, err := s.additionsOf(commits)
-	if err = cmp.Or(err, s.dropSuperseded(ctx), s.Index.LoadOwners(ctx)); err != nil {
+	if err := cmp.Or(err, s.dropSuperseded(ctx), s.Index.LoadOwners(ctx)); err != nil {
 		return Totals{}, err
 	}
 	r := s.newReplacement(added)
@@ -92,7 +92,7 @@ func (r *replacement) gather(commits []*commit) {
 	r.holders = slices.Collect(maps.Keys(holders))
 }
 
-// commit reads the records afresh, since other tasks may have changed them and their shards.
+// commit makes the change. It reads the records afresh, since other tasks may have changed them and their shards.
 func (r *replacement) commit(ctx context.Context) error {
 	f := r.Folder
 	return f.Editing(ctx, r.holders, func() error {

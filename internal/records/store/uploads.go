@@ -24,17 +24,17 @@ type uploads struct {
 	before map[string]bool
 }
 
-// inSeries also returns the path's extension, which may be a sidecar's.
+// inSeries reports whether a path belongs to one of the series. Its extension may be a sidecar's.
 func (u *uploads) inSeries(path string) (extension string, fits bool) {
 	for _, m := range u.series {
-		if extension, fits = m.Match(path); fits {
-			break
+		if extension, fits := m.Match(path); fits {
+			return extension, true
 		}
 	}
-	return extension, fits
+	return "", false
 }
 
-// existsRemotely makes a request only if neither the records nor a listing have the answer.
+// existsRemotely reports whether an object exists. It makes a request only if neither the records nor a listing have the answer.
 func (a *Attempt) existsRemotely(ctx context.Context, path string, there plan.Occupant) (bool, error) {
 	if a.uploads == nil {
 		if err := a.startUploads(ctx); err != nil {
