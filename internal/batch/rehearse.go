@@ -9,7 +9,6 @@ import (
 	"github.com/framepipe/framepipe/internal/gst/pipeline"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/output"
-	"github.com/framepipe/framepipe/internal/property"
 )
 
 // Rehearse plays the first frames of a file, and writes nothing. It has a worker of its
@@ -20,9 +19,7 @@ func (b *Batch) Rehearse(ctx context.Context, p *config.Pipeline, in *inputs.Inp
 	if err != nil {
 		return err
 	}
-	// The second frame shows whether each gets a path of its own.
 	job := newJob(p, in, 1)
-	job.Stages[0].Values = append([]property.Value{{Name: "num-buffers", Text: "2"}}, job.Stages[0].Values...)
 	job.Rehearsal = true
 	pool := &worker.Pool{Launch: b.Launch}
 	defer pool.Close()

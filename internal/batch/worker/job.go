@@ -14,6 +14,7 @@ import (
 	"github.com/framepipe/framepipe/internal/gst/pipeline"
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/play"
+	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/records/journal"
 )
@@ -68,7 +69,9 @@ func (j *runningJob) play() error {
 	}
 	defer b.Close()
 	host := element.Host{IsFile: j.IsFile}
-	if !j.Rehearsal {
+	if j.Rehearsal { // The second frame shows whether each gets a path of its own.
+		pipeline.Set(b.Stages[0].Element, property.Value{Name: "num-buffers", Text: "2"})
+	} else {
 		b.Claim = j.claimForStockSink
 		host.Job = output.Job{
 			Claim: j.claim, Target: j.target, Wrote: j.wrote, Spooled: j.spooled, Failed: j.failed,

@@ -26,7 +26,7 @@ type Job struct {
 	Pipeline string
 	// Stages come from config.Portable, and have the input's values set.
 	Stages []config.Stage
-	// Rehearsal writes nothing.
+	// Rehearsal plays only the first two frames, and writes nothing.
 	Rehearsal bool
 	// IsFile is set for a URL that was tried as a camera and turned out to be a file.
 	IsFile bool
