@@ -1,6 +1,7 @@
 # make                bin/pipeline and the GStreamer plugin
 # make demo           install what is missing, build, and run the sample
 # make test           likewise, then the tests
+# make test-quick     likewise, but two minutes of tests that need no server
 # make install        under PREFIX, which is /usr/local unless given
 # make deb, make dist a Debian package; a relocatable tarball
 #
@@ -16,7 +17,7 @@ VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/version/ver
 .NOTPARALLEL:
 
 # These run before anything is installed; scripts/build.mk has the rest.
-BOOTSTRAP := demo test deps install uninstall clean
+BOOTSTRAP := demo test test-quick deps install uninstall clean
 
 .PHONY: $(BOOTSTRAP)
 deps:
@@ -29,6 +30,10 @@ demo: deps
 test:
 	@scripts/install-deps test
 	@$(MAKE) --no-print-directory run-tests
+
+test-quick:
+	@scripts/install-deps test
+	@$(MAKE) --no-print-directory run-quick-tests
 
 # Root may have no Go, so after 'make', 'sudo make install' builds nothing.
 install:

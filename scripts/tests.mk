@@ -1,6 +1,6 @@
 # The tests, and what they need. scripts/build.mk includes this.
 
-.PHONY: doubles test-tools run-tests soak
+.PHONY: doubles test-tools run-tests run-quick-tests soak
 VIDEOS ?= $(wildcard ../shared/videos)
 export G_DEBUG := fatal-warnings
 
@@ -99,6 +99,12 @@ endef
 
 run-tests: all $(TEST_INPUTS)
 	$(SUITE)
+
+# Under -short, a test that needs a server or a browser skips. The conformance suite takes longest, so it goes first.
+SLOW_CONFORMANCE := MemoryIsFlat|EverySamplerGives|UnderConstantCollection|ItsOwnSizeAndPixelAspect
+run-quick-tests: all build/fixtures/done
+	CUDA_VISIBLE_DEVICES= $(GO_TEST) -short -vet=off -skip='$(SLOW_CONFORMANCE)' \
+		./tests/conformance ./tests/golden ./internal/... ./elements/... .
 
 # Each pair is a source of GStreamer and FFmpeg, and a version of the CUDA headers.
 SYSTEMS ?= debian:13.0 conda-forge:12
