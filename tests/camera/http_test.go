@@ -64,7 +64,7 @@ func TestEndlessStreamsAreCameras(t *testing.T) {
 
 func TestMotionJPEGIsTimedByItsArrival(t *testing.T) {
 	t.Parallel()
-	folder, next := filepath.Dir(Stream{Frames: 4}.File(t, "%d.jpg", "-c:v", "mjpeg")), make(chan []byte, 4)
+	pictures, next := stills(t, 4), make(chan []byte, 4)
 	url := fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 		w.Header().Set("Content-Type", "multipart/x-mixed-replace; boundary=frame")
 		for {
@@ -81,7 +81,7 @@ func TestMotionJPEGIsTimedByItsArrival(t *testing.T) {
 	r := watch(t, url+"/video.cgi", "timeout=3600")
 	// Each frame comes out before the next is sent.
 	for i := range 4 {
-		next <- fixtures.Read(t, folder, fmt.Sprintf("%d.jpg", i+1))
+		next <- pictures[i]
 		r.await("the frame is out", func() bool { return len(r.seen()) > i })
 		time.Sleep(100 * time.Millisecond)
 	}

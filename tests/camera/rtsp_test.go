@@ -19,7 +19,7 @@ func TestACameraIsReadThroughAKillAndARestart(t *testing.T) {
 	for _, transport := range []string{"tcp", "udp"} {
 		t.Run(transport, func(t *testing.T) {
 			t.Parallel()
-			server := Start(t, "door")
+			server := Start(t, "door", Stream{})
 			r := watch(t, server.URL("door"), "timeout=60 transport="+transport)
 			first := r.more(12)
 			if first[0].Index != 0 || first[0].Time != 0 || first[0].number%5 != 0 || first[0].Name != "door" || first[11].Time-first[6].Time != 200*time.Millisecond {
@@ -55,7 +55,7 @@ func TestACameraIsReadThroughAKillAndARestart(t *testing.T) {
 
 func TestAStallIsFoundUnderARetunedTimeout(t *testing.T) {
 	t.Parallel()
-	server := Start(t, "door")
+	server := Start(t, "door", Stream{})
 	r := watch(t, server.URL("door"), "timeout=3600")
 	r.more(3)
 	server.Freeze()
@@ -129,9 +129,7 @@ func TestStoppingDoesNotWaitForASilentServer(t *testing.T) {
 
 func TestRetuningKeepsTheConnectionAndEveryFrame(t *testing.T) {
 	t.Parallel()
-	server := NewServer(t, "")
-	server.Start()
-	server.Publish("door", Stream{BFrames: 2, Rate: 50})
+	server := Start(t, "door", Stream{BFrames: 2, Rate: 50})
 	url := server.URL("door")
 	r := watch(t, url, "")
 	r.more(3)
@@ -154,9 +152,7 @@ func TestRetuningKeepsTheConnectionAndEveryFrame(t *testing.T) {
 		}
 	}
 	for settings, refusal := range map[string]string{"count=3": "use every, fps or keyframes", "backend=gpu device=200": "backend is gpu", "clip-length=65536": "lower clip-length"} {
-		if err := r.CheckRetune(settingsOf(url, settings)); err == nil || !strings.Contains(err.Error(), refusal) {
-			t.Errorf("%s: %v", settings, err)
-		}
+		fixtures.ExpectError(t, settings, r.CheckRetune(settingsOf(url, settings)), refusal)
 	}
 	r.expectWarnings()
 	if server.Sessions() != 1 {
@@ -166,7 +162,7 @@ func TestRetuningKeepsTheConnectionAndEveryFrame(t *testing.T) {
 
 func TestGstLaunchReadsACamera(t *testing.T) {
 	t.Parallel()
-	server, output, on := Start(t, "door"), t.TempDir(), "backend="+fixtures.Backend
+	server, output, on := Start(t, "door", Stream{}), t.TempDir(), "backend="+fixtures.Backend
 	fixtures.Run(t, fixtures.GstLaunch(t, []string{"GOGC=1"}, "nvdecsrc", on, "location="+server.URL("door"), "every=2", "end=0.62", "!",
 		"colorconv", on, "width=64", "!", "fpnvjpegenc", on, "!", "framesink", "location="+output+"/{name}-{frame:02}.jpg")).Expect(t, 0)
 	var first int
@@ -182,9 +178,7 @@ func TestGstLaunchReadsACamera(t *testing.T) {
 
 func TestMotionJPEGWithOneTableIsNotDamaged(t *testing.T) {
 	t.Parallel()
-	server := NewServer(t, "")
-	server.Start()
-	server.Publish("door", Stream{}, "-c:v", "mjpeg", "-huffman", "default", "-pix_fmt", "yuvj420p")
+	server := Start(t, "door", Stream{}, "-c:v", "mjpeg", "-huffman", "default", "-pix_fmt", "yuvj420p")
 	r := watch(t, server.URL("door"), "timeout=60 on-error=fail")
 	r.await("it has frames or a warning", func() bool { return len(r.seen()) >= 10 || r.warned() != nil })
 	r.expectWarnings()

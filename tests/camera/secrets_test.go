@@ -77,10 +77,8 @@ func TestWhichCertificatesAreTrusted(t *testing.T) {
 		}
 	}
 	url := serveTLS(t, misnamed, clip) + "/clip.mp4"
-	result, _ := fixtures.Decode(t, []string{"SSL_CERT_FILE=" + ownFile}, url)
-	result.Expect(t, 1, "for another host", "tls-certificate")
-	result, _ = fixtures.Decode(t, nil, url, "--set", "nvdecsrc.tls-certificate=absent.pem")
-	result.Expect(t, 2, "neither a file nor any")
+	fixtures.DecodeOnly(t, []string{"SSL_CERT_FILE=" + ownFile}, url).Expect(t, 1, "for another host", "tls-certificate")
+	fixtures.DecodeOnly(t, nil, url, "--set", "nvdecsrc.tls-certificate=absent.pem").Expect(t, 2, "neither a file nor any")
 }
 
 func TestThePartsOfAPlaylistAreCheckedToo(t *testing.T) {
@@ -160,15 +158,13 @@ func TestAPasswordGoesOnlyToTheServerThatAsksForIt(t *testing.T) {
 	password.Store(new(""))
 	asking := fixtures.Serve(t, guarded(&password, &logins, files))
 	for _, name := range []string{"/clip.mp4", "/v.m3u8"} {
-		result, _ := fixtures.Decode(t, nil, withLogin(asking, secret)+name)
-		result.Expect(t, 0)
+		fixtures.DecodeOnly(t, nil, withLogin(asking, secret)+name).Expect(t, 0)
 	}
 	password.Store(new(secret + "^@ %"))
 	elsewhere := fixtures.Serve(t, func(w http.ResponseWriter, request *http.Request) {
 		http.Redirect(w, request, asking+request.URL.Path, http.StatusFound)
 	})
-	result, _ := fixtures.Decode(t, nil, withLogin(elsewhere, secret)+"/clip.mp4")
-	result.Expect(t, 1, "401")
+	fixtures.DecodeOnly(t, nil, withLogin(elsewhere, secret)+"/clip.mp4").Expect(t, 1, "401")
 	if logins.Load() != 0 {
 		t.Errorf("the password was sent %d times", logins.Load())
 	}

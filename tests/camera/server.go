@@ -40,12 +40,12 @@ func NewServer(t testing.TB, password string) *Server {
 	return s
 }
 
-// Start returns a running server with a small stream at a path.
-func Start(t testing.TB, path string) *Server {
+// Start returns a running server without a password, on which Publish has been called.
+func Start(t testing.TB, path string, stream Stream, further ...string) *Server {
 	t.Helper()
 	s := NewServer(t, "")
 	s.Start()
-	s.Publish(path, Stream{})
+	s.Publish(path, stream, further...)
 	return s
 }
 

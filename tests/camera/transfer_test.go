@@ -74,8 +74,7 @@ func TestARunTakesAChunkedTransportStreamOnce(t *testing.T) {
 	data := fixtures.Read(t, Stream{Frames: 50, Rate: 2}.File(t, "clip.ts", "-muxrate", "1600k"))
 	url := fixtures.Serve(t, chunked(data, len(data))) + "/clip.ts"
 	fixtures.Pipeline(t, nil, "probe", "--json", url).Expect(t, 0, `"frames":50`)
-	result, _ := fixtures.Decode(t, nil, url)
-	result.Expect(t, 0, "1 input done: 50 frames")
+	fixtures.DecodeOnly(t, nil, url).Expect(t, 0, "1 input done: 50 frames")
 }
 
 func TestAChunkedFileThatSlowsDownIsRecordedOrFails(t *testing.T) {
@@ -91,8 +90,7 @@ func TestAChunkedFileThatSlowsDownIsRecordedOrFails(t *testing.T) {
 			send(w, data[len(data)/2:])
 		}) + "/clip.ts"
 	}
-	result, _ := fixtures.Decode(t, nil, slowAfter(1))
-	result.Expect(t, 0, "1 input done: 50 frames")
+	fixtures.DecodeOnly(t, nil, slowAfter(1)).Expect(t, 0, "1 input done: 50 frames")
 
 	// So many URLs are not tried as cameras first.
 	urls, quick := []string{slowAfter(0)}, fixtures.Serve(t, withRanges(data))
@@ -203,8 +201,7 @@ func TestALargeFileComesFromAServerWithoutRanges(t *testing.T) {
 	if got := numbers(play(t, url, "count=2").all()); got != "[12 37]" {
 		t.Errorf("the frames are %s", got)
 	}
-	result, _ := fixtures.Decode(t, []string{"TMPDIR=" + os.DevNull}, url)
-	result.Expect(t, 1, "set TMPDIR")
+	fixtures.DecodeOnly(t, []string{"TMPDIR=" + os.DevNull}, url).Expect(t, 1, "set TMPDIR")
 	if _, err := storage.OpenObject(t.Context(), url); !errors.Is(err, storage.ErrNoRanges) {
 		t.Errorf("as an object it gives %v", err)
 	}
@@ -242,8 +239,7 @@ func TestALargeFileComesFromAServerThatOnlyClaimsRanges(t *testing.T) {
 func TestAFileWithoutALengthNeedsNoRoom(t *testing.T) {
 	t.Parallel()
 	data := fixtures.Read(t, padded.File(t, "stream.mp4", slices.Concat(padding, []string{"-movflags", "frag_keyframe+empty_moov"})...))
-	result, _ := fixtures.Decode(t, []string{"TMPDIR=" + os.DevNull}, fixtures.Serve(t, endless(data))+"/stream.mp4", "--set", "nvdecsrc.end=1.6")
-	result.Expect(t, 0, "40 frames")
+	fixtures.DecodeOnly(t, []string{"TMPDIR=" + os.DevNull}, fixtures.Serve(t, endless(data))+"/stream.mp4", "--set", "nvdecsrc.end=1.6").Expect(t, 0, "40 frames")
 	// This one cannot be read until it is whole.
 	data = fixtures.Read(t, padded.File(t, "clip.mp4", padding...))
 	expectFile(t, play(t, fixtures.Serve(t, chunked(data, len(data)))+"/clip.mp4", ""), 50)
@@ -261,9 +257,7 @@ func TestAFileWithoutALengthIsTheSameEachTime(t *testing.T) {
 	defer reader.Close()
 	fixtures.Must(reader.Next(t.Context())).Picture.Release()
 	version.Store(1)
-	if err := reader.Seek(time.Second); err == nil || !strings.Contains(err.Error(), "changed while it was being read") {
-		t.Errorf("the seek gives %v", err)
-	}
+	fixtures.ExpectError(t, "the seek", reader.Seek(time.Second), "changed while it was being read")
 }
 
 func TestAHeaderThatIsNotValidIsNamed(t *testing.T) {

@@ -76,8 +76,7 @@ func TestBenchReportsAndLeavesTheOutputAlone(t *testing.T) {
 
 func TestBenchCountsWhatIsDecodedAndWritten(t *testing.T) {
 	report := newBench(t, fixtures.DecodeConfig, "--set", "nvdecsrc.frames=3,50").finish(t, 0)
-	result, _ := fixtures.Decode(t, nil, "--set", "nvdecsrc.frames=3,50")
-	result.Expect(t, 0, fmt.Sprintf("Decoded %d packets", report.Decoded))
+	fixtures.DecodeOnly(t, nil, "--set", "nvdecsrc.frames=3,50").Expect(t, 0, fmt.Sprintf("Decoded %d packets", report.Decoded))
 	if report.Written != 2 || report.Ended != "finished" || report.Inputs != (bench.Inputs{Done: 1}) || *report.FirstFrame > report.Seconds || report.PeakBytes < 10e6 {
 		t.Errorf("got %+v", report)
 	}

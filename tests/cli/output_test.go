@@ -30,8 +30,7 @@ func TestAnOutputFolderThatTheConfigWouldIgnoreIsRefused(t *testing.T) {
 	for _, want := range []string{"1 input done", "1 already complete"} {
 		fixtures.Pipeline(t, nil, "run", config, "-o", output, "--set", "framesink.location=${output}/{frame}.jpg").Expect(t, 0, want)
 	}
-	result, _ := fixtures.Decode(t, nil, "--set", "nvdecsrc.count=1", "--set", "framesink.location=-")
-	result.Expect(t, 0, "1 input done")
+	fixtures.DecodeOnly(t, nil, "--set", "nvdecsrc.count=1", "--set", "framesink.location=-").Expect(t, 0, "1 input done")
 }
 
 func TestAnEditThatWouldIgnoreTheOutputFolderIsRefused(t *testing.T) {

@@ -74,7 +74,7 @@ func (w workplace) python(script string) []byte {
 // follow runs an example's blocks in order. A text block is what the block before it prints.
 func (w workplace) follow(example string) {
 	if strings.Contains(example, exampleCamera) {
-		example = strings.ReplaceAll(example, exampleCamera, camera.Start(w, "door").URL("door"))
+		example = strings.ReplaceAll(example, exampleCamera, camera.Start(w, "door", camera.Stream{}).URL("door"))
 	}
 	var printed []byte
 	for _, block := range codeBlock.FindAllStringSubmatch(example, -1) {

@@ -123,9 +123,8 @@ func TestOutputIsTheSameAtAnyNumberOfJobs(t *testing.T) {
 }
 
 func TestTwoInputsNeverShareAFile(t *testing.T) {
-	result, _ := fixtures.Decode(t, nil, fixtures.Path("h264-530.mp4"), fixtures.Path("h264-532.mp4"), "-j", "1",
-		"--set", "framesink.location=${output}/{frame}.jpg")
-	result.Expect(t, 1, "h264-532.mp4: ", "0.jpg would be written twice", "1 input done, 1 failed: 5 frames")
+	fixtures.DecodeOnly(t, nil, fixtures.Path("h264-530.mp4"), fixtures.Path("h264-532.mp4"), "-j", "1",
+		"--set", "framesink.location=${output}/{frame}.jpg").Expect(t, 1, "h264-532.mp4: ", "0.jpg would be written twice", "1 input done, 1 failed: 5 frames")
 }
 
 func TestUnwritableOutput(t *testing.T) {
@@ -159,6 +158,5 @@ func TestOtherCommands(t *testing.T) {
 	fixtures.Pipeline(t, nil, "validate", fixtures.DecodeConfig).Expect(t, 0, "is valid")
 	fixtures.Pipeline(t, nil, "doctor").Expect(t, 0, "ok FFmpeg", "missing", "runs on the CPU")
 	fixtures.Pipeline(t, nil, "doctor", "--need-gpu").Expect(t, 1)
-	result, _ := fixtures.Decode(t, nil, "--backend", "gpu")
-	result.Expect(t, 1, "sample.mp4: backend is gpu, but ")
+	fixtures.DecodeOnly(t, nil, "--backend", "gpu").Expect(t, 1, "sample.mp4: backend is gpu, but ")
 }

@@ -28,9 +28,8 @@ func TestShortInputsCostTheOthersNothing(t *testing.T) {
 		"skip": {0, "h264-530.mp4: skipped: the video has 5 frames, and count asks for 8 2 inputs done: 8 frames"},
 		"fail": {1, "h264-530.mp4: the video has 5 frames, and count asks for 8 1 input done, 1 failed: 8 frames"},
 	} {
-		result, _ := fixtures.Decode(t, nil, fixtures.Path("h264-530.mp4"), fixtures.Path("cut.mp4"),
-			"--set", "nvdecsrc.count=8", "--set", "nvdecsrc.short="+short, "--set", "framesink.location=${output}/{name}/{n}.jpg")
-		result.Expect(t, c.status, c.said)
+		fixtures.DecodeOnly(t, nil, fixtures.Path("h264-530.mp4"), fixtures.Path("cut.mp4"),
+			"--set", "nvdecsrc.count=8", "--set", "nvdecsrc.short="+short, "--set", "framesink.location=${output}/{name}/{n}.jpg").Expect(t, c.status, c.said)
 	}
 }
 
@@ -51,11 +50,9 @@ func TestSamplerMistakesAreConfigErrors(t *testing.T) {
 		"fps and count exclude each other": "fps=1 count=2", "end must be later than start": "start=2 end=1", "seed needs count": "seed=1",
 		`"1,5" is not a rate`: "fps=1,5", `"-1" is not a time`: "start=-1", "runs backwards": "frames=9-3", "must be true or false": "keyframes=maybe",
 	} {
-		result, _ := fixtures.Decode(t, nil, fixtures.Sets("nvdecsrc", sets)...)
-		result.Expect(t, 2, want)
+		fixtures.DecodeOnly(t, nil, fixtures.Sets("nvdecsrc", sets)...).Expect(t, 2, want)
 	}
-	result, _ := fixtures.Decode(t, nil, "--set", "nvdecsrc.stream=1")
-	result.Expect(t, 1, "sample.mp4: there is no video stream 1: the file has 1")
+	fixtures.DecodeOnly(t, nil, "--set", "nvdecsrc.stream=1").Expect(t, 1, "sample.mp4: there is no video stream 1: the file has 1")
 }
 
 func TestHugePicturesAreRefusedBeforeMemoryIsTaken(t *testing.T) {

@@ -36,20 +36,16 @@ func TestEachLabelGetsOnlyItsPartOfTheVideo(t *testing.T) {
 
 func TestARowThatIsCutOffOrHasNoTimeFailsAlone(t *testing.T) {
 	table := tableBesideTheSample(t, "t.csv", "id,path,start,end,note\n1,a.mp4,0,0.1\n2,a.mp4,1\n3\n4\n5,a.mp4,2024-05-01,,\n")
-	result, _ := fixtures.Decode(t, nil, table)
-	result.Expect(t, 1, "1 input done, 4 failed: 3 frames", `t.csv:3: the column "end" bounds the row: the row is cut off`,
+	fixtures.DecodeOnly(t, nil, table).Expect(t, 1, "1 input done, 4 failed: 3 frames", `t.csv:3: the column "end" bounds the row: the row is cut off`,
 		`t.csv:4: the row is cut off before the column "path"`, "t.csv:5: the row is cut off", `t.csv:6: the column "start" bounds the row`)
-	result, _ = fixtures.Decode(t, nil, table, "--set", "nvdecsrc.start=", "--set", "nvdecsrc.end=", "--set", "nvdecsrc.count=1")
-	result.Expect(t, 1, "3 inputs done, 2 failed")
+	fixtures.DecodeOnly(t, nil, table, "--set", "nvdecsrc.start=", "--set", "nvdecsrc.end=", "--set", "nvdecsrc.count=1").Expect(t, 1, "3 inputs done, 2 failed")
 
 	table = tableBesideTheSample(t, "t.csv", "path,caption\na.mp4,\na.mp4\n")
-	result, _ = fixtures.Decode(t, nil, table, "--set", "nvdecsrc.count=1",
-		"--set", "framesink.location=${output}/{shard}.tar", "--set", "framesink.sidecars=txt=caption")
-	result.Expect(t, 1, "1 input done, 1 failed", `t.csv:3: the row is cut off before the column "caption"`)
+	fixtures.DecodeOnly(t, nil, table, "--set", "nvdecsrc.count=1",
+		"--set", "framesink.location=${output}/{shard}.tar", "--set", "framesink.sidecars=txt=caption").Expect(t, 1, "1 input done, 1 failed", `t.csv:3: the row is cut off before the column "caption"`)
 }
 
 func TestATableThatIsNamedAsAListIsToldSo(t *testing.T) {
 	table := tableBesideTheSample(t, "clips.txt", "path,label\na.mp4,juggling\n")
-	result, _ := fixtures.Decode(t, nil, table, filepath.Join("~", "a.mp4"))
-	result.Expect(t, 1, "3 failed", "clips.txt looks like a table", "only a shell expands ~")
+	fixtures.DecodeOnly(t, nil, table, filepath.Join("~", "a.mp4")).Expect(t, 1, "3 failed", "clips.txt looks like a table", "only a shell expands ~")
 }

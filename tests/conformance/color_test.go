@@ -30,42 +30,28 @@ func TestFlatColorsSurviveHoweverTheElementsAreLinked(t *testing.T) {
 		"colorconv ! queue ! jpegenc quality=90",
 		"colorconv format=RGBP width=431 ! videoconvert ! video/x-raw,format=RGB ! nvjpegenc",
 	} {
-		worst := 0
 		for _, video := range videos {
 			source := "nvdecsrc @" + filepath.Base(video)
 			if strings.Contains(video, "gbr") && decoding == backend.GPU {
 				source += " backend=auto"
 			}
-			off := barsError(parse(t, source+" ! "+chain+toJPEGs).pictures()[0])
-			worst = max(worst, off)
-			if off > 3 {
-				t.Errorf("%s ! %s: a bar is %d levels off", source, chain, off)
-			}
+			expectBars(t, source+" ! "+chain)
 		}
-		t.Logf("%s: at most %d levels off", chain, worst)
 	}
 }
 
 // videobox drops the colour tags, which leaves the encoder to guess by the size.
 func TestElementThatDropsTagsGetsTheInputsOwnYUV(t *testing.T) {
-	p := parse(t, "nvdecsrc @bars-untagged-578.mp4 ! colorconv format=I420 ! videobox top=-20 ! nvjpegenc"+toJPEGs)
-	if off := barsError(p.pictures()[0]); off > 3 {
-		t.Errorf("a bar is %d levels off", off)
-	}
+	expectBars(t, "nvdecsrc @bars-untagged-578.mp4 ! colorconv format=I420 ! videobox top=-20 ! nvjpegenc")
 }
 
 func TestStockScalerGetsTheWholePicture(t *testing.T) {
-	p := parse(t, "nvdecsrc @bars-bt709-limited-8.mp4 ! colorconv format=RGB ! videoscale add-borders=false ! video/x-raw,width=432,height=432 ! nvjpegenc"+toJPEGs)
-	if off := barsError(p.pictures()[0]); off > 3 {
-		t.Errorf("a bar is %d levels off", off)
-	}
+	expectBars(t, "nvdecsrc @bars-bt709-limited-8.mp4 ! colorconv format=RGB ! videoscale add-borders=false ! video/x-raw,width=432,height=432 ! nvjpegenc")
 }
 
 func TestUnusualPixelFormatsKeepTheirColors(t *testing.T) {
 	for _, file := range []string{"bars-rgb.png", "bars-rgb48.png", "bars-palette.png", "bars-bottom-up.bmp", "bars-440.mkv"} {
-		if off := barsError(parse(t, "nvdecsrc backend=auto @"+file+" ! colorconv ! nvjpegenc"+toJPEGs).pictures()[0]); off > 3 {
-			t.Errorf("%s: a bar is %d levels off", file, off)
-		}
+		expectBars(t, "nvdecsrc backend=auto @"+file+" ! colorconv ! nvjpegenc")
 	}
 }
 
@@ -125,15 +111,10 @@ func TestYCgCoAndAWrongMatrixTag(t *testing.T) {
 		"@ycgco.mp4 ! colorconv format=Y444 ! videoconvert ! video/x-raw,format=RGB ! nvjpegenc",
 		"@unknown-matrix.mp4 ! colorconv matrix=bt709 ! nvjpegenc",
 	} {
-		if off := barsError(parse(t, "nvdecsrc backend=auto "+line+toJPEGs).pictures()[0]); off > 3 {
-			t.Errorf("%s: a bar is %d levels off", line, off)
-		}
+		expectBars(t, "nvdecsrc backend=auto "+line)
 	}
 	for _, stage := range []string{"colorconv", "nvjpegenc"} {
-		err := parse(t, "nvdecsrc @unknown-matrix.mp4 ! "+stage+" ! fakesink").Play()
-		if err == nil || !strings.Contains(err.Error(), "colour matrix 14 of H.273 is not supported") {
-			t.Errorf("%s: %v", stage, err)
-		}
+		fixtures.ExpectError(t, stage, parse(t, "nvdecsrc @unknown-matrix.mp4 ! "+stage+" ! fakesink").Play(), "colour matrix 14 of H.273 is not supported")
 	}
 }
 

@@ -156,9 +156,7 @@ func TestErrorsAreReadable(t *testing.T) {
 		"videotestsrc ! nvjpegenc ! framesink location=OUT/same.jpg":          "would be written twice",
 		"videotestsrc ! nvjpegenc ! framesink location=/dev/null/{frame}.jpg": "cannot write /dev/null/0.jpg",
 	} {
-		if err := parse(t, line).Play(); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %q", line, err, want)
-		}
+		fixtures.ExpectError(t, line, parse(t, line).Play(), want)
 	}
 }
 

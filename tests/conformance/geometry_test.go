@@ -214,9 +214,7 @@ func TestBadCropsAndBackgroundsAreNamed(t *testing.T) {
 		"background=wihte":  `"wihte" is not #rrggbb`,
 		"background=#12345": `"#12345" is not #rrggbb`,
 	} {
-		if err := parse(t, "nvdecsrc @h264.mp4 ! colorconv "+settings+" ! fakesink").Play(); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %q", settings, err, want)
-		}
+		fixtures.ExpectError(t, settings, parse(t, "nvdecsrc @h264.mp4 ! colorconv "+settings+" ! fakesink").Play(), want)
 	}
 }
 

@@ -101,6 +101,14 @@ func colorError(picture image.Image, x, y int, want [3]uint8) int {
 	return max(distance(int(c.R), int(want[0])), distance(int(c.G), int(want[1])), distance(int(c.B), int(want[2])))
 }
 
+// expectBars plays a launch line into JPEG files, of which the first must show the bars.
+func expectBars(t *testing.T, line string) {
+	t.Helper()
+	if off := barsError(parse(t, line+toJPEGs).pictures()[0]); off > 3 {
+		t.Errorf("%s: a bar is %d levels off", line, off)
+	}
+}
+
 // barsError is how far the worst bar's middle is from its colour.
 func barsError(picture image.Image) (worst int) {
 	size := picture.Bounds().Size()

@@ -176,8 +176,6 @@ func TestTagsSayWhetherTheFramesWereMapped(t *testing.T) {
 		}
 	}
 	for _, lie := range []string{"! video/x-raw,colorimetry=bt2100-pq", "tonemap=none ! video/x-raw,colorimetry=bt709"} {
-		if err := parse(t, source+lie+" ! fakesink").Play(); err == nil || !strings.Contains(err.Error(), "the next element does not take") {
-			t.Errorf("with %q: %v", lie, err)
-		}
+		fixtures.ExpectError(t, lie, parse(t, source+lie+" ! fakesink").Play(), "the next element does not take")
 	}
 }

@@ -75,7 +75,7 @@ func TestAWorkerThatIsKilledCostsNothing(t *testing.T) {
 		fixtures.Check(t, syscall.Kill(worker, syscall.SIGKILL))
 	}
 	r.End().Expect(t, 0, "40 inputs done")
-	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	j.expectAsIfClean()
 }
 
 // inSmallDisk has a script run the job into a small file system, which is there only for the script.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/tests/fixtures"
-	"github.com/framepipe/framepipe/tests/outcome"
 )
 
 // Users have these on disk. Every later release must read them as they are.
@@ -49,5 +48,5 @@ func TestRecordsOfVersion1(t *testing.T) {
 	j.write("out/clip/000000.jpg", "a frame")
 	j.run(arguments...).Expect(t, 0, "0 inputs done, 1 already complete")
 	j.run("videos", "--set", "nvdecsrc.frames=1").Expect(t, 0, "1 input done")
-	outcome.Same(t, j.read().Exactly(), j.clean(0, "videos", "--set", "nvdecsrc.frames=1").Exactly())
+	j.expectAsIfClean("videos", "--set", "nvdecsrc.frames=1")
 }

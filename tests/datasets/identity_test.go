@@ -96,7 +96,7 @@ func TestAFileThatHasGrownIsRedoneAlsoAfterAMove(t *testing.T) {
 	j.run().Expect(t, 0)
 	j.write("moved/a.ts", string(whole))
 	j.run("moved").Expect(t, 0, "1 input done")
-	outcome.Same(t, j.read().Exactly(), j.clean(0, "moved").Exactly())
+	j.expectAsIfClean("moved")
 }
 
 func TestTheSummaryCountsInputsWithWarnings(t *testing.T) {
@@ -183,7 +183,7 @@ func TestTheFirstReleasesInputsMayMoveAndItsOutputBeRedone(t *testing.T) {
 			j.run("moved").Expect(t, 0, "0 inputs done, 3 already complete")
 			outcome.Same(t, j.stamps(), before)
 			j.run("moved", "--force").Expect(t, 0, "3 inputs done")
-			outcome.Same(t, j.read().Exactly(), j.clean(0, "moved").Exactly())
+			j.expectAsIfClean("moved")
 		})
 	}
 }

@@ -135,7 +135,7 @@ func TestAStoppedJobLeavesItsOpenShardToTheNextRun(t *testing.T) {
 		result.Expect(t, 143, "left unfinished")
 	}
 	j.run().Expect(t, 0)
-	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	j.expectAsIfClean()
 }
 
 func TestWhichTaskThisIs(t *testing.T) {

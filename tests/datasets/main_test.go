@@ -90,6 +90,12 @@ func (j *job) clean(status int, arguments ...string) outcome.Folder {
 	return outcome.Read(j.t, output)
 }
 
+// expectAsIfClean requires the output to be, byte for byte, that of one undisturbed run with the arguments.
+func (j *job) expectAsIfClean(arguments ...string) {
+	j.t.Helper()
+	outcome.Same(j.t, j.read().Exactly(), j.clean(0, arguments...).Exactly())
+}
+
 func (j *job) stamps() []string { return fixtures.Stamps(j.t, j.path("out")) }
 
 // frames is stamps without the records.

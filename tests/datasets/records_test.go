@@ -71,7 +71,7 @@ func TestWhatMakesARunRedoAnInput(t *testing.T) {
 	j.grow("v01.mp4")
 	fixtures.Check(t, os.RemoveAll(j.path("out/v02")))
 	j.run().Expect(t, 0, "3 inputs done, 1 already complete")
-	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	j.expectAsIfClean()
 	j.run("--force").Expect(t, 0, "4 inputs done: ")
 
 	mine := []string{"out/v00/000001.jpg", "out/v00/notes.txt"}
@@ -83,13 +83,13 @@ func TestWhatMakesARunRedoAnInput(t *testing.T) {
 	for _, file := range mine {
 		fixtures.Check(t, os.Remove(j.path(file)))
 	}
-	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	j.expectAsIfClean()
 
 	j.edit("pipelines", "manifest: false\npipelines")
 	j.run().Expect(t, 0, "4 inputs done: ")
 	j.edit("every: 7", "every: 9")
 	j.run().Expect(t, 0, "4 inputs done: ")
-	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	j.expectAsIfClean()
 	if j.has("manifest.jsonl")() {
 		t.Error("the manifest is still there")
 	}
@@ -121,7 +121,7 @@ func TestAMistypedPathReservesNoName(t *testing.T) {
 	j := newJob(t, 1, toFiles)
 	j.run("vidoes/v00.mp4").Expect(t, 1)
 	j.run().Expect(t, 0)
-	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	j.expectAsIfClean()
 }
 
 func TestShardsAreRedoneWhole(t *testing.T) {
@@ -139,7 +139,7 @@ func TestShardsAreRedoneWhole(t *testing.T) {
 	}
 	j.grow("v05.mp4")
 	j.run().Expect(t, 0, fmt.Sprintf("%d inputs done, %d already complete", sharing, 12-sharing))
-	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	j.expectAsIfClean()
 
 	j.edit("120kB", "20kB")
 	j.run().Expect(t, 0, "12 inputs done")
@@ -153,7 +153,7 @@ func TestShardsAreRedoneWhole(t *testing.T) {
 	for _, edit := range [][3]string{{"20kB", "200kB", "5"}, {"width: 64", "width: 160", "1"}, {"width: 160", "width: 48", "3"}} {
 		j.edit(edit[0], edit[1])
 		j.run("-j", edit[2]).Expect(t, 0, "12 inputs done")
-		outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+		j.expectAsIfClean()
 	}
 }
 
@@ -168,7 +168,7 @@ func TestAFileIsNeverTakenFromAnInputThatIsDone(t *testing.T) {
 	j.run("videos/v01.mp4").Expect(t, 1, `000000.jpg is the output of "v00"`, "--force")
 	keeps(t, j.frames(), frames)
 	j.run("videos/v01.mp4", "--force").Expect(t, 0, "1 input done")
-	outcome.Same(t, j.read().Exactly(), j.clean(0, "videos/v01.mp4").Exactly())
+	j.expectAsIfClean("videos/v01.mp4")
 }
 
 func TestNamesThatAreNotUTF8AreSkippedToo(t *testing.T) {
@@ -182,7 +182,7 @@ func TestNamesThatAreNotUTF8AreSkippedToo(t *testing.T) {
 	fixtures.Run(t, fixtures.In(j.folder, fixtures.Command(t, []string{"PYTHONUTF8=1"}, "/usr/bin/python3", "-c", python))).Expect(t, 0, "24")
 	j.edit("every: 4", "every: 3")
 	j.run().Expect(t, 0, "4 inputs done")
-	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	j.expectAsIfClean()
 }
 
 func TestRowsSetPropertiesAndLabelTheRecords(t *testing.T) {
@@ -203,7 +203,7 @@ func TestRowsSetPropertiesAndLabelTheRecords(t *testing.T) {
 	}
 	j.write("clips.csv", strings.Replace(table, "three", "five", 1))
 	j.run("@clips.csv").Expect(t, 0, "1 input done, 2 already complete")
-	outcome.Same(t, j.read().Exactly(), j.clean(0, "@clips.csv").Exactly())
+	j.expectAsIfClean("@clips.csv")
 
 	before := j.stamps()
 	j.write("clips.csv", strings.Replace(table, "a;0", "a;soon", 1)[:strings.Index(table, "\r\n\r\n")+3])
@@ -251,7 +251,7 @@ func TestRecordsThatAreNotThisReleasesAreLeftAlone(t *testing.T) {
 	}
 	j.run().Expect(t, 0, "1 input done, 1 already complete")
 	j.run("--force").Expect(t, 0, "2 inputs done")
-	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	j.expectAsIfClean()
 }
 
 func TestALongVideoHasEveryLineInOrder(t *testing.T) {

@@ -96,7 +96,7 @@ func TestABranchThatIsAddedOrLeftOutCostsNoOtherItsFiles(t *testing.T) {
 	j.run().Expect(t, 0)
 	j.edit(toFiles, toAll)
 	j.run().Expect(t, 0, "2 inputs done")
-	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	j.expectAsIfClean()
 
 	others := slices.DeleteFunc(j.frames(), func(stamp string) bool { return strings.Contains(stamp, ".jpg") })
 	j.configure("nvdecsrc: {every: 9}, colorconv: {width: 64}, " + toFiles)
@@ -106,7 +106,7 @@ func TestABranchThatIsAddedOrLeftOutCostsNoOtherItsFiles(t *testing.T) {
 
 	j.configure("nvdecsrc: {every: 4}, colorconv: {width: 64}, " + toAll)
 	j.run().Expect(t, 0, "2 inputs done")
-	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	j.expectAsIfClean()
 }
 
 func TestARedoThatFailsKeepsAllEarlierOutput(t *testing.T) {
@@ -210,7 +210,7 @@ func TestARedoWithUpdateKeepsItsFrames(t *testing.T) {
 	update := []string{"--set", "framesink.update=true"}
 	for _, arguments := range [][]string{nil, update, append(update, "--set", "nvdecsrc.every=9"), nil} {
 		j.run(arguments...).Expect(t, 0, "1 input done")
-		outcome.Same(t, j.read().Exactly(), j.clean(0, arguments...).Exactly())
+		j.expectAsIfClean(arguments...)
 	}
 	j.edit("{name}/", "")
 	for _, arguments := range [][]string{nil, update} {

@@ -19,7 +19,7 @@ func TestASecondRunOfTheSameWorkIsRefused(t *testing.T) {
 	j.run("--shard", "1/2").Expect(t, 0)
 	first.Stop(syscall.SIGKILL)
 	j.run().Expect(t, 0)
-	outcome.Same(t, j.read().Exactly(), j.clean(0).Exactly())
+	j.expectAsIfClean()
 }
 
 func TestWatchTakesNewFilesOnceTheyAreWholeAndEveryEdit(t *testing.T) {

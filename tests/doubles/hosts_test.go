@@ -60,8 +60,7 @@ func TestFaultyHostsFallBackStageByStage(t *testing.T) {
 			result.Expect(t, 0, "nvdecsrc "+on[0], "colorconv "+on[1], "nvjpegenc "+on[2], c.cause)
 			checkSamePictures(t, output, want)
 
-			result, _ = fixtures.Decode(t, env, video, "--backend", "gpu")
-			result.Expect(t, 1, "h264-edit-list.mp4: backend is gpu, but", c.cause)
+			fixtures.DecodeOnly(t, env, video, "--backend", "gpu").Expect(t, 1, "h264-edit-list.mp4: backend is gpu, but", c.cause)
 			fixtures.Pipeline(t, env, "doctor").Expect(t, c.doctorStatus, c.cause, c.remedy)
 			fixtures.Pipeline(t, env, "doctor", "--need-gpu").Expect(t, 1)
 		})
@@ -78,6 +77,5 @@ func TestAV1GoesToACardThatDecodesIt(t *testing.T) {
 }
 
 func TestMissingDeviceIsNamed(t *testing.T) {
-	result, _ := fixtures.Decode(t, nil, "--set", "colorconv.device=3")
-	result.Expect(t, 0, "colorconv cpu 1 input: there is no GPU 3: the driver sees 1")
+	fixtures.DecodeOnly(t, nil, "--set", "colorconv.device=3").Expect(t, 0, "colorconv cpu 1 input: there is no GPU 3: the driver sees 1")
 }

@@ -28,6 +28,5 @@ func TestEachTuningSettingTakesEffect(t *testing.T) {
 }
 
 func TestAMistakeInTheTuningIsNamed(t *testing.T) {
-	result, _ := fixtures.Decode(t, []string{backend.TuningVariable + "=-states=4"}, "--backend", "gpu")
-	result.Expect(t, 1, "FRAMEPIPE_GPU_TUNING is wrong: flag provided but not defined: -states")
+	fixtures.DecodeOnly(t, []string{backend.TuningVariable + "=-states=4"}, "--backend", "gpu").Expect(t, 1, "FRAMEPIPE_GPU_TUNING is wrong: flag provided but not defined: -states")
 }

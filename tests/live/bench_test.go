@@ -13,9 +13,7 @@ import (
 // Each save changes the size, the quality and the folder of a 1080p30 RTSP camera's frames.
 // The time runs from before the write until the new folder holds a whole frame.
 func BenchmarkSaveToFirstFrame(b *testing.B) {
-	server := camera.NewServer(b, "")
-	server.Start()
-	server.Publish("door", camera.Stream{Width: 1920, Height: 1080, Rate: 30, GOP: 30})
+	server := camera.Start(b, "door", camera.Stream{Width: 1920, Height: 1080, Rate: 30, GOP: 30})
 	config := func(n int) string {
 		return stages(server.URL("door"), "nvdecsrc", fmt.Sprintf("colorconv: {short-side: %d}", 360+n%2*360),
 			fmt.Sprintf("nvjpegenc: {quality: %d}", 70+n%20), writes(fmt.Sprint(n)))

@@ -99,7 +99,7 @@ func TestARestartGoesOnInEveryBranch(t *testing.T) {
 
 func TestCamerasKeepTheirNamesThroughARestart(t *testing.T) {
 	t.Parallel()
-	server := camera.Start(t, "front/main")
+	server := camera.Start(t, "front/main", camera.Stream{})
 	server.Publish("back/main", camera.Stream{Width: 320})
 	config := stages("", "nvdecsrc", "nvjpegenc", writes("${output}/{name}"))
 	first := start(t, config, "-o", "out", server.URL("front/main"), server.URL("back/main"))

@@ -91,7 +91,7 @@ func TestRandomEditsLoseAndDoubleNothing(t *testing.T) {
 	t.Parallel()
 	edits, err := strconv.Atoi(cmp.Or(os.Getenv("EDITS"), "80"))
 	fixtures.Check(t, err)
-	server := camera.Start(t, "edited")
+	server := camera.Start(t, "edited", camera.Stream{})
 	server.Publish("untouched", camera.Stream{})
 	untouched := pipeline("q", server.URL("untouched"), "nvdecsrc", "nvjpegenc", "multifilesink: {location: '%d.jpg'}")
 	e := &editor{Rand: rand.New(rand.NewPCG(4, 500)), url: server.URL("edited")}

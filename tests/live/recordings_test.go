@@ -103,7 +103,7 @@ func TestARecordingIsDatedByItsFirstFrame(t *testing.T) {
 
 func TestAStockCameraThatRecordsIsRestartedAfterAnOutage(t *testing.T) {
 	t.Parallel()
-	server := camera.Start(t, "door")
+	server := camera.Start(t, "door", camera.Stream{})
 	r := start(t, stages("", "rtspsrc: {location: '"+server.URL("door")+"', protocols: tcp, latency: 0}", "rtph264depay",
 		tee("framesink: {location: 'frames/{frame}.h264'}", "mp4mux, filesink: {location: 'one/{name}.mp4'}", "splitmuxsink: {location: 'split/%d.mp4'}")))
 	r.awaitFrames("frames", 10)
