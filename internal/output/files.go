@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// writesAtOnce hides a request's round trip, or the time that a disk takes to make a file.
-	// Each write holds a copy of its frame.
+	// writesAtOnce is enough parallel writes to hide the latency of S3, or of creating a file on a disk.
+	// Each holds a copy of its frame.
 	writesAtOnce = 8
 	// maxCopied is the largest frame that is worth copying to write it to a disk in the background.
 	maxCopied = 2 << 20

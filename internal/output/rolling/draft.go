@@ -27,7 +27,9 @@ func createDraft(path string) (draft *storage.DiskDraft, err error) {
 		if draft, err = storage.CreateLocal(path, draftMark); err != nil {
 			break
 		}
-		if err = unix.Flock(int(draft.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
+		// A file system without locks gives another error, which is ignored.
+		err = unix.Flock(int(draft.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if !errors.Is(err, unix.EWOULDBLOCK) {
 			_, err = os.Lstat(draft.Name())
 		}
 		if err == nil {

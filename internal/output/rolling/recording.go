@@ -101,7 +101,7 @@ func (r *Recording) StartAt(number int64) { r.first = number }
 
 // FreePath returns a path that no file has, and makes its folder. Numbers go on after the highest
 // that is there, and after the files that the sink has finished, which may have been moved away.
-// Without a number, the files after a.mp4 are a.2.mp4, a.3.mp4 and so on, as a-2 may be another camera.
+// Without a number, the files after a.mp4 are a.2.mp4, a.3.mp4 and so on, since a-2 may be the name of another camera.
 func (r *Recording) FreePath(at time.Time, finished int64) (string, error) {
 	if r.IsNumbered() && !r.scanned {
 		if err := eachEarlier(r.template.Pattern(r.name), func(e entry) { r.first = max(r.first, e.next[template.Count]) }); err != nil {
@@ -161,7 +161,7 @@ func (r *Recording) Redate(created string, at time.Time) (string, error) {
 	path, err := r.Create(at)
 	if err != nil {
 		return created, err
-	} else if os.Rename(created, path) != nil { // keep it under the earlier time rather than lose it
+	} else if err := os.Rename(created, path); err != nil { // keep it under the earlier time rather than lose it
 		return created, os.Remove(path)
 	}
 	return path, nil

@@ -9,8 +9,11 @@ import (
 	"math"
 )
 
-// TrailerSize is the length of Trailer.
-const TrailerSize = 1024
+// A tar file is made of blocks, and ends with a Trailer of two.
+const (
+	BlockSize   = 512
+	TrailerSize = 2 * BlockSize
+)
 
 // Trailer returns the bytes that end an archive.
 func Trailer() []byte { return make([]byte, TrailerSize) }
@@ -70,7 +73,6 @@ func (w *Writer) writeMember(name string, pieces ...[]byte) error {
 
 // WholeLength returns how many bytes at the start of a damaged shard are whole samples.
 func WholeLength(src io.Reader) (length int64) {
-	const block = 512
 	counted := &io.LimitedReader{R: src, N: math.MaxInt64}
 	for from := tar.NewReader(counted); ; {
 		header, err := from.Next()
@@ -80,7 +82,7 @@ func WholeLength(src io.Reader) (length int64) {
 		if err != nil {
 			return length
 		} else if header.Name == keyOf(header.Name)+DescriptionExtension { // the last member of a sample
-			length = (math.MaxInt64 - counted.N + block - 1) / block * block
+			length = (math.MaxInt64 - counted.N + BlockSize - 1) / BlockSize * BlockSize
 		}
 	}
 }

@@ -95,7 +95,8 @@ func (w *Writer) Add(f Frame) (member string, err error) {
 		*about = description{Name: f.Name, Source: source, Captured: f.Captured.UTC(), Width: f.Width, Height: f.Height, Labels: w.recipe.Labels}
 		about.PixelAspect = f.PixelAspect.UnlessSquare()
 	}
-	if member = s.key; w.recipe.Unit != PerFrame {
+	member = s.key
+	if w.recipe.Unit != PerFrame {
 		member += fmt.Sprintf(".%06d", len(about.Frames))
 	}
 	about.Frames, about.Times = append(about.Frames, f.Index), append(about.Times, frame.Seconds(f.Time))

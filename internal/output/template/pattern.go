@@ -78,7 +78,8 @@ func numberForm(p part) string {
 	if p.field == Time {
 		width, digits, decimals = width-len(".000"), 9, `\.\d{3}`
 	}
-	if width = max(width, 1); width >= digits {
+	width = max(width, 1)
+	if width >= digits {
 		return fmt.Sprintf(`0{%d}\d{%d}%s`, width-digits, digits, decimals)
 	}
 	return fmt.Sprintf(`(?:[1-9]\d{0,%d})?\d{%d}%s`, digits-width-1, width, decimals)
