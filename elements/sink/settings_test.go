@@ -18,6 +18,8 @@ func valuesOf(text string) (values []property.Value) {
 	return values
 }
 
+func settingsOf(text string) output.Settings { return table.Apply(valuesOf(text)).parse() }
+
 func says(err error, want string) bool {
 	return (err == nil) == (want == "") && strings.Contains(fmt.Sprint(err), want)
 }
@@ -29,6 +31,9 @@ func TestKinds(t *testing.T) {
 		live   string
 	}{
 		{"{frame}.jpg", output.Files, ""},
+		{table.Defaults.location, output.Files, ""},
+		{"{name}.jpg", output.Files, "the same path"},
+		{"{name}.jpg update=true", output.Files, ""},
 		{"./-", output.Files, "the same path"},
 		{"{frame}.jpg sidecars=txt=caption", output.Files, "sidecars are not for live inputs"},
 		{"s3://bucket/{frame}.jpg", output.Files, "cannot go to s3://"},
@@ -40,12 +45,12 @@ func TestKinds(t *testing.T) {
 		{"{name}-{shard}.tar sample=input", output.OwnTar, "cannot be one sample"},
 		{"{shard:06}.tar", output.PooledTar, "need {name} and {shard}"},
 	} {
-		values := valuesOf(c.values)
-		if err := Class.Describe().Check(values, property.Media{Type: property.AnyMedia}); err != nil || KindOf(values) != c.kind || !says(CheckLive(values), c.live) {
-			t.Errorf("%s is of kind %d: %v; live: %v", c.values, KindOf(values), err, CheckLive(values))
+		values, settings := valuesOf(c.values), settingsOf(c.values)
+		if err := Class.Describe().Check(values, property.Media{Type: property.AnyMedia}); err != nil || settings.Kind() != c.kind || !says(settings.CheckLive(), c.live) {
+			t.Errorf("%s is of kind %d: %v; live: %v", c.values, settings.Kind(), err, settings.CheckLive())
 		}
 	}
-	if !slices.Equal(Columns(valuesOf("x.tar sidecars=.txt=caption,meta.json=meta")), []string{"caption", "meta"}) {
+	if !slices.Equal(settingsOf("x.tar sidecars=.txt=caption,meta.json=meta").Columns(), []string{"caption", "meta"}) {
 		t.Error("the columns are wrong")
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/framepipe/framepipe/internal/gst/element"
 	"github.com/framepipe/framepipe/internal/gst/media"
 	"github.com/framepipe/framepipe/internal/gst/registry"
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
@@ -48,7 +49,8 @@ func (s *threeFrames) Next(context.Context) (element.Frame, error) {
 		copy(picture.Row(0, y), slices.Repeat([]byte{byte(s.next)}, shape.Width))
 	}
 	f := element.Frame{Picture: picture, Video: frame.Video{Shape: shape, PixelAspect: frame.Square}, Identity: frame.Identity{Index: s.next, Time: at}, PTS: at}
-	if s.next++; s.live {
+	s.next++
+	if s.live {
 		f.Captured = time.Date(2030, 4, 5, 6, 7, 8, 9000, time.UTC).Add(at)
 	}
 	return f, nil
@@ -80,17 +82,15 @@ const (
 
 // launch plays a source into a framesink, and returns the warnings and the error. The
 // pipeline stops when the test ends.
-func launch(t *testing.T, source, properties string, prepare ...func(*gst.Element)) (messages string) {
+func launch(t *testing.T, source, properties string, job output.Job) (messages string) {
 	t.Helper()
 	pipeline, err := gst.NewPipelineFromString(source + " ! fpframesink name=sink " + properties)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = pipeline.SetState(gst.StateNull) })
-	element, _ := pipeline.GetElementByName("sink")
-	for _, change := range prepare {
-		change(element)
-	}
+	sink, _ := pipeline.GetElementByName("sink")
+	element.Give(sink, element.Host{Job: job})
 	_ = pipeline.SetState(gst.StatePlaying) // a failure is on the bus
 	for {
 		switch message := pipeline.GetPipelineBus().TimedPopFiltered(gst.ClockTime(hangAfter), gst.MessageEOS|gst.MessageError|gst.MessageWarning); {
@@ -144,7 +144,7 @@ func TestASinkByItself(t *testing.T) {
 		t.Run(c.properties, func(t *testing.T) {
 			t.Chdir(t.TempDir())
 			for range c.runs {
-				if got := launch(t, c.source, c.properties); !strings.HasPrefix(got, c.message) || (got == "") != (c.message == "") {
+				if got := launch(t, c.source, c.properties, output.Job{}); !strings.HasPrefix(got, c.message) || (got == "") != (c.message == "") {
 					t.Fatalf("%q, want %q", got, c.message)
 				}
 			}
@@ -156,37 +156,38 @@ func TestASinkByItself(t *testing.T) {
 func TestUpdateLeavesTheLastFrame(t *testing.T) {
 	for _, source := range []string{camera, file} {
 		t.Chdir(t.TempDir())
-		if messages := launch(t, source, "location=latest update=true"); messages != "" || fixtures.Read(t, "latest")[0] != 2 {
+		if messages := launch(t, source, "location=latest update=true", output.Job{}); messages != "" || fixtures.Read(t, "latest")[0] != 2 {
 			t.Errorf("%s: %q", source, messages)
 		}
 		await(t, "latest")
 	}
 }
 
-func TestASeriesOutlivesItsSinks(t *testing.T) {
+func TestLiveOutputOutlivesItsSinks(t *testing.T) {
 	t.Chdir(t.TempDir())
 	fixtures.Write(t, nil, "door-6-1")
-	var run Run
-	series := NewSeries(&run, "door")
-	defer series.Close()
-	values := []property.Value{{Name: "location", Text: "{name}-{frame}-{n}"}}
-	if position, err := series.Prepare(values); position != (frame.Position{Index: 7}) || err != nil {
+	var run output.Run
+	live := output.NewLive("door")
+	defer live.Close()
+	job, settings := output.Job{Run: &run, Live: live}, settingsOf("{name}-{frame}-{n}")
+	if position, err := live.Prepare(settings); position != (frame.Position{Index: 7}) || err != nil {
 		t.Fatalf("%+v, %v", position, err)
 	}
 	for _, source := range []string{camera, stock} {
-		if messages := launch(t, source, "location={name}-{frame}-{n} max-bytes=64B", series.Join); messages != "" {
+		if messages := launch(t, source, "location={name}-{frame}-{n} max-bytes=64B", job); messages != "" {
 			t.Fatal(messages)
 		}
-		series.Keep([][]property.Value{values})
+		live.Keep([]output.Settings{settings})
 	}
 	await(t, "door-10-5", "door-11-6", "door-12-7", "door-9-4")
 
-	launch(t, camera, "location={utc:%Y}", series.Join)
-	if run.Frames.Load() != 7 || run.Bytes.Load() != 7*16 || series.Unwritten() != 2 || series.Problem() != "2030 exists already" {
-		t.Errorf("%d frames, %d bytes, %d dropped: %s", run.Frames.Load(), run.Bytes.Load(), series.Unwritten(), series.Problem())
+	launch(t, camera, "location={utc:%Y}", job)
+	if run.Frames.Load() != 7 || run.Bytes.Load() != 7*16 || live.Unwritten() != 2 || live.Problem() != "2030 exists already" {
+		t.Errorf("%d frames, %d bytes, %d dropped: %s", run.Frames.Load(), run.Bytes.Load(), live.Unwritten(), live.Problem())
 	}
-	if series.Keep([][]property.Value{values}); series.Problem() != "" {
-		t.Error(series.Problem())
+	live.Keep([]output.Settings{settings})
+	if live.Problem() != "" {
+		t.Error(live.Problem())
 	}
 }
 
@@ -194,20 +195,24 @@ func TestARehearsalTouchesNoFile(t *testing.T) {
 	t.Chdir(t.TempDir())
 	fixtures.Write(t, []byte("old"), "0")
 	fixtures.Write(t, []byte("old"), "1")
-	series := NewSeries(&Run{}, "cam")
-	if messages := launch(t, camera, "location={frame} max-bytes=1B", series.Join, Rehearse); messages != "" {
+	live := output.NewLive("cam")
+	if messages := launch(t, camera, "location={frame} max-bytes=1B", output.Job{Live: live, Rehearsal: true}); messages != "" {
 		t.Error(messages)
 	}
-	if messages := launch(t, camera, "location={frame}.jpg", Rehearse); !strings.Contains(messages, "put nvjpegenc before") {
+	if messages := launch(t, camera, "location={frame}.jpg", output.Job{Rehearsal: true}); !strings.Contains(messages, "put nvjpegenc before") {
 		t.Errorf("raw frames as JPEG: %q", messages)
 	}
-	series.Close()
+	live.Close()
 	await(t, "0", "1")
 }
 
-func TestCheckLive(t *testing.T) {
-	values := []property.Value{{Name: "location", Text: "{name}.jpg"}, {Name: "update", Text: "true"}}
-	if CheckLive(values[:1]) == nil || CheckLive(values) != nil || CheckLive(nil) != nil {
-		t.Error(CheckLive(values[:1]), CheckLive(values), CheckLive(nil))
+func TestAStoppedSinkLetsItsLocationBeForgotten(t *testing.T) {
+	t.Chdir(t.TempDir())
+	live := output.NewLive("cam")
+	defer live.Close()
+	t.Run("the sink stops with this", func(t *testing.T) { launch(t, camera, "location={frame}", output.Job{Live: live}) })
+	live.Keep(nil)
+	if position, err := live.Prepare(settingsOf("{frame}")); position != (frame.Position{Index: 3}) || err != nil {
+		t.Errorf("%+v, %v", position, err)
 	}
 }

@@ -18,9 +18,9 @@ const (
 	Files Kind = iota
 	// Array is a .npy file for each input.
 	Array
-	// OwnTar is one or more shards that hold a single input.
+	// OwnTar is shards that each input has to itself, such as {name}-{shard}.tar.
 	OwnTar
-	// PooledTar is shards that inputs share. The location has {shard}, and no other field.
+	// PooledTar is shards that all inputs share, such as {shard}.tar. The location has no other field.
 	PooledTar
 	// Stdout is frames back to back on standard output.
 	Stdout

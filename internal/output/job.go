@@ -15,7 +15,7 @@ type Job struct {
 	Run *Run
 	// Live makes the sink write every frame as part of that live input's output.
 	Live *Live
-	// Rehearsal makes the sink check all that it can, but touch no file and call nothing in the Job.
+	// Rehearsal asks for a dry run: the sink checks all that it can, but touches no file and calls nothing in the Job.
 	Rehearsal bool
 
 	// Claim is asked before each file is begun, and an error from it fails the sink. By default, a path
@@ -31,11 +31,14 @@ type Job struct {
 	Spooled func(Spool)
 	// Failed is told of a failure to write, which wraps its cause, before the sink fails with it.
 	Failed func(error)
-	// Mark is passed to storage.Create. Scratch is an existing local folder for spools, by default the system's.
-	Mark, Scratch string
+	// Mark goes into the names of temporary files, so that storage.Sweep can find them after a kill.
+	Mark string
+	// Scratch is an existing local folder for spools, by default the system's.
+	Scratch string
 	// Source is the source that the input's samples name.
 	Source string
-	// Labels are the input's row in a table. PathAndName are that row's other cells, which only sidecars read.
+	// Labels are the input's row in a table. PathAndName are the cells of that row which give the input's
+	// path and name; sidecars may read them, but a sample's description leaves them out.
 	Labels, PathAndName []shard.Label
 
 	// Stdout replaces standard output. Each Write is one whole frame, and any error, even a closed

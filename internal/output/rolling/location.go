@@ -17,8 +17,8 @@ type location struct {
 	pattern  *template.Pattern
 	// found is where the output of earlier runs ends.
 	found frame.Position
-	// writers are the open ones, oldest first, and wanted is the limits of the latest. The
-	// Store's lock guards both.
+	// writers are the open ones, oldest first. wanted is the limits that the latest one asked for, which
+	// during a Hold may not be in force yet. The Store's lock guards both.
 	writers []*Writer
 	wanted  Limits
 
@@ -30,8 +30,8 @@ type location struct {
 	// latest is the newest frame that was written.
 	latest   order
 	warnings warnings
-	// hasWorked is set once a frame has reached the disk. From then on, a failure only drops frames.
-	hasWorked bool
+	// everWritten is set once a frame has reached the disk. From then on, a failure only drops frames.
+	everWritten bool
 }
 
 // newLocation checks a location and finds where its earlier output ends. It changes no file.

@@ -29,12 +29,12 @@ const (
 type Names struct {
 	Version int           `json:"version"`
 	Cameras []NamedCamera `json:"cameras,omitempty"`
-	// Streams have given live frames over HTTP, and may later be files. They reserve no name.
-	Streams []Stream `json:"streams,omitempty"`
+	// Streams are the HTTP inputs that have written live frames here; see StreamNote. They reserve no name.
+	Streams []liveURL `json:"streams,omitempty"`
 }
 
-// Stream is an input that has a StreamNote. The name is empty if its location has no {name}.
-type Stream struct {
+// liveURL is an input that has a StreamNote. Its name is empty if the output location has no {name}.
+type liveURL struct {
 	Name string `json:"name"`
 }
 

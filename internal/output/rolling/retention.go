@@ -16,8 +16,8 @@ const (
 	// once these have been deleted.
 	defaultCapacity = 1 << 16
 	// The folders are also scanned periodically, since other programs may add or remove files, and
-	// sooner after a failure. Between such scans, the disk rests for restFactor times as long as one takes.
-	rescanEvery, retryEvery, restFactor = 10 * time.Minute, 10 * time.Second, 50
+	// sooner after a failure. The pause between such scans is at least pauseFactor times as long as one takes.
+	rescanEvery, retryEvery, pauseFactor = 10 * time.Minute, 10 * time.Second, 50
 	// finishWithin is how long the last deletions may hold up the end of a run.
 	finishWithin = 2 * time.Second
 )
@@ -39,8 +39,8 @@ type retention struct {
 	fresh map[string]file
 	// scanAt is when the next scan is due. It is zero while there are no limits, and so no inventory.
 	scanAt time.Time
-	// rest is the least time between periodic scans.
-	rest time.Duration
+	// minPause is the least time between periodic scans.
+	minPause time.Duration
 	// cutoff makes a scan itself delete the files from before it, when more must go than the inventory lists.
 	cutoff int64
 	// failed is set by a failure since the last scan began, and unreported until a writer warns of it.
@@ -171,7 +171,7 @@ func (r *retention) fail(err error) {
 		return
 	}
 	if !r.failed {
-		r.scanAt = time.Now().Add(max(retryEvery, r.rest))
+		r.scanAt = time.Now().Add(max(retryEvery, r.minPause))
 	}
 	r.failed, r.unreported = true, cmp.Or(r.unreported, err)
 }
@@ -196,10 +196,10 @@ func (r *retention) scan(ctx context.Context) {
 	defer r.mu.Unlock()
 	r.adopt(s)
 	r.fail(err)
-	r.rest = restFactor * time.Since(started)
-	r.scanAt, r.cutoff = time.Now().Add(max(rescanEvery, r.rest)), never
+	r.minPause = pauseFactor * time.Since(started)
+	r.scanAt, r.cutoff = time.Now().Add(max(rescanEvery, r.minPause)), never
 	if r.failed {
-		r.scanAt = time.Now().Add(max(retryEvery, r.rest))
+		r.scanAt = time.Now().Add(max(retryEvery, r.minPause))
 	} else if due := max(r.expiry(), s.cutoff(r.excess())); s.partial && due > s.oldest[len(s.oldest)-1].modified {
 		r.scanAt, r.cutoff = time.Now(), due
 	}

@@ -118,7 +118,7 @@ func (s *shards) endSample() error {
 	open.bytes += s.sample.bytes
 	s.count(s.sample.frames, s.sample.bytes)
 	s.locked(func() {
-		s.at.hasWorked = true
+		s.at.everWritten = true
 		s.queueWarning(s.at.warnings.written(s.path))
 	})
 	if open.tar.Size() >= s.settings.ShardSize {

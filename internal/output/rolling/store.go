@@ -14,6 +14,9 @@ import (
 
 // Store is the output of one live input, in any number of locations. It outlives its writers, and is safe
 // for concurrent use.
+//
+// An edit of the config calls Prepare for each location, then Hold, Open for the new writers, Keep with
+// the locations that remain, and Confirm once the edit has stood or been rolled back.
 type Store struct {
 	name string
 	// Tests replace these two.

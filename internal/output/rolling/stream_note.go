@@ -18,7 +18,7 @@ var errWasStreamed = errors.New("this live stream is now a file, whose frames wo
 // The zero value does nothing.
 type StreamNote struct {
 	folder string
-	stream Stream
+	stream liveURL
 }
 
 // NewStreamNote returns the note for an input at a location, or the zero value if its paths cannot clash.

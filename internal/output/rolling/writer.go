@@ -125,16 +125,16 @@ func (w *Writer) writeFile(id frame.Identity, identified bool, data []byte) erro
 		w.count(1, int64(len(data)))
 		w.queueWarning(l.warnings.written(path))
 	}
-	l.hasWorked = true
+	l.everWritten = true
 	return nil
 }
 
 // drop counts frames that could not be written, unless Write must fail. It needs the location's lock.
 func (w *Writer) drop(path string, frames int64, cause error) error {
-	if !w.at.hasWorked && !isFull(cause) {
+	if !w.at.everWritten && !isFull(cause) {
 		return storage.CannotWrite(path, cause)
 	}
-	w.at.hasWorked = true
+	w.at.everWritten = true
 	w.store.unwritten.Add(frames)
 	w.queueWarning(w.at.warnings.failed(storage.CannotWrite(path, cause), frames))
 	return nil
