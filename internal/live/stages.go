@@ -37,7 +37,7 @@ type stagePipeline struct {
 func buildStages(p *config.Pipeline, sample *pipeline.Relay) (*play.Builder, error) {
 	upstream, stages := split(p.Stages)
 	return play.Build(p.Name, func(b *play.Builder) error {
-		b.Live, b.Rehearsal = true, sample != nil
+		b.Live, b.DryRun = true, sample != nil
 		entry, err := b.AddHelper("capsfilter")
 		if err != nil {
 			return err

@@ -20,8 +20,8 @@ type Builder struct {
 	*pipeline.Pipeline
 	// Live means that the source paces the frames, so no sink waits for the clock.
 	Live bool
-	// Rehearsal is a dry run, in which the sinks check their frames but write nothing.
-	Rehearsal bool
+	// DryRun makes the sinks check their frames but write nothing.
+	DryRun bool
 	// Input fills in the locations of stock sinks.
 	Input frame.Input
 
@@ -92,11 +92,11 @@ func (b *Builder) add(stage *config.Stage) (*gst.Element, error) {
 	if stage.IsSink() && b.Live {
 		defaults = append(defaults, property.Value{Name: "sync", Text: "false"})
 	}
-	if b.Rehearsal && stage.IsSink() && stage.Element.Stock {
+	if b.DryRun && stage.IsSink() && stage.Element.Stock {
 		return b.standIn(stage, defaults)
 	}
 	added, err := b.Add(stage.Element.Factory, stage.Name, slices.Concat(defaults, stage.Values)...)
-	if err == nil && b.Rehearsal {
+	if err == nil && b.DryRun {
 		element.Give(added, element.Host{Job: output.Job{Rehearsal: true}})
 	}
 	return added, err
@@ -154,16 +154,16 @@ func Link(from, to Node) error {
 
 // Give hands a host to every stage that has been added. Stock elements ignore it.
 func (b *Builder) Give(host element.Host) {
-	host.Job.Rehearsal = b.Rehearsal
+	host.Job.Rehearsal = b.DryRun
 	for _, n := range b.Stages {
 		element.Give(n.Element, host)
 	}
 }
 
-// BuildAll builds a pipeline from its source to its sinks. See Builder for rehearsal.
-func BuildAll(p *config.Pipeline, rehearsal bool) (*Builder, error) {
+// BuildAll builds a pipeline from its source to its sinks. See Builder for dryRun.
+func BuildAll(p *config.Pipeline, dryRun bool) (*Builder, error) {
 	return Build(p.Name, func(b *Builder) error {
-		b.Rehearsal, b.Input.Name = rehearsal, p.Name
+		b.DryRun, b.Input.Name = dryRun, p.Name
 		if p.TakesInputs() {
 			b.Input = p.Stages[0].Source().Input()
 		}

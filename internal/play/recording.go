@@ -26,7 +26,7 @@ type recorder struct {
 func (b *Builder) Start() (started bool) {
 	for _, n := range b.Stages {
 		files := n.Stage.Recording(b.Input.Name)
-		if files == nil || b.Rehearsal {
+		if files == nil || b.DryRun {
 			continue
 		}
 		r := &recorder{Node: n, files: files}

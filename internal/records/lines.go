@@ -155,7 +155,6 @@ func addFiles(ctx context.Context, files *output.PathSet, folder string, filter 
 
 // EndsLikeTar reports whether a shard of unrecorded size has its trailer. One that cannot be read passes.
 func EndsLikeTar(ctx context.Context, path string, size int64) bool {
-	const tarBlock = 512
 	end := storage.Block{Offset: size - shard.TrailerSize, Data: make([]byte, shard.TrailerSize)}
-	return end.Offset > 0 && size%tarBlock == 0 && (storage.ReadBlocks(ctx, path, end) != nil || bytes.Equal(end.Data, shard.Trailer()))
+	return end.Offset > 0 && size%shard.BlockSize == 0 && (storage.ReadBlocks(ctx, path, end) != nil || bytes.Equal(end.Data, shard.Trailer()))
 }

@@ -59,7 +59,7 @@ func (r *Runner) dryRunFiles(ctx context.Context, p *plan) error {
 	try := func(g *generation) error {
 		ctx, cancel := context.WithTimeout(ctx, live.DryRunDeadline)
 		defer cancel()
-		return r.batch.Rehearse(ctx, g.Pipeline, file)
+		return r.batch.DryRun(ctx, g.Pipeline, file)
 	}
 	err := try(p.next)
 	if err == nil || errors.Is(err, context.DeadlineExceeded) {

@@ -63,13 +63,13 @@ func (j *runningJob) play() error {
 	p := &config.Pipeline{Name: j.Pipeline, Stages: j.Stages}
 	config.Restore(p.Stages)
 	defer j.server.devices.release(j.server.devices.assign(p))
-	b, err := play.BuildAll(p, j.Rehearsal)
+	b, err := play.BuildAll(p, j.DryRun)
 	if err != nil {
 		return err
 	}
 	defer b.Close()
 	host := element.Host{IsFile: j.IsFile}
-	if j.Rehearsal { // The second frame shows whether each gets a path of its own.
+	if j.DryRun { // The second frame shows whether each gets a path of its own.
 		pipeline.Set(b.Stages[0].Element, property.Value{Name: "num-buffers", Text: "2"})
 	} else {
 		b.Claim = j.claimForStockSink

@@ -26,8 +26,8 @@ type Job struct {
 	Pipeline string
 	// Stages come from config.Portable, and have the input's values set.
 	Stages []config.Stage
-	// Rehearsal plays only the first two frames, and writes nothing.
-	Rehearsal bool
+	// DryRun plays only the first two frames, and writes nothing.
+	DryRun bool
 	// IsFile is set for a URL that was tried as a camera and turned out to be a file.
 	IsFile bool
 	// Meters, if set, has the number of each stage's meter, by stage name.
