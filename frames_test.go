@@ -80,7 +80,8 @@ func TestFramesAreFFmpegsAndInOrder(t *testing.T) {
 		for _, f := range frames {
 			turns, bySource[f.Source] = append(turns, filepath.Base(f.Source)), append(bySource[f.Source], f)
 		}
-		if turns = slices.Compact(turns); jobs == 0 && !slices.Equal(turns, files) {
+		turns = slices.Compact(turns)
+		if jobs == 0 && !slices.Equal(turns, files) {
 			t.Errorf("the inputs came as %v", turns)
 		}
 		for _, file := range files {
@@ -199,7 +200,8 @@ pipelines:
 			failed = append(failed, failure.Pipeline+"/"+failure.Name)
 		}
 	}
-	if slices.Sort(failed); len(errs) != 2 || !slices.Equal(failed, []string{"live/h264", "stock/stock"}) {
+	slices.Sort(failed)
+	if len(errs) != 2 || !slices.Equal(failed, []string{"live/h264", "stock/stock"}) {
 		t.Errorf("the errors are %v", errs)
 	}
 	if len(frames) != 3 || frames[2].Name != "good" || frames[2].Index != 2 || len(frames[2].Data) != 320*240*3 {
@@ -259,7 +261,8 @@ pipelines:
 		if err != nil || frame.Index != int64(given) {
 			t.Fatalf("frame %d came in place of %d: %v", frame.Index, given, err)
 		}
-		if given++; given == 1 {
+		given++
+		if given == 1 {
 			time.Sleep(500 * time.Millisecond)
 			// One in the loop, one on offer, a branch's queue of eight, and one at the tee.
 			if ahead := len(fixtures.Files(t, folder)); ahead > 11 {
@@ -280,9 +283,13 @@ func TestALoopedFileGoesOnUntilTheContextEnds(t *testing.T) {
 	for frame, err := range play(ctx, samples, framepipe.Options{Sets: []string{"nvdecsrc.loop=true"}}, "h264.mp4") {
 		if err != nil {
 			errs = append(errs, err)
-		} else if frame.Index != int64(given) || sum(frame) != want[given%len(want)] || frame.Captured.IsZero() {
+			continue
+		}
+		if frame.Index != int64(given) || sum(frame) != want[given%len(want)] || frame.Captured.IsZero() {
 			t.Fatalf("frame %d is wrong: %+v", given, frame.Identity)
-		} else if given++; given == 150 {
+		}
+		given++
+		if given == 150 {
 			end()
 		}
 	}
@@ -309,7 +316,8 @@ func TestACameraGivesEveryFrameAndNoPassword(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if offsets = append(offsets, int64(number)-int64(len(offsets))); len(offsets) == 10 {
+		offsets = append(offsets, int64(number)-int64(len(offsets)))
+		if len(offsets) == 10 {
 			break
 		}
 	}

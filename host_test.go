@@ -133,7 +133,9 @@ func beHost(t *testing.T, first string) {
 	for frame, err := range play(t.Context(), samples, framepipe.Options{}, "h264.mp4") {
 		if err != nil || sum(frame) != want[given] {
 			t.Fatalf("frame %d is wrong: %v", given, err)
-		} else if given++; given == 1 && hostState(t) != before {
+		}
+		given++
+		if given == 1 && hostState(t) != before {
 			t.Errorf("the run changed\n%s\nto\n%s", before, hostState(t))
 		}
 	}

@@ -36,13 +36,24 @@ func StoredNames(folder string) (names []string) {
 	return names
 }
 
+// Location returns where a sink writes, or "" for a stage without a location.
+func Location(stage *config.Stage) string {
+	switch {
+	case stage.WritesFrames():
+		return stage.Output().Location.String()
+	case stage.IsSink():
+		return stage.Value("location")
+	default:
+		return ""
+	}
+}
+
 // nameRoots returns what comes before {name} in each of a pipeline's locations on disk.
 func nameRoots(p *config.Pipeline) (roots []string) {
 	for stage := range p.All() {
-		if spec, _ := stage.Element.Property("location"); spec.IsTemplate && !storage.IsRemote(stage.Value("location")) {
-			if root, _, found := strings.Cut(stage.Value("location"), NameField); found {
-				roots = append(roots, root)
-			}
+		isTemplate := stage.WritesFrames() || stage.Recording("") != nil
+		if root, _, found := strings.Cut(Location(stage), NameField); isTemplate && found && !storage.IsRemote(root) {
+			roots = append(roots, root)
 		}
 	}
 	return roots

@@ -97,7 +97,7 @@ func (c *pathCheck) addInput(p *config.Pipeline, name, source string, replaces b
 		absolute, _ := filepath.Abs(path)
 		if other, taken := c.writers[absolute]; taken {
 			return fmt.Errorf("%s: %s and %s would both be written to %s; put {name} in the location, and give each sink a location of its own",
-				stage.Place, other, source, stage.Value("location"))
+				stage.Place, other, source, live.Location(stage))
 		}
 		c.writers[absolute] = source
 		if info, err := os.Stat(path); err == nil && replaces {
@@ -149,7 +149,7 @@ func (p *plan) checkLiveOutput() error {
 	}
 	for old := range p.pipeline.All() {
 		for stage := range p.next.All() {
-			if old.IsSink() && replacesFiles(stage) && stage.Value("location") == old.Value("location") {
+			if replacesFiles(stage) && live.Location(stage) == live.Location(old) {
 				return fmt.Errorf("%s: the input would no longer be live, and its frames would replace those that it has written; change the location too", stage.Place)
 			}
 		}

@@ -18,8 +18,8 @@ func healthHandler(run report.Provider) http.HandlerFunc {
 	}
 }
 
-// problems has a line for each live input that is in trouble. A refused reload is no
-// problem: the old config runs on, and a restart would meet the bad one.
+// problems returns a line for each live input that is in trouble. A refused reload does
+// not count: the old config runs on, and a restart would only load the bad one.
 func problems(snapshot report.Snapshot) []string {
 	reasons := []string{}
 	for _, pipeline := range snapshot.Pipelines {

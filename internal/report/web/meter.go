@@ -27,7 +27,7 @@ type sample struct {
 	stages map[stageID]report.Stage
 }
 
-// pace is a stage's frames, and its seconds of work, in a second.
+// pace is a stage's frames per second, and its seconds of work per second.
 type pace struct{ frames, busy float64 }
 
 func (m *meter) follow(ctx context.Context, run report.Provider) {
@@ -53,7 +53,7 @@ func (m *meter) add(snapshot report.Snapshot, now time.Time) {
 	m.samples = append(m.samples[max(0, len(m.samples)-intervalsKept):], sample{now, stages})
 }
 
-// pace goes back no further than to where the stage appeared or its counters restarted.
+// pace averages over the recent samples, back to where the stage appeared or its counters restarted.
 func (m *meter) pace(id stageID) pace {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -13,7 +13,7 @@ import (
 	"github.com/framepipe/framepipe/internal/report"
 )
 
-// sharePicture bounds the encoding that viewers cause, however many there are.
+// sharePicture is how long one encoded frame serves all viewers, which bounds the work that they cause.
 const sharePicture = 500 * time.Millisecond
 
 // pictures serves each pipeline's latest frame.

@@ -165,7 +165,8 @@ func TestViewersShareAnEncode(t *testing.T) {
 		t.Errorf("%d encodes for two pipelines", got)
 	}
 	shared.keep = 0
-	if shared.latest("yard"); run.encodes.Load() != 3 || len(shared.recent) != 1 {
+	shared.latest("yard")
+	if run.encodes.Load() != 3 || len(shared.recent) != 1 {
 		t.Error("old pictures are kept")
 	}
 }

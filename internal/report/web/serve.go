@@ -18,8 +18,8 @@ var page embed.FS
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-// lastAnswers is how long requests in flight may hold up the end of a run.
-const lastAnswers = 250 * time.Millisecond
+// shutdownGrace is how long requests in flight may hold up the end of a run.
+const shutdownGrace = 250 * time.Millisecond
 
 // Serve answers requests until ctx ends, and then returns nil. It closes the listener.
 func Serve(ctx context.Context, listener net.Listener, run report.Provider) error {
@@ -44,7 +44,7 @@ func Serve(ctx context.Context, listener net.Listener, run report.Provider) erro
 		return fmt.Errorf("the live view on %s has stopped: %w", listener.Addr(), err)
 	case <-ctx.Done():
 	}
-	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), lastAnswers)
+	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer stop()
 	_ = server.Shutdown(grace) // Close cuts off what is left
 	<-ended
