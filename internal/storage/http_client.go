@@ -109,7 +109,7 @@ func (c *Client) request(ctx context.Context, method, location string, header ht
 		delay, giveUp := c.pause(ctx, failed, err)
 		left := stallTimeoutOf(ctx) - time.Since(failed.since)
 		delay = max(delay, min(time.Duration(retryAfter)*time.Second, left))
-		if giveUp != nil || sleep(ctx, delay) != nil {
+		if giveUp != nil || Sleep(ctx, delay) != nil {
 			return nil, explainNetwork(ctx, err)
 		}
 	}

@@ -123,7 +123,7 @@ func (d *download) backOff(cause error) error {
 	}
 	d.failed.add()
 	delay, err := d.remote.pause(d.ctx, d.failed, cause)
-	if err != nil || sleep(d.ctx, delay) != nil {
+	if err != nil || Sleep(d.ctx, delay) != nil {
 		return d.remote.explain(d.ctx, cause)
 	}
 	return nil

@@ -132,9 +132,10 @@ func pause(attempt int, cause error) (time.Duration, error) {
 	return longest/2 + rand.N(longest/2), nil
 }
 
-func sleep(ctx context.Context, length time.Duration) error {
+// Sleep waits for a delay, or returns the error of a context that ends first.
+func Sleep(ctx context.Context, delay time.Duration) error {
 	select {
-	case <-time.After(length):
+	case <-time.After(delay):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

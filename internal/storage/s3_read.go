@@ -58,16 +58,12 @@ func wholeSize(response *s3.GetObjectOutput) int64 {
 	return aws.ToInt64(response.ContentLength)
 }
 
-func (buckets) open(ctx context.Context, url string) (io.ReadCloser, error) {
+// readObject starts to download a whole object.
+func readObject(ctx context.Context, url string) (_ io.ReadCloser, etag string, err error) {
 	o, err := locateFile(ctx, url)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	body, _, err := o.open(ctx)
-	return body, err
-}
-
-func (o object) open(ctx context.Context) (_ io.ReadCloser, etag string, err error) {
 	response, err := o.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &o.name, Key: &o.key})
 	if err != nil {
 		return nil, "", o.explain(ctx, err)

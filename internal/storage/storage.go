@@ -38,8 +38,6 @@ type backend interface {
 	create(ctx context.Context, name, mark string) (Draft, error)
 	remove(ctx context.Context, name string) error
 	list(ctx context.Context, folder, prefix string) ([]string, error)
-	lock(ctx context.Context, name string, wait bool) (*Held, error)
-	isLocked(ctx context.Context, name string) (bool, error)
 }
 
 func backendOf(name string) backend {
@@ -67,7 +65,8 @@ func Stat(ctx context.Context, name string) (Info, error) { return backendOf(nam
 // one whole version or fails with ErrChanged.
 func Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	if IsRemote(name) {
-		return buckets{}.open(ctx, name)
+		body, _, err := readObject(ctx, name)
+		return body, err
 	}
 	return openReopening(name, func() (fs.File, error) { return os.Open(name) })
 }

@@ -1,4 +1,4 @@
-package storage
+package lock
 
 import (
 	"context"
@@ -7,73 +7,33 @@ import (
 	"io/fs"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// ErrLocked is for a lock that is held elsewhere.
-var ErrLocked = errors.New("locked")
-
-// Held is a lock that this process has.
-type Held struct {
-	release     func()
-	lost        chan struct{}
-	unsupported bool
-	// safeUntil is nil for a local lock.
-	safeUntil *atomic.Pointer[time.Time]
-}
-
-// Release may be called more than once.
-func (h *Held) Release() { h.release() }
-
-// Lost is closed when a lease has been taken over, or could not be renewed in time. A local lock is never lost.
-func (h *Held) Lost() <-chan struct{} { return h.lost }
-
-// Holds reports whether the lock is surely still this process's. After a suspension it says no before Lost does.
-func (h *Held) Holds() bool {
-	select {
-	case <-h.lost:
-		return false
-	default:
-		return h.safeUntil == nil || time.Now().Before(*h.safeUntil.Load())
-	}
-}
-
-// Unsupported reports whether the file system has no locks, so that nothing is kept out.
-func (h *Held) Unsupported() bool { return h.unsupported }
-
-// Lock takes the lock of a name, which no dead process keeps. If that is held, here or in another
-// process, it waits or else returns ErrLocked. The context is for the taking only.
-func Lock(ctx context.Context, name string, wait bool) (*Held, error) {
-	return backendOf(name).lock(ctx, name, wait)
-}
-
-// IsLocked reports whether Lock would find the lock held, and does not disturb it.
-func IsLocked(ctx context.Context, name string) (bool, error) {
-	return backendOf(name).isLocked(ctx, name)
-}
-
-// The holder of a lock's file locks its first byte, and those that wait share its second.
+// The holder has a write lock on the file's first byte, and each waiter has a read lock on its second.
 const (
 	holderByte = iota
 	waitersByte
 )
 
-// removedMark is written to a lock's file once that has lost its name. Another host on NFS may remember the name for a while.
+// removedMark is written to a lock file after it has been unlinked. On NFS, another host may still
+// find the file by its cached name.
 const removedMark = "-"
 
-// fcntlLock is a variable for tests, which have no NFS.
+// fcntlLock is a variable so that tests can inject the errors of NFS.
 var fcntlLock = unix.FcntlFlock
 
-// lock uses a lock of the open file description. It ends as flock's does, and unlike that can be
-// asked about without being taken. Its holder removes the file unless others wait for it, so one
-// that has only just been opened may be gone.
-func (disk) lock(ctx context.Context, name string, wait bool) (held *Held, err error) {
+// takeFile uses an open file description (OFD) lock. Like flock it ends with its process, but it can
+// also be tested without being taken. The last holder removes the file, so takeFile starts again if
+// the file that it locked has been removed meanwhile.
+func takeFile(ctx context.Context, name string, wait bool) (held *Held, err error) {
 	for held == nil && err == nil {
-		err = RetryStale(func() error {
-			file, err := OpenInFolder(name, os.O_RDWR|os.O_CREATE)
+		err = storage.RetryStale(func() error {
+			file, err := storage.OpenInFolder(name, os.O_RDWR|os.O_CREATE)
 			if err != nil {
 				return err
 			}
@@ -90,7 +50,7 @@ func setLock(file *os.File, kind int16, start, length int64) error {
 	return fcntlLock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: kind, Start: start, Len: length})
 }
 
-// lockFile returns nothing if the file has lost its name.
+// lockFile returns nil and no error if the file has been unlinked.
 func lockFile(ctx context.Context, file *os.File, wait bool) (_ *Held, err error) {
 	for {
 		if wait {
@@ -109,7 +69,7 @@ func lockFile(ctx context.Context, file *os.File, wait bool) (_ *Held, err error
 		case !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EACCES):
 			err = &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
 		case wait:
-			err = sleep(ctx, 20*time.Millisecond)
+			err = storage.Sleep(ctx, 20*time.Millisecond)
 		default:
 			err = fmt.Errorf("%s is %w by another process", file.Name(), ErrLocked)
 		}
@@ -137,7 +97,7 @@ func releaseFile(file *os.File) {
 			_, _ = file.WriteString(removedMark)
 		}
 	}
-	// A child shares the description between its fork and its exec, so closing is not enough.
+	// A child process shares the open file between its fork and its exec, so closing is not enough.
 	_ = setLock(file, unix.F_UNLCK, 0, 0)
 	_ = file.Close()
 }
@@ -146,17 +106,9 @@ func hasNoLocks(err error) bool {
 	return errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.ENOLCK) || errors.Is(err, unix.EINVAL)
 }
 
-func (disk) isLocked(_ context.Context, name string) (locked bool, err error) {
-	err = RetryStale(func() (err error) {
-		locked, err = isFileLocked(name)
-		return err
-	})
-	return locked, err
-}
-
 func isFileLocked(name string) (bool, error) {
 	file, err := os.Open(name)
-	if IsMissing(err) {
+	if storage.IsMissing(err) {
 		return false, nil
 	} else if err != nil {
 		return false, err

@@ -1,4 +1,4 @@
-package storage
+package lock
 
 import (
 	"crypto/rand"
@@ -10,13 +10,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// holder is the text of a lease.
+// holder is the JSON content of a lease object.
 type holder struct {
 	Host string `json:"host"`
 	PID  int    `json:"pid"`
-	// Space is the boot and the namespace in which PID means something. It is empty if unknown.
+	// Space identifies the boot and the PID namespace that PID belongs to. It is empty if unknown.
 	Space string `json:"space"`
-	// Token tells one taking of the lease from all others, and Renewals one version of its object.
+	// Token is unique to one taking of the lease. Renewals gives each write another ETag.
 	Token    string `json:"token"`
 	Renewals int64  `json:"renewals"`
 }
@@ -35,12 +35,12 @@ func pidSpace() string {
 	return strings.TrimSpace(string(boot)) + " " + namespace
 }
 
-// isGone reports whether the holder is known to be dead. One whose PID has been reused is not.
+// isGone reports whether the holder is known to be dead. It returns false if the PID has been reused.
 func (h holder) isGone() bool {
 	if host, _ := os.Hostname(); h.Space == "" || h.Space != pidSpace() || h.Host != host || h.PID <= 0 {
 		return false
 	}
-	// The state follows the name, which is in brackets. Z is dead and not yet waited for.
+	// The state follows the command's name, which is in parentheses. Z is a zombie.
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", h.PID))
 	state := string(stat[strings.LastIndexByte(string(stat), ')')+1:])
 	return errors.Is(unix.Kill(h.PID, 0), unix.ESRCH) || strings.HasPrefix(state, " Z")
