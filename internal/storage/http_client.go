@@ -13,10 +13,11 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/framepipe/framepipe/internal/storage/httpauth"
 )
 
 // rangesAtOnce limits one input's concurrent requests. A plain web server takes far fewer than S3.
@@ -26,21 +27,19 @@ const rangesAtOnce = 6
 type Client struct {
 	certificate string
 	client      http.Client
+	logins      *httpauth.Transport
 	slots       chan struct{}
 	// answered is set once a server has been reached.
 	answered atomic.Bool
 	// received counts the bytes of the ranges.
 	received atomic.Int64
-
-	mu sync.Mutex
-	// logins is keyed by scheme and host.
-	logins map[string]*login
 }
 
 // NewClient returns a client that trusts what WithCertificate has added to the context.
 func NewClient(ctx context.Context) *Client {
-	c := &Client{certificate: certificateOf(ctx), slots: make(chan struct{}, rangesAtOnce), logins: map[string]*login{}}
-	c.client.Transport = authenticator{c}
+	c := &Client{certificate: certificateOf(ctx), slots: make(chan struct{}, rangesAtOnce)}
+	c.logins = httpauth.NewTransport(c.send)
+	c.client.Transport = c.logins
 	jar, _ := cookiejar.New(nil) // it never fails
 	c.client.Jar = hostJar{jar}
 	c.client.CheckRedirect = func(next *http.Request, earlier []*http.Request) error {
@@ -49,10 +48,22 @@ func NewClient(ctx context.Context) *Client {
 		}
 		// Referer would reveal the URL's signature to the next server.
 		next.Header.Del("Referer")
-		c.takeLogin(next.URL)
+		c.logins.TakeLogin(next.URL)
 		return nil
 	}
 	return c
+}
+
+func (c *Client) send(request *http.Request) (*http.Response, error) {
+	transport := transportFor(c.certificate, request.URL.Hostname())
+	response, err := sendWithWatchdog(transport.RoundTrip, request)
+	if err == nil {
+		c.answered.Store(true)
+	} else {
+		// This also cancels a TLS handshake, which would otherwise outlive its request.
+		transport.CloseIdleConnections()
+	}
+	return response, err
 }
 
 // hostJar sends a cookie to every path on its host. A CDN sets a cookie with a playlist, and
@@ -90,7 +101,7 @@ func (c *Client) request(ctx context.Context, method, location string, header ht
 	if err != nil {
 		return nil, err
 	}
-	c.takeLogin(target)
+	c.logins.TakeLogin(target)
 	header.Set("User-Agent", "framepipe")
 	header.Set("Accept", "*/*")
 	// A camera may answer HEAD as it does a GET, with a stream that has no end.

@@ -1,4 +1,5 @@
-package storage
+// Package httpauth answers HTTP Basic and Digest challenges with the logins in URLs.
+package httpauth
 
 import (
 	"cmp"
@@ -11,6 +12,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 )
 
@@ -24,28 +26,40 @@ type login struct {
 
 func originOf(u *url.URL) string { return u.Scheme + "://" + u.Host }
 
-// takeLogin moves the login from a URL to the client, or net/http would send it without being asked.
-func (c *Client) takeLogin(from *url.URL) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if from.User != nil && c.logins[originOf(from)] == nil {
+// Transport is an http.RoundTripper that logs in to the servers whose logins it has been given.
+type Transport struct {
+	send func(*http.Request) (*http.Response, error)
+
+	mu sync.Mutex
+	// logins is keyed by scheme and host.
+	logins map[string]*login
+}
+
+// NewTransport returns a Transport that makes its requests with send.
+func NewTransport(send func(*http.Request) (*http.Response, error)) *Transport {
+	return &Transport{send: send, logins: map[string]*login{}}
+}
+
+// TakeLogin moves the login out of a URL, where net/http would send it without being asked.
+func (t *Transport) TakeLogin(from *url.URL) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if from.User != nil && t.logins[originOf(from)] == nil {
 		password, _ := from.User.Password()
-		c.logins[originOf(from)] = &login{user: from.User.Username(), password: password}
+		t.logins[originOf(from)] = &login{user: from.User.Username(), password: password}
 	}
 	from.User = nil
 }
 
-// authenticator is an http.RoundTripper that answers Basic and Digest challenges.
-type authenticator struct{ *Client }
-
-func (a authenticator) RoundTrip(request *http.Request) (*http.Response, error) {
-	a.mu.Lock()
-	l := a.logins[originOf(request.URL)]
-	a.mu.Unlock()
+// RoundTrip implements http.RoundTripper.
+func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	t.mu.Lock()
+	l := t.logins[originOf(request.URL)]
+	t.mu.Unlock()
 	if l == nil || l.refused.Load() {
-		return a.send(request)
+		return t.send(request)
 	}
-	response, err := a.send(l.answer(request, l.accepted.Load()))
+	response, err := t.send(l.answer(request, l.accepted.Load()))
 	if err != nil || response.StatusCode != http.StatusUnauthorized {
 		return response, err
 	}
@@ -54,22 +68,11 @@ func (a authenticator) RoundTrip(request *http.Request) (*http.Response, error) 
 		return response, nil
 	}
 	_ = response.Body.Close()
-	if response, err = a.send(l.answer(request, asked)); err == nil && response.StatusCode == http.StatusUnauthorized {
+	response, err = t.send(l.answer(request, asked))
+	if err == nil && response.StatusCode == http.StatusUnauthorized {
 		l.refused.Store(true)
 	} else if err == nil {
 		l.accepted.Store(asked)
-	}
-	return response, err
-}
-
-func (a authenticator) send(request *http.Request) (*http.Response, error) {
-	transport := transportFor(a.certificate, request.URL.Hostname())
-	response, err := sendWithWatchdog(transport.RoundTrip, request)
-	if err == nil {
-		a.answered.Store(true)
-	} else {
-		// This also cancels a TLS handshake, which would otherwise outlive its request.
-		transport.CloseIdleConnections()
 	}
 	return response, err
 }
