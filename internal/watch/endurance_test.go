@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -34,22 +35,32 @@ func TestLeaseRaisesNoSIGIO(t *testing.T) {
 	}
 }
 
-func countDescriptors(t *testing.T) int {
-	entries, err := os.ReadDir("/proc/self/fd")
+// held counts the process's descriptors, and its inotify watches.
+func held(t *testing.T) (descriptors, watches int) {
+	entries, err := os.ReadDir("/proc/self/fdinfo")
 	must(t, err)
-	return len(entries)
+	for _, entry := range entries {
+		info, _ := os.ReadFile("/proc/self/fdinfo/" + entry.Name())
+		watches += strings.Count(string(info), "inotify wd:")
+	}
+	return len(entries), watches
 }
 
 func TestNothingLeaks(t *testing.T) {
 	path := config(t)
-	descriptors, goroutines := countDescriptors(t), runtime.NumGoroutine()
+	descriptors, _ := held(t)
+	goroutines := runtime.NumGoroutine()
 	s := watch(t, path).ready()
 	for i := range 10 {
+		must(t, os.Link(path, fmt.Sprint(path, i))) // an old version that lives on keeps its watch
 		replace(t, path, fmt.Sprint(i))
 		s.expect(fmt.Sprint(i))
 	}
+	if _, watches := held(t); watches > 2 {
+		t.Errorf("%d watches, where the file and its folder need one each", watches)
+	}
 	s.stop()
-	if now := countDescriptors(t); now > descriptors {
+	if now, _ := held(t); now > descriptors {
 		t.Errorf("%d descriptors, from %d", now, descriptors)
 	}
 	eventually(t, "the goroutines end", func() bool { return runtime.NumGoroutine() <= goroutines })

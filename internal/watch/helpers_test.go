@@ -26,10 +26,10 @@ type subject struct {
 	stop   func()
 }
 
-// watch follows a file that holds "first" with the long timers off, unless tweaks set them.
+// watch follows a file that holds "first" by events alone, unless tweaks say otherwise.
 func watch(t *testing.T, path string, tweaks ...func(*watcher)) subject {
 	w := newWatcher(path, []byte("first"), 100)
-	w.reread, w.empty, w.unsure, w.open = never, never, never, never
+	w.poll, w.empty, w.unsure, w.open = never, never, never, never
 	for _, tweak := range tweaks {
 		tweak(w)
 	}
@@ -47,6 +47,8 @@ func watch(t *testing.T, path string, tweaks ...func(*watcher)) subject {
 }
 
 func withoutLeases(w *watcher) { w.writerOf = func(string) writerState { return writerUnknown } }
+
+func polling(w *watcher) { w.poll = aWhile }
 
 func reportingEmpty(w *watcher) { w.empty = 50 * time.Millisecond }
 

@@ -48,6 +48,34 @@ func TestWaysOfSaving(t *testing.T) {
 	}
 }
 
+func TestRenameNeedsNoWaitForAWriterThatCannotBeSeen(t *testing.T) {
+	t.Parallel()
+	path := config(t)
+	s := watch(t, path, withoutLeases).ready()
+	for _, text := range edits {
+		replace(t, path, text)
+		s.expect(text)
+	}
+	begin(t, path, "half, in place")
+	s.expectNothing()
+	must(t, os.Rename(path, path+"~"))
+	begin(t, path, "half of a new file")
+	s.expectNothing()
+}
+
+func TestSavesAreSeenInABusyFolder(t *testing.T) {
+	t.Parallel()
+	path := config(t)
+	s := watch(t, path).ready()
+	for _, text := range edits {
+		replace(t, path, text)
+		for i := range 500 {
+			write(t, fmt.Sprint(path, i, ".jpg"), "frame")
+		}
+		s.expect(text)
+	}
+}
+
 func TestConfigMapSwap(t *testing.T) {
 	eitherWay(t, func(t *testing.T, user func(*watcher)) {
 		dir := t.TempDir()
@@ -86,7 +114,7 @@ func TestLinkToAnotherFolder(t *testing.T) {
 func TestFolderComesBack(t *testing.T) {
 	eitherWay(t, func(t *testing.T, user func(*watcher)) {
 		path := config(t)
-		s := watch(t, path, user, reportingEmpty).ready()
+		s := watch(t, path, user, reportingEmpty, polling).ready()
 		moveAway := func(dir string) error { return os.Rename(dir, dir+".old") }
 		for _, remove := range []func(string) error{os.RemoveAll, moveAway} {
 			must(t, remove(filepath.Dir(path)))
@@ -110,7 +138,7 @@ func TestRelativePaths(t *testing.T) {
 	throughLink.expect("second")
 
 	t.Chdir(dir)
-	inside := watch(t, "config.yaml")
+	inside := watch(t, "config.yaml", polling)
 	inside.expect("second")
 	must(t, os.RemoveAll(dir))
 	write(t, path, "in a new working directory")
@@ -162,6 +190,7 @@ func TestSlowReceiverGetsTheLatestAndKeepsTheSignal(t *testing.T) {
 	t.Parallel()
 	path := config(t)
 	w := newWatcher(path, []byte("first"), 100)
+	t.Cleanup(w.events.close)
 	w.signalled = true
 	for _, text := range []string{"second", "third"} {
 		write(t, path, text)

@@ -1,7 +1,7 @@
 // Package watch follows a file that people edit, and reports each finished save.
 //
-// It polls with stat. That treats every way of saving alike, and also sees what inotify
-// misses: a swapped link anywhere in the path, a single-file mount, an edit on another host.
+// File system events only say when to look at the file. It is also read once a second, so a lost
+// event, or a change that raises none, delays a save but never hides it.
 package watch
 
 import (
@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 )
 
@@ -31,16 +32,15 @@ func (s Save) same(other Save) bool {
 
 // timing holds the intervals that tests change.
 type timing struct {
-	// poll is the time between two stats. The file is also read every reread, because stat
-	// can be cached or too coarse to show a change.
-	poll, reread time.Duration
+	// step is the shortest time between two checks, and poll the longest between two reads.
+	step, poll time.Duration
 	// The rest say how long the file must stay unchanged before it is reported: when it has no
 	// writer, when it is missing or empty, when writers cannot be seen, and when it has a writer.
 	closed, empty, unsure, open time.Duration
 }
 
 var defaultTiming = timing{
-	poll: 20 * time.Millisecond, reread: time.Second,
+	step: 10 * time.Millisecond, poll: time.Second,
 	closed: 25 * time.Millisecond, empty: time.Second, unsure: 3 * time.Second, open: 30 * time.Second,
 }
 
@@ -57,13 +57,14 @@ type watcher struct {
 	timing
 	file     file
 	isStream bool
+	events   *events
 	writerOf func(path string) writerState
 
 	// seen is the file as it was last read, and changedAt is when it became so.
-	seen                        snapshot
-	changedAt, readAt, polledAt time.Time
-	// relinked is set when the last change turned a link to another file.
-	relinked bool
+	seen                         snapshot
+	changedAt, readAt, checkedAt time.Time
+	// replaced is set if the last change put another inode at the path, and relinked if it turned a link.
+	replaced, relinked bool
 	// finished is the last finished save, and received is the last one that the receiver took.
 	finished, received Save
 	// signalled is set from a signal until the save that answers it is finished.
@@ -74,7 +75,8 @@ func newWatcher(path string, initial []byte, limit int64) *watcher {
 	file, running := newFile(path, limit), Save{Text: bytes.Clone(initial)}
 	return &watcher{
 		timing: defaultTiming, file: file, isStream: file.isStream(), writerOf: writerOf,
-		seen: snapshot{Save: running}, polledAt: time.Now(), finished: running, received: running,
+		events: &events{wake: make(chan struct{}, 1)},
+		seen:   snapshot{Save: running}, finished: running, received: running,
 	}
 }
 
@@ -86,6 +88,7 @@ func (w *watcher) start(ctx context.Context, signals <-chan os.Signal) <-chan Sa
 
 func (w *watcher) run(ctx context.Context, signals <-chan os.Signal, saves chan<- Save) {
 	defer close(saves)
+	defer w.events.close()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
@@ -106,6 +109,8 @@ func (w *watcher) run(ctx context.Context, signals <-chan os.Signal, saves chan<
 			} else {
 				signals = nil
 			}
+		case <-w.events.wake:
+			timer.Reset(w.step - time.Since(w.checkedAt))
 		case <-timer.C:
 			if w.isStream {
 				w.finish(w.finished)
@@ -121,18 +126,27 @@ func (w *watcher) run(ctx context.Context, signals <-chan os.Signal, saves chan<
 func (w *watcher) pending() bool { return w.signalled || !w.seen.same(w.finished) }
 
 func (w *watcher) untilNextCheck() time.Duration {
-	if left := w.closed - time.Since(w.changedAt); w.pending() && left > 0 {
-		return left
+	unchangedFor := time.Since(w.changedAt)
+	switch {
+	case !w.pending():
+		return w.poll - time.Since(w.readAt)
+	case unchangedFor < w.closed:
+		return w.closed - unchangedFor
 	}
-	return w.poll
+	// No event comes when a writer closes the file, so keep checking, ever less often.
+	return min(w.poll, max(w.step, unchangedFor/16))
 }
 
 func (w *watcher) check() {
-	previous := w.polledAt
-	w.polledAt = time.Now()
-	if !w.pending() && time.Since(w.readAt) < w.reread && w.file.stamp() == w.seen.stamp {
+	w.checkedAt = time.Now()
+	// An event for another file in the folder costs only this stat.
+	if !w.pending() && time.Since(w.readAt) < w.poll && w.file.stamp() == w.seen.stamp {
 		return
 	}
+	// Watch before reading, so that no change falls between the two.
+	target, _ := filepath.EvalSymlinks(w.file.path)
+	w.events.follow(w.file.path, target)
+
 	// Look for a writer before reading: one that closes the file after the read may have added to it.
 	unchangedFor, writer := time.Since(w.changedAt), writerUnknown
 	due := w.pending() && unchangedFor >= w.closed
@@ -143,10 +157,8 @@ func (w *watcher) check() {
 	w.readAt = time.Now()
 	if now.stamp != w.seen.stamp || !now.same(w.seen.Save) {
 		w.relinked = w.seen.target != "" && now.target != w.seen.target
-		// Counting from the file's ctime keeps the poll interval out of the delay. The ctime is
-		// trusted only within that interval, as it may come from another host's clock.
-		age := min(max(time.Since(time.Unix(now.stamp.changed.Unix())), 0), w.polledAt.Sub(previous), w.poll)
-		w.seen, w.changedAt = now, w.readAt.Add(-age)
+		w.replaced = now.stamp.inode != w.seen.stamp.inode
+		w.seen, w.changedAt = now, w.readAt
 	} else if due {
 		w.finishIfComplete(unchangedFor, writer)
 	}
@@ -163,13 +175,18 @@ func (w *watcher) finishIfComplete(unchangedFor time.Duration, writer writerStat
 		if unchangedFor >= w.empty {
 			w.finish(w.seen.Save)
 		}
-	// A link is only turned to a file that is complete, as in a Kubernetes ConfigMap.
-	case writer == writerAbsent || w.relinked || w.signalled || unchangedFor >= w.unsure:
+	case writer == writerAbsent || w.arrivedWhole() || w.signalled || unchangedFor >= w.unsure:
 		w.finish(w.seen.Save)
 	}
 }
 
+// arrivedWhole reports whether the file was put in place by a rename or by a swapped link, as in
+// a Kubernetes ConfigMap. Programs do that only with a file that is complete.
+func (w *watcher) arrivedWhole() bool { return w.relinked || w.replaced && w.events.renamed.Load() }
+
 func (w *watcher) finish(save Save) {
 	save.Forced = w.signalled || w.finished.Forced
 	w.finished, w.signalled = save, false
+	// This rename says nothing about a later change, which may raise no event.
+	w.events.renamed.Store(false)
 }
