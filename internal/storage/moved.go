@@ -1,4 +1,0 @@
-package storage
-
-// MayPass is IsTransient.
-func MayPass(err error) bool { return IsTransient(err) }
