@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/config/document"
 )
 
 // Changes returns a line for each difference in meaning, without secrets. It returns none
@@ -14,7 +15,7 @@ import (
 func Changes(before, after *Config) []string {
 	var lines []string
 	if before.Output != after.Output && before.Output != "" && after.Output != "" {
-		lines = append(lines, printable(OutputVariable+": "+quote(address.Redact(before.Output))+" -> "+quote(address.Redact(after.Output))))
+		lines = append(lines, document.Printable(OutputVariable+": "+quote(address.Redact(before.Output))+" -> "+quote(address.Redact(after.Output))))
 	}
 	for _, p := range before.Pipelines {
 		if after.pipeline(p.Name) == nil {
@@ -59,14 +60,14 @@ func (d *diff) add(stage, format string, arguments ...any) {
 	if stage != "" {
 		place += "/" + stage
 	}
-	d.lines = append(d.lines, printable(place+": "+fmt.Sprintf(format, arguments...)))
+	d.lines = append(d.lines, document.Printable(place+": "+fmt.Sprintf(format, arguments...)))
 }
 
 func quote(text string) string {
 	if text == "" || strings.TrimSpace(text) != text {
-		return `"` + shorten(text, maxShownLength) + `"`
+		return `"` + document.Shorten(text, maxShownLength) + `"`
 	}
-	return shorten(text, maxShownLength)
+	return document.Shorten(text, maxShownLength)
 }
 
 func outline(stages []Stage) string {

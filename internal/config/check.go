@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/framepipe/framepipe/internal/config/document"
 	"github.com/framepipe/framepipe/internal/gst/media"
 	"github.com/framepipe/framepipe/internal/gst/registry"
 	"github.com/framepipe/framepipe/internal/property"
@@ -31,7 +32,7 @@ func (l *loader) checkPipeline(p *Pipeline) { l.checkList(p.Stages, nil, unknown
 func (l *loader) checkList(stages []Stage, upstream *Stage, in flow) {
 	for i := range stages {
 		stage := &stages[i]
-		if l.stopped {
+		if l.Stopped {
 			return
 		}
 		if stage.unknown {
@@ -43,11 +44,11 @@ func (l *loader) checkList(stages []Stage, upstream *Stage, in flow) {
 			err = l.checkMedia(in, stage)
 		}
 		if err != nil {
-			l.report(stage.Place, err)
+			l.Report(stage.Place, err)
 			in = unknownFlow
 		}
 		if err := stage.Element.Check(stage.Values, in.Media); err != nil && !stage.invalid {
-			l.report(stage.Place, err)
+			l.Report(stage.Place, err)
 		}
 		upstream, in = stage, stage.gives(in)
 		for _, branch := range stage.Branches {
@@ -88,7 +89,8 @@ func (s *Stage) gives(in flow) flow {
 		out.Media = s.Element.Media(s.Values)
 	}
 	if slices.Contains(transparent, s.Element.Factory) {
-		if out.Type = s.takes(); out.Type == property.AnyMedia && !s.invalid {
+		out.Type = s.takes()
+		if out.Type == property.AnyMedia && !s.invalid {
 			return in
 		}
 		out.Uint16 = in.Uint16 && out.Type == in.Type
@@ -125,7 +127,7 @@ func (l *loader) codecBetween(from, to string) string {
 
 func (l *loader) remedy(in flow, takes string, stage *Stage) string {
 	between := l.codecBetween(in.Type, takes)
-	switch _, misspelt := nearest(takes, []string{in.Type}); {
+	switch _, misspelt := document.Nearest(takes, []string{in.Type}); {
 	case in.fromOurEncoder && takes == media.RawVideo && between != "":
 		return "move it before " + in.from + ", or put " + between + " between them"
 	case between != "":

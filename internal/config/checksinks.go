@@ -32,9 +32,9 @@ func (l *loader) checkClips(p *Pipeline) {
 		switch sink := stage.Output(); {
 		case sink.Location == nil || stage.invalid:
 		case !source.mayGiveClips() && sink.Sample == shard.PerClip && sink.Kind().IsTar():
-			l.report(stage.Place, errors.New("sample is clip, but the frames are not clips; set nvdecsrc's clip-length, or set sample to frame or input"))
+			l.Report(stage.Place, errors.New("sample is clip, but the frames are not clips; set nvdecsrc's clip-length, or set sample to frame or input"))
 		case severalClips[stage] && sink.Location.RepeatsInEachClip() && !sink.Update && !stage.fromRow("update"):
-			l.report(stage.Place, fmt.Errorf("{n} starts again with each clip, so the %d clips would get the same paths; put {clip} in the location", sampler.Count))
+			l.Report(stage.Place, fmt.Errorf("{n} starts again with each clip, so the %d clips would get the same paths; put {clip} in the location", sampler.Count))
 		}
 	}
 }
@@ -53,7 +53,7 @@ func (l *loader) checkSharedShards(c *Config) {
 				location = absolute
 			}
 			if owner, taken := owners[location]; taken {
-				l.report(stage.Place, fmt.Errorf("%s writes the same shards, so their samples would get the same keys; give each sink a location of its own", owner))
+				l.Report(stage.Place, fmt.Errorf("%s writes the same shards, so their samples would get the same keys; give each sink a location of its own", owner))
 			} else {
 				owners[location] = p.Name + "/" + stage.Name
 			}

@@ -86,7 +86,7 @@ func Parse(path string, text []byte, catalog []property.Element, overrides Overr
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{path: path, catalog: catalog}
+	l := &loader{Reader: document.Reader{Path: path}, catalog: catalog}
 	config := l.config(root, overrides)
 	for i := range config.Pipelines {
 		p := &config.Pipelines[i]
@@ -96,11 +96,11 @@ func Parse(path string, text []byte, catalog []property.Element, overrides Overr
 		l.checkPipeline(p.withoutRowChecks())
 		l.checkClips(p)
 		if columns := p.Columns(); columns != nil && p.startsWithStockSource() {
-			l.report(p.Place, fmt.Errorf("%s reads a table of inputs, which only a pipeline that starts with nvdecsrc has", columnReference(columns[0])))
+			l.Report(p.Place, fmt.Errorf("%s reads a table of inputs, which only a pipeline that starts with nvdecsrc has", columnReference(columns[0])))
 		}
 	}
 	l.checkSharedShards(config)
-	if err := l.err(); err != nil {
+	if err := l.Err(); err != nil {
 		return nil, err
 	}
 	return config, nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/config/document"
 	"github.com/framepipe/framepipe/internal/gst/registry"
 	"github.com/framepipe/framepipe/internal/property"
 )
@@ -43,7 +44,7 @@ func FindElement(catalog []property.Element, name string) (property.Element, err
 		return element, err
 	}
 	const missing = "its GStreamer plugin may be missing; 'pipeline elements --search WORD' finds those that are installed"
-	if near, found := nearest(name, elementNames(catalog)); found {
+	if near, found := document.Nearest(name, elementNames(catalog)); found {
 		if slices.ContainsFunc(catalog, func(e property.Element) bool { return e.Name == near }) {
 			return element, fmt.Errorf("unknown element %q; did you mean %q?", name, near)
 		}
@@ -95,5 +96,5 @@ func findProperty(element property.Element, name string) (property.Spec, error) 
 	for _, spec := range Settable(element) {
 		names = append(names, spec.Name)
 	}
-	return spec, unknown(element.Name+" property", name, names, "'pipeline elements "+element.Name+"' lists them")
+	return spec, document.Unknown(element.Name+" property", name, names, "'pipeline elements "+element.Name+"' lists them")
 }

@@ -33,9 +33,9 @@ func (l *loader) nameStages(p *Pipeline) {
 			continue
 		}
 		if err := checkName("stage", stage.Name); err != nil {
-			l.report(stage.Place, err)
+			l.Report(stage.Place, err)
 		} else if taken[stage.Name] {
-			l.report(stage.Place, fmt.Errorf("the stage name %q is used twice in the pipeline %q; change one", stage.Name, p.Name))
+			l.Report(stage.Place, fmt.Errorf("the stage name %q is used twice in the pipeline %q; change one", stage.Name, p.Name))
 		}
 		taken[stage.Name] = true
 	}

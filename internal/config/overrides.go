@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/config/document"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -26,16 +27,16 @@ func (l *loader) override(c *Config, overrides Overrides) {
 		}
 	}
 	if len(overrides.Inputs) > 0 && stock > 0 && stock == len(c.Pipelines) {
-		l.report(c.Pipelines[0].Place, errors.New("the command line names inputs, but no pipeline starts with nvdecsrc, which reads them; leave them out"))
+		l.Report(c.Pipelines[0].Place, errors.New("the command line names inputs, but no pipeline starts with nvdecsrc, which reads them; leave them out"))
 	}
 	for _, assignment := range overrides.Sets {
 		// The value stays out of the place: if the name is misspelt, we cannot tell that the value is a secret.
 		name, text, assigns := strings.Cut(assignment, "=")
 		place := "--set " + address.RedactValue(name)
 		if dot := strings.LastIndex(name, "."); !assigns || dot < 0 || address.IsURL(name) {
-			l.report(place, errors.New("write it as STAGE.PROPERTY=VALUE"+c.exampleOfSet(name)))
+			l.Report(place, errors.New("write it as STAGE.PROPERTY=VALUE"+c.exampleOfSet(name)))
 		} else if err := l.applySet(c, name[:dot], name[dot+1:], text, place); err != nil {
-			l.report(place, err)
+			l.Report(place, err)
 		}
 	}
 }
@@ -100,7 +101,7 @@ func (c *Config) FindStage(name string) (*Stage, error) {
 	switch len(named) {
 	case 0:
 		slices.Sort(words)
-		return nil, unknown("stage", name, slices.Compact(words), "'pipeline graph' shows their names")
+		return nil, document.Unknown("stage", name, slices.Compact(words), "'pipeline graph' shows their names")
 	case 1:
 		return named[0], nil
 	default:

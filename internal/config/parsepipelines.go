@@ -10,8 +10,17 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/config/document"
 	"github.com/framepipe/framepipe/internal/property"
 )
+
+// loader makes a Config of a document's nodes.
+type loader struct {
+	document.Reader
+	catalog    []property.Element
+	variables  variables
+	stageCount int
+}
 
 // ManifestKey is the config's switch for the manifest.
 var ManifestKey = property.Spec{Name: "manifest", Help: "Whether the records list every frame that is written", Kind: property.KindBool, Default: "true"}
@@ -22,21 +31,21 @@ var errOutputUnused = errors.New("the command line sets ${output}, which the con
 	"start a sink's location with ${output}/, or leave out -o")
 
 func (l *loader) config(root *yaml.Node, overrides Overrides) *Config {
-	fields := l.fields(root, "a config", "version", "vars", ManifestKey.Name, "pipelines")
+	fields := l.Fields(root, "a config", "version", "vars", ManifestKey.Name, "pipelines")
 	if node := fields["version"]; node != nil {
-		if version, ok := l.scalar(node, "version"); ok && version != "1" {
-			l.reportAt(node, fmt.Sprintf("version %s is not known; this release reads version 1", version))
+		if version, ok := l.Scalar(node, "version"); ok && version != "1" {
+			l.ReportAt(node, fmt.Sprintf("version %s is not known; this release reads version 1", version))
 		}
 	}
 	l.variables.byName = map[string]*variable{}
 	if node := fields["vars"]; node != nil {
-		for i, e := range l.mapping(node, "vars") {
+		for i, e := range l.Mapping(node, "vars") {
 			if i == maxVariables {
-				l.refuse(e.key, fmt.Sprintf("a config may have at most %d variables; split it", maxVariables))
+				l.Refuse(e.Key, fmt.Sprintf("a config may have at most %d variables; split it", maxVariables))
 				break
 			}
-			text, _ := l.scalar(e.value, e.key.Value)
-			l.variables.byName[e.key.Value] = &variable{text: text, expanded: map[bool]expansion{}}
+			text, _ := l.Scalar(e.Value, e.Key.Value)
+			l.variables.byName[e.Key.Value] = &variable{text: text, expanded: map[bool]expansion{}}
 		}
 	}
 	undeclared := l.giveVariables(overrides.Vars)
@@ -44,8 +53,8 @@ func (l *loader) config(root *yaml.Node, overrides Overrides) *Config {
 	config := &Config{}
 	noManifest := fields[ManifestKey.Name] != nil && l.setting(fields[ManifestKey.Name], ManifestKey) == "false"
 	if node := fields["pipelines"]; node != nil {
-		for _, e := range l.mapping(node, "pipelines") {
-			if l.stopped {
+		for _, e := range l.Mapping(node, "pipelines") {
+			if l.Stopped {
 				break
 			}
 			p := l.pipeline(e)
@@ -55,19 +64,19 @@ func (l *loader) config(root *yaml.Node, overrides Overrides) *Config {
 			config.Pipelines = append(config.Pipelines, p)
 		}
 	}
-	if len(config.Pipelines) == 0 && l.reports == 0 {
-		l.reportAt(root, "the config has no pipelines; add one under the key pipelines")
+	if len(config.Pipelines) == 0 && l.Reports == 0 {
+		l.ReportAt(root, "the config has no pipelines; add one under the key pipelines")
 	}
 	// A --set may be the only use of a variable.
 	l.override(config, overrides)
 	if output := l.variables.byName[OutputVariable]; output != nil && output.used {
 		config.Output, _ = l.variables.lookup(OutputVariable, false)
-	} else if output != nil && output.given && l.reports == 0 {
-		l.report(l.path, errOutputUnused)
+	} else if output != nil && output.given && l.Reports == 0 {
+		l.Report(l.Path, errOutputUnused)
 	}
 	for _, name := range undeclared {
-		if !l.variables.byName[name].used && l.reports == 0 {
-			l.report(l.path, fmt.Errorf("the command line sets ${%s}, which the config does not use", name))
+		if !l.variables.byName[name].used && l.Reports == 0 {
+			l.Report(l.Path, fmt.Errorf("the command line sets ${%s}, which the config does not use", name))
 		}
 	}
 	return config
@@ -81,7 +90,7 @@ func (l *loader) setting(node *yaml.Node, spec property.Spec) string {
 	}
 	parsed, err := spec.Parse(text)
 	if err != nil {
-		l.report(l.place(node), err)
+		l.Report(l.Place(node), err)
 	}
 	return parsed
 }
@@ -100,7 +109,7 @@ func (l *loader) giveVariables(assignments []string) (undeclared []string) {
 	for _, assignment := range assignments {
 		name, text, found := strings.Cut(assignment, "=")
 		if !found || address.IsURL(name) {
-			l.report("--var "+address.Redact(assignment), errors.New("write it as NAME=VALUE"))
+			l.Report("--var "+address.Redact(assignment), errors.New("write it as NAME=VALUE"))
 			continue
 		}
 		if l.variables.byName[name] == nil {
@@ -111,23 +120,23 @@ func (l *loader) giveVariables(assignments []string) (undeclared []string) {
 	return undeclared
 }
 
-func (l *loader) pipeline(e entry) Pipeline {
-	p := Pipeline{Name: e.key.Value, Place: l.place(e.key), catalog: l.catalog}
+func (l *loader) pipeline(e document.Entry) Pipeline {
+	p := Pipeline{Name: e.Key.Value, Place: l.Place(e.Key), catalog: l.catalog}
 	if err := checkName("pipeline", p.Name); err != nil {
-		l.report(p.Place, err)
+		l.Report(p.Place, err)
 	}
-	before := l.reports
-	fields := l.fields(e.value, "a pipeline", "inputs", "stages")
+	before := l.Reports
+	fields := l.Fields(e.Value, "a pipeline", "inputs", "stages")
 	if node := fields["stages"]; node != nil {
 		p.Stages = l.stages(node, "stages must be a list, with a dash before each stage")
 	}
-	if len(p.Stages) == 0 && l.reports == before {
-		l.report(p.Place, fmt.Errorf("the pipeline %q has no stages; list them, from a source to a sink", p.Name))
+	if len(p.Stages) == 0 && l.Reports == before {
+		l.Report(p.Place, fmt.Errorf("the pipeline %q has no stages; list them, from a source to a sink", p.Name))
 	}
 	if node := fields["inputs"]; node != nil {
 		p.Inputs = l.inputs(node)
 		if len(p.Inputs) > 0 && p.startsWithStockSource() {
-			l.reportAt(node, fmt.Sprintf("only nvdecsrc reads inputs; remove them, or start with nvdecsrc in place of %s", p.Stages[0].Element.Name))
+			l.ReportAt(node, fmt.Sprintf("only nvdecsrc reads inputs; remove them, or start with nvdecsrc in place of %s", p.Stages[0].Element.Name))
 		}
 	}
 	l.nameStages(&p)
@@ -140,16 +149,16 @@ func (p *Pipeline) startsWithStockSource() bool {
 
 func (l *loader) inputs(node *yaml.Node) (locations []string) {
 	items := []*yaml.Node{node}
-	if target(node).Kind != yaml.ScalarNode || isNull(node) {
-		items = l.list(node, "inputs must be a list")
+	if document.Target(node).Kind != yaml.ScalarNode || document.IsNull(node) {
+		items = l.List(node, "inputs must be a list")
 	}
 	for _, item := range items {
 		switch location, ok := l.text(item, "an input"); {
 		case !ok:
 		case location == "":
-			l.reportAt(item, "an input is empty; use . for the config's folder")
+			l.ReportAt(item, "an input is empty; use . for the config's folder")
 		case location == "@":
-			l.reportAt(item, "@ needs a list or a table after it, as in @clips.csv")
+			l.ReportAt(item, "@ needs a list or a table after it, as in @clips.csv")
 		default:
 			locations = append(locations, l.input(location))
 		}
@@ -175,9 +184,33 @@ func (l *loader) besideConfig(location string) string {
 	if address.IsURL(location) || filepath.IsAbs(location) {
 		return location
 	}
-	joined := filepath.Join(filepath.Dir(l.path), location)
+	joined := filepath.Join(filepath.Dir(l.Path), location)
 	if strings.HasSuffix(location, "*/") { // a glob for folders only
 		joined += "/"
 	}
 	return joined
+}
+
+// text is like expanded, but refuses ${row.x}.
+func (l *loader) text(node *yaml.Node, what string) (string, bool) {
+	text, ok := l.expanded(node, what, false)
+	if ok && readsRow(text) {
+		l.Report(l.Place(node), errNoRowHere)
+		return "", false
+	}
+	return text, ok
+}
+
+// expanded returns a scalar with its variables expanded.
+func (l *loader) expanded(node *yaml.Node, what string, isTemplate bool) (string, bool) {
+	text, ok := l.Scalar(node, what)
+	if !ok {
+		return "", false
+	}
+	text, err := l.variables.expand(text, isTemplate)
+	if err != nil {
+		l.Report(l.Place(node), err)
+		l.Stopped = l.Stopped || errors.Is(err, errTooMuchText)
+	}
+	return text, err == nil
 }

@@ -10,18 +10,19 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/config/document"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
 const maxStages = 1000
 
 func (l *loader) stages(node *yaml.Node, notAList string) (stages []Stage) {
-	for _, item := range l.list(node, notAList) {
+	for _, item := range l.List(node, notAList) {
 		l.stageCount++
 		if l.stageCount > maxStages {
-			l.refuse(item, fmt.Sprintf("a config may have at most %d stages; split it", maxStages))
+			l.Refuse(item, fmt.Sprintf("a config may have at most %d stages; split it", maxStages))
 		}
-		if l.stopped {
+		if l.Stopped {
 			break
 		}
 		stages = append(stages, l.stage(item))
@@ -32,97 +33,97 @@ func (l *loader) stages(node *yaml.Node, notAList string) (stages []Stage) {
 // stage reads "element" or "element: body". The stage's name may stand beside the
 // element or among its properties.
 func (l *loader) stage(node *yaml.Node) Stage {
-	stage := Stage{Place: l.place(node), unknown: true}
+	stage := Stage{Place: l.Place(node), unknown: true}
 	key, body := l.splitStage(node, &stage)
 	if key == nil {
 		return stage
 	}
-	stage.Place = l.place(key)
+	stage.Place = l.Place(key)
 	element, err := FindElement(l.catalog, key.Value)
 	if err != nil {
-		l.report(stage.Place, err)
+		l.Report(stage.Place, err)
 		stage.Element.Name = key.Value
 		return stage
 	}
 	stage.Element, stage.unknown = element, false
-	before := l.reports
+	before := l.Reports
 	switch {
 	case element.Name == Tee:
 		stage.Branches = l.branches(key, body)
-	case element.Name == Caps && isNull(body):
-		l.reportAt(key, "caps needs a value, as in 'caps: video/x-raw,format=RGB'")
+	case element.Name == Caps && document.IsNull(body):
+		l.ReportAt(key, "caps needs a value, as in 'caps: video/x-raw,format=RGB'")
 	case element.Name == Caps:
-		l.property(&stage, entry{key, body})
+		l.property(&stage, document.Entry{Key: key, Value: body})
 	default:
-		for _, e := range l.mapping(body, "the properties of "+key.Value) {
+		for _, e := range l.Mapping(body, "the properties of "+key.Value) {
 			l.property(&stage, e)
 		}
 	}
-	stage.invalid = l.reports > before
+	stage.invalid = l.Reports > before
 	return stage
 }
 
 // splitStage returns no key if the node does not have the form of a stage.
 func (l *loader) splitStage(node *yaml.Node, stage *Stage) (key, body *yaml.Node) {
-	if target(node).Kind == yaml.ScalarNode && !isNull(node) {
-		return target(node), &yaml.Node{Tag: "!!null"}
+	if document.Target(node).Kind == yaml.ScalarNode && !document.IsNull(node) {
+		return document.Target(node), &yaml.Node{Tag: "!!null"}
 	}
-	var entries []entry
-	if target(node).Kind == yaml.MappingNode {
-		entries = l.mapping(node, "a stage")
+	var entries []document.Entry
+	if document.Target(node).Kind == yaml.MappingNode {
+		entries = l.Mapping(node, "a stage")
 	}
-	if i := slices.IndexFunc(entries, func(e entry) bool { return e.key.Value == "name" }); i >= 0 {
+	if i := slices.IndexFunc(entries, func(e document.Entry) bool { return e.Key.Value == "name" }); i >= 0 {
 		l.property(stage, entries[i])
 		entries = slices.Delete(entries, i, i+1)
 	}
 	if len(entries) != 1 {
-		l.reportAt(node, "a stage is one element, with its properties indented below it or in braces")
+		l.ReportAt(node, "a stage is one element, with its properties indented below it or in braces")
 		return nil, nil
 	}
-	return entries[0].key, entries[0].value
+	return entries[0].Key, entries[0].Value
 }
 
 func (l *loader) branches(key, body *yaml.Node) (branches [][]Stage) {
 	const form = "a tee holds a list of branches, and each branch is a list of stages: start a branch with '- - '"
-	if isNull(body) || target(body).Kind == yaml.SequenceNode && len(target(body).Content) == 0 {
-		l.reportAt(key, "the tee has no branches; start each with '- - ', indented below it")
+	if document.IsNull(body) || document.Target(body).Kind == yaml.SequenceNode && len(document.Target(body).Content) == 0 {
+		l.ReportAt(key, "the tee has no branches; start each with '- - ', indented below it")
 		return nil
 	}
-	for _, item := range l.list(body, form) {
-		before := l.reports
+	for _, item := range l.List(body, form) {
+		before := l.Reports
 		if branch := l.stages(item, form); len(branch) > 0 {
 			branches = append(branches, branch)
-		} else if l.reports == before {
-			l.reportAt(item, "the branch is empty; give it stages that end in a sink, or remove it")
+		} else if l.Reports == before {
+			l.ReportAt(item, "the branch is empty; give it stages that end in a sink, or remove it")
 		}
 	}
 	return branches
 }
 
-func (l *loader) property(stage *Stage, e entry) {
-	if e.key.Value == "name" {
-		stage.Name, stage.named = l.text(e.value, "name")
+func (l *loader) property(stage *Stage, e document.Entry) {
+	if e.Key.Value == "name" {
+		stage.Name, stage.named = l.text(e.Value, "name")
 		return
 	}
-	spec, err := findProperty(stage.Element, e.key.Value)
+	spec, err := findProperty(stage.Element, e.Key.Value)
 	if err != nil {
-		l.report(l.place(e.key), err)
-	} else if text, ok := l.value(e.value, spec); ok {
-		l.set(stage, spec, text, l.place(e.value))
+		l.Report(l.Place(e.Key), err)
+	} else if text, ok := l.value(e.Value, spec); ok {
+		l.set(stage, spec, text, l.Place(e.Value))
 	}
 }
 
 // value is a property's text, which for a comma list may be written as a YAML list, and
 // for pairs as a mapping.
 func (l *loader) value(node *yaml.Node, spec property.Spec) (string, bool) {
-	if spec.IsMap && target(node).Kind == yaml.MappingNode {
+	if spec.IsMap && document.Target(node).Kind == yaml.MappingNode {
 		return l.pairs(node, spec)
 	}
-	if !spec.IsList || target(node).Kind != yaml.SequenceNode {
+	if !spec.IsList || document.Target(node).Kind != yaml.SequenceNode {
 		return l.expanded(node, spec.Name, spec.IsTemplate)
 	}
 	var items []string
-	for _, item := range target(node).Content {
+	for _, item := range document.Target(node).Content {
 		text, ok := l.expanded(item, "an item of "+spec.Name, false)
 		if !ok {
 			return "", false
@@ -130,28 +131,28 @@ func (l *loader) value(node *yaml.Node, spec property.Spec) (string, bool) {
 		items = append(items, text)
 	}
 	if items == nil {
-		l.reportAt(node, spec.Name+" is an empty list")
+		l.ReportAt(node, spec.Name+" is an empty list")
 	}
 	return strings.Join(items, ","), items != nil
 }
 
 func (l *loader) pairs(node *yaml.Node, spec property.Spec) (string, bool) {
-	before := l.reports
+	before := l.Reports
 	var pairs []string
-	for _, e := range l.mapping(node, spec.Name) {
-		value, ok := l.expanded(e.value, fmt.Sprintf("%s's %s", spec.Name, e.key.Value), false)
-		if ok && (strings.ContainsAny(e.key.Value, ",="+columnMark) || strings.Contains(value, ",")) {
-			l.reportAt(e.key, "a key of "+spec.Name+" cannot have a comma or = in it, nor a value a comma")
+	for _, e := range l.Mapping(node, spec.Name) {
+		value, ok := l.expanded(e.Value, fmt.Sprintf("%s's %s", spec.Name, e.Key.Value), false)
+		if ok && (strings.ContainsAny(e.Key.Value, ",="+columnMark) || strings.Contains(value, ",")) {
+			l.ReportAt(e.Key, "a key of "+spec.Name+" cannot have a comma or = in it, nor a value a comma")
 		}
-		pairs = append(pairs, e.key.Value+"="+value)
+		pairs = append(pairs, e.Key.Value+"="+value)
 	}
-	return strings.Join(pairs, ","), l.reports == before
+	return strings.Join(pairs, ","), l.Reports == before
 }
 
 func (l *loader) set(stage *Stage, spec property.Spec, text, place string) {
 	if err := stage.set(spec, text); err != nil {
 		stage.invalid = true
-		l.report(place, err)
+		l.Report(place, err)
 	}
 }
 
@@ -168,7 +169,7 @@ func explainValue(spec property.Spec, text string, err error) error {
 			return fmt.Errorf("%s cannot be %q", spec.Name, shown)
 		}
 	}
-	if near, found := nearest(text, spec.Choices); found && len(text) > 3 {
+	if near, found := document.Nearest(text, spec.Choices); found && len(text) > 3 {
 		return fmt.Errorf("%w; did you mean %q?", err, near)
 	}
 	return err

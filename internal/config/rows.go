@@ -51,10 +51,10 @@ func (p *Pipeline) WithRow(get func(column string) (table.Cell, bool)) (*Pipelin
 			}
 		}
 	}
-	if l.reports == 0 {
+	if l.Reports == 0 {
 		l.checkPipeline(filled)
 	}
-	if err := l.err(); err != nil {
+	if err := l.Err(); err != nil {
 		return nil, errors.New(strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
 	filled.startsFromRow = readsStart && source.Value("start") != ""
@@ -84,7 +84,7 @@ func (p *Pipeline) bounds(get func(column string) (table.Cell, bool)) (rowValues
 
 func (l *loader) reportRowValue(stage *Stage, f rowValue, err error) {
 	if f.implied {
-		l.report(fmt.Sprintf("the column %q bounds the row", f.spec.Name),
+		l.Report(fmt.Sprintf("the column %q bounds the row", f.spec.Name),
 			fmt.Errorf("%w; to keep it as a label only, give --set %s.%s=", err, stage.Name, f.spec.Name))
 		return
 	}
@@ -92,7 +92,7 @@ func (l *loader) reportRowValue(stage *Stage, f rowValue, err error) {
 	for _, column := range f.columns() {
 		references = append(references, columnReference(column))
 	}
-	l.report(fmt.Sprintf("%s.%s, from %s", stage.Name, f.spec.Name, strings.Join(references, " and ")), err)
+	l.Report(fmt.Sprintf("%s.%s, from %s", stage.Name, f.spec.Name, strings.Join(references, " and ")), err)
 }
 
 func (s *Stage) apply(f rowValue, get func(column string) (table.Cell, bool)) (err error) {

@@ -114,7 +114,7 @@ func (v *variables) lookup(name string, isTemplate bool) (string, error) {
 func (v *variables) value(name string, isTemplate bool) (string, error) {
 	found := v.byName[name]
 	if found == nil {
-		return "", unknown("variable", name, slices.Sorted(maps.Keys(v.byName)), "")
+		return "", document.Unknown("variable", name, slices.Sorted(maps.Keys(v.byName)), "")
 	}
 	found.used = true
 	if found.given && !rowReference.MatchString(found.text) {

@@ -4,6 +4,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/config/document"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -40,7 +41,7 @@ func object(description string, properties schemas, patterns ...string) *schema 
 // Schema returns the JSON Schema of a config, in draft 7, which all editors read. It checks the
 // properties of those elements, and lets any other element pass.
 func Schema(elements []property.Element) *jsonschema.Schema {
-	const extension = "^" + config.ExtensionPrefix
+	const extension = "^" + document.ExtensionPrefix
 	pipeline := object("A source, and the stages that its frames go through", schemas{
 		"inputs": {
 			Description: "Files, folders, globs, URLs, @list.txt, @table.csv and @table.jsonl for nvdecsrc. Relative paths start at the config's folder",

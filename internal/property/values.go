@@ -44,7 +44,8 @@ var (
 
 // plainest writes a number, or a time such as 1:30, as a fraction in lowest terms.
 func plainest(item string) string {
-	if item = strings.TrimSpace(item); !rational.MatchString(item) && !clock.MatchString(item) {
+	item = strings.TrimSpace(item)
+	if !rational.MatchString(item) && !clock.MatchString(item) {
 		return item
 	}
 	sum := new(big.Rat)

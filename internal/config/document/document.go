@@ -1,5 +1,5 @@
-// Package document reads the YAML of a config. It explains syntax errors, and refuses a
-// document that is too large or too deep to walk.
+// Package document reads the YAML of a config. It explains syntax errors, refuses a document that
+// is too large or too deep, walks the nodes, and collects problems with their places.
 package document
 
 import (

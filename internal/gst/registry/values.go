@@ -142,7 +142,8 @@ func (p *stockProperty) compound(text string) (string, error) {
 
 // array takes bare items too. Only the element knows how many it needs.
 func (p *stockProperty) array(text string) (string, error) {
-	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "<") {
+	text = strings.TrimSpace(text)
+	if !strings.HasPrefix(text, "<") {
 		text = "<" + text + ">"
 	}
 	written, err := p.compound(text)
