@@ -1,4 +1,0 @@
-package pipeline
-
-// PassOver forwards to Skip.
-func (r *Relay) PassOver() { r.Skip() }
