@@ -1,4 +1,0 @@
-package sample
-
-// Moment is Timing.
-type Moment = Timing
