@@ -12,7 +12,7 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/convert"
-	"github.com/framepipe/framepipe/internal/gstx"
+	"github.com/framepipe/framepipe/internal/gst/registry"
 	"github.com/framepipe/framepipe/internal/jpeg/turbo"
 	"github.com/framepipe/framepipe/internal/version"
 )
@@ -32,7 +32,7 @@ type Report struct{ cpu, gpu []finding }
 func Examine() Report {
 	return Report{
 		cpu: []finding{
-			{subject: "GStreamer", detail: strings.TrimPrefix(gstx.Version(), "GStreamer ")},
+			{subject: "GStreamer", detail: strings.TrimPrefix(registry.Version(), "GStreamer ")},
 			{subject: "FFmpeg", detail: libav.Version()},
 			{subject: "libjpeg-turbo", detail: turbo.Version()},
 			{subject: "processor", detail: fmt.Sprintf("%d cores, SIMD: %s", backend.Cores, convert.SIMD())},
