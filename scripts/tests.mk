@@ -82,9 +82,9 @@ slurm:
 	@mkdir -p build && [ -d $(SLURM) ] && ln -sfn $(SLURM) build/slurm || \
 		echo "framepipe: without root and apt, Slurm is not tested" >&2
 
-# Many tests mostly wait, so more packages run at once than there are cores.
+# Many tests mostly wait, so more packages run at once than there are cores. 'make lint' runs go vet.
 TESTFLAGS ?=
-GO_TEST = go test -count=1 -timeout=60m -p=$$((2 * $$(nproc))) $(TESTFLAGS)
+GO_TEST = go test -count=1 -vet=off -timeout=60m -p=$$((2 * $$(nproc))) $(TESTFLAGS)
 ON_DOUBLES := LD_LIBRARY_PATH=$(CURDIR)/build/doubles FRAMEPIPE_TEST_BACKEND=gpu
 TEST_INPUTS := build/fixtures/done test-tools $(FAULTY) $(RIVAL) $(DOUBLES)
 
@@ -103,7 +103,7 @@ run-tests: all $(TEST_INPUTS)
 # Under -short, a test that needs a server or a browser skips. The conformance suite takes longest, so it goes first.
 SLOW_CONFORMANCE := MemoryIsFlat|EverySamplerGives|UnderConstantCollection|ItsOwnSizeAndPixelAspect
 run-quick-tests: all build/fixtures/done
-	CUDA_VISIBLE_DEVICES= $(GO_TEST) -short -vet=off -skip='$(SLOW_CONFORMANCE)' \
+	CUDA_VISIBLE_DEVICES= $(GO_TEST) -short -skip='$(SLOW_CONFORMANCE)' \
 		./tests/conformance ./tests/golden ./internal/... ./elements/... .
 
 # Each pair is a source of GStreamer and FFmpeg, and a version of the CUDA headers.
