@@ -101,10 +101,10 @@ run-tests: all $(TEST_INPUTS)
 	$(SUITE)
 
 # Under -short, a test that needs a server or a browser skips. The conformance suite takes longest, so it goes first.
-SLOW_CONFORMANCE := MemoryIsFlat|EverySamplerGives|UnderConstantCollection|ItsOwnSizeAndPixelAspect
+SLOW_TESTS := MemoryIsFlat|EverySamplerGives|UnderConstantCollection|ItsOwnSizeAndPixelAspect|ConcealedFrames|DamageIsFoundEveryTime
+SLOW_TESTS := $(SLOW_TESTS)|MovesToAnotherPID|OrientationMessagesLast|FirstFramesLook|RemoteFileGives|DependOnTheBudgets
 run-quick-tests: all build/fixtures/done
-	CUDA_VISIBLE_DEVICES= $(GO_TEST) -short -skip='$(SLOW_CONFORMANCE)' \
-		./tests/conformance ./tests/golden ./internal/... ./elements/... .
+	CUDA_VISIBLE_DEVICES= $(GO_TEST) -short -skip='$(SLOW_TESTS)' ./tests/conformance ./tests/golden ./tests/layers ./internal/... ./elements/... .
 
 # Each pair is a source of GStreamer and FFmpeg, and a version of the CUDA headers.
 SYSTEMS ?= debian:13.0 conda-forge:12
