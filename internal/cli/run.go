@@ -35,26 +35,21 @@ func (f *runFlags) addJobFlags(command *cobra.Command) {
 	command.Flags().StringVar(&f.timeout, "timeout", "0", "fail a file that takes longer than this `TIME`, such as 90s or 2h; 0 is no limit")
 }
 
-func (f *runFlags) check(command *cobra.Command) (err error) {
+func (f *runFlags) load(command *cobra.Command, args []string) (_ *config.Config, err error) {
 	if command.Flags().Changed("jobs") && f.Jobs < 1 {
-		return errors.New("-j must be at least 1")
+		return nil, errors.New("-j must be at least 1")
 	}
 	if f.Stall, err = output.ParseAge(f.stall); err != nil {
-		return fmt.Errorf("--stall-timeout: %w", err)
+		return nil, fmt.Errorf("--stall-timeout: %w", err)
 	}
 	if f.Timeout, err = output.ParseAge(f.timeout); err != nil {
-		return fmt.Errorf("--timeout: %w", err)
+		return nil, fmt.Errorf("--timeout: %w", err)
 	}
 	f.Launch, f.Stdout = worker.Process, output.PipeWriter(os.Stdout)
 	if command.Flags().Changed("shard") {
-		f.Task, err = parseShard(f.shard)
-	}
-	return err
-}
-
-func (f *runFlags) load(command *cobra.Command, args []string) (*config.Config, error) {
-	if err := f.check(command); err != nil {
-		return nil, err
+		if f.Task, err = parseShard(f.shard); err != nil {
+			return nil, err
+		}
 	}
 	return f.configFlags.load(command, args)
 }
@@ -114,8 +109,8 @@ func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) error {
 		}
 		fmt.Fprintf(os.Stderr, "live view on http://%s/\n", listener.Addr())
 		go func() {
-			if err := web.Serve(ctx, listener, run); err != nil && ctx.Err() == nil {
-				fmt.Fprintln(os.Stderr, "warning: the live view has stopped:", err)
+			if err := web.Serve(ctx, listener, run); err != nil {
+				fmt.Fprintln(os.Stderr, "warning:", err)
 			}
 		}()
 	}

@@ -15,17 +15,17 @@ const maxShards = 99_999
 
 // parseShard reads I/N, auto, or auto/N.
 func parseShard(text string) (records.Task, error) {
-	index, count, hasCount := strings.Cut(text, "/")
+	index, count, _ := strings.Cut(text, "/")
 	if index == "auto" {
 		var err error
 		if index, count, err = scheduledShard(count); err != nil {
 			return records.Task{}, fmt.Errorf("--shard auto: %w", err)
 		}
-		text, hasCount = index+"/"+count, true
+		text = index + "/" + count
 	}
 	i, indexErr := strconv.Atoi(index)
 	n, countErr := strconv.Atoi(count)
-	if !hasCount || indexErr != nil || countErr != nil || i < 0 || i >= n || n > maxShards {
+	if indexErr != nil || countErr != nil || i < 0 || i >= n || n > maxShards {
 		return records.Task{}, fmt.Errorf("--shard must be auto, or I/N with I from 0 to N-1 and N up to %d, not %q", maxShards, text)
 	}
 	return records.Task{Index: i, Count: n}, nil

@@ -13,12 +13,8 @@ import (
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-type (
-	// Row is an input's line of a table.
-	Row = table.Row
-	// Label is a cell of a Row that goes into the records.
-	Label = table.Label
-)
+// Row is an input's line of a table.
+type Row = table.Row
 
 // Input is a file or a URL. If Err is set, it is a path that gave no input. There may be millions,
 // so the struct is small and its strings share memory.

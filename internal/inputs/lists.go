@@ -33,7 +33,7 @@ func (f *finder) readList(file string) error {
 		l.folder = file[:strings.LastIndex(file, "/")]
 	case address.IsURL(file):
 		return fmt.Errorf("%s: a list or a table must be a file or on s3://; download it first", l.file)
-	case isPipe(file):
+	case file == "/dev/stdin" || strings.HasPrefix(file, "/dev/fd/"): // a pipe, such as the shell's <(...), has no folder
 		l.folder = "."
 	}
 	read := f.readLines
@@ -60,9 +60,6 @@ func (f *finder) readList(file string) error {
 	return err
 }
 
-// isPipe reports whether a file is /dev/stdin or the shell's <(...), which have no folder of their own.
-func isPipe(file string) bool { return file == "/dev/stdin" || strings.HasPrefix(file, "/dev/fd/") }
-
 func (f *finder) listed(l *list, written string) *Input {
 	from := &l.absolute
 	if !filepath.IsAbs(written) && !address.IsURL(written) {
@@ -77,14 +74,7 @@ func (f *finder) readLines(l *list, from io.Reader) (count int, err error) {
 	if len(f.Columns) > 0 {
 		return 0, f.lacksColumns(l.file)
 	}
-	for line, err := range table.List(l.file, from) {
-		if err != nil {
-			return 0, err
-		}
-		f.add(f.listed(l, line))
-		count++
-	}
-	return count, nil
+	return table.List(l.file, from, func(line string) { f.add(f.listed(l, line)) })
 }
 
 func (f *finder) tableReader(read func(string, io.Reader, []string) ([]*Row, error)) func(*list, io.Reader) (int, error) {

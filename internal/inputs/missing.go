@@ -1,7 +1,6 @@
 package inputs
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/inputs/table"
@@ -75,15 +76,14 @@ func explainPath(location string, err error) error {
 	for parent := filepath.Dir(missing); parent != missing && !exists(parent); parent = filepath.Dir(missing) {
 		missing, isLast = parent, false
 	}
+	const accents = "%w; the accents in %q are %s, but seem to be %s on disk; copy the name from the folder"
 	folder, name := filepath.Split(missing)
 	switch {
 	case exists(missing): // a link that leads nowhere
-	case hasOtherForm(folder, name):
-		written, onDisk := "composed (Unicode NFC)", "decomposed (NFD)"
-		if isDecomposed(name) {
-			written, onDisk = "decomposed (Unicode NFD)", "composed (NFC)"
-		}
-		return fmt.Errorf("%w; the accents in %q are %s, but seem to be %s on disk; copy the name from the folder", err, name, written, onDisk)
+	case exists(folder + norm.NFC.String(name)):
+		return fmt.Errorf(accents, err, name, "decomposed (Unicode NFD)", "composed (NFC)")
+	case exists(folder + norm.NFD.String(name)):
+		return fmt.Errorf(accents, err, name, "composed (Unicode NFC)", "decomposed (NFD)")
 	case driveLetter.MatchString(name) || strings.HasPrefix(name, `\\`):
 		return fmt.Errorf("%w; this is a Windows path; write the one that the file has on this machine, with / between folders", err)
 	case strings.Contains(name, `\`):
@@ -92,34 +92,4 @@ func explainPath(location string, err error) error {
 		return fmt.Errorf("%w; only a shell expands %s, and only unquoted at the start of a word; write the home folder in full", err, name)
 	}
 	return err
-}
-
-// accent matches what Unicode decomposition splits off a letter: a combining mark, a kana
-// voicing mark, or the vowel or final consonant of a Hangul syllable.
-const accent = `[\x{300}-\x{36f}\x{3099}\x{309a}\x{1160}-\x{11ff}]`
-
-var (
-	isDecomposed   = regexp.MustCompile(accent).MatchString
-	nonASCIILetter = regexp.MustCompile(`.` + accent + `+|[^[:ascii:]]`)
-)
-
-// hasOtherForm looks for a name that differs only in letters outside ASCII, and in whether they are
-// decomposed. That is enough for a hint, and Unicode's own tables would add 130 kB to the program.
-func hasOtherForm(folder, name string) bool {
-	// A list may name many missing files in one large folder.
-	const maxNames = 10_000
-	outline := func(name string) string { return nonASCIILetter.ReplaceAllString(name, "/") }
-	wanted, decomposed := outline(name), isDecomposed(name)
-	if wanted == name {
-		return false
-	}
-	entries, err := os.OpenFile(cmp.Or(folder, "."), os.O_RDONLY|syscall.O_DIRECTORY, 0)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = entries.Close() }()
-	names, _ := entries.Readdirnames(maxNames)
-	return slices.ContainsFunc(names, func(other string) bool {
-		return isDecomposed(other) != decomposed && outline(other) == wanted
-	})
 }

@@ -32,8 +32,6 @@ func hasWildcards(text string) bool { return strings.ContainsAny(text, "*?[{") }
 type pattern struct {
 	segments []string
 	text     string
-	// inOutput is set when the folder is the output itself, whose pictures are earlier output.
-	inOutput bool
 }
 
 // splitGlob splits a glob into a fixed folder and a pattern. A segment with wildcard characters
@@ -83,33 +81,15 @@ func (p pattern) mayLeadToMatch(folder string) bool {
 	return true
 }
 
-type verdict int
-
-const (
-	unmatched verdict = iota
-	wrongExtension
-	earlierOutput
-	wanted
-)
-
-// judge decides whether a file is an input. That depends on its extension, unless the glob spells
-// out the end of its name. A glob that matches a folder matches the files below it.
-func (p pattern) judge(file string) verdict {
-	named := false
-	if p.isGlob() {
-		matched := file
-		for !doublestar.MatchUnvalidated(p.text, matched) {
-			matched = path.Dir(matched)
-			if matched == "." || matched == "/" {
-				return unmatched
-			}
+// match reports whether the glob matches a file or one of its folders, and whether it spells out the end of the file's name.
+func (p pattern) match(file string) (matched, named bool) {
+	if !p.isGlob() {
+		return true, false
+	}
+	for at := file; at != "." && at != "/"; at = path.Dir(at) {
+		if doublestar.MatchUnvalidated(p.text, at) {
+			return true, at == file && !strings.HasSuffix(p.text, "*")
 		}
-		named = matched == file && !strings.HasSuffix(p.text, "*")
 	}
-	if still := isStill(file); still && p.inOutput {
-		return earlierOutput
-	} else if still || named || isVideo(file) {
-		return wanted
-	}
-	return wrongExtension
+	return false, false
 }

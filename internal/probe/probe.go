@@ -2,7 +2,9 @@
 package probe
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/framepipe/framepipe/internal/address"
@@ -10,8 +12,10 @@ import (
 	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/source/camera"
 	"github.com/framepipe/framepipe/internal/source/demux"
 	"github.com/framepipe/framepipe/internal/source/file"
+	"github.com/framepipe/framepipe/internal/source/still"
 )
 
 // Report describes a file. Scripts read it as JSON, so no field may change.
@@ -156,4 +160,58 @@ func color(s *file.Description) Color {
 		c.Range = "full"
 	}
 	return c
+}
+
+// describeCamera is file.Describe for a live input, of which it decodes one frame.
+func describeCamera(ctx context.Context, url string, stage *backend.Stage, options file.Options) (*file.Description, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, demux.DefaultTimeout, demux.ErrNoAnswer)
+	defer cancel()
+	connection := camera.Connection{Location: demux.Location(url), Stream: options.Stream, Certificate: options.Certificate}
+	listener := camera.Listener{NewStage: func(backend.Request) *backend.Stage { return stage }}
+	reader, err := camera.Open(connection, camera.Settings{Request: stage.Request, Timeout: demux.DefaultTimeout}, listener, false)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	first, err := reader.Next(ctx)
+	if problem := reader.State().Problem; err != nil && problem != "" {
+		return nil, errors.New(problem)
+	} else if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	first.Picture.Release()
+	stream := reader.Stream()
+	return &file.Description{Codec: stream.Codec, Pixels: stream.Pixels, Video: first.Video, Tags: stream.Tags, Keyframes: []int64{}}, nil
+}
+
+// giant returns nil unless the file is a giant still. It reads the pixels only if the options say so.
+func giant(ctx context.Context, path string, options Options) (*Report, error) {
+	g, err := still.Examine(ctx, path)
+	if g == nil {
+		return nil, err
+	}
+	defer g.Close()
+	s := Stream{Kind: libav.VideoTrack, Codec: g.Codec, Number: new(0), Main: true}
+	if s.Video, err = giantVideo(ctx, g, options); err != nil {
+		s.Error = err.Error()
+	}
+	return &Report{Source: address.Redact(path), Container: g.Codec + "_pipe", Streams: []Stream{s}}, nil
+}
+
+func giantVideo(ctx context.Context, g *still.Giant, options Options) (*Video, error) {
+	var use backend.Use
+	if err := g.Choose(backend.NewStage(options.Request, func(latest backend.Use) { use = latest })); err != nil {
+		return nil, err
+	}
+	if options.Decode {
+		picture, err := g.Read(ctx, 0)
+		if err != nil {
+			return nil, err
+		}
+		picture.Release()
+	}
+	first := g.Video()
+	v := describe(&file.Description{Pixels: g.Pixels, Video: first, Frames: 1, Duration: first.Rate.Period(), Keyframes: []int64{0}}, use, false)
+	v.Decoder = "framepipe"
+	return v, nil
 }

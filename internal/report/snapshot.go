@@ -3,7 +3,9 @@
 // view (package web) are both made.
 package report
 
-import "time"
+import (
+	"time"
+)
 
 // Provider is a run that can be watched. Its methods may be called at any time, from any goroutine.
 type Provider interface {
@@ -49,10 +51,10 @@ type Totals struct {
 
 // Reload is the outcome of one edit.
 type Reload struct {
-	Time    time.Time
-	Applied bool
+	Time    time.Time `json:"time"`
+	Applied bool      `json:"applied"`
 	// Lines say what changed, or why the edit was refused.
-	Lines []string
+	Lines []string `json:"lines"`
 }
 
 // Pipeline is one of the config's pipelines, over all of its inputs.
@@ -103,7 +105,10 @@ type BackendUse struct {
 }
 
 // Property is a name and a value.
-type Property struct{ Name, Value string }
+type Property struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
 
 // LiveInput is a camera, a file that is played as one, or a live stock source.
 type LiveInput struct {

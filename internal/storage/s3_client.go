@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -20,6 +21,7 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	endpoints "github.com/aws/smithy-go/endpoints"
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
 )
@@ -132,12 +134,32 @@ func pause(attempt int, cause error) (time.Duration, error) {
 	return longest/2 + rand.N(longest/2), nil
 }
 
-// Sleep waits for a delay, or returns the error of a context that ends first.
-func Sleep(ctx context.Context, delay time.Duration) error {
-	select {
-	case <-time.After(delay):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+const regionHeader = "X-Amz-Bucket-Region"
+
+// regionFollower sends a bucket's requests to the region that the server has named for it. The SDK
+// asks it for the endpoint, and so for the region to sign with, before each attempt.
+type regionFollower struct {
+	s3.EndpointResolverV2
+	named atomic.Pointer[string]
+}
+
+func (r *regionFollower) ResolveEndpoint(ctx context.Context, parameters s3.EndpointParameters) (endpoints.Endpoint, error) {
+	if region := r.named.Load(); region != nil {
+		parameters.Region = region
 	}
+	return r.EndpointResolverV2.ResolveEndpoint(ctx, parameters)
+}
+
+// IsErrorRetryable learns the region from a request that went to another.
+func (r *regionFollower) IsErrorRetryable(err error) aws.Ternary {
+	response := responseOf(err)
+	if response == nil || response.StatusCode > http.StatusBadRequest {
+		return aws.UnknownTernary
+	}
+	region, sent := response.Header.Get(regionHeader), response.Request
+	if region == "" || sent == nil || strings.Contains(sent.Header.Get("Authorization"), "/"+region+"/") || strings.Contains(sent.URL.Host, "."+region+".") {
+		return aws.UnknownTernary
+	}
+	r.named.Store(&region)
+	return aws.TrueTernary
 }

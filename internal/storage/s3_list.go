@@ -12,14 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 )
 
-func (buckets) list(ctx context.Context, folder, prefix string) (names []string, err error) {
-	err = listObjects(ctx, Join(folder, "")+"/", prefix, new("/"), func(name string, _ Info) error {
-		names = append(names, name)
-		return nil
-	})
-	return names, err
-}
-
 // Walk visits every object under a remote folder, at any depth and in the order of their keys.
 // It stops at the first error of visit, and returns it.
 func Walk(ctx context.Context, folderURL string, visit func(url string, info Info) error) error {

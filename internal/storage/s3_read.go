@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -49,15 +47,6 @@ func (o object) getRange(ctx context.Context, offset, end int64, etag *string) (
 	return o.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &o.name, Key: &o.key, Range: new(fmt.Sprintf("bytes=%d-%d", offset, end-1)), IfMatch: etag})
 }
 
-// wholeSize returns the size of the object, of which a response may hold only a range.
-func wholeSize(response *s3.GetObjectOutput) int64 {
-	_, total, _ := strings.Cut(aws.ToString(response.ContentRange), "/")
-	if size, err := strconv.ParseInt(total, 10, 64); err == nil {
-		return size
-	}
-	return aws.ToInt64(response.ContentLength)
-}
-
 // readObject starts to download a whole object.
 func readObject(ctx context.Context, url string) (_ io.ReadCloser, etag string, err error) {
 	o, err := locateFile(ctx, url)
@@ -83,11 +72,14 @@ func (f bucketFile) fetch(ctx context.Context, offset, end int64) (io.ReadCloser
 	} else if err != nil {
 		return nil, f.explain(ctx, err)
 	}
+	size := aws.ToInt64(response.ContentLength)
+	var start, last int64
+	_, _ = fmt.Sscanf(aws.ToString(response.ContentRange), "bytes %d-%d/%d", &start, &last, &size)
 	// Some servers ignore If-Match or Range.
 	switch {
-	case aws.ToString(response.ETag) != aws.ToString(f.etag) || wholeSize(response) != f.size:
+	case aws.ToString(response.ETag) != aws.ToString(f.etag) || size != f.size:
 		err = ErrChanged
-	case offset > 0 && aws.ToString(response.ContentRange) != fmt.Sprintf("bytes %d-%d/%d", offset, end-1, f.size):
+	case start != offset || offset > 0 && last != end-1:
 		err = ErrNoRanges
 	default:
 		return response.Body, nil
@@ -101,4 +93,20 @@ func (f bucketFile) pause(_ context.Context, failed failures, cause error) (time
 		return 0, cause
 	}
 	return pause(failed.count, cause)
+}
+
+// objectInfo truncates the time to seconds, so that a listing agrees with a HEAD request.
+func objectInfo(size int64, modified time.Time) Info {
+	return Info{size, modified.Truncate(time.Second).UTC()}
+}
+
+// ReadWithETag returns up to limit bytes from the start of an S3 object, and the object's ETag.
+func ReadWithETag(ctx context.Context, url string, limit int64) (data []byte, etag string, err error) {
+	body, etag, err := readObject(ctx, url)
+	if err != nil {
+		return nil, "", err
+	}
+	defer func() { _ = body.Close() }()
+	data, err = io.ReadAll(io.LimitReader(body, limit))
+	return data, etag, err
 }

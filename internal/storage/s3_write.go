@@ -1,15 +1,18 @@
 package storage
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"io"
 	"mime"
+	"net/http"
 	"path"
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/encoding/httpbinding"
@@ -34,7 +37,7 @@ type upload struct {
 	err   error
 }
 
-func (buckets) create(ctx context.Context, url, _ string) (Draft, error) {
+func startUpload(ctx context.Context, url string) (Draft, error) {
 	o, err := locateFile(ctx, url)
 	if err != nil {
 		return nil, err
@@ -78,11 +81,7 @@ func (o object) upload(ctx context.Context, from io.Reader) error {
 const maxCopySize = 5 << 30
 
 func moveObject(ctx context.Context, from, to string) error {
-	source, err := locateFile(ctx, from)
-	if err != nil {
-		return err
-	}
-	found, err := OpenObject(ctx, from)
+	found, err := openInBucket(ctx, from)
 	if err != nil {
 		return err
 	}
@@ -90,6 +89,7 @@ func moveObject(ctx context.Context, from, to string) error {
 		err = copyThroughHost(ctx, from, to)
 	} else {
 		// The server is silent for as long as it copies.
+		source := found.remote.(bucketFile)
 		key := strings.TrimPrefix(to, "s3://"+source.name+"/")
 		_, err = source.client.CopyObject(WithStallTimeout(ctx, 5*time.Minute), &s3.CopyObjectInput{
 			Bucket: &source.name, Key: &key, CopySource: new(httpbinding.EscapePath(source.name+"/"+source.key, false)),
@@ -99,7 +99,7 @@ func moveObject(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
-	return source.remove(ctx)
+	return removeObject(ctx, from, nil)
 }
 
 func copyThroughHost(ctx context.Context, from, to string) error {
@@ -140,4 +140,39 @@ var ownTypes = map[string]string{".tar": "application/x-tar", ".jsonl": "applica
 func contentType(key string) string {
 	extension := strings.ToLower(path.Ext(key))
 	return cmp.Or(ownTypes[extension], mime.TypeByExtension(extension), "application/octet-stream")
+}
+
+// PutIfMatch writes a JSON object to S3, and returns its new ETag. It fails with ErrChanged unless
+// the object has the given ETag, or that is empty and there is no object.
+func PutIfMatch(ctx context.Context, url, etag string, data []byte) (string, error) {
+	o, err := locateFile(ctx, url)
+	if err != nil {
+		return "", err
+	}
+	request := &s3.PutObjectInput{Bucket: &o.name, Key: &o.key, Body: bytes.NewReader(data), ContentType: new("application/json"), IfMatch: &etag}
+	if etag == "" {
+		request.IfMatch, request.IfNoneMatch = nil, new("*")
+	}
+	written, err := o.client.PutObject(ctx, request)
+	if status := statusOf(err); status == http.StatusPreconditionFailed || status == http.StatusConflict || codeOf(err) == "NoSuchKey" {
+		return "", failure(url, ErrChanged)
+	} else if err != nil {
+		return "", o.explain(ctx, err)
+	}
+	return aws.ToString(written.ETag), nil
+}
+
+// RemoveIfMatch deletes an S3 object only if it has the given ETag.
+func RemoveIfMatch(ctx context.Context, url, etag string) error { return removeObject(ctx, url, &etag) }
+
+func removeObject(ctx context.Context, url string, etag *string) error {
+	o, err := locateFile(ctx, url)
+	if err != nil {
+		return err
+	}
+	_, err = o.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &o.name, Key: &o.key, IfMatch: etag})
+	if codeOf(err) == "NoSuchKey" {
+		return nil
+	}
+	return o.explain(ctx, err)
 }

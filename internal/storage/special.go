@@ -2,6 +2,7 @@ package storage
 
 import (
 	"cmp"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -75,12 +76,41 @@ func isInProc(folder string) bool {
 }
 
 func checkPath(path string) error {
-	// The path seldom exists, and unix.Lstat finds that out with fewer allocations than os.Lstat.
-	if unix.Lstat(path, &unix.Stat_t{}) != nil {
-		return nil
-	}
 	if info, err := os.Lstat(path); err == nil {
 		return CheckReplaceable(path, info)
 	}
 	return nil
+}
+
+// CheckWritable tells, without writing, whether a local file could be made. A full disk passes.
+func CheckWritable(path string) error {
+	if err := CheckDestination(path); err != nil {
+		return err
+	}
+	return CheckFolder(filepath.Dir(path))
+}
+
+// CheckFolder tells whether a folder takes files, or could be made.
+func CheckFolder(folder string) error {
+	folder, info, err := NearestExisting(folder)
+	if err != nil {
+		return err
+	} else if !info.IsDir() {
+		return unix.ENOTDIR
+	}
+	// For root, access(2) says that /proc and /sys are writable, but no file can be made there.
+	var system unix.Statfs_t
+	if unix.Statfs(folder, &system) == nil && (system.Type == unix.PROC_SUPER_MAGIC || system.Type == unix.SYSFS_MAGIC) {
+		return unix.EACCES
+	}
+	return unix.Access(folder, unix.W_OK|unix.X_OK)
+}
+
+// NearestExisting returns the first of a path and its parents that is not simply missing.
+func NearestExisting(path string) (string, fs.FileInfo, error) {
+	info, err := os.Stat(path)
+	if parent := filepath.Dir(path); errors.Is(err, fs.ErrNotExist) && parent != path {
+		return NearestExisting(parent)
+	}
+	return path, info, err
 }

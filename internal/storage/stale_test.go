@@ -30,14 +30,14 @@ func TestAStaleFileGivesOneWholeVersionOrFails(t *testing.T) {
 		staleAfter int
 		next, want string
 	}{
-		{0, "other", "other"}, {2, "abcdef", "abcdef"}, {4, "other", "abcd"},
-		{2, "aXcd", ""}, {2, "a", ""}, {2, "", ""},
+		{0, "other", "other"}, {4, "other", "abcd"},
+		{0, "", ""}, {2, "abcdef", ""}, {2, "aXcd", ""}, {2, "a", ""}, {2, "", ""},
 	} {
 		files, opens := fstest.MapFS{"old": {Data: []byte("abcd")}}, 0
 		if c.next != "" {
 			files["new"] = &fstest.MapFile{Data: []byte(c.next)}
 		}
-		file, err := openReopening("name", func() (fs.File, error) {
+		file, err := openLocal("name", func() (fs.File, error) {
 			opens++
 			switch opens {
 			case 1, 3:

@@ -121,24 +121,17 @@ func DialTLS(ctx context.Context, host, port string) (net.Conn, error) {
 // trust is the certificate setting and the host that a connection was verified for.
 type trust struct{ certificate, host string }
 
-var (
-	transportsLock sync.Mutex
-	transports     = map[trust]*http.Transport{}
-)
+// transports maps each trust to its *http.Transport.
+var transports sync.Map
 
 // transportFor shares connections between inputs, but only those with the same trust.
 func transportFor(certificate, host string) *http.Transport {
 	if certificate == "" || certificate == AnyCertificate {
 		host = "" // the transport fills it in
 	}
-	transportsLock.Lock()
-	defer transportsLock.Unlock()
-	key := trust{certificate, host}
-	if transports[key] == nil {
-		transports[key] = &http.Transport{
-			Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig(certificate, host), DisableCompression: true,
-			MaxIdleConns: idleConnections, MaxIdleConnsPerHost: rangesAtOnce, IdleConnTimeout: 10 * time.Second,
-		}
-	}
-	return transports[key]
+	transport, _ := transports.LoadOrStore(trust{certificate, host}, &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig(certificate, host), DisableCompression: true,
+		MaxIdleConns: idleConnections, MaxIdleConnsPerHost: rangesAtOnce, IdleConnTimeout: 10 * time.Second,
+	})
+	return transport.(*http.Transport)
 }

@@ -164,7 +164,6 @@ func TestUnchangedSaveIsReportedOnlyOnASignal(t *testing.T) {
 	write(t, path, "first")
 	s.expectNothing()
 	s.ready()
-	close(s.signal)
 	s.expectNothing()
 }
 

@@ -102,13 +102,9 @@ func (w *watcher) run(ctx context.Context, signals <-chan os.Signal, saves chan<
 		case out <- w.finished:
 			w.finished.Forced = false
 			w.received = w.finished
-		case _, open := <-signals:
-			if open {
-				w.signalled = true
-				timer.Reset(0)
-			} else {
-				signals = nil
-			}
+		case <-signals:
+			w.signalled = true
+			timer.Reset(0)
 		case <-w.events.wake:
 			timer.Reset(w.step - time.Since(w.checkedAt))
 		case <-timer.C:

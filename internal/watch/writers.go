@@ -2,6 +2,7 @@ package watch
 
 import (
 	"errors"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -58,12 +59,6 @@ func tryLease(fd int) error {
 // leases for reasons of their own.
 func isRemote(fd int) bool {
 	var system unix.Statfs_t
-	if unix.Fstatfs(fd, &system) != nil {
-		return false
-	}
-	switch uint32(system.Type) {
-	case unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.CEPH_SUPER_MAGIC, unix.V9FS_MAGIC:
-		return true
-	}
-	return false
+	remote := []uint32{unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.CEPH_SUPER_MAGIC, unix.V9FS_MAGIC}
+	return unix.Fstatfs(fd, &system) == nil && slices.Contains(remote, uint32(system.Type))
 }

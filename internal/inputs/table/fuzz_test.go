@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -101,12 +102,16 @@ func FuzzLists(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var read [2]string
 		for i, from := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
-			for path, err := range List("t", from) {
-				if err != nil && !namesItsLine.MatchString(err.Error()) || err == nil && (path == "" || strings.ContainsAny(path, "\r\n\x00") || !utf8.ValidString(path)) {
-					t.Fatalf("it lists %q: %v", path, err)
+			_, err := List("t", from, func(path string) {
+				if path == "" || strings.ContainsAny(path, "\r\n\x00") || !utf8.ValidString(path) {
+					t.Fatalf("it lists %q", path)
 				}
 				read[i] += path + "\n"
+			})
+			if err != nil && !namesItsLine.MatchString(err.Error()) {
+				t.Fatal(err)
 			}
+			read[i] += strconv.FormatBool(err == nil)
 		}
 		if read[0] != read[1] {
 			t.Fatalf("read at once it is %q, and byte by byte %q", read[0], read[1])

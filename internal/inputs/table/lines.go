@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"strings"
 	"unicode/utf8"
 
@@ -92,26 +91,23 @@ func (l *lines) problem(line int, format string, arguments ...any) error {
 	return fmt.Errorf("%s:%d: %s", l.file, line, fmt.Sprintf(format, arguments...))
 }
 
-// List reads a path or a URL from each line. The file's name goes into errors.
-func List(file string, from io.Reader) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		l := newLines(file, from)
-		for l.next() {
-			line := strings.TrimSpace(l.scanner.Text())
-			// A file's name may well start with #, but hardly with "# ".
-			if line == "#" || strings.HasPrefix(line, "# ") {
-				continue
-			}
-			// A spreadsheet quotes a cell that has a comma or a quote.
-			if len(line) >= 2 && line[0] == '"' && line[len(line)-1] == '"' {
-				line = strings.ReplaceAll(line[1:len(line)-1], `""`, `"`)
-			}
-			if line != "" && !yield(line, nil) {
-				return
-			}
+// List visits the path or URL on each line, and returns their number. The file's name goes into errors.
+func List(file string, from io.Reader, visit func(string)) (count int, err error) {
+	l := newLines(file, from)
+	for l.next() {
+		line := strings.TrimSpace(l.scanner.Text())
+		// A file's name may well start with #, but hardly with "# ".
+		if line == "#" || strings.HasPrefix(line, "# ") {
+			continue
 		}
-		if l.err != nil {
-			yield("", l.err)
+		// A spreadsheet quotes a cell that has a comma or a quote.
+		if len(line) >= 2 && line[0] == '"' && line[len(line)-1] == '"' {
+			line = strings.ReplaceAll(line[1:len(line)-1], `""`, `"`)
+		}
+		if line != "" {
+			visit(line)
+			count++
 		}
 	}
+	return count, l.err
 }

@@ -208,12 +208,9 @@ func TestThePathAndTheNameHaveNoSecrets(t *testing.T) {
 
 func TestLists(t *testing.T) {
 	var got []string
-	for line, err := range List("l", strings.NewReader("\uFEFF# clips\r\n a b.mp4 \r\n\r\n#1.mp4\r\"c,\"\"d\"\".mp4\"\nlast\n\xff")) {
-		if got = append(got, line); err != nil {
-			got = append(got, err.Error()[:22])
-		}
-	}
-	if want := `a b.mp4|#1.mp4|c,"d".mp4|last||l:7: this is not UTF-8`; strings.Join(got, "|") != want {
-		t.Errorf("%q", got)
+	text := "\uFEFF# clips\r\n a b.mp4 \r\n\r\n#1.mp4\r\"c,\"\"d\"\".mp4\"\nlast\n\xff"
+	count, err := List("l", strings.NewReader(text), func(line string) { got = append(got, line) })
+	if strings.Join(got, "|") != `a b.mp4|#1.mp4|c,"d".mp4|last` || count != 4 || !strings.HasPrefix(fmt.Sprint(err), "l:7: this is not UTF-8") {
+		t.Errorf("%d lines, %q: %v", count, got, err)
 	}
 }

@@ -16,15 +16,17 @@ const (
 
 // meter turns the stages' counters into rates.
 type meter struct {
-	mu      sync.Mutex
-	samples []sample
+	mu sync.Mutex
+	// samples reach back no further than to where a stage appeared or its counters restarted.
+	samples map[stageID][]sample
 }
 
 type stageID struct{ pipeline, stage string }
 
 type sample struct {
 	time   time.Time
-	stages map[stageID]report.Stage
+	frames int64
+	busy   time.Duration
 }
 
 // pace is a stage's frames per second, and its seconds of work per second.
@@ -42,35 +44,29 @@ func (m *meter) follow(ctx context.Context, run report.Provider) {
 }
 
 func (m *meter) add(snapshot report.Snapshot, now time.Time) {
-	stages := map[stageID]report.Stage{}
-	for _, pipeline := range snapshot.Pipelines {
-		for _, stage := range pipeline.Stages {
-			stages[stageID{pipeline.Name, stage.Name}] = stage
-		}
-	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.samples = append(m.samples[max(0, len(m.samples)-intervalsKept):], sample{now, stages})
+	samples := map[stageID][]sample{}
+	for _, pipeline := range snapshot.Pipelines {
+		for _, stage := range pipeline.Stages {
+			id := stageID{pipeline.Name, stage.Name}
+			if old := m.samples[id]; old != nil && stage.Frames >= old[len(old)-1].frames && stage.Busy >= old[len(old)-1].busy {
+				samples[id] = old[max(0, len(old)-intervalsKept):]
+			}
+			samples[id] = append(samples[id], sample{now, stage.Frames, stage.Busy})
+		}
+	}
+	m.samples = samples
 }
 
-// pace averages over the recent samples, back to where the stage appeared or its counters restarted.
 func (m *meter) pace(id stageID) pace {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var frames int64
-	var busy, elapsed time.Duration
-	for i := len(m.samples) - 1; i > 0; i-- {
-		after, is := m.samples[i].stages[id]
-		before, was := m.samples[i-1].stages[id]
-		if !is || !was || after.Frames < before.Frames || after.Busy < before.Busy {
-			break
-		}
-		frames += after.Frames - before.Frames
-		busy += after.Busy - before.Busy
-		elapsed += m.samples[i].time.Sub(m.samples[i-1].time)
-	}
-	if elapsed <= 0 {
+	samples := m.samples[id]
+	if len(samples) < 2 {
 		return pace{}
 	}
-	return pace{float64(frames) / elapsed.Seconds(), busy.Seconds() / elapsed.Seconds()}
+	first, last := samples[0], samples[len(samples)-1]
+	seconds := last.time.Sub(first.time).Seconds()
+	return pace{float64(last.frames-first.frames) / seconds, (last.busy - first.busy).Seconds() / seconds}
 }

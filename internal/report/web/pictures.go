@@ -1,14 +1,11 @@
 package web
 
 import (
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/singleflight"
 
 	"github.com/framepipe/framepipe/internal/report"
 )
@@ -18,17 +15,9 @@ const sharePicture = 500 * time.Millisecond
 
 // pictures serves each pipeline's latest frame.
 type pictures struct {
-	run      report.Provider
-	keep     time.Duration
-	encoding singleflight.Group
-
-	mu     sync.Mutex
-	recent map[string]picture
-}
-
-type picture struct {
-	jpeg []byte
-	made time.Time
+	run report.Provider
+	// recent maps a pipeline's name to a function that encodes its frame once.
+	recent sync.Map
 }
 
 func (p *pictures) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -51,30 +40,10 @@ func (p *pictures) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *pictures) latest(pipeline string) []byte {
-	jpeg, _, _ := p.encoding.Do(pipeline, func() (any, error) {
-		jpeg, ok := p.recall(pipeline)
-		if !ok {
-			jpeg = p.run.Picture(pipeline)
-			p.remember(pipeline, jpeg)
-		}
-		return jpeg, nil
-	})
-	return jpeg.([]byte)
-}
-
-func (p *pictures) recall(pipeline string) ([]byte, bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	maps.DeleteFunc(p.recent, func(_ string, old picture) bool { return time.Since(old.made) >= p.keep })
-	found, ok := p.recent[pipeline]
-	return found.jpeg, ok
-}
-
-func (p *pictures) remember(pipeline string, jpeg []byte) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.recent == nil {
-		p.recent = map[string]picture{}
-	}
-	p.recent[pipeline] = picture{jpeg, time.Now()}
+	encode, _ := p.recent.LoadOrStore(pipeline, sync.OnceValue(func() []byte {
+		jpeg := p.run.Picture(pipeline)
+		time.AfterFunc(sharePicture, func() { p.recent.Delete(pipeline) })
+		return jpeg
+	}))
+	return encode.(func() []byte)()
 }

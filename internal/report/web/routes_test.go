@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
@@ -150,23 +151,25 @@ func TestFrame(t *testing.T) {
 }
 
 func TestViewersShareAnEncode(t *testing.T) {
-	run := busyRun()
-	shared := &pictures{run: run, keep: time.Hour}
-	var viewers sync.WaitGroup
-	for range 20 {
-		viewers.Go(func() {
-			if len(shared.latest("yard")) == 0 || shared.latest("clips") != nil {
-				t.Error("got the wrong picture")
-			}
-		})
-	}
-	viewers.Wait()
-	if got := run.encodes.Load(); got != 2 {
-		t.Errorf("%d encodes for two pipelines", got)
-	}
-	shared.keep = 0
-	shared.latest("yard")
-	if run.encodes.Load() != 3 || len(shared.recent) != 1 {
-		t.Error("old pictures are kept")
-	}
+	synctest.Test(t, func(t *testing.T) {
+		run := busyRun()
+		shared := &pictures{run: run}
+		var viewers sync.WaitGroup
+		for range 20 {
+			viewers.Go(func() {
+				if len(shared.latest("yard")) == 0 || shared.latest("clips") != nil {
+					t.Error("got the wrong picture")
+				}
+			})
+		}
+		viewers.Wait()
+		if got := run.encodes.Load(); got != 2 {
+			t.Errorf("%d encodes for two pipelines", got)
+		}
+		time.Sleep(2 * sharePicture)
+		shared.latest("yard")
+		if _, kept := shared.recent.Load("clips"); run.encodes.Load() != 3 || kept {
+			t.Error("old pictures are kept")
+		}
+	})
 }

@@ -18,9 +18,6 @@ var page embed.FS
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-// shutdownGrace is how long requests in flight may hold up the end of a run.
-const shutdownGrace = 250 * time.Millisecond
-
 // Serve answers requests until ctx ends, and then returns nil. It closes the listener.
 func Serve(ctx context.Context, listener net.Listener, run report.Provider) error {
 	ctx, cancel := context.WithCancel(ctx)
@@ -36,18 +33,10 @@ func Serve(ctx context.Context, listener net.Listener, run report.Provider) erro
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 	}
-	defer func() { _ = server.Close() }()
-	ended := make(chan error, 1)
-	go func() { ended <- server.Serve(listener) }()
-	select {
-	case err := <-ended:
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	if err := server.Serve(listener); ctx.Err() == nil {
 		return fmt.Errorf("the live view on %s has stopped: %w", listener.Addr(), err)
-	case <-ctx.Done():
 	}
-	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
-	defer stop()
-	_ = server.Shutdown(grace) // Close cuts off what is left
-	<-ended
 	return nil
 }
 
@@ -56,7 +45,7 @@ func routes(run report.Provider, meter *meter) http.Handler {
 	mux.Handle("/metrics", metricsHandler(run))
 	mux.Handle("/healthz", healthHandler(run))
 	mux.Handle("/status", statusHandler(run, meter))
-	mux.Handle("/frame", &pictures{run: run, keep: sharePicture})
+	mux.Handle("/frame", &pictures{run: run})
 	mux.HandleFunc("/{$}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, page, "page/index.html")
 	})

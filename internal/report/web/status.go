@@ -2,8 +2,11 @@ package web
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/framepipe/framepipe/internal/report"
 )
@@ -18,13 +21,8 @@ type (
 		Problems       []string         `json:"problems"`
 		ReloadsApplied int64            `json:"reloads_applied"`
 		ReloadsRefused int64            `json:"reloads_refused"`
-		LastReload     *reloadReport    `json:"last_reload"`
+		LastReload     *report.Reload   `json:"last_reload"`
 		Pipelines      []pipelineReport `json:"pipelines"`
-	}
-	reloadReport struct {
-		Time    time.Time `json:"time"`
-		Applied bool      `json:"applied"`
-		Lines   []string  `json:"lines"`
 	}
 	pipelineReport struct {
 		Name       string        `json:"name"`
@@ -33,20 +31,16 @@ type (
 		Inputs     inputsReport  `json:"inputs"`
 	}
 	stageReport struct {
-		Name          string           `json:"name"`
-		From          string           `json:"from"`
-		Element       string           `json:"element"`
-		Properties    []propertyReport `json:"properties"`
-		Backend       string           `json:"backend"`
-		BackendReason string           `json:"backend_reason"`
-		Frames        int64            `json:"frames"`
-		BusySeconds   float64          `json:"busy_seconds"`
-		Rate          float64          `json:"rate"`
-		Share         float64          `json:"share"`
-	}
-	propertyReport struct {
-		Name  string `json:"name"`
-		Value string `json:"value"`
+		Name          string            `json:"name"`
+		From          string            `json:"from"`
+		Element       string            `json:"element"`
+		Properties    []report.Property `json:"properties"`
+		Backend       string            `json:"backend"`
+		BackendReason string            `json:"backend_reason"`
+		Frames        int64             `json:"frames"`
+		BusySeconds   float64           `json:"busy_seconds"`
+		Rate          float64           `json:"rate"`
+		Share         float64           `json:"share"`
 	}
 	liveReport struct {
 		Name      string       `json:"name"`
@@ -88,7 +82,7 @@ func reportRun(snapshot report.Snapshot, meter *meter, now time.Time) runReport 
 		Pipelines: each(snapshot.Pipelines, func(p report.Pipeline) pipelineReport { return reportPipeline(p, meter) }),
 	}
 	if last := snapshot.LastReload; last != nil {
-		out.LastReload = &reloadReport{last.Time.UTC(), last.Applied, each(last.Lines, legible)}
+		out.LastReload = &report.Reload{Time: last.Time.UTC(), Applied: last.Applied, Lines: each(last.Lines, legible)}
 	}
 	return out
 }
@@ -114,8 +108,8 @@ func reportPipeline(pipeline report.Pipeline, meter *meter) pipelineReport {
 func reportStage(stage report.Stage) stageReport {
 	return stageReport{
 		Name: legible(stage.Name), From: legible(stage.From), Element: stage.Element,
-		Properties: each(stage.Properties, func(p report.Property) propertyReport {
-			return propertyReport{p.Name, legible(p.Value)}
+		Properties: each(stage.Properties, func(p report.Property) report.Property {
+			return report.Property{Name: p.Name, Value: legible(p.Value)}
 		}),
 		Backend: stage.Backend, BackendReason: legible(stage.Reason),
 		Frames: stage.Frames, BusySeconds: stage.Busy.Seconds(),
@@ -140,4 +134,46 @@ func each[From, To any](items []From, convert func(From) To) []To {
 		converted[i] = convert(item)
 	}
 	return converted
+}
+
+func healthHandler(run report.Provider) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if reasons := problems(run.Snapshot()); len(reasons) > 0 {
+			http.Error(w, strings.Join(reasons, "\n"), http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "ok")
+	}
+}
+
+// problems returns a line for each live input that is in trouble. A refused reload does
+// not count: the old config runs on, and a restart would only load the bad one.
+func problems(snapshot report.Snapshot) []string {
+	reasons := []string{}
+	for _, pipeline := range snapshot.Pipelines {
+		for _, input := range pipeline.Live {
+			reason := fmt.Sprintf("%s/%s: %s", pipeline.Name, input.Name, input.State)
+			if input.Problem != "" {
+				reason += ": " + input.Problem
+			} else if input.State != report.Connecting && input.State != report.Failed {
+				continue
+			}
+			reasons = append(reasons, strings.Join(strings.Fields(legible(reason)), " "))
+		}
+	}
+	return reasons
+}
+
+// legible writes the bytes that are not UTF-8 as \xNN. Names come from file names, and
+// with one replacement character for all, two of them could become the same.
+func legible(text string) string {
+	var out strings.Builder
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)) {
+			fmt.Fprintf(&out, `\x%02x`, text[i])
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }

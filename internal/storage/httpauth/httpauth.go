@@ -79,8 +79,9 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // challenge is a server's demand for a Basic login, or for a Digest one as in RFC 7616.
 type challenge struct {
-	digest                               bool
-	realm, nonce, opaque, algorithm, qop string
+	digest bool
+	// parameters has lower-case keys.
+	parameters map[string]string
 	// uses is Digest's nonce count.
 	uses atomic.Int64
 }
@@ -91,24 +92,15 @@ var challengePart = regexp.MustCompile(`([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([
 // bestChallenge prefers Digest, which does not show the password. It returns nil if none can be answered.
 func bestChallenge(headers []string) (best *challenge) {
 	var offered []*challenge
-	current := &challenge{}
+	parameters := map[string]string{}
 	for _, part := range challengePart.FindAllStringSubmatch(strings.Join(headers, ","), -1) {
-		switch value := part[2] + part[3]; strings.ToLower(part[1]) {
-		case "":
-			current = &challenge{digest: strings.EqualFold(part[0], "Digest")}
-			if current.digest || strings.EqualFold(part[0], "Basic") {
-				offered = append(offered, current)
-			}
-		case "realm":
-			current.realm = value
-		case "nonce":
-			current.nonce = value
-		case "opaque":
-			current.opaque = value
-		case "algorithm":
-			current.algorithm = value
-		case "qop":
-			current.qop = value
+		if part[1] != "" {
+			parameters[strings.ToLower(part[1])] = part[2] + part[3]
+			continue
+		}
+		parameters = map[string]string{}
+		if scheme := strings.ToLower(part[0]); scheme == "digest" || scheme == "basic" {
+			offered = append(offered, &challenge{digest: scheme == "digest", parameters: parameters})
 		}
 	}
 	for _, c := range offered {
@@ -124,7 +116,7 @@ func bestChallenge(headers []string) (best *challenge) {
 // hash returns "" if the algorithm is not supported.
 func (c *challenge) hash(parts ...string) string {
 	text := []byte(strings.Join(parts, ":"))
-	switch strings.TrimSuffix(strings.ToUpper(c.algorithm), "-SESS") {
+	switch strings.TrimSuffix(strings.ToUpper(c.parameters["algorithm"]), "-SESS") {
 	case "", "MD5":
 		return fmt.Sprintf("%x", md5.Sum(text))
 	case "SHA-256":
@@ -148,17 +140,18 @@ func (l *login) answer(request *http.Request, c *challenge) *http.Request {
 }
 
 func (l *login) digest(method, uri string, c *challenge) string {
+	realm, nonce, algorithm := c.parameters["realm"], c.parameters["nonce"], cmp.Or(c.parameters["algorithm"], "MD5")
 	ours, count := rand.Text(), fmt.Sprintf("%08x", c.uses.Add(1))
-	secret, target := c.hash(l.user, c.realm, l.password), c.hash(method, uri)
-	if strings.HasSuffix(strings.ToUpper(c.algorithm), "-SESS") {
-		secret = c.hash(secret, c.nonce, ours)
+	secret, target := c.hash(l.user, realm, l.password), c.hash(method, uri)
+	if strings.HasSuffix(strings.ToUpper(algorithm), "-SESS") {
+		secret = c.hash(secret, nonce, ours)
 	}
-	text := fmt.Sprintf(`Digest username=%q, realm="%s", nonce="%s", uri="%s", algorithm=%s`, l.user, c.realm, c.nonce, uri, cmp.Or(c.algorithm, "MD5"))
-	if c.opaque != "" {
-		text += `, opaque="` + c.opaque + `"`
+	text := fmt.Sprintf(`Digest username=%q, realm="%s", nonce="%s", uri="%s", algorithm=%s`, l.user, realm, nonce, uri, algorithm)
+	if opaque := c.parameters["opaque"]; opaque != "" {
+		text += `, opaque="` + opaque + `"`
 	}
-	if c.qop == "" {
-		return text + `, response="` + c.hash(secret, c.nonce, target) + `"`
+	if c.parameters["qop"] == "" {
+		return text + `, response="` + c.hash(secret, nonce, target) + `"`
 	}
-	return text + fmt.Sprintf(`, qop=auth, nc=%s, cnonce="%s", response="%s"`, count, ours, c.hash(secret, c.nonce, count, ours, "auth", target))
+	return text + fmt.Sprintf(`, qop=auth, nc=%s, cnonce="%s", response="%s"`, count, ours, c.hash(secret, nonce, count, ours, "auth", target))
 }

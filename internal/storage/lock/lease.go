@@ -2,13 +2,18 @@ package lock
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/framepipe/framepipe/internal/storage"
 )
@@ -105,25 +110,20 @@ func (l *lease) write(ctx context.Context) (ours bool, err error) {
 	l.Renewals++
 	text, _ := json.Marshal(l.holder)
 	sent := time.Now()
-	defer func() {
-		if ours {
-			l.safeUntil.Store(new(sent.Add(renewEvery + renewWithin + time.Second)))
-		}
-	}()
 	etag, err := storage.PutIfMatch(ctx, l.url, l.etag, text)
-	if err == nil {
-		l.etag = etag
-		return true, nil
-	} else if !errors.Is(err, storage.ErrChanged) {
+	if errors.Is(err, storage.ErrChanged) {
+		// The other writer may be an attempt of our own whose answer was lost.
+		found, err := readLease(ctx, l.url)
+		if err != nil || found.Token != l.Token {
+			return false, err
+		}
+		etag = found.etag
+	} else if err != nil {
 		return false, err
 	}
-	// The other writer may be an attempt of our own whose answer was lost.
-	found, err := readLease(ctx, l.url)
-	ours = err == nil && found.Token == l.Token
-	if ours {
-		l.etag = found.etag
-	}
-	return ours, err
+	l.etag = etag
+	l.safeUntil.Store(new(sent.Add(renewEvery + renewWithin + time.Second)))
+	return true, nil
 }
 
 func (l *lease) hold() *Held {
@@ -163,4 +163,47 @@ func (l *lease) renew(ctx context.Context) bool {
 			return false
 		}
 	}
+}
+
+// holder is the JSON content of a lease object.
+type holder struct {
+	Host string `json:"host"`
+	PID  int    `json:"pid"`
+	// Space identifies the boot and the PID namespace that PID belongs to. It is empty if unknown.
+	Space string `json:"space"`
+	// Token is unique to one taking of the lease. Renewals gives each write another ETag.
+	Token    string `json:"token"`
+	Renewals int64  `json:"renewals"`
+}
+
+func newHolder() holder {
+	host, _ := os.Hostname()
+	return holder{Host: host, PID: os.Getpid(), Space: pidSpace(), Token: rand.Text()}
+}
+
+func pidSpace() string {
+	boot, bootErr := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	namespace, namespaceErr := os.Readlink("/proc/self/ns/pid")
+	if bootErr != nil || namespaceErr != nil {
+		return ""
+	}
+	return strings.TrimSpace(string(boot)) + " " + namespace
+}
+
+// isGone reports whether the holder is known to be dead. It returns false if the PID has been reused.
+func (h holder) isGone() bool {
+	if host, _ := os.Hostname(); h.Space == "" || h.Space != pidSpace() || h.Host != host || h.PID <= 0 {
+		return false
+	}
+	// The state follows the command's name, which is in parentheses. Z is a zombie.
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", h.PID))
+	state := string(stat[strings.LastIndexByte(string(stat), ')')+1:])
+	return errors.Is(unix.Kill(h.PID, 0), unix.ESRCH) || strings.HasPrefix(state, " Z")
+}
+
+func (h holder) String() string {
+	if h.PID == 0 {
+		return "another process"
+	}
+	return fmt.Sprintf("process %d on %s", h.PID, h.Host)
 }
