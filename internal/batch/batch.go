@@ -24,6 +24,7 @@ import (
 	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/records/index"
 	"github.com/framepipe/framepipe/internal/records/store"
+	"github.com/framepipe/framepipe/internal/report"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
@@ -52,7 +53,7 @@ type Options struct {
 
 func (o *Options) makePool() {
 	if o.Receiver != nil {
-		o.Launch = worker.Receiving(o.Receiver)
+		o.Launch = worker.InProcess(o.Receiver)
 	}
 	if o.pool == nil {
 		o.pool = &worker.Pool{Launch: o.Launch, Stall: o.Stall, Timeout: o.Timeout}
@@ -102,7 +103,7 @@ type Batch struct {
 	// busy counts the scans, items, flushes and commits that are under way.
 	busy int
 	// ended has the totals that the queues do not keep, for the items that are no longer playing.
-	ended       Totals
+	ended       report.Totals
 	endedWeight int64
 	// halted is why the batch cannot go on.
 	halted error
@@ -169,15 +170,11 @@ func (b *Batch) allStores() []*store.Store {
 func (b *Batch) keepFlushing(s *store.Store) {
 	const syncEvery = 8 << 20
 	var synced int64
-	for tick := time.Tick(100 * time.Millisecond); b.ctx.Err() == nil; {
-		select {
-		case <-tick:
-			b.haltOn(nil, s.FlushIfDue(b.ctx))
-			if written := b.Totals().Bytes; written-synced >= syncEvery {
-				synced = written
-				b.haltOn(nil, s.Folder.Sync())
-			}
-		case <-b.ctx.Done():
+	for storage.Sleep(b.ctx, 100*time.Millisecond) == nil {
+		b.haltOn(nil, s.FlushIfDue(b.ctx))
+		if written := b.Totals().Bytes; written-synced >= syncEvery {
+			synced = written
+			b.haltOn(nil, s.Folder.Sync())
 		}
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
 // rig is a batch over real files and records, in which the test stands in for the worker.
@@ -125,7 +126,7 @@ func (r *rig) succeed(names ...string) {
 }
 
 // finish waits until the batch is idle, and closes it.
-func (r *rig) finish() Totals {
+func (r *rig) finish() report.Totals {
 	r.Helper()
 	for r.Busy() {
 		select {
@@ -177,7 +178,7 @@ func TestTotalsAndWhatTheNextRunSkips(t *testing.T) {
 	r.NewQueue().Set(r.work("p", perFrame, "a", "b", "c", "d"))
 	jobs := r.expect("p/a", "p/b")
 	jobs["p/a"].handler.Progressed(worker.Progress{Share: 0.5, Frames: 7, Bytes: 70})
-	if got := r.Totals(); got != (Totals{Unfinished: 4, Frames: 7, Bytes: 70, Share: 0.125}) {
+	if got := r.Totals(); got != (report.Totals{Unfinished: 4, Frames: 7, Bytes: 70, Share: 0.125}) {
 		t.Errorf("while playing: %+v", got)
 	}
 	jobs["p/a"].result <- worker.Result{Chunks: [][]output.Entry{{{Bytes: 5}}, {{Bytes: 6}}}, Warnings: []string{"damaged"}}
@@ -185,14 +186,14 @@ func TestTotalsAndWhatTheNextRunSkips(t *testing.T) {
 	for range 2 {
 		(<-r.started).result <- worker.Result{}
 	}
-	if got := r.finish(); got != (Totals{Done: 3, Failed: 1, Warned: 1, Frames: 2, Bytes: 11, Share: 1}) {
+	if got := r.finish(); got != (report.Totals{Done: 3, Failed: 1, Warned: 1, Frames: 2, Bytes: 11, Share: 1}) {
 		t.Errorf("at the end: %+v", got)
 	}
 
 	r = newRig(t, r.folder, Options{Jobs: 2})
 	r.NewQueue().Set(r.work("p", perFrame, "a", "b", "c"))
 	r.succeed("p/b")
-	if got := r.finish(); got != (Totals{Done: 1, Skipped: 2, Warned: 1, Share: 1}) {
+	if got := r.finish(); got != (report.Totals{Done: 1, Skipped: 2, Warned: 1, Share: 1}) {
 		t.Errorf("in the next run: %+v", got)
 	}
 }

@@ -56,7 +56,7 @@ func (it *item) run() {
 		delete(b.playing, it)
 		q.playing--
 		b.endedWeight += weight(it.input)
-		b.ended.addOutput(it.progress, it.outcome)
+		addOutput(&b.ended, it.progress, it.outcome)
 		b.dispatch()
 	})
 	switch {
@@ -124,7 +124,7 @@ func (it *item) keepOrDiscard() error {
 		result.Error = "the row's start is past the end of the video"
 	}
 	gaveFrames := !empty && (result.Files != nil || slices.ContainsFunc(result.Chunks, func(entries []output.Entry) bool { return len(entries) > 0 }))
-	if it.outcome.Crashed || plan.MayKeep(it.attempt.ReplacesFiles(), result.Error != "", gaveFrames) {
+	if it.outcome.Crashed || plan.MayKeep(it.attempt.ReplacesFiles, result.Error != "", gaveFrames) {
 		return nil
 	}
 	result.Error = cmp.Or(result.Error, "it gives no frames with these settings")
@@ -161,7 +161,7 @@ func newJob(p *config.Pipeline, in *inputs.Input, threads int) *worker.Job {
 	return &worker.Job{Pipeline: p.Name, Stages: config.Portable(p.ForInput(in.Location, in.Name, threads).Stages)}
 }
 
-// Prepare implements worker.Handler.
+// Prepare and the next four methods implement worker.Handler.
 func (it *item) Prepare(alone bool) (*worker.Job, error) {
 	p, in, scratch := it.pass, it.input, it.pass.store.Folder.Scratch
 	if alone {
@@ -173,7 +173,7 @@ func (it *item) Prepare(alone bool) (*worker.Job, error) {
 		return nil, storage.CannotWrite(scratch, err)
 	}
 	job := newJob(it.stages, in, it.threads)
-	job.Meters, job.Key, job.Output, job.Replaces = p.Meters, p.key(in), p.folder, it.attempt.ReplacesFiles()
+	job.Meters, job.Key, job.Output, job.Replaces = p.Meters, p.key(in), p.folder, it.attempt.ReplacesFiles
 	job.Scratch, job.Mark, job.Source, job.IsFile = scratch, it.attempt.Mark, in.Published(), p.Finite[in.Key()]
 	if in.Row != nil {
 		for _, label := range in.Row.Labels() {
@@ -186,18 +186,15 @@ func (it *item) Prepare(alone bool) (*worker.Job, error) {
 	return job, nil
 }
 
-// Discard implements worker.Handler.
 func (it *item) Discard() error {
 	it.removeSpools()
 	return it.attempt.Discard(context.WithoutCancel(it.batch.ctx), it.outcome == nil)
 }
 
-// Claim implements worker.Handler.
 func (it *item) Claim(recorded string, use output.Use) (exists bool, err error) {
 	return it.attempt.Claim(it.batch.ctx, recorded, use)
 }
 
-// Progressed implements worker.Handler.
 func (it *item) Progressed(progress worker.Progress) {
 	b := it.batch
 	b.mu.Lock()
@@ -209,7 +206,6 @@ func (it *item) Progressed(progress worker.Progress) {
 	}
 }
 
-// Stdout implements worker.Handler.
 func (it *item) Stdout() io.Writer {
 	if it.batch.needsStdout(it.pass) {
 		return it.batch.Stdout
@@ -232,7 +228,7 @@ func (it *item) removeSpools() {
 func (it *item) abandon() {
 	if it.attempt == nil {
 		return
-	} else if it.batch.Halted() != nil || it.attempt.ReplacesFiles() {
+	} else if it.batch.Halted() != nil || it.attempt.ReplacesFiles {
 		_ = it.Discard()
 	}
 	it.removeSpools()

@@ -16,10 +16,11 @@ import (
 type Queue struct {
 	batch   *Batch
 	sharder sharder
-	// scanning allows one scan or prune at a time, and guards the next two fields.
+	// scanning allows one scan or prune at a time, and guards saidNoPrune.
 	scanning    sync.Mutex
 	saidNoPrune bool
-	growing     map[string]sighting
+	// growing has a sighting for each file that may still be being written, by name.
+	growing sync.Map
 
 	// The batch's lock guards the rest.
 	pass *pass
@@ -102,7 +103,7 @@ func nameOf(in *inputs.Input) string {
 func (b *Batch) NewQueue() *Queue {
 	q := &Queue{
 		batch: b, sharder: sharder{batch: b, early: map[int]*item{}},
-		status: map[string]status{}, active: map[string]*inputs.Input{}, growing: map[string]sighting{},
+		status: map[string]status{}, active: map[string]*inputs.Input{},
 	}
 	b.locked(func() { b.queues = append(b.queues, q) })
 	return q

@@ -29,7 +29,7 @@ type scanner struct {
 	verdicts []verdict
 	versions []version
 
-	// mu guards the queue's growing, and the rest.
+	// mu guards the rest.
 	mu sync.Mutex
 	// recorded are the candidates with earlier output, and indices their places among all candidates.
 	recorded []plan.Input

@@ -4,22 +4,11 @@ import (
 	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/gst/pipeline"
 	"github.com/framepipe/framepipe/internal/records/store"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
-// Totals say how far the whole batch has come.
-type Totals struct {
-	Done, Skipped, Failed, Unfinished int
-	Frames, Bytes                     int64
-	// Warned counts the done and skipped inputs that have warnings.
-	Warned int
-	// Unlisted counts the recorded inputs that are not listed. Pruned counts those that were removed for that reason.
-	Unlisted, Pruned, PrunedFiles int
-	// Share is the part of the work that is done, by the sizes of the files.
-	Share float64
-}
-
 // addOutput counts an item's frames: exactly once it has an outcome, and until then by its progress.
-func (t *Totals) addOutput(progress worker.Progress, outcome *worker.Outcome) {
+func addOutput(t *report.Totals, progress worker.Progress, outcome *worker.Outcome) {
 	if outcome == nil {
 		t.Frames, t.Bytes = t.Frames+progress.Frames, t.Bytes+progress.Bytes
 		return
@@ -29,15 +18,15 @@ func (t *Totals) addOutput(progress worker.Progress, outcome *worker.Outcome) {
 	}
 }
 
-// Totals returns the totals so far.
-func (b *Batch) Totals() Totals {
+// Totals returns the totals so far, except for those that Replaced gives.
+func (b *Batch) Totals() report.Totals {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	t, behind, all := b.ended, float64(b.endedWeight), b.endedWeight
 	for it := range b.playing {
 		behind += it.progress.Share * float64(weight(it.input))
 		all += weight(it.input)
-		t.addOutput(it.progress, nil)
+		addOutput(&t, it.progress, nil)
 	}
 	for _, q := range b.queues {
 		t.Done += q.inState[done]

@@ -50,19 +50,16 @@ func (s *scanner) isGrowing(in *inputs.Input, info storage.Info) bool {
 	if address.IsURL(in.Location) {
 		return false
 	}
-	s.mu.Lock()
-	seen, known := s.growing[in.Name]
-	still := !known && time.Since(info.Modified) > longAgo
-	if !still && (seen.info.Size != info.Size || !seen.info.Modified.Equal(info.Modified)) {
+	stored, known := s.growing.Load(in.Name)
+	seen, _ := stored.(sighting)
+	old := !known && time.Since(info.Modified) > longAgo
+	if !old && (seen.info.Size != info.Size || !seen.info.Modified.Equal(info.Modified)) {
 		seen = sighting{info, time.Now()}
-		s.growing[in.Name] = seen
+		s.growing.Store(in.Name, seen)
 	}
-	s.mu.Unlock()
-	if !still && time.Since(seen.since) < stillFor || watch.IsBeingWritten(in.Location) {
+	if !old && time.Since(seen.since) < stillFor || watch.IsBeingWritten(in.Location) {
 		return true
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.growing, in.Name)
+	s.growing.Delete(in.Name)
 	return false
 }

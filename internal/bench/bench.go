@@ -48,8 +48,8 @@ type observation struct {
 	ending     Ending
 	start, end time.Time
 	// before is this process's cost as the runner was made.
-	before, runner, worker worker.Cost
-	machine                machine
+	before, runner, worker  worker.Cost
+	coresAllowed, coresLeft float64
 }
 
 // Run measures a config, whose sinks it redirects. It returns both a report and an error
@@ -107,7 +107,7 @@ func observe(ctx context.Context, c *config.Config, options Options) (seen obser
 	seen.ending = await(ctx, over, options.Duration, c.Output)
 	seen.worker = run.WorkerCost()
 	seen.Snapshot, seen.end, seen.runner = run.Snapshot(), time.Now(), worker.OwnCost()
-	seen.machine = load(seen.cpu() - seen.before.CPU)
+	seen.coresAllowed, seen.coresLeft = load(seen.cpu() - seen.before.CPU)
 	if seen.ending != finished {
 		stop()
 		select {

@@ -53,7 +53,7 @@ func (r run) report(t *testing.T) *Report {
 		p.Done, p.Live = 0, []report.LiveInput{{Paced: true, Frames: 100, Overloaded: r.dropped}}
 	}
 	return newReport(c, observation{
-		Snapshot: report.Snapshot{Pipelines: []report.Pipeline{p}}, start: start, end: start.Add(r.wall), machine: machine{4, 4 - r.takenByOthers},
+		Snapshot: report.Snapshot{Pipelines: []report.Pipeline{p}}, start: start, end: start.Add(r.wall), coresAllowed: 4, coresLeft: 4 - r.takenByOthers,
 		runner: worker.Cost{CPU: time.Second}, worker: worker.Cost{CPU: r.worker * time.Second},
 	}, "")
 }
@@ -76,7 +76,7 @@ func TestBottlenecks(t *testing.T) {
 		"source-rate ":     {busy: seconds{1, 1, 2, 1}, cpu: seconds{0, 1, 2, 1}, worker: 6, ofPaced: true},
 		"start-up ":        {wall: 300 * time.Millisecond},
 	} {
-		if got := r.report(t).Bottleneck; string(got.Kind)+" "+got.Stage != want {
+		if got := r.report(t).Bottleneck; got.Kind+" "+got.Stage != want {
 			t.Errorf("got %+v, want %s", got, want)
 		}
 	}

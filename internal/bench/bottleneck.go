@@ -9,28 +9,12 @@ import (
 
 // Bottleneck is what held the run back.
 type Bottleneck struct {
-	Kind Kind `json:"kind"`
+	Kind string `json:"kind"`
 	// Stage is as --set takes it, or empty where no one stage is the cause.
 	Stage string `json:"stage"`
 	Text  string `json:"text"`
 	Hint  string `json:"hint"`
 }
-
-// Kind is a sort of bottleneck.
-type Kind string
-
-// The kinds.
-const (
-	byStartUp    Kind = "start-up"
-	bySourceRate Kind = "source-rate"
-	byCPU        Kind = "cpu"
-	byOthers     Kind = "other-programs"
-	bySerialWork Kind = "serial"
-	byGPU        Kind = "gpu"
-	byReading    Kind = "reading"
-	byWriting    Kind = "writing"
-	byWaiting    Kind = "waiting"
-)
 
 const (
 	// full is the utilisation at which cores count as fully used.
@@ -44,15 +28,15 @@ const (
 func (r *Report) findBottleneck() *Bottleneck {
 	switch {
 	case r.paced && r.Dropped == 0:
-		return &Bottleneck{bySourceRate, "",
+		return &Bottleneck{"source-rate", "",
 			fmt.Sprintf("the inputs' own rate. The stages kept up, on %.2f of %s", r.CoresUsed, cores(r.CoresAllowed)),
 			"To see how fast the stages can go, bench a recording, without nvdecsrc's realtime."}
 	case r.Seconds < shortestRun:
-		return &Bottleneck{byStartUp, "", "start-up. The run was too short to show another", "Give it more inputs, or longer ones."}
+		return &Bottleneck{"start-up", "", "start-up. The run was too short to show another", "Give it more inputs, or longer ones."}
 	case r.CoresUsed >= full*r.CoresAllowed:
 		return r.heaviest()
 	case r.CoresUsed >= full*r.CoresLeft:
-		return &Bottleneck{byOthers, "",
+		return &Bottleneck{"other-programs", "",
 			fmt.Sprintf("other programs, which left %.1f of %s", r.CoresLeft, cores(r.CoresAllowed)),
 			"The shares hold, but the rate does not: measure again when the machine is idle."}
 	}
@@ -65,12 +49,12 @@ func (r *Report) heaviest() *Bottleneck {
 	top := slices.MaxFunc(r.Stages, func(a, b Stage) int { return cmp.Compare(a.Share, b.Share) })
 	switch max(top.Share, r.Runner.Share, r.Unsplit.Share) {
 	case top.Share:
-		return &Bottleneck{byCPU, top.label, fmt.Sprintf(text, 100*top.Share, top.label), r.lighten(&top)}
+		return &Bottleneck{"cpu", top.label, fmt.Sprintf(text, 100*top.Share, top.label), r.lighten(&top)}
 	case r.Runner.Share:
-		return &Bottleneck{byCPU, "", fmt.Sprintf(text, 100*r.Runner.Share, "the runner"),
+		return &Bottleneck{"cpu", "", fmt.Sprintf(text, 100*r.Runner.Share, "the runner"),
 			"It starts up, lists the inputs, keeps the records and joins shards. 'manifest: false' saves it a line for each frame."}
 	}
-	return &Bottleneck{byCPU, "", fmt.Sprintf(text, 100*r.Unsplit.Share, "the threads of "+strings.Join(r.Unsplit.Stages, " and ")),
+	return &Bottleneck{"cpu", "", fmt.Sprintf(text, 100*r.Unsplit.Share, "the threads of "+strings.Join(r.Unsplit.Stages, " and ")),
 		"To tell them apart, bench a config that has only one of them."}
 }
 
@@ -88,21 +72,21 @@ func (r *Report) slowest() *Bottleneck {
 	if slices.Contains(r.Unsplit.Stages, top.label) {
 		cpuSeconds += r.Unsplit.CPUSeconds
 	}
-	found := func(kind Kind, text, hint string) *Bottleneck {
+	found := func(kind, text, hint string) *Bottleneck {
 		return &Bottleneck{kind, top.label, fmt.Sprintf(text+". Only %.1f of %s were in use", top.label, r.CoresUsed, cores(r.CoresAllowed)), hint}
 	}
 	const moreAtOnce = "More inputs at once (-j) "
 	switch {
 	case top.Backend == "gpu":
-		return found(byGPU, "the GPU, which %s waits for", moreAtOnce+"may fill it better. If they do not, it is at its limit.")
+		return found("gpu", "the GPU, which %s waits for", moreAtOnce+"may fill it better. If they do not, it is at its limit.")
 	case cpuSeconds >= top.BusySeconds/2:
-		return found(bySerialWork, "%s, which cannot spread one input over all the cores", moreAtOnce+"would use the others. "+r.lighten(&top))
+		return found("serial", "%s, which cannot spread one input over all the cores", moreAtOnce+"would use the others. "+r.lighten(&top))
 	case top.config.ReadsInputs():
-		return found(byReading, "reading the inputs, which %s waits for", moreAtOnce+"hide a slow disk's or network's delays. A local copy shows what the stages can do.")
+		return found("reading", "reading the inputs, which %s waits for", moreAtOnce+"hide a slow disk's or network's delays. A local copy shows what the stages can do.")
 	case top.config.WritesFrames() || top.config.Value("location") != "" && top.config.IsSink():
-		return found(byWriting, "storage, which %s waits for", "--scratch tries another disk. Shards make fewer files, and a lower size or quality fewer bytes.")
+		return found("writing", "storage, which %s waits for", "--scratch tries another disk. Shards make fewer files, and a lower size or quality fewer bytes.")
 	}
-	return found(byWaiting, "%s, which waits and does not work", "See whether it keeps to a clock or a device, as a sink with sync does.")
+	return found("waiting", "%s, which waits and does not work", "See whether it keeps to a clock or a device, as a sink with sync does.")
 }
 
 // lighten says how a stage could use less CPU time.

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/output/template"
+	"github.com/framepipe/framepipe/internal/property"
 )
 
 // divert sends the records and every sink's output to the scratch folder, and refuses the sinks where it cannot.
@@ -35,6 +37,7 @@ func divertSink(stage *config.Stage, scratch, name string) error {
 	moveTo := func(location string) error {
 		return stage.Rewrite("location", func(string) string { return location })
 	}
+	setsOwnSink := slices.ContainsFunc(stage.Shown(), func(v property.Value) bool { return strings.HasPrefix(v.Name, "sink-") })
 	switch factory := stage.Element.Factory; {
 	case stage.WritesFrames() && stage.Output().Kind() == output.Stdout, factory == "fakesink", factory == "fakevideosink":
 		return nil
@@ -42,19 +45,10 @@ func divertSink(stage *config.Stage, scratch, name string) error {
 		return stage.Rewrite("location", func(location string) string { return template.Escape(scratch) + "/frames/" + keptInside(location) })
 	case factory == config.FileSink:
 		return moveTo(filepath.Join(template.Escape(scratch), name, "{name}.out"))
-	case factory == config.MultiFileSink, factory == config.SplitMuxSink && !setsOwnSink(stage):
+	case factory == config.MultiFileSink, factory == config.SplitMuxSink && !setsOwnSink:
 		return moveTo(filepath.Join(strings.ReplaceAll(template.Escape(scratch), "%", "%%"), name, "{name}-%05d"))
 	}
 	return fmt.Errorf("bench cannot keep what %s sends out in a scratch folder; put fakesink in its place to measure the other stages", stage.Element.Name)
-}
-
-func setsOwnSink(splitmuxsink *config.Stage) bool {
-	for _, value := range splitmuxsink.Shown() {
-		if strings.HasPrefix(value.Name, "sink-") {
-			return true
-		}
-	}
-	return false
 }
 
 // keptInside turns any path or URL into a relative path that cannot leave a folder. Sinks that shared files still share them.

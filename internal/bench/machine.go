@@ -11,21 +11,16 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 )
 
-// machine is the cores that a run had.
-type machine struct {
-	// allowed is how many it may use, and left how many of those other programs did not take.
-	allowed, left float64
-}
-
-// watchMachine returns a function that describes the load since now, given the run's own CPU time.
-func watchMachine() func(own time.Duration) machine {
+// watchMachine returns a function that tells, given the run's own CPU time, how many cores it
+// may use, and how many of those other programs have left it since now.
+func watchMachine() func(own time.Duration) (allowed, left float64) {
 	var cores unix.CPUSet
 	_ = unix.SchedGetaffinity(0, &cores)
 	start, before := time.Now(), busySeconds(&cores)
-	return func(own time.Duration) machine {
+	return func(own time.Duration) (allowed, left float64) {
 		others := max(0, busySeconds(&cores)-before-own.Seconds()) / time.Since(start).Seconds()
-		allowed := min(float64(cores.Count()), allowedCores())
-		return machine{allowed, max(0, min(allowed, float64(cores.Count())-others))}
+		allowed = min(float64(cores.Count()), allowedCores())
+		return allowed, max(0, min(allowed, float64(cores.Count())-others))
 	}
 }
 

@@ -87,7 +87,7 @@ func (r *Report) Failed() bool { return r.Inputs.Failed > 0 || r.Written == 0 }
 func newReport(c *config.Config, seen observation, scratch string) *Report {
 	r := &Report{
 		Ended: seen.ending, Seconds: seen.end.Sub(seen.start).Seconds(), CPUSeconds: seen.cpu().Seconds(),
-		CoresAllowed: seen.machine.allowed, CoresLeft: seen.machine.left, PeakBytes: seen.peakBytes(), Scratch: scratch,
+		CoresAllowed: seen.coresAllowed, CoresLeft: seen.coresLeft, PeakBytes: seen.peakBytes(), Scratch: scratch,
 		Stages: []Stage{}, Unsplit: Unsplit{Stages: []string{}}, paced: true,
 	}
 	// Only files are played by the worker. Without other inputs, the runner's process does no stage's work.

@@ -12,8 +12,10 @@ import (
 func (r *Report) apportion(runnerSeconds float64) {
 	measured := runnerSeconds
 	var owners []*Stage
+	parts := []*Part{&r.Runner, &r.Unsplit.Part}
 	for i := range r.Stages {
 		measured += r.Stages[i].CPUSeconds
+		parts = append(parts, &r.Stages[i].Part)
 		if r.Stages[i].mayKeepThreads() {
 			owners = append(owners, &r.Stages[i])
 		}
@@ -30,10 +32,6 @@ func (r *Report) apportion(runnerSeconds float64) {
 		for _, owner := range owners {
 			r.Unsplit.Stages = append(r.Unsplit.Stages, owner.label)
 		}
-	}
-	parts := []*Part{&r.Runner, &r.Unsplit.Part}
-	for i := range r.Stages {
-		parts = append(parts, &r.Stages[i].Part)
 	}
 	for _, part := range parts {
 		part.Share = part.CPUSeconds / (measured + rest)

@@ -1,8 +1,10 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 
@@ -47,12 +49,7 @@ func (r *Report) String() string {
 	part("(runner)", "", r.Runner, "")
 	row("\nBottleneck: %s.\n%s", report.Printable(r.Bottleneck.Text), report.Printable(r.Bottleneck.Hint))
 	_ = table.Flush()
-
-	var trimmed strings.Builder
-	for line := range strings.Lines(text.String()) {
-		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-	return trimmed.String()
+	return regexp.MustCompile(`(?m) +$`).ReplaceAllString(text.String(), "")
 }
 
 // WhyEmpty explains a report that has no frames.
@@ -72,10 +69,7 @@ func (in Inputs) String() string {
 			parts = append(parts, fmt.Sprint(count, " ", words[i]))
 		}
 	}
-	if parts == nil {
-		return "none"
-	}
-	return strings.Join(parts, ", ")
+	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
 func cores(count float64) string {

@@ -11,13 +11,7 @@ import (
 // Play starts the pipeline, and returns at the end of its stream, its first error or the end of ctx.
 // The caller still has to close it.
 func (b *Builder) Play(ctx context.Context, observer pipeline.Observer) error {
-	return b.play(ctx, observer, make(chan struct{}))
-}
-
-func (b *Builder) play(ctx context.Context, observer pipeline.Observer, started chan<- struct{}) error {
-	if b.Start() {
-		close(started)
-	}
+	b.Start()
 	return b.Wait(ctx, observer)
 }
 
@@ -39,7 +33,10 @@ func (b *Builder) Go(observer pipeline.Observer, onEnd func()) *Playback {
 	p := &Playback{Stop: stop, Started: started, Ended: ended, Freed: freed}
 	go func() {
 		defer stop()
-		p.err = b.play(ctx, observer, started)
+		if b.Start() {
+			close(started)
+		}
+		p.err = b.Wait(ctx, observer)
 		close(ended)
 		onEnd()
 		b.Close()

@@ -55,7 +55,7 @@ func runWith(t *testing.T, overrides config.Overrides, jobs int) outcome {
 func runConfig(t *testing.T, c *config.Config, jobs int, output string) outcome {
 	t.Helper()
 	var log strings.Builder
-	summary, err := runner.New(c, runner.Options{Options: batch.Options{Jobs: jobs, Launch: worker.InProcess}, Log: &log}).Run(t.Context())
+	summary, err := runner.New(c, runner.Options{Options: batch.Options{Jobs: jobs, Launch: worker.InProcess(nil)}, Log: &log}).Run(t.Context())
 	fixtures.Check(t, err)
 	return outcome{summary.Failed(), log.String() + summary.String(), output}
 }

@@ -39,7 +39,7 @@ type Outcome struct {
 // Release is called once the records list the job's files.
 func (o *Outcome) Release() {
 	if o.client != nil {
-		go o.client.out.send(request{ID: o.id, Release: true})
+		go o.client.send(request{ID: o.id, Release: true})
 	}
 }
 
@@ -168,7 +168,7 @@ func (a *attempt) answer(question report) (err error) {
 	}
 	if err == nil {
 		a.idle = 0
-		a.client.out.send(request{ID: a.id, Answer: &reply})
+		a.client.send(request{ID: a.id, Answer: &reply})
 	}
 	return err
 }
@@ -196,12 +196,12 @@ func (a *attempt) checkProgress() *crash {
 
 // cancel returns once the job can write nothing more.
 func (a *attempt) cancel() {
-	go a.client.out.send(request{ID: a.id, Cancel: true})
+	go a.client.send(request{ID: a.id, Cancel: true})
 	for deadline := time.After(cancelDeadline); ; {
 		select {
 		case r := <-a.call.reports:
 			if r.Result != nil {
-				go a.client.out.send(request{ID: a.id, Release: true})
+				go a.client.send(request{ID: a.id, Release: true})
 				return
 			}
 		case <-a.client.dead:

@@ -33,7 +33,7 @@ func newClaimRig(t *testing.T) *claimRig {
 	r := &claimRig{T: t, server: newServer(nil), folder: t.TempDir(), results: make(chan *Result, 1)}
 	ours, theirs := net.Pipe()
 	t.Cleanup(func() { _ = ours.Close() })
-	r.out = newSender[report](theirs)
+	r.out = gob.NewEncoder(theirs)
 	go func() {
 		for decoder := gob.NewDecoder(ours); ; {
 			var got report

@@ -13,7 +13,7 @@ import (
 // client is the runner's side of one worker.
 type client struct {
 	link   *Link
-	out    *sender[request]
+	out    *gob.Encoder
 	frames *sharedMemory
 	// dead is closed once the worker is gone, and cause then says why.
 	dead  chan struct{}
@@ -46,10 +46,13 @@ func newClient(launch Launch) (*client, error) {
 		_ = frames.Close()
 		return nil, fmt.Errorf("cannot start a worker process: %w", err)
 	}
-	c := &client{link: link, out: newSender[request](link), frames: &sharedMemory{file: frames}, dead: make(chan struct{}), calls: map[int64]*call{}}
+	c := &client{link: link, out: gob.NewEncoder(link), frames: &sharedMemory{file: frames}, dead: make(chan struct{}), calls: map[int64]*call{}}
 	go c.listen()
 	return c, nil
 }
+
+// send ignores errors, since the reading side notices a broken connection.
+func (c *client) send(r request) { _ = c.out.Encode(r) }
 
 func (c *client) listen() {
 	var fatal string
@@ -74,8 +77,7 @@ func (c *client) listen() {
 func (c *client) deliver(r report) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch waiting := c.calls[r.ID]; {
-	case r.Heartbeat != nil:
+	if r.Heartbeat != nil {
 		if r.Heartbeat.Cost.CPU >= c.latest.Cost.CPU { // One heartbeat can overtake another.
 			c.latest = *r.Heartbeat
 		}
@@ -84,6 +86,8 @@ func (c *client) deliver(r report) {
 				job.progress.Store(&progress)
 			}
 		}
+	}
+	switch waiting := c.calls[r.ID]; {
 	case waiting == nil:
 	case r.Entries != nil:
 		waiting.chunks = append(waiting.chunks, r.Entries)
@@ -108,7 +112,7 @@ func (c *client) begin(r request) *call {
 	}
 	c.calls[r.ID] = waiting
 	// A worker that has stopped reading must not keep the caller from its timeouts.
-	go c.out.send(r)
+	go c.send(r)
 	return waiting
 }
 

@@ -57,8 +57,6 @@ func (s *server) newJob(ctx context.Context, id int64, job *Job) *runningJob {
 	return j
 }
 
-func (j *runningJob) run() { j.finish(j.play()) }
-
 func (j *runningJob) play() error {
 	p := &config.Pipeline{Name: j.Pipeline, Stages: j.Stages}
 	config.Restore(p.Stages)
@@ -111,13 +109,13 @@ func (j *runningJob) finish(err error) {
 		s.ended[j.id] = claimed
 	}
 	s.mu.Unlock()
-	if s.reportPoison() {
-		return
-	}
+	last := report{ID: j.id, Result: &j.result}
 	if j.Meters != nil {
-		s.out.send(report{Heartbeat: s.heartbeat()})
+		last.Heartbeat = s.heartbeat()
 	}
-	s.out.send(report{ID: j.id, Result: &j.result})
+	if !s.reportPoison() {
+		s.send(last)
+	}
 }
 
 func (j *runningJob) locked(work func()) {
@@ -147,7 +145,7 @@ func (j *runningJob) wrote(entry output.Entry) {
 	j.counted.Bytes += entry.Bytes
 	j.unsent = append(j.unsent, entry)
 	if len(j.unsent) == entriesPerChunk {
-		j.server.out.send(report{ID: j.id, Entries: j.unsent})
+		j.server.send(report{ID: j.id, Entries: j.unsent})
 		j.unsent = j.unsent[:0]
 	}
 }
@@ -178,7 +176,7 @@ func (j *runningJob) ask(question report) (answer, error) {
 		return answer{}, err
 	}
 	question.ID = j.id
-	j.server.out.send(question)
+	j.server.send(question)
 	select {
 	case a := <-j.answers:
 		if a.Refusal != "" {

@@ -23,13 +23,15 @@ import (
 
 // fakeWorker is the far end of a Link. Each job's pipeline name picks the script that plays it.
 type fakeWorker struct {
-	*sender[report]
+	out *gob.Encoder
 	net.Conn
 	frames *sharedMemory
 	// answers and controls get the requests that are not jobs.
 	answers, controls chan request
 	stopped           chan struct{}
 }
+
+func (w *fakeWorker) send(r report) { _ = w.out.Encode(r) }
 
 // script plays one attempt at a job. Attempts count from 0.
 type script func(w *fakeWorker, id int64, attempt int)
@@ -46,7 +48,7 @@ func inTurn(scripts ...script) script {
 func fakePool(t *testing.T, scripts map[string]script) *Pool {
 	p := &Pool{Launch: func(frames *os.File) (*Link, error) {
 		ours, theirs := net.Pipe()
-		w := &fakeWorker{newSender[report](theirs), theirs, &sharedMemory{file: frames}, make(chan request, 9), make(chan request, 9), make(chan struct{})}
+		w := &fakeWorker{gob.NewEncoder(theirs), theirs, &sharedMemory{file: frames}, make(chan request, 9), make(chan request, 9), make(chan struct{})}
 		go func() {
 			defer close(w.stopped)
 			for decoder := gob.NewDecoder(theirs); ; {

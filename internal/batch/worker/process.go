@@ -137,12 +137,9 @@ func start(command *exec.Cmd) (<-chan error, error) {
 	return ended, <-started
 }
 
-// InProcess is the Launch for a program that has registered the elements, and has no Command.
-// It gives no protection from a crash or a hang.
-func InProcess(frames *os.File) (*Link, error) { return Receiving(nil)(frames) }
-
-// Receiving is InProcess with a receiver, if not nil, in place of standard output.
-func Receiving(receiver output.Receiver) Launch {
+// InProcess returns the Launch for a program that has registered the elements, and has no Command. It gives
+// no protection from a crash or a hang. A receiver, if not nil, takes the place of standard output.
+func InProcess(receiver output.Receiver) Launch {
 	return func(frames *os.File) (*Link, error) {
 		ours, theirs := net.Pipe()
 		s, served := newServer(frames), make(chan struct{})

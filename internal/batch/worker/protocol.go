@@ -6,10 +6,7 @@
 package worker
 
 import (
-	"encoding/gob"
-	"io"
 	"iter"
-	"sync"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
@@ -102,7 +99,7 @@ type request struct {
 	// Picture asks for the latest frame of some meters, and CountGPUs for the number of GPUs that can decode.
 	Picture   []int
 	CountGPUs bool
-	// Heartbeat asks for one at once. An empty reply follows it.
+	// Heartbeat asks for one at once.
 	Heartbeat bool
 }
 
@@ -130,7 +127,7 @@ type report struct {
 	// Picture and GPUs are replies.
 	Picture []byte
 	GPUs    int
-	// Heartbeat and Fatal have no ID. Fatal is why the worker is about to exit.
+	// Heartbeat may come with any report, or alone. Fatal has no ID, and is why the worker is about to exit.
 	Heartbeat *heartbeat
 	Fatal     string
 }
@@ -146,19 +143,3 @@ const (
 	heartbeatInterval = 250 * time.Millisecond
 	entriesPerChunk   = 128
 )
-
-// sender writes messages from any goroutine. It ignores errors, since the reading side notices a broken connection.
-type sender[M request | report] struct {
-	mu      sync.Mutex
-	encoder *gob.Encoder
-}
-
-func newSender[M request | report](to io.Writer) *sender[M] {
-	return &sender[M]{encoder: gob.NewEncoder(to)}
-}
-
-func (s *sender[M]) send(message M) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	_ = s.encoder.Encode(message)
-}

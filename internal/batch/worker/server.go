@@ -14,11 +14,12 @@ import (
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/play"
 	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/storage"
 )
 
 // server is the worker's side.
 type server struct {
-	out     *sender[report]
+	out     *gob.Encoder
 	frames  *sharedMemory
 	devices devices
 	// replaceable is set in a separate process, and receiver only in the runner's.
@@ -44,7 +45,7 @@ func newServer(frames *os.File) *server {
 
 // serve runs jobs until the connection ends, and then stops them. The elements must be registered.
 func (s *server) serve(connection io.ReadWriter) (stopped *sync.WaitGroup) {
-	s.out = newSender[report](connection)
+	s.out = gob.NewEncoder(connection)
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	stopped = &sync.WaitGroup{}
@@ -56,21 +57,22 @@ func (s *server) serve(connection io.ReadWriter) (stopped *sync.WaitGroup) {
 		}
 		switch {
 		case r.Job != nil:
-			stopped.Go(s.newJob(ctx, r.ID, r.Job).run)
+			j := s.newJob(ctx, r.ID, r.Job)
+			stopped.Go(func() { j.finish(j.play()) })
 		case r.Picture != nil:
-			stopped.Go(func() { s.out.send(report{ID: r.ID, Picture: s.picture(r.Picture)}) })
+			stopped.Go(func() { s.send(report{ID: r.ID, Picture: s.picture(r.Picture)}) })
 		case r.CountGPUs:
-			stopped.Go(func() { s.out.send(report{ID: r.ID, GPUs: s.devices.usable()}) })
+			stopped.Go(func() { s.send(report{ID: r.ID, GPUs: s.devices.usable()}) })
 		case r.Heartbeat:
-			stopped.Go(func() {
-				s.out.send(report{Heartbeat: s.heartbeat()})
-				s.out.send(report{ID: r.ID})
-			})
+			stopped.Go(func() { s.send(report{ID: r.ID, Heartbeat: s.heartbeat()}) })
 		default:
 			s.control(r)
 		}
 	}
 }
+
+// send ignores errors, since the reading side notices a broken connection.
+func (s *server) send(r report) { _ = s.out.Encode(r) }
 
 func (s *server) control(r request) {
 	s.mu.Lock()
@@ -90,14 +92,9 @@ func (s *server) control(r request) {
 }
 
 func (s *server) sendHeartbeats(ctx context.Context) {
-	for tick := time.Tick(heartbeatInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-			if beat := s.heartbeat(); !s.reportPoison() && len(beat.Jobs) > 0 {
-				s.out.send(report{Heartbeat: beat})
-			}
+	for storage.Sleep(ctx, heartbeatInterval) == nil {
+		if beat := s.heartbeat(); !s.reportPoison() && len(beat.Jobs) > 0 {
+			s.send(report{Heartbeat: beat})
 		}
 	}
 }
@@ -128,7 +125,7 @@ func (s *server) reportPoison() bool {
 	if err == nil || !s.replaceable {
 		return false
 	}
-	s.out.send(report{Fatal: "a GPU fault ended the worker process: " + err.Error()})
+	s.send(report{Fatal: "a GPU fault ended the worker process: " + err.Error()})
 	return true
 }
 

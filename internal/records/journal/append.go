@@ -2,10 +2,10 @@ package journal
 
 import (
 	"bufio"
+	"cmp"
 	"context"
-	"errors"
 	"io"
-	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -15,135 +15,72 @@ import (
 // Append adds lines to the task's manifest, unless that function is nil, and then to its records. It first syncs
 // the folders of the new output, and each step is on disk before the next. If it fails, nothing is added.
 func (f *Folder) Append(ctx context.Context, written []string, manifest, inputs func(io.Writer) error) (err error) {
-	var rollbacks []func()
-	add := func(file *appender, write func(io.Writer) error) error {
-		rollback, err := file.add(ctx, write)
-		if err != nil || f.Output == "" {
-			return err
-		}
-		rollbacks = append(rollbacks, rollback)
-		if err := f.CheckLock(); err != nil {
-			return err
-		}
-		return file.save(ctx)
-	}
 	if f.Output != "" && !f.undo.exists() { // Its presence has the next run look for torn lines.
 		err = f.saveUndo(ctx, func() {})
 	}
 	if err == nil && written != nil {
 		err = f.Sync(written...)
 	}
-	if err == nil && f.Output != "" && manifest != nil {
-		err = add(&f.manifest, manifest)
-	}
-	if err == nil {
-		err = add(&f.inputs, inputs)
-	}
 	if err != nil {
-		for _, rollback := range rollbacks {
-			rollback()
-		}
+		return err
 	}
-	return err
+	addInputs := func() error { return f.appendTo(ctx, f.Task.InputsFile(), inputs, func() error { return nil }) }
+	if manifest == nil || f.Output == "" {
+		return addInputs()
+	}
+	return f.appendTo(ctx, f.Task.ManifestFile(), manifest, addInputs)
 }
 
-// appender appends to a file. An object cannot grow, so the appender extends a local copy and uploads that.
-type appender struct {
-	path, local string
-	// file is nil until the first addition, and after the file was rewritten.
-	file *os.File
-	size int64
-}
-
-func (f *Folder) newAppender(name string) appender {
+// appendTo adds lines to a file, stores them, and then calls next. If any of that fails, it takes the lines out again.
+func (f *Folder) appendTo(ctx context.Context, name string, write func(io.Writer) error, next func() error) (err error) {
+	file, size, err := f.openToAppend(ctx, name)
+	if err != nil {
+		return storage.CannotWrite(f.Path(name), err)
+	}
+	defer func() {
+		if err != nil {
+			_ = file.Truncate(size)
+		}
+		_ = file.Close()
+	}()
+	out, last := bufio.NewWriterSize(file, 32<<10), []byte{0}
+	if _, err := file.ReadAt(last, size-1); err == nil && last[0] != '\n' { // An editor may have dropped the newline.
+		_ = out.WriteByte('\n')
+	}
+	if err := cmp.Or(write(out), out.Flush()); err != nil || f.Output == "" {
+		return storage.CannotWrite(file.Name(), err)
+	} else if err := f.CheckLock(); err != nil {
+		return err
+	}
 	if storage.IsRemote(f.Root) {
-		return appender{path: f.Path(name), local: filepath.Join(f.Scratch, name)}
+		err = storage.Put(ctx, f.Path(name), "", io.NewSectionReader(file, 0, math.MaxInt64))
+	} else {
+		err = file.Sync()
 	}
-	return appender{path: f.Path(name), local: f.Path(name)}
+	if err != nil {
+		return storage.CannotWrite(f.Path(name), err)
+	}
+	return next()
 }
 
-func (a *appender) open(ctx context.Context) error {
-	file, err := os.OpenFile(a.local, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
-	if err != nil {
-		return err
+// openToAppend opens a file of records. An object cannot grow, so for one it opens a local copy, which is then to be uploaded.
+func (f *Folder) openToAppend(ctx context.Context, name string) (file *os.File, size int64, err error) {
+	path, remote := f.Path(name), storage.IsRemote(f.Root)
+	if remote {
+		path = filepath.Join(f.Scratch, name)
 	}
-	a.file = file
-	if a.local != a.path {
-		err = a.download(ctx)
-	}
-	if err == nil {
-		a.size, err = file.Seek(0, io.SeekEnd)
-	}
-	if last := []byte{0}; err == nil && a.size > 0 {
-		_, err = file.ReadAt(last, a.size-1)
-		if err == nil && last[0] != '\n' { // An editor may have dropped the newline.
-			_, err = file.WriteString("\n")
-			a.size++
+	if remote && !f.downloaded[name] {
+		if err := storage.Write(ctx, path, "", func(to io.Writer) error {
+			_, err := copyIfExists(ctx, to, f.Path(name))
+			return err
+		}); err != nil {
+			return nil, 0, err
 		}
+		f.downloaded[name] = true
 	}
-	if err != nil {
-		a.close()
+	if file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
+		return nil, 0, err
 	}
-	return err
-}
-
-func (a *appender) download(ctx context.Context) error {
-	if err := a.file.Truncate(0); err != nil {
-		return err
-	}
-	remote, err := storage.Open(ctx, a.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer func() { _ = remote.Close() }()
-	_, err = io.Copy(a.file, remote)
-	return err
-}
-
-// add appends what write gives, and returns a function that rolls it back. If it fails, nothing was added.
-func (a *appender) add(ctx context.Context, write func(io.Writer) error) (undo func(), err error) {
-	if a.file == nil {
-		if err := a.open(ctx); err != nil {
-			return nil, storage.CannotWrite(a.local, err)
-		}
-	}
-	before, out := a.size, bufio.NewWriterSize(a.file, 32<<10)
-	undo = func() {
-		_ = a.file.Truncate(before)
-		a.size = before
-	}
-	err = write(out)
-	if err == nil {
-		err = out.Flush()
-	}
-	if err == nil {
-		a.size, err = a.file.Seek(0, io.SeekEnd)
-	}
-	if err != nil {
-		undo()
-		return nil, storage.CannotWrite(a.local, err)
-	}
-	return undo, nil
-}
-
-// save returns once the additions are on the disk or in the bucket.
-func (a *appender) save(ctx context.Context) error {
-	if a.local == a.path {
-		return storage.CannotWrite(a.path, a.file.Sync())
-	}
-	return storage.CannotWrite(a.path, storage.Put(ctx, a.path, "", io.NewSectionReader(a.file, 0, a.size)))
-}
-
-func (a *appender) close() {
-	if a.file != nil {
-		_ = a.file.Close()
-		a.file = nil
-	}
-}
-
-func (f *Folder) closeAppenders() {
-	f.inputs.close()
-	f.manifest.close()
+	size, err = file.Seek(0, io.SeekEnd)
+	return file, size, err
 }

@@ -42,21 +42,24 @@ type Folder struct {
 	// folderLock is set inside Exclusively.
 	folderLock atomic.Pointer[lock.Held]
 	// broken is set once the run must not touch the folder any more.
-	broken           atomic.Pointer[error]
-	undo             undoLog
-	inputs, manifest appender
+	broken atomic.Pointer[error]
+	undo   undoLog
+	// downloaded names the remote files of records whose copy in Scratch is up to date.
+	downloaded map[string]bool
 }
 
 // Lock takes a task's lock on an output folder. If another run has it, the error is records.ErrBusy.
 func Lock(ctx context.Context, output string, task records.Task) (_ *Folder, err error) {
-	f := &Folder{Output: output, Root: output, Scratch: storage.Join(output, task.ScratchFolder()), Task: task, absoluteOutput: records.Relative("", output)}
+	f := &Folder{
+		Output: output, Root: output, Scratch: storage.Join(output, task.ScratchFolder()), Task: task,
+		absoluteOutput: records.Relative("", output), downloaded: map[string]bool{},
+	}
 	if !f.isLocal() {
 		if f.Scratch, err = os.MkdirTemp("", "framepipe-"); err != nil {
 			return nil, err
 		}
 		f.Root = cmp.Or(output, f.Scratch)
 	}
-	f.inputs, f.manifest = f.newAppender(task.InputsFile()), f.newAppender(task.ManifestFile())
 	f.taskLock, err = lock.Take(ctx, f.Path(task.LockFile()), false)
 	if err == nil {
 		return f, nil
@@ -72,7 +75,6 @@ func (f *Folder) isLocal() bool { return f.Output != "" && !storage.IsRemote(f.O
 
 // Unlock gives up the task's lock, and removes the folders that are no longer needed.
 func (f *Folder) Unlock() {
-	f.closeAppenders()
 	if f.taskLock != nil {
 		_ = os.Remove(f.Scratch) // This fails if write logs are left for the next run.
 		f.taskLock.Release()

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -138,6 +139,18 @@ func (f *Folder) unstage(ctx context.Context, s Staged, resolve func(string) str
 
 // readJSON reads a journal or an undo log, if it exists, and checks the version field that it fills in.
 func readJSON[File Journal | undoFile](ctx context.Context, path string, into *File, version *int) (found bool, err error) {
+	var text bytes.Buffer
+	if found, err := copyIfExists(ctx, &text, path); !found || err != nil {
+		return false, err
+	}
+	err = json.Unmarshal(text.Bytes(), into)
+	if err := records.CheckVersion(*version, err); err != nil {
+		return false, fmt.Errorf("%s: %w", path, err)
+	}
+	return true, nil
+}
+
+func copyIfExists(ctx context.Context, to io.Writer, path string) (found bool, err error) {
 	file, err := storage.Open(ctx, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
@@ -145,13 +158,6 @@ func readJSON[File Journal | undoFile](ctx context.Context, path string, into *F
 		return false, err
 	}
 	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(file)
-	if err != nil {
-		return false, err
-	}
-	err = json.Unmarshal(text, into)
-	if err := records.CheckVersion(*version, err); err != nil {
-		return false, fmt.Errorf("%s: %w", path, err)
-	}
-	return true, nil
+	_, err = io.Copy(to, file)
+	return true, err
 }

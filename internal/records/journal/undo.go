@@ -24,8 +24,6 @@ type Undo struct {
 	Locations  []records.Text   `json:"locations,omitempty"`
 	Extensions []records.Text   `json:"extensions,omitempty"`
 	Keep       []records.Series `json:"keep,omitempty"`
-
-	logged bool
 }
 
 // undoFile exists from a task's first change until the task has ended cleanly.
@@ -43,13 +41,6 @@ type undoLog struct {
 	mu      sync.Mutex
 	entries []*Undo
 	changes int
-}
-
-// add needs mu.
-func (l *undoLog) add(u *Undo) {
-	if !u.logged {
-		l.entries, u.logged = append(l.entries, u), true
-	}
 }
 
 func (l *undoLog) exists() bool {
@@ -87,13 +78,13 @@ func (f *Folder) saveUndo(ctx context.Context, change func()) error {
 	return err
 }
 
-// LogUndo stores an entry in the undo log. One that is there already may be changed only by edit, which can be nil.
+// LogUndo stores an entry in the undo log. One that is there already may be changed only by edit.
 func (f *Folder) LogUndo(ctx context.Context, u *Undo, edit func()) error {
 	return f.saveUndo(ctx, func() {
-		if edit != nil {
-			edit()
+		edit()
+		if !slices.Contains(f.undo.entries, u) {
+			f.undo.entries = append(f.undo.entries, u)
 		}
-		f.undo.add(u)
 	})
 }
 
@@ -103,10 +94,7 @@ func (f *Folder) DropUndo(ctx context.Context, entries ...*Undo) error {
 		return nil
 	}
 	return f.saveUndo(ctx, func() {
-		for _, u := range entries {
-			u.logged = false
-		}
-		f.undo.entries = slices.DeleteFunc(f.undo.entries, func(u *Undo) bool { return !u.logged })
+		f.undo.entries = slices.DeleteFunc(f.undo.entries, func(u *Undo) bool { return slices.Contains(entries, u) })
 	})
 }
 
@@ -118,9 +106,7 @@ func (f *Folder) ReadUndo(ctx context.Context, name string) (entries []*Undo, fo
 		return nil, false, err
 	}
 	if name == f.Task.UndoFile() {
-		for _, u := range file.Entries {
-			f.undo.add(u)
-		}
+		f.undo.entries = append(f.undo.entries, file.Entries...)
 	}
 	return file.Entries, true, nil
 }

@@ -21,6 +21,7 @@ type WriteLog struct {
 	Scratch, Mark string
 	Key           records.Key
 
+	name string
 	file *os.File
 	// err is the first failure. Nothing may follow a torn item.
 	err error
@@ -42,15 +43,13 @@ func (l *WriteLog) Add(path string, free bool) error {
 	}
 	if l.file == nil {
 		item = strings.Join([]string{string(l.Key.Pipeline), string(l.Key.Name), l.Mark, item}, "\x00")
-		l.file, l.err = os.Create(WriteLogPath(l.Scratch, l.Mark))
+		l.name = WriteLogPath(l.Scratch, l.Mark)
+		l.file, l.err = os.Create(l.name)
 	}
 	if l.err == nil {
 		_, l.err = l.file.WriteString(item + "\x00")
 	}
-	if l.err != nil {
-		return storage.CannotWrite(WriteLogPath(l.Scratch, l.Mark), l.err)
-	}
-	return nil
+	return storage.CannotWrite(l.name, l.err)
 }
 
 // Close leaves the file for whoever records or discards the input.

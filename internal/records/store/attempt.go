@@ -37,11 +37,12 @@ type Attempt struct {
 	Work
 	// Mark is part of the names of its temporary files, staged files and write log.
 	Mark string
+	// ReplacesFiles is set once any existing file gives way to the attempt. Its local files are then staged.
+	ReplacesFiles bool
 
 	store *Store
 	// replaced has the ID of each index entry that gives way to the attempt.
-	replaced      map[records.Key]int64
-	replacesFiles bool
+	replaced map[records.Key]int64
 	// shared are files of those records that it has overwritten at a path which all inputs share. No record will list them.
 	shared []string
 	// uploads is nil until it claims a remote path.
@@ -53,14 +54,11 @@ func (s *Store) Begin(w Work, number int64) *Attempt {
 	a := &Attempt{Work: w, store: s, Mark: fmt.Sprint(s.Folder.Task.Mark(), number, "-"), replaced: map[records.Key]int64{}}
 	for _, key := range w.Replaces {
 		if e := s.Index.Get(key); e.ID != 0 {
-			a.replaced[key], a.replacesFiles = e.ID, a.replacesFiles || e.HasFiles()
+			a.replaced[key], a.ReplacesFiles = e.ID, a.ReplacesFiles || e.HasFiles()
 		}
 	}
 	return a
 }
-
-// ReplacesFiles reports whether any existing file gives way to the attempt. Its local files are then staged.
-func (a *Attempt) ReplacesFiles() bool { return a.replacesFiles }
 
 // Claim decides whether the input may write to a recorded path, and reports whether a file is there. It must be
 // called for each remote path, and for each local one that holds a file. Only a plan.Refusal is the input's fault.
@@ -93,7 +91,7 @@ func (a *Attempt) Claim(ctx context.Context, recorded string, use output.Use) (e
 		if use == output.Once && owner.ID != 0 { // With update, the owner keeps its other files.
 			a.replaced[key] = owner.ID
 		}
-		a.replacesFiles = a.replacesFiles || use != output.Shared
+		a.ReplacesFiles = a.ReplacesFiles || use != output.Shared
 	}
 	if uploads {
 		err = a.logUpload(ctx, path, exists)

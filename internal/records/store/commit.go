@@ -81,7 +81,7 @@ func (s *Store) isDue() bool {
 	defer s.mu.Unlock()
 	p, remote := &s.pending, storage.IsRemote(s.Folder.Output)
 	switch pause := time.Since(p.ended); {
-	case p.commits == nil:
+	case len(p.commits) == 0:
 		return false
 	case s.Folder.Output == "" && p.losses == 0:
 		return true
@@ -175,9 +175,10 @@ func (s *Store) flush(ctx context.Context, all bool) (err error) {
 	s.locked(func() { group = s.pending })
 	// Complete output is recorded even when the run is being stopped.
 	ctx, started := context.WithoutCancel(ctx), time.Now()
-	var totals Totals
 	if group.losses > 0 || slices.ContainsFunc(group.commits, (*commit).isStaged) {
+		var totals Totals
 		totals, err = s.replace(ctx, group.commits, group.isInput)
+		s.locked(func() { s.totals = Totals{s.totals.Replaced + totals.Replaced, s.totals.Removed + totals.Removed} })
 	} else {
 		err = s.append(ctx, group.commits)
 	}
@@ -194,13 +195,8 @@ func (s *Store) flush(ctx context.Context, all bool) (err error) {
 		err = s.dropSuperseded(ctx)
 	}
 	s.locked(func() {
-		s.totals.Replaced += totals.Replaced
-		s.totals.Removed += totals.Removed
-		later := s.pending.commits[len(made):]
-		s.pending = pending{ended: time.Now(), took: time.Since(started)}
-		for _, c := range later {
-			s.pending.add(c)
-		}
+		s.pending.commits, s.pending.losses = slices.Clone(s.pending.commits[len(made):]), s.pending.losses-group.losses
+		s.pending.ended, s.pending.took = time.Now(), time.Since(started)
 	})
 	return err
 }
@@ -292,21 +288,19 @@ func (s *Store) append(ctx context.Context, commits []*commit) error {
 // dropSuperseded leaves each of the task's inputs with one line. It needs the writing lock.
 func (s *Store) dropSuperseded(ctx context.Context) error {
 	return s.Index.DropSuperseded(s.Folder.Task, func(holder records.Task, keys map[records.Key]bool) error {
-		newEditor := func() journal.Editor {
-			kept := map[records.Key]bool{}
-			return func(line []byte) ([]byte, error) {
-				r, err := records.Parse(line)
-				if err != nil || !keys[r.Key] {
-					return line, err
-				}
-				// Another task may have changed the line of an input in a shard, but a superseded line names no shard.
-				if e := s.Index.Get(r.Key); kept[r.Key] || e.Holder != holder || e.Hash != records.LineHash(line) && r.Shards == nil {
-					return nil, nil
-				}
-				kept[r.Key] = true
-				return line, nil
+		kept := map[records.Key]bool{}
+		edit := func(line []byte) ([]byte, error) {
+			r, err := records.Parse(line)
+			if err != nil || !keys[r.Key] {
+				return line, err
 			}
+			// Another task may have changed the line of an input in a shard, but a superseded line names no shard.
+			if e := s.Index.Get(r.Key); kept[r.Key] || e.Holder != holder || e.Hash != records.LineHash(line) && r.Shards == nil {
+				return nil, nil
+			}
+			kept[r.Key] = true
+			return line, nil
 		}
-		return s.Folder.Editing(ctx, []records.Task{holder}, func() error { return s.Folder.Rewrite(ctx, holder.InputsFile(), newEditor) })
+		return s.Folder.Editing(ctx, []records.Task{holder}, func() error { return s.Folder.Rewrite(ctx, holder.InputsFile(), edit) })
 	})
 }

@@ -225,7 +225,7 @@ func (r *replacement) logStagedFiles(ctx context.Context) (err error) {
 		add(records.Relative(r.Folder.Output, r.Folder.Path(holder.ManifestFile())))
 		add(records.Relative(r.Folder.Output, r.Folder.Path(holder.InputsFile())))
 	}
-	return r.Folder.LogUndo(ctx, &r.staged, nil)
+	return r.Folder.LogUndo(ctx, &r.staged, func() {})
 }
 
 func (r *replacement) stageRecords(ctx context.Context, remove *records.Paths) error {

@@ -102,7 +102,7 @@ func (s *Store) WriteShard(ctx context.Context, shard *Shard, outcomes []*Outcom
 			shard.undo.Inputs = append(shard.undo.Inputs, o.Key)
 		}
 	}
-	err := f.LogUndo(ctx, shard.undo, nil)
+	err := f.LogUndo(ctx, shard.undo, func() {})
 	if err == nil {
 		shard.Size, err = f.WriteFile(ctx, f.Resolve(string(shard.undo.Remove[0])), false, write)
 	}
