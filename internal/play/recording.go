@@ -108,12 +108,8 @@ func (r *recorder) newFiles() (pipeline.FileNamer, error) {
 
 // claimFiles numbers the files as the sink would, and claims each.
 func (r *recorder) claimFiles(b *Builder) error {
-	number, target := r.firstNumber(), ""
-	// multifilesink asks before each buffer, so the next path is claimed only once the last has been opened.
-	next := func() (string, error) {
-		if _, unopened := os.Lstat(target); target != "" && unopened != nil {
-			return target, nil
-		}
+	number := r.firstNumber()
+	claimNext := func(time.Time, int64) (target string, _ error) {
 		path, err := r.files.Path(number, time.Time{})
 		if err == nil {
 			target, err = b.Claim(path)
@@ -126,18 +122,19 @@ func (r *recorder) claimFiles(b *Builder) error {
 	}
 	switch r.Stage.Element.Factory {
 	case config.FileSink:
-		location, err := next()
+		location, err := claimNext(time.Time{}, 0)
 		r.set("location", location)
 		return err
 	case config.SplitMuxSink:
-		b.NameFiles(r.Element, func(time.Time, int64) (string, error) {
-			target = ""
-			return next()
-		})
+		b.NameFiles(r.Element, claimNext)
 	default:
-		b.NameFiles(r.Element, func(time.Time, int64) (string, error) {
-			location, err := next()
-			return strings.ReplaceAll(location, "%", "%%"), err
+		// multifilesink asks before each buffer, so the next path is claimed only once the last has been opened.
+		target := ""
+		b.NameFiles(r.Element, func(captured time.Time, index int64) (_ string, err error) {
+			if _, unopened := os.Lstat(target); target == "" || unopened == nil {
+				target, err = claimNext(captured, index)
+			}
+			return strings.ReplaceAll(target, "%", "%%"), err
 		})
 	}
 	return nil

@@ -1,11 +1,10 @@
 package records
 
 import (
-	"bytes"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -34,34 +33,27 @@ func (t Text) MarshalJSON() ([]byte, error) {
 	return append(out, '"'), nil
 }
 
-// escapes are a surrogate pair, a stray byte, and the start of any other.
-var escapes = regexp.MustCompile(`(?i)\\(?:ud[89ab]..\\ud[c-f]..|udc([89a-f][0-9a-f])|.)`)
+// escapes matches one JSON escape, or the two of a surrogate pair. strayByte matches those that MarshalJSON adds.
+var escapes, strayByte = regexp.MustCompile(`(?i)\\(?:ud[89ab]..\\ud[c-f]..|u....|.)`), regexp.MustCompile(`(?i)^\\udc[89a-f]`)
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (t *Text) UnmarshalJSON(quoted []byte) error {
 	if quoted[0] != '"' {
 		return fmt.Errorf("%s is not a string", quoted)
 	}
-	inner := quoted[1 : len(quoted)-1]
-	if !bytes.ContainsRune(inner, '\\') {
-		*t = Text(inner)
-		return nil
+	text := string(quoted[1 : len(quoted)-1])
+	if strings.Contains(text, `\`) {
+		text = escapes.ReplaceAllStringFunc(text, unescape)
 	}
-	var out []byte
-	start := 0
-	flush := func(end int) {
-		var piece string
-		_ = json.Unmarshal(fmt.Appendf(nil, `"%s"`, inner[start:end]), &piece)
-		out = append(out, piece...)
-	}
-	for _, at := range escapes.FindAllSubmatchIndex(inner, -1) {
-		if at[2] >= 0 {
-			flush(at[0])
-			stray, _ := strconv.ParseUint(string(inner[at[2]:at[3]]), 16, 8)
-			out, start = append(out, byte(stray)), at[1]
-		}
-	}
-	flush(len(inner))
-	*t = Text(out)
+	*t = Text(text)
 	return nil
+}
+
+func unescape(escape string) (text string) {
+	if strayByte.MatchString(escape) {
+		stray, _ := hex.DecodeString(escape[len(`\udc`):])
+		return string(stray)
+	}
+	_ = json.Unmarshal([]byte(`"`+escape+`"`), &text)
+	return text
 }

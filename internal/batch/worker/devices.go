@@ -30,18 +30,6 @@ func (d *devices) usable() int {
 
 // take counts a job on the least busy GPU that can decode, and returns that GPU, or -1.
 func (d *devices) take() int {
-	for {
-		device := d.takeLeastBusy()
-		if device < 0 || d.check(device) == nil {
-			return device
-		}
-		d.mu.Lock()
-		delete(d.jobs, device)
-		d.mu.Unlock()
-	}
-}
-
-func (d *devices) takeLeastBusy() int {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.jobs == nil {
@@ -50,12 +38,18 @@ func (d *devices) takeLeastBusy() int {
 			d.jobs[device] = 0
 		}
 	}
-	if len(d.jobs) == 0 {
-		return -1
+	for len(d.jobs) > 0 {
+		device := slices.MinFunc(slices.Sorted(maps.Keys(d.jobs)), func(a, b int) int { return d.jobs[a] - d.jobs[b] })
+		d.jobs[device]++
+		d.mu.Unlock() // Opening a GPU is slow, so several open at once.
+		err := d.check(device)
+		d.mu.Lock()
+		if err == nil {
+			return device
+		}
+		delete(d.jobs, device)
 	}
-	device := slices.MinFunc(slices.Sorted(maps.Keys(d.jobs)), func(a, b int) int { return d.jobs[a] - d.jobs[b] })
-	d.jobs[device]++
-	return device
+	return -1
 }
 
 func (d *devices) release(device int) {

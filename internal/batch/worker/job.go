@@ -188,7 +188,7 @@ func (j *runningJob) ask(question report) (answer, error) {
 	}
 }
 
-// Used implements pipeline.Observer.
+// Used and the methods below implement pipeline.Observer.
 func (j *runningJob) Used(stage string, use backend.Use) {
 	j.result.Uses = append(j.result.Uses, Use{stage, use})
 	if stage == j.Stages[0].Name && use.Backend == backend.CPU {
@@ -196,10 +196,9 @@ func (j *runningJob) Used(stage string, use backend.Use) {
 	}
 }
 
-// Decoded implements pipeline.Observer.
 func (j *runningJob) Decoded(d element.Decoding) { j.result.Decodings = append(j.result.Decodings, d) }
 
-// Warned implements pipeline.Observer. It keeps only a few warnings, since a stock element may warn about every frame.
+// Warned keeps only a few warnings, since a stock element may warn about every frame.
 func (j *runningJob) Warned(text string) {
 	const maxWarnings = 10
 	if len(j.result.Warnings) < maxWarnings && !slices.Contains(j.result.Warnings, text) {
@@ -207,5 +206,5 @@ func (j *runningJob) Warned(text string) {
 	}
 }
 
-// Informed implements pipeline.Observer. Only live inputs send such messages.
+// Informed does nothing, since only live inputs send such messages.
 func (*runningJob) Informed(string) {}

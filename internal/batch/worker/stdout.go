@@ -42,9 +42,6 @@ func (m *sharedMemory) unmap() {
 type stdout struct{ *runningJob }
 
 func (s stdout) Write(data []byte) (int, error) {
-	if len(data) == 0 {
-		return 0, nil
-	}
 	m := s.server.frames
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -298,9 +298,6 @@ func (x *Index) count(pipeline records.Text, e *Entry, sign int) {
 			use.Stale += sign
 		}
 		x.shards[path] = use
-		if use.Inputs == 0 {
-			delete(x.shards, path)
-		}
 	}
 }
 

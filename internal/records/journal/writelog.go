@@ -21,7 +21,6 @@ type WriteLog struct {
 	Scratch, Mark string
 	Key           records.Key
 
-	name string
 	file *os.File
 	// err is the first failure. Nothing may follow a torn item.
 	err error
@@ -43,13 +42,12 @@ func (l *WriteLog) Add(path string, free bool) error {
 	}
 	if l.file == nil {
 		item = strings.Join([]string{string(l.Key.Pipeline), string(l.Key.Name), l.Mark, item}, "\x00")
-		l.name = WriteLogPath(l.Scratch, l.Mark)
-		l.file, l.err = os.Create(l.name)
+		l.file, l.err = os.Create(WriteLogPath(l.Scratch, l.Mark))
 	}
 	if l.err == nil {
 		_, l.err = l.file.WriteString(item + "\x00")
 	}
-	return storage.CannotWrite(l.name, l.err)
+	return storage.CannotWrite(WriteLogPath(l.Scratch, l.Mark), l.err)
 }
 
 // Close leaves the file for whoever records or discards the input.

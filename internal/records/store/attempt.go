@@ -137,11 +137,11 @@ func (a *Attempt) Discard(ctx context.Context, interrupted bool) error {
 		return err
 	}
 	if a.uploads != nil {
-		c := &commit{undo: []*journal.Undo{a.uploads.undo}, done: func(error) {}}
+		c := commit{undo: []*journal.Undo{a.uploads.undo}, done: []func(error){func(error) {}}}
 		for _, key := range a.uploads.undo.Inputs {
 			c.losses = append(c.losses, entryLoss{key, a.replaced[key], plan.Loss{Overwritten: true}})
 		}
-		s.locked(func() { s.pending.add(c) })
+		s.locked(func() { s.pending.join(c) })
 	}
 	a.replaced, a.uploads = nil, nil
 	return nil

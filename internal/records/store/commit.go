@@ -27,16 +27,21 @@ type Outcome struct {
 	Attempt *Attempt
 	// Staged means that its files wait under the names that storage.Staged gives for the attempt's mark.
 	Staged bool
+
+	// line is the Record as it is stored.
+	line []byte
 }
 
-// commit is an atomic change to the records.
+// commit is an atomic change to the records. The changes of many inputs are joined into one, since each
+// commit costs a sync or an upload, and a rewrite of the records if it replaces output.
 type commit struct {
 	outcomes []*Outcome
 	shards   []*Shard
 	losses   []entryLoss
 	// undo has the entries to drop from the undo log once the commit is made.
 	undo []*journal.Undo
-	done func(error)
+	// done has a function for each change that was joined.
+	done []func(error)
 }
 
 // entryLoss is a loss for the index entry with an ID. It does not apply to a later record of the same input.
@@ -46,26 +51,27 @@ type entryLoss struct {
 	loss plan.Loss
 }
 
-// pending is the commits that are not yet made. They are made in groups, since each group costs a sync
-// or an upload, and a rewrite of the records if it replaces output.
-type pending struct {
-	commits []*commit
-	// losses counts those of the commits.
-	losses int
-	// The last group ended at a time, and took so long.
-	ended time.Time
-	took  time.Duration
+func (c *commit) join(later commit) {
+	c.outcomes = append(c.outcomes, later.outcomes...)
+	c.shards = append(c.shards, later.shards...)
+	c.losses = append(c.losses, later.losses...)
+	c.undo = append(c.undo, later.undo...)
+	c.done = append(c.done, later.done...)
 }
 
-func (p *pending) add(c *commit) {
-	p.commits, p.losses = append(p.commits, c), p.losses+len(c.losses)
+// after returns the changes that were joined since a copy was taken.
+func (c *commit) after(copied commit) commit {
+	return commit{
+		slices.Clone(c.outcomes[len(copied.outcomes):]), slices.Clone(c.shards[len(copied.shards):]),
+		slices.Clone(c.losses[len(copied.losses):]), slices.Clone(c.undo[len(copied.undo):]), slices.Clone(c.done[len(copied.done):]),
+	}
 }
 
 // isInput asks the latest attempt, since each one knows the inputs of the whole job.
-func (p *pending) isInput(path string) bool {
-	for _, c := range slices.Backward(p.commits) {
-		if c.outcomes != nil && c.outcomes[0].Attempt != nil {
-			return c.outcomes[0].Attempt.IsInput(path)
+func (c *commit) isInput(path string) bool {
+	for _, o := range slices.Backward(c.outcomes) {
+		if o.Attempt != nil {
+			return o.Attempt.IsInput(path)
 		}
 	}
 	return false
@@ -74,37 +80,45 @@ func (p *pending) isInput(path string) bool {
 // isDue reports whether to flush now. The pauses keep flushing to about a twentieth of the run's time. Old output
 // takes up space beside its replacement, so they are shorter once a sixteenth of the recorded inputs wait.
 func (s *Store) isDue() bool {
-	// Each upload of the undo log has the entries of all pending commits.
-	const maxRemoteCommits = 256
+	// Each upload of the undo log has the entries of all pending changes.
+	const maxRemoteChanges = 256
 	const minPause, minRemotePause = 250 * time.Millisecond, 2 * time.Second
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p, remote := &s.pending, storage.IsRemote(s.Folder.Output)
-	switch pause := time.Since(p.ended); {
-	case len(p.commits) == 0:
+	changes, losses, remote := len(s.pending.done), len(s.pending.losses), storage.IsRemote(s.Folder.Output)
+	switch pause := time.Since(s.flushed); {
+	case changes == 0:
 		return false
-	case s.Folder.Output == "" && p.losses == 0:
+	case s.Folder.Output == "" && losses == 0:
 		return true
-	case p.losses > s.Index.Len()/16, remote && len(p.commits) > maxRemoteCommits:
-		return pause >= 4*p.took
+	case losses > s.Index.Len()/16, remote && changes > maxRemoteChanges:
+		return pause >= 4*s.flushTook
 	case remote:
-		return pause >= max(minRemotePause, 20*p.took)
+		return pause >= max(minRemotePause, 20*s.flushTook)
 	default:
-		return pause >= max(minPause, 20*p.took)
+		return pause >= max(minPause, 20*s.flushTook)
 	}
 }
 
 // Commit atomically records some inputs whose files are complete, with the shards that they share. That may
 // happen later, but done is called before Close returns. An error is the folder's fault, not the inputs'.
-func (s *Store) Commit(ctx context.Context, outcomes []*Outcome, shards []*Shard, done func(error)) error {
-	c := &commit{outcomes: outcomes, shards: shards, done: done}
+func (s *Store) Commit(ctx context.Context, outcomes []*Outcome, shards []*Shard, done func(error)) (err error) {
+	c := commit{shards: shards, done: []func(error){done}}
 	for _, shard := range shards {
 		c.undo = append(c.undo, shard.undo)
 	}
 	for _, o := range outcomes {
 		o.Version = records.Version
 		s.addSizes(ctx, o, shards)
-		if own := s.Index.Get(o.Key); own.HasOutput {
+		if o.line, err = json.Marshal(&o.Record); err != nil {
+			done(err)
+			return err
+		}
+		own := s.Index.Get(o.Key)
+		if o.HasOutput() || own.Hash != records.LineHash(o.line) { // An input that fails as it did before needs no new line.
+			c.outcomes = append(c.outcomes, o)
+		}
+		if own.HasOutput {
 			c.losses = append(c.losses, entryLoss{o.Key, own.ID, plan.Loss{All: true}})
 		}
 		if a := o.Attempt; a != nil {
@@ -114,7 +128,7 @@ func (s *Store) Commit(ctx context.Context, outcomes []*Outcome, shards []*Shard
 			}
 		}
 	}
-	s.locked(func() { s.pending.add(c) })
+	s.locked(func() { s.pending.join(c) })
 	if c.losses == nil && s.Folder.Output != "" {
 		return nil
 	}
@@ -147,7 +161,7 @@ func (s *Store) addSizes(ctx context.Context, o *Outcome, shards []*Shard) {
 	}
 }
 
-// FlushIfDue makes the pending commits if they have waited long enough. It also reports a lost lock.
+// FlushIfDue makes the pending commit if it has waited long enough. It also reports a lost lock.
 func (s *Store) FlushIfDue(ctx context.Context) error {
 	if err := s.Folder.CheckLock(); err != nil || !s.isDue() {
 		return err
@@ -155,83 +169,56 @@ func (s *Store) FlushIfDue(ctx context.Context) error {
 	return s.flush(ctx, false)
 }
 
-// Flush makes the pending commits, and leaves each input with one line.
+// Flush makes the pending commit, and leaves each input with one line.
 func (s *Store) Flush(ctx context.Context) error { return s.flush(ctx, true) }
 
-// flush makes the pending commits. If it fails they stay pending, because stopping the batch may free space for them.
+// flush makes the pending commit. If that fails it stays pending, because stopping the batch may free space for it.
 func (s *Store) flush(ctx context.Context, all bool) (err error) {
-	var made []*commit
-	defer func() {
-		for _, c := range made {
-			c.done(nil)
-		}
-	}()
+	var made commit
+	defer func() { made.end(nil) }()
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if err := s.Folder.CheckLock(); err != nil || !all && !s.isDue() {
 		return err
 	}
-	var group pending
-	s.locked(func() { group = s.pending })
+	var c commit
+	s.locked(func() { c = s.pending })
 	// Complete output is recorded even when the run is being stopped.
 	ctx, started := context.WithoutCancel(ctx), time.Now()
-	if group.losses > 0 || slices.ContainsFunc(group.commits, (*commit).isStaged) {
-		var totals Totals
-		totals, err = s.replace(ctx, group.commits, group.isInput)
-		s.locked(func() { s.totals = Totals{s.totals.Replaced + totals.Replaced, s.totals.Removed + totals.Removed} })
-	} else {
-		err = s.append(ctx, group.commits)
+	var dropped Totals
+	if len(c.losses) > 0 || c.isStaged() {
+		dropped, err = s.replace(ctx, &c, c.isInput)
+	} else if len(c.outcomes) > 0 {
+		err = s.append(ctx, &c)
 	}
 	if err != nil {
 		return err
 	}
-	made = group.commits
-	var undo []*journal.Undo
-	for _, c := range made {
-		undo = append(undo, c.undo...)
-	}
-	err = s.Folder.DropUndo(ctx, undo...)
+	made = c
+	err = s.Folder.DropUndo(ctx, c.undo...)
 	if err == nil && all {
 		err = s.dropSuperseded(ctx)
 	}
 	s.locked(func() {
-		s.pending.commits, s.pending.losses = slices.Clone(s.pending.commits[len(made):]), s.pending.losses-group.losses
-		s.pending.ended, s.pending.took = time.Now(), time.Since(started)
+		s.totals = Totals{s.totals.Replaced + dropped.Replaced, s.totals.Removed + dropped.Removed}
+		s.pending, s.flushed, s.flushTook = s.pending.after(c), time.Now(), time.Since(started)
 	})
 	return err
 }
 
-func (c *commit) isStaged() bool {
-	return slices.ContainsFunc(c.outcomes, func(o *Outcome) bool { return o.Staged }) || slices.ContainsFunc(c.shards, func(s *Shard) bool { return s.staged })
-}
-
-// additions are the new records of some commits, with a line for each outcome.
-type additions struct {
-	outcomes []*Outcome
-	lines    []index.Line
-	shards   []*Shard
-}
-
-func (s *Store) additionsOf(commits []*commit) (*additions, error) {
-	all := &additions{}
-	for _, c := range commits {
-		all.shards = append(all.shards, c.shards...)
-		for _, o := range c.outcomes {
-			line, err := json.Marshal(&o.Record)
-			if err != nil {
-				return nil, err
-			}
-			// An input that fails as it did before needs no new line.
-			if o.HasOutput() || s.Index.Get(o.Key).Hash != records.LineHash(line) {
-				all.outcomes, all.lines = append(all.outcomes, o), append(all.lines, index.Line{Record: &o.Record, JSON: line})
-			}
-		}
+func (c *commit) end(err error) {
+	for _, done := range c.done {
+		done(err)
 	}
-	return all, nil
 }
 
-func (a *additions) writeManifest(to io.Writer) (err error) {
-	for _, o := range a.outcomes {
+func (c *commit) isStaged() bool {
+	return slices.ContainsFunc(c.outcomes, func(o *Outcome) bool { return o.Staged }) ||
+		slices.ContainsFunc(c.shards, func(s *Shard) bool { return s.staged })
+}
+
+func (c *commit) writeManifest(to io.Writer) (err error) {
+	for _, o := range c.outcomes {
 		if err == nil && o.Manifest != nil {
 			err = o.WriteManifest(to, o.Manifest)
 		}
@@ -239,9 +226,9 @@ func (a *additions) writeManifest(to io.Writer) (err error) {
 	return err
 }
 
-func (a *additions) writeInputs(to io.Writer) error {
-	for _, line := range a.lines {
-		if _, err := fmt.Fprintf(to, "%s\n", line.JSON); err != nil {
+func (c *commit) writeInputs(to io.Writer) error {
+	for _, o := range c.outcomes {
+		if _, err := fmt.Fprintf(to, "%s\n", o.line); err != nil {
 			return err
 		}
 	}
@@ -249,39 +236,39 @@ func (a *additions) writeInputs(to io.Writer) error {
 }
 
 // updateIndex takes in a change that has been stored. See index.Index.Apply.
-func (s *Store) updateIndex(old []*records.Record, changed map[records.Key]*records.Record, added *additions) {
+func (s *Store) updateIndex(old []*records.Record, changed map[records.Key]*records.Record, added *commit) {
+	lines := make([]index.Line, len(added.outcomes))
+	for i, o := range added.outcomes {
+		lines[i] = index.Line{Record: &o.Record, JSON: o.line}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.Index.Apply(old, changed, added.lines, s.Folder.Task)
+	s.Index.Apply(old, changed, lines, s.Folder.Task)
 	clear(s.spare)
 	for _, shard := range added.shards {
 		delete(s.reserved, string(shard.Path))
 	}
 }
 
-// append makes commits that replace nothing. It needs the writing lock.
-func (s *Store) append(ctx context.Context, commits []*commit) error {
-	added, err := s.additionsOf(commits)
-	if err != nil || added.outcomes == nil {
-		return err
-	}
+// append makes a commit that replaces nothing. It needs the writing lock.
+func (s *Store) append(ctx context.Context, c *commit) error {
 	var written []string
 	var manifest func(io.Writer) error
-	for _, o := range added.outcomes {
+	for _, o := range c.outcomes {
 		if o.HasOutput() {
 			written = append(append(written, s.Folder.Root), journal.FoldersOutside(o.Files)...)
 		}
 		if o.Manifest != nil {
-			manifest = added.writeManifest
+			manifest = c.writeManifest
 		}
 	}
-	for _, shard := range added.shards {
+	for _, shard := range c.shards {
 		written = append(written, journal.FolderOf(s.Folder.Resolve(string(shard.Path))))
 	}
-	if err := s.Folder.Append(ctx, slices.Compact(written), manifest, added.writeInputs); err != nil {
+	if err := s.Folder.Append(ctx, slices.Compact(written), manifest, c.writeInputs); err != nil {
 		return err
 	}
-	s.updateIndex(nil, nil, added)
+	s.updateIndex(nil, nil, c)
 	return nil
 }
 

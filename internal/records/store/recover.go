@@ -136,7 +136,7 @@ func (s *Store) recoverRecords(ctx context.Context, t records.Task) (undo []*jou
 
 // undo takes the shards of an undo log out of the records, and removes them. It runs Exclusively.
 func (s *Store) undo(ctx context.Context, undo []*journal.Undo) (err error) {
-	r := s.newReplacement(&additions{})
+	r := s.newReplacement(&commit{})
 	r.alsoIn, r.spares = map[records.Key][]records.Text{}, func(string) bool { return false }
 	var remove []string
 	for _, u := range undo {

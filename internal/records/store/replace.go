@@ -19,7 +19,7 @@ import (
 // replacement is a change to earlier output and its records. It may add new output too.
 type replacement struct {
 	*Store
-	added  *additions
+	added  *commit
 	losses map[records.Key]plan.Loss
 	// displaced are the old shards whose paths new ones take, each with the template that gives it another path.
 	displaced map[records.Text]*template.Template
@@ -42,21 +42,20 @@ type replacement struct {
 	dropped Totals
 }
 
-func (s *Store) newReplacement(added *additions) *replacement {
+func (s *Store) newReplacement(added *commit) *replacement {
 	return &replacement{
 		Store: s, added: added, losses: map[records.Key]plan.Loss{}, displaced: map[records.Text]*template.Template{},
 		lines: map[uint64]records.Key{}, moved: map[records.Text]records.Text{},
 	}
 }
 
-// replace makes commits of which at least one replaces or removes earlier output. It needs the writing lock.
-func (s *Store) replace(ctx context.Context, commits []*commit, isInput func(path string) bool) (Totals, error) {
-	added, err := s.additionsOf(commits)
-	if err := cmp.Or(err, s.dropSuperseded(ctx), s.Index.LoadOwners(ctx)); err != nil {
+// replace makes a commit that replaces or removes earlier output. It needs the writing lock.
+func (s *Store) replace(ctx context.Context, c *commit, isInput func(path string) bool) (Totals, error) {
+	if err := cmp.Or(s.dropSuperseded(ctx), s.Index.LoadOwners(ctx)); err != nil {
 		return Totals{}, err
 	}
-	r := s.newReplacement(added)
-	r.gather(commits)
+	r := s.newReplacement(c)
+	r.gather()
 	r.spares = func(path string) bool {
 		_, keeper := s.Index.Owner(path, func(key records.Key) bool { return !r.losses[key].Takes(path) })
 		return isInput(s.Folder.Resolve(path)) || keeper.ID != 0
@@ -64,22 +63,20 @@ func (s *Store) replace(ctx context.Context, commits []*commit, isInput func(pat
 	if err := r.commit(ctx); err != nil {
 		return Totals{}, err
 	}
-	s.updateIndex(r.old, r.change.Records, added)
+	s.updateIndex(r.old, r.change.Records, c)
 	return r.dropped, nil
 }
 
 // gather fills in the losses, the displaced shards and the holders.
-func (r *replacement) gather(commits []*commit) {
+func (r *replacement) gather() {
 	holders := map[records.Task]bool{r.Folder.Task: true}
 	lose := func(l entryLoss) {
 		if e := r.Index.Get(l.key); e.ID != 0 && e.ID == l.id {
 			r.losses[l.key], holders[e.Holder] = r.losses[l.key].And(l.loss), true
 		}
 	}
-	for _, c := range commits {
-		for _, l := range c.losses {
-			lose(l)
-		}
+	for _, l := range r.added.losses {
+		lose(l)
 	}
 	for _, o := range r.added.outcomes {
 		lose(entryLoss{o.Key, r.Index.Get(o.Key).ID, plan.Loss{All: true}})

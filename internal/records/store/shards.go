@@ -147,7 +147,7 @@ func (s *Store) rewriteShard(ctx context.Context, from, to records.Text, change 
 		return err
 	}
 	size, err := f.WriteFile(ctx, f.Resolve(storage.Staged(string(to), s.rewriteMark())), false, func(rest io.Writer) error {
-		if length == 0 {
+		if length == 0 { // The old shard may be gone.
 			_, err := rest.Write(shard.Trailer())
 			return err
 		}

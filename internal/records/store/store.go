@@ -9,6 +9,7 @@ package store
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/records/index"
@@ -30,8 +31,11 @@ type Store struct {
 	// reserved are the paths of new shards that are not yet recorded, and of unrecorded files that have a shard's name.
 	// spare are the paths that old shards are moving to.
 	reserved, spare map[string]bool
-	pending         pending
-	totals          Totals
+	// pending is the commit that is yet to be made. The last one ended at flushed.
+	pending   commit
+	flushed   time.Time
+	flushTook time.Duration
+	totals    Totals
 }
 
 // Totals count the files of earlier output that a run has replaced or removed.
@@ -76,17 +80,15 @@ func (s *Store) Prune(ctx context.Context, keys []records.Key, isInput func(path
 	for _, key := range keys {
 		c.losses = append(c.losses, entryLoss{key, s.Index.Get(key).ID, plan.Loss{All: true}})
 	}
-	totals, err := s.replace(ctx, []*commit{c}, isInput)
+	totals, err := s.replace(ctx, c, isInput)
 	return totals.Removed, err
 }
 
-// Close makes the pending commits, and gives up the lock.
+// Close makes the pending commit, and gives up the lock.
 func (s *Store) Close(ctx context.Context) error {
 	defer s.Folder.Unlock()
 	if err := s.Flush(ctx); err != nil {
-		for _, c := range s.pending.commits {
-			c.done(err)
-		}
+		s.pending.end(err)
 		return err
 	}
 	return s.Folder.Finish(ctx)
