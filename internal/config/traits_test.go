@@ -48,6 +48,14 @@ func TestTraitsReachAnotherProcess(t *testing.T) {
 	}
 }
 
+func TestAValueOfTheBaseClassLeavesTheSettingsAlone(t *testing.T) {
+	source := parseWith(t, good, config.Overrides{}).Pipelines[0].Stages[0]
+	source.Values = append(source.Values, property.Value{Name: "num-buffers", Text: "2"}, property.Value{Name: "every", Text: "3"})
+	if s := source.Source(); s.Sample.Every != 3 {
+		t.Errorf("the source has %+v", s)
+	}
+}
+
 func TestANewFilterNeedsOnlyItsClass(t *testing.T) {
 	type settings struct{ radius, tiles int }
 	blur := &element.Class[settings]{

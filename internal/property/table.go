@@ -1,10 +1,6 @@
 package property
 
-import (
-	"slices"
-
-	"github.com/framepipe/framepipe/internal/backend"
-)
+import "github.com/framepipe/framepipe/internal/backend"
 
 // Table is all the properties of an element whose settings are an S.
 type Table[S any] struct {
@@ -40,12 +36,16 @@ func (t *Table[S]) Validate(settings S) error {
 	return t.Check(settings)
 }
 
-// Apply returns the defaults with those values set.
+// Apply returns the defaults with those values set. It passes over a value that is not in the
+// table, such as num-buffers, which belongs to the element's GStreamer base class.
 func (t *Table[S]) Apply(values []Value) S {
 	settings := t.Defaults
 	for _, value := range values {
-		i := slices.IndexFunc(t.Properties, func(p Property[S]) bool { return p.Name == value.Name })
-		t.Properties[i].Set(&settings, value.Text)
+		for _, p := range t.Properties {
+			if p.Name == value.Name {
+				p.Set(&settings, value.Text)
+			}
+		}
 	}
 	return settings
 }
