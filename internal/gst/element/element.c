@@ -44,15 +44,15 @@ gboolean fp_accept_any_stride(GstQuery *allocation) {
   return TRUE;
 }
 
-static GstStateChangeReturn filter_change_state(GstElement *filter, GstStateChange change) {
-  if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !fpStart(filter)) return GST_STATE_CHANGE_FAILURE;
-  GstStateChangeReturn result = PARENT(GST_ELEMENT_CLASS, filter)->change_state(filter, change);
+GstStateChangeReturn fp_change_state(GstElement *element, GstStateChange change) {
+  if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !fpStart(element)) return GST_STATE_CHANGE_FAILURE;
+  GstStateChangeReturn result = PARENT(GST_ELEMENT_CLASS, element)->change_state(element, change);
   // By now the pads are inactive, so nothing is streaming.
-  if (change == GST_STATE_CHANGE_PAUSED_TO_READY) fpStop(filter);
+  if (GST_STATE_TRANSITION_NEXT(change) <= GST_STATE_READY) fpStop(element);
   return result;
 }
 
-void fp_filter_class_init(GstElementClass *klass) { klass->change_state = filter_change_state; }
+void fp_filter_class_init(GstElementClass *klass) { klass->change_state = fp_change_state; }
 
 static gboolean filter_query(GstPad *pad, GstObject *filter, GstQuery *query) {
   switch (GST_QUERY_TYPE(query)) {

@@ -9,9 +9,15 @@ package element
 import "C"
 
 import (
+	"sync/atomic"
 	"unsafe"
 
+	"github.com/go-gst/go-gst/gst"
+
+	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/gst/media"
+	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/source"
 )
 
 func bufferOf(native *C.GstBuffer) media.Buffer { return media.BufferAt(unsafe.Pointer(native)) }
@@ -35,3 +41,119 @@ func gboolean(value bool) C.gboolean {
 	}
 	return C.FALSE
 }
+
+// Instance is the GStreamer element that a Source, Filter or Sink works in.
+type Instance struct {
+	self            *C.GstElement
+	sinkPad, srcPad *C.GstPad
+	meter           Meter
+	host            Host
+	// Activity is for a source to raise whenever it gets any further.
+	Activity atomic.Int64
+
+	// One of these is set between start and stop.
+	source atomic.Pointer[runningSource]
+	filter atomic.Pointer[runningFilter]
+	sink   atomic.Pointer[Sink]
+}
+
+// Of returns the Instance behind an element, or nil if it is a stock element.
+func Of(element *gst.Element) *Instance {
+	if C.fp_is_ours(C.gpointer(element.Unsafe())) == 0 {
+		return nil
+	}
+	return instanceOf((*C.GstElement)(element.Unsafe()))
+}
+
+// Host is what a program that runs an element gives it beyond its properties. Each element
+// takes the fields that apply to it. Under gst-launch, the Host is zero.
+type Host struct {
+	// Control and IsFile are for a source, as in source.Settings.
+	Control *source.Control
+	IsFile  bool
+	// Job is for a sink.
+	Job output.Job
+}
+
+// Give hands a Host to an element that has not started. A stock element ignores it.
+func Give(element *gst.Element, host Host) {
+	if e := Of(element); e != nil {
+		e.host = host
+	}
+}
+
+// Host returns what the element was given.
+func (e *Instance) Host() Host { return e.host }
+
+// Progress is the share of its input that a running source has read, or 0 if unknown.
+func (e *Instance) Progress() float64 {
+	if source := e.source.Load(); source != nil {
+		return source.Progress()
+	}
+	return 0
+}
+
+//export fpStart
+func fpStart(element *C.GstElement) C.gboolean {
+	o := objectOf(element)
+	return o.instance().check(o.start())
+}
+
+//export fpStop
+func fpStop(element *C.GstElement) C.gboolean {
+	e := instanceOf(element)
+	if source := e.source.Swap(nil); source != nil {
+		e.meter.SourceStopped(source.Source)
+		source.Close()
+	}
+	if filter := e.filter.Swap(nil); filter != nil {
+		filter.close()
+	}
+	if sink := e.sink.Swap(nil); sink != nil {
+		(*sink).Close()
+	}
+	return C.TRUE
+}
+
+// Meter counts the work that an element does outside its chain function.
+type Meter interface {
+	// Work runs work, and counts both its wall time and its CPU time.
+	Work(work func())
+	// Aside runs work that some other counted work waits for, and counts only its CPU time.
+	Aside(work func())
+	Used(backend.Use)
+	SourceStarted(Source)
+	SourceStopped(Source)
+}
+
+type noMeter struct{}
+
+func (noMeter) Work(work func())     { work() }
+func (noMeter) Aside(work func())    { work() }
+func (noMeter) Used(backend.Use)     {}
+func (noMeter) SourceStarted(Source) {}
+func (noMeter) SourceStopped(Source) {}
+
+// SetMeter attaches a meter to an element that is not yet playing.
+func (e *Instance) SetMeter(meter Meter) { e.meter = meter }
+
+// Aside runs work for a goroutine that the element started, and counts it as the element's.
+func (e *Instance) Aside(work func()) { e.meter.Aside(work) }
+
+// Name is the element's name in its pipeline.
+func (e *Instance) Name() string { return takeString(C.gst_object_get_name(&e.self.object)) }
+
+// topBin is the outermost bin that holds the element.
+func (e *Instance) topBin() *C.GstObject {
+	top := &e.self.object
+	for top.parent != nil {
+		top = top.parent
+	}
+	return top
+}
+
+// PipelineName is the name of the outermost bin that holds the element.
+func (e *Instance) PipelineName() string { return takeString(C.gst_object_get_name(e.topBin())) }
+
+// PipelineID is equal for the elements of one pipeline, and differs between pipelines that exist at once.
+func (e *Instance) PipelineID() uintptr { return uintptr(unsafe.Pointer(e.topBin())) }

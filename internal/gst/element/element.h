@@ -14,6 +14,8 @@ void fp_source_class_init(GstBaseSrcClass *klass);
 void fp_sink_class_init(GstBaseSinkClass *klass);
 void fp_filter_class_init(GstElementClass *klass);
 void fp_filter_pads_init(GstPad *sink, GstPad *src);
+// Starts a filter or a sink on its way to PAUSED, and stops it on its way back.
+GstStateChangeReturn fp_change_state(GstElement *element, GstStateChange change);
 
 // Messages and queries.
 #define BACKEND_MESSAGE "framepipe-backend"

@@ -51,11 +51,6 @@ type job struct {
 	err     error
 }
 
-func newRunningFilter(e *Instance, filter Filter) *runningFilter {
-	filter.NewInput()
-	return &runningFilter{Filter: filter, element: e, work: newOrderedWork(e.meter)}
-}
-
 func (e *Instance) initFilter() {
 	newPad := func(name string) *C.GstPad {
 		return C.gst_pad_new_from_template(C.gst_element_get_pad_template(e.self, cString(name)), cString(name))

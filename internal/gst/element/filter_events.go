@@ -25,7 +25,7 @@ func fpFilterEvent(pad *C.GstPad, parent *C.GstObject, event *C.GstEvent) C.gboo
 		f.flow.Store(C.GST_FLOW_FLUSHING)
 	case C.GST_EVENT_FLUSH_STOP:
 		f.flow.Store(C.GST_FLOW_OK)
-		f.held.flush()
+		f.held.drop(C.GST_EVENT_SEGMENT, C.GST_EVENT_STREAM_GROUP_DONE) // as a flush takes them off a pad
 	case C.GST_EVENT_STREAM_START:
 		f.flow.CompareAndSwap(C.GST_FLOW_EOS, C.GST_FLOW_OK)
 		f.held.drop()
@@ -102,20 +102,13 @@ func (h *heldEvents) push(pad *C.GstPad) {
 	*h = nil
 }
 
-// flush drops what a flush would have taken off a pad.
-func (h *heldEvents) flush() {
+// drop frees the events of those types, or every event if no type is given.
+func (h *heldEvents) drop(types ...C.GstEventType) {
 	*h = slices.DeleteFunc(*h, func(event *C.GstEvent) bool {
-		if event._type != C.GST_EVENT_SEGMENT && event._type != C.GST_EVENT_STREAM_GROUP_DONE {
+		if types != nil && !slices.Contains(types, event._type) {
 			return false
 		}
 		C.gst_event_unref(event)
 		return true
 	})
-}
-
-func (h *heldEvents) drop() {
-	for _, event := range *h {
-		C.gst_event_unref(event)
-	}
-	*h = nil
 }

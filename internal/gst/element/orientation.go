@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/framepipe/framepipe/internal/frame"
 )
@@ -24,14 +25,10 @@ var orientationMethods = [...]C.GstVideoOrientationMethod{
 // orientationOf reads the image-orientation tag, if the list has one.
 func orientationOf(tags *C.GstTagList) (o frame.Orientation, found bool) {
 	var method C.GstVideoOrientationMethod
-	if C.gst_video_orientation_from_tag(tags, &method) != 0 {
-		for orientation, its := range orientationMethods {
-			if its == method {
-				return frame.Orientation(orientation), true
-			}
-		}
+	if C.gst_video_orientation_from_tag(tags, &method) == 0 {
+		return frame.Upright, false
 	}
-	return frame.Upright, false
+	return frame.Orientation(slices.Index(orientationMethods[:], method)), true
 }
 
 // orientationEvent returns the tag event for an orientation. Versions of GStreamer

@@ -4,7 +4,6 @@
 // only by listening to the pipeline's bus.
 #define WATCHED_BUS "framepipe-bus"
 #define SAW_ERROR "framepipe-error"
-#define ABANDONED "framepipe-abandoned"
 
 static void note_error(GObject *sink) { g_object_set_data(sink, SAW_ERROR, sink); }
 
@@ -20,33 +19,19 @@ static void watch_errors(GstBaseSink *sink) {
   g_object_set_data_full(G_OBJECT(sink), WATCHED_BUS, bus, gst_object_unref);
 }
 
-static gboolean sink_start(GstBaseSink *sink) {
-  if (!fpStart(GST_ELEMENT(sink))) return FALSE;
-  g_object_set_data(G_OBJECT(sink), ABANDONED, NULL);
-  watch_errors(sink);
-  return TRUE;
-}
-
-static gboolean sink_stop(GstBaseSink *sink) {
+static void stop_watching(GstBaseSink *sink) {
   GstBus *bus = g_object_steal_data(G_OBJECT(sink), WATCHED_BUS);
-  if (bus) {
-    g_signal_handlers_disconnect_by_func(bus, note_error, sink);
-    gst_bus_disable_sync_message_emission(bus);
-    gst_object_unref(bus);
-  }
-  return fpStop(GST_ELEMENT(sink));
+  if (!bus) return;
+  g_signal_handlers_disconnect_by_func(bus, note_error, sink);
+  gst_bus_disable_sync_message_emission(bus);
+  gst_object_unref(bus);
 }
 
-// The base class stops only on its way to NULL, but going back to READY abandons a stream too.
-static GstStateChangeReturn sink_change_state(GstElement *element, GstStateChange change) {
-  GstBaseSink *sink = GST_BASE_SINK(element);
-  if (change == GST_STATE_CHANGE_READY_TO_PAUSED && g_object_get_data(G_OBJECT(sink), ABANDONED) && !sink_start(sink))
-    return GST_STATE_CHANGE_FAILURE;
-  GstStateChangeReturn result = PARENT(GST_ELEMENT_CLASS, sink)->change_state(element, change);
-  if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {
-    sink_stop(sink);
-    g_object_set_data(G_OBJECT(sink), ABANDONED, sink);
-  }
+// The base class's start and stop are not used. They come only with NULL, and going back to READY abandons a stream too.
+static GstStateChangeReturn sink_change_state(GstElement *sink, GstStateChange change) {
+  GstStateChangeReturn result = fp_change_state(sink, change);
+  if (change == GST_STATE_CHANGE_READY_TO_PAUSED && result != GST_STATE_CHANGE_FAILURE) watch_errors(GST_BASE_SINK(sink));
+  if (GST_STATE_TRANSITION_NEXT(change) <= GST_STATE_READY) stop_watching(GST_BASE_SINK(sink));
   return result;
 }
 
@@ -66,8 +51,6 @@ static GstCaps *sink_get_caps(GstBaseSink *sink, GstCaps *filter) {
 static gboolean sink_propose_allocation(GstBaseSink *sink, GstQuery *query) { return fp_accept_any_stride(query); }
 
 void fp_sink_class_init(GstBaseSinkClass *klass) {
-  klass->start = sink_start;
-  klass->stop = sink_stop;
   GST_ELEMENT_CLASS(klass)->change_state = sink_change_state;
   klass->event = sink_event;
   klass->get_caps = sink_get_caps;

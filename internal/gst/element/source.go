@@ -72,12 +72,6 @@ type interruptible struct {
 	interrupt context.CancelFunc
 }
 
-func newRunningSource(source Source) *runningSource {
-	s := &runningSource{Source: source}
-	s.resume()
-	return s
-}
-
 func (s *runningSource) resume() {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.waiting.Store(&interruptible{ctx, cancel})
