@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/property"
 )
@@ -17,24 +16,15 @@ func (p *stockProperty) addChoice(nick, name *C.gchar, number int64) {
 	p.Stock.Aliases = append(p.Stock.Aliases, property.Alias{Name: C.GoString(name), Number: number})
 }
 
-// choice returns the number that a nick or a name stands for.
-func (p *stockProperty) choice(word string) (int64, bool) {
-	i := slices.Index(p.Choices, word)
-	for j, alias := range p.Stock.Aliases {
-		if i < 0 && (strings.EqualFold(p.Choices[j], word) || strings.EqualFold(alias.Name, word)) {
-			i = j
-		}
-	}
-	if i < 0 {
-		return 0, false
-	}
-	return p.Stock.Aliases[i].Number, true
-}
-
-// number is choice, but takes a number too.
+// number returns the number that a nick, a name or digits stand for.
 func (p *stockProperty) number(word string) (int64, bool) {
-	if n, ok := p.choice(word); ok {
-		return n, true
+	if i := slices.Index(p.Choices, word); i >= 0 {
+		return p.Stock.Aliases[i].Number, true
+	}
+	for i, alias := range p.Stock.Aliases {
+		if strings.EqualFold(p.Choices[i], word) || strings.EqualFold(alias.Name, word) {
+			return alias.Number, true
+		}
 	}
 	if n, ok := parseWhole(word); ok && n.IsInt64() {
 		return n.Int64(), true
@@ -54,39 +44,21 @@ func (p *stockProperty) spell(n int64, spellings ...string) (string, bool) {
 	return "", false
 }
 
-func (p *stockProperty) describeEnum() {
-	class := C.fp_stock_enum(p.native)
-	for _, v := range unsafe.Slice(class.values, class.n_values) {
-		p.addChoice(v.value_nick, v.value_name, int64(v.value))
-	}
-	spell := func(n int64) (string, bool) {
-		i := slices.IndexFunc(p.Stock.Aliases, func(a property.Alias) bool { return a.Number == n })
-		if i < 0 {
-			return "", false
+func (p *stockProperty) enum(text string) (string, error) {
+	if n, ok := p.number(text); ok {
+		if word, ok := p.spellEnum(n); ok {
+			return word, nil
 		}
-		return p.spell(n, p.Choices[i], p.Stock.Aliases[i].Name)
 	}
-	initial, _ := strconv.ParseInt(p.Default, 10, 64)
-	p.Kind = property.KindEnum
-	p.Default, _ = spell(initial)
-	p.Stock.Parse = func(text string) (string, error) {
-		if n, ok := p.number(text); ok {
-			if word, ok := spell(n); ok {
-				return word, nil
-			}
-		}
-		return "", p.refuse("one of "+strings.Join(p.Choices, ", "), text)
-	}
+	return "", p.refuse("one of "+strings.Join(p.Choices, ", "), text)
 }
 
-func (p *stockProperty) describeFlags() {
-	class := C.fp_stock_flags(p.native)
-	for _, v := range unsafe.Slice(class.values, class.n_values) {
-		p.addChoice(v.value_nick, v.value_name, int64(v.value))
+func (p *stockProperty) spellEnum(n int64) (string, bool) {
+	i := slices.IndexFunc(p.Stock.Aliases, func(a property.Alias) bool { return a.Number == n })
+	if i < 0 {
+		return "", false
 	}
-	initial, _ := strconv.ParseInt(p.Default, 10, 64)
-	p.Kind, p.IsList, p.Stock.Parse = property.KindFlags, true, p.flags
-	p.Default, _ = p.spellFlags(initial)
+	return p.spell(n, p.Choices[i], p.Stock.Aliases[i].Name)
 }
 
 func (p *stockProperty) flags(text string) (string, error) {

@@ -40,42 +40,25 @@ GstElement *fp_stock_make(const char *factory) {
   return gst_object_ref_sink(element);
 }
 
-static gchar *real(gdouble number) {
-  gchar text[G_ASCII_DTOSTR_BUF_SIZE];
-  return g_strdup(g_ascii_dtostr(text, sizeof text, number));
-}
+static gchar *real(gdouble number) { return g_ascii_dtostr(g_malloc(G_ASCII_DTOSTR_BUF_SIZE), G_ASCII_DTOSTR_BUF_SIZE, number); }
+static gchar *whole(long long number) { return g_strdup_printf("%lld", number); }
+static gchar *natural(unsigned long long number) { return g_strdup_printf("%llu", number); }
 
-#define WHOLE(s, format, type) \
-  (StockProperty) { STOCK_INTEGER, g_strdup_printf(format, (type)(s)->minimum), g_strdup_printf(format, (type)(s)->maximum), NULL }
-#define SIGNED(s) WHOLE(s, "%lld", long long)
-#define UNSIGNED(s) WHOLE(s, "%llu", unsigned long long)
-#define REAL(s, type) \
-  (StockProperty) { type, real((s)->minimum), real((s)->maximum), NULL }
+#define BOUNDS(write, spec) ((Bounds){write((spec)->minimum), write((spec)->maximum)})
 
-static StockProperty classify(GParamSpec *spec) {
-  if (G_IS_PARAM_SPEC_CHAR(spec)) return SIGNED(G_PARAM_SPEC_CHAR(spec));
-  if (G_IS_PARAM_SPEC_INT(spec)) return SIGNED(G_PARAM_SPEC_INT(spec));
-  if (G_IS_PARAM_SPEC_LONG(spec)) return SIGNED(G_PARAM_SPEC_LONG(spec));
-  if (G_IS_PARAM_SPEC_INT64(spec)) return SIGNED(G_PARAM_SPEC_INT64(spec));
-  if (G_IS_PARAM_SPEC_UCHAR(spec)) return UNSIGNED(G_PARAM_SPEC_UCHAR(spec));
-  if (G_IS_PARAM_SPEC_UINT(spec)) return UNSIGNED(G_PARAM_SPEC_UINT(spec));
-  if (G_IS_PARAM_SPEC_ULONG(spec)) return UNSIGNED(G_PARAM_SPEC_ULONG(spec));
-  if (G_IS_PARAM_SPEC_UINT64(spec)) return UNSIGNED(G_PARAM_SPEC_UINT64(spec));
-  if (G_IS_PARAM_SPEC_FLOAT(spec)) return REAL(G_PARAM_SPEC_FLOAT(spec), STOCK_FLOAT);
-  if (G_IS_PARAM_SPEC_DOUBLE(spec)) return REAL(G_PARAM_SPEC_DOUBLE(spec), STOCK_DOUBLE);
-  if (GST_IS_PARAM_SPEC_FRACTION(spec)) {
-    GstParamSpecFraction *f = GST_PARAM_SPEC_FRACTION(spec);
-    return (StockProperty){STOCK_FRACTION, g_strdup_printf("%d/%d", f->min_num, f->min_den), g_strdup_printf("%d/%d", f->max_num, f->max_den), NULL};
-  }
-  GType type = spec->value_type;
-  return (StockProperty){.type = G_IS_PARAM_SPEC_ENUM(spec)    ? STOCK_ENUM
-                                 : G_IS_PARAM_SPEC_FLAGS(spec) ? STOCK_FLAGS
-                                 : type == G_TYPE_BOOLEAN      ? STOCK_BOOL
-                                 : type == G_TYPE_STRING       ? STOCK_STRING
-                                 : type == GST_TYPE_CAPS       ? STOCK_CAPS
-                                 : type == GST_TYPE_STRUCTURE  ? STOCK_STRUCTURE
-                                 : type == GST_TYPE_ARRAY      ? STOCK_ARRAY
-                                                               : STOCK_OTHER};
+Bounds fp_stock_bounds(GParamSpec *spec) {
+  if (G_IS_PARAM_SPEC_INT(spec)) return BOUNDS(whole, G_PARAM_SPEC_INT(spec));
+  if (G_IS_PARAM_SPEC_LONG(spec)) return BOUNDS(whole, G_PARAM_SPEC_LONG(spec));
+  if (G_IS_PARAM_SPEC_INT64(spec)) return BOUNDS(whole, G_PARAM_SPEC_INT64(spec));
+  if (G_IS_PARAM_SPEC_UCHAR(spec)) return BOUNDS(natural, G_PARAM_SPEC_UCHAR(spec));
+  if (G_IS_PARAM_SPEC_UINT(spec)) return BOUNDS(natural, G_PARAM_SPEC_UINT(spec));
+  if (G_IS_PARAM_SPEC_ULONG(spec)) return BOUNDS(natural, G_PARAM_SPEC_ULONG(spec));
+  if (G_IS_PARAM_SPEC_UINT64(spec)) return BOUNDS(natural, G_PARAM_SPEC_UINT64(spec));
+  if (G_IS_PARAM_SPEC_FLOAT(spec)) return BOUNDS(real, G_PARAM_SPEC_FLOAT(spec));
+  if (G_IS_PARAM_SPEC_DOUBLE(spec)) return BOUNDS(real, G_PARAM_SPEC_DOUBLE(spec));
+  if (!GST_IS_PARAM_SPEC_FRACTION(spec)) return (Bounds){0};
+  GstParamSpecFraction *f = GST_PARAM_SPEC_FRACTION(spec);
+  return (Bounds){g_strdup_printf("%d/%d", f->min_num, f->min_den), g_strdup_printf("%d/%d", f->max_num, f->max_den)};
 }
 
 static gchar *text_of(const GValue *value) {
@@ -88,10 +71,7 @@ static gchar *text_of(const GValue *value) {
   return gst_value_serialize(value);
 }
 
-// The default is an instance's value: a subclass often departs from the one declared.
-StockProperty fp_stock_property(GstElement *element, GParamSpec *spec) {
-  StockProperty property = classify(spec);
-  if (property.type == STOCK_OTHER) return property;
+gchar *fp_stock_default(GstElement *element, GParamSpec *spec) {
   GValue value = G_VALUE_INIT;
   g_value_init(&value, spec->value_type);
   start_listening();
@@ -99,10 +79,10 @@ StockProperty fp_stock_property(GstElement *element, GParamSpec *spec) {
     g_object_get_property(G_OBJECT(element), spec->name, &value);
   else
     g_param_value_set_default(spec, &value);
-  property.initial = text_of(&value);
+  gchar *text = text_of(&value);
   stayed_quiet();
   g_value_unset(&value);
-  return property;
+  return text;
 }
 
 // The order of fields means nothing, so equal caps should get equal text.

@@ -41,28 +41,22 @@ func oneLine(text *C.gchar) string { return strings.Join(strings.Fields(C.GoStri
 // ErrNotInstalled is Describe's error for a name that no element has.
 var ErrNotInstalled = errors.New("no such element is installed")
 
-var described = struct {
-	sync.Mutex
-	elements map[string]property.Element
-}{elements: map[string]property.Element{}}
+// describers has a function for each installed element, which describes it once.
+var describers = sync.OnceValue(func() map[string]func() (property.Element, error) {
+	byName := map[string]func() (property.Element, error){}
+	for _, l := range Installed() {
+		byName[l.Name] = sync.OnceValues(func() (property.Element, error) { return describeStock(l) })
+	}
+	return byName
+})
 
 // Describe describes an installed element. It loads the plugin and makes one instance,
 // the first time. Callers share the result's slices, and must not change them.
 func Describe(name string) (property.Element, error) {
-	i, found := slices.BinarySearchFunc(Installed(), name, func(l Listing, name string) int { return cmp.Compare(l.Name, name) })
-	if !found {
-		return property.Element{}, ErrNotInstalled
+	if describe, found := describers()[name]; found {
+		return describe()
 	}
-	described.Lock()
-	defer described.Unlock()
-	if element, known := described.elements[name]; known {
-		return element, nil
-	}
-	element, err := describeStock(Installed()[i])
-	if err == nil {
-		described.elements[name] = element
-	}
-	return element, err
+	return property.Element{}, ErrNotInstalled
 }
 
 func describeStock(l Listing) (property.Element, error) {

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/property"
 )
@@ -29,35 +30,52 @@ func stockSpec(factory string, instance *C.GstElement, native *C.GParamSpec) (pr
 	if overridden := C.g_param_spec_get_redirect_target(native); overridden != nil {
 		native = overridden
 	}
-	found := C.fp_stock_property(instance, native)
-	stock := &property.Stock{Min: takeString(found.min), Max: takeString(found.max)}
-	p := &stockProperty{property.Spec{Name: name, Help: help, Kind: property.KindText, Default: takeString(found.initial), Stock: stock}, factory, native}
-	switch found._type {
-	case C.STOCK_OTHER:
-		return p.Spec, false
-	case C.STOCK_BOOL:
+	bounds := C.fp_stock_bounds(native)
+	stock := &property.Stock{Min: takeString(bounds.min), Max: takeString(bounds.max)}
+	p := &stockProperty{property.Spec{Name: name, Help: help, Kind: property.KindText, Stock: stock}, factory, native}
+	switch C.GoString(C.fp_stock_kind(native)) {
+	case "gchararray":
+	case "gboolean":
 		p.Kind = property.KindBool
-	case C.STOCK_INTEGER:
+	case "gint", "glong", "gint64", "guchar", "guint", "gulong", "guint64": // GStreamer has no parser for a gchar
 		p.Kind, stock.Parse = property.KindInt, p.integer
-		return p.Spec, p.read(stock.Max) != "" // GStreamer has no parser for a signed char
-	case C.STOCK_FLOAT:
-		p.describeReal(32)
-	case C.STOCK_DOUBLE:
-		p.describeReal(64)
-	case C.STOCK_ENUM:
-		p.describeEnum()
-	case C.STOCK_FLAGS:
-		p.describeFlags()
-	case C.STOCK_FRACTION:
+	case "gfloat", "gdouble":
+		p.Kind, stock.Parse = property.KindFloat, p.real
+		stock.Min, _ = p.shortest(stock.Min)
+		stock.Max, _ = p.shortest(stock.Max)
+	case "GEnum":
+		p.Kind, stock.Parse = property.KindEnum, p.enum
+		class := C.fp_stock_enum(native)
+		for _, v := range unsafe.Slice(class.values, class.n_values) {
+			p.addChoice(v.value_nick, v.value_name, int64(v.value))
+		}
+	case "GFlags":
+		p.Kind, p.IsList, stock.Parse = property.KindFlags, true, p.flags
+		class := C.fp_stock_flags(native)
+		for _, v := range unsafe.Slice(class.values, class.n_values) {
+			p.addChoice(v.value_nick, v.value_name, int64(v.value))
+		}
+	case "GstFraction":
 		stock.Form, stock.Parse = "a fraction from "+stock.Min+" to "+stock.Max, p.fraction
-	case C.STOCK_CAPS:
+	case "GstCaps":
 		stock.Form, stock.Parse = "caps, such as video/x-raw,format=RGB", p.compound
-	case C.STOCK_STRUCTURE:
+	case "GstStructure":
 		stock.Form, stock.Parse = "a structure, such as name,field=value", p.compound
-	case C.STOCK_ARRAY:
+	case "GstValueArray":
 		p.IsList, stock.Form, stock.Parse = true, "an array that suits "+factory+", such as <1,2>", p.array
+	default:
+		return p.Spec, false
 	}
-	return p.Spec, true
+	p.Default = takeString(C.fp_stock_default(instance, native))
+	switch number, _ := strconv.ParseInt(p.Default, 10, 64); p.Kind {
+	case property.KindEnum:
+		p.Default, _ = p.spellEnum(number)
+	case property.KindFlags:
+		p.Default, _ = p.spellFlags(number)
+	case property.KindFloat:
+		p.Default, _ = p.shortest(p.Default)
+	}
+	return p.Spec, p.Kind != property.KindInt || stock.Min != "" // a gunichar is a guint without bounds
 }
 
 // read returns text as GStreamer writes it, or nothing for text that GStreamer refuses, or that is out of range.
@@ -93,24 +111,24 @@ func (p *stockProperty) integer(text string) (string, error) {
 	return "", p.refuse("a whole number from "+p.Stock.Min+" to "+p.Stock.Max, text)
 }
 
-func (p *stockProperty) describeReal(bits int) {
-	shortest := func(text string) (string, bool) {
-		n, err := strconv.ParseFloat(text, bits)
-		if bits == 32 && math.Abs(n) == math.MaxFloat32 { // whose short form is past the limit
-			return strconv.FormatFloat(n, 'g', -1, 64), err == nil
-		}
-		return strconv.FormatFloat(n, 'g', -1, bits), err == nil && !math.IsNaN(n)
+// shortest writes a float or a double in the fewest digits that read back as it.
+func (p *stockProperty) shortest(text string) (string, bool) {
+	bits := 64
+	if p.native.value_type == C.G_TYPE_FLOAT {
+		bits = 32
 	}
-	for _, text := range []*string{&p.Stock.Min, &p.Stock.Max, &p.Default} {
-		*text, _ = shortest(*text)
+	n, err := strconv.ParseFloat(text, bits)
+	if math.Abs(n) == math.MaxFloat32 { // whose short form is past a float's limit
+		bits = 64
 	}
-	p.Kind = property.KindFloat
-	p.Stock.Parse = func(text string) (string, error) {
-		if number, ok := shortest(text); ok && p.read(number) != "" {
-			return number, nil
-		}
-		return "", p.refuse("a number from "+p.Stock.Min+" to "+p.Stock.Max, text)
+	return strconv.FormatFloat(n, 'g', -1, bits), err == nil && !math.IsNaN(n)
+}
+
+func (p *stockProperty) real(text string) (string, error) {
+	if number, ok := p.shortest(text); ok && p.read(number) != "" {
+		return number, nil
 	}
+	return "", p.refuse("a number from "+p.Stock.Min+" to "+p.Stock.Max, text)
 }
 
 var fractionForm = regexp.MustCompile(`^-?(\d{0,10}\.?\d{1,10}|(0|[1-9]\d{0,9})/[1-9]\d{0,9})$`)
