@@ -47,7 +47,7 @@ func (l *loader) checkList(stages []Stage, upstream *Stage, in flow) {
 			l.Report(stage.Place, err)
 			in = unknownFlow
 		}
-		if err := stage.Element.Check(stage.Values, in.Media); err != nil && !stage.invalid {
+		if err := stage.Element.Check(stage.Values, in.Media); err != nil && !stage.invalid && !stage.waitsForRow(err) {
 			l.Report(stage.Place, err)
 		}
 		upstream, in = stage, stage.gives(in)

@@ -93,7 +93,7 @@ func Parse(path string, text []byte, catalog []property.Element, overrides Overr
 		for stage := range p.All() {
 			stage.addPlaceholderCounts()
 		}
-		l.checkPipeline(p.withoutRowChecks())
+		l.checkPipeline(p)
 		l.checkClips(p)
 		if columns := p.Columns(); columns != nil && p.startsWithStockSource() {
 			l.Report(p.Place, fmt.Errorf("%s reads a table of inputs, which only a pipeline that starts with nvdecsrc has", columnReference(columns[0])))

@@ -59,11 +59,8 @@ func elementNames(catalog []property.Element) (names []string) {
 		names = append(names, element.Name)
 	}
 	names = append(names, Tee, Caps)
-	own := len(names)
 	for _, installed := range registry.Installed() {
-		if !slices.Contains(names[:own], installed.Name) {
-			names = append(names, installed.Name)
-		}
+		names = append(names, installed.Name)
 	}
 	return names
 }

@@ -40,14 +40,11 @@ func markColumn(column string) (string, error) {
 
 // with returns the value with each column replaced.
 func (f rowValue) with(cell func(column string) string) string {
-	var out strings.Builder
-	for i, part := range f.parts {
-		if i%2 == 1 {
-			part = cell(part)
-		}
-		out.WriteString(part)
+	parts := slices.Clone(f.parts)
+	for i := 1; i < len(parts); i += 2 {
+		parts[i] = cell(parts[i])
 	}
-	return out.String()
+	return strings.Join(parts, "")
 }
 
 func (f rowValue) columns() (columns []string) {
@@ -112,29 +109,13 @@ func (s *Stage) addPlaceholderCounts() {
 	}
 }
 
-// withoutRowChecks returns a copy for checking before there is a row. It ignores errors that
-// mention a property from the row, such as "seed needs count", and leaves those to WithRow.
-func (p *Pipeline) withoutRowChecks() *Pipeline {
-	lenient := p.clone()
-	for stage := range lenient.All() {
-		var open []string
-		for _, f := range stage.rowValues {
-			if !f.spec.IsTemplate || !strings.Contains(f.parts[len(f.parts)-1], ".") {
-				open = append(open, regexp.QuoteMeta(f.spec.Name))
-			}
-		}
-		if open == nil {
-			continue
-		}
-		check, mentioned := stage.Element.Check, regexp.MustCompile(`\b(`+strings.Join(open, "|")+`)\b`)
-		stage.Element.Check = func(values []property.Value, incoming property.Media) error {
-			if err := check(values, incoming); err != nil && !mentioned.MatchString(err.Error()) {
-				return err
-			}
-			return nil
-		}
-	}
-	return lenient
+// waitsForRow reports whether an error mentions a property that a row has yet to fill in,
+// as "seed needs count" may. WithRow checks the stage again.
+func (s *Stage) waitsForRow(err error) bool {
+	return slices.ContainsFunc(s.rowValues, func(f rowValue) bool {
+		hasExtension := f.spec.IsTemplate && strings.Contains(f.parts[len(f.parts)-1], ".")
+		return !hasExtension && regexp.MustCompile(`\b`+regexp.QuoteMeta(f.spec.Name)+`\b`).MatchString(err.Error())
+	})
 }
 
 // clone copies the stages, but shares their values with the original.

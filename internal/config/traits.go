@@ -103,20 +103,18 @@ func (p *Pipeline) ForInput(location, name string, cpuThreads int) *Pipeline {
 // Portable returns a copy of stages that gob can send to another process. It leaves out
 // most of each element's description, which Restore puts back for our own elements.
 func Portable(stages []Stage) []Stage {
-	light := cloneStages(stages)
-	walk(light, nil, func(stage, _ *Stage) bool {
+	light := Pipeline{Stages: cloneStages(stages)}
+	for stage := range light.All() {
 		stage.Element.Summary, stage.Element.Advice, stage.Element.Properties, stage.Element.Unsettable = "", "", nil, nil
-		return true
-	})
-	return light
+	}
+	return light.Stages
 }
 
 // Restore completes Portable stages in place. The elements must have been registered in this process.
 func Restore(stages []Stage) {
-	walk(stages, nil, func(stage, _ *Stage) bool {
+	for stage := range (&Pipeline{Stages: stages}).All() {
 		if described, ours := element.Registered(stage.Element.Factory); ours {
 			stage.Element = described
 		}
-		return true
-	})
+	}
 }
