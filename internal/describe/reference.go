@@ -1,9 +1,8 @@
-// Package describe presents elements and configs: an element as help or as a table of the
-// manual, the config language as a JSON Schema, and a config as a graph.
+// Package describe presents elements and configs: an element as help, the config language
+// as a JSON Schema, and a config as a graph.
 package describe
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,9 +10,9 @@ import (
 	"github.com/framepipe/framepipe/internal/property"
 )
 
-// acceptedValues says what a property takes, with each literal between two marks.
-func acceptedValues(s property.Spec, mark string) string {
-	choices := mark + strings.Join(s.Choices, mark+", "+mark) + mark
+// AcceptedValues says what a property takes.
+func AcceptedValues(s property.Spec) string {
+	choices := strings.Join(s.Choices, ", ")
 	switch low, high := s.Bounds(); {
 	case s.Kind == property.KindInt:
 		return low + " to " + high
@@ -24,7 +23,7 @@ func acceptedValues(s property.Spec, mark string) string {
 	case s.Kind == property.KindFlags:
 		return "any of " + choices + ", joined by +"
 	case s.Kind == property.KindBool:
-		return mark + "true" + mark + ", " + mark + "false" + mark
+		return "true, false"
 	case s.Stock != nil && s.Stock.Form != "":
 		return s.Stock.Form
 	default:
@@ -36,22 +35,9 @@ func acceptedValues(s property.Spec, mark string) string {
 // element may take it from the environment, as with a proxy's URL.
 func terms(s property.Spec) string {
 	if s.Default == "" {
-		return acceptedValues(s, "")
+		return AcceptedValues(s)
 	}
-	return acceptedValues(s, "") + "; default " + s.Redact(s.Default)
-}
-
-// Table lists an element's properties in Markdown.
-func Table(element property.Element) string {
-	text := "| Property | Values | Default | Meaning |\n|---|---|---|---|\n"
-	for _, p := range element.Properties {
-		initial := ""
-		if p.Default != "" {
-			initial = "`" + p.Redact(p.Default) + "`"
-		}
-		text += fmt.Sprintf("| `%s` | %s | %s | %s |\n", p.Name, acceptedValues(p, "`"), initial, p.Help)
-	}
-	return text
+	return AcceptedValues(s) + "; default " + s.Redact(s.Default)
 }
 
 // Help describes an element for a terminal.

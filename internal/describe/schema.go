@@ -15,11 +15,6 @@ type (
 
 func ref(name string) *schema { return &schema{Ref: "#/definitions/" + name} }
 
-// described wraps a schema, since draft 7 ignores whatever stands beside a reference.
-func described(description string, s *schema) *schema {
-	return &schema{Description: description, AllOf: []*schema{s}}
-}
-
 func scalar(description string) *schema {
 	return &schema{Description: description, Types: []string{"string", "number", "boolean"}}
 }
@@ -47,7 +42,8 @@ func Schema(elements []property.Element) *jsonschema.Schema {
 			Description: "Files, folders, globs, URLs, @list.txt, @table.csv and @table.jsonl for nvdecsrc. Relative paths start at the config's folder",
 			Types:       []string{"array", "string", "number", "null"}, Items: scalar(""),
 		},
-		"stages": described("The elements, from a source to a sink or a tee", ref("stages")),
+		// Draft 7 ignores whatever stands beside a reference, hence the allOf.
+		"stages": {Description: "The elements, from a source to a sink or a tee", AllOf: []*schema{ref("stages")}},
 	}, extension)
 	pipeline.AnyOf = []*schema{{Required: []string{"stages"}}, {Required: []string{"<<"}}}
 
