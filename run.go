@@ -85,7 +85,10 @@ type mailbox struct {
 func (m *mailbox) Receive(d output.Delivery) {
 	f := Frame{
 		Identity: publicIdentity(d.Identity), Pipeline: d.Pipeline, Sink: d.Sink,
-		Width: d.Width, Height: d.Height, Format: d.Format, DType: d.DType, Data: bytes.Clone(d.Data),
+		Width: d.Width, Height: d.Height, Format: d.Format, Data: bytes.Clone(d.Data),
+	}
+	if d.Array.Format != nil {
+		f.DType = d.Array.DType.String()
 	}
 	select {
 	case m.frames <- f:

@@ -8,70 +8,43 @@ import (
 	"github.com/framepipe/framepipe/internal/gst/media"
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/output/npy"
-	"github.com/framepipe/framepipe/internal/output/png16"
-	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/transform"
 )
 
 // reader turns buffers into frames in the form in which they are stored.
 type reader struct {
 	// like is what the caps say of every frame.
-	like  output.Frame
-	media property.Media
-	// tensor is set where the frames are arrays.
-	tensor frame.Tensor
+	like output.Frame
 	// raw is set for uncompressed video, which is written without row padding.
 	raw    *media.VideoCaps
 	packed []byte
 	// fit, if set, scales and pads raw frames to the shape of like.
 	fit *transform.Plan
-	// toPNG says that 16-bit arrays are stored as PNG files.
-	toPNG bool
-	png   png16.Encoder
-}
-
-var elementTypes = map[frame.DType]npy.Type{
-	frame.Uint8: npy.Uint8, frame.Uint16: npy.Uint16, frame.Float16: npy.Float16, frame.Float32: npy.Float32,
-}
-
-func layoutOf(t frame.Tensor) npy.Layout {
-	shape := []int64{int64(t.Height), int64(t.Width), int64(t.Channels())}
-	if t.Format.Planes() > 1 {
-		shape = []int64{shape[2], shape[0], shape[1]}
-	}
-	return npy.Layout{Type: elementTypes[t.DType], Shape: shape}
 }
 
 func (r *reader) setCaps(caps media.Caps) (err error) {
 	r.like, r.raw, r.fit = output.Frame{Format: caps.MediaType()}, nil, nil
 	r.like.Extension, r.like.PixelAspect = extensionOf(caps.MediaType()), caps.PixelAspect()
 	r.like.Width, r.like.Height = caps.Size()
-	r.media = property.Media{Type: caps.MediaType()}
 	switch caps.MediaType() {
 	case media.RawVideo:
 		if r.raw, err = caps.Video(); err != nil {
 			return err
 		}
-		switch v := r.raw.Video; {
-		case slices.Contains(frame.Uint8.Formats(), v.Format):
-			r.setTensor(frame.Tensor{Shape: v.Shape})
-		case (v.Format == frame.Gray16 || v.Format == frame.Gray16BE) && !v.Widened():
-			r.setTensor(frame.Tensor{Shape: frame.Shape{Format: frame.Gray16, Width: v.Width, Height: v.Height}, DType: frame.Uint16})
-		default:
-			r.like.Format = v.Format.Name
+		v := r.raw.Video
+		r.like.Format = v.Format.Name
+		if slices.Contains(frame.Uint8.Formats(), v.Format) {
+			r.like.Array = frame.Tensor{Shape: v.Shape}
+		} else if (v.Format == frame.Gray16 || v.Format == frame.Gray16BE) && !v.Widened() {
+			r.like.Array = frame.Tensor{Shape: frame.Shape{Format: frame.Gray16, Width: v.Width, Height: v.Height}, DType: frame.Uint16}
 		}
 	case media.Tensor:
-		var tensor frame.Tensor
-		if tensor, err = caps.Tensor(); err == nil {
-			r.setTensor(tensor)
-		}
+		r.like.Array, err = caps.Tensor()
+	}
+	if r.like.Array.Format != nil {
+		r.like.Format = r.like.Array.Format.Name
 	}
 	return err
-}
-
-func (r *reader) setTensor(t frame.Tensor) {
-	r.like.Array, r.like.Format, r.like.DType = layoutOf(t), t.Format.Name, t.DType.String()
-	r.tensor, r.media.Uint16 = t, t.DType == frame.Uint16
 }
 
 // describeRaw names the raw format. It points out a decoder's gray whose values were scaled to 16 bits,
@@ -88,7 +61,7 @@ func (r *reader) shape() *output.Shape {
 	switch {
 	case r.raw != nil:
 		return &output.Shape{Like: r.like, Video: r.raw.Video}
-	case r.like.DType != "":
+	case r.like.Array.Format != nil:
 		return &output.Shape{Like: r.like}
 	}
 	return nil
@@ -96,22 +69,12 @@ func (r *reader) shape() *output.Shape {
 
 // read lends a frame, without its identity, to use.
 func (r *reader) read(buffer media.Buffer, use func(output.Frame) error) error {
-	if !r.toPNG || !r.media.Uint16 {
-		return r.readAsItIs(buffer, use)
-	}
-	return r.readAsItIs(buffer, func(f output.Frame) error {
-		f.Data, f.Extension, f.Array = r.png.Encode(r.tensor.Shape, f.Data), pngExtension, npy.Layout{}
-		return use(f)
-	})
-}
-
-func (r *reader) readAsItIs(buffer media.Buffer, use func(output.Frame) error) error {
 	f := r.like
 	if r.raw == nil {
 		return buffer.Read(func(data []byte) error {
 			f.Data = data
-			if f.Array.Shape != nil && f.Array.Size() != int64(len(data)) {
-				return fmt.Errorf("a tensor of shape %s has %d bytes, not %d", f.Array, len(data), f.Array.Size())
+			if f.Array.Format != nil && f.Array.Size() != len(data) {
+				return fmt.Errorf("a tensor of shape %s has %d bytes, not %d", npy.Shape(f.Array), len(data), f.Array.Size())
 			}
 			return use(f)
 		})

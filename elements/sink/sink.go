@@ -15,6 +15,7 @@ import (
 	"github.com/framepipe/framepipe/internal/gst/element"
 	"github.com/framepipe/framepipe/internal/gst/media"
 	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/png16"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/transform"
 )
@@ -35,6 +36,9 @@ type sink struct {
 	*output.Sink
 	element *element.Instance
 	reader  reader
+	// toPNG says that 16-bit arrays are stored as PNG files.
+	toPNG bool
+	png   png16.Encoder
 
 	// shape is the shape to which the input's raw frames are fitted, if the output keeps one.
 	shape *output.Shape
@@ -53,18 +57,19 @@ func open(e *element.Instance, s settings) (element.Sink, error) {
 		return nil, err
 	}
 	e.KeepOneShape(out.KeepsShape())
-	return &sink{Sink: out, element: e, reader: reader{toPNG: out.Location.Extension() == pngExtension}}, nil
+	return &sink{Sink: out, element: e, toPNG: out.Location.Extension() == pngExtension}, nil
 }
 
 func (s *sink) NewInput() { s.shape, s.started, s.warned = nil, false, false }
 
 func (s *sink) SetCaps(caps media.Caps) error {
 	unreadable := s.reader.setCaps(caps)
-	if err := cmp.Or(checkMedia(s.Settings, s.reader.media), unreadable); err != nil {
+	kind, like := s.Kind(), s.reader.like
+	in := property.Media{Type: caps.MediaType(), Uint16: like.Array.DType == frame.Uint16}
+	if err := cmp.Or(checkMedia(s.Settings, in), unreadable); err != nil {
 		return err
 	}
-	kind, like := s.Kind(), s.reader.like
-	if (kind == output.Array || kind.IsTar()) && like.Extension == "" && like.Array.Shape == nil {
+	if (kind == output.Array || kind.IsTar()) && like.Extension == "" && like.Array.Format == nil {
 		return fmt.Errorf("an array holds RGB, BGR, RGBP, GRAY8 or GRAY16, but the frames are %s; put colorconv before framesink", s.reader.describeRaw())
 	}
 	if err := s.CheckSidecars(cmp.Or(like.Extension, ".npy")); err != nil && kind.IsTar() {
@@ -108,6 +113,9 @@ func (s *sink) Write(buffer media.Buffer) error {
 	}
 	err := s.reader.read(buffer, func(f output.Frame) error {
 		f.Identity, f.Unidentified, f.FromLive = id, !identified, s.fromLive
+		if s.toPNG && f.Array.DType == frame.Uint16 {
+			f.Data = s.png.Encode(f.Array.Shape, f.Data)
+		}
 		return s.Sink.Write(f)
 	})
 	if errors.Is(err, output.ErrPipeClosed) {

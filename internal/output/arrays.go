@@ -26,10 +26,10 @@ type array struct {
 	spool *os.File
 	local string
 
-	last  frame.Identity
-	frame npy.Layout
-	// rows is the length of the first axis. With clips, inClip counts the frames of the current
-	// clip, and clipLength is the length of the first once it has ended.
+	last   frame.Identity
+	tensor frame.Tensor
+	// rows is the length of the first axis. inClip counts the frames of the current clip, and clipLength
+	// is the length of the first once it has ended. Without clips, each frame counts as one.
 	rows, inClip, clipLength int64
 }
 
@@ -56,7 +56,7 @@ func (w *arrays) begin(f Frame) error {
 	} else if err := w.claim(path); err != nil {
 		return err
 	}
-	a := &array{path: path, local: path, last: f.Identity, frame: f.Array}
+	a := &array{path: path, local: path, last: f.Identity, tensor: f.Array}
 	if storage.IsRemote(path) && !w.job.Rehearsal {
 		if a.spool, err = w.newSpool(); err == nil {
 			a.draft, a.local = spoolDraft{a.spool}, a.spool.Name()
@@ -75,9 +75,9 @@ func (w *arrays) begin(f Frame) error {
 
 // count assigns a frame to a row, and refuses one that does not fit the array.
 func (a *array) count(f Frame) error {
-	if !f.Array.Equal(a.frame) || f.Clipped != a.last.Clipped {
+	if f.Array != a.tensor || f.Clipped != a.last.Clipped {
 		return fmt.Errorf("%s: the frames of an array must be alike, but they change from %s to %s at frame %d; put colorconv before framesink",
-			a.path, a.frame, f.Array, f.Index)
+			a.path, npy.Shape(a.tensor), npy.Shape(f.Array), f.Index)
 	}
 	if !f.Clipped || f.Clip != a.last.Clip || a.rows == 0 {
 		if err := a.endClip(); err != nil {
@@ -107,16 +107,16 @@ func (w *arrays) End() error {
 	} else if err := a.endClip(); err != nil {
 		return err
 	}
-	layout := a.frame.Stacked(a.rows)
+	header := npy.Header(a.tensor, a.rows)
 	if a.last.Clipped {
-		layout = a.frame.Stacked(a.rows, a.clipLength)
+		header = npy.Header(a.tensor, a.rows, a.clipLength)
 	}
-	if _, err := a.draft.(io.WriterAt).WriteAt(layout.Header(), 0); err != nil {
+	if _, err := a.draft.(io.WriterAt).WriteAt(header, 0); err != nil {
 		return w.cannotWrite(a.local, err)
 	}
 	var err error
 	if a.spool != nil {
-		err = w.put(context.Background(), a.path, io.NewSectionReader(a.spool, 0, npy.HeaderSize+layout.Size()))
+		err = w.put(context.Background(), a.path, io.NewSectionReader(a.spool, 0, npy.HeaderSize+a.rows*a.clipLength*int64(a.tensor.Size())))
 	} else {
 		err = w.cannotWrite(a.path, a.draft.Commit())
 	}

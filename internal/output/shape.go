@@ -18,7 +18,7 @@ type Shape struct {
 func (s *Shape) String() string {
 	text := fmt.Sprintf("%dx%d %s", s.Like.Width, s.Like.Height, s.Like.Format)
 	if s.Video.Format == nil {
-		text += " " + s.Like.DType
+		text += " " + s.Like.Array.DType.String()
 	}
 	return text
 }

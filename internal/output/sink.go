@@ -17,8 +17,8 @@ import (
 // Frame is a frame in the form in which it is stored.
 type Frame struct {
 	shard.Frame
-	// Format is the pixel format, or else the media type. DType is set if Data is an array's elements.
-	Format, DType string
+	// Format is the pixel format, or else the media type.
+	Format string
 	// Unidentified marks a frame from a stock source, whose identity is only a count and a timestamp.
 	// FromLive is set if that source says that it is live.
 	Unidentified, FromLive bool

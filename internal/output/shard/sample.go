@@ -34,7 +34,7 @@ type Frame struct {
 	Data          []byte
 	// Extension, such as ".jpg", is set if Data is a picture file, and Array if it is an array's elements.
 	Extension string
-	Array     npy.Layout
+	Array     frame.Tensor
 }
 
 // Recipe says what an input's samples hold.
@@ -111,7 +111,7 @@ func (w *Writer) Add(f Frame) (member string, err error) {
 		about.Clip = &s.first.Clip
 	}
 	if f.Extension == "" {
-		return member + ".npy", w.writeMember(member+".npy", f.Array.Header(), f.Data)
+		return member + ".npy", w.writeMember(member+".npy", npy.Header(f.Array), f.Data)
 	}
 	return member + f.Extension, w.writeMember(member+f.Extension, f.Data)
 }
