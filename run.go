@@ -54,7 +54,7 @@ func run(ctx context.Context, c *config.Config, options Options, yield func(Fram
 }
 
 func runInto(ctx context.Context, c *config.Config, jobs int, box *mailbox) error {
-	options := runner.Options{Options: batch.Options{Jobs: jobs, Receiver: box}, Log: box, Failed: box.fail}
+	options := runner.Options{Options: batch.Options{Jobs: jobs, Receiver: box.receive}, Log: box, Failed: box.fail}
 	if !batch.WritesInFolder(c) {
 		// A run that only receives must neither lock the folder nor replace what earlier runs wrote there.
 		options.UsualOutput, c.Output = c.Output, ""
@@ -81,8 +81,7 @@ type mailbox struct {
 	log     io.Writer
 }
 
-// Receive implements output.Receiver.
-func (m *mailbox) Receive(d output.Delivery) {
+func (m *mailbox) receive(d output.Delivery) {
 	f := Frame{
 		Identity: publicIdentity(d.Identity), Pipeline: d.Pipeline, Sink: d.Sink,
 		Width: d.Width, Height: d.Height, Format: d.Format, Data: bytes.Clone(d.Data),

@@ -56,7 +56,8 @@ func parseShardSize(text string) (int64, error) {
 
 // parse ignores errors, since the table checks each property before the element starts.
 func (s settings) parse() output.Settings {
-	parsed := output.Settings{FirstNumber: int64(s.firstNumber), Update: s.update, Sample: s.unit, Manifest: s.manifest}
+	parsed := output.Settings{Manifest: s.manifest}
+	parsed.FirstNumber, parsed.Update, parsed.Sample = int64(s.firstNumber), s.update, s.unit
 	parsed.Location, _ = template.Parse(s.location)
 	parsed.ShardSize, _ = parseShardSize(s.shardSize)
 	parsed.Sidecars, _ = shard.ParseSidecars(s.sidecars)

@@ -177,7 +177,7 @@ func TestLiveOutputOutlivesItsSinks(t *testing.T) {
 		if messages := launch(t, source, "location={name}-{frame}-{n} max-bytes=64B", job); messages != "" {
 			t.Fatal(messages)
 		}
-		live.Keep([]output.Settings{settings})
+		live.Keep(settings.Location)
 	}
 	await(t, "door-10-5", "door-11-6", "door-12-7", "door-9-4")
 
@@ -185,7 +185,7 @@ func TestLiveOutputOutlivesItsSinks(t *testing.T) {
 	if run.Frames.Load() != 7 || run.Bytes.Load() != 7*16 || live.Unwritten() != 2 || live.Problem() != "2030 exists already" {
 		t.Errorf("%d frames, %d bytes, %d dropped: %s", run.Frames.Load(), run.Bytes.Load(), live.Unwritten(), live.Problem())
 	}
-	live.Keep([]output.Settings{settings})
+	live.Keep(settings.Location)
 	if live.Problem() != "" {
 		t.Error(live.Problem())
 	}
@@ -211,7 +211,7 @@ func TestAStoppedSinkLetsItsLocationBeForgotten(t *testing.T) {
 	live := output.NewLive("cam")
 	defer live.Close()
 	t.Run("the sink stops with this", func(t *testing.T) { launch(t, camera, "location={frame}", output.Job{Live: live}) })
-	live.Keep(nil)
+	live.Keep()
 	if position, err := live.Prepare(settingsOf("{frame}")); position != (frame.Position{Index: 3}) || err != nil {
 		t.Errorf("%+v, %v", position, err)
 	}

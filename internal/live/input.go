@@ -12,6 +12,7 @@ import (
 	"github.com/framepipe/framepipe/internal/gst/pipeline"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/output/template"
 	"github.com/framepipe/framepipe/internal/report"
 )
 
@@ -89,11 +90,11 @@ func (in *Input) prepareOutput(g Generation) (highest frame.Position, err error)
 
 // forgetUnusedOutput ends the retention at every location that the input no longer writes to.
 func (in *Input) forgetUnusedOutput() {
-	var inUse []output.Settings
+	var inUse []*template.Template
 	for _, settings := range in.Generation.Outputs() {
-		inUse = append(inUse, settings)
+		inUse = append(inUse, settings.Location)
 	}
-	in.output.Keep(inUse)
+	in.output.Keep(inUse...)
 }
 
 // setSource replaces the source pipeline. The frame numbers and the counters carry on.

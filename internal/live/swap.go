@@ -165,7 +165,7 @@ func (s *Swap) stopOld() []<-chan struct{} {
 func (s *Swap) Complete(onTrial bool) {
 	in := s.Input
 	if s.rescan {
-		in.output.Keep(nil)
+		in.output.Keep()
 	}
 	if s.candidate != nil {
 		in.setSource(s.candidate)

@@ -1,8 +1,10 @@
 package output
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/output/template"
@@ -15,14 +17,6 @@ type destination struct {
 	Settings
 	job   Job
 	stage Stage
-}
-
-func (d *destination) aside(work func()) {
-	if d.stage.Aside == nil {
-		work()
-	} else {
-		d.stage.Aside(work)
-	}
 }
 
 func (d *destination) use() Use {
@@ -103,3 +97,27 @@ func (discarded) Write(data []byte) (int, error)            { return len(data), 
 func (discarded) WriteAt(data []byte, _ int64) (int, error) { return len(data), nil }
 func (discarded) Commit() error                             { return nil }
 func (discarded) Abort()                                    {}
+
+// newSpool creates a temporary file in the scratch folder.
+func (d *destination) newSpool() (*os.File, error) {
+	folder := cmp.Or(d.job.Scratch, os.TempDir())
+	file, err := os.CreateTemp(folder, storage.DraftPrefix+d.job.Mark+"*.spool")
+	return file, d.cannotWrite(folder, err)
+}
+
+// spoolDraft makes a spool a storage.Draft. Commit closes the file and leaves it where it is.
+type spoolDraft struct{ *os.File }
+
+func (s spoolDraft) Commit() error {
+	err := s.Close()
+	if err != nil {
+		_ = os.Remove(s.Name())
+	}
+	return err
+}
+
+func (s spoolDraft) Abort() {
+	if s.Close() == nil {
+		_ = os.Remove(s.Name())
+	}
+}

@@ -88,11 +88,12 @@ func (w *files) start(path string, data []byte) error {
 	return nil
 }
 
+// writeQueued is one of the writers. They stay, since a goroutine for each frame costs measurably more CPU.
 func (w *files) writeQueued() (err error) {
 	var f copiedFrame
 	write := func() { err = w.store(w.writing, f.path, f.data) }
 	for f = range w.queue {
-		w.aside(write)
+		w.stage.Aside(write)
 		if err != nil {
 			return err
 		}

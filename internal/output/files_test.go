@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/output/rolling"
 	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/output/template"
 )
@@ -23,7 +24,10 @@ func check(t testing.TB, err error) {
 func openFiles(t testing.TB, folder string, update bool, stage Stage) *Sink {
 	location, err := template.Parse(template.Escape(folder) + "/{frame}.bin")
 	check(t, err)
-	sink, err := Open(Settings{Location: location, Update: update}, Job{}, stage)
+	if stage.Aside == nil {
+		stage.Aside = func(write func()) { write() }
+	}
+	sink, err := Open(Settings{Settings: rolling.Settings{Location: location, Update: update}}, Job{}, stage)
 	check(t, err)
 	return sink
 }

@@ -57,13 +57,11 @@ type writer interface {
 }
 
 func newWriter(d *destination) (writer, error) {
-	switch KindOf(d.Location) {
+	switch kind := d.Kind(); kind {
 	case Array:
 		return &arrays{destination: d}, nil
-	case OwnTar:
-		return newTars(d, false), nil
-	case PooledTar:
-		return newTars(d, d.job.Spooled != nil), nil
+	case OwnTar, PooledTar:
+		return &tars{destination: d, spooling: kind == PooledTar && d.job.Spooled != nil, samples: map[string]int64{}}, nil
 	case Stdout:
 		return newStdout(d)
 	default:

@@ -94,11 +94,8 @@ type Spool struct {
 	Ends []int64
 }
 
-// Receiver takes the frames for standard output, in the sink's own process.
-type Receiver interface {
-	// Receive may be called from several goroutines at once. The sink waits for it.
-	Receive(Delivery)
-}
+// Receiver takes the frames for standard output, in the sink's own process. The sink waits for it.
+type Receiver func(Delivery)
 
 // Delivery is a frame for a Receiver. Its Data is valid only during the call.
 type Delivery struct {

@@ -2,18 +2,18 @@ package output
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/output/rolling"
-	"github.com/framepipe/framepipe/internal/output/template"
 )
 
 // Live is the output of one live input. It outlives the sinks that write it, so that numbering and
 // retention go on across edits. It is safe for concurrent use.
 type Live struct {
 	*rolling.Store
-	// shapes holds the shape of the raw frames of each sink, by the stage's name.
-	shapes firsts[string, *Shape]
+	// shapes holds the *Shape of the raw frames of each sink, by the stage's name.
+	shapes sync.Map
 }
 
 // NewLive returns the output of the input with that name.
@@ -25,15 +25,6 @@ func (l *Live) Prepare(s Settings) (frame.Position, error) {
 		return frame.Position{}, err
 	}
 	return l.Store.Prepare(s.Location)
-}
-
-// Keep forgets every location but those of these sinks, and stops deleting files there.
-func (l *Live) Keep(inUse []Settings) {
-	locations := make([]*template.Template, len(inUse))
-	for i, s := range inUse {
-		locations[i] = s.Location
-	}
-	l.Store.Keep(locations...)
 }
 
 // liveWriter is where a sink's live frames go. The zero value is not open.
@@ -82,7 +73,7 @@ func (s *Sink) writeLive(f Frame) error {
 }
 
 func (s *Sink) openLive(store *rolling.Store) (err error) {
-	s.live.Writer, err = store.Open(s.rolling(), s.stage.Warn, s.job.Run.add)
+	s.live.Writer, err = store.Open(s.Settings.Settings, s.stage.Warn, s.job.Run.add)
 	return err
 }
 

@@ -15,7 +15,7 @@ type Run struct {
 
 	written PathSet
 	// streams holds the first Stream of each pipeline and sink.
-	streams firsts[[2]string, Stream]
+	streams sync.Map
 }
 
 func (r *Run) add(frames, bytes int64) {
@@ -52,28 +52,10 @@ type Stream struct {
 // JoinStream refuses an input whose frames differ in shape from those that its sink has
 // written for another. A reader of raw frames could not tell where they change.
 func (r *Run) JoinStream(next Stream) error {
-	if first := r.streams.keep([2]string{next.Pipeline, next.Sink}, next); first.Shape != next.Shape {
+	stored, _ := r.streams.LoadOrStore([2]string{next.Pipeline, next.Sink}, next)
+	if first := stored.(Stream); first.Shape != next.Shape {
 		return fmt.Errorf("its frames are %s, but standard output has those of %s, which are %s; set colorconv's width and height, or run the inputs apart",
 			next.Shape, first.Input, first.Shape)
 	}
 	return nil
-}
-
-// firsts remembers the first value that it is given for each key. It is safe for concurrent use.
-type firsts[K comparable, V any] struct {
-	mu     sync.Mutex
-	values map[K]V
-}
-
-// keep returns the key's first value.
-func (f *firsts[K, V]) keep(key K, value V) V {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if first, found := f.values[key]; found {
-		return first
-	} else if f.values == nil {
-		f.values = map[K]V{}
-	}
-	f.values[key] = value
-	return value
 }

@@ -12,19 +12,11 @@ import (
 
 // Settings are framesink's properties as typed values.
 type Settings struct {
-	// Location is nil if the property does not parse. Only Kind may be called then.
-	Location *template.Template
-	// FirstNumber is where {n} starts.
-	FirstNumber int64
-	// Update lets a frame replace an earlier one with the same path.
-	Update bool
-	// ShardSize is the size at which a shard is closed, if the location has {shard}.
-	ShardSize int64
-	Sample    shard.Unit
-	Sidecars  []shard.Sidecar
+	// Its Location is nil if the property does not parse. Only Kind may be called then.
+	rolling.Settings
+	Sidecars []shard.Sidecar
 	// Manifest asks the runner to list the frames in the manifest.
 	Manifest bool
-	Limits   rolling.Limits
 }
 
 // Kind tells how the location is written.
@@ -99,8 +91,4 @@ func (s Settings) checkEndless() error {
 		return errors.New("sidecars are not for live inputs; remove them")
 	}
 	return s.Check()
-}
-
-func (s Settings) rolling() rolling.Settings {
-	return rolling.Settings{Location: s.Location, FirstNumber: s.FirstNumber, Update: s.Update, ShardSize: s.ShardSize, Sample: s.Sample, Limits: s.Limits}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func TestLiveSettingsThatCannotWorkAreRefused(t *testing.T) {
-	limited := Settings{Limits: rolling.Limits{Bytes: 1}}
+	limited := Settings{Settings: rolling.Settings{Limits: rolling.Limits{Bytes: 1}}}
 	for _, c := range []struct {
 		location string
 		settings Settings
@@ -22,7 +22,7 @@ func TestLiveSettingsThatCannotWorkAreRefused(t *testing.T) {
 		{"{name}/../{frame}.jpg", limited, "cannot follow .."},
 		{"../{name}-{frame}.jpg", limited, ""},
 		{"{name}{frame}.jpg", Settings{}, ""},
-		{"latest.jpg", Settings{Update: true}, ""},
+		{"latest.jpg", Settings{Settings: rolling.Settings{Update: true}}, ""},
 	} {
 		c.settings.Location, _ = template.Parse(c.location)
 		if err := c.settings.CheckLive(); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {

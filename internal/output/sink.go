@@ -7,6 +7,7 @@ package output
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/frame"
@@ -29,7 +30,7 @@ type Stage struct {
 	Pipeline, Name string
 	// Warn reports a problem that does not stop the sink.
 	Warn func(string)
-	// Aside, if set, runs each background write, so that the stage can measure it.
+	// Aside runs each background write, so that the stage can measure it.
 	Aside func(work func())
 }
 
@@ -131,4 +132,46 @@ func (s *Sink) End() error { return cmp.Or(s.writer.End(), s.live.end()) }
 func (s *Sink) Close() {
 	s.writer.Close()
 	s.closeLive()
+}
+
+// Shape is what all the raw frames of an array or of standard output must have in common.
+type Shape struct {
+	// Like is such a frame, without its identity and data.
+	Like Frame
+	// Video describes the pixels. It has no Format for a tensor.
+	Video frame.Video
+}
+
+// String gives the size and format, as in "640x480 RGB".
+func (s *Shape) String() string {
+	text := fmt.Sprintf("%dx%d %s", s.Like.Width, s.Like.Height, s.Like.Format)
+	if s.Video.Format == nil {
+		text += " " + s.Like.Array.DType.String()
+	}
+	return text
+}
+
+// KeepsShape reports whether all raw frames of an input must have one Shape. A Receiver is told
+// the size of each frame, so its frames may differ.
+func (s *Sink) KeepsShape() bool {
+	return s.kind == Array || s.kind == Stdout && s.job.Receiver == nil
+}
+
+// FirstShape returns the shape to which frames must be fitted, given that of the input's first frame
+// in this sink. A live input keeps its shape when an edit replaces the sink.
+func (s *Sink) FirstShape(own *Shape) *Shape {
+	if s.job.Live == nil || s.job.Rehearsal {
+		return own
+	}
+	first, _ := s.job.Live.shapes.LoadOrStore(s.stage.Name, own)
+	return first.(*Shape)
+}
+
+// JoinStream is called before an input's first raw frame. It refuses a shape that differs from
+// that of the frames on standard output so far.
+func (s *Sink) JoinStream(input string, shape *Shape) error {
+	if s.kind != Stdout || s.job.Rehearsal {
+		return nil
+	}
+	return s.job.JoinStream(Stream{Pipeline: s.stage.Pipeline, Sink: s.stage.Name, Input: input, Shape: shape.String()})
 }

@@ -40,7 +40,7 @@ func newStdout(d *destination) (writer, error) {
 
 func (s stdout) Write(f Frame) (Entry, error) {
 	if s.job.Receiver != nil {
-		s.job.Receiver.Receive(Delivery{f, s.stage.Pipeline, s.stage.Name})
+		s.job.Receiver(Delivery{f, s.stage.Pipeline, s.stage.Name})
 	}
 	_, err := s.to.Write(f.Data)
 	if s.job.Stdout == nil && errors.Is(err, unix.EPIPE) {

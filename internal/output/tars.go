@@ -14,22 +14,15 @@ import (
 type tars struct {
 	*destination
 	spooling bool
-	open     *tarFile
+	// open is nil between shards. It writes to draft, the file at path.
+	open  *shard.Writer
+	draft storage.Draft
+	path  string
 	// name is the current input's name, and number its next {shard}.
 	name   string
 	number int64
 	// samples counts the samples of each input, by name.
 	samples map[string]int64
-}
-
-type tarFile struct {
-	*shard.Writer
-	draft storage.Draft
-	path  string
-}
-
-func newTars(d *destination, spooling bool) *tars {
-	return &tars{destination: d, spooling: spooling, samples: map[string]int64{}}
 }
 
 func (w *tars) Write(f Frame) (Entry, error) {
@@ -41,12 +34,12 @@ func (w *tars) Write(f Frame) (Entry, error) {
 	member, err := w.open.Add(f.Frame)
 	entry := Entry{Row: -1, Member: member, Sample: len(w.open.Ends())}
 	if !w.spooling {
-		entry.Path = w.open.path
+		entry.Path = w.path
 	}
 	if err == nil && w.Sample == shard.PerFrame {
 		return entry, w.endSample()
 	}
-	return entry, w.cannotWrite(w.open.path, err)
+	return entry, w.cannotWrite(w.path, err)
 }
 
 func (w *tars) beginSample(id frame.Identity) error {
@@ -60,12 +53,10 @@ func (w *tars) beginSample(id frame.Identity) error {
 		w.name, w.number = id.Name, 0
 	}
 	if w.open == nil {
-		draft, path, err := w.createTar(id)
-		if err != nil {
+		if err := w.createTar(id); err != nil {
 			return err
 		}
-		recipe := shard.Recipe{Unit: w.Sample, Source: w.job.Source, Labels: w.job.Labels, Sidecars: w.Sidecars}
-		w.open = &tarFile{shard.NewWriter(draft, recipe), draft, path}
+		w.open = shard.NewWriter(w.draft, shard.Recipe{Unit: w.Sample, Source: w.job.Source, Labels: w.job.Labels, Sidecars: w.Sidecars})
 		w.number++
 	}
 	w.open.Begin(shard.Key(id.Name, fmt.Sprintf("%06d", w.samples[id.Name])))
@@ -73,21 +64,21 @@ func (w *tars) beginSample(id frame.Identity) error {
 	return nil
 }
 
-func (w *tars) createTar(id frame.Identity) (draft storage.Draft, path string, err error) {
+func (w *tars) createTar(id frame.Identity) (err error) {
 	if w.spooling {
 		file, err := w.newSpool()
-		if err != nil {
-			return nil, "", err
+		if err == nil {
+			w.draft, w.path = spoolDraft{file}, file.Name()
 		}
-		return spoolDraft{file}, file.Name(), nil
+		return err
 	}
-	if path, err = w.Location.Path(id, w.number); err == nil {
-		err = w.job.Claim(path, w.use())
+	if w.path, err = w.Location.Path(id, w.number); err == nil {
+		err = w.job.Claim(w.path, w.use())
 	}
 	if err == nil {
-		draft, err = w.create(context.Background(), path)
+		w.draft, err = w.create(context.Background(), w.path)
 	}
-	return draft, path, err
+	return err
 }
 
 // endSample also completes the shard if that fills it.
@@ -95,7 +86,7 @@ func (w *tars) endSample() error {
 	if w.open == nil {
 		return nil
 	} else if err := w.open.EndSample(); err != nil {
-		return w.cannotWrite(w.open.path, err)
+		return w.cannotWrite(w.path, err)
 	}
 	if !w.spooling && w.Location.Has(template.Shard) && w.open.Size() >= w.ShardSize {
 		return w.End()
@@ -104,27 +95,26 @@ func (w *tars) endSample() error {
 }
 
 func (w *tars) End() error {
-	t := w.open
-	if t == nil {
+	if w.open == nil {
 		return nil
 	}
 	defer w.Close()
-	err := t.EndSample()
+	err := w.open.EndSample()
 	if err == nil && !w.spooling {
-		_, err = t.draft.Write(shard.Trailer())
+		_, err = w.draft.Write(shard.Trailer())
 	}
 	if err == nil {
-		err = t.draft.Commit()
+		err = w.draft.Commit()
 	}
 	if err == nil && w.spooling {
-		w.job.Spooled(Spool{Sink: w.stage.Name, Location: w.Location.String(), ShardSize: w.ShardSize, File: t.path, Ends: t.Ends()})
+		w.job.Spooled(Spool{Sink: w.stage.Name, Location: w.Location.String(), ShardSize: w.ShardSize, File: w.path, Ends: w.open.Ends()})
 	}
-	return w.cannotWrite(t.path, err)
+	return w.cannotWrite(w.path, err)
 }
 
 func (w *tars) Close() {
 	if w.open != nil {
-		w.open.draft.Abort()
+		w.draft.Abort()
 		w.open = nil
 	}
 }

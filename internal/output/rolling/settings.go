@@ -10,14 +10,15 @@ import (
 	"github.com/framepipe/framepipe/internal/output/template"
 )
 
-// Settings say where and how a Writer writes.
+// Settings say where and how frames are written.
 type Settings struct {
-	// Location is a local path. With {shard} the frames go to shards, and otherwise to a file each.
+	// Location must be a local path for a Writer. With {shard} that writes shards, and otherwise a file for each frame.
 	Location *template.Template
-	// FirstNumber is the least {n}.
+	// FirstNumber is where {n} starts.
 	FirstNumber int64
-	// Update lets a frame replace a file.
-	Update    bool
+	// Update lets a frame replace an earlier one with the same path.
+	Update bool
+	// ShardSize is the size at which a shard is closed, if the location has {shard}.
 	ShardSize int64
 	Sample    shard.Unit
 	Limits    Limits
