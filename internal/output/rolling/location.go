@@ -76,14 +76,14 @@ func (l *location) added(path string, size, replacedSize int64) {
 func (l *location) retain(onlyLoosen bool, capacity int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	limits := l.wanted
-	if onlyLoosen && l.retention == nil {
-		limits = Limits{}
-	} else if onlyLoosen {
-		limits = limits.loosest(l.retention.limits)
+	var limits Limits
+	if !onlyLoosen {
+		limits = l.wanted
+	} else if r := l.retention; r != nil {
+		limits = Limits{Age: looser(l.wanted.Age, r.limits.Age), Bytes: looser(l.wanted.Bytes, r.limits.Bytes)}
 	}
 	if l.retention == nil {
-		l.retention = startRetention(l.pattern, &l.mu, limits, capacity)
+		l.retention = startRetention(l, limits, capacity)
 	}
 	l.retention.setLimits(limits)
 }

@@ -1,17 +1,18 @@
 package rolling
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
-	"syscall"
 	"time"
 
+	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/output/template"
 	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/internal/storage/lock"
@@ -29,7 +30,7 @@ const (
 type Names struct {
 	Version int           `json:"version"`
 	Cameras []NamedCamera `json:"cameras,omitempty"`
-	// Streams are the HTTP inputs that have written live frames here; see StreamNote. They reserve no name.
+	// Streams are the HTTP cameras that have written live frames here; see StreamNote. They reserve no name.
 	Streams []liveURL `json:"streams,omitempty"`
 }
 
@@ -56,7 +57,7 @@ func CameraKey(url string) string { return fmt.Sprintf("%x", sha256.Sum256([]byt
 func ReadNames(folder string) (Names, error) {
 	names, path := Names{Version: 1}, storage.Join(folder, namesFile)
 	file, err := storage.Open(context.Background(), path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if storage.IsMissing(err) {
 		return names, nil
 	} else if err != nil {
 		return names, err
@@ -110,4 +111,49 @@ func HasOutput(location *template.Template, name string) (found bool) {
 		cancel()
 	}}.run(ctx)
 	return found
+}
+
+var errWasStreamed = errors.New("this live stream is now a file, whose frames would replace those that it gave; write it to another output folder")
+
+// StreamNote records in a folder that an HTTP input has written live frames there. An HLS event that has
+// ended is a file at the same URL, whose frames would count from 0 again and replace the live ones.
+// The zero value does nothing.
+type StreamNote struct {
+	folder string
+	stream liveURL
+}
+
+// NewStreamNote returns the note for an input at a location, or the zero value if its paths cannot clash.
+func NewStreamNote(t *template.Template, in frame.Input) (note StreamNote) {
+	scheme := address.Scheme(in.Source)
+	if scheme != "http" && scheme != "https" || t.Has(template.UTC) || t.IsStdout() || storage.IsRemote(t.String()) {
+		return note
+	}
+	if t.Has(template.Name) {
+		note.stream.Name = in.Name
+	}
+	note.folder = cmp.Or(t.Root(), ".")
+	return note
+}
+
+// Write must be called before the first live frame is written, so that no frame is ever there without the note.
+func (n StreamNote) Write() error {
+	if n.folder == "" || n.Check() != nil {
+		return nil
+	}
+	return UpdateNames(n.folder, func(names *Names) {
+		if !slices.Contains(names.Streams, n.stream) {
+			names.Streams = append(names.Streams, n.stream)
+		}
+	})
+}
+
+// Check is called for an input that is not live, and refuses it if the note has been written.
+func (n StreamNote) Check() error {
+	if n.folder != "" {
+		if names, _ := ReadNames(n.folder); slices.Contains(names.Streams, n.stream) {
+			return errWasStreamed
+		}
+	}
+	return nil
 }

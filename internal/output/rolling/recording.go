@@ -119,19 +119,12 @@ func (r *Recording) FreePath(at time.Time, finished int64) (string, error) {
 		} else if extension := r.template.WrittenExtension(); r.repeats > 0 {
 			path = fmt.Sprintf("%s.%d%s", strings.TrimSuffix(path, extension), r.repeats+1, extension)
 		}
-		switch info, err := os.Stat(path); {
-		case err == nil && info.IsDir():
-			return "", fmt.Errorf("cannot write %s: it is a folder", path)
-		case err != nil && !exists(path):
+		if _, err := os.Lstat(path); err != nil { // even a dangling link takes a path
 			return path, MakeFolder(path)
+		} else if info, err := os.Stat(path); err == nil && info.IsDir() {
+			return "", fmt.Errorf("cannot write %s: it is a folder", path)
 		}
 	}
-}
-
-// exists is true for a dangling link too.
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 func (r *Recording) advance() { r.next, r.repeats = r.next+1, r.repeats+1 }

@@ -1,7 +1,6 @@
 package rolling
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -29,9 +28,10 @@ type retention struct {
 	cancel              context.CancelFunc
 
 	// mu is the location's lock. It guards the rest, and is held while a file is written or deleted.
-	mu     *sync.Mutex
-	limits Limits
-	files  inventory
+	mu       *sync.Mutex
+	warnings *warnings
+	limits   Limits
+	files    inventory
 	// newest is never deleted. If wrote is set, it is the last file that this run wrote.
 	newest string
 	wrote  bool
@@ -43,16 +43,15 @@ type retention struct {
 	minPause time.Duration
 	// cutoff makes a scan itself delete the files from before it, when more must go than the inventory lists.
 	cutoff int64
-	// failed is set by a failure since the last scan began, and unreported until a writer warns of it.
-	failed     bool
-	unreported error
+	// failed is set by a failure since the last scan began.
+	failed bool
 }
 
-func startRetention(p *template.Pattern, mu *sync.Mutex, limits Limits, capacity int) *retention {
+func startRetention(l *location, limits Limits, capacity int) *retention {
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &retention{
-		pattern: p, wake: make(chan struct{}, 1), ending: make(chan struct{}), ended: make(chan struct{}), cancel: cancel,
-		mu: mu, limits: limits, files: inventory{capacity: capacity}, cutoff: never,
+		pattern: l.pattern, wake: make(chan struct{}, 1), ending: make(chan struct{}), ended: make(chan struct{}), cancel: cancel,
+		mu: &l.mu, warnings: &l.warnings, limits: limits, files: inventory{capacity: capacity}, cutoff: never,
 	}
 	go r.run(ctx, limits.IsZero())
 	return r
@@ -173,7 +172,8 @@ func (r *retention) fail(err error) {
 	if !r.failed {
 		r.scanAt = time.Now().Add(max(retryEvery, r.minPause))
 	}
-	r.failed, r.unreported = true, cmp.Or(r.unreported, err)
+	r.failed = true
+	r.warnings.retentionFailed(err)
 }
 
 // scan reads the folders and makes a new inventory. Frames are still written meanwhile.

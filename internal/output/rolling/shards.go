@@ -119,7 +119,7 @@ func (s *shards) endSample() error {
 	s.count(s.sample.frames, s.sample.bytes)
 	s.locked(func() {
 		s.at.everWritten = true
-		s.queueWarning(s.at.warnings.written(s.path))
+		s.at.warnings.written(s.path)
 	})
 	if open.tar.Size() >= s.settings.ShardSize {
 		return s.endShard()

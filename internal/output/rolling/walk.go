@@ -55,7 +55,7 @@ type walk struct {
 
 const namesAtOnce = 1024
 
-// run goes on past a folder that cannot be read, and returns the first such error.
+// run goes on past a folder that cannot be read, and returns the first such error. The end of ctx stops it, and is no error.
 func (w walk) run(ctx context.Context) error {
 	return w.descend(ctx, entry{dir: unix.AT_FDCWD, name: cmp.Or(w.Root, ".")}, "", w.Levels)
 }
@@ -94,7 +94,7 @@ func (w walk) descend(ctx context.Context, e entry, folder string, levels []temp
 			}
 		}
 	}
-	return ctx.Err()
+	return first
 }
 
 func openFolder(parent int, name string, followLink bool) (int, error) {

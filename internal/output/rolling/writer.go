@@ -1,12 +1,48 @@
+// Package rolling writes the output of live inputs: files and shards that are numbered on from earlier
+// runs, never replace a file by accident, survive a full disk, and are deleted by age or total size.
+// It also names the recordings of GStreamer's own sinks, and remembers which camera has which name.
 package rolling
 
 import (
 	"os"
+	"time"
 
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/output/shard"
+	"github.com/framepipe/framepipe/internal/output/template"
 	"github.com/framepipe/framepipe/internal/storage"
 )
+
+// Settings say where and how frames are written.
+type Settings struct {
+	// Location must be a local path for a Writer. With {shard} that writes shards, and otherwise a file for each frame.
+	Location *template.Template
+	// FirstNumber is where {n} starts.
+	FirstNumber int64
+	// Update lets a frame replace an earlier one with the same path.
+	Update bool
+	// ShardSize is the size at which a shard is closed, if the location has {shard}.
+	ShardSize int64
+	Sample    shard.Unit
+	Limits    Limits
+}
+
+// Limits bound the output that is kept. Zero is no limit.
+type Limits struct {
+	Age   time.Duration
+	Bytes int64
+}
+
+// IsZero reports whether everything is kept.
+func (l Limits) IsZero() bool { return l == Limits{} }
+
+// looser returns the limit that keeps more files.
+func looser[N ~int64](a, b N) N {
+	if a == 0 || b == 0 {
+		return 0
+	}
+	return max(a, b)
+}
 
 // Writer writes live frames to one location of a Store, one at a time.
 type Writer struct {
@@ -23,8 +59,6 @@ type Writer struct {
 	counter *counter
 	// clock shifts the timestamps of frames without an identity. It is nil until the first of those.
 	clock *frame.Numbering
-	// pending holds warnings until the location's lock is released.
-	pending []string
 }
 
 // Write stores a frame. Unless it is identified, a file's path uses only the Time of its identity.
@@ -54,20 +88,11 @@ func (w *Writer) Close() { w.store.leave(w) }
 func (w *Writer) locked(do func()) {
 	w.at.mu.Lock()
 	do()
-	if r := w.at.retention; r != nil {
-		w.queueWarning(w.at.warnings.retentionFailed(r.unreported))
-		r.unreported = nil
-	}
+	due := w.at.warnings.pending
+	w.at.warnings.pending = nil
 	w.at.mu.Unlock()
-	for _, text := range w.pending {
+	for _, text := range due {
 		w.warn(text)
-	}
-	w.pending = nil
-}
-
-func (w *Writer) queueWarning(text string) {
-	if text != "" {
-		w.pending = append(w.pending, text)
 	}
 }
 
@@ -115,7 +140,7 @@ func (w *Writer) writeFile(id frame.Identity, identified bool, data []byte) erro
 	case taken:
 		w.counter.next = n + 1
 		w.store.unwritten.Add(1)
-		w.queueWarning(l.warnings.taken(path))
+		l.warnings.taken(path)
 	default:
 		w.counter.next = n + 1
 		if !overtaken {
@@ -123,7 +148,7 @@ func (w *Writer) writeFile(id frame.Identity, identified bool, data []byte) erro
 		}
 		l.added(path, int64(len(data)), replacedSize)
 		w.count(1, int64(len(data)))
-		w.queueWarning(l.warnings.written(path))
+		l.warnings.written(path)
 	}
 	l.everWritten = true
 	return nil
@@ -136,6 +161,6 @@ func (w *Writer) drop(path string, frames int64, cause error) error {
 	}
 	w.at.everWritten = true
 	w.store.unwritten.Add(frames)
-	w.queueWarning(w.at.warnings.failed(storage.CannotWrite(path, cause), frames))
+	w.at.warnings.failed(storage.CannotWrite(path, cause), frames)
 	return nil
 }
