@@ -20,7 +20,8 @@ import (
 const drainDeadline = 5 * time.Second
 
 // Input is one live input of one pipeline, across edits. Other goroutines than the loop may call
-// Status and read Listed, as long as a lock keeps them apart from Poll and Swap.Complete.
+// Status and read Listed, as long as a lock keeps them apart from Poll and Swap.Complete. StopReplaced
+// and Host.Stop wait, so they run without that lock, and must not assign any field that Status reads.
 type Input struct {
 	// Listed is the input as the config lists it. A stock source has only a name, that of its pipeline.
 	Listed *inputs.Input
@@ -44,7 +45,8 @@ type Input struct {
 	problem error
 	// startErr is why the last swap could not start the stages.
 	startErr error
-	// hasWorked is set once the input has worked. onTrial is set from an edit until it has worked again.
+	// hasWorked is set once the input has passed a trialPeriod, or its source has failed after giving frames.
+	// onTrial is set from an edit until that happens again.
 	hasWorked, onTrial bool
 	retryDelays        backoff.ExponentialBackOff
 	retryAt            time.Time

@@ -147,8 +147,8 @@ func TestWhatFollowsAFailure(t *testing.T) {
 
 func TestTheEndOfAStreamIsNeitherRetriedNorRolledBack(t *testing.T) {
 	in := &Input{onTrial: true, hasWorked: true}
-	if action := in.afterStop(nil); action != finish {
-		t.Errorf("got action %d", action)
+	if action := in.afterStop(time.Now(), nil); action != None || in.final != report.Ended {
+		t.Errorf("got action %d and state %q", action, in.final)
 	}
 }
 

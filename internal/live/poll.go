@@ -18,50 +18,40 @@ const (
 
 var errStuck = fmt.Errorf("the stages did not take the last frames within %v", stuckAfter)
 
-// Action is what must be done about an input.
+// Action is what the runner must do about an input.
 type Action int
 
-// The actions. The input takes care of the last two itself.
+// The actions.
 const (
 	None Action = iota
 	// PlayAsFile is for a URL that has turned out to be a file's.
 	PlayAsFile
 	// RollBack is for stages that have failed during the trial of an edit.
 	RollBack
-	retry
-	finish
 )
 
 // Poll checks on the input, and restarts or finishes it if it has stopped. Where that is not
 // enough, it returns what the runner must do, and why.
 func (in *Input) Poll(now time.Time) (Action, error) {
-	stopped, cause := in.advance(now)
-	if !stopped {
-		return None, nil
-	}
-	switch action := in.afterStop(cause); action {
-	case retry:
-		in.retryLater(now, cause)
-	case finish:
-		in.finish(cause)
-	default:
-		return action, cause
+	if stopped, cause := in.advance(now); stopped {
+		return in.afterStop(now, cause), cause
 	}
 	return None, nil
 }
 
-// afterStop decides what becomes of an input that has stopped. At the end of its stream there is no cause.
-func (in *Input) afterStop(cause error) Action {
+// afterStop deals with an input that has stopped. At the end of its stream there is no cause.
+func (in *Input) afterStop(now time.Time, cause error) Action {
 	switch {
 	case in.source.foundFile():
 		return PlayAsFile
 	case cause != nil && in.onTrial:
 		return RollBack
 	case cause != nil && in.hasWorked:
-		return retry
+		in.retryLater(now, cause)
 	default:
-		return finish
+		in.finish(cause)
 	}
+	return None
 }
 
 // advance starts whatever is due, and reports whether the input has just stopped.

@@ -75,14 +75,11 @@ func (r *Runner) dryRunFiles(ctx context.Context, p *plan) error {
 
 // newlyMissing returns a path that the edit has added and that gives no input, or nil.
 func (p *plan) newlyMissing() *inputs.Input {
-	missing := slices.DeleteFunc(slices.Clone(p.files), func(in *inputs.Input) bool { return in.Err == nil })
-	if len(missing) > 0 && p.pipeline.generation != nil {
-		for _, old := range p.pipeline.listing.Inputs {
-			missing = slices.DeleteFunc(missing, func(in *inputs.Input) bool { return in.Source() == old.Source() })
+	for _, in := range p.files {
+		isSame := func(old *inputs.Input) bool { return old.Source() == in.Source() }
+		if in.Err != nil && (p.pipeline.generation == nil || !slices.ContainsFunc(p.pipeline.listing.Inputs, isSame)) {
+			return in
 		}
 	}
-	if len(missing) == 0 {
-		return nil
-	}
-	return missing[0]
+	return nil
 }

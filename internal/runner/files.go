@@ -52,7 +52,7 @@ func (r *Runner) setFiles(p *pipelineState, files []*inputs.Input) {
 	p.files = files
 	p.queue.Set(work)
 	if len(files) > 0 && r.options.ShowProgress && r.hideProgress == nil {
-		r.hideProgress = r.log.ShowProgress(r.started, r.totals)
+		r.hideProgress = r.log.ShowProgress(r.status.Started, r.totals)
 	}
 }
 

@@ -136,12 +136,12 @@ func (r *Runner) reportReload(applied bool, text string) {
 	for line := range strings.Lines(text) {
 		outcome.Lines = append(outcome.Lines, report.Sanitize(strings.TrimSuffix(line, "\n")))
 	}
-	heading, counter := "reloaded "+report.Printable(r.options.ConfigPath)+":", &r.reloadsApplied
+	heading, counter := "reloaded "+report.Printable(r.options.ConfigPath)+":", &r.status.ReloadsApplied
 	if !applied {
-		heading, counter = "error: the edit was refused, and the old config runs on:", &r.reloadsRefused
+		heading, counter = "error: the edit was refused, and the old config runs on:", &r.status.ReloadsRefused
 	}
 	r.locked(func() {
-		r.lastReload = outcome
+		r.status.LastReload = outcome
 		*counter++
 	})
 	r.log.Line(heading + "\n  " + strings.Join(outcome.Lines, "\n  "))

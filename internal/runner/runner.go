@@ -12,6 +12,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/batch"
@@ -52,7 +54,6 @@ type Options struct {
 // Runner is one run of a config.
 type Runner struct {
 	options Options
-	started time.Time
 	log     *report.Log
 	stats   *stats.Run
 	stdout  stdout
@@ -69,14 +70,14 @@ type Runner struct {
 	stockRuns []*live.StockRun
 	// hideProgress is set once there is a progress bar.
 	hideProgress func()
-
-	lastReload                     *report.Reload
-	reloadsApplied, reloadsRefused int64
+	// status has the fields of a Snapshot that are kept, and not gathered each time.
+	status report.Snapshot
 }
 
 // New prepares to run a config that has passed Check.
 func New(c *config.Config, options Options) *Runner {
-	r := &Runner{options: options, started: time.Now(), log: report.NewLog(options.Log), config: c, woken: make(chan struct{}, 1)}
+	r := &Runner{options: options, log: report.NewLog(options.Log), config: c, woken: make(chan struct{}, 1)}
+	r.status = report.Snapshot{Config: options.ConfigPath, Started: time.Now()}
 	r.stats = stats.New(r.log, options.Measure)
 	r.stdout.to, r.stdout.wake = options.Stdout, r.wake
 	job := output.Job{Run: &output.Run{}, Stdout: &r.stdout, Receiver: options.Receiver}
@@ -204,4 +205,25 @@ func (r *Runner) liveInputs() (all []*live.Input) {
 		all = append(all, p.live...)
 	}
 	return all
+}
+
+// stdout is the standard output that all sinks of a run share. It writes one whole frame
+// at a time. Once the reader has gone, it drops the frames and ends the run.
+type stdout struct {
+	mu     sync.Mutex
+	to     io.Writer
+	closed atomic.Bool
+	wake   func()
+}
+
+func (s *stdout) Write(frame []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	written, err := s.to.Write(frame)
+	if !errors.Is(err, syscall.EPIPE) {
+		return written, err
+	}
+	s.closed.Store(true)
+	s.wake()
+	return len(frame), nil
 }

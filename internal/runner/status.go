@@ -14,10 +14,7 @@ import (
 func (r *Runner) Snapshot() report.Snapshot {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s := report.Snapshot{
-		Config: r.options.ConfigPath, Started: r.started,
-		LastReload: r.lastReload, ReloadsApplied: r.reloadsApplied, ReloadsRefused: r.reloadsRefused,
-	}
+	s := r.status
 	if r.batch == nil {
 		return s
 	}
@@ -73,7 +70,7 @@ func (r *Runner) summarize(halted error) *report.Summary {
 		return &report.Summary{InputFailed: last.Totals.Failed > 0}
 	}
 	last.Totals.Replaced, last.Totals.Removed = earlier.Replaced, earlier.Removed
-	summary := report.Summarize(last, time.Since(r.started))
+	summary := report.Summarize(last, time.Since(last.Started))
 	summary.Halted = halted
 	return summary
 }
