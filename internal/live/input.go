@@ -27,6 +27,8 @@ type Input struct {
 	Listed *inputs.Input
 	// Generation is the one that any restart will use.
 	Generation Generation
+	// OnTrial says that a failure would be blamed on the last edit. It ends when hasWorked is next set.
+	OnTrial bool
 
 	host   *Host
 	output *output.Live
@@ -46,10 +48,9 @@ type Input struct {
 	// startErr is why the last swap could not start the stages.
 	startErr error
 	// hasWorked is set once the input has passed a trialPeriod, or its source has failed after giving frames.
-	// onTrial is set from an edit until that happens again.
-	hasWorked, onTrial bool
-	retryDelays        backoff.ExponentialBackOff
-	retryAt            time.Time
+	hasWorked   bool
+	retryDelays backoff.ExponentialBackOff
+	retryAt     time.Time
 
 	// polled is the relay's count at the last poll, and movedAt is when a frame last left it.
 	polled  pipeline.RelayCount
@@ -71,12 +72,6 @@ func Identify(in *inputs.Input) frame.Input { return frame.Input{Source: in.Sour
 
 // Active reports whether the input has neither ended nor failed for good.
 func (in *Input) Active() bool { return in.final == "" }
-
-// OnTrial reports whether a failure now would be blamed on the last edit.
-func (in *Input) OnTrial() bool { return in.onTrial }
-
-// EndTrial is for an input that has no earlier config to go back to.
-func (in *Input) EndTrial() { in.onTrial = false }
 
 // prepareOutput checks that the sinks could write, and returns the highest numbers in their earlier output.
 func (in *Input) prepareOutput(g Generation) (highest frame.Position, err error) {

@@ -137,7 +137,7 @@ func TestWhatFollowsAFailure(t *testing.T) {
 		{true, true, RollBack, report.Connecting, ""},
 	} {
 		in, log := stoppedInput(t, cause)
-		in.onTrial, in.hasWorked = c.onTrial, c.hasWorked
+		in.OnTrial, in.hasWorked = c.onTrial, c.hasWorked
 		action, _ := in.Poll(time.Now())
 		if state := in.Status().State; action != c.action || state != c.state || log.String() != c.logged {
 			t.Errorf("got action %d, state %s and log %q, want %+v", action, state, log, c)
@@ -146,7 +146,7 @@ func TestWhatFollowsAFailure(t *testing.T) {
 }
 
 func TestTheEndOfAStreamIsNeitherRetriedNorRolledBack(t *testing.T) {
-	in := &Input{onTrial: true, hasWorked: true}
+	in := &Input{OnTrial: true, hasWorked: true}
 	if action := in.afterStop(time.Now(), nil); action != None || in.final != report.Ended {
 		t.Errorf("got action %d and state %q", action, in.final)
 	}

@@ -44,7 +44,7 @@ func (in *Input) afterStop(now time.Time, cause error) Action {
 	switch {
 	case in.source.foundFile():
 		return PlayAsFile
-	case cause != nil && in.onTrial:
+	case cause != nil && in.OnTrial:
 		return RollBack
 	case cause != nil && in.hasWorked:
 		in.retryLater(now, cause)
@@ -94,7 +94,7 @@ func (in *Input) advance(now time.Time) (stopped bool, cause error) {
 	in.stages = nil
 	if failure := in.source.failure(); failure != nil {
 		if in.polled.Arrived > 0 { // the config is not to blame for a source that has given frames
-			in.hasWorked, in.onTrial = true, false
+			in.hasWorked, in.OnTrial = true, false
 		}
 		return true, failure
 	}
@@ -117,7 +117,7 @@ func (in *Input) watchFlow(now time.Time) {
 			in.problem = nil
 		}
 		if worked > trialPeriod {
-			stages.passedTrial, in.hasWorked, in.onTrial = true, true, false
+			stages.passedTrial, in.hasWorked, in.OnTrial = true, true, false
 			in.output.Confirm()
 			in.retryDelays.Reset()
 		}

@@ -30,7 +30,8 @@ type StockRun struct {
 func (h *Host) PlayStock(ctx context.Context, g Generation, repeat bool) *StockRun {
 	job, id := h.Job, frame.Input{Name: g.Name}
 	if repeat {
-		job.Run = &output.Run{}
+		own := &output.Run{}
+		job.Claim, job.JoinStream = own.Claim, own.JoinStream
 	}
 	ctx, stop := context.WithCancel(ctx)
 	s := &StockRun{Stop: stop, over: make(chan struct{})}
@@ -44,10 +45,6 @@ func (h *Host) PlayStock(ctx context.Context, g Generation, repeat bool) *StockR
 		case ctx.Err() == nil:
 			s.final = report.Failed
 			h.Failed(g.Name, id, err.Error())
-		}
-		if repeat {
-			h.Job.Run.Frames.Add(job.Run.Frames.Load())
-			h.Job.Run.Bytes.Add(job.Run.Bytes.Load())
 		}
 	})
 	return s

@@ -174,7 +174,7 @@ func (s *Swap) Complete(onTrial bool) {
 		in.name.release()
 		in.name = s.name
 	}
-	in.Generation, in.Listed, in.problem, in.onTrial = s.to, s.listed, nil, onTrial
+	in.Generation, in.Listed, in.problem, in.OnTrial = s.to, s.listed, nil, onTrial
 	if onTrial {
 		in.output.Hold()
 	}

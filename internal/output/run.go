@@ -23,7 +23,8 @@ func (r *Run) add(frames, bytes int64) {
 	r.Bytes.Add(bytes)
 }
 
-func (r *Run) claim(path string, use Use) error {
+// Claim refuses a path that is meant to be written once, and has been claimed before.
+func (r *Run) Claim(path string, use Use) error {
 	if use == Once && !r.written.Add(path) {
 		return WrittenTwice(path)
 	}

@@ -53,7 +53,7 @@ func Open(settings Settings, job Job, stage Stage) (_ *Sink, err error) {
 		job = Job{Run: job.Run, Live: job.Live, Rehearsal: true}
 	}
 	if job.Claim == nil {
-		job.Claim = job.Run.claim
+		job.Claim = job.Run.Claim
 	}
 	if job.JoinStream == nil {
 		job.JoinStream = job.Run.JoinStream

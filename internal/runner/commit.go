@@ -40,7 +40,7 @@ func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan, is
 		if p.generation == nil {
 			p.displaced = displaced
 		} else if isEdit && !plan.untouched() {
-			p.saveVersion(slices.ContainsFunc(p.live, (*live.Input).OnTrial))
+			p.saveVersion(slices.ContainsFunc(p.live, func(in *live.Input) bool { return in.OnTrial }))
 		}
 		plan.install()
 		if !plan.untouched() {

@@ -101,7 +101,7 @@ func (r *Runner) rollBack(ctx context.Context, failed []failedEdit) {
 		causes = append(causes, f.cause.Error())
 		if len(f.pipeline.history) == 0 {
 			for _, in := range f.pipeline.live {
-				in.EndTrial()
+				in.OnTrial = false // there is no earlier version to go back to
 			}
 		}
 	}
