@@ -3,8 +3,11 @@
 package jpeg
 
 import (
+	"context"
 	"errors"
 	"fmt"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/cuda"
@@ -15,9 +18,8 @@ import (
 // gpu is a device with nvJPEG started.
 type gpu struct {
 	*cuda.Device
-	library  *nvjpeg.Library
-	encoders *coderPool[*nvjpeg.Encoder]
-	decoders *coderPool[*nvjpeg.Decoder]
+	library            *nvjpeg.Library
+	encoders, decoders *coderPool
 }
 
 var openGPU = backend.PerDevice(func(ordinal int) (*gpu, error) {
@@ -76,7 +78,7 @@ func (g *gpu) encode(p *frame.Picture, quality int, use func([]byte)) error {
 		return err
 	}
 	defer resident.Release()
-	return g.encoders.do(nvjpeg.StateBytes(p.Shape), func(e *nvjpeg.Encoder) error { return encodeWith(e, resident, quality, use) })
+	return g.encoders.do(nvjpeg.StateBytes(p.Shape), func(e *nvjpeg.Coder) error { return e.Encode(resident, quality, use) })
 }
 
 // DecodedFormats are the layouts that DecodeOnGPU can give.
@@ -89,19 +91,61 @@ func DecodeOnGPU(device int, file []byte) (*frame.Picture, error) {
 		return nil, err
 	}
 	shape, err := g.library.ShapeOf(file)
-	if err == nil && frame.IsGiant(shape.Width, shape.Height) {
-		err = errors.New("a giant picture is not decoded on nvJPEG, as it need not fit a GPU")
-	}
 	if err != nil {
 		return nil, err
+	} else if frame.IsGiant(shape.Width, shape.Height) {
+		return nil, errors.New("a giant picture is not decoded on nvJPEG, as it need not fit a GPU")
 	}
 	picture, err := g.NewPicture(shape)
 	if err != nil {
 		return nil, err
 	}
-	if err := g.decoders.do(nvjpeg.StateBytes(shape), func(d *nvjpeg.Decoder) error { return d.Decode(file, picture) }); err != nil {
+	if err := g.decoders.do(nvjpeg.StateBytes(shape), func(d *nvjpeg.Coder) error { return d.Decode(file, picture) }); err != nil {
 		picture.Release()
 		return nil, err
 	}
 	return picture, nil
+}
+
+// coderPool shares a bounded number of coders among all pipelines, and makes one only when those that
+// it has are busy. Those at work keep to a budget of memory, and so do the idle ones.
+type coderPool struct {
+	create func() (*nvjpeg.Coder, error)
+	size   int
+	// atWork counts equal shares of the budget, of which a coder takes at least one.
+	atWork *semaphore.Weighted
+	idle   frame.Pool[int, sizedCoder]
+}
+
+// sizedCoder is a coder and the memory that its largest picture needed, which it keeps.
+type sizedCoder struct {
+	coder *nvjpeg.Coder
+	bytes int
+}
+
+func newCoderPool(size, budget int, create func() (*nvjpeg.Coder, error)) *coderPool {
+	c := &coderPool{create: create, size: size, atWork: semaphore.NewWeighted(int64(size))}
+	c.idle.Budget, c.idle.Discard = budget, func(g sizedCoder) { g.coder.Destroy() }
+	return c
+}
+
+// do lends a coder to work that needs so many bytes. A coder serves only work of one number
+// of shares. Work that is over the budget goes alone, and its coder is not kept.
+func (c *coderPool) do(bytes int, work func(*nvjpeg.Coder) error) (err error) {
+	shares := min(c.size, (bytes*c.size+c.idle.Budget-1)/c.idle.Budget)
+	_ = c.atWork.Acquire(context.Background(), int64(shares))
+	defer c.atWork.Release(int64(shares))
+	lent, found := c.idle.Take(shares)
+	if !found {
+		if lent.coder, err = c.create(); err != nil {
+			return err
+		}
+	}
+	if err := work(lent.coder); err != nil {
+		lent.coder.Destroy()
+		return err
+	}
+	lent.bytes = max(lent.bytes, bytes)
+	c.idle.Put(shares, lent, lent.bytes)
+	return nil
 }

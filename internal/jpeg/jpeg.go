@@ -2,9 +2,6 @@
 package jpeg
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/jpeg/turbo"
@@ -14,12 +11,9 @@ import (
 // colour that frame.Color.ForJPEG gives: no encoder looks at tags.
 var Formats = []*frame.Format{frame.I420, frame.Y42B, frame.Y444, frame.Gray8}
 
-// Encode encodes a picture on the stage's back end, at a quality on libjpeg's
+// Encode encodes a picture in one of Formats on the stage's back end, at a quality on libjpeg's
 // scale, and lends the file's bytes to use. Many calls may be at work at once.
 func Encode(stage *backend.Stage, p *frame.Picture, quality int, use func(file []byte)) error {
-	if err := checkFormat(p); err != nil {
-		return err
-	}
 	if p.Still != nil {
 		return encodeStill(stage, p, quality, use)
 	}
@@ -35,13 +29,6 @@ func encode(stage *backend.Stage, p *frame.Picture, quality int, use func([]byte
 	return run(stage, func() error { return encodeOnGPU(stage.Device, p, quality, use) }, onCPU)
 }
 
-func checkFormat(p *frame.Picture) error {
-	if !slices.Contains(Formats, p.Format) {
-		return fmt.Errorf("%s cannot be encoded as JPEG without conversion", p.Format)
-	}
-	return nil
-}
-
 func run(stage *backend.Stage, gpu, cpu func() error) error {
 	_, err := backend.Run(stage,
 		func() (struct{}, error) { return struct{}{}, gpu() },
@@ -49,8 +36,12 @@ func run(stage *backend.Stage, gpu, cpu func() error) error {
 	return err
 }
 
-// The memory of libjpeg-turbo's encoders is not counted, so each takes one unit of the budget.
-var cpuEncoders = newCoderPool(backend.Cores, backend.Cores, turbo.New)
+var (
+	// cpuSlots lets as many encodes run at once as there are cores.
+	cpuSlots = make(chan struct{}, backend.Cores)
+	// idleOutputs are the buffers of earlier encodes. They cost 0, so none is discarded.
+	idleOutputs frame.Pool[struct{}, []byte]
+)
 
 func encodeOnCPU(p *frame.Picture, quality int, use func([]byte)) error {
 	host, err := p.Host()
@@ -58,18 +49,12 @@ func encodeOnCPU(p *frame.Picture, quality int, use func([]byte)) error {
 		return err
 	}
 	defer host.Release()
-	return cpuEncoders.do(1, func(e *turbo.Encoder) error { return encodeWith(e, host, quality, use) })
-}
-
-// encoder's bytes last until its next call.
-type encoder interface {
-	Encode(p *frame.Picture, quality int) ([]byte, error)
-}
-
-func encodeWith(e encoder, p *frame.Picture, quality int, use func([]byte)) error {
-	file, err := e.Encode(p, quality)
-	if err == nil {
+	cpuSlots <- struct{}{}
+	defer func() { <-cpuSlots }()
+	file, _ := idleOutputs.Take(struct{}{})
+	if file, err = turbo.Encode(file, host, quality); err == nil {
 		use(file)
+		idleOutputs.Put(struct{}{}, file, 0)
 	}
 	return err
 }

@@ -4,7 +4,6 @@ package jpeg
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"image"
 	imagejpeg "image/jpeg"
@@ -22,40 +21,31 @@ func (g *gpu) selfTest() error {
 		return err
 	}
 	defer picture.Release()
-	var decoded [2]*frame.Picture
-	for i, encode := range []func(*frame.Picture, int, func([]byte)) error{g.encode, encodeOnCPU} {
-		var file []byte
-		if err := encode(picture, quality, func(lent []byte) { file = bytes.Clone(lent) }); err != nil {
+	var samples [2][]byte
+	for i, encode := range []encodeFunc{g.encode, encodeOnCPU} {
+		file, err := encode.file(picture, quality)
+		if err != nil {
 			return err
 		}
-		if decoded[i], err = decode420(file); err != nil {
+		decoded, err := imagejpeg.Decode(bytes.NewReader(file))
+		if err != nil {
 			return err
 		}
+		yuv, ok := decoded.(*image.YCbCr)
+		if !ok || yuv.SubsampleRatio != image.YCbCrSubsampleRatio420 || yuv.Rect != image.Rect(0, 0, picture.Width, picture.Height) {
+			return fmt.Errorf("its output is not 4:2:0 of %dx%d", picture.Width, picture.Height)
+		}
+		for at := range picture.Width * picture.Height {
+			pixel := yuv.YCbCrAt(at%picture.Width, at/picture.Width)
+			samples[i] = append(samples[i], pixel.Y, pixel.Cb, pixel.Cr)
+		}
 	}
-	difference, err := frame.MaxDifference(decoded[0], decoded[1])
-	if err == nil && difference > tolerance {
-		err = fmt.Errorf("its picture is up to %d levels from libjpeg-turbo's", difference)
+	var difference byte
+	for i, sample := range samples[0] {
+		difference = max(difference, max(sample, samples[1][i])-min(sample, samples[1][i]))
 	}
-	return err
-}
-
-// goMemory is storage that the garbage collector frees.
-type goMemory struct{}
-
-func (goMemory) Free() {}
-
-func decode420(file []byte) (*frame.Picture, error) {
-	decoded, err := imagejpeg.Decode(bytes.NewReader(file))
-	if err != nil {
-		return nil, err
+	if difference > tolerance {
+		return fmt.Errorf("its picture is up to %d levels from libjpeg-turbo's", difference)
 	}
-	yuv, ok := decoded.(*image.YCbCr)
-	if !ok || yuv.SubsampleRatio != image.YCbCrSubsampleRatio420 {
-		return nil, errors.New("its output is not 4:2:0")
-	}
-	return &frame.Picture{
-		Shape:   frame.Shape{Format: frame.I420, Width: yuv.Rect.Dx(), Height: yuv.Rect.Dy()},
-		Planes:  frame.Planes{{Data: yuv.Y, Stride: yuv.YStride}, {Data: yuv.Cb, Stride: yuv.CStride}, {Data: yuv.Cr, Stride: yuv.CStride}},
-		Storage: goMemory{},
-	}, nil
+	return nil
 }

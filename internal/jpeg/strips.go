@@ -3,7 +3,11 @@ package jpeg
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
 	"io"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -29,29 +33,30 @@ type File interface {
 // joins them to a file that decodes to the same pixels. If the GPU fails on one, the
 // CPU does them all, since two encoders need not share their tables.
 func EncodeStrips(stage *backend.Stage, p *frame.Picture, quality int, to File) error {
-	if err := checkFormat(p); err != nil {
-		return err
-	}
 	host, err := p.Host()
 	if err != nil {
 		return err
 	}
 	defer host.Release()
 	whole := asEncoded(host, p.Still)
-	onGPU := func(strip *frame.Picture, use func([]byte)) (err error) {
-		stage.Aside(func() { err = encodeOnGPU(stage.Device, strip, quality, use) })
-		return err
-	}
-	onCPU := func(strip *frame.Picture, use func([]byte)) (err error) {
-		stage.Aside(func() { err = encodeOnCPU(strip, quality, use) })
-		return err
+	onGPU := func(strip *frame.Picture, quality int, use func([]byte)) error {
+		return encodeOnGPU(stage.Device, strip, quality, use)
 	}
 	return run(stage,
-		func() error { return encodeStrips(whole, backend.Tuned.JPEGStates, onGPU, to) },
-		func() error { return encodeStrips(whole, backend.Cores, onCPU, to) })
+		func() error { return encodeStrips(stage, whole, quality, backend.Tuned.JPEGStates, onGPU, to) },
+		func() error { return encodeStrips(stage, whole, quality, backend.Cores, encodeOnCPU, to) })
 }
 
-func encodeStrips(p *frame.Picture, atOnce int, encode func(*frame.Picture, func([]byte)) error, to File) error {
+// encodeFunc is either back end's encoder.
+type encodeFunc func(p *frame.Picture, quality int, use func(file []byte)) error
+
+// file returns a copy of the encoder's output.
+func (encode encodeFunc) file(p *frame.Picture, quality int) (file []byte, err error) {
+	err = encode(p, quality, func(lent []byte) { file = bytes.Clone(lent) })
+	return file, err
+}
+
+func encodeStrips(stage *backend.Stage, p *frame.Picture, quality, atOnce int, encode encodeFunc, to File) error {
 	to.Reset()
 	j := joiner{to: to, picture: p, rows: stripPixels / frame.RoundUp(p.Width, tallestUnit) / tallestUnit * tallestUnit}
 	work, failed := errgroup.WithContext(context.Background())
@@ -61,10 +66,11 @@ func encodeStrips(p *frame.Picture, atOnce int, encode func(*frame.Picture, func
 	for top := 0; top < p.Height && failed.Err() == nil; top += j.rows {
 		mine, next := turn, make(chan struct{})
 		turn = next
-		work.Go(func() error {
-			// To wait with the encoder in hand could keep it from an earlier strip.
+		work.Go(func() (err error) {
+			// The file is copied, because waiting with the encoder in hand could keep it from an earlier strip.
 			var file []byte
-			if err := encode(rowsOf(p, top, min(j.rows, p.Height-top)), func(lent []byte) { file = bytes.Clone(lent) }); err != nil {
+			stage.Aside(func() { file, err = encode.file(rowsOf(p, top, min(j.rows, p.Height-top)), quality) })
+			if err != nil {
 				return err
 			}
 			select {
@@ -72,8 +78,7 @@ func encodeStrips(p *frame.Picture, atOnce int, encode func(*frame.Picture, func
 			case <-failed.Done():
 				return nil
 			}
-			err := j.add(file)
-			if err == nil {
+			if err = j.add(file); err == nil {
 				close(next)
 			}
 			return err
@@ -93,4 +98,88 @@ func rowsOf(p *frame.Picture, top, rows int) *frame.Picture {
 		part.Planes[c.Plane] = frame.Plane{Data: plane.Data[top>>c.ShiftY*plane.Stride:], Stride: plane.Stride}
 	}
 	return part
+}
+
+var errUnjoinable = errors.New("the encoder's strips cannot be joined")
+
+// Where a frame header has its fields.
+const (
+	heightAt, componentsAt       = 1, 5
+	frameFields, componentFields = 6, 3
+)
+
+// joiner makes one file of the files of a picture's strips.
+//
+// A restart marker sets a decoder back to how it began: on a whole byte, with nothing
+// to predict from. So each strip's data is a restart interval as it stands, and no
+// encoder needs to know of restarts, which nvJPEG does not.
+type joiner struct {
+	to      io.Writer
+	picture *frame.Picture
+	// rows is the height of each strip but the last.
+	rows  int
+	added int
+	// first is the first strip's header, with the whole picture's height.
+	first header
+}
+
+// add takes over the next strip's file.
+func (j *joiner) add(file []byte) error {
+	h, rest, err := split(file)
+	if err != nil {
+		return err
+	}
+	data, err := codedData(rest)
+	if err != nil {
+		return err
+	}
+	size := h.find(markerBaseline)
+	if len(size) < frameFields+componentFields || len(size) != frameFields+componentFields*int(size[componentsAt]) {
+		return fmt.Errorf("%w: they are not baseline JPEG", errUnjoinable)
+	}
+	binary.BigEndian.PutUint16(size[heightAt:], uint16(j.picture.Height))
+	before := []byte{0xff, markerRestart0 + byte((j.added+7)%8)}
+	if j.added == 0 {
+		if before, err = j.begin(h); err != nil {
+			return err
+		}
+	} else if !slices.EqualFunc(h, j.first, segment.equal) {
+		return fmt.Errorf("%w: their tables differ", errUnjoinable)
+	}
+	j.added++
+	if _, err := j.to.Write(before); err != nil {
+		return err
+	}
+	_, err = j.to.Write(data)
+	return err
+}
+
+// begin returns the start of the joined file.
+func (j *joiner) begin(first header) ([]byte, error) {
+	j.first = first
+	unitWidth, unitHeight := codingUnit(first.find(markerBaseline))
+	if unitWidth == 0 || unitHeight == 0 || j.rows%unitHeight != 0 {
+		return nil, fmt.Errorf("%w: they end within a row of blocks", errUnjoinable)
+	}
+	units := frame.RoundUp(j.picture.Width, unitWidth) / unitWidth * (j.rows / unitHeight)
+	// Coming last, this interval overrides any that the encoder has declared.
+	interval := segment{markerInterval, binary.BigEndian.AppendUint16(nil, uint16(units))}
+	return slices.Insert(slices.Clone(first), len(first)-1, interval).labelled(j.picture).bytes(), nil
+}
+
+// codingUnit is the size of the blocks that a restart interval counts, by a frame header.
+func codingUnit(size []byte) (width, height int) {
+	const block = 8
+	if size[componentsAt] == 1 {
+		return block, block
+	}
+	for component := range slices.Chunk(size[frameFields:], componentFields) {
+		width, height = max(width, block*int(component[1]>>4)), max(height, block*int(component[1]&15))
+	}
+	return width, height
+}
+
+func (j *joiner) end() error {
+	_, err := j.to.Write([]byte{0xff, markerEnd})
+	return err
 }

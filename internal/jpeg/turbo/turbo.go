@@ -8,8 +8,8 @@ package turbo
 import "C"
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/frame"
@@ -18,21 +18,9 @@ import (
 // Version is libjpeg-turbo's version.
 func Version() string { return C.GoString(C.fp_turbo_version()) }
 
-// Encoder encodes one picture at a time.
-type Encoder struct{ compressor *C.Compressor }
-
-// New returns an encoder.
-func New() (*Encoder, error) {
-	compressor := C.fp_turbo_create()
-	if compressor == nil {
-		return nil, errors.New("libjpeg-turbo could not start")
-	}
-	return &Encoder{compressor}, nil
-}
-
-// Encode encodes a host picture in planar 8-bit YUV or gray. The bytes are valid
-// until the next call.
-func (e *Encoder) Encode(p *frame.Picture, quality int) ([]byte, error) {
+// Encode encodes a host picture in planar 8-bit YUV or gray. The file is written over room, if that has the capacity.
+func Encode(room []byte, p *frame.Picture, quality int) ([]byte, error) {
+	room = slices.Grow(room[:0], 256<<10)
 	components := p.Format.Components
 	last := components[len(components)-1]
 	settings := C.Settings{
@@ -43,12 +31,12 @@ func (e *Encoder) Encode(p *frame.Picture, quality int) ([]byte, error) {
 	for i, plane := range p.Planes {
 		planes[i], settings.strides[i] = (*C.uint8_t)(unsafe.SliceData(plane.Data)), C.long(plane.Stride)
 	}
-	result := C.fp_turbo_compress(e.compressor, settings, planes[0], planes[1], planes[2])
-	if result.size == 0 {
-		return nil, fmt.Errorf("libjpeg-turbo failed: %s", C.GoString((*C.char)(unsafe.Pointer(result.data))))
+	result := C.fp_turbo_compress(settings, planes[0], planes[1], planes[2], (*C.uint8_t)(unsafe.SliceData(room)), C.ulong(cap(room)))
+	if result.message[0] != 0 {
+		return nil, fmt.Errorf("libjpeg-turbo failed: %s", C.GoString(&result.message[0]))
+	} else if result.overflow == nil {
+		return room[:result.size], nil
 	}
-	return unsafe.Slice((*byte)(result.data), result.size), nil
+	defer C.free(result.overflow)
+	return append(room, unsafe.Slice((*byte)(result.overflow), result.size)...), nil
 }
-
-// Destroy frees the encoder.
-func (e *Encoder) Destroy() { C.fp_turbo_destroy(e.compressor) }
