@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"slices"
 )
 
 // The types of HEVC's NAL units.
@@ -83,9 +84,9 @@ func (h *hevc) parameters(unit []byte, inBand bool) (found bool, err error) {
 	if kind < hevcVPS || kind > hevcPPS || len(unit) < 3 {
 		return false, nil
 	}
-	switch fields := (&bits{data: unit[2:]}); kind {
+	switch kind {
 	case hevcVPS:
-		h.keep(videoSlots, fields.read(4), unit)
+		h.keep(videoSlots, uint32(unit[2]>>4), unit)
 	case hevcSPS:
 		h.topSubLayer = max(h.topSubLayer, unit[2]>>1&7)
 		if err = h.sequence(unit, inBand); !h.settled {
@@ -95,10 +96,9 @@ func (h *hevc) parameters(unit []byte, inBand bool) (found bool, err error) {
 			}
 		}
 	case hevcPPS:
-		h.keep(pictureSlots, fields.golomb(), unit)
-		fields.golomb()
-		h.hides = h.hides || fields.read(2)&1 != 0 // output_flag_present_flag
 		id, settings := readHEVCSettings(unit)
+		h.keep(pictureSlots, id, unit)
+		h.hides = h.hides || settings.hides
 		h.references.settings.keep(id, settings, h.settled)
 	}
 	return true, err
@@ -154,4 +154,31 @@ func (h *hevc) picture(slice []byte) (p Picture, err error) {
 		err = errHidesPictures
 	}
 	return p, err
+}
+
+// HasDolbyColours reports whether an HEVC packet has the metadata of Dolby Vision's profile 5,
+// whose samples are not YUV. A raw stream has no other sign of that.
+func HasDolbyColours(box, packet []byte) bool {
+	units, _ := hevcFraming(box).split(nil, packet)
+	return slices.ContainsFunc(units, func(unit []byte) bool {
+		if hevcType(unit) != hevcDolbyVision {
+			return false
+		}
+		const prefix, mapping, fixedPoint = 25, 2, 0
+		b := headerBits(unit[2:])
+		if b.read(8) != prefix || b.read(6) != mapping {
+			return false
+		}
+		b.skip(11) // rpu_format
+		profile := b.read(4)
+		b.skip(4) // vdr_rpu_level
+		hasSequence := b.flag()
+		b.skip(1)
+		if b.read(2) == fixedPoint {
+			b.golomb() // coefficient_log2_denom
+		}
+		b.skip(2) // vdr_rpu_normalized_idc
+		fullRange := b.flag()
+		return profile == 0 && hasSequence && fullRange
+	})
 }

@@ -124,19 +124,19 @@ func (s *hevcSequence) readSet(b *bits, set []int64) (_ []int64, plain bool) {
 
 // hevcSettings is what a picture parameter set says of the start of the slice headers.
 type hevcSettings struct {
-	// plain is false where the set is missing or broken, or lets pictures go unshown.
-	plain     bool
-	sequence  uint32
-	extraBits int
+	// hides says that the set lets pictures go unshown. plain is false then, and where the set is missing or broken.
+	plain, hides bool
+	sequence     uint32
+	extraBits    int
 }
 
 func readHEVCSettings(unit []byte) (id uint32, s hevcSettings) {
 	b := headerBits(unit[2:])
 	id, s.sequence = b.golomb(), b.golomb()
 	b.skip(1)
-	hides := b.flag()
+	s.hides = b.flag() // output_flag_present_flag
 	s.extraBits = int(b.read(3))
-	s.plain = !hides && !b.short()
+	s.plain = !s.hides && !b.short()
 	return id, s
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"image"
 	"iter"
+	"slices"
 
 	"github.com/framepipe/framepipe/internal/frame"
 )
@@ -20,8 +21,9 @@ const (
 	jpegEnd           = 0xd9
 	jpegScan          = 0xda
 	jpegQuantisers    = 0xdb
-	jpegApplication0  = 0xe0
-	jpegApplication1  = 0xe1
+	jpegJFIF          = 0xe0
+	jpegEXIF          = 0xe1
+	jpegProfile       = 0xe2
 	jpegComment       = 0xfe
 )
 
@@ -47,17 +49,17 @@ type JPEG struct {
 	stray bool
 }
 
-// JPEGSegment is a marker and its content, and where they lie in the file.
-type JPEGSegment struct {
-	Marker     byte
-	Content    []byte
+// jpegSegment is a marker and its content, and where they lie in the file.
+type jpegSegment struct {
+	marker     byte
+	content    []byte
 	start, end int
 }
 
-// JPEGSegments yields the segments of a picture's header, and passes over stray bytes. If the
+// jpegSegments yields the segments of a picture's header, and passes over stray bytes. If the
 // header is whole, the last is that of the first scan, without its content.
-func JPEGSegments(file []byte) iter.Seq[JPEGSegment] {
-	return func(yield func(JPEGSegment) bool) {
+func jpegSegments(file []byte) iter.Seq[jpegSegment] {
+	return func(yield func(jpegSegment) bool) {
 		_, rest, _ := bytes.Cut(file, jpegOpening)
 		for len(rest) >= 4 {
 			at, marker, size := len(file)-len(rest), rest[1], 2+int(binary.BigEndian.Uint16(rest[2:]))
@@ -65,9 +67,9 @@ func JPEGSegments(file []byte) iter.Seq[JPEGSegment] {
 			case rest[0] != 0xff || marker == 0xff:
 				size = 1
 			case marker == jpegScan:
-				yield(JPEGSegment{marker, nil, at, at})
+				yield(jpegSegment{marker, nil, at, at})
 				return
-			case size < 4 || size > len(rest) || !yield(JPEGSegment{marker, rest[4:size], at, at + size}):
+			case size < 4 || size > len(rest) || !yield(jpegSegment{marker, rest[4:size], at, at + size}):
 				return
 			}
 			rest = rest[size:]
@@ -78,12 +80,12 @@ func JPEGSegments(file []byte) iter.Seq[JPEGSegment] {
 // ReadJPEG reads the header of a picture, and reports whether it is whole.
 func ReadJPEG(packet []byte) (j JPEG, readable bool) {
 	j.Start, j.End = bytes.Index(packet, jpegOpening), len(jpegOpening)
-	for s := range JPEGSegments(packet) {
+	for s := range jpegSegments(packet) {
 		j.stray, j.End = j.stray || s.start != j.End, s.end
-		if s.Marker == jpegScan {
+		if s.marker == jpegScan {
 			return j, j.precision != 0
 		}
-		j.read(s.Marker, s.Content)
+		j.read(s.marker, s.content)
 	}
 	return j, false
 }
@@ -98,12 +100,12 @@ func (j *JPEG) read(marker byte, content []byte) {
 		j.Huffman = true
 	case jpegQuantisers:
 		j.Quantisers = true
-	case jpegApplication0:
+	case jpegJFIF:
 		if len(content) >= 12 && string(content[:4]) == "JFIF" {
 			copy(j.Density[:], content[8:])
 		}
 		j.field = len(content) > 4 && string(content[:4]) == "AVI1" && content[4] != 0
-	case jpegApplication1:
+	case jpegEXIF:
 		if tiff, found := bytes.CutPrefix(content, []byte("Exif\x00\x00")); found {
 			j.Orientation = EXIFOrientation(tiff)
 		}
@@ -139,4 +141,46 @@ func (m *mjpeg) Inspect(packet []byte) (Picture, error) {
 		return p, errSharedTables
 	}
 	return p, cmp.Or(m.precision.check(j.precision), m.size.check(image.Pt(j.Width, j.Height)), m.density.check(j.Density))
+}
+
+// DescribeJPEG returns what a picture's header says beside its pixels.
+func DescribeJPEG(file []byte) *frame.Still {
+	var still frame.Still
+	var fromEXIF frame.Density
+	var parts [][]byte
+	for segment := range jpegSegments(file) {
+		marker, content := segment.marker, segment.content
+		if jfif, is := bytes.CutPrefix(content, []byte("JFIF\x00")); is && marker == jpegJFIF {
+			still.Density = jfifDensity(jfif)
+		} else if tiff, is := bytes.CutPrefix(content, []byte("Exif\x00\x00")); is && marker == jpegEXIF {
+			fromEXIF = EXIFDensity(tiff)
+		} else if part, is := bytes.CutPrefix(content, []byte("ICC_PROFILE\x00")); is && marker == jpegProfile && len(part) >= 2 {
+			parts = append(parts, part)
+		} else if marker == jpegBaseline || marker == jpegExtended || marker == jpegProgressive {
+			still.Gray = len(content) > 5 && content[5] == 1
+		}
+	}
+	still.Density, still.Profile = cmp.Or(still.Density, fromEXIF), joinProfile(parts)
+	return &still
+}
+
+func jfifDensity(jfif []byte) frame.Density {
+	if len(jfif) < 7 {
+		return frame.Density{}
+	}
+	// Any other unit only gives the pixels' aspect.
+	unitsPerInch := map[byte]float64{1: 1, 2: 2.54}[jfif[2]]
+	return frame.Density{X: unitsPerInch * float64(binary.BigEndian.Uint16(jfif[3:])), Y: unitsPerInch * float64(binary.BigEndian.Uint16(jfif[5:]))}
+}
+
+// joinProfile takes parts that begin with their number and their count. It returns nil if one is missing.
+func joinProfile(parts [][]byte) (profile []byte) {
+	slices.SortFunc(parts, func(a, b []byte) int { return cmp.Compare(a[0], b[0]) })
+	for i, part := range parts {
+		if int(part[0]) != i+1 || int(part[1]) != len(parts) {
+			return nil
+		}
+		profile = append(profile, part[2:]...)
+	}
+	return profile
 }

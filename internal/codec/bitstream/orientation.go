@@ -88,10 +88,10 @@ func flipAndTurn(across, down bool, turn uint32) frame.Orientation {
 	return o
 }
 
-// AwaitsNext reports whether Before could change the turn.
+// AwaitsNext reports whether Before could change the tag.
 func (t OrientationTag) AwaitsNext() bool { return t.mayStray && t.restarts && !t.Stated }
 
-// Before returns the turn as it is in view of the next packet's. FFmpeg's h264_metadata writes the
+// Before returns the tag as it is in view of the next packet's. FFmpeg's h264_metadata writes the
 // message for an IDR picture behind its slices, where parsers take it for a part of the next picture.
 func (t OrientationTag) Before(next OrientationTag) OrientationTag {
 	if t.AwaitsNext() && next.astray {
@@ -103,7 +103,7 @@ func (t OrientationTag) Before(next OrientationTag) OrientationTag {
 // OrientationState follows a stream's orientation. The zero value is ready for use.
 type OrientationState struct{ lasting frame.Orientation }
 
-// Show takes the turn of each frame in the order of display, and returns that frame's orientation.
+// Show takes the tag of each frame in the order of display, and returns that frame's orientation.
 func (s *OrientationState) Show(t OrientationTag) frame.Orientation {
 	if t.restarts || t.Stated {
 		s.lasting = frame.Upright

@@ -2,13 +2,18 @@ package still
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"os"
 	"path"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/address"
@@ -25,11 +30,10 @@ type Giant struct {
 	// release gives back the memory that has been set aside, if any.
 	release func()
 
-	mu sync.Mutex
-	// waited is how long Read has waited for memory, not counting a wait that began at waitingSince.
-	waited       time.Duration
-	waitingSince time.Time
-	share        float64
+	// waited is how long Read has waited for memory.
+	waited atomic.Int64
+	// share is how much of the picture has been read, as the bits of a float64.
+	share atomic.Uint64
 }
 
 // Examine reads the header of a giant, by path or s3:// URL. For anything else it returns
@@ -118,7 +122,7 @@ func (g *Giant) decode(ctx context.Context, file io.Reader) (*frame.Picture, err
 		return nil, err
 	}
 	err = d.decode(picture, func(share float64) error {
-		g.update(func() { g.share = share })
+		g.share.Store(math.Float64bits(share))
 		return ctx.Err()
 	})
 	if err != nil {
@@ -139,34 +143,26 @@ func (g *Giant) reserve(ctx context.Context, owner uintptr) error {
 		return fmt.Errorf("a %dx%d picture needs up to %d MB of memory, and the limit is %d MB; %s=%[3]d allows it",
 			g.Width, g.Height, frame.RoundUp(needed, megabyte)/megabyte, all.size/megabyte, MemoryVariable)
 	}
-	g.update(func() { g.waitingSince = time.Now() })
-	defer g.update(func() { g.waited, g.waitingSince = g.waited+time.Since(g.waitingSince), time.Time{} })
-	if err := all.take(ctx, owner, needed); err != nil {
-		return err
+	const pause = 20 * time.Millisecond
+	for !all.take(owner, needed) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		time.Sleep(pause)
+		g.waited.Add(int64(pause))
 	}
 	g.release = func() { all.give(owner, needed) }
 	frame.DrainBlocks() // the budget has no room for them
 	return nil
 }
 
-func (g *Giant) update(change func()) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	change()
-}
-
 // Progress is the share of the picture that has been read. It also creeps up during the
 // wait for memory, which would otherwise pass for a hang.
 func (g *Giant) Progress() float64 {
 	const waitingShare = 0.01
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	waited := g.waited
-	if !g.waitingSince.IsZero() {
-		waited += time.Since(g.waitingSince)
-	}
+	waited := time.Duration(g.waited.Load())
 	crept := waitingShare * float64(waited) / float64(waited+time.Minute)
-	return crept + (1-crept)*g.share
+	return crept + (1-crept)*math.Float64frombits(g.share.Load())
 }
 
 // Close gives the giant's memory to others. Its pictures should have been released.
@@ -174,5 +170,60 @@ func (g *Giant) Close() {
 	if g.release != nil {
 		g.release()
 		g.release = nil
+	}
+}
+
+// MemoryVariable names the environment variable that gives the megabytes for all the giants of a process.
+const MemoryVariable = "FRAMEPIPE_STILL_MEMORY"
+
+const (
+	megabyte = 1_000_000
+	// defaultMegabytes takes 8432 x 40000 with alpha, and leaves a run room to stay under 2.5 GB.
+	defaultMegabytes = "2370"
+)
+
+// memoryFor is what a giant holds at most: itself and one conversion, to RGB or 4:4:4.
+// Its JPEG file takes the place of the first.
+func memoryFor(shape frame.Shape) int {
+	return shape.Layout(4, 1).Size + frame.Shape{Format: frame.Y444, Width: shape.Width, Height: shape.Height}.Layout(4, 1).Size
+}
+
+var processBudget = sync.OnceValues(func() (*budget, error) {
+	text := cmp.Or(os.Getenv(MemoryVariable), defaultMegabytes)
+	megabytes, err := strconv.ParseUint(text, 10, 32)
+	if err != nil {
+		return nil, fmt.Errorf("%s must be a whole number of megabytes, not %q", MemoryVariable, text)
+	}
+	return &budget{size: int(megabytes) * megabyte, held: map[uintptr]int{}}, nil
+})
+
+// budget shares out bytes among owners.
+type budget struct {
+	size int
+
+	mu   sync.Mutex
+	used int
+	held map[uintptr]int
+}
+
+// take reports whether there was room. An owner that holds some always gets more, as it would otherwise wait for itself.
+func (b *budget) take(owner uintptr, bytes int) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.used+bytes > b.size && b.held[owner] == 0 {
+		return false
+	}
+	b.used += bytes
+	b.held[owner] += bytes
+	return true
+}
+
+func (b *budget) give(owner uintptr, bytes int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.used -= bytes
+	b.held[owner] -= bytes
+	if b.held[owner] == 0 {
+		delete(b.held, owner)
 	}
 }

@@ -138,8 +138,6 @@ func inflateProfile(chunk []byte) []byte {
 	return profile
 }
 
-func (p *pngFile) header() *Header { return &p.Header }
-
 func (p *pngFile) decode(to *frame.Picture, progress func(float64) error) error {
 	start := []byte(pngSignature)
 	for _, name := range []string{"IHDR", "PLTE", "tRNS"} {

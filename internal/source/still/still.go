@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/framepipe/framepipe/internal/codec/bitstream"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
@@ -35,6 +36,8 @@ func (h *Header) Video() frame.Video {
 		PixelAspect: cmp.Or(h.Still.Density.PixelAspect(), frame.Square), Rate: frame.Ratio{Num: 25, Den: 1},
 	}
 }
+
+func (h *Header) header() *Header { return h }
 
 // decoder is a file that has been read up to its pixels.
 type decoder interface {
@@ -91,8 +94,8 @@ func readHeader(file io.Reader) (d decoder, err error) {
 // Describe returns what a whole PNG, BMP or JPEG file says beside its pixels, or nil for
 // any other file. It leaves damage to the decoder.
 func Describe(file []byte) *frame.Still {
-	if isJPEG(file) {
-		return describeJPEG(file)
+	if bytes.HasPrefix(file, []byte{0xff, 0xd8, 0xff}) {
+		return bitstream.DescribeJPEG(file)
 	}
 	d, err := readHeader(bytes.NewReader(file))
 	if err != nil {

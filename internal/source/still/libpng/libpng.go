@@ -3,7 +3,10 @@ package libpng
 
 /*
 #cgo pkg-config: libpng
-#include "binding.h"
+#include <stdbool.h>
+#include <stdint.h>
+
+bool fp_png_decode(uintptr_t job, bool gray, uint8_t *to, long stride, size_t row_bytes);
 */
 import "C"
 
@@ -20,67 +23,50 @@ import (
 // ErrDamaged marks data that libpng refuses.
 var ErrDamaged = errors.New("the PNG data is damaged")
 
-// rowsAtOnce is how many rows are read between two reports of progress.
-const rowsAtOnce = 64
-
-type source struct {
-	io.Reader
-	err error
+// job is what libpng's callbacks work on.
+type job struct {
+	file     io.Reader
+	progress func(share float64) error
+	exif     []byte
+	err      error
 }
+
+func jobOf(handle C.uintptr_t) *job { return cgo.Handle(handle).Value().(*job) }
 
 //export fpPNGRead
-func fpPNGRead(handle C.uintptr_t, to *C.uint8_t, size C.size_t) C.int {
-	s := cgo.Handle(handle).Value().(*source)
-	if _, s.err = io.ReadFull(s, unsafe.Slice((*byte)(to), size)); s.err != nil {
-		return 0
-	}
-	return 1
+func fpPNGRead(handle C.uintptr_t, to *C.uint8_t, size C.size_t) (ok C.bool) {
+	j := jobOf(handle)
+	_, j.err = io.ReadFull(j.file, unsafe.Slice((*byte)(to), size))
+	return j.err == nil
 }
 
-func (s *source) check(message *C.char) error {
-	if message == nil || s.err != nil {
-		return s.err
-	}
-	return fmt.Errorf("%w (%s)", ErrDamaged, C.GoString(message))
+//export fpPNGProgress
+func fpPNGProgress(handle C.uintptr_t, share C.double) (ok C.bool) {
+	j := jobOf(handle)
+	j.err = j.progress(float64(share))
+	return j.err == nil
+}
+
+//export fpPNGExif
+func fpPNGExif(handle C.uintptr_t, data unsafe.Pointer, size C.int) {
+	jobOf(handle).exif = C.GoBytes(data, size)
+}
+
+//export fpPNGFail
+func fpPNGFail(handle C.uintptr_t, message *C.char) {
+	jobOf(handle).err = fmt.Errorf("%w (%s)", ErrDamaged, C.GoString(message))
 }
 
 // Decode fills a host picture of the file's size, and returns the file's EXIF data. The
 // format is RGBA for a file with transparency, and otherwise RGB, or gray at the file's
 // depth or 8 bits. It stops at an error of progress, which is told the share that is done.
 func Decode(file io.Reader, to *frame.Picture, progress func(share float64) error) (exif []byte, err error) {
-	s := &source{Reader: file}
-	handle := cgo.NewHandle(s)
+	j := &job{file: file, progress: progress}
+	handle := cgo.NewHandle(j)
 	defer handle.Delete()
-	decoder := C.fp_png_create(C.uintptr_t(handle))
-	if decoder == nil {
+	row, gray := to.Row(0, 0), to.Format.Model == frame.ModelGray
+	if !C.fp_png_decode(C.uintptr_t(handle), C.bool(gray), (*C.uint8_t)(&row[0]), C.long(to.Planes[0].Stride), C.size_t(len(row))) {
 		return nil, errors.New("libpng could not start")
 	}
-	defer C.fp_png_destroy(decoder)
-
-	var gray C.int
-	if to.Format.Model == frame.ModelGray {
-		gray = 1
-	}
-	var layout C.Layout
-	if err := s.check(C.fp_png_begin(decoder, gray, &layout)); err != nil {
-		return nil, err
-	} else if rowBytes, _ := to.PlaneSize(0); int(layout.row_bytes) != rowBytes {
-		return nil, fmt.Errorf("%w (its transparency chunk is not valid)", ErrDamaged)
-	}
-	for pass := range int(layout.passes) {
-		for top := 0; top < to.Height; top += rowsAtOnce {
-			rows := min(rowsAtOnce, to.Height-top)
-			if err := s.check(C.fp_png_rows(decoder, (*C.uint8_t)(&to.Row(0, top)[0]), C.long(to.Planes[0].Stride), C.int(rows))); err != nil {
-				return nil, err
-			} else if err := progress(float64(pass*to.Height+top+rows) / float64(int(layout.passes)*to.Height)); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if err := s.check(C.fp_png_end(decoder)); err != nil {
-		return nil, err
-	}
-	var data *C.uint8_t
-	size := C.fp_png_exif(decoder, &data)
-	return C.GoBytes(unsafe.Pointer(data), C.int(size)), nil
+	return j.exif, j.err
 }
