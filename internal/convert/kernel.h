@@ -1,6 +1,5 @@
 // Plans as the CUDA kernels read them. They hold offsets instead of pointers, so one copy serves every frame.
-#ifndef FRAMEPIPE_KERNEL_H
-#define FRAMEPIPE_KERNEL_H
+#pragma once
 
 // Threads per block.
 #define BLOCK_WIDTH 32
@@ -79,5 +78,3 @@ typedef struct {
   int in_pitch, out_pitch;
   unsigned bits[3][256];
 } FloatPlan;
-
-#endif

@@ -69,17 +69,6 @@ func (g *gpu) compare(c *Converter) error {
 		return err
 	}
 	defer got.Release()
-	if got.Format.Depth > 8 {
-		return compareBits(got, want)
-	}
-	difference, err := frame.MaxDifference(got, want)
-	if err == nil && difference > 0 {
-		err = fmt.Errorf("its %s is up to %d levels from the CPU's", got.Format, difference)
-	}
-	return err
-}
-
-func compareBits(got, want *frame.Picture) error {
 	wanted, err := want.AppendPacked(nil)
 	if err != nil {
 		return err

@@ -125,8 +125,7 @@ func (p *deepProgram) fillBorder(out frame.Planes) {
 		return
 	}
 	for i := range p.Targets {
-		t := &p.deep.targets[i]
-		black := slices.Repeat([]uint32{p.deep.bits(t, t.black)}, p.Width)
+		black := slices.Repeat([]uint32{p.deep.black(&p.deep.targets[i])}, p.Width)
 		for y := range p.Height {
 			p.store(out, i, 0, y, false, black)
 		}

@@ -1,12 +1,41 @@
 package cpu
 
-// #include "../plan/deep.h"
+/*
+#include "../plan/pixel.h"
+
+static void tone_row(const ToneMap *map, const short *a, const short *b, const short *c, short *red, short *green, short *blue, int count) {
+	for (int x = 0; x < count; x++) {
+		int samples[3] = {a[x], b[x], c[x]};
+		tone(map, samples);
+		red[x] = samples[0], green[x] = samples[1], blue[x] = samples[2];
+	}
+}
+
+static void tone_deep_row(const DeepPlan *deep, const DeepCurves *curves, float *a, float *b, float *c, int count) {
+	for (int x = 0; x < count; x++) {
+		float samples[3] = {a[x], b[x], c[x]};
+		tone_deep(deep, curves, samples);
+		a[x] = samples[0], b[x] = samples[1], c[x] = samples[2];
+	}
+}
+
+// Returns the value that is stored for a sample from 0 to top.
+static unsigned stored_bits(const DeepPlan *deep, const DeepTarget *t, float sample) {
+	const float value = times(sample / deep->top, t->scale) + t->offset;
+	const unsigned whole = sample + 0.5f;
+	if (deep->type == DEEP_FLOAT32) return bits_of(value);
+	return deep->type == DEEP_FLOAT16 ? half_bits(value) : deep->type == DEEP_UINT16 ? whole : (whole << 8 | whole >> 8) & 0xffff;
+}
+
+static void mix_deep_row(unsigned *to, const DeepPlan *deep, const DeepTarget *t, const float *a, const float *b, const float *c, int count) {
+	for (int x = 0; x < count; x++) to[x] = stored_bits(deep, t, within(apply(&t->mix, (float[]){a[x], b[x], c[x]}), deep->top));
+}
+*/
 import "C"
 
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 
 	"github.com/framepipe/framepipe/internal/convert/plan"
 	"github.com/framepipe/framepipe/internal/frame"
@@ -108,33 +137,11 @@ func portableTranspose(to, from frame.Plane, count, rows int) {
 	}
 }
 
-// dot's conversions keep the compiler from fusing a product with a sum.
-func dot(a, b *[3]C.float) C.float {
-	return C.float(a[0]*b[0]) + C.float(a[1]*b[1]) + C.float(a[2]*b[2])
-}
-
-func lightStep(light C.float) int32 { return plan.LightStep(float32(light)) }
-
 func portableTone(to, from []strip, t *toneMap, count, rows int) {
 	for y := range rows {
-		for x := range count {
-			var light, mapped [3]C.float
-			for i, row := range &t.to_signal {
-				sum := row[3]
-				for j, s := range from {
-					sum += row[j] * C.int(s.samples[y*s.stride+x])
-				}
-				light[i] = t.light[min(max(sum>>C.SIGNAL_SHIFT, 0), C.SIGNAL_TOP)]
-			}
-			for i := range mapped {
-				mapped[i] = dot(&t.primaries[i], &light)
-			}
-			peak := max(mapped[0], mapped[1], mapped[2], 1.0/(1<<C.LEAST_LIGHT_BITS))
-			gain := t.compressed[lightStep(peak*t.system_gain[lightStep(dot(&t.luminance, &light))])] / peak
-			for i, s := range to {
-				s.samples[y*s.stride+x] = int16(t.encoded[lightStep(mapped[i]*gain)])
-			}
-		}
+		// A missing source's coefficient is zero, so any row can stand in for it.
+		row := func(of []strip, i int) *C.short { return (*C.short)(&of[i%len(of)].samples[y*of[i%len(of)].stride]) }
+		C.tone_row(t, row(from, 0), row(from, 1), row(from, 2), row(to, 0), row(to, 1), row(to, 2), C.int(count))
 	}
 }
 
@@ -170,56 +177,15 @@ func portableDeepAcross(f *plan.FilterBank, first, step int) func(to []C.float, 
 	}
 }
 
-func (r *deepRows) at(x int) [3]C.float { return [3]C.float{r[0][x], r[1][x], r[2][x]} }
-
-func apply(row *C.DeepRow, values *[3]C.float) C.float {
-	return dot(&row.coefficients, values) + row.bias
-}
-
-// follow interpolates in a curve's table.
-func follow(curve *C.Curve, x C.float) C.float {
-	at := min(max(int32(math.Float32bits(float32(x))), C.CURVE_START)-C.CURVE_START, C.CURVE_STEPS<<C.STEP_SHIFT-1)
-	points := curve[at>>C.STEP_SHIFT:]
-	return points[0] + C.float((points[1]-points[0])*(C.float(at&(1<<C.STEP_SHIFT-1))/(1<<C.STEP_SHIFT)))
-}
-
 func portableDeepTone(rows *deepRows, d *deep) {
-	c := d.curves
-	for x := range rows[0] {
-		var light, mapped [3]C.float
-		samples := rows.at(x)
-		for i := range light {
-			light[i] = follow(&c.light, apply(&d.to_signal[i], &samples))
-		}
-		for i := range mapped {
-			mapped[i] = dot(&d.primaries[i], &light)
-		}
-		peak := max(mapped[0], mapped[1], mapped[2], 1.0/(1<<C.LEAST_DEEP_BITS))
-		gain := follow(&c.compressed, peak*follow(&c.system_gain, dot(&d.luminance, &light))) / peak
-		for i := range mapped {
-			rows[i][x] = follow(&c.encoded, mapped[i]*gain)
-		}
-	}
+	a, b, c := rows[0], rows[1], rows[2]
+	C.tone_deep_row(d.deepSteps, d.curves, &a[0], &b[0], &c[0], C.int(len(a)))
 }
 
 func portableDeepMix(to []uint32, rows *deepRows, t *C.DeepTarget, d *deep) {
-	for x := range to {
-		samples := rows.at(x)
-		to[x] = d.bits(t, min(max(apply(&t.mix, &samples), 0), d.top))
-	}
+	a, b, c := rows[0], rows[1], rows[2]
+	C.mix_deep_row((*C.uint)(&to[0]), d.deepSteps, t, &a[0], &b[0], &c[0], C.int(len(to)))
 }
 
-// bits is the value that is stored for a sample from 0 to top.
-func (d *deep) bits(t *C.DeepTarget, sample C.float) uint32 {
-	switch d._type {
-	case C.DEEP_UINT16:
-		return uint32(sample + 0.5)
-	case C.DEEP_UINT16_BE:
-		return uint32(bits.ReverseBytes16(uint16(sample + 0.5)))
-	}
-	value := C.float(sample/d.top*t.scale) + t.offset
-	if d._type == C.DEEP_FLOAT16 {
-		return uint32(plan.Float16Bits(float64(value)))
-	}
-	return math.Float32bits(float32(value))
-}
+// black is the value that is stored in a target's padding.
+func (d *deep) black(t *C.DeepTarget) uint32 { return uint32(C.stored_bits(d.deepSteps, t, t.black)) }

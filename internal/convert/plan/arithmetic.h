@@ -4,13 +4,10 @@
 // rounded, filtered across it and rounded, then mixed with the other components
 // and clamped to 8 bits. Nothing is clamped before that: a bicubic filter overshoots
 // by less than a third, and 16 signed bits hold twice a sample's range.
-#ifndef FRAMEPIPE_ARITHMETIC_H
-#define FRAMEPIPE_ARITHMETIC_H
+#pragma once
 
 #define SAMPLE_BITS 14
 #define WEIGHT_BITS 14
 #define COEFFICIENT_BITS 12
 #define MIX_BITS (SAMPLE_BITS - 8 + COEFFICIENT_BITS)
 #define WEIGHT_HALF (1 << (WEIGHT_BITS - 1))
-
-#endif

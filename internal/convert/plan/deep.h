@@ -3,8 +3,7 @@
 // The coded samples are filtered in whole numbers, down and across, and nothing is rounded:
 // the sum has 2*WEIGHT_BITS below the point. All that follows is in float32, each
 // operation rounded by itself and in one order, so all three give the same bytes.
-#ifndef FRAMEPIPE_DEEP_H
-#define FRAMEPIPE_DEEP_H
+#pragma once
 
 #include "tone.h"
 
@@ -44,5 +43,3 @@ typedef struct {
   float top;
   int type;
 } DeepPlan;
-
-#endif

@@ -46,7 +46,7 @@ func newFloatTable(shape frame.Shape, f Values) *FloatTable {
 	for channel := range t.Channels() {
 		for sample := range t.Bits[channel] {
 			if value := f.value(channel, sample); f.DType == frame.Float16 {
-				t.Bits[channel][sample] = uint32(Float16Bits(value))
+				t.Bits[channel][sample] = uint32(float16Bits(value))
 			} else {
 				t.Bits[channel][sample] = math.Float32bits(float32(value))
 			}
@@ -55,8 +55,8 @@ func newFloatTable(shape frame.Shape, f Values) *FloatTable {
 	return t
 }
 
-// Float16Bits rounds a value that float16 can hold to nearest even. Going through float32 would round twice.
-func Float16Bits(value float64) uint16 {
+// float16Bits rounds a value that float16 can hold to nearest even. Going through float32 would round twice.
+func float16Bits(value float64) uint16 {
 	const fractionBits, leastExponent, signBit = 10, -14, 1 << 15
 	const wideFractionBits, wideBias = 52, 1023
 	wide := math.Float64bits(value)

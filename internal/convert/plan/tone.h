@@ -2,8 +2,7 @@
 //
 // Its curves are tables. Between them come only float32 operations, each rounded
 // by itself and in one order, so every implementation gives the same bytes.
-#ifndef FRAMEPIPE_TONE_H
-#define FRAMEPIPE_TONE_H
+#pragma once
 
 #include "arithmetic.h"
 
@@ -35,5 +34,3 @@ typedef struct {
   // The SDR sample of each light, at SAMPLE_BITS.
   int encoded[LIGHT_STEPS];
 } ToneMap;
-
-#endif
