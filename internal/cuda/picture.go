@@ -119,32 +119,29 @@ func (d *Device) upload(from, to *frame.Picture) error {
 // Download implements frame.DeviceStorage. The pixels are nowhere else, so no stage can fall back
 // from a failure here. It is tried once more, with the memory that the pools held.
 func (b *Buffer) Download(shape frame.Shape, to frame.Planes) error {
-	err := b.downloadStaged(shape, to)
+	err := b.download(shape, to)
 	if err == nil || backend.Poisoned() != nil {
 		return err
 	}
 	b.device.Drain()
-	return b.downloadStaged(shape, to)
-}
-
-func (b *Buffer) downloadStaged(shape frame.Shape, to frame.Planes) error {
-	staged := b.device.stage(shape)
-	if staged == nil {
-		return b.download(shape, to)
-	}
-	defer staged.Release()
-	if err := b.download(shape, staged.Planes); err != nil {
-		return err
-	}
-	return staged.CopyTo(to)
+	return b.download(shape, to)
 }
 
 func (b *Buffer) download(shape frame.Shape, to frame.Planes) error {
+	staged, first := b.device.stage(shape), to
+	if staged != nil {
+		defer staged.Release()
+		first = staged.Planes
+	}
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
-	return b.device.Run(func(s *Stream) error {
-		return s.copyPlanes("copying a picture from the GPU", shape, onHost(to, &pinner), onDevice(b.planes(shape)))
+	err := b.device.Run(func(s *Stream) error {
+		return s.copyPlanes("copying a picture from the GPU", shape, onHost(first, &pinner), onDevice(b.planes(shape)))
 	}, b)
+	if err != nil || staged == nil {
+		return err
+	}
+	return staged.CopyTo(to)
 }
 
 // CopyPlanes queues a copy of a picture within the device.

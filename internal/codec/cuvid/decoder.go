@@ -56,7 +56,7 @@ func QueryLimits(p Profile) (Limits, error) {
 	caps := C.CUVIDDECODECAPS{
 		eCodecType: C.cudaVideoCodec(p.Codec), eChromaFormat: C.cudaVideoChromaFormat(p.Chroma), nBitDepthMinus8: C.uint(p.Depth - 8),
 	}
-	if err := cuda.Check("asking what NVDEC decodes", int(C.fp_cuvid_caps(&caps))); err != nil {
+	if err := cuda.Check("asking what NVDEC decodes", int(C.fp_cuvid_caps(&api, &caps))); err != nil {
 		return Limits{}, err
 	}
 	_, output := p.surface()
@@ -120,7 +120,7 @@ func NewDecoder(c Config, largest image.Point) (*Decoder, error) {
 		OutputFormat:    output, DeinterlaceMode: C.cudaVideoDeinterlaceMode_Weave,
 	}
 	var decoder C.CUvideodecoder
-	if err := cuda.Check("creating an NVDEC decoder", int(C.fp_cuvid_create_decoder(&decoder, &info))); err != nil {
+	if err := cuda.Check("creating an NVDEC decoder", int(C.fp_cuvid_create_decoder(&api, &decoder, &info))); err != nil {
 		return nil, err
 	}
 	return &Decoder{Config: c, Largest: largest, decoder: decoder, unfinished: noSurface}, nil
@@ -139,7 +139,7 @@ func (d *Decoder) Reconfigure(c Config) error {
 		ulWidth: width, ulHeight: height, ulTargetWidth: width, ulTargetHeight: height, ulNumDecodeSurfaces: C.uint(c.Surfaces),
 	}
 	d.Config = c
-	return cuda.Check("reconfiguring an NVDEC decoder", int(C.fp_cuvid_reconfigure(d.decoder, &info)))
+	return cuda.Check("reconfiguring an NVDEC decoder", int(C.fp_cuvid_reconfigure(&api, d.decoder, &info)))
 }
 
 // Decode queues a picture on the engine. All calls up to Finish must be given the same stream.
@@ -152,7 +152,7 @@ func (d *Decoder) Decode(picture Coded, stream *cuda.Stream) error {
 		d.read = 0
 	}
 	d.unfinished = C.int(picture.Surface)
-	return cuda.Check("decoding on NVDEC", int(C.fp_cuvid_decode(d.decoder, picture.params)))
+	return cuda.Check("decoding on NVDEC", int(C.fp_cuvid_decode(&api, d.decoder, picture.params)))
 }
 
 func (d *Decoder) noteDone(surface C.int) {
@@ -172,7 +172,7 @@ func (d *Decoder) Check(shown Shown, stream *cuda.Stream) error {
 	}
 	// Pauses are counted, and not the clock, which also runs while the process is suspended.
 	for waited := time.Duration(0); waited < patience; waited += pause {
-		switch answer := C.fp_cuvid_status(d.decoder, shown.info.picture_index); {
+		switch answer := C.fp_cuvid_status(&api, d.decoder, shown.info.picture_index); {
 		case answer.result == notSupported:
 			return nil
 		case answer.result != 0:
@@ -213,14 +213,14 @@ func (d *Decoder) CopyOut(shown Shown, origin image.Point, to *frame.Picture, st
 // mapped waits for a picture, and lets read queue work on it. The next map overwrites the same memory,
 // but it does so on the same stream, so there is no need to wait for that work.
 func (d *Decoder) mapped(shown Shown, stream *cuda.Stream, read func(cuda.Plane) error) error {
-	mapping := C.fp_cuvid_map(d.decoder, shown.info, stream.Handle())
+	mapping := C.fp_cuvid_map(&api, d.decoder, shown.info, stream.Handle())
 	if err := cuda.Check("mapping an NVDEC surface", int(mapping.result)); err != nil {
 		return err
 	}
 	d.noteDone(shown.info.picture_index)
 	d.read |= 1 << shown.Surface()
 	err := read(cuda.Plane{Pointer: cuda.Pointer(mapping.pointer), Pitch: int(mapping.pitch)})
-	return cmp.Or(err, cuda.Check("unmapping an NVDEC surface", int(C.fp_cuvid_unmap(d.decoder, mapping.pointer))))
+	return cmp.Or(err, cuda.Check("unmapping an NVDEC surface", int(C.fp_cuvid_unmap(&api, d.decoder, mapping.pointer))))
 }
 
 // await maps a picture, which is the only way to wait for it in every codec.
@@ -238,4 +238,4 @@ func (d *Decoder) Finish(stream *cuda.Stream) (err error) {
 }
 
 // Destroy frees the decoder. The stream of its copies must have been waited for.
-func (d *Decoder) Destroy() { C.fp_cuvid_destroy_decoder(d.decoder) }
+func (d *Decoder) Destroy() { C.fp_cuvid_destroy_decoder(&api, d.decoder) }

@@ -16,13 +16,16 @@ import (
 	"github.com/framepipe/framepipe/internal/dynlib"
 )
 
+// api has the library's functions, once Load has found them.
+var api C.Api
+
 // Load opens libnvcuvid on its first call, and returns its path.
 var Load = sync.OnceValues(func() (string, error) {
 	library, err := dynlib.Open("libnvcuvid.so.1")
 	if err != nil {
 		return "", fmt.Errorf("the driver's video library is missing: %w", err)
 	}
-	if missing := C.fp_cuvid_bind(library.Handle); missing != nil {
+	if missing := C.fp_cuvid_bind(&api, library.Handle); missing != nil {
 		return "", fmt.Errorf("%s is too old: it lacks %s", library.Path, C.GoString(missing))
 	}
 	return library.Path, nil

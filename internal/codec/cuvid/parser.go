@@ -2,9 +2,7 @@
 
 package cuvid
 
-/*
-#include "cuvid.h"
-*/
+// #include "cuvid.h"
 import "C"
 
 import (
@@ -78,7 +76,7 @@ func NewParser(codec Codec, handler Handler) (*Parser, error) {
 	p := &Parser{codec: codec, handler: handler}
 	p.handle = cgo.NewHandle(p)
 	var parser C.CUvideoparser
-	if err := cuda.Check("creating an NVDEC parser", int(C.fp_cuvid_create_parser(&parser, C.cudaVideoCodec(codec), C.uintptr_t(p.handle)))); err != nil {
+	if err := cuda.Check("creating an NVDEC parser", int(C.fp_cuvid_create_parser(&api, &parser, C.cudaVideoCodec(codec), C.uintptr_t(p.handle)))); err != nil {
 		p.handle.Delete()
 		return nil, err
 	}
@@ -100,7 +98,7 @@ func (p *Parser) Parse(data []byte, onePicture bool) error {
 func (p *Parser) Drain() error { return p.parse(nil, C.CUVID_PKT_ENDOFSTREAM) }
 
 func (p *Parser) parse(data []byte, flags C.ulong) error {
-	result := C.fp_cuvid_parse(p.parser, (*C.uint8_t)(unsafe.SliceData(data)), C.ulong(len(data)), flags)
+	result := C.fp_cuvid_parse(&api, p.parser, (*C.uint8_t)(unsafe.SliceData(data)), C.ulong(len(data)), flags)
 	if p.err != nil {
 		return p.err
 	}
@@ -109,7 +107,7 @@ func (p *Parser) parse(data []byte, flags C.ulong) error {
 
 // Destroy frees the parser.
 func (p *Parser) Destroy() {
-	C.fp_cuvid_destroy_parser(p.parser)
+	C.fp_cuvid_destroy_parser(&api, p.parser)
 	p.handle.Delete()
 }
 

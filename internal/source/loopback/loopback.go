@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -22,9 +23,9 @@ type Server struct {
 	closed    context.Context
 	closePort context.CancelFunc
 
+	live    atomic.Bool
 	mu      sync.Mutex
 	failure error
-	live    bool
 }
 
 func newServer(ctx context.Context) *Server {
@@ -61,12 +62,12 @@ func (s *Server) listen(handle func(net.Conn)) (string, error) {
 func (s *Server) report(outcome error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.failure == nil || s.live {
+	if s.failure == nil || s.live.Load() {
 		s.failure = outcome
 	}
 }
 
-// Err is why the first request failed that did. After SetLive it is the outcome of the latest.
+// Err returns the first failure of a request. After SetLive it returns the outcome of the latest request.
 func (s *Server) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -74,17 +75,7 @@ func (s *Server) Err() error {
 }
 
 // SetLive is for a stream that goes on past a part that is missing.
-func (s *Server) SetLive() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.live = true
-}
-
-func (s *Server) isLive() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.live
-}
+func (s *Server) SetLive() { s.live.Store(true) }
 
 // Close comes after the demuxer's.
 func (s *Server) Close() {

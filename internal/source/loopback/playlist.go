@@ -16,6 +16,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/framepipe/framepipe/internal/source/playlist"
 	"github.com/framepipe/framepipe/internal/storage"
@@ -33,13 +34,11 @@ type Gateway struct {
 	fetcher  playlist.Fetcher
 	variants playlist.Variants
 
-	stateLock sync.Mutex
+	finished, moreVariants atomic.Bool
+
+	originsLock sync.Mutex
 	// origins has the local scheme and address for each real one.
 	origins map[string]string
-	// finished is set once a playlist has said that it does not grow.
-	finished bool
-	// moreVariants is set once some have been left out.
-	moreVariants bool
 }
 
 // Playlist gives an HLS or DASH playlist at a local URL. It has all its variants if their count is zero.
@@ -53,22 +52,14 @@ func Playlist(ctx context.Context, client *storage.Client, location *url.URL, va
 }
 
 // IsFinished reports whether the playlist is known to be a file's and not a camera's.
-func (g *Gateway) IsFinished() bool {
-	g.stateLock.Lock()
-	defer g.stateLock.Unlock()
-	return g.finished
-}
+func (g *Gateway) IsFinished() bool { return g.finished.Load() }
 
 // HasMoreVariants reports whether any were left out.
-func (g *Gateway) HasMoreVariants() bool {
-	g.stateLock.Lock()
-	defer g.stateLock.Unlock()
-	return g.moreVariants
-}
+func (g *Gateway) HasMoreVariants() bool { return g.moreVariants.Load() }
 
 func (g *Gateway) localOrigin(origin string) (string, error) {
-	g.stateLock.Lock()
-	defer g.stateLock.Unlock()
+	g.originsLock.Lock()
+	defer g.originsLock.Unlock()
 	if local, known := g.origins[origin]; known {
 		return local, nil
 	} else if len(g.origins) == maxOrigins {
@@ -108,10 +99,10 @@ func (g *Gateway) handle(connection net.Conn, origin string) {
 
 func (g *Gateway) fetch(location, wanted string) (*storage.Response, *bufio.Reader, error) {
 	// The demuxer would go on to wait for each of the other parts.
-	if err := g.Err(); err != nil && g.IsFinished() && !g.isLive() {
+	if err := g.Err(); err != nil && g.IsFinished() && !g.live.Load() {
 		return nil, nil, err
 	}
-	return g.fetcher.Get(g.ctx, playlist.PartOf(location, strings.TrimPrefix(wanted, "bytes=")), g.isLive())
+	return g.fetcher.Get(g.ctx, playlist.PartOf(location, strings.TrimPrefix(wanted, "bytes=")), g.live.Load())
 }
 
 func (g *Gateway) fill(reply *http.Response, location string, from *storage.Response, body *bufio.Reader) error {
@@ -160,9 +151,9 @@ func (g *Gateway) rewrite(text, scheme string) (_ string, err error) {
 	} else if g.variants.Count > 0 {
 		text, more = g.variants.Keep(text)
 	}
-	g.stateLock.Lock()
-	g.finished, g.moreVariants = g.finished || strings.Contains(text, "#EXT-X-ENDLIST"), g.moreVariants || more
-	g.stateLock.Unlock()
+	// Neither is ever cleared.
+	g.finished.CompareAndSwap(false, strings.Contains(text, "#EXT-X-ENDLIST"))
+	g.moreVariants.CompareAndSwap(false, more)
 	text = absoluteURL.ReplaceAllStringFunc(text, func(found string) string {
 		parts := absoluteURL.FindStringSubmatch(found)
 		origin := parts[2]
