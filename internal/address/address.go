@@ -162,7 +162,8 @@ func Name(location string) string {
 	base := filepath.Base(location)
 	if IsURL(location) {
 		var isHost bool
-		if base, isHost = LastSegment(location); isHost {
+		base, isHost = LastSegment(location)
+		if isHost {
 			return base
 		}
 	}

@@ -93,7 +93,8 @@ func FuzzConfigs(f *testing.F) {
 			t.Fatalf("first %v, and then %v", err, errAgain)
 		}
 		for line := range strings.SplitSeq(err.Error(), "\n") {
-			if checkShowable(t, line); !strings.HasPrefix(line, "c.yaml:") && !strings.HasPrefix(line, "--set") {
+			checkShowable(t, line)
+			if !strings.HasPrefix(line, "c.yaml:") && !strings.HasPrefix(line, "--set") {
 				t.Fatalf("%q names no place", line)
 			}
 		}

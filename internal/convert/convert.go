@@ -14,14 +14,19 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-// Package plan documents these types, which describe a conversion.
 type (
-	Spec   = plan.Spec   // Spec is the whole description.
-	Values = plan.Values // Values says what a tensor holds.
-	Fit    = plan.Fit    // Fit says how a picture fills another aspect ratio.
-	Filter = plan.Filter // Filter says how a picture is resized.
-	Size   = plan.Size   // Size is a requested output size.
-	Region = plan.Region // Region is a part of a picture.
+	// Spec describes a whole conversion.
+	Spec = plan.Spec
+	// Values says what a tensor holds.
+	Values = plan.Values
+	// Fit says how a picture fills another aspect ratio.
+	Fit = plan.Fit
+	// Filter says how a picture is resized.
+	Filter = plan.Filter
+	// Size is a requested output size.
+	Size = plan.Size
+	// Region is a part of a picture.
+	Region = plan.Region
 )
 
 // RegionOf scales a rectangle of a picture of one shape to a picture of another.
@@ -29,8 +34,12 @@ var RegionOf = plan.RegionOf
 
 // The fits and the filters.
 const (
-	Crop, Pad, Stretch         = plan.Crop, plan.Pad, plan.Stretch
-	Bilinear, Bicubic, Nearest = plan.Bilinear, plan.Bicubic, plan.Nearest
+	Crop     = plan.Crop
+	Pad      = plan.Pad
+	Stretch  = plan.Stretch
+	Bilinear = plan.Bilinear
+	Bicubic  = plan.Bicubic
+	Nearest  = plan.Nearest
 )
 
 // White is the usual background.

@@ -125,7 +125,8 @@ func (c Color) NeedsMapping() bool { return c.HDR() || c.WideGamut() }
 
 // Mapped returns the colour as it is once mapped to SDR with BT.709 primaries.
 func (c Color) Mapped() Color {
-	if c.Primaries = PrimariesBT709; c.Transfer != TransferSRGB {
+	c.Primaries = PrimariesBT709
+	if c.Transfer != TransferSRGB {
 		c.Transfer = TransferBT709
 	}
 	if c.Matrix == MatrixBT2020 {

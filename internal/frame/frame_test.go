@@ -18,7 +18,8 @@ func TestPoolKeepsTheNewestWithinItsBudget(t *testing.T) {
 	if got, _ := pool.Take(2); got != "c" {
 		t.Errorf("took %q", got)
 	}
-	if pool.Drain(); !slices.Equal(discarded, []string{"a", "b"}) {
+	pool.Drain()
+	if !slices.Equal(discarded, []string{"a", "b"}) {
 		t.Errorf("discarded %v", discarded)
 	}
 }
@@ -30,10 +31,12 @@ func (s *countedStorage) Free() { s.frees++ }
 func TestPictureIsFreedWithItsLastReference(t *testing.T) {
 	storage := &countedStorage{}
 	picture := &Picture{Storage: storage}
-	if picture.Retain().Release(); storage.frees != 0 {
+	picture.Retain().Release()
+	if storage.frees != 0 {
 		t.Fatal("freed early")
 	}
-	if picture.Release(); storage.frees != 1 {
+	picture.Release()
+	if storage.frees != 1 {
 		t.Fatalf("freed %d times", storage.frees)
 	}
 }

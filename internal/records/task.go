@@ -42,7 +42,7 @@ func (t Task) file(stem, extension string) string {
 	return fmt.Sprintf("%s-%05d-of-%05d%s", stem, t.Index, t.Count, extension)
 }
 
-// StateFolder, in the output folder, holds what matters only during a run or after a kill.
+// StateFolder is the part of the output folder that holds what matters only during a run or after a kill.
 const StateFolder = ".framepipe"
 
 // InputsFile holds the task's records. Like the names below, it is relative to the output folder.

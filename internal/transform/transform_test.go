@@ -87,7 +87,7 @@ func TestSizeAndFormat(t *testing.T) {
 	} {
 		out := must((&Planner{Settings: c.Settings}).Plan(c.in)).Out
 		what := fmt.Sprintf("%+v", c.Settings)
-		expect(t, what, strings.TrimSpace(out.Shape.String()+" "+out.PixelAspect.UnlessSquare()), c.want)
+		expect(t, what, strings.TrimSpace(out.String()+" "+out.PixelAspect.UnlessSquare()), c.want)
 		expect(t, what+" passes the orientation on", out.Orientation != frame.Upright, c.NoAutorotate)
 	}
 }
@@ -160,8 +160,8 @@ func TestOutputYUV(t *testing.T) {
 
 func TestTheConsumerChoosesWhatTheSettingsLeaveOpen(t *testing.T) {
 	in, consumer := video(frame.I420, 64, 36), choosing(Choice{Format: frame.Gray16BE, Width: 16, Color: frame.Untagged})
-	expect(t, "open", must((&Planner{Consumer: consumer}).Plan(in)).Out.Shape.String(), "16x9 GRAY16_BE")
-	expect(t, "with a size", must((&Planner{Settings: Settings{Height: 18}, Consumer: consumer}).Plan(in)).Out.Shape.String(), "32x18 GRAY16_BE")
+	expect(t, "open", must((&Planner{Consumer: consumer}).Plan(in)).Out.String(), "16x9 GRAY16_BE")
+	expect(t, "with a size", must((&Planner{Settings: Settings{Height: 18}, Consumer: consumer}).Plan(in)).Out.String(), "32x18 GRAY16_BE")
 	if _, err := (&Planner{Settings: Settings{Format: frame.RGB}, Consumer: consumer}).Plan(in); err == nil {
 		t.Error("RGB was planned for a consumer that does not take it")
 	}
@@ -175,7 +175,7 @@ func TestLaterSizesReferToTheFirstFrame(t *testing.T) {
 	keeping := Planner{Settings: Settings{OneShape: true}}
 	for i, width := range []int{64, 20, 90} {
 		plan := must(keeping.Plan(video(frame.I420, width, 36)))
-		expect(t, "the shape", plan.Out.Shape.String(), "64x36 RGB")
+		expect(t, "the shape", plan.Out.String(), "64x36 RGB")
 		expect(t, "padded", plan.spec.Fit == convert.Pad, i > 0)
 		expect(t, "warned", strings.Contains(plan.Warning, "from 64x36 RGB to"), i == 1)
 	}
@@ -196,7 +196,7 @@ func TestAStreamFollowsChangesOfSizeAndOrientation(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		expect(t, "the shapes", [2]string{picture.Shape.String(), out.Shape.String()}, [2]string{c.shape, c.shape})
+		expect(t, "the shapes", [2]string{picture.String(), out.String()}, [2]string{c.shape, c.shape})
 		expect(t, "the top right pixel", picture.Sample(0, picture.Width-1, 0), c.topRight)
 		picture.Release()
 	}
@@ -222,7 +222,7 @@ func TestForJPEG(t *testing.T) {
 	phone := tagged(hlg)
 	phone.Orientation = frame.Rotate270
 	plan := must(ForJPEG(phone, frame.Y444))
-	expect(t, "the shape", plan.Out.Shape.String(), "36x64 Y444")
+	expect(t, "the shape", plan.Out.String(), "36x64 Y444")
 	expect(t, "mapped", plan.spec.ToneMap, true)
 	phone.Unmapped = true
 	expect(t, "mapped against the user's choice", must(ForJPEG(phone, frame.Y444)).spec.ToneMap, false)

@@ -25,7 +25,8 @@ func TestTheArgumentsBesideOtherToolsGiveFrames(t *testing.T) {
 		} else if arguments := setArguments.FindStringSubmatch(line); arguments != nil {
 			tried++
 			output := filepath.Join(w.folder, fmt.Sprint("out", tried))
-			if w.run("bash", "-c", fmt.Sprintf("pipeline run %s clip.mp4 -o '%s' %s", config, output, arguments[1])); fixtures.Files(t, output) == nil {
+			w.run("bash", "-c", fmt.Sprintf("pipeline run %s clip.mp4 -o '%s' %s", config, output, arguments[1]))
+			if fixtures.Files(t, output) == nil {
 				t.Errorf("%s gave no frame", arguments[1])
 			}
 		}

@@ -271,7 +271,8 @@ func TestEveryExampleMakesWhatItSays(t *testing.T) {
 			t.Run(title, func(t *testing.T) {
 				t.Parallel()
 				w, product := newWorkplace(t), products[title]
-				if w.follow(example.text); product.made == nil {
+				w.follow(example.text)
+				if product.made == nil {
 					t.Error("nothing checks what it makes")
 				} else if made := product.made(inspector{w, sample}); made != product.want {
 					t.Errorf("it made\n%s, want\n%s", made, product.want)

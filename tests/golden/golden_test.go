@@ -168,15 +168,15 @@ func describe(t *testing.T, facts io.Writer, name string, data []byte) {
 	case ".jpg":
 		picture, err := jpeg.Decode(bytes.NewReader(data))
 		check(t, err)
-		fmt.Fprintf(facts, "%s %T %v\n", name, picture, picture.Bounds())
+		_, _ = fmt.Fprintf(facts, "%s %T %v\n", name, picture, picture.Bounds())
 	case ".png":
 		picture, err := png.Decode(bytes.NewReader(data))
 		check(t, err)
-		fmt.Fprintf(facts, "%s %T %v", name, picture, picture.Bounds())
+		_, _ = fmt.Fprintf(facts, "%s %T %v", name, picture, picture.Bounds())
 		for y := range picture.Bounds().Dy() {
 			for x := range picture.Bounds().Dx() {
 				r, g, b, a := picture.At(x, y).RGBA()
-				fmt.Fprintln(facts, r, g, b, a)
+				_, _ = fmt.Fprintln(facts, r, g, b, a)
 			}
 		}
 	case ".tar":
@@ -191,7 +191,7 @@ func describe(t *testing.T, facts io.Writer, name string, data []byte) {
 			describe(t, facts, name+"/"+header.Name, member)
 		}
 	default:
-		fmt.Fprintln(facts, name, digest(data))
+		_, _ = fmt.Fprintln(facts, name, digest(data))
 	}
 }
 

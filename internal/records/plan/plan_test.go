@@ -33,7 +33,7 @@ func noneMoves(records.Text) bool { return false }
 const usersOwn = "the user's own"
 
 func (f *folder) listed(c command, name string) (in Input) {
-	if r := f.recorded[records.Key{records.Text(c.location), records.Text(name)}]; r != nil {
+	if r := f.recorded[records.Key{Pipeline: records.Text(c.location), Name: records.Text(name)}]; r != nil {
 		e := Prior{Key: r.Key, HasFiles: r.HasFiles(), Shards: []string{string(r.Shards[0])}, Current: r.Config == fmt.Sprint(c.config)}
 		if string(r.Source) != c.videos[name] {
 			e.Match = Different
@@ -69,7 +69,7 @@ func (f *folder) attempt(c command, name string, step Step) *records.Record {
 		return nil
 	}
 	shard := records.Text(fmt.Sprint(f.shards, ".tar"))
-	return &records.Record{Key: records.Key{records.Text(c.location), records.Text(name)}, Source: records.Text(c.videos[name]), Status: records.Done, Config: fmt.Sprint(c.config), Files: paths.Series(), Shards: []records.Text{shard}}
+	return &records.Record{Key: records.Key{Pipeline: records.Text(c.location), Name: records.Text(name)}, Source: records.Text(c.videos[name]), Status: records.Done, Config: fmt.Sprint(c.config), Files: paths.Series(), Shards: []records.Text{shard}}
 }
 
 // run returns the names of the inputs that were done.
@@ -176,8 +176,8 @@ func TestPlansForRandomCommandsLoseAndDoubleNothing(t *testing.T) {
 }
 
 func TestARecordThatLosesSomeOfItsOutputKeepsTheRest(t *testing.T) {
-	key := records.Key{"p", "a"}
-	whole := &records.Record{Key: key, Status: records.Done, Files: []records.Series{{Prefix: "A/", Numbers: "1-3"}, {Prefix: "B/a.npy"}}, Shards: []records.Text{"0.tar"}, Sizes: []records.SizedFile{{"B/a.npy", 9}}}
+	key := records.Key{Pipeline: "p", Name: "a"}
+	whole := &records.Record{Key: key, Status: records.Done, Files: []records.Series{{Prefix: "A/", Numbers: "1-3"}, {Prefix: "B/a.npy"}}, Shards: []records.Text{"0.tar"}, Sizes: []records.SizedFile{{Path: "B/a.npy", Size: 9}}}
 	c := NewChange([]*records.Record{whole}, map[records.Key]Loss{key: {Paths: func(path string) bool { return strings.HasPrefix(path, "A/") }}}, noneMoves)
 	if got := fmt.Sprint(c.Records[key].Status, c.Records[key].Files, c.Records[key].Shards, c.Files.Series(), len(c.Shards)); got != "pending[{B/a.npy  }] [0.tar] [{A/ 1-3 }] 0" {
 		t.Error(got)

@@ -10,7 +10,10 @@ import (
 )
 
 // With these bounds no sum of ticks overflows, and a time fits a time.Duration.
-const maxTicksPerSecond, MaxSeconds = 1 << 32, 1 << 30
+const (
+	MaxSeconds        = 1 << 30
+	maxTicksPerSecond = 1 << 32
+)
 
 // Clock turns frames' timestamps into rising ticks since frame 0. A missing or
 // backward timestamp becomes the previous time plus one frame.
