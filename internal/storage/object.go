@@ -23,6 +23,8 @@ var (
 // Object is one version of a remote file, for random access. It is safe for concurrent use.
 type Object struct {
 	Info
+	// Version is the ETag, or whatever else a server has that changes with the content. It may be empty.
+	Version string
 	// Received, if set, counts the bytes as they arrive.
 	Received *atomic.Int64
 

@@ -39,7 +39,7 @@ func openInBucket(ctx context.Context, url string) (*Object, error) {
 		return nil, o.explain(ctx, err)
 	}
 	size := aws.ToInt64(head.ContentLength)
-	return &Object{Info: objectInfo(size, aws.ToTime(head.LastModified)), remote: bucketFile{o, size, head.ETag}}, nil
+	return &Object{Info: objectInfo(size, aws.ToTime(head.LastModified)), Version: aws.ToString(head.ETag), remote: bucketFile{o, size, head.ETag}}, nil
 }
 
 // getRange requests the bytes from offset up to end. Its error is the SDK's own.
@@ -61,7 +61,7 @@ func readObject(ctx context.Context, url string) (_ io.ReadCloser, etag string, 
 		return nil, "", failure(o.url, errors.New("the server does not state the object's length"))
 	}
 	size := *response.ContentLength
-	found := &Object{Info: objectInfo(size, aws.ToTime(response.LastModified)), remote: bucketFile{o, size, response.ETag}}
+	found := &Object{Info: objectInfo(size, aws.ToTime(response.LastModified)), Version: aws.ToString(response.ETag), remote: bucketFile{o, size, response.ETag}}
 	return &download{Object: found, ctx: ctx, end: size, body: response.Body}, aws.ToString(response.ETag), nil
 }
 

@@ -107,6 +107,11 @@ int fp_av_is_key(const AVFrame *frame) {
 #endif
 }
 
+int fp_av_starts_with_key(AVStream *stream) {
+  const AVIndexEntry *first = avformat_index_get_entry(stream, 0);
+  return first && first->flags & AVINDEX_KEYFRAME;
+}
+
 int64_t fp_av_variant_bitrate(const AVStream *stream) {
   const AVDictionaryEntry *entry = av_dict_get(stream->metadata, "variant_bitrate", NULL, 0);
   return entry ? strtoll(entry->value, NULL, 10) : 0;

@@ -68,6 +68,7 @@ int fp_av_convert(AVFrame *frame, enum AVPixelFormat format, struct SwsContext *
 // Returns the picture order count of an H.264 or HEVC packet, or INT_MIN.
 int fp_av_order(AVCodecParserContext *parser, AVCodecContext *context, const AVPacket *packet);
 // Returns the bandwidth that a playlist gives for a stream, or 0.
+int fp_av_starts_with_key(AVStream *stream);
 int64_t fp_av_variant_bitrate(const AVStream *stream);
 
 // These differ between FFmpeg's versions.

@@ -38,6 +38,8 @@ type Stream struct {
 	Headers []byte
 	// Delay is how many frames libavcodec holds back to put them in order.
 	Delay int
+	// StartsWithKey is set if the container's own index calls the first packet a key frame.
+	StartsWithKey bool
 
 	// containerAspect and firstAspect are the pixel aspects that the container and the first frames state.
 	containerAspect, firstAspect frame.Ratio
@@ -56,7 +58,8 @@ func (d *Demuxer) Describe() (*Stream, error) {
 		Container: d.Container(), Tags: color, TimeBase: ratio(d.stream.time_base),
 		Number: d.number, Margins: marginsOf(d.stream), Refusal: checkDolbyVision(d.stream),
 		containerAspect: ratio(d.stream.sample_aspect_ratio), firstAspect: ratio(p.sample_aspect_ratio),
-		Headers: headersOf(p), Delay: int(p.video_delay), container: d.container, parameters: C.avcodec_parameters_alloc(),
+		Headers: headersOf(p), Delay: int(p.video_delay), StartsWithKey: C.fp_av_starts_with_key(d.stream) != 0,
+		container: d.container, parameters: C.avcodec_parameters_alloc(),
 	}
 	s.Video = frame.Video{
 		Shape:       shape,

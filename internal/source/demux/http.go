@@ -102,6 +102,7 @@ func (in *Input) takeFile(r *response) (*libav.Demuxer, error) {
 			again.Object = nil
 			return in.takeFile(again)
 		}
+		r.Object.Version = r.Version
 		in.Object = objectOf(in.network(), r.Object, in.Activity)
 	default:
 		in.spool = startSpool(in.Interrupt.Context(), r.body, r.Size, r.close, in.Activity)

@@ -6,13 +6,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"hash/crc32"
-	"io/fs"
-	"os"
 	"sync/atomic"
-	"syscall"
 	"time"
 
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/storage"
 )
@@ -45,6 +44,10 @@ type Input struct {
 	// Object is set once a URL has turned out to serve byte ranges, and spool once it has been copied instead.
 	Object *Object
 	spool  *spool
+	local  *Object
+	// Size is that of a file that has been opened, if it is known. Version, if set, identifies the file and the content that it first had.
+	Size    int64
+	Version string
 	// repeats is set once a response of unknown length has been read as it came.
 	repeats *repeats
 }
@@ -81,6 +84,10 @@ func (in *Input) Open() (demuxer *libav.Demuxer, err error) {
 	}
 	switch {
 	case in.Object != nil:
+		in.Size = in.Object.Size
+		if in.Object.version != "" {
+			in.Version = fmt.Sprint(address.Redact(string(in.Location)), in.Size, in.Object.version)
+		}
 		return libav.OpenSource(&objectReader{object: in.Object}, in.Location.extension(), in.Stream)
 	case in.spool != nil:
 		return libav.OpenSource(in.spool, in.Location.extension(), in.Stream)
@@ -98,25 +105,10 @@ func (in *Input) Close() {
 	if in.Object != nil {
 		in.Object.cancel()
 	}
+	if in.local != nil {
+		in.local.cancel()
+	}
 	if in.spool != nil {
 		in.spool.close()
 	}
-}
-
-// check gives plain errors for a file that is missing or empty, and refuses a pipe, which could block for ever.
-func (in *Input) check() error {
-	opened, err := os.OpenFile(string(in.Location), os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	defer func() { _ = opened.Close() }()
-	switch info, err := opened.Stat(); {
-	case err != nil:
-		return err
-	case !info.Mode().IsRegular():
-		return errors.New("not a regular file")
-	case info.Size() == 0:
-		return errEmpty
-	}
-	return nil
 }

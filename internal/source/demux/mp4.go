@@ -47,17 +47,17 @@ func (o *Object) findBox(within Span, kind string) (Span, error) {
 	return Span{}, nil
 }
 
-// ReadHeads returns the first bytes of some samples: enough for a key frame's headers, and the text that encoders put with them.
-func (o *Object) ReadHeads(ctx context.Context, samples []libav.Sample) ([][]byte, error) {
-	const headSize, atOnce = 4096, 32
-	heads := make([][]byte, len(samples))
-	return heads, do(o.ctx, func() error {
+// ReadSpans reads many small parts side by side, and does not keep them.
+func (o *Object) ReadSpans(ctx context.Context, spans []Span) ([][]byte, error) {
+	const atOnce = 32
+	parts := make([][]byte, len(spans))
+	return parts, do(o.ctx, func() error {
 		reads, ctx := errgroup.WithContext(ctx)
 		reads.SetLimit(atOnce)
-		for i, sample := range samples {
+		for i, span := range spans {
 			reads.Go(func() error {
-				heads[i] = make([]byte, min(sample.Size, headSize))
-				_, err := o.ReadAt(ctx, heads[i], sample.Position)
+				parts[i] = make([]byte, span.End-span.Start)
+				_, err := o.ReadAt(ctx, parts[i], span.Start)
 				return err
 			})
 		}

@@ -28,12 +28,13 @@ type Ranges interface {
 // Span is the bytes of a file from Start up to End.
 type Span struct{ Start, End int64 }
 
-// Object is a remote file, and the parts of it that its demuxers have lately used.
+// Object is a file of which any part can be read, and the parts of it that its demuxers have lately used.
 type Object struct {
 	Ranges
-	Size   int64
-	ctx    context.Context
-	cancel context.CancelFunc
+	Size    int64
+	version string
+	ctx     context.Context
+	cancel  context.CancelFunc
 
 	lock sync.Mutex
 	// extents never overlap, and the most recently used comes last.
@@ -64,7 +65,9 @@ func NewObject(ctx context.Context, from Ranges, size int64) *Object {
 
 func objectOf(ctx context.Context, found *storage.Object, activity *atomic.Int64) *Object {
 	found.Received = activity
-	return NewObject(ctx, found, found.Size)
+	o := NewObject(ctx, found, found.Size)
+	o.version = found.Version
+	return o
 }
 
 func openObject(ctx context.Context, url string, activity *atomic.Int64) (*Object, error) {
@@ -108,11 +111,19 @@ func withoutURL(err error) error {
 	return err
 }
 
-// Expect says which spans are going to be read, in order, so that they can be fetched ahead. Nil takes that back.
+// Expect says which spans are going to be read, so that they can be fetched ahead. Nil takes that back.
 func (o *Object) Expect(spans []Span) {
 	o.lock.Lock()
 	defer o.lock.Unlock()
-	o.expected = spans
+	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })
+	o.expected = nil
+	for _, s := range spans {
+		if last := len(o.expected) - 1; last >= 0 && s.Start <= o.expected[last].End+Fetching.Least {
+			o.expected[last].End = max(o.expected[last].End, s.End)
+		} else {
+			o.expected = append(o.expected, s)
+		}
+	}
 }
 
 // read copies what one extent has from an offset on. run is how many bytes in a row the reader has just read.

@@ -65,7 +65,8 @@ func Describe(ctx context.Context, path string, stage *backend.Stage, options Op
 
 // openToIndex returns a reader that gives only the first frame.
 func openToIndex(ctx context.Context, path string, stage *backend.Stage, options Options) (*Reader, error) {
-	options.Sample, options.readsAll = sample.Spec{Frames: []sample.Span{{}}}, true
+	// As a clip, a first frame that cannot be decoded gives way to one that can.
+	options.Sample, options.readsAll = sample.Spec{Frames: []sample.Span{{}}, ClipLength: 1}, true
 	options.Timeout = demux.DefaultTimeout
 	return Open(ctx, path, stage, options)
 }

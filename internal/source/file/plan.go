@@ -74,6 +74,16 @@ type step struct {
 	frame int64
 }
 
+// missing returns the packets whose frames the index has given up on.
+func (p *plan) missing(x *index.Index) (packets []int) {
+	for number := p.origin; number <= p.last && p.decodedRange != nil; number++ {
+		if frame := x.Packets()[number].Frame; frame != index.NoFrame && x.Frames[frame].Missing {
+			packets = append(packets, number)
+		}
+	}
+	return packets
+}
+
 // steps returns the packets that must be decoded, and the frames that they give.
 func (p *plan) steps(x *index.Index) (feed, expect []step) {
 	stepOf := func(packet int, frame int64) step {
@@ -103,7 +113,9 @@ func (p *plan) steps(x *index.Index) (feed, expect []step) {
 
 	if p.decodedRange != nil {
 		for frame := p.decodedRange.FirstFrame; frame <= p.wanted[len(p.wanted)-1]; frame++ {
-			expect = append(expect, stepOf(x.Frames[frame].Packet, frame))
+			if f := x.Frames[frame]; !f.Missing {
+				expect = append(expect, stepOf(f.Packet, frame))
+			}
 		}
 		return feed, expect
 	}

@@ -3,6 +3,7 @@ package file
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -82,14 +83,12 @@ func (p *planner) window() int {
 }
 
 func (p *planner) plan(ctx context.Context) error {
-	if err := p.index.ReadSparsely(ctx, p.spec); err != nil {
-		return err
-	}
 	t := p.index.Timeline(ctx)
 	picks, err := p.spec.Picks(t)
 	if err = cmp.Or(t.Err, err); err != nil {
 		return err
 	}
+	p.index.Expect(picks)
 	for pick := range picks {
 		if err := cmp.Or(t.Err, ctx.Err()); err != nil {
 			return err
@@ -107,6 +106,14 @@ func (p *planner) plan(ctx context.Context) error {
 func (p *planner) take(ctx context.Context, chosen sample.Pick) error {
 	x, ordinal := p.index, p.picked
 	m := x.Frames[chosen.Index]
+	if m.Missing && !m.Doubtful && p.spec.ClipLength > 0 {
+		// A clip keeps its length by repeating the frame that is on screen, under that frame's own index.
+		var err error
+		if chosen.Index, err = x.Nearest(ctx, chosen.Index); err != nil {
+			return err
+		}
+		m = x.Frames[chosen.Index]
+	}
 	f := pick{PTS: x.Clock.Duration(m.Time), ordinal: ordinal, orientation: m.Orientation}
 	f.Identity = p.spec.Identify(chosen, f.PTS)
 	if p.spec.Reorders() {
@@ -121,6 +128,10 @@ func (p *planner) take(ctx context.Context, chosen sample.Pick) error {
 		return nil
 	} else if m.Doubtful {
 		return index.Unpredictable{Cause: x.Damage()}
+	} else if m.Missing && p.spec.Reorders() {
+		return fmt.Errorf("frame %d cannot be decoded: %s", chosen.Index, x.Damage()) //nolint:errorlint // starting over cannot help
+	} else if m.Missing {
+		return nil
 	}
 	if g := p.growing; g != nil && g.admits(chosen.Index, m, chosen.Position > 0, p.serial(g) || g.staysInRun(x, m), x.FrameBytes) {
 		g.add(f, m)
@@ -191,6 +202,9 @@ func (p *planner) enqueue(ctx context.Context, d pending) error {
 func (p *planner) dispatch(ctx context.Context) error {
 	x, g := p.index, p.waiting[0]
 	p.waiting = p.waiting[1:]
+	if err := x.Confirm(ctx, g.origin, g.last); err != nil {
+		return err
+	}
 	feed, expect := g.steps(x)
 	reserved, ahead := 1, p.window()
 	if p.serial(g) {
@@ -217,7 +231,7 @@ func (p *planner) dispatch(ctx context.Context) error {
 	}
 	threads := min(max(reserved, p.shareOfThreads(len(feed))), len(feed))
 	r := &run{
-		plan: g, expect: expect, room: packetRoom, decoders: x.Decoders, trusted: !x.Predict,
+		plan: g, expect: expect, late: g.missing(x), room: packetRoom, decoders: x.Decoders, trusted: !x.Predict,
 		packets: make(chan fed, min(len(feed), maxQueued)), frames: make(chan decodedPick, min(ahead, len(g.picks), maxQueued)),
 	}
 	defer close(r.packets)

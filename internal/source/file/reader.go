@@ -95,8 +95,8 @@ type Reader struct {
 	scanned           sync.Once
 	unplanned         error
 	damage            error
-	// unsplit is set once splitting the file has failed.
-	unsplit bool
+	// unsplit is set once splitting the file has failed, and stale once the cache has not matched it.
+	unsplit, stale bool
 }
 
 // Open prepares to decode a file on a disk, or on an HTTP or S3 server. The context is for the opening only.
@@ -148,7 +148,7 @@ func (r *Reader) newIndex(demuxer *libav.Demuxer, skips bool) error {
 	d.Activity, d.CanRestart, d.Damaged = r.input.Activity, true, r.damage != nil
 	d.Join(r.stage, r.Spreads)
 	// Only a packet can say for sure that it is not a key frame, so for keyframes all are read.
-	options := index.Options{Inspect: skips, Sparse: !r.readsAll && !r.Sample.Keyframes && !r.Sample.Consecutive()}
+	options := index.Options{Inspect: skips, Sparse: skips && !r.readsAll && !r.Sample.Keyframes, Cached: !r.stale}
 	if !skips && r.worthSplitting(d) {
 		options.Inspect, options.MaxGOP = true, maxSplitGOP
 	}
@@ -241,6 +241,10 @@ func (r *Reader) recover(cause error) error {
 		}
 		return r.startOver(r.hasLast || r.from > 0 || !r.Sample.Consecutive())
 	}
+	if errors.Is(cause, demux.ErrChanged) && r.index.DropCached() && !r.hasLast {
+		r.stale = true
+		return r.startOver(true)
+	}
 	if errors.Is(cause, index.ErrSampleTable) {
 		r.readsAll = true
 		return r.startOver(true)
@@ -275,8 +279,8 @@ func (r *Reader) Select(spec sample.Spec) error {
 	r.stopPlanner()
 	r.Sample, r.from, r.hasLast, r.ended = spec, 0, false, nil
 	r.resetDuration()
-	// An index that was made for reading straight through cannot skip, and a sparse one has only the old sampler's GOPs.
-	if x := r.index; x == nil || x.IsCounting() || !x.IsInspected() || x.MaxGOP > 0 || x.Sparse {
+	// An index that was made for reading straight through cannot skip.
+	if x := r.index; x == nil || x.IsCounting() || !x.IsInspected() || x.MaxGOP > 0 || x.IsSparse() && spec.Keyframes {
 		r.ended = r.startOver(!spec.Consecutive())
 	}
 	return r.ended

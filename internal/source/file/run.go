@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"golang.org/x/sync/semaphore"
 
@@ -19,6 +20,8 @@ import (
 type run struct {
 	*plan
 	expect []step
+	// late are the packets whose frames, if they come at all, come too late to be given.
+	late []int
 	// packets come from the planner, and hold part of room until they are taken.
 	packets chan fed
 	room    *semaphore.Weighted
@@ -124,7 +127,7 @@ func (r *run) receive(ctx context.Context, p *codec.Pass, expected step) (libav.
 		case errors.Is(err, libav.ErrDamaged) && r.decoders.Backend == backend.CPU:
 		case err != nil:
 			return f, err
-		case r.decodedRange != nil && r.decodedRange.Precedes(f):
+		case r.decodedRange != nil && (r.decodedRange.Precedes(f) || slices.Contains(r.late, f.Packet)):
 			f.Release()
 			continue
 		case f.Concealed && !tolerant:

@@ -74,15 +74,21 @@ func (o outcome) equals(other outcome) bool {
 	return slices.Equal(o.frames, other.frames) && o.ended == other.ended && o.damage == other.damage
 }
 
-// alwaysSparse has even the smallest file read by its table.
-func alwaysSparse(t *testing.T) {
-	tighten(t)
-	index.Budget.SparseShare = 1e9
-}
-
-func expectSameAsLocal(t *testing.T, path string, options Options) (skipped bool) {
+func expectSameAsScanned(t *testing.T, path string, options Options) (skipped bool) {
 	t.Helper()
-	want, _ := readOut(Open(t.Context(), path, backend.NewStage(backend.Request{Choice: backend.CPU}, nil), options))
+	open := func(options Options) (*Reader, error) {
+		return Open(t.Context(), path, backend.NewStage(backend.Request{Choice: backend.CPU}, nil), options)
+	}
+	scanning := options
+	scanning.readsAll = true
+	want, _ := readOut(open(scanning))
+	local, _ := readOut(open(options))
+	if local.damage == "<nil>" { // a packet that is not read cannot be found damaged
+		want.damage = local.damage
+	}
+	if !local.equals(want) {
+		t.Errorf("%s on a disk, %+v:\n got %v\nwant %v", filepath.Base(path), options.Sample, local, want)
+	}
 	got, skipped := readOut(openServed(serve(fixtures.Read(t, path), all), filepath.Base(path), options))
 	if !got.equals(want) {
 		t.Errorf("%s, %+v:\n got %v\nwant %v", filepath.Base(path), options.Sample, got, want)
@@ -90,8 +96,8 @@ func expectSameAsLocal(t *testing.T, path string, options Options) (skipped bool
 	return skipped
 }
 
-func TestRemoteFileGivesTheLocalFrames(t *testing.T) {
-	alwaysSparse(t)
+func TestASampleTableGivesTheFramesOfAScan(t *testing.T) {
+	tighten(t)
 	random, skipped := rand.New(rand.NewPCG(5, 6)), map[string]bool{}
 	for _, video := range fixtures.Videos(t) {
 		specs := []sample.Spec{{Count: 1}}
@@ -108,7 +114,7 @@ func TestRemoteFileGivesTheLocalFrames(t *testing.T) {
 		}
 		for _, spec := range specs {
 			index.Budget.RecentPackets = random.IntN(2) * 20_000
-			if expectSameAsLocal(t, fixtures.Path(video.File), Options{Threads: 1 + random.IntN(3), Sample: spec}) {
+			if expectSameAsScanned(t, fixtures.Path(video.File), Options{Threads: 1 + random.IntN(3), Sample: spec}) {
 				skipped[video.File] = true
 			}
 		}
@@ -121,18 +127,18 @@ func TestRemoteFileGivesTheLocalFrames(t *testing.T) {
 }
 
 func TestRemoteFileFailsAsTheLocalOneDoes(t *testing.T) {
-	alwaysSparse(t)
+	tighten(t)
 	for _, file := range strings.Fields("audio-only.mp4 damaged.mp4 no-frames.mp4 no-index.mp4 truncated.mp4") {
-		expectSameAsLocal(t, fixtures.Path(file), Options{})
-		expectSameAsLocal(t, fixtures.Path(file), Options{Sample: sample.Spec{Count: 3}})
+		expectSameAsScanned(t, fixtures.Path(file), Options{})
+		expectSameAsScanned(t, fixtures.Path(file), Options{Sample: sample.Spec{Count: 3}})
 	}
-	expectSameAsLocal(t, fixtures.Path("gops.mp4"), Options{Sample: sample.Spec{Frames: []sample.Span{{First: 300, Last: 300}}}})
-	expectSameAsLocal(t, fixtures.Path("gops.mp4"), Options{Sample: sample.Spec{Start: big.NewRat(99, 1)}})
+	expectSameAsScanned(t, fixtures.Path("gops.mp4"), Options{Sample: sample.Spec{Frames: []sample.Span{{First: 300, Last: 300}}}})
+	expectSameAsScanned(t, fixtures.Path("gops.mp4"), Options{Sample: sample.Spec{Start: big.NewRat(99, 1)}})
 }
 
 // Each file's table says what its packets do not.
 func TestTableThatMisleadsIsNotBelieved(t *testing.T) {
-	alwaysSparse(t)
+	tighten(t)
 	remux := func(name string, arguments ...string) []byte {
 		path := filepath.Join(t.TempDir(), name)
 		fixtures.Run(t, fixtures.Command(t, nil, "ffmpeg", slices.Concat([]string{"-i", fixtures.Path("gops.mp4"), "-c", "copy"}, arguments, []string{path})...)).Expect(t, 0)
@@ -144,18 +150,18 @@ func TestTableThatMisleadsIsNotBelieved(t *testing.T) {
 		"all-key.mp4":      without("stss"),
 		"no-offsets.mp4":   without("ctts"),
 		"cut-short.mp4":    plain[:len(plain)*9/10],
-		"zeros-at-end.mp4": slices.Concat(plain[:len(plain)*9/10], make([]byte, len(plain)-len(plain)*9/10)),
+		"zeros-within.mp4": slices.Concat(plain[:len(plain)*7/10], make([]byte, len(plain)-len(plain)*7/10)),
 		"fragments.mp4":    remux("a.mp4", "-movflags", "frag_keyframe+global_sidx"),
 		"new-headers.mp4":  fixtures.Read(t, fixtures.Path("headers-later.mp4")),
 	} {
-		if expectSameAsLocal(t, fixtures.Write(t, data, t.TempDir(), name), Options{Sample: sample.Spec{Count: 2}}) {
+		if expectSameAsScanned(t, fixtures.Write(t, data, t.TempDir(), name), Options{Sample: sample.Spec{Count: 2}}) {
 			t.Errorf("the table of %s was believed", name)
 		}
 	}
 }
 
 func TestSeeksWorkInASparseRead(t *testing.T) {
-	alwaysSparse(t)
+	tighten(t)
 	options := Options{Sample: sample.Spec{Count: 3}}
 	want := take(t, openFile(t, fixtures.Path("gops.mp4"), options), all)
 	r, err := openServed(serve(fixtures.Read(t, fixtures.Path("gops.mp4")), all), "a.mp4", options)
@@ -172,14 +178,14 @@ func TestSeeksWorkInASparseRead(t *testing.T) {
 		if err := r.Seek(want[first].time); err != nil {
 			t.Fatal(err)
 		}
-		if got := take(t, r, all); !slices.Equal(got, want[first:]) || !r.index.Sparse {
+		if got := take(t, r, all); !slices.Equal(got, want[first:]) || !r.index.IsSparse() {
 			t.Errorf("got %v, want %v, and from a sparse read", got, want[first:])
 		}
 	}
 }
 
 func TestOutageAtAnyMomentNeverShortensAVideo(t *testing.T) {
-	alwaysSparse(t)
+	tighten(t)
 	for _, file := range []string{"gops.mp4", "gops.mkv", "gops.ts", "nopts.avi"} {
 		for _, spec := range []sample.Spec{{}, {Count: 2}} {
 			data := fixtures.Read(t, fixtures.Path(file))

@@ -39,18 +39,22 @@ func (c *cursor) read(ctx context.Context, infos []Packet, number int) (*libav.P
 			return nil, err
 		}
 	}
-	far := number < c.next || target.Position-infos[c.next].Position > Budget.ReadOver
-	if far && !c.lost && number > 0 && target.Position >= 0 && target.Picture.Entry != bitstream.NoEntry {
-		if packet, err := c.seek(ctx, target); packet != nil || err != nil {
-			c.next = number + 1
-			if err != nil {
-				c.close()
-			}
-			return packet, err
+	if entry := c.entryToSeek(infos, number); entry > 0 {
+		packet, err := c.seek(ctx, &infos[entry])
+		switch {
+		case err != nil:
+			c.close()
+			return nil, err
+		case packet == nil:
+			c.lost = true
+			c.close()
+			return c.read(ctx, infos, number)
 		}
-		c.lost = true
-		c.close()
-		return c.read(ctx, infos, number)
+		c.next = entry + 1
+		if entry == number {
+			return packet, nil
+		}
+		packet.Free()
 	}
 	if number < c.next {
 		if err := c.rewind(); err != nil {
@@ -64,6 +68,22 @@ func (c *cursor) read(ctx context.Context, infos []Packet, number int) (*libav.P
 		return c.read(ctx, infos, number)
 	}
 	return packet, err
+}
+
+// entryToSeek returns the last entry up to a packet, or 0 if reading on or from the start is better than seeking there.
+func (c *cursor) entryToSeek(infos []Packet, number int) int {
+	if c.lost || number == c.next {
+		return 0
+	}
+	entry := number
+	for entry > 0 && infos[entry].Picture.Entry == bitstream.NoEntry && (entry > c.next || number < c.next) {
+		entry--
+	}
+	near := number >= c.next && infos[entry].Position-infos[c.next].Position <= Budget.ReadOver
+	if near || infos[entry].Position < 0 {
+		return 0
+	}
+	return entry
 }
 
 func (c *cursor) rewind() (err error) {
@@ -111,6 +131,9 @@ func (c *cursor) advance(ctx context.Context, target *Packet, number int) (*liba
 }
 
 func (r *Packet) is(packet *libav.Packet) bool {
+	if r.Unread {
+		return packet.Position == r.Position && len(packet.Data()) == int(r.size)
+	}
 	return crc32.Checksum(packet.Data(), demux.Checksums) == r.checksum
 }
 

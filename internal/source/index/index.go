@@ -13,6 +13,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"os"
 	"slices"
 	"sync/atomic"
 
@@ -37,6 +39,8 @@ type Frame struct {
 	Orientation frame.Orientation
 	// Doubtful is set after damage that another decoder might conceal in another way.
 	Doubtful bool
+	// Missing is set where the container lists a picture that could not be decoded.
+	Missing bool
 }
 
 // Range is a part of the stream whose frames were found by decoding it.
@@ -68,7 +72,12 @@ type Index struct {
 	// FrameBytes is the size of the largest frame known.
 	FrameBytes int
 
+	input   *demux.Input
 	packets *packetTable
+	// begun is set once it is decided where the packet table comes from. sparse is nil unless that is the sample table.
+	begun  bool
+	sparse *sparseRead
+	gaps   gaps
 	// next is the first packet that is not accounted for, and gop the last GOP that was examined.
 	next int
 	gop  *gop
@@ -91,20 +100,34 @@ type Options struct {
 	Inspect, Predict bool
 	// MaxGOP, if set, is the most packets of a GOP that are worth reading ahead to predict it.
 	MaxGOP int
-	// Sparse allows a remote MP4 file to be read only where one sampler needs it. See ReadSparsely.
+	// Sparse allows an MP4 file's frames to be listed from its sample table. See Confirm.
 	Sparse bool
+	// Cached allows the packet table to be taken from the cache.
+	Cached bool
 }
 
 // New takes ownership of the decoders, and a demuxer at the start of the input.
 func New(input *demux.Input, demuxer *libav.Demuxer, stream *libav.Stream, decoders *codec.Decoders, options Options) *Index {
-	x := newIndex(newPacketTable(demuxer, input.Open, stream, options.Inspect), decoders, options.Predict)
-	x.Options, x.packets.longest = options, options.MaxGOP
-	x.Predict = options.Predict && x.IsInspected()
-	x.Sparse = x.Predict && options.Sparse && mayReadSparsely(input.Object, stream)
-	if x.Sparse {
-		x.packets.sparseRead = &sparseRead{object: input.Object}
-	}
+	t := newPacketTable(demuxer, input.Open, stream, options.Inspect)
+	t.longest = options.MaxGOP
+	options.Predict = options.Predict && t.inspector != nil
+	options.Sparse = options.Sparse && options.Predict && libav.IsMP4(stream.Container) && input.Size > Budget.WholeObject
+	x := newIndex(t, decoders, options)
+	x.input = input
 	return x
+}
+
+// IsSparse reports whether the index was made from a sample table, whose word for key frames may be wrong.
+func (x *Index) IsSparse() bool { return x.sparse != nil }
+
+// DropCached removes the cached table that the index was made from, and reports whether there was one.
+func (x *Index) DropCached() bool {
+	t := x.packets
+	if t.cached > 0 {
+		t.unsaved = false
+		_ = os.Remove(t.cachePath(x.input))
+	}
+	return t.cached > 0
 }
 
 // IsInspected is false where the codec's packets tell nothing, or were not asked to.
@@ -121,9 +144,9 @@ func (x *Index) Load(ctx context.Context, number int) (*libav.Packet, error) {
 	return x.packets.load(ctx, number)
 }
 
-func newIndex(t *packetTable, d *codec.Decoders, predicts bool) *Index {
+func newIndex(t *packetTable, d *codec.Decoders, options Options) *Index {
 	video := t.stream.Video
-	x := &Index{packets: t, Decoders: d, Options: Options{Predict: predicts}, Clock: demux.NewClock(t.stream.TimeBase, video.Rate)}
+	x := &Index{packets: t, Decoders: d, Options: options, Clock: demux.NewClock(t.stream.TimeBase, video.Rate)}
 	// The duration in the header only saves growing the lists, so it is not trusted far.
 	const maxClaimed = 1 << 16
 	claimed := min(max(0, t.stream.Duration)/max(1, video.Rate.Period()), maxClaimed) + 1
@@ -142,7 +165,7 @@ func (x *Index) Reach(ctx context.Context, frame int64) (bool, error) {
 			return false, err
 		}
 	}
-	if len(x.Frames) > 0 {
+	if len(x.Frames) > x.gaps.count || !x.Complete {
 		return frame < int64(len(x.Frames)), nil
 	} else if x.Decoders.Backend == backend.GPU {
 		return false, codec.GPUError{Err: errors.New("the GPU decoded no frame")}
@@ -155,12 +178,24 @@ func (x *Index) Reach(ctx context.Context, frame int64) (bool, error) {
 // Damage is the first that has been met, if any.
 func (x *Index) Damage() error { return cmp.Or(x.damage, x.packets.damage.first) }
 
-func (x *Index) extend(ctx context.Context) (err error) {
+// begin looks at the first packets, and then takes the others from the sample table or the cache if it can.
+func (x *Index) begin(ctx context.Context) (err error) {
+	t := x.packets
+	if t.timestampMode, err = t.findTimestampMode(ctx); err == nil && x.Sparse {
+		err = x.listFromSampleTable(ctx)
+	}
+	if err == nil && x.Cached && x.Predict && x.sparse == nil {
+		err = t.restore(ctx, x.input)
+	}
+	x.begun = err == nil
+	return err
+}
+
+func (x *Index) extend(ctx context.Context) error {
 	if x.counting != nil {
 		return x.countFrame(ctx)
-	} else if x.packets.timestampMode == timestampsUnknown {
-		x.packets.timestampMode, err = x.packets.findTimestampMode(ctx)
-		return err
+	} else if !x.begun {
+		return x.begin(ctx)
 	}
 	found, err := x.packets.reach(ctx, x.next)
 	x.Complete = !found && err == nil
@@ -170,13 +205,16 @@ func (x *Index) extend(ctx context.Context) (err error) {
 	g, err := x.examine(ctx, x.next)
 	if err != nil {
 		return err
-	} else if !g.predictable && x.packets.sparseRead != nil {
-		return ErrSampleTable
 	} else if !g.predictable {
 		return x.startCounting(g)
 	} else if err := x.packets.reachTimestamps(ctx, g.end); err != nil {
 		return err
 	}
+	x.addGOP(g)
+	return nil
+}
+
+func (x *Index) addGOP(g *gop) {
 	for _, number := range g.order {
 		r := &x.packets.infos[number]
 		m := Frame{Timing: sample.Timing{Key: r.Key}, Packet: number, Origin: g.first, Last: number}
@@ -188,7 +226,6 @@ func (x *Index) extend(ctx context.Context) (err error) {
 		}
 	}
 	x.next = g.end
-	return nil
 }
 
 func (x *Index) examine(ctx context.Context, first int) (*gop, error) {
@@ -213,7 +250,7 @@ func (x *Index) add(m Frame) {
 	stamp, duration := x.packets.timestampOf(m.Packet)
 	length, _ := x.Clock.Ticks(duration)
 	m.Time, m.Orientation = x.Clock.Next(stamp), x.packets.orientationOf(m.Packet)
-	if len(x.Frames) == 0 {
+	if len(x.Frames) == x.gaps.count {
 		x.FirstOrientation = m.Orientation
 	}
 	x.Frames, x.End = append(x.Frames, m), m.Time+max(length, x.Clock.PerFrame)
@@ -270,12 +307,13 @@ func (x *Index) countFrame(ctx context.Context) error {
 	f, err := m.Next(ctx)
 	switch {
 	case errors.Is(err, io.EOF):
+		x.addGaps(math.MaxInt64)
 		x.stopCounting()
 	case errors.Is(err, libav.ErrDamaged) && x.Decoders.Backend == backend.CPU:
 		x.noteDamage(err, false)
 	case err != nil:
 		return err
-	case m.Range.Precedes(f):
+	case m.Range.Precedes(f) || x.isGap(f.Packet):
 		f.Release()
 	default:
 		if f.Concealed || f.Unfounded {
@@ -283,7 +321,10 @@ func (x *Index) countFrame(ctx context.Context) error {
 		} else if f.Packet >= 0 && f.Packet < len(x.packets.infos) && x.packets.infos[f.Packet].Corrupt {
 			x.noteDamage(codec.ErrIncompletePacket, true) // some decoders fill in what is missing without a word
 		}
-		if len(x.Frames) == 0 {
+		if f.Packet >= 0 && f.Packet < len(x.packets.infos) {
+			x.addGaps(x.packets.infos[f.Packet].Shown)
+		}
+		if len(x.Frames) == x.gaps.count {
 			x.First.Store(&f.Video)
 		}
 		x.FrameBytes = max(x.FrameBytes, f.Picture.Layout(1, 1).Size)
@@ -308,6 +349,11 @@ func (x *Index) Close() {
 	x.stopCounting()
 	x.Recent.Forget(int64(len(x.Frames)))
 	x.Decoders.Close()
+	if x.sparse != nil {
+		x.sparse.first.Free()
+	} else if x.Predict {
+		x.packets.save(x.input)
+	}
 	x.packets.close()
 }
 

@@ -8,14 +8,19 @@ type Limits struct {
 	RecentFrames int
 	// ReadOver is the longest way through a file that is quicker to read than to seek.
 	ReadOver int64
-	// A remote file of up to WholeObject is not read sparsely, nor is one of which that would cost more
-	// than SparseShare. A small request takes as long as RequestCost would.
+	// A file of up to WholeObject is scanned, even if it has a sample table. So is one with so many key frames that
+	// looking at each would cost half as much, given that a small request takes as long as RequestCost would.
 	WholeObject, RequestCost int64
-	SparseShare              float64
+	// Cache is the most that the cache folder holds. A scan is kept there once it has passed CachedBytes or CachedPackets.
+	Cache, CachedBytes int64
+	CachedPackets      int
 }
 
 // Budget is changed only by tests.
-var Budget = Limits{RecentPackets: 32 << 20, RecentFrames: 32 << 20, ReadOver: 1 << 20, WholeObject: 4 << 20, RequestCost: 32 << 10, SparseShare: 0.75}
+var Budget = Limits{
+	RecentPackets: 32 << 20, RecentFrames: 32 << 20, ReadOver: 1 << 20, WholeObject: 4 << 20, RequestCost: 32 << 10,
+	Cache: 512 << 20, CachedBytes: 32 << 20, CachedPackets: 10_000,
+}
 
 // MaxClipGap is how many needless packets are decoded to keep a clip on one decoder.
 const MaxClipGap = 64

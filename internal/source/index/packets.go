@@ -1,11 +1,13 @@
 package index
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"hash/crc32"
 	"io"
+	"sort"
 
 	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/codec/bitstream"
@@ -23,6 +25,8 @@ type Packet struct {
 	checksum uint32
 	// Frame is the index of the packet's frame, or NoFrame.
 	Frame int32
+	// size is set only from a sample table.
+	size int32
 	// Unread is set where all of this is a guess from the sample table.
 	Unread bool
 }
@@ -30,12 +34,17 @@ type Packet struct {
 // NoFrame is the frame of a packet that gives none, or whose frame has not been listed yet.
 const NoFrame = -1
 
+type headerChange struct {
+	Packet  int
+	Headers []byte
+}
+
 // packetTable numbers a stream's packets in the order in which the demuxer gives them, and can return any of them by its
 // number.
 type packetTable struct {
 	infos []Packet
-	// carried holds, for each entry, the headers that must go in front of it.
-	carried map[int][]byte
+	// headers lists the packets at which the headers that a decoder needs in front of an entry have changed.
+	headers []headerChange
 	// unpredictable is why no more of the stream can be planned, once that is so.
 	unpredictable error
 	damage        readDamage
@@ -51,43 +60,43 @@ type packetTable struct {
 	nextStamp int
 
 	stream *libav.Stream
-	// scanner is nil at the end of the file.
+	// scanner is nil once every packet is in the table. It has given scanned packets.
 	scanner *libav.Demuxer
+	scanned int
+	// cached is how many packets came from the cache, and unsaved is set once the scan has gone further.
+	cached  int
+	unsaved bool
 	// inspector is nil where the packets are not inspected.
 	inspector *codec.Inspector
 
-	// recent are the last packets scanned.
-	recent                               []*libav.Packet
-	recentBytes, recentBudget, minRecent int
-	cursor                               cursor
+	recent recentPackets
+	cursor cursor
 	// longest is Options.MaxGOP.
 	longest int
-	// sparseRead is nil if every packet is scanned.
-	sparseRead *sparseRead
 }
 
 // newPacketTable takes ownership of the demuxer. Without inspect, every packet is irregular.
 func newPacketTable(demuxer *libav.Demuxer, reopen func() (*libav.Demuxer, error), stream *libav.Stream, inspect bool) *packetTable {
-	t := &packetTable{carried: map[int][]byte{}, stream: stream, scanner: demuxer, cursor: cursor{reopen: reopen}}
+	t := &packetTable{stream: stream, scanner: demuxer, cursor: cursor{reopen: reopen}}
 	t.damage.hasSeams, t.damage.isPlaylist = codec.HasSeams(stream), demuxer.IsPlaylist()
-	t.minRecent = 1
+	t.recent.least = 1
 	if codec.ReordersFreely(stream) {
-		t.minRecent += timestampLookahead
+		t.recent.least += timestampLookahead
 	}
 	if inspect {
-		t.recentBudget, t.inspector = Budget.RecentPackets, codec.NewInspector(stream)
+		t.recent.budget, t.inspector = Budget.RecentPackets, codec.NewInspector(stream)
 	}
 	return t
 }
 
 // reach scans up to a packet, and reports whether there is such a one.
 func (t *packetTable) reach(ctx context.Context, number int) (bool, error) {
-	scan := t.scan
-	if t.sparseRead != nil {
-		scan = t.scanSparse
+	if number < len(t.infos) {
+		return true, nil
 	}
-	for number >= len(t.infos) && t.scanner != nil {
-		if err := cmp.Or(ctx.Err(), scan()); err != nil {
+	// To go on from a cached table, its packets are read again. Going twice as far keeps that rare.
+	for last := max(number, 2*t.cached-1); last >= len(t.infos) && t.scanner != nil; {
+		if err := cmp.Or(ctx.Err(), t.scan()); err != nil {
 			return false, err
 		}
 	}
@@ -96,43 +105,72 @@ func (t *packetTable) reach(ctx context.Context, number int) (bool, error) {
 
 func (t *packetTable) scan() error {
 	packet, damage, err := t.scanner.Next()
-	doubtful := t.damage.weigh(len(t.infos), packet, damage)
+	number := t.scanned
+	if number < len(t.infos) {
+		return t.rescan(packet, err)
+	}
+	doubtful := t.damage.weigh(number, packet, damage)
+	t.unsaved = len(t.infos) > 0
 	if errors.Is(err, io.EOF) {
 		t.endScan()
 		return nil
 	} else if err != nil {
 		return err
 	}
-	t.infos = append(t.infos, t.describe(packet, doubtful))
-	t.recent, t.recentBytes = append(t.recent, packet), t.recentBytes+codec.PacketCost(packet)
-	for t.recentBytes > t.recentBudget && len(t.recent) > t.minRecent {
-		t.recentBytes -= codec.PacketCost(t.recent[0])
-		t.recent[0].Free()
-		t.recent = t.recent[1:]
+	info := t.describe(number, packet, doubtful)
+	if number == 0 {
+		t.still = describeStill(t.stream, t.scanner, packet)
+	} else {
+		last := &t.infos[number-1]
+		last.orientation = last.orientation.Before(info.orientation)
 	}
+	t.infos, t.scanned = append(t.infos, info), number+1
+	t.recent.add(number, packet)
+	return nil
+}
+
+// rescan checks a packet that the cache has described, and shows it to the inspector, which needs to see them all.
+func (t *packetTable) rescan(packet *libav.Packet, err error) error {
+	if errors.Is(err, io.EOF) {
+		return demux.ErrChanged
+	} else if err != nil {
+		return err
+	}
+	defer packet.Free()
+	if !t.infos[t.scanned].is(packet) {
+		return demux.ErrChanged
+	}
+	_, _, _ = t.inspector.Read(packet)
+	t.scanned++
 	return nil
 }
 
 func (t *packetTable) endScan() {
-	t.cursor.adopt(t.scanner, len(t.infos))
-	t.scanner = nil
+	if t.scanner != nil {
+		t.cursor.adopt(t.scanner, t.scanned)
+		t.scanner = nil
+	}
 }
 
-// describe returns what is to be remembered of the next packet.
-func (t *packetTable) describe(packet *libav.Packet, doubtful bool) Packet {
+// describe returns what is to be remembered of a packet. It must follow the last one that was described.
+func (t *packetTable) describe(number int, packet *libav.Packet, doubtful bool) Packet {
 	r := Packet{Label: packet.Label, Picture: bitstream.Picture{Irregular: true}, Frame: NoFrame}
-	r.checksum, r.OnlyHeaders = crc32.Checksum(packet.Data(), demux.Checksums), bitstream.OnlyHeaders(t.stream.Codec, t.stream.Headers, packet.Data())
+	r.checksum = crc32.Checksum(packet.Data(), demux.Checksums)
+	r.OnlyHeaders = bitstream.OnlyHeaders(t.stream.Codec, t.stream.Headers, packet.Data())
 	r.orientation = bitstream.ReadOrientation(t.stream.Codec, t.stream.Headers, packet.Data())
-	if len(t.infos) == 0 {
-		t.still = describeStill(t.stream, t.scanner, packet)
-	} else {
-		last := &t.infos[len(t.infos)-1]
-		last.orientation = last.orientation.Before(r.orientation)
-	}
 	if t.inspector != nil {
-		t.inspect(packet, &r, doubtful)
+		t.inspect(number, packet, &r, doubtful)
 	}
 	return r
+}
+
+// headersAt returns those that a decoder needs in front of an entry.
+func (t *packetTable) headersAt(number int) []byte {
+	after := sort.Search(len(t.headers), func(i int) bool { return t.headers[i].Packet > number })
+	if after == 0 {
+		return nil
+	}
+	return t.headers[after-1].Headers
 }
 
 // orientationOf returns what the bitstream says of the next frame, which came with that packet.
@@ -148,7 +186,7 @@ func (t *packetTable) orientationOf(packet int) frame.Orientation {
 	return t.orientations.Show(t.infos[packet].orientation)
 }
 
-func (t *packetTable) inspect(packet *libav.Packet, r *Packet, damaged bool) {
+func (t *packetTable) inspect(number int, packet *libav.Packet, r *Packet, damaged bool) {
 	picture, carried, problem := t.inspector.Read(packet)
 	r.Picture = picture
 	t.unpredictable, r.Key = cmp.Or(t.unpredictable, codec.NeedsLibavcodec(t.stream, packet), problem), r.Picture.Key
@@ -157,8 +195,8 @@ func (t *packetTable) inspect(packet *libav.Packet, r *Packet, damaged bool) {
 		r.Picture.Entry = bitstream.NoEntry
 	}
 	// The first packet goes to a new decoder as it is: bytes in front of it could change how its damage is concealed.
-	if r.Picture.Entry != bitstream.NoEntry && len(carried) > 0 && len(t.infos) > 0 {
-		t.carried[len(t.infos)] = carried
+	if r.Picture.Entry != bitstream.NoEntry && number > 0 && !bytes.Equal(carried, t.headersAt(number)) {
+		t.headers = append(t.headers, headerChange{number, carried})
 	}
 }
 
@@ -172,12 +210,8 @@ func (t *packetTable) load(ctx context.Context, number int) (packet *libav.Packe
 			return nil, err
 		}
 	}
-	if i := number - (len(t.infos) - len(t.recent)); i >= 0 {
-		packet = t.recent[i].Clone()
-	} else if t.sparseRead != nil && t.sparseRead.kept[number] != nil {
-		packet = t.sparseRead.kept[number].Clone()
-	} else if t.infos[number].Unread {
-		return nil, ErrSampleTable
+	if held := t.recent.packets[number]; held != nil {
+		packet = held.Clone()
 	} else if packet, err = t.cursor.read(ctx, t.infos, number); err != nil {
 		return nil, err
 	}
@@ -192,7 +226,7 @@ func (x *Index) LoadFirst(ctx context.Context, number int) (*libav.Packet, error
 	if err != nil {
 		return nil, err
 	}
-	return codec.PrepareFirst(t.stream, packet, t.carried[number])
+	return codec.PrepareFirst(t.stream, packet, t.headersAt(number))
 }
 
 // LoadStandIn makes a packet to replace an H.264 reference frame that no wanted frame uses. It has the same numbering, and
@@ -209,14 +243,7 @@ func (x *Index) LoadStandIn(_ context.Context, number int) (*libav.Packet, error
 }
 
 func (t *packetTable) close() {
-	for _, packet := range t.recent {
-		packet.Free()
-	}
-	if t.sparseRead != nil {
-		for _, packet := range t.sparseRead.kept {
-			packet.Free()
-		}
-	}
+	t.recent.free()
 	if t.scanner != nil {
 		t.scanner.Close()
 	}

@@ -3,6 +3,7 @@ package index
 import (
 	"slices"
 
+	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
@@ -47,4 +48,33 @@ func (r *RecentFrames) Forget(before int64) {
 		f.Picture.Release()
 	}
 	r.first, r.frames = r.first+count, slices.Delete(r.frames, 0, int(count))
+}
+
+// recentPackets keeps the last packets that were read, so that most need not be read again to be decoded.
+type recentPackets struct {
+	packets map[int]*libav.Packet
+	// order has their numbers, oldest first.
+	order []int
+	// The least number of them is kept even if their bytes are over the budget.
+	bytes, budget, least int
+}
+
+// add takes ownership of a packet that is not held yet.
+func (r *recentPackets) add(number int, packet *libav.Packet) {
+	if r.packets == nil {
+		r.packets = map[int]*libav.Packet{}
+	}
+	r.packets[number], r.order, r.bytes = packet, append(r.order, number), r.bytes+codec.PacketCost(packet)
+	for r.bytes > r.budget && len(r.order) > r.least {
+		oldest := r.packets[r.order[0]]
+		delete(r.packets, r.order[0])
+		r.order, r.bytes = r.order[1:], r.bytes-codec.PacketCost(oldest)
+		oldest.Free()
+	}
+}
+
+func (r *recentPackets) free() {
+	for _, packet := range r.packets {
+		packet.Free()
+	}
 }

@@ -1,202 +1,212 @@
 package index
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"math"
+	"iter"
 	"slices"
-	"sort"
 
 	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/codec/bitstream"
 	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/internal/source/demux"
 )
 
-// ErrSampleTable makes the reader start over and read every packet. No frame has left by then.
+// ErrSampleTable means that a packet is not what the sample table made of it. The reader then starts over and scans the file.
 var ErrSampleTable = errors.New("the sample table cannot stand in for the packets")
 
-// sparseRead is the GOPs of a remote MP4 file that a sampler needs. Only those are read. They are checked against the
-// file's sample table, which is then trusted for the rest.
+// sparseRead is the state of an index that was made from an MP4 file's sample table. That takes each sample for one
+// frame, and each sync sample for an entry. Only the packets that are to be decoded are read, and they must bear it out.
 type sparseRead struct {
-	object *demux.Object
-
-	// sampleTable is nil until the GOPs have been chosen.
-	sampleTable sampleTable
-	guessed     []Packet
-	// frames are what the sample table alone predicts, until the packets have confirmed them.
-	frames []Frame
-	gops   []sparseGOP
-	// headers are those in force since the first packet.
+	file *demux.Object
+	// first is the stream's first packet, and headers are those that it leaves in force. No later packet may change them.
+	first   *libav.Packet
 	headers []byte
-	kept    map[int]*libav.Packet
-	// failure outlasts the planner that met it, whose error a seek may discard.
-	failure error
+	// unchecked are the key frames that have not been seen to keep those headers, in order.
+	unchecked []int
+	// The inspector has read the packets from start up to end, and order is the picture order count of the last.
+	start, end int
+	order      int64
 }
 
-// sparseGOP is the packets from first up to end. Those before needed will be decoded.
-type sparseGOP struct {
-	first, needed, end int
-	// read is set if it is checked, and kept if its needed packets then stay in memory.
-	read, kept bool
+// listFromSampleTable lists all the frames without reading their packets, if the file allows that and it saves reading.
+func (x *Index) listFromSampleTable(ctx context.Context) error {
+	t := x.packets
+	if _, err := t.reach(ctx, 1); err != nil {
+		return err
+	}
+	file := x.input.Ranges()
+	if file == nil || t.timestampMode != timestampsOwn || t.unpredictable != nil || t.damage.first != nil {
+		return nil
+	}
+	samples, err := file.Samples(t.stream.Number)
+	if err != nil || len(samples) < len(t.infos) || !sampleTable(samples).isPlain(file.Size) {
+		return err
+	}
+	listed := &packetTable{infos: sampleTable(samples).infos(), stream: t.stream, timestampMode: timestampsOwn}
+	for number := range t.infos {
+		if !t.infos[number].bearsOut(&listed.infos[number]) {
+			return nil
+		}
+	}
+	s := &sparseRead{file: file}
+	for number := 1; number < len(samples) && codec.ReordersFreely(t.stream); number++ { // only those codecs carry headers
+		if samples[number].Key {
+			s.unchecked = append(s.unchecked, number)
+		}
+	}
+	if 2*int64(len(s.unchecked))*Budget.RequestCost > file.Size {
+		return nil
+	}
+	guess := newIndex(listed, x.Decoders, Options{Predict: true})
+	guess.Frames = slices.Grow(guess.Frames, len(samples))
+	for guess.next < len(samples) {
+		g, err := guess.examine(ctx, guess.next)
+		if err != nil || !g.predictable {
+			return ctx.Err()
+		}
+		guess.addGOP(g)
+	}
+	if s.first, err = t.load(ctx, 0); err != nil {
+		return err
+	}
+	s.headers = s.restart(t, 0)
+	t.endScan()
+	t.infos, t.headers = listed.infos, []headerChange{{1, s.headers}}
+	x.sparse, x.Frames, x.End, x.Complete = s, guess.Frames, guess.End, true
+	return nil
 }
 
-func mayReadSparsely(o *demux.Object, stream *libav.Stream) bool {
-	return o != nil && o.Size > Budget.WholeObject && libav.IsMP4(stream.Container) && codec.ReordersFreely(stream)
+// bearsOut reports whether a packet that has been read is what the sample table made of it.
+func (r *Packet) bearsOut(listed *Packet) bool {
+	labelled := r.Position == listed.Position && r.Shown == listed.Shown && r.Hidden == listed.Hidden
+	oneFrame := !r.Picture.Irregular && !r.Picture.Unseen
+	enters := listed.Picture.Entry == bitstream.NoEntry || r.Picture.Entry != bitstream.NoEntry
+	return labelled && oneFrame && enters && (listed.Picture.Leading || !r.Picture.Leading) && isUpright(r.orientation)
 }
 
-// ReadSparsely completes the index by reading only the GOPs that a sampler needs, if that is allowed and saves reading. It
-// may be called again after an error of the context.
-func (x *Index) ReadSparsely(ctx context.Context, spec *sample.Spec) error {
-	e := x.packets.sparseRead
-	if e != nil && e.sampleTable == nil {
-		if err := e.choose(ctx, x, spec); errors.Is(err, ErrSampleTable) {
-			x.packets.sparseRead, x.Sparse, e = nil, false, nil
+// isUpright is asked of every packet that is read, since an orientation may last through packets that are not.
+func isUpright(tag bitstream.OrientationTag) bool {
+	return new(bitstream.OrientationState).Show(tag) == frame.Upright
+}
+
+// restart readies the inspector for the packets from an entry on, and returns the headers that it then has.
+func (s *sparseRead) restart(t *packetTable, entry int) []byte {
+	s.start, s.end = entry, entry
+	t.inspector.Reset()
+	_, _, _ = t.inspector.Read(s.first)
+	return t.inspector.Carried()
+}
+
+// Confirm reads the packets from an entry up to another packet, if the index was made from a sample table, so that
+// all is known of them that a scan would have found. It may be called again after an error of the context.
+func (x *Index) Confirm(ctx context.Context, entry, last int) error {
+	s, t := x.sparse, x.packets
+	if s == nil {
+		return nil
+	}
+	last = t.lastShownBefore(entry, last)
+	if !slices.ContainsFunc(t.infos[entry:last+1], func(r Packet) bool { return r.Unread }) {
+		return nil
+	}
+	if err := s.checkKeyFrames(ctx, t, entry); err != nil {
+		return err
+	}
+	if entry < s.start || entry > s.end {
+		s.restart(t, entry)
+	}
+	for ; s.end <= last; s.end++ {
+		if err := s.readNext(ctx, t); errors.Is(err, demux.ErrChanged) {
+			return ErrSampleTable
 		} else if err != nil {
-			e.sampleTable = nil
 			return err
 		}
 	}
-	if e == nil || e.frames == nil {
-		return nil
-	}
-	_, err := x.Reach(ctx, math.MaxInt64)
-	if _, surprised := errors.AsType[Unpredictable](err); err != nil && !surprised {
-		return err
-	} else if surprised || e.failure != nil || x.packets.timestampMode != timestampsOwn || x.Damage() != nil || !slices.EqualFunc(x.Frames, e.frames, fitsGuess) {
-		return ErrSampleTable
-	}
-	e.frames, e.guessed = nil, nil
-	e.object.Expect(e.spans(func(g sparseGOP) int {
-		if g.kept {
-			return g.first
-		}
-		return g.needed
-	}))
 	return nil
 }
 
-// fitsGuess allows for pictures that are shown before their key frame and yet need nothing before it.
-func fitsGuess(m, guess Frame) bool {
-	return m.Time == guess.Time && m.Packet == guess.Packet && m.Origin >= guess.Origin
+// lastShownBefore extends some packets by the few after them that are shown earlier, or that may hold their orientation.
+func (t *packetTable) lastShownBefore(first, last int) int {
+	latest := slices.MaxFunc(t.infos[max(first, last-timestampLookahead):last+1], func(a, b Packet) int { return cmp.Compare(a.Shown, b.Shown) })
+	for last+1 < len(t.infos) && (t.infos[last+1].Shown < latest.Shown || last == first && t.stream.Codec == "h264") {
+		last++
+	}
+	return last
 }
 
-// choose runs the sampler on an index that is made of the table alone.
-func (e *sparseRead) choose(ctx context.Context, x *Index, spec *sample.Spec) (err error) {
-	if e.sampleTable, err = e.object.Samples(x.packets.stream.Number); err != nil || !e.sampleTable.isPlain(e.object.Size) {
-		return cmp.Or(err, ErrSampleTable)
-	}
-	e.guessed, e.gops = e.sampleTable.infos(), nil
-	guessed := &packetTable{infos: slices.Clone(e.guessed), stream: x.packets.stream, timestampMode: timestampsOwn, inspector: x.packets.inspector}
-	for g := (&gop{}); g.end < len(e.sampleTable); {
-		var previous *gop
-		if g.end > 0 {
-			previous = g
+func (s *sparseRead) readNext(ctx context.Context, t *packetTable) error {
+	number, listed := s.end, &t.infos[s.end]
+	packet, err := t.recent.packets[number], error(nil)
+	if packet == nil {
+		if packet, err = t.cursor.read(ctx, t.infos, number); err != nil {
+			return err
 		}
-		open := e.guessed[g.end].Picture.Entry == bitstream.Open
-		if g, err = guessed.examine(ctx, g.end, previous); err != nil || !g.predictable || open && guessed.stream.Codec == "h264" {
-			return ErrSampleTable
-		}
-		e.gops = append(e.gops, sparseGOP{first: g.first, needed: g.first, end: g.end})
+		t.recent.add(number, packet)
 	}
-	guess := newIndex(guessed, x.Decoders, true)
-	if err := e.mark(ctx, guess, spec); err != nil {
-		return cmp.Or(ctx.Err(), ErrSampleTable) // what the sampler refuses, only the packets can prove
-	}
-	keys, saves := e.weigh(guess.next)
-	if !saves {
+	r := t.describe(number, packet, packet.Corrupt)
+	if !r.bearsOut(listed) || t.unpredictable != nil || !bytes.Equal(s.headers, t.inspector.Carried()) {
 		return ErrSampleTable
-	} else if err := checkKeyFrames(ctx, e.object, guessed.stream, keys); err != nil {
-		return cmp.Or(ctx.Err(), err)
-	} else if _, err := guess.Reach(ctx, math.MaxInt64); err != nil {
-		return err
 	}
-	e.frames, e.kept = guess.Frames, map[int]*libav.Packet{}
-	e.object.Expect(e.spans(func(g sparseGOP) int {
-		if g.read {
-			return g.end
-		}
-		return g.first
-	}))
+	if number > s.start && r.Picture.Entry != bitstream.Closed && (r.Picture.Order < s.order) != (r.Shown < t.infos[number-1].Shown) {
+		return ErrSampleTable
+	}
+	// The inspector has not seen the frames that the first entry's leading pictures refer to.
+	if r.Picture.Leading && r.Shown < t.infos[s.start].Shown {
+		r.Picture.Unused = 0
+	}
+	if len(s.unchecked) > 0 && s.unchecked[0] == number {
+		s.unchecked = s.unchecked[1:]
+	}
+	s.order, r.Frame, r.size = r.Picture.Order, listed.Frame, listed.size
+	*listed = r
 	return nil
 }
 
-func (e *sparseRead) gopOf(packet int) int {
-	return sort.Search(len(e.gops), func(i int) bool { return e.gops[i].end > packet })
+// checkKeyFrames reads the first bytes of the key frames before a packet that have been skipped. None may bring other
+// headers or an orientation, which would stay in force for the GOPs after it.
+func (s *sparseRead) checkKeyFrames(ctx context.Context, t *packetTable, before int) error {
+	// headSize holds a key frame's headers, and the text that encoders put with them.
+	const headSize, batchSize = 4096, 256
+	for len(s.unchecked) > 0 && s.unchecked[0] < before {
+		count, _ := slices.BinarySearch(s.unchecked, before)
+		spans := make([]demux.Span, min(count, batchSize))
+		for i := range spans {
+			key := &t.infos[s.unchecked[i]]
+			spans[i] = demux.Span{Start: key.Position, End: key.Position + min(int64(key.size), headSize)}
+		}
+		heads, err := s.file.ReadSpans(ctx, spans)
+		if err != nil {
+			return cmp.Or(ctx.Err(), err)
+		}
+		inspector := bitstream.NewInspector(t.stream.Codec, t.stream.Headers, func() (int64, bool) { return 0, true })
+		_, _ = inspector.Inspect(s.first.Data())
+		for _, head := range heads {
+			opening := bitstream.Opening(t.stream.Codec, t.stream.Headers, head)
+			picture, problem := inspector.Inspect(opening)
+			upright := isUpright(bitstream.ReadOrientation(t.stream.Codec, t.stream.Headers, opening))
+			if problem != nil || !upright || picture.Irregular || picture.Entry == bitstream.NoEntry || !bytes.Equal(s.headers, inspector.Carried()) {
+				return ErrSampleTable
+			}
+		}
+		s.unchecked = s.unchecked[len(spans):]
+	}
+	return nil
 }
 
-// mark notes the packets that the picks need, and those that any index looks at.
-func (e *sparseRead) mark(ctx context.Context, guess *Index, spec *sample.Spec) error {
-	need := func(first, last int) {
-		for i := e.gopOf(first); i < len(e.gops) && e.gops[i].first <= last; i++ {
-			g := &e.gops[i]
-			g.read, g.needed = true, max(g.needed, min(last+1, g.end))
-		}
+// Expect says which frames are going to be decoded, so that a remote file's packets can be fetched ahead.
+func (x *Index) Expect(picks iter.Seq[sample.Pick]) {
+	if x.sparse == nil || !x.input.IsRemote() {
+		return
 	}
-	need(0, timestampLookahead-1)
-	t := guess.Timeline(ctx)
-	picks, err := spec.Picks(t)
-	if err = cmp.Or(t.Err, err); err != nil {
-		return err
-	}
-	last := 0
+	infos, spans := x.packets.infos, []demux.Span(nil)
 	for pick := range picks {
-		m := guess.Frames[pick.Index]
-		if pick.Position > 0 && m.Origin-last-1 <= MaxClipGap { // a plan would decode what lies between
-			need(min(last, m.Origin), m.Last)
-		}
-		need(m.Origin, m.Last)
-		last = m.Last
+		f := x.Frames[pick.Index]
+		last := &infos[x.packets.lastShownBefore(f.Origin, f.Last)]
+		spans = append(spans, demux.Span{Start: infos[f.Origin].Position, End: last.Position + int64(last.size)})
 	}
-	// The number of frames depends on the last GOP, which is where an unfinished file is damaged, so it is checked.
-	if g := &e.gops[len(e.gops)-1]; guess.next == g.end {
-		g.read = true
-	}
-	return t.Err
-}
-
-// weigh decides what to keep in memory. It returns the key frames up to the last GOP that is read, and whether a sparse
-// read costs clearly less than reading all the packets that the sampler looks at.
-func (e *sparseRead) weigh(lookedAt int) (keys []libav.Sample, saves bool) {
-	var cost int64
-	room, last := int64(Budget.RecentPackets), 0
-	for i := range e.gops {
-		g := &e.gops[i]
-		if !g.read {
-			continue
-		}
-		whole, needed := e.sampleTable.bytesOf(g.first, g.end), e.sampleTable.bytesOf(g.first, max(g.first+1, g.needed))
-		cost, last = cost+whole.End-whole.Start, i
-		g.kept = needed.End-needed.Start <= room
-		if g.kept {
-			room -= needed.End - needed.Start
-		} else {
-			cost += needed.End - needed.Start
-		}
-	}
-	for _, g := range e.gops[:last+1] {
-		keys, cost = append(keys, e.sampleTable[g.first]), cost+Budget.RequestCost
-	}
-	all := e.sampleTable.bytesOf(0, max(1, lookedAt))
-	return keys, float64(cost) < Budget.SparseShare*float64(all.End-all.Start)
-}
-
-// spans returns the bytes of each GOP up to a packet.
-func (e *sparseRead) spans(end func(sparseGOP) int) (spans []demux.Span) {
-	follows := false
-	for _, g := range e.gops {
-		if end(g) == g.first {
-			follows = false
-			continue
-		}
-		if s := e.sampleTable.bytesOf(g.first, end(g)); follows {
-			spans[len(spans)-1].End = s.End
-		} else {
-			spans = append(spans, s)
-		}
-		follows = end(g) == g.end
-	}
-	return spans
+	x.sparse.file.Expect(spans)
 }
