@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/codec/bitstream"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/frame"
 )
@@ -80,7 +81,7 @@ func CheckStream(stream *libav.Stream, request backend.Request) error {
 // and reset. A reset leaves headers and old pictures behind, so reuse is safe only from a key frame that is known to
 // replace them.
 func (d *Decoders) Start(threads int, reuse bool, packets Supply) (*Pass, error) {
-	if d.Damaged && !reuse {
+	if d.Damaged && !reuse || bitstream.DiffersByThreads(d.stream.Codec, d.stream.Headers) {
 		threads = 1
 	}
 	opened, err := d.open(threads, reuse)

@@ -70,6 +70,8 @@ func NewInspector(codec string, headers []byte, order OrderReader) Inspector {
 		return &av1{}
 	case "mpeg1video", "mpeg2video":
 		return &mpeg2{}
+	case "mpeg4":
+		return newMPEG4(headers)
 	case "mjpeg":
 		return &mjpeg{}
 	case "prores", "dnxhd", "dvvideo", "v210", "utvideo":

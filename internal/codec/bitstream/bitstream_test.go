@@ -109,7 +109,7 @@ func TestNoBytesMakeAnInspectorPanic(t *testing.T) {
 		}
 		return slices.Clip(data)
 	}
-	for _, codec := range []string{"h264", "hevc", "vp8", "vp9", "av1", "mpeg2video", "mjpeg"} {
+	for _, codec := range []string{"h264", "hevc", "vp8", "vp9", "av1", "mpeg2video", "mpeg4", "mjpeg"} {
 		regular := 0
 		for range 3000 {
 			box := noise()

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/codec/bitstream"
@@ -13,7 +14,7 @@ import (
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
-var codecs = []string{"h264", "hevc", "vp8", "vp9", "av1", "mpeg2video", "mjpeg"}
+var codecs = []string{"h264", "hevc", "vp8", "vp9", "av1", "mpeg2video", "mpeg4", "mjpeg"}
 
 // A stream is fuzzed as one string. Each packet has a byte for its order count, and then two for its length.
 const packetPrefix = 3
@@ -41,7 +42,7 @@ func addStream(f *testing.F, file string) {
 			order, _ = parser.Order(packet)
 		}
 		data := packet.Data()
-		if bytes.HasPrefix(data, []byte{0, 0, 0, 1}) || stream.Codec == "mpeg2video" || stream.Codec == "mjpeg" {
+		if bytes.HasPrefix(data, []byte{0, 0, 0, 1}) || strings.HasPrefix(stream.Codec, "mpeg") || stream.Codec == "mjpeg" {
 			data = data[:min(len(data), 900)] // these have no lengths, and only their headers are read
 		}
 		packets = append(binary.BigEndian.AppendUint16(append(packets, byte(order)), uint16(len(data))), data...)
@@ -83,7 +84,7 @@ func checkPicture(t *testing.T, p bitstream.Picture, codec string, box []byte, f
 func FuzzInspectors(f *testing.F) {
 	for _, file := range []string{
 		"h264-tiny.mp4", "pyramid-temporal.mp4", "pyramid-listed.ts", "h264-interlaced.mp4", "hevc-gray.mp4", "pyramid-layers.hevc", "hevc-open-gop-cut.ts",
-		"bars-vp8-tagged.webm", "bars-bt709-full-8.webm", "av1.mkv", "gops-mpeg2.ts", "mjpeg.avi",
+		"bars-vp8-tagged.webm", "bars-bt709-full-8.webm", "av1.mkv", "gops-mpeg2.ts", "random-35-mpeg4-g20-b2-open1.avi", "mjpeg.avi",
 	} {
 		addStream(f, file)
 	}

@@ -111,7 +111,8 @@ func New(input *demux.Input, demuxer *libav.Demuxer, stream *libav.Stream, decod
 	t := newPacketTable(demuxer, input.Open, stream, options.Inspect)
 	t.longest = options.MaxGOP
 	options.Predict = options.Predict && t.inspector != nil
-	options.Sparse = options.Sparse && options.Predict && libav.IsMP4(stream.Container) && input.Size > Budget.WholeObject
+	// MPEG-4 part 2 has samples that give no frame, anywhere in a file.
+	options.Sparse = options.Sparse && options.Predict && libav.IsMP4(stream.Container) && stream.Codec != "mpeg4" && input.Size > Budget.WholeObject
 	x := newIndex(t, decoders, options)
 	x.input = input
 	return x
