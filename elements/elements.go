@@ -12,7 +12,7 @@ import (
 	"github.com/framepipe/framepipe/internal/property"
 )
 
-// all lists every element. A new one needs no other mention outside its own folder.
+// all lists every element. A new one needs no other code outside its own folder.
 var all = []element.Definition{nvdecsrc.Class, colorconv.Class, nvjpegenc.Class, sink.Class}
 
 // Register offers the elements from a plugin, or with nil in this process.

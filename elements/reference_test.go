@@ -34,9 +34,12 @@ func TestTheReferenceListsTheDeclaredProperties(t *testing.T) {
 	path := fixtures.Root("docs", "elements.md")
 	page := string(fixtures.Read(t, path))
 	for _, element := range Catalog() {
+		if *update && !strings.Contains(page, "\n## "+element.Name+"\n") {
+			page += fmt.Sprintf("\n## %s\n\n%s.\n\n%s\n", element.Name, element.Summary, table(element))
+		}
 		found := regexp.MustCompile(`(?ms)^## ` + element.Name + `$.*?^(\| Property .*?\n)\n`).FindStringSubmatchIndex(page)
 		if found == nil {
-			t.Fatalf("%s has no table", element.Name)
+			t.Fatalf("%s has no table; run 'go test ./elements -update'", element.Name)
 		}
 		if want := table(element); *update {
 			page = page[:found[2]] + want + page[found[3]:]

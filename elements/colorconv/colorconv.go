@@ -43,12 +43,12 @@ func (f *filter) NewInput() {
 	f.planner = transform.Planner{Settings: f.parsed(), Consumer: f.askDownstream}
 }
 
-func (f *filter) Turns() bool { return f.autorotate }
+func (f *filter) AppliesOrientation() bool { return f.autorotate }
 
 func (f *filter) Negotiate(in frame.Video) (err error) {
 	// framesink can pad 8-bit frames itself, and is left to do so if another branch takes them at their own size.
 	consumers, deep := f.element.Consumers(), f.DType != frame.Uint8 || f.Format == frame.Gray16
-	f.planner.OneShape = consumers.Fixed || consumers.Fitting && (!consumers.Flexible || deep)
+	f.planner.OneShape = consumers.NeedsOneSize || consumers.PadsToFirstSize && (!consumers.TakesAnySize || deep)
 	f.Close()
 	if f.plan, err = f.planner.Plan(in); err != nil {
 		return err

@@ -41,7 +41,7 @@ func (f *filter) NewInput() {
 	f.stage, f.converting = f.element.NewStage(f.Request), backend.NewStage(f.Request, nil)
 }
 
-func (f *filter) Turns() bool { return !f.element.OrientationDecided() }
+func (f *filter) AppliesOrientation() bool { return !f.element.OrientationDecided() }
 
 func (f *filter) Negotiate(in frame.Video) (err error) {
 	f.Close()

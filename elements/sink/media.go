@@ -44,7 +44,7 @@ func (s settings) caps() (takes, gives string) {
 		for _, picture := range pictureTypes {
 			options = append(options, picture.mediaType)
 		}
-	} else if kind != output.Array {
+	} else if !kind.IsArray() {
 		return property.AnyMedia, ""
 	}
 	return strings.Join(options, ";"), ""
@@ -54,7 +54,7 @@ func (s settings) caps() (takes, gives string) {
 func checkMedia(s output.Settings, in property.Media) error {
 	mediaType := in.Type
 	switch kind, pixels := s.Kind(), mediaType == media.RawVideo || mediaType == media.Tensor; {
-	case kind == output.Array && !pixels:
+	case kind.IsArray() && !pixels:
 		return fmt.Errorf("an array holds pixels, but the frames are %s; take the encoder out, or write a .tar", mediaType)
 	case kind.IsTar() && !pixels && extensionOf(mediaType) == "":
 		return fmt.Errorf("a shard holds pictures or arrays, but the frames are %s; put nvjpegenc or colorconv before framesink", mediaType)

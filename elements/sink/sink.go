@@ -52,7 +52,7 @@ type sink struct {
 }
 
 func open(e *element.Instance, s settings) (element.Sink, error) {
-	out, err := output.Open(s.parse(), e.Host().Job, output.Stage{Pipeline: e.PipelineName(), Name: e.Name(), Warn: e.Warn, Aside: e.Aside})
+	out, err := output.Open(s.parse(), e.Host().Job, output.Stage{Pipeline: e.PipelineName(), Name: e.Name(), Warn: e.Warn, InBackground: e.InBackground})
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (s *sink) SetCaps(caps media.Caps) error {
 	if err := cmp.Or(checkMedia(s.Settings, in), unreadable); err != nil {
 		return err
 	}
-	if (kind == output.Array || kind.IsTar()) && like.Extension == "" && like.Array.Format == nil {
+	if (kind.IsArray() || kind.IsTar()) && like.Extension == "" && like.Array.Format == nil {
 		return fmt.Errorf("an array holds RGB, BGR, RGBP, GRAY8 or GRAY16, but the frames are %s; put colorconv before framesink", s.reader.describeRaw())
 	}
 	if err := s.CheckSidecars(cmp.Or(like.Extension, ".npy")); err != nil && kind.IsTar() {

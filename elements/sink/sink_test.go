@@ -196,10 +196,10 @@ func TestARehearsalTouchesNoFile(t *testing.T) {
 	fixtures.Write(t, []byte("old"), "0")
 	fixtures.Write(t, []byte("old"), "1")
 	live := output.NewLive("cam")
-	if messages := launch(t, camera, "location={frame} max-bytes=1B", output.Job{Live: live, Rehearsal: true}); messages != "" {
+	if messages := launch(t, camera, "location={frame} max-bytes=1B", output.Job{Live: live, DryRun: true}); messages != "" {
 		t.Error(messages)
 	}
-	if messages := launch(t, camera, "location={frame}.jpg", output.Job{Rehearsal: true}); !strings.Contains(messages, "put nvjpegenc before") {
+	if messages := launch(t, camera, "location={frame}.jpg", output.Job{DryRun: true}); !strings.Contains(messages, "put nvjpegenc before") {
 		t.Errorf("raw frames as JPEG: %q", messages)
 	}
 	live.Close()

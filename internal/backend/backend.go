@@ -51,9 +51,9 @@ type Use struct {
 // concurrent use.
 type Stage struct {
 	Request
-	// Aside does work that the stage has handed to another goroutine, so that it can be measured.
-	Aside  func(work func())
-	report func(Use)
+	// InBackground does work that the stage has handed to another goroutine, so that it can be measured.
+	InBackground func(work func())
+	report       func(Use)
 
 	mu       sync.Mutex
 	reason   error
@@ -63,7 +63,7 @@ type Stage struct {
 // NewStage returns a stage that calls report, if not nil, the first time that
 // each back end has done some work.
 func NewStage(request Request, report func(Use)) *Stage {
-	return &Stage{Request: request, Aside: func(work func()) { work() }, report: report}
+	return &Stage{Request: request, InBackground: func(work func()) { work() }, report: report}
 }
 
 // WantsGPU reports whether the next piece of work should be tried on the GPU.

@@ -87,7 +87,7 @@ func (r *rig) work(name, location string, names ...string) Work {
 	found, err := inputs.Find(r.Context(), paths, inputs.Options{})
 	r.must(err)
 	inputs.Name(found.Inputs, nil, nil)
-	return Work{Pipeline: &c.Pipelines[0], Config: c, Files: found.Inputs, RecordedAs: records.Text(name), Heard: func(*worker.Result) {}}
+	return Work{Pipeline: &c.Pipelines[0], Config: c, Files: found.Inputs, RecordedAs: records.Text(name), OnResult: func(*worker.Result) {}}
 }
 
 func (r *rig) must(err error) {

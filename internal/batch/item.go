@@ -82,7 +82,7 @@ func (it *item) play(ctx context.Context) (err error) {
 	} else if it.outcome.Unwritable {
 		return errors.New(it.outcome.Error)
 	}
-	it.pass.Heard(&it.outcome.Result)
+	it.pass.OnResult(&it.outcome.Result)
 	it.jpeg = slices.ContainsFunc(it.outcome.Decodings, func(d element.Decoding) bool { return d.JPEG })
 	if it.jpeg {
 		it.fingerprint = it.stages.JPEGFingerprint(it.fingerprint)

@@ -39,8 +39,8 @@ type Work struct {
 	RecordedAs records.Text
 	// Meters, if set, has the number of each stage's meter, by stage name.
 	Meters map[string]int
-	// Heard is called with the result of each file.
-	Heard func(*worker.Result)
+	// OnResult is called with the result of each file.
+	OnResult func(*worker.Result)
 }
 
 // pass is one run of a queue through some Work, with what all its inputs share.

@@ -123,8 +123,8 @@ func (d *Decoders) markError(err error) error {
 	return err
 }
 
-// Join counts a file among those of its GPU, or among those that NVDEC has left to the cores.
-// One that spreads takes more threads than it was given, if others have no use for them.
+// Join adds a file to its GPU's scheduler, or to the count of files that NVDEC has refused. One that spreads takes more
+// threads than it was given, if others have no use for them.
 func (d *Decoders) Join(stage *backend.Stage, spreads bool) {
 	if stage.Choice == backend.CPU || d.Backend == backend.GPU && d.stream.Codec == JPEG { // nvJPEG takes no decode engine
 		return

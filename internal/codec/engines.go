@@ -126,7 +126,8 @@ type cores struct{ feeding, refused atomic.Int32 }
 
 var spareCores cores
 
-// share returns the threads for one more refused file. It leaves a core to every two that feed NVDEC.
+// share returns the threads for one more file that NVDEC cannot decode. One core is set aside for every two files that it
+// does.
 func (c *cores) share() (threads int, leave func()) {
 	spare := max(1, backend.Cores-int(c.feeding.Load()+1)/2)
 	return threadsAmong(spare, int(c.refused.Add(1))), func() { c.refused.Add(-1) }

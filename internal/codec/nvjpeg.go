@@ -10,6 +10,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/codec/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/imagefile"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/jpeg"
@@ -35,7 +36,7 @@ func jpegHardwareFor(stream *libav.Stream, request backend.Request) (func(lowLat
 		return nil, err
 	} else if !slices.Contains(jpeg.DecodedFormats, stream.Video.Format) {
 		return nil, fmt.Errorf("JPEG in the pixel format %s is not decoded on nvJPEG", stream.Pixels)
-	} else if stream.Margins != (libav.Margins{}) {
+	} else if stream.Margins != (bitstream.Margins{}) {
 		return nil, errors.New("JPEG that its container crops is not decoded on nvJPEG")
 	}
 	return func(bool) (Decoder, error) { return openJPEG(stream, request.Device) }, nil
@@ -53,7 +54,7 @@ func (j *jpegDecoder) Send(packet *libav.Packet, wanted bool) (err error) {
 	if packet == nil {
 		return nil
 	}
-	header, readable := bitstream.ReadJPEG(packet.Data())
+	header, readable := imagefile.ReadJPEG(packet.Data())
 	if err := j.check(packet, header, readable); err != nil {
 		return err
 	}
@@ -74,10 +75,10 @@ func (j *jpegDecoder) Send(packet *libav.Packet, wanted bool) (err error) {
 	return nil
 }
 
-func (j *jpegDecoder) check(packet *libav.Packet, header bitstream.JPEG, readable bool) error {
+func (j *jpegDecoder) check(packet *libav.Packet, header imagefile.JPEG, readable bool) error {
 	switch declared := j.stream.Video; {
 	// nvJPEG need not notice, and could leave in the picture what its memory held before.
-	case packet.Corrupt || !readable || header.Width*header.Height == 0 || !bitstream.EndsJPEG(packet.Data()[header.End:]):
+	case packet.Corrupt || !readable || header.Width*header.Height == 0 || !imagefile.EndsJPEG(packet.Data()[header.End:]):
 		return fmt.Errorf("%w (a JPEG picture is cut short, or its header cannot be read)", libav.ErrDamaged)
 	case !header.Quantisers || !header.Huffman && j.sawTables:
 		return errors.New("JPEG pictures that share their tables are not decoded on nvJPEG")
@@ -91,7 +92,7 @@ func (j *jpegDecoder) check(packet *libav.Packet, header bitstream.JPEG, readabl
 	return nil
 }
 
-func (j *jpegDecoder) decode(packet *libav.Packet, header bitstream.JPEG) (*frame.Picture, error) {
+func (j *jpegDecoder) decode(packet *libav.Packet, header imagefile.JPEG) (*frame.Picture, error) {
 	packet.DropFirst(header.Start)
 	if !header.Huffman {
 		if err := j.addTables.Rewrite(packet); err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/codec/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/imagefile"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
@@ -73,7 +74,7 @@ func refusalOf(stream *libav.Stream, packet *libav.Packet) error {
 	switch {
 	case stream.Codec == "hevc" && bitstream.HasDolbyColours(stream.Headers, packet.Data()):
 		return fmt.Errorf("%w (profile 5)", libav.ErrDolbyColours)
-	case stream.Codec == "webp" && bitstream.IsAnimatedWebP(packet.Data()):
+	case stream.Codec == "webp" && imagefile.IsAnimatedWebP(packet.Data()):
 		return fmt.Errorf("this is an animated WebP, which FFmpeg %s cannot decode", libav.Version())
 	}
 	return nil

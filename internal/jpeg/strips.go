@@ -69,7 +69,7 @@ func encodeStrips(stage *backend.Stage, p *frame.Picture, quality, atOnce int, e
 		work.Go(func() (err error) {
 			// The file is copied, because waiting with the encoder in hand could keep it from an earlier strip.
 			var file []byte
-			stage.Aside(func() { file, err = encode.file(rowsOf(p, top, min(j.rows, p.Height-top)), quality) })
+			stage.InBackground(func() { file, err = encode.file(rowsOf(p, top, min(j.rows, p.Height-top)), quality) })
 			if err != nil {
 				return err
 			}

@@ -57,7 +57,7 @@ func (w *arrays) begin(f Frame) error {
 		return err
 	}
 	a := &array{path: path, local: path, last: f.Identity, tensor: f.Array}
-	if storage.IsRemote(path) && !w.job.Rehearsal {
+	if storage.IsRemote(path) && !w.job.DryRun {
 		if a.spool, err = w.newSpool(); err == nil {
 			a.draft, a.local = spoolDraft{a.spool}, a.spool.Name()
 			_ = os.Remove(a.local) // so that not even a killed process leaves it
@@ -102,7 +102,7 @@ func (a *array) endClip() error {
 func (w *arrays) End() error {
 	a := w.open
 	defer w.Close()
-	if a == nil || w.job.Rehearsal { // a rehearsal may stop within a clip
+	if a == nil || w.job.DryRun { // a dry run may stop within a clip
 		return nil
 	} else if err := a.endClip(); err != nil {
 		return err

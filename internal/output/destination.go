@@ -47,7 +47,7 @@ func (d *destination) cannotWrite(path string, err error) error {
 // create starts a file that has been claimed. Unless it is remote, the draft is an io.WriterAt.
 func (d *destination) create(ctx context.Context, path string) (storage.Draft, error) {
 	switch {
-	case !d.job.Rehearsal:
+	case !d.job.DryRun:
 		draft, err := storage.Create(ctx, d.target(path), d.job.Mark)
 		return draft, d.cannotWrite(path, err)
 	case storage.IsRemote(path):
@@ -59,7 +59,7 @@ func (d *destination) create(ctx context.Context, path string) (storage.Draft, e
 
 // put writes a whole file that has been claimed.
 func (d *destination) put(ctx context.Context, path string, from io.Reader) error {
-	if d.job.Rehearsal {
+	if d.job.DryRun {
 		_, err := d.create(ctx, path)
 		return err
 	}
@@ -90,7 +90,7 @@ func (d *destination) putSidecars(ctx context.Context, path string) error {
 	return nil
 }
 
-// discarded is the draft of a rehearsal.
+// discarded is the draft of a dry run.
 type discarded struct{}
 
 func (discarded) Write(data []byte) (int, error)            { return len(data), nil }

@@ -52,7 +52,7 @@ func (w *files) Write(f Frame) (Entry, error) {
 		return Entry{}, err
 	}
 	// Writes to one path must keep their order. The first frame is written here too, so that a bad folder fails at once.
-	if w.Update || w.job.Rehearsal || !storage.IsRemote(path) && (w.count == 1 || len(f.Data) > maxCopied) {
+	if w.Update || w.job.DryRun || !storage.IsRemote(path) && (w.count == 1 || len(f.Data) > maxCopied) {
 		return Entry{Path: path, Row: -1}, w.store(context.Background(), path, f.Data)
 	}
 	return Entry{Path: path, Row: -1}, w.start(path, f.Data)
@@ -93,7 +93,7 @@ func (w *files) writeQueued() (err error) {
 	var f copiedFrame
 	write := func() { err = w.store(w.writing, f.path, f.data) }
 	for f = range w.queue {
-		w.stage.Aside(write)
+		w.stage.InBackground(write)
 		if err != nil {
 			return err
 		}

@@ -24,8 +24,8 @@ func check(t testing.TB, err error) {
 func openFiles(t testing.TB, folder string, update bool, stage Stage) *Sink {
 	location, err := template.Parse(template.Escape(folder) + "/{frame}.bin")
 	check(t, err)
-	if stage.Aside == nil {
-		stage.Aside = func(write func()) { write() }
+	if stage.InBackground == nil {
+		stage.InBackground = func(write func()) { write() }
 	}
 	sink, err := Open(Settings{Settings: rolling.Settings{Location: location, Update: update}}, Job{}, stage)
 	check(t, err)
@@ -41,7 +41,7 @@ func TestFramesAreWrittenSideBySideFromCopies(t *testing.T) {
 	var begun sync.WaitGroup
 	begun.Add(writesAtOnce)
 	proceed := make(chan struct{})
-	files := openFiles(t, folder, false, Stage{Aside: func(write func()) {
+	files := openFiles(t, folder, false, Stage{InBackground: func(write func()) {
 		begun.Done()
 		<-proceed
 		write()

@@ -2,14 +2,13 @@ package output
 
 import (
 	"errors"
+	"path/filepath"
+	"strings"
 
 	"github.com/framepipe/framepipe/internal/output/template"
 )
 
 // Kind is the format in which a location is written.
-//
-// A new format needs a Kind, a case in KindOf and in newWriter, and a file with its writer. If it takes
-// only some frames, the caps for that are in elements/sink.
 type Kind int
 
 // The kinds.
@@ -26,8 +25,14 @@ const (
 	Stdout
 )
 
+// IsArray reports whether the kind stacks all of an input's frames in one file. They must be raw and of one shape, and the input must end.
+func (k Kind) IsArray() bool { return k == Array }
+
 // IsTar reports whether the kind is shards.
 func (k Kind) IsTar() bool { return k == OwnTar || k == PooledTar }
+
+// IsArrayFile reports whether a path has the extension of a kind that IsArray.
+func IsArrayFile(path string) bool { return strings.EqualFold(filepath.Ext(path), ".npy") }
 
 // KindOf tells how a location is written.
 func KindOf(location *template.Template) Kind {
@@ -78,7 +83,7 @@ func CheckLocation(text string) error {
 	switch kind, ofOneFrame := KindOf(location), location.Has(template.Frame, template.Time, template.Clip, template.Count); {
 	case !kind.IsTar() && location.Has(template.Shard):
 		return errors.New("{shard} is only for a location that ends in .tar")
-	case kind == Array && ofOneFrame:
+	case kind.IsArray() && ofOneFrame:
 		return errors.New("an array holds a whole input, so its path cannot have {frame}, {time}, {clip} or {n}; write one such as {name}.npy")
 	case kind.IsTar() && ofOneFrame:
 		return errors.New("a shard holds many frames, so its path cannot have {frame}, {time}, {clip} or {n}; write one such as {shard:06}.tar")

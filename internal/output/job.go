@@ -15,8 +15,8 @@ type Job struct {
 	Run *Run
 	// Live makes the sink write every frame as part of that live input's output.
 	Live *Live
-	// Rehearsal asks for a dry run: the sink checks all that it can, but touches no file and calls nothing in the Job.
-	Rehearsal bool
+	// DryRun asks for a dry run: the sink checks all that it can, but touches no file and calls nothing in the Job.
+	DryRun bool
 
 	// Claim is asked before each file is begun, and an error from it fails the sink. By default, a path
 	// may be written once in a Run.

@@ -48,7 +48,7 @@ func (l *liveWriter) end() error {
 var errLiveInBatch = errors.New("this was taken for a file, but comes at a camera's pace; set nvdecsrc's realtime for a camera, or download a file first")
 
 func (s *Sink) writeLive(f Frame) error {
-	if s.job.Rehearsal {
+	if s.job.DryRun {
 		return s.checkEndless()
 	}
 	if s.job.Live == nil && (s.live.Writer == nil || f.Name != s.live.name) {

@@ -77,7 +77,7 @@ func (s Settings) CheckLive() error {
 // checkEndless allows shards without {name}, since under gst-launch there is only one input.
 func (s Settings) checkEndless() error {
 	switch kind := s.Kind(); {
-	case kind == Array:
+	case kind.IsArray():
 		return errors.New("an array is written when its input ends, and a live input does not; write shards, such as {name}-{shard:06}.tar, or a file for each frame")
 	case storage.IsRemote(s.Location.String()):
 		return errors.New("live output cannot go to s3://; write to a folder, and copy from there")

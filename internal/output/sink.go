@@ -30,8 +30,8 @@ type Stage struct {
 	Pipeline, Name string
 	// Warn reports a problem that does not stop the sink.
 	Warn func(string)
-	// Aside runs each background write, so that the stage can measure it.
-	Aside func(work func())
+	// InBackground runs each background write, so that the stage can measure it.
+	InBackground func(work func())
 }
 
 // Sink writes the frames of one stage, one at a time.
@@ -49,8 +49,8 @@ type Sink struct {
 func Open(settings Settings, job Job, stage Stage) (_ *Sink, err error) {
 	row := slices.Concat(job.PathAndName, job.Labels)
 	job.Run = cmp.Or(job.Run, &Run{})
-	if job.Rehearsal {
-		job = Job{Run: job.Run, Live: job.Live, Rehearsal: true}
+	if job.DryRun {
+		job = Job{Run: job.Run, Live: job.Live, DryRun: true}
 	}
 	if job.Claim == nil {
 		job.Claim = job.Run.Claim
@@ -65,14 +65,14 @@ func Open(settings Settings, job Job, stage Stage) (_ *Sink, err error) {
 		}
 	}
 	s.Sidecars = slices.Clone(s.Sidecars)
-	// A rehearsal without a row cannot know the columns.
-	if err := shard.Fill(s.Sidecars, row); err != nil && (row != nil || !job.Rehearsal) {
+	// A dry run without a row cannot know the columns.
+	if err := shard.Fill(s.Sidecars, row); err != nil && (row != nil || !job.DryRun) {
 		return nil, err
 	}
 	if s.writer, err = newWriter(&s.destination); err != nil {
 		return nil, err
 	}
-	if job.Live != nil && !job.Rehearsal && s.kind != Stdout {
+	if job.Live != nil && !job.DryRun && s.kind != Stdout {
 		if err := s.openLive(job.Live.Store); err != nil {
 			return nil, err
 		}
@@ -104,7 +104,7 @@ func (s *Sink) Write(f Frame) error {
 		s.checked = f.Input
 	}
 	e, err := s.writer.Write(f)
-	if err != nil || s.job.Rehearsal {
+	if err != nil || s.job.DryRun {
 		return err
 	}
 	s.job.Run.add(1, int64(len(f.Data)))
@@ -154,13 +154,13 @@ func (s *Shape) String() string {
 // KeepsShape reports whether all raw frames of an input must have one Shape. A Receiver is told
 // the size of each frame, so its frames may differ.
 func (s *Sink) KeepsShape() bool {
-	return s.kind == Array || s.kind == Stdout && s.job.Receiver == nil
+	return s.kind.IsArray() || s.kind == Stdout && s.job.Receiver == nil
 }
 
 // FirstShape returns the shape to which frames must be fitted, given that of the input's first frame
 // in this sink. A live input keeps its shape when an edit replaces the sink.
 func (s *Sink) FirstShape(own *Shape) *Shape {
-	if s.job.Live == nil || s.job.Rehearsal {
+	if s.job.Live == nil || s.job.DryRun {
 		return own
 	}
 	first, _ := s.job.Live.shapes.LoadOrStore(s.stage.Name, own)
@@ -170,7 +170,7 @@ func (s *Sink) FirstShape(own *Shape) *Shape {
 // JoinStream is called before an input's first raw frame. It refuses a shape that differs from
 // that of the frames on standard output so far.
 func (s *Sink) JoinStream(input string, shape *Shape) error {
-	if s.kind != Stdout || s.job.Rehearsal {
+	if s.kind != Stdout || s.job.DryRun {
 		return nil
 	}
 	return s.job.JoinStream(Stream{Pipeline: s.stage.Pipeline, Sink: s.stage.Name, Input: input, Shape: shape.String()})

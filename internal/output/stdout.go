@@ -26,7 +26,7 @@ var processStdout = sync.OnceValues(func() (io.Writer, error) {
 })
 
 func newStdout(d *destination) (writer, error) {
-	if d.job.Rehearsal || d.job.Receiver != nil {
+	if d.job.DryRun || d.job.Receiver != nil {
 		return stdout{d, io.Discard}, nil
 	} else if d.job.Stdout != nil {
 		return stdout{d, d.job.Stdout}, nil

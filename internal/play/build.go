@@ -97,7 +97,7 @@ func (b *Builder) add(stage *config.Stage) (*gst.Element, error) {
 	}
 	added, err := b.Add(stage.Element.Factory, stage.Name, slices.Concat(defaults, stage.Values)...)
 	if err == nil && b.DryRun {
-		element.Give(added, element.Host{Job: output.Job{Rehearsal: true}})
+		element.Give(added, element.Host{Job: output.Job{DryRun: true}})
 	}
 	return added, err
 }
@@ -154,7 +154,7 @@ func Link(from, to Node) error {
 
 // Give hands a host to every stage that has been added. Stock elements ignore it.
 func (b *Builder) Give(host element.Host) {
-	host.Job.Rehearsal = b.DryRun
+	host.Job.DryRun = b.DryRun
 	for _, n := range b.Stages {
 		element.Give(n.Element, host)
 	}

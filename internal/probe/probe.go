@@ -120,7 +120,7 @@ func video(ctx context.Context, path string, stream int, live bool, options Opti
 	if live {
 		read = describeCamera
 	}
-	s, err := read(ctx, path, stage, file.Options{Stream: stream, Threads: codec.Threads(1), Straight: options.Decode, Certificate: options.Certificate})
+	s, err := read(ctx, path, stage, file.Options{Stream: stream, Threads: codec.Threads(1), DecodesAll: options.Decode, Certificate: options.Certificate})
 	if err != nil {
 		return nil, err
 	}

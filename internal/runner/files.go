@@ -38,7 +38,7 @@ func (r *Runner) setFiles(p *pipelineState, files []*inputs.Input) {
 		RecordedAs: p.listing.recordedAs, Finite: maps.Clone(p.knownFiles), Meters: p.Stats.MeterIDs(),
 	}
 	observer := stats.Observer{Pipeline: p.Stats}
-	work.Heard = func(result *worker.Result) {
+	work.OnResult = func(result *worker.Result) {
 		for _, use := range result.Uses {
 			observer.Used(use.Stage, use.Use)
 		}

@@ -52,12 +52,10 @@ func (p *pipelineState) describe(readings map[int]pipeline.Reading) report.Pipel
 
 // totals does not need the lock.
 func (r *Runner) totals() report.Totals {
-	files, others := r.batch.Totals(), r.host.Job.Run
-	return report.Totals{
-		Done: files.Done, Skipped: files.Skipped, Failed: files.Failed, Unfinished: files.Unfinished, Warned: files.Warned, Share: files.Share,
-		Frames: files.Frames + others.Frames.Load(), Bytes: files.Bytes + others.Bytes.Load(),
-		Unlisted: files.Unlisted, Pruned: files.Pruned, PrunedFiles: files.PrunedFiles,
-	}
+	totals, live := r.batch.Totals(), r.host.Job.Run
+	totals.Frames += live.Frames.Load()
+	totals.Bytes += live.Bytes.Load()
+	return totals
 }
 
 // summarize ends the run's statistics. A run whose reader has left says nothing, as is usual in a shell pipeline.

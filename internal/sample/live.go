@@ -20,7 +20,7 @@ type Verdict int
 // The verdicts. Outside is before the start, and Ended at or after the end.
 const (
 	Outside Verdict = iota
-	Passed
+	Skipped
 	Chosen
 	Ended
 )
@@ -56,7 +56,7 @@ func (l *Live) Judge(s *Spec, index int64, at time.Duration, key bool) Verdict {
 	if chosen {
 		return Chosen
 	}
-	return Passed
+	return Skipped
 }
 
 // reached is the latest time, in seconds, that a frame counts as being at. The half

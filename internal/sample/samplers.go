@@ -65,7 +65,7 @@ func (w window) every(step int64, keysOnly bool) iter.Seq[int64] {
 func (w window) atRate(start, rate *big.Rat) iter.Seq[int64] {
 	return func(yield func(int64) bool) {
 		for index, found := w.first, w.holds(w.first); found && yield(index); {
-			// This frame has answered every k up to its own time.
+			// This frame covers every sample time up to its own.
 			m, _ := w.At(index)
 			due := w.seconds(m.Time)
 			k := floor(due.Add(due, tolerance).Sub(due, start).Mul(due, rate))

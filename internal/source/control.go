@@ -65,7 +65,7 @@ func (c *Control) Retune(s Settings) {
 	defer c.mu.Unlock()
 	c.retuned = &s
 	if latest := c.latest(); latest != nil {
-		latest.retune(s)
+		latest.applySettings(s)
 	}
 }
 
@@ -100,7 +100,7 @@ func (c *Control) attach(s *Source) {
 	defer c.mu.Unlock()
 	c.running = append(c.running, s)
 	if c.retuned != nil {
-		s.retune(*c.retuned)
+		s.applySettings(*c.retuned)
 	}
 }
 

@@ -80,7 +80,7 @@ func (s Settings) forCamera() camera.Settings {
 
 func (s Settings) forFile() file.Options {
 	return file.Options{
-		Stream: s.Stream, Threads: cmp.Or(s.Threads, s.CPUThreads, codec.Threads(1)), Spreads: s.Threads == 0,
+		Stream: s.Stream, Threads: cmp.Or(s.Threads, s.CPUThreads, codec.Threads(1)), UsesIdleDecoders: s.Threads == 0,
 		Sample: s.spec(), Certificate: s.Certificate, Timeout: s.Timeout,
 	}
 }

@@ -49,7 +49,7 @@ type Source struct {
 	// reader is nil for a URL that has yet to be opened as a file.
 	reader reader
 
-	// sought is where a seek went before then.
+	// sought is the target of a seek that was made before the reader was opened.
 	sought time.Duration
 	// begun is set at the first frame or seek, and reported at the first end.
 	begun, reported bool
@@ -193,7 +193,7 @@ func (s *Source) Select(spec sample.Spec) error {
 	if err := settings.Check(); err != nil {
 		return s.named(err)
 	}
-	s.retune(settings)
+	s.applySettings(settings)
 	if finite, is := reader.(finiteReader); is {
 		s.begun, s.reported = false, false
 		return s.named(finite.Select(settings.spec()))
@@ -202,7 +202,7 @@ func (s *Source) Select(spec sample.Spec) error {
 	return nil
 }
 
-func (s *Source) retune(to Settings) {
+func (s *Source) applySettings(to Settings) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	to.Control = s.settings.Control

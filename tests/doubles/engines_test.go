@@ -38,7 +38,7 @@ type seen struct {
 }
 
 // oneCore is how nvdecsrc reads every frame when its share of the machine is one core.
-var oneCore = stages.Options{Threads: 1, Spreads: true}
+var oneCore = stages.Options{Threads: 1, UsesIdleDecoders: true}
 
 func readAll(ctx context.Context, path string, choice backend.Choice) (frames []seen, err error) {
 	_, err = stages.Decode(ctx, path, stages.On(choice), oneCore, func(f sample.Frame) error {

@@ -18,7 +18,7 @@ import (
 
 const testLimit = 3 * time.Minute
 
-// The longest tests go first, so that they do not end alone. A rehearsal leaves them to 'make test'.
+// The longest tests go first, so that they do not end alone. A dry run leaves them to 'make test'.
 var longTests = []string{"TestEverySamplerGivesTheFramesOfAFullDecode", "TestMemoryIsFlatWithoutCollection"}
 
 // conformance gives each test, with its subtests, a process of its own.

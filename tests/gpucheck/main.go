@@ -83,7 +83,7 @@ func main() {
 	}
 	table := c.String()
 	if c.rehearse {
-		table = "This is a rehearsal. Its figures say nothing of a GPU.\n" + table
+		table = "This is a dry run. Its figures say nothing of a GPU.\n" + table
 	}
 	if err := os.WriteFile(filepath.Join(c.logs, summaryFile), []byte(table), 0o644); err != nil {
 		log.Print(err)

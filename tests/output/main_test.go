@@ -88,7 +88,7 @@ func succeed(t *testing.T, line string, job ...output.Job) {
 }
 
 func dryRun(job output.Job) output.Job {
-	job.Rehearsal = true
+	job.DryRun = true
 	return job
 }
 

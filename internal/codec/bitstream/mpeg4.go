@@ -58,7 +58,9 @@ func newMPEG4(box []byte) *mpeg4 {
 }
 
 // DiffersByThreads reports whether libavcodec's frames of a stream may depend on its number of threads, as those of interlaced MPEG-4 do.
-func DiffersByThreads(codec string, box []byte) bool { return codec == "mpeg4" && newMPEG4(box).perSecond == 0 }
+func DiffersByThreads(codec string, box []byte) bool {
+	return codec == "mpeg4" && newMPEG4(box).perSecond == 0
+}
 
 func (m *mpeg4) Carried() []byte { return m.carried }
 

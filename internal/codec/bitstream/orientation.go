@@ -1,6 +1,9 @@
 package bitstream
 
-import "github.com/framepipe/framepipe/internal/frame"
+import (
+	"github.com/framepipe/framepipe/internal/codec/imagefile"
+	"github.com/framepipe/framepipe/internal/frame"
+)
 
 // OrientationTag is what a packet says of the orientation. The zero value says nothing.
 type OrientationTag struct {
@@ -21,14 +24,14 @@ func ReadOrientation(codec string, box, packet []byte) OrientationTag {
 	case "hevc":
 		return hevcOrientation(box, packet)
 	case "mjpeg":
-		header, _ := ReadJPEG(packet)
+		header, _ := imagefile.ReadJPEG(packet)
 		return OrientationTag{Stated: true, orientation: header.Orientation}
 	case "png":
-		return OrientationTag{Stated: true, orientation: PNGOrientation(packet)}
+		return OrientationTag{Stated: true, orientation: imagefile.PNGOrientation(packet)}
 	case "webp":
-		return OrientationTag{Stated: true, orientation: webPOrientation(packet)}
+		return OrientationTag{Stated: true, orientation: imagefile.WebPOrientation(packet)}
 	case "tiff":
-		return OrientationTag{Stated: true, orientation: EXIFOrientation(packet)}
+		return OrientationTag{Stated: true, orientation: imagefile.EXIFOrientation(packet)}
 	}
 	return OrientationTag{}
 }

@@ -122,3 +122,19 @@ func readPixelAspect(b *bits) frame.Ratio {
 	}
 	return frame.Ratio{}
 }
+
+// Margins are the pixels to leave out at each edge.
+type Margins struct{ Top, Bottom, Left, Right int }
+
+// Within returns the part of a picture that is shown, or all of it if none would be. As in
+// ffmpeg, that part is moved up and left to where a chroma sample begins.
+func (m Margins) Within(shape frame.Shape) image.Rectangle {
+	size, origin := image.Pt(shape.Width-m.Left-m.Right, shape.Height-m.Top-m.Bottom), image.Pt(m.Left, m.Top)
+	if size.X <= 0 || size.Y <= 0 {
+		return image.Rect(0, 0, shape.Width, shape.Height)
+	}
+	for _, c := range shape.Format.Components {
+		origin = image.Pt(origin.X>>c.ShiftX<<c.ShiftX, origin.Y>>c.ShiftY<<c.ShiftY)
+	}
+	return image.Rectangle{Max: size}.Add(origin)
+}

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/framepipe/framepipe/internal/codec/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/imagefile"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
@@ -22,9 +22,9 @@ type Frame struct {
 	// Packet is the Number of the packet that the frame came with.
 	Packet int
 	Key    bool
-	// Concealed reports that the decoder papered over damage, and Unfounded that it
+	// Concealed reports that the decoder papered over damage, and MissingReference that it
 	// lacked a reference frame. With threads, either may be of a frame a little later.
-	Concealed, Unfounded bool
+	Concealed, MissingReference bool
 }
 
 // Release releases the picture, if there is one.
@@ -103,7 +103,7 @@ func (d *Decoder) Send(p *Packet) error {
 			d.excused++
 		}
 		if d.context.codec_id == C.AV_CODEC_ID_PGM {
-			d.pgmBits = bitstream.PGMBits(p.Data())
+			d.pgmBits = imagefile.PGMBits(p.Data())
 		}
 		if p.Midway { // the references that it lacks go unreported
 			C.fp_av_clear_pictures(d.context)
@@ -143,7 +143,7 @@ func (d *Decoder) Receive() (f Frame, ready bool, err error) {
 		storage.Free()
 	}
 	faults := C.fp_av_take_faults(d.faults)
-	f.Concealed, f.Unfounded, d.recovering = f.Concealed || faults.concealed != 0, faults.missing != 0 && !d.recovering, false
+	f.Concealed, f.MissingReference, d.recovering = f.Concealed || faults.concealed != 0, faults.missing != 0 && !d.recovering, false
 	return f, err == nil, err
 }
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/framepipe/framepipe/internal/codec/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/imagefile"
 )
 
 func isPNG(codec C.enum_AVCodecID) bool {
@@ -22,7 +22,7 @@ func inflatedChunks(codec C.enum_AVCodecID, data []byte) [][]byte {
 	if codec == C.AV_CODEC_ID_PNG {
 		data = data[min(signature, len(data)):]
 	}
-	return bitstream.InflatedChunks(data)
+	return imagefile.InflatedChunks(data)
 }
 
 // hideInflated gives those chunks a name that a decoder passes over.

@@ -6,7 +6,6 @@ import "C"
 import (
 	"cmp"
 	"encoding/binary"
-	"image"
 	"math"
 	"time"
 	"unsafe"
@@ -27,7 +26,7 @@ type Stream struct {
 	// Number is its place among the file's video streams.
 	Number int
 	// Margins are what the container crops from each picture. Video's size includes them.
-	Margins Margins
+	Margins bitstream.Margins
 	// Refusal, if set, is why no decoder may be given the stream.
 	Refusal error
 	// TimeBase is the seconds that a Timestamp counts.
@@ -100,29 +99,13 @@ func (s *Stream) PixelAspect(stated frame.Ratio) frame.Ratio {
 	return cmp.Or(stated, frame.Square)
 }
 
-// Margins are the pixels to leave out at each edge.
-type Margins struct{ Top, Bottom, Left, Right int }
-
-func marginsOf(s *C.AVStream) Margins {
+func marginsOf(s *C.AVStream) bitstream.Margins {
 	words := (*[16]byte)(C.fp_av_cropping(s))
 	if words == nil {
-		return Margins{}
+		return bitstream.Margins{}
 	}
 	word := func(i int) int { return int(binary.LittleEndian.Uint32(words[4*i:])) }
-	return Margins{word(0), word(1), word(2), word(3)}
-}
-
-// Within returns the part of a picture that is shown, or all of it if none would be. As in
-// ffmpeg, that part is moved up and left to where a chroma sample begins.
-func (m Margins) Within(shape frame.Shape) image.Rectangle {
-	size, origin := image.Pt(shape.Width-m.Left-m.Right, shape.Height-m.Top-m.Bottom), image.Pt(m.Left, m.Top)
-	if size.X <= 0 || size.Y <= 0 {
-		return image.Rect(0, 0, shape.Width, shape.Height)
-	}
-	for _, c := range shape.Format.Components {
-		origin = image.Pt(origin.X>>c.ShiftX<<c.ShiftX, origin.Y>>c.ShiftY<<c.ShiftY)
-	}
-	return image.Rectangle{Max: size}.Add(origin)
+	return bitstream.Margins{Top: word(0), Bottom: word(1), Left: word(2), Right: word(3)}
 }
 
 // Close frees the description, once its decoders are closed.

@@ -19,7 +19,8 @@ import (
 // Class defines an element whose settings are an S. Each time the element starts,
 // a copy of its settings goes to whichever of the three constructors is set.
 type Class[S any] struct {
-	// Title, Category and Summary are what gst-inspect shows.
+	// Title, Category and Summary are what gst-inspect shows. A Category with "Encoder" or "Scaler" also tells other stages
+	// that the element is one.
 	Name, Title, Category, Summary string
 	// Advice is what 'pipeline bench' suggests when the element is the bottleneck.
 	Advice string

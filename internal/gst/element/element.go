@@ -119,8 +119,8 @@ func fpStop(element *C.GstElement) C.gboolean {
 type Meter interface {
 	// Work runs work, and counts both its wall time and its CPU time.
 	Work(work func())
-	// Aside runs work that some other counted work waits for, and counts only its CPU time.
-	Aside(work func())
+	// InBackground runs work that some other counted work waits for, and counts only its CPU time.
+	InBackground(work func())
 	Used(backend.Use)
 	SourceStarted(Source)
 	SourceStopped(Source)
@@ -128,17 +128,17 @@ type Meter interface {
 
 type noMeter struct{}
 
-func (noMeter) Work(work func())     { work() }
-func (noMeter) Aside(work func())    { work() }
-func (noMeter) Used(backend.Use)     {}
-func (noMeter) SourceStarted(Source) {}
-func (noMeter) SourceStopped(Source) {}
+func (noMeter) Work(work func())         { work() }
+func (noMeter) InBackground(work func()) { work() }
+func (noMeter) Used(backend.Use)         {}
+func (noMeter) SourceStarted(Source)     {}
+func (noMeter) SourceStopped(Source)     {}
 
 // SetMeter attaches a meter to an element that is not yet playing.
 func (e *Instance) SetMeter(meter Meter) { e.meter = meter }
 
-// Aside runs work for a goroutine that the element started, and counts it as the element's.
-func (e *Instance) Aside(work func()) { e.meter.Aside(work) }
+// InBackground runs work for a goroutine that the element started, and counts it as the element's.
+func (e *Instance) InBackground(work func()) { e.meter.InBackground(work) }
 
 // Name is the element's name in its pipeline.
 func (e *Instance) Name() string { return takeString(C.gst_object_get_name(&e.self.object)) }

@@ -12,18 +12,18 @@ import (
 	"github.com/framepipe/framepipe/internal/gst/media"
 )
 
-// Filter makes one buffer of each picture. Transform is called on several goroutines at once,
-// and the results are pushed in order. No other method runs at the same time as another.
+// Filter makes one buffer of each picture. Transform is called on several goroutines at once, so it can keep no state from
+// frame to frame. The results are pushed in order. No other method runs at the same time as another.
 type Filter interface {
 	// NewInput marks the start of another stream.
 	NewInput()
-	// Turns reports whether the filter rotates that stream upright. If it does, Negotiate gets the
+	// AppliesOrientation reports whether the filter rotates that stream upright. If it does, Negotiate gets the
 	// orientation, and downstream's tag becomes rotate-0. Since the tag may come after the caps,
 	// Negotiate is then called only when a buffer or a gap arrives.
-	Turns() bool
+	AppliesOrientation() bool
 	// Negotiate prepares for pictures of that kind, and sets the output's caps.
 	Negotiate(in frame.Video) error
-	// Transform borrows the picture.
+	// Transform borrows the picture. An empty buffer drops the frame.
 	Transform(*frame.Picture) (media.Buffer, error)
 	Close()
 }

@@ -29,7 +29,7 @@ func fpFilterEvent(pad *C.GstPad, parent *C.GstObject, event *C.GstEvent) C.gboo
 	case C.GST_EVENT_STREAM_START:
 		f.flow.CompareAndSwap(C.GST_FLOW_EOS, C.GST_FLOW_OK)
 		f.held.drop()
-		f.turns = f.Turns()
+		f.turns = f.AppliesOrientation()
 		f.tags, f.stale = orientationTags{}, f.turns
 		f.NewInput()
 	case C.GST_EVENT_SEGMENT:

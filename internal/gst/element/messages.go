@@ -61,7 +61,7 @@ func (e *Instance) NewStage(request backend.Request) *backend.Stage {
 			e.Inform(onCPU + use.Reason)
 		}
 	})
-	stage.Aside = e.Aside
+	stage.InBackground = e.InBackground
 	return stage
 }
 

@@ -135,18 +135,18 @@ func (e *Instance) pushCaps(text string) error {
 // Consumers says what the branches after an element do if the frame size changes
 // mid-stream. Caps cannot tell, since a sink of raw bytes accepts anything.
 type Consumers struct {
-	// Fixed is set if one would fail or be garbled, as a muxer or a stock sink of raw bytes would.
-	Fixed bool
-	// Fitting is set if one ends in a sink that has called KeepOneShape.
-	Fitting bool
-	// Flexible is set if one takes each frame at its own size.
-	Flexible bool
+	// NeedsOneSize is set if one would fail or be garbled, as a muxer or a stock sink of raw bytes would.
+	NeedsOneSize bool
+	// PadsToFirstSize is set if one ends in a sink that has called KeepOneShape.
+	PadsToFirstSize bool
+	// TakesAnySize is set if one takes each frame at its own size.
+	TakesAnySize bool
 }
 
 // Consumers follows every branch downstream, to its end or to the next scaler.
 func (e *Instance) Consumers() Consumers {
 	found := C.fp_consumers(e.srcPad)
-	return Consumers{Fixed: found.fixed != 0, Fitting: found.fitting != 0, Flexible: found.flexible != 0}
+	return Consumers{NeedsOneSize: found.fixed != 0, PadsToFirstSize: found.fitting != 0, TakesAnySize: found.flexible != 0}
 }
 
 // KeepOneShape says whether a sink fits raw frames into the shape of the first.

@@ -79,8 +79,8 @@ func (m *Meter) Measure(stage *gst.Element, metering Metering) {
 // Exempt stops the time spent in an element that is not a stage from counting towards the stage before it.
 func Exempt(element *gst.Element) { C.fp_meter_attach(nil, native(element), 0) }
 
-func (g gauge) Work(work func())  { g.count(work, true) }
-func (g gauge) Aside(work func()) { g.count(work, false) }
+func (g gauge) Work(work func())         { g.count(work, true) }
+func (g gauge) InBackground(work func()) { g.count(work, false) }
 
 // count keeps the goroutine on its thread, so that the thread's CPU time is that of the work.
 func (g gauge) count(work func(), withWallTime bool) {

@@ -26,6 +26,7 @@ type WriteLog struct {
 	err error
 }
 
+// writeLogExtension cannot change, since a killed run of an earlier release may have left such files.
 const writeLogExtension = ".trail"
 
 // A path that was free is removed with the input. For a used one, only the temporary and staged files are.

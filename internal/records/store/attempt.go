@@ -37,11 +37,11 @@ type Attempt struct {
 	Work
 	// Mark is part of the names of its temporary files, staged files and write log.
 	Mark string
-	// ReplacesFiles is set once any existing file gives way to the attempt. Its local files are then staged.
+	// ReplacesFiles is set once the attempt replaces any existing file. Its local files are then staged.
 	ReplacesFiles bool
 
 	store *Store
-	// replaced has the ID of each index entry that gives way to the attempt.
+	// replaced has the ID of each index entry that the attempt replaces.
 	replaced map[records.Key]int64
 	// shared are files of those records that it has overwritten at a path which all inputs share. No record will list them.
 	shared []string
@@ -147,7 +147,7 @@ func (a *Attempt) Discard(ctx context.Context, interrupted bool) error {
 	return nil
 }
 
-// lossesOfOthers makes each replaced record, other than the input's own, lose what it has at the input's locations.
+// lossesOfOthers lists the files to drop from the records of other inputs: those at this input's locations.
 func (a *Attempt) lossesOfOthers() (losses []entryLoss) {
 	for key, id := range a.replaced {
 		if key != a.Key {

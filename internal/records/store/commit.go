@@ -11,10 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/records"
-	"github.com/framepipe/framepipe/internal/records/index"
 	"github.com/framepipe/framepipe/internal/records/journal"
 	"github.com/framepipe/framepipe/internal/records/plan"
+	"github.com/framepipe/framepipe/internal/source/index"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
@@ -138,7 +139,7 @@ func (s *Store) Commit(ctx context.Context, outcomes []*Outcome, shards []*Shard
 // addSizes fills in the sizes of an outcome's arrays and shards.
 func (s *Store) addSizes(ctx context.Context, o *Outcome, shards []*Shard) {
 	for _, files := range o.Files {
-		if extension := strings.ToLower(filepath.Ext(files.Last())); extension != ".npy" && extension != ".tar" {
+		if last := files.Last(); !output.IsArrayFile(last) && !strings.EqualFold(filepath.Ext(last), ".tar") {
 			continue
 		}
 		for recorded := range records.Expand([]records.Series{files}) {

@@ -95,7 +95,7 @@ func (d *decoder) step(ctx context.Context) error {
 	}
 	f, err := d.pass.Next(ctx)
 	switch {
-	case err == nil && (f.Concealed || f.Unfounded) && !d.tolerates(libav.ErrDamaged):
+	case err == nil && (f.Concealed || f.MissingReference) && !d.tolerates(libav.ErrDamaged):
 		f.Release()
 		d.abandon()
 	case err == nil:

@@ -30,8 +30,8 @@ type plan struct {
 	held int
 }
 
-func newPlan(m index.Frame) *plan {
-	return &plan{origin: m.Origin, last: m.Last, decodedRange: m.Range}
+func newPlan(info index.Frame) *plan {
+	return &plan{origin: info.Origin, last: info.Last, decodedRange: info.Range}
 }
 
 // since counts the wanted frames from an index on.
@@ -43,12 +43,12 @@ func (p *plan) since(frame int64) int {
 // admits reports whether a frame is better added to the plan than given a new one.
 // inClip is set for all but a clip's first frame, and serial where no other decoder
 // could work meanwhile.
-func (p *plan) admits(frame int64, m index.Frame, inClip, serial bool, frameBytes int) bool {
-	behind, length, gap := p.since(frame), p.last-p.origin+1, m.Origin-p.last-1
+func (p *plan) admits(frame int64, info index.Frame, inClip, serial bool, frameBytes int) bool {
+	behind, length, gap := p.since(frame), p.last-p.origin+1, info.Origin-p.last-1
 	switch {
-	case m.Range != p.decodedRange || m.Origin < p.origin || len(p.picks) >= maxRunPicks || behind > 1 && behind*frameBytes > budget.heldFrames:
+	case info.Range != p.decodedRange || info.Origin < p.origin || len(p.picks) >= maxRunPicks || behind > 1 && behind*frameBytes > budget.heldFrames:
 		return false
-	case m.Origin == p.origin:
+	case info.Origin == p.origin:
 		return true
 	case inClip:
 		return gap <= index.MaxClipGap
@@ -57,11 +57,11 @@ func (p *plan) admits(frame int64, m index.Frame, inClip, serial bool, frameByte
 	}
 }
 
-func (p *plan) add(pick pick, m index.Frame) {
+func (p *plan) add(pick pick, info index.Frame) {
 	if at, found := slices.BinarySearch(p.wanted, pick.Index); !found {
 		p.wanted = slices.Insert(p.wanted, at, pick.Index)
 	}
-	p.picks, p.last, p.held = append(p.picks, pick), max(p.last, m.Last), max(p.held, p.since(pick.Index))
+	p.picks, p.last, p.held = append(p.picks, pick), max(p.last, info.Last), max(p.held, p.since(pick.Index))
 }
 
 // step is a packet to feed, or the packet of a frame to expect.
@@ -91,17 +91,17 @@ func (p *plan) steps(x *index.Index) (feed, expect []step) {
 		return step{packet: packet, wanted: wanted, frame: frame}
 	}
 	// Going backwards shows which pictures, leading or not, a wanted one can refer to.
-	var leadingNeeded, spare bool
+	var leadingNeeded, unreferenced bool
 	unused := bitstream.AllEarlier
 	for number := p.last; number >= p.origin; number-- {
 		r := &x.Packets()[number]
 		s := stepOf(number, int64(r.Frame))
-		spare, unused = unused.Back()
+		unreferenced, unused = unused.Back()
 		switch {
 		case s.wanted || p.decodedRange != nil:
 			feed, unused = append(feed, s), unused&r.Picture.Unused
-		case r.Picture.Disposable, r.Picture.Leading && !leadingNeeded, spare && r.Picture.Optional:
-		case spare && r.Picture.StandIn != 0 && x.Decoders.Backend == backend.CPU: // they have not been tried on NVDEC
+		case r.Picture.Disposable, r.Picture.Leading && !leadingNeeded, unreferenced && r.Picture.Optional: // no wanted frame needs it
+		case unreferenced && r.Picture.StandIn != 0 && x.Decoders.Backend == backend.CPU: // they have not been tried on NVDEC
 			s.standIn = true
 			feed = append(feed, s)
 		default:

@@ -32,13 +32,13 @@ type planner struct {
 	// queue is closed after its last item, when err has been set.
 	queue chan pending
 	err   error
-	// playing is the item that the reader is taking frames from.
-	playing pending
+	// current is the item that the reader is taking frames from.
+	current pending
 
 	threadRoom, frameRoom, packetRoom *semaphore.Weighted
-	// growing takes further picks, and waiting are the plans before it.
-	growing *plan
-	waiting []*plan
+	// openPlan takes further picks, and waiting are the plans before it.
+	openPlan *plan
+	waiting  []*plan
 	// started are the runs that may still have packets to decode.
 	started []*run
 	// picked counts the picks, the skipped ones too.
@@ -105,16 +105,16 @@ func (p *planner) plan(ctx context.Context) error {
 
 func (p *planner) take(ctx context.Context, chosen sample.Pick) error {
 	x, ordinal := p.index, p.picked
-	m := x.Frames[chosen.Index]
-	if m.Missing && !m.Doubtful && p.spec.ClipLength > 0 {
+	info := x.Frames[chosen.Index]
+	if info.Missing && !info.Doubtful && p.spec.ClipLength > 0 {
 		// A clip keeps its length by repeating the frame that is on screen, under that frame's own index.
 		var err error
 		if chosen.Index, err = x.Nearest(ctx, chosen.Index); err != nil {
 			return err
 		}
-		m = x.Frames[chosen.Index]
+		info = x.Frames[chosen.Index]
 	}
-	f := pick{PTS: x.Clock.Duration(m.Time), ordinal: ordinal, orientation: m.Orientation}
+	f := pick{PTS: x.Clock.Duration(info.Time), ordinal: ordinal, orientation: info.Orientation}
 	f.Identity = p.spec.Identify(chosen, f.PTS)
 	if p.spec.Reorders() {
 		f.PTS = clipTime(x, ordinal)
@@ -126,23 +126,23 @@ func (p *planner) take(ctx context.Context, chosen sample.Pick) error {
 	}
 	if p.skip(f) {
 		return nil
-	} else if m.Doubtful {
+	} else if info.Doubtful {
 		return index.Unpredictable{Cause: x.Damage()}
-	} else if m.Missing && p.spec.Reorders() {
+	} else if info.Missing && p.spec.Reorders() {
 		return fmt.Errorf("frame %d cannot be decoded: %s", chosen.Index, x.Damage()) //nolint:errorlint // starting over cannot help
-	} else if m.Missing {
+	} else if info.Missing {
 		return nil
 	}
-	if g := p.growing; g != nil && g.admits(chosen.Index, m, chosen.Position > 0, p.serial(g) || g.staysInRun(x, m), x.FrameBytes) {
-		g.add(f, m)
+	if next := p.openPlan; next != nil && next.admits(chosen.Index, info, chosen.Position > 0, p.serial(next) || next.staysInRun(x, info), x.FrameBytes) {
+		next.add(f, info)
 		return nil
 	}
 	if decoded, found := x.Recent.Get(chosen.Index); found {
 		return p.deliver(ctx, decodedPick{f, decoded.Picture, decoded.Video})
 	}
-	p.closeGrowing()
-	p.growing = newPlan(m)
-	p.growing.add(f, m)
+	p.closeOpenPlan()
+	p.openPlan = newPlan(info)
+	p.openPlan.add(f, info)
 	// Plans wait only to learn how many of them will share the CPU's threads.
 	for len(p.waiting) > 0 && (x.Decoders.Share != nil || len(p.waiting)+1 >= x.Decoders.Threads || p.serial(p.waiting[0])) {
 		if err := p.dispatch(ctx); err != nil {
@@ -154,19 +154,20 @@ func (p *planner) take(ctx context.Context, chosen sample.Pick) error {
 
 // serial reports whether a plan is best given all the threads: a decoder that ran
 // beside it would soon have to wait for room.
-func (p *planner) serial(g *plan) bool {
+func (p *planner) serial(next *plan) bool {
 	d := p.index.Decoders
-	return d.Threads == 1 || g.held > p.window() || d.Backend == backend.CPU && (len(g.wanted) > p.window() || g.decodedRange != nil)
+	return d.Threads == 1 || next.held > p.window() || d.Backend == backend.CPU && (len(next.wanted) > p.window() || next.decodedRange != nil)
 }
 
-func (p *planner) closeGrowing() {
-	if p.growing != nil {
-		p.waiting, p.growing = append(p.waiting, p.growing), nil
+func (p *planner) closeOpenPlan() {
+	if p.openPlan != nil {
+		p.waiting, p.openPlan = append(p.waiting, p.openPlan), nil
 	}
 }
 
 func (p *planner) flush(ctx context.Context) error {
-	for p.closeGrowing(); len(p.waiting) > 0; {
+	p.closeOpenPlan()
+	for len(p.waiting) > 0 {
 		if err := p.dispatch(ctx); err != nil {
 			return err
 		}
@@ -174,7 +175,8 @@ func (p *planner) flush(ctx context.Context) error {
 	return nil
 }
 
-// deliver takes ownership of a frame that needs no decoding. Two of them can wait.
+// deliver takes ownership of a frame that needs no decoding. It counts as half the frame budget, so at most two are
+// queued.
 func (p *planner) deliver(ctx context.Context, f decodedPick) error {
 	err := p.flush(ctx)
 	if err == nil {
@@ -200,30 +202,30 @@ func (p *planner) enqueue(ctx context.Context, d pending) error {
 
 // dispatch starts the first waiting plan, and feeds it its packets.
 func (p *planner) dispatch(ctx context.Context) error {
-	x, g := p.index, p.waiting[0]
+	x, next := p.index, p.waiting[0]
 	p.waiting = p.waiting[1:]
-	if err := x.Confirm(ctx, g.origin, g.last); err != nil {
+	if err := x.Confirm(ctx, next.origin, next.last); err != nil {
 		return err
 	}
-	feed, expect := g.steps(x)
+	feed, expect := next.steps(x)
 	reserved, ahead := 1, p.window()
-	if p.serial(g) {
+	if p.serial(next) {
 		reserved, ahead = x.Decoders.Threads, 2
 	}
 	if err := p.threadRoom.Acquire(ctx, int64(reserved)); err != nil {
 		return err
 	}
-	var b *codec.Slot
+	var slot *codec.Slot
 	packetRoom := p.packetRoom
-	weight := min(int64(min(ahead, len(g.wanted), maxQueued))*int64(x.FrameBytes), p.frameBudget()/int64(x.Decoders.Threads))
-	if share := x.Decoders.Share; share != nil && !p.serial(g) {
+	weight := min(int64(min(ahead, len(next.wanted), maxQueued))*int64(x.FrameBytes), p.frameBudget()/int64(x.Decoders.Threads))
+	if share := x.Decoders.Share; share != nil && !p.serial(next) {
 		var err error
-		if b, err = share.Acquire(ctx, int64(min(len(g.wanted), maxQueued)+codec.SurfacesPerDecoder)*int64(x.FrameBytes)); err != nil {
+		if slot, err = share.Acquire(ctx, int64(min(len(next.wanted), maxQueued)+codec.SurfacesPerDecoder)*int64(x.FrameBytes)); err != nil {
 			return err
 		}
 		ahead = 2
-		if b.Bytes > 0 {
-			ahead = len(g.picks)
+		if slot.Bytes > 0 {
+			ahead = len(next.picks)
 		}
 		// The slot already covers this run's frames. The next run cannot start until this one has been given all its packets, so
 		// each run gets a budget for packets of its own.
@@ -231,20 +233,20 @@ func (p *planner) dispatch(ctx context.Context) error {
 	}
 	threads := min(max(reserved, p.shareOfThreads(len(feed))), len(feed))
 	r := &run{
-		plan: g, expect: expect, late: g.missing(x), room: packetRoom, decoders: x.Decoders, trusted: !x.Predict,
-		packets: make(chan fed, min(len(feed), maxQueued)), frames: make(chan decodedPick, min(ahead, len(g.picks), maxQueued)),
+		plan: next, expect: expect, late: next.missing(x), room: packetRoom, decoders: x.Decoders, trusted: !x.Predict,
+		packets: make(chan fed, min(len(feed), maxQueued)), frames: make(chan decodedPick, min(ahead, len(next.picks), maxQueued)),
 	}
 	defer close(r.packets)
 	p.started = append(slices.DeleteFunc(p.started, func(r *run) bool { return len(r.packets) == 0 }), r)
 	p.working.Go(func() {
 		defer p.threadRoom.Release(int64(reserved))
-		defer b.ReleaseEngine()
+		defer slot.ReleaseEngine()
 		r.work(ctx, threads)
 	})
-	if r.feedErr = p.enqueue(ctx, pending{run: r, weight: weight, slot: b}); r.feedErr == nil {
+	if r.feedErr = p.enqueue(ctx, pending{run: r, weight: weight, slot: slot}); r.feedErr == nil {
 		r.feedErr = p.feed(ctx, r, feed)
 	} else {
-		b.ReleaseMemory()
+		slot.ReleaseMemory()
 	}
 	return r.feedErr
 }
@@ -252,15 +254,15 @@ func (p *planner) dispatch(ctx context.Context) error {
 // shareOfThreads divides the threads among the last runs by the packets that each has to go,
 // so that they end together. Until then, one thread for each run costs the least.
 func (p *planner) shareOfThreads(packets int) int {
-	if p.growing != nil {
+	if p.openPlan != nil {
 		return 1
 	}
 	all := packets
 	for _, r := range p.started {
 		all += len(r.packets)
 	}
-	for _, g := range p.waiting {
-		feed, _ := g.steps(p.index)
+	for _, next := range p.waiting {
+		feed, _ := next.steps(p.index)
 		all += len(feed)
 	}
 	return (p.index.Decoders.Threads*packets + all - 1) / all
@@ -291,7 +293,7 @@ func (p *planner) feed(ctx context.Context, r *run, steps []step) error {
 // It may be called again after an error of the context.
 func (p *planner) next(ctx context.Context) (decodedPick, error) {
 	for {
-		if p.playing.run == nil {
+		if p.current.run == nil {
 			d, more, err := wait.Receive(ctx, p.queue)
 			if !more {
 				if err == nil {
@@ -302,14 +304,14 @@ func (p *planner) next(ctx context.Context) (decodedPick, error) {
 				p.frameRoom.Release(d.weight)
 				return d.frame, nil
 			}
-			p.playing = d
+			p.current = d
 		}
-		f, more, err := wait.Receive(ctx, p.playing.run.frames)
+		f, more, err := wait.Receive(ctx, p.current.run.frames)
 		if more || err != nil {
 			return f, err
 		}
-		ended := p.playing
-		p.playing = pending{}
+		ended := p.current
+		p.current = pending{}
 		ended.slot.ReleaseMemory()
 		p.frameRoom.Release(ended.weight)
 		if ended.run.err != nil {
@@ -322,7 +324,7 @@ func (p *planner) next(ctx context.Context) (decodedPick, error) {
 func (p *planner) stop() {
 	p.cancel()
 	p.working.Wait()
-	p.playing.release()
+	p.current.release()
 	for d := range p.queue {
 		d.release()
 	}

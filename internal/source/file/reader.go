@@ -45,12 +45,12 @@ type Options struct {
 	Stream int
 	// Threads is how many threads may decode on the CPU, or decoders on the GPU.
 	Threads int
-	// Spreads lets the reader go past Threads on a host with a GPU: onto the engines that other
+	// UsesIdleDecoders lets the reader go past Threads on a host with a GPU: onto the engines that other
 	// inputs leave idle, or onto the spare cores if NVDEC cannot decode the stream.
-	Spreads bool
-	Sample  sample.Spec
-	// Straight decodes from the start of the stream, and leaves no packet out.
-	Straight bool
+	UsesIdleDecoders bool
+	Sample           sample.Spec
+	// DecodesAll decodes from the start of the stream, and leaves no packet out.
+	DecodesAll bool
 	// Activity, if set, grows whenever a packet is read or decoded, or bytes arrive.
 	Activity *atomic.Int64
 	// Certificate and Timeout are as in demux.Input.
@@ -139,26 +139,26 @@ func newReader(input *demux.Input, stage *backend.Stage, options Options) (_ *Re
 }
 
 // newIndex takes ownership of the demuxer.
-func (r *Reader) newIndex(demuxer *libav.Demuxer, skips bool) error {
+func (r *Reader) newIndex(demuxer *libav.Demuxer, inspect bool) error {
 	d, err := codec.NewDecoders(r.stream, r.stage, r.Threads, &r.counts)
 	if err != nil {
 		demuxer.Close()
 		return err
 	}
 	d.Activity, d.CanRestart, d.Damaged = r.input.Activity, true, r.damage != nil
-	d.Join(r.stage, r.Spreads)
+	d.Join(r.stage, r.UsesIdleDecoders)
 	// Only a packet can say for sure that it is not a key frame, so for keyframes all are read.
-	options := index.Options{Inspect: skips, Sparse: skips && !r.readsAll && !r.Sample.Keyframes, Cached: !r.stale}
-	if !skips && r.worthSplitting(d) {
+	options := index.Options{Inspect: inspect, Sparse: inspect && !r.readsAll && !r.Sample.Keyframes, Cached: !r.stale}
+	if !inspect && r.worthSplitting(d) {
 		options.Inspect, options.MaxGOP = true, maxSplitGOP
 	}
-	options.Predict = options.Inspect && !r.Straight && r.unplanned == nil
+	options.Predict = options.Inspect && !r.DecodesAll && r.unplanned == nil
 	r.index = index.New(r.input, demuxer, r.stream, d, options)
 	return nil
 }
 
 // startOver forgets what is known of the frames.
-func (r *Reader) startOver(skips bool) error {
+func (r *Reader) startOver(inspect bool) error {
 	r.closeIndex()
 	if r.input.Object != nil {
 		r.input.Object.Expect(nil)
@@ -167,7 +167,7 @@ func (r *Reader) startOver(skips bool) error {
 	if err != nil {
 		return err
 	}
-	return r.newIndex(demuxer, skips)
+	return r.newIndex(demuxer, inspect)
 }
 
 // Next returns the next frame, or io.EOF after the last. It may be called again
@@ -249,8 +249,8 @@ func (r *Reader) recover(cause error) error {
 		r.readsAll = true
 		return r.startOver(true)
 	}
-	mayConcealAlike := errors.Is(cause, libav.ErrDamaged) && !r.index.Decoders.ConcealsRepeatably()
-	if surprise, is := errors.AsType[index.Unpredictable](cause); is && (r.index.Predict || mayConcealAlike) {
+	retriesOnOneThread := errors.Is(cause, libav.ErrDamaged) && !r.index.Decoders.ConcealsRepeatably()
+	if surprise, is := errors.AsType[index.Unpredictable](cause); is && (r.index.Predict || retriesOnOneThread) {
 		r.unplanned = surprise.Cause
 		if errors.Is(r.unplanned, libav.ErrDamaged) {
 			r.damage = r.unplanned

@@ -115,7 +115,7 @@ func (r *run) decode(ctx context.Context, p *codec.Pass) error {
 
 // receive returns the next frame, if it is the one expected.
 func (r *run) receive(ctx context.Context, p *codec.Pass, expected step) (libav.Frame, error) {
-	// The damage in a counted range was noted when it was first decoded.
+	// The damage in a range that was indexed by decoding it has been noted already.
 	tolerant := r.decodedRange != nil && r.decoders.Backend == backend.CPU
 	for {
 		f, err := p.Next(ctx)
@@ -132,7 +132,7 @@ func (r *run) receive(ctx context.Context, p *codec.Pass, expected step) (libav.
 			continue
 		case f.Concealed && !tolerant:
 			err = libav.ErrDamaged
-		case f.Unfounded && !tolerant:
+		case f.MissingReference && !tolerant:
 			err = errMissingReference // the plan may have left it out, so only a full decode can call it damage
 		case f.Packet != expected.packet && (!tolerant || !r.trusted), f.Picture == nil && expected.wanted:
 			err = errUnexpectedFrame

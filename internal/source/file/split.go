@@ -22,18 +22,18 @@ const (
 // GOP's packets would be read twice. Nor is one with an early end, since reading ahead could find damage beyond it.
 func (r *Reader) worthSplitting(d *codec.Decoders) bool {
 	claimed := r.stream.Duration / max(1, r.Rate().Period())
-	return d.Share != nil && d.Share.Engines() > 1 && d.Threads > 1 && !r.unsplit && !r.Straight && r.Sample.End == nil &&
+	return d.Share != nil && d.Share.Engines() > 1 && d.Threads > 1 && !r.unsplit && !r.DecodesAll && r.Sample.End == nil &&
 		!r.input.IsRemote() && (claimed <= 0 || claimed >= minSplitFile)
 }
 
 // staysInRun reports whether a frame of a split file is better left to the run before it.
-func (g *plan) staysInRun(x *index.Index, m index.Frame) bool {
+func (p *plan) staysInRun(x *index.Index, info index.Frame) bool {
 	if x.MaxGOP == 0 {
 		return false
 	}
 	fits := int(x.Decoders.Share.Memory()/codec.MaxDecoders)/x.FrameBytes - codec.SurfacesPerDecoder
 	// A run that began anywhere but at an entry would decode again what comes before it.
-	return len(g.wanted) < min(minSplitRun, fits) || m.Range == nil && m.Packet != m.Origin
+	return len(p.wanted) < min(minSplitRun, fits) || info.Range == nil && info.Packet != info.Origin
 }
 
 // mayComeOfSplitting reports whether splitting may have caused an error, so that one decoder that reads straight through

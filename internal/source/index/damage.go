@@ -20,9 +20,9 @@ type readDamage struct {
 	previous libav.Label
 }
 
-// weigh takes a packet, or nil at the end, and the damage that came with it. It
+// check takes a packet, or nil at the end, and the damage that came with it. It
 // reports whether there is any doubt of the packet.
-func (d *readDamage) weigh(number int, packet *libav.Packet, damage error) (doubtful bool) {
+func (d *readDamage) check(number int, packet *libav.Packet, damage error) (doubtful bool) {
 	const seamPackets = 3
 	doubtful = damage != nil || packet != nil && packet.Corrupt
 	switch {

@@ -49,7 +49,7 @@ func (t *packetTable) examine(ctx context.Context, first int, previous *gop) (*g
 			return nil, Unpredictable{Cause: t.unpredictable}
 		} else if !found || g.end > first && t.infos[g.end].Picture.Entry != bitstream.NoEntry {
 			break
-		} else if entry == bitstream.NoEntry || t.infos[g.end].Picture.Irregular || t.longest > 0 && g.end-first >= t.longest {
+		} else if entry == bitstream.NoEntry || t.infos[g.end].Picture.Irregular || t.maxGOP > 0 && g.end-first >= t.maxGOP {
 			return g, nil
 		}
 		leading = leading || t.infos[g.end].Picture.Leading

@@ -86,7 +86,7 @@ type Index struct {
 	damage   error
 }
 
-// countingPass decodes a range to find its frames. Its fields are those that it gives them.
+// countingPass decodes a range to find its frames, each of which gets its Range, Origin and Doubtful.
 type countingPass struct {
 	*codec.Pass
 	Range    *Range
@@ -96,7 +96,7 @@ type countingPass struct {
 
 // Options say how an index is made.
 type Options struct {
-	// Inspect reads the headers of the packets, and Predict then spares the decoding of the GOPs that they make plain.
+	// Inspect parses the packets' headers. Predict lists a GOP's frames from them without decoding it, where that is safe.
 	Inspect, Predict bool
 	// MaxGOP, if set, is the most packets of a GOP that are worth reading ahead to predict it.
 	MaxGOP int
@@ -109,7 +109,7 @@ type Options struct {
 // New takes ownership of the decoders, and a demuxer at the start of the input.
 func New(input *demux.Input, demuxer *libav.Demuxer, stream *libav.Stream, decoders *codec.Decoders, options Options) *Index {
 	t := newPacketTable(demuxer, input.Open, stream, options.Inspect)
-	t.longest = options.MaxGOP
+	t.maxGOP = options.MaxGOP
 	options.Predict = options.Predict && t.inspector != nil
 	// MPEG-4 part 2 has samples that give no frame, anywhere in a file.
 	options.Sparse = options.Sparse && options.Predict && libav.IsMP4(stream.Container) && stream.Codec != "mpeg4" && input.Size > Budget.WholeObject
@@ -317,7 +317,7 @@ func (x *Index) countFrame(ctx context.Context) error {
 	case m.Range.Precedes(f) || x.isGap(f.Packet):
 		f.Release()
 	default:
-		if f.Concealed || f.Unfounded {
+		if f.Concealed || f.MissingReference {
 			x.noteDamage(libav.ErrDamaged, true)
 		} else if f.Packet >= 0 && f.Packet < len(x.packets.infos) && x.packets.infos[f.Packet].Corrupt {
 			x.noteDamage(codec.ErrIncompletePacket, true) // some decoders fill in what is missing without a word

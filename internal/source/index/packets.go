@@ -48,8 +48,8 @@ type packetTable struct {
 	// unpredictable is why no more of the stream can be planned, once that is so.
 	unpredictable error
 	damage        readDamage
-	// orientations follows the orientation through the frames so far. Hidden frames count too, and those before packet passed have
-	// been taken in.
+	// orientations follows the orientation through the frames so far. Hidden frames count too, and those of the packets
+	// numbered below passed have been applied.
 	orientations bitstream.OrientationState
 	passed       int
 	// still is nil unless the file is one picture.
@@ -71,11 +71,11 @@ type packetTable struct {
 
 	recent recentPackets
 	cursor cursor
-	// longest is Options.MaxGOP.
-	longest int
+	// maxGOP is Options.MaxGOP.
+	maxGOP int
 }
 
-// newPacketTable takes ownership of the demuxer. Without inspect, every packet is irregular.
+// newPacketTable takes ownership of the demuxer. Without inspect, no GOP can be listed from its headers.
 func newPacketTable(demuxer *libav.Demuxer, reopen func() (*libav.Demuxer, error), stream *libav.Stream, inspect bool) *packetTable {
 	t := &packetTable{stream: stream, scanner: demuxer, cursor: cursor{reopen: reopen}}
 	t.damage.hasSeams, t.damage.isPlaylist = codec.HasSeams(stream), demuxer.IsPlaylist()
@@ -109,7 +109,7 @@ func (t *packetTable) scan() error {
 	if number < len(t.infos) {
 		return t.rescan(packet, err)
 	}
-	doubtful := t.damage.weigh(number, packet, damage)
+	doubtful := t.damage.check(number, packet, damage)
 	t.unsaved = len(t.infos) > 0
 	if errors.Is(err, io.EOF) {
 		t.endScan()

@@ -9,7 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 
-	"github.com/framepipe/framepipe/internal/codec/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/imagefile"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/source/still/libpng"
 )
@@ -92,7 +92,7 @@ func (p *pngFile) interpret() error {
 		return fmt.Errorf("%w (IHDR: wrong length)", libpng.ErrDamaged)
 	}
 	p.Width, p.Height = int(binary.BigEndian.Uint32(size)), int(binary.BigEndian.Uint32(size[4:]))
-	p.Orientation, p.Still.Profile = bitstream.EXIFOrientation(p.chunks["eXIf"]), inflateProfile(p.chunks["iCCP"])
+	p.Orientation, p.Still.Profile = imagefile.EXIFOrientation(p.chunks["eXIf"]), inflateProfile(p.chunks["iCCP"])
 	const unitIsMetre = 1
 	if density := p.chunks["pHYs"]; len(density) == 9 && density[8] == unitIsMetre {
 		p.Still.Density = perMetre(binary.BigEndian.Uint32(density), binary.BigEndian.Uint32(density[4:]))
@@ -148,7 +148,7 @@ func (p *pngFile) decode(to *frame.Picture, progress func(float64) error) error 
 	}
 	exif, err := libpng.Decode(io.MultiReader(bytes.NewReader(start), p.rest), to, progress)
 	if len(exif) > 0 {
-		p.Orientation = bitstream.EXIFOrientation(exif)
+		p.Orientation = imagefile.EXIFOrientation(exif)
 	}
 	return err
 }

@@ -9,7 +9,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/framepipe/framepipe/internal/codec/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/imagefile"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
@@ -95,7 +95,7 @@ func readHeader(file io.Reader) (d decoder, err error) {
 // any other file. It leaves damage to the decoder.
 func Describe(file []byte) *frame.Still {
 	if bytes.HasPrefix(file, []byte{0xff, 0xd8, 0xff}) {
-		return bitstream.DescribeJPEG(file)
+		return imagefile.DescribeJPEG(file)
 	}
 	d, err := readHeader(bytes.NewReader(file))
 	if err != nil {

@@ -1,4 +1,5 @@
-package bitstream
+// Package imagefile reads what JPEG, PNG, WebP, TIFF and PGM files say beside their pixels, such as their orientation.
+package imagefile
 
 import (
 	"bytes"
@@ -135,8 +136,8 @@ func webPChunk(file []byte, kind string) []byte {
 // IsAnimatedWebP reports whether a WebP file is an animation.
 func IsAnimatedWebP(file []byte) bool { return webPChunk(file, "ANIM") != nil }
 
-// webPOrientation allows for the writers that leave JPEG's prefix on the EXIF data.
-func webPOrientation(file []byte) frame.Orientation {
+// WebPOrientation reads a WebP file's EXIF chunk, on which some writers leave JPEG's prefix.
+func WebPOrientation(file []byte) frame.Orientation {
 	return EXIFOrientation(bytes.TrimPrefix(webPChunk(file, "EXIF"), []byte("Exif\x00\x00")))
 }
 
