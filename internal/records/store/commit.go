@@ -13,9 +13,9 @@ import (
 
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/records/index"
 	"github.com/framepipe/framepipe/internal/records/journal"
 	"github.com/framepipe/framepipe/internal/records/plan"
-	"github.com/framepipe/framepipe/internal/source/index"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 

@@ -31,7 +31,7 @@ func TestTheLastRunsShareTheThreadsByTheirPackets(t *testing.T) {
 		"after a like run":         {&planner{started: []*run{backlog(100)}}, 4},
 		"after one that is ending": {&planner{started: []*run{backlog(10)}}, 8},
 		"between two long runs":    {&planner{started: []*run{backlog(400)}, waiting: []*plan{waiting(300)}}, 1},
-		"with more to come":        {&planner{growing: waiting(1)}, 1},
+		"with more to come":        {&planner{openPlan: waiting(1)}, 1},
 	} {
 		c.planner.index = r.index
 		if got := c.planner.shareOfThreads(100); got != c.want {

@@ -1,4 +1,4 @@
-package libav
+package bitstream
 
 import (
 	"image"
