@@ -102,7 +102,7 @@ run-tests: all $(TEST_INPUTS)
 
 # Under -short, a test that needs a server or a browser skips. The conformance suite takes longest, so it goes first.
 SLOW_TESTS := MemoryIsFlat|EverySamplerGives|UnderConstantCollection|ItsOwnSizeAndPixelAspect|ConcealedFrames|DamageIsFoundEveryTime
-SLOW_TESTS := $(SLOW_TESTS)|MovesToAnotherPID|OrientationMessagesLast|FirstFramesLook|RemoteFileGives|DependOnTheBudgets
+SLOW_TESTS := $(SLOW_TESTS)|MovesToAnotherPID|OrientationMessagesLast|FirstFramesLook|SampleTableGives|DependOnThe(Budgets|Cache)|OneSamplerAfterAnother
 run-quick-tests: all build/fixtures/done
 	CUDA_VISIBLE_DEVICES= $(GO_TEST) -short -skip='$(SLOW_TESTS)' ./tests/conformance ./tests/golden ./tests/layers ./internal/... ./elements/... .
 
