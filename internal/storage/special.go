@@ -28,6 +28,10 @@ func CheckReplaceable(path string, info fs.FileInfo) error {
 
 // CheckDestination is like CheckReplaceable, but also refuses a folder. A path that does not exist passes.
 func CheckDestination(path string) error {
+	// Most paths are free, and os.Lstat would make garbage for every frame to say so.
+	if unix.Lstat(path, &unix.Stat_t{}) != nil {
+		return nil
+	}
 	info, err := os.Lstat(path)
 	if err != nil {
 		return nil

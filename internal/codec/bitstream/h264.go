@@ -69,7 +69,7 @@ func OnlyHeaders(codec string, box, packet []byte) bool {
 	if codec != "h264" || len(packet) > maxSize {
 		return false
 	}
-	units, whole := h264Framing(box).split(nil, packet)
+	units, whole := h264Framing(box).split(make([][]byte, 0, usualUnits), packet)
 	return whole && units != nil && !slices.ContainsFunc(units, func(unit []byte) bool { return len(unit) == 0 || unit[0]&0x1f < h264SEI || unit[0]&0x80 != 0 })
 }
 
@@ -79,7 +79,7 @@ func Recovers(codec string, box, packet []byte) bool {
 	if codec != "h264" {
 		return false
 	}
-	units, _ := h264Framing(box).split(nil, packet)
+	units, _ := h264Framing(box).split(make([][]byte, 0, usualUnits), packet)
 	return !slices.ContainsFunc(units, func(unit []byte) bool { return len(unit) > 0 && unit[0]&0x1f == h264IDR })
 }
 

@@ -31,6 +31,9 @@ func delimited(data []byte) iter.Seq2[int, []byte] {
 // with zero by start codes.
 type framing int
 
+// usualUnits is more than most packets have. A list with room for so many stays off the heap.
+const usualUnits = 8
+
 // split appends a packet's units, and reports whether they account for all of it.
 func (f framing) split(units [][]byte, packet []byte) (_ [][]byte, whole bool) {
 	if f == 0 {

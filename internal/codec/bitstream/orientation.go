@@ -38,7 +38,7 @@ func ReadOrientation(codec string, box, packet []byte) OrientationTag {
 
 func h264Orientation(box, packet []byte) OrientationTag {
 	t, leads := OrientationTag{mayStray: true}, false
-	units, _ := h264Framing(box).split(nil, packet)
+	units, _ := h264Framing(box).split(make([][]byte, 0, usualUnits), packet)
 	for i, unit := range units {
 		t.restarts = t.restarts || len(unit) > 0 && unit[0]&0x1f == h264IDR
 		t.read(h264Messages(unit), func(b *bits) bool { return b.golomb() > 0 }) // the repetition period
@@ -49,7 +49,7 @@ func h264Orientation(box, packet []byte) OrientationTag {
 }
 
 func hevcOrientation(box, packet []byte) (t OrientationTag) {
-	units, _ := hevcFraming(box).split(nil, packet)
+	units, _ := hevcFraming(box).split(make([][]byte, 0, usualUnits), packet)
 	for _, unit := range units {
 		kind := hevcType(unit)
 		t.restarts = t.restarts || kind >= hevcFirstIRAP && kind < hevcCRA

@@ -33,7 +33,8 @@ func Encode(room []byte, p *frame.Picture, quality int) ([]byte, error) {
 	}
 	result := C.fp_turbo_compress(settings, planes[0], planes[1], planes[2], (*C.uint8_t)(unsafe.SliceData(room)), C.ulong(cap(room)))
 	if result.message[0] != 0 {
-		return nil, fmt.Errorf("libjpeg-turbo failed: %s", C.GoString(&result.message[0]))
+		message := result.message // a pointer into the result would put it on the heap for every frame
+		return nil, fmt.Errorf("libjpeg-turbo failed: %s", C.GoString(&message[0]))
 	} else if result.overflow == nil {
 		return room[:result.size], nil
 	}

@@ -326,7 +326,7 @@ func (x *Index) countFrame(ctx context.Context) error {
 			x.addGaps(x.packets.infos[f.Packet].Shown)
 		}
 		if len(x.Frames) == x.gaps.count {
-			x.First.Store(&f.Video)
+			x.First.Store(new(f.Video))
 		}
 		x.FrameBytes = max(x.FrameBytes, f.Picture.Layout(1, 1).Size)
 		x.Recent.add(int64(len(x.Frames)), f)
