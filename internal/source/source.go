@@ -36,8 +36,8 @@ type finiteReader interface {
 	Progress() float64
 }
 
-// Source is an open input. Next, Select, Seek and Close are for one goroutine at a time, and
-// the other methods may be called beside them.
+// Source is an open input. Next, First, Seek and Close are for one goroutine at a time, and the other methods may be
+// called beside them. Nothing may be called beside Select.
 type Source struct {
 	host Host
 
@@ -108,6 +108,7 @@ func (s *Source) openFile(ctx context.Context) error {
 		return err
 	}
 	s.setReader(opened)
+	s.begun = s.begun || s.sought > 0
 	return opened.Seek(s.sought)
 }
 

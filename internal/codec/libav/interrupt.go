@@ -26,6 +26,9 @@ func (i *Interrupt) Set() {
 	}
 }
 
+// IsSet may be called from any goroutine.
+func (i *Interrupt) IsSet() bool { return atomic.LoadInt32(&i.set) != 0 }
+
 // Clear undoes Set, so that closing can tell an RTSP server to end its session.
 func (i *Interrupt) Clear() {
 	i.mu.Lock()
@@ -42,7 +45,7 @@ func (i *Interrupt) Context() context.Context {
 	if i.ctx == nil {
 		i.ctx, i.cancel = context.WithCancel(context.Background())
 	}
-	if atomic.LoadInt32(&i.set) != 0 {
+	if i.IsSet() {
 		i.cancel()
 	}
 	return i.ctx

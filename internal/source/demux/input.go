@@ -86,7 +86,7 @@ func (in *Input) Open() (demuxer *libav.Demuxer, err error) {
 	case in.Object != nil:
 		in.Size = in.Object.Size
 		if in.Object.version != "" {
-			in.Version = fmt.Sprint(address.Redact(string(in.Location)), in.Size, in.Object.version)
+			in.Version = fmt.Sprint(address.Unsigned(string(in.Location)), in.Size, in.Object.version)
 		}
 		return libav.OpenSource(&objectReader{object: in.Object}, in.Location.extension(), in.Stream)
 	case in.spool != nil:

@@ -144,3 +144,17 @@ func TestTheCacheKeepsToItsSize(t *testing.T) {
 		t.Errorf("it holds %d bytes", total)
 	}
 }
+
+func TestDamageThatOnlyTheCacheReadsIsNotReported(t *testing.T) {
+	cacheEverything(t)
+	data := fixtures.Read(t, fixtures.Path("gops.mkv"))
+	path := fixtures.Write(t, data[:len(data)*95/100], t.TempDir(), "a.mkv")
+	for _, c := range []struct {
+		spec    sample.Spec
+		damaged bool
+	}{{frameAt(160), false}, {frameAt(200), false}, {sample.Spec{Count: 1}, true}} {
+		if got, _ := readCounting(t, path, c.spec); len(got.frames) != 1 || (got.damage != "<nil>") != c.damaged {
+			t.Errorf("%+v: got %v", c.spec, got)
+		}
+	}
+}

@@ -71,7 +71,7 @@ type Work struct {
 	JPEG bool
 }
 
-// Reader decodes one file. Only Duration and Progress may be called beside its other methods.
+// Reader decodes one file. Duration, Progress and Packets may be called beside its other methods, but for Select.
 type Reader struct {
 	Options
 	input  *demux.Input

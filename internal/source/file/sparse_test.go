@@ -200,3 +200,22 @@ func TestOutageAtAnyMomentNeverShortensAVideo(t *testing.T) {
 		}
 	}
 }
+
+// Copying a raw stream into MP4 gives its packets rising times, which the first of these bear out.
+func TestTimesInStoredOrderAreNotBelieved(t *testing.T) {
+	tighten(t)
+	folder := t.TempDir()
+	for _, arguments := range []string{
+		"-f lavfi -i testsrc2=s=160x96:r=25:d=4 -c:v libx264 -g 50 -x264-params b-adapt=0 -force_key_frames expr:lt(n,40) a.h264",
+		"-r 25 -i a.h264 -c copy raw.mp4",
+	} {
+		fixtures.FFmpeg(t, folder, strings.Fields(arguments)...)
+	}
+	path := filepath.Join(folder, "raw.mp4")
+	full := take(t, openFile(t, path, Options{}), all)
+	for index := int64(38); index < 48; index++ {
+		if got := take(t, openFile(t, path, Options{Sample: frameAt(index)}), all); !slices.Equal(got, full[index:index+1]) {
+			t.Errorf("got %v, want %v", got, full[index])
+		}
+	}
+}

@@ -100,7 +100,7 @@ func (h cacheHeader) sum(infos []Packet) uint32 {
 
 // save caches the table if it has grown, was costly to make, and has met nothing that a later reader must hear of.
 func (t *packetTable) save(input *demux.Input) {
-	if !t.unsaved || t.unpredictable != nil || t.damage.first != nil || t.damage.suspect != nil {
+	if !t.unsaved || !t.isSound() || t.damage.suspect != nil {
 		return
 	}
 	costly := len(t.infos) >= Budget.CachedPackets || t.infos[len(t.infos)-1].Position >= Budget.CachedBytes

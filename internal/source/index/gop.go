@@ -45,8 +45,8 @@ func (t *packetTable) examine(ctx context.Context, first int, previous *gop) (*g
 		found, err := t.reach(ctx, g.end)
 		if err != nil {
 			return nil, err
-		} else if t.unpredictable != nil {
-			return nil, Unpredictable{Cause: t.unpredictable}
+		} else if cause, _ := t.trouble(); cause != nil {
+			return nil, Unpredictable{Cause: cause}
 		} else if !found || g.end > first && t.infos[g.end].Picture.Entry != bitstream.NoEntry {
 			break
 		} else if entry == bitstream.NoEntry || t.infos[g.end].Picture.Irregular || t.maxGOP > 0 && g.end-first >= t.maxGOP {

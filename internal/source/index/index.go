@@ -108,7 +108,7 @@ type Options struct {
 
 // New takes ownership of the decoders, and a demuxer at the start of the input.
 func New(input *demux.Input, demuxer *libav.Demuxer, stream *libav.Stream, decoders *codec.Decoders, options Options) *Index {
-	t := newPacketTable(demuxer, input.Open, stream, options.Inspect)
+	t := newPacketTable(demuxer, input, stream, options.Inspect)
 	t.maxGOP = options.MaxGOP
 	options.Predict = options.Predict && t.inspector != nil
 	// MPEG-4 part 2 has samples that give no frame, anywhere in a file.
@@ -177,7 +177,10 @@ func (x *Index) Reach(ctx context.Context, frame int64) (bool, error) {
 }
 
 // Damage is the first that has been met, if any.
-func (x *Index) Damage() error { return cmp.Or(x.damage, x.packets.damage.first) }
+func (x *Index) Damage() error {
+	_, damage := x.packets.trouble()
+	return cmp.Or(x.damage, damage)
+}
 
 // begin looks at the first packets, and then takes the others from the sample table or the cache if it can.
 func (x *Index) begin(ctx context.Context) (err error) {

@@ -61,8 +61,11 @@ type packetTable struct {
 
 	stream *libav.Stream
 	// scanner is nil once every packet is in the table. It has given scanned packets.
-	scanner *libav.Demuxer
-	scanned int
+	scanner   *libav.Demuxer
+	scanned   int
+	interrupt *libav.Interrupt
+	// asked is the last packet that has been asked for, and readAheadTo the last that was scanned only for the cache.
+	asked, readAheadTo int
 	// cached is how many packets came from the cache, and unsaved is set once the scan has gone further.
 	cached  int
 	unsaved bool
@@ -76,8 +79,8 @@ type packetTable struct {
 }
 
 // newPacketTable takes ownership of the demuxer. Without inspect, no GOP can be listed from its headers.
-func newPacketTable(demuxer *libav.Demuxer, reopen func() (*libav.Demuxer, error), stream *libav.Stream, inspect bool) *packetTable {
-	t := &packetTable{stream: stream, scanner: demuxer, cursor: cursor{reopen: reopen}}
+func newPacketTable(demuxer *libav.Demuxer, input *demux.Input, stream *libav.Stream, inspect bool) *packetTable {
+	t := &packetTable{stream: stream, scanner: demuxer, interrupt: &input.Interrupt, cursor: cursor{reopen: input.Open}}
 	t.damage.hasSeams, t.damage.isPlaylist = codec.HasSeams(stream), demuxer.IsPlaylist()
 	t.recent.least = 1
 	if codec.ReordersFreely(stream) {
@@ -91,11 +94,16 @@ func newPacketTable(demuxer *libav.Demuxer, reopen func() (*libav.Demuxer, error
 
 // reach scans up to a packet, and reports whether there is such a one.
 func (t *packetTable) reach(ctx context.Context, number int) (bool, error) {
-	if number < len(t.infos) {
-		return true, nil
+	t.asked = max(t.asked, number)
+	extends := number >= len(t.infos)
+	for number >= len(t.infos) && t.scanner != nil {
+		if err := cmp.Or(ctx.Err(), t.scan()); err != nil {
+			return false, err
+		}
 	}
-	// To go on from a cached table, its packets are read again. Going twice as far keeps that rare.
-	for last := max(number, 2*t.cached-1); last >= len(t.infos) && t.scanner != nil; {
+	// To go on from a cached table, its packets had to be read again. Going twice as far keeps that rare.
+	for extends && len(t.infos) < 2*t.cached && t.scanner != nil && t.isSound() {
+		t.readAheadTo = len(t.infos)
 		if err := cmp.Or(ctx.Err(), t.scan()); err != nil {
 			return false, err
 		}
@@ -103,14 +111,30 @@ func (t *packetTable) reach(ctx context.Context, number int) (bool, error) {
 	return number < len(t.infos), nil
 }
 
+func (t *packetTable) isSound() bool { return t.unpredictable == nil && t.damage.first == nil }
+
+// trouble returns why no more of the stream can be planned, and the first damage. Reading ahead stops at
+// either, and it is not reported until that packet is asked for, so that results do not depend on the cache.
+func (t *packetTable) trouble() (unpredictable, damage error) {
+	if t.asked < t.readAheadTo {
+		return nil, nil
+	}
+	return t.unpredictable, t.damage.first
+}
+
 func (t *packetTable) scan() error {
 	packet, damage, err := t.scanner.Next()
+	// A read that is cut off may give a part of a packet.
+	if err == nil && t.interrupt.IsSet() {
+		packet.Free()
+		return context.Canceled
+	}
 	number := t.scanned
 	if number < len(t.infos) {
 		return t.rescan(packet, err)
 	}
 	doubtful := t.damage.check(number, packet, damage)
-	t.unsaved = len(t.infos) > 0
+	t.unsaved = len(t.infos) > 0 && (err == nil || errors.Is(err, io.EOF))
 	if errors.Is(err, io.EOF) {
 		t.endScan()
 		return nil

@@ -40,12 +40,16 @@ func (x *Index) listFromSampleTable(ctx context.Context) error {
 		return err
 	}
 	file := x.input.Ranges()
-	if file == nil || t.timestampMode != timestampsOwn || t.unpredictable != nil || t.damage.first != nil {
+	if file == nil || t.timestampMode != timestampsOwn || !t.isSound() {
 		return nil
 	}
 	samples, err := file.Samples(t.stream.Number)
 	if err != nil || len(samples) < len(t.infos) || !sampleTable(samples).isPlain(file.Size) {
 		return err
+	}
+	// The times of a raw stream that was copied into MP4 rise from packet to packet, however its frames are ordered.
+	if t.stream.Delay > 0 && slices.IsSortedFunc(samples, func(a, b libav.Sample) int { return cmp.Compare(a.Shown, b.Shown) }) {
+		return nil
 	}
 	listed := &packetTable{infos: sampleTable(samples).infos(), stream: t.stream, timestampMode: timestampsOwn}
 	for number := range t.infos {
@@ -109,7 +113,7 @@ func (x *Index) Confirm(ctx context.Context, entry, last int) error {
 	if s == nil {
 		return nil
 	}
-	last = t.lastShownBefore(entry, last)
+	last = t.lastToConfirm(entry, last)
 	if !slices.ContainsFunc(t.infos[entry:last+1], func(r Packet) bool { return r.Unread }) {
 		return nil
 	}
@@ -129,10 +133,15 @@ func (x *Index) Confirm(ctx context.Context, entry, last int) error {
 	return nil
 }
 
-// lastShownBefore extends some packets by the few after them that are shown earlier, or that may hold their orientation.
-func (t *packetTable) lastShownBefore(first, last int) int {
+// lastToConfirm extends some packets by the few after them that could change their places or their orientation: those
+// that are shown earlier, and as many more as the decoder may hold back, in case the table's times are wrong.
+func (t *packetTable) lastToConfirm(first, last int) int {
 	latest := slices.MaxFunc(t.infos[max(first, last-timestampLookahead):last+1], func(a, b Packet) int { return cmp.Compare(a.Shown, b.Shown) })
-	for last+1 < len(t.infos) && (t.infos[last+1].Shown < latest.Shown || last == first && t.stream.Codec == "h264") {
+	least := last + t.stream.Delay
+	if t.stream.Codec == "h264" {
+		least = max(least, first+1)
+	}
+	for last+1 < len(t.infos) && !t.infos[last+1].Key && (last < least || t.infos[last+1].Shown < latest.Shown) {
 		last++
 	}
 	return last
@@ -205,7 +214,7 @@ func (x *Index) Expect(picks iter.Seq[sample.Pick]) {
 	infos, spans := x.packets.infos, []demux.Span(nil)
 	for pick := range picks {
 		f := x.Frames[pick.Index]
-		last := &infos[x.packets.lastShownBefore(f.Origin, f.Last)]
+		last := &infos[x.packets.lastToConfirm(f.Origin, f.Last)]
 		spans = append(spans, demux.Span{Start: infos[f.Origin].Position, End: last.Position + int64(last.size)})
 	}
 	x.sparse.file.Expect(spans)
