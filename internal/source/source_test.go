@@ -31,8 +31,14 @@ func openFixture(t *testing.T, name string, host Host) *Source {
 	return s
 }
 
-// sums returns a checksum of each frame that is left, and the error that ended them.
-func sums(t *testing.T, s *Source) (all []uint32, err error) {
+// seen is a frame's index and checksum.
+type seen struct {
+	index int64
+	sum   uint32
+}
+
+// sums returns the frames that are left, and the error that ended them.
+func sums(t *testing.T, s *Source) (all []seen, err error) {
 	for {
 		f, err := s.Next(t.Context())
 		if err != nil {
@@ -40,7 +46,7 @@ func sums(t *testing.T, s *Source) (all []uint32, err error) {
 		}
 		pixels, _ := f.Picture.AppendPacked(nil)
 		f.Picture.Release()
-		all = append(all, crc32.ChecksumIEEE(pixels))
+		all = append(all, seen{f.Index, crc32.ChecksumIEEE(pixels)})
 	}
 }
 
@@ -51,12 +57,12 @@ func TestIndicesComeInTheOrderGiven(t *testing.T) {
 		full, _ := sums(t, s)
 		for range 4 {
 			var indices []int64
-			var want []uint32
+			var want []seen
 			for index := 0; len(indices) < 8; {
 				if random.IntN(4) > 0 {
 					index = random.IntN(len(full))
 				}
-				indices, want = append(indices, int64(index)), append(want, full[index])
+				indices, want = append(indices, full[index].index), append(want, full[index])
 			}
 			if err := s.Select(sample.Spec{Indices: indices}); err != nil {
 				t.Fatal(err)
