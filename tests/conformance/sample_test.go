@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -20,7 +21,11 @@ func checkSampled(t *testing.T, video fixtures.Video, full []decoded, options st
 	t.Helper()
 	var want []decoded
 	for pick := range fixtures.Must(options.Sample.Picks(timelineOf(video, full))) {
-		f := full[pick.Index]
+		at, decodable := slices.BinarySearchFunc(full, pick.Index, func(f decoded, index int64) int { return cmp.Compare(f.index, index) })
+		if !decodable {
+			continue
+		}
+		f := full[at]
 		f.rate = options.Sample.SampledRate(f.rate)
 		want = append(want, f)
 	}
@@ -38,6 +43,10 @@ func checkSampled(t *testing.T, video fixtures.Video, full []decoded, options st
 
 func timelineOf(video fixtures.Video, full []decoded) (timeline fixtures.Timeline) {
 	for _, f := range full {
+		// A lost picture of an MP4 file keeps its place.
+		for lost := f.index - int64(len(timeline)); lost > 0; lost-- {
+			timeline = append(timeline, sample.Timing{Time: int64(f.time) - lost})
+		}
 		timeline = append(timeline, sample.Timing{Time: int64(f.time), Key: slices.Contains(video.Keyframes, f.index)})
 	}
 	return timeline

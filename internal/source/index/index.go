@@ -311,7 +311,10 @@ func (x *Index) countFrame(ctx context.Context) error {
 	f, err := m.Next(ctx)
 	switch {
 	case errors.Is(err, io.EOF):
-		x.addGaps(math.MaxInt64)
+		// Every reading of a truncated file scans it, so its frames can simply end with the last that is decoded.
+		if t := x.packets; t.damage.first == nil || x.next < len(t.infos) {
+			x.addGaps(math.MaxInt64)
+		}
 		x.stopCounting()
 	case errors.Is(err, libav.ErrDamaged) && x.Decoders.Backend == backend.CPU:
 		x.noteDamage(err, false)
