@@ -123,6 +123,7 @@ func BenchmarkFetched(b *testing.B) {
 			"fps=0.1": {Rate: big.NewRat(1, 10)}, "keyframes": {Keyframes: true},
 		} {
 			b.Run(r.name+"/"+name, func(b *testing.B) {
+				b.Setenv("XDG_CACHE_HOME", b.TempDir()) // the figures are for a first reading
 				share, requests := fetched(b, bucket, path, len(data), spec)
 				b.ReportMetric(100*share, "%")
 				b.ReportMetric(float64(requests), "requests")
