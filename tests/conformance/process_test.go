@@ -59,8 +59,9 @@ func TestMemoryIsFlatWithoutCollection(t *testing.T) {
 		// The doubles' card is in the host's memory, where frames that are decoded ahead would count.
 		// With an arena for each thread, malloc's peak would depend on which threads had met the largest frame.
 		env := []string{"GOGC=off", "DOUBLE_ENGINES=1", "MALLOC_ARENA_MAX=1"}
-		arguments := []string{"run", fixtures.DecodeConfig, fixtures.Path(fmt.Sprintf("720p-%d.mp4", frames)), "-o", t.TempDir()}
-		result := fixtures.Measure(t, fixtures.PipelineCommand(t, env, append(arguments, backendSettings(backend.GPU)...)...))
+		arguments := []string{"run", fixtures.DecodeConfig, fixtures.Path(fmt.Sprintf("720p-%d.mp4", frames)), "-o", "out"}
+		// Each system call copies its path, so with an absolute one the garbage would depend on the temporary folder's name.
+		result := fixtures.Measure(t, fixtures.In(t.TempDir(), fixtures.PipelineCommand(t, env, append(arguments, backendSettings(backend.GPU)...)...)))
 		result.Expect(t, 0, fmt.Sprintf("%d frames", frames))
 		t.Logf("%d frames of 720p: %d MB allocated, %d MB in all", frames, result.AllocatedMB, result.PeakMB)
 		return result
