@@ -133,35 +133,34 @@ type Sample struct {
 	Size int
 }
 
-// Samples returns the packets of the n-th video stream of an MP4 file without fragments, and reads
-// none of them. It returns nil if the table is not sound. libavformat does not show its table, so
+// Samples offers the packets of the n-th video stream of an MP4 file without fragments, and reads none
+// of them. It reports whether the table is sound and all were taken. libavformat does not show its table, so
 // the demuxer is run through the file, edit lists and all, on reads that are not made.
-func Samples(source Source, n int) ([]Sample, error) {
+func Samples(source Source, n int, take func(Sample) bool) (whole bool, err error) {
 	d, err := openHeader(source, "", ".mp4")
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	defer d.Close()
 	chosen := choose(d.videos(), n)
 	if d.source.failure != nil || !IsMP4(d.Container()) || chosen == nil {
-		return nil, d.source.failure
+		return false, d.source.failure
 	}
 	d.keepOnly(chosen)
 	d.format.flags |= C.AVFMT_FLAG_NOPARSE
 	d.source.blind = true
-	samples := make([]Sample, C.avformat_index_get_entries_count(d.stream))
-	for i := range samples {
+	for range C.avformat_index_get_entries_count(d.stream) {
 		packet, damage, err := d.Next()
 		if err != nil {
-			return nil, nil
+			return false, nil
 		}
-		samples[i] = Sample{packet.Label, len(packet.Data())}
+		sample := Sample{packet.Label, len(packet.Data())}
 		packet.Free()
-		if damage != nil {
-			return nil, nil
+		if damage != nil || !take(sample) {
+			return false, nil
 		}
 	}
-	return samples, nil
+	return true, nil
 }
 
 // IsMP4 reports whether a container, by FFmpeg's name, is of the family of MP4 and QuickTime.

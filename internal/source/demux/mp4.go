@@ -9,16 +9,16 @@ import (
 	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
-// Samples returns the sample table of an MP4 file, or nil if it has none that lists every packet.
-func (o *Object) Samples(stream int) ([]libav.Sample, error) {
+// Samples is libav.Samples for a file that may have fragments, whose table would not list every packet.
+func (o *Object) Samples(stream int, take func(libav.Sample) bool) (whole bool, err error) {
 	moov, err := o.findBox(Span{0, o.Size}, "moov")
 	if err != nil || moov == (Span{}) {
-		return nil, err
+		return false, err
 	}
 	if fragments, err := o.findBox(moov, "mvex"); err != nil || fragments != (Span{}) {
-		return nil, err
+		return false, err
 	}
-	return libav.Samples(&objectReader{object: o}, stream)
+	return libav.Samples(&objectReader{object: o}, stream, take)
 }
 
 // findBox returns the contents of the first box of a kind, or the zero span.

@@ -53,9 +53,9 @@ func Describe(ctx context.Context, path string, stage *backend.Stage, options Op
 	stage.Used(x.Decoders.Backend)
 	s := &Description{
 		Codec: r.stream.Codec, Pixels: r.stream.Pixels, Video: first.Video, Tags: r.stream.Tags, Keyframes: []int64{},
-		Frames: int64(len(x.Frames)), Duration: x.Clock.Duration(x.End), Damage: cmp.Or(x.Damage(), r.damage),
+		Frames: int64(x.Frames.Len()), Duration: x.Clock.Duration(x.End), Damage: cmp.Or(x.Damage(), r.damage),
 	}
-	for i, m := range x.Frames {
+	for i, m := range x.Frames.All() {
 		if m.Key {
 			s.Keyframes = append(s.Keyframes, int64(i))
 		}

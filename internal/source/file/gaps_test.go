@@ -19,7 +19,7 @@ func withLostPackets(t *testing.T, name string, numbers []int) string {
 	take(t, r, all)
 	data := fixtures.Read(t, fixtures.Path(name))
 	for _, number := range numbers {
-		copy(data[r.index.Packets()[number].Position:], bytes.Repeat([]byte{0xff}, 6))
+		copy(data[r.index.Packet(number).Position:], bytes.Repeat([]byte{0xff}, 6))
 	}
 	return fixtures.Write(t, data, t.TempDir(), name)
 }
@@ -40,8 +40,8 @@ func TestALostPictureLeavesAGapInEveryReading(t *testing.T) {
 					t.Fatalf("%s without packets %v: frame %d is at %v, and was at %v", name, lost, f.index, f.time, sound[f.index].time)
 				}
 			}
-			if len(full) >= len(sound) || len(whole.index.Frames) != len(sound) || whole.Damage() == nil {
-				t.Fatalf("%s without packets %v: %d frames in %d places, of %d; %v", name, lost, len(full), len(whole.index.Frames), len(sound), whole.Damage())
+			if len(full) >= len(sound) || whole.index.Frames.Len() != len(sound) || whole.Damage() == nil {
+				t.Fatalf("%s without packets %v: %d frames in %d places, of %d; %v", name, lost, len(full), whole.index.Frames.Len(), len(sound), whole.Damage())
 			}
 			for _, readsAll := range []bool{false, true} {
 				spec := sample.Spec{Count: 1 + random.IntN(12)}

@@ -23,8 +23,8 @@ type plan struct {
 	wanted []int64
 	// origin and last are the first and the last packet.
 	origin, last int
-	// decodedRange is nil if the frames were predicted.
-	decodedRange *index.Range
+	// decodedRange is zero if the frames were predicted.
+	decodedRange index.Range
 	// held is the most frames that must be kept at once, because a later pick needs them or they are decoded before their
 	// turn.
 	held int
@@ -76,8 +76,8 @@ type step struct {
 
 // missing returns the packets whose frames the index has given up on.
 func (p *plan) missing(x *index.Index) (packets []int) {
-	for number := p.origin; number <= p.last && p.decodedRange != nil; number++ {
-		if frame := x.Packets()[number].Frame; frame != index.NoFrame && x.Frames[frame].Missing {
+	for number := p.origin; number <= p.last && p.decodedRange.Decoded; number++ {
+		if frame := x.FrameOf(number); frame != index.NoFrame && x.Frame(frame).Missing {
 			packets = append(packets, number)
 		}
 	}
@@ -94,11 +94,11 @@ func (p *plan) steps(x *index.Index) (feed, expect []step) {
 	var leadingNeeded, unreferenced bool
 	unused := bitstream.AllEarlier
 	for number := p.last; number >= p.origin; number-- {
-		r := &x.Packets()[number]
-		s := stepOf(number, int64(r.Frame))
+		r := x.Packet(number)
+		s := stepOf(number, x.FrameOf(number))
 		unreferenced, unused = unused.Back()
 		switch {
-		case s.wanted || p.decodedRange != nil:
+		case s.wanted || p.decodedRange.Decoded:
 			feed, unused = append(feed, s), unused&r.Picture.Unused
 		case r.Picture.Disposable, r.Picture.Leading && !leadingNeeded, unreferenced && r.Picture.Optional: // no wanted frame needs it
 		case unreferenced && r.Picture.StandIn != 0 && x.Decoders.Backend == backend.CPU: // they have not been tried on NVDEC
@@ -111,9 +111,9 @@ func (p *plan) steps(x *index.Index) (feed, expect []step) {
 	}
 	slices.Reverse(feed)
 
-	if p.decodedRange != nil {
+	if p.decodedRange.Decoded {
 		for frame := p.decodedRange.FirstFrame; frame <= p.wanted[len(p.wanted)-1]; frame++ {
-			if f := x.Frames[frame]; !f.Missing {
+			if f := x.Frame(frame); !f.Missing {
 				expect = append(expect, stepOf(f.Packet, frame))
 			}
 		}

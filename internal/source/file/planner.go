@@ -105,14 +105,14 @@ func (p *planner) plan(ctx context.Context) error {
 
 func (p *planner) take(ctx context.Context, chosen sample.Pick) error {
 	x, ordinal := p.index, p.picked
-	info := x.Frames[chosen.Index]
+	info := x.Frame(chosen.Index)
 	if info.Missing && !info.Doubtful && p.spec.ClipLength > 0 {
 		// A clip keeps its length by repeating the frame that is on screen, under that frame's own index.
 		var err error
 		if chosen.Index, err = x.Nearest(ctx, chosen.Index); err != nil {
 			return err
 		}
-		info = x.Frames[chosen.Index]
+		info = x.Frame(chosen.Index)
 	}
 	f := pick{PTS: x.Clock.Duration(info.Time), ordinal: ordinal, orientation: info.Orientation}
 	f.Identity = p.spec.Identify(chosen, f.PTS)
@@ -156,7 +156,7 @@ func (p *planner) take(ctx context.Context, chosen sample.Pick) error {
 // beside it would soon have to wait for room.
 func (p *planner) serial(next *plan) bool {
 	d := p.index.Decoders
-	return d.Threads == 1 || next.held > p.window() || d.Backend == backend.CPU && (len(next.wanted) > p.window() || next.decodedRange != nil)
+	return d.Threads == 1 || next.held > p.window() || d.Backend == backend.CPU && (len(next.wanted) > p.window() || next.decodedRange.Decoded)
 }
 
 func (p *planner) closeOpenPlan() {

@@ -18,7 +18,7 @@ func TestTheLastRunsShareTheThreadsByTheirPackets(t *testing.T) {
 	}
 	// A plan for a range that was counted by decoding needs each of its packets.
 	waiting := func(packets int) *plan {
-		return &plan{last: packets - 1, decodedRange: &index.Range{}, wanted: []int64{0}}
+		return &plan{last: packets - 1, decodedRange: index.Range{Decoded: true}, wanted: []int64{0}}
 	}
 	r := openFile(t, fixtures.Path("gops.mp4"), Options{Threads: 8, Sample: sample.Spec{Count: 1}})
 	take(t, r, all)

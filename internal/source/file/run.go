@@ -50,7 +50,7 @@ var (
 
 func (r *run) work(ctx context.Context, threads int) {
 	// The first packet needs the container's headers, which a used decoder may have replaced.
-	p, err := r.decoders.Start(threads, r.decodedRange == nil && r.origin > 0, r.supply)
+	p, err := r.decoders.Start(threads, !r.decodedRange.Decoded && r.origin > 0, r.supply)
 	if err == nil {
 		err = r.decode(ctx, p)
 		p.Close()
@@ -116,7 +116,7 @@ func (r *run) decode(ctx context.Context, p *codec.Pass) error {
 // receive returns the next frame, if it is the one expected.
 func (r *run) receive(ctx context.Context, p *codec.Pass, expected step) (libav.Frame, error) {
 	// The damage in a range that was indexed by decoding it has been noted already.
-	tolerant := r.decodedRange != nil && r.decoders.Backend == backend.CPU
+	tolerant := r.decodedRange.Decoded && r.decoders.Backend == backend.CPU
 	for {
 		f, err := p.Next(ctx)
 		switch {
@@ -127,7 +127,7 @@ func (r *run) receive(ctx context.Context, p *codec.Pass, expected step) (libav.
 		case errors.Is(err, libav.ErrDamaged) && r.decoders.Backend == backend.CPU:
 		case err != nil:
 			return f, err
-		case r.decodedRange != nil && (r.decodedRange.Precedes(f) || slices.Contains(r.late, f.Packet)):
+		case r.decodedRange.Decoded && (r.decodedRange.Precedes(f) || slices.Contains(r.late, f.Packet)):
 			f.Release()
 			continue
 		case f.Concealed && !tolerant:

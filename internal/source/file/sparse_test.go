@@ -64,7 +64,7 @@ func readOut(r *Reader, err error) (o outcome, skipped bool) {
 		f, err := r.Next(context.Background())
 		if err != nil {
 			o.ended, o.damage = err.Error(), fmt.Sprint(r.Damage())
-			return o, r.index != nil && slices.ContainsFunc(r.index.Packets(), func(r index.Packet) bool { return r.Unread })
+			return o, r.index != nil && hasUnreadPackets(r.index)
 		}
 		o.frames = append(o.frames, see(f))
 	}
@@ -218,4 +218,13 @@ func TestTimesInStoredOrderAreNotBelieved(t *testing.T) {
 			t.Errorf("got %v, want %v", got, full[index])
 		}
 	}
+}
+
+func hasUnreadPackets(x *index.Index) bool {
+	for _, f := range x.Frames.All() {
+		if x.IsSparse() && x.Packet(f.Packet).Unread {
+			return true
+		}
+	}
+	return false
 }

@@ -33,7 +33,7 @@ func (p *plan) staysInRun(x *index.Index, info index.Frame) bool {
 	}
 	fits := int(x.Decoders.Share.Memory()/codec.MaxDecoders)/x.FrameBytes - codec.SurfacesPerDecoder
 	// A run that began anywhere but at an entry would decode again what comes before it.
-	return len(p.wanted) < min(minSplitRun, fits) || info.Range == nil && info.Packet != info.Origin
+	return len(p.wanted) < min(minSplitRun, fits) || !info.Range.Decoded && info.Packet != info.Origin
 }
 
 // mayComeOfSplitting reports whether splitting may have caused an error, so that one decoder that reads straight through

@@ -2,6 +2,7 @@ package index
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -19,6 +20,7 @@ import (
 	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/packed"
 	"github.com/framepipe/framepipe/internal/source/demux"
 	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/internal/version"
@@ -30,6 +32,8 @@ import (
 
 // cacheFormat must change whenever Packet, or what package bitstream finds in a packet, changes within a release.
 const cacheFormat = 1
+
+const packetSize, cacheBuffer = int64(unsafe.Sizeof(Packet{})), 64 << 10
 
 // cacheHeader begins a cache file. The packets follow as they lie in memory, and then a checksum of it all.
 type cacheHeader struct {
@@ -44,13 +48,11 @@ func (t *packetTable) cachePath(input *demux.Input) string {
 	if err != nil || input.Version == "" || t.still != nil {
 		return ""
 	}
-	key := sha256.Sum256(fmt.Appendln(nil, cacheFormat, version.Number, libav.Version(), runtime.GOARCH, unsafe.Sizeof(Packet{}), t.stream.Number, input.Version))
+	key := sha256.Sum256(fmt.Appendln(nil, cacheFormat, version.Number, libav.Version(), runtime.GOARCH, packetSize, t.stream.Number, input.Version))
 	return filepath.Join(folder, "framepipe", "index", hex.EncodeToString(key[:16]))
 }
 
-func bytesOf(infos []Packet) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(infos))), uintptr(len(infos))*unsafe.Sizeof(Packet{}))
-}
+func bytesOf(r *Packet) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(r)), packetSize) }
 
 // restore replaces the table by the cached one, if that has more packets and begins with the same.
 func (t *packetTable) restore(ctx context.Context, input *demux.Input) error {
@@ -59,14 +61,15 @@ func (t *packetTable) restore(ctx context.Context, input *demux.Input) error {
 	}
 	path := t.cachePath(input)
 	header, infos := readCache(path)
-	same := func(a, b Packet) bool { return a.checksum == b.checksum && a.Label == b.Label }
-	if len(infos) <= len(t.infos) || !slices.EqualFunc(t.infos, infos[:len(t.infos)], same) {
+	if infos.Len() <= t.infos.Len() {
 		return nil
 	}
-	for i := range infos {
-		infos[i].Frame = NoFrame
+	for number, r := range t.infos.All() {
+		if cached := infos.At(number); cached.checksum != r.checksum || cached.Label != r.Label {
+			return nil
+		}
 	}
-	t.infos, t.headers, t.cached = infos, header.Headers, len(infos)
+	t.infos, t.headers, t.cached = infos, header.Headers, infos.Len()
 	if header.Complete {
 		t.endScan()
 	}
@@ -76,50 +79,63 @@ func (t *packetTable) restore(ctx context.Context, input *demux.Input) error {
 }
 
 // readCache returns no packets if the file is missing or not whole.
-func readCache(path string) (header cacheHeader, infos []Packet) {
+func readCache(path string) (header cacheHeader, none packed.List[Packet]) {
 	file, err := os.Open(path)
 	if err != nil {
-		return header, nil
+		return header, none
 	}
 	defer func() { _ = file.Close() }()
-	from := bufio.NewReader(io.LimitReader(file, Budget.Cache))
-	if gob.NewDecoder(from).Decode(&header) != nil || header.Packets < 0 || int64(header.Packets) > Budget.Cache/int64(unsafe.Sizeof(Packet{})) {
-		return header, nil
+	from := bufio.NewReaderSize(io.LimitReader(file, Budget.Cache), cacheBuffer)
+	if gob.NewDecoder(from).Decode(&header) != nil {
+		return header, none
 	}
-	infos = make([]Packet, header.Packets)
-	var sum uint32
-	if _, err := io.ReadFull(from, bytesOf(infos)); err != nil || binary.Read(from, binary.LittleEndian, &sum) != nil || sum != header.sum(infos) {
-		return header, nil
+	var infos packed.List[Packet]
+	var r Packet
+	sum := header.sum()
+	for range header.Packets {
+		if _, err := io.ReadFull(from, bytesOf(&r)); err != nil {
+			return header, none
+		}
+		sum = crc32.Update(sum, demux.Checksums, bytesOf(&r))
+		infos.Append(r)
+	}
+	var stored uint32
+	if binary.Read(from, binary.LittleEndian, &stored) != nil || stored != sum {
+		return header, none
 	}
 	return header, infos
 }
 
-func (h cacheHeader) sum(infos []Packet) uint32 {
-	return crc32.Update(crc32.Checksum(fmt.Append(nil, h), demux.Checksums), demux.Checksums, bytesOf(infos))
+func writeCache(file io.Writer, header cacheHeader, infos *packed.List[Packet]) error {
+	to, sum := bufio.NewWriterSize(file, cacheBuffer), header.sum()
+	if err := gob.NewEncoder(to).Encode(header); err != nil {
+		return err
+	}
+	var r Packet
+	for _, r = range infos.All() {
+		sum = crc32.Update(sum, demux.Checksums, bytesOf(&r))
+		_, _ = to.Write(bytesOf(&r)) // Flush reports a failure
+	}
+	return cmp.Or(binary.Write(to, binary.LittleEndian, sum), to.Flush())
 }
+
+func (h cacheHeader) sum() uint32 { return crc32.Checksum(fmt.Append(nil, h), demux.Checksums) }
 
 // save caches the table if it has grown, was costly to make, and has met nothing that a later reader must hear of.
 func (t *packetTable) save(input *demux.Input) {
 	if !t.unsaved || !t.isSound() || t.damage.suspect != nil {
 		return
 	}
-	costly := len(t.infos) >= Budget.CachedPackets || t.infos[len(t.infos)-1].Position >= Budget.CachedBytes
+	costly := t.infos.Len() >= Budget.CachedPackets || t.infos.At(t.infos.Len()-1).Position >= Budget.CachedBytes
 	path := t.cachePath(input)
-	if !costly || path == "" || int64(len(bytesOf(t.infos))) > Budget.Cache/2 {
+	if !costly || path == "" || int64(t.infos.Len())*packetSize > Budget.Cache/2 {
 		return
 	}
-	header := cacheHeader{len(t.infos), t.scanner == nil, t.headers}
+	header := cacheHeader{t.infos.Len(), t.scanner == nil, t.headers}
 	if os.MkdirAll(filepath.Dir(path), 0o700) != nil {
 		return
 	}
-	_ = storage.Write(context.Background(), path, "", func(to io.Writer) error {
-		if err := gob.NewEncoder(to).Encode(header); err != nil {
-			return err
-		} else if _, err := to.Write(bytesOf(t.infos)); err != nil {
-			return err
-		}
-		return binary.Write(to, binary.LittleEndian, header.sum(t.infos))
-	})
+	_ = storage.Write(context.Background(), path, "", func(to io.Writer) error { return writeCache(to, header, &t.infos) })
 	trimCache(filepath.Dir(path))
 }
 

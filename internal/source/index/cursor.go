@@ -9,6 +9,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/codec/bitstream"
 	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/packed"
 	"github.com/framepipe/framepipe/internal/source/demux"
 )
 
@@ -32,15 +33,15 @@ func (c *cursor) adopt(demuxer *libav.Demuxer, next int) {
 	c.demuxer, c.next = demuxer, next
 }
 
-func (c *cursor) read(ctx context.Context, infos []Packet, number int) (*libav.Packet, error) {
-	target := &infos[number]
+func (c *cursor) read(ctx context.Context, infos *packed.List[Packet], number int) (*libav.Packet, error) {
+	target := infos.At(number)
 	if c.demuxer == nil {
 		if err := c.rewind(); err != nil {
 			return nil, err
 		}
 	}
 	if entry := c.entryToSeek(infos, number); entry > 0 {
-		packet, err := c.seek(ctx, &infos[entry])
+		packet, err := c.seek(ctx, infos.At(entry))
 		switch {
 		case err != nil:
 			c.close()
@@ -71,16 +72,16 @@ func (c *cursor) read(ctx context.Context, infos []Packet, number int) (*libav.P
 }
 
 // entryToSeek returns the last entry up to a packet, or 0 if reading on or from the start is better than seeking there.
-func (c *cursor) entryToSeek(infos []Packet, number int) int {
+func (c *cursor) entryToSeek(infos *packed.List[Packet], number int) int {
 	if c.lost || number == c.next {
 		return 0
 	}
 	entry := number
-	for entry > 0 && infos[entry].Picture.Entry == bitstream.NoEntry && (entry > c.next || number < c.next) {
+	for entry > 0 && infos.At(entry).Picture.Entry == bitstream.NoEntry && (entry > c.next || number < c.next) {
 		entry--
 	}
-	near := number >= c.next && infos[entry].Position-infos[c.next].Position <= Budget.ReadOver
-	if near || infos[entry].Position < 0 {
+	near := number >= c.next && infos.At(entry).Position-infos.At(c.next).Position <= Budget.ReadOver
+	if near || infos.At(entry).Position < 0 {
 		return 0
 	}
 	return entry
@@ -93,7 +94,7 @@ func (c *cursor) rewind() (err error) {
 }
 
 // seek returns no packet and no error if it misses.
-func (c *cursor) seek(ctx context.Context, target *Packet) (*libav.Packet, error) {
+func (c *cursor) seek(ctx context.Context, target Packet) (*libav.Packet, error) {
 	c.sought = true
 	for going := c.demuxer.Seek(target.Label); going && ctx.Err() == nil; {
 		packet, _, err := c.demuxer.Next()
@@ -109,7 +110,7 @@ func (c *cursor) seek(ctx context.Context, target *Packet) (*libav.Packet, error
 	return nil, ctx.Err()
 }
 
-func (c *cursor) advance(ctx context.Context, target *Packet, number int) (*libav.Packet, error) {
+func (c *cursor) advance(ctx context.Context, target Packet, number int) (*libav.Packet, error) {
 	for ctx.Err() == nil {
 		packet, _, err := c.demuxer.Next()
 		if errors.Is(err, io.EOF) {
@@ -130,7 +131,7 @@ func (c *cursor) advance(ctx context.Context, target *Packet, number int) (*liba
 	return nil, cmp.Or(ctx.Err(), demux.ErrChanged)
 }
 
-func (r *Packet) is(packet *libav.Packet) bool {
+func (r Packet) is(packet *libav.Packet) bool {
 	if r.Unread {
 		return packet.Position == r.Position && len(packet.Data()) == int(r.size)
 	}

@@ -19,7 +19,7 @@ type gaps struct {
 }
 
 // isPicture reports whether the container lists the packet as a picture that is shown.
-func (r *Packet) isPicture() bool { return !r.Hidden && !r.OnlyHeaders }
+func (r Packet) isPicture() bool { return !r.Hidden && !r.OnlyHeaders }
 
 // numbersByList reports whether the container's pictures and the frames so far are the same list.
 func (x *Index) numbersByList() bool {
@@ -28,35 +28,40 @@ func (x *Index) numbersByList() bool {
 		return false
 	}
 	// No decoder gives the pictures that are shown before the first key frame.
-	latest := t.infos[0].Shown - 1
-	for _, f := range x.Frames {
-		if f.Packet < 0 || f.Packet >= len(t.infos) || t.infos[f.Packet].Shown <= latest {
+	latest := t.infos.At(0).Shown - 1
+	for _, f := range x.Frames.All() {
+		if f.Packet < 0 || f.Packet >= t.infos.Len() || t.infos.At(f.Packet).Shown <= latest {
 			return false
 		}
-		latest = t.infos[f.Packet].Shown
+		latest = t.infos.At(f.Packet).Shown
 	}
-	return !slices.ContainsFunc(t.infos, func(r Packet) bool { return r.isPicture() && r.Frame == NoFrame && r.Shown <= latest })
+	for number, r := range t.infos.All() {
+		if r.isPicture() && x.FrameOf(number) == NoFrame && r.Shown <= latest {
+			return false
+		}
+	}
+	return true
 }
 
 // addGaps lists as Missing the pictures that have been fed to the decoder, are shown before a time, and have given no frame.
 func (x *Index) addGaps(before libav.Timestamp) {
-	g, infos := &x.gaps, x.packets.infos
+	g, infos := &x.gaps, &x.packets.infos
 	if !g.decided && x.Damage() != nil {
 		g.decided, g.listed = true, x.numbersByList()
 	}
 	if !g.listed {
 		return
 	}
-	for g.next < x.next && (!infos[g.next].isPicture() || infos[g.next].Frame != NoFrame) {
+	for g.next < x.next && (!infos.At(g.next).isPicture() || x.FrameOf(g.next) != NoFrame) {
 		g.next++
 	}
 	var lost []int
 	for number := g.next; number < x.next; number++ {
-		if r := &infos[number]; r.isPicture() && r.Frame == NoFrame && r.Shown < before {
+		if r := infos.At(number); r.isPicture() && x.FrameOf(number) == NoFrame && r.Shown < before {
 			lost = append(lost, number)
 		}
 	}
-	slices.SortFunc(lost, func(a, b int) int { return cmp.Compare(infos[a].Shown, infos[b].Shown) })
+	slices.SortFunc(lost, func(a, b int) int { return cmp.Compare(infos.At(a).Shown, infos.At(b).Shown) })
 	for _, number := range lost {
 		x.add(Frame{Packet: number, Missing: true, Doubtful: x.counting.Doubtful})
 		g.count++
@@ -65,19 +70,19 @@ func (x *Index) addGaps(before libav.Timestamp) {
 
 // isGap reports whether a packet's frame has been listed as Missing. If that frame comes after all, it is too late.
 func (x *Index) isGap(packet int) bool {
-	infos := x.packets.infos
-	return packet >= 0 && packet < len(infos) && infos[packet].Frame != NoFrame && x.Frames[infos[packet].Frame].Missing
+	frame := x.FrameOf(packet)
+	return frame != NoFrame && x.Frame(frame).Missing
 }
 
 // Nearest returns the last frame up to an index that is not Missing, or else the first one after it.
 func (x *Index) Nearest(ctx context.Context, frame int64) (int64, error) {
 	for before := frame; before >= 0; before-- {
-		if !x.Frames[before].Missing {
+		if !x.Frame(before).Missing {
 			return before, nil
 		}
 	}
 	for ; ; frame++ {
-		if _, err := x.Reach(ctx, frame); err != nil || !x.Frames[frame].Missing {
+		if _, err := x.Reach(ctx, frame); err != nil || !x.Frame(frame).Missing {
 			return frame, err
 		}
 	}

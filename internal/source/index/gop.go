@@ -35,7 +35,7 @@ var errDisorder = errors.New("the frames are further out of order than the decod
 // examine reads the GOP that starts at a packet. previous is the one before it, if any.
 func (t *packetTable) examine(ctx context.Context, first int, previous *gop) (*gop, error) {
 	g := &gop{first: first, leadIn: first}
-	entry := t.infos[first].Picture.Entry
+	entry := t.infos.At(first).Picture.Entry
 	follows := entry == bitstream.Open && previous != nil && previous.regular
 	if follows {
 		g.leadIn = previous.first
@@ -47,16 +47,16 @@ func (t *packetTable) examine(ctx context.Context, first int, previous *gop) (*g
 			return nil, err
 		} else if cause, _ := t.trouble(); cause != nil {
 			return nil, Unpredictable{Cause: cause}
-		} else if !found || g.end > first && t.infos[g.end].Picture.Entry != bitstream.NoEntry {
+		} else if !found || g.end > first && t.infos.At(g.end).Picture.Entry != bitstream.NoEntry {
 			break
-		} else if entry == bitstream.NoEntry || t.infos[g.end].Picture.Irregular || t.maxGOP > 0 && g.end-first >= t.maxGOP {
+		} else if entry == bitstream.NoEntry || t.infos.At(g.end).Picture.Irregular || t.maxGOP > 0 && g.end-first >= t.maxGOP {
 			return g, nil
 		}
-		leading = leading || t.infos[g.end].Picture.Leading
+		leading = leading || t.infos.At(g.end).Picture.Leading
 	}
 	g.order = t.displayOrder(first, g.end)
 	// The order of a packet that was not read is its timestamp, which cannot be compared with a picture order count.
-	alike := follows && t.infos[first].Unread == t.infos[previous.first].Unread
+	alike := follows && t.infos.At(first).Unread == t.infos.At(previous.first).Unread
 	if g.order == nil || alike && t.orderOf(g.order[0]) <= t.orderOf(previous.order[len(previous.order)-1]) {
 		return nil, Unpredictable{Cause: errDisorder}
 	}
@@ -65,7 +65,7 @@ func (t *packetTable) examine(ctx context.Context, first int, previous *gop) (*g
 	return g, nil
 }
 
-func (t *packetTable) orderOf(number int) int64 { return t.infos[number].Picture.Order }
+func (t *packetTable) orderOf(number int) int64 { return t.infos.At(number).Picture.Order }
 
 // displayOrder sorts packets as libavcodec does, through a buffer of a few frames.
 // It returns nil if that is not enough, where libavcodec would drop some.
@@ -87,7 +87,7 @@ func (t *packetTable) displayOrder(first, end int) []int {
 func (t *packetTable) timestampsAgree(order []int) bool {
 	previous := libav.NoTimestamp
 	for _, number := range order {
-		if stamp := t.infos[number].Shown; stamp != libav.NoTimestamp && t.stream.Delay > 0 && t.timestampMode == timestampsOwn {
+		if stamp := t.infos.At(number).Shown; stamp != libav.NoTimestamp && t.stream.Delay > 0 && t.timestampMode == timestampsOwn {
 			if stamp < previous {
 				return false
 			}

@@ -15,7 +15,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"slices"
 	"sync/atomic"
 
 	"github.com/framepipe/framepipe/internal/backend"
@@ -23,18 +22,22 @@ import (
 	"github.com/framepipe/framepipe/internal/codec/bitstream"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/packed"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/internal/source/demux"
 )
 
-// Frame is what is known of a frame, and what it takes to decode it.
+// NoFrame is the frame of a packet that gives none, or whose frame has not been listed yet.
+const NoFrame = -1
+
+// Frame is what is known of a frame, and what it takes to decode it. It is packed, so it must hold no pointer.
 type Frame struct {
 	sample.Timing
 	// Packet is the one that the frame comes with. A decoder gives the frame once
 	// it has had the packets from Origin to Last, and has been drained.
 	Packet, Origin, Last int
-	// Range is nil if the frame was predicted.
-	Range *Range
+	// Range is zero if the frame was predicted.
+	Range Range
 	// Orientation is the one that the bitstream gives it.
 	Orientation frame.Orientation
 	// Doubtful is set after damage that another decoder might conceal in another way.
@@ -45,6 +48,8 @@ type Frame struct {
 
 // Range is a part of the stream whose frames were found by decoding it.
 type Range struct {
+	// Decoded is set in every range but the zero one.
+	Decoded bool
 	// firstPacket is the first whose frame belongs to the range. Decoding starts
 	// earlier where its leading pictures need that.
 	firstPacket int
@@ -58,7 +63,9 @@ type Index struct {
 	Decoders *codec.Decoders
 	Clock    demux.Clock
 
-	Frames []Frame
+	Frames packed.List[Frame]
+	// frameOf has the frames of the packets up to the last that has one.
+	frameOf packed.List[int64]
 	// End is when the last frame so far leaves the screen, and Complete is set once no frame follows it.
 	End      int64
 	Complete bool
@@ -89,7 +96,7 @@ type Index struct {
 // countingPass decodes a range to find its frames, each of which gets its Range, Origin and Doubtful.
 type countingPass struct {
 	*codec.Pass
-	Range    *Range
+	Range    Range
 	Origin   int
 	Doubtful bool
 }
@@ -137,8 +144,19 @@ func (x *Index) IsInspected() bool { return x.packets.inspector != nil }
 // IsCounting reports whether a decoder is in the middle of a range.
 func (x *Index) IsCounting() bool { return x.counting != nil }
 
-// Packets lists those that have been scanned.
-func (x *Index) Packets() []Packet { return x.packets.infos }
+// Packet describes one that has been scanned.
+func (x *Index) Packet(number int) Packet { return x.packets.infos.At(number) }
+
+// FrameOf returns the index of a packet's frame, or NoFrame.
+func (x *Index) FrameOf(packet int) int64 {
+	if packet < 0 || packet >= x.frameOf.Len() {
+		return NoFrame
+	}
+	return x.frameOf.At(packet)
+}
+
+// Frame describes one that has been listed.
+func (x *Index) Frame(index int64) Frame { return x.Frames.At(int(index)) }
 
 // Load returns a packet for the caller to free, or io.EOF for one past the last.
 func (x *Index) Load(ctx context.Context, number int) (*libav.Packet, error) {
@@ -148,10 +166,6 @@ func (x *Index) Load(ctx context.Context, number int) (*libav.Packet, error) {
 func newIndex(t *packetTable, d *codec.Decoders, options Options) *Index {
 	video := t.stream.Video
 	x := &Index{packets: t, Decoders: d, Options: options, Clock: demux.NewClock(t.stream.TimeBase, video.Rate)}
-	// The duration in the header only saves growing the lists, so it is not trusted far.
-	const maxClaimed = 1 << 16
-	claimed := min(max(0, t.stream.Duration)/max(1, video.Rate.Period()), maxClaimed) + 1
-	x.Frames, t.infos = make([]Frame, 0, claimed), slices.Grow(t.infos, int(claimed))
 	x.FrameBytes = max(1, 4*video.Width*video.Height)
 	if video.Format != nil {
 		x.FrameBytes = max(1, video.Layout(1, 1).Size)
@@ -161,13 +175,13 @@ func newIndex(t *packetTable, d *codec.Decoders, options Options) *Index {
 
 // Reach lists the frames up to an index, and reports whether there is such a frame.
 func (x *Index) Reach(ctx context.Context, frame int64) (bool, error) {
-	for frame >= int64(len(x.Frames)) && !x.Complete {
+	for frame >= int64(x.Frames.Len()) && !x.Complete {
 		if err := x.extend(ctx); err != nil {
 			return false, err
 		}
 	}
-	if len(x.Frames) > x.gaps.count || !x.Complete {
-		return frame < int64(len(x.Frames)), nil
+	if x.Frames.Len() > x.gaps.count || !x.Complete {
+		return frame < int64(x.Frames.Len()), nil
 	} else if x.Decoders.Backend == backend.GPU {
 		return false, codec.GPUError{Err: errors.New("the GPU decoded no frame")}
 	} else if damage := x.Damage(); damage != nil {
@@ -220,7 +234,7 @@ func (x *Index) extend(ctx context.Context) error {
 
 func (x *Index) addGOP(g *gop) {
 	for _, number := range g.order {
-		r := &x.packets.infos[number]
+		r := x.packets.infos.At(number)
 		m := Frame{Timing: sample.Timing{Key: r.Key}, Packet: number, Origin: g.first, Last: number}
 		if r.Picture.Leading {
 			m.Origin = g.leadIn
@@ -248,32 +262,36 @@ func (x *Index) examine(ctx context.Context, first int) (*gop, error) {
 
 // add gives the next frame its time.
 func (x *Index) add(m Frame) {
-	if m.Packet >= 0 && m.Packet < len(x.packets.infos) {
-		x.packets.infos[m.Packet].Frame = int32(len(x.Frames))
+	if m.Packet >= 0 && m.Packet < x.packets.infos.Len() {
+		for x.frameOf.Len() <= m.Packet {
+			x.frameOf.Append(NoFrame)
+		}
+		x.frameOf.Set(m.Packet, int64(x.Frames.Len()))
 	}
 	stamp, duration := x.packets.timestampOf(m.Packet)
 	length, _ := x.Clock.Ticks(duration)
 	m.Time, m.Orientation = x.Clock.Next(stamp), x.packets.orientationOf(m.Packet)
-	if len(x.Frames) == x.gaps.count {
+	if x.Frames.Len() == x.gaps.count {
 		x.FirstOrientation = m.Orientation
 	}
-	x.Frames, x.End = append(x.Frames, m), m.Time+max(length, x.Clock.PerFrame)
+	x.Frames.Append(m)
+	x.End = m.Time + max(length, x.Clock.PerFrame)
 }
 
 // noteDamage is for the range that is being counted. How a decoder conceals damage depends on its threads and on what
 // earlier GOPs have left in it. So later frames are trusted only if it has read the whole stream on one thread.
 func (x *Index) noteDamage(err error, concealed bool) {
 	if x.damage == nil {
-		x.damage = codec.AtFrame(err, int64(len(x.Frames)))
+		x.damage = codec.AtFrame(err, int64(x.Frames.Len()))
 	}
 	// A stream that is cut in mid-GOP begins with packets that are only refused.
-	if m := x.counting; concealed || len(x.Frames) > 0 {
+	if m := x.counting; concealed || x.Frames.Len() > 0 {
 		m.Doubtful = m.Origin > 0 || !x.Decoders.ConcealsRepeatably()
 	}
 }
 
 func (x *Index) startCounting(g *gop) error {
-	m := &countingPass{Range: &Range{g.first, int64(len(x.Frames))}, Origin: g.leadIn}
+	m := &countingPass{Range: Range{true, g.first, int64(x.Frames.Len())}, Origin: g.leadIn}
 	var err error
 	if m.Pass, err = x.Decoders.Start(x.Decoders.Threads, false, x.supplyCounting); err == nil {
 		x.counting, x.next = m, m.Origin
@@ -289,7 +307,7 @@ func (x *Index) supplyCounting(ctx context.Context) (*libav.Packet, bool, error)
 	}
 	if x.next == m.Origin {
 		load = x.LoadFirst
-	} else if x.next > m.Range.firstPacket && x.packets.infos[x.next].Picture.Entry != bitstream.NoEntry {
+	} else if x.next > m.Range.firstPacket && x.packets.infos.At(x.next).Picture.Entry != bitstream.NoEntry {
 		if g, err := x.examine(ctx, x.next); err != nil || g.predictable {
 			return nil, false, cmp.Or(err, io.EOF)
 		}
@@ -312,7 +330,7 @@ func (x *Index) countFrame(ctx context.Context) error {
 	switch {
 	case errors.Is(err, io.EOF):
 		// Every reading of a truncated file scans it, so its frames can simply end with the last that is decoded.
-		if t := x.packets; t.damage.first == nil || x.next < len(t.infos) {
+		if t := x.packets; t.damage.first == nil || x.next < t.infos.Len() {
 			x.addGaps(math.MaxInt64)
 		}
 		x.stopCounting()
@@ -325,24 +343,24 @@ func (x *Index) countFrame(ctx context.Context) error {
 	default:
 		if f.Concealed || f.MissingReference {
 			x.noteDamage(libav.ErrDamaged, true)
-		} else if f.Packet >= 0 && f.Packet < len(x.packets.infos) && x.packets.infos[f.Packet].Corrupt {
+		} else if f.Packet >= 0 && f.Packet < x.packets.infos.Len() && x.packets.infos.At(f.Packet).Corrupt {
 			x.noteDamage(codec.ErrIncompletePacket, true) // some decoders fill in what is missing without a word
 		}
-		if f.Packet >= 0 && f.Packet < len(x.packets.infos) {
-			x.addGaps(x.packets.infos[f.Packet].Shown)
+		if f.Packet >= 0 && f.Packet < x.packets.infos.Len() {
+			x.addGaps(x.packets.infos.At(f.Packet).Shown)
 		}
-		if len(x.Frames) == x.gaps.count {
+		if x.Frames.Len() == x.gaps.count {
 			x.First.Store(new(f.Video))
 		}
 		x.FrameBytes = max(x.FrameBytes, f.Picture.Layout(1, 1).Size)
-		x.Recent.add(int64(len(x.Frames)), f)
+		x.Recent.add(int64(x.Frames.Len()), f)
 		x.add(Frame{Timing: sample.Timing{Key: f.Key}, Packet: f.Packet, Origin: m.Origin, Last: x.next - 1, Range: m.Range, Doubtful: m.Doubtful})
 	}
 	return nil
 }
 
 // Precedes reports whether a frame was decoded only because the range's leading pictures refer to it.
-func (s *Range) Precedes(f libav.Frame) bool { return f.Packet >= 0 && f.Packet < s.firstPacket }
+func (s Range) Precedes(f libav.Frame) bool { return f.Packet >= 0 && f.Packet < s.firstPacket }
 
 func (x *Index) stopCounting() {
 	if x.counting != nil {
@@ -354,7 +372,7 @@ func (x *Index) stopCounting() {
 // Close closes the decoders and the demuxers.
 func (x *Index) Close() {
 	x.stopCounting()
-	x.Recent.Forget(int64(len(x.Frames)))
+	x.Recent.Forget(int64(x.Frames.Len()))
 	x.Decoders.Close()
 	if x.sparse != nil {
 		x.sparse.first.Free()
@@ -382,7 +400,7 @@ func (t *Timeline) At(frame int64) (m sample.Timing, found bool) {
 	if !found {
 		return m, false
 	}
-	return t.index.Frames[frame].Timing, true
+	return t.index.Frame(frame).Timing, true
 }
 
 // End implements sample.Timeline.

@@ -42,7 +42,7 @@ func TestPacketsAreReadAgainBySeeking(t *testing.T) {
 	for _, file := range strings.Fields("gops.mp4 gops.mkv gops.ts gops.h264 gops-hevc.mp4 gops-vp9.webm gops-mpeg2.ts") {
 		x := indexOf(t, fixtures.Path(file))
 		for _, sixths := range []int{1, 3, 5} {
-			f := x.Frames[len(x.Frames)*sixths/6]
+			f := x.Frames.At(x.Frames.Len() * sixths / 6)
 			for number := f.Origin; number <= f.Last; number++ {
 				packet, err := x.Load(t.Context(), number)
 				if err != nil {

@@ -13,26 +13,22 @@ import (
 	"github.com/framepipe/framepipe/internal/codec/bitstream"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/packed"
 	"github.com/framepipe/framepipe/internal/source/demux"
 )
 
-// Packet is what is remembered of a packet.
+// Packet is what is remembered of a packet. It is packed and cached as it lies in memory, so it must hold no pointer.
 type Packet struct {
 	libav.Label
 	Picture     bitstream.Picture
 	orientation bitstream.OrientationTag
-	// checksum identifies the packet when it is read again.
-	checksum uint32
-	// Frame is the index of the packet's frame, or NoFrame.
-	Frame int32
-	// size is set only from a sample table.
-	size int32
 	// Unread is set where all of this is a guess from the sample table.
 	Unread bool
+	// size is set only from a sample table.
+	size int32
+	// checksum identifies the packet when it is read again.
+	checksum uint32
 }
-
-// NoFrame is the frame of a packet that gives none, or whose frame has not been listed yet.
-const NoFrame = -1
 
 type headerChange struct {
 	Packet  int
@@ -42,7 +38,7 @@ type headerChange struct {
 // packetTable numbers a stream's packets in the order in which the demuxer gives them, and can return any of them by its
 // number.
 type packetTable struct {
-	infos []Packet
+	infos packed.List[Packet]
 	// headers lists the packets at which the headers that a decoder needs in front of an entry have changed.
 	headers []headerChange
 	// unpredictable is why no more of the stream can be planned, once that is so.
@@ -95,20 +91,20 @@ func newPacketTable(demuxer *libav.Demuxer, input *demux.Input, stream *libav.St
 // reach scans up to a packet, and reports whether there is such a one.
 func (t *packetTable) reach(ctx context.Context, number int) (bool, error) {
 	t.asked = max(t.asked, number)
-	extends := number >= len(t.infos)
-	for number >= len(t.infos) && t.scanner != nil {
+	extends := number >= t.infos.Len()
+	for number >= t.infos.Len() && t.scanner != nil {
 		if err := cmp.Or(ctx.Err(), t.scan()); err != nil {
 			return false, err
 		}
 	}
 	// To go on from a cached table, its packets had to be read again. Going twice as far keeps that rare.
-	for extends && len(t.infos) < 2*t.cached && t.scanner != nil && t.isSound() {
-		t.readAheadTo = len(t.infos)
+	for extends && t.infos.Len() < 2*t.cached && t.scanner != nil && t.isSound() {
+		t.readAheadTo = t.infos.Len()
 		if err := cmp.Or(ctx.Err(), t.scan()); err != nil {
 			return false, err
 		}
 	}
-	return number < len(t.infos), nil
+	return number < t.infos.Len(), nil
 }
 
 func (t *packetTable) isSound() bool { return t.unpredictable == nil && t.damage.first == nil }
@@ -130,11 +126,11 @@ func (t *packetTable) scan() error {
 		return context.Canceled
 	}
 	number := t.scanned
-	if number < len(t.infos) {
+	if number < t.infos.Len() {
 		return t.rescan(packet, err)
 	}
 	doubtful := t.damage.check(number, packet, damage)
-	t.unsaved = len(t.infos) > 0 && (err == nil || errors.Is(err, io.EOF))
+	t.unsaved = t.infos.Len() > 0 && (err == nil || errors.Is(err, io.EOF))
 	if errors.Is(err, io.EOF) {
 		t.endScan()
 		return nil
@@ -145,10 +141,12 @@ func (t *packetTable) scan() error {
 	if number == 0 {
 		t.still = describeStill(t.stream, t.scanner, packet)
 	} else {
-		last := &t.infos[number-1]
+		last := t.infos.At(number - 1)
 		last.orientation = last.orientation.Before(info.orientation)
+		t.infos.Set(number-1, last)
 	}
-	t.infos, t.scanned = append(t.infos, info), number+1
+	t.infos.Append(info)
+	t.scanned++
 	t.recent.add(number, packet)
 	return nil
 }
@@ -161,7 +159,7 @@ func (t *packetTable) rescan(packet *libav.Packet, err error) error {
 		return err
 	}
 	defer packet.Free()
-	if !t.infos[t.scanned].is(packet) {
+	if !t.infos.At(t.scanned).is(packet) {
 		return demux.ErrChanged
 	}
 	_, _, _ = t.inspector.Read(packet)
@@ -178,7 +176,7 @@ func (t *packetTable) endScan() {
 
 // describe returns what is to be remembered of a packet. It must follow the last one that was described.
 func (t *packetTable) describe(number int, packet *libav.Packet, doubtful bool) Packet {
-	r := Packet{Label: packet.Label, Picture: bitstream.Picture{Irregular: true}, Frame: NoFrame}
+	r := Packet{Label: packet.Label, Picture: bitstream.Picture{Irregular: true}}
 	r.checksum = crc32.Checksum(packet.Data(), demux.Checksums)
 	r.OnlyHeaders = bitstream.OnlyHeaders(t.stream.Codec, t.stream.Headers, packet.Data())
 	r.orientation = bitstream.ReadOrientation(t.stream.Codec, t.stream.Headers, packet.Data())
@@ -199,15 +197,15 @@ func (t *packetTable) headersAt(number int) []byte {
 
 // orientationOf returns what the bitstream says of the next frame, which came with that packet.
 func (t *packetTable) orientationOf(packet int) frame.Orientation {
-	if packet < 0 || packet >= len(t.infos) { // a decoder may make up a frame
+	if packet < 0 || packet >= t.infos.Len() { // a decoder may make up a frame
 		return t.orientations.Show(bitstream.OrientationTag{})
 	}
 	for ; t.passed < packet; t.passed++ {
-		if r := &t.infos[t.passed]; r.Hidden {
+		if r := t.infos.At(t.passed); r.Hidden {
 			t.orientations.Show(r.orientation)
 		}
 	}
-	return t.orientations.Show(t.infos[packet].orientation)
+	return t.orientations.Show(t.infos.At(packet).orientation)
 }
 
 func (t *packetTable) inspect(number int, packet *libav.Packet, r *Packet, damaged bool) {
@@ -229,17 +227,18 @@ func (t *packetTable) load(ctx context.Context, number int) (packet *libav.Packe
 	if found, err := t.reach(ctx, number); !found {
 		return nil, cmp.Or(err, io.EOF)
 	}
-	if t.infos[number].orientation.AwaitsNext() {
+	r := t.infos.At(number)
+	if r.orientation.AwaitsNext() {
 		if _, err := t.reach(ctx, number+1); err != nil {
 			return nil, err
 		}
 	}
 	if held := t.recent.packets[number]; held != nil {
 		packet = held.Clone()
-	} else if packet, err = t.cursor.read(ctx, t.infos, number); err != nil {
+	} else if packet, err = t.cursor.read(ctx, &t.infos, number); err != nil {
 		return nil, err
 	}
-	packet.SetNumber(number, t.infos[number].Label)
+	packet.SetNumber(number, r.Label)
 	return packet, nil
 }
 
@@ -257,7 +256,7 @@ func (x *Index) LoadFirst(ctx context.Context, number int) (*libav.Packet, error
 // skips every macroblock.
 func (x *Index) LoadStandIn(_ context.Context, number int) (*libav.Packet, error) {
 	t := x.packets
-	r := &t.infos[number]
+	r := t.infos.At(number)
 	packet, err := libav.NewPacket(r.Picture.StandIn.Packet(t.inspector.Inspector))
 	if err == nil {
 		packet.StandIn = true

@@ -43,32 +43,26 @@ func (x *Index) listFromSampleTable(ctx context.Context) error {
 	if file == nil || t.timestampMode != timestampsOwn || !t.isSound() {
 		return nil
 	}
-	samples, err := file.Samples(t.stream.Number)
-	if err != nil || len(samples) < len(t.infos) || !sampleTable(samples).isPlain(file.Size) {
+	listed := &packetTable{stream: t.stream, timestampMode: timestampsOwn}
+	table, err := readSampleTable(file, t.stream, &listed.infos)
+	// The times of a raw stream that was copied into MP4 rise from packet to packet, however its frames are ordered.
+	if table == nil || listed.infos.Len() < t.infos.Len() || t.stream.Delay > 0 && !table.reordered {
 		return err
 	}
-	// The times of a raw stream that was copied into MP4 rise from packet to packet, however its frames are ordered.
-	if t.stream.Delay > 0 && slices.IsSortedFunc(samples, func(a, b libav.Sample) int { return cmp.Compare(a.Shown, b.Shown) }) {
-		return nil
-	}
-	listed := &packetTable{infos: sampleTable(samples).infos(), stream: t.stream, timestampMode: timestampsOwn}
-	for number := range t.infos {
-		if !t.infos[number].bearsOut(&listed.infos[number]) {
+	for number, r := range t.infos.All() {
+		if !r.bearsOut(listed.infos.At(number)) {
 			return nil
 		}
 	}
 	s := &sparseRead{file: file}
-	for number := 1; number < len(samples) && codec.ReordersFreely(t.stream); number++ { // only those codecs carry headers
-		if samples[number].Key {
-			s.unchecked = append(s.unchecked, number)
-		}
+	if codec.ReordersFreely(t.stream) { // only those codecs carry headers
+		s.unchecked = table.keys[1:]
 	}
 	if 2*int64(len(s.unchecked))*Budget.RequestCost > file.Size {
 		return nil
 	}
 	guess := newIndex(listed, x.Decoders, Options{Predict: true})
-	guess.Frames = slices.Grow(guess.Frames, len(samples))
-	for guess.next < len(samples) {
+	for guess.next < listed.infos.Len() {
 		g, err := guess.examine(ctx, guess.next)
 		if err != nil || !g.predictable {
 			return ctx.Err()
@@ -81,12 +75,12 @@ func (x *Index) listFromSampleTable(ctx context.Context) error {
 	s.headers = s.restart(t, 0)
 	t.endScan()
 	t.infos, t.headers = listed.infos, []headerChange{{1, s.headers}}
-	x.sparse, x.Frames, x.End, x.Complete = s, guess.Frames, guess.End, true
+	x.sparse, x.Frames, x.frameOf, x.End, x.Complete = s, guess.Frames, guess.frameOf, guess.End, true
 	return nil
 }
 
 // bearsOut reports whether a packet that has been read is what the sample table made of it.
-func (r *Packet) bearsOut(listed *Packet) bool {
+func (r Packet) bearsOut(listed Packet) bool {
 	labelled := r.Position == listed.Position && r.Shown == listed.Shown && r.Hidden == listed.Hidden
 	oneFrame := !r.Picture.Irregular && !r.Picture.Unseen
 	enters := listed.Picture.Entry == bitstream.NoEntry || r.Picture.Entry != bitstream.NoEntry
@@ -114,7 +108,11 @@ func (x *Index) Confirm(ctx context.Context, entry, last int) error {
 		return nil
 	}
 	last = t.lastToConfirm(entry, last)
-	if !slices.ContainsFunc(t.infos[entry:last+1], func(r Packet) bool { return r.Unread }) {
+	unread := entry
+	for unread <= last && !t.infos.At(unread).Unread {
+		unread++
+	}
+	if unread > last {
 		return nil
 	}
 	if err := s.checkKeyFrames(ctx, t, entry); err != nil {
@@ -136,22 +134,25 @@ func (x *Index) Confirm(ctx context.Context, entry, last int) error {
 // lastToConfirm extends some packets by the few after them that could change their places or their orientation: those
 // that are shown earlier, and as many more as the decoder may hold back, in case the table's times are wrong.
 func (t *packetTable) lastToConfirm(first, last int) int {
-	latest := slices.MaxFunc(t.infos[max(first, last-timestampLookahead):last+1], func(a, b Packet) int { return cmp.Compare(a.Shown, b.Shown) })
+	latest := t.infos.At(last).Shown
+	for number := max(first, last-timestampLookahead); number < last; number++ {
+		latest = max(latest, t.infos.At(number).Shown)
+	}
 	least := last + t.stream.Delay
 	if t.stream.Codec == "h264" {
 		least = max(least, first+1)
 	}
-	for last+1 < len(t.infos) && !t.infos[last+1].Key && (last < least || t.infos[last+1].Shown < latest.Shown) {
+	for last+1 < t.infos.Len() && !t.infos.At(last+1).Key && (last < least || t.infos.At(last+1).Shown < latest) {
 		last++
 	}
 	return last
 }
 
 func (s *sparseRead) readNext(ctx context.Context, t *packetTable) error {
-	number, listed := s.end, &t.infos[s.end]
+	number, listed := s.end, t.infos.At(s.end)
 	packet, err := t.recent.packets[number], error(nil)
 	if packet == nil {
-		if packet, err = t.cursor.read(ctx, t.infos, number); err != nil {
+		if packet, err = t.cursor.read(ctx, &t.infos, number); err != nil {
 			return err
 		}
 		t.recent.add(number, packet)
@@ -160,18 +161,18 @@ func (s *sparseRead) readNext(ctx context.Context, t *packetTable) error {
 	if !r.bearsOut(listed) || t.unpredictable != nil || !bytes.Equal(s.headers, t.inspector.Carried()) {
 		return ErrSampleTable
 	}
-	if number > s.start && r.Picture.Entry != bitstream.Closed && (r.Picture.Order < s.order) != (r.Shown < t.infos[number-1].Shown) {
+	if number > s.start && r.Picture.Entry != bitstream.Closed && (r.Picture.Order < s.order) != (r.Shown < t.infos.At(number-1).Shown) {
 		return ErrSampleTable
 	}
 	// The inspector has not seen the frames that the first entry's leading pictures refer to.
-	if r.Picture.Leading && r.Shown < t.infos[s.start].Shown {
+	if r.Picture.Leading && r.Shown < t.infos.At(s.start).Shown {
 		r.Picture.Unused = 0
 	}
 	if len(s.unchecked) > 0 && s.unchecked[0] == number {
 		s.unchecked = s.unchecked[1:]
 	}
-	s.order, r.Frame, r.size = r.Picture.Order, listed.Frame, listed.size
-	*listed = r
+	s.order, r.size = r.Picture.Order, listed.size
+	t.infos.Set(number, r)
 	return nil
 }
 
@@ -184,7 +185,7 @@ func (s *sparseRead) checkKeyFrames(ctx context.Context, t *packetTable, before 
 		count, _ := slices.BinarySearch(s.unchecked, before)
 		spans := make([]demux.Span, min(count, batchSize))
 		for i := range spans {
-			key := &t.infos[s.unchecked[i]]
+			key := t.infos.At(s.unchecked[i])
 			spans[i] = demux.Span{Start: key.Position, End: key.Position + min(int64(key.size), headSize)}
 		}
 		heads, err := s.file.ReadSpans(ctx, spans)
@@ -211,11 +212,11 @@ func (x *Index) Expect(picks iter.Seq[sample.Pick]) {
 	if x.sparse == nil || !x.input.IsRemote() {
 		return
 	}
-	infos, spans := x.packets.infos, []demux.Span(nil)
+	infos, spans := &x.packets.infos, []demux.Span(nil)
 	for pick := range picks {
-		f := x.Frames[pick.Index]
-		last := &infos[x.packets.lastToConfirm(f.Origin, f.Last)]
-		spans = append(spans, demux.Span{Start: infos[f.Origin].Position, End: last.Position + int64(last.size)})
+		f := x.Frame(pick.Index)
+		last := infos.At(x.packets.lastToConfirm(f.Origin, f.Last))
+		spans = append(spans, demux.Span{Start: infos.At(f.Origin).Position, End: last.end()})
 	}
 	x.sparse.file.Expect(spans)
 }

@@ -42,10 +42,10 @@ func (t *packetTable) findTimestampMode(ctx context.Context) (timestampMode, err
 			return timestampsUnknown, err
 		} else if !found {
 			break
-		} else if t.infos[count].Shown <= previous {
+		} else if t.infos.At(count).Shown <= previous {
 			return timestampsOwn, nil
 		}
-		previous = t.infos[count].Shown
+		previous = t.infos.At(count).Shown
 	}
 	orders, err := t.firstOrders(ctx, count)
 	if err != nil {
@@ -93,15 +93,15 @@ func (t *packetTable) reachTimestamps(ctx context.Context, end int) (err error) 
 // timestampOf returns the timestamp and the duration of the next frame, which came with that packet.
 func (t *packetTable) timestampOf(packet int) (libav.Timestamp, int64) {
 	if t.timestampMode != timestampsOwn {
-		for t.nextStamp < len(t.infos) && t.infos[t.nextStamp].Hidden {
+		for t.nextStamp < t.infos.Len() && t.infos.At(t.nextStamp).Hidden {
 			t.nextStamp++
 		}
 		packet, t.nextStamp = t.nextStamp, t.nextStamp+1
 	}
-	if packet < 0 || packet >= len(t.infos) { // a decoder may make up a frame
+	if packet < 0 || packet >= t.infos.Len() { // a decoder may make up a frame
 		return libav.NoTimestamp, 0
 	}
-	r := &t.infos[packet]
+	r := t.infos.At(packet)
 	if t.timestampMode == timestampsFromDTS {
 		return r.Decoded, r.Duration
 	}
