@@ -81,11 +81,10 @@ func (in *Input) advance(now time.Time) (stopped bool, cause error) {
 			in.stages.firstFrameAt, in.stages.passedTrial = stages.firstFrameAt, stages.passedTrial
 		}
 		return cause != nil, cause
-	case over && in.source.foundFile() && !isClosed(stages.Freed):
-		return false, nil // the stages must first remove their empty files, whose paths the batch will use
-	case over:
+	// The stages of a file must first remove their empty files, whose paths the batch will use.
+	case over && (!in.source.foundFile() || isClosed(stages.Freed)):
 		cause = stages.Err()
-	case in.source.Over() && now.Sub(in.movedAt) > stuckAfter:
+	case in.source.ended() && in.stuck:
 		cause = errStuck
 	default:
 		return false, nil
@@ -104,7 +103,7 @@ func (in *Input) advance(now time.Time) (stopped bool, cause error) {
 // watchFlow notes whether frames are moving, ends the trial when it is due, and warns of overload.
 func (in *Input) watchFlow(now time.Time) {
 	count, stages := in.source.relay.Count(), in.stages
-	if count.Left != in.polled.Left || count.Waiting == 0 && !in.source.Over() {
+	if count.Left != in.polled.Left || count.Waiting == 0 && !in.source.ended() {
 		in.movedAt = now
 	}
 	in.polled, in.stuck = count, now.Sub(in.movedAt) > stuckAfter

@@ -119,6 +119,9 @@ func (s *sourcePipeline) failure() error {
 	}
 }
 
+// ended reports whether no more frames will come.
+func (s *sourcePipeline) ended() bool { return s.Over() || s.foundFile() }
+
 // These three methods accept a nil pipeline.
 
 func (s *sourcePipeline) running() bool { return s != nil && !s.closed && !s.Over() }
