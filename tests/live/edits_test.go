@@ -57,8 +57,14 @@ func (e *editor) fork(folder string, depth int) []string {
 	return append(e.filters(), "tee: ["+strings.Join(lists, ", ")+"]")
 }
 
+// plain is the config that the test starts and ends with.
+func (e *editor) plain() []string {
+	e.main = append(e.main, fmt.Sprint("main/", len(e.main)))
+	return []string{"nvdecsrc", "colorconv", "nvjpegenc", writes(e.main[len(e.main)-1])}
+}
+
 func (e *editor) good(number int) (list []string) {
-	if e.main == nil || e.IntN(3) > 0 {
+	if e.IntN(3) > 0 {
 		e.main = append(e.main, fmt.Sprint("main/", len(e.main)))
 	}
 	source := fmt.Sprintf("nvdecsrc: {timeout: %d%s}", 100+number, e.oneOf("", ", every: 1", ", fps: 1000"))
@@ -95,8 +101,10 @@ func TestRandomEditsLoseAndDoubleNothing(t *testing.T) {
 	server.Publish("untouched", camera.Stream{})
 	untouched := pipeline("q", server.URL("untouched"), "nvdecsrc", "nvjpegenc", "multifilesink: {location: '%d.jpg'}")
 	e := &editor{Rand: rand.New(rand.NewPCG(4, 500)), url: server.URL("edited")}
-	r := start(t, stages(e.url, e.good(0)...)+untouched, "--listen", "0")
+	r := start(t, stages(e.url, e.plain()...)+untouched, "--listen", "0")
 	r.awaitFrames(e.main[0], 1)
+	r.awaitFrames(".", 1)
+	goroutines := r.Metric("go_goroutines")
 
 	var used fixtures.History
 	for number := 1; number <= edits; number++ {
@@ -106,9 +114,12 @@ func TestRandomEditsLoseAndDoubleNothing(t *testing.T) {
 		} else {
 			r.save(stages(e.url, e.good(number)...)+untouched, applied)
 		}
-		used = append(used, fixtures.UsageOf(t, r.Process.Pid))
+		used = append(used, r.Usage())
 	}
+	r.save(stages(e.url, e.plain()...)+untouched, applied)
 	r.awaitFrames(e.main[len(e.main)-1], 5)
+	// A few may have started late, or serve this request.
+	r.Await("the edits' goroutines have ended", func() bool { return r.Metric("go_goroutines") <= goroutines+4 })
 	r.stop("p/edited gave", "in 1 connection; dropped: 0 under overload, 0 unwritten q/untouched gave")
 
 	frames := r.expectOnceEach(e.main...)

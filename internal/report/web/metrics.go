@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"regexp"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -30,7 +31,9 @@ var (
 
 func metricsHandler(run report.Provider) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector{run}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	// The default go_threads also counts GStreamer's threads that have called into Go, even after they have ended.
+	ownThreads := collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile("^/sched/threads/")})
+	registry.MustRegister(collector{run}, collectors.NewGoCollector(ownThreads), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	// One bad series must not take the others with it.
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }
