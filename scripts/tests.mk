@@ -40,7 +40,7 @@ doubles: $(DOUBLES)
 # Preloaded, this makes libavcodec crash or hang on pictures of a chosen width.
 FAULTY := build/faulty-decoder.so
 $(FAULTY): tests/datasets/c/faulty_decoder.c
-	mkdir -p $(@D) && $(CC) -O2 -Wall -Wextra -Werror -fPIC -shared -o $@ $< $(shell pkg-config --cflags libavcodec) -ldl
+	mkdir -p $(@D) && $(CC) -O2 -Wall -Wextra -Werror -fPIC -shared -o $@ $< -Wl,--no-as-needed $(shell pkg-config --cflags --libs libavformat libavcodec) -ldl
 
 RIVAL := build/libgstrival.so
 $(RIVAL): tests/install/c/rival.c

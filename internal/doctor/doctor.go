@@ -33,7 +33,7 @@ func Examine() Report {
 	return Report{
 		cpu: []finding{
 			{subject: "GStreamer", detail: strings.TrimPrefix(registry.Version(), "GStreamer ")},
-			{subject: "FFmpeg", detail: libav.Version()},
+			examineFFmpeg(),
 			{subject: "libjpeg-turbo", detail: turbo.Version()},
 			{subject: "processor", detail: fmt.Sprintf("%d cores, SIMD: %s", backend.Cores, convert.SIMD())},
 		},
@@ -41,14 +41,22 @@ func Examine() Report {
 	}
 }
 
+func examineFFmpeg() finding {
+	f := finding{subject: "FFmpeg", problem: libav.Load(), remedy: "install the version of FFmpeg's libraries that framepipe was built with"}
+	if f.problem == nil {
+		f.detail = libav.Version()
+	}
+	return f
+}
+
 // Complete reports whether every stage can run on every GPU, and there is one.
 func (r Report) Complete() bool {
 	return !slices.ContainsFunc(r.gpu, func(f finding) bool { return f.problem != nil })
 }
 
-// Faulty reports whether a self-test failed. A missing part is no fault.
+// Faulty reports whether FFmpeg is missing or a self-test failed. A missing part of the GPU back end is no fault.
 func (r Report) Faulty() bool {
-	return slices.ContainsFunc(r.gpu, func(f finding) bool { return errors.Is(f.problem, backend.ErrSelfTest) })
+	return libav.Load() != nil || slices.ContainsFunc(r.gpu, func(f finding) bool { return errors.Is(f.problem, backend.ErrSelfTest) })
 }
 
 func (r Report) String() string {

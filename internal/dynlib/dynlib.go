@@ -1,5 +1,5 @@
-// Package dynlib opens the NVIDIA libraries at run time, so that one binary
-// starts with or without them.
+// Package dynlib opens libraries at run time: NVIDIA's, so that one binary starts with
+// or without them, and FFmpeg's, so that it starts quickly.
 package dynlib
 
 /*

@@ -2,6 +2,7 @@
 package install
 
 import (
+	"debug/elf"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,6 +26,29 @@ func expectSampleFrames(t *testing.T, folder string) {
 	if size := fixtures.Picture(t, folder, "000059.jpg").Bounds().Size(); size.X != 640 || size.Y != 360 {
 		t.Errorf("the last frame is %v", size)
 	}
+}
+
+func TestFFmpegIsLoadedOnlyWhereItIsUsed(t *testing.T) {
+	for _, name := range []string{"pipeline", "libgstframepipe.so"} {
+		file := fixtures.Must(elf.Open(fixtures.Root("bin", name)))
+		for _, symbol := range fixtures.Must(file.ImportedSymbols()) {
+			if strings.HasPrefix(symbol.Library, "libav") || strings.HasPrefix(symbol.Library, "libsw") {
+				t.Errorf("%s is linked to %s; list %s in internal/codec/libav/loader", name, symbol.Library, symbol.Name)
+			}
+		}
+		fixtures.Check(t, file.Close())
+	}
+	broken := t.TempDir()
+	fixtures.Write(t, nil, broken, fmt.Sprint("libavformat.so.", majorVersionOf(t, "libavformat")))
+	env := []string{"LD_LIBRARY_PATH=" + broken}
+	fixtures.Pipeline(t, env, "validate", fixtures.DecodeConfig).Expect(t, 0)
+	fixtures.Pipeline(t, env, "doctor").Expect(t, 1, "FFmpeg cannot be loaded")
+	fixtures.DecodeOnly(t, env).Expect(t, 1, "FFmpeg cannot be loaded", broken)
+}
+
+func majorVersionOf(t *testing.T, library string) string {
+	major, _, _ := strings.Cut(runIn(t, ".", nil, "pkg-config", "--modversion", library).Output, ".")
+	return major
 }
 
 func TestAnInstallationRunsOnItsOwnAndIsRemovedWhole(t *testing.T) {

@@ -20,6 +20,7 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/output"
 )
 
@@ -55,6 +56,7 @@ var inherited = sync.OnceValue(func() (files []*os.File) {
 // Main is the worker process. The runner stops it, so it ignores the signals
 // that a terminal or a scheduler sends to both.
 func Main(firstFD string, registerElements func() error) error {
+	go func() { _ = libav.Load() }() // A failure is reported for each file.
 	connectionFD, _ := strconv.Atoi(firstFD)
 	framesFD, crashOutputFD := connectionFD+1, connectionFD+2
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)

@@ -62,7 +62,7 @@ func (s *Stream) ReportsGaps() bool {
 // NewDecoder returns a decoder for the stream. Unless it clears each picture first, what
 // it cannot decode may show whatever that memory held before.
 func (s *Stream) NewDecoder(threads int, clears bool) (*Decoder, error) {
-	listen()
+	_ = Load() // The stream shows that it can be.
 	codec := C.avcodec_find_decoder(s.parameters.codec_id)
 	if codec == nil {
 		return nil, noDecoder(s.Codec)

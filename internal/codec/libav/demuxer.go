@@ -62,7 +62,9 @@ type result struct {
 // Open opens a local file's n-th video stream. The path is only ever a path, never
 // a URL or pattern.
 func Open(path string, n int, interrupt *Interrupt) (*Demuxer, error) {
-	listen()
+	if err := Load(); err != nil {
+		return nil, err
+	}
 	url, hint := C.CString("file:"+path), C.CString("input"+strings.ReplaceAll(filepath.Ext(path), "%", ""))
 	defer C.free(unsafe.Pointer(url))
 	defer C.free(unsafe.Pointer(hint))

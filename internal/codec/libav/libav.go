@@ -10,15 +10,20 @@ import "C"
 import (
 	"errors"
 
+	"github.com/framepipe/framepipe/internal/codec/libav/loader"
 	"github.com/framepipe/framepipe/internal/frame"
 )
 
-func init() { listen() }
+// Load loads FFmpeg, as every function that opens something does. Each time it also takes FFmpeg's
+// log, which gst-libav takes for itself when its plugin loads.
+func Load() (err error) {
+	if err = loader.Load(); err == nil {
+		C.fp_av_init()
+	}
+	return err
+}
 
-// listen takes FFmpeg's log, which gst-libav takes for itself when its plugin loads.
-func listen() { C.fp_av_init() }
-
-// Version is FFmpeg's version.
+// Version is FFmpeg's version. It must have been loaded.
 func Version() string { return C.GoString(C.av_version_info()) }
 
 // check turns a negative status into FFmpeg's text for it.

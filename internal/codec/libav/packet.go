@@ -58,6 +58,9 @@ func wrapPacket(av *C.AVPacket) *Packet {
 
 // NewPacket returns a packet with a copy of the payload.
 func NewPacket(data []byte) (*Packet, error) {
+	if err := Load(); err != nil {
+		return nil, err
+	}
 	p := &Packet{av: C.av_packet_alloc()}
 	if err := check(C.av_new_packet(p.av, C.int(len(data)))); err != nil {
 		p.Free()

@@ -93,7 +93,9 @@ func findFormat(format string) (*C.AVInputFormat, error) {
 }
 
 func openRemote(location, format, settings string, interrupt *Interrupt) (*Demuxer, error) {
-	listen()
+	if err := Load(); err != nil {
+		return nil, err
+	}
 	kind, err := findFormat(format)
 	if err != nil {
 		return nil, err

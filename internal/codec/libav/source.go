@@ -108,7 +108,9 @@ func StreamTracks(from io.Reader) []Track {
 }
 
 func openHeader(source Source, formatName, extension string) (*Demuxer, error) {
-	listen()
+	if err := Load(); err != nil {
+		return nil, err
+	}
 	kind, err := findFormat(formatName)
 	if err != nil {
 		return nil, err

@@ -5,11 +5,20 @@
 #include <libavcodec/avcodec.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static int has_width(const AVCodecContext *context, const char *variable) {
   const char *width = getenv(variable);
   return width && atoi(width) == context->width;
+}
+
+// framepipe looks for FFmpeg's functions in the library that it opens. It gets this one, which is linked to FFmpeg.
+void *dlopen(const char *name, int flags) {
+  Dl_info own;
+  if (name && strstr(name, "libavformat") && dladdr(has_width, &own)) name = own.dli_fname;
+  void *(*real)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");
+  return real(name, flags);
 }
 
 int avcodec_send_packet(AVCodecContext *context, const AVPacket *packet) {
