@@ -10,6 +10,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/codec/bitstream"
 	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/wait"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
@@ -19,7 +20,7 @@ var codecs = []string{"h264", "hevc", "vp8", "vp9", "av1", "mpeg2video", "mpeg4"
 const packetPrefix = 3
 
 func addStream(f *testing.F, file string) {
-	demuxer, err := libav.Open(fixtures.Path(file), 0, &libav.Interrupt{})
+	demuxer, err := libav.Open(fixtures.Path(file), 0, &wait.Interrupt{})
 	if err != nil {
 		f.Fatal(err)
 	}

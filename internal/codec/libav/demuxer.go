@@ -16,6 +16,7 @@ import (
 	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/wait"
 )
 
 // Demuxer reads the packets of one video stream of a file or a camera.
@@ -61,7 +62,7 @@ type result struct {
 
 // Open opens a local file's n-th video stream. The path is only ever a path, never
 // a URL or pattern.
-func Open(path string, n int, interrupt *Interrupt) (*Demuxer, error) {
+func Open(path string, n int, interrupt *wait.Interrupt) (*Demuxer, error) {
 	if err := Load(); err != nil {
 		return nil, err
 	}
@@ -71,7 +72,7 @@ func Open(path string, n int, interrupt *Interrupt) (*Demuxer, error) {
 	var format *C.AVFormatContext
 	d, log := &Demuxer{log: new(C.Log)}, new(C.Log)
 	d.pinner.Pin(interrupt)
-	if err := check(C.fp_av_open(&format, url, hint, (*C.int32_t)(&interrupt.set), log)); err != nil {
+	if err := check(C.fp_av_open(&format, url, hint, (*C.int32_t)(interrupt.Flag()), log)); err != nil {
 		d.pinner.Unpin()
 		return nil, unreadable(err, log)
 	}

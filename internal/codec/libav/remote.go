@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"strings"
 	"unsafe"
+
+	"github.com/framepipe/framepipe/internal/wait"
 )
 
 // No error of a camera or a playlist holds any part of its URL.
@@ -54,7 +56,7 @@ func networkError(status C.int, log *C.Log) error {
 }
 
 // OpenRTSP opens the n-th video stream of an rtsp:// URL.
-func OpenRTSP(url string, udp bool, n int, interrupt *Interrupt) (*Demuxer, error) {
+func OpenRTSP(url string, udp bool, n int, interrupt *wait.Interrupt) (*Demuxer, error) {
 	transport := " rtsp_transport=tcp"
 	if udp {
 		// A large key frame comes in one burst.
@@ -70,7 +72,7 @@ func OpenRTSP(url string, udp bool, n int, interrupt *Interrupt) (*Demuxer, erro
 
 // OpenPlaylist opens the n-th video stream of an "hls" or "dash" playlist at an http:// URL. failure
 // tells of a request that went wrong, which those demuxers pass over.
-func OpenPlaylist(url, userAgent, format string, n int, interrupt *Interrupt, failure func() error) (*Demuxer, error) {
+func OpenPlaylist(url, userAgent, format string, n int, interrupt *wait.Interrupt, failure func() error) (*Demuxer, error) {
 	d, err := openRemote(url, format, playlistOptions+" user_agent="+userAgent, interrupt)
 	if err != nil {
 		return nil, err
@@ -92,7 +94,7 @@ func findFormat(format string) (*C.AVInputFormat, error) {
 	return nil, fmt.Errorf("these FFmpeg libraries cannot read the format %s; use a build of framepipe with the system's FFmpeg", format)
 }
 
-func openRemote(location, format, settings string, interrupt *Interrupt) (*Demuxer, error) {
+func openRemote(location, format, settings string, interrupt *wait.Interrupt) (*Demuxer, error) {
 	if err := Load(); err != nil {
 		return nil, err
 	}
@@ -105,7 +107,7 @@ func openRemote(location, format, settings string, interrupt *Interrupt) (*Demux
 	defer C.free(unsafe.Pointer(options))
 	d := &Demuxer{log: new(C.Log), remote: true}
 	d.pinner.Pin(interrupt)
-	guard := &C.Guard{interrupted: (*C.int32_t)(&interrupt.set)}
+	guard := &C.Guard{interrupted: (*C.int32_t)(interrupt.Flag())}
 	d.pinner.Pin(guard)
 	var opened *C.AVFormatContext
 	if status := C.fp_av_open_remote(&opened, kind, url, options, guard, d.log); status < 0 {

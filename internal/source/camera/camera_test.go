@@ -154,7 +154,7 @@ func TestClipsPastTheBoundAreRefused(t *testing.T) {
 }
 
 func TestAQueueThatLagsGoesOnFromAKeyFrame(t *testing.T) {
-	demuxer, err := libav.Open(fixtures.Path("gops.mp4"), 0, &libav.Interrupt{})
+	demuxer, err := libav.Open(fixtures.Path("gops.mp4"), 0, &wait.Interrupt{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -229,7 +229,7 @@ func TestOneReaderStaysFlatOverManyReconnections(t *testing.T) {
 // RTSP gives its first packet no timestamp, and that may be any packet.
 func TestAMissingFirstStampDoesNotPassForMisstamping(t *testing.T) {
 	for joined := range 12 {
-		demuxer, err := libav.Open(fixtures.Path("hevc-open-gop.mp4"), 0, &libav.Interrupt{})
+		demuxer, err := libav.Open(fixtures.Path("hevc-open-gop.mp4"), 0, &wait.Interrupt{})
 		if err != nil {
 			t.Fatal(err)
 		}

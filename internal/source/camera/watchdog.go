@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/wait"
 )
 
 // watchdog interrupts a connection that gives no frame in time, or is no longer wanted.
@@ -33,7 +33,7 @@ func (w *watchdog) rest() { w.feed(time.Time{}) }
 func (w *watchdog) wake() { signal(w.woken) }
 
 // watch guards one connection until end is called. The error of end says whether the connection stalled.
-func (w *watchdog) watch(ctx context.Context, interrupt *libav.Interrupt) (end func() error) {
+func (w *watchdog) watch(ctx context.Context, interrupt *wait.Interrupt) (end func() error) {
 	w.feed(time.Now())
 	ending, verdict := make(chan struct{}), make(chan error, 1)
 	go func() {

@@ -14,6 +14,7 @@ import (
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/internal/wait"
 )
 
 // MainStream stands for a stream's number, and means the one that the ffmpeg command takes, or a playlist's largest.
@@ -37,7 +38,7 @@ type Input struct {
 	Certificate string
 	Timeout     time.Duration
 	// Interrupt ends all reading.
-	Interrupt libav.Interrupt
+	Interrupt wait.Interrupt
 	// Activity, if set, grows whenever a packet is read or bytes arrive.
 	Activity *atomic.Int64
 

@@ -15,6 +15,7 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/packed"
 	"github.com/framepipe/framepipe/internal/source/demux"
+	"github.com/framepipe/framepipe/internal/wait"
 )
 
 // Packet is what is remembered of a packet. It is packed and cached as it lies in memory, so it must hold no pointer.
@@ -59,7 +60,7 @@ type packetTable struct {
 	// scanner is nil once every packet is in the table. It has given scanned packets.
 	scanner   *libav.Demuxer
 	scanned   int
-	interrupt *libav.Interrupt
+	interrupt *wait.Interrupt
 	// asked is the last packet that has been asked for, and readAheadTo the last that was scanned only for the cache.
 	asked, readAheadTo int
 	// cached is how many packets came from the cache, and unsaved is set once the scan has gone further.

@@ -1,4 +1,4 @@
-package libav
+package wait
 
 import (
 	"context"
@@ -26,6 +26,9 @@ func (i *Interrupt) Set() {
 	}
 }
 
+// Flag is what C code polls. It is not zero while the interrupt is set.
+func (i *Interrupt) Flag() *int32 { return &i.set }
+
 // IsSet may be called from any goroutine.
 func (i *Interrupt) IsSet() bool { return atomic.LoadInt32(&i.set) != 0 }
 
@@ -38,7 +41,7 @@ func (i *Interrupt) Clear() {
 	}
 }
 
-// Context ends when the interrupt is set. It is for a Source that waits.
+// Context ends when the interrupt is set. It is for a reader that waits in Go.
 func (i *Interrupt) Context() context.Context {
 	i.mu.Lock()
 	defer i.mu.Unlock()
