@@ -45,7 +45,7 @@ func (f *runFlags) load(command *cobra.Command, args []string) (_ *config.Config
 	if f.Timeout, err = output.ParseAge(f.timeout); err != nil {
 		return nil, fmt.Errorf("--timeout: %w", err)
 	}
-	f.Launch, f.Stdout = worker.Process, output.PipeWriter(os.Stdout)
+	f.Launch, f.Stdout = worker.Process(), output.PipeWriter(os.Stdout)
 	if command.Flags().Changed("shard") {
 		if f.Task, err = parseShard(f.shard); err != nil {
 			return nil, err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -261,5 +262,21 @@ func TestFilesEndUnderTheLastConfig(t *testing.T) {
 				t.Errorf("%s/%d is %d wide", name, frame, got)
 			}
 		}
+	}
+}
+
+// By then each pipeline's bus has sockets open, which the worker must not take for the user's descriptors.
+func TestAWorkerThatStartsLateInheritsOnlyTheUsersDescriptors(t *testing.T) {
+	t.Parallel()
+	pattern := stages("", "videotestsrc: {is-live: true}", "nvjpegenc", writes("pattern"))
+	// Go would keep its cgroup's files open at the lowest numbers, where the sockets should go.
+	command := fixtures.PipelineCommand(t, []string{"GODEBUG=containermaxprocs=0"}, "run", "config.yaml")
+	r := &running{fixtures.Start(t, fixtures.In(folderWith(t, pattern), command))}
+	r.awaitFrames("pattern", 1)
+	r.save(pattern+pipeline("q", fixtures.Path("h264-530.mp4"), "nvdecsrc", "nvjpegenc", writes("{name}")), applied)
+	r.Await("the file's frames", func() bool { return len(r.frames("h264-530")) > 0 })
+	worker := fixtures.Children(r.Process.Pid)[0]
+	if line := string(fixtures.Read(t, fmt.Sprintf("/proc/%d/cmdline", worker))); !strings.HasSuffix(line, "worker\x003\x00") {
+		t.Errorf("the worker's own descriptors do not start at 3: %q", line)
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -40,9 +39,9 @@ const Command = "worker"
 // ownFiles is how many descriptors a worker process gets for itself: the connection, the frames and its crash output.
 const ownFiles = 3
 
-// inherited are the descriptors from 3 up to the first free run that fits a worker's own. Descriptors
+// inheritedFiles returns the descriptors from 3 up to the first free run that fits a worker's own. Descriptors
 // that the user has opened for the program must keep their numbers, as in /dev/fd/3.
-var inherited = sync.OnceValue(func() (files []*os.File) {
+func inheritedFiles() (files []*os.File) {
 	for fd, free := uintptr(3), 0; free < ownFiles; fd++ {
 		if flags, err := unix.FcntlInt(fd, unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
 			files, free = append(files, os.NewFile(fd, "inherited")), 0
@@ -51,7 +50,7 @@ var inherited = sync.OnceValue(func() (files []*os.File) {
 		}
 	}
 	return files[:len(files)-ownFiles]
-})
+}
 
 // Main is the worker process. The runner stops it, so it ignores the signals
 // that a terminal or a scheduler sends to both.
@@ -80,8 +79,15 @@ func newMemoryFile(name string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), name), err
 }
 
-// Process is the Launch that starts this program again, with Command.
-func Process(frames *os.File) (*Link, error) {
+// Process returns the Launch that starts this program again, with Command. It must be called once, before
+// GStreamer is used, whose sockets would pass for the user's descriptors. When one of those was closed, a worker
+// would get whatever took its number, and could keep os/exec waiting forever by holding its pipe.
+func Process() Launch {
+	inherited := inheritedFiles()
+	return func(frames *os.File) (*Link, error) { return startProcess(inherited, frames) }
+}
+
+func startProcess(inherited []*os.File, frames *os.File) (*Link, error) {
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
@@ -91,9 +97,9 @@ func Process(frames *os.File) (*Link, error) {
 	crashOutput, err := newMemoryFile("crash output")
 	// This path leads to the running program even after an upgrade has replaced its file.
 	command := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{os.Args[0], Command, strconv.Itoa(3 + len(inherited()))},
+		Path: "/proc/self/exe", Args: []string{os.Args[0], Command, strconv.Itoa(3 + len(inherited))},
 		Env:   append([]string{"GOTRACEBACK=none"}, os.Environ()...),
-		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: slices.Concat(inherited(), []*os.File{theirs, frames, crashOutput}),
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: slices.Concat(inherited, []*os.File{theirs, frames, crashOutput}),
 		SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
 	}
 	var ended <-chan error
