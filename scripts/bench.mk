@@ -34,7 +34,7 @@ bench bench-page: export PAGE ?= $(if $(OWN_CLIP)$(JOBS)$(TOOLS)$(ROUNDS)$(PEER_
 bench: all bench-tools build/floor $(if $(OWN_CLIP),$(filter build/clip.mp4,$(CLIP)),$(if $(INPUTS),,build/bench-inputs/done))
 	G_DEBUG= go run ./bench/peers $(if $(OWN_CLIP),-clip "$$CLIP",-inputs "$${INPUTS:-build/bench-inputs}") -page "$$PAGE" \
 		-jobs "$$JOBS" -tools "$$TOOLS" $(ROUNDS:%=-rounds %) $(PEER_ROUNDS:%=-peer-rounds %) \
-		-python "$${PEER_PYTHON:-$(PEERS)/bin/python}" -gst-libav $(GST_LIBAV)/usr/lib
+		-python "$${PEER_PYTHON:-$(PEERS)/bin/python}" -gst-libav $(GST_LIBAV)/usr/lib -derived $(CACHE)/bench-inputs
 
 bench-page:
 	go run ./bench/peers -render -page "$$PAGE"

@@ -56,7 +56,7 @@ func (j jobResult) panel(svg *strings.Builder, x, y int) int {
 		}
 		label, end := "not measured", left-6
 		if m.timed() {
-			label, end = fmt.Sprintf("%.2f s", m.Seconds.median()), at(slices.Max(m.Seconds))
+			label, end = m.Seconds.medianTime(), at(slices.Max(m.Seconds))
 			fmt.Fprintf(svg, `<rect x="%.0f" y="%d" width="%.1f" height="%d" %s/>`, left, y, at(m.Seconds.median())-left, barHeight, paint)
 			fmt.Fprintf(svg, `<path d="M%.1f %dv7m0-3.5H%.1fm0-3.5v7" fill="none" stroke="#d9730d" stroke-width="1.5"/>`, at(slices.Min(m.Seconds)), y+3, end)
 		} else if m.Failure != "" {

@@ -14,13 +14,20 @@ import (
 
 const (
 	startupGoal, memoryGoalMB = 250 * time.Millisecond, 400
-	// Start-up is quick and noisy, and memory is slow to measure and steady.
-	startupsPerRound, mostMemoryRuns = 3, 2
+	// Memory is slow to measure and steady.
+	mostMemoryRuns = 2
 )
 
 // footprint measures framepipe's start-up and memory.
 func (s *session) footprint(ctx context.Context, r *results) error {
-	hd := s.inputs.hd
+	if !s.jobs.has(startupJob) && !s.jobs.has(memoryJob) {
+		return nil
+	}
+	in, err := s.input(ctx, hdInput)
+	if err != nil {
+		return err
+	}
+	hd := in.videos[0]
 	if s.jobs.has(startupJob) {
 		c := framepipeCommand("configs/decode.yaml", s.out, hd.path)
 		r.FirstFrame.Command = s.anonymous(abridged(c))
@@ -52,7 +59,7 @@ func (s *session) footprint(ctx context.Context, r *results) error {
 
 // watch runs a command on an empty output folder, and calls look at intervals until it ends.
 func (s *session) watch(ctx context.Context, c command, interval time.Duration, look func(pid int, elapsed time.Duration)) error {
-	if err := os.RemoveAll(s.out); err != nil {
+	if err := errors.Join(os.RemoveAll(s.out), s.forgetIndices()); err != nil {
 		return err
 	}
 	began := time.Now()

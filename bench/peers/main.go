@@ -16,7 +16,9 @@ import (
 )
 
 type options struct {
-	inputs, clip       string
+	inputs, clip string
+	// derived keeps the inputs that the folder of inputs lacks.
+	derived            string
 	jobs, tools        filter
 	rounds, peerRounds int
 	seed               uint64
@@ -47,9 +49,10 @@ func main() {
 	var o options
 	flag.StringVar(&o.inputs, "inputs", "", "a `folder` with hd.mp4, long.mp4 and clips/")
 	flag.StringVar(&o.clip, "clip", "", "one `video` to stand for all the inputs")
+	flag.StringVar(&o.derived, "derived", "build/bench-derived", "a `folder` to keep large.mp4, large.mkv and avi/ in, if the inputs lack them")
 	filterFlag(&o.jobs, "jobs", jobIDs())
 	filterFlag(&o.tools, "tools", toolIDs())
-	flag.IntVar(&o.rounds, "rounds", 5, "runs of framepipe, and of ffmpeg where there is a goal")
+	flag.IntVar(&o.rounds, "rounds", 5, "runs of framepipe and PyAV, and of ffmpeg where there is a goal")
 	flag.IntVar(&o.peerRounds, "peer-rounds", 3, "the most runs of the others")
 	flag.Uint64Var(&o.seed, "seed", 1, "chooses the random places")
 	flag.StringVar(&o.python, "python", "python3", "a Python that has OpenCV, PyAV, Pillow, torchcodec and torchvision")

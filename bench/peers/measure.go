@@ -12,12 +12,16 @@ import (
 	"time"
 )
 
-// patience is the time at one job, imports included, after which a peer is given no more rounds.
-const patience = 8 * time.Second
+const (
+	// patience is the time at one job, imports included, after which a peer is given no more rounds.
+	patience = 4 * time.Second
+	// Start-up is quick and noisy, so it is measured more often.
+	startupsPerRound = 3
+)
 
 type session struct {
 	options
-	inputs       inputs
+	used         []input
 	scratch, out string
 	// missing has, by id, why a tool cannot be run.
 	missing map[string]string
@@ -30,10 +34,14 @@ func measure(ctx context.Context, o options) (*results, error) {
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	s := session{options: o, scratch: scratch, out: filepath.Join(scratch, "out"), missing: map[string]string{}}
-	if s.inputs, err = probeInputs(ctx, o); err != nil {
+	jobs, err := s.chosenJobs(ctx)
+	if err != nil {
 		return nil, err
 	}
-	r := &results{Machine: machine(), Inputs: s.describeInputs(), Cores: runtime.GOMAXPROCS(0)}
+	if err := s.useOwnCache(ctx); err != nil {
+		return nil, err
+	}
+	r := &results{Machine: machine(), Cores: runtime.GOMAXPROCS(0)}
 	tools := slices.DeleteFunc(allTools(o, scratch), func(t tool) bool { return !o.tools.has(t.id) })
 	for _, t := range tools {
 		text, err := output(ctx, t.version)
@@ -48,8 +56,8 @@ func measure(ctx context.Context, o options) (*results, error) {
 			r.Versions = append(r.Versions, version)
 		}
 	}
-	for _, j := range allJobs(s.inputs, o.seed) {
-		if o.jobs.has(j.id) && ctx.Err() == nil {
+	for _, j := range jobs {
+		if ctx.Err() == nil {
 			r.Jobs = append(r.Jobs, s.compare(ctx, j, tools))
 		}
 	}
@@ -59,12 +67,46 @@ func measure(ctx context.Context, o options) (*results, error) {
 			r.Failure = s.anonymous(err.Error())
 		}
 	}
+	for _, in := range s.used {
+		r.Inputs = append(r.Inputs, in.String())
+	}
 	return r, ctx.Err()
+}
+
+// chosenJobs makes every input ready before anything is timed.
+func (s *session) chosenJobs(ctx context.Context) (jobs []job, err error) {
+	for _, j := range allJobs(s.seed) {
+		if !s.jobs.has(j.id) {
+			continue
+		}
+		in, err := s.input(ctx, j.input)
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, j.on(in))
+	}
+	return jobs, nil
+}
+
+// useOwnCache keeps the tools out of the user's cache folder. GStreamer's registry is there too, so framepipe is run once to rebuild it off the clock.
+func (s *session) useOwnCache(ctx context.Context) error {
+	if err := os.Setenv("XDG_CACHE_HOME", filepath.Join(s.scratch, "cache")); err != nil || !s.tools.has(ours) && !s.tools.has(oursUnpiped) {
+		return err
+	}
+	_, err := output(ctx, framepipeCommand("configs/decode.yaml", s.out, "--set", "nvdecsrc.count=1"))
+	return err
+}
+
+func (s *session) forgetIndices() error {
+	return os.RemoveAll(filepath.Join(s.scratch, "cache", "framepipe"))
 }
 
 // compare has the tools take turns at a job, each round starting one tool further on.
 func (s *session) compare(ctx context.Context, j job, tools []tool) jobResult {
 	r := jobResult{ID: j.id, Title: j.title, RGB: j.rgb, Goal: j.goal}
+	if j.cold {
+		r.ColdBytes = j.videos[0].bytes
+	}
 	var plans []*plan
 	for _, t := range tools {
 		if p := t.plan(j, s.out); p != nil {
@@ -76,7 +118,11 @@ func (s *session) compare(ctx context.Context, j job, tools []tool) jobResult {
 		}
 	}
 	spent := make([]time.Duration, len(plans))
-	for round := range s.rounds {
+	rounds := s.rounds
+	if j.id == oneJob {
+		rounds *= startupsPerRound
+	}
+	for round := range rounds {
 		for turn := range plans {
 			i := (round + turn) % len(plans)
 			m := &r.Measurements[i]
@@ -84,45 +130,49 @@ func (s *session) compare(ctx context.Context, j job, tools []tool) jobResult {
 				continue
 			}
 			began := time.Now()
-			t, err := plans[i].try(ctx, j, s.out)
+			t, err := s.try(ctx, j, plans[i], round == 0 && m.Tool == ours)
 			spent[i] += time.Since(began)
 			if err == nil && round == 0 {
 				m.Colour, err = s.check(ctx, j, t.pictures)
 			}
 			if err != nil {
 				log.Printf("%s, %s: %v", j.id, m.Name, err)
-				m.Failure, m.Seconds, m.CPUSeconds = s.anonymous(err.Error()), nil, nil
+				m.Failure, m.Seconds, m.CPUSeconds, m.BytesRead = s.anonymous(err.Error()), nil, nil, 0
 				continue
 			}
-			log.Printf("%-6s %-22s %6.2f s, %6.2f s of CPU", j.id, m.Name, t.Seconds, t.CPUSeconds)
+			log.Printf("%-6s %-22s %7.3f s, %6.2f s of CPU, read %s", j.id, m.Name, t.Seconds, t.CPUSeconds, megabytes(t.BytesRead))
 			m.Seconds, m.CPUSeconds = append(m.Seconds, t.Seconds), append(m.CPUSeconds, t.CPUSeconds)
-			m.Frames, m.Bytes = t.Frames, t.bytes
+			m.Frames, m.Bytes, m.BytesRead = t.Frames, t.bytes, max(m.BytesRead, t.BytesRead)
 		}
 	}
 	return r
 }
 
-// runsAgain gives every round to the two sides of a goal, and keeps the whole run short by giving the others fewer.
-func (o options) runsAgain(j job, tool string, round int, spent time.Duration) bool {
-	return isOurs(tool) || tool == ffmpeg && j.goal > 0 || round < o.peerRounds && spent < patience
+// try runs a plan with no index in the cache, or with the one that framepipe left before its first run of the job.
+func (s *session) try(ctx context.Context, j job, p *plan, oursFirst bool) (t trial, err error) {
+	if !j.indexed {
+		err = s.forgetIndices()
+	} else if oursFirst {
+		_, err = p.try(ctx, j, s.out)
+	}
+	if err != nil {
+		return t, err
+	}
+	return p.try(ctx, j, s.out)
 }
 
-func (s *session) describeInputs() []string {
-	in := s.inputs
-	lines := []string{fmt.Sprintf("%s: %s", filepath.Base(in.hd.path), in.hd)}
-	if s.clip != "" {
-		return lines
-	}
-	return append(lines, fmt.Sprintf("%s: %s", filepath.Base(in.long.path), in.long),
-		fmt.Sprintf("clips: %d files, the first %s", len(in.clips), in.clips[0]))
+// runsAgain gives every round to the two sides of a goal and to PyAV, the nearest peer, and keeps the whole run short by giving the others fewer.
+func (o options) runsAgain(j job, tool string, round int, spent time.Duration) bool {
+	return isOurs(tool) || tool == pyav || tool == ffmpeg && j.goal > 0 || round < o.peerRounds && spent < patience
 }
 
 // anonymous leaves this machine's folders out of text for the page.
 func (s *session) anonymous(text string) string {
-	for _, pair := range [][2]string{
-		{s.out, "out"}, {s.scratch + "/", ""}, {s.python, "python3"}, {systemPython, "python3"},
-		{s.gstLibav, "gst-libav"}, {filepath.Dir(s.inputs.hd.path) + "/", ""},
-	} {
+	pairs := [][2]string{{s.out, "out"}, {s.scratch + "/", ""}, {s.python, "python3"}, {systemPython, "python3"}, {s.gstLibav, "gst-libav"}}
+	for _, in := range s.used {
+		pairs = append(pairs, [2]string{in.path, filepath.Base(in.path)})
+	}
+	for _, pair := range pairs {
 		if len(pair[0]) > 2 {
 			text = strings.ReplaceAll(text, pair[0], pair[1])
 		}
@@ -132,8 +182,9 @@ func (s *session) anonymous(text string) string {
 
 // abridged ends a command that names many videos after the first of them.
 func abridged(c command) string {
-	first := slices.IndexFunc(c, func(word string) bool { return strings.HasSuffix(word, ".mp4") })
-	if next := first + 2; first >= 0 && next < len(c) && strings.HasSuffix(c[next], ".mp4") {
+	isVideo := func(word string) bool { return strings.HasSuffix(word, ".mp4") || strings.HasSuffix(word, ".avi") }
+	first := slices.IndexFunc(c, isVideo)
+	if next := first + 2; first >= 0 && next < len(c) && isVideo(c[next]) {
 		c = c[:next].with("...")
 	}
 	return strings.Join(c, " ")

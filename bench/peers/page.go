@@ -61,10 +61,17 @@ func (r *results) summary() string {
 		if unpiped := j.of(oursUnpiped); unpiped.timed() {
 			cells[1] += "; without the pipe " + unpiped.medianTime()
 		}
+		read := row{"the same, bytes read", megabytes(j.of(ours).BytesRead)}
 		for _, tool := range []string{ffmpeg, "gstreamer", opencv, pyav, torchcodec} {
-			cells = append(cells, j.of(tool).medianTime())
+			cells, read = append(cells, j.of(tool).medianTime()), append(read, megabytes(j.of(tool).BytesRead))
 		}
 		rows = append(rows, cells)
+		if j.ColdBytes > 0 {
+			if read[1] != "" {
+				read[1] += fmt.Sprintf(" (%.1f%%)", 100*float64(j.of(ours).BytesRead)/float64(j.ColdBytes))
+			}
+			rows = append(rows, read)
+		}
 	}
 	text := table(row{"Job", "framepipe (least to most)", "ffmpeg", "GStreamer", "OpenCV", "PyAV", "torchcodec"}, rows)
 	if len(r.FirstFrame.Values) > 0 && len(r.PeakMB.Values) > 0 {
@@ -78,7 +85,9 @@ func (r *results) summary() string {
 func (m measurement) medianTime() string {
 	switch {
 	case m.timed():
-		return fmt.Sprintf("%.2f s", m.Seconds.median())
+		return m.Seconds.medianTime()
+	case m.NotMeasured != "":
+		return "not measured"
 	case m.Tool == "":
 		return ""
 	}

@@ -80,3 +80,12 @@ func TestTheReportShowsGoalsLossesAndGapsAndThePageOnlyTimes(t *testing.T) {
 		t.Errorf("the chart has the bars %v, %v; want 10, the first at half the scale", drawn.Bars, err)
 	}
 }
+
+func TestThePageHasBytesReadOnlyForColdJobs(t *testing.T) {
+	read := []measurement{{Tool: ours, Seconds: series{0.0625}, BytesRead: 5e7}, {Tool: ffmpeg, Seconds: series{1}, BytesRead: 36e6}}
+	r := results{Jobs: []jobResult{{Title: "warm", Measurements: read}, {Title: "cold", ColdBytes: 4e9, Measurements: read}}}
+	const want = "| cold | 0.062 s (0.062 to 0.062) | 1.00 s |  |  |  |  |\n| the same, bytes read | 50.0 MB (1.2%) | 36.0 MB |  |  |  |  |\n"
+	if page := r.summary(); !strings.Contains(page, want) || strings.Count(page, "bytes read") != 1 {
+		t.Errorf("the page is:\n%s", page)
+	}
+}

@@ -25,9 +25,11 @@ type figure struct {
 }
 
 type jobResult struct {
-	ID, Title    string
-	RGB          bool
-	Goal         float64
+	ID, Title string
+	RGB       bool
+	Goal      float64
+	// ColdBytes is the size of an input that is dropped from the page cache before each run.
+	ColdBytes    int64 `json:",omitempty"`
 	Measurements []measurement
 }
 
@@ -40,8 +42,9 @@ type measurement struct {
 	Processes           int
 	Seconds, CPUSeconds series
 	Frames              int
-	Bytes               int64
-	Colour              *colourError
+	// Bytes is the size of the output, and BytesRead the most that a run read.
+	Bytes, BytesRead int64
+	Colour           *colourError
 }
 
 // A colourError is in levels of 8-bit RGB.
@@ -71,6 +74,16 @@ func (s series) over(other series) (ratios series) {
 	}
 	return ratios
 }
+
+// timeFormat has enough digits to compare the series' times, in seconds, with others.
+func (s series) timeFormat() string {
+	if s.median() < 0.3 {
+		return "%.3f"
+	}
+	return "%.2f"
+}
+
+func (s series) medianTime() string { return fmt.Sprintf(s.timeFormat()+" s", s.median()) }
 
 // spread is the least and the most, each in the format.
 func (s series) spread(format string) string {

@@ -47,7 +47,7 @@ func verdict(met bool) string {
 func (m measurement) time() string {
 	switch {
 	case m.timed():
-		return fmt.Sprintf("%.2f s (%s)", m.Seconds.median(), m.Seconds.spread("%.2f"))
+		return fmt.Sprintf("%s (%s)", m.Seconds.medianTime(), m.Seconds.spread(m.Seconds.timeFormat()))
 	case m.Failure != "":
 		return "failed: " + m.Failure
 	case m.NotMeasured != "":
@@ -70,7 +70,7 @@ func (r *results) goals() string {
 			best = fmt.Sprintf("%.2fx", ratio(them, j.of(floor)))
 		}
 		rows = append(rows, row{
-			j.Title, fmt.Sprintf("%.2f s", us.Seconds.median()), fmt.Sprintf("%.2f s", them.Seconds.median()),
+			j.Title, us.Seconds.medianTime(), them.Seconds.medianTime(),
 			fmt.Sprintf("%.2fx (%s)", ratio(them, us), them.Seconds.over(us.Seconds).spread("%.2f")),
 			fmt.Sprintf("%gx, %s", j.Goal, verdict(ratio(them, us) >= j.Goal)), best,
 		})
@@ -169,10 +169,10 @@ func (r *results) details() string {
 			rows, title = append(rows, append(row{title, m.Name, m.time()}, m.besideTime(j.of(ours))...)), ""
 		}
 	}
-	return section("Every tool", row{"Job", "Tool", "Median (least to most)", "Over ours", "CPU time", "Runs", "Frames", "Output", "Colour error: mean, most"}, rows,
-		"The Python tools, and GStreamer where it seeks or gives RGB, are timed from after their imports and are told the frames'\n"+
-			"indices. JPEG quality is 90, and ffmpeg's `-q:v 2`, so the sizes differ. \"Unconverted\" hands the decoder's samples to\n"+
-			"`jpegenc` as they are. A slow peer gets fewer runs.\n\n"+
+	return section("Every tool", row{"Job", "Tool", "Median (least to most)", "Over ours", "CPU time", "Runs", "Frames", "Read", "Output", "Colour error: mean, most"}, rows,
+		"The Python tools, and GStreamer where it seeks or gives RGB, are told the frames' indices. They are timed from after\n"+
+			"their imports, except from start to exit. JPEG quality is 90, and ffmpeg's `-q:v 2`, so the sizes differ.\n"+
+			"\"Unconverted\" hands the decoder's samples to `jpegenc` as they are. A slow peer gets fewer runs.\n\n"+
 			"Every run's frames are counted. Up to four of each tool's first run must look more like the wanted frame than like the two on\n"+
 			"each side of it, or the tool has failed. Their colour error is in 8-bit levels, against NumPy's conversion in floats of\n"+
 			"ffmpeg's decoded planes: the tagged matrix, bilinear chroma, and Pillow's bilinear shrinking. JPEG's loss is part of it, and\n"+
@@ -183,15 +183,23 @@ func (m measurement) besideTime(us measurement) row {
 	if !m.timed() {
 		return nil
 	}
-	var relative, size, colour string
+	var relative, colour string
 	if us.timed() && m.Tool != ours {
 		relative = fmt.Sprintf("%.2fx", ratio(m, us))
-	}
-	if m.Bytes > 0 {
-		size = fmt.Sprintf("%.1f MB", float64(m.Bytes)/1e6)
 	}
 	if m.Colour != nil {
 		colour = fmt.Sprintf("%.2f, %.0f", m.Colour.Mean, m.Colour.Max)
 	}
-	return row{relative, fmt.Sprintf("%.2f s", m.CPUSeconds.median()), strconv.Itoa(len(m.Seconds)), strconv.Itoa(m.Frames), size, colour}
+	return row{relative, fmt.Sprintf("%.2f s", m.CPUSeconds.median()), strconv.Itoa(len(m.Seconds)), strconv.Itoa(m.Frames), megabytes(m.BytesRead), megabytes(m.Bytes), colour}
+}
+
+// megabytes is empty for what was not counted.
+func megabytes(bytes int64) string {
+	switch {
+	case bytes == 0:
+		return ""
+	case bytes < 1e6:
+		return fmt.Sprintf("%.2f MB", float64(bytes)/1e6)
+	}
+	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
 }

@@ -43,6 +43,8 @@ type plan struct {
 	delivery delivery
 	// pictureless is set where the frames can only be counted.
 	pictureless bool
+	// timesItself is set where the command prints a trial that leaves out its imports.
+	timesItself bool
 }
 
 type delivery int
@@ -148,6 +150,8 @@ func ffmpegPlan(j job, out string) *plan {
 	for _, v := range j.videos {
 		fps := fmt.Sprint("fps=", rate(j, v))
 		switch j.id {
+		case oneJob:
+			add("-threads", "1", "-i", v.path, "-frames:v", "1", "-q:v", "2", numbered(out, v))
 		case everyJob:
 			add("-i", v.path, "-q:v", "2", numbered(out, v))
 		case smallJob:
@@ -160,9 +164,10 @@ func ffmpegPlan(j job, out string) *plan {
 			add("-i", v.path, "-vf", fps, "-q:v", "2", numbered(out, v))
 		case clipsJob:
 			add("-threads", "1", "-i", v.path, "-vf", fps, "-q:v", "2", numbered(out, v))
-		case longJob:
-			for _, frame := range j.wanted(v) {
-				add("-threads", "1", "-ss", v.seekTime(frame), "-i", v.path, "-frames:v", "1", "-q:v", "2", fmt.Sprintf(numbered(out, v), frame))
+		default:
+			for _, run := range runs(j.wanted(v)) {
+				add("-threads", "1", "-ss", v.seekTime(run[0]), "-i", v.path, "-frames:v", strconv.Itoa(len(run)), "-q:v", "2",
+					"-start_number", strconv.Itoa(run[0]), numbered(out, v))
 			}
 		}
 	}
@@ -185,15 +190,19 @@ func gstreamerPlan(gst command, j job, out string, convert bool) *plan {
 		return nil
 	case slices.ContainsFunc(j.videos, func(v *video) bool { return v.Codec != "h264" || !strings.Contains(v.container, "mp4") }):
 		return &plan{cannot: "its pipeline is for H.264 in MP4"}
-	case j.rgb || j.id == longJob:
+	case j.rgb || j.seeks:
 		// gst-launch-1.0 cannot seek, and has no appsink to hand frames over in memory.
 		return pythonPlan(gst.with(pythonScript(systemPython, "gstreamer")...), j, out)
 	}
 	p := &plan{}
 	for _, v := range j.videos {
 		decoder, queue, threads := "avdec_h264 ! ", "queue max-size-bytes=0 max-size-buffers=8 ! ", runtime.GOMAXPROCS(0)
-		if len(j.videos) >= threads {
+		if len(j.videos) >= threads || j.id == oneJob {
 			decoder, queue, threads = "avdec_h264 max-threads=1 ! ", "", 1
+		}
+		if j.id == oneJob {
+			// The second packet ends the stream, and is not passed on.
+			decoder = "identity eos-after=2 ! " + decoder
 		}
 		chain := "! qtdemux ! " + decoder
 		if j.id == fpsJob || j.id == clipsJob {
@@ -245,5 +254,5 @@ func pythonPlan(script command, j job, out string) *plan {
 	for _, v := range j.videos {
 		c = c.with(v.path, ranges(j.wanted(v)))
 	}
-	return &plan{commands: []command{c}, delivery: how}
+	return &plan{commands: []command{c}, delivery: how, timesItself: j.id != oneJob}
 }

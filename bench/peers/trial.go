@@ -16,6 +16,7 @@ import (
 type trial struct {
 	Seconds, CPUSeconds float64
 	Frames              int
+	BytesRead           int64
 	bytes               int64
 	// pictures are the first video's frames, by index, that are to be checked.
 	pictures map[int]string
@@ -36,12 +37,7 @@ func (p *plan) try(ctx context.Context, j job, out string) (t trial, err error) 
 		gives = j.wanted
 	}
 	first := gives(j.videos[0])
-	if p.delivery == onPipe {
-		t, err = readPipes(ctx, p.commands, j.videos[0], first, out)
-	} else {
-		t, err = p.runAll(ctx)
-	}
-	if err != nil {
+	if t, err = p.run(ctx, j.videos[0], first, out); err != nil {
 		return t, err
 	}
 	var jpegs []string
@@ -76,11 +72,29 @@ func (p *plan) prepare(j job, out string) error {
 	err := os.RemoveAll(out)
 	for _, v := range j.videos {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(out, v.name()), 0o777))
+		if j.cold {
+			err = errors.Join(err, evict(v.path))
+		}
 	}
 	for path, text := range p.files {
 		err = errors.Join(err, os.WriteFile(path, []byte(text), 0o666))
 	}
 	return err
+}
+
+// run counts the bytes that a tool reads, unless it has counted them itself. A pipe gives these frames of the video.
+func (p *plan) run(ctx context.Context, v *video, frames []int, out string) (t trial, err error) {
+	before, piped := bytesRead(), int64(0)
+	if p.delivery == onPipe {
+		t, err = readPipes(ctx, p.commands, v, frames, out)
+		piped = int64(t.Frames) * int64(3*v.Width*v.Height)
+	} else {
+		t, err = p.runAll(ctx)
+	}
+	if !p.timesItself {
+		t.BytesRead = max(bytesRead()-before-piped, 0)
+	}
+	return t, err
 }
 
 func (p *plan) runAll(ctx context.Context) (t trial, err error) {
@@ -99,10 +113,10 @@ func (p *plan) runAll(ctx context.Context) (t trial, err error) {
 	for _, ended := range processes {
 		t.CPUSeconds += ended.cpuSeconds()
 	}
-	switch report := []byte(printed[0].String()); p.delivery {
-	case asReport:
+	switch report := []byte(printed[0].String()); {
+	case p.delivery == asReport || p.timesItself:
 		err = json.Unmarshal(report, &t)
-	case asBenchReport:
+	case p.delivery == asBenchReport:
 		var counts struct {
 			Written int `json:"frames_written"`
 		}

@@ -17,6 +17,7 @@ type video struct {
 	path string
 	stream
 	container string
+	bytes     int64
 	// stamps has each frame's timestamp in order of display, and keys the key frames' indices.
 	stamps []int64
 	keys   []int
@@ -41,7 +42,7 @@ func probe(ctx context.Context, path string) (*video, error) {
 		return nil, err
 	}
 	text, err := output(ctx, command{"ffprobe", "-v", "error", "-select_streams", "v:0", "-of", "json",
-		"-show_entries", "stream:stream_side_data=rotation:format=format_name,start_time:packet=pts,flags", path})
+		"-show_entries", "stream:stream_side_data=rotation:format=format_name,start_time,size:packet=pts,flags", path})
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +51,7 @@ func probe(ctx context.Context, path string) (*video, error) {
 		Format  struct {
 			Name  string  `json:"format_name"`
 			Start float64 `json:"start_time,string"`
+			Size  int64   `json:"size,string"`
 		}
 		Packets []packet
 	}
@@ -61,7 +63,7 @@ func probe(ctx context.Context, path string) (*video, error) {
 		return nil, fmt.Errorf("%s: the benchmark needs a video of at least %d frames, each with a timestamp", path, leastFrames)
 	}
 	slices.SortFunc(shown, func(a, b packet) int { return cmp.Compare(*a.PTS, *b.PTS) })
-	v := &video{path: path, stream: probed.Streams[0], container: probed.Format.Name}
+	v := &video{path: path, stream: probed.Streams[0], container: probed.Format.Name, bytes: probed.Format.Size}
 	for i, p := range shown {
 		v.stamps = append(v.stamps, *p.PTS)
 		if i == 0 || strings.Contains(p.Flags, "K") {
@@ -118,39 +120,6 @@ func (v *video) rotated() bool {
 func (v *video) is8Bit420() bool { return v.PixelFormat == "yuv420p" || v.PixelFormat == "yuvj420p" }
 
 func (v *video) String() string {
-	return fmt.Sprintf("%d frames of %dx%d %s at %.4g a second, %s, %s, with %d key frames",
-		v.frames(), v.Width, v.Height, v.Codec, float64(v.frames())/v.duration(), v.PixelFormat, v.matrix(), len(v.keys))
-}
-
-type inputs struct {
-	hd, long *video
-	// clipsPath is what framepipe is given to find the clips.
-	clipsPath string
-	clips     []*video
-}
-
-func probeInputs(ctx context.Context, o options) (in inputs, err error) {
-	if o.clip != "" {
-		v, err := probe(ctx, o.clip)
-		if err != nil {
-			return in, err
-		}
-		return inputs{v, v, v.path, []*video{v}}, nil
-	}
-	if in.hd, err = probe(ctx, filepath.Join(o.inputs, "hd.mp4")); err != nil {
-		return in, err
-	}
-	if in.long, err = probe(ctx, filepath.Join(o.inputs, "long.mp4")); err != nil {
-		return in, err
-	}
-	in.clipsPath = filepath.Join(filepath.Dir(in.hd.path), "clips")
-	paths, err := filesIn(in.clipsPath, ".mp4")
-	if len(paths) == 0 {
-		return in, cmp.Or(err, fmt.Errorf("%s has no .mp4 file", in.clipsPath))
-	}
-	in.clips = make([]*video, len(paths))
-	return in, onAllCores(len(paths), func(i int) (err error) {
-		in.clips[i], err = probe(ctx, paths[i])
-		return err
-	})
+	return fmt.Sprintf("%d frames of %dx%d %s at %.4g a second, %s, %s, with %d key frames, %s",
+		v.frames(), v.Width, v.Height, v.Codec, float64(v.frames())/v.duration(), v.PixelFormat, v.matrix(), len(v.keys), megabytes(v.bytes))
 }

@@ -73,6 +73,11 @@ def arguments(version: str) -> argparse.Namespace:
     return parser.parse_args()
 
 
+def bytes_read() -> int:
+    counts = Path("/proc/self/io")
+    return int(counts.read_text().split()[1]) if counts.exists() else 0
+
+
 def run(library: Library[Frame]) -> None:
     asked = arguments(library.version)
     picture = Picture(asked.size and tuple(asked.size), asked.matrix, asked.rgb is not None)
@@ -100,11 +105,12 @@ def run(library: Library[Frame]) -> None:
             finishing.append(finishers.submit(finish, stretch.path, index, frame))
         return len([future.result() for future in finishing])
 
-    began, cpu_began = time.perf_counter(), time.process_time()
+    read_before, began, cpu_began = bytes_read(), time.perf_counter(), time.process_time()
     # All the libraries let go of the interpreter's lock while they work.
     with ThreadPoolExecutor(CORES) as finishers, ThreadPoolExecutor(CORES) as readers:
         frames = sum(readers.map(read, work))
     report = {"seconds": time.perf_counter() - began, "cpuSeconds": time.process_time() - cpu_began, "frames": frames}
+    report["bytesRead"] = bytes_read() - read_before
     for index, rgb in kept.items():
         (asked.out / f"{index}.rgb").write_bytes(rgb.tobytes())
     print(json.dumps(report))

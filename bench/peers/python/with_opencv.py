@@ -7,11 +7,14 @@ import numpy as np
 
 import peer
 
+# OpenCV seeks to so many frames before the wanted one, and decodes on from the key frame before that.
+SEEK_MARGIN = 16
+
 
 def decode(stretch: peer.Stretch, picture: peer.Picture, threads: int) -> Iterator[np.ndarray]:
     capture = cv2.VideoCapture(stretch.path, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, threads])
     position = 0
-    if stretch.frames[0] > peer.SEEK_GAP:
+    if stretch.frames[0] > SEEK_MARGIN:
         position = stretch.frames[0]
         capture.set(cv2.CAP_PROP_POS_FRAMES, position)
     for index in stretch.frames:

@@ -18,6 +18,10 @@ BATCH = 4
 def decode(stretch: peer.Stretch, picture: peer.Picture, threads: int) -> Iterator[torch.Tensor]:
     transforms = [Resize(picture.size[::-1])] if picture.size else None
     decoder = VideoDecoder(stretch.path, seek_mode="approximate", num_ffmpeg_threads=threads, transforms=transforms)
+    if stretch.path.endswith(".mkv") and stretch.frames[0] > peer.SEEK_GAP:
+        # It knows no key frames of Matroska until it has sought once, and would decode from the start. Going back makes it seek.
+        decoder.get_frames_at([0])
+        decoder.get_frames_at([0])
     for first in range(0, len(stretch.frames), BATCH):
         yield from decoder.get_frames_at(stretch.frames[first : first + BATCH]).data
 
