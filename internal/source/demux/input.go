@@ -13,6 +13,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/codec/libav"
+	"github.com/framepipe/framepipe/internal/source/playlist"
 	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/internal/wait"
 )
@@ -49,6 +50,8 @@ type Input struct {
 	// Size is that of a file that has been opened, if it is known. Version, if set, identifies the file and the content that it first had.
 	Size    int64
 	Version string
+	// Joins are set once a finished HLS playlist has been opened.
+	Joins atomic.Pointer[[]playlist.Join]
 	// repeats is set once a response of unknown length has been read as it came.
 	repeats *repeats
 }

@@ -68,6 +68,7 @@ func (in *Input) openGateway(r *response, variants playlist.Variants) (_ *libav.
 		return nil, server.HasMoreVariants(), cmp.Or(incomplete(server.Err()), err)
 	}
 	demuxer.AfterClose = server.Close
+	in.Joins.Store(server.Joins())
 	if demuxer.IsLive() {
 		server.SetLive()
 	} else if r.playlist == "dash" { // it has just ended

@@ -78,7 +78,7 @@ type packetTable struct {
 // newPacketTable takes ownership of the demuxer. Without inspect, no GOP can be listed from its headers.
 func newPacketTable(demuxer *libav.Demuxer, input *demux.Input, stream *libav.Stream, inspect bool) *packetTable {
 	t := &packetTable{stream: stream, scanner: demuxer, interrupt: &input.Interrupt, cursor: cursor{reopen: input.Open}}
-	t.damage.hasSeams, t.damage.isPlaylist = codec.HasSeams(stream), demuxer.IsPlaylist()
+	t.damage.hasSeams, t.damage.segments = codec.HasSeams(stream), newSegments(input.Joins.Load(), stream)
 	t.recent.least = 1
 	if codec.ReordersFreely(stream) {
 		t.recent.least += timestampLookahead
@@ -116,7 +116,7 @@ func (t *packetTable) trouble() (unpredictable, damage error) {
 	if t.asked < t.readAheadTo {
 		return nil, nil
 	}
-	return t.unpredictable, t.damage.first
+	return t.unpredictable, t.damage.found()
 }
 
 func (t *packetTable) scan() error {

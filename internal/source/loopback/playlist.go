@@ -34,7 +34,8 @@ type Gateway struct {
 	fetcher  playlist.Fetcher
 	variants playlist.Variants
 
-	finished, moreVariants atomic.Bool
+	moreVariants atomic.Bool
+	joins        atomic.Pointer[[]playlist.Join]
 
 	originsLock sync.Mutex
 	// origins has the local scheme and address for each real one.
@@ -52,10 +53,13 @@ func Playlist(ctx context.Context, client *storage.Client, location *url.URL, va
 }
 
 // IsFinished reports whether the playlist is known to be a file's and not a camera's.
-func (g *Gateway) IsFinished() bool { return g.finished.Load() }
+func (g *Gateway) IsFinished() bool { return g.Joins() != nil }
 
 // HasMoreVariants reports whether any were left out.
 func (g *Gateway) HasMoreVariants() bool { return g.moreVariants.Load() }
+
+// Joins returns those of the last finished HLS playlist that was served, or nil.
+func (g *Gateway) Joins() *[]playlist.Join { return g.joins.Load() }
 
 func (g *Gateway) localOrigin(origin string) (string, error) {
 	g.originsLock.Lock()
@@ -151,8 +155,10 @@ func (g *Gateway) rewrite(text, scheme string) (_ string, err error) {
 	} else if g.variants.Count > 0 {
 		text, more = g.variants.Keep(text)
 	}
-	// Neither is ever cleared.
-	g.finished.CompareAndSwap(false, strings.Contains(text, "#EXT-X-ENDLIST"))
+	// None of these is ever cleared.
+	if strings.Contains(text, "#EXT-X-ENDLIST") {
+		g.joins.Store(new(playlist.Joins(text)))
+	}
 	g.moreVariants.CompareAndSwap(false, more)
 	text = absoluteURL.ReplaceAllStringFunc(text, func(found string) string {
 		parts := absoluteURL.FindStringSubmatch(found)

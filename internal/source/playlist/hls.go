@@ -53,6 +53,36 @@ func (v Variants) Keep(text string) (_ string, more bool) {
 	return kept.String(), more
 }
 
+// Join is where a segment of an HLS playlist follows another.
+type Join struct {
+	// Seconds is the sum of the lengths that the playlist gives the segments before it.
+	Seconds float64
+	// Tagged is set where the playlist says that the timestamps may jump.
+	Tagged bool
+}
+
+// Joins returns those of a media playlist.
+func Joins(text string) (joins []Join) {
+	var next Join
+	var length float64
+	for line := range strings.Lines(text) {
+		stated, isLength := strings.CutPrefix(line, "#EXTINF:")
+		switch {
+		case isLength:
+			stated, _, _ = strings.Cut(stated, ",")
+			length, _ = strconv.ParseFloat(strings.TrimSpace(stated), 64)
+		case strings.TrimSpace(line) == "#EXT-X-DISCONTINUITY":
+			next.Tagged = true
+		case isURL(line):
+			if next.Seconds > 0 {
+				joins = append(joins, next)
+			}
+			next = Join{Seconds: next.Seconds + length}
+		}
+	}
+	return joins
+}
+
 func isURL(line string) bool { return !strings.HasPrefix(line, "#") && strings.TrimSpace(line) != "" }
 
 // largestFirst puts the renditions last, as they are only other views of a variant.
