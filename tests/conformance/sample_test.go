@@ -167,9 +167,9 @@ func TestWhatCannotBePredictedIsDecoded(t *testing.T) {
 		{"gops-cut.ts", 13 + 9, 13 + 16, ""},
 		{"gops-false-times.mkv", 60, 60, ""},
 		{"gops-remuxed.mp4", 9, 16, ""},
-		// These have one entry, and so start at the first packet.
+		// These have one entry, and so start at the first packet, or on the CPU at an exact recovery point.
 		{"intra-refresh.mp4", 16, 30, ""},
-		{"h264-open-gop.ts", 6, 18, ""},
+		{"h264-open-gop.ts", 4, 18, ""},
 		{"h264-size-change.h264", 80, 80, "format changes"},
 	} {
 		video := videoNamed(t, c.file)

@@ -47,8 +47,6 @@ func TestSpareReferenceFramesAreNotDecoded(t *testing.T) {
 		{"gops.mp4", "9,28", 1 + 7 + 2, 1 + 7*2},
 		{"pyramid-temporal.mp4", "32", 1 + 4, 1 + 4 + 3},
 		{"pyramid-strict.mkv", "36", 1 + 6, 1 + 6 + 5},
-		// The I-frame of the fourth open GOP needs only the IDR picture to start from.
-		{"pyramid-open.mp4", "36", 1 + 1, 1 + 9 + 8},
 		// Frame 15 leads the second key frame, and needs the reference B-frame 14.
 		{"pyramid-layers.hevc", "15", 1 + 4 + 2, 1 + 4 + 2},
 		{"pyramid-short-counts.hevc", "20", 1 + 5, 1 + 5},
@@ -67,7 +65,19 @@ func TestSpareReferenceFramesAreNotDecoded(t *testing.T) {
 	}
 }
 
-// An open GOP can take many stand-ins in a row, which must not look like a stall.
+func TestOnlyTheCPUStartsAtARecoveryPoint(t *testing.T) {
+	video := videoNamed(t, "pyramid-open.mp4")
+	if r := checkSampled(t, video, fullDecode(video), stages.Options{Sample: only("36")}); r.Packets != r.byBackend(1, 1+9+8) {
+		t.Errorf("the I-frame of the fourth open GOP takes %+v", r.Work)
+	}
+	// Frame 23 leads the third I-frame. The reference B-frame that leads the second is stood in for.
+	r := checkSampled(t, video, fullDecode(video), stages.Options{Sample: only("23")})
+	if r.Packets != r.byBackend(1+3+4+1, 1+6+6+1) || r.StandIns != r.byBackend(1, 0) {
+		t.Errorf("frame 23 takes %+v", r.Work)
+	}
+}
+
+// A long GOP can take many stand-ins in a row, which must not look like a stall.
 func TestStandInsCountAsActivity(t *testing.T) {
 	video := videoNamed(t, "pyramid-open.mp4")
 	activityFor := func(frames string) int64 {
@@ -75,8 +85,8 @@ func TestStandInsCountAsActivity(t *testing.T) {
 		checkSampled(t, video, fullDecode(video), stages.Options{Sample: only(frames), Activity: &activity})
 		return activity.Load()
 	}
-	if more := activityFor("36") - activityFor("0"); more != 9+8 {
-		t.Errorf("the reference frames up to frame 36 add %d", more)
+	if more := activityFor("23") - activityFor("12"); more != 3+4+1 {
+		t.Errorf("the packets from frame 12 to frame 23 add %d", more)
 	}
 }
 

@@ -3,7 +3,10 @@
 // Containers are not asked, because their flags and counts are often wrong.
 package bitstream
 
-import "errors"
+import (
+	"errors"
+	"math"
+)
 
 // Entry says whether decoding can begin at a packet.
 type Entry uint8
@@ -25,7 +28,10 @@ type Picture struct {
 	Unused Earlier
 	// StandIn, if set, can take the packet's place where no picture that is decoded uses it.
 	StandIn StandIn
-	Entry   Entry
+	// Span, if set, counts the packets up to this one from the latest H.264 recovery point or IDR picture at
+	// which a decoder can start and give this picture exactly. MaxSpan stands for any that is further back.
+	Span  uint16
+	Entry Entry
 	// Key is what FFmpeg calls a key frame, which need not be an Entry.
 	Key bool
 	// Unseen pictures give no frame; later ones refer to them.
@@ -41,6 +47,12 @@ type Picture struct {
 	// Only decoding can tell what comes of it.
 	Irregular bool
 }
+
+// MaxSpan is the largest Span.
+const MaxSpan = math.MaxUint16
+
+// IsRecoveryPoint reports whether decoding can begin at a picture that is no Entry, for those whose Span allows it.
+func (p Picture) IsRecoveryPoint() bool { return p.Span == 1 && p.Entry == NoEntry }
 
 // Inspector reads a stream's packets in order.
 type Inspector interface {

@@ -17,8 +17,8 @@ const (
 	h264Filler     = 12
 )
 
-// h264 takes only IDR pictures for entries. A recovery point, as in an open GOP or
-// intra refresh, is the encoder's promise, which decoders honour differently.
+// h264 takes only IDR pictures for entries. A recovery point is only the encoder's promise,
+// so each picture's Span says whether the reference lists bear it out.
 type h264 struct {
 	headers
 	order      OrderReader
@@ -47,12 +47,17 @@ func h264BoxUnits(box []byte) (units [][]byte) {
 
 // HidesGray reports whether a stream is H.264 without chroma, to which libavcodec adds neutral planes.
 func HidesGray(codec string, box []byte) bool {
+	return anyH264Sequence(codec, box, func(s *h264Sequence) bool { return !s.chroma && !s.Visible.Empty() })
+}
+
+// MayHaveFields reports whether a stream is H.264 whose pictures can be single fields.
+func MayHaveFields(codec string, box []byte) bool {
+	return anyH264Sequence(codec, box, func(s *h264Sequence) bool { return s.interlaced })
+}
+
+func anyH264Sequence(codec string, box []byte, holds func(*h264Sequence) bool) bool {
 	return codec == "h264" && slices.ContainsFunc(h264BoxUnits(box), func(unit []byte) bool {
-		if len(unit) < 2 || unit[0]&0x1f != h264SPS {
-			return false
-		}
-		sequence := readH264Sequence(unit)
-		return !sequence.chroma && !sequence.Visible.Empty()
+		return len(unit) >= 2 && unit[0]&0x1f == h264SPS && holds(readH264Sequence(unit))
 	})
 }
 
@@ -61,16 +66,6 @@ func h264Framing(box []byte) framing {
 		return framing(box[4]&3 + 1)
 	}
 	return 0
-}
-
-// OnlyHeaders reports whether a packet is sound H.264 that holds no slice.
-func OnlyHeaders(codec string, box, packet []byte) bool {
-	const maxSize = 4096
-	if codec != "h264" || len(packet) > maxSize {
-		return false
-	}
-	units, whole := h264Framing(box).split(make([][]byte, 0, usualUnits), packet)
-	return whole && units != nil && !slices.ContainsFunc(units, func(unit []byte) bool { return len(unit) == 0 || unit[0]&0x1f < h264SEI || unit[0]&0x80 != 0 })
 }
 
 // Recovers reports whether a decoder that starts at a packet has to recover first, and
@@ -140,10 +135,7 @@ func (h *h264) Inspect(packet []byte) (p Picture, err error) {
 	}
 	p.Order, ordered = h.order()
 	p.Disposable, p.Irregular = !kept && !hasParameters, !regular || !ordered || !count.onePicture()
-	h.references.follow(&p, h.units)
-	if hasParameters || h.changes != changes {
-		p.StandIn = 0
-	}
+	h.references.follow(&p, h.units, hasParameters || h.changes != changes)
 	h.settled = h.settled || count.pictures > 0 && h.sequences != nil
 	return p, err
 }

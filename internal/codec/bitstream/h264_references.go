@@ -14,44 +14,65 @@ type h264References struct {
 	// buffer has the newest frame first. It is empty from any doubt up to the next IDR picture.
 	buffer  []reference
 	packets int
+	// idr is the packet of the last IDR picture, and point that of the last recovery point or IDR picture.
+	// closed is set while no recovery point is taken, which is up to the next IDR picture.
+	idr, point int
+	closed     bool
 }
 
-// follow fills in what the next packet's picture uses, and what can stand in for it.
-func (r *h264References) follow(p *Picture, units [][]byte) {
+// usage is what a picture's reference lists hold.
+type usage struct {
+	packets Earlier
+	// origin is the latest packet from which a decoder makes the same lists, of the same pictures.
+	origin int
+}
+
+// follow fills in what the next packet's picture uses, what can stand in for it, and its Span.
+func (r *h264References) follow(p *Picture, units [][]byte, hasHeaders bool) {
 	r.packets++
 	m, used, sure := r.readSlices(p, units)
-	if !sure || m.kept && !r.mark(&m, p.Order) {
+	if m.idr {
+		r.idr, r.closed = r.packets, false
+	}
+	if m.idr || p.Key && m.kept && used.packets == 0 && !r.closed {
+		r.point = r.packets
+	}
+	origin := min(used.origin, r.point)
+	if !sure || m.kept && !r.mark(&m, reference{r.packets, p.Order, m.frameNum, origin}) {
 		r.buffer = r.buffer[:0]
 		return
 	}
-	p.Unused = ^used
-	if _, taken := r.settings[standInSettings]; m.kept && !m.idr && !taken {
+	p.Unused, p.Span = ^used.packets, uint16(min(r.packets-origin+1, MaxSpan))
+	if _, taken := r.settings[standInSettings]; m.kept && !m.idr && !taken && !hasHeaders {
 		p.StandIn = m.standIn(r.sequence)
+	}
+	// A decoder that starts at the point cannot decode this picture, and cannot pass over it either.
+	if origin < r.point && !p.Disposable && p.StandIn == 0 {
+		r.point, r.closed = r.idr, true
 	}
 }
 
-func (r *h264References) readSlices(p *Picture, units [][]byte) (m marking, used Earlier, sure bool) {
+func (r *h264References) readSlices(p *Picture, units [][]byte) (m marking, used usage, sure bool) {
 	if p.Irregular || r.sequence == nil || len(r.buffer) == 0 && p.Entry != Closed {
-		return m, 0, false
+		return m, used, false
 	}
+	used.origin = r.packets
 	for _, unit := range units {
 		switch unit[0] & 0x1f {
 		case h264SEI, h264SPS, h264PPS, h264Delimiter, h264Filler:
 			continue
 		case h264NonIDR, h264IDR:
 		default:
-			return m, 0, false
+			return m, used, false
 		}
 		var h h264Header
 		if !h.read(unit, r.sequence, r.settings) || sure && h.marking != m || !r.continues(&h) {
-			return m, 0, false
+			return m, used, false
 		}
 		m, sure = h.marking, true
 		for list := range h.lists {
-			listed, whole := r.listed(&h, list, p.Order)
-			used |= listed
-			if !whole {
-				return m, 0, false
+			if !r.addList(&used, &h, list, p.Order) {
+				return m, used, false
 			}
 		}
 	}
@@ -66,30 +87,42 @@ func (r *h264References) continues(h *h264Header) bool {
 	return len(r.buffer) > 0 && h.frameNum == r.sequence.wrap(r.buffer[0].frameNum+1)
 }
 
-// listed returns the pictures in one of a slice's lists, and whether they fill it.
-func (r *h264References) listed(h *h264Header, list int, order int64) (used Earlier, whole bool) {
+// addList adds the pictures in one of a slice's lists, and reports whether they fill it.
+//
+// A decoder that starts at a recovery point lacks the frames before it, and may make up others, which it takes
+// to be the oldest. That moves none of the later frames in a P slice's list. In a B slice's it can, unless list 0
+// has only past frames and list 1 is sorted with a frame to come at its head.
+func (r *h264References) addList(used *usage, h *h264Header, list int, order int64) (whole bool) {
 	var room [maxReferences]reference
-	rest := append(room[:0], r.buffer...)
-	if h.lists == 2 && !sortForB(rest, list, order) {
-		return 0, false
+	rest, isB := append(room[:0], r.buffer...), h.lists == 2
+	if isB && !sortForB(rest, list, order) {
+		return false
+	} else if list == 1 && rest[0].order < order {
+		used.origin = r.idr
+	}
+	add := func(f reference) {
+		used.packets, used.origin = used.packets|only(r.packets-f.packet), min(used.origin, f.origin)
+		if isB && list == 0 && f.order > order {
+			used.origin = r.idr
+		}
 	}
 	// Each move takes the next place, and pushes on those that were there.
 	for _, frameNum := range h.moves[list][:h.moveCount[list]] {
 		at := r.find(frameNum)
 		if at < 0 {
-			return 0, false
+			return false
 		}
-		used |= only(r.packets - r.buffer[at].packet)
+		add(r.buffer[at])
 		rest = slices.DeleteFunc(rest, func(f reference) bool { return f.frameNum == frameNum })
 	}
 	places := h.active[list] - h.moveCount[list]
 	if places > len(rest) {
-		return 0, false
+		return false
 	}
 	for _, f := range rest[:places] {
-		used |= only(r.packets - f.packet)
+		add(f)
 	}
-	return used, true
+	return true
 }
 
 // sortForB puts the nearest frames first: for list 0 the past ones and then those to come,
@@ -121,7 +154,7 @@ func (r *h264References) find(frameNum uint32) int {
 }
 
 // mark puts a picture in the buffer, and reports whether that went by the rules.
-func (r *h264References) mark(m *marking, order int64) bool {
+func (r *h264References) mark(m *marking, picture reference) bool {
 	s := r.sequence
 	if m.idr {
 		r.buffer = r.buffer[:0]
@@ -138,7 +171,7 @@ func (r *h264References) mark(m *marking, order int64) bool {
 	if len(r.buffer) >= s.references || r.find(m.frameNum) >= 0 {
 		return false
 	}
-	r.buffer = slices.Insert(r.buffer, 0, reference{r.packets, order, m.frameNum})
+	r.buffer = slices.Insert(r.buffer, 0, picture)
 	return true
 }
 

@@ -16,6 +16,7 @@ type h264Sequence struct {
 	references  int
 	macroblocks uint32
 	chroma      bool
+	interlaced  bool
 	View
 }
 
@@ -52,7 +53,7 @@ func readH264Sequence(unit []byte) *h264Sequence {
 	if b.short() || format > yuv444 || orderType > 2 || max(width, height) > maxSide {
 		return s
 	}
-	s.macroblocks = width * height
+	s.macroblocks, s.interlaced = width*height, !framesOnly
 	s.plain = slices.Contains([]uint32{66, 77, 100, 110, 122, 244}, profile) && !separatePlanes && !gaps && framesOnly && orderType != 1 &&
 		max(s.frameNumBits, s.orderBits) <= 16 && s.references > 0 && s.references <= maxReferences
 

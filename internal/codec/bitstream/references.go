@@ -25,8 +25,9 @@ type reference struct {
 	// packet is its number among those inspected.
 	packet int
 	order  int64
-	// frameNum is H.264's.
+	// frameNum is H.264's, and so is origin, the packet at which its Span begins.
 	frameNum uint32
+	origin   int
 }
 
 // maxReferences is the most frames that H.264 or HEVC keeps for reference.

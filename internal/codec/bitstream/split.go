@@ -87,6 +87,20 @@ func split(list []Coded, packet []byte, read func(unit []byte) (isSlice, opens b
 	return list
 }
 
+// OnlyHeaders reports whether a packet is sound H.264 or HEVC that holds no slice.
+func OnlyHeaders(codec string, box, packet []byte) bool {
+	const maxSize = 4096
+	if codec != "h264" && codec != "hevc" || len(packet) > maxSize {
+		return false
+	}
+	f, isHeader := h264Framing(box), func(unit []byte) bool { return unit[0]&0x1f >= h264SEI }
+	if codec == "hevc" {
+		f, isHeader = hevcFraming(box), func(unit []byte) bool { return hevcType(unit) > hevcLastVCL }
+	}
+	units, whole := f.split(make([][]byte, 0, usualUnits), packet)
+	return whole && len(units) > 0 && !slices.ContainsFunc(units, func(unit []byte) bool { return len(unit) == 0 || unit[0]&0x80 != 0 || !isHeader(unit) })
+}
+
 // Opening takes the first bytes of an H.264 or HEVC packet from an MP4 file. It returns them as a
 // packet that ends within its first slice, of which an Inspector can tell the headers and the Entry.
 // It returns nil if no slice starts in them.

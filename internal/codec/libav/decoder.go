@@ -99,13 +99,15 @@ func (d *Decoder) Send(p *Packet) error {
 	var packet *C.AVPacket
 	if p != nil {
 		packet, d.recovering = p.av, d.recovering || p.Midway
-		if p.OnlyHeaders {
+		if p.OnlyHeaders && d.context.codec_id == C.AV_CODEC_ID_H264 {
 			d.excused++
 		}
 		if d.context.codec_id == C.AV_CODEC_ID_PGM {
 			d.pgmBits = imagefile.PGMBits(p.Data())
 		}
-		if p.Midway { // the references that it lacks go unreported
+		if p.Exact { // H.264's decoder would withhold the frames that it doubts, which may be all when it is drained early
+			d.context.flags2 |= C.AV_CODEC_FLAG2_SHOW_ALL
+		} else if p.Midway { // the references that it lacks go unreported
 			C.fp_av_clear_pictures(d.context)
 		}
 		if err := d.alpha.send(d.stream, p); err != nil {
@@ -171,10 +173,10 @@ func (d *Decoder) wrap(storage *frameStorage) (Frame, error) {
 	alphaDamaged := d.alpha.attach(picture, storage, coded)
 	video := d.stream.Video
 	video.Shape, video.Color, video.PixelAspect = shape, color, d.stream.PixelAspect(ratio(av.sample_aspect_ratio))
+	doubted := av.flags&C.AV_FRAME_FLAG_CORRUPT != 0 && d.context.flags2&C.AV_CODEC_FLAG2_SHOW_ALL == 0
 	return Frame{
 		Picture: picture, Video: video.CodedAt(d.codedBits(coded, shape.Format)), Packet: int(av.pts), Key: C.fp_av_is_key(av) != 0,
-		Concealed: alphaDamaged || av.decode_error_flags != 0 || av.flags&C.AV_FRAME_FLAG_CORRUPT != 0 ||
-			d.context.codec_id == C.AV_CODEC_ID_HEVC && hasBlank(picture),
+		Concealed: alphaDamaged || av.decode_error_flags != 0 || doubted || d.context.codec_id == C.AV_CODEC_ID_HEVC && hasBlank(picture),
 	}, nil
 }
 
@@ -227,7 +229,7 @@ func (d *Decoder) makeReadable(av *C.AVFrame) error {
 func (d *Decoder) Reset() {
 	C.avcodec_flush_buffers(d.context)
 	C.fp_av_take_faults(d.faults)
-	d.excused, d.recovering = 0, false
+	d.excused, d.recovering, d.context.flags2 = 0, false, d.context.flags2&^C.AV_CODEC_FLAG2_SHOW_ALL
 	d.alpha.close()
 }
 

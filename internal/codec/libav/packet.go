@@ -40,8 +40,9 @@ type Packet struct {
 	Label
 	// Number comes back with the packet's frame. SetNumber sets it.
 	Number int
-	// Midway marks a first packet that is not expected to have its references.
-	Midway bool
+	// Midway marks a first packet that is not expected to have its references. Exact is set too where
+	// it is known that no picture that follows needs them.
+	Midway, Exact bool
 	// StandIn marks a packet that is not the file's, and takes next to no decoding.
 	StandIn bool
 

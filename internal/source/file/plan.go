@@ -97,6 +97,8 @@ func (p *plan) steps(x *index.Index) (feed, expect []step) {
 		r := x.Packet(number)
 		s := stepOf(number, x.FrameOf(number))
 		unreferenced, unused = unused.Back()
+		// A picture that needs what lies before a recovery point is used by none that can start there.
+		unreferenced = unreferenced || int(r.Picture.Span) > number+1-p.origin
 		switch {
 		case s.wanted || p.decodedRange.Decoded:
 			feed, unused = append(feed, s), unused&r.Picture.Unused

@@ -3,16 +3,21 @@ package index
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
+	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
-// gaps numbers the frames of a damaged MP4 file as its container lists them. A picture that cannot be decoded keeps
-// its index, so later frames have the same indices whether or not a reading passes through the damage.
+// gaps numbers the frames of an MP4 file as its container lists them. A picture that cannot be decoded keeps its index,
+// so later frames have the same indices whether or not a reading passes through the damage. In a file that some
+// reading may list from its sample table, so does a sample that holds no frame.
 type gaps struct {
 	// decided is set at the first damage, and listed if each sample before it was one frame.
 	decided, listed bool
+	// byTable is set while the file may be one that is listed from its sample table, and consulted once that is known.
+	byTable, consulted bool
 	// next is the first packet that may still lack a frame or a gap.
 	next  int
 	count int
@@ -43,28 +48,80 @@ func (x *Index) numbersByList() bool {
 	return true
 }
 
-// addGaps lists as Missing the pictures that have been fed to the decoder, are shown before a time, and have given no frame.
-func (x *Index) addGaps(before libav.Timestamp) {
+// consultTable finds out, at the first sample that gives no frame, whether a reading could skip it. One in the
+// file's opening makes every reading scan. The context cannot end it, as a frame may be waiting.
+func (x *Index) consultTable(ctx context.Context, number int) error {
+	g := &x.gaps
+	if !g.byTable || g.consulted || number == noPacket {
+		return nil
+	} else if number < openingPackets {
+		g.byTable = false
+		return nil
+	}
+	guess, _, err := x.guessFromSampleTable(context.WithoutCancel(ctx))
+	g.byTable, g.consulted = guess != nil, true
+	return err
+}
+
+// addGaps lists as Missing the samples that have been fed to the decoder, are shown before a time, and have given no
+// frame. flushed is set at a key frame and at the end, where the decoder holds back none of them.
+func (x *Index) addGaps(ctx context.Context, before libav.Timestamp, flushed bool) error {
 	g, infos := &x.gaps, &x.packets.infos
 	if !g.decided && x.Damage() != nil {
 		g.decided, g.listed = true, x.numbersByList()
 	}
-	if !g.listed {
-		return
+	if !g.listed && !g.byTable {
+		return nil
 	}
-	for g.next < x.next && (!infos.At(g.next).isPicture() || x.FrameOf(g.next) != NoFrame) {
+	waits := func(number int) bool {
+		r := infos.At(number)
+		return x.FrameOf(number) == NoFrame && (r.isPicture() || g.byTable && !r.Hidden)
+	}
+	for g.next < x.next && !waits(g.next) {
 		g.next++
 	}
+	// Where times are often wrong, they alone do not show that a sound file's frame will never come.
+	sure := flushed || !codec.ReordersFreely(x.packets.stream)
 	var lost []int
 	for number := g.next; number < x.next; number++ {
-		if r := infos.At(number); r.isPicture() && x.FrameOf(number) == NoFrame && r.Shown < before {
+		switch r := infos.At(number); {
+		case r.Shown >= before || !waits(number):
+		case g.listed && r.isPicture():
 			lost = append(lost, number)
+		case sure || r.OnlyHeaders:
+			if err := x.consultTable(ctx, number); err != nil {
+				return err
+			} else if g.byTable {
+				lost = append(lost, number)
+			}
 		}
 	}
 	slices.SortFunc(lost, func(a, b int) int { return cmp.Compare(infos.At(a).Shown, infos.At(b).Shown) })
 	for _, number := range lost {
-		x.add(Frame{Packet: number, Missing: true, Doubtful: x.counting.Doubtful})
-		g.count++
+		x.addGap(number)
+	}
+	return nil
+}
+
+var errEmptySample = fmt.Errorf("%w (a sample holds no frame)", libav.ErrDamaged)
+
+// addGap gives the next index to a sample that has no frame.
+func (x *Index) addGap(number int) {
+	infos, count := &x.packets.infos, x.Frames.Len()
+	if x.Damage() == nil {
+		x.damage = codec.AtFrame(errEmptySample, int64(count))
+	}
+	clock, end := x.Clock, x.End
+	x.add(Frame{Packet: number, Missing: true, Doubtful: x.counting != nil && x.counting.Doubtful})
+	x.gaps.count++
+	if count == 0 {
+		return
+	}
+	// A gap that is found after its time must not move the times of later frames.
+	previous, gap := x.Frames.At(count-1), x.Frames.At(count)
+	if previous.Packet >= 0 && previous.Packet < infos.Len() && infos.At(previous.Packet).Shown > infos.At(number).Shown {
+		x.Clock, x.End, gap.Time = clock, end, previous.Time
+		x.Frames.Set(count, gap)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/codec/bitstream"
@@ -22,7 +23,11 @@ type gop struct {
 	predictable bool
 	// leadIn is where decoding must start for the leading pictures to be right.
 	leadIn int
+	// unseen is the first packet that the container shows and that gives no frame, or else noPacket.
+	unseen int
 }
+
+const noPacket = math.MaxInt
 
 // Unpredictable is the error that makes a reader decode a stream from its start.
 type Unpredictable struct{ Cause error }
@@ -34,7 +39,7 @@ var errDisorder = errors.New("the frames are further out of order than the decod
 
 // examine reads the GOP that starts at a packet. previous is the one before it, if any.
 func (t *packetTable) examine(ctx context.Context, first int, previous *gop) (*gop, error) {
-	g := &gop{first: first, leadIn: first}
+	g := &gop{first: first, leadIn: first, unseen: noPacket}
 	entry := t.infos.At(first).Picture.Entry
 	follows := entry == bitstream.Open && previous != nil && previous.regular
 	if follows {
@@ -52,7 +57,11 @@ func (t *packetTable) examine(ctx context.Context, first int, previous *gop) (*g
 		} else if entry == bitstream.NoEntry || t.infos.At(g.end).Picture.Irregular || t.maxGOP > 0 && g.end-first >= t.maxGOP {
 			return g, nil
 		}
-		leading = leading || t.infos.At(g.end).Picture.Leading
+		r := t.infos.At(g.end)
+		leading = leading || r.Picture.Leading
+		if r.Picture.Unseen && !r.Hidden {
+			g.unseen = min(g.unseen, g.end)
+		}
 	}
 	g.order = t.displayOrder(first, g.end)
 	// The order of a packet that was not read is its timestamp, which cannot be compared with a picture order count.
@@ -63,6 +72,21 @@ func (t *packetTable) examine(ctx context.Context, first int, previous *gop) (*g
 	g.regular = t.timestampsAgree(g.order) && (entry == bitstream.Open || !leading)
 	g.predictable = g.regular && (entry == bitstream.Closed || follows || previous == nil && !leading)
 	return g, nil
+}
+
+// recoveries returns, for each frame of a GOP as they are shown, how many packets into it the frame's decoding can
+// start. None starts later than a frame that is shown after it, or a reading would go back and forth.
+func (t *packetTable) recoveries(g *gop) []int {
+	starts, latest := make([]int, len(g.order)), g.end
+	for i, number := range slices.Backward(g.order) {
+		span := int(t.infos.At(number).Picture.Span)
+		if span == 0 || span == bitstream.MaxSpan {
+			break
+		}
+		latest = min(latest, number+1-span)
+		starts[i] = latest - g.first
+	}
+	return starts
 }
 
 func (t *packetTable) orderOf(number int) int64 { return t.infos.At(number).Picture.Order }

@@ -44,6 +44,8 @@ type Frame struct {
 	Doubtful bool
 	// Missing is set where the container lists a picture that could not be decoded.
 	Missing bool
+	// recovery is how many packets after Origin there is a recovery point that serves as well.
+	recovery int
 }
 
 // Range is a part of the stream whose frames were found by decoding it.
@@ -118,10 +120,10 @@ func New(input *demux.Input, demuxer *libav.Demuxer, stream *libav.Stream, decod
 	t := newPacketTable(demuxer, input, stream, options.Inspect)
 	t.maxGOP = options.MaxGOP
 	options.Predict = options.Predict && t.inspector != nil
-	// MPEG-4 part 2 has samples that give no frame, anywhere in a file.
-	options.Sparse = options.Sparse && options.Predict && libav.IsMP4(stream.Container) && stream.Codec != "mpeg4" && input.Size > Budget.WholeObject
+	byTable := mayGoByTable(input, stream)
+	options.Sparse = options.Sparse && options.Predict && byTable
 	x := newIndex(t, decoders, options)
-	x.input = input
+	x.input, x.gaps.byTable = input, byTable
 	return x
 }
 
@@ -156,7 +158,14 @@ func (x *Index) FrameOf(packet int) int64 {
 }
 
 // Frame describes one that has been listed.
-func (x *Index) Frame(index int64) Frame { return x.Frames.At(int(index)) }
+func (x *Index) Frame(index int64) Frame {
+	f := x.Frames.At(int(index))
+	// The pictures that lead a recovery point need stand-ins, which NVDEC is not given.
+	if f.recovery > 0 && x.Decoders.Backend == backend.CPU {
+		f.Origin += f.recovery
+	}
+	return f
+}
 
 // Load returns a packet for the caller to free, or io.EOF for one past the last.
 func (x *Index) Load(ctx context.Context, number int) (*libav.Packet, error) {
@@ -227,20 +236,25 @@ func (x *Index) extend(ctx context.Context) error {
 		return x.startCounting(g)
 	} else if err := x.packets.reachTimestamps(ctx, g.end); err != nil {
 		return err
+	} else if err := x.consultTable(ctx, g.unseen); err != nil {
+		return err
 	}
 	x.addGOP(g)
 	return nil
 }
 
 func (x *Index) addGOP(g *gop) {
-	for _, number := range g.order {
+	recoveries := x.packets.recoveries(g)
+	for i, number := range g.order {
 		r := x.packets.infos.At(number)
-		m := Frame{Timing: sample.Timing{Key: r.Key}, Packet: number, Origin: g.first, Last: number}
+		m := Frame{Timing: sample.Timing{Key: r.Key}, Packet: number, Origin: g.first, Last: number, recovery: recoveries[i]}
 		if r.Picture.Leading {
 			m.Origin = g.leadIn
 		}
 		if !r.Hidden && !r.Picture.Unseen {
 			x.add(m)
+		} else if !r.Hidden && x.gaps.byTable {
+			x.addGap(number)
 		}
 	}
 	x.next = g.end
@@ -330,10 +344,10 @@ func (x *Index) countFrame(ctx context.Context) error {
 	switch {
 	case errors.Is(err, io.EOF):
 		// Every reading of a truncated file scans it, so its frames can simply end with the last that is decoded.
+		defer x.stopCounting()
 		if t := x.packets; t.damage.first == nil || x.next < t.infos.Len() {
-			x.addGaps(math.MaxInt64)
+			return x.addGaps(ctx, math.MaxInt64, true)
 		}
-		x.stopCounting()
 	case errors.Is(err, libav.ErrDamaged) && x.Decoders.Backend == backend.CPU:
 		x.noteDamage(err, false)
 	case err != nil:
@@ -347,7 +361,10 @@ func (x *Index) countFrame(ctx context.Context) error {
 			x.noteDamage(codec.ErrIncompletePacket, true) // some decoders fill in what is missing without a word
 		}
 		if f.Packet >= 0 && f.Packet < x.packets.infos.Len() {
-			x.addGaps(x.packets.infos.At(f.Packet).Shown)
+			if err := x.addGaps(ctx, x.packets.infos.At(f.Packet).Shown, f.Key); err != nil {
+				f.Release()
+				return err
+			}
 		}
 		if x.Frames.Len() == x.gaps.count {
 			x.First.Store(new(f.Video))

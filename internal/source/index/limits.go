@@ -1,6 +1,7 @@
 package index
 
-// Limits bound what one index holds and reads, in bytes. Its frames do not depend on them.
+// Limits bound what one index holds and reads, in bytes. Its frames do not depend on them, but where a sample
+// that holds no frame is a gap: see WholeObject.
 type Limits struct {
 	// RecentPackets are kept from the scan. Most clips fit whole.
 	RecentPackets int

@@ -218,7 +218,7 @@ func (t *packetTable) inspect(number int, packet *libav.Packet, r *Packet, damag
 		r.Picture.Entry = bitstream.NoEntry
 	}
 	// The first packet goes to a new decoder as it is: bytes in front of it could change how its damage is concealed.
-	if r.Picture.Entry != bitstream.NoEntry && number > 0 && !bytes.Equal(carried, t.headersAt(number)) {
+	if (r.Picture.Entry != bitstream.NoEntry || r.Picture.IsRecoveryPoint()) && number > 0 && !bytes.Equal(carried, t.headersAt(number)) {
 		t.headers = append(t.headers, headerChange{number, carried})
 	}
 }
@@ -250,6 +250,7 @@ func (x *Index) LoadFirst(ctx context.Context, number int) (*libav.Packet, error
 	if err != nil {
 		return nil, err
 	}
+	packet.Exact = t.infos.At(number).Picture.IsRecoveryPoint()
 	return codec.PrepareFirst(t.stream, packet, t.headersAt(number))
 }
 

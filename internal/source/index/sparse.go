@@ -33,41 +33,61 @@ type sparseRead struct {
 	order      int64
 }
 
-// listFromSampleTable lists all the frames without reading their packets, if the file allows that and it saves reading.
+// openingPackets is how many packets every reading looks at before it trusts a sample table.
+const openingPackets = 2
+
+// mayGoByTable reports whether a file's size and headers allow it to be listed from its sample table.
+// Samples that give no frame are usual in MPEG-4 part 2, and where H.264 may be coded in fields.
+func mayGoByTable(input *demux.Input, stream *libav.Stream) bool {
+	return libav.IsMP4(stream.Container) && input.Size > Budget.WholeObject && stream.Codec != "mpeg4" &&
+		!bitstream.MayHaveFields(stream.Codec, stream.Headers) && bitstream.NewInspector(stream.Codec, stream.Headers, nil) != nil
+}
+
+// guessFromSampleTable returns the index that the sample table gives, if the table allows that and it saves reading,
+// and the key frames that may bring other headers. It does not depend on which packets have been read.
+func (x *Index) guessFromSampleTable(ctx context.Context) (guess *Index, unchecked []int, err error) {
+	file, stream := x.input.Ranges(), x.packets.stream
+	if file == nil || x.packets.timestampMode != timestampsOwn {
+		return nil, nil, nil
+	}
+	listed := &packetTable{stream: stream, timestampMode: timestampsOwn}
+	table, err := readSampleTable(file, stream, &listed.infos)
+	// The times of a raw stream that was copied into MP4 rise from packet to packet, however its frames are ordered.
+	if table == nil || stream.Delay > 0 && !table.reordered {
+		return nil, nil, err
+	}
+	if codec.ReordersFreely(stream) { // only those codecs carry headers
+		unchecked = table.keys[1:]
+	}
+	if 2*int64(len(unchecked))*Budget.RequestCost > file.Size {
+		return nil, nil, nil
+	}
+	guess = newIndex(listed, x.Decoders, Options{Predict: true})
+	for guess.next < listed.infos.Len() {
+		g, err := guess.examine(ctx, guess.next)
+		if err != nil || !g.predictable {
+			return nil, nil, ctx.Err()
+		}
+		guess.addGOP(g)
+	}
+	return guess, unchecked, nil
+}
+
+// listFromSampleTable lists all the frames without reading their packets, if the first packets bear the table out.
 func (x *Index) listFromSampleTable(ctx context.Context) error {
 	t := x.packets
-	if _, err := t.reach(ctx, 1); err != nil {
+	if _, err := t.reach(ctx, openingPackets-1); err != nil || !t.isSound() {
 		return err
 	}
-	file := x.input.Ranges()
-	if file == nil || t.timestampMode != timestampsOwn || !t.isSound() {
-		return nil
-	}
-	listed := &packetTable{stream: t.stream, timestampMode: timestampsOwn}
-	table, err := readSampleTable(file, t.stream, &listed.infos)
-	// The times of a raw stream that was copied into MP4 rise from packet to packet, however its frames are ordered.
-	if table == nil || listed.infos.Len() < t.infos.Len() || t.stream.Delay > 0 && !table.reordered {
+	guess, unchecked, err := x.guessFromSampleTable(ctx)
+	if guess == nil || guess.packets.infos.Len() < t.infos.Len() {
 		return err
 	}
+	listed, s := guess.packets, &sparseRead{file: x.input.Ranges(), unchecked: unchecked}
 	for number, r := range t.infos.All() {
 		if !r.bearsOut(listed.infos.At(number)) {
 			return nil
 		}
-	}
-	s := &sparseRead{file: file}
-	if codec.ReordersFreely(t.stream) { // only those codecs carry headers
-		s.unchecked = table.keys[1:]
-	}
-	if 2*int64(len(s.unchecked))*Budget.RequestCost > file.Size {
-		return nil
-	}
-	guess := newIndex(listed, x.Decoders, Options{Predict: true})
-	for guess.next < listed.infos.Len() {
-		g, err := guess.examine(ctx, guess.next)
-		if err != nil || !g.predictable {
-			return ctx.Err()
-		}
-		guess.addGOP(g)
 	}
 	if s.first, err = t.load(ctx, 0); err != nil {
 		return err
