@@ -254,9 +254,7 @@ func addOutput(t *report.Totals, progress worker.Progress, outcome *worker.Outco
 		t.Frames, t.Bytes = t.Frames+progress.Frames, t.Bytes+progress.Bytes
 		return
 	}
-	for entry := range outcome.Entries() {
-		t.Frames, t.Bytes = t.Frames+1, t.Bytes+entry.Bytes
-	}
+	t.Frames, t.Bytes = t.Frames+outcome.Entries.Frames, t.Bytes+outcome.Entries.Bytes
 }
 
 // Totals returns the totals so far, except for those that Replaced gives.

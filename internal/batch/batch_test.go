@@ -34,7 +34,7 @@ type rig struct {
 type fakeJob struct {
 	*worker.Job
 	handler worker.Handler
-	result  chan worker.Result
+	result  chan worker.Outcome
 }
 
 func (r *rig) Log(*inputs.Input, string, string)    {}
@@ -55,11 +55,11 @@ func newRig(t *testing.T, folder string, options Options) *rig {
 		if err != nil {
 			return nil, err
 		}
-		j := &fakeJob{job, handler, make(chan worker.Result, 1)}
+		j := &fakeJob{job, handler, make(chan worker.Outcome, 1)}
 		r.started <- j
 		select {
 		case result := <-j.result:
-			return &worker.Outcome{Result: result}, nil
+			return &result, nil
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -121,7 +121,7 @@ func (r *rig) expect(want ...string) map[string]*fakeJob {
 func (r *rig) succeed(names ...string) {
 	r.Helper()
 	for _, name := range names {
-		r.expect(name)[name].result <- worker.Result{}
+		r.expect(name)[name].result <- worker.Outcome{}
 	}
 }
 
@@ -166,7 +166,7 @@ func TestAnEditRedoesTheActiveFileAfterTheOthers(t *testing.T) {
 	q.Set(r.work("p", perFrame, "a", "b"))
 	active := r.expect("p/a")["p/a"]
 	q.Set(r.work("p", "${output}/{name}/new-{n}.jpg", "a", "b"))
-	active.result <- worker.Result{}
+	active.result <- worker.Outcome{}
 	r.succeed("p/b", "p/a")
 	if totals := r.finish(); totals.Done != 2 {
 		t.Errorf("an input counts twice: %+v", totals)
@@ -181,10 +181,12 @@ func TestTotalsAndWhatTheNextRunSkips(t *testing.T) {
 	if got := r.Totals(); got != (report.Totals{Unfinished: 4, Frames: 7, Bytes: 70, Share: 0.125}) {
 		t.Errorf("while playing: %+v", got)
 	}
-	jobs["p/a"].result <- worker.Result{Chunks: [][]output.Entry{{{Bytes: 5}}, {{Bytes: 6}}}, Warnings: []string{"damaged"}}
-	jobs["p/b"].result <- worker.Result{Error: "no video", Warnings: []string{"damaged"}}
+	warned := worker.Outcome{Result: worker.Result{Warnings: []string{"damaged"}}}
+	warned.Entries.Add(output.Entry{Bytes: 5}, output.Entry{Bytes: 6})
+	jobs["p/a"].result <- warned
+	jobs["p/b"].result <- worker.Outcome{Result: worker.Result{Error: "no video", Warnings: []string{"damaged"}}}
 	for range 2 {
-		(<-r.started).result <- worker.Result{}
+		(<-r.started).result <- worker.Outcome{}
 	}
 	if got := r.finish(); got != (report.Totals{Done: 3, Failed: 1, Warned: 1, Frames: 2, Bytes: 11, Share: 1}) {
 		t.Errorf("at the end: %+v", got)
@@ -201,7 +203,7 @@ func TestTotalsAndWhatTheNextRunSkips(t *testing.T) {
 func TestAnUnwritableFolderHaltsTheBatch(t *testing.T) {
 	r := newRig(t, t.TempDir(), Options{Jobs: 1})
 	r.NewQueue().Set(r.work("p", perFrame, "a", "b", "c"))
-	r.expect("p/a")["p/a"].result <- worker.Result{Error: "no space", Unwritable: true}
+	r.expect("p/a")["p/a"].result <- worker.Outcome{Result: worker.Result{Error: "no space", Unwritable: true}}
 	for r.Halted() == nil {
 		<-r.idle
 	}
@@ -223,7 +225,7 @@ func TestShardsFollowTheListWhicheverFileEndsFirst(t *testing.T) {
 			spool.Ends = append(spool.Ends, int64(end+1))
 		}
 		r.must(os.WriteFile(spool.File, []byte(samples), 0o666))
-		j.result <- worker.Result{Spools: []output.Spool{spool}}
+		j.result <- worker.Outcome{Result: worker.Result{Spools: []output.Spool{spool}}}
 		for r.Totals().Share < float64(i+1)/4 {
 			time.Sleep(time.Millisecond)
 		}

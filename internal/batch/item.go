@@ -41,6 +41,8 @@ type item struct {
 	// attempt is the latest one, and nil for an input that could not be started.
 	attempt *store.Attempt
 	outcome *worker.Outcome
+	// placed has the shards that the samples of its spools went to, in order within a sink.
+	placed []placement
 	// The batch's lock guards progress.
 	progress worker.Progress
 }
@@ -124,13 +126,13 @@ func (it *item) keepOrDiscard() error {
 	if empty && result.Error == "" && it.startsPastEnd() {
 		result.Error = "the row's start is past the end of the video"
 	}
-	gaveFrames := !empty && (result.Files != nil || slices.ContainsFunc(result.Chunks, func(entries []output.Entry) bool { return len(entries) > 0 }))
+	gaveFrames := !empty && (result.Files != nil || it.outcome.Entries.Frames > 0)
 	if it.outcome.Crashed || plan.MayKeep(it.attempt.ReplacesFiles, result.Error != "", gaveFrames) {
 		return nil
 	}
 	result.Error = cmp.Or(result.Error, "it gives no frames with these settings")
 	err := it.Discard()
-	result.Chunks, result.Files, result.Spools, result.Staged = nil, nil, nil, false
+	it.outcome.Entries, result.Files, result.Spools, result.Staged = output.Entries{}, nil, nil, false
 	return err
 }
 
@@ -144,9 +146,6 @@ func (it *item) startsPastEnd() bool {
 func (it *item) shrink() {
 	intern := func(text *string) { *text = unique.Make(*text).Value() }
 	result := &it.outcome.Result
-	for entry := range result.Entries() {
-		intern(&entry.Sink)
-	}
 	for i := range result.Spools {
 		intern(&result.Spools[i].Sink)
 		intern(&result.Spools[i].Location)

@@ -49,7 +49,7 @@ func (b *Batch) commit(ctx context.Context, items []*item, outcomes []*store.Out
 	}))
 }
 
-// record returns what is stored about the input. Its entries must have the paths of their shards by now.
+// record returns what is stored about the input. Its samples must have been placed in shards by now.
 func (it *item) record() *store.Outcome {
 	in, result := it.input, &it.outcome.Result
 	location, urlHash := in.Recorded()
@@ -108,17 +108,24 @@ func (it *item) addFrames(o *store.Outcome) {
 }
 
 // framesOf returns the frames that one sink has finished writing.
-func (it *item) framesOf(stage string) iter.Seq[*output.Entry] {
-	return func(yield func(*output.Entry) bool) {
-		for e := range it.outcome.Entries() {
-			if e.Sink == stage && !it.outcome.Unfinished[e.Path] && !yield(e) {
+func (it *item) framesOf(stage string) iter.Seq[output.Entry] {
+	return func(yield func(output.Entry) bool) {
+		shards := slices.DeleteFunc(slices.Clone(it.placed), func(p placement) bool { return p.sink != stage })
+		for e := range it.outcome.Entries.Of(stage) {
+			for len(shards) > 1 && shards[1].firstSample <= e.Sample {
+				shards = shards[1:]
+			}
+			if len(shards) > 0 {
+				e.Path = shards[0].path
+			}
+			if !it.outcome.Unfinished[e.Path] && !yield(e) {
 				return
 			}
 		}
 	}
 }
 
-func manifestFrame(e *output.Entry) records.Frame {
+func manifestFrame(e output.Entry) records.Frame {
 	f := records.Frame{
 		Frame: e.Frame, Time: frame.Seconds(e.Time), Width: e.Width, Height: e.Height, PixelAspect: e.PixelAspect.UnlessSquare(),
 		Path: records.Text(cmp.Or(e.Path, "-")), Sink: e.Sink, Member: records.Text(e.Member),
@@ -127,10 +134,10 @@ func manifestFrame(e *output.Entry) records.Frame {
 		f.RequestedTime = new(frame.Seconds(e.RequestedTime))
 	}
 	if e.Clipped {
-		f.Clip = &e.Clip
+		f.Clip = new(e.Clip)
 	}
 	if e.Row >= 0 {
-		f.Row = &e.Row
+		f.Row = new(e.Row)
 	}
 	return f
 }

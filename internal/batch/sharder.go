@@ -186,7 +186,13 @@ type part struct {
 	start, end int64
 }
 
-// layOut divides the spools into numbered shards, and gives each frame's entry the path of its shard.
+// placement is the shard of a sink's samples, from one of them up to the next placement.
+type placement struct {
+	sink, path  string
+	firstSample int
+}
+
+// layOut divides the spools into numbered shards, and tells each item where its samples go.
 func (g *group) layOut(newShard func(*template.Template) (*store.Shard, error)) (tars []*tar, _ error) {
 	current := map[string]*tar{}
 	for _, it := range g.items {
@@ -195,9 +201,9 @@ func (g *group) layOut(newShard func(*template.Template) (*store.Shard, error)) 
 			if err != nil {
 				return nil, err
 			}
-			var paths []string
+			var last *tar
 			share, start, piece := sizeOf(spool)/pieces(spool)+1, int64(0), int64(0)
-			for _, end := range spool.Ends {
+			for sample, end := range spool.Ends {
 				// A sample goes to the piece that its middle lies in.
 				if now := (start + end) / 2 / share; current[spool.Sink] == nil || now != piece && start > 0 {
 					numbered, err := newShard(location)
@@ -207,11 +213,12 @@ func (g *group) layOut(newShard func(*template.Template) (*store.Shard, error)) 
 					current[spool.Sink], piece = &tar{Shard: numbered}, now
 					tars = append(tars, current[spool.Sink])
 				}
-				current[spool.Sink].add(part{spool.File, start, end})
-				paths, start = append(paths, string(current[spool.Sink].Path)), end
-			}
-			for e := range it.framesOf(spool.Sink) {
-				e.Path = paths[e.Sample]
+				if last != current[spool.Sink] {
+					last = current[spool.Sink]
+					it.placed = append(it.placed, placement{spool.Sink, string(last.Path), sample})
+				}
+				last.add(part{spool.File, start, end})
+				start = end
 			}
 		}
 	}

@@ -151,7 +151,8 @@ func (p *Paths) Series() (list []Series) {
 	}) {
 		s := Series{Prefix: Text(f.before), Suffix: Text(f.after)}
 		if f.digits > 0 {
-			s.Numbers = spell(slices.Sorted(slices.Values(p.numbers[f])), f.digits)
+			slices.Sort(p.numbers[f])
+			s.Numbers = spell(p.numbers[f], f.digits)
 		}
 		list = append(list, s)
 	}

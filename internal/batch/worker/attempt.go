@@ -29,6 +29,8 @@ type Handler interface {
 // Outcome is a job's result. The worker keeps other jobs from its paths until Release.
 type Outcome struct {
 	Result
+	// Entries say where each frame went.
+	Entries output.Entries
 	// Crashed is set if the job crashed its worker or hung.
 	Crashed bool
 
@@ -127,7 +129,7 @@ func (a *attempt) follow(ctx context.Context) (*Outcome, *crash, error) {
 		select {
 		case r := <-a.call.reports:
 			if r.Result != nil {
-				return &Outcome{Result: *r.Result, client: a.client, id: a.id}, nil, nil
+				return &Outcome{Result: *r.Result, Entries: a.call.entries, client: a.client, id: a.id}, nil, nil
 			} else if err := a.answer(r); err != nil {
 				a.cancel()
 				return nil, nil, err

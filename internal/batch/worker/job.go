@@ -98,7 +98,7 @@ func (j *runningJob) finish(err error) {
 	}
 	j.log.Close()
 	claimed := j.paths.Series()
-	j.result.Files, j.result.Chunks = claimed, [][]output.Entry{j.unsent}
+	j.result.Files = claimed
 	j.dropEmptyStockFiles()
 	if err != nil && !j.result.Unwritable && !j.Replaces && j.ctx.Err() == nil {
 		j.dropUnfinishedFiles()
@@ -109,7 +109,7 @@ func (j *runningJob) finish(err error) {
 		s.ended[j.id] = claimed
 	}
 	s.mu.Unlock()
-	last := report{ID: j.id, Result: &j.result}
+	last := report{ID: j.id, Result: &j.result, Entries: j.unsent}
 	if j.Meters != nil {
 		last.Heartbeat = s.heartbeat()
 	}

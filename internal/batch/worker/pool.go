@@ -142,8 +142,9 @@ type client struct {
 
 // call is a request that waits for reports.
 type call struct {
-	reports  chan report
-	chunks   [][]output.Entry
+	reports chan report
+	// entries may be read once the result has come.
+	entries  output.Entries
 	progress atomic.Pointer[Progress]
 	// overlapped is set once another call has been under way at the same time.
 	overlapped atomic.Bool
@@ -202,10 +203,10 @@ func (c *client) deliver(r report) {
 	}
 	switch waiting := c.calls[r.ID]; {
 	case waiting == nil:
-	case r.Entries != nil:
-		waiting.chunks = append(waiting.chunks, r.Entries)
+	case r.Entries != nil && r.Result == nil:
+		waiting.entries.Add(r.Entries...)
 	case r.Result != nil:
-		r.Result.Chunks = append(waiting.chunks, r.Result.Chunks...)
+		waiting.entries.Add(r.Entries...)
 		waiting.reports <- r
 	default:
 		waiting.reports <- r

@@ -244,7 +244,7 @@ func TestEntriesMetersAndCostAddUpAcrossMessagesAndWorkers(t *testing.T) {
 		beat(w, 3, 5)
 		beat(w, 1, 1) // This one was overtaken.
 		w.send(report{ID: id, Entries: []output.Entry{{Frame: 1}, {Frame: 2}}})
-		w.send(report{ID: id, Result: &Result{Chunks: [][]output.Entry{{{Frame: 3}}}}})
+		w.send(report{ID: id, Result: &Result{}, Entries: []output.Entry{{Frame: 3}}})
 		w.send(report{ID: (<-w.controls).ID})
 	})})
 	outcome, err := p.Do(t.Context(), &handler{name: "a"})
@@ -252,7 +252,7 @@ func TestEntriesMetersAndCostAddUpAcrossMessagesAndWorkers(t *testing.T) {
 		t.Fatal(err)
 	}
 	var frames []int64
-	for entry := range outcome.Entries() {
+	for entry := range outcome.Entries.Of("") {
 		frames = append(frames, entry.Frame)
 	}
 	if cost := p.Cost(); !slices.Equal(frames, []int64{1, 2, 3}) || cost != (Cost{CPU: 5, PeakBytes: 20}) || p.Readings()[7].Frames != 25 {

@@ -6,7 +6,6 @@
 package worker
 
 import (
-	"iter"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
@@ -47,10 +46,8 @@ type Result struct {
 	Error, Culprit string
 	// Unwritable is set for a write error that the next input would meet too.
 	Unwritable bool
-	// Chunks hold the Entries.
-	Chunks [][]output.Entry
-	Spools []output.Spool
-	Files  []records.Series
+	Spools     []output.Spool
+	Files      []records.Series
 	// Staged is set if any of the Files may wait under the name that storage.Staged gives.
 	Staged bool
 	// Unfinished are the paths that a failed job began. They are not among its Files.
@@ -58,19 +55,6 @@ type Result struct {
 	Uses       []Use
 	Decodings  []element.Decoding
 	Warnings   []string
-}
-
-// Entries returns where each frame went, in order within a sink.
-func (r *Result) Entries() iter.Seq[*output.Entry] {
-	return func(yield func(*output.Entry) bool) {
-		for _, chunk := range r.Chunks {
-			for i := range chunk {
-				if !yield(&chunk[i]) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // Use is a back end that a stage ran on.
@@ -113,7 +97,7 @@ type answer struct {
 type report struct {
 	ID     int64
 	Result *Result
-	// Entries are sent ahead of the result, so that the worker's memory does not grow with a long video.
+	// Entries are sent ahead of the result, and the last with it, so that the worker's memory does not grow with a long video.
 	Entries []output.Entry
 
 	// These three are questions, and the job waits for the answer. Claim asks whether a path may be written for a Use.
