@@ -58,7 +58,7 @@ func (f *benchFlags) measure(c *config.Config) error {
 	// Neither a closed pipe nor a second signal may end the process before the scratch folder is gone.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx := untilOneOf(func(exitStatus, <-chan os.Signal) {}, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	go limitHeapGrowth()
+	go limitHeapGrowth(runnerHeadroom)
 	report, err := bench.Run(ctx, c, bench.Options{
 		Options: runner.Options{Options: f.Options, Log: os.Stderr}, Duration: duration, Scratch: f.scratch, Check: checkForRun,
 	})

@@ -66,7 +66,10 @@ func versionCommand() *cobra.Command {
 func workerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: worker.Command, Hidden: true, Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return worker.Main(args[0], registerElements) },
+		RunE: func(_ *cobra.Command, args []string) error {
+			go limitHeapGrowth(workerHeadroom)
+			return worker.Main(args[0], registerElements)
+		},
 	}
 }
 

@@ -18,10 +18,13 @@ import (
 	"time"
 )
 
+// These are the bytes of garbage that a heap may gain. The worker's has few pointers, so it is cheap to collect.
+const runnerHeadroom, workerHeadroom = 8 << 20, 3 << 20
+
 // limitHeapGrowth makes the collector run sooner as the heap grows. By default it lets the heap
 // double, and a million inputs would then take 200 MB for as long as the run lasts.
-func limitHeapGrowth() {
-	const headroom, leastPercent = 8 << 20, 15
+func limitHeapGrowth(headroom uint64) {
+	const leastPercent = 15
 	if os.Getenv("GOGC") != "" {
 		return
 	}

@@ -98,7 +98,7 @@ func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) error {
 	}
 	ctx, stop := context.WithCancel(untilSignal())
 	defer stop()
-	go limitHeapGrowth()
+	go limitHeapGrowth(runnerHeadroom)
 	go trimArenas()
 	options.Edits = f.edits(ctx, hangUps)
 	run := runner.New(c, options)

@@ -41,10 +41,10 @@ type table struct {
 	rowSize int
 }
 
-// column gives the word in row n as base + n*step + the size bytes that the row has for it.
+// column gives the word in row n as base + n*step + the size bytes that the row has for it, shifted left.
 type column struct {
-	base, step uint64
-	size       int
+	base, step  uint64
+	size, shift uint8
 }
 
 // Len is the number of elements.
@@ -138,14 +138,14 @@ func newTable(words []uint64, rows int) *table {
 				c = sloped
 			}
 		}
-		t.columns[i], t.rowSize = c, t.rowSize+c.size
+		t.columns[i], t.rowSize = c, t.rowSize+int(c.size)
 	}
 	// Whole words are written and read, so the last may reach past its row.
 	t.rows = make([]byte, rows*t.rowSize+wordSize)
 	to := t.rows
 	for row := range rows {
 		for i, c := range t.columns {
-			binary.LittleEndian.PutUint64(to, words[row*width+i]-c.base-uint64(row)*c.step)
+			binary.LittleEndian.PutUint64(to, (words[row*width+i]-c.base-uint64(row)*c.step)>>c.shift)
 			to = to[c.size:]
 		}
 	}
@@ -154,12 +154,13 @@ func newTable(words []uint64, rows int) *table {
 
 // fit returns the smallest column with that step for every width-th word. The sums may wrap around.
 func fit(words []uint64, width int, step uint64) column {
-	var least, most int64
+	var least, most, all int64
 	for i, line := 0, words[0]; i < len(words); i, line = i+width, line+step {
 		distance := int64(words[i] - line)
-		least, most = min(least, distance), max(most, distance)
+		least, most, all = min(least, distance), max(most, distance), all|distance
 	}
-	return column{base: words[0] + uint64(least), step: step, size: (bits.Len64(uint64(most-least)) + 7) / 8}
+	shift := bits.TrailingZeros64(uint64(all))
+	return column{words[0] + uint64(least), step, uint8(bits.Len64(uint64(most-least)>>shift)+7) / 8, uint8(shift)}
 }
 
 func (t *table) read(row int, words []uint64) {
@@ -167,7 +168,7 @@ func (t *table) read(row int, words []uint64) {
 	for i, c := range t.columns {
 		words[i] = c.base + uint64(row)*c.step
 		if c.size > 0 {
-			words[i] += binary.LittleEndian.Uint64(from) & (1<<(8*uint(c.size)) - 1)
+			words[i] += (binary.LittleEndian.Uint64(from) & (1<<(8*c.size) - 1)) << c.shift
 			from = from[c.size:]
 		}
 	}

@@ -52,7 +52,7 @@ func TestAListAndItsClonesActAsSlices(t *testing.T) {
 func TestOnlyWhatVariesTakesRoom(t *testing.T) {
 	var list List[element]
 	for i := range int64(blockLength) {
-		list.Append(element{constant: math.MinInt64, rising: i << 40, falling: i%3 - 1000*i, noisy: i * i % 1000})
+		list.Append(element{constant: math.MinInt64, rising: i << 40, falling: i%3 - 1000*i, noisy: i * i % 1000 << 32})
 	}
 	if size := list.Clone().blocks[0].table.rowSize; size != 3 {
 		t.Errorf("an element takes %d bytes", size)
