@@ -74,6 +74,7 @@ func roughly(text string) (seconds float64) {
 type tenths struct{}
 
 func (tenths) At(index int64) (Timing, bool) { return Timing{Time: index}, index < 10 }
+func (tenths) Known() int64                  { return 10 }
 func (tenths) End() int64                    { return 10 }
 func (tenths) TicksPerSecond() int64         { return 10 }
 

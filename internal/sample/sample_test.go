@@ -27,6 +27,7 @@ func (v *video) At(index int64) (Timing, bool) {
 	return Timing{v.times[index], index%4 == 0}, true
 }
 
+func (v *video) Known() int64          { return min(v.furthest+1, int64(len(v.times))) }
 func (v *video) End() int64            { return v.times[len(v.times)-1] + 100 }
 func (v *video) TicksPerSecond() int64 { return 1000 }
 

@@ -3,6 +3,7 @@ package sample
 import (
 	"math"
 	"math/big"
+	"sort"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/frame"
@@ -20,6 +21,8 @@ type Timing struct {
 type Timeline interface {
 	// At returns a frame, or false for one past the last.
 	At(index int64) (Timing, bool)
+	// Known is how many frames At can give without work.
+	Known() int64
 	// End is when the last frame leaves the screen, once At has returned false.
 	End() int64
 	TicksPerSecond() int64
@@ -42,7 +45,14 @@ func newWindow(t Timeline, start, end *big.Rat) window {
 	if end != nil {
 		w.end = w.earliest(end)
 	}
-	w.first, _ = w.firstFrom(0, w.earliest(start))
+	tick, passed := w.earliest(start), 0
+	if w.holds(0) {
+		passed = sort.Search(int(t.Known()), func(index int) bool {
+			m, _ := t.At(int64(index))
+			return m.Time >= min(tick, w.end)
+		})
+	}
+	w.first, _ = w.firstFrom(int64(passed), tick)
 	return w
 }
 

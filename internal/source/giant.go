@@ -150,5 +150,6 @@ func (g *giantReader) Close() {
 type oneFrame struct{ rate frame.Ratio }
 
 func (oneFrame) At(index int64) (sample.Timing, bool) { return sample.Timing{Key: true}, index == 0 }
+func (oneFrame) Known() int64                         { return 1 }
 func (o oneFrame) End() int64                         { return int64(o.rate.Den) }
 func (o oneFrame) TicksPerSecond() int64              { return int64(o.rate.Num) }

@@ -317,5 +317,8 @@ func (d *Demuxer) Close() {
 	}
 }
 
+// ListedKeys counts the key packets in the container's own index.
+func (d *Demuxer) ListedKeys() int { return int(C.fp_av_count_keys(d.stream)) }
+
 // FileSize is the file's length in bytes, or negative if that is unknown.
 func (d *Demuxer) FileSize() int64 { return int64(C.avio_size(d.format.pb)) }

@@ -1,5 +1,7 @@
 #include "libav.h"
 
+#include <malloc.h>
+
 static int stop_listening(int status) {
   fp_av_listen(NULL);
   return status;
@@ -9,12 +11,33 @@ static int stop_listening(int status) {
 
 static int is_set(void *flag) { return __atomic_load_n((int32_t *)flag, __ATOMIC_RELAXED); }
 
+static int has_long_table(const AVFormatContext *format) {
+  for (unsigned i = 0; i < format->nb_streams; i++)
+    if (avformat_index_get_entries_count(format->streams[i]) > 30000) return 1;
+  return 0;
+}
+
+// libavformat builds a sample table in many steps, and glibc would keep several times its size in each thread's arena.
+static void release_pages(void) {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
+void fp_av_close_input(AVFormatContext *format) {
+  int was_long = has_long_table(format);
+  avformat_close_input(&format);
+  if (was_long) release_pages();
+}
+
 int fp_av_open_file(AVFormatContext **format, AVIOContext *file, const AVInputFormat *kind, const char *name_hint, Log *log) {
   if (!(*format = avformat_alloc_context())) return AVERROR(ENOMEM);
   (*format)->pb = file;
   // With no protocol allowed, a playlist or concat script can open nothing else.
   (*format)->protocol_whitelist = av_strdup("none");
-  return LOGGED(log, avformat_open_input(format, name_hint, kind, NULL));
+  int status = LOGGED(log, avformat_open_input(format, name_hint, kind, NULL));
+  if (status >= 0 && has_long_table(*format)) release_pages();
+  return status;
 }
 
 int fp_av_open(AVFormatContext **format, const char *url, const char *name_hint, int32_t *interrupted, Log *log) {
@@ -59,11 +82,17 @@ int fp_av_probe(AVFormatContext *format, int64_t max_pixels, Log *log) {
   return status;
 }
 
+int fp_av_count_keys(AVStream *stream) {
+  int keys = 0;
+  for (int i = avformat_index_get_entries_count(stream) - 1; i >= 0; i--) keys += avformat_index_get_entry(stream, i)->flags & AVINDEX_KEYFRAME;
+  return keys;
+}
+
 int fp_av_read(AVFormatContext *format, AVPacket *packet, Log *log) { return LOGGED(log, av_read_frame(format, packet)); }
 
 void fp_av_close(AVFormatContext *format) {
   AVIOContext *file = format->flags & AVFMT_FLAG_CUSTOM_IO ? format->pb : NULL;
-  avformat_close_input(&format);
+  fp_av_close_input(format);
   avio_close(file);
 }
 

@@ -63,6 +63,9 @@ int fp_av_open_remote(AVFormatContext **format, const AVInputFormat *kind, const
 // Finds the streams' parameters, decoding no picture of more than max_pixels.
 int fp_av_probe(AVFormatContext *format, int64_t max_pixels, Log *log);
 int fp_av_read(AVFormatContext *format, AVPacket *packet, Log *log);
+int fp_av_count_keys(AVStream *stream);
+// Closes the demuxer, but not a file that was given to it.
+void fp_av_close_input(AVFormatContext *format);
 void fp_av_close(AVFormatContext *format);
 int fp_av_convert(AVFrame *frame, enum AVPixelFormat format, struct SwsContext **scaler);
 // Returns the picture order count of an H.264 or HEVC packet, or INT_MIN.

@@ -41,6 +41,7 @@ static void note_network(Log *log, const char *format) {
 static int is_harmless(const char *line) { return av_strstart(line, "Invalid RTP/JPEG packet. Invalid qtable length 64", NULL); }
 
 static void hear(void *context, int level, const char *format, va_list arguments) {
+  if (level >= AV_LOG_TRACE) return; // Opening an MP4 file sends several of these for each sample.
   const AVClass *class = context ? *(const AVClass **)context : NULL;
   if (class == avcodec_get_class()) note_fault(context, format);
   Log *log = listening;

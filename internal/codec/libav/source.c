@@ -30,6 +30,6 @@ int fp_av_open_source(AVFormatContext **format, uintptr_t source, int64_t length
 
 void fp_av_close_source(AVFormatContext *format) {
   AVIOContext *file = format->pb;
-  avformat_close_input(&format);
+  fp_av_close_input(format);
   free_source(file);
 }

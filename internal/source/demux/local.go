@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"syscall"
 )
@@ -13,6 +14,22 @@ type localFile struct{ *os.File }
 
 func (f localFile) ReadAt(_ context.Context, to []byte, offset int64) (int, error) {
 	return f.File.ReadAt(to, offset)
+}
+
+// localSource is a libav.Source that keeps nothing.
+type localSource struct {
+	file localFile
+	size int64
+}
+
+func (s localSource) Size() int64 { return s.size }
+
+func (s localSource) ReadSome(to []byte, offset int64) (int, error) {
+	n, err := s.file.File.ReadAt(to, offset)
+	if errors.Is(err, io.EOF) {
+		err = ErrChanged
+	}
+	return n, err
 }
 
 // Ranges gives any part of an input that has been opened. It returns nil for one that can only be read through.

@@ -18,6 +18,9 @@ func (o *Object) Samples(stream int, take func(libav.Sample) bool) (whole bool, 
 	if fragments, err := o.findBox(moov, "mvex"); err != nil || fragments != (Span{}) {
 		return false, err
 	}
+	if file, isLocal := o.Ranges.(localFile); isLocal { // the Object would keep the table in memory
+		return libav.Samples(localSource{file, o.Size}, stream, take)
+	}
 	return libav.Samples(&objectReader{object: o}, stream, take)
 }
 

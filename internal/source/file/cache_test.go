@@ -50,6 +50,16 @@ func TestAFileIsScannedOnce(t *testing.T) {
 
 func TestFramesDoNotDependOnTheCache(t *testing.T) {
 	cacheEverything(t)
+	checkAfterOtherSamplers(t)
+}
+
+func TestFramesDoNotDependOnEarlierReaders(t *testing.T) {
+	tighten(t)
+	index.Budget.SharedPackets = 1
+	checkAfterOtherSamplers(t)
+}
+
+func checkAfterOtherSamplers(t *testing.T) {
 	forEachSampler(t, rand.New(rand.NewPCG(11, 12)), func(t *testing.T, r *Reader, want []seen) {
 		// Each sampler finds what those before it have left, which may be a part of the file.
 		got, _ := readCounting(t, string(r.input.Location), r.Sample)
@@ -104,6 +114,12 @@ func TestABadCacheCostsOnlyTime(t *testing.T) {
 // The two files begin alike, and the server claims that they are one version.
 func TestAStaleCacheGivesNoWrongFrame(t *testing.T) {
 	cacheEverything(t)
+	checkStaleVersion(t)
+	index.Budget.Cache, index.Budget.SharedPackets = 0, 1
+	checkStaleVersion(t)
+}
+
+func checkStaleVersion(t *testing.T) {
 	old := fixtures.Read(t, fixtures.Path("gops.ts"))
 	other := fixtures.Write(t, slices.Concat(old[:len(old)/188/4*188], old), t.TempDir(), "a.ts")
 	read := func(data []byte) outcome {

@@ -56,27 +56,40 @@ func bytesOf(r *Packet) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(r)),
 
 // restore replaces the table by the cached one, if that has more packets and begins with the same.
 func (t *packetTable) restore(ctx context.Context, input *demux.Input) error {
-	if _, err := t.reach(ctx, 0); err != nil || t.scanner == nil {
+	if _, err := t.reach(ctx, 0); err != nil || t.complete {
 		return err
 	}
 	path := t.cachePath(input)
 	header, infos := readCache(path)
-	if infos.Len() <= t.infos.Len() {
-		return nil
+	if t.isStartOf(&infos) {
+		t.adopt(infos, header.Headers, header.Complete)
+		_ = os.Chtimes(path, time.Time{}, time.Now())
 	}
-	for number, r := range t.infos.All() {
-		if cached := infos.At(number); cached.checksum != r.checksum || cached.Label != r.Label {
-			return nil
-		}
-	}
-	t.infos, t.headers, t.cached = infos, header.Headers, infos.Len()
-	if header.Complete {
-		t.endScan()
-	}
-	t.unsaved = false
-	_ = os.Chtimes(path, time.Time{}, time.Now())
 	return nil
 }
+
+// isStartOf reports whether another table has more packets, and begins with the same.
+func (t *packetTable) isStartOf(infos *packed.List[Packet]) bool {
+	if infos.Len() <= t.infos.Len() {
+		return false
+	}
+	for number, r := range t.infos.All() {
+		if other := infos.At(number); other.Unread && !r.bearsOut(other) || !other.Unread && (other.checksum != r.checksum || other.Label != r.Label) {
+			return false
+		}
+	}
+	return true
+}
+
+// adopt replaces the table by a longer one, which may be complete.
+func (t *packetTable) adopt(infos packed.List[Packet], headers []headerChange, complete bool) {
+	t.infos, t.headers, t.cached, t.unsaved = infos, headers, infos.Len(), false
+	t.complete = complete
+	t.pauseScan()
+}
+
+// canBeReused reports whether the table has met nothing that a later reader must hear of.
+func (t *packetTable) canBeReused() bool { return t.isSound() && t.damage.suspect == nil && !t.stale }
 
 // readCache returns no packets if the file is missing or not whole.
 func readCache(path string) (header cacheHeader, none packed.List[Packet]) {
@@ -121,9 +134,9 @@ func writeCache(file io.Writer, header cacheHeader, infos *packed.List[Packet]) 
 
 func (h cacheHeader) sum() uint32 { return crc32.Checksum(fmt.Append(nil, h), demux.Checksums) }
 
-// save caches the table if it has grown, was costly to make, and has met nothing that a later reader must hear of.
+// save caches the table if it has grown, and was costly to make.
 func (t *packetTable) save(input *demux.Input) {
-	if !t.unsaved || !t.isSound() || t.damage.suspect != nil {
+	if !t.unsaved || !t.canBeReused() {
 		return
 	}
 	costly := t.infos.Len() >= Budget.CachedPackets || t.infos.At(t.infos.Len()-1).Position >= Budget.CachedBytes
@@ -131,7 +144,7 @@ func (t *packetTable) save(input *demux.Input) {
 	if !costly || path == "" || int64(t.infos.Len())*packetSize > Budget.Cache/2 {
 		return
 	}
-	header := cacheHeader{t.infos.Len(), t.scanner == nil, t.headers}
+	header := cacheHeader{t.infos.Len(), t.complete, t.headers}
 	if os.MkdirAll(filepath.Dir(path), 0o700) != nil {
 		return
 	}

@@ -80,7 +80,8 @@ func (c *cursor) entryToSeek(infos *packed.List[Packet], number int) int {
 	for entry > 0 && infos.At(entry).Picture.Entry == bitstream.NoEntry && (entry > c.next || number < c.next) {
 		entry--
 	}
-	near := number >= c.next && infos.At(entry).Position-infos.At(c.next).Position <= Budget.ReadOver
+	const maxReadOver = 1000 // packets, which is what counts where they are tiny
+	near := number >= c.next && entry-c.next <= maxReadOver && infos.At(entry).Position-infos.At(c.next).Position <= Budget.ReadOver
 	if near || infos.At(entry).Position < 0 {
 		return 0
 	}

@@ -63,21 +63,13 @@ type Index struct {
 	// Options are those in force. Without Predict, the whole stream is one Range.
 	Options
 	Decoders *codec.Decoders
-	Clock    demux.Clock
+	listing
 
-	Frames packed.List[Frame]
-	// frameOf has the frames of the packets up to the last that has one.
-	frameOf packed.List[int64]
-	// End is when the last frame so far leaves the screen, and Complete is set once no frame follows it.
-	End      int64
-	Complete bool
 	// Recent are the last frames that were decoded to count them.
 	Recent RecentFrames
 	// First is set if frame 0 was found by decoding it. Frames are predicted only for as long
 	// as their size and aspect stay those of frame 0.
 	First atomic.Pointer[frame.Video]
-	// FirstOrientation is frame 0's, and is set when that frame is listed.
-	FirstOrientation frame.Orientation
 	// FrameBytes is the size of the largest frame known.
 	FrameBytes int
 
@@ -86,13 +78,26 @@ type Index struct {
 	// begun is set once it is decided where the packet table comes from. sparse is nil unless that is the sample table.
 	begun  bool
 	sparse *sparseRead
-	gaps   gaps
-	// next is the first packet that is not accounted for, and gop the last GOP that was examined.
-	next int
-	gop  *gop
 	// counting is set while a range is being decoded.
 	counting *countingPass
 	damage   error
+}
+
+// listing is the frames so far, and what it takes to go on from them.
+type listing struct {
+	Clock  demux.Clock
+	Frames packed.List[Frame]
+	// frameOf has the frames of the packets up to the last that has one.
+	frameOf packed.List[int64]
+	// End is when the last frame so far leaves the screen, and Complete is set once no frame follows it.
+	End      int64
+	Complete bool
+	// FirstOrientation is frame 0's, and is set when that frame is listed.
+	FirstOrientation frame.Orientation
+	// next is the first packet that is not accounted for, and gop the last GOP that was examined.
+	next int
+	gop  *gop
+	gaps gaps
 }
 
 // countingPass decodes a range to find its frames, each of which gets its Range, Origin and Doubtful.
@@ -111,7 +116,7 @@ type Options struct {
 	MaxGOP int
 	// Sparse allows an MP4 file's frames to be listed from its sample table. See Confirm.
 	Sparse bool
-	// Cached allows the packet table to be taken from the cache.
+	// Cached allows the index to be taken from an earlier reader, or its packet table from the cache.
 	Cached bool
 }
 
@@ -120,7 +125,7 @@ func New(input *demux.Input, demuxer *libav.Demuxer, stream *libav.Stream, decod
 	t := newPacketTable(demuxer, input, stream, options.Inspect)
 	t.maxGOP = options.MaxGOP
 	options.Predict = options.Predict && t.inspector != nil
-	byTable := mayGoByTable(input, stream)
+	byTable := mayGoByTable(input, demuxer, stream)
 	options.Sparse = options.Sparse && options.Predict && byTable
 	x := newIndex(t, decoders, options)
 	x.input, x.gaps.byTable = input, byTable
@@ -134,7 +139,8 @@ func (x *Index) IsSparse() bool { return x.sparse != nil }
 func (x *Index) DropCached() bool {
 	t := x.packets
 	if t.cached > 0 {
-		t.unsaved = false
+		t.stale = true
+		dropSnapshots(x.input.Version)
 		_ = os.Remove(t.cachePath(x.input))
 	}
 	return t.cached > 0
@@ -174,7 +180,7 @@ func (x *Index) Load(ctx context.Context, number int) (*libav.Packet, error) {
 
 func newIndex(t *packetTable, d *codec.Decoders, options Options) *Index {
 	video := t.stream.Video
-	x := &Index{packets: t, Decoders: d, Options: options, Clock: demux.NewClock(t.stream.TimeBase, video.Rate)}
+	x := &Index{packets: t, Decoders: d, Options: options, listing: listing{Clock: demux.NewClock(t.stream.TimeBase, video.Rate)}}
 	x.FrameBytes = max(1, 4*video.Width*video.Height)
 	if video.Format != nil {
 		x.FrameBytes = max(1, video.Layout(1, 1).Size)
@@ -205,13 +211,16 @@ func (x *Index) Damage() error {
 	return cmp.Or(x.damage, damage)
 }
 
-// begin looks at the first packets, and then takes the others from the sample table or the cache if it can.
+// begin looks at the first packets, and then takes the others from an earlier reader, the sample table or the cache if it can.
 func (x *Index) begin(ctx context.Context) (err error) {
-	t := x.packets
-	if t.timestampMode, err = t.findTimestampMode(ctx); err == nil && x.Sparse {
+	t, cached, resumed := x.packets, x.Cached && x.Predict, false
+	if t.timestampMode, err = t.findTimestampMode(ctx); err == nil && cached {
+		resumed, err = x.resume(ctx)
+	}
+	if err == nil && !resumed && x.Sparse {
 		err = x.listFromSampleTable(ctx)
 	}
-	if err == nil && x.Cached && x.Predict && x.sparse == nil {
+	if err == nil && !resumed && cached && x.sparse == nil {
 		err = t.restore(ctx, x.input)
 	}
 	x.begun = err == nil
@@ -388,6 +397,9 @@ func (x *Index) stopCounting() {
 
 // Close closes the decoders and the demuxers.
 func (x *Index) Close() {
+	if x.Predict {
+		x.share()
+	}
 	x.stopCounting()
 	x.Recent.Forget(int64(x.Frames.Len()))
 	x.Decoders.Close()
@@ -419,6 +431,9 @@ func (t *Timeline) At(frame int64) (m sample.Timing, found bool) {
 	}
 	return t.index.Frame(frame).Timing, true
 }
+
+// Known implements sample.Timeline.
+func (t *Timeline) Known() int64 { return int64(t.index.Frames.Len()) }
 
 // End implements sample.Timeline.
 func (t *Timeline) End() int64 { return t.index.End }

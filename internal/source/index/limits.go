@@ -15,12 +15,14 @@ type Limits struct {
 	// Cache is the most that the cache folder holds. A scan is kept there once it has passed CachedBytes or CachedPackets.
 	Cache, CachedBytes int64
 	CachedPackets      int
+	// A closed index stays in memory if it has LeastShared packets, until later ones bring the total to SharedPackets.
+	LeastShared, SharedPackets int
 }
 
 // Budget is changed only by tests.
 var Budget = Limits{
 	RecentPackets: 32 << 20, RecentFrames: 32 << 20, ReadOver: 1 << 20, WholeObject: 4 << 20, RequestCost: 32 << 10,
-	Cache: 512 << 20, CachedBytes: 32 << 20, CachedPackets: 10_000,
+	Cache: 512 << 20, CachedBytes: 32 << 20, CachedPackets: 10_000, LeastShared: 1000, SharedPackets: 500_000,
 }
 
 // MaxClipGap is how many needless packets are decoded to keep a clip on one decoder.

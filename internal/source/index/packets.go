@@ -45,27 +45,25 @@ type packetTable struct {
 	// unpredictable is why no more of the stream can be planned, once that is so.
 	unpredictable error
 	damage        readDamage
-	// orientations follows the orientation through the frames so far. Hidden frames count too, and those of the packets
-	// numbered below passed have been applied.
-	orientations bitstream.OrientationState
-	passed       int
+	displayState
 	// still is nil unless the file is one picture.
 	still *frame.Still
 
 	timestampMode timestampMode
-	// nextStamp is the packet whose timestamp is next, where frames do not have their own.
-	nextStamp int
 
 	stream *libav.Stream
-	// scanner is nil once every packet is in the table. It has given scanned packets.
+	// complete is set once every packet is in the table.
+	complete bool
+	// scanner has given scanned packets. If it is nil before the table is complete, it is opened again when it is needed.
 	scanner   *libav.Demuxer
 	scanned   int
 	interrupt *wait.Interrupt
 	// asked is the last packet that has been asked for, and readAheadTo the last that was scanned only for the cache.
 	asked, readAheadTo int
-	// cached is how many packets came from the cache, and unsaved is set once the scan has gone further.
-	cached  int
-	unsaved bool
+	// cached is how many packets came from the cache or an earlier reader. unsaved is set once the scan has gone
+	// further, and stale once the file has not matched them.
+	cached         int
+	unsaved, stale bool
 	// inspector is nil where the packets are not inspected.
 	inspector *codec.Inspector
 
@@ -73,6 +71,16 @@ type packetTable struct {
 	cursor cursor
 	// maxGOP is Options.MaxGOP.
 	maxGOP int
+}
+
+// displayState is what the frames so far have left for the next.
+type displayState struct {
+	// orientations follows the orientation through them. Hidden frames count too, and those of the packets
+	// numbered below passed have been applied.
+	orientations bitstream.OrientationState
+	passed       int
+	// nextStamp is the packet whose timestamp is next, where frames do not have their own.
+	nextStamp int
 }
 
 // newPacketTable takes ownership of the demuxer. Without inspect, no GOP can be listed from its headers.
@@ -93,13 +101,13 @@ func newPacketTable(demuxer *libav.Demuxer, input *demux.Input, stream *libav.St
 func (t *packetTable) reach(ctx context.Context, number int) (bool, error) {
 	t.asked = max(t.asked, number)
 	extends := number >= t.infos.Len()
-	for number >= t.infos.Len() && t.scanner != nil {
+	for number >= t.infos.Len() && !t.complete {
 		if err := cmp.Or(ctx.Err(), t.scan()); err != nil {
 			return false, err
 		}
 	}
 	// To go on from a cached table, its packets had to be read again. Going twice as far keeps that rare.
-	for extends && t.infos.Len() < 2*t.cached && t.scanner != nil && t.isSound() {
+	for extends && t.infos.Len() < 2*t.cached && !t.complete && t.isSound() {
 		t.readAheadTo = t.infos.Len()
 		if err := cmp.Or(ctx.Err(), t.scan()); err != nil {
 			return false, err
@@ -120,6 +128,9 @@ func (t *packetTable) trouble() (unpredictable, damage error) {
 }
 
 func (t *packetTable) scan() error {
+	if t.scanner == nil {
+		return t.reopenScanner()
+	}
 	packet, damage, err := t.scanner.Next()
 	// A read that is cut off may give a part of a packet.
 	if err == nil && t.interrupt.IsSet() {
@@ -168,7 +179,30 @@ func (t *packetTable) rescan(packet *libav.Packet, err error) error {
 	return nil
 }
 
+// reopenScanner passes over the packets that the last scanner gave.
+func (t *packetTable) reopenScanner() error {
+	c := cursor{reopen: t.cursor.reopen}
+	err := c.rewind()
+	if err == nil && t.scanned > 0 {
+		var packet *libav.Packet
+		if packet, err = c.advance(t.interrupt.Context(), t.infos.At(t.scanned-1), t.scanned-1); err == nil {
+			packet.Free()
+		}
+	}
+	if err != nil {
+		c.close()
+	}
+	t.scanner = c.demuxer
+	return err
+}
+
 func (t *packetTable) endScan() {
+	t.complete = true
+	t.pauseScan()
+}
+
+// pauseScan gives the scanner to the cursor, which saves opening the file again.
+func (t *packetTable) pauseScan() {
 	if t.scanner != nil {
 		t.cursor.adopt(t.scanner, t.scanned)
 		t.scanner = nil

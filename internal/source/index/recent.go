@@ -64,14 +64,17 @@ func (r *recentPackets) add(number int, packet *libav.Packet) {
 	if r.packets == nil {
 		r.packets = map[int]*libav.Packet{}
 	}
-	r.packets[number], r.order, r.bytes = packet, append(r.order, number), r.bytes+codec.PacketCost(packet)
+	r.packets[number], r.order, r.bytes = packet, append(r.order, number), r.bytes+recentCost(packet)
 	for r.bytes > r.budget && len(r.order) > r.least {
 		oldest := r.packets[r.order[0]]
 		delete(r.packets, r.order[0])
-		r.order, r.bytes = r.order[1:], r.bytes-codec.PacketCost(oldest)
+		r.order, r.bytes = r.order[1:], r.bytes-recentCost(oldest)
 		oldest.Free()
 	}
 }
+
+// recentCost keeps tiny packets from filling the budget. Their overhead would be most of it, and they are quickly read again.
+func recentCost(packet *libav.Packet) int { return max(codec.PacketCost(packet), 4<<10) }
 
 func (r *recentPackets) free() {
 	for _, packet := range r.packets {

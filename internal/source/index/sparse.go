@@ -36,31 +36,43 @@ type sparseRead struct {
 // openingPackets is how many packets every reading looks at before it trusts a sample table.
 const openingPackets = 2
 
-// mayGoByTable reports whether a file's size and headers allow it to be listed from its sample table.
+// mayGoByTable reports whether a file's size, key frames and headers allow it to be listed from its sample table.
 // Samples that give no frame are usual in MPEG-4 part 2, and where H.264 may be coded in fields.
-func mayGoByTable(input *demux.Input, stream *libav.Stream) bool {
-	return libav.IsMP4(stream.Container) && input.Size > Budget.WholeObject && stream.Codec != "mpeg4" &&
+func mayGoByTable(input *demux.Input, demuxer *libav.Demuxer, stream *libav.Stream) bool {
+	if !libav.IsMP4(stream.Container) || input.Size <= Budget.WholeObject {
+		return false
+	}
+	savesReading := !codec.ReordersFreely(stream) || 2*int64(demuxer.ListedKeys()-1)*Budget.RequestCost <= input.Size
+	return savesReading && stream.Codec != "mpeg4" &&
 		!bitstream.MayHaveFields(stream.Codec, stream.Headers) && bitstream.NewInspector(stream.Codec, stream.Headers, nil) != nil
 }
 
-// guessFromSampleTable returns the index that the sample table gives, if the table allows that and it saves reading,
+// guessFromSampleTable returns the index that the sample table gives, if the table allows that,
 // and the key frames that may bring other headers. It does not depend on which packets have been read.
 func (x *Index) guessFromSampleTable(ctx context.Context) (guess *Index, unchecked []int, err error) {
 	file, stream := x.input.Ranges(), x.packets.stream
 	if file == nil || x.packets.timestampMode != timestampsOwn {
 		return nil, nil, nil
 	}
-	listed := &packetTable{stream: stream, timestampMode: timestampsOwn}
+	listed := &packetTable{stream: stream, complete: true, timestampMode: timestampsOwn}
+	// A demuxer takes 70 bytes a sample to open and keeps half of them, so for a long table only one is open at a time.
+	const longTable = 30_000
+	t := x.packets
+	isLong := !x.begun && t.scanner != nil && stream.Duration > longTable*max(1, stream.Video.Rate.Period())
+	if isLong {
+		t.scanner.Close()
+		t.scanner = nil
+	}
 	table, err := readSampleTable(file, stream, &listed.infos)
+	if isLong && err == nil {
+		err = t.reopenScanner()
+	}
 	// The times of a raw stream that was copied into MP4 rise from packet to packet, however its frames are ordered.
-	if table == nil || stream.Delay > 0 && !table.reordered {
+	if err != nil || table == nil || stream.Delay > 0 && !table.reordered {
 		return nil, nil, err
 	}
 	if codec.ReordersFreely(stream) { // only those codecs carry headers
 		unchecked = table.keys[1:]
-	}
-	if 2*int64(len(unchecked))*Budget.RequestCost > file.Size {
-		return nil, nil, nil
 	}
 	guess = newIndex(listed, x.Decoders, Options{Predict: true})
 	for guess.next < listed.infos.Len() {
@@ -89,14 +101,24 @@ func (x *Index) listFromSampleTable(ctx context.Context) error {
 			return nil
 		}
 	}
-	if s.first, err = t.load(ctx, 0); err != nil {
+	if err := x.goSparse(ctx, s); err != nil {
 		return err
 	}
-	s.headers = s.restart(t, 0)
-	t.endScan()
 	t.infos, t.headers = listed.infos, []headerChange{{1, s.headers}}
-	x.sparse, x.Frames, x.frameOf, x.End, x.Complete = s, guess.Frames, guess.frameOf, guess.End, true
+	guess.gaps = x.gaps
+	x.listing = guess.listing
+	x.Complete = true
 	return nil
+}
+
+// goSparse ends the scan, for a sample table to take its place.
+func (x *Index) goSparse(ctx context.Context, s *sparseRead) (err error) {
+	t := x.packets
+	if s.first, err = t.load(ctx, 0); err == nil {
+		x.sparse, s.headers = s, s.restart(t, 0)
+		t.endScan()
+	}
+	return err
 }
 
 // bearsOut reports whether a packet that has been read is what the sample table made of it.
