@@ -11,9 +11,10 @@ static int stop_listening(int status) {
 
 static int is_set(void *flag) { return __atomic_load_n((int32_t *)flag, __ATOMIC_RELAXED); }
 
+// A shorter table leaves little behind, and releasing that would only slow the next open.
 static int has_long_table(const AVFormatContext *format) {
   for (unsigned i = 0; i < format->nb_streams; i++)
-    if (avformat_index_get_entries_count(format->streams[i]) > 30000) return 1;
+    if (avformat_index_get_entries_count(format->streams[i]) > 200000) return 1;
   return 0;
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"runtime"
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/codec"
@@ -60,6 +61,9 @@ func (x *Index) guessFromSampleTable(ctx context.Context) (guess *Index, uncheck
 	t := x.packets
 	isLong := !x.begun && t.scanner != nil && stream.Duration > longTable*max(1, stream.Video.Rate.Period())
 	if isLong {
+		// malloc keeps freed memory for the thread that took it.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
 		t.scanner.Close()
 		t.scanner = nil
 	}
