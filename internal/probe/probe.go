@@ -200,7 +200,9 @@ func giant(ctx context.Context, path string, options Options) (*Report, error) {
 
 func giantVideo(ctx context.Context, g *still.Giant, options Options) (*Video, error) {
 	var use backend.Use
-	if err := g.Choose(backend.NewStage(options.Request, func(latest backend.Use) { use = latest })); err != nil {
+	stage := backend.NewStage(options.Request, func(latest backend.Use) { use = latest })
+	// FFmpeg names the colours.
+	if err := cmp.Or(libav.Load(), g.Choose(stage)); err != nil {
 		return nil, err
 	}
 	if options.Decode {

@@ -271,6 +271,7 @@ func TestAWorkerThatStartsLateInheritsOnlyTheUsersDescriptors(t *testing.T) {
 	pattern := stages("", "videotestsrc: {is-live: true}", "nvjpegenc", writes("pattern"))
 	// Go would keep its cgroup's files open at the lowest numbers, where the sockets should go.
 	command := fixtures.PipelineCommand(t, []string{"GODEBUG=containermaxprocs=0"}, "run", "config.yaml")
+	command.ExtraFiles = make([]*os.File, 3) // closes any that the test has inherited
 	r := &running{fixtures.Start(t, fixtures.In(folderWith(t, pattern), command))}
 	r.awaitFrames("pattern", 1)
 	r.save(pattern+pipeline("q", fixtures.Path("h264-530.mp4"), "nvdecsrc", "nvjpegenc", writes("{name}")), applied)

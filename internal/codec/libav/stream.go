@@ -178,7 +178,7 @@ func kindOf(s *C.AVStream) string {
 // Container is FFmpeg's name for the file's format.
 func (d *Demuxer) Container() string { return C.GoString(d.format.iformat.name) }
 
-// ColorNames are FFmpeg's names for the H.273 codes of a colour.
+// ColorNames are FFmpeg's names for the H.273 codes of a colour. It must have been loaded.
 func ColorNames(c frame.Color) (matrix, primaries, transfer string) {
 	return C.GoString(C.av_color_space_name(C.enum_AVColorSpace(c.Matrix))),
 		C.GoString(C.av_color_primaries_name(C.enum_AVColorPrimaries(c.Primaries))),

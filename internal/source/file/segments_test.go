@@ -67,6 +67,10 @@ func TestSoundGapsInAPlaylistAreNotDamage(t *testing.T) {
 		if got := take(t, r, all); len(got) != 100 || r.Damage() != nil {
 			t.Errorf("%s: %d frames, and the damage is %v", name, len(got), r.Damage())
 		}
+		r = openFile(t, url, Options{Sample: frameAt(30)})
+		if got := take(t, r, all); len(got) != 1 || r.Damage() != nil {
+			t.Errorf("%s: %d frames for one, and the damage is %v", name, len(got), r.Damage())
+		}
 	}
 	for name, times := range map[string]string{
 		"uneven before a long frame at a join": "PTS+gte(N\\,10)*3+gte(N\\,50)*9",
@@ -75,8 +79,13 @@ func TestSoundGapsInAPlaylistAreNotDamage(t *testing.T) {
 		_, url := writeHLS(t, "-bf 0 -vsync vfr -vf setpts="+times)
 		expectSound(name, url)
 	}
-	// The last two segments are another recording's, with later times and other continuity counters.
 	folder, url := writeHLS(t, "")
+	fixtures.FFmpeg(t, folder, strings.Fields("-f lavfi -i testsrc2=s=64x48:r=25:d=1 -f lavfi -i sine=d=1.03 clip.mp4")...)
+	fixtures.FFmpeg(t, folder, strings.Fields("-y -stream_loop 3 -i clip.mp4 -c copy -hls_time 0.9 -hls_list_size 0 v.m3u8")...)
+	expectSound("clips whose sound outlasts them", url)
+
+	// The last two segments are another recording's, with later times and other continuity counters.
+	folder, url = writeHLS(t, "")
 	for _, offset := range []string{"0.2", "100"} {
 		other, _ := writeHLS(t, "-crf 30 -output_ts_offset "+offset)
 		for _, name := range []string{"v2.ts", "v3.ts"} {

@@ -39,6 +39,9 @@ func (d *readDamage) check(number int, packet *libav.Packet, damage error) (doub
 	default:
 		packet.Corrupt = false
 	}
+	if packet == nil && d.segments != nil && !d.segments.uneven {
+		d.suspect = cmp.Or(d.suspect, d.segments.cut)
+	}
 	followsGap := packet != nil && d.segments != nil && d.segments.add(number, packet.Label)
 	if packet == nil || number > d.keyDueBy || followsGap {
 		d.first = cmp.Or(d.first, d.suspect)
@@ -46,14 +49,6 @@ func (d *readDamage) check(number int, packet *libav.Packet, damage error) (doub
 		d.suspect = nil
 	}
 	return doubtful
-}
-
-// found returns the first damage so far.
-func (d *readDamage) found() error {
-	if d.first == nil && d.segments != nil && !d.segments.uneven {
-		return d.segments.cut
-	}
-	return d.first
 }
 
 var errShortSegment = fmt.Errorf("%w (a segment lacks its last frames)", libav.ErrDamaged)
@@ -67,8 +62,8 @@ type segments struct {
 	previous libav.Label
 	// elapsed is the last packet's place in the playlist, and usual the step from the first to the second, in seconds.
 	elapsed, usual float64
-	// cut is for the first gap before a join. It counts only while the video is not uneven, which
-	// any other change of step makes it: at a variable rate, a frame may simply last long.
+	// cut is for the first gap before a join. It counts only if the video is not uneven by its end.
+	// Any other change of step makes it so, and at a variable rate a frame may simply last long.
 	cut    error
 	uneven bool
 }
@@ -100,7 +95,9 @@ func (s *segments) add(number int, packet libav.Label) (followsGap bool) {
 	s.elapsed += step
 	if irregular && !s.uneven {
 		_, atJoin := s.joinNear(s.elapsed, false)
-		s.uneven = !atJoin || !packet.Key || step < s.usual
+		// Sound that outlasts the video leaves a gap too, but hardly ever one of whole frames.
+		frames := math.Round(step / s.usual)
+		s.uneven = !atJoin || !packet.Key || frames < 2 || math.Abs(step-frames*s.usual) > frames*s.tick
 		s.cut = cmp.Or(s.cut, codec.AtFrame(errShortSegment, int64(number)))
 	}
 	return step > 1.5*float64(previous.Duration)*s.tick

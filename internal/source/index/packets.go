@@ -124,7 +124,7 @@ func (t *packetTable) trouble() (unpredictable, damage error) {
 	if t.asked < t.readAheadTo {
 		return nil, nil
 	}
-	return t.unpredictable, t.damage.found()
+	return t.unpredictable, t.damage.first
 }
 
 func (t *packetTable) scan() error {
