@@ -64,6 +64,32 @@ func TestASampleThatIsNoFrameKeepsItsIndex(t *testing.T) {
 	}
 }
 
+func TestTheLeadingPicturesOfASpliceLeaveNoGap(t *testing.T) {
+	tighten(t)
+	path := filepath.Join(t.TempDir(), "a.mp4")
+	fixtures.FFmpeg(t, "", append(strings.Fields("-f lavfi -i testsrc2=s=64x64:r=25:d=4 -c:v libx265 -x265-params keyint=20:scenecut=0:b-adapt=0:bframes=2:log-level=none"), path)...)
+	r := openFile(t, path, Options{Sample: sample.Spec{Count: 1}, readsAll: true})
+	take(t, r, all)
+	leading := 30
+	for !r.index.Packet(leading).Picture.Leading {
+		leading++
+	}
+	// The CRA picture before it becomes a BLA picture, whose leading pictures no decoder gives.
+	const lengthSize, brokenLink = 4, 16
+	data := fixtures.Read(t, path)
+	data[r.index.Packet(leading-1).Position+lengthSize] = brokenLink << 1
+	path = fixtures.Write(t, data, t.TempDir(), "a.mp4")
+	whole := openFile(t, path, Options{})
+	full := take(t, whole, all)
+	last := full[len(full)-1]
+	if len(full) == 100 || last.index != int64(len(full)-1) || whole.Damage() != nil {
+		t.Fatalf("%d frames, of which the last is %v; %v", len(full), last, whole.Damage())
+	}
+	if got := take(t, openFile(t, path, Options{Sample: frameAt(last.index)}), all); !slices.Equal(got, []seen{last}) {
+		t.Errorf("got %v, want %v", got, last)
+	}
+}
+
 // hiddenFrames writes VP9 whose hidden frames have samples of their own. It begins with so many key frames.
 func hiddenFrames(t *testing.T, keys string) string {
 	folder := t.TempDir()

@@ -3,6 +3,7 @@ package index
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -48,8 +49,8 @@ func (x *Index) numbersByList() bool {
 	return true
 }
 
-// consultTable finds out, at the first sample that gives no frame, whether a reading could skip it. One in the
-// file's opening makes every reading scan. The context cannot end it, as a frame may be waiting.
+// consultTable finds out, at the first sample that gives no frame, whether a sparse read could skip it. None can if the
+// sample is in the file's opening, or follows a key frame that would make that read scan, such as one at a splice.
 func (x *Index) consultTable(ctx context.Context, number int) error {
 	g := &x.gaps
 	if !g.byTable || g.consulted || number == noPacket {
@@ -58,8 +59,21 @@ func (x *Index) consultTable(ctx context.Context, number int) error {
 		g.byTable = false
 		return nil
 	}
-	guess, _, err := x.guessFromSampleTable(context.WithoutCancel(ctx))
+	// The caller may hold a decoded frame, which would be lost if this were interrupted.
+	ctx = context.WithoutCancel(ctx)
+	guess, unchecked, err := x.guessFromSampleTable(ctx)
 	g.byTable, g.consulted = guess != nil, true
+	if guess == nil {
+		return err
+	}
+	s := &sparseRead{file: x.input.Ranges(), unchecked: unchecked}
+	if s.first, err = x.packets.load(ctx, 0); err != nil {
+		return err
+	}
+	defer s.first.Free()
+	if err = s.checkKeyFrames(ctx, guess.packets, number); errors.Is(err, ErrSampleTable) {
+		g.byTable, err = false, nil
+	}
 	return err
 }
 
@@ -67,7 +81,7 @@ func (x *Index) consultTable(ctx context.Context, number int) error {
 // frame. flushed is set at a key frame and at the end, where the decoder holds back none of them.
 func (x *Index) addGaps(ctx context.Context, before libav.Timestamp, flushed bool) error {
 	g, infos := &x.gaps, &x.packets.infos
-	if !g.decided && x.Damage() != nil {
+	if !g.decided && x.damagedData() != nil {
 		g.decided, g.listed = true, x.numbersByList()
 	}
 	if !g.listed && !g.byTable {
@@ -109,7 +123,7 @@ var errEmptySample = fmt.Errorf("%w (a sample holds no frame)", libav.ErrDamaged
 func (x *Index) addGap(number int) {
 	infos, count := &x.packets.infos, x.Frames.Len()
 	if x.Damage() == nil {
-		x.damage = codec.AtFrame(errEmptySample, int64(count))
+		x.emptySample = codec.AtFrame(errEmptySample, int64(count))
 	}
 	clock, end := x.Clock, x.End
 	x.add(Frame{Packet: number, Missing: true, Doubtful: x.counting != nil && x.counting.Doubtful})

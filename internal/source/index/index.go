@@ -81,6 +81,8 @@ type Index struct {
 	// counting is set while a range is being decoded.
 	counting *countingPass
 	damage   error
+	// emptySample is for the first gap that no damage explains. Unlike damage, it casts no doubt on later frames.
+	emptySample error
 }
 
 // listing is the frames so far, and what it takes to go on from them.
@@ -206,7 +208,9 @@ func (x *Index) Reach(ctx context.Context, frame int64) (bool, error) {
 }
 
 // Damage is the first that has been met, if any.
-func (x *Index) Damage() error {
+func (x *Index) Damage() error { return cmp.Or(x.emptySample, x.damagedData()) }
+
+func (x *Index) damagedData() error {
 	_, damage := x.packets.trouble()
 	return cmp.Or(x.damage, damage)
 }

@@ -1,7 +1,7 @@
 package index
 
-// Limits bound what one index holds and reads, in bytes. Its frames do not depend on them, but where a sample
-// that holds no frame is a gap: see WholeObject.
+// Limits bound what one index holds and reads, in bytes. WholeObject and RequestCost also decide whether
+// a sample that holds no frame leaves a gap, which it does only in a file that can be listed from its sample table.
 type Limits struct {
 	// RecentPackets are kept from the scan. Most clips fit whole.
 	RecentPackets int

@@ -63,7 +63,7 @@ func (x *Index) share() {
 	if x.sparse != nil {
 		s.sparse, s.unchecked = true, x.sparse.unchecked
 	}
-	if x.counting == nil && x.damage == nil {
+	if x.counting == nil && x.damage == nil && x.emptySample == nil {
 		s.listing, s.display, s.first, s.frameBytes = x.clone(), t.displayState, x.First.Load(), x.FrameBytes
 	}
 	snapshots.Lock()

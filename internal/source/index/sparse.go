@@ -240,11 +240,12 @@ func (s *sparseRead) checkKeyFrames(ctx context.Context, t *packetTable, before 
 		}
 		inspector := bitstream.NewInspector(t.stream.Codec, t.stream.Headers, func() (int64, bool) { return 0, true })
 		_, _ = inspector.Inspect(s.first.Data())
+		headers := inspector.Carried()
 		for _, head := range heads {
 			opening := bitstream.Opening(t.stream.Codec, t.stream.Headers, head)
 			picture, problem := inspector.Inspect(opening)
 			upright := isUpright(bitstream.ReadOrientation(t.stream.Codec, t.stream.Headers, opening))
-			if problem != nil || !upright || picture.Irregular || picture.Entry == bitstream.NoEntry || !bytes.Equal(s.headers, inspector.Carried()) {
+			if problem != nil || !upright || picture.Irregular || picture.Entry == bitstream.NoEntry || !bytes.Equal(headers, inspector.Carried()) {
 				return ErrSampleTable
 			}
 		}
