@@ -63,7 +63,10 @@ func (l *List[T]) At(i int) (element T) {
 // All returns the elements with their indices.
 func (l *List[T]) All() iter.Seq2[int, T] {
 	return func(yield func(int, T) bool) {
-		for i := 0; i < l.length && yield(i, l.At(i)); i++ {
+		for i := 0; i < l.length; i++ {
+			if !yield(i, l.At(i)) {
+				return
+			}
 		}
 	}
 }

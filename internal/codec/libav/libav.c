@@ -11,18 +11,19 @@ static int stop_listening(int status) {
 
 static int is_set(void *flag) { return __atomic_load_n((int32_t *)flag, __ATOMIC_RELAXED); }
 
-// A shorter table leaves little behind, and releasing that would only slow the next open.
-static int has_long_table(const AVFormatContext *format) {
-  for (unsigned i = 0; i < format->nb_streams; i++)
-    if (avformat_index_get_entries_count(format->streams[i]) > 200000) return 1;
-  return 0;
-}
-
 // libavformat builds a sample table in many steps, and glibc would keep several times its size in each thread's arena.
 static void release_pages(void) {
 #ifdef __GLIBC__
   malloc_trim(0);
 #endif
+}
+
+// A shorter table leaves few such pages, and releasing them would only slow the next open.
+static int has_long_table(const AVFormatContext *format) {
+  enum { LONG_TABLE = 200000 };
+  for (unsigned i = 0; i < format->nb_streams; i++)
+    if (avformat_index_get_entries_count(format->streams[i]) > LONG_TABLE) return 1;
+  return 0;
 }
 
 void fp_av_close_input(AVFormatContext *format) {

@@ -61,6 +61,7 @@ func TestAReaderHoldsFewBytesForEachFrame(t *testing.T) {
 	}
 }
 
+// A sample table lists every frame without a scan, so for MP4 this checks only the frames. The next test checks its sharing.
 func TestRowsOfAVideoShareItsIndex(t *testing.T) {
 	video := longVideos(t)
 	for _, extension := range []string{".mkv", ".mp4"} {

@@ -2,17 +2,19 @@ package index
 
 import (
 	"math"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/codec"
+	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/source/demux"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
-// indexOf lists all the frames of a file.
-func indexOf(t *testing.T, path string) *Index {
+// openIndex returns an index for the caller to close.
+func openIndex(t *testing.T, path string, options Options) *Index {
 	t.Helper()
 	input := &demux.Input{Location: demux.Location(path)}
 	demuxer, err := input.Open()
@@ -28,12 +30,44 @@ func indexOf(t *testing.T, path string) *Index {
 	if err != nil {
 		t.Fatal(err)
 	}
-	x := New(input, demuxer, stream, decoders, Options{Inspect: true, Predict: true})
+	return New(input, demuxer, stream, decoders, options)
+}
+
+// indexOf lists all the frames of a file.
+func indexOf(t *testing.T, path string) *Index {
+	t.Helper()
+	x := openIndex(t, path, Options{Inspect: true, Predict: true})
 	t.Cleanup(x.Close)
 	if _, err := x.Reach(t.Context(), math.MaxInt64); err != nil {
 		t.Fatal(err)
 	}
 	return x
+}
+
+// silentDecoder takes packets and gives no frame.
+type silentDecoder struct{}
+
+func (silentDecoder) Send(*libav.Packet, bool) error      { return nil }
+func (silentDecoder) Receive() (libav.Frame, bool, error) { return libav.Frame{}, false, nil }
+func (silentDecoder) Close()                              {}
+
+func TestTheCPUCountsAgainWhereTheGPUFoundNoFrame(t *testing.T) {
+	defer func(usual Limits) { Budget = usual }(Budget)
+	Budget.LeastShared = 1
+	// Without its only IDR picture, the whole stream must be decoded to be counted.
+	path := filepath.Join(t.TempDir(), "a.mkv")
+	fixtures.FFmpeg(t, "", append(strings.Fields(`-f lavfi -i testsrc2=s=64x64:r=25:d=2 -x264-params intra-refresh=1:keyint=10 -bsf:v noise=drop=lt(n\,10)`), path)...)
+	options := Options{Inspect: true, Predict: true, Cached: true}
+	onGPU := openIndex(t, path, options)
+	onGPU.Decoders.Backend, onGPU.Decoders.OpenOnGPU = backend.GPU, func(bool) (codec.Decoder, error) { return silentDecoder{}, nil }
+	_, err := onGPU.Reach(t.Context(), 0)
+	fixtures.ExpectError(t, "the GPU's index", err, "the GPU decoded no frame")
+	onGPU.Close()
+	onCPU := openIndex(t, path, options)
+	defer onCPU.Close()
+	if found, err := onCPU.Reach(t.Context(), 0); !found {
+		t.Errorf("the CPU finds no frame: %v", err)
+	}
 }
 
 func TestPacketsAreReadAgainBySeeking(t *testing.T) {

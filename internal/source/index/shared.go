@@ -22,7 +22,7 @@ type snapshot struct {
 	sparse    bool
 	unchecked []int
 
-	// The rest is set only if the frames so far are free of damage, and more can be listed without a decoder's state.
+	// The rest is set only if the frames so far met no damage and no empty sample, and no range was half decoded.
 	listing    listing
 	display    displayState
 	first      *frame.Video
@@ -63,7 +63,8 @@ func (x *Index) share() {
 	if x.sparse != nil {
 		s.sparse, s.unchecked = true, x.sparse.unchecked
 	}
-	if x.counting == nil && x.damage == nil && x.emptySample == nil {
+	// Where the GPU has found no frame, the CPU has yet to try.
+	if x.counting == nil && x.damage == nil && !x.gaps.consulted && x.Frames.Len() > x.gaps.count {
 		s.listing, s.display, s.first, s.frameBytes = x.clone(), t.displayState, x.First.Load(), x.FrameBytes
 	}
 	snapshots.Lock()

@@ -61,7 +61,7 @@ func (x *Index) guessFromSampleTable(ctx context.Context) (guess *Index, uncheck
 	t := x.packets
 	isLong := !x.begun && t.scanner != nil && stream.Duration > longTable*max(1, stream.Video.Rate.Period())
 	if isLong {
-		// malloc keeps freed memory for the thread that took it.
+		// malloc keeps freed memory for the thread that took it, so the next demuxer reuses it only on the same thread.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		t.scanner.Close()
