@@ -12,7 +12,7 @@ package dynlib
 
 // dlerror belongs to a thread, so it is read before Go can change threads.
 static void *open_library(const char *name, char **problem) {
-	void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+	void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
 	if (!library) *problem = strdup(dlerror());
 	return library;
 }
