@@ -36,7 +36,7 @@ func (x *Index) numbersByList() bool {
 	// No decoder gives the pictures that are shown before the first key frame.
 	latest := t.infos.At(0).Shown - 1
 	for _, f := range x.Frames.All() {
-		if f.Packet < 0 || f.Packet >= t.infos.Len() || t.infos.At(f.Packet).Shown <= latest {
+		if !t.has(f.Packet) || t.infos.At(f.Packet).Shown <= latest {
 			return false
 		}
 		latest = t.infos.At(f.Packet).Shown
@@ -133,7 +133,7 @@ func (x *Index) addGap(number int) {
 	}
 	// A gap that is found after its time must not move the times of later frames.
 	previous, gap := x.Frames.At(count-1), x.Frames.At(count)
-	if previous.Packet >= 0 && previous.Packet < infos.Len() && infos.At(previous.Packet).Shown > infos.At(number).Shown {
+	if x.packets.has(previous.Packet) && infos.At(previous.Packet).Shown > infos.At(number).Shown {
 		x.Clock, x.End, gap.Time = clock, end, previous.Time
 		x.Frames.Set(count, gap)
 	}

@@ -217,18 +217,25 @@ func (x *Index) damagedData() error {
 
 // begin looks at the first packets, and then takes the others from an earlier reader, the sample table or the cache if it can.
 func (x *Index) begin(ctx context.Context) (err error) {
-	t, cached, resumed := x.packets, x.Cached && x.Predict, false
-	if t.timestampMode, err = t.findTimestampMode(ctx); err == nil && cached {
-		resumed, err = x.resume(ctx)
+	defer func() { x.begun = err == nil }()
+	t, cached := x.packets, x.Cached && x.Predict
+	if t.timestampMode, err = t.findTimestampMode(ctx); err != nil {
+		return err
 	}
-	if err == nil && !resumed && x.Sparse {
-		err = x.listFromSampleTable(ctx)
+	if cached {
+		if resumed, err := x.resume(ctx); resumed || err != nil {
+			return err
+		}
 	}
-	if err == nil && !resumed && cached && x.sparse == nil {
-		err = t.restore(ctx, x.input)
+	if x.Sparse {
+		if err := x.listFromSampleTable(ctx); x.sparse != nil || err != nil {
+			return err
+		}
 	}
-	x.begun = err == nil
-	return err
+	if cached {
+		return t.restore(ctx, x.input)
+	}
+	return nil
 }
 
 func (x *Index) extend(ctx context.Context) error {
@@ -289,7 +296,7 @@ func (x *Index) examine(ctx context.Context, first int) (*gop, error) {
 
 // add gives the next frame its time.
 func (x *Index) add(m Frame) {
-	if m.Packet >= 0 && m.Packet < x.packets.infos.Len() {
+	if x.packets.has(m.Packet) {
 		for x.frameOf.Len() <= m.Packet {
 			x.frameOf.Append(NoFrame)
 		}
@@ -370,10 +377,10 @@ func (x *Index) countFrame(ctx context.Context) error {
 	default:
 		if f.Concealed || f.MissingReference {
 			x.noteDamage(libav.ErrDamaged, true)
-		} else if f.Packet >= 0 && f.Packet < x.packets.infos.Len() && x.packets.infos.At(f.Packet).Corrupt {
+		} else if x.packets.has(f.Packet) && x.packets.infos.At(f.Packet).Corrupt {
 			x.noteDamage(codec.ErrIncompletePacket, true) // some decoders fill in what is missing without a word
 		}
-		if f.Packet >= 0 && f.Packet < x.packets.infos.Len() {
+		if x.packets.has(f.Packet) {
 			if err := x.addGaps(ctx, x.packets.infos.At(f.Packet).Shown, f.Key); err != nil {
 				f.Release()
 				return err

@@ -116,6 +116,9 @@ func (t *packetTable) reach(ctx context.Context, number int) (bool, error) {
 	return number < t.infos.Len(), nil
 }
 
+// has is false for the packet of a frame that a decoder has made up.
+func (t *packetTable) has(number int) bool { return number >= 0 && number < t.infos.Len() }
+
 func (t *packetTable) isSound() bool { return t.unpredictable == nil && t.damage.first == nil }
 
 // trouble returns why no more of the stream can be planned, and the first damage. Reading ahead stops at
@@ -232,7 +235,7 @@ func (t *packetTable) headersAt(number int) []byte {
 
 // orientationOf returns what the bitstream says of the next frame, which came with that packet.
 func (t *packetTable) orientationOf(packet int) frame.Orientation {
-	if packet < 0 || packet >= t.infos.Len() { // a decoder may make up a frame
+	if !t.has(packet) {
 		return t.orientations.Show(bitstream.OrientationTag{})
 	}
 	for ; t.passed < packet; t.passed++ {

@@ -98,7 +98,7 @@ func (t *packetTable) timestampOf(packet int) (libav.Timestamp, int64) {
 		}
 		packet, t.nextStamp = t.nextStamp, t.nextStamp+1
 	}
-	if packet < 0 || packet >= t.infos.Len() { // a decoder may make up a frame
+	if !t.has(packet) { // a decoder may make up a frame
 		return libav.NoTimestamp, 0
 	}
 	r := t.infos.At(packet)
