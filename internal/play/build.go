@@ -27,6 +27,8 @@ type Builder struct {
 
 	// Claim, if set, is called before a stock sink opens a recorded file, and returns the name to write it under.
 	Claim func(path string) (target string, err error)
+	// Detach, if set, is offered each tee, and reports whether it has taken over building the branches.
+	Detach func(tee Node) (bool, error)
 
 	Stages []Node
 	// Helpers are the elements that are not stages.
@@ -123,6 +125,11 @@ func (b *Builder) AddHelper(factory string, values ...property.Value) (*gst.Elem
 }
 
 func (b *Builder) branch(tee Node) error {
+	if b.Detach != nil {
+		if detached, err := b.Detach(tee); detached || err != nil {
+			return err
+		}
+	}
 	b.branched = true
 	pipeline.DrainEveryBranch(tee.Element)
 	for _, branch := range tee.Stage.Branches {
