@@ -124,6 +124,8 @@ type LiveInput struct {
 	// Overloaded and Unwritten count the frames that were dropped, because the stages
 	// were too slow or because they could not be written.
 	Overloaded, Unwritten int64
+	// Branch counts the frames that a failed or blocked branch dropped while the others got them.
+	Branch int64
 	// LastFrame is zero until there has been one.
 	LastFrame time.Time
 }

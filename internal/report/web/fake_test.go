@@ -70,7 +70,7 @@ func busyRun() *fake {
 				stage("latest", "small", "framesink", "", 125, 100, "location=out/latest.jpg", "update=true"),
 			},
 			Live: []report.LiveInput{
-				{Name: "gate", Source: "rtsp://admin:***@gate.example/main", State: report.Running, Connects: 3, Frames: 4500123, Overloaded: 12, Unwritten: 5, LastFrame: now},
+				{Name: "gate", Source: "rtsp://admin:***@gate.example/main", State: report.Running, Connects: 3, Frames: 4500123, Overloaded: 12, Unwritten: 5, Branch: 9, LastFrame: now},
 				{Name: "shed", Source: "rtsp://shed.example/main", State: report.Connecting, Problem: "connection refused"},
 			},
 		}, {

@@ -90,6 +90,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 			out <- liveFrames.of(float64(input.Frames), p.Name, input.Name)
 			out <- liveDropped.of(float64(input.Overloaded), p.Name, input.Name, "overloaded")
 			out <- liveDropped.of(float64(input.Unwritten), p.Name, input.Name, "unwritten")
+			out <- liveDropped.of(float64(input.Branch), p.Name, input.Name, "branch")
 			out <- liveLastFrame.of(timestamp(input.LastFrame), p.Name, input.Name)
 		}
 	}

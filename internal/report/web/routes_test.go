@@ -34,6 +34,7 @@ live_connects_total{input="gate",pipeline="yard"} 3
 live_frames_total{input="gate",pipeline="yard"} 4.500123e+06
 live_dropped_frames_total{cause="overloaded",input="gate",pipeline="yard"} 12
 live_dropped_frames_total{cause="unwritten",input="gate",pipeline="yard"} 5
+live_dropped_frames_total{cause="branch",input="gate",pipeline="yard"} 9
 live_last_frame_timestamp_seconds{input="gate",pipeline="yard"} 2.5
 live_last_frame_timestamp_seconds{input="shed",pipeline="yard"} 0
 reloads_total{outcome="applied"} 7
@@ -97,7 +98,7 @@ func TestStatusFormat(t *testing.T) {
 		`{"name":"thumbs","from":"tee","element":"colorconv","properties":[{"name":"short-side","value":"256"},{"name":"filter","value":"bicubic"}],`+
 			`"backend":"cpu","backend_reason":"device 1 is out of memory","frames":250,"busy_seconds":1.5,"rate":25,"share":0.`,
 		`"live_inputs":[{"name":"gate","source":"rtsp://admin:***@gate.example/main","state":"running","problem":"","connects":3,`+
-			`"frames":4500123,"dropped":{"overloaded":12,"unwritten":5},"last_frame":"1970-01-01T00:00:02Z"}`,
+			`"frames":4500123,"dropped":{"overloaded":12,"unwritten":5,"branch":9},"last_frame":"1970-01-01T00:00:02Z"}`,
 		`"last_frame":null`, `"live_inputs":[],"inputs":{"waiting":40,"active":4,"done":153,"failed":3}`)
 
 	idle := &fake{snapshot: report.Snapshot{Pipelines: []report.Pipeline{{Stages: []report.Stage{{}}}}}}

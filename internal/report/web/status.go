@@ -55,6 +55,7 @@ type (
 	dropsReport struct {
 		Overloaded int64 `json:"overloaded"`
 		Unwritten  int64 `json:"unwritten"`
+		Branch     int64 `json:"branch"`
 	}
 	inputsReport struct {
 		Waiting int `json:"waiting"`
@@ -119,7 +120,7 @@ func reportStage(stage report.Stage) stageReport {
 func reportLive(input report.LiveInput) liveReport {
 	out := liveReport{
 		Name: legible(input.Name), Source: legible(input.Source), State: input.State, Problem: legible(input.Problem),
-		Connects: input.Connects, Frames: input.Frames, Dropped: dropsReport{input.Overloaded, input.Unwritten},
+		Connects: input.Connects, Frames: input.Frames, Dropped: dropsReport{input.Overloaded, input.Unwritten, input.Branch},
 	}
 	if !input.LastFrame.IsZero() {
 		out.LastFrame = new(input.LastFrame.UTC())
