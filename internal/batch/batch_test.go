@@ -84,7 +84,7 @@ func (r *rig) work(name, location string, names ...string) Work {
 		}
 		paths = append(paths, path)
 	}
-	found, err := inputs.Find(r.Context(), paths, inputs.Options{})
+	found, err := inputs.Find(r.Context(), inputs.Entries(paths...), inputs.Options{})
 	r.must(err)
 	inputs.Name(found.Inputs, nil, nil)
 	return Work{Pipeline: &c.Pipelines[0], Config: c, Files: found.Inputs, RecordedAs: records.Text(name), OnResult: func(*worker.Result) {}}

@@ -7,11 +7,12 @@ import (
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/config/document"
+	"github.com/framepipe/framepipe/internal/inputs"
 )
 
 // Changes returns a line for each difference in meaning, without secrets. It returns none
 // if the configs have the same pipelines, inputs and stages (see SameStages), and do not name
-// different output folders.
+// different output folders. It leaves out inline rows, which are best told by the names that they get in a run.
 func Changes(before, after *Config) []string {
 	var lines []string
 	if before.Output != after.Output && before.Output != "" && after.Output != "" {
@@ -29,7 +30,7 @@ func Changes(before, after *Config) []string {
 			continue
 		}
 		d := &diff{pipeline: p.Name}
-		d.inputs(old.Inputs, p.Inputs)
+		d.inputs(plainLocations(old.Inputs), plainLocations(p.Inputs))
 		count := len(d.lines)
 		d.stages(old.Stages, p.Stages)
 		if len(d.lines) == count && !SameStages(old.Stages, p.Stages) {
@@ -80,6 +81,15 @@ func outline(stages []Stage) string {
 
 // Past this many, inputs are counted and not listed.
 const maxListedInputs = 10
+
+func plainLocations(entries []inputs.Entry) (locations []string) {
+	for _, entry := range entries {
+		if entry.Row == nil {
+			locations = append(locations, entry.Location)
+		}
+	}
+	return locations
+}
 
 func (d *diff) inputs(before, after []string) {
 	removed, added := missingFrom(after, before), missingFrom(before, after)

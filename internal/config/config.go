@@ -8,6 +8,7 @@ import (
 	"iter"
 
 	"github.com/framepipe/framepipe/internal/config/document"
+	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -20,13 +21,13 @@ type Config struct {
 
 // Pipeline is a chain of stages that each input goes through.
 type Pipeline struct {
-	Name string
-	// Inputs are URLs, and files, folders, globs and @lists relative to the working directory.
-	Inputs []string
+	Name   string
+	Inputs []inputs.Entry
 	Stages []Stage
 	// Place is file:line:column.
 	Place string
 
+	inputsPlace   string
 	startsFromRow bool
 	// catalog is kept for the checks that WithRow makes.
 	catalog []property.Element
@@ -95,9 +96,7 @@ func Parse(path string, text []byte, catalog []property.Element, overrides Overr
 		}
 		l.checkPipeline(p)
 		l.checkClips(p)
-		if columns := p.Columns(); columns != nil && p.startsWithStockSource() {
-			l.Report(p.Place, fmt.Errorf("%s reads a table of inputs, which only a pipeline that starts with nvdecsrc has", columnReference(columns[0])))
-		}
+		l.checkStockInputs(p)
 	}
 	l.checkSharedShards(config)
 	if err := l.Err(); err != nil {
@@ -110,7 +109,7 @@ func Parse(path string, text []byte, catalog []property.Element, overrides Overr
 func (c *Config) CheckInputs() error {
 	var problems []error
 	for _, p := range c.Pipelines {
-		if p.TakesInputs() && len(p.Inputs) == 0 {
+		if p.ListsInputs() && len(p.Inputs) == 0 {
 			problems = append(problems, fmt.Errorf("%s: the pipeline %q has no inputs; list some, or name them on the command line", p.Place, p.Name))
 		}
 	}

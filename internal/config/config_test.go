@@ -51,7 +51,7 @@ func TestAsPeopleSaveIt(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if got := values(c); got != want || c.Output != "out" || c.Pipelines[0].Inputs[0] != filepath.Join("conf", "videos") {
+		if got := values(c); got != want || c.Output != "out" || c.Pipelines[0].Inputs[0].Location != filepath.Join("conf", "videos") {
 			t.Errorf("%s: %s, %+v", name, got, c)
 		}
 	}
@@ -70,7 +70,7 @@ func TestOverrides(t *testing.T) {
 	for i, property := range []string{"backend", "format", "backend", "location"} {
 		got = append(got, c.Pipelines[0].Stages[i].Value(property))
 	}
-	got = append(got, c.Pipelines[0].Stages[2].Value("quality"), c.Pipelines[0].Inputs[0], c.Output)
+	got = append(got, c.Pipelines[0].Stages[2].Value("quality"), c.Pipelines[0].Inputs[0].Location, c.Output)
 	if want := "[cpu RGB gpu ${{b}}/{{a}}/${frame}.jpg 7 x.mp4 ${b}]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %s", got, want)
 	}

@@ -105,7 +105,7 @@ func TestOverridesReachBranchesAndPipelines(t *testing.T) {
 	if got := strings.Join(got, " "); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	if url := mustParse(t, branched).Pipelines[0].Inputs[0]; url != "rtsp://me:hunter2@cam//a/../b?sig=hunter2" {
+	if url := mustParse(t, branched).Pipelines[0].Inputs[0].Location; url != "rtsp://me:hunter2@cam//a/../b?sig=hunter2" {
 		t.Errorf("the URL became %s", url)
 	}
 }
@@ -197,7 +197,7 @@ func TestEncodingsAndMergeKeys(t *testing.T) {
 		}
 	}
 	c := mustParse(t, edit(t, "camera:", "camera: &camera")+"  yard: {<<: *camera, inputs: [b.mp4]}\n")
-	if yard := c.Pipelines[2]; yard.Inputs[0] != "b.mp4" || !config.SameStages(yard.Stages, c.Pipelines[0].Stages) {
+	if yard := c.Pipelines[2]; yard.Inputs[0].Location != "b.mp4" || !config.SameStages(yard.Stages, c.Pipelines[0].Stages) {
 		t.Errorf("%+v", yard)
 	}
 }

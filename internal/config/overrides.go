@@ -8,26 +8,18 @@ import (
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/config/document"
+	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
 func (l *loader) override(c *Config, overrides Overrides) {
-	stock := 0
 	for i := range c.Pipelines {
 		p := &c.Pipelines[i]
-		if p.startsWithStockSource() {
-			stock++
-		} else if len(overrides.Inputs) > 0 {
-			p.Inputs = overrides.Inputs
-		}
 		for stage := range p.All() {
 			if spec, found := stage.Element.Property(property.BackendChoice); found && !stage.Element.Stock && overrides.Backend != "" {
 				l.set(stage, spec, overrides.Backend, "--backend")
 			}
 		}
-	}
-	if len(overrides.Inputs) > 0 && stock > 0 && stock == len(c.Pipelines) {
-		l.Report(c.Pipelines[0].Place, errors.New("the command line names inputs, but no pipeline starts with nvdecsrc, which reads them; leave them out"))
 	}
 	for _, assignment := range overrides.Sets {
 		// The value stays out of the place: if the name is misspelt, we cannot tell that the value is a secret.
@@ -38,6 +30,23 @@ func (l *loader) override(c *Config, overrides Overrides) {
 		} else if err := l.applySet(c, name[:dot], name[dot+1:], text, place); err != nil {
 			l.Report(place, err)
 		}
+	}
+	if len(overrides.Inputs) > 0 { // after the --set, which may make a stock source read a row
+		l.replaceInputs(c, overrides.Inputs)
+	}
+}
+
+func (l *loader) replaceInputs(c *Config, locations []string) {
+	stock := 0
+	for i := range c.Pipelines {
+		if p := &c.Pipelines[i]; p.ignoresInputs() {
+			stock++
+		} else {
+			p.Inputs = inputs.Entries(locations...)
+		}
+	}
+	if stock > 0 && stock == len(c.Pipelines) {
+		l.Report(c.Pipelines[0].Place, errors.New("the command line names inputs, but no pipeline starts with nvdecsrc or reads ${row.path}; leave them out"))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/config/document"
+	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/property"
 )
 
@@ -134,10 +135,7 @@ func (l *loader) pipeline(e document.Entry) Pipeline {
 		l.Report(p.Place, fmt.Errorf("the pipeline %q has no stages; list them, from a source to a sink", p.Name))
 	}
 	if node := fields["inputs"]; node != nil {
-		p.Inputs = l.inputs(node)
-		if len(p.Inputs) > 0 && p.startsWithStockSource() {
-			l.ReportAt(node, fmt.Sprintf("only nvdecsrc reads inputs; remove them, or start with nvdecsrc in place of %s", p.Stages[0].Element.Name))
-		}
+		p.Inputs, p.inputsPlace = l.inputs(node), l.Place(node)
 	}
 	l.nameStages(&p)
 	return p
@@ -147,12 +145,16 @@ func (p *Pipeline) startsWithStockSource() bool {
 	return len(p.Stages) > 0 && p.Stages[0].Element.Stock && p.Stages[0].Element.Takes == ""
 }
 
-func (l *loader) inputs(node *yaml.Node) (locations []string) {
+func (l *loader) inputs(node *yaml.Node) (entries []inputs.Entry) {
 	items := []*yaml.Node{node}
 	if document.Target(node).Kind != yaml.ScalarNode || document.IsNull(node) {
 		items = l.List(node, "inputs must be a list")
 	}
 	for _, item := range items {
+		if document.Target(item).Kind == yaml.MappingNode {
+			entries = append(entries, l.inlineRow(item)...)
+			continue
+		}
 		switch location, ok := l.text(item, "an input"); {
 		case !ok:
 		case location == "":
@@ -160,10 +162,10 @@ func (l *loader) inputs(node *yaml.Node) (locations []string) {
 		case location == "@":
 			l.ReportAt(item, "@ needs a list or a table after it, as in @clips.csv")
 		default:
-			locations = append(locations, l.input(location))
+			entries = append(entries, inputs.Entry{Location: l.input(location)})
 		}
 	}
-	return locations
+	return entries
 }
 
 // input makes a location relative to the config. The @ of a list stays in front, unless it is part of a file's name.

@@ -22,6 +22,22 @@ func (p *Pipeline) Columns() (columns []string) {
 	return columns
 }
 
+// ListsInputs reports whether the pipeline is played once for each of its inputs. A stock source is, if a stage reads a row.
+func (p *Pipeline) ListsInputs() bool { return p.TakesInputs() || p.Columns() != nil }
+
+func (p *Pipeline) ignoresInputs() bool { return p.startsWithStockSource() && !p.ListsInputs() }
+
+func (l *loader) checkStockInputs(p *Pipeline) {
+	if len(p.Inputs) > 0 && p.ignoresInputs() {
+		l.Report(p.inputsPlace, fmt.Errorf("only nvdecsrc reads inputs by itself; remove them, or give %s a property such as \"${row.path}\"", p.Stages[0].Element.Name))
+	}
+}
+
+// Needs returns what the pipeline asks of its rows.
+func (p *Pipeline) Needs() table.Needs {
+	return table.Needs{Columns: p.NeededColumns(), NameWillDo: !p.TakesInputs()}
+}
+
 // NeededColumns returns the Columns, and then those that the sinks write as sidecars.
 func (p *Pipeline) NeededColumns() []string {
 	columns := p.Columns()
@@ -34,7 +50,15 @@ func (p *Pipeline) NeededColumns() []string {
 // WithRow returns a checked copy with a row's cells filled in and its bounds set, or the pipeline
 // itself if it takes nothing from the row. It is safe for concurrent use, and its error is one line.
 func (p *Pipeline) WithRow(get func(column string) (table.Cell, bool)) (*Pipeline, error) {
-	bounds := p.bounds(get)
+	return p.withCells(get, p.bounds(get))
+}
+
+// WithLiveRow is WithRow for a live input, which has no bounds.
+func (p *Pipeline) WithLiveRow(get func(column string) (table.Cell, bool)) (*Pipeline, error) {
+	return p.withCells(get, nil)
+}
+
+func (p *Pipeline) withCells(get func(column string) (table.Cell, bool), bounds []rowValue) (*Pipeline, error) {
 	if bounds == nil && p.Columns() == nil {
 		return p, nil
 	}

@@ -130,7 +130,7 @@ func TestCommasBetweenSemicolons(t *testing.T) {
 		{"colorconv.mean=${row.x}", "0,5", "{mean 0.5}"},
 		{"framesink.location=${row.x}/a.npy", "3,17", "{location 3,17/a.npy}"},
 	} {
-		rows, err := table.CSV("t", strings.NewReader("path;x\na;"+c.cell), nil)
+		rows, err := table.CSV("t", strings.NewReader("path;x\na;"+c.cell), table.Needs{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -169,7 +169,7 @@ func TestStartAndEndBoundARow(t *testing.T) {
 		{"", "path,start\na,2024-05-01", `the column "start" bounds the row: start: "2024-05-01" is not a time`, false},
 		{"", "path,end\na,soon", "to keep it as a label only, give --set nvdecsrc.end=", false},
 	} {
-		rows, err := table.CSV("t", strings.NewReader(c.table), nil)
+		rows, err := table.CSV("t", strings.NewReader(c.table), table.Needs{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -216,7 +216,6 @@ func TestMistakesThatNeedNoRow(t *testing.T) {
 		{"output: out", `output: "${row.label}"`, "the output folder holds the records of all rows"},
 		{"output: out", `output: "s3://"`, "the output lacks a bucket"},
 		{"    stages", "    inputs: ${row.path}\n    stages", "can only stand in a stage's property"},
-		{"- nvdecsrc:", "- videotestsrc #", "${row.side} reads a table of inputs"},
 		{"${row.n}", `\0n\0`, "NUL"},
 		{"    stages", "    inputs: [@a.csv]\n    stages", "put text that starts with @ in quotes"},
 		{"    stages", "    inputs: [**/*.mp4]\n    stages", "put a glob that starts with * in quotes"},

@@ -7,7 +7,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/config"
 )
 
@@ -26,7 +25,7 @@ func nodes(p *config.Pipeline, prefix string) (all []node) {
 	if len(p.Inputs) > 0 {
 		inputs := node{id: prefix + "_inputs", isInput: true}
 		for _, input := range p.Inputs[:min(len(p.Inputs), maxInputs)] {
-			inputs.lines = append(inputs.lines, address.RedactValue(input))
+			inputs.lines = append(inputs.lines, input.String())
 		}
 		if more := len(p.Inputs) - maxInputs; more > 0 {
 			inputs.lines = append(inputs.lines, fmt.Sprintf("and %d more", more))

@@ -39,8 +39,12 @@ func Schema(elements []property.Element) *jsonschema.Schema {
 	const extension = "^" + document.ExtensionPrefix
 	pipeline := object("A source, and the stages that its frames go through", schemas{
 		"inputs": {
-			Description: "Files, folders, globs, URLs, @list.txt, @table.csv and @table.jsonl for nvdecsrc. Relative paths start at the config's folder",
-			Types:       []string{"array", "string", "number", "null"}, Items: scalar(""),
+			Description: "Files, folders, globs, URLs, @list.txt, @table.csv, @table.jsonl and inline rows. Relative paths start at the config's folder",
+			Types:       []string{"array", "string", "number", "null"}, Items: &schema{AnyOf: []*schema{scalar(""), {
+				Description: "A row, as of a table. Its other keys are labels, which the stages read as ${row.x}",
+				Type:        "object", MinProperties: new(1),
+				Properties: schemas{"path": scalar("The file or URL"), "name": {Description: "The input's {name}"}},
+			}}},
 		},
 		// Draft 7 ignores whatever stands beside a reference, hence the allOf.
 		"stages": {Description: "The elements, from a source to a sink or a tee", AllOf: []*schema{ref("stages")}},

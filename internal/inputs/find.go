@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/inputs/table"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
@@ -21,14 +22,18 @@ type Listing struct {
 	IgnoredExample string
 	// HasEmpty is set if a folder, a glob or a list gave no input and MayBeEmpty allowed that.
 	HasEmpty bool
+	// Lists has what was read of the lists and tables, but for those longer than MaxKeptList.
+	Lists Lists
 }
 
 // Options are the settings of the run that affect Find.
 type Options struct {
 	// Output is the output folder, which scans and globs skip.
 	Output string
-	// Columns are the table columns that every input must have.
-	Columns []string
+	// Needs is what every row must have.
+	table.Needs
+	// Saved has the texts to read in place of some lists and tables.
+	Saved Lists
 	// MayBeEmpty allows a folder, a glob or a list to have no inputs.
 	MayBeEmpty bool
 	// Written, if set, is given the folders that seem to hold records. It returns a function that
@@ -47,22 +52,32 @@ type finder struct {
 	seen stringSet
 	// named maps each value of a name column to its row.
 	named map[string]*Row
+	// config is the list of the inline rows, and lacking is a needed column that plain entries do not have.
+	config  *list
+	lacking string
 }
 
-// Find lists the inputs behind the specs, in order. Its error is for a list or a table that
-// cannot be read or understood; any other spec that gives nothing becomes an Input with Err.
-func Find(ctx context.Context, specs []string, options Options) (*Listing, error) {
+// Find lists the inputs behind the entries, in order. Its error is for a list or a table that
+// cannot be read or understood; any other entry that gives nothing becomes an Input with Err.
+func Find(ctx context.Context, entries []Entry, options Options) (*Listing, error) {
 	workingDir, err := os.Getwd()
 	if err != nil {
 		return nil, fmt.Errorf("the working directory: %w", cause(err))
 	}
 	f := &finder{Options: options, ctx: ctx, workingDir: workingDir, seen: stringSet{}, named: map[string]*Row{}}
 	f.outputInfo, _ = os.Stat(options.Output)
-	for _, spec := range specs {
-		switch file, isList := strings.CutPrefix(spec, "@"); {
-		case isList && !exists(spec):
+	if err := f.checkColumns(entries); err != nil {
+		return nil, err
+	}
+	f.Lists = Lists{}
+	for _, entry := range entries {
+		spec := entry.Location
+		switch file, isList := entry.List(); {
+		case entry.Row != nil:
+			err = f.addInline(entry.Row)
+		case isList:
 			err = f.readList(file)
-		case len(f.Columns) > 0:
+		case f.lacking != "":
 			err = f.lacksColumns(spec)
 		case storage.IsRemote(spec):
 			f.findObjects(spec)
@@ -78,6 +93,7 @@ func Find(ctx context.Context, specs []string, options Options) (*Listing, error
 		}
 	}
 	f.preferRows()
+	f.giveRows()
 	listing := f.Listing // a pointer into the finder would keep its maps alive
 	return &listing, nil
 }
@@ -88,7 +104,8 @@ func exists(path string) bool {
 }
 
 func (f *finder) lacksColumns(spec string) error {
-	return fmt.Errorf("%s: the config needs the column %q, so its inputs must come from a table, named as in @clips.csv or @clips.jsonl", address.RedactValue(spec), f.Columns[0])
+	return fmt.Errorf("%s: the config needs the column %q, so its inputs must come from a table, named as in @clips.csv or @clips.jsonl, or be rows such as {path: a.mp4, %[2]s: ...}",
+		address.RedactValue(spec), f.lacking)
 }
 
 func (f *finder) keyOf(location string) string {

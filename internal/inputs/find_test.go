@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/framepipe/framepipe/internal/inputs/table"
 )
 
 func check(t testing.TB, err error) {
@@ -34,7 +36,7 @@ func inFolder(t *testing.T, files string) {
 
 func find(t testing.TB, options Options, specs ...string) *Listing {
 	t.Helper()
-	listing, err := Find(t.Context(), specs, options)
+	listing, err := Find(t.Context(), Entries(specs...), options)
 	check(t, err)
 	return listing
 }
@@ -130,7 +132,7 @@ func TestListsAndTables(t *testing.T) {
 		}
 	}
 
-	rows := find(t, Options{Columns: []string{"start"}}, "@set/t.CSV", "@./set/t.CSV").Inputs
+	rows := find(t, Options{Needs: table.Needs{Columns: []string{"start"}}}, "@set/t.CSV", "@./set/t.CSV").Inputs
 	Name(rows, nil, nil)
 	if got, want := namesOf(rows), fmt.Sprintf("a.mp4 %s class/first a", candidatesOf(rows[0]).hashed()); got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -159,7 +161,7 @@ func TestListsAndTablesThatAreRefused(t *testing.T) {
 		{"@l.txt", "start", `l.txt: the config needs the column "start", so its inputs must come from a table`},
 		{"a.mp4", "start", `a.mp4: the config needs the column "start"`},
 	} {
-		if _, err := Find(t.Context(), []string{c.spec}, Options{Columns: strings.Fields(c.column)}); !strings.HasPrefix(fmt.Sprint(err), c.want) {
+		if _, err := Find(t.Context(), Entries(c.spec), Options{Needs: table.Needs{Columns: strings.Fields(c.column)}}); !strings.HasPrefix(fmt.Sprint(err), c.want) {
 			t.Errorf("got %v, want %s", err, c.want)
 		}
 	}
@@ -233,7 +235,7 @@ func TestAMissingFileNamesTheLikelyCause(t *testing.T) {
 		expectMissing(t, "@set/l.txt", isTable)
 	}
 	expectMissing(t, "~/clips/*.mp4", "only a shell expands ~,")
-	if _, err := Find(t.Context(), []string{"@~/clips.csv"}, Options{}); !strings.Contains(fmt.Sprint(err), "only a shell expands ~,") {
+	if _, err := Find(t.Context(), Entries("@~/clips.csv"), Options{}); !strings.Contains(fmt.Sprint(err), "only a shell expands ~,") {
 		t.Error(err)
 	}
 }

@@ -23,7 +23,7 @@ type Input struct {
 	Location string
 	// Name is set by Name, except for a folder or a glob that gave nothing.
 	Name string
-	// Row is nil unless the input is from a table.
+	// Row is nil unless the input is from a table or an inline row, or the config reads a column.
 	Row *Row
 	Err error
 
@@ -123,8 +123,16 @@ func (in *Input) Differs(from storage.Info) bool {
 	return in.Size() > 0 && (in.Size() != from.Size || !in.origin.found.Modified.Equal(from.Modified))
 }
 
-// Listed reports whether the input is from a list or a table.
+// Listed reports whether the input is from a list, a table or an inline row.
 func (in *Input) Listed() bool { return in.origin != nil && in.origin.list != nil }
+
+// List returns the file of the list or table that names the input, or "".
+func (in *Input) List() string {
+	if !in.Listed() {
+		return ""
+	}
+	return in.origin.list.location
+}
 
 // plainNames returns the input's preferred name, without its extension and with it.
 func (in *Input) plainNames() (stem, whole string) {

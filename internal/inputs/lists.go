@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -15,17 +16,28 @@ import (
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// list is a file that names inputs: a plain list or a table.
+// Lists has the texts of lists and tables, by their files.
+type Lists map[string][]byte
+
+// MaxKeptList is the size in bytes up to which Find keeps a list's text. That is thousands of cameras.
+const MaxKeptList = 1 << 20
+
+// list is a file that names inputs: a plain list, a table, or a config with inline rows.
 type list struct {
-	// file is the redacted location. Relative paths in the list start at folder.
-	file, folder string
+	// location is empty for a config, and file is its redacted form. Relative paths in the list start at folder.
+	location, file, folder string
 	// relative and absolute are the origins of its inputs.
 	relative, absolute origin
 }
 
-func (f *finder) readList(file string) error {
-	l := &list{file: address.Redact(file), folder: filepath.Dir(file)}
+func newList(location, folder string) *list {
+	l := &list{location: location, file: address.Redact(location), folder: folder}
 	l.relative, l.absolute = origin{list: l, besideList: true}, origin{list: l}
+	return l
+}
+
+func (f *finder) readList(file string) error {
+	l := newList(file, filepath.Dir(file))
 	switch {
 	case file == "":
 		return errors.New("@ needs a list or a table after it, as in @clips.csv")
@@ -48,16 +60,33 @@ func (f *finder) readList(file string) error {
 	if !f.seen.add("@" + f.keyOf(file)) {
 		return nil
 	}
-	from, err := storage.Open(f.ctx, file)
+	from, err := f.open(file)
 	if err != nil {
 		return fmt.Errorf("%s: %w", l.file, explainPath(file, cause(err)))
 	}
 	defer func() { _ = from.Close() }()
-	count, err := read(l, from)
+	text, err := io.ReadAll(io.LimitReader(from, MaxKeptList+1))
+	if err != nil {
+		return fmt.Errorf("%s: %w", l.file, err)
+	}
+	var whole io.Reader = bytes.NewReader(text)
+	if len(text) <= MaxKeptList {
+		f.Lists[file] = text
+	} else {
+		whole = io.MultiReader(whole, from)
+	}
+	count, err := read(l, whole)
 	if err == nil && count == 0 {
 		f.failEmpty(file, errors.New("the file lists no inputs"))
 	}
 	return err
+}
+
+func (f *finder) open(file string) (io.ReadCloser, error) {
+	if text, saved := f.Saved[file]; saved {
+		return io.NopCloser(bytes.NewReader(text)), nil
+	}
+	return storage.Open(f.ctx, file)
 }
 
 func (f *finder) listed(l *list, written string) *Input {
@@ -71,34 +100,42 @@ func (f *finder) listed(l *list, written string) *Input {
 }
 
 func (f *finder) readLines(l *list, from io.Reader) (count int, err error) {
-	if len(f.Columns) > 0 {
+	if f.lacking != "" {
 		return 0, f.lacksColumns(l.file)
 	}
 	return table.List(l.file, from, func(line string) { f.add(f.listed(l, line)) })
 }
 
-func (f *finder) tableReader(read func(string, io.Reader, []string) ([]*Row, error)) func(*list, io.Reader) (int, error) {
+func (f *finder) tableReader(read func(string, io.Reader, table.Needs) ([]*Row, error)) func(*list, io.Reader) (int, error) {
 	return func(l *list, from io.Reader) (int, error) {
-		rows, err := read(l.file, from, f.Columns)
+		rows, err := read(l.file, from, f.Needs)
 		if err != nil {
 			return 0, err
 		}
 		f.Inputs = slices.Grow(f.Inputs, len(rows))
 		for _, row := range rows {
-			if row.Path() == "" { // the row is cut off before it
-				f.fail(row.Place(), errors.Unwrap(row.Check()))
-				continue
-			}
-			in := f.listed(l, row.Path())
-			in.setKey(row.Share(in.key))
-			in.Row = row
-			if in.Name, err = f.nameIn(row); err != nil {
+			if err := f.addRow(l, row); err != nil {
 				return 0, err
 			}
-			f.Inputs = append(f.Inputs, in)
 		}
 		return len(rows), nil
 	}
+}
+
+func (f *finder) addRow(l *list, row *Row) (err error) {
+	if row.Path() == "" { // the row is cut off before it
+		f.fail(row.Place(), errors.Unwrap(row.Check()))
+		return nil
+	}
+	in := &Input{origin: &l.absolute}
+	if row.HasPath() {
+		in = f.listed(l, row.Path())
+		in.setKey(row.Share(in.key))
+	}
+	in.Row = row
+	in.Name, err = f.nameIn(row)
+	f.Inputs = append(f.Inputs, in)
+	return err
 }
 
 // nameIn returns the name that a row asks for, if any.

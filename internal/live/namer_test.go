@@ -31,7 +31,7 @@ func (f *folder) expect(want string, locations ...string) (entries []*Name) {
 		Config: c, RecordsFolder: f.path, Running: f.running, Log: report.NewLog(&log), Takes: func(string) bool { return true },
 		Recorded: func(*config.Pipeline) (map[string]string, error) { return f.recorded, nil },
 	}
-	found, err := inputs.Find(f.Context(), locations, inputs.Options{})
+	found, err := inputs.Find(f.Context(), inputs.Entries(locations...), inputs.Options{})
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/live"
 	"github.com/framepipe/framepipe/internal/play"
 	"github.com/framepipe/framepipe/internal/source/demux"
@@ -22,7 +23,7 @@ func Check(c *config.Config) error {
 			continue
 		}
 		b.Close()
-		if live.IsCertain(p, "") || slices.ContainsFunc(p.Inputs, func(location string) bool { return live.IsCertain(p, location) }) {
+		if live.IsCertain(p, "") || slices.ContainsFunc(p.Inputs, func(e inputs.Entry) bool { return live.IsCertain(p, e.Location) }) {
 			problems = append(problems, live.Check(p))
 		}
 	}
@@ -40,7 +41,7 @@ func (o *Options) Prepare(c *config.Config, check func(*config.Config) error) er
 
 // mayHaveFiles needs no registered element.
 func mayHaveFiles(p config.Pipeline) bool {
-	return p.TakesInputs() && slices.ContainsFunc(p.Inputs, func(location string) bool {
-		return !live.IsCertain(&p, location) && !demux.Location(location).IsHTTP()
+	return p.TakesInputs() && slices.ContainsFunc(p.Inputs, func(e inputs.Entry) bool {
+		return !live.IsCertain(&p, e.Location) && !demux.Location(e.Location).IsHTTP()
 	})
 }

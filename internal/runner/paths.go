@@ -80,8 +80,8 @@ func (c *pathCheck) addRecordings(g *generation, watch bool) error {
 }
 
 // mayGiveMore reports whether an entry of the config's inputs is a folder, a glob or a list.
-func (g *generation) mayGiveMore(entry string) bool {
-	return !slices.ContainsFunc(g.listing.Inputs, func(in *inputs.Input) bool { return filepath.Clean(in.Location) == filepath.Clean(entry) })
+func (g *generation) mayGiveMore(entry inputs.Entry) bool {
+	return entry.Row == nil && !slices.ContainsFunc(g.listing.Inputs, func(in *inputs.Input) bool { return filepath.Clean(in.Location) == filepath.Clean(entry.Location) })
 }
 
 func (c *pathCheck) addInput(p *config.Pipeline, name, source string, replaces bool) error {

@@ -90,7 +90,9 @@ func matchPipelines(running []*pipelineState, c *config.Config) []*pipelineState
 	gone := slices.DeleteFunc(slices.Clone(running), func(p *pipelineState) bool { return hasPipeline(c.Pipelines, p.Name) })
 	for i, next := range c.Pipelines {
 		sharesInput := func(p *pipelineState) bool {
-			return slices.ContainsFunc(p.Inputs, func(input string) bool { return slices.Contains(next.Inputs, input) })
+			return slices.ContainsFunc(p.Inputs, func(old inputs.Entry) bool {
+				return slices.ContainsFunc(next.Inputs, func(e inputs.Entry) bool { return e.Location == old.Location })
+			})
 		}
 		if named := slices.IndexFunc(running, func(p *pipelineState) bool { return p.Name == next.Name }); named >= 0 {
 			matched[i] = running[named]
@@ -138,7 +140,7 @@ func (p *plan) keepsInputs(output string, watch bool) bool {
 		return false
 	case !after.TakesInputs(): // a stock source's one input is named after its pipeline
 		return before.Name == after.Name
-	case !slices.Equal(before.Inputs, after.Inputs):
+	case !slices.EqualFunc(before.Inputs, after.Inputs, inputs.Entry.Equal):
 		return false
 	default:
 		return !p.newStages || !watch && before.listing.output == output && slices.Equal(before.NeededColumns(), after.NeededColumns())

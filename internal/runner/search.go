@@ -29,7 +29,7 @@ func (r *Runner) find(ctx context.Context, p *config.Pipeline, output string) (*
 	}
 	usual := cmp.Or(r.options.UsualOutput, output)
 	found, err := inputs.Find(ctx, p.Inputs, inputs.Options{
-		Output: usual, Columns: p.NeededColumns(), MayBeEmpty: r.options.Watch,
+		Output: usual, Needs: p.Needs(), MayBeEmpty: r.options.Watch,
 		Written: func(folders []string) func(string) bool { return records.Written(ctx, usual, folders) },
 	})
 	if err != nil {

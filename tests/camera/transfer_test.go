@@ -217,7 +217,7 @@ func TestAPresignedURLHasItsSizeTimeAndParts(t *testing.T) {
 		}
 		http.ServeContent(w, request, "", modified, strings.NewReader("0123456789"))
 	}) + "/a%2Bb%20c.mp4?X-Amz-Signature=a%2Fb"
-	if info := fixtures.Must(fixtures.Must(inputs.Find(t.Context(), []string{url}, inputs.Options{})).Inputs[0].Stat(t.Context())); info.Size != 10 || !info.Modified.Equal(modified) {
+	if info := fixtures.Must(fixtures.Must(inputs.Find(t.Context(), inputs.Entries(url), inputs.Options{})).Inputs[0].Stat(t.Context())); info.Size != 10 || !info.Modified.Equal(modified) {
 		t.Errorf("the input is %+v", info)
 	}
 	object, part := fixtures.Must(storage.OpenObject(t.Context(), url)), make([]byte, 4)

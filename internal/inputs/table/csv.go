@@ -15,26 +15,25 @@ const separators = ",;\t|"
 // separatorLine is how a file tells Excel its separator.
 var separatorLine = regexp.MustCompile(`(?i)^"?sep=([^"])"?[,;\t]*$`)
 
-// CSV reads a table whose first row names the columns, and which must have the required
-// ones. The file's name goes into errors.
-func CSV(file string, from io.Reader, required []string) ([]*Row, error) {
+// CSV reads a table whose first row names the columns. The file's name goes into errors.
+func CSV(file string, from io.Reader, needs Needs) ([]*Row, error) {
 	l := newLines(file, from)
 	separator, found := findHeader(l)
 	if !found {
 		return nil, l.err
 	}
 	t := &csvTable{lines: l, reader: newCSVReader(l, separator), skipped: l.number - 1}
-	if err := t.readHeader(); err != nil {
+	if err := t.readHeader(needs.NameWillDo); err != nil {
 		return nil, err
 	}
-	if err := t.header.require(required); err != nil {
+	if err := t.header.require(needs.Columns); err != nil {
 		return nil, err
 	}
 	var rows []*Row
 	for {
 		row, err := t.readRow()
 		if errors.Is(err, io.EOF) {
-			return rows, t.checkThousands(rows, slices.Concat(required, Bounds))
+			return rows, t.checkThousands(rows, slices.Concat(needs.Columns, Bounds))
 		} else if err != nil {
 			return nil, err
 		} else if row != nil {
@@ -116,7 +115,7 @@ func (t *csvTable) read() (record []string, line int, err error) {
 	return record, t.skipped + line, nil
 }
 
-func (t *csvTable) readHeader() error {
+func (t *csvTable) readHeader(nameWillDo bool) error {
 	record, line, err := t.read()
 	if err != nil {
 		return err
@@ -128,7 +127,7 @@ func (t *csvTable) readHeader() error {
 			names = append(names, name)
 		}
 	}
-	if t.header, err = newHeader(t.lines, line, names); err != nil {
+	if t.header, err = newHeader(t.lines, line, names, nameWillDo); err != nil {
 		return err
 	}
 	for i, name := range names {

@@ -17,11 +17,11 @@ var namesItsLine = regexp.MustCompile(`^t:[1-9]\d*: .+$`)
 
 // readChecked holds a reader to what is true of any table.
 func readChecked(t *testing.T, read reader, text string) []*Row {
-	rows, err := read("t", strings.NewReader(text), nil)
+	rows, err := read("t", strings.NewReader(text), Needs{})
 	if err != nil && !namesItsLine.MatchString(err.Error()) {
 		t.Fatalf("the error is not one line with a place: %q", err)
 	}
-	whole := func(string, io.Reader, []string) ([]*Row, error) { return rows, err }
+	whole := func(string, io.Reader, Needs) ([]*Row, error) { return rows, err }
 	if atOnce, byBytes := summary(t, whole, text), summary(t, read, text); atOnce != byBytes {
 		t.Fatalf("read at once it is %q, and byte by byte %q", atOnce, byBytes)
 	}

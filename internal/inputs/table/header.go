@@ -23,6 +23,14 @@ var (
 	withoutGaps = strings.NewReplacer(" ", "", "_", "", "-", "")
 )
 
+// Needs is what a config asks of its rows.
+type Needs struct {
+	// Columns must all be there.
+	Columns []string
+	// NameWillDo lets a row have a name in place of a path, as for a source that opens a device or a port.
+	NameWillDo bool
+}
+
 // header is what rows with the same columns share.
 type header struct {
 	file string
@@ -47,7 +55,7 @@ func isPathAlias(name string) bool {
 // NamesPaths reports whether a column of that name may hold a table's paths.
 func NamesPaths(name string) bool { return fold(name) == pathColumn || isPathAlias(name) }
 
-func newHeader(l *lines, line int, names []string) (*header, error) {
+func newHeader(l *lines, line int, names []string, nameWillDo bool) (*header, error) {
 	h := &header{file: l.file, line: line, index: map[string]int{}, name: -1}
 	var aliases []string
 	for i, name := range names {
@@ -65,6 +73,8 @@ func newHeader(l *lines, line int, names []string) (*header, error) {
 	switch i, found := h.index[pathColumn]; {
 	case found:
 		h.path = i
+	case len(aliases) == 0 && nameWillDo && h.name >= 0:
+		h.path = h.name
 	case len(aliases) == 0:
 		return nil, l.problem(line, `no column is called "path": this line has %s. A table's first row names its columns; a plain list ends in .txt`, quoted(names...))
 	case len(aliases) > 1:
@@ -81,11 +91,15 @@ func (h *header) require(wanted []string) error {
 			h.lastRead = max(h.lastRead, i)
 			continue
 		}
-		distance := func(other string) int { return levenshtein.ComputeDistance(fold(name), fold(other)) }
-		nearest := slices.MinFunc(h.columns, func(a, b string) int { return distance(a) - distance(b) })
-		return fmt.Errorf("%s:%d: the config needs the column %q, which is missing; the nearest is %s, of %s", h.file, h.line, name, quoted(nearest), quoted(h.columns...))
+		return fmt.Errorf("%s:%d: %w", h.file, h.line, missingColumn(name, h.columns))
 	}
 	return nil
+}
+
+func missingColumn(name string, columns []string) error {
+	distance := func(other string) int { return levenshtein.ComputeDistance(fold(name), fold(other)) }
+	nearest := slices.MinFunc(columns, func(a, b string) int { return distance(a) - distance(b) })
+	return fmt.Errorf("the config needs the column %q, which is missing; the nearest is %s, of %s", name, quoted(nearest), quoted(columns...))
 }
 
 func (h *header) find(name string) (int, bool) {

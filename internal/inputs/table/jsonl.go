@@ -8,9 +8,9 @@ import (
 )
 
 // JSONLines reads a table with an object on each line, each of which must have the
-// required keys. The file's name goes into errors.
-func JSONLines(file string, from io.Reader, required []string) ([]*Row, error) {
-	t := &jsonTable{lines: newLines(file, from), required: required, headers: map[string]*header{}}
+// needed keys. The file's name goes into errors.
+func JSONLines(file string, from io.Reader, needs Needs) ([]*Row, error) {
+	t := &jsonTable{lines: newLines(file, from), needs: needs, headers: map[string]*header{}}
 	var rows []*Row
 	for t.next() {
 		if line := bytes.TrimSpace(t.scanner.Bytes()); len(line) > 0 {
@@ -26,7 +26,7 @@ func JSONLines(file string, from io.Reader, required []string) ([]*Row, error) {
 
 type jsonTable struct {
 	*lines
-	required []string
+	needs Needs
 	// headers caches a header for each sequence of keys.
 	headers map[string]*header
 
@@ -47,6 +47,11 @@ func (t *jsonTable) readRow(line []byte) (*Row, error) {
 	if err != nil {
 		return nil, err
 	}
+	return t.row(h)
+}
+
+// row makes a row of the values.
+func (t *jsonTable) row(h *header) (*Row, error) {
 	path := strings.TrimSpace(textOfJSON(t.values[h.path]))
 	if t.values[h.path][0] != '"' || path == "" || strings.Contains(path, cellSeparator) {
 		return nil, t.problem(t.number, "the row's %s must be a path or a URL, as a string", quoted(h.columns[h.path]))
@@ -88,10 +93,10 @@ func (t *jsonTable) header() (*header, error) {
 	for i, key := range t.keys {
 		names[i] = textOfJSON(key)
 	}
-	h, err := newHeader(t.lines, t.number, names)
+	h, err := newHeader(t.lines, t.number, names, t.needs.NameWillDo)
 	if err != nil {
 		return nil, err
 	}
 	h.isJSON, t.headers[keys] = true, h
-	return h, h.require(t.required)
+	return h, h.require(t.needs.Columns)
 }

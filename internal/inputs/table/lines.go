@@ -88,7 +88,7 @@ func (l *lines) Read(to []byte) (int, error) {
 }
 
 func (l *lines) problem(line int, format string, arguments ...any) error {
-	return fmt.Errorf("%s:%d: %s", l.file, line, fmt.Sprintf(format, arguments...))
+	return fmt.Errorf("%s:%d: %w", l.file, line, fmt.Errorf(format, arguments...))
 }
 
 // List visits the path or URL on each line, and returns their number. The file's name goes into errors.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
@@ -55,6 +56,9 @@ func (r *Row) Path() string {
 	return path
 }
 
+// HasPath is false for a row whose name stands in for its Path.
+func (r *Row) HasPath() bool { return r.header.path != r.header.name }
+
 // Share returns a string equal to location. If that ends in the row's Path, the result and the row
 // share their memory. It changes the row, so it must be called before any concurrent use.
 func (r *Row) Share(location string) string {
@@ -75,8 +79,30 @@ func (r *Row) Name() string {
 	return r.text(r.header.name)
 }
 
-// Place is file:line.
-func (r *Row) Place() string { return fmt.Sprintf("%s:%d", r.header.file, r.line) }
+// Place is file:line, or the path of a row that stands in no file.
+func (r *Row) Place() string {
+	if r.header.file == "" {
+		return address.Redact(r.Path())
+	}
+	return fmt.Sprintf("%s:%d", r.header.file, r.line)
+}
+
+// Differences names the columns in which two rows have different cells. Either row may be nil.
+func (r *Row) Differences(other *Row) (columns []string) {
+	for _, row := range []*Row{r, other} {
+		if row == nil {
+			continue
+		}
+		for _, column := range row.header.columns {
+			a, _ := r.Get(column)
+			b, _ := other.Get(column)
+			if (a.Text != b.Text || (a.Err == nil) != (b.Err == nil)) && !slices.Contains(columns, fold(column)) {
+				columns = append(columns, fold(column))
+			}
+		}
+	}
+	return columns
+}
 
 // Get returns a cell by its column's name, in any letter case. JSON's null is empty, and
 // its other values that are not strings come as they are written.

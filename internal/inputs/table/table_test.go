@@ -11,11 +11,11 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-type reader func(string, io.Reader, []string) ([]*Row, error)
+type reader func(string, io.Reader, Needs) ([]*Row, error)
 
 func summary(t *testing.T, read reader, text string) string {
 	t.Helper()
-	rows, err := read("t", iotest.OneByteReader(strings.NewReader(text)), nil)
+	rows, err := read("t", iotest.OneByteReader(strings.NewReader(text)), Needs{})
 	if err != nil {
 		return err.Error()
 	}
@@ -66,7 +66,7 @@ func TestCommasStayAndMayBeDecimalOnlyBetweenSemicolons(t *testing.T) {
 		"path;x\na;1, 5":         {"1, 5", false, nil},
 		"path,x\na,\"1,5\"":      {"1,5", false, nil},
 	} {
-		rows, err := CSV("t", strings.NewReader(text), []string{"x"})
+		rows, err := CSV("t", strings.NewReader(text), Needs{Columns: []string{"x"}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -123,19 +123,19 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 			t.Errorf("%q: got %s, want %s", c.text, got, c.want)
 		}
 	}
-	if _, err := CSV("t", strings.NewReader("path\n"+strings.Repeat("x", maxLineLength+1)), nil); fmt.Sprint(err) != "t:2: a line may be at most 4 MB" {
+	if _, err := CSV("t", strings.NewReader("path\n"+strings.Repeat("x", maxLineLength+1)), Needs{}); fmt.Sprint(err) != "t:2: a line may be at most 4 MB" {
 		t.Error(err)
 	}
 	for _, grouped := range []string{"1.200", "1.200,5", "1 200,5"} {
-		_, err := CSV("t", strings.NewReader("path;end\na;3,25\nb;"+grouped), []string{"end"})
+		_, err := CSV("t", strings.NewReader("path;end\na;3,25\nb;"+grouped), Needs{Columns: []string{"end"}})
 		if !strings.HasPrefix(fmt.Sprint(err), fmt.Sprintf("t:3: %q seems to have a thousands separator", grouped)) {
 			t.Error(err)
 		}
-		if _, asBound := CSV("t", strings.NewReader("path;end\na;3,25\nb;"+grouped), nil); fmt.Sprint(asBound) != fmt.Sprint(err) {
+		if _, asBound := CSV("t", strings.NewReader("path;end\na;3,25\nb;"+grouped), Needs{}); fmt.Sprint(asBound) != fmt.Sprint(err) {
 			t.Error(asBound)
 		}
 	}
-	_, err := JSONLines("t", strings.NewReader(`{"path":"a","start":1}`+"\n"+`{"path":"b","Starts":1}`), []string{"start"})
+	_, err := JSONLines("t", strings.NewReader(`{"path":"a","start":1}`+"\n"+`{"path":"b","Starts":1}`), Needs{Columns: []string{"start"}})
 	if want := `t:2: the config needs the column "start", which is missing; the nearest is "Starts"`; !strings.HasPrefix(fmt.Sprint(err), want) {
 		t.Error(err)
 	}
@@ -150,7 +150,7 @@ func TestARowMayEndOnlyAfterTheColumnsThatAreRead(t *testing.T) {
 		{"path,name\na", "", "name"},
 		{"x,path\n1", "", "path"},
 	} {
-		rows, err := CSV("t", strings.NewReader(c.text), strings.Fields(c.required))
+		rows, err := CSV("t", strings.NewReader(c.text), Needs{Columns: strings.Fields(c.required)})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -166,7 +166,7 @@ func TestARowMayEndOnlyAfterTheColumnsThatAreRead(t *testing.T) {
 
 func TestJSONKeepsItsTypesAndOrder(t *testing.T) {
 	const line = `{"Z": 1.50, "name": 7, "url": "v\/a.mp4", "big": 12345678901234567890, "q\":,": "<\u00e9},\\", "box": [{"a": [1, 2]}, "]"], "no": null}`
-	rows, err := JSONLines("t", strings.NewReader("\uFEFF\r\n"+line+"\r\n"), nil)
+	rows, err := JSONLines("t", strings.NewReader("\uFEFF\r\n"+line+"\r\n"), Needs{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -197,7 +197,7 @@ func TestLabelsAreRecordedWithoutSecrets(t *testing.T) {
 }
 
 func TestThePathAndTheNameHaveNoSecrets(t *testing.T) {
-	rows, err := CSV("t", strings.NewReader("x,Name,URL\n1,a,https://me:s3cret@h/a.mp4?k=s3cret"), nil)
+	rows, err := CSV("t", strings.NewReader("x,Name,URL\n1,a,https://me:s3cret@h/a.mp4?k=s3cret"), Needs{})
 	if err != nil {
 		t.Fatal(err)
 	}
