@@ -1,8 +1,7 @@
 // Package camera decodes a live input in bounded memory: a camera, or a file that is played as one.
 //
-// A receiver reads packets into a queue on a goroutine of its own, and reconnects when it must. A decoder
-// takes them from there, and keeps those since the last key frame, so that it can change the back end
-// without losing a frame. A sampler chooses among the frames that come out.
+// A receiver reads packets into a queue on a goroutine of its own, and reconnects when it must. Package feed
+// decodes them from there. The frames that come out are numbered and dated, and a sampler chooses among them.
 package camera
 
 import (
@@ -26,11 +25,9 @@ var budget = struct {
 	// A playlist's come a segment at a time.
 	queuedPackets    int
 	lag, playlistLag time.Duration
-	// replayPackets is the bytes that are kept since the last key frame.
-	replayPackets int
 	// clipFrames is the bytes that wait for their clips to be whole.
 	clipFrames int
-}{queuedPackets: 32 << 20, lag: 5 * time.Second, playlistLag: 30 * time.Second, replayPackets: 32 << 20, clipFrames: 1 << 30}
+}{queuedPackets: 32 << 20, lag: 5 * time.Second, playlistLag: 30 * time.Second, clipFrames: 1 << 30}
 
 // Connection is what a reader cannot change while it runs.
 type Connection struct {
@@ -128,7 +125,7 @@ func Open(connection Connection, settings Settings, listener Listener, wasUp boo
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{receiver: f, decoder: &decoder{shared: s, queue: f.queue}, shared: s}, nil
+	return &Reader{receiver: f, decoder: newDecoder(s, f.queue), shared: s}, nil
 }
 
 // Next returns the next frame, with the sampled rate as its Video's, or io.EOF after the
@@ -194,7 +191,7 @@ func (r *Reader) Stream() *libav.Stream {
 }
 
 // Packets counts those that were given to a decoder.
-func (r *Reader) Packets() int64 { return r.decoder.counts.Packets.Load() }
+func (r *Reader) Packets() int64 { return r.decoder.feed.Counts.Packets.Load() }
 
 // Close disconnects. Pictures already returned stay valid.
 func (r *Reader) Close() {

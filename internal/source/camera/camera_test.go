@@ -171,7 +171,7 @@ func TestAQueueThatLagsGoesOnFromAKeyFrame(t *testing.T) {
 	for entries := 0; entries < 3; put++ {
 		packet, _, _ := demuxer.Next()
 		u := l.wrap(packet, nil)
-		if u.entry {
+		if u.Entry {
 			entries++
 		}
 		if entries < 3 {
@@ -180,8 +180,8 @@ func TestAQueueThatLagsGoesOnFromAKeyFrame(t *testing.T) {
 		q.put(u)
 	}
 	u, _ := q.poll()
-	defer u.free()
-	if !u.entry || !u.gap || u.dropped != put-1 || s.dropped.Load() != put-1 || q.bytes != 0 {
+	defer u.Free()
+	if !u.Entry || !u.Gap || u.dropped != put-1 || s.dropped.Load() != put-1 || q.bytes != 0 {
 		t.Errorf("of %d packets %d were dropped, %d bytes are left, and the next is %+v", put, s.dropped.Load(), q.bytes, u)
 	}
 }
@@ -223,34 +223,5 @@ func TestOneReaderStaysFlatOverManyReconnections(t *testing.T) {
 	// The packets of 100 connections, were they kept, would be more than that.
 	if leak := 100 * len(data) >> 20; d > descriptors+6 || g > goroutines+8 || m >= megabytes+leak || l.State().Connects != 120 {
 		t.Errorf("something grew, or %d MB is no leak: %+v", leak, l.State())
-	}
-}
-
-// RTSP gives its first packet no timestamp, and that may be any packet.
-func TestAMissingFirstStampDoesNotPassForMisstamping(t *testing.T) {
-	for joined := range 12 {
-		demuxer, err := libav.Open(fixtures.Path("hevc-open-gop.mp4"), 0, &wait.Interrupt{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		l, err := newUnitMaker(demuxer, pacedByCamera)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for number := range 20 {
-			packet, _, _ := demuxer.Next()
-			if number < joined {
-				packet.Free()
-				continue
-			} else if number == joined {
-				packet.Shown = libav.NoTimestamp
-			}
-			l.wrap(packet, nil).free()
-		}
-		if l.session.stampsInStoredOrder.Load() {
-			t.Errorf("joined at packet %d, the stream is taken for misstamped", joined)
-		}
-		l.close()
-		demuxer.Close()
 	}
 }

@@ -33,23 +33,23 @@ func (r *receiver) readCamera(ctx context.Context, demuxer *libav.Demuxer) error
 			playedOut = u.arrival.Add(min(max(0, playedOut.Sub(u.arrival))+length, units.session.lag))
 			units.session.playedOut.Store(new(playedOut))
 			r.watchdog.feed(playedOut)
-			if u.entry {
+			if u.Entry {
 				repeated = r.seenKeyFrames.repeats(u) && !r.up
 			}
 		}
-		keyed = keyed || u.entry
+		keyed = keyed || u.Entry
 		if keyed {
 			r.keyWait.end(r.shared)
 		} else {
 			r.keyWait.notePacket(r.shared, u.arrival)
 		}
-		if u.entry && !repeated {
+		if u.Entry && !repeated {
 			r.reportUp(units.session.stream)
 		}
 		if r.up {
 			r.queue.put(u)
 		} else {
-			u.free()
+			u.Free()
 		}
 	}
 	return ctx.Err()
@@ -57,7 +57,7 @@ func (r *receiver) readCamera(ctx context.Context, demuxer *libav.Demuxer) error
 
 func (r *receiver) endSession(units *unitMaker) {
 	if r.up {
-		r.queue.put(&unit{session: units.session.retain(), arrival: time.Now()})
+		r.queue.put(units.end())
 	}
 	units.close()
 }
@@ -72,7 +72,7 @@ type fingerprint struct {
 
 func (s *seenKeyFrames) repeats(entry *unit) bool {
 	const remembered = 1024
-	mark := fingerprint{entry.stamp, crc32.Checksum(entry.packet.Data(), demux.Checksums)}
+	mark := fingerprint{entry.Stamp, crc32.Checksum(entry.Packet.Data(), demux.Checksums)}
 	if slices.Contains(*s, mark) {
 		return true
 	}

@@ -1,17 +1,13 @@
 package camera
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"io"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/codec"
-	"github.com/framepipe/framepipe/internal/codec/bitstream"
+	"github.com/framepipe/framepipe/internal/codec/feed"
 	"github.com/framepipe/framepipe/internal/codec/libav"
-	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/internal/wait"
 )
@@ -24,38 +20,16 @@ type decodedFrame struct {
 	unwanted, seamless bool
 }
 
-// decoder decodes a queue's units in passes. Each pass starts at a key frame, and lasts until there is a gap, a new
-// session, or a change of back end or threads.
+// decoder is the feed.Host that has a queue's units decoded, and numbers and dates their frames.
 type decoder struct {
 	shared *shared
 	queue  *queue
+	feed   *feed.Decoder[*unit]
 
 	session  *session
-	stage    *backend.Stage
-	decoders *codec.Decoders
-	// threads is how many the decoders were made with.
-	threads int
-	counts  codec.Counts
-	pass    *codec.Pass
-	// fresh is set until the pass has given a frame.
-	fresh bool
-
-	// ahead has left the queue, and is not yet in the backlog.
-	ahead   *unit
-	backlog backlog
-	// keysOnly is set while only the backlog's first unit is decoded, as only key frames are
-	// wanted. The others wait, in case they turn out to be needed.
-	keysOnly bool
-	// replaying is set while frames that were skipped are decoded after all, because later ones need them.
-	replaying bool
-
 	timeline timeline
-	// given counts the session's frames, and whole holds while none of it was dropped.
-	given int64
-	whole bool
-	// orientations follows the session's orientation, and hasOrientation is set once a unit has stated one.
-	orientations   bitstream.OrientationState
-	hasOrientation bool
+	// gave is set once the session has given a frame, and whole holds while none of it was dropped.
+	gave, whole bool
 	// held is the next frame, which may have to wait until it is due. epoch is when, by the wall clock, time 0 was due.
 	held  *decodedFrame
 	epoch time.Time
@@ -63,21 +37,26 @@ type decoder struct {
 	captured     time.Time
 	captureClock captureClock
 	keyWait      keyWait
-	// waited is how much of the current step was spent waiting for packets.
-	waited    time.Duration
-	damageLog damageLog
+	// busySince is when the decoder last began to work.
+	busySince time.Time
+}
+
+func newDecoder(s *shared, q *queue) *decoder {
+	d := &decoder{shared: s, queue: q}
+	d.feed = feed.NewDecoder(d)
+	return d
 }
 
 // next returns the next frame. It may be called again after an error of the context.
 func (d *decoder) next(ctx context.Context) (decodedFrame, error) {
-	for d.held == nil {
-		began := time.Now()
-		d.waited = 0
-		err := d.step(ctx)
-		d.shared.busy.Add(int64(time.Since(began) - d.waited))
+	if d.held == nil {
+		d.work()
+		f, err := d.feed.Next(ctx)
+		d.rest()
 		if err != nil {
 			return decodedFrame{}, err
 		}
+		d.hold(f)
 	}
 	f := *d.held
 	if d.session.pace == pacedByClock {
@@ -89,55 +68,22 @@ func (d *decoder) next(ctx context.Context) (decodedFrame, error) {
 	return f, nil
 }
 
-func (d *decoder) step(ctx context.Context) error {
-	if d.pass == nil {
-		return d.begin(ctx)
-	}
-	f, err := d.pass.Next(ctx)
-	switch {
-	case err == nil && (f.Concealed || f.MissingReference) && !d.tolerates(libav.ErrDamaged):
-		f.Release()
-		d.abandon()
-	case err == nil:
-		d.accept(f)
-	case errors.Is(err, io.EOF):
-		d.stopPass()
-		if !d.keysOnly {
-			d.backlog.forget(len(d.backlog.units))
-		}
-	case errors.Is(err, errReplay):
-		d.stopPass()
-	case errors.Is(err, ctx.Err()):
-		return err
-	default:
-		return d.recover(err)
-	}
-	return nil
-}
+// work and rest enclose the time that counts as busy.
+func (d *decoder) work() { d.busySince = time.Now() }
+func (d *decoder) rest() { d.shared.busy.Add(int64(time.Since(d.busySince))) }
 
-// accept takes ownership of a frame.
-func (d *decoder) accept(f libav.Frame) {
-	u, fresh := d.backlog.unitOf(f), d.fresh
-	d.fresh = false
-	if u == nil {
-		f.Release()
-		return
-	}
-	if fresh && u.entry && !u.isClosedKey() {
-		d.lose(d.backlog.dropLeading())
-	}
-	d.stage.Used(d.decoders.Backend)
-	d.given, d.damageLog.inARow, d.replaying = d.given+1, 0, d.replaying && u.unwanted
-	out := &decodedFrame{Frame: sample.Frame{Picture: f.Picture, Video: f.Video}, key: f.Key, unwanted: d.replaying}
-	out.Video.Orientation = cmp.Or(d.orientations.Show(u.orientation), f.Video.Orientation)
+// hold takes ownership of a frame.
+func (d *decoder) hold(f feed.Frame[*unit]) {
+	u := f.Unit.Note
+	out := &decodedFrame{Frame: sample.Frame{Picture: f.Picture, Video: f.Video}, key: f.Key, unwanted: f.Unwanted}
 	out.Index, out.Time, out.seamless = d.timeline.place(u)
 	switch d.session.pace {
 	case pacedByCamera:
 		out.Captured = d.captureClock.date(d.session, u.arrival, out.Time, out.seamless)
 	case pacedByClock:
-		if fresh {
+		if f.Newest != nil {
 			// The decoder holds some frames back, so the schedule starts from the last packet that it was given.
-			d.epoch = d.backlog.units[d.backlog.fed-1].arrival.Add(-out.Time)
+			d.epoch = f.Newest.Note.arrival.Add(-out.Time)
 		}
 		out.Captured = d.epoch.Add(out.Time)
 	case pacedByReader:
@@ -147,93 +93,75 @@ func (d *decoder) accept(f libav.Frame) {
 	if next := d.captured.Add(time.Microsecond); out.Captured.Before(next) {
 		out.Captured = next
 	}
-	d.held, d.captured = out, out.Captured
+	d.held, d.captured, d.gave = out, out.Captured, true
 }
 
-// lose leaves a gap in the indices, except before a session's first frame.
-func (d *decoder) lose(frames int64) {
-	if d.given > 0 {
-		d.timeline.skip(frames)
+func (d *decoder) Take(ctx context.Context) (*feed.Unit[*unit], error) {
+	d.rest()
+	defer d.work()
+	u, err := d.queue.take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	u.Note = u
+	return &u.Unit, nil
+}
+
+func (d *decoder) Settings() feed.Settings {
+	t := d.shared.settings.Load()
+	return feed.Settings{
+		Request: t.Request, Threads: t.Threads, Behind: d.shared.dropped.Load() > 0,
+		KeysOnly: t.Sample.Keyframes && t.Sample.ClipLength == 0, DropDamaged: t.DropDamaged,
 	}
 }
 
-func (d *decoder) stopPass() {
-	if d.pass != nil {
-		d.pass.Close()
-		d.pass = nil
-	}
+func (d *decoder) NewStage(request backend.Request) *backend.Stage {
+	return d.shared.listener.NewStage(request)
 }
 
-// startPass starts at the backlog's first unit.
-func (d *decoder) startPass() (err error) {
-	if t := d.shared.settings.Load(); d.decoders == nil || d.isRetuned(t) {
-		d.closeDecoders()
-		if d.stage == nil || d.stage.Request != t.Request {
-			d.stage = d.shared.listener.NewStage(t.Request)
-		}
-		d.threads = d.threadsFor(t)
-		if d.decoders, err = codec.NewDecoders(d.session.stream, d.stage, d.threads, &d.counts); err != nil {
-			return err
-		}
-		d.decoders.LowLatency = d.session.pace != pacedByReader
+func (d *decoder) Enter(ctx context.Context, first *feed.Unit[*unit]) error {
+	d.rest()
+	defer d.work()
+	s := first.Note.session
+	if err := s.awaitSegment(ctx); err != nil {
+		return err
 	}
-	// A decoder that has been used may be reused only from a key frame that needs nothing before it.
-	reuse := d.backlog.units[0].isClosedKey()
-	d.fresh = true
-	if d.pass, err = d.decoders.Start(d.decoders.Threads, reuse, d.supply); err == nil {
-		return nil
-	}
-	return d.recover(err)
-}
-
-func (d *decoder) isRetuned(t *Settings) bool {
-	return t.Request != d.stage.Request || d.threadsFor(t) != d.threads
-}
-
-// threadsFor gives a paced input one thread for as long as that keeps up.
-func (d *decoder) threadsFor(t *Settings) int {
-	const fullHD, mostForLatency = 1920 * 1088, 4
-	switch shape := d.session.stream.Video.Shape; {
-	case t.Threads > 0 || d.session.pace == pacedByReader:
-		return cmp.Or(t.Threads, codec.Threads(1))
-	case d.shared.dropped.Load() > 0 || pixels(shape) > fullHD:
-		return min(codec.Threads(1), mostForLatency)
-	}
-	return 1
-}
-
-func pixels(shape frame.Shape) int { return shape.Width * shape.Height }
-
-func (d *decoder) closeDecoders() {
-	if d.decoders != nil {
-		d.decoders.Close()
-		d.decoders = nil
-	}
-}
-
-func (d *decoder) enter(s *session) {
-	d.leave()
-	d.session, d.given, d.whole, d.damageLog.falseStarts = s.retain(), 0, true, 0
-	d.orientations, d.hasOrientation = bitstream.OrientationState{}, false
+	d.session, d.gave, d.whole = s, false, true
 	d.timeline.open(s)
+	return nil
 }
 
-func (d *decoder) leave() {
-	d.closeDecoders()
-	if d.session != nil {
-		d.session.release()
-		d.session = nil
+func (d *decoder) Meet(u *feed.Unit[*unit]) error {
+	d.timeline.skip(u.Note.dropped)
+	d.whole = d.whole && !u.Gap
+	if u.Packet == nil && !d.gave && d.whole && d.session.pace != pacedByCamera {
+		// One bad picture from a snapshot camera is damage like any other.
+		if !d.session.refetched || d.timeline.index == 0 {
+			return codec.ErrNoFrames
+		}
+		d.feed.NoteDamage(libav.ErrDamaged, true)
 	}
+	if u.Entry || u.Packet == nil {
+		d.keyWait.end(d.shared)
+	} else if d.session.pace == pacedByCamera {
+		d.keyWait.notePacket(d.shared, u.Note.arrival)
+	}
+	return nil
 }
+
+// Lose leaves a gap in the indices.
+func (d *decoder) Lose(frames int64) { d.timeline.skip(frames) }
+
+// Skip gives a frame its index and time, so that later frames get the right ones.
+func (d *decoder) Skip(u *feed.Unit[*unit]) { d.timeline.place(u.Note) }
+
+func (d *decoder) Index() int64 { return d.timeline.index }
+
+func (d *decoder) Warn(text string) { d.shared.say(d.shared.listener.Warn, text) }
 
 func (d *decoder) close() {
 	if d.held != nil {
 		d.held.Picture.Release()
 	}
-	if d.ahead != nil {
-		d.ahead.free()
-	}
-	d.stopPass()
-	d.backlog.forget(len(d.backlog.units))
-	d.leave()
+	d.feed.Close()
 }

@@ -61,11 +61,11 @@ func (q *queue) put(u *unit) {
 	defer q.mu.Unlock()
 	defer signal(q.filled)
 	if q.ended != nil {
-		u.free()
+		u.Free()
 		return
 	}
-	q.units, q.bytes = append(q.units, u), q.bytes+u.cost()
-	if q.skipping && !u.entry {
+	q.units, q.bytes = append(q.units, u), q.bytes+u.Cost()
+	if q.skipping && !u.Entry {
 		q.dropBefore(len(q.units))
 	} else if q.skipping {
 		q.dropBefore(0)
@@ -81,7 +81,7 @@ func (q *queue) overfull() bool {
 // catchUp drops the units before the newest key frame, or all of them if that is not enough.
 func (q *queue) catchUp() {
 	for i, u := range slices.Backward(q.units) {
-		if u.entry && i > 0 {
+		if u.Entry && i > 0 {
 			q.dropBefore(i)
 			break
 		}
@@ -93,15 +93,15 @@ func (q *queue) catchUp() {
 
 func (q *queue) dropBefore(end int) {
 	for _, u := range q.units[:end] {
-		q.dropped.Add(u.frames())
-		q.droppedSince, q.bytes = q.droppedSince+u.dropped+u.frames(), q.bytes-u.cost()
-		u.free()
+		q.dropped.Add(u.Frames())
+		q.droppedSince, q.bytes = q.droppedSince+u.dropped+u.Frames(), q.bytes-u.Cost()
+		u.Free()
 	}
 	q.units = slices.Delete(q.units, 0, end)
 	q.skipping = len(q.units) == 0
 	if !q.skipping {
 		next := q.units[0]
-		next.dropped, next.gap, q.droppedSince = next.dropped+q.droppedSince, true, 0
+		next.dropped, next.Gap, q.droppedSince = next.dropped+q.droppedSince, true, 0
 	}
 }
 
@@ -124,7 +124,7 @@ func (q *queue) poll() (*unit, error) {
 	}
 	u := q.units[0]
 	q.units[0] = nil
-	q.units, q.bytes = q.units[1:], q.bytes-u.cost()
+	q.units, q.bytes = q.units[1:], q.bytes-u.Cost()
 	signal(q.emptied)
 	return u, nil
 }
@@ -142,6 +142,6 @@ func (q *queue) end(cause error) {
 func (q *queue) close() {
 	q.end(context.Canceled)
 	for u, _ := q.poll(); u != nil; u, _ = q.poll() {
-		u.free()
+		u.Free()
 	}
 }

@@ -36,13 +36,13 @@ func (t *timeline) skip(frames int64) { t.index, t.skipped = t.index+frames, t.s
 // place numbers a unit's frame. It is seamless if no time was lost before it.
 func (t *timeline) place(u *unit) (index int64, at time.Duration, seamless bool) {
 	c, waited := &t.clock, u.arrival.Sub(t.arrival)
-	if u.stamp == libav.NoTimestamp && !t.opening {
+	if u.Stamp == libav.NoTimestamp && !t.opening {
 		c.Skip(t.skipped)
 	}
-	ticks := c.Next(u.stamp)
+	ticks := c.Next(u.Stamp)
 	if !t.opening && t.session.pace == pacedByCamera && t.skipped == 0 && t.base+c.Duration(ticks)-t.time > waited+maxLeap {
 		t.open(t.session)
-		ticks = c.Next(u.stamp)
+		ticks = c.Next(u.Stamp)
 	}
 	seamless = !t.opening || t.session.follows
 	switch {
@@ -52,7 +52,7 @@ func (t *timeline) place(u *unit) (index int64, at time.Duration, seamless bool)
 	default:
 		t.base = max(t.end, t.time+waited)
 	}
-	length, _ := c.Ticks(u.packet.Duration)
+	length, _ := c.Ticks(u.Packet.Duration)
 	t.time, t.end = t.base+c.Duration(ticks), t.base+c.Duration(ticks+c.PerFrame)
 	if t.session.pace != pacedByCamera {
 		t.end = t.base + c.Duration(ticks+max(length, c.PerFrame))

@@ -1,4 +1,4 @@
-package camera
+package feed
 
 import (
 	"errors"
@@ -27,24 +27,25 @@ type damageLog struct {
 }
 
 // tolerates notes damage, and reports whether decoding goes on through it.
-func (d *decoder) tolerates(damage error) bool {
+func (d *Decoder[T]) tolerates(damage error) bool {
 	// A camera is often joined in the middle of a picture. Some have a flaw in every one.
-	if d.given == 0 && d.session.pace == pacedByCamera && d.damageLog.falseStarts < maxTries {
+	if !d.gave && d.session.Camera && d.damageLog.falseStarts < maxTries {
 		d.damageLog.falseStarts++
 		return false
 	}
-	strict := d.shared.settings.Load().DropDamaged
-	d.noteDamage(damage, strict)
+	strict := d.host.Settings().DropDamaged
+	d.NoteDamage(damage, strict)
 	return !strict
 }
 
-func (d *decoder) noteDamage(damage error, withheld bool) {
+// NoteDamage warns of damage, unless it has done so lately. With withheld, it says that frames are left out.
+func (d *Decoder[T]) NoteDamage(damage error, withheld bool) {
 	f := &d.damageLog
 	if !f.warned.IsZero() && time.Since(f.warned) < damageWarningGap {
 		f.unreported++
 		return
 	}
-	text := codec.AtFrame(damage, d.timeline.index).Error()
+	text := codec.AtFrame(damage, d.host.Index()).Error()
 	if f.unreported > 0 {
 		text += fmt.Sprintf(", and %d times since the last warning", f.unreported)
 	}
@@ -54,18 +55,18 @@ func (d *decoder) noteDamage(damage error, withheld bool) {
 		text += "; it was concealed"
 	}
 	f.warned, f.unreported = time.Now(), 0
-	d.shared.say(d.shared.listener.Warn, text)
+	d.host.Warn(text)
 }
 
 // abandon drops the frames up to the next key frame.
-func (d *decoder) abandon() {
+func (d *Decoder[T]) abandon() {
 	d.stopPass()
 	d.keysOnly = false
 	d.lose(d.backlog.forget(min(1, len(d.backlog.units))))
 }
 
 // recover deals with a decoder's error, or returns it if there is no going on.
-func (d *decoder) recover(cause error) error {
+func (d *Decoder[T]) recover(cause error) error {
 	fault, onGPU := errors.AsType[codec.GPUError](cause)
 	if !onGPU && errors.Is(cause, libav.ErrDamaged) {
 		if !d.tolerates(cause) {
@@ -76,10 +77,10 @@ func (d *decoder) recover(cause error) error {
 	// Over months every camera sends some damage, which is no reason to leave the GPU or to fail.
 	damaged := codec.IsDamage(cause) || d.backlog.hasDamage()
 	// Neither is one bad JPEG picture in a file, since a camera's snapshots are played as a looped file.
-	lenient := d.session.pace == pacedByCamera || onGPU && d.session.stream.Codec == codec.JPEG
+	lenient := d.session.Camera || onGPU && d.session.Stream.Codec == codec.JPEG
 	d.damageLog.inARow++
 	if lenient && (damaged || !onGPU) && d.damageLog.inARow <= maxTries {
-		d.noteDamage(cause, true)
+		d.NoteDamage(cause, true)
 		d.abandon()
 		return nil
 	} else if !onGPU {

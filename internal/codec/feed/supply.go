@@ -1,4 +1,4 @@
-package camera
+package feed
 
 import (
 	"cmp"
@@ -6,10 +6,8 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/codec"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 )
 
@@ -18,16 +16,14 @@ import (
 var errReplay = errors.New("the decoder is to be replaced")
 
 // peek waits for the next unit, and leaves it in ahead.
-func (d *decoder) peek(ctx context.Context) (_ *unit, err error) {
+func (d *Decoder[T]) peek(ctx context.Context) (_ *Unit[T], err error) {
 	if d.ahead == nil {
-		began := time.Now()
-		d.ahead, err = d.queue.take(ctx)
-		d.waited += time.Since(began)
+		d.ahead, err = d.host.Take(ctx)
 	}
 	return d.ahead, err
 }
 
-func (d *decoder) admit() {
+func (d *Decoder[T]) admit() {
 	u := d.ahead
 	d.backlog.add(u)
 	d.ahead, d.hasOrientation = nil, d.hasOrientation || u.orientation.Stated
@@ -35,55 +31,52 @@ func (d *decoder) admit() {
 
 // readOrientation looks at the unit after one that is about to be decoded, which may hold its orientation.
 // A camera's frames wait for that only once the camera has stated one.
-func (d *decoder) readOrientation(ctx context.Context, u *unit) error {
-	isLatest, opensFile := d.backlog.fed == len(d.backlog.units)-1, d.given == 0 && d.session.pace != pacedByCamera
+func (d *Decoder[T]) readOrientation(ctx context.Context, u *Unit[T]) error {
+	isLatest, opensFile := d.backlog.fed == len(d.backlog.units)-1, !d.gave && !d.session.Camera
 	if isLatest && u.orientation.AwaitsNext() && (d.hasOrientation || opensFile) {
 		next, err := d.peek(ctx)
-		if err != nil && errors.Is(err, ctx.Err()) {
+		if isPause(ctx, err) {
 			return err
 		} else if err == nil && d.continues(next) {
 			u.orientation = u.orientation.Before(next.orientation)
 		}
 	}
 	// What an edit list hides at the start says how the rest is turned.
-	if u.packet.Hidden && d.given == 0 {
+	if u.Packet.Hidden && !d.gave {
 		d.orientations.Show(u.orientation)
 	}
 	return nil
 }
 
 // continues reports whether a unit follows on from the backlog.
-func (d *decoder) continues(u *unit) bool {
-	return u.packet != nil && u.session == d.session && !u.gap
+func (d *Decoder[T]) continues(u *Unit[T]) bool {
+	return u.Packet != nil && u.session == d.session && !u.Gap
 }
 
 // decodesAlone reports whether a unit's frame can be had without the rest of its GOP.
-func (d *decoder) decodesAlone(u *unit) bool { return u.isClosedKey() && d.wantsOnlyKeys() }
-
-func (d *decoder) wantsOnlyKeys() bool {
-	spec := &d.shared.settings.Load().Sample
-	return spec.Keyframes && spec.ClipLength == 0
+func (d *Decoder[T]) decodesAlone(u *Unit[T]) bool {
+	return u.isClosedKey() && d.host.Settings().KeysOnly
 }
 
 // supply feeds a pass. Its io.EOF drains the decoder, so no frame is lost.
-func (d *decoder) supply(ctx context.Context) (*libav.Packet, bool, error) {
+func (d *Decoder[T]) supply(ctx context.Context) (*libav.Packet, bool, error) {
 	if d.keysOnly && d.backlog.fed > 0 {
 		return nil, false, io.EOF
 	}
 	if d.backlog.fed == len(d.backlog.units) {
 		u, err := d.peek(ctx)
-		if err != nil && errors.Is(err, ctx.Err()) {
+		if isPause(ctx, err) {
 			return nil, false, err
 		} else if err != nil || !d.continues(u) || d.decodesAlone(u) {
 			return nil, false, io.EOF
 		}
 		if u.damage != nil && !d.tolerates(u.damage) {
-			u.entry = false
+			u.Entry = false
 			return nil, false, io.EOF
 		}
 		// NVDEC cannot start where H.264 has to recover.
-		if t := d.shared.settings.Load(); u.entry && d.isRetuned(t) && (t.Choice != backend.GPU || !u.isRecoveryPoint()) {
-			if u.isClosedKey() || len(d.backlog.units) == 0 || !d.backlog.units[0].entry {
+		if t := d.host.Settings(); u.Entry && d.isRetuned(t) && (t.Choice != backend.GPU || !u.isRecoveryPoint()) {
+			if u.isClosedKey() || len(d.backlog.units) == 0 || !d.backlog.units[0].Entry {
 				return nil, false, io.EOF
 			}
 			// Frames after an open entry need the GOP before it.
@@ -99,7 +92,7 @@ func (d *decoder) supply(ctx context.Context) (*libav.Packet, bool, error) {
 }
 
 // begin takes one step towards the next pass.
-func (d *decoder) begin(ctx context.Context) error {
+func (d *Decoder[T]) begin(ctx context.Context) error {
 	if d.keysOnly {
 		return d.skipPacket(ctx)
 	}
@@ -112,28 +105,14 @@ func (d *decoder) begin(ctx context.Context) error {
 		return err
 	}
 	if u.session != d.session {
-		began := time.Now()
-		err := u.session.awaitSegment(ctx)
-		d.waited += time.Since(began)
-		if err != nil {
+		if err := d.host.Enter(ctx, u); err != nil {
 			return err
 		}
 		d.enter(u.session)
 	}
-	d.timeline.skip(u.dropped)
-	d.whole = d.whole && !u.gap
-	if u.packet == nil && d.given == 0 && d.whole && d.session.pace != pacedByCamera {
-		// One bad picture from a snapshot camera is damage like any other.
-		if !d.session.refetched || d.timeline.index == 0 {
-			return codec.ErrNoFrames
-		}
-		d.noteDamage(libav.ErrDamaged, true)
-	}
-	u.entry = u.entry && (u.damage == nil || d.tolerates(u.damage))
-	if u.entry || u.packet == nil {
-		d.keyWait.end(d.shared)
-	} else if d.session.pace == pacedByCamera {
-		d.keyWait.notePacket(d.shared, u.arrival)
+	u.Entry = u.Entry && (u.damage == nil || d.tolerates(u.damage))
+	if err := d.host.Meet(u); err != nil {
+		return err
 	}
 	d.keysOnly, d.replaying = d.decodesAlone(u), false
 	d.admit()
@@ -144,14 +123,14 @@ func (d *decoder) begin(ctx context.Context) error {
 }
 
 // skipPacket passes over one unit while only key frames are wanted, or else ends that mode.
-func (d *decoder) skipPacket(ctx context.Context) error {
+func (d *Decoder[T]) skipPacket(ctx context.Context) error {
 	u, err := d.peek(ctx)
 	switch {
-	case err != nil && errors.Is(err, ctx.Err()):
+	case isPause(ctx, err):
 		return err
 	case err != nil || !d.continues(u) || u.isClosedKey():
-		d.numberSkipped()
-	case d.wantsOnlyKeys() && !u.entry && !u.picture.Irregular && !d.backlog.isFull():
+		d.reportSkipped()
+	case d.host.Settings().KeysOnly && !u.Entry && !u.picture.Irregular && !d.backlog.isFull():
 		d.backlog.fed, u.unwanted = 0, true
 		d.admit()
 	default:
@@ -161,12 +140,12 @@ func (d *decoder) skipPacket(ctx context.Context) error {
 	return nil
 }
 
-// numberSkipped gives the skipped frames their indices and times, so that later frames get the right ones.
-func (d *decoder) numberSkipped() {
-	shown := slices.SortedStableFunc(slices.Values(d.backlog.units), func(a, b *unit) int { return cmp.Compare(a.stamp, b.stamp) })
+// reportSkipped tells the host of the frames that were skipped, and drops their units.
+func (d *Decoder[T]) reportSkipped() {
+	shown := slices.SortedStableFunc(slices.Values(d.backlog.units), func(a, b *Unit[T]) int { return cmp.Compare(a.Stamp, b.Stamp) })
 	for _, u := range shown {
-		if !u.done && u.frames() > 0 {
-			d.timeline.place(u)
+		if !u.done && u.Frames() > 0 {
+			d.host.Skip(u)
 		}
 	}
 	d.backlog.forget(len(d.backlog.units))
