@@ -3,7 +3,8 @@
 //
 // A live input is two GStreamer pipelines with a relay, a bounded queue, between them. The source
 // pipeline holds the connection. The stage pipeline has all the later stages, and an edit
-// replaces it as a whole, because rewiring a playing pipeline can stall it.
+// replaces it as a whole, because rewiring a playing pipeline can stall it. Each branch of a tee is
+// a further pipeline behind a relay of its own, so that it can fail and be restarted alone.
 //
 // One goroutine, the runner's loop, drives all inputs. Any call into an element may block forever,
 // so each pipeline plays on a goroutine of its own, and the loop waits only with deadlines.
@@ -39,6 +40,9 @@ type Host struct {
 
 	// draining counts the work that finishes in the background, and stock the stock sources that are not live.
 	draining, stock sync.WaitGroup
+	// hurried ends when the run is stopping and has no more time for queued frames. The first input makes it.
+	hurried context.Context
+	hurry   context.CancelFunc
 }
 
 // Generation is a pipeline as one save of the config has it.
@@ -66,6 +70,10 @@ func (g Generation) Locate(err error) error {
 // The context that was passed to PlayStock must have ended.
 func (h *Host) Stop(running []*Input) {
 	deadline := time.Now().Add(StopDeadline)
+	if h.hurry != nil {
+		// Half of the time goes to the queued frames, and half to closing the files.
+		defer time.AfterFunc(StopDeadline/2, h.hurry).Stop()
+	}
 	for _, in := range running {
 		if in.source != nil {
 			in.source.Stop()
@@ -73,8 +81,7 @@ func (h *Host) Stop(running []*Input) {
 	}
 	for _, in := range running {
 		if in.stages != nil {
-			// Half of the time goes to the queued frames, and half to closing the files.
-			await(context.Background(), time.Until(deadline)-StopDeadline/2, in.stages.Ended)
+			await(h.hurried, StopDeadline, in.stages.Ended)
 		}
 	}
 	for _, in := range running {

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/frame"
-	"github.com/framepipe/framepipe/internal/gst/pipeline"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/output/template"
@@ -52,10 +53,14 @@ type Input struct {
 	retryDelays backoff.ExponentialBackOff
 	retryAt     time.Time
 
-	// polled is the relay's count at the last poll, and movedAt is when a frame last left it.
-	polled  pipeline.RelayCount
-	movedAt time.Time
-	stuck   bool
+	// settled is the last version of the pipeline that was not on trial, if any.
+	settled *config.Pipeline
+
+	stuck bool
+	// branchProblem is that of the first branch that had one at the last poll.
+	branchProblem error
+	// branchesOverloaded and branchesFailed count the frames that slow branches, and failed or blocked ones, have dropped.
+	branchesOverloaded, branchesFailed atomic.Int64
 	// warnedDrops is the number of dropped frames in the last warning of overload.
 	warnedDrops int64
 	warnedAt    time.Time
@@ -63,8 +68,14 @@ type Input struct {
 
 // NewInput returns an input that has not started. A Swap starts it.
 func (h *Host) NewInput(listed *inputs.Input) *Input {
-	delays := backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, Multiplier: 2, MaxInterval: 30 * time.Second}
-	return &Input{Listed: listed, host: h, output: output.NewLive(listed.Name), retryDelays: delays}
+	if h.hurried == nil {
+		h.hurried, h.hurry = context.WithCancel(context.Background())
+	}
+	return &Input{Listed: listed, host: h, output: output.NewLive(listed.Name), retryDelays: delaysUpTo(30 * time.Second)}
+}
+
+func delaysUpTo(longest time.Duration) backoff.ExponentialBackOff {
+	return backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, Multiplier: 2, MaxInterval: longest}
 }
 
 // Identify returns what frames and messages say of an input. It holds no secrets.
@@ -103,15 +114,16 @@ func (in *Input) setSource(next *sourcePipeline) {
 		if old.settings.Sample.ClipLength != 0 && old.relay.Count().Left > 0 {
 			next.relay.NumberFrom(frame.Position{Clip: 1})
 		}
-		in.past, in.pastDecoding = in.counts(), in.DecodingTime()
-		in.warnedDrops = in.past.Overloaded // the frames left in the old relay are no sign of overload
+		in.past, in.pastDecoding = in.sourceCounts(), in.DecodingTime()
+		in.source = nil
+		in.warnedDrops = in.counts().Overloaded // the frames left in the old relay are no sign of overload
 	}
-	in.source, in.polled = next, pipeline.RelayCount{}
+	in.source = next
 }
 
 // resume starts the stages, and the source unless it is running.
 func (in *Input) resume() (err error) {
-	in.final, in.movedAt = "", time.Now()
+	in.final, in.stuck, in.branchProblem = "", false, nil
 	if !in.source.running() {
 		started, err := in.host.startSource(in.Generation, in.Listed)
 		if err != nil {
@@ -123,30 +135,16 @@ func (in *Input) resume() (err error) {
 	return err
 }
 
-// drainStages ends the stages' stream between two frames, and abandons them at a deadline.
-// The channel is closed when they are gone.
+// drainStages gives up the stages. The channel is closed when they are gone.
 func (in *Input) drainStages() <-chan struct{} {
-	old, id, gone := in.stages, Identify(in.Listed), make(chan struct{})
+	old := in.stages
 	in.stages = nil
 	if old == nil {
+		gone := make(chan struct{})
 		close(gone)
 		return gone
 	}
-	old.endStream()
-	hadFrames := in.source.relay.Count().Left > old.framesBefore
-	in.host.draining.Go(func() {
-		defer close(gone)
-		if !await(context.Background(), drainDeadline, old.Ended) {
-			old.Stop()
-			in.host.Log.About(id, "warning", fmt.Sprintf("the replaced stages did not finish within %v, and the frames in them were dropped", drainDeadline))
-			return
-		}
-		if err := old.Err(); err != nil && hadFrames {
-			in.host.Log.About(id, "warning", "the replaced stages failed on their last frames: "+err.Error())
-		}
-		await(context.Background(), drainDeadline, old.Freed)
-	})
-	return gone
+	return in.drain(old)
 }
 
 // Remove stops the input for good. The channel is closed when its pipelines are gone.
@@ -167,8 +165,14 @@ func (in *Input) Remove() <-chan struct{} {
 }
 
 func (in *Input) counts() report.LiveInput {
+	total := in.sourceCounts()
+	total.Overloaded += in.branchesOverloaded.Load()
+	total.Unwritten, total.Branch = in.output.Unwritten(), in.branchesFailed.Load()
+	return total
+}
+
+func (in *Input) sourceCounts() report.LiveInput {
 	total := in.past
-	total.Unwritten = in.output.Unwritten()
 	if in.source != nil {
 		relay, camera := in.source.relay.Count(), in.source.control.State()
 		total.Frames += relay.Arrived - relay.Unwanted
@@ -203,6 +207,9 @@ func (in *Input) Status() report.LiveInput {
 	}
 	if in.stuck && status.Problem == "" {
 		status.Problem = "the stages have stopped taking frames"
+	}
+	if in.branchProblem != nil && status.Problem == "" {
+		status.Problem = in.branchProblem.Error()
 	}
 	status.State = cmp.Or(in.final, status.State)
 	status.Problem = report.Cause(id, cmp.Or(status.Problem, in.output.Problem()))

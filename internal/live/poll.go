@@ -73,26 +73,30 @@ func (in *Input) advance(now time.Time) (stopped bool, cause error) {
 	}
 	in.watchFlow(now)
 	in.confirmName()
-	stages, over := in.stages, in.stages.Over()
-	switch {
-	case over && stages.Err() == nil && stages.reconnected():
+	stages := in.stages
+	switch cause = in.pollBranches(now); {
+	case cause != nil && in.OnTrial: // The other branches play on until the rollback replaces them.
+		return true, cause
+	case cause != nil:
+	case in.source.ended() && in.stuck:
+		cause = errStuck
+	case !in.stagesAreGone(now):
+		return false, nil
+	case stages.Err() == nil && stages.reconnected():
 		in.stages, cause = in.startStages()
 		if cause == nil {
 			in.stages.firstFrameAt, in.stages.passedTrial = stages.firstFrameAt, stages.passedTrial
 		}
 		return cause != nil, cause
-	// The stages of a file must first remove their empty files, whose paths the batch will use.
-	case over && (!in.source.foundFile() || isClosed(stages.Freed)):
-		cause = stages.Err()
-	case in.source.ended() && in.stuck:
-		cause = errStuck
+	case stages.Err() == nil && in.source.failure() == nil && in.branchProblem != nil:
+		in.hasWorked, in.OnTrial = false, false // The stream has ended, so it is too late to try the branch again.
+		cause = in.branchProblem
 	default:
-		return false, nil
+		cause = stages.Err()
 	}
-	stages.Stop()
-	in.stages = nil
+	in.drainStages()
 	if failure := in.source.failure(); failure != nil {
-		if in.polled.Arrived > 0 { // the config is not to blame for a source that has given frames
+		if stages.polled.Arrived > 0 { // the config is not to blame for a source that has given frames
 			in.hasWorked, in.OnTrial = true, false
 		}
 		return true, failure
@@ -100,26 +104,34 @@ func (in *Input) advance(now time.Time) (stopped bool, cause error) {
 	return true, cause
 }
 
+// stagesAreGone reports whether the stages have ended, and have let go of any port or file that the next ones may need.
+func (in *Input) stagesAreGone(now time.Time) bool {
+	s := in.stages
+	if s.gone == nil {
+		isLast := s.Err() == nil && !s.reconnected() && in.source.failure() == nil
+		if !s.Over() || isLast && !s.branchesEnded() {
+			return false
+		}
+		s.goneBy = now.Add(in.handoverWait())
+		if isLast { // a batch may be about to use the paths of the empty files that they remove
+			s.goneBy = now.Add(drainDeadline)
+		}
+		in.drain(s)
+	}
+	return isClosed(s.gone) || now.After(s.goneBy)
+}
+
 // watchFlow notes whether frames are moving, ends the trial when it is due, and warns of overload.
 func (in *Input) watchFlow(now time.Time) {
-	count, stages := in.source.relay.Count(), in.stages
-	if count.Left != in.polled.Left || count.Waiting == 0 && !in.source.ended() {
-		in.movedAt = now
+	worked, stuck := in.stages.watch(now)
+	in.stuck = stuck > stuckAfter
+	if worked > time.Second {
+		in.problem = nil
 	}
-	in.polled, in.stuck = count, now.Sub(in.movedAt) > stuckAfter
-	if stages.firstFrameAt.IsZero() && count.Left > stages.framesBefore {
-		stages.firstFrameAt = now
-	}
-	if !stages.firstFrameAt.IsZero() && !stages.Over() && !stages.passedTrial {
-		worked := now.Sub(stages.firstFrameAt)
-		if worked > time.Second {
-			in.problem = nil
-		}
-		if worked > trialPeriod {
-			stages.passedTrial, in.hasWorked, in.OnTrial = true, true, false
-			in.output.Confirm()
-			in.retryDelays.Reset()
-		}
+	if worked > trialPeriod && !in.stages.passedTrial {
+		in.stages.passedTrial, in.hasWorked, in.OnTrial = true, true, false
+		in.output.Confirm()
+		in.retryDelays.Reset()
 	}
 	if dropped := in.counts().Overloaded; dropped > in.warnedDrops && now.Sub(in.warnedAt) > warnEvery {
 		in.host.Log.About(Identify(in.Listed), "warning", fmt.Sprintf("the stages cannot keep up, and frames are being dropped: %d so far", dropped))

@@ -18,36 +18,64 @@ const DryRunDeadline = 10 * time.Second
 
 var errTooSlow = &pipeline.Failure{Text: fmt.Sprintf("a frame did not get through the stages within %v", DryRunDeadline)}
 
-// stagePipeline is the part of a live input that an edit replaces. It starts at the relay.
+// stagePipeline is the part of a live input that an edit replaces, or one branch of that. It starts at a relay.
 type stagePipeline struct {
 	*play.Playback
+	relay *pipeline.Relay
+	// branches are those of the tee that it ends at, if they are pipelines of their own.
+	branches []*branch
 	// endStream sends the end of the stream between two frames.
 	endStream func()
 	// reconnected reports whether it has ended so that a new connection gets new files.
 	reconnected func() bool
-	// framesBefore is how many frames had left the relay when it started.
+	// framesBefore is how many frames had left the relay when it started, and polled is the relay's count at the last poll.
 	framesBefore int64
-	// firstFrameAt is when a poll first saw that it had taken a frame.
-	firstFrameAt time.Time
-	passedTrial  bool
+	polled       pipeline.RelayCount
+	// firstFrameAt is when a poll first saw that it had taken a frame, and movedAt when one last saw it keep up.
+	firstFrameAt, movedAt time.Time
+	passedTrial           bool
+	// gone is set once it is being drained, and closed when that is done. The next stages wait for that until goneBy.
+	gone   <-chan struct{}
+	goneBy time.Time
 }
 
-// buildStages builds the stages after the source pipeline, behind a first helper element that a
-// relay can feed. With a sample, it builds them for a dry run on that.
+// watch notes whether frames are moving. It returns how long the stages have worked, and how long they have been stuck.
+func (s *stagePipeline) watch(now time.Time) (worked, stuck time.Duration) {
+	count := s.relay.Count()
+	if count.Left != s.polled.Left || count.Waiting == 0 && !count.Ended || s.Over() {
+		s.movedAt = now
+	}
+	s.polled = count
+	if s.firstFrameAt.IsZero() && count.Left > s.framesBefore {
+		s.firstFrameAt = now
+	}
+	if !s.firstFrameAt.IsZero() && !s.Over() {
+		worked = now.Sub(s.firstFrameAt)
+	}
+	return worked, now.Sub(s.movedAt)
+}
+
+// buildStages builds the stages after the source pipeline as one pipeline. With a sample, it builds them for a dry run on that.
 func buildStages(p *config.Pipeline, sample *pipeline.Relay) (*play.Builder, error) {
 	upstream, stages := split(p.Stages)
 	return play.Build(p.Name, func(b *play.Builder) error {
-		b.Live, b.DryRun = true, sample != nil
-		entry, err := b.AddHelper("capsfilter")
-		if err != nil {
-			return err
-		}
+		b.DryRun = sample != nil
+		var caps []property.Value
 		if sample != nil { // with fixed caps, the link that does not fit fails and can be named
-			pipeline.Set(entry, property.Value{Name: "caps", Text: sample.Caps()})
+			caps = []property.Value{{Name: "caps", Text: sample.Caps()}}
 		}
-		_, err = b.Append(play.Node{Element: entry, Stage: &upstream[len(upstream)-1]}, stages)
-		return err
+		return appendBehindRelay(b, &upstream[len(upstream)-1], stages, caps...)
 	})
+}
+
+// appendBehindRelay adds stages behind a first helper element that a relay can feed.
+func appendBehindRelay(b *play.Builder, feeder *config.Stage, stages []config.Stage, caps ...property.Value) error {
+	b.Live = true
+	entry, err := b.AddHelper("capsfilter", caps...)
+	if err == nil {
+		_, err = b.Append(play.Node{Element: entry, Stage: feeder}, stages)
+	}
+	return err
 }
 
 // acceptedCaps returns the caps that the stages after the source pipeline accept.
@@ -66,17 +94,66 @@ func (in *Input) startStages() (*stagePipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := buildStages(in.Generation.Pipeline, nil)
+	in.source.relay.NumberFrom(highest)
+	upstream, stages := split(in.Generation.Stages)
+	return in.play(in.source.relay, &upstream[len(upstream)-1], stages)
+}
+
+// play starts stages behind a relay, and the branches that they end in.
+func (in *Input) play(relay *pipeline.Relay, feeder *config.Stage, stages []config.Stage) (*stagePipeline, error) {
+	s := &stagePipeline{relay: relay, framesBefore: relay.Count().Left, movedAt: time.Now()}
+	b, err := play.Build(in.Generation.Name, func(b *play.Builder) error {
+		if in.source.paced && canDetach(stages) { // a source that can wait loses no frame to a slow branch
+			b.Detach = func(tee play.Node) (bool, error) { return true, in.detach(b, tee, s) }
+		}
+		return appendBehindRelay(b, feeder, stages)
+	})
 	if err != nil {
+		for _, branch := range s.branches {
+			branch.relay.Close()
+		}
 		return nil, err
 	}
-	job, relay := in.host.Job, in.source.relay
+	job := in.host.Job
 	b.Input, job.Live = Identify(in.Listed), in.output
 	b.Give(element.Host{Job: job})
-	relay.NumberFrom(highest)
-	s := &stagePipeline{endStream: b.StartAt(relay, b.Helpers[0]), reconnected: b.Reconnected, framesBefore: relay.Count().Left}
-	s.Playback = b.Go(in.Generation.Stats.Attach(b, b.Input), in.host.Wake)
+	s.endStream, s.reconnected = b.StartAt(relay, b.Helpers[0]), b.Reconnected
+	var fed []*play.Playback
+	for _, branch := range s.branches {
+		in.startBranch(branch, time.Now())
+		if branch.playing != nil {
+			fed = append(fed, branch.playing.Playback)
+		}
+	}
+	s.Playback = b.Go(in.Generation.Stats.Attach(b, b.Input), in.host.Wake, fed...)
 	return s, nil
+}
+
+// drain ends the stages' stream between two frames, and abandons them at a deadline. From then on the loop
+// leaves them and their branches alone. The channel is closed when all are gone, except branches that have a problem.
+func (in *Input) drain(s *stagePipeline) <-chan struct{} {
+	if s.gone != nil {
+		return s.gone
+	}
+	id, gone, hadEnded := Identify(in.Listed), make(chan struct{}), s.Over()
+	s.gone = gone
+	s.endStream()
+	in.host.draining.Go(func() {
+		defer in.host.Wake()
+		defer close(gone)
+		ended := await(context.Background(), drainDeadline, s.Ended)
+		s.Stop()
+		if !ended {
+			in.host.Log.About(id, "warning", fmt.Sprintf("the replaced stages did not finish within %v, and the frames in them were dropped", drainDeadline))
+		} else if err := s.Err(); err != nil && !hadEnded && s.relay.Count().Left > s.framesBefore {
+			in.host.Log.About(id, "warning", "the replaced stages failed on their last frames: "+err.Error())
+		}
+		in.drainBranches(s.branches)
+		if ended {
+			await(context.Background(), drainDeadline, s.Freed)
+		}
+	})
+	return gone
 }
 
 // dryRunStages plays a copy of the source's latest frame through a pipeline's later stages. Without a frame, they pass.

@@ -174,6 +174,9 @@ func (s *Swap) Complete(onTrial bool) {
 		in.name.release()
 		in.name = s.name
 	}
+	if !in.OnTrial {
+		in.settled = in.Generation.Pipeline
+	}
 	in.Generation, in.Listed, in.problem, in.OnTrial = s.to, s.listed, nil, onTrial
 	if onTrial {
 		in.output.Hold()
@@ -188,9 +191,18 @@ func (s *Swap) AwaitStart(ctx context.Context, deadline time.Time) error {
 	if s.Input.startErr != nil {
 		return s.Input.startErr
 	}
-	stages := s.Input.stages
-	err := stages.FailsBefore(ctx, stages.Started, time.Until(deadline))
-	if err == nil && !isClosed(stages.Started) {
+	err := s.Input.stages.awaitStart(ctx, deadline)
+	for branch := range s.Input.stages.allBranches() {
+		if err == nil && branch.edited && branch.playing != nil {
+			err = branch.playing.awaitStart(ctx, deadline)
+		}
+	}
+	return err
+}
+
+func (s *stagePipeline) awaitStart(ctx context.Context, deadline time.Time) error {
+	err := s.FailsBefore(ctx, s.Started, time.Until(deadline))
+	if err == nil && !isClosed(s.Started) {
 		return errNoStart
 	}
 	return err

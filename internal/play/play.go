@@ -8,6 +8,8 @@ import (
 	"github.com/framepipe/framepipe/internal/gst/pipeline"
 )
 
+const startWait = 200 * time.Millisecond
+
 // Play starts the pipeline, and returns at the end of its stream, its first error or the end of ctx.
 // The caller still has to close it.
 func (b *Builder) Play(ctx context.Context, observer pipeline.Observer) error {
@@ -26,13 +28,18 @@ type Playback struct {
 	err error
 }
 
-// Go plays the pipeline in the background, calls onEnd when it has ended, and then closes it.
-func (b *Builder) Go(observer pipeline.Observer, onEnd func()) *Playback {
+// Go plays the pipeline in the background, calls onEnd when it has ended, and then closes it. It first gives the
+// pipelines that it feeds a moment to start, since a sink such as a display knows only then which formats it takes.
+func (b *Builder) Go(observer pipeline.Observer, onEnd func(), fed ...*Playback) *Playback {
 	ctx, stop := context.WithCancel(context.Background())
 	started, ended, freed := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	p := &Playback{Stop: stop, Started: started, Ended: ended, Freed: freed}
 	go func() {
 		defer stop()
+		deadline := time.Now().Add(startWait)
+		for _, next := range fed {
+			_ = next.FailsBefore(ctx, next.Started, time.Until(deadline)) // Its owner deals with a failure.
+		}
 		if b.Start() {
 			close(started)
 		}

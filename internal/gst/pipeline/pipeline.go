@@ -26,10 +26,12 @@ type Pipeline struct {
 	bin      *gst.Pipeline
 	bus      *C.GstBus
 	elements []*gst.Element
-	// inlet and outlet are set where the pipeline ends or starts at a Relay.
-	inlet  *inlet
+	// inlets and outlet are set where the pipeline ends or starts at a Relay.
+	inlets []*inlet
 	outlet *outlet
-	namers []cgo.Handle
+	// bridges are those of the relays, which last as long as any pipeline at them.
+	bridges []*C.GstElement
+	namers  []cgo.Handle
 	// first is set if the first element is ours. It stays valid after Close.
 	first atomic.Pointer[element.Instance]
 }
@@ -137,9 +139,12 @@ func IsLive(source *gst.Element) bool { return C.fp_is_live(native(source)) != 0
 // Close stops the pipeline, and frees it and its elements. It waits for every element,
 // so it never returns if one is stuck.
 func (p *Pipeline) Close() {
-	if p.inlet != nil {
-		p.inlet.relay.end()
-		defer p.inlet.free()
+	for _, bridge := range p.bridges {
+		defer C.gst_object_unref(C.gpointer(bridge))
+	}
+	for _, inlet := range p.inlets {
+		inlet.relay.end()
+		defer inlet.free()
 	}
 	if p.outlet != nil {
 		p.outlet.finish()

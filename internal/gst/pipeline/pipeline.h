@@ -34,6 +34,9 @@ void fp_packet_free(Packet packet);
 gboolean fp_packet_same_caps(Packet a, Packet b);
 GstPad *fp_inlet_new(GstElement *last, uintptr_t relay);
 GstPad *fp_outlet_new(GstElement *first);
+GstElement *fp_bridge_new(GstPad *inlet, GstElement *pipeline);
+// Links the bridge to another pipeline than before, and returns its outlet.
+GstPad *fp_bridge_link(GstElement *bridge, GstElement *first, GstElement *pipeline);
 // Takes the packet, whose buffer is writable.
 GstFlowReturn fp_outlet_push(GstPad *outlet, Packet packet);
 void fp_outlet_end(GstPad *outlet, GstFlowReturn flow);

@@ -65,6 +65,49 @@ GstPad *fp_outlet_new(GstElement *first) {
   return outlet;
 }
 
+// A query that is in order with the frames would wait for a blocked branch, and caps
+// that one branch refuses are that branch's failure alone.
+static gboolean bridge_query(GstPad *inlet, GstObject *bridge, GstQuery *query) {
+  if (GST_QUERY_TYPE(query) != GST_QUERY_ACCEPT_CAPS) return !GST_QUERY_IS_SERIALIZED(query) && gst_pad_query_default(inlet, bridge, query);
+  gst_query_set_accept_caps_result(query, TRUE);
+  return TRUE;
+}
+
+// A branch may ask for a key frame or another format, but not for frames to be skipped.
+static gboolean bridge_event(GstPad *outlet, GstObject *bridge, GstEvent *event) {
+  if (event->type == GST_EVENT_CUSTOM_UPSTREAM || event->type == GST_EVENT_RECONFIGURE) return gst_pad_event_default(outlet, bridge, event);
+  gst_event_unref(event);
+  return FALSE;
+}
+
+// A bridge is an element that is in no pipeline, and has a relay's two pads. Through it, the elements on either side
+// negotiate and find their neighbours as they would through a queue. So it keeps both pipelines from being freed.
+GstElement *fp_bridge_new(GstPad *inlet, GstElement *pipeline) {
+  GstElement *bridge = gst_object_ref_sink(gst_bin_new("relay"));
+  GstPad *outlet = loose_pad(GST_PAD_SRC);
+  GST_PAD_SET_PROXY_CAPS(inlet);
+  GST_PAD_SET_PROXY_CAPS(outlet);
+  gst_pad_set_query_function(inlet, bridge_query);
+  gst_pad_set_event_function(outlet, bridge_event);
+  gst_element_add_pad(bridge, inlet);
+  gst_element_add_pad(bridge, outlet);
+  gst_object_unref(outlet);
+  g_object_set_data_full(G_OBJECT(bridge), "upstream", gst_object_ref(pipeline), gst_object_unref);
+  return bridge;
+}
+
+GstPad *fp_bridge_link(GstElement *bridge, GstElement *first, GstElement *pipeline) {
+  GstPad *outlet = bridge->srcpads->data;
+  if (GST_PAD_PEER(outlet)) gst_pad_unlink(outlet, GST_PAD_PEER(outlet));
+  gst_pad_set_active(outlet, FALSE);  // This forgets the last stream's events.
+  gst_pad_set_active(outlet, TRUE);
+  gst_pad_link_full(outlet, first->sinkpads->data, GST_PAD_LINK_CHECK_NOTHING);
+  // An element upstream may still be looking at the last pipeline.
+  g_object_set_data_full(G_OBJECT(bridge), "last", g_object_steal_data(G_OBJECT(bridge), "downstream"), gst_object_unref);
+  g_object_set_data_full(G_OBJECT(bridge), "downstream", gst_object_ref(pipeline), gst_object_unref);
+  return gst_object_ref(outlet);
+}
+
 static gboolean is_in_force(GstPad *pad, GstEventType type, guint index, const GstEvent *event) {
   GstEvent *sticky = gst_pad_get_sticky_event(pad, type, index);
   if (sticky) gst_event_unref(sticky);

@@ -13,8 +13,9 @@ import (
 	"github.com/framepipe/framepipe/internal/gst/media"
 )
 
-// How much may wait in a relay. A larger frame goes alone.
-const maxRelayFrames, maxRelayBytes = 256, 128 << 20
+// How much may wait in a relay. A larger frame goes alone. One picture can be a burst of
+// many small packets, so their number counts only once the oldest has waited for longestBurst.
+const maxRelayFrames, maxRelayBytes, longestBurst = 256, 128 << 20, time.Second
 
 // Relay is a bounded queue between two pipelines: a live source's, which keeps running, and one
 // that can be replaced. Frames wait during a replacement, so none is lost or sent twice.
@@ -25,6 +26,9 @@ type Relay struct {
 	// Connects, if set before the first frame, counts the connections of a source that reconnects
 	// by itself. Each of those begins a new part of the stream, and so does a change of caps.
 	Connects func() int64
+	// trunk and bridge are set for the relay of a tee's branch. The trunk is the pipeline that feeds it.
+	trunk  *Pipeline
+	bridge *C.GstElement
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -51,13 +55,16 @@ type RelayCount struct {
 	Arrived, Left, Dropped, Unwanted int64
 	Waiting                          int
 	LastArrival                      time.Time
+	// Ended says that no more frames will arrive.
+	Ended bool
 }
 
 // packet is a frame in the queue.
 type packet struct {
-	c    C.Packet
-	id   frame.Identity
-	part int64
+	c       C.Packet
+	id      frame.Identity
+	part    int64
+	arrived time.Time
 }
 
 func (p packet) buffer() media.Buffer { return media.BufferAt(unsafe.Pointer(p.c.buffer)) }
@@ -66,7 +73,7 @@ func (p packet) size() int { return int(C.gst_buffer_get_size(p.c.buffer)) }
 
 func (p packet) isKey() bool { return p.c.buffer.mini_object.flags&C.GST_BUFFER_FLAG_DELTA_UNIT == 0 }
 
-func (p packet) clone() packet { return packet{C.fp_packet_copy(p.c), p.id, p.part} }
+func (p packet) clone() packet { return packet{C.fp_packet_copy(p.c), p.id, p.part, p.arrived} }
 
 func (p packet) free() { C.fp_packet_free(p.c) }
 
@@ -92,9 +99,13 @@ func fpRelayPut(handle C.uintptr_t, pad *C.GstPad, buffer *C.GstBuffer) C.GstFlo
 	}
 	if r.ended {
 		p.free()
+		if r.trunk != nil { // the tee goes on for the other branches
+			return C.GST_FLOW_OK
+		}
 		return C.GST_FLOW_FLUSHING
 	}
-	r.count.LastArrival = time.Now()
+	p.arrived = time.Now()
+	r.count.LastArrival = p.arrived
 	if !labelled {
 		id = frame.Identity{Index: r.count.Arrived, Time: p.buffer().Time()}
 	}
@@ -112,7 +123,7 @@ func fpRelayPut(handle C.uintptr_t, pad *C.GstPad, buffer *C.GstBuffer) C.GstFlo
 
 func (r *Relay) put(p packet) {
 	r.waiting, r.bytes = append(r.waiting, p), r.bytes+p.size()
-	for len(r.waiting) > maxRelayFrames || r.bytes > maxRelayBytes && len(r.waiting) > 1 {
+	for len(r.waiting) > maxRelayFrames && p.arrived.Sub(r.waiting[0].arrived) > longestBurst || r.bytes > maxRelayBytes && len(r.waiting) > 1 {
 		r.pop().free()
 		r.count.Dropped++
 		r.needsKey = true
@@ -196,7 +207,7 @@ func (r *Relay) First() <-chan struct{} { return r.first }
 func (r *Relay) Count() (count RelayCount) {
 	r.locked(func() {
 		count = r.count
-		count.Waiting = len(r.waiting)
+		count.Waiting, count.Ended = len(r.waiting), r.ended
 	})
 	return count
 }
@@ -253,9 +264,14 @@ func (r *Relay) empty(count *int64) {
 
 // Close drops the frames that wait, and any that come.
 func (r *Relay) Close() {
+	var bridge *C.GstElement
 	r.locked(func() {
 		r.latest.free()
 		r.latest, r.ended = packet{}, true
+		bridge, r.bridge = r.bridge, nil
 	})
 	r.Drop()
+	if bridge != nil {
+		C.gst_object_unref(C.gpointer(bridge))
+	}
 }
