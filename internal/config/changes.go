@@ -137,6 +137,7 @@ func (d *diff) stages(before, after []Stage) {
 	for i, stage := range after {
 		if from[i] >= 0 {
 			d.stage(before[from[i]], stage)
+			d.links(before, after, from, i)
 			continue
 		}
 		var values []string
@@ -149,6 +150,29 @@ func (d *diff) stages(before, after []Stage) {
 	if reordered(from) {
 		d.add("", "stages reordered: %s", outline(after))
 	}
+}
+
+// links notes a change in what feeds a stage. In a chain that follows from the stages that were added, removed or reordered.
+func (d *diff) links(before, after []Stage, from []int, i int) {
+	old := from[i]
+	same := slices.EqualFunc(before[old].FedBy(), after[i].FedBy(), func(a, b Link) bool {
+		return a.FromPad == b.FromPad && a.ToPad == b.ToPad && (b.Back > i || from[i-b.Back] == old-a.Back)
+	})
+	if !same && (before[old].Links != nil || after[i].Links != nil) {
+		d.add(after[i].Name, "fed by %s -> %s", showLinks(before, old), showLinks(after, i))
+	}
+}
+
+func showLinks(stages []Stage, i int) string {
+	var links []string
+	for _, link := range stages[i].FedBy() {
+		feeder := Tee
+		if link.Back <= i {
+			feeder = strings.TrimSuffix(stages[i-link.Back].Name+"."+link.FromPad, ".")
+		}
+		links = append(links, strings.TrimSuffix(feeder+" at "+link.ToPad, " at "))
+	}
+	return strings.Join(links, ", ")
 }
 
 func (d *diff) stage(before, after Stage) {
@@ -216,11 +240,11 @@ func reordered(from []int) bool {
 	return !slices.IsSorted(slices.DeleteFunc(slices.Clone(from), func(i int) bool { return i < 0 }))
 }
 
-// SameStages reports whether two lists have the same elements, names, values and
+// SameStages reports whether two lists have the same elements, names, values, links and
 // branches, wherever and however those were written.
 func SameStages(a, b []Stage) bool {
 	return slices.EqualFunc(a, b, func(a, b Stage) bool {
-		return a.Name == b.Name && sameElement(a, b) && changedValues(a, b) == nil && slices.EqualFunc(a.Branches, b.Branches, SameStages)
+		return a.Name == b.Name && sameElement(a, b) && sameLinks(a, b) && changedValues(a, b) == nil && slices.EqualFunc(a.Branches, b.Branches, SameStages)
 	})
 }
 

@@ -1,9 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/config/document"
@@ -28,31 +30,42 @@ var transparent = []string{Tee, "capsfilter", "queue", "queue2", "multiqueue", "
 // are only checked when the elements are linked.
 func (l *loader) checkPipeline(p *Pipeline) { l.checkList(p.Stages, nil, unknownFlow) }
 
-// checkList checks a pipeline's stages, or those of a branch if there is an upstream stage.
-func (l *loader) checkList(stages []Stage, upstream *Stage, in flow) {
+// checkList checks a pipeline's stages, or those of a tee's branch.
+func (l *loader) checkList(stages []Stage, tee *Stage, fromTee flow) {
+	outlets, given := CountOutlets(stages), slices.Repeat([]flow{unknownFlow}, len(stages))
 	for i := range stages {
 		stage := &stages[i]
 		if l.Stopped {
 			return
 		}
 		if stage.unknown {
-			upstream, in = stage, unknownFlow
 			continue
 		}
-		err := checkOrder(upstream, stage, i == 0, i == len(stages)-1)
-		if err == nil {
-			err = l.checkMedia(in, stage)
+		in, err := unknownFlow, error(nil)
+		if stage.Unfed {
+			err = checkOrder(nil, stage, false, outlets[i] == 0)
 		}
+		for _, link := range stage.FedBy() {
+			upstream := tee
+			in = fromTee
+			if link.Back <= i {
+				upstream, in = &stages[i-link.Back], given[i-link.Back]
+			}
+			err = cmp.Or(err, checkOrder(upstream, stage, i == 0, outlets[i] == 0), l.checkMedia(in, stage))
+		}
+		err = cmp.Or(err, stage.checkPadsSet())
 		if err != nil {
 			l.Report(stage.Place, err)
+		}
+		if err != nil || len(stage.Links) > 1 {
 			in = unknownFlow
 		}
 		if err := stage.Element.Check(stage.Values, in.Media); err != nil && !stage.invalid && !stage.waitsForRow(err) {
 			l.Report(stage.Place, err)
 		}
-		upstream, in = stage, stage.gives(in)
+		given[i] = stage.gives(in)
 		for _, branch := range stage.Branches {
-			l.checkList(branch, stage, in)
+			l.checkList(branch, stage, given[i])
 		}
 	}
 }
@@ -61,16 +74,37 @@ func checkOrder(upstream, stage *Stage, first, last bool) error {
 	switch element := stage.Element; {
 	case element.Takes == "" && element.Gives == "":
 		return fmt.Errorf("%s neither takes nor gives frames, so it cannot be a stage; remove it", element.Name)
+	case stage.launched && upstream == nil && element.Takes != "":
+		return fmt.Errorf("nothing is linked to %s; put a source and ! before it", element.Name)
+	case stage.launched && upstream != nil && element.Takes == "":
+		return fmt.Errorf("%s is a source, so nothing can be linked to it; remove the ! before it", element.Name)
 	case upstream == nil && element.Takes != "":
 		return fmt.Errorf("a pipeline starts with nvdecsrc or another source, such as videotestsrc; put one before %s", element.Name)
 	case upstream != nil && element.Takes == "":
 		return fmt.Errorf("%s can only be the first stage of a pipeline; give it a pipeline of its own", element.Name)
-	case !first && upstream.Element.Name == Tee:
+	case !first && !stage.launched && upstream.Element.Name == Tee:
 		return fmt.Errorf("nothing can follow a tee; move %s into a branch", element.Name)
-	case !first && !upstream.unknown && upstream.Element.Gives == "" && upstream.Element.Takes != "":
+	case upstream != nil && upstream.Element.Gives == "" && upstream.Element.Takes != "":
 		return fmt.Errorf("nothing can follow %s; put a tee before it, with a branch for each sink", upstream.Element.Name)
-	case last && element.Gives != "" && element.Name != Tee:
+	case last && element.Gives != "" && (element.Name != Tee || stage.launched && stage.Branches == nil):
 		return errors.New("nothing takes this stage's frames; end the pipeline with framesink or another sink, and each branch too")
+	}
+	return nil
+}
+
+// checkPadsSet refuses a property of a numbered pad that no link will ask for, which GStreamer would pass over.
+func (s *Stage) checkPadsSet() error {
+	links := s.FedBy()
+	for _, name := range s.setNames() {
+		pad, _, _ := strings.Cut(name, "::")
+		digits, isSink := strings.CutPrefix(pad, "sink_")
+		number, err := strconv.Atoi(digits)
+		// Where only some links name their pads, the element decides the numbers of the others.
+		named := slices.DeleteFunc(slices.Clone(links), func(l Link) bool { return l.ToPad == "" || strings.Contains(l.ToPad, "%") })
+		isLinked := slices.ContainsFunc(named, func(l Link) bool { return l.ToPad == pad }) || len(named) < len(links) && (len(named) > 0 || number < len(links))
+		if isSink && err == nil && !isLinked {
+			return fmt.Errorf("%s sets %s, but nothing is linked to its pad %s; links take sink_0, sink_1 and so on, unless they name a pad", s.Name, name, pad)
+		}
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ type Config struct {
 	Pipelines []Pipeline
 }
 
-// Pipeline is a chain of stages that each input goes through.
+// Pipeline is the stages that each input goes through, in the order of the flow.
 type Pipeline struct {
 	Name   string
 	Inputs []inputs.Entry
@@ -33,18 +33,21 @@ type Pipeline struct {
 	catalog []property.Element
 }
 
-// TakesInputs reports whether the pipeline starts with a source that ReadsInputs, and not with a stock one.
+// TakesInputs reports whether the pipeline starts with a source that ReadsInputs, and not with one that finds its own frames.
 func (p *Pipeline) TakesInputs() bool { return len(p.Stages) > 0 && p.Stages[0].ReadsInputs() }
 
-// All yields every stage, including those in branches, together with the stage just upstream
-// of it, which is nil for the source. A stage comes after its upstream one.
+// All yields every stage, including those in branches, together with the first of its
+// Feeders, which is nil for a source. A stage comes after all of its feeders.
 func (p *Pipeline) All() iter.Seq2[*Stage, *Stage] {
 	return func(yield func(stage, upstream *Stage) bool) { walk(p.Stages, nil, yield) }
 }
 
-func walk(stages []Stage, upstream *Stage, yield func(stage, upstream *Stage) bool) bool {
+func walk(stages []Stage, tee *Stage, yield func(stage, upstream *Stage) bool) bool {
 	for i := range stages {
-		stage := &stages[i]
+		stage, upstream := &stages[i], tee
+		if links := stage.FedBy(); links != nil && links[0].Back <= i {
+			upstream = &stages[i-links[0].Back]
+		}
 		if !yield(stage, upstream) {
 			return false
 		}
@@ -53,7 +56,6 @@ func walk(stages []Stage, upstream *Stage, yield func(stage, upstream *Stage) bo
 				return false
 			}
 		}
-		upstream = stage
 	}
 	return true
 }
@@ -87,7 +89,7 @@ func Parse(path string, text []byte, catalog []property.Element, overrides Overr
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{Reader: document.Reader{Path: path}, catalog: catalog}
+	l := &loader{Reader: document.Reader{Path: path, Text: text}, catalog: catalog}
 	config := l.config(root, overrides)
 	for i := range config.Pipelines {
 		p := &config.Pipelines[i]

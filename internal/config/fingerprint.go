@@ -38,6 +38,12 @@ func describeStages(to io.Writer, stages []Stage, output string) {
 		if stage.WritesFrames() { // the manifest has a sink's name
 			write("name %s\n", stage.Name)
 		}
+		if !slices.Equal(stage.FedBy(), chained) {
+			write("links %d\n", len(stage.Links))
+		}
+		for _, link := range stage.Links {
+			write("link %d %q %q\n", link.Back, link.FromPad, link.ToPad)
+		}
 		for _, name := range slices.Sorted(slices.Values(stage.setNames())) {
 			if text, counts := stage.fingerprintText(name, output); counts {
 				write("%s %d %s\n", name, len(text), text)

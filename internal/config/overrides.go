@@ -46,7 +46,7 @@ func (l *loader) replaceInputs(c *Config, locations []string) {
 		}
 	}
 	if stock > 0 && stock == len(c.Pipelines) {
-		l.Report(c.Pipelines[0].Place, errors.New("the command line names inputs, but no pipeline starts with nvdecsrc or reads ${row.path}; leave them out"))
+		l.Report(c.Pipelines[0].Place, c.Pipelines[0].readsNoInputs("the command line names inputs, but no pipeline starts with nvdecsrc or reads ${row.path}; leave them out"))
 	}
 }
 
@@ -67,7 +67,7 @@ func (l *loader) applySet(c *Config, stageName, propertyName, text, place string
 	if err != nil || stage.unknown {
 		return err
 	}
-	spec, err := findProperty(stage.Element, propertyName)
+	spec, err := stage.findProperty(propertyName)
 	if err == nil {
 		text, err = l.variables.expand(text, spec.IsTemplate)
 	}

@@ -127,9 +127,14 @@ func (l *loader) pipeline(e document.Entry) Pipeline {
 		l.Report(p.Place, err)
 	}
 	before := l.Reports
-	fields := l.Fields(e.Value, "a pipeline", "inputs", "stages")
-	if node := fields["stages"]; node != nil {
-		p.Stages = l.stages(node, "stages must be a list, with a dash before each stage")
+	fields := l.Fields(e.Value, "a pipeline", "inputs", "stages", "launch")
+	switch stages, launch := fields["stages"], fields["launch"]; {
+	case stages != nil && launch != nil:
+		l.ReportAt(launch, "a pipeline has either stages or launch; remove one")
+	case stages != nil:
+		p.Stages = l.stages(stages, "stages must be a list, with a dash before each stage")
+	case launch != nil:
+		p.Stages = l.launch(launch)
 	}
 	if len(p.Stages) == 0 && l.Reports == before {
 		l.Report(p.Place, fmt.Errorf("the pipeline %q has no stages; list them, from a source to a sink", p.Name))
@@ -141,8 +146,17 @@ func (l *loader) pipeline(e document.Entry) Pipeline {
 	return p
 }
 
-func (p *Pipeline) startsWithStockSource() bool {
-	return len(p.Stages) > 0 && p.Stages[0].Element.Stock && p.Stages[0].Element.Takes == ""
+// hasOwnSource reports whether the pipeline surely starts with a source that reads no inputs.
+func (p *Pipeline) hasOwnSource() bool {
+	return len(p.Stages) > 0 && (p.Stages[0].OwnInput || p.Stages[0].Element.Stock && p.Stages[0].Element.Takes == "")
+}
+
+// readsNoInputs explains why a pipeline that hasOwnSource cannot be given inputs.
+func (p *Pipeline) readsNoInputs(ifStock string) error {
+	if source := p.Stages[0]; source.OwnInput {
+		return fmt.Errorf("%s has a location of its own, so it reads no inputs; leave out the inputs, or its location", source.Element.Name)
+	}
+	return errors.New(ifStock)
 }
 
 func (l *loader) inputs(node *yaml.Node) (entries []inputs.Entry) {

@@ -39,15 +39,11 @@ func (l *loader) stage(node *yaml.Node) Stage {
 		return stage
 	}
 	stage.Place = l.Place(key)
-	element, err := FindElement(l.catalog, key.Value)
-	if err != nil {
-		l.Report(stage.Place, err)
-		stage.Element.Name = key.Value
+	if !l.findElement(&stage, key.Value) {
 		return stage
 	}
-	stage.Element, stage.unknown = element, false
 	before := l.Reports
-	switch {
+	switch element := stage.Element; {
 	case element.Name == Tee:
 		stage.Branches = l.branches(key, body)
 	case element.Name == Caps && document.IsNull(body):
@@ -61,6 +57,17 @@ func (l *loader) stage(node *yaml.Node) Stage {
 	}
 	stage.invalid = l.Reports > before
 	return stage
+}
+
+// findElement gives a stage its element, or reports that there is none.
+func (l *loader) findElement(stage *Stage, name string) bool {
+	element, err := FindElement(l.catalog, name)
+	stage.Element, stage.unknown = element, err != nil
+	if err != nil {
+		l.Report(stage.Place, err)
+		stage.Element = property.Element{Name: name}
+	}
+	return err == nil
 }
 
 // splitStage returns no key if the node does not have the form of a stage.

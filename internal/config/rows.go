@@ -25,11 +25,11 @@ func (p *Pipeline) Columns() (columns []string) {
 // ListsInputs reports whether the pipeline is played once for each of its inputs. A stock source is, if a stage reads a row.
 func (p *Pipeline) ListsInputs() bool { return p.TakesInputs() || p.Columns() != nil }
 
-func (p *Pipeline) ignoresInputs() bool { return p.startsWithStockSource() && !p.ListsInputs() }
+func (p *Pipeline) ignoresInputs() bool { return p.hasOwnSource() && !p.ListsInputs() }
 
 func (l *loader) checkStockInputs(p *Pipeline) {
 	if len(p.Inputs) > 0 && p.ignoresInputs() {
-		l.Report(p.inputsPlace, fmt.Errorf("only nvdecsrc reads inputs by itself; remove them, or give %s a property such as \"${row.path}\"", p.Stages[0].Element.Name))
+		l.Report(p.inputsPlace, p.readsNoInputs(fmt.Sprintf("only nvdecsrc reads inputs by itself; remove them, or give %s a property such as \"${row.path}\"", p.Stages[0].Element.Name)))
 	}
 }
 

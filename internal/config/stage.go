@@ -14,17 +14,26 @@ type Stage struct {
 	Element property.Element
 	// Values are applied in order, so a later one wins. WithRow adds those that read ${row.x}.
 	Values []property.Value
-	// Branches are set for a tee, which ends its list.
+	// Branches are set for a tee whose branches stay apart. No later stage of its list is fed by it.
 	Branches [][]Stage
+	// A stage is fed by the one before it, through any pads that fit, unless it has Links or is
+	// Unfed, as every source but the first is. Only a launch description gives such stages.
+	Links []Link
+	Unfed bool
+	// OwnInput is set for a source that Decodes a location of its own, and not the pipeline's inputs.
+	OwnInput bool
 	// Place is file:line:column.
 	Place string
 
-	named     bool
-	rowValues []rowValue
+	named, launched bool
+	rowValues       []rowValue
 	// unknown is set if the element was not found, and invalid if one of its values was
 	// refused. A config that loads has no such stage.
 	unknown, invalid bool
 }
+
+// IsNamed reports whether the config gives the stage its name.
+func (s Stage) IsNamed() bool { return s.named }
 
 // Value returns what a property is set to, or its default.
 func (s Stage) Value(name string) string {

@@ -15,11 +15,14 @@ import (
 )
 
 // ReadsInputs reports whether the stage is a source that reads the pipeline's inputs.
-func (s Stage) ReadsInputs() bool { return s.Element.SourceSettings != nil }
+func (s Stage) ReadsInputs() bool { return s.Decodes() && !s.OwnInput }
 
-// Source returns the settings of a stage that ReadsInputs, and zero settings for any other.
+// Decodes reports whether the stage is a source that reads through package source.
+func (s Stage) Decodes() bool { return s.Element.SourceSettings != nil }
+
+// Source returns the settings of a stage that Decodes, and zero settings for any other.
 func (s Stage) Source() source.Settings {
-	if !s.ReadsInputs() {
+	if !s.Decodes() {
 		return source.Settings{}
 	}
 	return s.Element.SourceSettings(s.Values)

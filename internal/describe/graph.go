@@ -13,9 +13,28 @@ import (
 // node is a stage, or a pipeline's inputs. Its id is made up, so that the config's
 // text is only ever in labels.
 type node struct {
-	id, from string
-	lines    []string
-	isInput  bool
+	id      string
+	from    []edge
+	lines   []string
+	isInput bool
+}
+
+// edge is a link from the node with that id. pads is empty unless the config names one.
+type edge struct{ id, pads string }
+
+func edgesTo(p *config.Pipeline, stage *config.Stage, ids map[*config.Stage]string) (edges []edge) {
+	if stage == &p.Stages[0] && ids[nil] != "" {
+		return []edge{{id: ids[nil]}}
+	}
+	for i, feeder := range p.Feeders(stage) {
+		link := stage.FedBy()[i]
+		pads := link.FromPad + link.ToPad
+		if link.FromPad != "" && link.ToPad != "" {
+			pads = link.FromPad + " to " + link.ToPad
+		}
+		edges = append(edges, edge{ids[feeder], pads})
+	}
+	return edges
 }
 
 const maxInputs, maxLineLength = 5, 200
@@ -32,9 +51,9 @@ func nodes(p *config.Pipeline, prefix string) (all []node) {
 		}
 		all, ids[nil] = append(all, inputs), inputs.id
 	}
-	for stage, feeder := range p.All() {
+	for stage := range p.All() {
 		ids[stage] = fmt.Sprintf("%s_%d", prefix, len(all))
-		n := node{id: ids[stage], from: ids[feeder], lines: []string{stage.Name}}
+		n := node{id: ids[stage], from: edgesTo(p, stage, ids), lines: []string{stage.Name}}
 		if stage.Name != stage.Element.Name {
 			n.lines[0] += " (" + stage.Element.Name + ")"
 		}
@@ -87,10 +106,16 @@ func Mermaid(c *config.Config) string {
 			if n.isInput {
 				shape = "(" + shape + ")"
 			}
-			if n.from != "" {
-				fmt.Fprintf(&out, "    %s --> %s%s\n", n.from, n.id, shape)
-			} else {
+			if n.from == nil {
 				fmt.Fprintf(&out, "    %s%s\n", n.id, shape)
+			}
+			for _, from := range n.from {
+				arrow := "-->"
+				if from.pads != "" {
+					arrow += "|" + label(escapeMermaid, "", from.pads) + "|"
+				}
+				fmt.Fprintf(&out, "    %s %s %s%s\n", from.id, arrow, n.id, shape)
+				shape = ""
 			}
 		}
 		out.WriteString("  end\n")
@@ -114,8 +139,12 @@ func DOT(c *config.Config) string {
 				style = " style=rounded"
 			}
 			fmt.Fprintf(&out, "    %s [label=%s%s]\n", n.id, label(escapeDOT, `\n`, n.lines...), style)
-			if n.from != "" {
-				fmt.Fprintf(&out, "    %s -> %s\n", n.from, n.id)
+			for _, from := range n.from {
+				pads := ""
+				if from.pads != "" {
+					pads = " [label=" + label(escapeDOT, "", from.pads) + "]"
+				}
+				fmt.Fprintf(&out, "    %s -> %s%s\n", from.id, n.id, pads)
 			}
 		}
 		out.WriteString("  }\n")

@@ -48,8 +48,13 @@ func Schema(elements []property.Element) *jsonschema.Schema {
 		},
 		// Draft 7 ignores whatever stands beside a reference, hence the allOf.
 		"stages": {Description: "The elements, from a source to a sink or a tee", AllOf: []*schema{ref("stages")}},
+		"launch": {
+			Description: "A gst-launch description, in place of stages", Type: "string", MinLength: new(1),
+			Examples: []any{"nvdecsrc ! colorconv ! nvjpegenc ! framesink location=${output}/{name}/{frame:06}.jpg"},
+		},
 	}, extension)
-	pipeline.AnyOf = []*schema{{Required: []string{"stages"}}, {Required: []string{"<<"}}}
+	pipeline.AnyOf = []*schema{{Required: []string{"stages"}}, {Required: []string{"launch"}}, {Required: []string{"<<"}}}
+	pipeline.Not = &schema{Required: []string{"stages", "launch"}}
 
 	root := object("The pipelines that 'pipeline run' runs", schemas{
 		"version": {Description: "The version of the config language", Enum: []any{1, "1"}},

@@ -64,37 +64,91 @@ func Build(name string, fill func(*Builder) error) (*Builder, error) {
 	return b, nil
 }
 
-// Append adds stages after a node. After the zero Node, the first stage is the source.
-func (b *Builder) Append(last Node, stages []config.Stage) (Node, error) {
+// Append adds stages after a node, and returns the last. After the zero Node, the first stage is a source.
+func (b *Builder) Append(before Node, stages []config.Stage) (Node, error) {
+	b.branched = b.branched || config.HasSeveralSinks(stages)
+	// Each stage's node is one place later than the stage, so that a link can lead back to the node before them.
+	nodes, outlets := []Node{before}, append([]int{1}, config.CountOutlets(stages)...)
 	for i := range stages {
 		stage := &stages[i]
 		added, err := b.add(stage)
 		if err != nil {
-			return last, fmt.Errorf("%s: %w", stage.Place, err)
+			return before, fmt.Errorf("%s: %w", stage.Place, err)
 		}
-		next := Node{added, stage}
+		next, links := Node{added, stage}, stage.FedBy()
 		b.Stages = append(b.Stages, next)
-		if err := Link(last, next); err != nil {
-			return last, err
+		for number, link := range links {
+			from := len(nodes) - link.Back
+			pads := pipeline.Pads{From: link.FromPad, To: link.ToPad, Shared: len(links) > 1 || outlets[from] > 1}
+			if err := b.feed(nodes[from], next, pads, number, from > 0); err != nil {
+				return before, err
+			}
 		}
-		last = next
+		nodes = append(nodes, next)
 		if stage.Branches != nil {
-			return last, b.branch(last)
+			err = b.branch(next)
+		} else if stage.Element.Name == config.Tee {
+			pipeline.DrainEveryBranch(added)
+		}
+		if err != nil {
+			return before, err
 		}
 	}
-	return last, nil
+	return nodes[len(stages)], nil
+}
+
+// feed makes a stage's link of that number. inList says that it comes from a stage of the same list.
+func (b *Builder) feed(from, to Node, pads pipeline.Pads, number int, inList bool) (err error) {
+	if b.standsIn(to.Stage) {
+		pads.To = ""
+		if number > 0 { // A stand-in has only one pad.
+			to.Element, err = b.AddHelper("fakesink", b.sinkDefaults()...)
+		}
+	}
+	if err == nil && inList && NeedsQueue(from.Stage, to.Stage) {
+		// Branches that meet again keep the sizes that they would have in gst-launch.
+		queue := Node{Stage: to.Stage}
+		queue.Element, err = b.AddHelper("queue")
+		if err == nil {
+			err = linkPads(from, queue, pipeline.Pads{From: pads.From})
+		}
+		from.Element, pads.From = queue.Element, ""
+	}
+	if err != nil {
+		return err
+	}
+	return linkPads(from, to, pads)
+}
+
+// NeedsQueue reports whether a link leaves a tee that has no Branches, and lacks the queue without which that would hang.
+func NeedsQueue(from, to *config.Stage) bool {
+	return from.Element.Name == config.Tee && !slices.Contains([]string{"queue", "queue2", "multiqueue"}, to.Element.Factory)
+}
+
+func (b *Builder) standsIn(stage *config.Stage) bool {
+	return b.DryRun && stage.IsSink() && stage.Element.Stock
+}
+
+func (b *Builder) sinkDefaults() []property.Value { return SinkDefaults(b.Live, b.branched) }
+
+// SinkDefaults are what sinks are set to before their own values.
+func SinkDefaults(live, several bool) (defaults []property.Value) {
+	if live || several {
+		// A sink that waited for the others to preroll would fill its queue and stop them.
+		defaults = append(defaults, property.Value{Name: "async", Text: "false"})
+	}
+	if live {
+		defaults = append(defaults, property.Value{Name: "sync", Text: "false"})
+	}
+	return defaults
 }
 
 func (b *Builder) add(stage *config.Stage) (*gst.Element, error) {
 	var defaults []property.Value
-	if stage.IsSink() && (b.Live || b.branched) {
-		// A sink that waited for the others to preroll would fill its queue and stop them.
-		defaults = append(defaults, property.Value{Name: "async", Text: "false"})
+	if stage.IsSink() {
+		defaults = b.sinkDefaults()
 	}
-	if stage.IsSink() && b.Live {
-		defaults = append(defaults, property.Value{Name: "sync", Text: "false"})
-	}
-	if b.DryRun && stage.IsSink() && stage.Element.Stock {
+	if b.standsIn(stage) {
 		return b.standIn(stage, defaults)
 	}
 	added, err := b.Add(stage.Element.Factory, stage.Name, slices.Concat(defaults, stage.Values)...)
@@ -130,7 +184,6 @@ func (b *Builder) branch(tee Node) error {
 			return err
 		}
 	}
-	b.branched = true
 	pipeline.DrainEveryBranch(tee.Element)
 	for _, branch := range tee.Stage.Branches {
 		queue, err := b.AddHelper("queue", branchQueue...)
@@ -148,11 +201,19 @@ func (b *Builder) branch(tee Node) error {
 }
 
 // Link links two nodes, or says why their stages do not fit.
-func Link(from, to Node) error {
+func Link(from, to Node) error { return linkPads(from, to, pipeline.Pads{}) }
+
+func linkPads(from, to Node, pads pipeline.Pads) error {
 	if from.Element == nil {
 		return nil
 	}
-	if mismatch := pipeline.Link(from.Element, to.Element); mismatch != nil {
+	if err := pipeline.CheckOutput(from.Element, pads.From); err != nil {
+		return fmt.Errorf("%s: %s %w", from.Stage.Place, from.Stage.Name, err)
+	}
+	if err := pipeline.CheckInput(to.Element, pads.To); err != nil {
+		return fmt.Errorf("%s: %s %w", to.Stage.Place, to.Stage.Name, err)
+	}
+	if mismatch := pipeline.Link(from.Element, to.Element, pads); mismatch != nil {
 		return fmt.Errorf("%s: %s takes %s, but gets %s from %s; %s",
 			to.Stage.Place, to.Stage.Name, mismatch.Takes, mismatch.Gives, from.Stage.Name, mismatch.Remedy())
 	}

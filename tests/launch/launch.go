@@ -75,7 +75,7 @@ func Source(t testing.TB, location, settings, sinkFactory string) (p *pipeline.P
 	t.Helper()
 	p = fixtures.Must(pipeline.New("test"))
 	source, sink = fixtures.Must(p.Add("fpnvdecsrc", "source", SourceValues(location, settings)...)), fixtures.Must(p.Add(sinkFactory, "sink"))
-	if mismatch := pipeline.Link(source, sink); mismatch != nil {
+	if mismatch := pipeline.Link(source, sink, pipeline.Pads{}); mismatch != nil {
 		t.Fatal(mismatch)
 	}
 	return p, source, sink

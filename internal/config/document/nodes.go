@@ -14,14 +14,16 @@ import (
 
 // Reader walks a document's nodes. It notes each problem and goes on, so that all are found in one pass.
 type Reader struct {
-	// Path is the document's file.
+	// Path is the document's file, and Text is what that holds.
 	Path string
+	Text []byte
 	// Reports counts the problems, including repeats of one, which aliases cause.
 	Reports int
 	// Stopped is set once there is no point in looking further.
 	Stopped bool
 
 	found []problem
+	lines [][]byte
 }
 
 // Place returns a node's file:line:column.

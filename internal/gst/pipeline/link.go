@@ -4,6 +4,7 @@ package pipeline
 import "C"
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,13 +41,59 @@ func (m *Mismatch) Remedy() string {
 	}
 }
 
-// Link links two elements. If the first has only sometimes pads, its first video pad
-// is linked when it appears.
-func Link(from, to *gst.Element) *Mismatch {
-	if C.fp_link(native(from), native(to)) != 0 {
+// Pads says by which pads two elements are linked. An empty name takes any that fits.
+type Pads struct {
+	From, To string
+	// Shared is set if other links leave the first element, or enter the second.
+	Shared bool
+}
+
+// Link links two elements. A pad that the first makes only as it plays is linked when it
+// appears. Without a name or another link, that is its first video pad.
+func Link(from, to *gst.Element, pads Pads) *Mismatch {
+	alone := C.gboolean(1)
+	if pads.Shared {
+		alone = 0
+	}
+	if C.fp_link(native(from), cString(pads.From), native(to), cString(pads.To), alone) != 0 {
 		return nil
 	}
 	return &Mismatch{plainCaps(padCaps(from, C.GST_PAD_SRC)), plainCaps(Takes(to))}
+}
+
+// CheckOutput says why no link can leave an element by a pad. The text follows the element's name.
+func CheckOutput(from *gst.Element, pad string) error {
+	return checkPad(from, C.GST_PAD_SRC, pad, "output", "put a tee after it, and start each branch there")
+}
+
+// CheckInput is like CheckOutput, for a link that enters the element.
+func CheckInput(to *gst.Element, pad string) error {
+	return checkPad(to, C.GST_PAD_SINK, pad, "input", "join the streams before it with a compositor, a muxer or a funnel")
+}
+
+// padNumber matches the places in a pad template's name that each pad fills in.
+var padNumber = regexp.MustCompile(`%\d*[udxs]`)
+
+func checkPad(element *gst.Element, direction C.GstPadDirection, name, kind, ifFull string) error {
+	if C.fp_is_full(native(element), direction) != 0 {
+		return fmt.Errorf("has no %s left for another link; %s", kind, ifFull)
+	} else if name == "" {
+		return nil
+	}
+	templates := strings.Split(takeString(C.fp_pad_names(native(element), direction)), ",")
+	if !slices.ContainsFunc(templates, func(template string) bool {
+		matches, _ := regexp.MatchString("^"+padNumber.ReplaceAllString(regexp.QuoteMeta(template), ".+")+"$", name)
+		return matches
+	}) {
+		return fmt.Errorf("has no %s pad %q; the choices are %s", kind, name, strings.Join(templates, ", "))
+	}
+	if pad := C.gst_element_get_static_pad(native(element), cString(name)); pad != nil {
+		defer C.gst_object_unref(C.gpointer(pad))
+		if C.gst_pad_is_linked(pad) != 0 {
+			return fmt.Errorf("has two links at its pad %s; %s", name, ifFull)
+		}
+	}
+	return nil
 }
 
 // Takes returns the caps that an element and those linked after it can take.

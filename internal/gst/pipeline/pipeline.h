@@ -10,7 +10,12 @@
 static inline const char *fp_factory_name(GstElement *element) { return GST_OBJECT_NAME(gst_element_get_factory(element)); }
 gboolean fp_is_live(GstElement *source);
 void fp_set_property(GObject *object, const char *name, const char *text);
-gboolean fp_link(GstElement *from, GstElement *to);
+// Either pad's name may be empty. alone says that the link is the only one that leaves the first element, and enters the second.
+gboolean fp_link(GstElement *from, const char *from_pad, GstElement *to, const char *to_pad, gboolean alone);
+// Returns the names of an element's pad templates, joined by commas.
+char *fp_pad_names(GstElement *element, GstPadDirection direction);
+// Reports whether an element has linked all the pads that it can ever have.
+gboolean fp_is_full(GstElement *element, GstPadDirection direction);
 char *fp_pad_caps(GstElement *element, GstPadDirection direction);
 char *fp_factory_takes(const char *factory);
 char *fp_formats_of(const char *caps);

@@ -40,6 +40,23 @@ GstElement *fp_stock_make(const char *factory) {
   return gst_object_ref_sink(element);
 }
 
+GObject *fp_stock_child(GstElement *element, const char *path) {
+  gchar **names = g_strsplit(path, "::", -1);
+  start_listening();
+  GstPad *requested = names[0] && GST_IS_CHILD_PROXY(element) ? gst_element_request_pad_simple(element, names[0]) : NULL;
+  if (requested) gst_object_unref(requested);
+  GObject *child = g_object_ref(G_OBJECT(element));
+  for (gchar **name = names; child && *name; name++) {
+    GObject *parent = child;
+    child = GST_IS_CHILD_PROXY(parent) ? gst_child_proxy_get_child_by_name(GST_CHILD_PROXY(parent), *name) : NULL;
+    g_object_unref(parent);
+  }
+  stayed_quiet();
+  g_strfreev(names);
+  if (child) g_type_class_ref(G_OBJECT_TYPE(child));
+  return child;
+}
+
 static gchar *real(gdouble number) { return g_ascii_dtostr(g_malloc(G_ASCII_DTOSTR_BUF_SIZE), G_ASCII_DTOSTR_BUF_SIZE, number); }
 static gchar *whole(long long number) { return g_strdup_printf("%lld", number); }
 static gchar *natural(unsigned long long number) { return g_strdup_printf("%llu", number); }
@@ -71,12 +88,12 @@ static gchar *text_of(const GValue *value) {
   return gst_value_serialize(value);
 }
 
-gchar *fp_stock_default(GstElement *element, GParamSpec *spec) {
+gchar *fp_stock_default(gpointer instance, GParamSpec *spec) {
   GValue value = G_VALUE_INIT;
   g_value_init(&value, spec->value_type);
   start_listening();
   if (spec->flags & G_PARAM_READABLE)
-    g_object_get_property(G_OBJECT(element), spec->name, &value);
+    g_object_get_property(instance, spec->name, &value);
   else
     g_param_value_set_default(spec, &value);
   gchar *text = text_of(&value);

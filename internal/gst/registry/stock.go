@@ -84,7 +84,7 @@ func describeStock(l Listing) (property.Element, error) {
 		case native.flags&C.G_PARAM_CONSTRUCT_ONLY != 0:
 			element.Unsettable[name] = "only the program that makes the element can give it"
 		default:
-			if spec, settable := stockSpec(l.Name, instance, native); settable {
+			if spec, settable := stockSpec(l.Name, name, C.gpointer(instance), native); settable {
 				element.Properties = append(element.Properties, spec)
 			} else {
 				element.Unsettable[name] = "it takes a " + C.GoString(C.fp_stock_type_name(native)) + ", which cannot be written as text"

@@ -24,9 +24,9 @@ type stockProperty struct {
 	native *C.GParamSpec
 }
 
-// stockSpec describes a writable property, and reports whether text can set it.
-func stockSpec(factory string, instance *C.GstElement, native *C.GParamSpec) (property.Spec, bool) {
-	name, help := C.GoString(native.name), oneLine(C.g_param_spec_get_blurb(native))
+// stockSpec describes a writable property of an element or its child, and reports whether text can set it.
+func stockSpec(factory, name string, instance C.gpointer, native *C.GParamSpec) (property.Spec, bool) {
+	help := oneLine(C.g_param_spec_get_blurb(native))
 	if overridden := C.g_param_spec_get_redirect_target(native); overridden != nil {
 		native = overridden
 	}
@@ -165,7 +165,7 @@ func (p *stockProperty) array(text string) (string, error) {
 		text = "<" + text + ">"
 	}
 	written, err := p.compound(text)
-	if err == nil && C.fp_stock_try(cString(p.factory), p.native, cString(written)) == 0 {
+	if err == nil && !strings.Contains(p.Name, "::") && C.fp_stock_try(cString(p.factory), p.native, cString(written)) == 0 {
 		return "", p.refuse(p.Stock.Form, text)
 	}
 	return written, err
