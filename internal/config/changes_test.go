@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/config/changes"
 )
 
 func TestChanges(t *testing.T) {
@@ -32,7 +33,7 @@ func TestChanges(t *testing.T) {
 		{[]string{firstBranch, "", "  web:", firstBranch + "  web:"}, "camera/tee: branches reordered"},
 	} {
 		before, after := mustParse(t, branched), mustParse(t, edit(t, c.edits...))
-		if got := strings.Join(config.Changes(before, after), "|"); got != c.want {
+		if got := strings.Join(changes.Between(before, after), "|"); got != c.want {
 			t.Errorf("%q:\ngot  %s\nwant %s", c.edits, got, c.want)
 		}
 	}
@@ -59,7 +60,7 @@ func TestChangesAreEmptyOnlyForTheSameConfig(t *testing.T) {
 	}
 	for i, a := range configs {
 		for j, b := range configs {
-			changes, same := config.Changes(a, b), config.SameStages(a.Pipelines[0].Stages, b.Pipelines[0].Stages)
+			changes, same := changes.Between(a, b), config.SameStages(a.Pipelines[0].Stages, b.Pipelines[0].Stages)
 			if want := texts[i] == texts[j]; same != want || (changes == nil) != want {
 				t.Fatalf("%s\n%s\nsame: %v, changes: %q", texts[i], texts[j], same, changes)
 			}

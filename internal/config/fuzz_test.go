@@ -8,6 +8,7 @@ import (
 
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/config/changes"
 	"github.com/framepipe/framepipe/internal/inputs/table"
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
@@ -38,10 +39,10 @@ func checkShowable(t *testing.T, line string) {
 }
 
 func checkTaken(t *testing.T, c, again, other *config.Config, cell string) {
-	if changes := config.Changes(c, again); changes != nil {
+	if changes := changes.Between(c, again); changes != nil {
 		t.Fatalf("read twice, it differs: %q", changes)
 	}
-	there, back := config.Changes(c, other), config.Changes(other, c)
+	there, back := changes.Between(c, other), changes.Between(other, c)
 	if (there == nil) != (back == nil) {
 		t.Fatalf("the edit changes %q, and undoing it %q", there, back)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/config/changes"
 	"github.com/framepipe/framepipe/internal/config/document"
 )
 
@@ -192,7 +193,7 @@ func TestEncodingsAndMergeKeys(t *testing.T) {
 	big, _ := binary.Append(nil, binary.BigEndian, utf16.Encode([]rune(windows)))
 	merged := "x-a: &a {width: 64, filter: bicubic}\nx-b: &b {width: 1}\n" + edit(t, "{width: 64, filter: nearest}", "{filter: nearest, <<: [*a, *b]}")
 	for i, text := range []string{windows, string(little), string(big), merged} {
-		if changes := config.Changes(mustParse(t, branched), mustParse(t, text)); changes != nil {
+		if changes := changes.Between(mustParse(t, branched), mustParse(t, text)); changes != nil {
 			t.Errorf("%d: %q", i, changes)
 		}
 	}

@@ -1,10 +1,6 @@
 package config
 
-import (
-	"slices"
-
-	"github.com/framepipe/framepipe/internal/config/launch"
-)
+import "github.com/framepipe/framepipe/internal/config/launch"
 
 // Link is a link to a stage from an earlier one of its list.
 type Link = launch.Link
@@ -56,8 +52,6 @@ func CountOutlets(stages []Stage) []int {
 	}
 	return counts
 }
-
-func sameLinks(a, b Stage) bool { return slices.Equal(a.FedBy(), b.FedBy()) }
 
 // Sources returns the stages that nothing feeds.
 func Sources(stages []Stage) (sources []Stage) {

@@ -99,7 +99,7 @@ func (l *loader) setting(node *yaml.Node, spec property.Spec) string {
 // leaveOutOfManifest changes the default of each sink that writes frames, which may still set its own.
 func (p *Pipeline) leaveOutOfManifest() {
 	for stage := range p.All() {
-		if stage.WritesFrames() && !stage.sets(ManifestKey.Name) {
+		if stage.WritesFrames() && !stage.Sets(ManifestKey.Name) {
 			stage.Values = append(stage.Values, property.Value{Name: ManifestKey.Name, Text: "false"})
 		}
 	}

@@ -98,7 +98,7 @@ func (p *Pipeline) bounds(get func(column string) (table.Cell, bool)) (rowValues
 	for _, name := range table.Bounds {
 		cell, _ := get(name)
 		reads := func(f rowValue) bool { return slices.Contains(f.columns(), name) }
-		if (cell.Text != "" || cell.Err != nil) && !source.sets(name) && !slices.ContainsFunc(source.rowValues, reads) {
+		if (cell.Text != "" || cell.Err != nil) && !source.Sets(name) && !slices.ContainsFunc(source.rowValues, reads) {
 			spec, _ := source.Element.Property(name)
 			rowValues = append(rowValues, rowValue{spec: spec, parts: []string{"", name, ""}, implied: true})
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/config/changes"
 	"github.com/framepipe/framepipe/internal/inputs/table"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/tests/fixtures"
@@ -239,7 +240,7 @@ func TestChangesSeeColumnsAndTheManifest(t *testing.T) {
 	} {
 		after := parseWith(t, strings.Replace(perRow, c.old, c.new, 1), config.Overrides{})
 		same := config.SameStages(before.Pipelines[0].Stages, after.Pipelines[0].Stages)
-		if got := strings.Join(config.Changes(before, after), "\n"); got != c.want || same == strings.HasPrefix(c.want, "p/") {
+		if got := strings.Join(changes.Between(before, after), "\n"); got != c.want || same == strings.HasPrefix(c.want, "p/") {
 			t.Errorf("got %s, %v, want %s", got, same, c.want)
 		}
 	}

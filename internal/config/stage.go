@@ -74,7 +74,8 @@ func appendNew(list []string, item string) []string {
 	return append(list, item)
 }
 
-func (s Stage) sets(name string) bool { return slices.Contains(s.setNames(), name) }
+// Sets reports whether the config gives the property a value.
+func (s Stage) Sets(name string) bool { return slices.Contains(s.setNames(), name) }
 
 // Written is like Value, but shows any ${row.x} as the config wrote it.
 func (s Stage) Written(name string) string {

@@ -76,7 +76,7 @@ func (s Stage) Backend() (request backend.Request, has bool) {
 }
 
 // HasDevice reports whether a stage with a Backend has been told which GPU to use.
-func (s Stage) HasDevice() bool { return s.sets(property.BackendDevice) }
+func (s Stage) HasDevice() bool { return s.Sets(property.BackendDevice) }
 
 // SetDevice tells a stage with a Backend which GPU to use.
 func (s *Stage) SetDevice(device int) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/config/changes"
 	"github.com/framepipe/framepipe/internal/live"
 	"github.com/framepipe/framepipe/internal/report"
 )
@@ -52,11 +53,11 @@ func (r *Runner) reload(ctx context.Context, edit Edit) {
 	case ctx.Err() != nil:
 	case failed != nil:
 		r.rollBack(ctx, failed)
-		if kept := config.Changes(before, r.config); kept != nil {
+		if kept := changes.Between(before, r.config); kept != nil {
 			r.log.Line("the rest of the edit stays:\n  " + strings.Join(kept, "\n  "))
 		}
 	default:
-		lines := append(config.Changes(before, edit.Config), r.redoNotes(plans)...)
+		lines := append(changes.Between(before, edit.Config), r.redoNotes(plans)...)
 		r.reportReload(true, cmp.Or(strings.Join(lines, "\n"), "nothing changed"))
 	}
 }

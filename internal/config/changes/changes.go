@@ -1,4 +1,5 @@
-package config
+// Package changes says in words how one config differs from another.
+package changes
 
 import (
 	"fmt"
@@ -6,25 +7,26 @@ import (
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
+	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/config/document"
 	"github.com/framepipe/framepipe/internal/inputs"
 )
 
-// Changes returns a line for each difference in meaning, without secrets. It returns none
-// if the configs have the same pipelines, inputs and stages (see SameStages), and do not name
+// Between returns a line for each difference in meaning, without secrets. It returns none
+// if the configs have the same pipelines, inputs and stages (see config.SameStages), and do not name
 // different output folders. It leaves out inline rows, which are best told by the names that they get in a run.
-func Changes(before, after *Config) []string {
+func Between(before, after *config.Config) []string {
 	var lines []string
 	if before.Output != after.Output && before.Output != "" && after.Output != "" {
-		lines = append(lines, document.Printable(OutputVariable+": "+quote(address.Redact(before.Output))+" -> "+quote(address.Redact(after.Output))))
+		lines = append(lines, document.Printable(config.OutputVariable+": "+quote(address.Redact(before.Output))+" -> "+quote(address.Redact(after.Output))))
 	}
 	for _, p := range before.Pipelines {
-		if after.pipeline(p.Name) == nil {
+		if find(after, p.Name) == nil {
 			lines = append(lines, p.Name+": pipeline removed")
 		}
 	}
 	for _, p := range after.Pipelines {
-		old := before.pipeline(p.Name)
+		old := find(before, p.Name)
 		if old == nil {
 			lines = append(lines, p.Name+": pipeline added: "+outline(p.Stages))
 			continue
@@ -33,7 +35,7 @@ func Changes(before, after *Config) []string {
 		d.inputs(plainLocations(old.Inputs), plainLocations(p.Inputs))
 		count := len(d.lines)
 		d.stages(old.Stages, p.Stages)
-		if len(d.lines) == count && !SameStages(old.Stages, p.Stages) {
+		if len(d.lines) == count && !config.SameStages(old.Stages, p.Stages) {
 			d.add("", "stages renamed")
 		}
 		lines = append(lines, d.lines...)
@@ -41,8 +43,8 @@ func Changes(before, after *Config) []string {
 	return lines
 }
 
-func (c *Config) pipeline(name string) *Pipeline {
-	if i := slices.IndexFunc(c.Pipelines, func(p Pipeline) bool { return p.Name == name }); i >= 0 {
+func find(c *config.Config, name string) *config.Pipeline {
+	if i := slices.IndexFunc(c.Pipelines, func(p config.Pipeline) bool { return p.Name == name }); i >= 0 {
 		return &c.Pipelines[i]
 	}
 	return nil
@@ -71,7 +73,7 @@ func quote(text string) string {
 	return document.Shorten(text, maxShownLength)
 }
 
-func outline(stages []Stage) string {
+func outline(stages []config.Stage) string {
 	var words []string
 	for _, stage := range stages {
 		words = append(words, stage.Element.Name)
@@ -126,8 +128,8 @@ func missingFrom(list, items []string) (missing []string) {
 
 // stages pairs stages by what they do and by names that the config gives. Default names
 // are no guide, since they depend on position.
-func (d *diff) stages(before, after []Stage) {
-	from := pair(before, after, sameName, sameWork, sameElement)
+func (d *diff) stages(before, after []config.Stage) {
+	from := pair(before, after, sameName, config.SameWork, sameElement)
 	for i, stage := range before {
 		if !slices.Contains(from, i) {
 			d.add(stage.Name, "stage removed")
@@ -153,9 +155,9 @@ func (d *diff) stages(before, after []Stage) {
 }
 
 // links notes a change in what feeds a stage. In a chain that follows from the stages that were added, removed or reordered.
-func (d *diff) links(before, after []Stage, from []int, i int) {
+func (d *diff) links(before, after []config.Stage, from []int, i int) {
 	old := from[i]
-	same := slices.EqualFunc(before[old].FedBy(), after[i].FedBy(), func(a, b Link) bool {
+	same := slices.EqualFunc(before[old].FedBy(), after[i].FedBy(), func(a, b config.Link) bool {
 		return a.FromPad == b.FromPad && a.ToPad == b.ToPad && (b.Back > i || from[i-b.Back] == old-a.Back)
 	})
 	if !same && (before[old].Links != nil || after[i].Links != nil) {
@@ -163,10 +165,10 @@ func (d *diff) links(before, after []Stage, from []int, i int) {
 	}
 }
 
-func showLinks(stages []Stage, i int) string {
+func showLinks(stages []config.Stage, i int) string {
 	var links []string
 	for _, link := range stages[i].FedBy() {
-		feeder := Tee
+		feeder := config.Tee
 		if link.Back <= i {
 			feeder = strings.TrimSuffix(stages[i-link.Back].Name+"."+link.FromPad, ".")
 		}
@@ -175,12 +177,12 @@ func showLinks(stages []Stage, i int) string {
 	return strings.Join(links, ", ")
 }
 
-func (d *diff) stage(before, after Stage) {
-	if before.Name != after.Name && (before.named || after.named) {
+func (d *diff) stage(before, after config.Stage) {
+	if before.Name != after.Name && (before.IsNamed() || after.IsNamed()) {
 		d.add(after.Name, "renamed from %s", before.Name)
 	}
-	for _, name := range changedValues(before, after) {
-		if was, is := before.show(name), after.show(name); was == is {
+	for _, name := range config.ChangedValues(before, after) {
+		if was, is := show(before, name), show(after, name); was == is {
 			d.add(after.Name, "%s changed in a part that is hidden", name)
 		} else {
 			d.add(after.Name, "%s %s -> %s", name, was, is)
@@ -189,20 +191,20 @@ func (d *diff) stage(before, after Stage) {
 	d.branches(after.Name, before.Branches, after.Branches)
 }
 
-func (s Stage) show(name string) string {
-	if !s.sets(name) && (s.Element.Stock || s.Value(name) == "") {
+func show(s config.Stage, name string) string {
+	if !s.Sets(name) && (s.Element.Stock || s.Value(name) == "") {
 		return "(not set)"
 	}
 	spec, _ := s.Element.Property(name)
 	return quote(spec.Redact(s.Written(name)))
 }
 
-func (d *diff) branches(tee string, before, after [][]Stage) {
-	end := func(branch []Stage) Stage { return branch[len(branch)-1] }
+func (d *diff) branches(tee string, before, after [][]config.Stage) {
+	end := func(branch []config.Stage) config.Stage { return branch[len(branch)-1] }
 	from := pair(before, after,
-		func(a, b []Stage) bool { return slices.EqualFunc(a, b, sameWork) },
-		func(a, b []Stage) bool { return sameName(end(a), end(b)) || sameWork(end(a), end(b)) },
-		func(a, b []Stage) bool { return end(a).Element.Name == end(b).Element.Name })
+		func(a, b []config.Stage) bool { return slices.EqualFunc(a, b, config.SameWork) },
+		func(a, b []config.Stage) bool { return sameName(end(a), end(b)) || config.SameWork(end(a), end(b)) },
+		func(a, b []config.Stage) bool { return end(a).Element.Name == end(b).Element.Name })
 	for i, branch := range before {
 		if !slices.Contains(from, i) {
 			d.add(tee, "branch %d removed: %s", i+1, outline(branch))
@@ -240,35 +242,9 @@ func reordered(from []int) bool {
 	return !slices.IsSorted(slices.DeleteFunc(slices.Clone(from), func(i int) bool { return i < 0 }))
 }
 
-// SameStages reports whether two lists have the same elements, names, values, links and
-// branches, wherever and however those were written.
-func SameStages(a, b []Stage) bool {
-	return slices.EqualFunc(a, b, func(a, b Stage) bool {
-		return a.Name == b.Name && sameElement(a, b) && sameLinks(a, b) && changedValues(a, b) == nil && slices.EqualFunc(a.Branches, b.Branches, SameStages)
-	})
-}
-
-func sameElement(a, b Stage) bool { return a.Element.Name == b.Element.Name }
+func sameElement(a, b config.Stage) bool { return a.Element.Name == b.Element.Name }
 
 // sameName reports whether the config gives two stages of one element the same name.
-func sameName(a, b Stage) bool { return a.named && b.named && a.Name == b.Name && sameElement(a, b) }
-
-// sameWork reports whether two stages differ in nothing but their names.
-func sameWork(a, b Stage) bool {
-	return sameElement(a, b) && changedValues(a, b) == nil &&
-		slices.EqualFunc(a.Branches, b.Branches, func(a, b []Stage) bool { return slices.EqualFunc(a, b, sameWork) })
-}
-
-// changedValues names the properties in which two stages of one element differ. Setting one of
-// our elements' properties to its default is no change, but a stock element may notice that it was set.
-func changedValues(a, b Stage) (names []string) {
-	both := Stage{Values: slices.Concat(b.Values, a.Values), rowValues: slices.Concat(b.rowValues, a.rowValues)}
-	for _, name := range both.setNames() {
-		spec, _ := a.Element.Property(name)
-		sameRow := !a.fromRow(name) && !b.fromRow(name) || a.marked(name) == b.marked(name)
-		if !sameRow || !spec.Same(a.Value(name), b.Value(name)) || a.Element.Stock && a.sets(name) != b.sets(name) {
-			names = append(names, name)
-		}
-	}
-	return names
+func sameName(a, b config.Stage) bool {
+	return a.IsNamed() && b.IsNamed() && a.Name == b.Name && sameElement(a, b)
 }
