@@ -105,6 +105,9 @@ func validateCommand() *cobra.Command {
 				err = checkElements(c)
 			}
 			if err == nil {
+				err = runner.CheckRows(command.Context(), c)
+			}
+			if err == nil {
 				fmt.Println(args[0], "is valid")
 			}
 			return err

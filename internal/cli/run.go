@@ -148,7 +148,7 @@ func (f *runFlags) edits(ctx context.Context, hangUps <-chan os.Signal) <-chan r
 				fmt.Fprintln(os.Stderr, "note: the config has changed; a task of a split job takes an edit only on SIGHUP")
 				continue
 			}
-			edit := runner.Edit{Err: save.Err}
+			edit := runner.Edit{Err: save.Err, Forced: save.Forced}
 			if edit.Err == nil {
 				edit.Config, edit.Err = f.parse(save.Text)
 			}

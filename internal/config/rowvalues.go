@@ -67,6 +67,14 @@ func (s Stage) rowValueOf(name string) (rowValue, bool) {
 	return rowValue{}, false
 }
 
+// WithCellsAs returns a property with the same text in place of each ${row.x}, and whether it has any.
+func (s Stage) WithCellsAs(name, text string) (value string, hasCells bool) {
+	if f, found := s.rowValueOf(name); found {
+		return f.with(func(string) string { return text }), true
+	}
+	return s.Value(name), false
+}
+
 func (s Stage) fromRow(name string) bool {
 	_, found := s.rowValueOf(name)
 	return found

@@ -65,9 +65,15 @@ func Detector(p *config.Pipeline, listed []*inputs.Input) func(*inputs.Input) bo
 			uncertain++
 		}
 	}
-	triesHTTP := uncertain <= maxUncertain && len(p.NeededColumns()) == 0 && Check(p) == nil
+	triesHTTP := func(in *inputs.Input) bool {
+		if uncertain > maxUncertain {
+			return false
+		}
+		own, err := Resolve(p, in)
+		return err == nil && Check(own) == nil
+	}
 	return func(in *inputs.Input) bool {
-		return (triesHTTP || demux.Location(in.Location).IsRTSP()) && mayBeLive(in)
+		return mayBeLive(in) && (demux.Location(in.Location).IsRTSP() || triesHTTP(in))
 	}
 }
 

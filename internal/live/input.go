@@ -150,7 +150,7 @@ func (in *Input) drainStages() <-chan struct{} {
 // Remove stops the input for good. The channel is closed when its pipelines are gone.
 func (in *Input) Remove() <-chan struct{} {
 	in.confirmName()
-	in.name.release()
+	in.name.Release()
 	drained, source, gone := in.drainStages(), in.source, make(chan struct{})
 	source.close()
 	in.host.draining.Go(func() {

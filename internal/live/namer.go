@@ -46,7 +46,7 @@ type camera struct {
 
 func (c *camera) settle(name string) { c.Name, c.entry.Name, c.settled = name, name, true }
 
-// Add adds a live input, unless it is not a URL. One that already has a name keeps it.
+// Add adds a live input, with its own pipeline, unless it is not a URL. One that already has a name keeps it.
 func (n *Namer) Add(p *config.Pipeline, in *inputs.Input) {
 	if address.IsURL(in.Location) {
 		entry := rolling.NamedCamera{
@@ -115,7 +115,7 @@ func (n *Namer) belongsToOther(name string, own rolling.NamedCamera) bool {
 }
 
 func (n *Namer) isUsedIn(p *config.Pipeline, name string) bool {
-	return slices.ContainsFunc(n.cameras, func(c *camera) bool { return c.settled && c.pipeline == p && c.Name == name })
+	return slices.ContainsFunc(n.cameras, func(c *camera) bool { return c.settled && c.pipeline.Name == p.Name && c.Name == name })
 }
 
 // Assign names the new cameras and reserves their names in the names file. It takes the inputs of
@@ -161,7 +161,7 @@ func (n *Namer) chooseAll(listed [][]*inputs.Input) {
 		addSuitor(known.Source, known.Key)
 	}
 	for i, ofPipeline := range listed {
-		if p := &n.Config.Pipelines[i]; !p.TakesInputs() {
+		if p := &n.Config.Pipelines[i]; !p.ListsInputs() {
 			taken[p.Name] = true
 		}
 		for _, in := range ofPipeline {

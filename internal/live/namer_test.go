@@ -85,7 +85,7 @@ func TestARenewedSignatureKeepsTheName(t *testing.T) {
 
 func TestANameIsFreedUnlessTheCameraGaveAFrame(t *testing.T) {
 	f := newFolder(t)
-	f.expect("door", north)[0].release()
+	f.expect("door", north)[0].Release()
 	confirmed := f.expect("door", south)[0]
 	confirmed.reserved = false
 	confirmed.release()

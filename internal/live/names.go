@@ -48,11 +48,13 @@ func Location(stage *config.Stage) string {
 	}
 }
 
-// nameRoots returns what comes before {name} in each of a pipeline's locations on disk.
+// nameRoots returns what comes before {name}, or before a cell of a row, in each of a pipeline's locations on disk.
 func nameRoots(p *config.Pipeline) (roots []string) {
 	for stage := range p.All() {
 		isTemplate := stage.WritesFrames() || stage.Recording("") != nil
-		if root, _, found := strings.Cut(Location(stage), NameField); isTemplate && found && !storage.IsRemote(root) {
+		location, _ := stage.WithCellsAs("location", NameField)
+		root, _, _ := strings.Cut(location, NameField)
+		if isTemplate && strings.Contains(Location(stage), NameField) && !storage.IsRemote(root) {
 			roots = append(roots, root)
 		}
 	}
@@ -98,8 +100,8 @@ func (in *Input) confirmName() {
 	})
 }
 
-// release frees the name of a URL that has given no live frame, since it may be mistyped or a file's.
-func (n *Name) release() {
+// Release frees the name of a URL that has given no live frame, since it may be mistyped or a file's.
+func (n *Name) Release() {
 	if n == nil || !n.reserved {
 		return
 	}

@@ -100,7 +100,7 @@ func (s *Swap) tryNewSource(ctx context.Context, running []*Input) (err error) {
 
 // Abandon undoes the dry run, and frees a name that was reserved for the swap.
 func (s *Swap) Abandon() {
-	s.name.release()
+	s.name.Release()
 	s.candidate.close()
 	if s.Input.Generation.Pipeline == nil {
 		s.Input.output.Close()
@@ -171,7 +171,7 @@ func (s *Swap) Complete(onTrial bool) {
 		in.setSource(s.candidate)
 	}
 	if in.name == nil || s.name == nil || in.name.entry != s.name.entry {
-		in.name.release()
+		in.name.Release()
 		in.name = s.name
 	}
 	if !in.OnTrial {

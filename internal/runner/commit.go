@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -22,10 +23,10 @@ func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan, is
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var displaced []config.Pipeline
+	var displaced []version
 	for _, p := range removed {
 		if len(p.live) > 0 {
-			displaced = append(displaced, *p.Pipeline)
+			displaced = append(displaced, p.version())
 		}
 		p.Stats.Close(nil)
 		p.queue.Set(batch.Work{})
@@ -53,6 +54,13 @@ func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan, is
 		for _, swap := range plan.swaps {
 			swap.Complete(isEdit || len(p.history) > 0)
 		}
+		for _, row := range plan.badRows {
+			row.input.Refuse(row.name, row.cause)
+		}
+		for file, text := range p.tables {
+			r.follow(ctx, file, text)
+		}
+		r.noteLabels(p)
 	}
 }
 
@@ -60,7 +68,9 @@ func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan, is
 func (p *plan) install() {
 	p.statsBefore().Close(p.next.Stats)
 	p.pipeline.generation, p.pipeline.live, p.pipeline.hasEmpty = p.next, p.live, p.next.listing.HasEmpty
+	p.pipeline.tables = p.pipeline.cameraTables(p.next)
 	for _, in := range p.live {
-		in.Generation = p.next.Generation
+		in.Listed = cmp.Or(p.listed[in], in.Listed)
+		in.Generation = p.next.camera(in.Listed).Generation
 	}
 }

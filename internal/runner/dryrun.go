@@ -20,7 +20,7 @@ func (r *Runner) dryRun(ctx context.Context, plans []*plan) error {
 		if p.untouched() {
 			continue
 		}
-		if err := errors.Join(p.next.checkRecordings(), p.checkLiveOutput()); err != nil {
+		if err := errors.Join(p.checkRecordings(), p.checkLiveOutput()); err != nil {
 			return err
 		}
 		trials = append(trials, func() error { return r.dryRunFiles(ctx, p) })

@@ -61,6 +61,8 @@ func (r *Runner) playAsFile(p *pipelineState, in *live.Input) {
 	in.Remove()
 	p.live = slices.DeleteFunc(p.live, func(other *live.Input) bool { return other == in })
 	p.knownFiles[in.Listed.Key()] = true
+	p.tables = p.cameraTables(p.generation)
+	r.dropTables()
 	r.setFiles(p, append(slices.Clip(p.files), in.Listed))
 }
 
@@ -90,10 +92,10 @@ func (r *Runner) watchInputs(ctx context.Context) {
 
 func (r *Runner) searchAgain(ctx context.Context, p *pipelineState) {
 	r.mu.Lock()
-	before, c := p.generation, r.config
+	before, c, tables := p.generation, r.config, p.tables
 	r.mu.Unlock()
 	now := &generation{Generation: before.Generation}
-	found, err := r.find(ctx, now.Pipeline, c.Output)
+	found, err := r.find(ctx, now.Pipeline, c.Output, tables)
 	if err == nil {
 		now.setListing(found)
 		err = r.nameListing(p, before, now, c, nil)
@@ -109,6 +111,9 @@ func (r *Runner) searchAgain(ctx context.Context, p *pipelineState) {
 		p.searchProblem = err.Error()
 	default:
 		p.searchProblem, p.hasEmpty = "", found.HasEmpty
+		for file := range p.cameraTables(now) {
+			r.follow(ctx, file, before.listing.Lists[file]) // a table's first camera makes an edit
+		}
 		r.setFiles(p, slices.DeleteFunc(found.Inputs, func(in *inputs.Input) bool { return p.playsLive(now, in) || p.liveInput(in.Name) != nil }))
 	}
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,10 +24,12 @@ type pathCheck struct {
 	// writers has the input that writes each path, and existing the stage that would replace each file that is there.
 	writers  map[string]string
 	existing map[storage.FileID]string
+	// cameras has the live input that writes to each location of a framesink.
+	cameras map[string]*inputs.Input
 }
 
 func checkPaths(plans []*plan, watch bool) error {
-	c := &pathCheck{now: time.Now(), writers: map[string]string{}, existing: map[storage.FileID]string{}}
+	c := &pathCheck{now: time.Now(), writers: map[string]string{}, existing: map[storage.FileID]string{}, cameras: map[string]*inputs.Input{}}
 	for _, p := range plans {
 		if err := c.addRecordings(p.next, watch); err != nil {
 			return err
@@ -57,13 +60,13 @@ func (c *pathCheck) addRecordings(g *generation, watch bool) error {
 	if !hasRecording {
 		return nil
 	}
-	if !g.TakesInputs() {
+	if !g.ListsInputs() {
 		return c.addInput(g.Pipeline, g.Name, g.Name, false)
 	}
 	for _, in := range g.listing.Inputs {
 		// A row with a mistake fails later, by itself.
-		if stages, err := batch.Resolve(g.Pipeline, in); err == nil && in.Err == nil {
-			if err := c.addInput(stages, in.Name, in.Source(), !g.isLive(in)); err != nil {
+		if stages, err := g.resolve(in); err == nil && in.Err == nil {
+			if err := c.addInput(stages, in.Name, cmp.Or(in.Source(), in.Name), !g.isLive(in)); err != nil {
 				return err
 			}
 		}
@@ -77,6 +80,15 @@ func (c *pathCheck) addRecordings(g *generation, watch bool) error {
 		}
 	}
 	return nil
+}
+
+// resolve returns the pipeline that an input plays.
+func (g *generation) resolve(in *inputs.Input) (*config.Pipeline, error) {
+	if !g.isLive(in) {
+		return batch.Resolve(g.Pipeline, in)
+	}
+	own := g.camera(in)
+	return own.Pipeline, own.err
 }
 
 // mayGiveMore reports whether an entry of the config's inputs is a folder, a glob or a list.
@@ -107,33 +119,56 @@ func (c *pathCheck) addInput(p *config.Pipeline, name, source string, replaces b
 	return nil
 }
 
-// addCameras adds the locations of a pipeline's live inputs. Tables can give cameras of two
-// pipelines the same name, and each one's retention would then delete the other's frames.
+// addCameras adds the locations of a pipeline's live inputs. Tables can give cameras of two pipelines the
+// same name, or two cameras the same cell, and each one's retention would then delete the other's frames.
 func (c *pathCheck) addCameras(g *generation) error {
+	hasCells := map[string]bool{}
+	for stage := range g.Outputs() {
+		_, hasCells[stage.Name] = stage.WithCellsAs("location", "")
+	}
 	for _, in := range g.listing.Inputs {
-		if !g.isLive(in) {
+		if !g.isLive(in) || g.camera(in).err != nil {
 			continue
 		}
-		for stage, settings := range g.Outputs() {
+		for stage, settings := range g.camera(in).Outputs() {
 			location := settings.Location.String()
-			if !strings.Contains(location, live.NameField) {
+			if !strings.Contains(location, live.NameField) && !hasCells[stage.Name] {
 				continue
 			}
-			absolute, _ := filepath.Abs(strings.ReplaceAll(location, live.NameField, in.Name))
-			if other, taken := c.writers[absolute]; taken && other != in.Source() {
-				return fmt.Errorf("%s: %s and %s are both named %q, and would share their files; give one pipeline another location, or the input another name in a table",
-					stage.Place, other, in.Source(), in.Name)
+			if err := c.addCamera(in, strings.ReplaceAll(location, live.NameField, in.Name)); err != nil {
+				return fmt.Errorf("%s: %w", stage.Place, err)
 			}
-			c.writers[absolute] = in.Source()
 		}
 	}
 	return nil
 }
 
+func (c *pathCheck) addCamera(in *inputs.Input, location string) error {
+	absolute, _ := filepath.Abs(location)
+	switch other := cmp.Or(c.cameras[absolute], in); {
+	case other.Name != in.Name:
+		return fmt.Errorf("%s and %s would both be written to %s; put {name} in the location, or give their rows different cells", other.Name, in.Name, location)
+	case other.Source() != in.Source():
+		return fmt.Errorf("%s and %s are both named %q, and would share their files; give one pipeline another location, or the input another name in a table",
+			other.Source(), in.Source(), in.Name)
+	}
+	c.cameras[absolute] = in
+	return nil
+}
+
 // checkRecordings finds a folder that a stock sink cannot write in. A dry run would miss that, because it replaces such sinks.
-func (g *generation) checkRecordings() error {
-	for stage := range g.All() {
-		if recording := stage.Recording(g.Name); recording != nil && !stage.HasOwnSink() {
+func (p *plan) checkRecordings() error {
+	err := checkFolders(p.next.Pipeline, p.next.Name)
+	for _, swap := range p.swaps {
+		listed := p.listed[swap.Input]
+		err = cmp.Or(err, checkFolders(p.next.camera(listed).Pipeline, listed.Name))
+	}
+	return err
+}
+
+func checkFolders(p *config.Pipeline, name string) error {
+	for stage := range p.All() {
+		if recording := stage.Recording(name); recording != nil && !stage.HasOwnSink() {
 			if err := recording.CheckFolder(); err != nil {
 				return fmt.Errorf("%s: %s %w", stage.Place, stage.Name, err)
 			}

@@ -14,9 +14,12 @@ type pipelineState struct {
 	// generation is nil until the pipeline's first plan is committed.
 	*generation
 	// history has the versions to roll back through, oldest first. It starts with the last one that is known to work.
-	history []config.Pipeline
+	history []version
 	// displaced are the live pipelines that were removed by the edit that added this one.
-	displaced []config.Pipeline
+	displaced []version
+	// tables are the lists and tables that name its live inputs, and notedLabels the columns that noteLabels has told of.
+	tables      inputs.Lists
+	notedLabels []string
 
 	queue *batch.Queue
 	// files are the inputs that the queue was last given.
@@ -31,16 +34,26 @@ type pipelineState struct {
 	stock *live.StockRun
 }
 
+// version is what it takes to run a pipeline again as it was.
+type version struct {
+	config.Pipeline
+	tables inputs.Lists
+}
+
+func (p *pipelineState) version() version { return version{*p.Pipeline, p.tables} }
+
 // generation is a pipeline and its inputs as one save of the config has them. It does not change once it is committed.
 type generation struct {
 	live.Generation
 	listing *listing
 	// isLive tells which of the listed inputs are tried as live ones.
 	isLive func(*inputs.Input) bool
+	// resolved keeps what camera has worked out.
+	resolved map[*inputs.Input]camera
 }
 
 func (g *generation) setListing(l *listing) {
-	g.listing, g.isLive = l, live.Detector(g.Pipeline, l.Inputs)
+	g.listing, g.isLive, g.resolved = l, live.Detector(g.Pipeline, l.Inputs), map[*inputs.Input]camera{}
 }
 
 // playsLive reports whether an input of a generation is one for package live, and not for the batch.
@@ -63,5 +76,5 @@ func (p *pipelineState) saveVersion(onTrial bool) {
 	} else if len(p.history) == mostKept {
 		p.history = slices.Delete(p.history, 1, 2)
 	}
-	p.history = append(p.history, *p.Pipeline)
+	p.history = append(p.history, p.version())
 }

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/batch"
@@ -17,6 +16,8 @@ import (
 type plan struct {
 	pipeline *pipelineState
 	next     *generation
+	// saved has the texts to read in place of some tables.
+	saved inputs.Lists
 	// searched is set if next has a new listing. With err, the pipeline keeps the inputs that it has.
 	searched bool
 	err      error
@@ -28,14 +29,19 @@ type plan struct {
 	playsStock bool
 	live       []*live.Input
 	// swaps are for the live inputs that are new or change.
-	swaps []*live.Swap
+	swaps   []*live.Swap
+	badRows []badRow
+	// listed has each live input as next lists it, unless the plan is untouched.
+	listed map[*live.Input]*inputs.Input
+	// rowChanges is what describeRows said before the commit.
+	rowChanges []string
 }
 
 func (p *plan) untouched() bool { return !p.newStages && !p.searched }
 
 // planStart plans the first config, and opens the records of its output folder if it has files.
 func (r *Runner) planStart(ctx context.Context) ([]*plan, error) {
-	plans := r.findInputs(ctx, r.config)
+	plans := r.findInputs(ctx, r.config, nil)
 	if err := planErrors(plans); err != nil {
 		return nil, err
 	}
@@ -53,9 +59,9 @@ func (r *Runner) planStart(ctx context.Context) ([]*plan, error) {
 	return plans, nil
 }
 
-// planEdit returns plans that can be committed even with an error.
-func (r *Runner) planEdit(ctx context.Context, c *config.Config) ([]*plan, error) {
-	plans := r.findInputs(ctx, c)
+// planEdit returns plans that can be committed even with an error. saved is nil, or has the tables for each pipeline.
+func (r *Runner) planEdit(ctx context.Context, c *config.Config, saved []inputs.Lists) ([]*plan, error) {
+	plans := r.findInputs(ctx, c, saved)
 	return plans, r.finishPlans(c, plans)
 }
 
@@ -68,12 +74,15 @@ func planErrors(plans []*plan) error {
 }
 
 // findInputs begins a plan for each pipeline of a config, and searches for the inputs that may have changed.
-func (r *Runner) findInputs(ctx context.Context, c *config.Config) (plans []*plan) {
+func (r *Runner) findInputs(ctx context.Context, c *config.Config, saved []inputs.Lists) (plans []*plan) {
 	for i, running := range matchPipelines(r.pipelines, c) {
 		if running == nil {
 			running = &pipelineState{queue: r.batch.NewQueue(), knownFiles: map[string]bool{}}
 		}
 		p := &plan{pipeline: running, next: &generation{Generation: live.Generation{Pipeline: &c.Pipelines[i]}}}
+		if saved != nil {
+			p.saved = saved[i]
+		}
 		p.newStages = running.generation == nil || !config.SameStages(running.Stages, p.next.Stages)
 		if p.err = r.search(ctx, p, c.Output); p.err != nil || !p.searched {
 			p.keepListing()
@@ -111,7 +120,7 @@ func hasPipeline(pipelines []config.Pipeline, name string) bool {
 // search gives the plan a new listing, unless the pipeline's own will do.
 func (r *Runner) search(ctx context.Context, p *plan, output string) error {
 	if !p.keepsInputs(output, r.options.Watch) {
-		found, err := r.find(ctx, p.next.Pipeline, output)
+		found, err := r.find(ctx, p.next.Pipeline, output, p.saved)
 		if err != nil {
 			return err
 		}
@@ -119,15 +128,7 @@ func (r *Runner) search(ctx context.Context, p *plan, output string) error {
 		p.next.setListing(found)
 	}
 	if r.batch.Task.Count > 1 {
-		if err := batch.CheckSplit(p.next.Pipeline); err != nil {
-			return err
-		}
-	}
-	if p.searched && len(p.next.NeededColumns()) > 0 {
-		listed := p.next.listing.Inputs
-		if i := slices.IndexFunc(listed, p.next.isLive); i >= 0 {
-			return fmt.Errorf("%s: %s is live, and only files take values from a table's rows; give it a pipeline of its own", p.next.Place, listed[i].Source())
-		}
+		return batch.CheckSplit(p.next.Pipeline)
 	}
 	return nil
 }
@@ -136,11 +137,11 @@ func (r *Runner) search(ctx context.Context, p *plan, output string) error {
 func (p *plan) keepsInputs(output string, watch bool) bool {
 	before, after := p.pipeline.generation, p.next
 	switch {
-	case before == nil || before.TakesInputs() != after.TakesInputs():
+	case before == nil || before.TakesInputs() != after.TakesInputs() || before.ListsInputs() != after.ListsInputs():
 		return false
-	case !after.TakesInputs(): // a stock source's one input is named after its pipeline
+	case !after.ListsInputs(): // a stock source's one input is named after its pipeline
 		return before.Name == after.Name
-	case !slices.EqualFunc(before.Inputs, after.Inputs, inputs.Entry.Equal):
+	case !slices.EqualFunc(before.Inputs, after.Inputs, inputs.Entry.Equal) || p.tablesChange():
 		return false
 	default:
 		return !p.newStages || !watch && before.listing.output == output && slices.Equal(before.NeededColumns(), after.NeededColumns())
@@ -178,29 +179,19 @@ func (r *Runner) divideInputs(p *plan, cameraNames map[*inputs.Input]*live.Name)
 		p.live = p.pipeline.live
 		return
 	}
-	addLive := func(listed *inputs.Input) {
-		in := p.pipeline.liveInput(listed.Name)
-		changes := in == nil || p.newStages || in.Listed.Location != listed.Location
-		if in == nil {
-			in = r.host.NewInput(listed)
-		}
-		p.live = append(p.live, in)
-		if changes {
-			p.swaps = append(p.swaps, in.NewSwap(p.next.Generation, listed, cameraNames[listed]))
-		}
-	}
+	p.listed = map[*live.Input]*inputs.Input{}
 	takes := r.batch.Task.Takes
-	if !p.next.TakesInputs() && takes(p.next.Name) {
+	if !p.next.ListsInputs() && takes(p.next.Name) {
 		p.playsStock = !live.IsCertain(p.next.Pipeline, "")
 		if !p.playsStock {
-			addLive(&inputs.Input{Name: p.next.Name})
+			p.addLive(r.host, &inputs.Input{Name: p.next.Name}, nil)
 		}
 	}
 	for _, in := range p.next.listing.Inputs {
 		if !p.pipeline.playsLive(p.next, in) {
 			p.files = append(p.files, in)
 		} else if takes(in.Name) {
-			addLive(in)
+			p.addLive(r.host, in, cameraNames[in])
 		}
 	}
 }
@@ -210,6 +201,9 @@ func abandon(plans []*plan) {
 	for _, p := range plans {
 		for _, swap := range p.swaps {
 			swap.Abandon()
+		}
+		for _, row := range p.badRows {
+			row.name.Release()
 		}
 		p.next.Stats.Close(p.statsBefore())
 	}

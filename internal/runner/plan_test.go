@@ -54,7 +54,7 @@ func pretendToRun(t *testing.T, pipelines string) *Runner {
 		r.host.Stop(r.liveInputs())
 		_ = r.batch.Close()
 	})
-	plans, err := r.planEdit(t.Context(), r.config)
+	plans, err := r.planEdit(t.Context(), r.config, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -107,7 +107,7 @@ func TestWhatAnEditDoes(t *testing.T) {
 		"a file made live":  {yamlOf("files", "a.mp4", strings.Replace(others, "nvdecsrc", "nvdecsrc: {loop: true}", 1)), "files: starts a"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			plans, err := pretendToRun(t, cameras+files).planEdit(t.Context(), parse(t, c.edit))
+			plans, err := pretendToRun(t, cameras+files).planEdit(t.Context(), parse(t, c.edit), nil)
 			defer abandon(plans)
 			var got []string
 			for _, p := range plans {
@@ -145,7 +145,14 @@ func versioned(name, version string) *pipelineState {
 	return p
 }
 
-func versionsOf(pipelines []config.Pipeline) string {
+func versions(pipelines ...config.Pipeline) (all []version) {
+	for _, p := range pipelines {
+		all = append(all, version{Pipeline: p})
+	}
+	return all
+}
+
+func versionsOf(pipelines []version) string {
 	var words []string
 	for _, p := range pipelines {
 		words = append(words, p.Name+p.Place)
@@ -155,9 +162,9 @@ func versionsOf(pipelines []config.Pipeline) string {
 
 func TestARollbackTouchesOnlyThePipelinesThatFailed(t *testing.T) {
 	good, edited, added := versioned("good", "2"), versioned("renamed", "3"), versioned("added", "1")
-	good.history = []config.Pipeline{{Name: "good", Place: "1"}}
-	edited.history = []config.Pipeline{{Name: "old", Place: "1"}, {Name: "old", Place: "2"}}
-	added.displaced = []config.Pipeline{{Name: "gone", Place: "1"}, {Name: "good", Place: "0"}}
+	good.history = versions(config.Pipeline{Name: "good", Place: "1"})
+	edited.history = versions(config.Pipeline{Name: "old", Place: "1"}, config.Pipeline{Name: "old", Place: "2"})
+	added.displaced = versions(config.Pipeline{Name: "gone", Place: "1"}, config.Pipeline{Name: "good", Place: "0"})
 	running := []*pipelineState{good, edited, added}
 	if got, want := versionsOf(popVersions(running, []failedEdit{{pipeline: edited}, {pipeline: added}})), "good2 renamed2 gone1"; got != want {
 		t.Errorf("got %s, want %s", got, want)

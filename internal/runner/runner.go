@@ -19,12 +19,14 @@ import (
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/live"
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/report"
 	"github.com/framepipe/framepipe/internal/report/stats"
 	"github.com/framepipe/framepipe/internal/storage"
+	"github.com/framepipe/framepipe/internal/watch"
 )
 
 const (
@@ -58,6 +60,9 @@ type Runner struct {
 	stats   *stats.Run
 	stdout  stdout
 	host    *live.Host
+	// tables are the watched tables. awaitsTable is the last save of the config, if a save of one of them should try it again.
+	tables      *watch.Set
+	awaitsTable *config.Config
 	// woken tells the loop that a pipeline or the batch has ended.
 	woken chan struct{}
 
@@ -77,6 +82,7 @@ type Runner struct {
 // New prepares to run a config that has passed Check.
 func New(c *config.Config, options Options) *Runner {
 	r := &Runner{options: options, log: report.NewLog(options.Log), config: c, woken: make(chan struct{}, 1)}
+	r.tables = watch.NewSet(inputs.MaxKeptList)
 	r.status = report.Snapshot{Config: options.ConfigPath, Started: time.Now()}
 	r.stats = stats.New(r.log, options.Measure)
 	r.stdout.to, r.stdout.wake = options.Stdout, r.wake
@@ -130,6 +136,8 @@ func (r *Runner) loop(ctx context.Context) {
 		select {
 		case edit := <-r.options.Edits:
 			r.reload(ctx, edit)
+		case <-r.tables.Changed:
+			r.reloadTables(ctx)
 		case <-r.woken:
 		case <-tick:
 		case <-ctx.Done():

@@ -23,13 +23,13 @@ type listing struct {
 	recordedAs records.Text
 }
 
-func (r *Runner) find(ctx context.Context, p *config.Pipeline, output string) (*listing, error) {
-	if !p.TakesInputs() {
+func (r *Runner) find(ctx context.Context, p *config.Pipeline, output string, saved inputs.Lists) (*listing, error) {
+	if !p.ListsInputs() {
 		return &listing{Listing: &inputs.Listing{}}, nil
 	}
 	usual := cmp.Or(r.options.UsualOutput, output)
 	found, err := inputs.Find(ctx, p.Inputs, inputs.Options{
-		Output: usual, Needs: p.Needs(), MayBeEmpty: r.options.Watch,
+		Output: usual, Needs: p.Needs(), Saved: saved, MayBeEmpty: r.options.Watch,
 		Written: func(folders []string) func(string) bool { return records.Written(ctx, usual, folders) },
 	})
 	if err != nil {
@@ -62,7 +62,7 @@ func (r *Runner) nameInputs(c *config.Config, plans []*plan) map[*inputs.Input]*
 		}
 		for _, in := range p.next.listing.Inputs {
 			if p.pipeline.playsLive(p.next, in) {
-				cameras.Add(p.next.Pipeline, in)
+				cameras.Add(p.next.camera(in).Pipeline, in)
 			}
 		}
 	}
@@ -84,7 +84,7 @@ func (r *Runner) nameInputs(c *config.Config, plans []*plan) map[*inputs.Input]*
 // nameListing gives each of a generation's inputs a name of its own. An input keeps the name that it has
 // in the records or in this run. inUse has the pipelines whose records must not be taken over.
 func (r *Runner) nameListing(p *pipelineState, before, g *generation, c *config.Config, inUse map[string]bool) error {
-	if !g.TakesInputs() {
+	if !g.ListsInputs() {
 		return nil
 	}
 	l := g.listing
@@ -95,7 +95,8 @@ func (r *Runner) nameListing(p *pipelineState, before, g *generation, c *config.
 		known = append(known, inputs.Known{Name: in.Name, Source: source, Key: key, Labels: inputs.HashLabels(in.Row.LabelsJSON())})
 	}
 	l.recordedAs = records.Text(g.Name)
-	if r.options.Watch || slices.ContainsFunc(l.Inputs, func(in *inputs.Input) bool { return !live.IsCertain(g.Pipeline, in.Location) }) {
+	mayBeFile := func(in *inputs.Input) bool { return g.TakesInputs() && !live.IsCertain(g.Pipeline, in.Location) }
+	if r.options.Watch || slices.ContainsFunc(l.Inputs, mayBeFile) {
 		names, err := r.batch.Names(batch.Folder(c), g.Pipeline)
 		if err == nil {
 			l.recordedAs = recordedAs(names, before, g.Pipeline, c, inUse)
@@ -122,19 +123,30 @@ func recordedAs(names index.Names, before *generation, p *config.Pipeline, c *co
 	return names.Pipeline(p.Name, locations, func(name string) bool { return name == earlier || inUse[name] && name != p.Name })
 }
 
-// keepLiveNames gives the running live inputs that are still listed the names that they have.
+// keepLiveNames gives the running live inputs that are still listed the names that they have, unless
+// a row asks for one. Of several rows with one location, those that have not changed go first.
 func (r *Runner) keepLiveNames(p *pipelineState, l *listing) {
-	running := map[string]string{}
+	running := map[string][]*inputs.Input{}
 	r.locked(func() {
 		for _, in := range p.live {
-			if in.Listed.Location != "" {
-				running[address.WithoutLogin(in.Listed.Location)] = in.Listed.Name
-			}
+			key := address.WithoutLogin(in.Listed.Location)
+			running[key] = append(running[key], in.Listed)
 		}
 	})
-	for i := 0; i < len(l.Inputs) && len(running) > 0; i++ {
-		in, key := l.Inputs[i], address.WithoutLogin(l.Inputs[i].Location)
-		in.Name = cmp.Or(in.Name, running[key])
-		delete(running, key)
+	if len(running) == 0 {
+		return
+	}
+	taken := map[string]bool{}
+	for _, in := range l.Inputs {
+		taken[in.Name] = true
+	}
+	for _, mayDiffer := range []bool{false, true} {
+		for _, in := range l.Inputs {
+			for _, old := range running[address.WithoutLogin(in.Location)] {
+				if in.Name == "" && !taken[old.Name] && (mayDiffer || changedCells(old, in) == nil) {
+					in.Name, taken[old.Name] = old.Name, true
+				}
+			}
+		}
 	}
 }

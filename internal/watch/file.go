@@ -97,3 +97,7 @@ func openRegular(path string) (*os.File, error) {
 	}
 	return opened, nil
 }
+
+func (f file) stillOpen() Save {
+	return Save{Err: fmt.Errorf("%s is still open for writing; it will be read once it is closed", f.name)}
+}

@@ -7,7 +7,6 @@ package watch
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -165,7 +164,7 @@ func (w *watcher) finishIfComplete(unchangedFor time.Duration, writer writerStat
 	case writer == writerPresent:
 		// The user must learn why a file that is never closed has no effect.
 		if unchangedFor >= w.open || w.signalled && unchangedFor >= w.empty {
-			w.finish(Save{Err: fmt.Errorf("%s is still open for writing; it will be read once it is closed", w.file.name)})
+			w.finish(w.file.stillOpen())
 		}
 	case len(w.seen.Text) == 0:
 		if unchangedFor >= w.empty {
