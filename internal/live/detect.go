@@ -65,13 +65,7 @@ func Detector(p *config.Pipeline, listed []*inputs.Input) func(*inputs.Input) bo
 			uncertain++
 		}
 	}
-	triesHTTP := func(in *inputs.Input) bool {
-		if uncertain > maxUncertain {
-			return false
-		}
-		own, err := Resolve(p, in)
-		return err == nil && Check(own) == nil
-	}
+	triesHTTP := func(in *inputs.Input) bool { return uncertain <= maxUncertain && suitsLive(p, in) }
 	return func(in *inputs.Input) bool {
 		return mayBeLive(in) && (demux.Location(in.Location).IsRTSP() || triesHTTP(in))
 	}

@@ -88,7 +88,7 @@ func TestANameIsFreedUnlessTheCameraGaveAFrame(t *testing.T) {
 	f.expect("door", north)[0].Release()
 	confirmed := f.expect("door", south)[0]
 	confirmed.reserved = false
-	confirmed.release()
+	confirmed.Release()
 	f.expect("north.invalid-door", north)
 }
 

@@ -29,6 +29,14 @@ func Resolve(p *config.Pipeline, in *inputs.Input) (*config.Pipeline, error) {
 	return own, nil
 }
 
+// suitsLive reports whether an input's settings could serve one without an end. A bad cell does not make a camera a file.
+func suitsLive(p *config.Pipeline, in *inputs.Input) bool {
+	if own, err := p.WithLiveRow(in.Row.Get); err == nil {
+		p = own
+	}
+	return Check(p) == nil
+}
+
 // checkCellsInRetention holds a cell to the rule for {name}: next to a number, it would let the retention of cam1 take the files of cam11.
 func checkCellsInRetention(p, resolved *config.Pipeline) error {
 	deletes := map[string]bool{}

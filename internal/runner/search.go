@@ -60,6 +60,9 @@ func (r *Runner) nameInputs(c *config.Config, plans []*plan) map[*inputs.Input]*
 		if p.pipeline.generation != nil {
 			inUse[string(p.pipeline.listing.recordedAs)] = true
 		}
+		if p.searched && !p.newStages { // the stored names cannot tell the rows of one URL apart
+			r.keepLiveNames(p.pipeline, p.next.listing)
+		}
 		for _, in := range p.next.listing.Inputs {
 			if p.pipeline.playsLive(p.next, in) {
 				cameras.Add(p.next.camera(in).Pipeline, in)

@@ -22,8 +22,8 @@ func (r *running) saveTable(name, text string, phrases ...string) {
 	}), phrases...)
 }
 
-// expectCameras takes the connections that each live input has made.
-func (r *running) expectCameras(want map[string]int) {
+// expectConnects takes the connections that each live input has made.
+func (r *running) expectConnects(want map[string]int) {
 	r.T.Helper()
 	var status struct {
 		Pipelines []struct {
@@ -91,7 +91,7 @@ func TestATableOfCamerasIsWatched(t *testing.T) {
 	r.Await("a rollback", func() bool { return strings.Count(r.Log(), refused) == 4 })
 	r.awaitFrames("out/farm/shed", 5)
 	r.awaitWidth("out/farm/shed", 24)
-	r.expectCameras(map[string]int{"door": 1, "shed": 1})
+	r.expectConnects(map[string]int{"door": 1, "shed": 1})
 
 	file := fixtures.Must(os.Create(r.File("cams.csv")))
 	fixtures.Must(file.WriteString(table(shed)))
@@ -108,7 +108,7 @@ func TestATableOfCamerasIsWatched(t *testing.T) {
 	r.saveTable("more.csv", table("gate,URL/gate,home,20,"), "reloaded more.csv:", "p: camera gate changed: width")
 	r.saveTable("cams.csv", table(door), applied, "p: camera shed removed")
 	r.awaitWidth("out/home/gate", 20)
-	r.expectCameras(map[string]int{"door": 1, "gate": 1})
+	r.expectConnects(map[string]int{"door": 1, "gate": 1})
 	r.stop()
 	videos := slices.DeleteFunc(r.namesIn("video"), func(name string) bool { return !strings.HasPrefix(name, "door") })
 	if len(videos) != 1 || strings.Contains(r.Log(), "hunter2") || slices.Contains(r.namesIn("out"), "row") {
