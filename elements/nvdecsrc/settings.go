@@ -33,7 +33,7 @@ const (
 var table = property.Table[settings]{
 	Defaults: settings{Settings: source.Defaults(""), seed: noSeed, timeout: fmt.Sprint(demux.DefaultTimeout.Seconds())},
 	Properties: append([]property.Property[settings]{
-		property.Text(property.SourceLocation, "A file, or an rtsp, rtsps, http, https or s3 URL", func(text string) error { return demux.Location(text).Check() },
+		property.Text(property.SourceLocation, "A file, - for standard input, or a file, http(s), s3, rtsp(s), rtmp(s), srt or udp URL", func(text string) error { return demux.Parse(text).Check() },
 			func(s *settings) *string { return &s.location }).As(property.PerInput),
 		property.Text(property.SourceName, "What {name} stands for; by default the file's name without its extension", nil,
 			func(s *settings) *string { return &s.Name }).As(property.PerInput),
@@ -86,7 +86,7 @@ func (settings) caps() (takes, gives string) { return "", media.RawCaps(frame.Fo
 // source parses the texts, each of which was checked when it was set.
 func (s settings) source() source.Settings {
 	typed := s.Settings
-	typed.Location = demux.Location(s.location)
+	typed.Location = demux.Parse(s.location)
 	typed.Timeout, _ = parseTimeout(s.timeout)
 	spec := &typed.Sample
 	spec.Start, _ = sample.ParseSeconds(s.start)

@@ -3,6 +3,8 @@
 package address
 
 import (
+	"cmp"
+	"net/url"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -11,15 +13,20 @@ import (
 // Hidden is the text that replaces a secret.
 const Hidden = "***"
 
+// Stdin is the location of standard input.
+const Stdin = "-"
+
 var (
 	urlInText = regexp.MustCompile(`[A-Za-z][A-Za-z0-9+.-]*://[^\s"]*`)
-	// webHost matches an HTTP URL that starts with host:port, so a later @ belongs to the path.
-	webHost = regexp.MustCompile(`(?i)^https?://(\[[^\]]*\]|[^/:@]*):\d+[/?]`)
+	// noLogin matches a URL that starts with host:port, so a later @ belongs to the path or the query. RTSP is left
+	// out, as a camera's password may well start with digits and a slash.
+	noLogin = regexp.MustCompile(`(?i)^(https?|rtmps?|srt|udp)://(\[[^\]]*\]|[^/:@]*):\d+[/?]`)
 	// strayLogin matches user:password@ on its own, as in a URL whose scheme was mistyped.
 	strayLogin = regexp.MustCompile(`([^\s/:@"]+):[^\s/@"]+@`)
 	// pathSecret matches a password in the path, where some cameras expect it.
 	pathSecret  = regexp.MustCompile(`(?i)((?:password|passwd|pass|pwd|token|key)=)[^&/;]*`)
 	queryValue  = regexp.MustCompile(`(^|[&#])([^&#=]*=)?[^&#]*`)
+	tidyHost    = strings.NewReplacer("@", "", "[", "", "]", "", ":", "-", "/", "-")
 	secretWords = regexp.MustCompile(`(?i)(^|-)(pw|pass|passwd|password|passphrase|secret|token|credentials|cookies|headers|streamid)($|-)|(^|-)key$`)
 )
 
@@ -48,6 +55,38 @@ func prefixOf(url string) string {
 // IsURL reports whether a location is a URL and not a path.
 func IsURL(location string) bool { return Scheme(location) != "" }
 
+// OfFile returns the location of a file, which is its path unless that would mean standard input.
+func OfFile(path string) string {
+	if path == Stdin {
+		return "./" + path
+	}
+	return path
+}
+
+// Plain returns the path that a file:// URL on this host stands for. Any other location is returned as it is.
+func Plain(location string) string {
+	if Scheme(location) != "file" {
+		return location
+	}
+	host, escaped, found := strings.Cut(location[len("file://"):], "/")
+	path, err := url.PathUnescape("/" + escaped)
+	if err != nil || !found || host != "" && !strings.EqualFold(host, "localhost") {
+		return location
+	}
+	return path
+}
+
+// cutStreamKey takes what follows the application off an RTMP URL's host and path. Whoever knows it can publish or watch.
+func cutStreamKey(scheme, path string) (before string, hadKey bool) {
+	if parts := strings.SplitN(path, "/", 3); (scheme == "rtmp" || scheme == "rtmps") && len(parts) == 3 && parts[2] != "" {
+		return parts[0] + "/" + parts[1], true
+	}
+	return path, false
+}
+
+// isSocket reports whether a URL has only a host, a port and options.
+func isSocket(url string) bool { return Scheme(url) == "srt" || Scheme(url) == "udp" }
+
 // isObject reports whether url is an s3:// URL. Its key is literal text, with no query or secret.
 func isObject(url string) bool { return Scheme(url) == "s3" }
 
@@ -56,8 +95,8 @@ func isObject(url string) bool { return Scheme(url) == "s3" }
 func cutLogin(url string) (prefix, login, rest string) {
 	prefix = prefixOf(url)
 	rest = url[len(prefix):]
-	if at := strings.LastIndex(rest, "@"); at >= 0 {
-		if user, _, _ := strings.Cut(rest[:at], ":"); !strings.ContainsAny(user, "/?") && !webHost.MatchString(url) {
+	if at := strings.LastIndex(rest, "@"); at > 0 {
+		if user, _, _ := strings.Cut(rest[:at], ":"); !strings.ContainsAny(user, "/?") && !noLogin.MatchString(url) {
 			return prefix, rest[:at], rest[at+1:]
 		}
 	}
@@ -72,7 +111,7 @@ func WithoutLogin(url string) string {
 	return url
 }
 
-// Redact hides a URL's password and its query values, which may include a signature.
+// Redact hides a URL's password, its stream key, and its query values, which may include a signature.
 // A path is returned unchanged, and so is the key of an s3:// URL.
 func Redact(location string) string {
 	if !IsURL(location) {
@@ -88,7 +127,10 @@ func Redact(location string) string {
 		return prefix + rest
 	}
 	path, query, hasQuery := strings.Cut(rest, "?")
-	path = hidePathSecrets(path)
+	path, hadKey := cutStreamKey(Scheme(location), hidePathSecrets(path))
+	if hadKey {
+		path += "/" + Hidden
+	}
 	if hasQuery {
 		path += "?" + queryValue.ReplaceAllString(query, "${1}${2}"+Hidden)
 	}
@@ -142,15 +184,18 @@ func RedactValue(value string) string {
 }
 
 // LastSegment returns the last segment of a URL's path, or its host if the path is empty.
-// Secrets are left out.
+// Secrets are left out. A socket goes by its host and port, as in 239.0.0.1-5000, or udp-5000 if it has no host.
 func LastSegment(url string) (segment string, isHost bool) {
 	_, _, rest := cutLogin(url)
 	if !isObject(url) {
 		rest, _, _ = strings.Cut(rest, "?")
 		rest, _, _ = strings.Cut(hidePathSecrets(rest), "#")
+		rest, _ = cutStreamKey(Scheme(url), rest)
 	}
 	rest = strings.TrimRight(rest, "/")
-	if slash := strings.LastIndex(rest, "/"); slash >= 0 {
+	if colon := strings.LastIndex(rest, ":"); colon >= 0 && isSocket(url) {
+		return cmp.Or(tidyHost.Replace(rest[:colon]), Scheme(url)) + "-" + rest[colon+1:], true
+	} else if slash := strings.LastIndex(rest, "/"); slash >= 0 {
 		return strings.ReplaceAll(rest[slash+1:], Hidden, ""), false
 	}
 	return rest[strings.LastIndex(rest, "@")+1:], true
@@ -160,7 +205,9 @@ func LastSegment(url string) (segment string, isHost bool) {
 // the extension. A host name is kept whole, and so is a name that would be left with only dots.
 func Name(location string) string {
 	base := filepath.Base(location)
-	if IsURL(location) {
+	if location == Stdin {
+		return "stdin"
+	} else if IsURL(location) {
 		var isHost bool
 		base, isHost = LastSegment(location)
 		if isHost {

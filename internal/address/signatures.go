@@ -9,7 +9,7 @@ import (
 var (
 	signaturePrefixes = []string{"x-amz-", "x-goog-", "x-oss-"}
 	signatureNames    = strings.Fields(`signature sig expires token access_token auth_token __token__ hdnts hmac policy
-		key-pair-id awsaccesskeyid googleaccessid ossaccesskeyid api_key apikey password passwd pass pwd`)
+		key-pair-id awsaccesskeyid googleaccessid ossaccesskeyid api_key apikey password passwd pass pwd passphrase`)
 	// Azure's parameter names are so short that they count only in a query that also has sig.
 	azureNames = strings.Fields(`sv ss srt sr sp st se sip spr si ses sdd skoid sktid skt ske sks skv saoid suoid scid`)
 )
@@ -36,18 +36,18 @@ func Unsigned(url string) string {
 	return path + "?" + strings.Join(parameters, "&")
 }
 
-// RedactSigned redacts only the URLs in text that have a login, a signature or a password.
+// RedactSigned redacts only the URLs in text that have a login, a signature, a password or a stream key.
 // It is meant for users' own data, where a link such as /watch?v=1 must stay whole.
 func RedactSigned(text string) string {
 	if !strings.Contains(text, "://") {
 		return text
 	}
 	// A password may have spaces or quotes in it.
-	if _, login, _ := cutLogin(text); IsURL(text) && login != "" {
+	if _, login, _ := cutLogin(text); IsURL(text) && login != "" || isSocket(text) {
 		return Redact(text)
 	}
 	return replaceURLs(text, func(url string) string {
-		if Unsigned(url) != url || pathSecret.MatchString(url) {
+		if Unsigned(url) != url || pathSecret.MatchString(url) || isSocket(url) || strings.HasPrefix(Scheme(url), "rtmp") {
 			return Redact(url)
 		}
 		return url

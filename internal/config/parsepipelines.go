@@ -197,10 +197,10 @@ func (l *loader) input(location string) string {
 }
 
 func (l *loader) besideConfig(location string) string {
-	if address.IsURL(location) || filepath.IsAbs(location) {
+	if address.IsURL(location) || filepath.IsAbs(location) || location == address.Stdin {
 		return location
 	}
-	joined := filepath.Join(filepath.Dir(l.Path), location)
+	joined := address.OfFile(filepath.Join(filepath.Dir(l.Path), location))
 	if strings.HasSuffix(location, "*/") { // a glob for folders only
 		joined += "/"
 	}

@@ -31,7 +31,7 @@ func (e Entry) String() string { return address.RedactValue(e.Location) }
 // List returns the file of an entry that is a list or a table.
 func (e Entry) List() (file string, isList bool) {
 	file, isList = strings.CutPrefix(e.Location, "@")
-	return file, isList && e.Row == nil && !exists(e.Location)
+	return address.Plain(file), isList && e.Row == nil && !exists(e.Location)
 }
 
 // Equal reports whether two entries mean the same.

@@ -71,7 +71,7 @@ func Find(ctx context.Context, entries []Entry, options Options) (*Listing, erro
 	}
 	f.Lists = Lists{}
 	for _, entry := range entries {
-		spec := entry.Location
+		spec := address.Plain(entry.Location)
 		switch file, isList := entry.List(); {
 		case entry.Row != nil:
 			err = f.addInline(entry.Row)
@@ -81,7 +81,7 @@ func Find(ctx context.Context, entries []Entry, options Options) (*Listing, erro
 			err = f.lacksColumns(spec)
 		case storage.IsRemote(spec):
 			f.findObjects(spec)
-		case address.IsURL(spec):
+		case address.IsURL(spec) || spec == address.Stdin:
 			f.add(f.input(spec))
 		default:
 			f.findFiles(spec)
@@ -112,7 +112,7 @@ func (f *finder) keyOf(location string) string {
 	switch {
 	case storage.IsRemote(location) && !strings.HasPrefix(location, "s3"):
 		return address.WithoutLogin("s" + location[1:])
-	case address.IsURL(location):
+	case address.IsURL(location) || location == address.Stdin:
 		return address.Unsigned(location)
 	case filepath.IsAbs(location):
 		return filepath.Clean(location)
@@ -177,7 +177,7 @@ func (s stringSet) add(text string) bool {
 
 // addFound adds a file. below is its path relative to the scanned folder, or "" if it was named directly.
 func (f *finder) addFound(location, below string, info storage.Info) {
-	in := f.input(location)
+	in := f.input(address.OfFile(location))
 	in.origin = &origin{found: info, below: len(below)}
 	f.add(in)
 }

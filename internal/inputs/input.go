@@ -139,6 +139,8 @@ func (in *Input) plainNames() (stem, whole string) {
 	switch {
 	case in.wasFound() && in.origin.below > 0: // an object's key may have doubled slashes
 		whole = path.Clean(strings.TrimLeft(in.Location[len(in.Location)-in.origin.below:], "/"))
+	case in.Location == address.Stdin:
+		whole = address.Name(in.Location)
 	case address.IsURL(in.Location):
 		var isHost bool
 		whole, isHost = address.LastSegment(in.Location)

@@ -90,9 +90,9 @@ func (f *finder) open(file string) (io.ReadCloser, error) {
 }
 
 func (f *finder) listed(l *list, written string) *Input {
-	from := &l.absolute
-	if !filepath.IsAbs(written) && !address.IsURL(written) {
-		written, from = storage.Join(l.folder, written), &l.relative
+	written, from := address.Plain(written), &l.absolute
+	if !filepath.IsAbs(written) && !address.IsURL(written) && written != address.Stdin {
+		written, from = address.OfFile(storage.Join(l.folder, written)), &l.relative
 	}
 	in := f.input(written)
 	in.origin = from

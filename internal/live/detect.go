@@ -67,7 +67,7 @@ func Detector(p *config.Pipeline, listed []*inputs.Input) func(*inputs.Input) bo
 	}
 	triesHTTP := func(in *inputs.Input) bool { return uncertain <= maxUncertain && suitsLive(p, in) }
 	return func(in *inputs.Input) bool {
-		return mayBeLive(in) && (demux.Location(in.Location).IsRTSP() || triesHTTP(in))
+		return mayBeLive(in) && (!demux.Location(in.Location).IsHTTP() || triesHTTP(in))
 	}
 }
 

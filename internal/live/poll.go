@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/report"
 )
 
@@ -46,7 +47,7 @@ func (in *Input) afterStop(now time.Time, cause error) Action {
 		return PlayAsFile
 	case cause != nil && in.OnTrial:
 		return RollBack
-	case cause != nil && in.hasWorked:
+	case cause != nil && in.hasWorked && in.Listed.Location != address.Stdin: // trying again would leave a hole in what can be read only once
 		in.retryLater(now, cause)
 	default:
 		in.finish(cause)
@@ -78,7 +79,7 @@ func (in *Input) advance(now time.Time) (stopped bool, cause error) {
 	case cause != nil && in.OnTrial: // The other branches play on until the rollback replaces them.
 		return true, cause
 	case cause != nil:
-	case in.source.ended() && in.stuck:
+	case in.source.ended() && in.stuck && in.source.paced: // a source that can wait loses no frame to slow stages
 		cause = errStuck
 	case !in.stagesAreGone(now):
 		return false, nil

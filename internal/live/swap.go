@@ -7,9 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gst/pipeline"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/source/demux"
 )
 
 const (
@@ -57,7 +59,9 @@ func (s *Swap) DryRun(ctx context.Context, running []*Input) error {
 	if _, err := s.Input.prepareOutput(s.to); err != nil {
 		return err
 	}
-	if s.retuned == nil {
+	if s.retuned == nil && s.listed.Location == address.Stdin {
+		return demux.CheckStdin() // a trial would use up its first frames
+	} else if s.retuned == nil {
 		return s.tryNewSource(ctx, running)
 	}
 	source := s.Input.source

@@ -25,6 +25,7 @@ func candidateNames(url string) (names []string) {
 	stem := address.Name(url)
 	_, rest, _ := strings.Cut(address.Redact(address.WithoutLogin(url)), "://")
 	rest, _, _ = strings.Cut(rest, "?")
+	rest = strings.TrimSuffix(rest, "/"+address.Hidden) // a stream key
 	segments := strings.FieldsFunc(rest, func(r rune) bool { return r == '/' })
 	var channels []string
 	if _, query, found := strings.Cut(address.Unsigned(url), "?"); found {

@@ -90,6 +90,7 @@ type Options struct {
 
 // File probes every stream of a file or a URL.
 func File(ctx context.Context, path string, options Options) (*Report, error) {
+	path = address.Plain(path)
 	if report, err := giant(ctx, path, options); report != nil || err != nil {
 		return report, err
 	}

@@ -36,6 +36,8 @@ type Frame struct {
 	Video frame.Video
 	// PTS never falls from frame to frame. It is Time, unless the sampler reorders. Duration is zero if unknown.
 	PTS, Duration time.Duration
+	// Due is when a frame that came at a pace of its own is to be shown. It is zero for any other.
+	Due time.Time
 }
 
 // ErrSkipped marks an input that is too short, and that Short says to leave out.

@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/address"
@@ -41,27 +42,33 @@ type Settings struct {
 
 // Defaults take every frame of a location's main video stream, on the GPU if there is one.
 func Defaults(location string) Settings {
-	return Settings{Connection: Connection{Location: demux.Location(location), Stream: demux.MainStream}, Timeout: demux.DefaultTimeout, Sample: sample.Spec{ClipStride: 1}}
+	return Settings{Connection: Connection{Location: demux.Parse(location), Stream: demux.MainStream}, Timeout: demux.DefaultTimeout, Sample: sample.Spec{ClipStride: 1}}
 }
 
 // Check refuses settings that do not go together.
 func (s Settings) Check() error {
 	if err := s.Sample.Check(); err != nil || !s.IsLive() {
 		return err
+	} else if s.Loop && s.Location.IsStdin() {
+		return errors.New("standard input is read once, so it cannot loop; give the file's path")
 	}
 	return s.Sample.CheckLive()
 }
 
 // IsLive reports whether the input is surely live.
-func (s Settings) IsLive() bool { return s.Realtime || s.Loop || s.Location.IsRTSP() }
+func (s Settings) IsLive() bool {
+	return s.Realtime || s.Loop || s.Location.IsCamera() || s.Location.IsStdin()
+}
 
 // MayBeLive also holds for an HTTP URL that only connecting can tell from a file's.
 func (s Settings) MayBeLive() bool {
 	return s.IsLive() || s.Location.IsHTTP() && !s.Location.NamesFile() && !s.IsFile
 }
 
-// Paced is false for a looped file without Realtime, which goes as fast as it is read.
-func (s Settings) Paced() bool { return s.Realtime || !s.Loop || !s.Location.NamesFile() }
+// Paced is false for standard input or a looped file without Realtime, which go as fast as they are read.
+func (s Settings) Paced() bool {
+	return s.Realtime || !s.Location.IsStdin() && (!s.Loop || !s.Location.NamesFile())
+}
 
 // Input identifies the source in frames and messages. It holds no secret.
 func (s Settings) Input() frame.Input {

@@ -81,7 +81,7 @@ func TestBadSettingsAndFilesFail(t *testing.T) {
 		{sound, "loop=true count=2", "count needs a video of known length"},
 		{sound, "realtime=true times=1", "use every, fps or keyframes"},
 		{sound, "timeout=0", "is not a time from"},
-		{"file://" + sound, "", "file:// cannot be read; give a path"},
+		{"file://host" + sound, "", "with no host"},
 		{"ftp://user:" + secret + "@127.0.0.1/clip.mp4", "", "ftp:// cannot be read"},
 		{"file:" + sound, "loop=true", "no such file"},
 	} {

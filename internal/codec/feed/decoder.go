@@ -188,6 +188,9 @@ func (d *Decoder[T]) isRetuned(t Settings) bool {
 	return t.Request != d.stage.Request || d.threadsFor(t) != d.threads
 }
 
+// Threads is how many decoded the last frame. Each but the first holds a frame back.
+func (d *Decoder[T]) Threads() int { return d.threads }
+
 // threadsFor gives a paced input one thread for as long as that keeps up.
 func (d *Decoder[T]) threadsFor(t Settings) int {
 	const fullHD, mostForLatency = 1920 * 1088, 4

@@ -19,6 +19,8 @@ var (
 	ErrEnded = errors.New("the server ended the stream")
 	// ErrIncomplete marks a playlist of which a part did not arrive.
 	ErrIncomplete = errors.New("the playlist broke off")
+	// ErrNoProtocol is for a URL of a kind that FFmpeg was built without.
+	ErrNoProtocol = errors.New("these FFmpeg libraries lack this protocol; use a build of framepipe with the system's FFmpeg")
 	// ErrUnauthorized and ErrForbidden are RTSP's statuses 401 and 403.
 	ErrUnauthorized = errors.New("the server answered 401 Unauthorized")
 	ErrForbidden    = errors.New("the server answered 403 Forbidden")
@@ -29,14 +31,9 @@ type Redirect string
 
 func (Redirect) Error() string { return "the server redirects to another URL" }
 
-// Nothing that a server says can open a local file, or a connection whose certificate goes
-// unchecked, as these lists have no way to either.
-const (
-	// Newer versions look up a redirect's scheme in the list, though rtsp and rtsps open nothing.
-	rtspOptions = "protocol_whitelist=tcp,rtp,udp,rtsp,rtsps fpsprobesize=0 max_ts_probe=1 allowed_media_types=video"
-	// The proxy is not a URL, which sets the environment's aside.
-	playlistOptions = "protocol_whitelist=http,tcp,crypto http_proxy=none icy=0 http_persistent=0 live_start_index=-1"
-)
+// With this list, nothing that a playlist says can open a local file, a socket of another kind, or a connection whose
+// certificate goes unchecked. The proxy is not a URL, which sets the environment's aside.
+const playlistOptions = "protocol_whitelist=http,tcp,crypto http_proxy=none icy=0 http_persistent=0 live_start_index=-1"
 
 // networkError leaves out FFmpeg's log, whose lines can hold pieces of a password.
 func networkError(status C.int, log *C.Log) error {
@@ -47,6 +44,8 @@ func networkError(status C.int, log *C.Log) error {
 		return ErrUnauthorized
 	case status == C.AV_FORBIDDEN:
 		return ErrForbidden
+	case status == C.AV_NO_PROTOCOL:
+		return ErrNoProtocol
 	case status == C.AV_INVALID:
 		return fmt.Errorf("not a readable video (%w)", check(status))
 	case status == C.AV_END:
@@ -55,14 +54,10 @@ func networkError(status C.int, log *C.Log) error {
 	return check(status)
 }
 
-// OpenRTSP opens the n-th video stream of an rtsp:// URL.
-func OpenRTSP(url string, udp bool, n int, interrupt *wait.Interrupt) (*Demuxer, error) {
-	transport := " rtsp_transport=tcp"
-	if udp {
-		// A large key frame comes in one burst.
-		transport = " rtsp_transport=udp buffer_size=4194304"
-	}
-	d, err := openRemote(url, "rtsp", rtspOptions+transport, interrupt)
+// OpenCamera opens the n-th video stream of a URL that FFmpeg connects to. The format is FFmpeg's name, or empty.
+// The options are name=value pairs between spaces, and must list the protocols that may be used.
+func OpenCamera(url, format, options string, n int, interrupt *wait.Interrupt) (*Demuxer, error) {
+	d, err := openRemote(url, format, options, interrupt)
 	if err != nil {
 		return nil, err
 	}

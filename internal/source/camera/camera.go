@@ -19,6 +19,9 @@ import (
 	"github.com/framepipe/framepipe/internal/source/demux"
 )
 
+// MaxLag is how long packets may wait for a slow reader before some are dropped. A playlist's may wait longer.
+const MaxLag = 5 * time.Second
+
 // budget bounds what one reader holds.
 var budget = struct {
 	// queuedPackets is the bytes that wait for the decoder, and lag how long they may.
@@ -27,7 +30,7 @@ var budget = struct {
 	lag, playlistLag time.Duration
 	// clipFrames is the bytes that wait for their clips to be whole.
 	clipFrames int
-}{queuedPackets: 32 << 20, lag: 5 * time.Second, playlistLag: 30 * time.Second, clipFrames: 1 << 30}
+}{queuedPackets: 32 << 20, lag: MaxLag, playlistLag: 30 * time.Second, clipFrames: 1 << 30}
 
 // Connection is what a reader cannot change while it runs.
 type Connection struct {
@@ -81,6 +84,7 @@ type Reader struct {
 	receiver *receiver
 	decoder  *decoder
 	sampler  sampler
+	schedule schedule
 	shared   *shared
 	ended    error
 }
@@ -116,7 +120,7 @@ func (s *shared) say(how func(string), text string) {
 	}
 }
 
-// Open starts to read. It opens a local file at once, and waits for no network.
+// Open opens a local file at once. Reading starts with the first Next, so that no frames grow old before they are wanted.
 // wasUp says that an earlier reader had frames from the location.
 func Open(connection Connection, settings Settings, listener Listener, wasUp bool) (*Reader, error) {
 	s := &shared{listener: listener}
@@ -131,9 +135,11 @@ func Open(connection Connection, settings Settings, listener Listener, wasUp boo
 // Next returns the next frame, with the sampled rate as its Video's, or io.EOF after the
 // last. It may be called again after an error of the context.
 func (r *Reader) Next(ctx context.Context) (sample.Frame, error) {
+	signal(r.receiver.wanted)
 	for {
 		if f, found := r.sampler.take(); found {
 			f.Duration = f.Video.Rate.Period()
+			f.Due = r.schedule.take(f.Duration)
 			return f, nil
 		} else if r.ended != nil {
 			return sample.Frame{}, r.ended
@@ -144,6 +150,7 @@ func (r *Reader) Next(ctx context.Context) (sample.Frame, error) {
 		}
 		spec := &r.shared.settings.Load().Sample
 		if err == nil {
+			r.schedule.note(r.decoder, f)
 			err = r.sampler.offer(spec, f)
 		}
 		if err != nil {

@@ -38,7 +38,8 @@ type receiver struct {
 	queue    *queue
 	watchdog watchdog
 	cancel   context.CancelFunc
-	stopped  chan struct{}
+	// wanted lets it begin.
+	wanted, stopped chan struct{}
 
 	// attempts counts the connections that have ended. up is set once the current one has given a key frame, wasUp once any
 	// has, and isCamera once any has found a camera.
@@ -62,21 +63,28 @@ type receiver struct {
 type fatalError struct{ error }
 
 func startReceiver(c Connection, s *shared, wasUp bool) (*receiver, error) {
-	r := &receiver{Connection: c, wasUpBefore: wasUp, shared: s, queue: newQueue(&s.dropped), stopped: make(chan struct{})}
+	r := &receiver{Connection: c, wasUpBefore: wasUp, shared: s, queue: newQueue(&s.dropped), wanted: make(chan struct{}, 1), stopped: make(chan struct{})}
 	r.watchdog.shared, r.watchdog.woken = s, make(chan struct{}, 1)
 	source := &demux.Input{Location: c.Location, Stream: c.Stream, Certificate: c.Certificate}
 	var opened *libav.Demuxer
+	var err error
 	if c.Location.IsLocal() {
-		var err error
-		if opened, err = source.Open(); err != nil {
-			return nil, err
-		}
+		opened, err = source.Open()
+	} else if c.Location.IsStdin() {
+		err = demux.CheckStdin()
+	}
+	if err != nil {
+		return nil, err
 	}
 	var ctx context.Context
 	ctx, r.cancel = context.WithCancel(context.Background())
 	go func() {
 		defer close(r.stopped)
-		r.queue.end(r.run(ctx, source, opened))
+		if _, _, err := wait.Receive(ctx, r.wanted); err == nil {
+			r.queue.end(r.run(ctx, source, opened))
+		} else if opened != nil {
+			opened.Close()
+		}
 	}()
 	return r, nil
 }
@@ -118,7 +126,8 @@ func (r *receiver) isPermanent(err error) bool {
 	if r.wasUpBefore && r.isLoginRefused(err) {
 		return false
 	}
-	return r.Location.NamesFile() && !r.wasUp || r.Location.IsHTTP() && storage.IsRefusal(err) && r.attempts == 0
+	return errors.Is(err, libav.ErrNoProtocol) || r.Location.IsStdin() ||
+		r.Location.NamesFile() && !r.wasUp || r.Location.IsHTTP() && storage.IsRefusal(err) && r.attempts == 0
 }
 
 // isLoginRefused counts 403 too, which is how some cameras answer a wrong password or an address that they have locked out.
@@ -154,11 +163,11 @@ func (r *receiver) attempt(ctx context.Context, source *demux.Input, demuxer *li
 }
 
 func (r *receiver) connect(source *demux.Input) (*libav.Demuxer, error) {
-	if r.Location.IsLocal() || r.Location.IsS3() {
+	if r.Location.IsLocal() || r.Location.IsS3() || r.Location.IsStdin() {
 		r.watchdog.rest()
 		return source.Open()
-	} else if r.Location.IsRTSP() {
-		return source.OpenRTSP(r.UDP)
+	} else if r.Location.IsCamera() {
+		return source.OpenCamera(r.UDP)
 	}
 	// Only the watchdog times a camera out, since the timeout can be changed. A file's requests have their own.
 	if demuxer, err := source.OpenIfLive(r.isChunkedFile); demuxer != nil || err != nil {

@@ -3,6 +3,7 @@ package demux
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -40,8 +41,10 @@ func List(ctx context.Context, location Location, certificate string) (Contents,
 }
 
 func (in *Input) list() (Contents, error) {
-	if in.Location.IsRTSP() {
-		return contentsOf(in.OpenRTSP(false))
+	if in.Location.IsStdin() {
+		return Contents{}, errors.New("standard input can be read only once, which is not enough to describe it; give the file's path")
+	} else if in.Location.IsCamera() {
+		return contentsOf(in.OpenCamera(false))
 	} else if !in.Location.IsHTTP() {
 		return contentsOf(in.Open())
 	}

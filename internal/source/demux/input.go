@@ -97,6 +97,8 @@ func (in *Input) Open() (demuxer *libav.Demuxer, err error) {
 		return libav.OpenSource(in.spool, in.Location.extension(), in.Stream)
 	case in.Location.IsHTTP():
 		return in.download()
+	case in.Location.IsStdin():
+		return in.openStdin()
 	}
 	if err := in.check(); err != nil {
 		return nil, err

@@ -59,6 +59,8 @@ func (in *Input) check() error {
 	switch {
 	case err != nil:
 		return err
+	case info.Mode()&os.ModeNamedPipe != 0:
+		return errors.New("not a regular file; to read a pipe, make it standard input and give - as the location")
 	case !info.Mode().IsRegular():
 		return errors.New("not a regular file")
 	case info.Size() == 0:

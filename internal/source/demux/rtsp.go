@@ -1,7 +1,6 @@
 package demux
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -9,9 +8,9 @@ import (
 	"github.com/framepipe/framepipe/internal/source/loopback"
 )
 
-// OpenRTSP follows redirects itself, as FFmpeg would take the password along to any server.
-func (in *Input) OpenRTSP(udp bool) (*libav.Demuxer, error) {
-	first := loopback.SplitRTSP(string(in.Location))
+// openRTSP follows redirects itself, as FFmpeg would take the password along to any server.
+func (in *Input) openRTSP(udp bool) (*libav.Demuxer, error) {
+	first := loopback.Split(string(in.Location))
 	for location, redirects := first, 0; redirects <= 10; redirects++ {
 		demuxer, err := in.connectRTSP(location, udp)
 		moved, isMoved := errors.AsType[libav.Redirect](err)
@@ -19,10 +18,10 @@ func (in *Input) OpenRTSP(udp bool) (*libav.Demuxer, error) {
 			return nil, fmt.Errorf("%w after a redirect, and the password goes to no other server; give that server's URL", err)
 		} else if !isMoved {
 			return demuxer, err
-		} else if !Location(moved).IsRTSP() {
+		} else if !Location(moved).isRTSP() {
 			return nil, errors.New("the server redirects to a URL that is not RTSP")
 		}
-		location = loopback.SplitRTSP(string(moved))
+		location = loopback.Split(string(moved))
 		if location.Login == "" && location.Origin() == first.Origin() {
 			location.Login = first.Login
 		}
@@ -30,26 +29,11 @@ func (in *Input) OpenRTSP(udp bool) (*libav.Demuxer, error) {
 	return nil, errors.New("there are too many redirects")
 }
 
-func (in *Input) connectRTSP(location loopback.RTSP, udp bool) (*libav.Demuxer, error) {
-	if location.Scheme == "rtsp" {
-		return libav.OpenRTSP(location.String(), udp, in.Stream, &in.Interrupt)
+func (in *Input) connectRTSP(location loopback.URL, udp bool) (*libav.Demuxer, error) {
+	// Newer versions look up a redirect's scheme in the list, though rtsp and rtsps open nothing.
+	const options = "protocol_whitelist=tcp,rtp,udp,rtsp,rtsps fpsprobesize=0 max_ts_probe=1 allowed_media_types=video"
+	if udp && location.Scheme == "rtsp" {
+		return in.connect(location, "rtsp", options+" rtsp_transport=udp"+udpBuffer)
 	}
-	tunnel, err := loopback.Tunnel(in.network(), location)
-	if err != nil {
-		return nil, err
-	}
-	demuxer, err := libav.OpenRTSP(tunnel.URL, false, in.Stream, &in.Interrupt)
-	if err == nil {
-		demuxer.AfterClose = tunnel.Close
-		return demuxer, nil
-	}
-	defer tunnel.Close()
-	// A camera that redirects to itself may go by the address in the request.
-	if moved, is := errors.AsType[libav.Redirect](err); is {
-		if to := loopback.SplitRTSP(string(moved)); to.Host == loopback.SplitRTSP(tunnel.URL).Host {
-			location.Path = to.Path
-			err = libav.Redirect(location.String())
-		}
-	}
-	return nil, cmp.Or(tunnel.Err(), err)
+	return in.connect(location, "rtsp", options+" rtsp_transport=tcp")
 }

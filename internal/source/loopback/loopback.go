@@ -1,4 +1,4 @@
-// Package loopback fetches for the demuxers that insist on making their own connections: HLS, live DASH and RTSP.
+// Package loopback fetches for the demuxers that insist on making their own connections: HLS, live DASH, RTSP and RTMP.
 // They are given an address on 127.0.0.1, and Go talks to the real server. FFmpeg 5 cannot be told to check
 // the certificates of those connections, and every version passes over a segment that did not arrive.
 package loopback
@@ -39,7 +39,7 @@ func newServer(ctx context.Context) *Server {
 func (s *Server) listen(handle func(net.Conn)) (string, error) {
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
-		return "", fmt.Errorf("playlists and rtsps need a port on 127.0.0.1: %w", err)
+		return "", fmt.Errorf("playlists, rtsps and rtmps need a port on 127.0.0.1: %w", err)
 	}
 	context.AfterFunc(s.closed, func() { _ = listener.Close() })
 	go func() {

@@ -12,36 +12,34 @@ import (
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
-// RTSP is an rtsp or rtsps URL, as FFmpeg splits it. Login has its @, Host any port, and Path any query.
-type RTSP struct{ Scheme, Login, Host, Path string }
+// URL is a camera's, as FFmpeg splits it. Login has its @, Host any port, and Path any query.
+type URL struct{ Scheme, Login, Host, Path string }
 
 var urlParts = regexp.MustCompile(`(?s)^([^:]*):?/{0,2}([^/?#]*@)?([^/?#]*)(.*)$`)
 
-// SplitRTSP takes any text.
-func SplitRTSP(location string) RTSP {
+var usualPorts = map[string]string{"rtsp": "554", "rtsps": "322", "rtmps": "443"}
+
+// Split takes any text.
+func Split(location string) URL {
 	parts := urlParts.FindStringSubmatch(location)
-	return RTSP{strings.ToLower(parts[1]), parts[2], parts[3], parts[4]}
+	return URL{strings.ToLower(parts[1]), parts[2], parts[3], parts[4]}
 }
 
-func (u RTSP) String() string { return u.Scheme + "://" + u.Login + u.Host + u.Path }
+func (u URL) String() string { return u.Scheme + "://" + u.Login + u.Host + u.Path }
 
 // Origin is the same for the URLs of one server.
-func (u RTSP) Origin() string {
+func (u URL) Origin() string {
 	host, port := u.server()
 	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(host), port)
 }
 
-func (u RTSP) server() (host, port string) {
-	port = "554"
-	if u.Scheme == "rtsps" {
-		port = "322"
-	}
+func (u URL) server() (host, port string) {
 	parsed := url.URL{Host: u.Host}
-	return parsed.Hostname(), cmp.Or(parsed.Port(), port)
+	return parsed.Hostname(), cmp.Or(parsed.Port(), usualPorts[u.Scheme])
 }
 
-// Tunnel gives an rtsps URL as an rtsp one. Nothing is passed on to a server whose certificate is not trusted.
-func Tunnel(ctx context.Context, camera RTSP) (*Server, error) {
+// Tunnel gives an rtsps or rtmps URL as an rtsp or rtmp one. Nothing is passed on to a server whose certificate is not trusted.
+func Tunnel(ctx context.Context, camera URL) (*Server, error) {
 	s := newServer(ctx)
 	host, port := camera.server()
 	address, err := s.listen(func(near net.Conn) {
@@ -60,6 +58,6 @@ func Tunnel(ctx context.Context, camera RTSP) (*Server, error) {
 		s.Close()
 		return nil, err
 	}
-	s.URL = RTSP{"rtsp", camera.Login, address, camera.Path}.String()
+	s.URL = URL{strings.TrimSuffix(camera.Scheme, "s"), camera.Login, address, camera.Path}.String()
 	return s, nil
 }

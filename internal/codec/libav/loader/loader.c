@@ -53,3 +53,10 @@ void fp_av_bind(void *library) {
   if (fp_av_pointer_##name == (void *)unbound) fp_av_pointer_##name = dlsym(library, #name) ?: (void *)unbound;
   FUNCTIONS(BIND)
 }
+
+// libsrt, if FFmpeg has it, writes a line to standard error for each refused connection and each lost packet.
+void fp_av_quiet_srt(void *library) {
+  enum { CRITICAL = 2 };
+  void (*set_level)(int) = dlsym(library, "srt_setloglevel");
+  if (set_level) set_level(CRITICAL);
+}

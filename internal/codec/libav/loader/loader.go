@@ -8,6 +8,7 @@ package loader
 #include <libavformat/version.h>
 #include <libswscale/version.h>
 void fp_av_bind(void *library);
+void fp_av_quiet_srt(void *library);
 */
 import "C"
 
@@ -27,6 +28,7 @@ var Load = sync.OnceValue(func() error {
 			return fmt.Errorf("FFmpeg cannot be loaded: %w", err)
 		}
 		C.fp_av_bind(library.Handle)
+		C.fp_av_quiet_srt(library.Handle)
 	}
 	return nil
 })
