@@ -46,7 +46,7 @@ func (r *reader) Next(ctx context.Context) (element.Frame, error) {
 	if err != nil {
 		return element.Frame{}, err
 	}
-	out := element.Frame{Identity: f.Identity, PTS: f.PTS, Duration: f.Duration}
+	out := element.Frame{Identity: f.Identity, PTS: f.PTS, Duration: f.Duration, Due: f.Due}
 	if !r.begun {
 		r.begun, out.First = true, r.repacker.choose(r.First())
 	}

@@ -55,7 +55,7 @@ type Source struct {
 	begun, reported bool
 }
 
-// Open opens a local file at once. A URL is connected to in the background or by Next, whose context bounds the wait.
+// Open opens a local file at once. A URL is connected to by Next, whose context bounds the wait.
 func Open(settings Settings, host Host) (*Source, error) {
 	if settings.Location == "" {
 		return nil, errors.New("location is not set")
@@ -238,6 +238,12 @@ func (s *Source) Live() bool {
 	reader, _ := s.current()
 	_, live := reader.(*camera.Reader)
 	return live
+}
+
+// KeepsTime reports whether the frames may have a Due that the host should heed. One with a Control queues them, and times them itself.
+func (s *Source) KeepsTime() bool {
+	_, settings := s.current()
+	return s.Live() && settings.Paced() && settings.Control == nil && settings.Sample.CheckLive() == nil
 }
 
 // First describes a file's frame 0, whether or not the sampler takes it, once Next has returned a frame.

@@ -1,44 +1,5 @@
 #include "_cgo_export.h"
 
-static gboolean source_start(GstBaseSrc *source) { return fpStart(GST_ELEMENT(source)); }
-static gboolean source_stop(GstBaseSrc *source) { return fpStop(GST_ELEMENT(source)); }
-
-// Caps are known only with the first frame, so create sets them and negotiate does nothing.
-static gboolean source_always(GstBaseSrc *source) { return TRUE; }
-
-// Frames bring their own memory, so a pool from downstream is not set up.
-static gboolean source_decide_allocation(GstBaseSrc *source, GstQuery *query) {
-  while (gst_query_get_n_allocation_pools(query) > 0) gst_query_remove_nth_allocation_pool(query, 0);
-  return TRUE;
-}
-
-static GstFlowReturn source_create(GstBaseSrc *source, guint64 offset, guint size, GstBuffer **buffer) {
-  return fpSourceCreate(source, buffer);
-}
-
-static gboolean source_query(GstBaseSrc *source, GstQuery *query) {
-  return fpSourceQuery(source, query) || PARENT(GST_BASE_SRC_CLASS, source)->query(source, query);
-}
-
-void fp_source_class_init(GstBaseSrcClass *klass) {
-  klass->start = source_start;
-  klass->stop = source_stop;
-  klass->negotiate = source_always;
-  klass->is_seekable = source_always;
-  klass->decide_allocation = source_decide_allocation;
-  klass->unlock = fpSourceUnlock;
-  klass->unlock_stop = fpSourceUnlockStop;
-  klass->do_seek = fpSourceSeek;
-  klass->create = source_create;
-  klass->query = source_query;
-}
-
-// The event goes out before the next buffer. gst_element_send_event would take the
-// state lock, which a streaming thread must not.
-void fp_source_queue_event(GstBaseSrc *source, GstEvent *event) {
-  GST_ELEMENT_GET_CLASS(source)->send_event(GST_ELEMENT(source), event);
-}
-
 gboolean fp_accept_any_stride(GstQuery *allocation) {
   gst_query_add_allocation_meta(allocation, GST_VIDEO_META_API_TYPE, NULL);
   return TRUE;

@@ -14,7 +14,7 @@ void fp_source_class_init(GstBaseSrcClass *klass);
 void fp_sink_class_init(GstBaseSinkClass *klass);
 void fp_filter_class_init(GstElementClass *klass);
 void fp_filter_pads_init(GstPad *sink, GstPad *src);
-// Starts a filter or a sink on its way to PAUSED, and stops it on its way back.
+// Starts an element on its way to PAUSED, and stops it on its way back.
 GstStateChangeReturn fp_change_state(GstElement *element, GstStateChange change);
 
 // Messages and queries.
@@ -25,6 +25,7 @@ void fp_post(GstElement *element, GstMessageType type, const char *text);
 void fp_post_backend(GstElement *element, const char *backend, const char *reason);
 void fp_post_decoding(GstElement *element, gint64 packets, const char *unplanned, gboolean jpeg, gboolean empty);
 void fp_source_queue_event(GstBaseSrc *source, GstEvent *event);
+void fp_source_restart_segment(GstBaseSrc *source);
 void fp_answer_uri(GstQuery *query, const char *uri, const char *name);
 GstCaps *fp_proxy_caps(GstPad *other, GstCaps *own, char **fields, GstCaps *filter);
 gboolean fp_accept_any_stride(GstQuery *allocation);

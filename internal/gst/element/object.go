@@ -118,9 +118,7 @@ func (o *object[S]) start() error {
 			return err
 		}
 		e.meter.SourceStarted(source)
-		running := &runningSource{Source: source}
-		running.resume()
-		e.source.Store(running)
+		e.runSource(source)
 	case c.NewFilter != nil:
 		filter := c.NewFilter(e, settings)
 		filter.NewInput()

@@ -18,6 +18,7 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gst/media"
 	"github.com/framepipe/framepipe/internal/source"
+	"github.com/framepipe/framepipe/internal/source/camera"
 )
 
 // Source produces frames. Input, Start, Duration and Progress may be called at any
@@ -39,9 +40,13 @@ type Source interface {
 	Close()
 }
 
-// MaybeLive is a Source that can be a live input, which takes no seeks. Live may be
-// called at any time.
-type MaybeLive interface{ Live() bool }
+// MaybeLive is a Source that can be a live input, which takes no seeks. Its methods may be called at any time.
+type MaybeLive interface {
+	Live() bool
+	// KeepsTime reports whether the frames may come at a pace of their own, and belong on the pipeline's clock.
+	// The element is then a live source to GStreamer. The first frame settles it, by having a Due or none.
+	KeepsTime() bool
+}
 
 // Frame is a picture and its place in an input.
 type Frame struct {
@@ -53,6 +58,8 @@ type Frame struct {
 	First frame.Video
 	// PTS and Duration place the frame in the stream. Duration is zero if unknown.
 	PTS, Duration time.Duration
+	// Due is when a frame that came at a pace of its own is to be shown. It is zero for any other.
+	Due time.Time
 }
 
 type runningSource struct {
@@ -62,8 +69,22 @@ type runningSource struct {
 	orientation frame.Orientation
 	// reached is the last frame's PTS.
 	stop, reached time.Duration
+	// timing may be read on any thread, and stamps only on the streaming one.
+	timing atomic.Int32
+	stamps camera.Stamps
 
 	waiting atomic.Pointer[interruptible]
+}
+
+func (e *Instance) runSource(source Source) {
+	s := &runningSource{Source: source}
+	input, may := source.(MaybeLive)
+	if may && input.KeepsTime() {
+		s.timing.Store(undecided)
+	}
+	C.gst_base_src_set_live((*C.GstBaseSrc)(unsafe.Pointer(e.self)), gboolean(s.timing.Load() == undecided))
+	s.resume()
+	e.source.Store(s)
 }
 
 // interruptible is a context that a flush ends.
@@ -113,7 +134,7 @@ func (e *Instance) Accepts(video frame.Video) bool {
 func fpSourceCreate(base *C.GstBaseSrc, out **C.GstBuffer) C.GstFlowReturn {
 	e := instanceOf(base)
 	s := e.source.Load()
-	f, err := s.Next(s.waiting.Load())
+	f, err := s.nextStamped(e, base)
 	switch {
 	case errors.Is(err, io.EOF):
 		return C.GST_FLOW_EOS
@@ -124,8 +145,7 @@ func fpSourceCreate(base *C.GstBaseSrc, out **C.GstBuffer) C.GstFlowReturn {
 		drain := C.gst_query_new_drain()
 		C.gst_pad_peer_query(e.srcPad, drain)
 		C.gst_query_unref(drain)
-		e.check(err)
-		return C.GST_FLOW_ERROR
+		return e.failStream(err)
 	case s.stop >= 0 && f.PTS+frame.TimeTolerance >= s.stop:
 		f.Picture.Release()
 		return C.GST_FLOW_EOS
@@ -143,6 +163,13 @@ func fpSourceCreate(base *C.GstBaseSrc, out **C.GstBuffer) C.GstFlowReturn {
 	}
 	*out, s.reached = s.newBuffer(f), f.PTS
 	return C.GST_FLOW_OK
+}
+
+// failStream posts an error and ends the stream. The base class would answer a flow error with the same EOS,
+// and with a second error that says nothing.
+func (e *Instance) failStream(cause error) C.GstFlowReturn {
+	e.check(cause)
+	return C.GST_FLOW_EOS
 }
 
 // announce sends the caps of the input's first frame although the sampler skipped it, so that the first
@@ -166,8 +193,7 @@ func (s *runningSource) negotiate(e *Instance, base *C.GstBaseSrc, video frame.V
 	caps := parseCaps(media.FixedVideoCaps(video, ""))
 	defer C.gst_caps_unref(caps)
 	if !e.Accepts(video) {
-		e.check(fmt.Errorf("%s: the next element does not take %s; put colorconv before it", s.Input().Source, video.Shape))
-		return C.GST_FLOW_NOT_NEGOTIATED
+		return e.failStream(fmt.Errorf("%s: the next element does not take %s; put colorconv before it", s.Input().Source, video.Shape))
 	}
 	// If this fails, the flow of the buffer that follows says why.
 	C.gst_base_src_set_caps(base, caps)
@@ -184,6 +210,14 @@ func (s *runningSource) newBuffer(f Frame) *C.GstBuffer {
 	f.Input = s.Input()
 	bufferOf(buffer).SetIdentity(f.Identity)
 	return buffer
+}
+
+// A seek is refused before its flush, which would set the running time back under the frames that are stamped with it.
+//
+//export fpSourceIsSeekable
+func fpSourceIsSeekable(base *C.GstBaseSrc) C.gboolean {
+	s := instanceOf(base).source.Load()
+	return gboolean(s == nil || s.timing.Load() != inRunningTime)
 }
 
 //export fpSourceSeek
@@ -227,6 +261,9 @@ func fpSourceQuery(base *C.GstBaseSrc, query *C.GstQuery) C.gboolean {
 			C.gst_query_set_seeking(query, format, C.FALSE, -1, -1)
 			return C.TRUE
 		}
+	case C.GST_QUERY_LATENCY:
+		s.answerLatency(query)
+		return C.TRUE
 	case C.GST_QUERY_DURATION:
 		var format C.GstFormat
 		C.gst_query_parse_duration(query, &format, nil)
@@ -241,7 +278,9 @@ func fpSourceQuery(base *C.GstBaseSrc, query *C.GstQuery) C.gboolean {
 // answerURI escapes the input's name, since a structure's strings must be UTF-8 and a file's name need not be.
 func answerURI(query *C.GstQuery, input frame.Input) {
 	uri := cString(strings.ToValidUTF8(input.Source, "\uFFFD"))
-	if !address.IsURL(input.Source) {
+	if input.Source == address.Stdin {
+		uri = cString("fd://0")
+	} else if !address.IsURL(input.Source) {
 		uri = C.gst_filename_to_uri(cString(input.Source), nil)
 		defer C.g_free(C.gpointer(uri))
 	}
