@@ -2,8 +2,12 @@ package runner
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/framepipe/framepipe/internal/watch"
 )
 
 const byRow = `nvdecsrc: {fps: "${row.fps}"}, nvjpegenc, framesink: {location: '${output}/{name}/{frame}.jpg'}`
@@ -68,5 +72,27 @@ func TestMistakesInInlineRows(t *testing.T) {
 		if (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%s with %s: got %v, want %q", c.inputs, c.stages, err, c.want)
 		}
+	}
+}
+
+func TestOnlyTablesOfCamerasAreWatched(t *testing.T) {
+	cameras, files := filepath.Join(t.TempDir(), "cameras.csv"), filepath.Join(t.TempDir(), "files.csv")
+	for file, text := range map[string]string{cameras: "path\n" + door, files: "path\na.mp4"} {
+		if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	r := pretendToRun(t, yamlOf("cams", "'@"+cameras+"'", jpegs)+yamlOf("files", "'@"+files+"'", others))
+	if !r.namesCameras(cameras) || r.namesCameras(files) {
+		t.Errorf("the tables are %q and %q", r.pipelines[0].tables, r.pipelines[1].tables)
+	}
+	plans, err := r.planSaves(t.Context(), r.config, map[string]watch.Save{cameras: {Text: []byte("path\n" + yard + "\n" + door)}})
+	defer abandon(plans)
+	if got := describePlan(plans[0]) + "; " + describePlan(plans[1]); err != nil || got != "cams: starts yard keeps door; files: untouched" {
+		t.Errorf("got %q and error %v", got, err)
+	}
+	r.options.Watch = true
+	if _, err := r.planSaves(t.Context(), r.config, map[string]watch.Save{cameras: {}}); fmt.Sprint(err) != cameras+" is empty" {
+		t.Errorf("an empty file gave %v", err)
 	}
 }

@@ -48,7 +48,7 @@ func (r *Runner) reload(ctx context.Context, edit Edit) {
 
 // planSaves plans a config with the last saves of its tables.
 func (r *Runner) planSaves(ctx context.Context, c *config.Config, saves map[string]watch.Save) ([]*plan, error) {
-	tables, err := savedTables(c, saves)
+	tables, err := r.savedTables(c, saves)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -33,10 +34,10 @@ func (r *Runner) follow(ctx context.Context, file string, text []byte) {
 }
 
 // dropTables stops watching the tables that name no live input.
-func (r *Runner) dropTables() {
-	r.tables.Keep(func(file string) bool {
-		return slices.ContainsFunc(r.pipelines, func(p *pipelineState) bool { return p.tables[file] != nil })
-	})
+func (r *Runner) dropTables() { r.tables.Keep(r.namesCameras) }
+
+func (r *Runner) namesCameras(file string) bool {
+	return slices.ContainsFunc(r.pipelines, func(p *pipelineState) bool { return p.tables[file] != nil })
 }
 
 // awaitTables keeps a config that was refused for its inputs, since mending a table may be all that it takes.
@@ -84,13 +85,15 @@ func (r *Runner) reloadTables(ctx context.Context) {
 }
 
 // savedTables returns the texts that an edit reads in place of the watched tables, which may be half written by now.
-func savedTables(c *config.Config, saves map[string]watch.Save) (inputs.Lists, error) {
+func (r *Runner) savedTables(c *config.Config, saves map[string]watch.Save) (inputs.Lists, error) {
 	tables := inputs.Lists{}
 	var problems []error
 	for _, file := range listsOf(c) {
 		switch save, watched := saves[file]; {
 		case save.Err != nil:
 			problems = append(problems, save.Err)
+		case watched && len(save.Text) == 0 && r.namesCameras(file): // which --watch would take for a list of none
+			problems = append(problems, fmt.Errorf("%s is empty", file))
 		case watched && len(save.Text) <= inputs.MaxKeptList:
 			tables[file] = save.Text
 		}
