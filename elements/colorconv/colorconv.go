@@ -40,22 +40,37 @@ func open(e *element.Instance, s settings) element.Filter {
 
 func (f *filter) NewInput() {
 	f.stage = f.element.NewStage(f.Request)
-	f.planner = transform.Planner{Settings: f.parsed(), Consumer: f.askDownstream}
+	f.planner = transform.Planner{Consumer: f.askDownstream}
 }
 
 func (f *filter) AppliesOrientation() bool { return f.autorotate }
 
-func (f *filter) Negotiate(in frame.Video) (err error) {
+func (f *filter) Adjust(s settings) { f.settings = s }
+
+func (f *filter) Negotiate(in frame.Video) (_ media.Placement, err error) {
+	// The planner remembers what it has planned, so a copy is used until downstream has agreed.
+	planner := f.planner
+	planner.Settings = f.parsed()
 	// framesink can pad 8-bit frames itself, and is left to do so if another branch takes them at their own size.
 	consumers, deep := f.element.Consumers(), f.DType != frame.Uint8 || f.Format == frame.Gray16
-	f.planner.OneShape = consumers.NeedsOneSize || consumers.PadsToFirstSize && (!consumers.TakesAnySize || deep)
+	planner.OneShape = consumers.NeedsOneSize || consumers.PadsToFirstSize && (!consumers.TakesAnySize || deep)
+	planner.ShapeFollowsSettings, planner.KeepSubsampling = !consumers.StoresOneSize, consumers.EncodesVideo
 	f.Close()
-	if f.plan, err = f.planner.Plan(in); err != nil {
-		return err
+	if f.plan, err = planner.Plan(in); err != nil {
+		return nil, err
 	}
+	if err := f.setOutput(); err != nil {
+		return nil, err
+	}
+	f.planner = planner
+	f.element.Debugf("%s", f.plan)
 	if f.plan.Warning != "" {
 		f.element.Warn(f.plan.Warning)
 	}
+	return f.plan, nil
+}
+
+func (f *filter) setOutput() error {
 	if f.GivesTensors() {
 		f.wrap = media.WrapTensor
 		return f.element.SetTensorOutput(f.plan.Out, f.DType)
@@ -74,7 +89,7 @@ func (f *filter) askDownstream(out frame.Video, formats []*frame.Format) (_ tran
 	return transform.Choice{Format: f.preference.Format, Width: f.preference.Width, Height: f.preference.Height, Color: f.preference.Color, JPEG: f.preference.JPEG}, err
 }
 
-func (f *filter) Transform(in *frame.Picture) (media.Buffer, error) {
+func (f *filter) Transform(in *frame.Picture, _ media.Buffer) (media.Buffer, error) {
 	out, err := f.plan.Run(f.stage, in)
 	if err != nil {
 		return media.Buffer{}, err

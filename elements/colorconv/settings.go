@@ -40,19 +40,19 @@ func (s settings) parsed() transform.Settings {
 var table = property.Table[settings]{
 	Defaults: settings{autorotate: true, background: "white"},
 	Properties: append([]property.Property[settings]{
-		property.Enum("format", "The output's pixel format; auto is what the next element prefers, or else RGB. GRAY16 is uint16, and keeps the values of a gray input", formatChoices(),
+		property.Enum("format", "The output's pixel format; auto is what the next element prefers, or else RGB. GRAY16 is uint16, and keeps the values of a gray input. RGBA and BGRA are opaque", formatChoices(),
 			func(s *settings) **frame.Format { return &s.Format }),
 		property.Int("width", "The output's width; alone, it keeps the display aspect ratio", 0, frame.MaxSide,
-			func(s *settings) *int { return &s.Width }),
+			func(s *settings) *int { return &s.Width }).WhilePlaying(),
 		property.Int("height", "The output's height; alone, it keeps the display aspect ratio", 0, frame.MaxSide,
-			func(s *settings) *int { return &s.Height }),
+			func(s *settings) *int { return &s.Height }).WhilePlaying(),
 		property.Int("short-side", "The length of the output's shorter side, keeping the display aspect ratio", 0, frame.MaxSide,
-			func(s *settings) *int { return &s.ShortSide }),
+			func(s *settings) *int { return &s.ShortSide }).WhilePlaying(),
 		property.Enum("fit", "With both width and height: crop to the centre, pad with black, or stretch",
 			[]property.Choice[convert.Fit]{{Name: "crop", Value: convert.Crop}, {Name: "pad", Value: convert.Pad}, {Name: "stretch", Value: convert.Stretch}},
-			func(s *settings) *convert.Fit { return &s.Fit }),
+			func(s *settings) *convert.Fit { return &s.Fit }).WhilePlaying(),
 		property.List("crop", "The part of the upright picture to keep, before resizing, as x,y,w,h in pixels", property.Parses(parseCrop),
-			func(s *settings) *string { return &s.crop }),
+			func(s *settings) *string { return &s.crop }).WhilePlaying(),
 		property.Enum("filter", "How to resize, as Pillow's filters of these names do",
 			[]property.Choice[convert.Filter]{
 				{Name: "bilinear", Value: convert.Bilinear}, {Name: "bicubic", Value: convert.Bicubic}, {Name: "nearest", Value: convert.Nearest},
@@ -92,13 +92,13 @@ var table = property.Table[settings]{
 	Check: func(s settings) error { return s.parsed().Check() },
 }
 
-// formatChoices leave out GRAY16's byte order, which the next element chooses.
+// formatChoices leave out GRAY16's byte order, which the next element chooses. Programs may know a choice by its number.
 func formatChoices() []property.Choice[*frame.Format] {
 	choices := []property.Choice[*frame.Format]{{Name: "auto"}}
-	for _, format := range convert.OutputFormats {
-		choices = append(choices, property.Choice[*frame.Format]{Name: format.Name, Value: format})
+	for _, format := range slices.Concat(convert.PlainFormats, []*frame.Format{frame.Gray16}, convert.FourByteFormats) {
+		choices = append(choices, property.Choice[*frame.Format]{Name: strings.TrimSuffix(format.Name, "_LE"), Value: format})
 	}
-	return append(choices, property.Choice[*frame.Format]{Name: "GRAY16", Value: frame.Gray16})
+	return choices
 }
 
 func dtypeChoices() (choices []property.Choice[frame.DType]) {

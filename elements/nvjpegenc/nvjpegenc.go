@@ -43,15 +43,18 @@ func (f *filter) NewInput() {
 
 func (f *filter) AppliesOrientation() bool { return !f.element.OrientationDecided() }
 
-func (f *filter) Negotiate(in frame.Video) (err error) {
+func (f *filter) Adjust(s settings) { f.settings = s }
+
+func (f *filter) Negotiate(in frame.Video) (_ media.Placement, err error) {
 	f.Close()
 	if f.plan, err = transform.ForJPEG(in, f.subsampling); err != nil {
-		return err
+		return nil, err
 	}
-	return f.element.SetImageOutput(mediaType, f.plan.Out)
+	f.element.Debugf("%s", f.plan)
+	return f.plan, f.element.SetImageOutput(mediaType, f.plan.Out)
 }
 
-func (f *filter) Transform(picture *frame.Picture) (out media.Buffer, err error) {
+func (f *filter) Transform(picture *frame.Picture, _ media.Buffer) (out media.Buffer, err error) {
 	converting := f.converting
 	if picture.Giant() {
 		converting = nil // A giant still is converted on the CPU, even with backend=gpu.

@@ -16,7 +16,7 @@ type settings struct {
 var table = property.Table[settings]{
 	Defaults: settings{quality: 90, subsampling: frame.I420},
 	Properties: append([]property.Property[settings]{
-		property.Int("quality", "Quality on libjpeg's scale", 1, 100, func(s *settings) *int { return &s.quality }),
+		property.Int("quality", "Quality on libjpeg's scale", 1, 100, func(s *settings) *int { return &s.quality }).WhilePlaying(),
 		property.Enum("subsampling", "Chroma subsampling; gray frames stay gray",
 			[]property.Choice[*frame.Format]{{Name: "420", Value: frame.I420}, {Name: "422", Value: frame.Y42B}, {Name: "444", Value: frame.Y444}},
 			func(s *settings) **frame.Format { return &s.subsampling }),

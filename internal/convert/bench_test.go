@@ -24,7 +24,7 @@ func benchmarkSpecs(shape frame.Shape) (specs []Spec) {
 	in := video(shape.Format, shape.Width, shape.Height, frame.Untagged)
 	for _, out := range []frame.Video{
 		video(frame.I420, in.Width, in.Height, in.Color.ForJPEG()), video(frame.RGB, in.Width, in.Height, frame.Untagged),
-		video(frame.RGBP, in.Width, in.Height, frame.Untagged),
+		video(frame.RGBP, in.Width, in.Height, frame.Untagged), video(frame.RGBA, in.Width, in.Height, frame.Untagged),
 		video(frame.I420, 455, 256, in.Color.ForJPEG()), video(frame.RGB, 224, 224, frame.Untagged),
 	} {
 		specs = append(specs, Spec{In: in, Out: out})

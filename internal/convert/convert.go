@@ -7,6 +7,7 @@ package convert
 import (
 	"errors"
 	"image/color"
+	"slices"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/convert/cpu"
@@ -45,10 +46,14 @@ const (
 // White is the usual background.
 var White = color.RGBA{R: 255, G: 255, B: 255, A: 255}
 
-// OutputFormats are the 8-bit formats that can be written.
-var OutputFormats = []*frame.Format{
-	frame.RGB, frame.BGR, frame.RGBP, frame.I420, frame.NV12, frame.Y42B, frame.Y444, frame.Gray8,
-}
+var (
+	// PlainFormats are the 8-bit formats that can be written, and hold nothing but colour.
+	PlainFormats = []*frame.Format{frame.RGB, frame.BGR, frame.RGBP, frame.I420, frame.NV12, frame.Y42B, frame.Y444, frame.Gray8}
+	// FourByteFormats are written with 255 in each pixel's fourth byte. As in any format, transparency shows the background.
+	FourByteFormats = []*frame.Format{frame.RGBA, frame.FormatNamed("BGRA"), frame.FormatNamed("RGBx"), frame.FormatNamed("BGRx")}
+	// OutputFormats are all the 8-bit formats that can be written.
+	OutputFormats = slices.Concat(PlainFormats, FourByteFormats)
+)
 
 // Converter runs one Spec on either back end. It is safe for concurrent use.
 type Converter struct {

@@ -173,7 +173,7 @@ DEVICE unsigned mix_tile(const KernelTarget *t, int luma, Chroma chroma) {
 
 DEVICE Byte *row_of(const KernelTarget *t, Byte *picture, int y) { return picture + t->at.offset + (long)y * t->at.pitch; }
 
-enum { TO_I420, TO_PLANAR, TO_PACKED };
+enum { TO_I420, TO_PLANAR, TO_PACKED, TO_FOUR_BYTES };
 
 // Converts one tile. It may write past the picture's edge, into its padding.
 DEVICE void convert_tile(const TilePlan *stored, const Byte *in, Byte *out, int layout) {
@@ -195,25 +195,28 @@ DEVICE void convert_tile(const TilePlan *stored, const Byte *in, Byte *out, int 
     load_chroma(beside[row], chroma + (long)other * plan.chroma.pitch, column * TILE_CHROMA, last_pair);
   }
 
-  const int outputs = layout == TO_I420 ? 1 : 3;
+  const int outputs = layout == TO_I420 ? 1 : 3, packed = layout == TO_PACKED || layout == TO_FOUR_BYTES;
+  const int vectors = layout == TO_FOUR_BYTES ? 4 : outputs;
+  const unsigned blank = layout == TO_FOUR_BYTES ? 0xff000000 : 0;
 #pragma unroll
   for (int row = 0; row < TILE_HEIGHT; row++) {
     Chroma level[TILE_CHROMA + 2];
 #pragma unroll
     for (int i = 0; i < TILE_CHROMA + 2; i++) level[i] = 3 * own[i] + beside[row][i];
-    Bytes16 result[3] = {{0}, {0}, {0}};
+    const Bytes16 blanks = {blank, blank, blank, blank};
+    Bytes16 result[4] = {blanks, blanks, blanks, blanks};
 #pragma unroll
     for (int x = 0; x < TILE_WIDTH; x++) {
       Chroma here = blend(x % 2 ? plan.odd : plan.even, level + x / 2);
 #pragma unroll
       for (int i = 0; i < outputs; i++) {
-        int at = layout == TO_PACKED ? 3 * x + i : TILE_WIDTH * i + x;
+        int at = packed ? vectors * x + i : TILE_WIDTH * i + x;
         result[at / 16][at % 16 / 4] |= mix_tile(plan.targets + i, luma[row][x / 4] >> x % 4 * 8 & 0xff, here) << at % 4 * 8;
       }
     }
 #pragma unroll
-    for (int i = 0; i < outputs; i++)
-      if (layout == TO_PACKED) ((Bytes16 *)row_of(plan.targets, out, 2 * band + row))[3 * column + i] = result[i];
+    for (int i = 0; i < vectors; i++)
+      if (packed) ((Bytes16 *)row_of(plan.targets, out, 2 * band + row))[vectors * column + i] = result[i];
       else ((Bytes16 *)row_of(plan.targets + i, out, 2 * band + row))[column] = result[i];
   }
 
@@ -234,6 +237,7 @@ DEVICE void convert_tile(const TilePlan *stored, const Byte *in, Byte *out, int 
 TILE_KERNEL(nv12_to_i420, TO_I420)
 TILE_KERNEL(nv12_to_planar, TO_PLANAR)
 TILE_KERNEL(nv12_to_packed, TO_PACKED)
+TILE_KERNEL(nv12_to_four_bytes, TO_FOUR_BYTES)
 
 // Looks up a group of samples. It too may run into the padding.
 KERNEL void to_floats(const void *__restrict stored, const Byte *__restrict in, Byte *__restrict out) {

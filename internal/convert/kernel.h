@@ -36,7 +36,7 @@ typedef struct {
   int left, top;
   int source_count, target_count;
   KernelSource sources[3];
-  KernelTarget targets[3];
+  KernelTarget targets[4];
 } KernelPass;
 
 // The general kernel's plan; a table of 32-bit words follows it.
@@ -63,7 +63,7 @@ typedef struct {
   // Quarters taken from the chroma samples before, at and after an even pixel, an
   // odd pixel and an output chroma sample.
   int even[3], odd[3], subsampled[3];
-  // In memory order, with coefficients for Y, U and V.
+  // In memory order, with coefficients for Y, U and V. A fourth byte is always 255.
   KernelTarget targets[3];
 } TilePlan;
 

@@ -19,7 +19,7 @@ import (
 var kernelPTX string
 
 // kernelNames are the entry points of kernel.cu.
-var kernelNames = []string{"convert", "convert_with_extras", "nv12_to_i420", "nv12_to_planar", "nv12_to_packed", "to_floats", "convert_deep"}
+var kernelNames = []string{"convert", "convert_with_extras", "nv12_to_i420", "nv12_to_planar", "nv12_to_packed", "nv12_to_four_bytes", "to_floats", "convert_deep"}
 
 var kernelBlock = cuda.Size{X: C.BLOCK_WIDTH, Y: C.BLOCK_HEIGHT}
 
@@ -133,6 +133,9 @@ var tileKernels = map[*frame.Format]string{
 func tileLaunch(p *plan.Plan) (l launch, fits bool) {
 	in, out := p.In, p.Out
 	l.kernel, fits = tileKernels[out.Format]
+	if slices.Contains(FourByteFormats, out.Format) {
+		l.kernel, fits = "nv12_to_four_bytes", true
+	}
 	if !fits || in.Format != frame.NV12 || !p.InPlace() ||
 		in.Color.Siting == frame.SitingTopLeft || out.Color.Siting == frame.SitingTopLeft {
 		return l, false

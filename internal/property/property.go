@@ -46,6 +46,8 @@ type Spec struct {
 	Name, Help string
 	Kind       Kind
 	Effect     Effect
+	// MutablePlaying marks a property that can be set while its element plays.
+	MutablePlaying bool
 	// Min and Max bound a KindInt.
 	Min, Max int
 	// Choices are the values of a KindEnum, or the bits of a KindFlags.
@@ -133,6 +135,12 @@ type Property[S any] struct {
 // As returns the property with that effect.
 func (p Property[S]) As(effect Effect) Property[S] {
 	p.Effect = effect
+	return p
+}
+
+// WhilePlaying returns the property as one that can be set in any state. Its element must be a filter that is an element.Adjustable.
+func (p Property[S]) WhilePlaying() Property[S] {
+	p.MutablePlaying = true
 	return p
 }
 

@@ -3,6 +3,7 @@ package transform
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
@@ -13,9 +14,16 @@ type Planner struct {
 	Settings
 	// Consumer, if set, chooses among the formats for frames of that size, or returns an error if it takes none.
 	Consumer func(out frame.Video, formats []*frame.Format) (Choice, error)
+	// KeepSubsampling offers the consumer the input's chroma subsampling before any other. Video encoders
+	// list 4:4:4 first, which few players take.
+	KeepSubsampling bool
+	// ShapeFollowsSettings lets a change of the size in the settings replace the shape that OneShape keeps.
+	ShapeFollowsSettings bool
 
 	firstIn, firstOut frame.Video
-	warned            bool
+	// lastSize is what the settings asked of the last plan.
+	lastSize convert.Size
+	warned   bool
 }
 
 // Choice is what the consumer of the frames asks for.
@@ -92,10 +100,28 @@ func (p *Planner) choose(cropped frame.Video) (Choice, error) {
 	}
 	out := frame.Video{Rate: cropped.Rate}
 	out.Width, out.Height, out.PixelAspect = p.size().For(cropped)
-	if choice, err := p.Consumer(out, preferred); err == nil {
-		return choice, nil
+	for _, formats := range [][]*frame.Format{p.subsampledAlike(cropped.Format, out.Shape, preferred), preferred} {
+		if len(formats) == 0 {
+			continue
+		}
+		if choice, err := p.Consumer(out, formats); err == nil {
+			return choice, nil
+		}
 	}
 	return p.Consumer(out, p.Formats())
+}
+
+// subsampledAlike returns those of the formats that KeepSubsampling asks for. There are none for
+// a size that does not divide by the subsampling, since H.264 and HEVC cannot hold that.
+func (p *Planner) subsampledAlike(in *frame.Format, out frame.Shape, formats []*frame.Format) []*frame.Format {
+	if !p.KeepSubsampling || !in.Subsampled() {
+		return nil
+	}
+	chroma := in.Components[1]
+	if out.Width%2 != 0 || out.Height%(1<<chroma.ShiftY) != 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(formats), func(f *frame.Format) bool { return !f.Subsampled() || f.Components[1].ShiftY != chroma.ShiftY })
 }
 
 // resize sets the output's size and how the picture is fitted into it.
@@ -105,6 +131,12 @@ func (p *Planner) resize(plan *Plan, cropped frame.Video, choice Choice) {
 	out.Width, out.Height, out.PixelAspect = size.For(cropped)
 	if size == (convert.Size{}) {
 		plan.spec.Fit = convert.Stretch // The aspects can differ only by the rounding of a scaled crop.
+	}
+	if p.size() != p.lastSize {
+		p.lastSize, p.warned = p.size(), false
+		if p.ShapeFollowsSettings {
+			p.firstOut = *out
+		}
 	}
 	p.firstOut = cmp.Or(p.firstOut, *out)
 	if first := p.firstOut; p.OneShape && forced == (convert.Size{}) && (out.Width != first.Width || out.Height != first.Height) {

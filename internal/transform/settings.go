@@ -99,10 +99,11 @@ func (s Settings) Formats() []*frame.Format {
 }
 
 // preferredFormats are offered to the consumer first. It sees the other Formats only if it takes none of these.
+// So pngenc, which lists RGBA first, writes no alpha that says nothing.
 func (s Settings) preferredFormats(in frame.Video) []*frame.Format {
 	switch {
 	case s.Format == nil && s.DType == frame.Uint8:
-		return convert.OutputFormats
+		return convert.PlainFormats
 	case s.Format == nil && s.DType == frame.Uint16 && in.IsGray():
 		return []*frame.Format{frame.Gray16}
 	default:

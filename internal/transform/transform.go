@@ -8,6 +8,7 @@ package transform
 
 import (
 	"fmt"
+	"image"
 
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/convert"
@@ -69,6 +70,20 @@ func (p *Plan) Run(stage *backend.Stage, picture *frame.Picture) (*frame.Picture
 		return p.converter.ConvertIfNeeded(stage, picture)
 	}
 	return p.converter.Convert(stage, picture)
+}
+
+// Moves reports whether any pixel leaves its place.
+func (p *Plan) Moves() bool { return p.spec.Moves() }
+
+// Place returns where a box of the input lies in the result, unless none of it does.
+func (p *Plan) Place(box image.Rectangle) (_ image.Rectangle, visible bool) { return p.spec.Place(box) }
+
+// String describes the plan for a debug log.
+func (p *Plan) String() string {
+	degrees, mirrored := p.spec.Turn.Rotation()
+	picture, _ := p.Place(image.Rect(0, 0, p.spec.In.Width, p.spec.In.Height))
+	return fmt.Sprintf("converting %s to %s: rotation %d, mirrored %t, tone-mapped %t, the picture covers %s",
+		p.spec.In.Shape, p.Out.Shape, degrees, mirrored, p.spec.ToneMap, picture)
 }
 
 // Close frees what the plan holds on a GPU. Its pictures stay valid, and a nil plan is ignored.

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"bytes"
 	"fmt"
 	"image/color"
 	"math"
@@ -51,8 +52,8 @@ func convertChecked(t *testing.T, spec convert.Spec, picture *frame.Picture) *fr
 	}
 	want := fixtures.Must(converter.OnCPU(picture))
 	defer want.Release()
-	if difference := fixtures.Must(frame.MaxDifference(got, want)); difference != 0 {
-		t.Fatalf("%+v: %d levels from the CPU's result", spec, difference)
+	if !bytes.Equal(fixtures.Must(got.AppendPacked(nil)), fixtures.Must(want.AppendPacked(nil))) {
+		t.Fatalf("%+v: the bytes are not the CPU's, and colours are %d levels off", spec, fixtures.Must(frame.MaxDifference(got, want)))
 	}
 	return fixtures.Must(got.Host())
 }

@@ -18,7 +18,7 @@ void avx2_tone(int16_t *red, int16_t *green, int16_t *blue, long to_stride, cons
                const int16_t *b, long b_stride, const int16_t *c, long c_stride, const ToneMap *map, int count, int rows);
 void avx2_mix(uint8_t *to, long to_stride, const int16_t *a, long a_stride, const int16_t *b, long b_stride,
               const int16_t *c, long c_stride, const int16_t *coefficients, int32_t bias, int count, int rows);
-void avx2_interleave(uint8_t *to, long to_stride, const uint8_t *a, const uint8_t *b, const uint8_t *c,
+void avx2_interleave(uint8_t *to, long to_stride, const uint8_t *a, const uint8_t *b, const uint8_t *c, const uint8_t *d,
                      long from_stride, int planes, int count, int rows);
 // There must be at least LANES rows too.
 void avx2_transpose(uint8_t *to, long to_stride, const uint8_t *from, long from_stride, int count, int rows);
@@ -55,8 +55,8 @@ typedef struct {
   bool doubles;
   int before, after;
   int target_count;
-  // packed is set where the targets are the three bytes of a pixel, in order.
-  bool packed;
+  // Where step is above 1, the targets are the first bytes of a pixel of that size, in order. A fourth byte is 255.
+  int step;
   FusedTarget targets[3];
   long from_strides[3], to_strides[3];
 } FusedPass;

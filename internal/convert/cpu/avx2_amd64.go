@@ -90,7 +90,7 @@ func avx2Interleave(to frame.Plane, from []frame.Plane, count, rows int) {
 		return
 	}
 	C.avx2_interleave(cBytes(to.Data), C.long(to.Stride), cBytes(from[0].Data), cBytes(from[1].Data), cBytes(from[2%len(from)].Data),
-		C.long(from[0].Stride), C.int(len(from)), C.int(count), C.int(rows))
+		cBytes(from[3%len(from)].Data), C.long(from[0].Stride), C.int(len(from)), C.int(count), C.int(rows))
 }
 
 // spreadFilter is a filter over interleaved samples seen as one over adjacent

@@ -28,7 +28,9 @@ func video(format *frame.Format, width, height int, color frame.Color) frame.Vid
 	return frame.Video{Shape: shape, Color: color.Resolve(shape), PixelAspect: frame.Square}
 }
 
-var outputFormats = []*frame.Format{frame.RGB, frame.BGR, frame.RGBP, frame.I420, frame.NV12, frame.Y42B, frame.Y444, frame.Gray8}
+var outputFormats = []*frame.Format{
+	frame.RGB, frame.BGR, frame.RGBP, frame.I420, frame.NV12, frame.Y42B, frame.Y444, frame.Gray8, frame.RGBA, frame.FormatNamed("BGRx"),
+}
 
 // guarded returns random planes, each against an unreadable page at its end or at
 // its start, with a gap after each row.
@@ -144,7 +146,7 @@ func TestFusedPassesEqualThePortableCode(t *testing.T) {
 		t.Skip("this processor does every pass in steps")
 	}
 	hd := video(frame.I420, 1920, 1080, frame.Untagged)
-	for _, format := range []*frame.Format{frame.I420, frame.RGB, frame.RGBP} {
+	for _, format := range []*frame.Format{frame.I420, frame.RGB, frame.RGBP, frame.RGBA} {
 		spec := plan.Spec{In: hd, Out: video(format, hd.Width, hd.Height, hd.Color.ForJPEG())}
 		if got, want := fusedPasses(spec), len(plan.New(spec, plan.Values{}).Passes); got != want {
 			t.Errorf("%d of the %d passes to %s are fused", got, want, spec.Out.Shape)

@@ -62,22 +62,32 @@ SPECIALISED void store_pixels(uint8_t *to, const __m256i *samples) {
   store(to + 2 * STEP, _mm256_permute2x128_si256(b, c, 0x31));
 }
 
+SPECIALISED void store_four_byte_pixels(uint8_t *to, const __m256i *samples) {
+#pragma GCC unroll 2
+  for (int pair = 0; pair < 2; pair++) {
+    const __m256i a = four_byte_part(samples, 2 * pair), b = four_byte_part(samples, 2 * pair + 1);
+    store(to + pair * STEP, _mm256_permute2x128_si256(a, b, 0x20));
+    store(to + (2 + pair) * STEP, _mm256_permute2x128_si256(a, b, 0x31));
+  }
+}
+
 // The pass is taken by value, so that the compiler need not reload it after each store.
 SPECIALISED void fused(const FusedPass p, const FusedRow *rows, const uint8_t *y, const uint8_t *u, const uint8_t *v,
-                        uint8_t **to, int doubles, int targets, int packed) {
+                        uint8_t **to, int doubles, int targets, int step) {
   uint32_t padded[p.chroma_count + 2], *const pairs = padded + 1;
   for (int i = 0; i < p.rows; i++) {
     const FusedRow row = rows[i];
     pair_chroma(pairs, &p, &row, u, v);
     const uint8_t *const luma = y + row.luma * p.from_strides[0];
     EACH_STEP(x, p.count, STEP) {
-      __m256i bytes[3];
+      __m256i bytes[4] = {[3] = _mm256_set1_epi8(-1)};
 #pragma GCC unroll 3
       for (int t = 0; t < targets; t++)
         bytes[t] = doubles ? doubled_bytes(&p, p.targets + t, luma + x, pairs + x / 2) : shifted_bytes(&p, p.targets + t, pairs + x);
-      if (packed) store_pixels(to[0] + i * p.to_strides[0] + 3 * x, bytes);
+      if (step == 3) store_pixels(to[0] + i * p.to_strides[0] + 3 * x, bytes);
+      if (step == 4) store_four_byte_pixels(to[0] + i * p.to_strides[0] + 4 * x, bytes);
 #pragma GCC unroll 3
-      for (int t = 0; t < targets && !packed; t++) store(to[t] + i * p.to_strides[t] + x, bytes[t]);
+      for (int t = 0; t < targets && step == 1; t++) store(to[t] + i * p.to_strides[t] + x, bytes[t]);
     }
   }
 }
@@ -85,8 +95,9 @@ SPECIALISED void fused(const FusedPass p, const FusedRow *rows, const uint8_t *y
 AVX2 void avx2_fused(const FusedPass *p, const FusedRow *rows, const uint8_t *y, const uint8_t *u, const uint8_t *v,
                       uint8_t *first, uint8_t *second, uint8_t *third) {
   uint8_t *to[] = {first, second, third};
-  if (!p->doubles) fused(*p, rows, y, u, v, to, 0, 2, 0);
-  else if (p->target_count == 1) fused(*p, rows, y, u, v, to, 1, 1, 0);
-  else if (p->packed) fused(*p, rows, y, u, v, to, 1, 3, 1);
-  else fused(*p, rows, y, u, v, to, 1, 3, 0);
+  if (!p->doubles) fused(*p, rows, y, u, v, to, 0, 2, 1);
+  else if (p->target_count == 1) fused(*p, rows, y, u, v, to, 1, 1, 1);
+  else if (p->step == 3) fused(*p, rows, y, u, v, to, 1, 3, 3);
+  else if (p->step == 4) fused(*p, rows, y, u, v, to, 1, 3, 4);
+  else fused(*p, rows, y, u, v, to, 1, 3, 1);
 }

@@ -32,12 +32,13 @@ func avx2Fused(p *plan.Plan, pass *plan.Pass) func(in, out frame.Planes) {
 	if !regular || !whole || chromaCount < C.FUSED_MIN_CHROMA || chromaCount > frame.MaxSide {
 		return nil
 	}
+	colors := pass.Targets[:min(len(pass.Targets), frame.AlphaComponent)]
 	fused := C.FusedPass{
 		count: C.int(pass.Width), chroma_count: C.int(chromaCount), rows: C.int(len(rows)),
 		doubles: C.bool(doubles), before: C.int(before), after: C.int(after),
-		target_count: C.int(len(pass.Targets)), packed: pass.Targets[0].Step > 1,
+		target_count: C.int(len(colors)), step: C.int(colors[0].Step),
 	}
-	targets := slices.SortedStableFunc(slices.Values(pass.Targets), func(a, b plan.Target) int { return a.Offset - b.Offset })
+	targets := slices.SortedStableFunc(slices.Values(colors), func(a, b plan.Target) int { return a.Offset - b.Offset })
 	for i, t := range targets {
 		fused.targets[i].bias = C.int32_t(t.Bias)
 		for j, s := range pass.Sources {

@@ -168,9 +168,9 @@ AVX2 void avx2_mix(uint8_t *to, long to_stride, const int16_t *a, long a_stride,
     }
 }
 
-AVX2 void avx2_interleave(uint8_t *to, long to_stride, const uint8_t *a, const uint8_t *b, const uint8_t *c,
+AVX2 void avx2_interleave(uint8_t *to, long to_stride, const uint8_t *a, const uint8_t *b, const uint8_t *c, const uint8_t *d,
                           long from_stride, int planes, int count, int rows) {
-  for (int y = 0; y < rows; y++, to += to_stride, a += from_stride, b += from_stride, c += from_stride)
+  for (int y = 0; y < rows; y++, to += to_stride, a += from_stride, b += from_stride, c += from_stride, d += from_stride)
     EACH_VECTOR(x, count) {
       __m128i first = load_half(a + x), second = load_half(b + x);
       if (planes == 2) {
@@ -178,7 +178,13 @@ AVX2 void avx2_interleave(uint8_t *to, long to_stride, const uint8_t *a, const u
         store_half(to + 2 * x + 16, _mm_unpackhi_epi8(first, second));
         continue;
       }
-      const __m256i samples[] = {_mm256_castsi128_si256(first), _mm256_castsi128_si256(second), _mm256_castsi128_si256(load_half(c + x))};
+      const __m256i samples[] = {_mm256_castsi128_si256(first), _mm256_castsi128_si256(second), _mm256_castsi128_si256(load_half(c + x)),
+                                 _mm256_castsi128_si256(load_half(d + x))};
+      if (planes == 4) {
+#pragma GCC unroll 4
+        for (int part = 0; part < 4; part++) store_half(to + 4 * x + LANES * part, _mm256_castsi256_si128(four_byte_part(samples, part)));
+        continue;
+      }
 #pragma GCC unroll 3
       for (int part = 0; part < 3; part++) store_half(to + 3 * x + LANES * part, _mm256_castsi256_si128(packed_part(samples, part)));
     }

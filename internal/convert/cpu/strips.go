@@ -42,7 +42,7 @@ type dsp struct {
 	tone func(to, from []strip, t *toneMap, count, rows int)
 	// mix applies one row of the colour matrix, and writes count bytes of each row.
 	mix func(to frame.Plane, from []strip, t *plan.Target, count, rows int)
-	// interleave packs two or three planes into one.
+	// interleave packs two, three or four planes into one.
 	interleave func(to frame.Plane, from []frame.Plane, count, rows int)
 	// transpose writes rows of count bytes as columns.
 	transpose func(to, from frame.Plane, count, rows int)

@@ -46,6 +46,13 @@ SPECIALISED __m256 dot(const float a[3], const __m256 b[3]) {
   return _mm256_add_ps(sum, times(_mm256_set1_ps(a[2]), b[2]));
 }
 
+// Gives, in each half, one of the four parts of the pixels that four planes' halves make.
+SPECIALISED __m256i four_byte_part(const __m256i *samples, int part) {
+  const __m256i ab = part < 2 ? _mm256_unpacklo_epi8(samples[0], samples[1]) : _mm256_unpackhi_epi8(samples[0], samples[1]);
+  const __m256i cd = part < 2 ? _mm256_unpacklo_epi8(samples[2], samples[3]) : _mm256_unpackhi_epi8(samples[2], samples[3]);
+  return part % 2 ? _mm256_unpackhi_epi16(ab, cd) : _mm256_unpacklo_epi16(ab, cd);
+}
+
 // Byte i of 48 packed ones is sample i/3 of plane i%3; a negative index gives zero.
 #define PICK(i) ((16 * part + (i)) % 3 == plane ? (16 * part + (i)) / 3 : -1)
 #define PICK4(i) PICK(i), PICK(i + 1), PICK(i + 2), PICK(i + 3)

@@ -141,6 +141,10 @@ func newPass(spec Spec, components []int) Pass {
 		}
 		p.Targets = append(p.Targets, t)
 	}
+	if spec.hasFourthByte() {
+		lead.Offset = frame.AlphaComponent
+		p.Targets = append(p.Targets, Target{Component: lead, Bias: math.MaxUint8 << C.MIX_BITS, Black: math.MaxUint8})
+	}
 	return p
 }
 

@@ -29,13 +29,14 @@ type Spec struct {
 func (s Spec) maps() bool { return s.ToneMap && s.In.Color.NeedsMapping() }
 
 // InPlace reports whether every pixel stays where it is, and is converted by a matrix alone.
-func (s Spec) InPlace() bool {
-	return s.Turn == frame.Upright && s.In.Width == s.Out.Width && s.In.Height == s.Out.Height && s.place().whole(s) && !s.maps()
-}
+func (s Spec) InPlace() bool { return !s.Moves() && !s.maps() }
+
+// hasFourthByte reports whether the output's pixels end in alpha or padding, which is written as 255.
+func (s Spec) hasFourthByte() bool { return s.Out.Format.Components[0].Step > frame.AlphaComponent }
 
 func (s Spec) isIdentity() bool {
 	in, out := s.In.Color, s.Out.Color
-	return s.In.Format == s.Out.Format && !s.In.Widened() && s.InPlace() &&
+	return s.In.Format == s.Out.Format && !s.In.Widened() && !s.hasFourthByte() && s.InPlace() &&
 		in.Matrix == out.Matrix && in.Range == out.Range && in.Siting == out.Siting
 }
 

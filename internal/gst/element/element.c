@@ -40,9 +40,10 @@ void fp_filter_pads_init(GstPad *sink, GstPad *src) {
   GST_PAD_SET_ACCEPT_INTERSECT(sink);
 }
 
-// go-gst's own call posts the debug text in place of the message.
+// go-gst's own call posts the debug text in place of the message. Of an info message, gst-launch prints only the debug text.
 void fp_post(GstElement *element, GstMessageType type, const char *text) {
-  gst_element_message_full(element, type, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, g_strdup(text), NULL, "framepipe",
+  char *debug = type == GST_MESSAGE_INFO ? g_strdup(text) : NULL;
+  gst_element_message_full(element, type, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, g_strdup(text), debug, "framepipe",
                            GST_OBJECT_NAME(element), 0);
 }
 

@@ -101,6 +101,7 @@ func fpStart(element *C.GstElement) C.gboolean {
 
 //export fpStop
 func fpStop(element *C.GstElement) C.gboolean {
+	defer objectOf(element).endUse()
 	e := instanceOf(element)
 	if source := e.source.Swap(nil); source != nil {
 		e.meter.SourceStopped(source.Source)

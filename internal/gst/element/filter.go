@@ -21,22 +21,29 @@ type Filter interface {
 	// orientation, and downstream's tag becomes rotate-0. Since the tag may come after the caps,
 	// Negotiate is then called only when a buffer or a gap arrives.
 	AppliesOrientation() bool
-	// Negotiate prepares for pictures of that kind, and sets the output's caps.
-	Negotiate(in frame.Video) error
-	// Transform borrows the picture. An empty buffer drops the frame.
-	Transform(*frame.Picture) (media.Buffer, error)
+	// Negotiate prepares for pictures of that kind, and sets the output's caps. The placement is nil if nothing moves.
+	Negotiate(in frame.Video) (media.Placement, error)
+	// Transform borrows a picture and the buffer that it came in. An empty result drops the frame.
+	Transform(*frame.Picture, media.Buffer) (media.Buffer, error)
 	Close()
 }
+
+// Sequential is a Filter whose Transform gets one frame at a time, in order, and so may keep state.
+type Sequential interface{ OneAtATime() }
 
 type runningFilter struct {
 	Filter
 	element *Instance
+	object  anyObject
 	work    *orderedWork
 	// offered is the last input caps. Once they have been negotiated, in is the same.
 	offered, in *media.VideoCaps
-	refusal     string
-	turns       bool
-	tags        orientationTags
+	placement   media.Placement
+	// onTrial is set while settings are negotiated that need not be taken.
+	onTrial bool
+	refusal string
+	turns   bool
+	tags    orientationTags
 	// stale says that caps or tags have come since the last negotiation.
 	stale bool
 	held  heldEvents
@@ -64,7 +71,7 @@ func (e *Instance) initFilter() {
 //export fpFilterChain
 func fpFilterChain(_ *C.GstPad, parent *C.GstObject, buffer *C.GstBuffer) C.GstFlowReturn {
 	f := instanceOf(parent).filter.Load()
-	if (f.stale || C.gst_pad_needs_reconfigure(f.element.srcPad) != 0) && f.offered != nil && f.ok() {
+	if (f.stale || f.object.hasChanged() || C.gst_pad_needs_reconfigure(f.element.srcPad) != 0) && f.offered != nil && f.ok() {
 		f.negotiate()
 	}
 	if f.in == nil {
@@ -74,7 +81,11 @@ func fpFilterChain(_ *C.GstPad, parent *C.GstObject, buffer *C.GstBuffer) C.GstF
 		C.gst_buffer_unref(buffer)
 		return f.report()
 	}
-	f.work.add(job{filter: f, in: bufferOf(buffer)}, f.in.FrameSize())
+	weight := f.in.FrameSize()
+	if _, alone := f.Filter.(Sequential); alone {
+		weight = maxHeldBytes
+	}
+	f.work.add(job{filter: f, in: bufferOf(buffer)}, weight)
 	return C.GST_FLOW_OK
 }
 
@@ -100,9 +111,9 @@ func (j *job) run() {
 		return
 	}
 	defer picture.Release()
-	j.out, j.err = j.filter.Transform(picture)
-	if j.err == nil {
-		j.out.Inherit(j.in)
+	j.out, j.err = j.filter.Transform(picture, j.in)
+	if j.err == nil && j.out.Unsafe() != nil {
+		j.out.Inherit(j.in, j.filter.placement)
 	}
 }
 
@@ -125,8 +136,17 @@ func (f *runningFilter) negotiate() C.gboolean {
 	f.in, f.stale = nil, false
 	video := f.offered.Video
 	video.Orientation = f.tags.orientation
-	if err := f.Negotiate(video); err != nil {
-		return f.refuse(err)
+	negotiate := func() (err error) {
+		f.placement, err = f.Negotiate(video)
+		return err
+	}
+	f.onTrial = true
+	adjusted := f.object.adjust(f.Filter, negotiate)
+	f.onTrial = false
+	if !adjusted {
+		if err := negotiate(); err != nil {
+			return f.refuse(err)
+		}
 	}
 	f.in, f.refusal = f.offered, ""
 	// A flushing pad drops events, so the caps have to be sent again.

@@ -17,6 +17,12 @@ func post(element *C.GstElement, kind C.GstMessageType, text string) {
 	C.fp_post(element, kind, cString(strings.ToValidUTF8(text, "\uFFFD")))
 }
 
+// post writes a message to the element's debug category too.
+func (e *Instance) post(kind C.GstMessageType, level C.GstDebugLevel, text string) {
+	e.logf(level, "%s", text)
+	post(e.self, kind, text)
+}
+
 // Fail posts an error on the bus in the name of any element.
 func Fail(element *gst.Element, err error) {
 	post((*C.GstElement)(element.Unsafe()), C.GST_MESSAGE_ERROR, err.Error())
@@ -25,16 +31,16 @@ func Fail(element *gst.Element, err error) {
 // check posts an error on the bus, if there is one, and reports success.
 func (e *Instance) check(err error) C.gboolean {
 	if err != nil {
-		post(e.self, C.GST_MESSAGE_ERROR, err.Error())
+		e.post(C.GST_MESSAGE_ERROR, C.GST_LEVEL_ERROR, err.Error())
 	}
 	return gboolean(err == nil)
 }
 
 // Warn posts a warning on the bus.
-func (e *Instance) Warn(text string) { post(e.self, C.GST_MESSAGE_WARNING, text) }
+func (e *Instance) Warn(text string) { e.post(C.GST_MESSAGE_WARNING, C.GST_LEVEL_WARNING, text) }
 
 // Inform posts an info message on the bus.
-func (e *Instance) Inform(text string) { post(e.self, C.GST_MESSAGE_INFO, text) }
+func (e *Instance) Inform(text string) { e.post(C.GST_MESSAGE_INFO, C.GST_LEVEL_INFO, text) }
 
 // Decoding is how much a source had to decode for one input.
 type Decoding struct {
@@ -56,6 +62,7 @@ const onCPU = "running on the CPU: "
 func (e *Instance) NewStage(request backend.Request) *backend.Stage {
 	stage := backend.NewStage(request, func(use backend.Use) {
 		e.meter.Used(use)
+		e.logf(C.GST_LEVEL_INFO, "back end: %s", use.Backend)
 		C.fp_post_backend(e.self, cString(use.Backend.String()), cString(use.Reason))
 		if use.Reason != "" {
 			e.Inform(onCPU + use.Reason)

@@ -124,12 +124,25 @@ func (e *Instance) SetTensorOutput(video frame.Video, dtype frame.DType) error {
 func (e *Instance) pushCaps(text string) error {
 	caps := parseCaps(text)
 	defer C.gst_caps_unref(caps)
-	if C.gst_pad_peer_query_accept_caps(e.srcPad, caps) == 0 && !e.Flushing() {
+	if !e.takenDownstream(caps) && !e.Flushing() {
 		return errors.New("the next element does not take " + capsOf(caps).String())
 	}
 	// If this fails, the flow of the buffer that follows says why.
 	C.gst_pad_push_event(e.srcPad, C.gst_event_new_caps(caps))
 	return nil
+}
+
+// takenDownstream asks the next element, and leaves any later one to explain its own refusal.
+// That would stop the stream, so for settings on trial all of them are asked.
+func (e *Instance) takenDownstream(caps *C.GstCaps) bool {
+	if f := e.filter.Load(); f != nil && f.onTrial {
+		common := C.gst_pad_peer_query_caps(e.srcPad, caps)
+		defer C.gst_caps_unref(common)
+		if C.gst_caps_is_empty(common) != 0 {
+			return false
+		}
+	}
+	return C.gst_pad_peer_query_accept_caps(e.srcPad, caps) != 0
 }
 
 // Consumers says what the branches after an element do if the frame size changes
@@ -141,12 +154,19 @@ type Consumers struct {
 	PadsToFirstSize bool
 	// TakesAnySize is set if one takes each frame at its own size.
 	TakesAnySize bool
+	// StoresOneSize is set if one could not even take a change that the user asks for. A video encoder can, but not a muxer after it.
+	StoresOneSize bool
+	// EncodesVideo is set if one has a video encoder, with no element of ours before it.
+	EncodesVideo bool
 }
 
 // Consumers follows every branch downstream, to its end or to the next scaler.
 func (e *Instance) Consumers() Consumers {
 	found := C.fp_consumers(e.srcPad)
-	return Consumers{NeedsOneSize: found.fixed != 0, PadsToFirstSize: found.fitting != 0, TakesAnySize: found.flexible != 0}
+	return Consumers{
+		NeedsOneSize: found.fixed != 0, PadsToFirstSize: found.fitting != 0, TakesAnySize: found.flexible != 0,
+		StoresOneSize: found.stored != 0, EncodesVideo: found.video != 0,
+	}
 }
 
 // KeepOneShape says whether a sink fits raw frames into the shape of the first.

@@ -12,7 +12,9 @@ typedef struct {
   Consumers *found;
   // Past a scaler, a muxer or a video encoder, the frame's own size no longer matters.
   gboolean size_settled;
-  gboolean encoded, no_longer_raw;
+  gboolean scaled, encoded, no_longer_raw;
+  // reconverted is set past an element of ours, which makes the format that it needs.
+  gboolean reconverted;
   // retagged is set past an element that may change or drop the colour tags.
   gboolean retagged;
   // leads_on is set once the element has a pad to follow.
@@ -27,6 +29,12 @@ static gboolean gives(GstCaps *caps, const char *media_type) {
   return FALSE;
 }
 
+// gst-libav's picture encoders call themselves video encoders too.
+static gboolean encodes_video(GstObject *element, GstCaps *given) {
+  return is_a(element, "Encoder") && gst_caps_get_size(given) > 0 &&
+         !g_str_has_prefix(gst_structure_get_name(gst_caps_get_structure(given, 0)), "image/");
+}
+
 static gboolean follow_through(GstPad *src, gpointer data) {
   Branch *before = data, after = *before;
   GstObject *element = GST_OBJECT_PARENT(src);
@@ -34,6 +42,8 @@ static gboolean follow_through(GstPad *src, gpointer data) {
   before->leads_on = TRUE;
   after.leads_on = FALSE;
   after.encoded |= is_a(element, "Encoder");
+  after.reconverted |= fp_is_ours(element);
+  after.found->video |= !before->no_longer_raw && !after.reconverted && encodes_video(element, caps);
   after.no_longer_raw |= !gst_caps_is_any(caps) && !gives(caps, "video/x-raw");
   after.retagged |= !GST_PAD_IS_PROXY_CAPS(src) && !GST_IS_PROXY_PAD(src) && !g_str_equal(G_OBJECT_TYPE_NAME(element), "GstCapsFilter");
   // jpegenc accepts any YUV and writes it as if it were JPEG's, so its caps do not tell. Our own
@@ -60,12 +70,16 @@ static void follow(GstPad *src, Branch branch) {
   GstObject *element = GST_OBJECT_PARENT(sink);
   gboolean makes_video = is_a(element, "Muxer") || is_a(element, "Encoder/Video");
   Branch beyond = branch;
-  beyond.size_settled |= makes_video || is_a(element, "Scaler");
+  beyond.scaled |= is_a(element, "Scaler");
+  beyond.size_settled |= makes_video || beyond.scaled;
   gst_pad_forward(sink, follow_through, &beyond);
+  gboolean fits = !branch.encoded && g_object_get_data(G_OBJECT(element), KEEPS_ONE_SHAPE);
+  gboolean joins = !branch.encoded && GST_IS_BASE_SINK(element) && !fp_is_ours(element) && joins_buffers(sink);
+  branch.found->stored |= !branch.scaled && (fits || joins || is_a(element, "Muxer"));
   if (!branch.size_settled) {
-    if (!branch.encoded && g_object_get_data(G_OBJECT(element), KEEPS_ONE_SHAPE))
+    if (fits)
       branch.found->fitting = TRUE;
-    else if (makes_video || (!branch.encoded && GST_IS_BASE_SINK(element) && !fp_is_ours(element) && joins_buffers(sink)))
+    else if (makes_video || joins)
       branch.found->fixed = TRUE;
     else if (beyond.size_settled || !beyond.leads_on)
       branch.found->flexible = TRUE;

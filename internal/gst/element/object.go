@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unsafe"
 
 	"github.com/go-gst/go-glib/glib"
@@ -19,16 +18,18 @@ import (
 // object is the Go side of one GObject of a Class.
 type object[S any] struct {
 	Instance
+	objectSettings[S]
 	class *Class[S]
-
-	settingsLock sync.Mutex
-	settings     S
 }
 
 // anyObject is an object of any settings type.
 type anyObject interface {
 	instance() *Instance
 	start() error
+	endUse()
+	send()
+	hasChanged() bool
+	adjust(filter Filter, negotiate func() error) bool
 	caps() (sink, src string, unchanged []string)
 }
 
@@ -38,14 +39,8 @@ func objectOf[T any](native *T) anyObject {
 
 func instanceOf[T any](native *T) *Instance { return objectOf(native).instance() }
 
-func (o *object[S]) snapshot() S {
-	o.settingsLock.Lock()
-	defer o.settingsLock.Unlock()
-	return o.settings
-}
-
 func (o *object[S]) New() glib.GoObjectSubclass {
-	return &object[S]{class: o.class, settings: o.class.Defaults}
+	return &object[S]{class: o.class, objectSettings: objectSettings[S]{asSet: o.class.Defaults}}
 }
 
 func (o *object[S]) ClassInit(native *glib.ObjectClass) {
@@ -64,6 +59,8 @@ func (o *object[S]) ClassInit(native *glib.ObjectClass) {
 		specs, c.valueTypes = append(specs, spec), append(c.valueTypes, spec.ValueType())
 	}
 	native.InstallProperties(specs)
+	sendOnNotify(native.Unsafe())
+	c.addDebugCategory(native.Unsafe())
 
 	switch {
 	case c.NewSource != nil:
@@ -85,29 +82,28 @@ func (o *object[S]) InstanceInit(native *glib.Object) {
 	case c.NewSink != nil:
 		o.initSink()
 	}
-}
-
-func (o *object[S]) SetProperty(_ *glib.Object, id uint, value *glib.Value) {
-	p := o.class.Properties[id]
-	o.settingsLock.Lock()
-	defer o.settingsLock.Unlock()
-	p.Set(&o.settings, valueText(p.Spec, value))
-}
-
-func (o *object[S]) GetProperty(_ *glib.Object, id uint) *glib.Value {
-	p, settings := o.class.Properties[id], o.snapshot()
-	return newValue(p.Spec, o.class.valueTypes[id], p.Get(&settings))
+	o.logPads()
 }
 
 func (o *object[S]) instance() *Instance { return &o.Instance }
 
 func (o *object[S]) caps() (sink, src string, unchanged []string) {
-	sink, src = o.class.Caps(o.snapshot())
+	sink, src = o.class.Caps(o.current())
 	return sink, src, o.class.Unchanged
 }
 
 func (o *object[S]) start() error {
-	c, e, settings := o.class, &o.Instance, o.snapshot()
+	settings := o.beginUse()
+	o.logSettings("starting with", settings)
+	err := o.open(*settings)
+	if err != nil {
+		o.endUse()
+	}
+	return err
+}
+
+func (o *object[S]) open(settings S) error {
+	c, e := o.class, &o.Instance
 	if err := c.Validate(settings); err != nil {
 		return err
 	}
@@ -122,7 +118,7 @@ func (o *object[S]) start() error {
 	case c.NewFilter != nil:
 		filter := c.NewFilter(e, settings)
 		filter.NewInput()
-		e.filter.Store(&runningFilter{Filter: filter, element: e, work: newOrderedWork(e.meter)})
+		e.filter.Store(&runningFilter{Filter: filter, element: e, object: o, work: newOrderedWork(e.meter)})
 	case c.NewSink != nil:
 		sink, err := c.NewSink(e, settings)
 		if err != nil {
@@ -133,9 +129,11 @@ func (o *object[S]) start() error {
 	return nil
 }
 
-const paramFlags = glib.ParameterReadWrite | C.GST_PARAM_MUTABLE_READY
-
 func newParamSpec(element string, s property.Spec) *glib.ParamSpec {
+	paramFlags := glib.ParameterFlags(glib.ParameterReadWrite | C.GST_PARAM_MUTABLE_READY)
+	if s.MutablePlaying {
+		paramFlags = glib.ParameterReadWrite | C.GST_PARAM_MUTABLE_PLAYING
+	}
 	switch s.Kind {
 	case property.KindInt:
 		initial, _ := strconv.Atoi(s.Default)

@@ -62,20 +62,6 @@ uintptr_t fp_buffer_picture(GstBuffer *buffer) {
   return memory->allocator == allocator && memory->size == memory->maxsize ? ((PictureMemory *)memory)->picture : 0;
 }
 
-static gboolean copy_untagged(GstBuffer *from, GstMeta **meta, gpointer to) {
-  const GstMetaInfo *info = (*meta)->info;
-  const gchar *const *tags = gst_meta_api_type_get_tags(info->api);
-  GstMetaTransformCopy whole = {FALSE, 0, (gsize)-1};
-  if ((!tags || !tags[0]) && info->transform_func) info->transform_func(to, *meta, from, _gst_meta_transform_copy, &whole);
-  return TRUE;
-}
-
-void fp_buffer_inherit(GstBuffer *to, GstBuffer *from) {
-  gst_buffer_copy_into(to, from, GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
-  if (GST_BUFFER_IS_DISCONT(from)) GST_BUFFER_FLAG_SET(to, GST_BUFFER_FLAG_DISCONT);
-  gst_buffer_foreach_meta(from, copy_untagged, to);
-}
-
 static void set_path(GstStructure *fields, const char *field, Path path) {
   GBytes *bytes = g_bytes_new(path.data, path.size);
   gst_structure_set(fields, field, G_TYPE_BYTES, bytes, NULL);

@@ -27,9 +27,6 @@ func BufferAt(native unsafe.Pointer) Buffer { return Buffer{(*C.GstBuffer)(nativ
 // Unsafe returns the GstBuffer pointer, which is nil for the zero Buffer.
 func (b Buffer) Unsafe() unsafe.Pointer { return unsafe.Pointer(b.native) }
 
-// Inherit copies another buffer's timestamps, identity and other untagged metas.
-func (b Buffer) Inherit(from Buffer) { C.fp_buffer_inherit(b.native, from.native) }
-
 // Release gives up the owner's reference. It does nothing for the zero Buffer.
 func (b Buffer) Release() {
 	if b.native != nil {

@@ -9,7 +9,16 @@ void fp_buffer_init(void);
 GstBuffer *fp_buffer_wrap(uintptr_t picture, gsize size);
 // Returns the handle that the buffer was made with, or 0 if its memory is not ours.
 uintptr_t fp_buffer_picture(GstBuffer *buffer);
-void fp_buffer_inherit(GstBuffer *to, GstBuffer *from);
+
+// Leaves out the regions of interest, and reports whether there are any.
+gboolean fp_buffer_inherit(GstBuffer *to, GstBuffer *from, gboolean moved);
+typedef struct {
+  GstVideoRegionOfInterestMeta *region;
+  gpointer state;
+} RegionCursor;
+// The state is NULL for the first region, and the region is NULL after the last.
+RegionCursor fp_next_region(GstBuffer *buffer, gpointer state);
+void fp_copy_region(GstBuffer *to, const GstVideoRegionOfInterestMeta *region, guint x, guint y, guint width, guint height);
 
 // A structure's strings must be UTF-8 and a file's name need not be, so a path is stored as GBytes.
 typedef struct {

@@ -22,7 +22,7 @@ static const struct Kernel {
   void (*run)(const void *, const Byte *, Byte *);
 } kernels[] = {{"convert", convert}, {"convert_with_extras", convert_with_extras}, {"nv12_to_i420", nv12_to_i420},
                {"nv12_to_planar", nv12_to_planar}, {"nv12_to_packed", nv12_to_packed}, {"to_floats", to_floats},
-               {"convert_deep", convert_deep}};
+               {"convert_deep", convert_deep}, {"nv12_to_four_bytes", nv12_to_four_bytes}};
 
 #define KERNELS (sizeof kernels / sizeof *kernels)
 
