@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"image"
+	"image/draw"
 	"image/jpeg"
 	"log"
 
@@ -94,6 +96,38 @@ pipelines:
 	// frame 0: 64x36, 2304 bytes
 	// frame 3: 64x36, 2304 bytes
 	// frame 6: 64x36, 2304 bytes
+}
+
+type redact struct{}
+
+func (redact) Process(id framepipe.Identity, picture *image.RGBA) error {
+	if id.Index%30 != 0 {
+		return framepipe.ErrDropFrame
+	}
+	draw.Draw(picture, image.Rect(0, 0, 160, 32), image.White, image.Point{}, draw.Src)
+	return nil
+}
+
+// A stage of your own, between two of framepipe's.
+func ExampleRegisterStage() {
+	if err := framepipe.RegisterStage("redact", func() redact { return redact{} }); err != nil {
+		log.Fatal(err)
+	}
+	const config = `pipelines: {p: {stages: [nvdecsrc, colorconv, redact, nvjpegenc, framesink: {location: "-"}]}}`
+	options := framepipe.Options{Inputs: []string{"samples/sample.mp4"}}
+	for frame, err := range framepipe.FramesFromText(context.Background(), config, options) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		picture, err := jpeg.Decode(bytes.NewReader(frame.Data))
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(frame.Name, frame.Index, frame.Time, picture.At(8, 8))
+	}
+	// Output:
+	// sample 0 0s {255 128 128}
+	// sample 30 1s {255 128 128}
 }
 
 // The elements in a go-gst pipeline of your own.

@@ -1,8 +1,9 @@
 // Package framepipe turns video into frames inside a Go program.
 //
 // [Frames] runs a config, as 'pipeline run' does, and yields what its sinks would write to
-// standard output. For a go-gst pipeline of your own, [Register] adds the elements
-// nvdecsrc, colorconv, nvjpegenc and framesink, and [IdentityOf] tells which frame a buffer is.
+// standard output. [RegisterStage] puts your own code among a config's stages.
+// For a go-gst pipeline of your own, [Register] adds framepipe's elements,
+// and [IdentityOf] tells which frame a buffer is.
 //
 // All of it runs in the calling process, and leaves the signals, the standard streams, the
 // environment and the garbage collector as they are.

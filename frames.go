@@ -8,7 +8,6 @@ import (
 	"io"
 	"iter"
 
-	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/report"
 	"github.com/framepipe/framepipe/internal/runner"
@@ -67,14 +66,14 @@ func (e *InputError) Unwrap() error { return e.Err }
 // last thing yielded: a mistake in the config, output that cannot be written, or ctx.Err().
 func Frames(ctx context.Context, path string, options Options) iter.Seq2[Frame, error] {
 	return frames(ctx, options, func(overrides config.Overrides) (*config.Config, error) {
-		return config.Load(path, elements.Catalog(), overrides)
+		return config.Load(path, catalog(), overrides)
 	})
 }
 
 // FramesFromText is [Frames] for a config's YAML. Its relative inputs start at the working directory.
 func FramesFromText(ctx context.Context, yaml string, options Options) iter.Seq2[Frame, error] {
 	return frames(ctx, options, func(overrides config.Overrides) (*config.Config, error) {
-		return config.Parse("config", []byte(yaml), elements.Catalog(), overrides)
+		return config.Parse("config", []byte(yaml), catalog(), overrides)
 	})
 }
 

@@ -29,6 +29,8 @@ var (
 const (
 	exampleCamera = "rtsp://camera.local/door"
 	examplePrefix = "Example: " // starts the heading of a section whose blocks are run
+	// pythonCritical is what GStreamer says of any element that Debian 12's PyGObject makes.
+	pythonCritical = "should be floating"
 )
 
 // workplace is the folder in which an example runs.
@@ -76,10 +78,13 @@ func (w workplace) follow(example string) {
 	if strings.Contains(example, exampleCamera) {
 		example = strings.ReplaceAll(example, exampleCamera, camera.Start(w, "door", camera.Stream{}).URL("door"))
 	}
+	if strings.Contains(example, pythonCritical) {
+		w.env = append(w.env, "G_DEBUG=")
+	}
 	var printed []byte
 	for _, block := range codeBlock.FindAllStringSubmatch(example, -1) {
 		switch language, code := block[1], block[2]; {
-		case language == "yaml" && fileName.MatchString(code):
+		case (language == "yaml" || language == "python") && fileName.MatchString(code):
 			fixtures.Write(w, []byte(code), w.folder, fileName.FindStringSubmatch(code)[1])
 		case language == "sh":
 			printed = w.run("bash", "-euo", "pipefail", "-c", code)
@@ -253,7 +258,16 @@ var products = map[string]product{
 		in.run("ffmpeg", "-v", "error", "-i", "lapse.avi", "-c", "copy", "%d.jpg")
 		return in.pictures("*.jpg")
 	}, "1.jpg:320x180#0 2.jpg:320x180#10 3.jpg:320x180#20 4.jpg:320x180#30 5.jpg:320x180#40 6.jpg:320x180#50"},
-	"arrays from appsink":        {func(in inspector) string { return in.array("numpy.load('last.npy')") }, "398x224#52"},
+	"arrays from appsink": {func(in inspector) string { return in.array("numpy.load('last.npy')") }, "398x224#52"},
+	"a stage in Python": {func(in inspector) string {
+		whiteRows := func(data []byte) string {
+			picture, rows := in.decode(data), 0
+			for ; rows < 100 && meanColour(picture, image.Rect(0, rows, 640, rows+1))[1] > 245; rows++ {
+			}
+			return fmt.Sprint(rows)
+		}
+		return in.each("*.jpg", whiteRows) + " " + in.each("out/clip/*", whiteRows)
+	}, "7.jpg:16 0.jpg:32 30.jpg:32"},
 	"JPEG bytes from a callback": {pictures("*.jpg"), "latest.jpg:320x180#24"},
 }
 
