@@ -98,7 +98,9 @@ func (o outcomes) String() string {
 	return strings.Join(parts, ", ")
 }
 
+// writeBackends gives each reason for not using the GPU once, at the first stage that has it.
 func (s Snapshot) writeBackends(text *strings.Builder) {
+	firstWith := map[string]string{}
 	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
 	for _, p := range s.Pipelines {
 		for _, stage := range p.Stages {
@@ -108,7 +110,10 @@ func (s Snapshot) writeBackends(text *strings.Builder) {
 			}
 			for _, use := range stage.Uses {
 				line := fmt.Sprintf("  %s\t%s\t%s", Printable(label), use.Backend, Count(use.Inputs, "input"))
-				if use.Reason != "" {
+				if first, said := firstWith[use.Reason]; said && len(firstWith) > 1 {
+					line += ": as for " + Printable(first)
+				} else if !said && use.Reason != "" {
+					firstWith[use.Reason] = label
 					line += ": " + Printable(use.Reason)
 				}
 				_, _ = fmt.Fprintln(table, line)
@@ -139,8 +144,12 @@ func (s Snapshot) writePipelines(text *strings.Builder) {
 	for _, p := range s.Pipelines {
 		ignored, example = ignored+p.Ignored, cmp.Or(example, p.IgnoredExample)
 		for _, in := range p.Live {
-			fmt.Fprintf(text, "%s gave %s in %s; dropped: %d under overload, %d unwritten\n", Printable(p.Name+"/"+in.Name),
+			fmt.Fprintf(text, "%s gave %s in %s; dropped: %d under overload, %d unwritten", Printable(p.Name+"/"+in.Name),
 				Count(in.Frames, "frame"), Count(in.Connects, "connection"), in.Overloaded, in.Unwritten)
+			if in.Branch > 0 {
+				fmt.Fprintf(text, ", %d in a failed branch", in.Branch)
+			}
+			text.WriteString("\n")
 		}
 		if p.StdoutVersions > 1 {
 			fmt.Fprintf(text, "The standard output of %s is mixed: its files were done under %d versions of the config\n", Printable(p.Name), p.StdoutVersions)
