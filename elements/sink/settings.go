@@ -12,13 +12,13 @@ import (
 
 // settings are the properties as they were written, which GObject must be able to give back.
 type settings struct {
-	location            string
-	firstNumber         int
-	update              bool
-	maxAge, maxBytes    string
-	shardSize, sidecars string
-	unit                shard.Unit
-	manifest            bool
+	location               string
+	firstNumber            int
+	update                 bool
+	maxAge, maxBytes       string
+	shardSize, sidecars    string
+	unit                   shard.Unit
+	manifest, postMessages bool
 }
 
 var table = property.Table[settings]{
@@ -38,6 +38,8 @@ var table = property.Table[settings]{
 		property.Map("sidecars", "Columns of the input's table to write beside each frame, array or sample, by extension, such as txt=caption,cls=label",
 			property.Parses(shard.ParseSidecars), func(s *settings) *string { return &s.sidecars }),
 		property.Bool("manifest", "Have the runner list this sink's frames in the manifest", func(s *settings) *bool { return &s.manifest }),
+		property.Bool("post-messages", "Post an element message, framepipe-file, for each file once it is whole",
+			func(s *settings) *bool { return &s.postMessages }).As(property.Tuning),
 		property.Text("max-age", "Delete a live input's files once they are this old, such as 90s, 12h or 7d",
 			property.Parses(output.ParseAge), func(s *settings) *string { return &s.maxAge }),
 		property.Text("max-bytes", "Delete a live input's oldest files while they hold more than this, such as 500MB or 10GiB",

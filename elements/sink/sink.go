@@ -39,6 +39,8 @@ type sink struct {
 	// toPNG says that 16-bit arrays are stored as PNG files.
 	toPNG bool
 	png   png16.Encoder
+	// posts says that each file gets a message, which needs its buffer's timing.
+	posts bool
 
 	// shape is the shape to which the input's raw frames are fitted, if the output keeps one.
 	shape *output.Shape
@@ -52,12 +54,20 @@ type sink struct {
 }
 
 func open(e *element.Instance, s settings) (element.Sink, error) {
-	out, err := output.Open(s.parse(), e.Host().Job, output.Stage{Pipeline: e.PipelineName(), Name: e.Name(), Warn: e.Warn, InBackground: e.InBackground})
+	stage := output.Stage{Pipeline: e.PipelineName(), Name: e.Name(), Warn: e.Warn, InBackground: e.InBackground}
+	if s.postMessages {
+		index := s.firstNumber
+		stage.Stored = func(frames []output.Stored) {
+			e.PostFile(index, frames[len(frames)-1])
+			index++
+		}
+	}
+	out, err := output.Open(s.parse(), e.Host().Job, stage)
 	if err != nil {
 		return nil, err
 	}
 	e.KeepOneShape(out.KeepsShape())
-	return &sink{Sink: out, element: e, toPNG: out.Location.Extension() == pngExtension}, nil
+	return &sink{Sink: out, element: e, toPNG: out.Location.Extension() == pngExtension, posts: s.postMessages}, nil
 }
 
 func (s *sink) NewInput() { s.shape, s.started, s.warned = nil, false, false }
@@ -113,6 +123,9 @@ func (s *sink) Write(buffer media.Buffer) error {
 	}
 	err := s.reader.read(buffer, func(f output.Frame) error {
 		f.Identity, f.Unidentified, f.FromLive = id, !identified, s.fromLive
+		if s.posts {
+			f.Timing = s.element.Timing(buffer)
+		}
 		if s.toPNG && f.Array.DType == frame.Uint16 {
 			f.Data = s.png.Encode(f.Array.Shape, f.Data)
 		}

@@ -46,7 +46,9 @@ func (w *arrays) Write(f Frame) (Entry, error) {
 		return Entry{}, err
 	}
 	_, err := a.draft.Write(f.Data)
-	return Entry{Path: a.path, Row: a.rows - 1}, w.cannotWrite(a.local, err)
+	entry := Entry{Path: a.path, Row: a.rows - 1}
+	w.announcer.add(f, entry)
+	return entry, w.cannotWrite(a.local, err)
 }
 
 func (w *arrays) begin(f Frame) error {
@@ -120,10 +122,13 @@ func (w *arrays) End() error {
 	} else {
 		err = w.cannotWrite(a.path, a.draft.Commit())
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = w.putSidecars(context.Background(), a.path)
 	}
-	return w.putSidecars(context.Background(), a.path)
+	if err == nil {
+		w.announcer.closed()
+	}
+	return err
 }
 
 func (w *arrays) Close() {

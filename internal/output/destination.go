@@ -17,6 +17,8 @@ type destination struct {
 	Settings
 	job   Job
 	stage Stage
+	// announcer is nil unless someone listens for whole files.
+	announcer *announcer
 }
 
 func (d *destination) use() Use {

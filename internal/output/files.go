@@ -30,13 +30,15 @@ type files struct {
 	writing context.Context
 	cancel  context.CancelFunc
 	// queue takes frames to the writers, and spare brings their buffers back.
-	queue chan copiedFrame
+	queue chan frameFile
 	spare chan []byte
 }
 
-type copiedFrame struct {
+type frameFile struct {
 	path string
 	data []byte
+	// turn is the announcer's.
+	turn int
 }
 
 func (w *files) Write(f Frame) (Entry, error) {
@@ -51,26 +53,30 @@ func (w *files) Write(f Frame) (Entry, error) {
 	if err := w.claim(path); err != nil {
 		return Entry{}, err
 	}
+	entry := Entry{Path: path, Row: -1}
+	file := frameFile{path, f.Data, w.announcer.queue(f, entry)}
 	// Writes to one path must keep their order. The first frame is written here too, so that a bad folder fails at once.
 	if w.Update || w.job.DryRun || !storage.IsRemote(path) && (w.count == 1 || len(f.Data) > maxCopied) {
-		return Entry{Path: path, Row: -1}, w.store(context.Background(), path, f.Data)
+		return entry, w.store(context.Background(), file)
 	}
-	return Entry{Path: path, Row: -1}, w.start(path, f.Data)
+	return entry, w.start(file)
 }
 
-func (w *files) store(ctx context.Context, path string, data []byte) error {
-	if err := w.put(ctx, path, bytes.NewReader(data)); err != nil {
-		return err
+func (w *files) store(ctx context.Context, f frameFile) error {
+	err := w.put(ctx, f.path, bytes.NewReader(f.data))
+	if err == nil {
+		err = w.putSidecars(ctx, f.path)
 	}
-	return w.putSidecars(ctx, path)
+	w.announcer.ended(f.turn, err == nil)
+	return err
 }
 
 // start writes a copy of the data in the background. It returns the failure of an earlier write, if there was one.
-func (w *files) start(path string, data []byte) error {
+func (w *files) start(f frameFile) error {
 	if w.writers == nil {
 		w.writing, w.cancel = context.WithCancel(context.Background())
 		w.writers, w.writing = errgroup.WithContext(w.writing)
-		w.queue, w.spare = make(chan copiedFrame, writesAtOnce), make(chan []byte, writesAtOnce)
+		w.queue, w.spare = make(chan frameFile, writesAtOnce), make(chan []byte, writesAtOnce)
 		for range writesAtOnce {
 			w.spare <- nil
 			w.writers.Go(w.writeQueued)
@@ -84,14 +90,15 @@ func (w *files) start(path string, data []byte) error {
 	if w.writing.Err() != nil {
 		return w.End()
 	}
-	w.queue <- copiedFrame{path, append(buffer[:0], data...)}
+	f.data = append(buffer[:0], f.data...)
+	w.queue <- f
 	return nil
 }
 
 // writeQueued is one of the writers. They stay, since a goroutine for each frame costs measurably more CPU.
 func (w *files) writeQueued() (err error) {
-	var f copiedFrame
-	write := func() { err = w.store(w.writing, f.path, f.data) }
+	var f frameFile
+	write := func() { err = w.store(w.writing, f) }
 	for f = range w.queue {
 		w.stage.InBackground(write)
 		if err != nil {

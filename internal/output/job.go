@@ -26,6 +26,10 @@ type Job struct {
 	// Wrote is told of each frame that is not live, in order within a sink. The frame is safely stored only
 	// once the stream has ended without an error.
 	Wrote func(Entry)
+	// Stored is told of each file that is whole, under the name that Target gave it. A Spool is no such file.
+	Stored Listener
+	// Passed counts what goes into stock sinks.
+	Passed func(frames, bytes int64)
 	// Spooled makes a PooledTar write a Spool in place of shards. It is called at the end if there
 	// was any frame, and then owns the file.
 	Spooled func(Spool)
@@ -75,13 +79,21 @@ type Entry struct {
 	Width, Height int
 	PixelAspect   frame.Ratio
 	Bytes         int64
-	// Path is "-" for standard output, and empty for a Spool.
+	// Path is StdoutPath for standard output, and empty for a Spool.
 	Path string
 	// Row is the index along an array's first axis, or -1.
 	Row    int64
 	Member string
 	// Sample is the index of the frame's sample in its spool or tar.
 	Sample int
+}
+
+// of completes an entry that a writer has made for a frame.
+func (e Entry) of(f Frame, sink string) Entry {
+	e.Sink, e.Frame, e.Time, e.Bytes = sink, f.Index, f.Time, int64(len(f.Data))
+	e.Clip, e.Clipped, e.RequestedTime, e.Requested = f.Clip, f.Clipped, f.RequestedTime, f.Requested
+	e.Width, e.Height, e.PixelAspect = f.Width, f.Height, f.PixelAspect
+	return e
 }
 
 // Spool is a temporary file with one input's samples, from which the host makes the shards of a PooledTar.

@@ -34,7 +34,8 @@ type liveWriter struct {
 	own  *rolling.Store
 	name string
 	// noted is the last input for which a StreamNote was written.
-	noted frame.Input
+	noted     frame.Input
+	announcer *liveAnnouncer
 }
 
 func (l *liveWriter) end() error {
@@ -69,11 +70,16 @@ func (s *Sink) writeLive(f Frame) error {
 			s.stage.Warn("if this stream becomes a file, a later run could write over its frames: " + err.Error())
 		}
 	}
+	s.live.announcer.next(f)
 	return s.live.Write(f.Frame, !f.Unidentified)
 }
 
 func (s *Sink) openLive(store *rolling.Store) (err error) {
-	s.live.Writer, err = store.Open(s.Settings.Settings, s.stage.Warn, s.job.Run.add)
+	s.live.Writer, err = store.Open(s.Settings.Settings, s.stage.Warn, s.job.Run.Add)
+	if err == nil && s.announcer != nil {
+		s.live.announcer = &liveAnnouncer{announcer: s.announcer}
+		s.live.Observer = s.live.announcer
+	}
 	return err
 }
 

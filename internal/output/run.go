@@ -18,7 +18,8 @@ type Run struct {
 	streams sync.Map
 }
 
-func (r *Run) add(frames, bytes int64) {
+// Add counts what a sink has written.
+func (r *Run) Add(frames, bytes int64) {
 	r.Frames.Add(frames)
 	r.Bytes.Add(bytes)
 }

@@ -23,6 +23,8 @@ type Frame struct {
 	// Unidentified marks a frame from a stock source, whose identity is only a count and a timestamp.
 	// FromLive is set if that source says that it is live.
 	Unidentified, FromLive bool
+	// Timing is only passed on to a Listener.
+	Timing Timing
 }
 
 // Stage is the stage of a pipeline that a Sink works for.
@@ -32,6 +34,8 @@ type Stage struct {
 	Warn func(string)
 	// InBackground runs each background write, so that the stage can measure it.
 	InBackground func(work func())
+	// Stored, if set, is told of the same files as the job's.
+	Stored Listener
 }
 
 // Sink writes the frames of one stage, one at a time.
@@ -58,7 +62,7 @@ func Open(settings Settings, job Job, stage Stage) (_ *Sink, err error) {
 	if job.JoinStream == nil {
 		job.JoinStream = job.Run.JoinStream
 	}
-	s := &Sink{destination: destination{settings, job, stage}, kind: settings.Kind()}
+	s := &Sink{destination: destination{settings, job, stage, newAnnouncer(job, stage)}, kind: settings.Kind()}
 	if job.Live != nil {
 		if err := s.CheckLive(); err != nil {
 			return nil, err
@@ -107,12 +111,9 @@ func (s *Sink) Write(f Frame) error {
 	if err != nil || s.job.DryRun {
 		return err
 	}
-	s.job.Run.add(1, int64(len(f.Data)))
+	s.job.Run.Add(1, int64(len(f.Data)))
 	if s.job.Wrote != nil {
-		e.Sink, e.Frame, e.Time, e.Bytes = s.stage.Name, f.Index, f.Time, int64(len(f.Data))
-		e.Clip, e.Clipped, e.RequestedTime, e.Requested = f.Clip, f.Clipped, f.RequestedTime, f.Requested
-		e.Width, e.Height, e.PixelAspect = f.Width, f.Height, f.PixelAspect
-		s.job.Wrote(e)
+		s.job.Wrote(e.of(f, s.stage.Name))
 	}
 	return nil
 }

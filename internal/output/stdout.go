@@ -12,6 +12,9 @@ import (
 // ErrPipeClosed says that the reader of the process's own standard output wants no more, as with "| head".
 var ErrPipeClosed = errors.New("the pipe is closed")
 
+// StdoutPath is the Path of an Entry for standard output.
+const StdoutPath = "-"
+
 // stdout writes each frame with one Write, or gives it to the job's Receiver.
 type stdout struct {
 	*destination
@@ -46,7 +49,12 @@ func (s stdout) Write(f Frame) (Entry, error) {
 	if s.job.Stdout == nil && errors.Is(err, unix.EPIPE) {
 		return Entry{}, ErrPipeClosed
 	}
-	return Entry{Path: "-", Row: -1}, s.cannotWrite("standard output", err)
+	entry := Entry{Path: StdoutPath, Row: -1}
+	if err == nil {
+		s.announcer.add(f, entry)
+		s.announcer.closed()
+	}
+	return entry, s.cannotWrite("standard output", err)
 }
 
 func (stdout) End() error { return nil }

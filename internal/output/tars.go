@@ -35,6 +35,7 @@ func (w *tars) Write(f Frame) (Entry, error) {
 	entry := Entry{Row: -1, Member: member, Sample: len(w.open.Ends())}
 	if !w.spooling {
 		entry.Path = w.path
+		w.announcer.add(f, entry)
 	}
 	if err == nil && w.Sample == shard.PerFrame {
 		return entry, w.endSample()
@@ -108,6 +109,8 @@ func (w *tars) End() error {
 	}
 	if err == nil && w.spooling {
 		w.job.Spooled(Spool{Sink: w.stage.Name, Location: w.Location.String(), ShardSize: w.ShardSize, File: w.path, Ends: w.open.Ends()})
+	} else if err == nil {
+		w.announcer.closed()
 	}
 	return w.cannotWrite(w.path, err)
 }

@@ -50,6 +50,25 @@ static GstCaps *sink_get_caps(GstBaseSink *sink, GstCaps *filter) {
 
 static gboolean sink_propose_allocation(GstBaseSink *sink, GstQuery *query) { return fp_accept_any_stride(query); }
 
+Timing fp_sink_timing(GstElement *sink, GstBuffer *buffer) {
+  const GstSegment *segment = &GST_BASE_SINK(sink)->segment;
+  Timing t = {buffer->pts, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE, buffer->duration, buffer->offset, buffer->offset_end};
+  if (segment->format == GST_FORMAT_TIME) {
+    t.stream_time = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, t.timestamp);
+    t.running_time = gst_segment_to_running_time(segment, GST_FORMAT_TIME, t.timestamp);
+  }
+  return t;
+}
+
+void fp_post_file(GstElement *sink, const char *filename, gint index, const char *input, gint64 frame, Timing t) {
+  GstStructure *file = gst_structure_new("framepipe-file", "filename", G_TYPE_STRING, filename, "index", G_TYPE_INT, index, NULL);
+  gst_structure_set(file, "timestamp", G_TYPE_UINT64, t.timestamp, "stream-time", G_TYPE_UINT64, t.stream_time, NULL);
+  gst_structure_set(file, "running-time", G_TYPE_UINT64, t.running_time, "duration", G_TYPE_UINT64, t.duration, NULL);
+  gst_structure_set(file, "offset", G_TYPE_UINT64, t.offset, "offset-end", G_TYPE_UINT64, t.offset_end, NULL);
+  gst_structure_set(file, "input-name", G_TYPE_STRING, input, "frame", G_TYPE_INT64, frame, NULL);
+  gst_element_post_message(sink, gst_message_new_element(GST_OBJECT(sink), file));
+}
+
 void fp_sink_class_init(GstBaseSinkClass *klass) {
   GST_ELEMENT_CLASS(klass)->change_state = sink_change_state;
   klass->event = sink_event;

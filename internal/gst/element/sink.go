@@ -1,15 +1,22 @@
 package element
 
 // #include "element.h"
+// typedef struct {
+//   guint64 timestamp, stream_time, running_time, duration, offset, offset_end;
+// } Timing;
+// Timing fp_sink_timing(GstElement *sink, GstBuffer *buffer);
+// void fp_post_file(GstElement *sink, const char *filename, gint index, const char *input, gint64 frame, Timing timing);
 import "C"
 
 import (
 	"errors"
 	"net/url"
+	"strings"
 	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gst/media"
+	"github.com/framepipe/framepipe/internal/output"
 )
 
 // Sink consumes buffers, one at a time. It borrows the caps and the buffers.
@@ -72,6 +79,25 @@ func fpSinkEnd(base *C.GstBaseSink) {
 func fpSinkCaps(base *C.GstBaseSink) *C.GstCaps {
 	takes, _, _ := objectOf(base).caps()
 	return parseCaps(takes)
+}
+
+// Timing returns the times of a buffer that the sink is writing.
+func (e *Instance) Timing(buffer media.Buffer) output.Timing {
+	t := C.fp_sink_timing(e.self, (*C.GstBuffer)(buffer.Unsafe()))
+	return output.Timing{
+		Timestamp: uint64(t.timestamp), StreamTime: uint64(t.stream_time), RunningTime: uint64(t.running_time),
+		Duration: uint64(t.duration), Offset: uint64(t.offset), OffsetEnd: uint64(t.offset_end),
+	}
+}
+
+// PostFile posts the message that a file is whole, with the fields that multifilesink's has, for its last frame.
+func (e *Instance) PostFile(index int, last output.Stored) {
+	text := func(s string) *C.char { return cString(strings.ToValidUTF8(s, "\uFFFD")) } // A structure takes only UTF-8.
+	t := last.Timing
+	C.fp_post_file(e.self, text(last.Path), C.gint(index), text(last.Name), C.gint64(last.Frame), C.Timing{
+		timestamp: C.guint64(t.Timestamp), stream_time: C.guint64(t.StreamTime), running_time: C.guint64(t.RunningTime),
+		duration: C.guint64(t.Duration), offset: C.guint64(t.Offset), offset_end: C.guint64(t.OffsetEnd),
+	})
 }
 
 // Upstream asks what the pipeline reads. Source is the path in the source's URI,

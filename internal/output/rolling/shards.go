@@ -74,7 +74,10 @@ func (s *shards) add(f shard.Frame) (err error) {
 		// Frame numbers start again after a restart, so the key is made from the shard's number, which does not.
 		tar.Begin(shard.Key(f.Name, fmt.Sprintf("%06d-%06d", s.open.number, len(tar.Ends()))))
 	}
-	_, err = tar.Add(f)
+	member, err := tar.Add(f)
+	if err == nil && s.Observer != nil {
+		s.Observer.Added(f.Identity, member)
+	}
 	return err
 }
 
@@ -140,17 +143,25 @@ func (s *shards) endShard() (err error) {
 			s.locked(func() { err = s.rename(open) })
 		}
 		if err == nil {
+			s.closed(open.frames)
 			return nil
 		}
 		s.count(-open.frames, -open.bytes)
 		err = s.dropFrames(open.frames, err)
 	}
+	s.closed(0)
 	s.locked(func() {
 		if s.at.nextShard == open.number+1 {
 			s.at.nextShard-- // leave no gap, since readers name shards as a range
 		}
 	})
 	return err
+}
+
+func (s *shards) closed(frames int64) {
+	if s.Observer != nil {
+		s.Observer.Closed(s.path, frames)
+	}
 }
 
 // rename gives a shard its path, or the next free one if another process has taken that. It needs the location's lock.

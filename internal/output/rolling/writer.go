@@ -44,8 +44,19 @@ func looser[N ~int64](a, b N) N {
 	return max(a, b)
 }
 
+// Observer follows frames into their files.
+type Observer interface {
+	// Added says that the frame which is being written is in the open file, with these numbers.
+	Added(id frame.Identity, member string)
+	// Closed says that the file is whole at a path, and holds the first so many of those frames. With none there is no file.
+	Closed(path string, frames int64)
+}
+
 // Writer writes live frames to one location of a Store, one at a time.
 type Writer struct {
+	// Observer may be set before the first Write.
+	Observer Observer
+
 	store    *Store
 	at       *location
 	settings Settings
@@ -69,7 +80,15 @@ func (w *Writer) Write(f shard.Frame, identified bool) (err error) {
 	if w.shards != nil {
 		return w.shards.write(f)
 	}
-	w.locked(func() { err = w.writeFile(w.renumber(f.Identity, identified), identified, f.Data) })
+	var written string
+	w.locked(func() {
+		f.Identity = w.renumber(f.Identity, identified)
+		written, err = w.writeFile(f.Identity, identified, f.Data)
+	})
+	if written != "" && w.Observer != nil {
+		w.Observer.Added(f.Identity, "")
+		w.Observer.Closed(written, 1)
+	}
 	return err
 }
 
@@ -114,11 +133,12 @@ func (w *Writer) renumber(id frame.Identity, identified bool) frame.Identity {
 	return id
 }
 
-func (w *Writer) writeFile(id frame.Identity, identified bool, data []byte) error {
+// writeFile returns the file's path, unless the frame was left out.
+func (w *Writer) writeFile(id frame.Identity, identified bool, data []byte) (written string, _ error) {
 	l, n := w.at, max(w.settings.FirstNumber, w.counter.next)
 	path, err := l.template.Path(id, n)
 	if err != nil {
-		return err
+		return "", err
 	}
 	position := order{w.serial, identified, id.Clip, id.Index}
 	overtaken := position.overtakenBy(l.latest)
@@ -126,7 +146,7 @@ func (w *Writer) writeFile(id frame.Identity, identified bool, data []byte) erro
 	if replace {
 		if info, err := os.Lstat(path); err == nil {
 			if err := storage.CheckReplaceable(path, info); err != nil {
-				return w.drop(path, 1, err)
+				return "", w.drop(path, 1, err)
 			}
 			replacedSize = info.Size()
 		}
@@ -134,7 +154,7 @@ func (w *Writer) writeFile(id frame.Identity, identified bool, data []byte) erro
 
 	switch taken, err := w.store.writeFile(path, data, replace); {
 	case err != nil:
-		return w.drop(path, 1, err)
+		return "", w.drop(path, 1, err)
 	case taken && w.settings.Update:
 		// A newer frame is there, which is all that update asks for.
 	case taken:
@@ -149,9 +169,10 @@ func (w *Writer) writeFile(id frame.Identity, identified bool, data []byte) erro
 		l.added(path, int64(len(data)), replacedSize)
 		w.count(1, int64(len(data)))
 		l.warnings.written(path)
+		written = path
 	}
 	l.everWritten = true
-	return nil
+	return written, nil
 }
 
 // drop counts frames that could not be written, unless Write must fail. It needs the location's lock.
