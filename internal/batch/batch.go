@@ -26,6 +26,7 @@ import (
 	"github.com/framepipe/framepipe/internal/records/index"
 	"github.com/framepipe/framepipe/internal/records/store"
 	"github.com/framepipe/framepipe/internal/report"
+	"github.com/framepipe/framepipe/internal/report/events"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
@@ -48,6 +49,8 @@ type Options struct {
 	Stdout         io.Writer
 	// Receiver, if set, replaces both Launch and Stdout. Files then play in this process, and need not take turns.
 	Receiver output.Receiver
+	// Events, if set, is told of the files and their frames.
+	Events *events.Stream
 
 	pool *worker.Pool
 }
@@ -254,7 +257,7 @@ func addOutput(t *report.Totals, progress worker.Progress, outcome *worker.Outco
 		t.Frames, t.Bytes = t.Frames+progress.Frames, t.Bytes+progress.Bytes
 		return
 	}
-	t.Frames, t.Bytes = t.Frames+outcome.Entries.Frames, t.Bytes+outcome.Entries.Bytes
+	t.Frames, t.Bytes = t.Frames+outcome.Entries.Frames+outcome.StockFrames, t.Bytes+outcome.Entries.Bytes+outcome.StockBytes
 }
 
 // Totals returns the totals so far, except for those that Replaced gives.

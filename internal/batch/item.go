@@ -19,6 +19,7 @@ import (
 	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/records/plan"
 	"github.com/framepipe/framepipe/internal/records/store"
+	"github.com/framepipe/framepipe/internal/report/events"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/internal/storage"
 )
@@ -133,6 +134,7 @@ func (it *item) keepOrDiscard() error {
 	result.Error = cmp.Or(result.Error, "it gives no frames with these settings")
 	err := it.Discard()
 	it.outcome.Entries, result.Files, result.Spools, result.Staged = output.Entries{}, nil, nil, false
+	result.StockFrames, result.StockBytes = 0, 0
 	return err
 }
 
@@ -161,13 +163,14 @@ func newJob(p *config.Pipeline, in *inputs.Input, threads int) *worker.Job {
 	return &worker.Job{Pipeline: p.Name, Stages: config.Portable(p.ForInput(in.Location, in.Name, threads).Stages)}
 }
 
-// Prepare and the next four methods implement worker.Handler.
+// Prepare and the next four methods, with Listening and Stored, implement worker.Handler.
 func (it *item) Prepare(alone bool) (*worker.Job, error) {
 	p, in, scratch := it.pass, it.input, it.pass.store.Folder.Scratch
 	if alone {
 		it.threads = codec.Threads(1)
 	}
 	it.Progressed(worker.Progress{})
+	it.announce(events.Started, "")
 	it.attempt = p.store.Begin(it.work, it.batch.attempts.Add(1))
 	if err := os.MkdirAll(scratch, 0o777); err != nil {
 		return nil, storage.CannotWrite(scratch, err)
@@ -175,6 +178,7 @@ func (it *item) Prepare(alone bool) (*worker.Job, error) {
 	job := newJob(it.stages, in, it.threads)
 	job.Meters, job.Key, job.Output, job.Replaces = p.Meters, p.key(in), p.folder, it.attempt.ReplacesFiles
 	job.Scratch, job.Mark, job.Source, job.IsFile = scratch, it.attempt.Mark, in.Published(), p.Finite[in.Key()]
+	job.Announces = it.batch.Events != nil
 	if in.Row != nil {
 		for _, label := range in.Row.Labels() {
 			job.Labels = append(job.Labels, shard.Label(label))
@@ -228,7 +232,9 @@ func (it *item) removeSpools() {
 func (it *item) abandon() {
 	if it.attempt == nil {
 		return
-	} else if it.batch.Halted() != nil || it.attempt.ReplacesFiles {
+	}
+	defer it.announceStop()
+	if it.batch.Halted() != nil || it.attempt.ReplacesFiles {
 		_ = it.Discard()
 	}
 	it.removeSpools()
@@ -259,4 +265,6 @@ func (r dryRun) Prepare(bool) (*worker.Job, error)    { return r.job, nil }
 func (dryRun) Discard() error                         { return nil }
 func (dryRun) Claim(string, output.Use) (bool, error) { return false, nil }
 func (dryRun) Progressed(worker.Progress)             {}
+func (dryRun) Listening() bool                        { return false }
+func (dryRun) Stored([]output.Stored)                 {}
 func (dryRun) Stdout() io.Writer                      { return nil }

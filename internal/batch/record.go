@@ -1,14 +1,12 @@
 package batch
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"slices"
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
-	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/records/plan"
@@ -99,7 +97,7 @@ func (it *item) addFrames(o *store.Outcome) {
 	o.Manifest = func(yield func(records.Frame) bool) {
 		for _, name := range listed {
 			for e := range it.framesOf(name) {
-				if !yield(manifestFrame(e)) {
+				if !yield(records.NewFrame(e)) {
 					return
 				}
 			}
@@ -125,47 +123,33 @@ func (it *item) framesOf(stage string) iter.Seq[output.Entry] {
 	}
 }
 
-func manifestFrame(e output.Entry) records.Frame {
-	f := records.Frame{
-		Frame: e.Frame, Time: frame.Seconds(e.Time), Width: e.Width, Height: e.Height, PixelAspect: e.PixelAspect.UnlessSquare(),
-		Path: records.Text(cmp.Or(e.Path, "-")), Sink: e.Sink, Member: records.Text(e.Member),
-	}
-	if e.Requested {
-		f.RequestedTime = new(frame.Seconds(e.RequestedTime))
-	}
-	if e.Clipped {
-		f.Clip = new(e.Clip)
-	}
-	if e.Row >= 0 {
-		f.Row = new(e.Row)
-	}
-	return f
-}
-
 // redact removes secrets from an element's message, and the input's source from its start.
 func (it *item) redact(text string) string {
 	return address.RedactText(strings.TrimPrefix(text, strings.ToValidUTF8(it.input.Source(), "\uFFFD")+": "))
 }
 
-// log reports the input's warnings and error. For a row of a table, they start with its place there.
-func (it *item) log() {
-	placed := func(text string) string {
-		if row := it.input.Row; row != nil && !strings.HasPrefix(text, row.Place()) {
-			return row.Place() + ": " + it.redact(text)
-		}
-		return text
+// withPlace starts a message about a row of a table with its place there.
+func (it *item) withPlace(text string) string {
+	if row := it.input.Row; row != nil && !strings.HasPrefix(text, row.Place()) {
+		return row.Place() + ": " + it.redact(text)
 	}
+	return text
+}
+
+// log reports the input's warnings and error.
+func (it *item) log() {
 	for _, warning := range it.outcome.Warnings {
-		it.batch.listener.Log(it.input, "warning", placed(warning))
+		it.batch.listener.Log(it.input, "warning", it.withPlace(warning))
 	}
 	if it.outcome.Error != "" {
-		it.batch.listener.Failed(it.pass.Name, it.input, placed(it.outcome.Error))
+		it.batch.listener.Failed(it.pass.Name, it.input, it.withPlace(it.outcome.Error))
 	}
 }
 
 // finish ends an item that has been recorded, or that needs no record.
 func (it *item) finish() {
 	q, b := it.queue, it.batch
+	it.announceEnd()
 	it.outcome.Release()
 	if it.attempt != nil {
 		it.attempt.Recorded()

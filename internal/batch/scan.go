@@ -11,6 +11,7 @@ import (
 	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/records/plan"
+	"github.com/framepipe/framepipe/internal/report/events"
 	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/internal/watch"
 )
@@ -85,6 +86,8 @@ func (q *Queue) scan(ctx context.Context, p *pass, candidates []*inputs.Input) {
 		now := status{version: s.versions[i], state: skipped, warned: p.store.Index.Get(p.key(in)).Warned}
 		if q.status[in.Name].state == done { // It must not count as skipped too.
 			now.state = done
+		} else if q.status[in.Name].state != skipped {
+			b.Events.Input(p.Name, identify(in), events.Skipped, "")
 		}
 		q.setStatus(in, now)
 	}

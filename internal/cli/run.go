@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -25,7 +26,9 @@ import (
 type runFlags struct {
 	configFlags
 	batch.Options
-	listen, shard, stall, timeout string
+	listen, events, shard, stall, timeout string
+	// log is standard error, with the time on each line where that is wanted.
+	log io.Writer
 }
 
 // addJobFlags adds the flags that run and bench share.
@@ -84,16 +87,22 @@ func runCommand() *cobra.Command {
 	command.Flags().BoolVar(&flags.Watch, "watch", false, "stay up, and run again on every edit and for every new file")
 	command.Flags().StringVar(&flags.shard, "shard", "", "do part `I/N` of the inputs, from 0; auto asks Slurm or Kubernetes")
 	command.Flags().StringVar(&flags.listen, "listen", "", "serve a live view, metrics and health on `[HOST:]PORT`; without a host, on loopback")
+	command.Flags().StringVar(&flags.events, "events", "", "append a JSON line to `FILE` for each frame, input, outage and reload; - is standard output")
 	return command
 }
 
 func checkForRun(c *config.Config) error { return errors.Join(checkElements(c), c.CheckInputs()) }
 
-func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) error {
+func (f *runFlags) check(c *config.Config) error {
+	return errors.Join(checkForRun(c), checkEvents(f.events, c))
+}
+
+func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) (err error) {
+	f.log = report.WithTimes(os.Stderr)
 	options := runner.Options{
-		Options: f.Options, Log: os.Stderr, ShowProgress: term.IsTerminal(int(os.Stderr.Fd())), ConfigPath: f.path, Measure: f.listen != "",
+		Options: f.Options, Log: f.log, ShowProgress: term.IsTerminal(int(os.Stderr.Fd())), ConfigPath: f.path, Measure: f.listen != "",
 	}
-	if err := options.Prepare(c, checkForRun); err != nil {
+	if err := options.Prepare(c, f.check); err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(untilSignal())
@@ -101,24 +110,31 @@ func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) error {
 	go limitHeapGrowth(runnerHeadroom)
 	go trimArenas()
 	options.Edits = f.edits(ctx, hangUps)
+	if options.Events, err = f.openEvents(); err != nil {
+		return err
+	}
 	run := runner.New(c, options)
 	if f.listen != "" {
 		listener, err := web.Listen(f.listen)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(os.Stderr, "live view on http://%s/\n", listener.Addr())
+		fmt.Fprintf(f.log, "live view on http://%s/\n", listener.Addr())
+		// The view outlasts a signal, so that its readers hear of the files that are then finished.
+		serving, stopServing := context.WithCancel(context.Background())
+		defer stopServing()
 		go func() {
-			if err := web.Serve(ctx, listener, run); err != nil {
-				fmt.Fprintln(os.Stderr, "warning:", err)
+			if err := web.Serve(serving, listener, run, options.Events); err != nil {
+				fmt.Fprintln(f.log, "warning:", err)
 			}
 		}()
 	}
 	summary, err := run.Run(ctx)
+	options.Events.Close()
 	if err == nil {
-		fmt.Fprint(os.Stderr, summary)
+		fmt.Fprint(f.log, summary)
 		if summary.AllSkipped {
-			fmt.Fprintln(os.Stderr, "To do them again, add --force")
+			fmt.Fprintln(f.log, "To do them again, add --force")
 		}
 	}
 	return outcome(ctx, summary, err)
@@ -145,7 +161,7 @@ func (f *runFlags) edits(ctx context.Context, hangUps <-chan os.Signal) <-chan r
 		for save := range watch.File(ctx, f.path, f.text, document.MaxFileSize, hangUps) {
 			// The tasks of a job see a save at different times, and some may have ended.
 			if f.Task.Count > 1 && !save.Forced {
-				fmt.Fprintln(os.Stderr, "note: the config has changed; a task of a split job takes an edit only on SIGHUP")
+				fmt.Fprintln(f.log, "note: the config has changed; a task of a split job takes an edit only on SIGHUP")
 				continue
 			}
 			edit := runner.Edit{Err: save.Err, Forced: save.Forced}
@@ -153,7 +169,7 @@ func (f *runFlags) edits(ctx context.Context, hangUps <-chan os.Signal) <-chan r
 				edit.Config, edit.Err = f.parse(save.Text)
 			}
 			if edit.Err == nil {
-				edit.Err = checkForRun(edit.Config)
+				edit.Err = f.check(edit.Config)
 			}
 			select {
 			case edits <- edit:

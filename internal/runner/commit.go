@@ -20,6 +20,7 @@ func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan, is
 		swaps = append(swaps, p.swaps...)
 	}
 	live.StopReplaced(ctx, removedInputs, swaps)
+	r.announceStopped(removedInputs)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -48,11 +49,10 @@ func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan, is
 			r.setFiles(p, plan.files)
 		}
 		if plan.playsStock && (p.stock == nil || r.options.Watch && !p.stock.Playing()) {
-			p.stock = r.host.PlayStock(ctx, p.Generation, p.stock != nil)
-			r.stockRuns = append(r.stockRuns, p.stock)
+			r.playStock(ctx, p)
 		}
 		for _, swap := range plan.swaps {
-			swap.Complete(isEdit || len(p.history) > 0)
+			r.completeSwap(swap, isEdit || len(p.history) > 0)
 		}
 		for _, row := range plan.badRows {
 			row.input.Refuse(row.name, row.cause)

@@ -197,5 +197,6 @@ func (r *Runner) reportReload(applied bool, file, text string) {
 		r.status.LastReload = outcome
 		*counter++
 	})
+	r.options.Events.Reload(file, outcome)
 	r.log.Line(heading + "\n  " + strings.Join(outcome.Lines, "\n  "))
 }

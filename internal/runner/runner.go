@@ -63,6 +63,8 @@ type Runner struct {
 	// tables are the watched tables. awaitsTable is the last save of the config, if a save of one of them should try it again.
 	tables      *watch.Set
 	awaitsTable *config.Config
+	// followed has what the events have said of each live input and stock source. Only the loop uses it.
+	followed followed
 	// woken tells the loop that a pipeline or the batch has ended.
 	woken chan struct{}
 
@@ -87,8 +89,12 @@ func New(c *config.Config, options Options) *Runner {
 	r.stats = stats.New(r.log, options.Measure)
 	r.stdout.to, r.stdout.wake = options.Stdout, r.wake
 	job := output.Job{Run: &output.Run{}, Stdout: &r.stdout, Receiver: options.Receiver}
+	job.Passed = job.Run.Add
+	if options.Events != nil {
+		job.Stored = options.Events.Frames
+	}
 	r.options.Stdout, r.options.JoinStream = job.Stdout, job.Run.JoinStream
-	r.host = &live.Host{Log: r.log, Job: job, Failed: r.fail, Wake: r.wake}
+	r.host = &live.Host{Log: r.log, Job: job, Failed: r.failLive, Wake: r.wake}
 	return r
 }
 
@@ -118,6 +124,8 @@ func (r *Runner) Run(ctx context.Context) (*report.Summary, error) {
 	background.Go(func() { err = r.batch.Close() })
 	r.host.Stop(r.liveInputs())
 	background.Wait()
+	r.announceStopped(r.liveInputs())
+	r.locked(r.announceChanges)
 	if err != nil && r.batch.Halted() == nil {
 		r.log.Error(err)
 	}
@@ -154,12 +162,14 @@ func (r *Runner) pollLive(ctx context.Context) {
 			for _, in := range slices.Clone(p.live) {
 				switch action, cause := in.Poll(now); action {
 				case live.PlayAsFile:
+					r.unfollow(in)
 					r.playAsFile(p, in)
 				case live.RollBack:
 					failed = append(failed, failedEdit{p, p.Locate(cause)})
 				}
 			}
 		}
+		r.announceChanges()
 	})
 	if failed != nil {
 		r.rollBack(ctx, failed)

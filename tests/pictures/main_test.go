@@ -40,7 +40,7 @@ func run(t *testing.T, stages string, arguments ...string) (fixtures.Result, []b
 	if err := command.Run(); command.ProcessState == nil {
 		t.Fatal(err)
 	}
-	return fixtures.Result{Status: command.ProcessState.ExitCode(), Output: stderr.String()}, stdout.Bytes()
+	return fixtures.Result{Status: command.ProcessState.ExitCode(), Output: fixtures.WithoutTimes(stderr.String())}, stdout.Bytes()
 }
 
 // succeed is run for a config that must work, and print each of the phrases.

@@ -22,6 +22,9 @@ type Handler interface {
 	Claim(path string, use output.Use) (exists bool, err error)
 	// Progressed is told how far the attempt has come.
 	Progressed(Progress)
+	// Listening reports whether Stored is to be called. That gets the frames of each file that is whole under its own name.
+	Listening() bool
+	Stored([]output.Stored)
 	// Stdout is nil unless the job writes there. Such a job runs alone, and its frames cannot be taken back.
 	Stdout() io.Writer
 }
@@ -90,6 +93,8 @@ type attempt struct {
 	wroteStdout bool
 	// mayBlock is set if a stock sink can hold the job up for as long as its reader likes.
 	mayBlock bool
+	// listening is what the job has been told.
+	listening bool
 
 	seen Progress
 	// idle and played count ticks and not the clock, so that neither a suspended run nor a slow reader looks like a hang.
@@ -119,7 +124,8 @@ func (a *attempt) run(ctx context.Context, alone bool) (*Outcome, *crash, error)
 	for stage := range (&config.Pipeline{Stages: job.Stages}).All() {
 		a.mayBlock = a.mayBlock || stage.IsSink() && stage.Element.Stock && stage.Element.Factory != "fakesink"
 	}
-	a.call = a.client.begin(request{ID: a.id, Job: job})
+	a.listening = a.handler.Listening()
+	a.call = a.client.begin(request{ID: a.id, Job: job, Listening: a.listening}, a.handler.Stored)
 	defer a.client.end(a.id)
 	return a.follow(ctx)
 }
@@ -135,6 +141,7 @@ func (a *attempt) follow(ctx context.Context) (*Outcome, *crash, error) {
 				return nil, nil, err
 			}
 		case <-tick:
+			a.checkListening()
 			if hang := a.checkProgress(); hang != nil {
 				a.client.kill()
 				return nil, hang, nil
@@ -173,6 +180,14 @@ func (a *attempt) answer(question report) (err error) {
 		a.client.send(request{ID: a.id, Answer: &reply})
 	}
 	return err
+}
+
+// checkListening tells the job of a reader that has come since its start.
+func (a *attempt) checkListening() {
+	if !a.listening && a.handler.Listening() {
+		a.listening = true
+		go a.client.send(request{ID: a.id, Listening: true})
+	}
 }
 
 // checkProgress is called at each tick, and reports a timeout or a hang.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/framepipe/framepipe/internal/backend"
@@ -29,6 +30,8 @@ type runningJob struct {
 	// asking lets one sink at a time wait for an answer.
 	asking  sync.Mutex
 	answers chan answer
+	// listening is set once the runner wants to hear of stored frames.
+	listening atomic.Bool
 
 	mu sync.Mutex
 	// playing is set while the pipeline may be asked for its progress.
@@ -72,9 +75,12 @@ func (j *runningJob) play() error {
 	} else {
 		b.Claim = j.claimForStockSink
 		host.Job = output.Job{
-			Claim: j.claim, Target: j.target, Wrote: j.wrote, Spooled: j.spooled, Failed: j.failed,
+			Claim: j.claim, Target: j.target, Wrote: j.wrote, Spooled: j.spooled, Failed: j.failed, Passed: j.passed,
 			Mark: j.Mark, Scratch: j.Scratch, Source: j.Source, Labels: j.Labels, PathAndName: j.PathAndName,
 			Stdout: stdout{j}, JoinStream: j.joinStream, Receiver: j.server.receiver,
+		}
+		if j.Announces {
+			host.Job.Stored, j.result.InPlace = j.stored, map[string]int{}
 		}
 	}
 	b.Give(host)
@@ -135,10 +141,16 @@ func (j *runningJob) progress() (now Progress, active bool) {
 	return now, true
 }
 
-func (j *runningJob) wrote(entry output.Entry) {
-	if entry.Path != "" {
-		entry.Path = records.Relative(j.Output, entry.Path)
+// recorded returns the path of an output.Entry as the records have it.
+func (j *runningJob) recorded(path string) string {
+	if path == "" || path == output.StdoutPath {
+		return path
 	}
+	return records.Relative(j.Output, path)
+}
+
+func (j *runningJob) wrote(entry output.Entry) {
+	entry.Path = j.recorded(entry.Path)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.counted.Frames++
@@ -148,6 +160,34 @@ func (j *runningJob) wrote(entry output.Entry) {
 		j.server.send(report{ID: j.id, Entries: j.unsent})
 		j.unsent = j.unsent[:0]
 	}
+}
+
+// stored passes on a file's frames, unless the file may be staged. Those are left to the runner, which moves it into place.
+func (j *runningJob) stored(frames []output.Stored) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.result.Staged {
+		return
+	}
+	j.result.InPlace[frames[0].Sink] += len(frames)
+	if !j.listening.Load() {
+		return
+	}
+	path := j.recorded(frames[0].Path)
+	for chunk := range slices.Chunk(frames, entriesPerChunk) {
+		chunk = slices.Clone(chunk)
+		for i := range chunk {
+			chunk[i].Path = path
+		}
+		j.server.send(report{ID: j.id, Stored: chunk})
+	}
+}
+
+func (j *runningJob) passed(frames, bytes int64) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.counted.Frames, j.counted.Bytes = j.counted.Frames+frames, j.counted.Bytes+bytes
+	j.result.StockFrames, j.result.StockBytes = j.result.StockFrames+frames, j.result.StockBytes+bytes
 }
 
 func (j *runningJob) spooled(spool output.Spool) {

@@ -101,7 +101,7 @@ func (p *Pool) query(ctx context.Context, r request, timeout time.Duration) (rep
 	r.ID = p.lastID.Add(1)
 	defer c.end(r.ID)
 	select {
-	case reply = <-c.begin(r).reports:
+	case reply = <-c.begin(r, nil).reports:
 	case <-c.dead:
 	case <-ctx.Done():
 	case <-time.After(timeout):
@@ -143,6 +143,7 @@ type client struct {
 // call is a request that waits for reports.
 type call struct {
 	reports chan report
+	stored  output.Listener
 	// entries may be read once the result has come.
 	entries  output.Entries
 	progress atomic.Pointer[Progress]
@@ -203,6 +204,8 @@ func (c *client) deliver(r report) {
 	}
 	switch waiting := c.calls[r.ID]; {
 	case waiting == nil:
+	case r.Stored != nil:
+		waiting.stored(r.Stored)
 	case r.Entries != nil && r.Result == nil:
 		waiting.entries.Add(r.Entries...)
 	case r.Result != nil:
@@ -214,9 +217,9 @@ func (c *client) deliver(r report) {
 }
 
 // begin sends a request. The call gets its reports until end.
-func (c *client) begin(r request) *call {
+func (c *client) begin(r request, stored output.Listener) *call {
 	// A job has at most one question and its result under way.
-	waiting := &call{reports: make(chan report, 2)}
+	waiting := &call{reports: make(chan report, 2), stored: stored}
 	waiting.progress.Store(&Progress{})
 	c.mu.Lock()
 	defer c.mu.Unlock()

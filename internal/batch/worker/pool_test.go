@@ -94,6 +94,8 @@ func (h *handler) Discard() error {
 }
 
 func (h *handler) Claim(string, output.Use) (bool, error) { return true, h.claimErr }
+func (h *handler) Listening() bool                        { return false }
+func (h *handler) Stored([]output.Stored)                 {}
 func (h *handler) Progressed(Progress)                    {}
 func (h *handler) Stdout() io.Writer                      { return h.stdout }
 

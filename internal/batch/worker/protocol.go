@@ -38,6 +38,8 @@ type Job struct {
 	Output string
 	// Replaces has every local file staged under a hidden name, because it replaces earlier output.
 	Replaces bool
+	// Announces is set if the Handler may come to be Listening.
+	Announces bool
 }
 
 // Result is how a job ended. Paths are in the form that records.Relative returns.
@@ -50,6 +52,10 @@ type Result struct {
 	Files      []records.Series
 	// Staged is set if any of the Files may wait under the name that storage.Staged gives.
 	Staged bool
+	// InPlace counts, for each sink of a job that Announces, its first frames whose files were whole under their own names.
+	InPlace map[string]int
+	// StockFrames and StockBytes went into stock sinks.
+	StockFrames, StockBytes int64
 	// Unfinished are the paths that a failed job began. They are not among its Files.
 	Unfinished map[string]bool
 	Uses       []Use
@@ -73,13 +79,15 @@ type Progress struct {
 	LeftGPU bool
 }
 
-// request goes to the worker. One of the fields after ID is set.
+// request goes to the worker. One of the fields after ID is set, or Job and Listening.
 type request struct {
 	ID  int64
 	Job *Job
 	// Cancel stops a job, and Release gives up the paths that an ended job has claimed.
 	Cancel, Release bool
-	Answer          *answer
+	// Listening asks a job to report the frames that it stores from here on.
+	Listening bool
+	Answer    *answer
 	// Picture asks for the latest frame of some meters, and CountGPUs for the number of GPUs that can decode.
 	Picture   []int
 	CountGPUs bool
@@ -99,6 +107,8 @@ type report struct {
 	Result *Result
 	// Entries are sent ahead of the result, and the last with it, so that the worker's memory does not grow with a long video.
 	Entries []output.Entry
+	// Stored are frames whose file has just become whole under its own name.
+	Stored []output.Stored
 
 	// These three are questions, and the job waits for the answer. Claim asks whether a path may be written for a Use.
 	Claim string

@@ -58,6 +58,7 @@ func (s *server) serve(connection io.ReadWriter) (stopped *sync.WaitGroup) {
 		switch {
 		case r.Job != nil:
 			j := s.newJob(ctx, r.ID, r.Job)
+			j.listening.Store(r.Listening)
 			stopped.Go(func() { j.finish(j.play()) })
 		case r.Picture != nil:
 			stopped.Go(func() { s.send(report{ID: r.ID, Picture: s.picture(r.Picture)}) })
@@ -88,6 +89,8 @@ func (s *server) control(r request) {
 		j.answers <- *r.Answer
 	case r.Cancel:
 		j.cancel()
+	case r.Listening:
+		j.listening.Store(true)
 	}
 }
 

@@ -18,15 +18,17 @@ var page embed.FS
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-// Serve answers requests until ctx ends, and then returns nil. It closes the listener.
-func Serve(ctx context.Context, listener net.Listener, run report.Provider) error {
+// Serve answers requests until ctx ends, and then returns nil. It closes the listener. The handler serves /events.
+func Serve(ctx context.Context, listener net.Listener, run report.Provider, events http.Handler) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var meter meter
 	go meter.follow(ctx, run)
 
+	mux := routes(run, &meter)
+	mux.Handle("/events", events)
 	server := &http.Server{
-		Handler:           guard(listener, routes(run, &meter)),
+		Handler:           guard(listener, mux),
 		ReadHeaderTimeout: 5 * time.Second,
 		ReadTimeout:       10 * time.Second,
 		WriteTimeout:      30 * time.Second,
@@ -40,7 +42,7 @@ func Serve(ctx context.Context, listener net.Listener, run report.Provider) erro
 	return nil
 }
 
-func routes(run report.Provider, meter *meter) http.Handler {
+func routes(run report.Provider, meter *meter) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("/metrics", metricsHandler(run))
 	mux.Handle("/healthz", healthHandler(run))

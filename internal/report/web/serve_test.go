@@ -116,7 +116,7 @@ func TestServeMeasuresRatesAndEndsWithARequestInFlight(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	ended := make(chan error, 2)
-	go func() { ended <- Serve(ctx, listener, run) }()
+	go func() { ended <- Serve(ctx, listener, run, http.NotFoundHandler()) }()
 
 	for start := time.Now(); ; time.Sleep(50 * time.Millisecond) {
 		var status runReport
@@ -151,5 +151,5 @@ func TestServeMeasuresRatesAndEndsWithARequestInFlight(t *testing.T) {
 func TestServeReportsABrokenListener(t *testing.T) {
 	listener := listen(t, "0")
 	_ = listener.Close()
-	expect(t, fmt.Sprint(Serve(t.Context(), listener, &fake{})), "has stopped")
+	expect(t, fmt.Sprint(Serve(t.Context(), listener, &fake{}, http.NotFoundHandler())), "has stopped")
 }

@@ -1,0 +1,34 @@
+package play
+
+import (
+	"strings"
+
+	"github.com/framepipe/framepipe/internal/config"
+	"github.com/framepipe/framepipe/internal/gst/pipeline"
+)
+
+// countStockSinks has add count what the stock sinks are given, as framesink counts what it writes. Frames are
+// counted at the last stage where each is still a buffer of its own, which may come before the sink.
+func (b *Builder) countStockSinks(add func(frames, bytes int64)) {
+	if add == nil {
+		return
+	}
+	for _, n := range b.Stages {
+		if n.Stage.Element.Stock && n.Stage.IsSink() {
+			pipeline.Count(n.Element, pipeline.Counting{Frames: true, Bytes: keepsBytes(n.Stage)}, add)
+		} else if packsFrames(n.Stage) {
+			pipeline.Count(n.Element, pipeline.Counting{Frames: true}, add)
+		}
+	}
+}
+
+// keepsBytes is false for a sink that only shows or discards its frames.
+func keepsBytes(sink *config.Stage) bool {
+	return !strings.HasPrefix(sink.Element.Factory, "fake") && !strings.Contains(sink.Element.Category, "Video")
+}
+
+// packsFrames reports whether a stage puts frames into a container or into packets.
+func packsFrames(stage *config.Stage) bool {
+	category := stage.Element.Category
+	return strings.Contains(category, "Muxer") || strings.Contains(category, "Payloader")
+}
