@@ -5,13 +5,26 @@ package report
 
 import (
 	"time"
+
+	"github.com/framepipe/framepipe/internal/frame"
 )
 
 // Provider is a run that can be watched. Its methods may be called at any time, from any goroutine.
 type Provider interface {
 	Snapshot() Snapshot
-	// Picture returns a pipeline's latest frame as a JPEG, or nil if there is none.
-	Picture(pipeline string) []byte
+	// Picture returns a latest frame as a JPEG, or nil if there is none.
+	Picture(PictureRequest) []byte
+}
+
+// PictureRequest says whose latest frame is wanted.
+type PictureRequest struct {
+	Pipeline string
+	// Input is a live input, or zero for the pipeline's other inputs.
+	Input frame.Input
+	// Width, unless it is 0, is what a wider picture is scaled down to.
+	Width int
+	// SkipStalled passes over the branches that have fallen behind the others.
+	SkipStalled bool
 }
 
 // Snapshot is the state of a run at one time. It holds no secrets.
@@ -60,11 +73,13 @@ type Reload struct {
 // Pipeline is one of the config's pipelines, over all of its inputs.
 type Pipeline struct {
 	Name string
-	// Stages come after the stage that feeds them.
+	// Stages come after the stages that feed them.
 	Stages []Stage
 	Live   []LiveInput
 	// These count the inputs that are not live.
 	Waiting, Active, Done, Failed int
+	// LastPicture is when the latest picture of those inputs came, or zero.
+	LastPicture time.Time
 	// Ignored counts the files that the search left out for their extension, such as IgnoredExample.
 	Ignored        int
 	IgnoredExample string
@@ -74,8 +89,10 @@ type Pipeline struct {
 
 // Stage is one element. Its counters run on across reloads while it keeps its name.
 type Stage struct {
-	// Name is unique within the pipeline. From is the stage that feeds it, if any.
-	Name, From, Element string
+	// Name is unique within the pipeline.
+	Name, Element string
+	// Links has one for each stage that feeds it.
+	Links []Link
 	// Properties are those that the config sets.
 	Properties []Property
 	// Backend is "gpu" or "cpu", or empty for a stage that has none or has done no
@@ -96,6 +113,28 @@ type Stage struct {
 	LeftGPU      string
 	// Uses counts its inputs by back end and reason.
 	Uses []BackendUse
+}
+
+// Link is the way from one stage into another.
+type Link struct {
+	From string
+	// Formats are those that were negotiated on it, the most common first.
+	Formats []FormatUse
+}
+
+// FormatUse is a format, and the live inputs that have it on a link. It has none if only the latest file does.
+type FormatUse struct {
+	Format
+	Inputs []string
+}
+
+// Format is the gist of a link's caps. What they do not say is zero.
+type Format struct {
+	MediaType string `json:"media_type"`
+	Format    string `json:"format"`
+	DType     string `json:"dtype"`
+	Width     int    `json:"width"`
+	Height    int    `json:"height"`
 }
 
 // BackendUse is how many inputs a stage has done on one back end, for one reason.
@@ -126,9 +165,13 @@ type LiveInput struct {
 	Overloaded, Unwritten int64
 	// Branch counts the frames that a failed or blocked branch dropped while the others got them.
 	Branch int64
-	// LastFrame is zero until there has been one.
-	LastFrame time.Time
+	// LastFrame is when the source last gave a frame, and LastPicture when one that can be shown last
+	// came through the stages. Each is zero until then.
+	LastFrame, LastPicture time.Time
 }
+
+// ID tells the input from any other that has had its name.
+func (in LiveInput) ID() frame.Input { return frame.Input{Source: in.Source, Name: in.Name} }
 
 // State is what a live input or a stock source is doing.
 type State string

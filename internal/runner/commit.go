@@ -61,6 +61,7 @@ func (r *Runner) commit(ctx context.Context, c *config.Config, plans []*plan, is
 			r.follow(ctx, file, text)
 		}
 		r.noteLabels(p)
+		p.forgetRemovedInputs()
 	}
 }
 

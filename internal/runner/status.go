@@ -6,7 +6,9 @@ import (
 
 	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/batch/worker"
+	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gst/pipeline"
+	"github.com/framepipe/framepipe/internal/live"
 	"github.com/framepipe/framepipe/internal/report"
 )
 
@@ -36,8 +38,7 @@ func (r *Runner) Snapshot() report.Snapshot {
 func (p *pipelineState) describe(readings map[int]pipeline.Reading) report.Pipeline {
 	files := p.queue.Counts()
 	out := report.Pipeline{
-		Name: p.Name, Stages: p.Stats.Describe(readings),
-		Waiting: files.Waiting, Active: files.Active, Done: files.Done + files.Skipped, Failed: files.Failed,
+		Name: p.Name, Waiting: files.Waiting, Active: files.Active, Done: files.Done + files.Skipped, Failed: files.Failed,
 		Ignored: p.listing.Ignored, IgnoredExample: p.listing.IgnoredExample, StdoutVersions: files.Versions,
 	}
 	if p.stock != nil {
@@ -45,9 +46,21 @@ func (p *pipelineState) describe(readings map[int]pipeline.Reading) report.Pipel
 	}
 	for _, in := range p.live {
 		out.Live = append(out.Live, in.Status())
+	}
+	p.Stats.Describe(&out, readings)
+	for _, in := range p.live {
 		out.Stages[0].Busy += in.DecodingTime()
 	}
 	return out
+}
+
+// forgetRemovedInputs frees the pictures of the live inputs that the pipeline no longer has. The caller holds the lock.
+func (p *pipelineState) forgetRemovedInputs() {
+	var kept []frame.Input
+	for _, in := range p.live {
+		kept = append(kept, live.Identify(in.Listed))
+	}
+	p.Stats.Keep(kept)
 }
 
 // totals does not need the lock.
@@ -86,15 +99,15 @@ func (r *Runner) WorkerCost() worker.Cost {
 }
 
 // Picture implements report.Provider. It returns the frame as the first branch writes it.
-func (r *Runner) Picture(name string) []byte {
+func (r *Runner) Picture(request report.PictureRequest) []byte {
 	var g *generation
 	r.locked(func() {
-		if i := slices.IndexFunc(r.pipelines, func(p *pipelineState) bool { return p.Name == name }); i >= 0 {
+		if i := slices.IndexFunc(r.pipelines, func(p *pipelineState) bool { return p.Name == request.Pipeline }); i >= 0 {
 			g = r.pipelines[i].generation
 		}
 	})
 	if g == nil {
 		return nil
 	}
-	return g.Stats.Picture(r.batch.Picture)
+	return g.Stats.Picture(request, r.batch.Picture)
 }

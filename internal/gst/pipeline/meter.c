@@ -7,6 +7,7 @@ struct Meter {
   Counts counts;
   GMutex lock;
   GstSample *latest;
+  GArray *feeds;
 };
 
 // The state that is attached to each measured element.
@@ -16,14 +17,30 @@ typedef struct {
   // Which thread last returned from a push on the element's source pad, and when.
   GThread *thread;
   gint64 resumed;
+  // Whether the element has had caps. The meter's lock guards it.
+  gboolean fed;
 } Gauge;
 
 static G_DEFINE_QUARK(framepipe-gauge, gauge)
 static G_DEFINE_QUARK(framepipe-chain, chain)
 
-Meter *fp_meter_new(void) { return g_atomic_rc_box_new0(Meter); }
+void fp_feed_clear(Feed *feed) {
+  g_free(feed->from);
+  gst_caps_unref(feed->caps);
+}
 
-static void clear_meter(gpointer meter) { g_clear_pointer(&((Meter *)meter)->latest, gst_sample_unref); }
+Meter *fp_meter_new(void) {
+  Meter *meter = g_atomic_rc_box_new0(Meter);
+  meter->feeds = g_array_new(FALSE, FALSE, sizeof(Feed));
+  g_array_set_clear_func(meter->feeds, (GDestroyNotify)fp_feed_clear);
+  return meter;
+}
+
+static void clear_meter(gpointer data) {
+  Meter *meter = data;
+  g_clear_pointer(&meter->latest, gst_sample_unref);
+  g_array_unref(meter->feeds);
+}
 
 void fp_meter_unref(gpointer meter) { g_atomic_rc_box_release_full(meter, clear_meter); }
 
@@ -41,7 +58,7 @@ static void add_time(Meter *meter, Clocks spent) {
 
 Counts fp_meter_counts(Meter *meter) {
   Counts *counts = &meter->counts;
-  return (Counts){load(&counts->frames), load(&counts->busy), load(&counts->cpu), load(&counts->first)};
+  return (Counts){load(&counts->frames), load(&counts->busy), load(&counts->cpu), load(&counts->first), load(&counts->pictured)};
 }
 
 GstSample *fp_meter_latest(Meter *meter) {
@@ -51,16 +68,38 @@ GstSample *fp_meter_latest(Meter *meter) {
   return latest;
 }
 
-static void keep(Meter *meter, GstPad *pad, GstBuffer *buffer) {
-  GstCaps *caps = gst_pad_get_current_caps(pad);
-  if (!caps) return;
-  GstSample *sample = gst_sample_new(buffer, caps, NULL, NULL);
-  gst_caps_unref(caps);
+// Takes the sample, which may be NULL.
+static void set_latest(Meter *meter, GstSample *sample) {
   g_mutex_lock(&meter->lock);
   GstSample *replaced = meter->latest;
   meter->latest = sample;
+  __atomic_store_n(&meter->counts.pictured, sample ? g_get_real_time() : 0, __ATOMIC_RELAXED);
   g_mutex_unlock(&meter->lock);
   if (replaced) gst_sample_unref(replaced);
+}
+
+static gboolean is_picture(const GstCaps *caps) {
+  if (gst_caps_get_size(caps) == 0) return FALSE;
+  const GstStructure *media = gst_caps_get_structure(caps, 0);
+  return gst_structure_has_name(media, "video/x-raw") || gst_structure_has_name(media, "image/jpeg");
+}
+
+static void keep(Meter *meter, GstPad *pad, GstBuffer *buffer) {
+  GstCaps *caps = gst_pad_get_current_caps(pad);
+  if (!caps) return;
+  set_latest(meter, is_picture(caps) ? gst_sample_new(buffer, caps, NULL, NULL) : NULL);
+  gst_caps_unref(caps);
+}
+
+Feed fp_meter_feed(Meter *meter, guint n) {
+  Feed copy = {0};
+  g_mutex_lock(&meter->lock);
+  if (n < meter->feeds->len) {
+    const Feed *feed = &g_array_index(meter->feeds, Feed, n);
+    copy = (Feed){g_strdup(feed->from), gst_caps_ref(feed->caps)};
+  }
+  g_mutex_unlock(&meter->lock);
+  return copy;
 }
 
 static gint64 now(clockid_t clock) {
@@ -111,11 +150,41 @@ static GstFlowReturn metered_chain(GstPad *pad, GstObject *element, GstBuffer *b
   return flow;
 }
 
-static gboolean meter_pad(GstElement *element, GstPad *pad, gpointer unused) {
-  if (GST_PAD_IS_SINK(pad) && GST_PAD_CHAINFUNC(pad)) {
+// Returns the name of the nearest measured element before a sink pad, or an empty one.
+static char *feeder_name(GstPad *sink) {
+  g_autoptr(GstPad) peer = gst_pad_get_peer(sink);
+  g_autoptr(GstElement) before = peer ? gst_pad_get_parent_element(peer) : NULL;
+  Gauge *gauge = gauge_of(before);
+  if (gauge && gauge->meter) return gst_element_get_name(before);
+  g_autoptr(GstPad) further = before ? gst_element_get_static_pad(before, "sink") : NULL;
+  return further ? feeder_name(further) : g_strdup("");
+}
+
+static GstPadProbeReturn note_caps(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+  if (GST_EVENT_TYPE(info->data) != GST_EVENT_CAPS) return GST_PAD_PROBE_OK;
+  GstCaps *caps;
+  gst_event_parse_caps(info->data, &caps);
+  if (gst_caps_get_size(caps) == 0) return GST_PAD_PROBE_OK;
+  Gauge *gauge = data;
+  GArray *feeds = gauge->meter->feeds;
+  Feed feed = {feeder_name(pad), gst_caps_ref(caps)};
+  g_mutex_lock(&gauge->meter->lock);
+  // An element's first caps replace all that the meter has from earlier elements, which may have had other feeders.
+  for (guint i = feeds->len; i-- > 0;)
+    if (!gauge->fed || g_str_equal(g_array_index(feeds, Feed, i).from, feed.from)) g_array_remove_index(feeds, i);
+  g_array_append_val(feeds, feed);
+  gauge->fed = TRUE;
+  g_mutex_unlock(&gauge->meter->lock);
+  return GST_PAD_PROBE_OK;
+}
+
+static gboolean meter_pad(GstElement *element, GstPad *pad, gpointer gauge) {
+  if (!GST_PAD_IS_SINK(pad)) return TRUE;
+  if (GST_PAD_CHAINFUNC(pad)) {
     g_object_set_qdata(G_OBJECT(pad), chain_quark(), GST_PAD_CHAINFUNC(pad));
     GST_PAD_CHAINFUNC(pad) = metered_chain;
   }
+  if (((Gauge *)gauge)->meter) gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, note_caps, gauge, NULL);
   return TRUE;
 }
 
@@ -125,7 +194,12 @@ static void free_gauge(gpointer gauge) {
 }
 
 void fp_meter_attach(Meter *meter, GstElement *element, Metering how) {
-  Gauge gauge = {meter ? g_atomic_rc_box_acquire(meter) : NULL, how, NULL, now(CLOCK_MONOTONIC)};
-  g_object_set_qdata_full(G_OBJECT(element), gauge_quark(), g_memdup2(&gauge, sizeof gauge), free_gauge);
-  gst_element_foreach_sink_pad(element, meter_pad, NULL);
+  if (GST_IS_AGGREGATOR(element)) how &= ~TIME_CHAIN;  // its chain only waits for the other pads
+  if (meter && !(how & KEEP_LATEST)) set_latest(meter, NULL);
+  Gauge *gauge = g_new(Gauge, 1);
+  *gauge = (Gauge){meter ? g_atomic_rc_box_acquire(meter) : NULL, how, NULL, now(CLOCK_MONOTONIC)};
+  g_object_set_qdata_full(G_OBJECT(element), gauge_quark(), gauge, free_gauge);
+  gst_element_foreach_sink_pad(element, meter_pad, gauge);
+  // A request pad behind a demuxer is made only while the pipeline plays.
+  g_signal_connect(element, "pad-added", G_CALLBACK(meter_pad), gauge);
 }

@@ -6,6 +6,7 @@ import "C"
 import (
 	"cmp"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 	"unsafe"
@@ -44,7 +45,7 @@ func NewMeter() *Meter { return &Meter{native: C.fp_meter_new(), decoding: map[p
 
 // Metering says how to measure an element.
 type Metering struct {
-	// KeepLatest holds on to the last buffer that came.
+	// KeepLatest holds on to the last buffer that came, if it is raw video or a JPEG.
 	KeepLatest bool
 	// Paced marks our source where it waits for a camera, which is not work.
 	Paced bool
@@ -141,7 +142,35 @@ func (m *Meter) nativeReading() Reading {
 	if counts.first != 0 {
 		reading.First = time.UnixMicro(int64(counts.first))
 	}
-	return reading
+	if counts.pictured != 0 {
+		reading.Pictured = time.UnixMicro(int64(counts.pictured))
+	}
+	for n := C.guint(0); ; n++ {
+		feed := C.fp_meter_feed(m.native, n)
+		if feed.caps == nil {
+			return reading
+		}
+		reading.Feeds = append(reading.Feeds, Feed{C.GoString(feed.from), formatOf(media.CapsAt(unsafe.Pointer(feed.caps)))})
+		C.fp_feed_clear(&feed)
+	}
+}
+
+// Feed is what a stage last agreed to take from another.
+type Feed struct {
+	// From is empty where the other stage is behind a relay.
+	From   string
+	Format Format
+}
+
+// Format is the gist of fixed caps. What they do not say is zero.
+type Format struct {
+	MediaType, Format, DType string
+	Width, Height            int
+}
+
+func formatOf(caps media.Caps) Format {
+	width, height := caps.Size()
+	return Format{caps.MediaType(), cmp.Or(caps.Field("format"), caps.Field("encoding-name")), caps.Field("dtype"), width, height}
 }
 
 // Sample is a buffer and its caps, which the caller releases.
@@ -185,11 +214,22 @@ type Reading struct {
 	Frames, Packets int64
 	// Busy is wall time. CPU is processor time, without that of an element's private threads.
 	Busy, CPU time.Duration
-	// First is when the first frame came, or zero.
-	First time.Time
+	// First is when the first frame came, and Pictured when the one that is kept did. Either may be zero.
+	First, Pictured time.Time
+	Feeds           []Feed
 	// OnGPU and OnCPU say where the stage has worked, and Reason why it last left the GPU.
 	OnGPU, OnCPU bool
 	Reason       string
+}
+
+// From returns the format that comes from a stage which feeds this one, if they have agreed on any.
+func (r Reading) From(feeder string) (format Format, negotiated bool) {
+	for _, name := range []string{feeder, ""} {
+		if i := slices.IndexFunc(r.Feeds, func(feed Feed) bool { return feed.From == name }); i >= 0 {
+			return r.Feeds[i].Format, true
+		}
+	}
+	return Format{}, false
 }
 
 // Plus returns the reading with a later one added.
@@ -197,7 +237,14 @@ func (r Reading) Plus(later Reading) Reading {
 	if r.First.IsZero() || !later.First.IsZero() && later.First.Before(r.First) {
 		r.First = later.First
 	}
+	if later.Pictured.After(r.Pictured) {
+		r.Pictured = later.Pictured
+	}
+	if later.Feeds != nil {
+		r.Feeds = later.Feeds
+	}
 	return Reading{
+		Pictured: r.Pictured, Feeds: r.Feeds,
 		Frames: r.Frames + later.Frames, Packets: r.Packets + later.Packets, Busy: r.Busy + later.Busy, CPU: r.CPU + later.CPU,
 		First: r.First, OnGPU: r.OnGPU || later.OnGPU, OnCPU: r.OnCPU || later.OnCPU, Reason: cmp.Or(later.Reason, r.Reason),
 	}

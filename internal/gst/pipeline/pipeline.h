@@ -62,11 +62,19 @@ typedef struct {
 Clocks fp_clocks(void);
 // Adds the time that this thread has spent since it read the clocks.
 void fp_meter_add_since(Meter *meter, Clocks start);
-// first is when the first frame came, in microseconds of Unix time.
+// first is when the first frame came, and pictured when the latest was kept, in microseconds of Unix time.
 typedef struct {
-  gint64 frames, busy, cpu, first;
+  gint64 frames, busy, cpu, first, pictured;
 } Counts;
 Counts fp_meter_counts(Meter *meter);
 GstSample *fp_meter_latest(Meter *meter);
+// The caps that came from an element, whose name is empty if it lies in another pipeline.
+typedef struct {
+  char *from;
+  GstCaps *caps;
+} Feed;
+// Returns a copy of the nth feed, which has no caps past the last. The caller clears it.
+Feed fp_meter_feed(Meter *meter, guint n);
+void fp_feed_clear(Feed *feed);
 
 #endif

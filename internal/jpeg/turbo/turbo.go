@@ -1,4 +1,4 @@
-// Package turbo binds libjpeg-turbo's encoder, fed with YUV planes as they lie.
+// Package turbo binds libjpeg-turbo's encoder, fed with YUV planes as they lie, and its decoder for previews.
 package turbo
 
 /*

@@ -2,7 +2,6 @@
 package stats
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -21,7 +20,7 @@ type Run struct {
 	log     *report.Log
 	measure bool
 
-	// mu also guards the back ends of every stage.
+	// mu also guards every stage.
 	mu        sync.Mutex
 	meters    int
 	packets   int64
@@ -49,20 +48,54 @@ type Pipeline struct {
 
 type stage struct {
 	factory string
-	// meter is nil unless stages are measured. The worker keeps a meter of its own for the files, under meterID.
-	meter   *pipeline.Meter
+	// meterID is the number under which the worker keeps a meter of its own for the files.
 	meterID int
+	// shares has one for each live input, and under the zero key one for the stock runs.
+	shares map[frame.Input]*share
+	// past is what the meters of removed inputs counted.
+	past   pipeline.Reading
+	closed bool
 
 	// latest is the last back end that did work, and inputs counts the inputs of each.
 	latest backend.Use
 	inputs map[backend.Use]int
-	// counted keeps a live input from being counted again after each edit.
-	counted map[liveUse]bool
 }
 
-type liveUse struct {
-	input string
-	backend.Use
+// share is what a stage keeps for one input.
+type share struct {
+	// meter is nil unless stages are measured.
+	meter *pipeline.Meter
+	// counted keeps a live input from being counted again after each edit.
+	counted map[backend.Use]bool
+}
+
+func (s *stage) shareOf(in frame.Input) *share {
+	if s.shares[in] == nil {
+		s.shares[in] = &share{counted: map[backend.Use]bool{}}
+	}
+	return s.shares[in]
+}
+
+// meterOf returns an input's meter, or nil if it has none.
+func (s *stage) meterOf(in frame.Input) *pipeline.Meter {
+	if own := s.shares[in]; own != nil {
+		return own.meter
+	}
+	return nil
+}
+
+// keep frees the shares of all other inputs, with their pictures. Their counts stay in the stage's.
+func (s *stage) keep(inputs []frame.Input) {
+	for in, own := range s.shares {
+		if slices.Contains(inputs, in) {
+			continue
+		}
+		if own.meter != nil {
+			own.meter.Close()
+			s.past = s.past.Plus(own.meter.Read())
+		}
+		delete(s.shares, in)
+	}
 }
 
 // Pipeline returns the statistics for a new generation. They carry on from those of the previous one, which may be nil.
@@ -70,19 +103,17 @@ func (r *Run) Pipeline(p *config.Pipeline, previous *Pipeline) *Pipeline {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	stages := map[string]*stage{}
-	for configured, feeder := range p.All() {
+	for configured := range p.All() {
 		var s *stage
-		if previous != nil && feeder == nil { // a live source plays on even if its stage is renamed
+		if previous != nil && len(stages) == 0 { // a live source plays on even if its stage is renamed
 			s = previous.stages[previous.config.Stages[0].Name]
 		} else if previous != nil {
 			s = previous.stages[configured.Name]
 		}
 		if s == nil || s.factory != configured.Element.Factory {
-			s = &stage{factory: configured.Element.Factory, inputs: map[backend.Use]int{}, counted: map[liveUse]bool{}}
-			if r.measure {
-				r.meters++
-				s.meter, s.meterID = pipeline.NewMeter(), r.meters
-			}
+			s = &stage{factory: configured.Element.Factory, inputs: map[backend.Use]int{}, shares: map[frame.Input]*share{}}
+			r.meters++
+			s.meterID = r.meters
 		}
 		stages[configured.Name] = s
 	}
@@ -91,13 +122,26 @@ func (r *Run) Pipeline(p *config.Pipeline, previous *Pipeline) *Pipeline {
 
 // Close closes the meters, except those that are shared with kept. Either pipeline may be nil.
 func (p *Pipeline) Close(kept *Pipeline) {
-	if p == nil || !p.run.measure {
+	if p == nil {
 		return
 	}
+	p.run.mu.Lock()
+	defer p.run.mu.Unlock()
 	for _, s := range p.stages {
 		if kept == nil || !slices.Contains(slices.Collect(maps.Values(kept.stages)), s) {
-			s.meter.Close()
+			s.keep(nil)
+			s.closed = true
 		}
+	}
+}
+
+// Keep frees what is held for any live input but these.
+func (p *Pipeline) Keep(live []frame.Input) {
+	p.run.mu.Lock()
+	defer p.run.mu.Unlock()
+	kept := append([]frame.Input{{}}, live...)
+	for _, s := range p.stages {
+		s.keep(kept)
 	}
 }
 
@@ -113,54 +157,6 @@ func (p *Pipeline) MeterIDs() map[string]int {
 	return ids
 }
 
-// Picture returns the latest frame as a JPEG, or nil. It prefers a live input's, and otherwise asks the worker.
-func (p *Pipeline) Picture(askWorker func(meterIDs []int) []byte) []byte {
-	if !p.run.measure {
-		return nil
-	}
-	var meters []*pipeline.Meter
-	var ids []int
-	for configured := range p.config.All() {
-		s := p.stages[configured.Name]
-		meters, ids = append(meters, s.meter), append(ids, s.meterID)
-	}
-	if picture := play.LatestPicture(meters); picture != nil {
-		return picture
-	}
-	return askWorker(ids)
-}
-
-// Describe reports on every stage, adding in the readings of the worker's meters.
-func (p *Pipeline) Describe(ofWorker map[int]pipeline.Reading) (stages []report.Stage) {
-	p.run.mu.Lock()
-	defer p.run.mu.Unlock()
-	for configured, feeder := range p.config.All() {
-		s, out := p.stages[configured.Name], report.Stage{Name: configured.Name, Element: configured.Element.Name}
-		if feeder != nil {
-			out.From = feeder.Name
-		}
-		for _, value := range configured.Shown() {
-			out.Properties = append(out.Properties, report.Property{Name: value.Name, Value: value.Text})
-		}
-		if s.meter != nil {
-			read := s.meter.Read().Plus(ofWorker[s.meterID])
-			out.Frames, out.Busy, out.CPU = read.Frames, read.Busy, read.CPU
-			out.Packets, out.FirstFrame = read.Packets, read.First
-			out.OnGPU, out.OnCPU, out.LeftGPU = read.OnGPU, read.OnCPU, report.Sanitize(read.Reason)
-		}
-		for _, use := range slices.SortedFunc(maps.Keys(s.inputs), compareUses) {
-			out.Backend, out.Reason = s.latest.Backend.String(), s.latest.Reason
-			out.Uses = append(out.Uses, report.BackendUse{Backend: use.Backend.String(), Reason: use.Reason, Inputs: s.inputs[use]})
-		}
-		stages = append(stages, out)
-	}
-	return stages
-}
-
-func compareUses(a, b backend.Use) int {
-	return cmp.Or(cmp.Compare(a.Backend, b.Backend), cmp.Compare(a.Reason, b.Reason))
-}
-
 // Observer is a pipeline.Observer that adds the messages of one input's elements to the statistics and the log.
 type Observer struct {
 	Pipeline *Pipeline
@@ -171,9 +167,28 @@ type Observer struct {
 // Attach puts the meters on a pipeline that is about to play, and returns its observer.
 func (p *Pipeline) Attach(b *play.Builder, in frame.Input) Observer {
 	if p.run.measure {
-		b.Measure(func(name string) *pipeline.Meter { return p.stages[name].meter })
+		var owner frame.Input
+		if b.Live {
+			owner = in
+		}
+		b.Measure(func(name string) *pipeline.Meter { return p.meter(name, owner) })
 	}
 	return Observer{p, in, b.Live}
+}
+
+// meter returns the meter of a stage for an input, which it makes if need be.
+func (p *Pipeline) meter(stage string, in frame.Input) *pipeline.Meter {
+	p.run.mu.Lock()
+	defer p.run.mu.Unlock()
+	s := p.stages[stage]
+	own := s.shareOf(in)
+	if own.meter == nil {
+		own.meter = pipeline.NewMeter()
+	}
+	if s.closed { // an edit has overtaken the pipeline's start
+		own.meter.Close()
+	}
+	return own.meter
 }
 
 // Used counts the input under a stage's back end.
@@ -186,11 +201,11 @@ func (o Observer) Used(element string, use backend.Use) {
 	defer o.Pipeline.run.mu.Unlock()
 	s.latest = use
 	if o.Live {
-		key := liveUse{o.Input.Name, use}
-		if s.counted[key] {
+		counted := s.shareOf(o.Input).counted
+		if counted[use] {
 			return
 		}
-		s.counted[key] = true
+		counted[use] = true
 	}
 	s.inputs[use]++
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/report"
 )
 
 // pipelineOf takes a name and a factory for each stage.
@@ -20,7 +21,9 @@ func pipelineOf(stages ...[2]string) *config.Pipeline {
 }
 
 func usesOf(p *Pipeline) (text string) {
-	for _, stage := range p.Describe(nil) {
+	var described report.Pipeline
+	p.Describe(&described, nil)
+	for _, stage := range described.Stages {
 		text += fmt.Sprint(stage.Name, stage.Uses)
 	}
 	return text

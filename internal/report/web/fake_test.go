@@ -20,15 +20,18 @@ import (
 // fake is a run that stands still.
 type fake struct {
 	snapshot report.Snapshot
+	// pictures are kept by "PIPELINE/INPUT".
 	pictures map[string][]byte
 	encodes  atomic.Int64
+	last     atomic.Pointer[report.PictureRequest]
 }
 
 func (f *fake) Snapshot() report.Snapshot { return f.snapshot }
 
-func (f *fake) Picture(pipeline string) []byte {
+func (f *fake) Picture(request report.PictureRequest) []byte {
 	f.encodes.Add(1)
-	return f.pictures[pipeline]
+	f.last.Store(&request)
+	return f.pictures[request.Pipeline+"/"+request.Input.Name]
 }
 
 var pictureColor = color.RGBA{R: 30, G: 150, B: 160, A: 255}
@@ -41,8 +44,14 @@ func testPicture() []byte {
 	return encoded.Bytes()
 }
 
+// stage takes a line for each feeder.
 func stage(name, from, element, backend string, frames int64, busyMs int, properties ...string) report.Stage {
-	s := report.Stage{Name: name, From: from, Element: element, Backend: backend, Frames: frames, Busy: time.Duration(busyMs) * time.Millisecond}
+	s := report.Stage{Name: name, Element: element, Backend: backend, Frames: frames, Busy: time.Duration(busyMs) * time.Millisecond}
+	for feeder := range strings.SplitSeq(from, "\n") {
+		if feeder != "" {
+			s.Links = append(s.Links, report.Link{From: feeder})
+		}
+	}
 	for _, property := range properties {
 		name, value, _ := strings.Cut(property, "=")
 		s.Properties = append(s.Properties, report.Property{Name: name, Value: value})
@@ -50,12 +59,17 @@ func stage(name, from, element, backend string, frames int64, busyMs int, proper
 	return s
 }
 
+func raw(format string, width, height int) report.Format {
+	return report.Format{MediaType: "video/x-raw", Format: format, Width: width, Height: height}
+}
+
 // busyRun has a camera with branches, and a pipeline of files.
 func busyRun() *fake {
 	now := time.Now()
 	thumbs := stage("thumbs", "tee", "colorconv", "cpu", 250, 1500, "short-side=256", "filter=bicubic")
 	thumbs.Reason = "device 1 is out of memory"
-	return &fake{pictures: map[string][]byte{"yard": testPicture()}, snapshot: report.Snapshot{
+	thumbs.Links[0].Formats = []report.FormatUse{{Format: raw("NV12", 1920, 1080), Inputs: []string{"gate"}}}
+	return &fake{pictures: map[string][]byte{"yard/gate": testPicture(), "yard/": testPicture()}, snapshot: report.Snapshot{
 		Config: "configs/site.yaml", Started: now.Add(-50 * time.Hour), ReloadsApplied: 7, ReloadsRefused: 2,
 		LastReload: &report.Reload{Time: now.Add(-5 * time.Minute), Applied: true, Lines: []string{"yard: added thumbs", "yard: nvjpegenc.quality 80 to 90"}},
 		Pipelines: []report.Pipeline{{
@@ -70,7 +84,7 @@ func busyRun() *fake {
 				stage("latest", "small", "framesink", "", 125, 100, "location=out/latest.jpg", "update=true"),
 			},
 			Live: []report.LiveInput{
-				{Name: "gate", Source: "rtsp://admin:***@gate.example/main", State: report.Running, Connects: 3, Frames: 4500123, Overloaded: 12, Unwritten: 5, Branch: 9, LastFrame: now},
+				{Name: "gate", Source: "rtsp://admin:***@gate.example/main", State: report.Running, Connects: 3, Frames: 4500123, Overloaded: 12, Unwritten: 5, Branch: 9, LastFrame: now, LastPicture: now},
 				{Name: "shed", Source: "rtsp://shed.example/main", State: report.Connecting, Problem: "connection refused"},
 			},
 		}, {

@@ -14,11 +14,13 @@ const (
 	intervalsKept  = 5
 )
 
-// meter turns the stages' counters into rates.
+// meter turns the stages' counters into rates, and follows the live inputs' rhythms.
 type meter struct {
 	mu sync.Mutex
 	// samples reach back no further than to where a stage appeared or its counters restarted.
 	samples map[stageID][]sample
+	rhythms map[inputID]rhythm
+	reloads int64
 }
 
 type stageID struct{ pipeline, stage string }
@@ -57,6 +59,29 @@ func (m *meter) add(snapshot report.Snapshot, now time.Time) {
 		}
 	}
 	m.samples = samples
+	m.followInputs(snapshot, now)
+}
+
+func (m *meter) followInputs(snapshot report.Snapshot, now time.Time) {
+	rhythms := map[inputID]rhythm{}
+	for _, pipeline := range snapshot.Pipelines {
+		for _, in := range pipeline.Live {
+			id := inputID{pipeline.Name, in.ID()}
+			old := m.rhythms[id]
+			// An edit may have changed the rate, but it must not make a silent input look well.
+			if snapshot.ReloadsApplied != m.reloads && (in.State != report.Running || !old.isStale(in, now)) {
+				old = rhythm{}
+			}
+			rhythms[id] = old.after(in)
+		}
+	}
+	m.rhythms, m.reloads = rhythms, snapshot.ReloadsApplied
+}
+
+func (m *meter) isStale(pipeline string, in report.LiveInput, now time.Time) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.rhythms[inputID{pipeline, in.ID()}].isStale(in, now)
 }
 
 func (m *meter) pace(id stageID) pace {

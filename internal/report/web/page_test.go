@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/framepipe/framepipe/internal/report"
 	"github.com/framepipe/framepipe/tests/browser"
@@ -68,9 +69,10 @@ func TestPageFollowsTheRun(t *testing.T) {
 		"unhealthy configs/site.yaml up 2 d 2 h",
 		"Reload applied", "7 applied 2 refused yard: added thumbs yard: nvjpegenc.quality 80 to 90",
 		"nvdecsrc GPU 25.0 fps 40% of time",
-		"thumbs CPU colorconv short-side: 256 filter: bicubic Not on the GPU: device 1 is out of memory 25.0 fps 30% of time",
-		"running gate rtsp://admin:***@gate.example/main 4,500,123 frames 3 connections 12 dropped under load 5 not written",
-		"connecting shed rtsp://shed.example/main connection refused",
+		"Not on the GPU: device 1 is out of memory (yard/thumbs)",
+		"1920×1080 NV12 thumbs CPU colorconv short-side: 256 filter: bicubic 25.0 fps 30% of time",
+		"running 26 dropped gate 1920×1080 NV12 rtsp://admin:***@gate.example/main 4,500,123 frames 3 connections 12 dropped under load 5 not written 9 dropped by a branch",
+		"connecting connection refused shed rtsp://shed.example/main",
 		"1,200 fps 70% of time", "153 done 3 failed 4 active 40 waiting", "No frame to show")
 	expect(t, page.DOM, "cards across", `data-from="tee" data-to="thumbs"`, `data-from="tee" data-to="nvjpegenc"`, `data-from="nvjpegenc" data-to="archive"`)
 	if edges := strings.Count(page.DOM, "data-from="); edges != 8 {
@@ -100,11 +102,11 @@ func TestPageShowsMarkupAsTextInANarrowDarkWindow(t *testing.T) {
 		stages = append(stages, stage(branch, "tee", "colorconv", "gpu", 10, 10), stage(fmt.Sprint(long, i), branch, "framesink", "", 10, 10))
 	}
 	name := markup("pipeline") + "\xff"
-	run := &fake{pictures: map[string][]byte{name: testPicture()}, snapshot: busyRun().snapshot}
+	run := &fake{pictures: map[string][]byte{name + "/" + markup("input"): testPicture()}, snapshot: busyRun().snapshot}
 	run.snapshot.Config = markup("config")
 	run.snapshot.LastReload.Applied, run.snapshot.LastReload.Lines = false, []string{markup("line"), long}
 	run.snapshot.Pipelines = []report.Pipeline{{Name: name, Stages: stages, Live: []report.LiveInput{
-		{Name: markup("input"), Source: markup("source"), State: report.Failed, Problem: markup("problem")},
+		{Name: markup("input"), Source: markup("source"), State: report.Running, Problem: markup("problem"), LastPicture: time.Now()},
 	}}}
 	page := open(t, serve(t, run.handler()), browser.Window{Width: 500, Height: 2000, Dark: true})
 

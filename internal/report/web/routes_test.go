@@ -98,11 +98,12 @@ func TestStatusFormat(t *testing.T) {
 		`{"name":"thumbs","from":"tee","element":"colorconv","properties":[{"name":"short-side","value":"256"},{"name":"filter","value":"bicubic"}],`+
 			`"backend":"cpu","backend_reason":"device 1 is out of memory","frames":250,"busy_seconds":1.5,"rate":25,"share":0.`,
 		`"live_inputs":[{"name":"gate","source":"rtsp://admin:***@gate.example/main","state":"running","problem":"","connects":3,`+
-			`"frames":4500123,"dropped":{"overloaded":12,"unwritten":5,"branch":9},"last_frame":"1970-01-01T00:00:02Z"}`,
-		`"last_frame":null`, `"live_inputs":[],"inputs":{"waiting":40,"active":4,"done":153,"failed":3}`)
+			`"frames":4500123,"dropped":{"overloaded":12,"unwritten":5,"branch":9},"last_frame":"1970-01-01T00:00:02Z","last_picture":"2`,
+		`"links":[{"from":"tee","formats":[{"media_type":"video/x-raw","format":"NV12","dtype":"","width":1920,"height":1080,"inputs":["gate"]}]}]`,
+		`"stale":false`, `"last_frame":null,"last_picture":null,"stale":true`, `"live_inputs":[],"inputs":{"waiting":40,"active":4,"done":153,"failed":3},"last_picture":null`)
 
 	idle := &fake{snapshot: report.Snapshot{Pipelines: []report.Pipeline{{Stages: []report.Stage{{}}}}}}
-	expect(t, compact(idle), `"healthy":true,"problems":[]`, `"last_reload":null`, `"properties":[]`, `"rate":0,"share":0}`)
+	expect(t, compact(idle), `"healthy":true,"problems":[]`, `"last_reload":null`, `"properties":[]`, `"rate":0,"share":0,"links":[]}`)
 }
 
 func TestRatesFollowTheCounters(t *testing.T) {
@@ -137,7 +138,7 @@ func TestRatesFollowTheCounters(t *testing.T) {
 func TestFrame(t *testing.T) {
 	run := busyRun()
 	url := serve(t, run.handler()) + "/frame"
-	if get(t, url+"?pipeline=yard").body != string(run.pictures["yard"]) {
+	if get(t, url+"?pipeline=yard").body != string(run.pictures["yard/gate"]) {
 		t.Error("got another picture")
 	}
 	for query, want := range map[string]string{"?pipeline=clips": "no frame", "?pipeline=other": "no such pipeline", "": "no such pipeline"} {
@@ -155,10 +156,12 @@ func TestViewersShareAnEncode(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		run := busyRun()
 		shared := &pictures{run: run}
+		gate := report.PictureRequest{Pipeline: "yard", Input: run.snapshot.Pipelines[0].Live[0].ID()}
+		yard, clips := subjectOf(gate, time.Now()), subjectOf(report.PictureRequest{Pipeline: "clips"}, time.Now())
 		var viewers sync.WaitGroup
 		for range 20 {
 			viewers.Go(func() {
-				if len(shared.latest("yard")) == 0 || shared.latest("clips") != nil {
+				if len(shared.latest(yard)) == 0 || shared.latest(clips) != nil {
 					t.Error("got the wrong picture")
 				}
 			})
@@ -168,9 +171,13 @@ func TestViewersShareAnEncode(t *testing.T) {
 			t.Errorf("%d encodes for two pipelines", got)
 		}
 		time.Sleep(2 * sharePicture)
-		shared.latest("yard")
-		if _, kept := shared.recent.Load("clips"); run.encodes.Load() != 3 || kept {
+		shared.latest(yard)
+		if _, kept := shared.recent.Load(clips); run.encodes.Load() != 3 || kept {
 			t.Error("old pictures are kept")
+		}
+		shared.latest(subjectOf(gate, time.Now()))
+		if run.encodes.Load() != 4 {
+			t.Error("a later frame was not encoded")
 		}
 	})
 }

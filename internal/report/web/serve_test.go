@@ -103,7 +103,7 @@ func (s *stuck) Snapshot() report.Snapshot {
 	return report.Snapshot{Pipelines: []report.Pipeline{{Name: "only", Stages: stages}}}
 }
 
-func (s *stuck) Picture(string) []byte {
+func (s *stuck) Picture(report.PictureRequest) []byte {
 	close(s.encoding)
 	<-s.until.Done()
 	return nil

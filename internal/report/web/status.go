@@ -25,10 +25,11 @@ type (
 		Pipelines      []pipelineReport `json:"pipelines"`
 	}
 	pipelineReport struct {
-		Name       string        `json:"name"`
-		Stages     []stageReport `json:"stages"`
-		LiveInputs []liveReport  `json:"live_inputs"`
-		Inputs     inputsReport  `json:"inputs"`
+		Name        string        `json:"name"`
+		Stages      []stageReport `json:"stages"`
+		LiveInputs  []liveReport  `json:"live_inputs"`
+		Inputs      inputsReport  `json:"inputs"`
+		LastPicture *time.Time    `json:"last_picture"`
 	}
 	stageReport struct {
 		Name          string            `json:"name"`
@@ -41,16 +42,27 @@ type (
 		BusySeconds   float64           `json:"busy_seconds"`
 		Rate          float64           `json:"rate"`
 		Share         float64           `json:"share"`
+		Links         []linkReport      `json:"links"`
+	}
+	linkReport struct {
+		From    string         `json:"from"`
+		Formats []formatReport `json:"formats"`
+	}
+	formatReport struct {
+		report.Format
+		Inputs []string `json:"inputs"`
 	}
 	liveReport struct {
-		Name      string       `json:"name"`
-		Source    string       `json:"source"`
-		State     report.State `json:"state"`
-		Problem   string       `json:"problem"`
-		Connects  int64        `json:"connects"`
-		Frames    int64        `json:"frames"`
-		Dropped   dropsReport  `json:"dropped"`
-		LastFrame *time.Time   `json:"last_frame"`
+		Name        string       `json:"name"`
+		Source      string       `json:"source"`
+		State       report.State `json:"state"`
+		Problem     string       `json:"problem"`
+		Connects    int64        `json:"connects"`
+		Frames      int64        `json:"frames"`
+		Dropped     dropsReport  `json:"dropped"`
+		LastFrame   *time.Time   `json:"last_frame"`
+		LastPicture *time.Time   `json:"last_picture"`
+		Stale       bool         `json:"stale"`
 	}
 	dropsReport struct {
 		Overloaded int64 `json:"overloaded"`
@@ -80,7 +92,7 @@ func reportRun(snapshot report.Snapshot, meter *meter, now time.Time) runReport 
 		Config: legible(snapshot.Config), Started: snapshot.Started.UTC(), Time: now.UTC(),
 		Healthy: len(reasons) == 0, Problems: reasons,
 		ReloadsApplied: snapshot.ReloadsApplied, ReloadsRefused: snapshot.ReloadsRefused,
-		Pipelines: each(snapshot.Pipelines, func(p report.Pipeline) pipelineReport { return reportPipeline(p, meter) }),
+		Pipelines: each(snapshot.Pipelines, func(p report.Pipeline) pipelineReport { return reportPipeline(p, meter, now) }),
 	}
 	if last := snapshot.LastReload; last != nil {
 		out.LastReload = &report.Reload{Time: last.Time.UTC(), Applied: last.Applied, Lines: each(last.Lines, legible)}
@@ -88,7 +100,7 @@ func reportRun(snapshot report.Snapshot, meter *meter, now time.Time) runReport 
 	return out
 }
 
-func reportPipeline(pipeline report.Pipeline, meter *meter) pipelineReport {
+func reportPipeline(pipeline report.Pipeline, meter *meter, now time.Time) pipelineReport {
 	stages, busy := each(pipeline.Stages, reportStage), 0.0
 	for i, stage := range pipeline.Stages {
 		pace := meter.pace(stageID{pipeline.Name, stage.Name})
@@ -100,15 +112,20 @@ func reportPipeline(pipeline report.Pipeline, meter *meter) pipelineReport {
 			stages[i].Share /= busy
 		}
 	}
+	live := each(pipeline.Live, func(in report.LiveInput) liveReport { return reportLive(in, meter.isStale(pipeline.Name, in, now)) })
 	return pipelineReport{
-		Name: legible(pipeline.Name), Stages: stages, LiveInputs: each(pipeline.Live, reportLive),
+		Name: legible(pipeline.Name), Stages: stages, LiveInputs: live, LastPicture: timeOrNull(pipeline.LastPicture),
 		Inputs: inputsReport{pipeline.Waiting, pipeline.Active, pipeline.Done, pipeline.Failed},
 	}
 }
 
 func reportStage(stage report.Stage) stageReport {
+	from := ""
+	if len(stage.Links) > 0 {
+		from = stage.Links[0].From
+	}
 	return stageReport{
-		Name: legible(stage.Name), From: legible(stage.From), Element: stage.Element,
+		Name: legible(stage.Name), From: legible(from), Element: stage.Element, Links: each(stage.Links, reportLink),
 		Properties: each(stage.Properties, func(p report.Property) report.Property {
 			return report.Property{Name: p.Name, Value: legible(p.Value)}
 		}),
@@ -117,15 +134,25 @@ func reportStage(stage report.Stage) stageReport {
 	}
 }
 
-func reportLive(input report.LiveInput) liveReport {
-	out := liveReport{
+func reportLink(link report.Link) linkReport {
+	return linkReport{legible(link.From), each(link.Formats, func(use report.FormatUse) formatReport {
+		return formatReport{use.Format, each(use.Inputs, legible)}
+	})}
+}
+
+func reportLive(input report.LiveInput, stale bool) liveReport {
+	return liveReport{
 		Name: legible(input.Name), Source: legible(input.Source), State: input.State, Problem: legible(input.Problem),
 		Connects: input.Connects, Frames: input.Frames, Dropped: dropsReport{input.Overloaded, input.Unwritten, input.Branch},
+		LastFrame: timeOrNull(input.LastFrame), LastPicture: timeOrNull(input.LastPicture), Stale: stale,
 	}
-	if !input.LastFrame.IsZero() {
-		out.LastFrame = new(input.LastFrame.UTC())
+}
+
+func timeOrNull(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
 	}
-	return out
+	return new(t.UTC())
 }
 
 // each never returns nil, so that an empty list is not null.

@@ -18,6 +18,13 @@ export function show(parent, ...children) {
   old.slice(fresh.length).forEach(child => child.remove());
 }
 
+// Gives parent these very elements, and leaves it alone if it has them.
+export function keep(parent, elements) {
+  if (elements.length !== parent.children.length || elements.some((element, i) => element !== parent.children[i])) {
+    parent.replaceChildren(...elements);
+  }
+}
+
 export const badge = (text, tone) => make("span", `badge ${tone}`, text);
 
 export const count = n => n.toLocaleString("en");

@@ -1,4 +1,4 @@
-import {badge, between, make, show, tally} from "./dom.js";
+import {badge, between, keep, make, show, tally} from "./dom.js";
 import {PipelineView} from "./pipeline.js";
 
 const refreshMs = 1000, patienceMs = 4000;
@@ -29,12 +29,21 @@ function showReload(run) {
     last.lines.length > 0 && make("pre", "", last.lines.join("\n")));
 }
 
+// Gives each reason once, and names its stages unless it holds for all that could be on the GPU.
+function showFallbacks(run) {
+  const stagesByReason = new Map();
+  for (const pipeline of run.pipelines) {
+    for (const {name, backend_reason: reason} of pipeline.stages.filter(stage => stage.backend)) {
+      stagesByReason.set(reason, [...stagesByReason.get(reason) ?? [], run.pipelines.length > 1 ? `${pipeline.name}/${name}` : name]);
+    }
+  }
+  show(part("fallbacks"), ...[...stagesByReason].map(([reason, stages]) => reason && make("p", "",
+    make("b", "", "Not on the GPU:"), ` ${reason}`, stagesByReason.size > 1 && make("span", "muted", ` (${stages.join(", ")})`))));
+}
+
 function showPipelines(run) {
   views = new Map(run.pipelines.map(({name}) => [name, views.get(name) ?? new PipelineView(name)]));
-  const list = part("pipelines"), sections = [...views.values()].map(view => view.section);
-  if (sections.length !== list.children.length || sections.some((section, i) => section !== list.children[i])) {
-    list.replaceChildren(...sections);
-  }
+  keep(part("pipelines"), [...views.values()].map(view => view.section));
   for (const pipeline of run.pipelines) views.get(pipeline.name).update(pipeline, run.time);
 }
 
@@ -65,6 +74,7 @@ async function refresh() {
   show(part("silence"));
   showRun(run);
   showReload(run);
+  showFallbacks(run);
   showPipelines(run);
 }
 
