@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,9 +13,14 @@ import (
 	"github.com/framepipe/framepipe/tests/fixtures"
 )
 
+// decoded is the format in which the back end gives 8-bit video.
+var decoded = map[string]string{"cpu": "I420", "gpu": "NV12"}[fixtures.Backend]
+
 // awaitLinks waits until the status has these formats on the links, as lines of "FROM>TO FORMAT [INPUTS]".
 func (r *running) awaitLinks(want ...string) {
 	r.T.Helper()
+	var got []string
+	defer func() { r.T.Log("the links are", got) }()
 	r.Await(fmt.Sprint("the links ", want), func() bool {
 		var status struct {
 			Pipelines []struct {
@@ -34,7 +40,7 @@ func (r *running) awaitLinks(want ...string) {
 		}
 		_, body := r.Get("status")
 		fixtures.Check(r.T, json.Unmarshal([]byte(body), &status))
-		var got []string
+		got = nil
 		for _, p := range status.Pipelines {
 			for _, stage := range p.Stages {
 				for _, link := range stage.Links {
@@ -95,7 +101,7 @@ func TestEachCameraHasItsOwnPictureAndFormats(t *testing.T) {
 		t.Errorf("a stage's frames fell from %d to %d", before, after)
 	}
 	expectPicture("", 2000, 320, 240)
-	r.awaitLinks("nvdecsrc>colorconv {video/x-raw NV12 320 240 [small]}", "colorconv>raw {video/x-raw I420 320 240 [small]}")
+	r.awaitLinks("nvdecsrc>colorconv {video/x-raw "+decoded+" 320 240 [small]}", "colorconv>raw {video/x-raw I420 320 240 [small]}")
 	r.stop()
 }
 
@@ -103,11 +109,27 @@ func TestTheViewOfFiles(t *testing.T) {
 	t.Parallel()
 	file := camera.Stream{Width: 640, Height: 360, Frames: 3}.File(t, "a.mp4")
 	r := start(t, stages(file, "nvdecsrc", "colorconv: {format: I420, width: 480}", "nvjpegenc", writes("out")), "--listen", "0", "--watch")
-	r.awaitLinks("nvdecsrc>colorconv {video/x-raw NV12 640 360 []}", "colorconv>nvjpegenc {video/x-raw I420 480 270 []}", "nvjpegenc>framesink {image/jpeg  480 270 []}")
+	r.awaitLinks("nvdecsrc>colorconv {video/x-raw "+decoded+" 640 360 []}", "colorconv>nvjpegenc {video/x-raw I420 480 270 []}", "nvjpegenc>framesink {image/jpeg  480 270 []}")
 	for query, want := range map[string]int{"": 480, "pipeline=p&input=&width=160": 160} {
 		if got := r.awaitPicture(query).Bounds().Dx(); got != want {
 			t.Errorf("%s is %d wide, want %d", query, got, want)
 		}
 	}
+	r.stop()
+}
+
+func TestTheViewOfAStageWithRequestPads(t *testing.T) {
+	t.Parallel()
+	const frames = 3
+	file := camera.Stream{Width: 320, Height: 240, Frames: frames}.File(t, "a.mkv", "-c:v", "mjpeg")
+	// The mixer's pad for the file is made only when the decoder has found its stream.
+	launch := "filesrc location=" + file + " ! decodebin name=file ! mix. videotestsrc num-buffers=1 ! capsfilter name=logo caps=video/x-raw,format=NV12,width=64,height=48 ! mix. " +
+		"compositor name=mix ! capsfilter name=whole caps=video/x-raw,format=Y444 ! fakesink"
+	r := start(t, "pipelines: {p: {launch: '"+launch+"'}}", "--listen", "0", "--watch")
+	r.awaitLinks("videotestsrc>logo {video/x-raw NV12 64 48 []}", "file>mix {video/x-raw I420 320 240 []}", "logo>mix {video/x-raw NV12 64 48 []}",
+		"mix>whole {video/x-raw Y444 320 240 []}", "whole>fakesink {video/x-raw Y444 320 240 []}")
+	r.Await("the frames of both pads", func() bool {
+		return slices.ContainsFunc(r.firstStages(), func(s stageStatus) bool { return s.Name == "mix" && s.From == "file" && s.Frames >= frames+1 })
+	})
 	r.stop()
 }

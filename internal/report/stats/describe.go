@@ -54,10 +54,10 @@ func (p *Pipeline) metersOf(in frame.Input) (meters []*pipeline.Meter, ids []int
 func (p *Pipeline) Describe(out *report.Pipeline, ofWorker map[int]pipeline.Reading) {
 	p.run.mu.Lock()
 	defer p.run.mu.Unlock()
-	for configured, feeder := range p.config.All() {
+	for configured := range p.config.All() {
 		s, described := p.stages[configured.Name], report.Stage{Name: configured.Name, Element: configured.Element.Name}
-		if feeder != nil {
-			described.Links = []report.Link{{From: feeder.Name}}
+		for _, feeder := range p.config.Feeders(configured) {
+			described.Links = append(described.Links, report.Link{From: feeder.Name})
 		}
 		for _, value := range configured.Shown() {
 			described.Properties = append(described.Properties, report.Property{Name: value.Name, Value: value.Text})
