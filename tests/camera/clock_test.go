@@ -171,6 +171,14 @@ func TestAFileKeepsItsOwnTimes(t *testing.T) {
 	}
 }
 
+func TestAURLInABatchPrerolls(t *testing.T) {
+	t.Parallel()
+	url := fixtures.Serve(t, withRanges(fixtures.Read(t, Stream{Frames: 4}.File(t, "a.mp4"))))
+	g := newGraph(t, "SOURCE name=source location="+url+"/video ! fprecorder name=sink")
+	element.Give(g.Element("source"), element.Host{InBatch: true})
+	g.expectPause(gst.StateChangeSuccess)
+}
+
 func TestAMissingFileGivesOneError(t *testing.T) {
 	t.Parallel()
 	for _, location := range []string{t.TempDir() + "/a.mp4", fixtures.Serve(t, http.NotFound) + "/a.mp4"} {

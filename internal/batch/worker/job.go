@@ -69,7 +69,7 @@ func (j *runningJob) play() error {
 		return err
 	}
 	defer b.Close()
-	host := element.Host{IsFile: j.IsFile}
+	host := element.Host{IsFile: j.IsFile, InBatch: true}
 	if j.DryRun { // The second frame shows whether each gets a path of its own.
 		pipeline.Set(b.Stages[0].Element, property.Value{Name: "num-buffers", Text: "2"})
 	} else {

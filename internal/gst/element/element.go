@@ -71,6 +71,8 @@ type Host struct {
 	// Control and IsFile are for a source, as in source.Settings.
 	Control *source.Control
 	IsFile  bool
+	// InBatch keeps a source from acting as a live one, which would let a mixer go on without its first frames.
+	InBatch bool
 	// Job is for a sink.
 	Job output.Job
 }

@@ -79,7 +79,7 @@ type runningSource struct {
 func (e *Instance) runSource(source Source) {
 	s := &runningSource{Source: source}
 	input, may := source.(MaybeLive)
-	if may && input.KeepsTime() {
+	if may && input.KeepsTime() && !e.host.InBatch {
 		s.timing.Store(undecided)
 	}
 	C.gst_base_src_set_live((*C.GstBaseSrc)(unsafe.Pointer(e.self)), gboolean(s.timing.Load() == undecided))
