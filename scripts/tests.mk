@@ -52,7 +52,7 @@ MEDIAMTX_VERSION := 1.17.1
 MEDIAMTX := $(CACHE)/mediamtx-$(MEDIAMTX_VERSION)
 SEAWEEDFS_VERSION := 4.18
 SEAWEEDFS := $(CACHE)/seaweedfs-$(SEAWEEDFS_VERSION)
-test-tools: webdataset slurm
+test-tools: webdataset slurm plugins
 	@command -v chromium >/dev/null || scripts/install-deps browser || echo "framepipe: without Chromium, the live view's page is not tested" >&2
 	@[ -x $(MEDIAMTX)/bin/mediamtx ] || ! command -v micromamba >/dev/null || micromamba create -q -y -p $(MEDIAMTX) -c conda-forge mediamtx=$(MEDIAMTX_VERSION)
 	@mkdir -p build && server=$$(PATH="$(MEDIAMTX)/bin:$$PATH" command -v mediamtx) && ln -sf "$$server" build/mediamtx || \
@@ -72,6 +72,14 @@ webdataset:
 		micromamba install -q -y -p $(WEBDATASET) -c conda-forge --no-deps webdataset=$(WEBDATASET_VERSION); }
 	@mkdir -p build && $(HAS_WEBDATASET) && ln -sf $(WEBDATASET)/bin/python build/webdataset-python || \
 		echo "framepipe: without micromamba, shards are not read back with webdataset" >&2
+
+# The parsers that stand before nvdec.
+PLUGINS = $(CACHE)/plugins-$(CODENAME)
+.PHONY: plugins
+plugins:
+	@[ -d $(PLUGINS) ] || { mkdir -p $(CACHE) && scripts/fetch-plugins $(PLUGINS); } || true
+	@mkdir -p build && [ -d $(PLUGINS) ] && ln -sfn $(PLUGINS) build/plugins || \
+		echo "framepipe: without apt and patchelf, nvdec is tested only if gst-plugins-bad is installed" >&2
 
 # Only root can run the Slurm test.
 CODENAME := $(shell . /etc/os-release 2>/dev/null && echo $$VERSION_CODENAME)
@@ -103,7 +111,7 @@ run-tests: all $(TEST_INPUTS)
 # Under -short, a test that needs a server or a browser skips. The conformance suite takes longest, so it goes first.
 SLOW_TESTS := MemoryIsFlat|EverySamplerGives|UnderConstantCollection|ItsOwnSizeAndPixelAspect|ConcealedFrames|DamageIsFoundEveryTime
 SLOW_TESTS := $(SLOW_TESTS)|MovesToAnotherPID|OrientationMessagesLast|FirstFramesLook|SampleTableGives|DependOnThe(Budgets|Cache)|OneSamplerAfterAnother
-run-quick-tests: all build/fixtures/done
+run-quick-tests: all build/fixtures/done plugins
 	CUDA_VISIBLE_DEVICES= $(GO_TEST) -short -skip='$(SLOW_TESTS)' ./tests/conformance ./tests/golden ./tests/layers ./internal/... ./elements/... .
 
 # Each pair is a source of GStreamer and FFmpeg, and a version of the CUDA headers.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/framepipe/framepipe/internal/gst/element"
+	"github.com/framepipe/framepipe/internal/gst/repack"
 	"github.com/framepipe/framepipe/internal/source"
 )
 
@@ -23,7 +24,7 @@ var Class = &element.Class[settings]{
 // reader gives a source's frames in a layout that the next element takes.
 type reader struct {
 	*source.Source
-	repacker repacker
+	repacker *repack.Repacker
 	begun    bool
 }
 
@@ -38,7 +39,7 @@ func open(e *element.Instance, s settings) (element.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &reader{Source: opened, repacker: repacker{element: e}}, nil
+	return &reader{Source: opened, repacker: repack.New(e)}, nil
 }
 
 func (r *reader) Next(ctx context.Context) (element.Frame, error) {
@@ -48,9 +49,9 @@ func (r *reader) Next(ctx context.Context) (element.Frame, error) {
 	}
 	out := element.Frame{Identity: f.Identity, PTS: f.PTS, Duration: f.Duration, Due: f.Due}
 	if !r.begun {
-		r.begun, out.First = true, r.repacker.choose(r.First())
+		r.begun, out.First = true, r.repacker.Choose(r.First())
 	}
-	if out.Picture, out.Video, err = r.repacker.repack(f.Picture, f.Video); err != nil {
+	if out.Picture, out.Video, err = r.repacker.Repack(f.Picture, f.Video); err != nil {
 		return element.Frame{}, fmt.Errorf("%s: %w", r.Input().Source, err)
 	}
 	return out, nil
@@ -58,5 +59,5 @@ func (r *reader) Next(ctx context.Context) (element.Frame, error) {
 
 func (r *reader) Close() {
 	r.Source.Close()
-	r.repacker.close()
+	r.repacker.Close()
 }

@@ -26,22 +26,28 @@ type Settings struct {
 	DropDamaged bool
 }
 
-// Host supplies a Decoder, and hears what it does. It is called only from Next.
+// Listener hears what a decoder does. It is called only from Next.
+type Listener interface {
+	NewStage(backend.Request) *backend.Stage
+	// Lose hears how many frames will never be given.
+	Lose(frames int64)
+	// Index is the next frame's, for warnings.
+	Index() int64
+	Warn(text string)
+}
+
+// Host supplies a Decoder.
 type Host[T any] interface {
+	Listener
 	// Take gives up the next unit. Any error but the context's drains the decoder, and is then what Next returns.
 	Take(context.Context) (*Unit[T], error)
 	Settings() Settings
-	NewStage(backend.Request) *backend.Stage
 	// Enter hears of a session's first unit. After an error it hears of it again.
 	Enter(context.Context, *Unit[T]) error
 	// Meet hears of each unit that comes while nothing is being decoded. Its error is what Next returns.
 	Meet(*Unit[T]) error
-	// Lose hears how many frames will never be given, and Skip of each that was left out as no key frame, in display order.
-	Lose(frames int64)
+	// Skip hears of each frame that was left out as no key frame, in display order.
 	Skip(*Unit[T])
-	// Index is the next frame's, for warnings.
-	Index() int64
-	Warn(text string)
 }
 
 // Frame is a decoded frame, with its orientation.
@@ -78,6 +84,8 @@ type Decoder[T any] struct {
 	keysOnly bool
 	// replaying is set while frames that were skipped are decoded after all, because later ones need them.
 	replaying bool
+	// drained is set while the backlog waits for the unit after errDrain.
+	drained bool
 
 	// orientations follows the session's orientation, and hasOrientation is set once a unit has stated one.
 	orientations   bitstream.OrientationState
@@ -111,7 +119,7 @@ func (d *Decoder[T]) step(ctx context.Context) (none Frame[T], _ error) {
 		return d.accept(f), nil
 	case errors.Is(err, io.EOF):
 		d.stopPass()
-		if !d.keysOnly {
+		if !d.keysOnly && !d.drained {
 			d.backlog.forget(len(d.backlog.units))
 		}
 	case errors.Is(err, errReplay):
@@ -125,7 +133,9 @@ func (d *Decoder[T]) step(ctx context.Context) (none Frame[T], _ error) {
 }
 
 // isPause reports whether an error only means that the next unit has not come yet.
-func isPause(ctx context.Context, err error) bool { return err != nil && errors.Is(err, ctx.Err()) }
+func isPause(ctx context.Context, err error) bool {
+	return errors.Is(err, errNotYet) || err != nil && errors.Is(err, ctx.Err())
+}
 
 // accept takes ownership of a frame, and drops one that has been given before.
 func (d *Decoder[T]) accept(f libav.Frame) (out Frame[T]) {
@@ -231,7 +241,7 @@ func (d *Decoder[T]) flush() {
 	}
 	d.stopPass()
 	d.backlog.forget(len(d.backlog.units))
-	d.ahead, d.keysOnly = nil, false
+	d.ahead, d.keysOnly, d.drained = nil, false, false
 }
 
 // Close frees the units that the decoder has taken. Pictures already returned stay valid.

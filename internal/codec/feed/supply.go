@@ -68,6 +68,7 @@ func (d *Decoder[T]) supply(ctx context.Context) (*libav.Packet, bool, error) {
 		if isPause(ctx, err) {
 			return nil, false, err
 		} else if err != nil || !d.continues(u) || d.decodesAlone(u) {
+			d.drained = errors.Is(err, errDrain)
 			return nil, false, io.EOF
 		}
 		if u.damage != nil && !d.tolerates(u.damage) {
@@ -96,6 +97,9 @@ func (d *Decoder[T]) begin(ctx context.Context) error {
 	if d.keysOnly {
 		return d.skipPacket(ctx)
 	}
+	if d.drained {
+		return d.resume(ctx)
+	}
 	d.lose(d.backlog.rewind())
 	if len(d.backlog.units) > 0 {
 		return d.startPass()
@@ -119,6 +123,19 @@ func (d *Decoder[T]) begin(ctx context.Context) error {
 	if d.keysOnly {
 		return d.startPass()
 	}
+	return nil
+}
+
+// resume keeps the backlog after a drain only if the next unit needs it, in which case it is decoded again.
+func (d *Decoder[T]) resume(ctx context.Context) error {
+	u, err := d.peek(ctx)
+	if err != nil {
+		return err
+	}
+	if !d.continues(u) || u.isClosedKey() {
+		d.backlog.forget(len(d.backlog.units))
+	}
+	d.drained = false
 	return nil
 }
 

@@ -65,6 +65,9 @@ func (u *Unit[T]) Frames() int64 {
 	return 1
 }
 
+// Done reports whether the unit's frame has been given, or never will be.
+func (u *Unit[T]) Done() bool { return u.done }
+
 // isClosedKey reports whether the unit is a whole key frame that closes the GOP before it.
 func (u *Unit[T]) isClosedKey() bool {
 	return u.Entry && u.picture.Entry == bitstream.Closed && !u.picture.Irregular
@@ -98,7 +101,8 @@ type Maker[T any] struct {
 	session   *Session
 	inspector *codec.Inspector
 
-	begun bool
+	// opens is set while the next packet is the first of a file, where decoding begins whatever it holds.
+	opens bool
 	// order and stamp are the last packet's.
 	order int64
 	stamp libav.Timestamp
@@ -109,7 +113,7 @@ type Maker[T any] struct {
 
 // NewMaker takes ownership of a new session.
 func NewMaker[T any](s *Session) *Maker[T] {
-	return &Maker[T]{session: s, inspector: codec.NewInspector(s.Stream), stamp: libav.NoTimestamp}
+	return &Maker[T]{session: s, inspector: codec.NewInspector(s.Stream), stamp: libav.NoTimestamp, opens: !s.Camera}
 }
 
 // Wrap takes ownership of a packet, which came with that damage or with none.
@@ -125,7 +129,7 @@ func (m *Maker[T]) Wrap(packet *libav.Packet, stamp libav.Timestamp, damage erro
 	packet.OnlyHeaders = bitstream.OnlyHeaders(stream.Codec, stream.Headers, packet.Data())
 	u.orientation = bitstream.ReadOrientation(stream.Codec, stream.Headers, packet.Data())
 	m.inspect(&u)
-	u.Entry = u.Entry || !m.begun && !s.Camera
+	u.Entry = u.Entry || m.opens
 
 	// Before the first entry the order means nothing.
 	if m.entered && m.stamp != libav.NoTimestamp && codec.ReordersFreely(stream) {
@@ -135,7 +139,7 @@ func (m *Maker[T]) Wrap(packet *libav.Packet, stamp libav.Timestamp, damage erro
 		}
 	}
 	m.entered = m.entered || u.Entry
-	m.begun, m.order, m.stamp = true, u.picture.Order, u.Stamp
+	m.opens, m.order, m.stamp = false, u.picture.Order, u.Stamp
 	return u
 }
 
@@ -155,12 +159,15 @@ func (m *Maker[T]) inspect(u *Unit[T]) {
 	u.picture = picture
 	u.picture.Irregular = u.picture.Irregular || problem != nil || u.damage != nil || packet.NewHeaders
 	// From any recovery point of H.264, libavcodec shows nothing until the picture is whole.
-	u.Entry = u.picture.Key || stream.Codec == "h264" && packet.Key && m.session.Camera
+	u.Entry = u.picture.Key || stream.Codec == "h264" && packet.Key && (m.session.Camera || !m.entered)
 	packet.Key = u.picture.Key
 	if u.Entry {
 		u.carried = carried
 	}
 }
+
+// rejoin says that the next packet may be from anywhere in the stream.
+func (m *Maker[T]) rejoin() { m.opens, m.entered = false, false }
 
 // End returns the unit that marks the end of the session.
 func (m *Maker[T]) End() Unit[T] { return Unit[T]{session: m.session.retain()} }

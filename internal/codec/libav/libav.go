@@ -10,6 +10,7 @@ import "C"
 import (
 	"errors"
 
+	"github.com/framepipe/framepipe/internal/codec/libav/avlog"
 	"github.com/framepipe/framepipe/internal/codec/libav/loader"
 	"github.com/framepipe/framepipe/internal/frame"
 )
@@ -18,7 +19,7 @@ import (
 // log, which gst-libav takes for itself when its plugin loads.
 func Load() (err error) {
 	if err = loader.Load(); err == nil {
-		C.fp_av_init()
+		avlog.Take()
 	}
 	return err
 }

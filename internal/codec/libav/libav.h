@@ -9,29 +9,11 @@
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 
-enum { AV_AGAIN = AVERROR(EAGAIN), AV_END = AVERROR_EOF, AV_INVALID = AVERROR_INVALIDDATA, AV_IO = AVERROR(EIO), LOG_LINE_SIZE = 200 };
+#include "avlog/avlog.h"
+
+enum { AV_AGAIN = AVERROR(EAGAIN), AV_END = AVERROR_EOF, AV_INVALID = AVERROR_INVALIDDATA, AV_IO = AVERROR(EIO) };
 enum { HEVC_BLANK = 1 };
 enum { AV_UNAUTHORIZED = AVERROR_HTTP_UNAUTHORIZED, AV_FORBIDDEN = AVERROR_HTTP_FORBIDDEN, AV_NO_PROTOCOL = AVERROR_PROTOCOL_NOT_FOUND };
-
-// What FFmpeg logged during a call. Its error codes say little ("Invalid data"),
-// and some demuxers report damage in no other way.
-typedef struct {
-  // The last error of all, and the first that came from the demuxer itself.
-  char last[LOG_LINE_SIZE], demuxer[LOG_LINE_SIZE];
-  // A picture size that was refused.
-  unsigned width, height;
-  // What befell the network: a name was not found; a segment did not arrive whole; RTP packets went missing.
-  int unresolved, broken, missed;
-  // Matroska's demuxer met VVC, and does not know it.
-  int vvc;
-} Log;
-
-// What a decoder's threads have logged since they were last asked.
-typedef struct {
-  int concealed;
-  // missing is set when a reference frame is.
-  int missing;
-} Faults;
 
 // What ends the calls of a demuxer that makes its own connections. It must outlast that demuxer.
 typedef struct {
@@ -42,13 +24,6 @@ typedef struct {
   // Where the server has redirected it to.
   char moved[4096];
 } Guard;
-
-// log.c
-void fp_av_init(void);
-// Sends this thread's errors to log, or with NULL nowhere.
-void fp_av_listen(Log *log);
-void fp_av_watch(AVCodecContext *decoder, Faults *faults);
-Faults fp_av_take_faults(Faults *faults);
 
 // source.c: a source is the handle of a Go value, and its length is negative if unknown.
 int fp_av_open_source(AVFormatContext **format, uintptr_t source, int64_t length, const AVInputFormat *kind, const char *name_hint, Log *log);

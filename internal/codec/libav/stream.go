@@ -49,27 +49,10 @@ type Stream struct {
 
 // Describe returns the demuxer's stream, for the caller to close.
 func (d *Demuxer) Describe() (*Stream, error) {
-	p := d.stream.codecpar
-	shape := frame.Shape{Format: formatOf(p.format), Width: int(p.width), Height: int(p.height)}
-	color := d.container.fill(streamTags(p)).color(shape)
 	s := &Stream{
-		Codec: codecName(p), Pixels: C.GoString(C.av_get_pix_fmt_name(C.enum_AVPixelFormat(p.format))),
-		Container: d.Container(), Tags: color, TimeBase: ratio(d.stream.time_base),
+		Container: d.Container(), TimeBase: ratio(d.stream.time_base), StartsWithKey: C.fp_av_starts_with_key(d.stream) != 0,
 		Number: d.number, Margins: marginsOf(d.stream), Refusal: checkDolbyVision(d.stream),
-		containerAspect: ratio(d.stream.sample_aspect_ratio), firstAspect: ratio(p.sample_aspect_ratio),
-		Headers: headersOf(p), Delay: int(p.video_delay), StartsWithKey: C.fp_av_starts_with_key(d.stream) != 0,
-		container: d.container, parameters: C.avcodec_parameters_alloc(),
-	}
-	s.Video = frame.Video{
-		Shape:       shape,
-		PixelAspect: s.PixelAspect(s.firstAspect),
-		Rate:        ratio(C.av_guess_frame_rate(d.format, d.stream, nil)),
-		Orientation: orientation((*C.int32_t)(sideData(d.stream, C.AV_PKT_DATA_DISPLAYMATRIX))),
-		Scan:        scan(p),
-		HiddenGray:  bitstream.HidesGray(s.Codec, s.Headers),
-	}
-	if shape.Format != nil {
-		s.Video.Color = color.Resolve(shape)
+		containerAspect: ratio(d.stream.sample_aspect_ratio), container: d.container, parameters: C.avcodec_parameters_alloc(),
 	}
 	if d.Duration > 0 {
 		s.Duration = d.Duration
@@ -78,12 +61,28 @@ func (d *Demuxer) Describe() (*Stream, error) {
 	} else if d.format.duration > 0 {
 		s.Duration = time.Duration(d.format.duration) * time.Microsecond
 	}
-	if err := check(C.avcodec_parameters_copy(s.parameters, p)); err != nil {
+	if err := check(C.avcodec_parameters_copy(s.parameters, d.stream.codecpar)); err != nil {
 		s.Close()
 		return nil, err
 	}
-	d.container.inform(s.parameters)
+	s.readParameters()
+	s.Video.Rate = ratio(C.av_guess_frame_rate(d.format, d.stream, nil))
+	s.Video.Orientation = orientation((*C.int32_t)(sideData(d.stream, C.AV_PKT_DATA_DISPLAYMATRIX)))
 	return s, nil
+}
+
+// readParameters fills in what probing has found.
+func (s *Stream) readParameters() {
+	p := s.parameters
+	shape := frame.Shape{Format: formatOf(p.format), Width: int(p.width), Height: int(p.height)}
+	s.Codec, s.Pixels = codecName(p), C.GoString(C.av_get_pix_fmt_name(C.enum_AVPixelFormat(p.format)))
+	s.Tags, s.firstAspect = s.container.fill(streamTags(p)).color(shape), ratio(p.sample_aspect_ratio)
+	s.Headers, s.Delay = headersOf(p), int(p.video_delay)
+	s.Video = frame.Video{Shape: shape, PixelAspect: s.PixelAspect(s.firstAspect), Scan: scan(p), HiddenGray: bitstream.HidesGray(s.Codec, s.Headers)}
+	if shape.Format != nil {
+		s.Video.Color = s.Tags.Resolve(shape)
+	}
+	s.container.inform(p)
 }
 
 func sideData(s *C.AVStream, kind C.enum_AVPacketSideDataType) unsafe.Pointer {

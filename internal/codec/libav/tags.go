@@ -22,6 +22,12 @@ func streamTags(p *C.AVCodecParameters) tags {
 	return tags{p.color_space, p.color_range, p.chroma_location, p.color_primaries, p.color_trc}
 }
 
+func tagsOf(c frame.Color) tags {
+	levels := [...]C.enum_AVColorRange{frame.RangeLimited: C.AVCOL_RANGE_MPEG, frame.RangeFull: C.AVCOL_RANGE_JPEG}
+	locations := [...]C.enum_AVChromaLocation{frame.SitingLeft: C.AVCHROMA_LOC_LEFT, frame.SitingCenter: C.AVCHROMA_LOC_CENTER, frame.SitingTopLeft: C.AVCHROMA_LOC_TOPLEFT}
+	return tags{C.enum_AVColorSpace(c.Matrix), levels[c.Range], locations[c.Siting], C.enum_AVColorPrimaries(c.Primaries), C.enum_AVColorTransferCharacteristic(c.Transfer)}
+}
+
 var untagged = tags{matrix: C.AVCOL_SPC_UNSPECIFIED, primaries: C.AVCOL_PRI_UNSPECIFIED, transfer: C.AVCOL_TRC_UNSPECIFIED}
 
 // container is what a file says of a stream's colour, apart from the bitstream.

@@ -17,7 +17,7 @@ import (
 )
 
 // Class defines an element whose settings are an S. Each time the element starts,
-// a copy of its settings goes to whichever of the three constructors is set.
+// a copy of its settings goes to whichever of the constructors is set.
 type Class[S any] struct {
 	// Title, Category and Summary are what gst-inspect shows. A Category with "Encoder" or "Scaler" also tells other stages
 	// that the element is one.
@@ -43,6 +43,9 @@ type Class[S any] struct {
 	NewSource func(*Instance, S) (Source, error)
 	NewFilter func(*Instance, S) Filter
 	NewSink   func(*Instance, S) (Sink, error)
+	// NewWorker is for an element of another base class, which Base describes.
+	NewWorker func(*Instance, S) Worker
+	Base      glib.Extendable
 
 	valueTypes []glib.Type
 }
@@ -58,7 +61,7 @@ func (c *Class[S]) Describe() property.Element {
 	sink, src := c.Caps(c.Defaults)
 	return property.Element{
 		Name: c.Name, Summary: c.Summary, Advice: c.Advice, Factory: property.Prefix + c.Name, Category: c.Category,
-		Takes: media.Describe(sink).Type, Gives: media.Describe(src).Type, Properties: c.Specs(),
+		Takes: takenType(sink), Gives: media.Describe(src).Type, Properties: c.Specs(),
 		Check: func(values []property.Value, incoming property.Media) error {
 			settings := c.Apply(values)
 			if err := c.Validate(settings); err != nil || c.CheckInput == nil || incoming.Type == property.AnyMedia {
@@ -72,6 +75,17 @@ func (c *Class[S]) Describe() property.Element {
 			return media.Describe(src)
 		},
 	}
+}
+
+// takenType is the media type of a sink pad's caps, or AnyMedia if they have several.
+func takenType(caps string) string {
+	first := media.Describe(caps).Type
+	for option := range strings.SplitSeq(caps, ";") {
+		if media.Describe(option).Type != first {
+			return property.AnyMedia
+		}
+	}
+	return first
 }
 
 // fromValues turns a function of the settings into one of property values. It keeps nil as nil.
@@ -102,6 +116,8 @@ func (c *Class[S]) Register(plugin *gst.Plugin) error {
 		parent = base.ExtendsBaseSrc
 	} else if c.NewSink != nil {
 		parent = base.ExtendsBaseSink
+	} else if c.Base != nil {
+		parent = c.Base
 	}
 	prototype := &object[S]{class: c}
 	glib.RegisterGoType(typeName(c.Name), prototype, parent)

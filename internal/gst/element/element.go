@@ -55,6 +55,7 @@ type Instance struct {
 	source atomic.Pointer[runningSource]
 	filter atomic.Pointer[runningFilter]
 	sink   atomic.Pointer[Sink]
+	worker atomic.Pointer[Worker]
 }
 
 // Of returns the Instance behind an element, or nil if it is a stock element.
@@ -114,6 +115,9 @@ func fpStop(element *C.GstElement) C.gboolean {
 	}
 	if sink := e.sink.Swap(nil); sink != nil {
 		(*sink).Close()
+	}
+	if worker := e.worker.Swap(nil); worker != nil {
+		(*worker).Close()
 	}
 	return C.TRUE
 }

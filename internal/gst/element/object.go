@@ -81,6 +81,8 @@ func (o *object[S]) InstanceInit(native *glib.Object) {
 		o.initFilter()
 	case c.NewSink != nil:
 		o.initSink()
+	default:
+		o.findPads()
 	}
 	o.logPads()
 }
@@ -125,6 +127,8 @@ func (o *object[S]) open(settings S) error {
 			return err
 		}
 		e.sink.Store(&sink)
+	default:
+		e.worker.Store(new(c.NewWorker(e, settings)))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import "C"
 import (
 	"fmt"
 	"slices"
+	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/frame"
 )
@@ -45,6 +46,9 @@ func orientationEvent(o frame.Orientation) *C.GstEvent {
 	}
 	panic("GStreamer has no tag for an orientation")
 }
+
+// OrientationEvent returns a GstEvent pointer with the tag for an orientation. The caller owns it.
+func OrientationEvent(o frame.Orientation) unsafe.Pointer { return unsafe.Pointer(orientationEvent(o)) }
 
 // orientationTags follows the orientation of one stream.
 type orientationTags struct {

@@ -16,6 +16,7 @@
   X(av_pix_fmt_desc_next) X(av_read_frame) X(av_read_image_line) X(av_rescale_q) X(av_seek_frame) X(av_strdup) \
   X(av_stream_get_side_data) X(av_strerror) X(av_strlcpy) X(av_strstart) X(av_version_info) X(avcodec_alloc_context3) \
   X(avcodec_default_get_buffer2) X(avcodec_find_decoder) X(avcodec_flush_buffers) X(avcodec_free_context) X(avcodec_get_class) \
+  X(avcodec_descriptor_get_by_name) \
   X(avcodec_get_name) X(avcodec_open2) X(avcodec_parameters_alloc) X(avcodec_parameters_copy) X(avcodec_parameters_free) \
   X(avcodec_parameters_from_context) X(avcodec_parameters_to_context) X(avcodec_receive_frame) X(avcodec_send_packet) \
   X(avformat_alloc_context) X(avformat_close_input) X(avformat_find_stream_info) X(avformat_get_class) \

@@ -1,5 +1,8 @@
 // FFmpeg has one log for the process, and says some things nowhere else.
-#include "libav.h"
+#include "avlog.h"
+
+#include <libavformat/avformat.h>
+#include <libavutil/avstring.h>
 
 static __thread Log *listening;
 
@@ -57,4 +60,4 @@ static void hear(void *context, int level, const char *format, va_list arguments
   if (!log->width) sscanf(log->last, "Picture size %ux%u", &log->width, &log->height);
 }
 
-void fp_av_init(void) { av_log_set_callback(hear); }
+void fp_av_take_log(void) { av_log_set_callback(hear); }

@@ -1,4 +1,5 @@
-package nvdecsrc
+// Package repack gives a decoder's frames in a layout that the next element takes.
+package repack
 
 import (
 	"github.com/framepipe/framepipe/internal/convert"
@@ -11,16 +12,19 @@ import (
 // comes as RGBA64, which few elements take.
 var twins = map[*frame.Format]*frame.Format{frame.I420: frame.NV12, frame.NV12: frame.I420, frame.RGBA64: frame.RGB}
 
-// repacker gives a frame its twin's layout where downstream takes only that.
-type repacker struct {
+// Repacker gives a frame its twin's layout where downstream takes only that.
+type Repacker struct {
 	element *element.Instance
 
 	in, out   frame.Video
 	converter *convert.Converter
 }
 
-// choose returns a video in the layout that it is given in.
-func (r *repacker) choose(video frame.Video) frame.Video {
+// New returns a repacker for an element, which the caller closes.
+func New(e *element.Instance) *Repacker { return &Repacker{element: e} }
+
+// Choose returns a video in the layout that it is given in.
+func (r *Repacker) Choose(video frame.Video) frame.Video {
 	twin := video
 	twin.Format = twins[video.Format]
 	if twin.Format != nil && !r.element.Accepts(video) && r.element.Accepts(twin) {
@@ -29,11 +33,11 @@ func (r *repacker) choose(video frame.Video) frame.Video {
 	return video
 }
 
-// repack takes over the picture.
-func (r *repacker) repack(picture *frame.Picture, video frame.Video) (*frame.Picture, frame.Video, error) {
+// Repack takes over the picture.
+func (r *Repacker) Repack(picture *frame.Picture, video frame.Video) (*frame.Picture, frame.Video, error) {
 	if video != r.in {
-		r.close()
-		r.in, r.out = video, r.choose(video)
+		r.Close()
+		r.in, r.out = video, r.Choose(video)
 		if r.out != r.in {
 			r.converter = convert.New(convert.Spec{In: r.in, Out: r.out, Background: convert.White})
 		}
@@ -49,7 +53,8 @@ func (r *repacker) repack(picture *frame.Picture, video frame.Video) (*frame.Pic
 	return repacked, r.out, err
 }
 
-func (r *repacker) close() {
+// Close frees the converter.
+func (r *Repacker) Close() {
 	if r.converter != nil {
 		r.converter.Close()
 		r.converter = nil
