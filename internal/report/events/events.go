@@ -58,8 +58,8 @@ type outageEvent struct {
 
 type reloadEvent struct {
 	header
-	// File is the config or the table that was saved.
-	File    records.Text `json:"file"`
+	// File is the config or the table whose edit was applied.
+	File    records.Text `json:"file,omitempty"`
 	Applied bool         `json:"applied"`
 	Lines   []string     `json:"lines"`
 }

@@ -124,11 +124,15 @@ func (q *queue) cut(size int) {
 	}
 }
 
+// awaitDrained counts short waits and not the clock, so that a stall of this process does not look like a slow reader.
 func (q *queue) awaitDrained() bool {
-	select {
-	case <-q.drained:
-		return true
-	case <-time.After(finishWait):
-		return false
+	const step = 10 * time.Millisecond
+	for range finishWait / step {
+		select {
+		case <-q.drained:
+			return true
+		case <-time.After(step):
+		}
 	}
+	return false
 }
