@@ -117,6 +117,7 @@ func (in *Input) play(relay *pipeline.Relay, feeder *config.Stage, stages []conf
 	job := in.host.Job
 	b.Input, job.Live = Identify(in.Listed), in.output
 	b.Give(element.Host{Job: job})
+	b.CountStockSinks(in.Generation.Pipeline, job.Passed)
 	s.endStream, s.reconnected = b.StartAt(relay, b.Helpers[0]), b.Reconnected
 	var fed []*play.Playback
 	for _, branch := range s.branches {

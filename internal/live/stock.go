@@ -57,6 +57,7 @@ func playWhole(ctx context.Context, g Generation, id frame.Input, job output.Job
 	}
 	defer b.Close()
 	b.Give(element.Host{Job: job})
+	b.CountStockSinks(g.Pipeline, job.Passed)
 	return b.Play(ctx, g.Stats.Attach(b, id))
 }
 

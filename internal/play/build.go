@@ -220,10 +220,9 @@ func linkPads(from, to Node, pads pipeline.Pads) error {
 	return nil
 }
 
-// Give hands a host to every stage that has been added. Stock elements ignore it, but what their sinks get is counted.
+// Give hands a host to every stage that has been added. Stock elements ignore it.
 func (b *Builder) Give(host element.Host) {
 	host.Job.DryRun = b.DryRun
-	b.countStockSinks(host.Job.Passed)
 	for _, n := range b.Stages {
 		element.Give(n.Element, host)
 	}

@@ -7,9 +7,13 @@ import (
 	"github.com/framepipe/framepipe/internal/gst/pipeline"
 )
 
-// countStockSinks has add count what the stock sinks are given, as framesink counts what it writes. Frames are
+// CountStockSinks has add, if set, count what the stock sinks are given. It does nothing where the stages are part of a
+// pipeline with a framesink, so that a preview or a recording does not add to the frames that are written. Frames are
 // counted at the last stage where each is still a buffer of its own, which may come before the sink.
-func (b *Builder) countStockSinks(add func(frames, bytes int64)) {
+func (b *Builder) CountStockSinks(whole *config.Pipeline, add func(frames, bytes int64)) {
+	for range whole.Outputs() {
+		return
+	}
 	if add == nil {
 		return
 	}

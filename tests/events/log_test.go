@@ -47,6 +47,7 @@ func TestStockSinksCountTheirFrames(t *testing.T) {
 		"nvdecsrc, videoconvert, y4menc, fakesink":                                                   "60 frames",
 		"videotestsrc: {num-buffers: 7}, jpegenc, rtpjpegpay, fakesink":                              "7 frames",
 		"videotestsrc: {num-buffers: 1, is-live: true}, fakesink":                                    "1 frame ",
+		"videotestsrc: {num-buffers: 7}, jpegenc, tee: [[framesink], [fakesink]]":                    "7 frames",
 		"audiotestsrc: {num-buffers: 7}, fakesink":                                                   "0 frames",
 	} {
 		t.Run(stages, func(t *testing.T) {

@@ -84,6 +84,7 @@ func (j *runningJob) play() error {
 		}
 	}
 	b.Give(host)
+	b.CountStockSinks(p, host.Job.Passed)
 	if j.Meters != nil {
 		b.Measure(func(stage string) *pipeline.Meter { return j.server.meter(j.Meters[stage]) })
 	}
