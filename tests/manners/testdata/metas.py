@@ -7,7 +7,7 @@ import numpy
 
 gi.require_version("Gst", "1.0")
 gi.require_version("GstVideo", "1.0")
-from gi.repository import GLib, Gst, GstVideo  # noqa: E402
+from gi.repository import GLib, Gst, GstVideo
 
 Gst.init([])
 WIDTH, HEIGHT = 96, 64
