@@ -53,3 +53,14 @@ func TestALiveInputCountsOnceOnEachBackend(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestARemovedInputIsForgotten(t *testing.T) {
+	p := New(nil, true).Pipeline(pipelineOf([2]string{"in", "source"}), nil)
+	defer p.Close(nil)
+	door, moved := frame.Input{Name: "door", Source: "rtsp://a"}, frame.Input{Name: "door", Source: "rtsp://b"}
+	old, kept := p.meter("in", door), p.meter("in", moved)
+	p.Keep([]frame.Input{moved})
+	if s := p.stages["in"]; old == kept || len(s.shares) != 1 || s.meterOf(moved) != kept {
+		t.Errorf("the stage has %v", s.shares)
+	}
+}

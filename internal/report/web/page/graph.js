@@ -35,6 +35,7 @@ export class Graph {
     for (const {node, column, element} of boxes) {
       if (across) element.style.gridArea = `${node.row + 1} / ${column}`;
       else element.style.marginLeft = `${node.level * indent}px`;
+      if (element.className === "links" && node.links.at(-1).from.out.length > 1) element.classList.add("branch");
     }
     show(this.#cards, ...boxes.map(box => box.element), ...lanes.map(link => {
       const element = make("div", "lane");
