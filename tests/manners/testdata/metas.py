@@ -50,7 +50,7 @@ def check_region(stages: str, orientation: str, box: Box, slack: int) -> bool:
     sample = play(stages + " ! video/x-raw,format=GRAY8", pixels, mark, orientation)
     drawn, region = drawn_box(sample), GstVideo.buffer_get_video_region_of_interest_meta_id(sample.get_buffer(), 7)
     assert (drawn is None) == (region is None), (stages, orientation, box, drawn)
-    if region:
+    if region and drawn:
         got = (region.x, region.y, region.x + region.w, region.y + region.h)
         assert max(abs(a - b) for a, b in zip(got, drawn, strict=True)) <= slack, (stages, orientation, got, drawn)
         assert (region.parent_id, GLib.quark_to_string(region.roi_type)) == (3, "face")
