@@ -26,7 +26,7 @@ build/sizes/done: scripts/packages.mk
 		ffmpeg -v error -f lavfi -i smptebars=r=30:d=1 $$(for height in $$(seq 176 16 416); do echo "-s $${width}x$$height -preset ultrafast $(@D)/$${width}x$$height.mp4"; done) || exit 1; done
 	@touch $@
 
-gpu-check: dist build/fixtures/done build/sizes/done $(CLIP)
+gpu-check: dist plugins build/fixtures/done build/sizes/done $(CLIP)
 	@$(if $(CUDA_SHIM),,$(error gpu-check needs the GPU back end))
 	go test -c -o build/conformance.test ./tests/conformance
 	go test -c -o build/convert.test ./internal/convert

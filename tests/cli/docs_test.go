@@ -119,7 +119,7 @@ func shippedConfigs(t *testing.T) map[string]string {
 func TestTheShippedConfigsAndTheManualsAreValid(t *testing.T) {
 	for origin, path := range shippedConfigs(t) {
 		t.Run(origin, func(t *testing.T) {
-			var env []string
+			env := fixtures.PluginEnv()
 			for _, reference := range envReference.FindAllStringSubmatch(string(fixtures.Read(t, path)), -1) {
 				env = append(env, reference[1]+"=1")
 			}

@@ -97,7 +97,7 @@ func TestEveryExampleStandsAlone(t *testing.T) {
 		if strings.Contains(example.Output, "../samples") || strings.Contains(example.Output, "configs/") {
 			t.Errorf("the example points into a checkout:\n%s", example.Output)
 		}
-		fixtures.Pipeline(t, nil, "validate", fixtures.Write(t, []byte(example.Output), work, filepath.Base(path))).Expect(t, 0)
+		fixtures.Pipeline(t, fixtures.PluginEnv(), "validate", fixtures.Write(t, []byte(example.Output), work, filepath.Base(path))).Expect(t, 0)
 	}
 	fixtures.PipelineIn(t, work, "run", "decode.yaml", sample).Expect(t, 0)
 	expectSampleFrames(t, work+"/out/sample")
