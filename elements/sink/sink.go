@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/convert"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gst/element"
@@ -154,11 +152,6 @@ func (s *sink) identify(buffer media.Buffer) (id frame.Identity, identified bool
 	}
 	if s.input.Name == "" {
 		s.input, s.fromLive = s.element.Upstream(), s.element.UpstreamIsLive()
-		if s.input.Name == "" && strings.Trim(s.input.Source, "/") != "" {
-			s.input.Name = address.Name(s.input.Source)
-		} else if s.input.Name == "" {
-			s.input.Name = s.element.PipelineName()
-		}
 	}
 	return frame.Identity{Input: s.input, Index: s.arrivals - 1, Time: buffer.Time()}, false
 }

@@ -53,7 +53,7 @@ func TestTheShippedConfigRecordsAndGivesFrames(t *testing.T) {
 	arguments := slices.Concat([]string{server.URL("door")}, fixtures.Sets("videorate", "max-rate=1000"), fixtures.Sets("framesink", "location=out/{name}/frames/{frame}.jpg"))
 	r := startIn(t, t.TempDir(), fixtures.Root("configs", "record.yaml"), arguments...)
 	r.awaitFrames("out/door/frames", 15)
-	r.Stop(syscall.SIGINT).Expect(t, 0, "nvdec "+fixtures.Backend)
+	r.Stop(syscall.SIGINT).Expect(t, 130, "nvdec-b2 "+fixtures.Backend)
 	expectRecordedAndDecoded(t, r, server, "out/door/frames", "out/door/video/*/*.mp4")
 }
 

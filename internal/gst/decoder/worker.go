@@ -95,7 +95,7 @@ func (w *worker) decode(f *C.GstVideoCodecFrame) C.GstFlowReturn {
 		return C.GST_FLOW_OK
 	}
 	if !w.fed {
-		w.fed, w.source, w.live = true, w.UpstreamInput(), w.UpstreamIsLive()
+		w.fed, w.source, w.live = true, w.Upstream(), w.UpstreamIsLive()
 	}
 	p := &pending{frame: f, segment: w.native.input_segment, format: w.format, label: w.labelOf(f.input_buffer)}
 	u, err := w.pusher.Put(feed.Pushed[*pending]{

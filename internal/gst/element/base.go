@@ -3,13 +3,7 @@ package element
 // #include "element.h"
 import "C"
 
-import (
-	"strings"
-	"unsafe"
-
-	"github.com/framepipe/framepipe/internal/address"
-	"github.com/framepipe/framepipe/internal/frame"
-)
+import "unsafe"
 
 // Worker does the work of an element whose Class has a Base. The package of that Base installs the vfuncs, and
 // reaches the Worker through the functions here, which take a GstElement pointer.
@@ -39,14 +33,3 @@ func (e *Instance) Unsafe() unsafe.Pointer { return unsafe.Pointer(e.self) }
 
 // Fail posts an error on the bus.
 func (e *Instance) Fail(err error) { e.check(err) }
-
-// UpstreamInput is Upstream with a name in every case: the source's own, that of its path, or the pipeline's.
-func (e *Instance) UpstreamInput() frame.Input {
-	input := e.Upstream()
-	if input.Name == "" && strings.Trim(input.Source, "/") != "" {
-		input.Name = address.Name(input.Source)
-	} else if input.Name == "" {
-		input.Name = e.PipelineName()
-	}
-	return input
-}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/gst/media"
 	"github.com/framepipe/framepipe/internal/output"
@@ -101,7 +102,7 @@ func (e *Instance) PostFile(index int, last output.Stored) {
 }
 
 // Upstream asks what the pipeline reads. Source is the path in the source's URI,
-// if it has one; Name is given only by our own source.
+// if it has one. Name is that of our own source, or else of the path, or else of the pipeline.
 func (e *Instance) Upstream() frame.Input {
 	query := C.gst_query_new_uri()
 	defer C.gst_query_unref(query)
@@ -110,6 +111,11 @@ func (e *Instance) Upstream() frame.Input {
 	input.Name, _ = url.PathUnescape(field(C.gst_query_get_structure(query), C.URI_QUERY_NAME))
 	if uri, err := url.Parse(field(C.gst_query_get_structure(query), "uri")); err == nil {
 		input.Source = uri.Path
+	}
+	if input.Name == "" && strings.Trim(input.Source, "/") != "" {
+		input.Name = address.Name(input.Source)
+	} else if input.Name == "" {
+		input.Name = e.PipelineName()
 	}
 	return input
 }
