@@ -85,7 +85,7 @@ func TestAChunkedFileThatSlowsDownIsRecordedOrFails(t *testing.T) {
 		return fixtures.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			send(w, data[:len(data)/2])
 			if requests.Add(1) > quick {
-				time.Sleep(1200 * time.Millisecond)
+				time.Sleep(4 * time.Second) // well past a camera's second, even for a reader that starts late
 			}
 			send(w, data[len(data)/2:])
 		}) + "/clip.ts"
