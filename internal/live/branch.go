@@ -209,7 +209,7 @@ func (in *Input) drainBranches(branches []*branch) {
 		}
 		group.Go(func() {
 			if b.playing != nil {
-				await(in.host.hurried, drainDeadline/2, b.playing.Ended)
+				in.awaitQueued(b)
 				<-in.drain(b.playing)
 			} else if b.problem == nil {
 				<-b.failed.gone
@@ -219,4 +219,15 @@ func (in *Input) drainBranches(branches []*branch) {
 		})
 	}
 	healthy.Wait()
+}
+
+// awaitQueued waits for as long as a branch goes on taking its queued frames. One whose
+// paths its successor could take gets only the time for which that successor waits.
+func (in *Input) awaitQueued(b *branch) {
+	for left := b.relay.Count().Left; !await(in.host.hurried, drainDeadline, b.playing.Ended); {
+		if b.relay.Count().Left == left || sharesPaths(b.last()) {
+			return
+		}
+		left = b.relay.Count().Left
+	}
 }

@@ -141,12 +141,16 @@ func StopReplaced(ctx context.Context, removed []*Input, swaps []*Swap) {
 func (in *Input) handoverWait() time.Duration {
 	if in.stages != nil {
 		for stage := range in.Generation.All() {
-			if stage.Element.Factory == config.MultiFileSink || stage.IsRing() {
+			if sharesPaths(stage) {
 				return drainDeadline
 			}
 		}
 	}
 	return handoverWait
+}
+
+func sharesPaths(sink *config.Stage) bool {
+	return sink.Element.Factory == config.MultiFileSink || sink.IsRing()
 }
 
 // stopOld stops what the swap replaces, and returns channels that are closed when that is gone.

@@ -143,3 +143,20 @@ func TestALiveTeeGivesTheFramesThatAFileGets(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEditLetsASlowBranchFinishItsQueue(t *testing.T) {
+	t.Parallel()
+	file := clip(t)
+	config := func(microseconds int) string {
+		return stages(file, looped, "nvjpegenc", tee(writes("quick"), fmt.Sprintf("identity: {sleep-time: %d}, ", microseconds)+writes("slow")))
+	}
+	r := start(t, config(300_000))
+	r.awaitFrames("quick", 30)
+	r.save(config(0), applied)
+	queued := len(r.frames("quick"))
+	r.Await("the queued frames", func() bool { slow := r.frames("slow"); return len(slow) > queued && slow[queued] == queued })
+	r.stop("dropped: 0 under overload")
+	if quick, slow := r.expectOnceEach("quick"), r.expectOnceEach("slow"); quick != slow {
+		t.Errorf("one branch wrote %d frames, and the other %d", quick, slow)
+	}
+}
