@@ -91,3 +91,16 @@ func TestNvdecFeedsAStockEncoderAndTakesItsVideo(t *testing.T) {
 		}
 	}
 }
+
+func TestNvdecStandsBehindADemuxerInAConfig(t *testing.T) {
+	t.Parallel()
+	fixtures.ParsersEnv(t)
+	video := camera.Stream{Frames: 12, BFrames: 2}.File(t, "door.mp4")
+	r := start(t, stages("", "filesrc: {location: '"+video+"'}", "qtdemux", "h264parse", "nvdec", "nvjpegenc", "framesink: {location: '{name}/{frame}.jpg'}"))
+	r.End().Expect(t, 0, "12 frames", "nvdec "+fixtures.Backend)
+	if number := fixtures.Must(camera.Number(fixtures.Picture(t, r.File("door", "11.jpg")))); number != 11 {
+		t.Errorf("frame 11 shows picture %d", number)
+	}
+	config := fixtures.Config(t, "videotestsrc, colorconv, nvdec, fakesink")
+	fixtures.Pipeline(t, nil, "validate", config).Expect(t, 2, "the frames are decoded already")
+}

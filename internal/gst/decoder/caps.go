@@ -31,7 +31,7 @@ func CheckMedia(mediaType string) error {
 	if mediaType == media.RawVideo {
 		return errors.New("the frames are decoded already; remove this stage")
 	} else if codecs[mediaType] == "" {
-		return fmt.Errorf("%s is not H.264, HEVC, VP8, VP9, AV1 or JPEG; put a demuxer, a depayloader or parsebin before this stage", mediaType)
+		return fmt.Errorf("%s is not H.264, HEVC, VP8, VP9, AV1 or JPEG; put a demuxer or a depayloader before this stage", mediaType)
 	}
 	return nil
 }

@@ -120,7 +120,7 @@ func (w *worker) packetOf(buffer *C.GstBuffer) (packet *libav.Packet, err error)
 	case w.failed || C.gst_buffer_get_size(buffer) == 0:
 		return nil, nil
 	case w.input == nil:
-		return nil, errors.New("the data has no caps; put a demuxer or a parser before this element, or parsebin")
+		return nil, errors.New("the data has no caps; put a demuxer or a parser before this element")
 	}
 	err = media.BufferAt(unsafe.Pointer(buffer)).Read(func(data []byte) (err error) {
 		packet, err = libav.NewPacket(data)
