@@ -30,6 +30,9 @@ func (n *Numbering) Restart() {
 	n.Raise(n.reached)
 }
 
+// Reached returns how far the frames so far have come.
+func (n *Numbering) Reached() Position { return n.reached }
+
 // Next returns the next frame's identity, shifted.
 func (n *Numbering) Next(id Identity) Identity {
 	if needed := (Position{n.floor.Index - id.Index, n.floor.Clip - id.Clip, n.floor.Time - id.Time}); n.restarted {

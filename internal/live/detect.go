@@ -3,6 +3,7 @@ package live
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gst/pipeline"
@@ -18,9 +19,14 @@ const maxUncertain = 16
 // camera's or a file's. The empty location asks whether every input of the pipeline is live.
 func IsCertain(p *config.Pipeline, location string) bool {
 	first := p.Stages[0]
-	if !p.TakesInputs() {
-		// A test pattern without an end is like a looped file.
-		return isLiveElement(p) || first.Element.Factory == "videotestsrc" && !hasFrameLimit(first)
+	if slices.ContainsFunc(config.Sources(p.Stages), func(source config.Stage) bool {
+		// A test pattern without an end is like a looped file. Beside an input it is only a backdrop.
+		isPattern := source.Element.Factory == "videotestsrc" && !hasFrameLimit(source) && !p.TakesInputs()
+		return isPattern || source.OwnInput && source.Source().MayBeLive() || source.Element.Stock && isPaced(source)
+	}) {
+		return true
+	} else if !p.TakesInputs() {
+		return false
 	}
 	settings := first.Source()
 	if !demux.Location(location).IsHTTP() {
@@ -35,10 +41,13 @@ func hasFrameLimit(source config.Stage) bool {
 	return frames != "" && frames != "-1"
 }
 
-// isLiveElement asks a pipeline's stock source whether it gives frames at a pace of its own.
-func isLiveElement(p *config.Pipeline) bool {
-	b, err := play.Build(p.Name, func(b *play.Builder) error {
-		_, err := b.Append(play.Node{}, p.Stages[:1])
+// isPaced reports whether a source surely gives frames at a pace of its own. A stock one is asked.
+func isPaced(source config.Stage) bool {
+	if settings := source.Source(); source.Decodes() {
+		return settings.IsLive() && settings.Paced()
+	}
+	b, err := play.Build(source.Name, func(b *play.Builder) error {
+		_, err := b.Append(play.Node{}, []config.Stage{source})
 		return err
 	})
 	if err != nil {

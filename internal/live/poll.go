@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/report"
 )
 
@@ -47,7 +46,7 @@ func (in *Input) afterStop(now time.Time, cause error) Action {
 		return PlayAsFile
 	case cause != nil && in.OnTrial:
 		return RollBack
-	case cause != nil && in.hasWorked && in.Listed.Location != address.Stdin: // trying again would leave a hole in what can be read only once
+	case cause != nil && in.hasWorked && !in.source.readsStdin(): // trying again would leave a hole in what can be read only once
 		in.retryLater(now, cause)
 	default:
 		in.finish(cause)
@@ -92,6 +91,8 @@ func (in *Input) advance(now time.Time) (stopped bool, cause error) {
 	case stages.Err() == nil && in.source.failure() == nil && in.branchProblem != nil:
 		in.hasWorked, in.OnTrial = false, false // The stream has ended, so it is too late to try the branch again.
 		cause = in.branchProblem
+	case stages.Err() == nil && in.source.isUncut() && in.source.isEndless():
+		cause = errSourceEnded
 	default:
 		cause = stages.Err()
 	}

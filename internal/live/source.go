@@ -2,8 +2,8 @@ package live
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gst/element"
 	"github.com/framepipe/framepipe/internal/gst/pipeline"
@@ -20,9 +20,11 @@ type sourcePipeline struct {
 	*play.Playback
 	relay  *pipeline.Relay
 	stages []config.Stage
+	// sources are those of the whole graph.
+	sources []config.Stage
 	// caps are what the later stages accepted when it started.
 	caps string
-	// settings and control are unused for a stock source.
+	// stock is set unless it holds one source of ours and nothing else. settings and control are then unused.
 	stock    bool
 	settings source.Settings
 	control  source.Control
@@ -30,26 +32,23 @@ type sourcePipeline struct {
 	paced, closed bool
 }
 
-// split cuts a pipeline at the first point where new stages can start at any frame. So a stock
-// source keeps the elements that decode it, and a caps filter that says what to ask of it.
-func split(stages []config.Stage) (upstream, downstream []config.Stage) {
-	length := 1
-	for i := 1; stages[0].Element.Stock && stages[i].Element.Stock && stages[i].Branches == nil && !stages[i].IsSink(); i++ {
-		is := func(kind string) bool { return strings.Contains(stages[i].Element.Category, kind) }
-		if stages[i].IsEncoder() || is("Muxer") {
-			break
-		}
-		if slices.ContainsFunc([]string{"Decoder", "Demuxer", "Depayloader", "Parser"}, is) || length == i && stages[i].Element.Factory == "capsfilter" {
-			length = i + 1
-		}
-	}
-	return stages[:length], stages[length:]
-}
-
 // newSource describes the source pipeline that an input needs, without starting it.
 func newSource(p *config.Pipeline, in *inputs.Input) *sourcePipeline {
-	stages, _ := split(p.ForInput(in.Location, in.Name, 0).Stages)
-	return &sourcePipeline{stages: stages, stock: !p.TakesInputs(), settings: stages[0].Source()}
+	all := p.ForInput(in.Location, in.Name, 0).Stages
+	stages, _ := split(all)
+	s := &sourcePipeline{stages: stages, sources: config.Sources(all), stock: true}
+	// A URL of its own that turns out to be a file's cannot be handed to the batch.
+	if settings := all[0].Source(); len(stages) == 1 && (all[0].ReadsInputs() || settings.IsLive()) {
+		s.stock, s.settings = false, settings
+	}
+	return s
+}
+
+// isUncut reports whether the source pipeline is empty, because the stage pipeline holds the whole graph.
+func (s *sourcePipeline) isUncut() bool { return s != nil && s.stages == nil }
+
+func (s *sourcePipeline) readsStdin() bool {
+	return s != nil && slices.ContainsFunc(s.sources, func(source config.Stage) bool { return source.Source().Location == address.Stdin })
 }
 
 // canBecome reports whether the source can play on in place of another, with its settings changed if need be.
@@ -57,10 +56,15 @@ func (s *sourcePipeline) canBecome(next *sourcePipeline) bool {
 	if s.stock || next.stock {
 		return config.SameStages(s.stages, next.stages)
 	}
-	return s.factory() == next.factory() && s.settings.Connection == next.settings.Connection
+	return s.sharesElement(next) && s.settings.Connection == next.settings.Connection
 }
 
-func (s *sourcePipeline) factory() string { return s.stages[0].Element.Factory }
+// sharesElement reports whether two graphs have a source of the same kind.
+func (s *sourcePipeline) sharesElement(other *sourcePipeline) bool {
+	return slices.ContainsFunc(s.sources, func(own config.Stage) bool {
+		return slices.ContainsFunc(other.sources, func(its config.Stage) bool { return own.Element.Factory == its.Element.Factory })
+	})
+}
 
 func (h *Host) startSource(g Generation, in *inputs.Input) (s *sourcePipeline, err error) {
 	s = newSource(g.Pipeline, in)
@@ -69,12 +73,12 @@ func (h *Host) startSource(g Generation, in *inputs.Input) (s *sourcePipeline, e
 	}
 	wanted := s.caps
 	if s.stock {
-		s.paced = isLiveElement(g.Pipeline)
+		s.paced = slices.ContainsFunc(s.sources, isPaced)
 	} else {
 		// Our source can choose only the format, and a later edit may change its rate.
 		s.paced, wanted = s.settings.Paced(), pipeline.FormatsOf(wanted)
 	}
-	s.relay = pipeline.NewRelay(Identify(in), s.paced)
+	s.relay = pipeline.NewRelay(Identify(in), s.paced || s.isUncut())
 	b, err := play.Build(g.Name, func(b *play.Builder) error {
 		b.Live = true
 		last, err := b.Append(play.Node{}, s.stages)
@@ -101,7 +105,7 @@ func (h *Host) startSource(g Generation, in *inputs.Input) (s *sourcePipeline, e
 
 // retune takes the settings of a source that this one canBecome.
 func (s *sourcePipeline) retune(next *sourcePipeline) {
-	s.stages, s.settings = next.stages, next.settings
+	s.stages, s.sources, s.settings = next.stages, next.sources, next.settings
 	if !s.stock {
 		s.control.Retune(s.settings)
 	}
@@ -112,11 +116,18 @@ func (s *sourcePipeline) failure() error {
 	switch {
 	case s.closed || !s.Over():
 		return nil
-	case s.Err() == nil && s.stock && !hasFrameLimit(s.stages[0]):
+	case s.Err() == nil && s.isEndless():
 		return errSourceEnded
 	default:
 		return s.Err()
 	}
+}
+
+// isEndless reports whether the end of the stream is a failure. Our own sources end only when they are meant to.
+func (s *sourcePipeline) isEndless() bool {
+	return slices.ContainsFunc(s.sources, func(source config.Stage) bool {
+		return source.Element.Stock && !hasFrameLimit(source) && (len(s.sources) == 1 || isPaced(source))
+	})
 }
 
 // ended reports whether no more frames will come.

@@ -80,6 +80,9 @@ func appendBehindRelay(b *play.Builder, feeder *config.Stage, stages []config.St
 
 // acceptedCaps returns the caps that the stages after the source pipeline accept.
 func acceptedCaps(p *config.Pipeline) (string, error) {
+	if upstream, _ := split(p.Stages); upstream == nil {
+		return property.AnyMedia, nil
+	}
 	b, err := buildStages(p, nil)
 	if err != nil {
 		return "", err
@@ -95,6 +98,9 @@ func (in *Input) startStages() (*stagePipeline, error) {
 		return nil, err
 	}
 	in.source.relay.NumberFrom(highest)
+	if in.source.isUncut() {
+		return in.playUncut()
+	}
 	upstream, stages := split(in.Generation.Stages)
 	return in.play(in.source.relay, &upstream[len(upstream)-1], stages)
 }

@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/config"
@@ -74,7 +75,7 @@ func (s *StockRun) State() report.State {
 
 // DryRunStock plays the start of a stock source that is not live, and writes nothing.
 func DryRunStock(ctx context.Context, p *config.Pipeline) error {
-	if p.Stages[0].Element.Factory == "fdsrc" { // it gives its frames only once
+	if slices.ContainsFunc(config.Sources(p.Stages), func(s config.Stage) bool { return s.Element.Factory == "fdsrc" }) { // it gives its frames only once
 		return nil
 	}
 	b, err := play.BuildAll(p, true)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gst/pipeline"
 	"github.com/framepipe/framepipe/internal/inputs"
@@ -59,9 +58,12 @@ func (s *Swap) DryRun(ctx context.Context, running []*Input) error {
 	if _, err := s.Input.prepareOutput(s.to); err != nil {
 		return err
 	}
-	if s.retuned == nil && s.listed.Location == address.Stdin {
+	switch next := newSource(s.to.Pipeline, s.listed); {
+	case next.readsStdin() && (s.retuned == nil || next.isUncut()):
 		return demux.CheckStdin() // a trial would use up its first frames
-	} else if s.retuned == nil {
+	case next.isUncut(): // Its sources would have to run beside the old ones.
+		return nil
+	case s.retuned == nil:
 		return s.tryNewSource(ctx, running)
 	}
 	source := s.Input.source
@@ -91,7 +93,7 @@ func (s *Swap) tryNewSource(ctx context.Context, running []*Input) (err error) {
 		return s.candidate.dryRunStages(ctx, s.to.Pipeline)
 	}
 	mayHoldDevice := func(other *Input) bool {
-		return other.source.running() && other.source.stock && other.source.factory() == s.candidate.factory()
+		return other.source.running() && other.source.stock && other.source.sharesElement(s.candidate)
 	}
 	if failure, is := errors.AsType[*pipeline.Failure](err); is && failure.OfResource && slices.ContainsFunc(running, mayHoldDevice) {
 		// It can start only once the old source has let go of the device or port.
@@ -137,11 +139,12 @@ func StopReplaced(ctx context.Context, removed []*Input, swaps []*Swap) {
 	await(ctx, wait, gone...)
 }
 
-// handoverWait is longer for stock sinks that cannot reserve a path, since the old and the new one could take the same.
+// handoverWait is longer for stock sinks that cannot reserve a path, since the old and the new one could
+// take the same, and where the stages hold the sources.
 func (in *Input) handoverWait() time.Duration {
 	if in.stages != nil {
 		for stage := range in.Generation.All() {
-			if sharesPaths(stage) {
+			if in.source.isUncut() || sharesPaths(stage) {
 				return drainDeadline
 			}
 		}

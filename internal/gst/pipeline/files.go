@@ -27,7 +27,7 @@ type namedSink struct {
 // any other sink. An error fails the pipeline.
 func (p *Pipeline) NameFiles(sink *gst.Element, name FileNamer) {
 	handle := cgo.NewHandle(namedSink{sink, name})
-	p.namers = append(p.namers, handle)
+	p.handles = append(p.handles, handle)
 	C.fp_name_files(native(sink), C.uintptr_t(handle))
 }
 

@@ -31,7 +31,7 @@ type Pipeline struct {
 	outlet *outlet
 	// bridges are those of the relays, which last as long as any pipeline at them.
 	bridges []*C.GstElement
-	namers  []cgo.Handle
+	handles []cgo.Handle
 	// first is set if the first element is ours. It stays valid after Close.
 	first atomic.Pointer[element.Instance]
 }
@@ -153,8 +153,8 @@ func (p *Pipeline) Close() {
 	if p.outlet != nil {
 		p.outlet.free()
 	}
-	for _, namer := range p.namers {
-		namer.Delete()
+	for _, handle := range p.handles {
+		handle.Delete()
 	}
 	// Messages hold the pipeline, which holds the bus.
 	C.gst_bus_set_flushing(p.bus, C.TRUE)

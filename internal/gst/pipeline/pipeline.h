@@ -23,6 +23,12 @@ char *fp_formats_of(const char *caps);
 char *fp_refused_caps(GstElement *element);
 void fp_drain_every_branch(GstElement *tee);
 
+// beside.c
+void fp_pass_end(GstElement *entry, GstElement *source);
+void fp_drop_all(GstElement *entry);
+void fp_note_frames(GstElement *element, uintptr_t relay);
+void fp_label_frames(GstElement *element, uintptr_t labeller);
+
 // files.c
 void fp_name_files(GstElement *sink, uintptr_t namer);
 
