@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -32,28 +31,38 @@ func show(text string) error {
 }
 
 func graphCommand() *cobra.Command {
-	formats := map[string]func(*config.Config) string{"mermaid": describe.Mermaid, "dot": describe.DOT}
+	formats := []string{"mermaid", "dot", "launch"}
 	var flags configFlags
 	var format string
 	command := &cobra.Command{
-		Use:     "graph CONFIG [INPUT...]",
-		Short:   "Draw a config's pipelines, for Mermaid or Graphviz",
-		Example: "  pipeline graph configs/decode.yaml --format dot | dot -Tsvg > decode.svg",
+		Use:   "graph CONFIG [INPUT...]",
+		Short: "Draw a config's pipelines for Mermaid or Graphviz, or write them for gst-launch",
+		Example: "  pipeline graph configs/decode.yaml --format dot | dot -Tsvg > decode.svg\n" +
+			"  gst-launch-1.0 $(pipeline graph configs/decode.yaml clip.mp4 --format launch)",
 		RunE: func(command *cobra.Command, args []string) error {
-			draw := formats[strings.ToLower(format)]
-			if draw == nil {
-				return fmt.Errorf("--format must be mermaid or dot, not %q", format)
+			if !slices.Contains(formats, strings.ToLower(format)) {
+				return fmt.Errorf("--format must be mermaid, dot or launch, not %q", format)
 			}
 			c, err := flags.load(command, args)
 			if err != nil {
 				return err
 			}
-			return show(draw(c))
+			switch strings.ToLower(format) {
+			case "mermaid":
+				return show(describe.Mermaid(c))
+			case "dot":
+				return show(describe.DOT(c))
+			}
+			lines, err := launchLines(command.Context(), c)
+			if err != nil {
+				return err
+			}
+			return show(lines)
 		},
 	}
 	flags.addTo(command)
-	command.Flags().StringVar(&format, "format", "mermaid", "write this `FORMAT`: mermaid, dot")
-	completeWords(command, "format", slices.Sorted(maps.Keys(formats)))
+	command.Flags().StringVar(&format, "format", "mermaid", "write this `FORMAT`: "+strings.Join(formats, ", "))
+	completeWords(command, "format", slices.Sorted(slices.Values(formats)))
 	return command
 }
 

@@ -32,7 +32,7 @@ func TestGraph(t *testing.T) {
 		`direction LR p1_0["videotestsrc"] p1_0 --> p1_1`)
 	fixtures.Pipeline(t, nil, "graph", path, "--format", "dot").Expect(t, 0,
 		`label="a \"b\" <i>"`, `[label="rtsp://me:***@127.0.0.1/live"`, `p0_3 [label="end\\N&amp;lt; (nvjpegenc)\nquality = 80"] p0_2 -> p0_3`, "p0_2 -> p0_5")
-	fixtures.Pipeline(t, nil, "graph", path, "--format", "svg").Expect(t, 2, "mermaid or dot")
+	fixtures.Pipeline(t, nil, "graph", path, "--format", "svg").Expect(t, 2, "mermaid, dot or launch")
 }
 
 func TestElements(t *testing.T) {
@@ -60,7 +60,7 @@ func TestShellCompletion(t *testing.T) {
 		"validate ":                        "yaml yml",
 		"elements videofl":                 "videoflip",
 		"elements colorco":                 "colorconv",
-		"graph CONFIG --format ":           "dot mermaid",
+		"graph CONFIG --format ":           "dot launch mermaid",
 		"run CONFIG --backend ":            "auto gpu cpu",
 		"probe --backend ":                 "auto gpu cpu",
 		"run CONFIG --set fl":              "flip.",

@@ -17,8 +17,8 @@ func Quote(value string) string {
 	switch {
 	case needsNoQuotes.MatchString(value):
 		return value
-	case needsBackslashes.MatchString(value) && !strings.ContainsAny(value, "\r\n"):
-		// Between quotes, GStreamer cannot tell a last backslash from an escaped quote.
+	case needsBackslashes.MatchString(value) && !strings.ContainsAny(value, "\r\n") && !strings.HasSuffix(value, `\`):
+		// Without quotes, GStreamer would take the space after a last backslash for a part of the value.
 		return escaped.ReplaceAllString(value, `\$0`)
 	default:
 		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "${", `$\{`).Replace(value) + `"`

@@ -12,12 +12,9 @@ void fp_pass_end(GstElement *entry, GstElement *source) {
   gst_pad_add_probe(entry->sinkpads->data, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, pass_end, source, NULL);
 }
 
-static GstPadProbeReturn drop(GstPad *pad, GstPadProbeInfo *info, gpointer unused) {
-  gst_mini_object_unref(info->data);
-  return GST_PAD_PROBE_HANDLED;
-}
+static GstPadProbeReturn drop(GstPad *pad, GstPadProbeInfo *info, gpointer unused) { return GST_PAD_PROBE_DROP; }
 
-void fp_drop_all(GstElement *entry) { gst_pad_add_probe(entry->sinkpads->data, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, drop, NULL, NULL); }
+void fp_drop_buffers(GstElement *entry) { gst_pad_add_probe(entry->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, drop, NULL, NULL); }
 
 static GstPadProbeReturn note_frame(GstPad *pad, GstPadProbeInfo *info, gpointer relay) {
   fpRelayPut((uintptr_t)relay, pad, gst_buffer_new());

@@ -33,7 +33,7 @@ func (p *Pipeline) StartBeside(relay *Relay, entry *gst.Element, parts Parts) (f
 	for _, source := range parts.Sources {
 		C.fp_pass_end(native(entry), native(source))
 	}
-	C.fp_drop_all(native(entry))
+	C.fp_drop_buffers(native(entry))
 	if i := slices.IndexFunc(parts.Counted, func(e *gst.Element) bool { return native(e).numsinkpads > 0 }); i >= 0 {
 		C.fp_note_frames(native(parts.Counted[i]), newHandle(relay))
 	}

@@ -155,11 +155,16 @@ static GstCaps *next_takes(GstElement *to) {
 
 static int compare_name(gconstpointer pad, gconstpointer name) { return strcmp(GST_PAD_NAME(pad), name); }
 
+static gboolean has_input(GstElement *element, const char *name) {
+  GstPadTemplate *template = gst_element_get_pad_template(element, name);
+  return template && GST_PAD_TEMPLATE_DIRECTION(template) == GST_PAD_SINK;
+}
+
 // Behind a relay the caps are ANY, and a muxer would then be linked by its audio pad.
 static const char *video_pad(GstPad *src, GstElement *to, gboolean alone) {
   if (!src || !is_video(src, alone)) return NULL;
-  if (gst_element_get_pad_template(to, "video") && !g_list_find_custom(to->sinkpads, "video", compare_name)) return "video";
-  return gst_element_get_pad_template(to, "video_%u") ? "video_%u" : NULL;
+  if (has_input(to, "video") && !g_list_find_custom(to->sinkpads, "video", compare_name)) return "video";
+  return has_input(to, "video_%u") ? "video_%u" : NULL;
 }
 
 // A link that waits for a pad. Either name may be NULL.

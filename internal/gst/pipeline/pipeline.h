@@ -25,7 +25,7 @@ void fp_drain_every_branch(GstElement *tee);
 
 // beside.c
 void fp_pass_end(GstElement *entry, GstElement *source);
-void fp_drop_all(GstElement *entry);
+void fp_drop_buffers(GstElement *entry);
 void fp_note_frames(GstElement *element, uintptr_t relay);
 void fp_label_frames(GstElement *element, uintptr_t labeller);
 
