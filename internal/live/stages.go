@@ -120,10 +120,7 @@ func (in *Input) play(relay *pipeline.Relay, feeder *config.Stage, stages []conf
 		}
 		return nil, err
 	}
-	job := in.host.Job
-	b.Input, job.Live = Identify(in.Listed), in.output
-	b.Give(element.Host{Job: job})
-	b.CountStockSinks(in.Generation.Pipeline, job.Passed)
+	in.giveOutput(b)
 	s.endStream, s.reconnected = b.StartAt(relay, b.Helpers[0]), b.Reconnected
 	var fed []*play.Playback
 	for _, branch := range s.branches {
@@ -134,6 +131,14 @@ func (in *Input) play(relay *pipeline.Relay, feeder *config.Stage, stages []conf
 	}
 	s.Playback = b.Go(in.Generation.Stats.Attach(b, b.Input), in.host.Wake, fed...)
 	return s, nil
+}
+
+// giveOutput tells the sinks whose frames they get, and where to note what they write.
+func (in *Input) giveOutput(b *play.Builder) {
+	job := in.host.Job
+	b.Input, job.Live = Identify(in.Listed), in.output
+	b.Give(element.Host{Job: job})
+	b.CountStockSinks(in.Generation.Pipeline, job.Passed)
 }
 
 // drain ends the stages' stream between two frames, and abandons them at a deadline. From then on the loop

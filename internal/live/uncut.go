@@ -7,7 +7,6 @@ import (
 	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/gst/element"
 	"github.com/framepipe/framepipe/internal/gst/pipeline"
 	"github.com/framepipe/framepipe/internal/play"
 )
@@ -27,9 +26,7 @@ func (in *Input) playUncut() (*stagePipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	job := in.host.Job
-	b.Input, job.Live = Identify(in.Listed), in.output
-	b.Give(element.Host{Job: job})
+	in.giveOutput(b)
 	s := &stagePipeline{relay: relay, framesBefore: relay.Count().Left, movedAt: time.Now(), reconnected: b.Reconnected}
 	s.endStream = b.StartBeside(relay, b.Helpers[0], partsOf(b.Stages, &stages[afterDecoding(stages, 1)]))
 	s.Playback = b.Go(in.Generation.Stats.Attach(b, b.Input), in.host.Wake)

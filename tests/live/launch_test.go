@@ -41,8 +41,8 @@ func TestAMosaicTakesEditsAndOutlastsAStalledCamera(t *testing.T) {
 func TestAGraphWithoutACutFinishesItsFiles(t *testing.T) {
 	t.Parallel()
 	config := func(quality int) string {
-		return launched("nvdecsrc ! nvjpegenc quality=%d ! tee name=t  t. ! queue ! mux.  t. ! queue ! framesink location={name}/{frame}.jpg "+
-			"audiotestsrc is-live=true ! queue ! mux.  qtmux name=mux ! filesink location={name}.mov", quality)
+		return launched("audiotestsrc is-live=true ! queue ! mux.  qtmux name=mux ! filesink location={name}.mov "+
+			"nvdecsrc ! nvjpegenc quality=%d ! tee name=t  t. ! queue ! mux.  t. ! queue ! framesink location={name}/{frame}.jpg", quality)
 	}
 	r := start(t, config(80), clip(t), "--set", "nvdecsrc.realtime=true", "--set", "nvdecsrc.loop=true", "--listen", "0")
 	r.awaitFrames("clip", 5)
@@ -74,5 +74,25 @@ func TestACameraWithItsOwnLocationKeepsItsConnection(t *testing.T) {
 	r.stop()
 	if r.expectOnceEach("p/a", "p/b"); server.Sessions() != 1 {
 		t.Errorf("there were %d connections", server.Sessions())
+	}
+}
+
+func TestOneConnectionRecordsAndGivesFrames(t *testing.T) {
+	t.Parallel()
+	server := camera.Start(t, "door", camera.Stream{})
+	config := func(folder string) string {
+		return launched("rtspsrc location=%s protocols=tcp latency=100 ! rtph264depay ! h264parse ! tee name=t  t. ! queue ! splitmuxsink location=%%d.mp4  "+
+			"t. ! queue ! fpnvdec ! colorconv ! fpnvjpegenc ! framesink location=%s/{frame}.jpg", server.URL("door"), folder)
+	}
+	command := fixtures.PipelineCommand(t, fixtures.ParsersEnv(t), "run", "config.yaml", "--backend", fixtures.Backend)
+	r := &running{fixtures.Start(t, fixtures.In(folderWith(t, config("a")), command))}
+	r.awaitFrames("a", 5)
+	r.save(config("b"), applied)
+	r.awaitFrames("b", 5)
+	r.stop()
+	// The packets before the first key frame may be recorded, but give no picture.
+	written, recorded := append(r.frames("a"), r.frames("b")...), framesIn(t, r.glob("*.mp4")...)
+	if sent := written[len(written)-1] + 1; sent-written[0] != len(written) || recorded < len(written) || recorded > sent {
+		t.Errorf("%d frames were recorded, and the pictures are %v", recorded, written)
 	}
 }

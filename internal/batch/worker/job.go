@@ -71,7 +71,11 @@ func (j *runningJob) play() error {
 	defer b.Close()
 	host := element.Host{IsFile: j.IsFile, InBatch: true}
 	if j.DryRun { // The second frame shows whether each gets a path of its own.
-		pipeline.Set(b.Stages[0].Element, property.Value{Name: "num-buffers", Text: "2"})
+		for _, n := range b.Stages {
+			if n.Stage.Decodes() {
+				pipeline.Set(n.Element, property.Value{Name: "num-buffers", Text: "2"})
+			}
+		}
 	} else {
 		b.Claim = j.claimForStockSink
 		host.Job = output.Job{
