@@ -42,13 +42,23 @@ func checkPaths(plans []*plan, watch bool) error {
 		return nil
 	}
 	for _, p := range plans {
-		for _, in := range p.next.listing.Inputs {
+		for _, in := range slices.Concat(p.next.listing.Inputs, ownInputs(p.next.Pipeline)) {
 			if info, err := os.Stat(in.Location); err == nil && c.existing[storage.IDOf(info)] != "" {
 				return fmt.Errorf("%s would write over the input %s; give it another folder or extension", c.existing[storage.IDOf(info)], in.Source())
 			}
 		}
 	}
 	return nil
+}
+
+// ownInputs returns what a pipeline's sources read at locations of their own.
+func ownInputs(p *config.Pipeline) (own []*inputs.Input) {
+	for _, source := range config.Sources(p.Stages) {
+		if source.OwnInput || source.Element.Factory == "filesrc" {
+			own = append(own, &inputs.Input{Location: cmp.Or(string(source.Source().Location), source.Value("location"))})
+		}
+	}
+	return own
 }
 
 // addRecordings adds the paths of a pipeline's stock sinks.
@@ -61,7 +71,7 @@ func (c *pathCheck) addRecordings(g *generation, watch bool) error {
 		return nil
 	}
 	if !g.ListsInputs() {
-		return c.addInput(g.Pipeline, g.Name, g.Name, false)
+		return c.addInput(g.Pipeline, g.Name, g.Name, !live.IsCertain(g.Pipeline, ""))
 	}
 	for _, in := range g.listing.Inputs {
 		// A row with a mistake fails later, by itself.

@@ -120,3 +120,11 @@ func TestALaunchLineShowsNoSecret(t *testing.T) {
 		t.Error(result.Output)
 	}
 }
+
+func TestASourcesOwnFileIsNotWrittenOver(t *testing.T) {
+	t.Parallel()
+	for _, source := range []string{"nvdecsrc", "filesrc"} {
+		folder := launchFolder(t, launchConfig(source+` location="a b.mp4" ! filesink location="./a b.mp4"`))
+		fixtures.PipelineIn(t, folder, "run", "c.yaml").Expect(t, 2, "filesink would write over the input a b.mp4")
+	}
+}
