@@ -18,6 +18,8 @@ var Class = &element.Class[settings]{
 	Caps:      settings.caps,
 	Unchanged: []string{"framerate"},
 	NewFilter: open,
+
+	TransformSettings: settings.parsed,
 }
 
 type filter struct {

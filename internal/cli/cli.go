@@ -9,8 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
 
+	"github.com/framepipe/framepipe/elements"
 	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/doctor"
+	"github.com/framepipe/framepipe/internal/helper"
 	"github.com/framepipe/framepipe/internal/version"
 )
 
@@ -43,7 +45,7 @@ func Main() int {
 		return fmt.Errorf("%w; see '%s --help'", err, command.CommandPath())
 	})
 	root.AddCommand(runCommand(), benchCommand(), validateCommand(), graphCommand(), elementsCommand(), schemaCommand(),
-		exampleCommand(), probeCommand(), doctorCommand(), versionCommand(), manualCommand(), workerCommand())
+		exampleCommand(), probeCommand(), doctorCommand(), versionCommand(), manualCommand(), workerCommand(), helperCommand())
 
 	err := root.Execute()
 	if status, printed := errors.AsType[exitStatus](err); printed {
@@ -69,6 +71,16 @@ func workerCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			go limitHeapGrowth(workerHeadroom)
 			return worker.Main(args[0], registerElements)
+		},
+	}
+}
+
+func helperCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: helper.Command, Hidden: true, Args: cobra.ExactArgs(3),
+		RunE: func(_ *cobra.Command, args []string) error {
+			go trimArenas()
+			return helper.Main(args[0], args[1], args[2], elements.Catalog())
 		},
 	}
 }

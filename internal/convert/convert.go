@@ -79,17 +79,32 @@ func (c *Converter) Convert(stage *backend.Stage, in *frame.Picture) (*frame.Pic
 	if stage == nil {
 		stage = backend.NewStage(backend.Request{Choice: backend.CPU}, nil)
 	}
-	onGPU := func() (*frame.Picture, error) {
-		if in.Giant() {
-			return nil, errGiant
-		}
-		return c.OnGPU(stage.Device, in)
-	}
-	out, err := backend.Run(stage, onGPU, func() (*frame.Picture, error) { return c.OnCPU(in) })
+	out, err := backend.Run(stage, func() (*frame.Picture, error) { return c.tryGPU(stage.Device, in) }, func() (*frame.Picture, error) { return c.OnCPU(in) })
 	if err == nil && out != in && in.Still != nil {
 		out.Still = c.plan.ConvertStill(*in.Still)
 	}
 	return out, err
+}
+
+// ConvertInto writes the converted picture to host planes, and nothing beside its rows. The CPU writes there directly.
+func (c *Converter) ConvertInto(stage *backend.Stage, in *frame.Picture, to frame.Planes) error {
+	onGPU := func() (none struct{}, _ error) {
+		out, err := c.tryGPU(stage.Device, in)
+		if err != nil {
+			return none, err
+		}
+		defer out.Release()
+		return none, out.CopyTo(to)
+	}
+	_, err := backend.Run(stage, onGPU, func() (none struct{}, _ error) { return none, c.cpu.RunInto(in, to) })
+	return err
+}
+
+func (c *Converter) tryGPU(device int, in *frame.Picture) (*frame.Picture, error) {
+	if in.Giant() {
+		return nil, errGiant
+	}
+	return c.OnGPU(device, in)
 }
 
 // OnCPU returns the converted picture in host memory.

@@ -44,6 +44,14 @@ func (t Tensor) String() string { return fmt.Sprintf("%s %s", t.Shape, t.DType) 
 // Channels is the number of values for each pixel.
 func (t Tensor) Channels() int { return len(t.Format.Components) }
 
+// Axes are the lengths of the tensor's axes as an array.
+func (t Tensor) Axes() []int {
+	if t.Format.Planes() > 1 {
+		return []int{t.Channels(), t.Height, t.Width}
+	}
+	return []int{t.Height, t.Width, t.Channels()}
+}
+
 // Size is the bytes that the tensor takes.
 func (t Tensor) Size() int { return t.Width * t.Height * t.Channels() * t.DType.Size() }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
@@ -86,6 +87,8 @@ type Options struct {
 	Decode bool
 	// Certificate is as nvdecsrc's tls-certificate.
 	Certificate string
+	// Activity, if set, grows while the frames are counted.
+	Activity *atomic.Int64
 }
 
 // File probes every stream of a file or a URL.
@@ -121,7 +124,7 @@ func video(ctx context.Context, path string, stream int, live bool, options Opti
 	if live {
 		read = describeCamera
 	}
-	s, err := read(ctx, path, stage, file.Options{Stream: stream, Threads: codec.Threads(1), DecodesAll: options.Decode, Certificate: options.Certificate})
+	s, err := read(ctx, path, stage, file.Options{Stream: stream, Threads: codec.Threads(1), DecodesAll: options.Decode, Certificate: options.Certificate, Activity: options.Activity})
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/source"
+	"github.com/framepipe/framepipe/internal/transform"
 )
 
 // Element is what can be known of an element without making one.
@@ -30,6 +31,8 @@ type Element struct {
 	Media func(values []Value) Media
 	// SourceSettings is set for a source that reads the pipeline's inputs.
 	SourceSettings func(values []Value) source.Settings
+	// TransformSettings is set for the filter that converts through package transform.
+	TransformSettings func(values []Value) transform.Settings
 	// OutputSettings is set for a sink that writes through package output.
 	OutputSettings func(values []Value) output.Settings
 }

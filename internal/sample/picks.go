@@ -90,6 +90,14 @@ func (s *Spec) Picks(t Timeline) (iter.Seq[Pick], error) {
 	}, nil
 }
 
+// Count is how many picks there are.
+func Count(picks iter.Seq[Pick]) (count int64) {
+	for range picks {
+		count++
+	}
+	return count
+}
+
 // duration rounds to the nearest nanosecond.
 func duration(seconds *big.Rat) time.Duration {
 	nanoseconds := new(big.Rat).Mul(seconds, big.NewRat(int64(time.Second), 1))

@@ -25,10 +25,19 @@ func (s *Spec) choose(frames, starts window) (iter.Seq[int64], error) {
 		return s.nearest(starts)
 	case s.Indices != nil:
 		return starts.inOrder(s.Indices)
+	case s.TimesInOrder:
+		shown, err := frames.onScreen(s.Times)
+		if err != nil {
+			return nil, err
+		}
+		return starts.inOrder(shown)
 	case s.Frames != nil:
 		named, err = frames.listed(s.Frames)
 	case s.Times != nil:
-		named, err = frames.onScreen(s.Times)
+		var shown []int64
+		shown, err = frames.onScreen(s.Times)
+		slices.Sort(shown)
+		named = slices.Values(slices.DeleteFunc(slices.Compact(shown), func(index int64) bool { return index < frames.first || !frames.holds(index) }))
 	default:
 		return starts.every(int64(max(1, s.Every)), s.Keyframes), nil
 	}
@@ -139,10 +148,16 @@ func (w window) listed(spans []Span) (iter.Seq[int64], error) {
 	}, nil
 }
 
-func (w window) onScreen(times []*big.Rat) (iter.Seq[int64], error) {
-	var chosen []int64
+// onScreen returns a frame for each of the times, in their order. It may lie outside the window.
+func (w window) onScreen(times []*big.Rat) ([]int64, error) {
+	chosen, order := make([]int64, len(times)), make([]int, len(times))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return times[a].Cmp(times[b]) })
 	var index int64
-	for _, seconds := range slices.SortedFunc(slices.Values(times), (*big.Rat).Cmp) {
+	for _, i := range order {
+		seconds := times[i]
 		latest := w.latest(seconds)
 		next, more := w.At(index + 1)
 		for ; more && next.Time <= latest; next, more = w.At(index + 1) {
@@ -151,11 +166,9 @@ func (w window) onScreen(times []*big.Rat) (iter.Seq[int64], error) {
 		if !more && w.ticks(seconds) >= w.End() {
 			return nil, fmt.Errorf("there is no frame at %s s: the video ends at %s s", seconds.FloatString(3), w.seconds(w.End()).FloatString(3))
 		}
-		if index >= w.first && w.holds(index) {
-			chosen = append(chosen, index)
-		}
+		chosen[i] = index
 	}
-	return slices.Values(slices.Compact(chosen)), nil
+	return chosen, nil
 }
 
 // nearest takes a frame for each time, the earlier of two that are as near.

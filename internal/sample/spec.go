@@ -43,6 +43,8 @@ type Spec struct {
 	// Tolerance, if not nil, makes Times take the nearest frame within so many seconds of
 	// each, in their own order.
 	Tolerance *big.Rat
+	// TimesInOrder keeps the order and the repeats of Times that have no Tolerance.
+	TimesInOrder bool
 
 	// Seed, if not nil, makes Count's choice within each part a hash of it and Name.
 	Seed *int
@@ -92,7 +94,9 @@ func (s *Spec) Consecutive() bool {
 
 // Reorders reports whether a frame may come after a later one. The frames then play end
 // to end, and not at their own times.
-func (s *Spec) Reorders() bool { return s.ClipLength > 0 || s.Tolerance != nil || s.Indices != nil }
+func (s *Spec) Reorders() bool {
+	return s.ClipLength > 0 || s.Tolerance != nil || s.TimesInOrder || s.Indices != nil
+}
 
 // needsLength reports whether the sampler can work only on a whole video.
 func (s *Spec) needsLength() bool {

@@ -68,6 +68,8 @@ func (g *giantReader) Select(spec sample.Spec) (err error) {
 	return cmp.Or(err, g.Seek(0))
 }
 
+func (g *giantReader) Count(context.Context) (int64, error) { return sample.Count(g.picks), nil }
+
 func (g *giantReader) Next(ctx context.Context) (_ sample.Frame, err error) {
 	if !g.more {
 		return sample.Frame{}, cmp.Or(g.skipped, io.EOF)

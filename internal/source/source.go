@@ -31,6 +31,7 @@ type reader interface {
 type finiteReader interface {
 	reader
 	Select(sample.Spec) error
+	Count(context.Context) (int64, error)
 	Seek(to time.Duration) error
 	Duration() time.Duration
 	Progress() float64
@@ -201,6 +202,21 @@ func (s *Source) Select(spec sample.Spec) error {
 	}
 	s.sought = 0
 	return nil
+}
+
+// Count is how many frames the sampler chooses from a file. It is to be called before Next, or after Select.
+func (s *Source) Count(ctx context.Context) (int64, error) {
+	if s.reader == nil {
+		if err := s.openFile(ctx); err != nil {
+			return 0, s.named(err)
+		}
+	}
+	finite, is := s.reader.(finiteReader)
+	if !is {
+		return 0, s.named(errors.New("a live input's frames cannot be counted"))
+	}
+	count, err := finite.Count(ctx)
+	return count, s.named(err)
 }
 
 func (s *Source) applySettings(to Settings) {

@@ -28,18 +28,43 @@ func NewStream(settings Settings, request backend.Request) *Stream {
 	return &Stream{Planner: Planner{Settings: settings}, stage: backend.NewStage(request, nil)}
 }
 
-// Convert borrows a picture that video describes. It returns a picture for the caller to release, and its description.
-func (s *Stream) Convert(picture *frame.Picture, video frame.Video) (*frame.Picture, frame.Video, error) {
+// PlanFor returns the plan for pictures of that description. It stays the stream's, until the next call.
+func (s *Stream) PlanFor(video frame.Video) (*Plan, error) {
 	if s.plan == nil || video != s.in {
 		plan, err := s.Plan(video)
 		if err != nil {
-			return nil, frame.Video{}, err
+			return nil, err
 		}
 		s.plan.Close()
 		s.plan, s.in = plan, video
 	}
-	out, err := s.plan.Run(s.stage, picture)
-	return out, s.plan.Out, err
+	return s.plan, nil
+}
+
+// Convert borrows a picture that video describes. It returns a picture for the caller to release, and its description.
+func (s *Stream) Convert(picture *frame.Picture, video frame.Video) (*frame.Picture, frame.Video, error) {
+	plan, err := s.PlanFor(video)
+	if err != nil {
+		return nil, frame.Video{}, err
+	}
+	out, err := plan.Run(s.stage, picture)
+	return out, plan.Out, err
+}
+
+// Tensor describes the results of one of the stream's plans as an array.
+func (s *Stream) Tensor(plan *Plan) frame.Tensor {
+	if !s.GivesTensors() && plan.Out.Format == frame.Gray16 {
+		return frame.Tensor{Shape: plan.Out.Shape, DType: frame.Uint16}
+	}
+	return frame.Tensor{Shape: plan.Out.Shape, DType: s.DType}
+}
+
+// ConvertInto borrows a picture of the description that PlanFor last had, and writes the result to host planes.
+func (s *Stream) ConvertInto(picture *frame.Picture, to frame.Planes) error {
+	if err := s.plan.check(picture); err != nil {
+		return err
+	}
+	return s.plan.converter.ConvertInto(s.stage, picture, to)
 }
 
 // Close frees what the stream holds on a GPU. Its pictures stay valid.
@@ -63,13 +88,19 @@ type Plan struct {
 
 // Run borrows a picture and returns the result, made on the stage's back end. A nil stage means the CPU.
 func (p *Plan) Run(stage *backend.Stage, picture *frame.Picture) (*frame.Picture, error) {
-	if picture.Shape != p.spec.In.Shape {
-		return nil, fmt.Errorf("a %s picture was described as %s", picture.Shape, p.spec.In.Shape)
-	}
-	if p.onlyIfNeeded {
+	if err := p.check(picture); err != nil {
+		return nil, err
+	} else if p.onlyIfNeeded {
 		return p.converter.ConvertIfNeeded(stage, picture)
 	}
 	return p.converter.Convert(stage, picture)
+}
+
+func (p *Plan) check(picture *frame.Picture) error {
+	if picture.Shape != p.spec.In.Shape {
+		return fmt.Errorf("a %s picture was described as %s", picture.Shape, p.spec.In.Shape)
+	}
+	return nil
 }
 
 // Moves reports whether any pixel leaves its place.

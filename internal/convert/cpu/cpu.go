@@ -32,21 +32,53 @@ func compile(p *plan.Plan, code *dsp) func(in, out frame.Planes) {
 
 // Run borrows a picture, and returns the converted one in host memory.
 func (p *Program) Run(in *frame.Picture) (*frame.Picture, error) {
-	out, err := p.runPasses(in)
-	if err != nil || p.plan.Floats == nil {
-		return out, err
+	if p.plan.Floats == nil {
+		return p.runPasses(in)
 	}
-	defer out.Release()
-	return lookUpFloats(p.plan.Floats, out)
+	out, err := frame.NewPackedPicture(p.plan.Floats.Stored())
+	if err != nil {
+		return nil, err
+	} else if err := p.RunInto(in, out.Planes); err != nil {
+		out.Release()
+		return nil, err
+	}
+	return out, nil
 }
 
-func (p *Program) runPasses(in *frame.Picture) (*frame.Picture, error) {
+// RunInto borrows a picture, and writes the converted one to host planes.
+func (p *Program) RunInto(in *frame.Picture, to frame.Planes) error {
+	prepare := p.onHost
+	if p.plan.Floats != nil {
+		prepare = p.runPasses
+	}
+	in, err := prepare(in)
+	if err != nil {
+		return err
+	}
+	defer in.Release()
+	switch {
+	case p.plan.Floats != nil:
+		lookUpFloats(p.plan.Floats, in, &frame.Picture{Shape: p.plan.Floats.Stored(), Planes: to})
+	case p.plan.Identity:
+		return in.CopyTo(to)
+	default:
+		p.passes()(in.Planes, to)
+	}
+	return nil
+}
+
+// onHost returns a new reference to the picture as the passes take it.
+func (p *Program) onHost(in *frame.Picture) (*frame.Picture, error) {
 	in, err := p.Flatten(in)
 	if err != nil {
 		return nil, err
 	}
 	defer in.Release()
-	host, err := in.Host()
+	return in.Host()
+}
+
+func (p *Program) runPasses(in *frame.Picture) (*frame.Picture, error) {
+	host, err := p.onHost(in)
 	if err != nil || p.plan.Identity {
 		return host, err
 	}
@@ -63,11 +95,7 @@ func (p *Program) runPasses(in *frame.Picture) (*frame.Picture, error) {
 	return out, nil
 }
 
-func lookUpFloats(t *plan.FloatTable, in *frame.Picture) (*frame.Picture, error) {
-	out, err := frame.NewPackedPicture(t.Stored())
-	if err != nil {
-		return nil, err
-	}
+func lookUpFloats(t *plan.FloatTable, in, out *frame.Picture) {
 	row, step := lookUpRow[uint32], t.Format.Components[0].Step
 	if t.DType == frame.Float16 {
 		row = lookUpRow[uint16]
@@ -77,7 +105,6 @@ func lookUpFloats(t *plan.FloatTable, in *frame.Picture) (*frame.Picture, error)
 			row(out.Row(plane, y), in.Row(plane, y), t.Bits[plane:][:step])
 		}
 	}
-	return out, nil
 }
 
 // lookUpRow takes a table for each of the row's channels, which are one or three.

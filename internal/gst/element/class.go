@@ -14,6 +14,7 @@ import (
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/source"
+	"github.com/framepipe/framepipe/internal/transform"
 )
 
 // Class defines an element whose settings are an S. Each time the element starts,
@@ -34,11 +35,12 @@ type Class[S any] struct {
 	// Unchanged lists the caps fields that a filter passes through.
 	Unchanged []string
 
-	// SourceSettings is for a source that reads the pipeline's inputs, and OutputSettings for a sink
-	// that writes through package output. The config and the runner learn of an element through these.
-	// Both may be called with values that do not go together.
-	SourceSettings func(S) source.Settings
-	OutputSettings func(S) output.Settings
+	// SourceSettings is for a source that reads the pipeline's inputs, and the next two for elements that work through
+	// the packages transform and output. The rest of the program learns of an element through these.
+	// They may be called with values that do not go together.
+	SourceSettings    func(S) source.Settings
+	TransformSettings func(S) transform.Settings
+	OutputSettings    func(S) output.Settings
 
 	NewSource func(*Instance, S) (Source, error)
 	NewFilter func(*Instance, S) Filter
@@ -69,7 +71,7 @@ func (c *Class[S]) Describe() property.Element {
 			}
 			return c.CheckInput(settings, incoming)
 		},
-		SourceSettings: fromValues(c, c.SourceSettings), OutputSettings: fromValues(c, c.OutputSettings),
+		SourceSettings: fromValues(c, c.SourceSettings), TransformSettings: fromValues(c, c.TransformSettings), OutputSettings: fromValues(c, c.OutputSettings),
 		Media: func(values []property.Value) property.Media {
 			_, src := c.Caps(c.Apply(values))
 			return media.Describe(src)

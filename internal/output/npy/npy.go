@@ -17,10 +17,8 @@ var typeCodes = map[frame.DType]string{frame.Uint8: "|u1", frame.Uint16: "<u2", 
 
 // Shape gives a tensor's shape as Python does. An array of such tensors has more axes in front.
 func Shape(t frame.Tensor, front ...int64) string {
-	axes := fmt.Sprintf("%d, %d, %d", t.Height, t.Width, t.Channels())
-	if t.Format.Planes() > 1 {
-		axes = fmt.Sprintf("%d, %d, %d", t.Channels(), t.Height, t.Width)
-	}
+	own := t.Axes()
+	axes := fmt.Sprintf("%d, %d, %d", own[0], own[1], own[2])
 	for _, length := range slices.Backward(front) {
 		axes = fmt.Sprintf("%d, %s", length, axes)
 	}

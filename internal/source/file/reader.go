@@ -286,6 +286,22 @@ func (r *Reader) Select(spec sample.Spec) error {
 	return r.ended
 }
 
+// Count is how many frames the sampler picks, before Next has been called for it. Damage that is found later may change that.
+func (r *Reader) Count(ctx context.Context) (count int64, _ error) {
+	for r.ended == nil {
+		t := r.index.Timeline(ctx)
+		// Next reports a sampler that does not fit the video.
+		if picks, err := r.Sample.Picks(t); err == nil {
+			count = sample.Count(picks)
+		}
+		if t.Err == nil {
+			return count, nil
+		}
+		r.ended = r.recover(t.Err)
+	}
+	return 0, r.ended
+}
+
 // First describes frame 0, whether or not the sampler takes it, once Next has returned a frame.
 func (r *Reader) First() frame.Video {
 	first := r.first

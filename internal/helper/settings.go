@@ -1,0 +1,66 @@
+package helper
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/framepipe/framepipe/internal/config/document"
+	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/source"
+	"github.com/framepipe/framepipe/internal/transform"
+)
+
+// settings are what a request's properties say to the source and the converter.
+type settings struct {
+	source    source.Settings
+	transform transform.Settings
+}
+
+// parseSettings gives each property to those of the two elements that have it, so it means what it does in a config.
+func parseSettings(catalog []property.Element, given []property.Value) (s settings, _ error) {
+	var names []string
+	for _, element := range catalog {
+		if element.SourceSettings == nil && element.TransformSettings == nil {
+			continue
+		}
+		var values []property.Value
+		for _, spec := range element.Properties {
+			if spec.Name == property.SourceLocation {
+				continue
+			}
+			name := strings.ReplaceAll(spec.Name, "-", "_")
+			names = append(names, name)
+			if i := slices.IndexFunc(given, func(v property.Value) bool { return v.Name == name }); i >= 0 {
+				text, err := spec.Parse(given[i].Text)
+				if err != nil {
+					return s, mistake{err}
+				}
+				values = append(values, property.Value{Name: spec.Name, Text: text})
+			}
+		}
+		if err := element.Check(values, property.Media{Type: property.AnyMedia}); err != nil {
+			return s, mistake{err}
+		} else if element.SourceSettings != nil {
+			s.source = element.SourceSettings(values)
+		} else {
+			s.transform = element.TransformSettings(values)
+		}
+	}
+	for _, value := range given {
+		if !slices.Contains(names, value.Name) {
+			return s, mistake{document.Unknown("option", value.Name, names, "'pipeline elements nvdecsrc colorconv' lists them")}
+		}
+	}
+	// Frames are stacked, so they keep one shape, as in an array that the runner writes.
+	s.transform.OneShape = true
+	if format := cmp.Or(s.transform.Format, frame.RGB); format != frame.Gray16 && !slices.Contains(frame.Uint8.Formats(), format) {
+		return s, mistake{fmt.Errorf("format %s does not make an array; use RGB, BGR, RGBP, GRAY8 or GRAY16", format)}
+	}
+	return s, nil
+}
+
+var errLive = mistake{errors.New("a live input has no frames to index; read it with framepipe.run")}

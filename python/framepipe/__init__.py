@@ -1,0 +1,9 @@
+"""Exact video frames as NumPy arrays.
+
+A helper process decodes them into shared memory, so a decoder cannot take your program down.
+"""
+
+from ._errors import Error, VideoWarning
+from ._video import Frames, Video, open
+
+__all__ = ["Error", "Frames", "Video", "VideoWarning", "open"]
