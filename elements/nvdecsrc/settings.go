@@ -20,6 +20,7 @@ type settings struct {
 	source.Settings
 	location, timeout                          string
 	start, end, rate, frames, times, tolerance string
+	clipRate                                   string
 	seed                                       int
 }
 
@@ -66,6 +67,10 @@ var table = property.Table[settings]{
 		property.Int("clip-length", "Make each frame taken the start of a clip of this many frames", 0, maxClipLength,
 			func(s *settings) *int { return &s.Sample.ClipLength }),
 		property.Int("clip-stride", "The step between the frames of a clip", 1, math.MaxInt32, func(s *settings) *int { return &s.Sample.ClipStride }),
+		property.Text("clip-fps", "In place of clip-stride: a clip has the frames that are on screen this many times a second, so a slower video repeats some",
+			property.Parses(sample.ParseRate), func(s *settings) *string { return &s.clipRate }),
+		property.Int("max-frames", "Where more frames are chosen, keep this many, evenly spread; of clips, as many whole ones as fit", 0, math.MaxInt32,
+			func(s *settings) *int { return &s.Sample.MaxFrames }),
 		property.Enum("short", "With too few frames for count or a clip: keep those there are, repeat some, skip the input, or fail it",
 			[]property.Choice[sample.Short]{
 				{Name: "keep", Value: sample.Keep}, {Name: "repeat", Value: sample.Repeat}, {Name: "skip", Value: sample.Skip}, {Name: "fail", Value: sample.Fail},
@@ -92,6 +97,7 @@ func (s settings) source() source.Settings {
 	spec.Start, _ = sample.ParseSeconds(s.start)
 	spec.End, _ = sample.ParseSeconds(s.end)
 	spec.Rate, _ = sample.ParseRate(s.rate)
+	spec.ClipRate, _ = sample.ParseRate(s.clipRate)
 	spec.Frames, _ = sample.ParseFrames(s.frames)
 	spec.Times, _ = sample.ParseTimes(s.times)
 	spec.Tolerance, _ = sample.ParseSeconds(s.tolerance)

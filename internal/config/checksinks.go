@@ -26,7 +26,10 @@ func (l *loader) checkClips(p *Pipeline) {
 	}
 	source := p.Stages[0]
 	sampler := source.Source().Sample
-	severalClips := map[*Stage]bool{nil: sampler.ClipLength > 0 && sampler.Count > 1 && !source.fromRow("clip-length")}
+	if sampler.ClipLength > 0 && sampler.MaxFrames > 0 {
+		sampler.Count = min(sampler.Count, sampler.MaxFrames/sampler.ClipLength)
+	}
+	severalClips := map[*Stage]bool{nil: sampler.ClipLength > 0 && sampler.Count > 1 && !source.fromRow("max-frames") && !source.fromRow("clip-length")}
 	for stage, upstream := range p.All() {
 		severalClips[stage] = severalClips[upstream] && !stage.unknown && (!stage.Element.Stock || slices.Contains(keepClips, stage.Element.Factory))
 		switch sink := stage.Output(); {

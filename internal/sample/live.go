@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"errors"
 	"fmt"
 	"math/big"
 	"time"
@@ -8,7 +9,12 @@ import (
 
 // CheckLive refuses the samplers that need the whole video.
 func (s *Spec) CheckLive() error {
-	if s.needsLength() {
+	switch {
+	case s.MaxFrames > 0:
+		return errors.New("max-frames needs a video of known length, and this input is live; use end to stop it")
+	case s.ClipRate != nil:
+		return errors.New("clip-fps works only on files, and this input is live; use clip-stride")
+	case s.needsLength():
 		return fmt.Errorf("%s needs a video of known length, and this input is live; use every, fps or keyframes, with start and end", s.samplers()[0])
 	}
 	return nil

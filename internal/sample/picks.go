@@ -47,40 +47,30 @@ var ErrSkipped = errors.New("skipped")
 // in which they are given out.
 func (s *Spec) Picks(t Timeline) (iter.Seq[Pick], error) {
 	frames := newWindow(t, s.start(), s.End)
-	length, stride := max(1, s.ClipLength), int64(max(1, s.ClipStride))
-	starts := frames
-	if s.ClipLength > 0 {
-		span := int64(length-1)*stride + 1
-		fitting := frames.size(span)
-		if fitting < span {
-			if err := s.tooFew(framesText(fitting), fmt.Sprintf("a clip spans %d", span)); err != nil {
-				return nil, err
-			}
-		}
-		// In a video that is too short, a clip can start only at the first frame.
-		starts.reach = max(0, fitting-1)
+	clips := s.spacing(frames)
+	starts, err := s.starts(clips)
+	if err != nil {
+		return nil, err
 	}
 	chosen, err := s.choose(frames, starts)
 	if err != nil {
 		return nil, err
 	}
+	kept := s.capped(chosen)
 	return func(yield func(Pick) bool) {
 		var pick Pick
-		answered := 0
-		for start := range chosen {
+		for position, start := range kept {
 			if s.Tolerance != nil {
-				pick.RequestedTime = duration(s.Times[answered])
-				answered++
+				pick.RequestedTime = duration(s.Times[position])
 			}
-			pick.Index = start
-			for pick.Position = range length {
-				if !yield(pick) {
-					return
-				}
-				if pick.Index+stride <= start+starts.reach {
-					pick.Index += stride
+			for pick.Position = range clips.length {
+				if index, found := clips.frame(start, pick.Position); found {
+					pick.Index = index
 				} else if s.Short != Repeat {
 					break
+				}
+				if !yield(pick) {
+					return
 				}
 			}
 			if s.ClipLength > 0 {
@@ -89,6 +79,9 @@ func (s *Spec) Picks(t Timeline) (iter.Seq[Pick], error) {
 		}
 	}, nil
 }
+
+// ClipTime is how long so many frames last at ClipRate, which must be set.
+func (s *Spec) ClipTime(frames int64) time.Duration { return duration(s.clipSeconds(frames)) }
 
 // Count is how many picks there are.
 func Count(picks iter.Seq[Pick]) (count int64) {

@@ -100,7 +100,7 @@ func (s *Spec) spread(w window) (iter.Seq[int64], error) {
 	}
 	return func(yield func(int64) bool) {
 		for part := range parts {
-			position := (2*part + 1) * frames / (2 * parts)
+			position := middle(part, parts, frames)
 			if s.Seed != nil && frames > parts {
 				from, to := part*frames/parts, (part+1)*frames/parts
 				position = from + int64(s.hash(part)%uint64(to-from))
@@ -112,6 +112,30 @@ func (s *Spec) spread(w window) (iter.Seq[int64], error) {
 	}, nil
 }
 
+// middle is the position of the item in the middle of one of so many equal parts.
+func middle(part, parts, items int64) int64 { return (2*part + 1) * items / (2 * parts) }
+
+// capped leaves as many of the chosen frames, or of their clips, as MaxFrames has room for. Each comes with its position among the chosen.
+func (s *Spec) capped(chosen iter.Seq[int64]) iter.Seq2[int64, int64] {
+	room, all := int64(s.MaxFrames/max(1, s.ClipLength)), int64(0)
+	if room > 0 {
+		for range chosen {
+			all++
+		}
+	}
+	return func(yield func(int64, int64) bool) {
+		var position, kept int64
+		for index := range chosen {
+			if all <= room || position == middle(kept, room, all) {
+				if kept++; !yield(position, index) || kept == room {
+					return
+				}
+			}
+			position++
+		}
+	}
+}
+
 // hash must never change: data sets are rebuilt from their seeds.
 func (s *Spec) hash(part int64) uint64 {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d:%d:%s", *s.Seed, part, s.Name))
@@ -121,7 +145,7 @@ func (s *Spec) hash(part int64) uint64 {
 // inOrder refuses an index that it cannot give, since leaving one out would shift the caller's other frames.
 func (w window) inOrder(indices []int64) (iter.Seq[int64], error) {
 	for _, index := range indices {
-		if index < w.first || index > math.MaxInt64-w.reach || !w.holds(index) {
+		if index < w.first || !w.holds(index) {
 			return nil, fmt.Errorf("frame %d cannot be taken: there are %d to choose from, counted from %d", index, w.size(math.MaxInt64), w.first)
 		}
 	}
@@ -181,7 +205,7 @@ func (s *Spec) nearest(w window) (iter.Seq[int64], error) {
 	last := w.first
 	for i, seconds := range s.Times {
 		if !w.holds(w.first) {
-			return nil, fmt.Errorf("there is no frame for %s s: none lies from start to end", secondsText(seconds))
+			return nil, fmt.Errorf("there is no frame for %s s: none lies from start to end", decimalText(seconds))
 		}
 		tick := w.ticks(seconds)
 		for tickOf(last) <= tick && w.holds(last+1) {
@@ -201,17 +225,17 @@ func (s *Spec) nearest(w window) (iter.Seq[int64], error) {
 				what = "start of a clip"
 			}
 			return nil, fmt.Errorf("there is no %s within %s s of %s s: the nearest is frame %d, at %s s",
-				what, secondsText(s.Tolerance), secondsText(seconds), index, secondsText(w.seconds(tickOf(index))))
+				what, decimalText(s.Tolerance), decimalText(seconds), index, decimalText(w.seconds(tickOf(index))))
 		}
 		chosen[i] = index
 	}
 	return slices.Values(chosen), nil
 }
 
-func secondsText(seconds *big.Rat) string {
-	digits, exact := seconds.FloatPrec()
+func decimalText(number *big.Rat) string {
+	digits, exact := number.FloatPrec()
 	if !exact || digits > 9 {
 		digits = 6
 	}
-	return seconds.FloatString(digits)
+	return number.FloatString(digits)
 }

@@ -52,7 +52,12 @@ type Spec struct {
 
 	// ClipLength, if not zero, makes each chosen frame the start of a clip.
 	ClipLength, ClipStride int
-	Short                  Short
+	// ClipRate, if not nil, takes the place of ClipStride. A clip has the frames that are on screen so many times a second.
+	ClipRate *big.Rat
+	Short    Short
+
+	// MaxFrames, if not zero, thins the sampler's choice evenly to at most so many frames. Clips stay whole.
+	MaxFrames int
 }
 
 func (s *Spec) samplers() (names []string) {
@@ -83,13 +88,19 @@ func (s *Spec) Check() error {
 		return errors.New("tolerance needs times")
 	case s.ClipStride > 1 && s.ClipLength == 0:
 		return errors.New("clip-stride needs clip-length")
+	case s.ClipRate != nil && s.ClipLength == 0:
+		return errors.New("clip-fps needs clip-length")
+	case s.ClipRate != nil && s.ClipStride > 1:
+		return errors.New("clip-fps and clip-stride exclude each other; keep one")
+	case s.MaxFrames > 0 && s.MaxFrames < s.ClipLength:
+		return fmt.Errorf("max-frames keeps whole clips, and %d has no room for one of %d frames", s.MaxFrames, s.ClipLength)
 	}
 	return nil
 }
 
 // Consecutive reports whether the frames are all those from the first on, once each.
 func (s *Spec) Consecutive() bool {
-	return s.start().Sign() == 0 && s.ClipLength == 0 && (s.Every == 1 || s.samplers() == nil)
+	return s.start().Sign() == 0 && s.ClipLength == 0 && s.MaxFrames == 0 && (s.Every == 1 || s.samplers() == nil)
 }
 
 // Reorders reports whether a frame may come after a later one. The frames then play end
@@ -112,14 +123,24 @@ func (s *Spec) start() *big.Rat {
 
 // SampledRate is the rate of the frames chosen: unknown where the sampler has none.
 func (s *Spec) SampledRate(nominal frame.Ratio) frame.Ratio {
-	if !nominal.Known() || s.ClipLength > 0 {
+	if s.ClipRate != nil {
+		return ratio(s.ClipRate)
+	} else if !nominal.Known() || s.ClipLength > 0 {
 		return nominal
 	}
 	rate := big.NewRat(int64(nominal.Num), int64(nominal.Den)*int64(max(1, s.Every)))
 	if s.Rate != nil && s.Rate.Cmp(rate) < 0 {
 		rate = s.Rate
 	}
-	if s.needsLength() || s.Keyframes || max(rate.Num().BitLen(), rate.Denom().BitLen()) > 31 {
+	if s.needsLength() || s.Keyframes || s.MaxFrames > 0 {
+		return frame.Ratio{}
+	}
+	return ratio(rate)
+}
+
+// ratio is unknown for a rate whose terms are too large for caps.
+func ratio(rate *big.Rat) frame.Ratio {
+	if max(rate.Num().BitLen(), rate.Denom().BitLen()) > 31 {
 		return frame.Ratio{}
 	}
 	return frame.Ratio{Num: int(rate.Num().Int64()), Den: int(rate.Denom().Int64())}

@@ -36,8 +36,8 @@ type window struct {
 	Timeline
 	// first is the first frame's index, and end the first tick that is left out.
 	first, end int64
-	// reach is how many frames must follow one for the window to hold it, so that a clip can start there.
-	reach int64
+	// fits, if not nil, leaves out the last frames: those at which no clip can start.
+	fits func(index int64) bool
 }
 
 func newWindow(t Timeline, start, end *big.Rat) window {
@@ -45,21 +45,27 @@ func newWindow(t Timeline, start, end *big.Rat) window {
 	if end != nil {
 		w.end = w.earliest(end)
 	}
-	tick, passed := w.earliest(start), 0
-	if w.holds(0) {
-		passed = sort.Search(int(t.Known()), func(index int) bool {
-			m, _ := t.At(int64(index))
-			return m.Time >= min(tick, w.end)
-		})
-	}
-	w.first, _ = w.firstFrom(int64(passed), tick)
+	w.first = w.search(0, min(w.earliest(start), w.end))
 	return w
 }
 
-// holds reports whether there is such a frame, and those in its reach, before the end.
+// holds reports whether there is such a frame before the end.
 func (w window) holds(index int64) bool {
-	m, found := w.At(index + w.reach)
-	return found && m.Time < w.end
+	m, found := w.At(index)
+	return found && m.Time < w.end && (w.fits == nil || w.fits(index))
+}
+
+// search is firstFrom for a tick that may be far ahead, and is not after the end.
+func (w window) search(index, tick int64) int64 {
+	if w.holds(index) {
+		from := index
+		index += int64(sort.Search(int(w.Known()-from), func(n int) bool {
+			m, _ := w.At(from + int64(n))
+			return m.Time >= tick
+		}))
+	}
+	index, _ = w.firstFrom(index, tick)
+	return index
 }
 
 // firstFrom returns the first frame from an index on that is no earlier than a tick.

@@ -94,7 +94,14 @@ func (g *giantReader) pts() time.Duration {
 	if !g.spec.Reorders() {
 		return 0
 	}
-	return time.Duration(g.given) * g.rate.Period()
+	return g.lengthOf(g.given)
+}
+
+func (g *giantReader) lengthOf(frames int64) time.Duration {
+	if g.spec.ClipRate != nil {
+		return g.spec.ClipTime(frames)
+	}
+	return time.Duration(frames) * g.rate.Period()
 }
 
 func (g *giantReader) advance() {
@@ -137,7 +144,7 @@ func pull(picks iter.Seq[sample.Pick]) (<-chan sample.Pick, context.CancelFunc) 
 }
 
 func (g *giantReader) Duration() time.Duration {
-	return time.Duration(max(1, g.spec.ClipLength)) * g.rate.Period()
+	return g.lengthOf(int64(max(1, g.spec.ClipLength)))
 }
 
 func (g *giantReader) Packets() int64 { return 0 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
+	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/internal/source/index"
 )
 
@@ -61,18 +62,21 @@ func (r *Reader) scanDuration() time.Duration {
 			return 0
 		}
 	}
-	return clipTime(x, count)
+	return clipTime(x, &r.Sample, count)
 }
 
 // clipTime lays the frames of a sampler that reorders end to end.
-func clipTime(x *index.Index, ordinal int64) time.Duration {
+func clipTime(x *index.Index, spec *sample.Spec, ordinal int64) time.Duration {
+	if spec.ClipRate != nil {
+		return spec.ClipTime(ordinal)
+	}
 	return x.Clock.Duration(ordinal * x.Clock.PerFrame)
 }
 
 // learnDuration notes the exact duration once the planner has ended.
 func (r *Reader) learnDuration() {
 	if r.Sample.Reorders() {
-		r.duration.Store(int64(clipTime(r.index, r.planner.picked)))
+		r.duration.Store(int64(clipTime(r.index, &r.Sample, r.planner.picked)))
 	} else if r.index.Complete {
 		r.duration.Store(int64(r.index.Clock.Duration(r.index.End)))
 	}

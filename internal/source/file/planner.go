@@ -117,7 +117,7 @@ func (p *planner) take(ctx context.Context, chosen sample.Pick) error {
 	f := pick{PTS: x.Clock.Duration(info.Time), ordinal: ordinal, orientation: info.Orientation}
 	f.Identity = p.spec.Identify(chosen, f.PTS)
 	if p.spec.Reorders() {
-		f.PTS = clipTime(x, ordinal)
+		f.PTS = clipTime(x, p.spec, ordinal)
 	}
 	p.picked++
 	// Few samplers go back to an earlier frame, and for those it is decoded again.
