@@ -3,7 +3,6 @@ package framepipe
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -100,17 +99,5 @@ func (o Options) checked(load loader) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c, errors.Join(runner.Check(c), c.CheckInputs(), refuseAppsinks(c))
-}
-
-// refuseAppsinks keeps a run from waiting forever on a sink that the caller cannot reach.
-func refuseAppsinks(c *config.Config) error {
-	for i := range c.Pipelines {
-		for stage := range c.Pipelines[i].All() {
-			if stage.Element.Factory == "appsink" {
-				return fmt.Errorf(`%s: nothing would read this appsink; to receive its frames, write framesink: {location: "-"}`, stage.Place)
-			}
-		}
-	}
-	return nil
+	return c, runner.CheckForInbox(c)
 }

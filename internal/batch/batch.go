@@ -47,7 +47,7 @@ type Options struct {
 	Launch         worker.Launch
 	JoinStream     func(output.Stream) error
 	Stdout         io.Writer
-	// Receiver, if set, replaces both Launch and Stdout. Files then play in this process, and need not take turns.
+	// Receiver, if set, replaces Stdout, and files need not take turns. Without a Launch, they then play in this process.
 	Receiver output.Receiver
 	// Events, if set, is told of the files and their frames.
 	Events *events.Stream
@@ -56,7 +56,7 @@ type Options struct {
 }
 
 func (o *Options) makePool() {
-	if o.Receiver != nil {
+	if o.Launch == nil && o.Receiver != nil {
 		o.Launch = worker.InProcess(o.Receiver)
 	}
 	if o.pool == nil {
@@ -119,7 +119,7 @@ func cpuJobs() int { return min(backend.Cores, 16) }
 // New returns an empty batch, which stops when ctx ends.
 func New(ctx context.Context, options Options, listener Listener) *Batch {
 	options.makePool()
-	options.pool.JoinStream, options.Task = options.JoinStream, cmp.Or(options.Task, records.Whole)
+	options.pool.JoinStream, options.pool.Receiver, options.Task = options.JoinStream, options.Receiver, cmp.Or(options.Task, records.Whole)
 	b := &Batch{
 		Options: options, listener: listener, do: options.pool.Do, limit: cmp.Or(options.Jobs, cpuJobs()),
 		stores: map[string]*store.Store{}, playing: map[*item]bool{},

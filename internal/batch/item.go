@@ -179,6 +179,9 @@ func (it *item) Prepare(alone bool) (*worker.Job, error) {
 	job.Meters, job.Key, job.Output, job.Replaces = p.Meters, p.key(in), p.folder, it.attempt.ReplacesFiles
 	job.Scratch, job.Mark, job.Source, job.IsFile = scratch, it.attempt.Mark, in.Published(), p.Finite[in.Key()]
 	job.Announces = it.batch.Events != nil
+	if job.Delivers = it.batch.Receiver != nil; job.Delivers {
+		job.LabelsJSON = in.Row.LabelsJSON()
+	}
 	if in.Row != nil {
 		for _, label := range in.Row.Labels() {
 			job.Labels = append(job.Labels, shard.Label(label))

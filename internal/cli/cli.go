@@ -80,7 +80,7 @@ func helperCommand() *cobra.Command {
 		Use: helper.Command, Hidden: true, Args: cobra.ExactArgs(3),
 		RunE: func(_ *cobra.Command, args []string) error {
 			go trimArenas()
-			return helper.Main(args[0], args[1], args[2], elements.Catalog())
+			return helper.Main(args[0], args[1], args[2], elements.Catalog(), registerElements)
 		},
 	}
 }

@@ -44,6 +44,10 @@ type server struct {
 	serving sync.Mutex
 	// videos has the one that was used longest ago first.
 	videos []*video
+
+	// Only a run of a config needs GStreamer's elements.
+	registerElements func() error
+	run              atomic.Pointer[configRun]
 }
 
 // mistake is an error in a request's properties.
@@ -58,10 +62,13 @@ var actions = map[string]func(*server, context.Context, request, *reply) error{
 	"read":   onVideo((*video).read),
 	"select": onVideo((*video).selectAll),
 	"next":   onVideo((*video).next),
+
+	"run":     (*server).startRun,
+	"receive": (*server).receive,
 }
 
 // Main serves Python until it closes the sockets or ends. The arguments are its protocol, and the descriptors for requests and notes.
-func Main(protocol, requestsFD, notesFD string, catalog []property.Element) error {
+func Main(protocol, requestsFD, notesFD string, catalog []property.Element, registerElements func() error) error {
 	if protocol != Protocol {
 		return errors.New("this program is of another version of framepipe than the Python package")
 	}
@@ -72,6 +79,8 @@ func Main(protocol, requestsFD, notesFD string, catalog []property.Element) erro
 		return fmt.Errorf("only the Python package starts a %s: %w", Command, err)
 	}
 	s := &server{catalog: catalog, python: &connection{UnixConn: requests}, memory: newMemory()}
+	s.registerElements = registerElements
+	defer s.stopRun()
 	// The process ends with the first of these, even if a decoder is stuck.
 	ended := make(chan error, 3)
 	go func() { ended <- s.serve() }()

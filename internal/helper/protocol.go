@@ -32,6 +32,8 @@ type request struct {
 	Indices []int64
 	// InOrder keeps the order and the repeats of the property times.
 	InOrder bool `json:"in_order"`
+	// Run is the config to run, and how.
+	Run runRequest
 }
 
 // reply is a message to Python.
@@ -51,6 +53,9 @@ type reply struct {
 	Array   *array    `json:"array,omitempty"`
 	Indices []int64   `json:"indices,omitempty"`
 	Times   []float64 `json:"times,omitempty"`
+	// Frame describes the Array of a run, and Failure says why one of its inputs has failed.
+	Frame   *runFrame `json:"frame,omitempty"`
+	Failure string    `json:"failure,omitempty"`
 	// Segments are those that Python is to keep mapped. The file of a new one comes with its first array.
 	Segments []int64 `json:"segments"`
 }

@@ -136,7 +136,7 @@ func (in *Input) play(relay *pipeline.Relay, feeder *config.Stage, stages []conf
 // giveOutput tells the sinks whose frames they get, and where to note what they write.
 func (in *Input) giveOutput(b *play.Builder) {
 	job := in.host.Job
-	b.Input, job.Live = Identify(in.Listed), in.output
+	b.Input, job.Live, job.LabelsJSON = Identify(in.Listed), in.output, in.Listed.Row.LabelsJSON()
 	b.Give(element.Host{Job: job})
 	b.CountStockSinks(in.Generation.Pipeline, job.Passed)
 }

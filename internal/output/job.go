@@ -50,6 +50,8 @@ type Job struct {
 	Stdout io.Writer
 	// Receiver, if set, gets the frames in place of Stdout.
 	Receiver Receiver
+	// LabelsJSON is the labels of the input's row as one object, for the Receiver.
+	LabelsJSON []byte
 	// JoinStream replaces Run.JoinStream, for a sink in another process than its Run.
 	JoinStream func(Stream) error
 }
@@ -106,11 +108,18 @@ type Spool struct {
 	Ends []int64
 }
 
-// Receiver takes the frames for standard output, in the sink's own process. The sink waits for it.
-type Receiver func(Delivery)
+// Receiver takes the frames for standard output. The sink waits for it, and fails with its error.
+type Receiver func(Delivery) error
 
 // Delivery is a frame for a Receiver. Its Data is valid only during the call.
 type Delivery struct {
-	Frame
-	Pipeline, Sink string
+	Identity frame.Identity
+	Entry    Entry
+	Pipeline string
+	// Labels are the job's LabelsJSON.
+	Labels []byte
+	// Format is as in a Frame. DType and Axes are set only if Data is an array's elements.
+	Format, DType string
+	Axes          []int
+	Data          []byte
 }

@@ -42,14 +42,23 @@ func newStdout(d *destination) (writer, error) {
 }
 
 func (s stdout) Write(f Frame) (Entry, error) {
+	entry := Entry{Path: StdoutPath, Row: -1}
 	if s.job.Receiver != nil {
-		s.job.Receiver(Delivery{f, s.stage.Pipeline, s.stage.Name})
+		d := Delivery{
+			Identity: f.Identity, Entry: entry.of(f, s.stage.Name), Pipeline: s.stage.Pipeline,
+			Labels: s.job.LabelsJSON, Format: f.Format, Data: f.Data,
+		}
+		if f.Array.Format != nil {
+			d.DType, d.Axes = f.Array.DType.String(), f.Array.Axes()
+		}
+		if err := s.job.Receiver(d); err != nil {
+			return Entry{}, err
+		}
 	}
 	_, err := s.to.Write(f.Data)
 	if s.job.Stdout == nil && errors.Is(err, unix.EPIPE) {
 		return Entry{}, ErrPipeClosed
 	}
-	entry := Entry{Path: StdoutPath, Row: -1}
 	if err == nil {
 		s.announcer.add(f, entry)
 		s.announcer.closed()

@@ -42,7 +42,7 @@ type Options struct {
 	// Log gets a line for each failure, warning and reload. With ShowProgress it also gets a progress bar.
 	Log          io.Writer
 	ShowProgress bool
-	// Failed, if set, is told of each input that has failed for good. It is called on any goroutine, and must not block.
+	// Failed, if set, is told in place of Log of each input that has failed for good. It is called on any goroutine, and must not block.
 	Failed func(pipeline string, in frame.Input, cause string)
 	// Edits, if set, delivers the saves of the config at ConfigPath.
 	Edits      <-chan Edit
@@ -199,9 +199,10 @@ func refuse(err error) (*report.Summary, error) {
 }
 
 func (r *Runner) fail(pipeline string, in frame.Input, cause string) {
-	r.log.About(in, "error", cause)
 	if r.options.Failed != nil {
 		r.options.Failed(pipeline, in, report.Cause(in, cause))
+	} else {
+		r.log.About(in, "error", cause)
 	}
 }
 

@@ -4,6 +4,7 @@ A helper process decodes them into shared memory, so a decoder cannot take your 
 """
 
 from ._errors import Error, VideoWarning
+from ._run import Frame, Run, run
 from ._video import Frames, Video, open
 
-__all__ = ["Error", "Frames", "Video", "VideoWarning", "open"]
+__all__ = ["Error", "Frame", "Frames", "Run", "Video", "VideoWarning", "open", "run"]

@@ -47,6 +47,8 @@ class Reply:
     array: Array | None = None
     indices: list[int] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
+    frame: dict[str, Any] = field(default_factory=dict)
+    failure: str = ""
 
 
 def program() -> str:
@@ -172,6 +174,15 @@ class Helper:
         """Takes no lock, since finalizers call it. A helper that is gone needs no notes."""
         with contextlib.suppress(OSError):
             self._notes.send(_NOTE.pack(kind, number), socket.MSG_NOSIGNAL)
+
+    def finish(self) -> None:
+        """Lets the process finish a run's files, for which it takes at most 3 s, and then closes it."""
+        try:
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                self._notes.shutdown(socket.SHUT_WR)
+                self._process.wait(5)
+        finally:
+            self.close()
 
     def close(self) -> None:
         if not self.is_closed:

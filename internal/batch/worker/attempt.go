@@ -67,8 +67,9 @@ const (
 // Do runs a job. When a worker dies or hangs, each job that may be the cause is tried again
 // alone, and fails only if that happens again. An error is never the input's fault.
 func (p *Pool) Do(ctx context.Context, handler Handler) (*Outcome, error) {
+	delivered := map[string]int{}
 	for suspected := false; ; {
-		a := &attempt{pool: p, handler: handler, id: p.lastID.Add(1)}
+		a := &attempt{pool: p, handler: handler, id: p.lastID.Add(1), delivered: delivered, offered: map[string]int{}}
 		outcome, crashed, err := a.run(ctx, suspected || handler.Stdout() != nil)
 		if crashed == nil {
 			return outcome, err
@@ -91,6 +92,8 @@ type attempt struct {
 	client      *client
 	call        *call
 	wroteStdout bool
+	// offered counts each sink's frames for the Receiver in this attempt, and delivered those that it has had from any.
+	offered, delivered map[string]int
 	// mayBlock is set if a stock sink can hold the job up for as long as its reader likes.
 	mayBlock bool
 	// listening is what the job has been told.
@@ -173,7 +176,7 @@ func (a *attempt) answer(question report) (err error) {
 			reply.Refusal = refusal.Error()
 		}
 	default:
-		err = a.writeFrame(question.Frame)
+		err = a.writeFrame(question.Frame, question.Delivery)
 	}
 	if err == nil {
 		a.idle = 0

@@ -32,16 +32,20 @@ type runningJob struct {
 	answers chan answer
 	// listening is set once the runner wants to hear of stored frames.
 	listening atomic.Bool
+	// delivering counts the sinks that wait for the Receiver.
+	delivering atomic.Int32
 
 	mu sync.Mutex
 	// playing is set while the pipeline may be asked for its progress.
 	playing *pipeline.Pipeline
 	// counted has all of the progress that does not come from the pipeline.
 	counted Progress
-	result  Result
-	unsent  []output.Entry
-	paths   records.Paths
-	log     journal.WriteLog
+	// waits counts the times that the job was seen delivering.
+	waits  int64
+	result Result
+	unsent []output.Entry
+	paths  records.Paths
+	log    journal.WriteLog
 	// updated are the paths that sinks with update have claimed.
 	updated output.PathSet
 	// stockFiles has the name under which each path of a stock sink is written.
@@ -81,7 +85,10 @@ func (j *runningJob) play() error {
 		host.Job = output.Job{
 			Claim: j.claim, Target: j.target, Wrote: j.wrote, Spooled: j.spooled, Failed: j.failed, Passed: j.passed,
 			Mark: j.Mark, Scratch: j.Scratch, Source: j.Source, Labels: j.Labels, PathAndName: j.PathAndName,
-			Stdout: stdout{j}, JoinStream: j.joinStream, Receiver: j.server.receiver,
+			Stdout: stdout{j}, JoinStream: j.joinStream, Receiver: j.server.receiver, LabelsJSON: j.LabelsJSON,
+		}
+		if j.Delivers && j.server.receiver == nil {
+			host.Job.Receiver = j.deliver
 		}
 		if j.Announces {
 			host.Job.Stored, j.result.InPlace = j.stored, map[string]int{}
@@ -141,8 +148,12 @@ func (j *runningJob) progress() (now Progress, active bool) {
 	if j.playing == nil {
 		return Progress{Activity: j.counted.Activity}, j.counted.Activity > 0
 	}
+	// A job that waits behind another one's frame has not hung.
+	if j.delivering.Load() > 0 {
+		j.waits++
+	}
 	now = j.counted
-	now.Share, now.Activity = j.playing.Progress(), j.playing.Activity()
+	now.Share, now.Activity = j.playing.Progress(), j.playing.Activity()+j.waits
 	return now, true
 }
 

@@ -21,6 +21,8 @@ type Pool struct {
 	Stall, Timeout time.Duration
 	// JoinStream checks that raw frames may follow those already on standard output. Its state outlasts any worker.
 	JoinStream func(output.Stream) error
+	// Receiver gets the frames of the jobs that deliver, each frame once even if its job is tried again.
+	Receiver output.Receiver
 
 	// exclusive is held for writing by a job that runs alone, and for reading by every other job.
 	exclusive sync.RWMutex

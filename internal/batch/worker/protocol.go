@@ -40,6 +40,9 @@ type Job struct {
 	Replaces bool
 	// Announces is set if the Handler may come to be Listening.
 	Announces bool
+	// Delivers sends the frames for standard output to the pool's Receiver, with LabelsJSON.
+	Delivers   bool
+	LabelsJSON []byte
 }
 
 // Result is how a job ended. Paths are in the form that records.Relative returns.
@@ -113,8 +116,9 @@ type report struct {
 	// These three are questions, and the job waits for the answer. Claim asks whether a path may be written for a Use.
 	Claim string
 	Use   output.Use
-	// Frame asks for so many bytes of the shared memory to be written to standard output.
-	Frame int
+	// Frame asks for so many bytes of the shared memory to be written to standard output, or to be the Data of Delivery.
+	Frame    int
+	Delivery *output.Delivery
 	// Stream asks whether an input's raw frames may follow those already on standard output.
 	Stream *output.Stream
 

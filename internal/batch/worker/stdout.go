@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/framepipe/framepipe/internal/output"
 )
 
 // sharedMemory is mapped by both processes. Frames for standard output pass through it, and the runner writes
@@ -42,25 +44,39 @@ func (m *sharedMemory) unmap() {
 type stdout struct{ *runningJob }
 
 func (s stdout) Write(data []byte) (int, error) {
-	m := s.server.frames
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if err := s.ctx.Err(); err != nil { // The runner may still be reading the previous frame.
-		return 0, err
-	}
-	view, err := m.view(len(data))
-	if err != nil {
-		return 0, err
-	}
-	copy(view, data)
-	if _, err := s.ask(report{Frame: len(data)}); err != nil {
+	if err := s.passFrame(data, nil); err != nil {
 		return 0, err
 	}
 	return len(data), nil
 }
 
+// deliver is the output.Receiver of a job in a worker process. A frame that cannot be passed on fails the job.
+func (j *runningJob) deliver(d output.Delivery) error {
+	j.delivering.Add(1)
+	defer j.delivering.Add(-1)
+	data := d.Data
+	d.Data = nil
+	return j.passFrame(data, &d)
+}
+
+func (j *runningJob) passFrame(data []byte, d *output.Delivery) error {
+	m := j.server.frames
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := j.ctx.Err(); err != nil { // The runner may still be reading the previous frame.
+		return err
+	}
+	view, err := m.view(len(data))
+	if err != nil {
+		return err
+	}
+	copy(view, data)
+	_, err = j.ask(report{Frame: len(data), Delivery: d})
+	return err
+}
+
 // writeFrame is the runner's side.
-func (a *attempt) writeFrame(size int) error {
+func (a *attempt) writeFrame(size int, d *output.Delivery) error {
 	m := a.client.frames
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -68,7 +84,10 @@ func (a *attempt) writeFrame(size int) error {
 		return nil
 	}
 	data, err := m.view(size)
-	if err == nil {
+	if err == nil && d != nil {
+		d.Data = data
+		return a.deliver(*d)
+	} else if err == nil {
 		a.wroteStdout = true
 		_, err = a.handler.Stdout().Write(data)
 	}
@@ -76,4 +95,14 @@ func (a *attempt) writeFrame(size int) error {
 		return fmt.Errorf("cannot write to standard output: %w", err)
 	}
 	return nil
+}
+
+// deliver skips the frames that an earlier attempt has delivered.
+func (a *attempt) deliver(d output.Delivery) error {
+	sink := d.Entry.Sink
+	if a.offered[sink]++; a.offered[sink] <= a.delivered[sink] {
+		return nil
+	}
+	a.delivered[sink]++
+	return a.pool.Receiver(d)
 }
