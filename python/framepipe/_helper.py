@@ -11,6 +11,7 @@ import signal
 import socket
 import struct
 import subprocess
+import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -69,7 +70,7 @@ class Helper:
         with _starting:
             self._requests, requests = socket.socketpair()
             self._notes, notes = socket.socketpair(type=socket.SOCK_SEQPACKET)
-            self._log = os.fdopen(os.memfd_create("framepipe log"), "rb", buffering=0)
+            self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             with requests, notes:
                 # In a session of its own, it does not get the terminal's Ctrl-C.
                 self._process = subprocess.Popen(
