@@ -1,7 +1,7 @@
 # The rules that need the system packages to be in place. See the Makefile.
 
-ifneq ($(shell pkg-config --exists gstreamer-video-1.0 libavformat libswscale libjpeg libpng && echo yes),yes)
-$(error the GStreamer, FFmpeg, libjpeg-turbo or libpng headers are missing; 'make deps' installs them)
+ifneq ($(shell pkg-config --exists gstreamer-video-1.0 libavformat libswscale libjpeg libpng libwebp && echo yes),yes)
+$(error the GStreamer, FFmpeg, libjpeg-turbo, libpng or libwebp headers are missing; 'make deps' installs them)
 endif
 
 ifneq ($(GPU),off)

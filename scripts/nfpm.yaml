@@ -9,7 +9,7 @@ homepage: https://github.com/framepipe/framepipe
 license: MIT
 description: |
   video to frames, on NVIDIA GPUs or the CPU
-  Five GStreamer elements, and a runner that builds them from YAML. They turn
+  GStreamer elements, and a runner that builds them from YAML. They turn
   files and cameras into JPEG files, WebDataset shards and NumPy arrays.
 depends: ["${DEPENDS}"]
 recommends: [ca-certificates, gstreamer1.0-tools, gstreamer1.0-plugins-base, gstreamer1.0-plugins-good]

@@ -73,8 +73,8 @@ webdataset:
 	@mkdir -p build && $(HAS_WEBDATASET) && ln -sf $(WEBDATASET)/bin/python build/webdataset-python || \
 		echo "framepipe: without micromamba, shards are not read back with webdataset" >&2
 
-# The parsers that stand before nvdec.
-PLUGINS = $(CACHE)/plugins-$(CODENAME)
+# The parsers that stand before nvdec, and webpenc.
+PLUGINS = $(CACHE)/plugins-$(CODENAME)-$(shell sha256sum scripts/fetch-plugins | cut -c1-8)
 .PHONY: plugins
 plugins:
 	@[ -d $(PLUGINS) ] || { mkdir -p $(CACHE) && scripts/fetch-plugins $(PLUGINS); } || true

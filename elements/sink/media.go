@@ -21,8 +21,8 @@ const pngType, pngExtension = "image/png", ".png"
 
 var pictureTypes = []pictureType{
 	{"image/jpeg", "nvjpegenc", []string{".jpg", ".jpeg"}},
-	{pngType, "pngenc", []string{pngExtension}},
-	{"image/webp", "webpenc", []string{".webp"}},
+	{pngType, "imageenc with format png", []string{pngExtension}},
+	{"image/webp", "imageenc with format webp", []string{".webp"}},
 	{"image/bmp", "avenc_bmp", []string{".bmp"}},
 	{"image/tiff", "avenc_tiff", []string{".tif", ".tiff"}},
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/framepipe/framepipe/internal/gst/element"
 	"github.com/framepipe/framepipe/internal/gst/media"
 	"github.com/framepipe/framepipe/internal/output"
-	"github.com/framepipe/framepipe/internal/output/png16"
+	"github.com/framepipe/framepipe/internal/output/png"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/transform"
 )
@@ -36,7 +36,7 @@ type sink struct {
 	reader  reader
 	// toPNG says that 16-bit arrays are stored as PNG files.
 	toPNG bool
-	png   png16.Encoder
+	png   png.Encoder
 	// posts says that each file gets a message, which needs its buffer's timing.
 	posts bool
 
@@ -125,7 +125,7 @@ func (s *sink) Write(buffer media.Buffer) error {
 			f.Timing = s.element.Timing(buffer)
 		}
 		if s.toPNG && f.Array.DType == frame.Uint16 {
-			f.Data = s.png.Encode(f.Array.Shape, f.Data)
+			f.Data = s.png.Encode16(f.Array.Shape, f.Data)
 		}
 		return s.Sink.Write(f)
 	})

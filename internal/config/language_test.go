@@ -136,7 +136,7 @@ func TestMistakesInBranchesAndStockStages(t *testing.T) {
 		{"- - pngenc", "- - pngenc\n                  - queue\n                  - caps: ANY\n                  - videoflip\n                  - pngenc", "c.yaml:17:21: videoflip takes video/x-raw, but pngenc gives image/png; put pngdec between them"},
 		{"- - fakesink", "- - caps: image/jpeg\n                  - fakesink", "caps takes image/jpeg, but caps gives video/x-raw; put nvjpegenc between them"},
 		{"- - fakesink", "- - caps: video/x-rwa\n                  - fakesink", `did you mean "video/x-raw"?`},
-		{"- - pngenc", "- - queue", "c.yaml:15:21: location ends in .png, but the frames are video/x-raw; put pngenc before framesink"},
+		{"- - pngenc", "- - queue", "c.yaml:15:21: location ends in .png, but the frames are video/x-raw; put imageenc with format png before framesink"},
 		{"- - fakesink", "- - queue", "c.yaml:16:21: nothing takes this stage's frames"},
 		{"- - fakesink", "- - fakesink\n                  - fakesink", "c.yaml:17:21: nothing can follow fakesink; put a tee before it"},
 		{"  web:", "      - fakesink\n  web:", "c.yaml:17:9: nothing can follow a tee"},

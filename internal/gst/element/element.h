@@ -37,7 +37,7 @@ static inline gboolean fp_event_is_serialized(GstEvent *event) { return GST_EVEN
 #define KEEPS_ONE_SHAPE "framepipe-keeps-one-shape"
 #define SETS_ORIENTATION "framepipe-sets-orientation"
 typedef struct {
-  gboolean fixed, fitting, flexible, stored, jpeg, video;
+  gboolean fixed, fitting, flexible, stored, jpeg, webp, video;
 } Consumers;
 Consumers fp_consumers(GstPad *src);
 gboolean fp_orientation_is_set(GstPad *sink);

@@ -51,7 +51,12 @@ func (e *Instance) preferenceAmong(offered string, video frame.Video, formats st
 	defer C.gst_caps_unref(common)
 	caps := capsOf(common)
 	preference.Format, preference.Color, preference.colorimetry = frame.FormatNamed(caps.Field("format")), caps.Color(), caps.Field("colorimetry")
-	preference.JPEG = C.fp_consumers(e.srcPad).jpeg != 0
+	consumers := C.fp_consumers(e.srcPad)
+	preference.JPEG = consumers.jpeg != 0
+	// webpenc accepts any YUV and writes it as if it were WebP's, so its caps do not tell.
+	if consumers.webp != 0 && preference.Format.Model == frame.ModelYUV && preference.colorimetry == "" {
+		preference.Color.Matrix, preference.Color.Range, preference.Color.Siting = frame.MatrixBT601, frame.RangeLimited, frame.SitingCenter
+	}
 	return preference, nil
 }
 

@@ -50,6 +50,7 @@ static gboolean follow_through(GstPad *src, gpointer data) {
   // encoder reads the tags, so JPEG's YUV is safe for it only if they arrive.
   if (!before->no_longer_raw && after.no_longer_raw && gives(caps, "image/jpeg"))
     after.found->jpeg |= !before->retagged || !fp_is_ours(element);
+  after.found->webp |= !before->no_longer_raw && !after.reconverted && gives(caps, "image/webp");
   gst_caps_unref(caps);
   follow(src, after);
   return FALSE;
