@@ -4,6 +4,7 @@
 # make test-quick     likewise, but two minutes of tests that need no server
 # make install        under PREFIX, which is /usr/local unless given
 # make deb, make dist a Debian package; a relocatable tarball
+# make wheel          the Python package, with the program inside
 #
 # GPU=off builds CPU-only; GPU=required fails where the CUDA headers cannot be had.
 # docs/dev/development.md lists the other targets.

@@ -1,6 +1,6 @@
 # The checks of the source. scripts/build.mk includes this.
 
-.PHONY: lint ptx check-ptx
+.PHONY: lint lint-python ptx check-ptx
 PTX := internal/convert/kernel.ptx
 COMPILE_PTX := cd internal/convert && clang-14 -x cuda --cuda-device-only -nocudainc -nocudalib --cuda-path=/nonexistent \
 	--cuda-gpu-arch=sm_52 -Xclang -target-feature -Xclang +ptx63 -O3 -Wall -Werror -S kernel.cu -o
@@ -25,11 +25,15 @@ PYTHON_LINTERS := $(CACHE)/ruff-0.16.9-mypy-2.3.0/bin
 $(PYTHON_LINTERS)/mypy:
 	micromamba create -q -y -p $(dir $(@D)) -c conda-forge ruff=0.16.9 mypy=2.3.0
 
+# mypy reads the types of NumPy and PyTorch from the tests' environment. It checks no tests.
+lint-python: $(PYTHON_LINTERS)/mypy $(TORCH_PYTHON)
+	$(PYTHON_LINTERS)/ruff check --no-cache .
+	$(PYTHON_LINTERS)/mypy --python-version=3.10 --python-executable=$(TORCH_PYTHON) --cache-dir='$(CACHE)/mypy$(CURDIR)' --strict python/framepipe python/*.py
+	$(PYTHON_LINTERS)/mypy --cache-dir=build/mypy --ignore-missing-imports $$(git ls-files '*.py' ':!python' ':!tests')
+
 # The second go vet sees the files of the CPU-only build. The linter's cache holds paths, so checkouts cannot share one.
-lint: $(LINTER) $(PYTHON_LINTERS)/mypy $(if $(CUDA_SHIM),check-ptx)
+lint: $(LINTER) lint-python $(if $(CUDA_SHIM),check-ptx)
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "not formatted: $$unformatted" >&2; exit 1; }
 	go vet ./...
 	go vet -tags= ./...
 	GOLANGCI_LINT_CACHE='$(CACHE)/lint$(CURDIR)' $(LINTER) run ./...
-	$(PYTHON_LINTERS)/ruff check --no-cache .
-	$(PYTHON_LINTERS)/mypy --cache-dir=build/mypy --ignore-missing-imports $$(git ls-files '*.py')

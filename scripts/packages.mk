@@ -1,11 +1,19 @@
 # The packages, and the trials of each way to install. scripts/build.mk includes this.
 
-.PHONY: dist deb gpu-check rehearse-gpu-check try-installs
-dist deb gpu-check try-installs: export VERSION := $(VERSION)
+.PHONY: dist-deps tree dist wheel deb gpu-check rehearse-gpu-check try-installs check-wheel
+tree dist wheel deb gpu-check try-installs check-wheel: export VERSION := $(VERSION)
 
-dist: all
+dist-deps:
 	@scripts/install-deps dist
-	NVJPEG='$(NVJPEG)' scripts/package dist
+
+tree: all dist-deps plugins
+	NVJPEG='$(NVJPEG)' scripts/package tree
+
+dist wheel: tree
+	scripts/package $@
+
+check-wheel: wheel
+	scripts/try-installs venv
 
 NFPM_VERSION := 2.45.2
 NFPM := $(CACHE)/nfpm-$(NFPM_VERSION)/nfpm
@@ -15,8 +23,8 @@ $(NFPM):
 deb: all $(NFPM)
 	NVJPEG='$(NVJPEG)' NFPM='$(NFPM)' scripts/package deb
 
-WAYS ?= tarball deb go readme readme-gpu
-try-installs: $(if $(filter tarball,$(WAYS)),dist) $(filter deb,$(WAYS))
+WAYS ?= tarball deb wheel pip go readme readme-gpu
+try-installs: all dist-deps $(if $(filter tarball,$(WAYS)),dist) $(filter deb wheel,$(WAYS))
 	@scripts/install-deps bare
 	scripts/try-installs $(WAYS)
 

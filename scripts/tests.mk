@@ -1,6 +1,6 @@
 # The tests, and what they need. scripts/build.mk includes this.
 
-.PHONY: doubles test-tools run-tests run-quick-tests soak
+.PHONY: doubles test-tools run-tests run-quick-tests test-python soak
 VIDEOS ?= $(wildcard ../shared/videos)
 export G_DEBUG := fatal-warnings
 
@@ -105,8 +105,18 @@ else $(ON_DOUBLES) $(GO_TEST) ./tests/conformance ./tests/doubles ./tests/camera
 	$(ON_DOUBLES) $(GO_TEST) -run 'GPU|KilledJob|RecordsDescribe|StandardOutputIs' ./tests/datasets; fi
 endef
 
-run-tests: all $(TEST_INPUTS)
+run-tests: all $(TEST_INPUTS) test-python
 	$(SUITE)
+
+# The oldest Python that the package supports, with PyTorch. Without micromamba, the tests that need PyTorch skip.
+TORCH_PYTHON := $(CACHE)/python-3.10-torch-2.10/bin/python
+$(TORCH_PYTHON):
+	micromamba create -q -y -p $(dir $(@D)) -c conda-forge python=3.10 pytest pip 'pytorch=2.10=cpu_generic*'
+
+TEST_PYTHON := $(if $(FRAMEPIPE_TEST_ALL)$(wildcard $(TORCH_PYTHON))$(shell command -v micromamba),$(TORCH_PYTHON),/usr/bin/python3)
+PYTESTFLAGS ?= -q
+test-python: all build/fixtures/done test-tools $(FAULTY) $(DOUBLES) $(TEST_PYTHON)
+	$(TEST_PYTHON) -m pytest $(PYTESTFLAGS) python/tests
 
 # Under -short, a test that needs a server or a browser skips. The conformance suite takes longest, so it goes first.
 SLOW_TESTS := MemoryIsFlat|EverySamplerGives|UnderConstantCollection|ItsOwnSizeAndPixelAspect|ConcealedFrames|DamageIsFoundEveryTime

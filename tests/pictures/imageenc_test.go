@@ -2,6 +2,7 @@ package pictures
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/framepipe/framepipe/tests/fixtures"
@@ -29,8 +30,10 @@ for name, extension in ("rgb", "png"), ("gray", "png"), ("webp", "webp"):
 func TestLossyWebPHasTheRightColors(t *testing.T) {
 	enter(t)
 	video := fixtures.Path("bars-bt709-full-8.mp4")
-	t.Setenv("GST_PLUGIN_PATH", fixtures.Plugins)
-	t.Setenv("GST_REGISTRY", fixtures.Root("build", "pictures-registry.bin"))
+	for _, setting := range fixtures.ParsersEnv(t) { // webpenc is unpacked with the parsers
+		name, value, _ := strings.Cut(setting, "=")
+		t.Setenv(name, value)
+	}
 	for name, encoder := range map[string]string{"own": "imageenc: {format: webp}", "low": "imageenc: {format: webp, quality: 1}", "stock": "webpenc"} {
 		succeed(t, `nvdecsrc: {count: 1}, colorconv, `+encoder+`, framesink: {location: "${output}/{n}.webp"}`, video+" -o "+name)
 	}

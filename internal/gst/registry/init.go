@@ -54,7 +54,7 @@ func start() {
 	}
 }
 
-// useBundledPlugins points the GStreamer of the relocatable tarball at the plugins that
+// useBundledPlugins points the GStreamer of the tarball or the wheel at the plugins that
 // it came with. It gets a registry of its own, as the system's lists others.
 func useBundledPlugins() {
 	program, _ := os.Executable()
@@ -67,14 +67,11 @@ func useBundledPlugins() {
 	if err != nil {
 		cache = os.TempDir()
 	}
-	for name, path := range map[string]string{
-		"GST_PLUGIN_SCANNER":     scanner,
-		"GST_PLUGIN_SYSTEM_PATH": filepath.Join(lib, "gstreamer-1.0"),
-		"GST_REGISTRY":           filepath.Join(cache, "framepipe", "registry.bin"),
-	} {
-		if _, set := os.LookupEnv(name); !set {
-			_ = os.Setenv(name, path)
-		}
+	// These come before the names without a version, and replace any that lead to the host's GStreamer.
+	_ = os.Setenv("GST_PLUGIN_SCANNER_1_0", scanner)
+	_ = os.Setenv("GST_PLUGIN_SYSTEM_PATH_1_0", filepath.Join(lib, "gstreamer-1.0"))
+	if _, set := os.LookupEnv("GST_REGISTRY"); !set {
+		_ = os.Setenv("GST_REGISTRY", filepath.Join(cache, "framepipe", "registry.bin"))
 	}
 }
 
