@@ -22,23 +22,24 @@ import (
 type settings struct {
 	backend.Request
 	transform.Settings
-	autorotate bool
+	autorotate, upscale bool
 	// These are kept as they were written, since a property must read back as it was set.
-	crop, background, mean, std string
+	crop, background, padColor, mean, std string
 }
 
 // parsed returns the complete settings. The properties have already checked their text.
 func (s settings) parsed() transform.Settings {
 	s.Crop, _ = parseCrop(s.crop)
-	s.Background, _ = parseBackground(s.background)
+	s.Background, _ = parseColor(s.background)
 	s.Mean, _ = parseChannels(s.mean)
 	s.Std, _ = parseChannels(s.std)
-	s.NoAutorotate = !s.autorotate
+	s.PadColor, _ = parseColor(s.padColor)
+	s.NoAutorotate, s.NoUpscale = !s.autorotate, !s.upscale
 	return s.Settings
 }
 
 var table = property.Table[settings]{
-	Defaults: settings{autorotate: true, background: "white"},
+	Defaults: settings{autorotate: true, upscale: true, background: "white", padColor: "black"},
 	Properties: append([]property.Property[settings]{
 		property.Enum("format", "The output's pixel format; auto is what the next element prefers, or else RGB. GRAY16 is uint16, and keeps the values of a gray input. RGBA and BGRA are opaque", formatChoices(),
 			func(s *settings) **frame.Format { return &s.Format }),
@@ -48,7 +49,17 @@ var table = property.Table[settings]{
 			func(s *settings) *int { return &s.Height }).WhilePlaying(),
 		property.Int("short-side", "The length of the output's shorter side, keeping the display aspect ratio", 0, frame.MaxSide,
 			func(s *settings) *int { return &s.ShortSide }).WhilePlaying(),
-		property.Enum("fit", "With both width and height: crop to the centre, pad with black, or stretch",
+		property.Int("long-side", "The length of the output's longer side; with short-side, the smaller size counts", 0, frame.MaxSide,
+			func(s *settings) *int { return &s.LongSide }).WhilePlaying(),
+		property.Int("max-pixels", "Shrink an output that would have more pixels than this", 0, math.MaxInt32,
+			func(s *settings) *int { return &s.MaxPixels }).WhilePlaying(),
+		property.Int("multiple-of", "Round the output's sides to multiples of this: down if fit is crop, up if pad, and to the nearest if stretch", 0, frame.MaxSide,
+			func(s *settings) *int { return &s.MultipleOf }).WhilePlaying(),
+		property.Bool("upscale", "Whether a small picture is enlarged; if not, it is padded where the output's size is fixed",
+			func(s *settings) *bool { return &s.upscale }).WhilePlaying(),
+		property.List("pad-color", "The colour of padding: a name, #rrggbb, or r,g,b from 0 to 255", property.Parses(parseColor),
+			func(s *settings) *string { return &s.padColor }).WhilePlaying(),
+		property.Enum("fit", "With both width and height, or multiple-of: crop to the centre, pad, or stretch",
 			[]property.Choice[convert.Fit]{{Name: "crop", Value: convert.Crop}, {Name: "pad", Value: convert.Pad}, {Name: "stretch", Value: convert.Stretch}},
 			func(s *settings) *convert.Fit { return &s.Fit }).WhilePlaying(),
 		property.List("crop", "The part of the upright picture to keep, before resizing, as x,y,w,h in pixels", property.Parses(parseCrop),
@@ -80,7 +91,7 @@ var table = property.Table[settings]{
 		property.Enum("tonemap", "auto makes SDR with BT.709 primaries of PQ and HLG; all does so of wide-gamut SDR too",
 			[]property.Choice[transform.ToneMap]{{Name: "auto", Value: transform.MapHDR}, {Name: "none", Value: transform.MapNone}, {Name: "all", Value: transform.MapAll}},
 			func(s *settings) *transform.ToneMap { return &s.ToneMap }),
-		property.Text("background", "The colour behind transparency: a name such as white or black, or #rrggbb", property.Parses(parseBackground),
+		property.Text("background", "The colour behind transparency: a name such as white or black, or #rrggbb", property.Parses(parseColor),
 			func(s *settings) *string { return &s.background }),
 		property.Enum("dtype", "The type of the output's values; all but uint8 are RGB, BGR, RGBP or gray. Floats are (value - mean)/std, of a value from 0 to 1", dtypeChoices(),
 			func(s *settings) *frame.DType { return &s.DType }),
@@ -111,11 +122,12 @@ func dtypeChoices() (choices []property.Choice[frame.DType]) {
 // caps lists first the media type that the settings give. The defaults' caps are also the pad template, so they include tensors.
 func (s settings) caps() (takes, gives string) {
 	takes, formats, sides := media.RawCaps(frame.Formats...), s.parsed().Formats(), ""
-	if s.Width > 0 {
-		sides += ",width=" + strconv.Itoa(s.Width)
+	width, height := s.parsed().FixedSides()
+	if width > 0 {
+		sides += ",width=" + strconv.Itoa(width)
 	}
-	if s.Height > 0 {
-		sides += ",height=" + strconv.Itoa(s.Height)
+	if height > 0 {
+		sides += ",height=" + strconv.Itoa(height)
 	}
 	if s.GivesTensors() {
 		return takes, media.TypedCaps(s.DType, formats...) + sides
@@ -151,8 +163,19 @@ var colorNames = map[string]string{
 	"blue": "#0000ff", "cyan": "#00ffff", "magenta": "#ff00ff", "yellow": "#ffff00",
 }
 
-// parseBackground also takes the digits alone, since # starts a comment in YAML.
-func parseBackground(text string) (color.RGBA, error) {
+// parseColor also takes the digits alone, since # starts a comment in YAML.
+func parseColor(text string) (color.RGBA, error) {
+	if items := strings.Split(text, ","); len(items) == 3 {
+		var rgb [3]uint8
+		for i, item := range items {
+			level, err := strconv.ParseUint(strings.TrimSpace(item), 10, 8)
+			if err != nil {
+				return color.RGBA{}, fmt.Errorf("r,g,b must be whole numbers from 0 to 255, not %q", item)
+			}
+			rgb[i] = uint8(level)
+		}
+		return color.RGBA{R: rgb[0], G: rgb[1], B: rgb[2], A: 255}, nil
+	}
 	digits, named := colorNames[strings.ToLower(text)]
 	if !named {
 		digits = text

@@ -67,6 +67,14 @@ func (r *reader) shape() *output.Shape {
 	return nil
 }
 
+// mapping says where the source lies in the frame that read gives.
+func (r *reader) mapping(buffer media.Buffer) frame.Mapping {
+	if r.fit != nil {
+		return buffer.Mapping().Then(r.fit.Affine())
+	}
+	return buffer.Mapping()
+}
+
 // read lends a frame, without its identity, to use.
 func (r *reader) read(buffer media.Buffer, use func(output.Frame) error) error {
 	f := r.like

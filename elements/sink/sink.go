@@ -39,6 +39,8 @@ type sink struct {
 	png   png.Encoder
 	// posts says that each file gets a message, which needs its buffer's timing.
 	posts bool
+	// mapped says that the buffers' mappings can be trusted.
+	mapped bool
 
 	// shape is the shape to which the input's raw frames are fitted, if the output keeps one.
 	shape *output.Shape
@@ -72,6 +74,7 @@ func (s *sink) NewInput() { s.shape, s.started, s.warned = nil, false, false }
 
 func (s *sink) SetCaps(caps media.Caps) error {
 	unreadable := s.reader.setCaps(caps)
+	s.mapped = !s.element.MayHaveMoved()
 	kind, like := s.Kind(), s.reader.like
 	in := property.Media{Type: caps.MediaType(), Uint16: like.Array.DType == frame.Uint16}
 	if err := cmp.Or(checkMedia(s.Settings, in), unreadable); err != nil {
@@ -121,6 +124,9 @@ func (s *sink) Write(buffer media.Buffer) error {
 	}
 	err := s.reader.read(buffer, func(f output.Frame) error {
 		f.Identity, f.Unidentified, f.FromLive = id, !identified, s.fromLive
+		if s.mapped {
+			f.Mapping = s.reader.mapping(buffer)
+		}
 		if s.posts {
 			f.Timing = s.element.Timing(buffer)
 		}

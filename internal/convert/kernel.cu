@@ -77,7 +77,7 @@ DEVICE void convert_sample(const KernelPlan *plan, const Byte *in, Byte *out, in
   for (int i = 0; i < pass->target_count; i++) {
     const KernelTarget *t = pass->targets + i;
     out[t->at.offset + (long)y * t->at.pitch + (long)x * t->at.step] =
-        covered ? mix(t, samples[0], samples[1], samples[2]) : t->black;
+        covered ? mix(t, samples[0], samples[1], samples[2]) : t->padding;
   }
 }
 
@@ -138,7 +138,7 @@ KERNEL void convert_deep(const void *__restrict stored, const Byte *__restrict i
   for (int i = 0; i < pass->target_count; i++) {
     const KernelComponent at = pass->targets[i].at;
     const DeepTarget *t = deep->targets + i;
-    store_deep(out + at.offset + (long)y * at.pitch + (long)x * at.step, deep, t, covered ? within(apply(&t->mix, samples), deep->top) : t->black);
+    store_deep(out + at.offset + (long)y * at.pitch + (long)x * at.step, deep, t, covered ? within(apply(&t->mix, samples), deep->top) : t->padding);
   }
 }
 

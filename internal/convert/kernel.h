@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
   KernelComponent at;
-  int coefficients[3], bias, black;
+  int coefficients[3], bias, padding;
 } KernelTarget;
 
 // A pass goes by the picture as it is stored. To transpose, its targets swap pitch and step.

@@ -88,7 +88,7 @@ func (t *kernelTable) addPass(p *plan.Plan, pass plan.Pass) C.KernelPass {
 		}
 	}
 	for i, target := range pass.Targets {
-		k.targets[i] = C.KernelTarget{at: locate(p.Out.Shape, target.Component), bias: C.int(target.Bias), black: C.int(target.Black)}
+		k.targets[i] = C.KernelTarget{at: locate(p.Out.Shape, target.Component), bias: C.int(target.Bias), padding: C.int(target.Padding)}
 		for j, coefficient := range target.Coefficients {
 			k.targets[i].coefficients[j] = C.int(coefficient)
 		}

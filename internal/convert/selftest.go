@@ -30,11 +30,11 @@ func (g *gpu) selfTest() error {
 		{In: nv12, Out: out(frame.RGBP, 70, 38)},
 		{In: nv12, Out: out(frame.RGBA, 70, 38)},
 		{In: nv12, Out: out(frame.RGB, 33, 17)},
-		{In: nv12, Out: out(frame.NV12, 45, 41), Turn: frame.Rotate270, Region: Region{X: 3, Y: 5, Width: 21, Height: 30}, Fit: Pad, Filter: Bicubic},
+		{In: nv12, Out: out(frame.NV12, 45, 41), Turn: frame.Rotate270, Region: Region{X: 3, Y: 5, Width: 21, Height: 30}, Fit: Pad, Filter: Bicubic, PadColor: color.RGBA{R: 200, G: 114, B: 9}},
 		{In: in(frame.P010, hlg), Out: out(frame.I420, 38, 70), Turn: frame.Rotate90, ToneMap: true},
 		{In: in(frame.RGBA, sdr), Out: out(frame.RGBA, 33, 17), Background: teal},
 		{In: in(frame.RGBA64, sdr), Out: out(frame.RGB, 33, 17), Background: teal, Filter: Nearest},
-		{In: in(frame.Gray16, sdr).CodedAt(12), Out: out(frame.Gray16BE, 45, 41), Turn: frame.Rotate90, Fit: Pad, Filter: Bicubic},
+		{In: in(frame.Gray16, sdr).CodedAt(12), Out: out(frame.Gray16BE, 45, 41), Turn: frame.Rotate90, Fit: Pad, Filter: Bicubic, PadColor: color.RGBA{R: 200, G: 114, B: 9}},
 		{In: nv12, Out: out(frame.Gray16, 33, 17)},
 	} {
 		if err := g.compare(New(spec)); err != nil {

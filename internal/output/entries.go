@@ -32,6 +32,7 @@ type packedEntry struct {
 	time, requestedTime     time.Duration
 	width, height, sample   int
 	pixelAspect             frame.Ratio
+	geometry                frame.Geometry
 	path, member            numbered
 	clipped, requested      bool
 }
@@ -79,7 +80,7 @@ func (es *Entries) Add(entries ...Entry) {
 		es.Frames, es.Bytes = es.Frames+1, es.Bytes+e.Bytes
 		s.entries.Append(packedEntry{
 			frame: e.Frame, clip: e.Clip, bytes: e.Bytes, row: e.Row, time: e.Time, requestedTime: e.RequestedTime,
-			width: e.Width, height: e.Height, sample: e.Sample, pixelAspect: e.PixelAspect,
+			width: e.Width, height: e.Height, sample: e.Sample, pixelAspect: e.PixelAspect, geometry: e.Geometry,
 			path: s.paths.add(e.Path), member: s.members.add(e.Member), clipped: e.Clipped, requested: e.Requested,
 		})
 	}
@@ -95,7 +96,7 @@ func (es *Entries) Of(sink string) iter.Seq[Entry] {
 		for _, e := range s.entries.All() {
 			if !yield(Entry{
 				Sink: sink, Frame: e.frame, Clip: e.clip, Bytes: e.bytes, Row: e.row, Time: e.time, RequestedTime: e.requestedTime,
-				Width: e.width, Height: e.height, Sample: e.sample, PixelAspect: e.pixelAspect,
+				Width: e.width, Height: e.height, Sample: e.sample, PixelAspect: e.pixelAspect, Geometry: e.geometry,
 				Path: s.paths.name(e.path), Member: s.members.name(e.member), Clipped: e.clipped, Requested: e.requested,
 			}) {
 				return

@@ -80,6 +80,7 @@ type Entry struct {
 	Requested     bool
 	Width, Height int
 	PixelAspect   frame.Ratio
+	Geometry      frame.Geometry
 	Bytes         int64
 	// Path is StdoutPath for standard output, and empty for a Spool.
 	Path string
@@ -94,7 +95,7 @@ type Entry struct {
 func (e Entry) of(f Frame, sink string) Entry {
 	e.Sink, e.Frame, e.Time, e.Bytes = sink, f.Index, f.Time, int64(len(f.Data))
 	e.Clip, e.Clipped, e.RequestedTime, e.Requested = f.Clip, f.Clipped, f.RequestedTime, f.Requested
-	e.Width, e.Height, e.PixelAspect = f.Width, f.Height, f.PixelAspect
+	e.Width, e.Height, e.PixelAspect, e.Geometry = f.Width, f.Height, f.PixelAspect, f.Mapping.Geometry()
 	return e
 }
 

@@ -10,7 +10,7 @@ import (
 // NewFrame returns what the manifest says of a frame.
 func NewFrame(e output.Entry) Frame {
 	f := Frame{
-		Frame: e.Frame, Time: frame.Seconds(e.Time), Width: e.Width, Height: e.Height, PixelAspect: e.PixelAspect.UnlessSquare(),
+		Frame: e.Frame, Time: frame.Seconds(e.Time), Width: e.Width, Height: e.Height, PixelAspect: e.PixelAspect.UnlessSquare(), Geometry: e.Geometry,
 		Path: Text(cmp.Or(e.Path, output.StdoutPath)), Sink: e.Sink, Member: Text(e.Member),
 	}
 	if e.Requested {

@@ -10,6 +10,8 @@ import (
 	"iter"
 	"regexp"
 	"slices"
+
+	"github.com/framepipe/framepipe/internal/frame"
 )
 
 // Frame is a line of manifest*.jsonl, without the fields that come from its input's Record.
@@ -21,10 +23,11 @@ type Frame struct {
 	Width         int      `json:"width"`
 	Height        int      `json:"height"`
 	PixelAspect   string   `json:"pixel_aspect,omitempty"`
-	Path          Text     `json:"path"`
-	Sink          string   `json:"sink"`
-	Row           *int64   `json:"row,omitempty"`
-	Member        Text     `json:"member,omitempty"`
+	frame.Geometry
+	Path   Text   `json:"path"`
+	Sink   string `json:"sink"`
+	Row    *int64 `json:"row,omitempty"`
+	Member Text   `json:"member,omitempty"`
 }
 
 // manifestStart begins each of an input's lines. The Frame and then the labels follow it.

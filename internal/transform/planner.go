@@ -50,6 +50,7 @@ func (p *Planner) Plan(in frame.Video) (*Plan, error) {
 	}
 	plan := &Plan{spec: convert.Spec{In: in, Turn: in.Orientation, Fit: p.Fit, Filter: p.Filter, Background: cmp.Or(p.Background, convert.White)}}
 	spec := &plan.spec
+	spec.NoUpscale, spec.PadColor = p.NoUpscale, p.PadColor
 	spec.ToneMap = p.ToneMap == MapHDR && in.Color.HDR() || p.ToneMap == MapAll && in.Color.NeedsMapping()
 	if p.NoAutorotate {
 		spec.Turn, spec.Out.Orientation = frame.Upright, in.Orientation
@@ -90,7 +91,13 @@ func (p *Planner) crop(spec *convert.Spec) (frame.Video, error) {
 }
 
 func (s Settings) size() convert.Size {
-	return convert.Size{Width: s.Width, Height: s.Height, ShortSide: s.ShortSide}
+	size := convert.Size{Width: s.Width, Height: s.Height, ShortSide: s.ShortSide, LongSide: s.LongSide, MaxPixels: s.MaxPixels}
+	if s.MultipleOf > 1 {
+		size.MultipleOf, size.Fit = s.MultipleOf, s.Fit
+	}
+	// By itself NoUpscale asks for no size.
+	size.NoUpscale = s.NoUpscale && size != convert.Size{}
+	return size
 }
 
 func (p *Planner) choose(cropped frame.Video) (Choice, error) {
@@ -129,8 +136,8 @@ func (p *Planner) resize(plan *Plan, cropped frame.Video, choice Choice) {
 	out, forced := &plan.spec.Out, convert.Size{Width: choice.Width, Height: choice.Height}
 	size := cmp.Or(p.size(), forced)
 	out.Width, out.Height, out.PixelAspect = size.For(cropped)
-	if size == (convert.Size{}) {
-		plan.spec.Fit = convert.Stretch // The aspects can differ only by the rounding of a scaled crop.
+	if size.KeepsAspect() {
+		plan.spec.Fit = convert.Stretch // The aspects differ only by rounding, for which nothing should be cropped.
 	}
 	if p.size() != p.lastSize {
 		p.lastSize, p.warned = p.size(), false

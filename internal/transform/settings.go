@@ -1,6 +1,7 @@
 package transform
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"image"
@@ -17,10 +18,12 @@ import (
 type Settings struct {
 	// Format is one of convert.OutputFormats or frame.Gray16. Nil leaves it to the consumer.
 	Format *frame.Format
-	// Width, Height or ShortSide alone keeps the display aspect ratio. Fit applies to Width with Height.
-	Width, Height, ShortSide int
-	Fit                      convert.Fit
-	Filter                   convert.Filter
+	// These combine as in convert.Size. Fit applies where they change the aspect ratio.
+	Width, Height, ShortSide, LongSide int
+	MaxPixels, MultipleOf              int
+	NoUpscale                          bool
+	Fit                                convert.Fit
+	Filter                             convert.Filter
 	// Crop is in pixels of the first upright frame, and scales with frames of other sizes.
 	Crop image.Rectangle
 	// Matrix, Range and Transfer override the input's tags unless they are zero.
@@ -30,6 +33,8 @@ type Settings struct {
 	ToneMap  ToneMap
 	// Background shows through transparency. It must be opaque, or zero for white.
 	Background color.RGBA
+	// PadColor surrounds a picture that does not fill the output. Zero is black.
+	PadColor color.RGBA
 	// NoAutorotate leaves pictures as they are stored, and passes their orientation on.
 	NoAutorotate bool
 	// OneShape scales and pads later frames to the size of the first output frame.
@@ -52,9 +57,7 @@ const (
 // Check refuses settings that do not go together.
 func (s Settings) Check() error {
 	switch {
-	case s.ShortSide > 0 && s.Width+s.Height > 0:
-		return errors.New("short-side cannot be set together with width or height")
-	case min(s.Width, s.Height, s.ShortSide, s.Crop.Min.X, s.Crop.Min.Y) < 0:
+	case min(s.Width, s.Height, s.ShortSide, s.LongSide, s.MaxPixels, s.MultipleOf, s.Crop.Min.X, s.Crop.Min.Y) < 0:
 		return errors.New("sizes and the crop's corner cannot be negative")
 	case s.Format != nil && s.Format != frame.Gray16 && !slices.Contains(convert.OutputFormats, s.Format):
 		return fmt.Errorf("format %s can be read, but not written", s.Format)
@@ -67,7 +70,33 @@ func (s Settings) Check() error {
 	case s.isGray() && s.needsThreeChannels():
 		return fmt.Errorf("format %s has one channel, so mean and std take one number each, not three", strings.TrimSuffix(s.Format.Name, "_LE"))
 	}
-	return s.values().Check()
+	return cmp.Or(s.checkSize(), s.values().Check())
+}
+
+func (s Settings) checkSize() error {
+	switch step := max(1, s.MultipleOf); {
+	case s.ShortSide > 0 && s.Width+s.Height > 0:
+		return errors.New("short-side cannot be set together with width or height")
+	case s.LongSide > 0 && s.Width+s.Height > 0:
+		return errors.New("long-side cannot be set together with width or height")
+	case s.LongSide > 0 && s.LongSide < s.ShortSide:
+		return fmt.Errorf("long-side is %d, which is less than short-side's %d", s.LongSide, s.ShortSide)
+	case s.MaxPixels > 0 && s.Width > 0 && s.Height > 0:
+		return errors.New("max-pixels cannot be set together with both width and height, which fix the size")
+	case s.Width%step != 0 || s.Height%step != 0:
+		return fmt.Errorf("multiple-of is %d, so width and height must be multiples of that", step)
+	case s.MaxPixels > 0 && s.MaxPixels < step*step:
+		return fmt.Errorf("max-pixels is %d, but the smallest size that multiple-of allows is %dx%d", s.MaxPixels, step, step)
+	}
+	return nil
+}
+
+// FixedSides returns the width and the height that the output has whatever the input is, or zero for one that varies.
+func (s Settings) FixedSides() (width, height int) {
+	if (s.Width == 0 || s.Height == 0) && (s.MaxPixels > 0 || s.NoUpscale) {
+		return 0, 0
+	}
+	return s.Width, s.Height
 }
 
 func (s Settings) isGray() bool { return s.Format != nil && s.Format.Model == frame.ModelGray }

@@ -109,6 +109,9 @@ func (p *Plan) Moves() bool { return p.spec.Moves() }
 // Place returns where a box of the input lies in the result, unless none of it does.
 func (p *Plan) Place(box image.Rectangle) (_ image.Rectangle, visible bool) { return p.spec.Place(box) }
 
+// Affine takes the points of the input to the result.
+func (p *Plan) Affine() frame.Affine { return p.spec.Affine() }
+
 // String describes the plan for a debug log.
 func (p *Plan) String() string {
 	degrees, mirrored := p.spec.Turn.Rotation()

@@ -39,7 +39,8 @@ func TestRecordsOfVersion1(t *testing.T) {
 	arguments := []string{"videos", "--backend", "cpu", "--set", "nvdecsrc.frames=0"}
 	written := j.clean(0, arguments...)
 	withContent := strings.Replace(version1Input, `"status"`, `"content":"`+contentOf(fixtures.Read(t, j.path("videos/clip.mp4")))+`","status"`, 1)
-	if string(written["inputs.jsonl"]) != fill(withContent) || string(written["manifest.jsonl"]) != fill(version1Frame) {
+	withSourceSize := strings.Replace(version1Frame, `"path"`, `"source_size":[320,240],"path"`, 1)
+	if string(written["inputs.jsonl"]) != fill(withContent) || string(written["manifest.jsonl"]) != fill(withSourceSize) {
 		t.Errorf("the format has changed:\n%s%s", written["inputs.jsonl"], written["manifest.jsonl"])
 	}
 

@@ -38,7 +38,7 @@ func TestWebDatasetReadsShards(t *testing.T) {
 		}
 	}
 	withWebDataset(t, `
-about = {"name": "noise", "source": "noise.mov", "width": 33, "height": 17}
+about = {"name": "noise", "source": "noise.mov", "width": 33, "height": 17, "source_size": [33, 17]}
 samples = read("a/*.tar")
 equal([s["__key__"] for s in samples], [f"noise_{i:06}" for i in range(24)])
 for i, s in enumerate(samples):

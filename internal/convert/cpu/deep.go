@@ -119,15 +119,15 @@ func samplesOf[Sample uint8 | uint16 | uint32](data []byte) []Sample {
 	return unsafe.Slice((*Sample)(unsafe.Pointer(&data[0])), uintptr(len(data))/unsafe.Sizeof(Sample(0)))
 }
 
-// fillBorder fills a padded picture with black, before the picture is written over its middle.
+// fillBorder fills a padded picture with the padding, before the picture is written over its middle.
 func (p *deepProgram) fillBorder(out frame.Planes) {
 	if p.Covered.Dx() == p.Width && p.Covered.Dy() == p.Height {
 		return
 	}
 	for i := range p.Targets {
-		black := slices.Repeat([]uint32{p.deep.black(&p.deep.targets[i])}, p.Width)
+		padding := slices.Repeat([]uint32{p.deep.padding(&p.deep.targets[i])}, p.Width)
 		for y := range p.Height {
-			p.store(out, i, 0, y, false, black)
+			p.store(out, i, 0, y, false, padding)
 		}
 	}
 }

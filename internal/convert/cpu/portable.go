@@ -187,5 +187,7 @@ func portableDeepMix(to []uint32, rows *deepRows, t *C.DeepTarget, d *deep) {
 	C.mix_deep_row((*C.uint)(&to[0]), d.deepSteps, t, &a[0], &b[0], &c[0], C.int(len(to)))
 }
 
-// black is the value that is stored in a target's padding.
-func (d *deep) black(t *C.DeepTarget) uint32 { return uint32(C.stored_bits(d.deepSteps, t, t.black)) }
+// padding is the value that is stored in a target's padding.
+func (d *deep) padding(t *C.DeepTarget) uint32 {
+	return uint32(C.stored_bits(d.deepSteps, t, t.padding))
+}

@@ -279,10 +279,10 @@ func (p *stripPass) fillBorder(out frame.Planes) {
 				left, right = 0, 0
 			}
 			for x := range left {
-				row[x*t.Step] = t.Black
+				row[x*t.Step] = t.Padding
 			}
 			for x := right; x < p.Width; x++ {
-				row[x*t.Step] = t.Black
+				row[x*t.Step] = t.Padding
 			}
 		}
 	}

@@ -41,3 +41,14 @@ func (s span) place(low, high int) (first, end int, visible bool) {
 	first, end = max(first, 0), min(end, s.count)
 	return s.to + first, s.to + end, first < end
 }
+
+// Affine takes the points of the input as it is stored to the output.
+func (s Spec) Affine() frame.Affine {
+	placed := s.place()
+	var a frame.Affine
+	a.XX, a.X = placed.across.line()
+	a.YY, a.Y = placed.down.line()
+	return a.After(s.Turn.Affine(s.In.Turned(s.Turn).Shape))
+}
+
+func (s span) line() (slope, offset float64) { return 1 / s.scale(), float64(s.to) - s.from/s.scale() }

@@ -42,7 +42,7 @@ func newDeepPlan(spec Spec, values Values) *Plan {
 	}
 	for i, c := range spec.Out.Format.Components {
 		t, channel := &d.targets[i], c.Plane+c.Offset
-		t.mix, t.black = deepRow(colors[i], mixed, unit, toTop), C.float(outputMap(coded.Out)[i][3]*toTop)
+		t.mix, t.padding = deepRow(colors[i], mixed, unit, toTop), C.float(coded.padLevel(i)*toTop)
 		if values.DType.IsFloat() {
 			t.scale, t.offset = C.float(1/values.Std[channel]), C.float(-values.Mean[channel]/values.Std[channel])
 		}

@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
   // This gives a sample from 0 to top, of the pass's sources in order or of the tone map's R, G and B.
   DeepRow mix;
-  float black;
+  float padding;
   // A float is sample/top*scale + offset.
   float scale, offset;
 } DeepTarget;

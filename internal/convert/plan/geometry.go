@@ -18,30 +18,6 @@ const (
 	Stretch
 )
 
-// Size is a requested output size; zero leaves a field open.
-type Size struct{ Width, Height, ShortSide int }
-
-// For returns the output's size and pixel aspect for an input. Any request
-// gives square pixels; no request keeps the picture as it is stored.
-func (s Size) For(in frame.Video) (width, height int, pixelAspect frame.Ratio) {
-	if s == (Size{}) {
-		return in.Width, in.Height, in.PixelAspect
-	}
-	aspect := displayAspect(float64(in.Width), float64(in.Height), in.PixelAspect)
-	width, height = s.Width, s.Height
-	if s.ShortSide > 0 && aspect >= 1 {
-		height = s.ShortSide
-	} else if s.ShortSide > 0 {
-		width = s.ShortSide
-	}
-	if width == 0 {
-		width = nearest(float64(height) * aspect)
-	} else if height == 0 {
-		height = nearest(float64(width) / aspect)
-	}
-	return width, height, frame.Square
-}
-
 // nearest rounds a length to at least one pixel. The nudge keeps an exact half
 // from falling either way with the rounding of the aspect ratio.
 func nearest(length float64) int { return max(1, int(math.Round(length+1e-9))) }
@@ -116,7 +92,31 @@ func (s Spec) place() placement {
 	default:
 		p.across.pad(fittedWidth)
 	}
+	if s.NoUpscale {
+		return s.notEnlarged(p)
+	}
 	return p
+}
+
+// notEnlarged gives a placement that enlarges the picture its own size instead.
+func (s Spec) notEnlarged(p placement) placement {
+	widening := displayAspect(1, 1, s.In.Turned(s.Turn).PixelAspect) / displayAspect(1, 1, s.Out.PixelAspect)
+	if p.across.count <= nearest(p.across.length*widening) && p.down.count <= nearest(p.down.length) {
+		return p
+	}
+	p = s.stretched()
+	p.across.keepSize(p.across.length*widening, s.Fit)
+	p.down.keepSize(p.down.length, s.Fit)
+	return p
+}
+
+// keepSize centres a source that is as long as own pixels of the output. What is too long is cropped, or with Stretch squeezed.
+func (s *span) keepSize(own float64, fit Fit) {
+	if nearest(own) <= s.count {
+		s.pad(nearest(own))
+	} else if fit != Stretch {
+		s.crop(float64(s.count) / own)
+	}
 }
 
 // crop keeps a centred share of the source.

@@ -38,7 +38,7 @@ type Matte [4]uint16
 // chroma in another. It resamples its sources to that size, and mixes them into its targets.
 type Pass struct {
 	Width, Height int
-	// Covered is where the picture lies. The rest is black padding.
+	// Covered is where the picture lies. The rest is padding.
 	Covered image.Rectangle
 	Sources []Source
 	Targets []Target
@@ -57,8 +57,8 @@ type Target struct {
 	// Coefficients apply to the sources in order, or to the tone map's R, G and B.
 	Coefficients [3]int16
 	// Bias includes a half, for rounding.
-	Bias  int32
-	Black uint8
+	Bias    int32
+	Padding uint8
 }
 
 // New compiles a conversion. The values must have passed Check, and are zero for plain pictures.
@@ -134,7 +134,7 @@ func newPass(spec Spec, components []int) Pass {
 		t := Target{
 			Component: spec.Out.Format.Components[out],
 			Bias:      int32(math.Round((colors[out][3] + 0.5) * (1 << C.MIX_BITS))),
-			Black:     uint8(outputMap(spec.Out)[out][3]),
+			Padding:   uint8(math.Round(spec.padLevel(out))),
 		}
 		for i, in := range mixed {
 			t.Coefficients[i] = fixed(colors[out][in])
@@ -143,7 +143,7 @@ func newPass(spec Spec, components []int) Pass {
 	}
 	if spec.hasFourthByte() {
 		lead.Offset = frame.AlphaComponent
-		p.Targets = append(p.Targets, Target{Component: lead, Bias: math.MaxUint8 << C.MIX_BITS, Black: math.MaxUint8})
+		p.Targets = append(p.Targets, Target{Component: lead, Bias: math.MaxUint8 << C.MIX_BITS, Padding: math.MaxUint8})
 	}
 	return p
 }

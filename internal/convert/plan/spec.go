@@ -19,6 +19,10 @@ type Spec struct {
 	// Fit applies where that part and the output differ in display aspect ratio.
 	Fit    Fit
 	Filter Filter
+	// NoUpscale pads a picture that Fit would enlarge.
+	NoUpscale bool
+	// PadColor fills the output around the picture. Its alpha is ignored.
+	PadColor color.RGBA
 	// ToneMap makes SDR with BT.709 primaries of an input that needs mapping.
 	ToneMap bool
 	// Background shows through an input with alpha. Unless it is opaque itself,
@@ -54,9 +58,19 @@ func (s Spec) HasBackground() bool { return s.Background.A == math.MaxUint8 }
 
 // BackgroundSample returns one component of the background, coded as the input is.
 func (s Spec) BackgroundSample(component int) uint16 {
-	row, depth := outputMap(s.In)[component], s.In.Format.Depth
-	level := row[3] + (row[0]*float64(s.Background.R)+row[1]*float64(s.Background.G)+row[2]*float64(s.Background.B))/255
+	level, depth := levelOf(s.Background, s.In, component), s.In.Format.Depth
 	return uint16(min(math.Round(math.Ldexp(level, depth-8)), float64(int(1)<<depth-1)))
+}
+
+// levelOf returns one component of a colour in a video's coding, on a scale of 8 bits.
+func levelOf(c color.RGBA, v frame.Video, component int) float64 {
+	row := outputMap(v)[component]
+	return row[3] + (row[0]*float64(c.R)+row[1]*float64(c.G)+row[2]*float64(c.B))/255
+}
+
+// padLevel is one component of the padding, on a scale of 8 bits.
+func (s Spec) padLevel(component int) float64 {
+	return min(levelOf(s.PadColor, s.Out, component), math.MaxUint8)
 }
 
 // ConvertStill returns a still's metadata as it is after the conversion. The size in inches is kept.
@@ -70,8 +84,10 @@ func (s Spec) ConvertStill(still frame.Still) *frame.Still {
 	if s.maps() {
 		still.Profile = nil
 	}
-	behind := s.Background
-	tinted := s.In.Format.Alpha && (behind.R != behind.G || behind.G != behind.B)
+	padded := placed.across.count < s.Out.Width || placed.down.count < s.Out.Height
+	tinted := s.In.Format.Alpha && !isGray(s.Background) || padded && !isGray(s.PadColor)
 	still.Gray = still.Gray && !tinted && s.Out.Format.Model != frame.ModelRGB
 	return &still
 }
+
+func isGray(c color.RGBA) bool { return c.R == c.G && c.G == c.B }

@@ -189,6 +189,11 @@ func (w *worker) give(f feed.Frame[*pending]) C.GstFlowReturn {
 		p.takeEarlier(&other.Note.label)
 	}
 	w.place(p, f.Unit.Stamp, f.Video.Rate)
+	var mapping frame.Mapping
+	if !p.given { // A frame that comes with an identity has another source than this stream.
+		mapping = frame.MappingOf(f.Video)
+	}
+	media.BufferAt(unsafe.Pointer(p.frame.input_buffer)).SetMapping(mapping)
 
 	buffer, err := w.wrap(f.Picture, f.Video)
 	if err != nil {

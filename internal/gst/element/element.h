@@ -41,5 +41,6 @@ typedef struct {
 } Consumers;
 Consumers fp_consumers(GstPad *src);
 gboolean fp_orientation_is_set(GstPad *sink);
+gboolean fp_may_have_moved(GstPad *sink);
 
 #endif

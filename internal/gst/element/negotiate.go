@@ -184,6 +184,14 @@ func (e *Instance) DecideOrientation() { e.mark(C.SETS_ORIENTATION, true) }
 // a stock one that turns frames. Those may leave the orientation's tag as it was.
 func (e *Instance) OrientationDecided() bool { return C.fp_orientation_is_set(e.sinkPad) != 0 }
 
+// MayHaveMoved reports whether a stock element since the decoder may have moved pixels, which a buffer's mapping would not show.
+func (e *Instance) MayHaveMoved() bool { return MayHaveMovedBefore(unsafe.Pointer(e.sinkPad)) }
+
+// MayHaveMovedBefore is MayHaveMoved for a GstPad pointer.
+func MayHaveMovedBefore(sinkPad unsafe.Pointer) bool {
+	return C.fp_may_have_moved((*C.GstPad)(sinkPad)) != 0
+}
+
 func (e *Instance) mark(key string, set bool) {
 	var value C.gpointer
 	if set {

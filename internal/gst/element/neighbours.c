@@ -111,3 +111,28 @@ gboolean fp_orientation_is_set(GstPad *sink) {
   look_upstream(sink, &found);
   return found;
 }
+
+// A stock element that is not known to leave every pixel in its place may move them. Bins and their pads only lead to others.
+static gboolean may_move(GstObject *element) {
+  static const char *const still[] = {"GstCapsFilter", "GstQueue",        "GstQueue2",    "GstMultiQueue", "GstTee",     "GstIdentity",
+                                      "GstValve",      "GstVideoConvert", "GstVideoRate", "GstPngEnc",     "GstJpegEnc", NULL};
+  return GST_IS_ELEMENT(element) && !GST_IS_BIN(element) && !fp_is_ours(element) && !g_strv_contains(still, G_OBJECT_TYPE_NAME(element));
+}
+
+static gboolean look_for_mover(GstPad *sink, gpointer found) {
+  GstPad *src = gst_pad_get_peer(sink);
+  if (!src) return FALSE;
+  GstObject *element = GST_OBJECT_PARENT(src);
+  if (may_move(element))
+    *(gboolean *)found = TRUE;
+  else if (element && !(fp_is_ours(element) && is_a(element, "Decoder")))
+    gst_pad_forward(src, look_for_mover, found);
+  gst_object_unref(src);
+  return *(gboolean *)found;
+}
+
+gboolean fp_may_have_moved(GstPad *sink) {
+  gboolean found = FALSE;
+  look_for_mover(sink, &found);
+  return found;
+}

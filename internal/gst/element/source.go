@@ -209,6 +209,7 @@ func (s *runningSource) newBuffer(f Frame) *C.GstBuffer {
 	}
 	f.Input = s.Input()
 	bufferOf(buffer).SetIdentity(f.Identity)
+	bufferOf(buffer).SetMapping(frame.MappingOf(f.Video))
 	return buffer
 }
 

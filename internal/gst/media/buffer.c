@@ -99,3 +99,14 @@ Identity fp_buffer_identity(GstBuffer *buffer) {
   identity.requested = gst_structure_get_uint64(fields, "requested-time", &identity.requested_time);
   return identity;
 }
+
+void fp_buffer_set_mapping(GstBuffer *buffer, gconstpointer mapping, gsize size) {
+  GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, IDENTITY_META);
+  if (meta) set_path(gst_custom_meta_get_structure(meta), "mapping", (Path){mapping, size});
+}
+
+gconstpointer fp_buffer_mapping(GstBuffer *buffer, gsize size) {
+  GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, IDENTITY_META);
+  Path bytes = meta ? get_path(gst_custom_meta_get_structure(meta), "mapping") : (Path){0};
+  return bytes.size == size ? bytes.data : NULL;
+}

@@ -59,6 +59,19 @@ func (b Buffer) SetIdentity(id frame.Identity) {
 	C.fp_buffer_set_identity(b.native, meta)
 }
 
+// Mapping returns where the source lies in the frame, as far as framepipe's own elements have moved it.
+func (b Buffer) Mapping() (m frame.Mapping) {
+	if stored := C.fp_buffer_mapping(b.native, C.gsize(unsafe.Sizeof(m))); stored != nil {
+		m = *(*frame.Mapping)(stored)
+	}
+	return m
+}
+
+// SetMapping adds a mapping to the identity of a writable buffer, if it has one.
+func (b Buffer) SetMapping(m frame.Mapping) {
+	C.fp_buffer_set_mapping(b.native, C.gconstpointer(&m), C.gsize(unsafe.Sizeof(m)))
+}
+
 func cPath(path string) C.Path {
 	return C.Path{data: (*C.char)(unsafe.Pointer(unsafe.StringData(path))), size: C.gsize(len(path))}
 }

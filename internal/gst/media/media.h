@@ -36,4 +36,9 @@ typedef struct {
 void fp_buffer_set_identity(GstBuffer *buffer, Identity identity);
 Identity fp_buffer_identity(GstBuffer *buffer);
 
+// A frame's mapping is kept with its identity, as bytes that only Go reads. A buffer without an identity has none.
+void fp_buffer_set_mapping(GstBuffer *buffer, gconstpointer mapping, gsize size);
+// Returns NULL unless the buffer has a mapping of that size.
+gconstpointer fp_buffer_mapping(GstBuffer *buffer, gsize size);
+
 #endif

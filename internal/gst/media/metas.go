@@ -3,7 +3,11 @@ package media
 // #include "media.h"
 import "C"
 
-import "image"
+import (
+	"image"
+
+	"github.com/framepipe/framepipe/internal/frame"
+)
 
 // Placement says where a filter puts the parts of its input.
 type Placement interface {
@@ -11,12 +15,18 @@ type Placement interface {
 	Moves() bool
 	// Place returns where a box of the input lies in the output, unless none of it does.
 	Place(box image.Rectangle) (_ image.Rectangle, visible bool)
+	// Affine takes the points of the input to the output.
+	Affine() frame.Affine
 }
 
 // Inherit copies another buffer's timestamps, its identity, and the other metas that still hold after
-// the placement. Regions of interest move with the picture. A nil placement moves nothing.
+// the placement. Regions of interest and the mapping move with the picture. A nil placement moves nothing.
 func (b Buffer) Inherit(from Buffer, placement Placement) {
-	hasRegions := C.fp_buffer_inherit(b.native, from.native, gboolean(placement != nil && placement.Moves()))
+	moves := placement != nil && placement.Moves()
+	hasRegions := C.fp_buffer_inherit(b.native, from.native, gboolean(moves))
+	if moves {
+		b.SetMapping(from.Mapping().Then(placement.Affine()))
+	}
 	if hasRegions == 0 {
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/framepipe/framepipe/internal/frame"
+	"github.com/framepipe/framepipe/internal/gst/element"
 	"github.com/framepipe/framepipe/internal/gst/media"
 )
 
@@ -87,6 +88,11 @@ func NewRelay(input frame.Input, paced bool) *Relay {
 //export fpRelayPut
 func fpRelayPut(handle C.uintptr_t, pad *C.GstPad, buffer *C.GstBuffer) C.GstFlowReturn {
 	r, p := cgo.Handle(handle).Value().(*Relay), packet{c: C.fp_packet_new(pad, buffer)}
+	if r.trunk == nil && p.buffer().Mapping() != (frame.Mapping{}) && element.MayHaveMovedBefore(unsafe.Pointer(pad)) {
+		// The sinks cannot see what lies before this relay.
+		p.c.buffer = (*C.GstBuffer)(unsafe.Pointer(C.gst_mini_object_make_writable(&p.c.buffer.mini_object)))
+		p.buffer().SetMapping(frame.Mapping{})
+	}
 	id, labelled := p.buffer().Identity()
 	var connection int64
 	if r.Connects != nil {

@@ -35,6 +35,7 @@ type Frame struct {
 	frame.Identity
 	Width, Height int
 	PixelAspect   frame.Ratio
+	Mapping       frame.Mapping
 	Data          []byte
 	// Extension, such as ".jpg", is set if Data is a picture file, and Array if it is an array's elements.
 	Extension string
@@ -69,7 +70,8 @@ type description struct {
 	Width          int       `json:"width"`
 	Height         int       `json:"height"`
 	PixelAspect    string    `json:"pixel_aspect,omitempty"`
-	Labels         labels    `json:"labels,omitempty"`
+	frame.Geometry
+	Labels labels `json:"labels,omitempty"`
 }
 
 // sample is what a Writer remembers of the sample that is open.
@@ -97,7 +99,9 @@ func (w *Writer) Add(f Frame) (member string, err error) {
 			source = filepath.Base(source)
 		}
 		*about = description{Name: f.Name, Source: source, Captured: f.Captured.UTC(), Width: f.Width, Height: f.Height, Labels: w.recipe.Labels}
-		about.PixelAspect = f.PixelAspect.UnlessSquare()
+		about.PixelAspect, about.Geometry = f.PixelAspect.UnlessSquare(), f.Mapping.Geometry()
+	} else if about.Geometry != f.Mapping.Geometry() {
+		about.Geometry = frame.Geometry{} // It would be wrong for some of the frames.
 	}
 	member = s.key
 	if w.recipe.Unit != PerFrame {
