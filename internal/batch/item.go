@@ -180,13 +180,13 @@ func (it *item) Prepare(alone bool) (*worker.Job, error) {
 	job.Scratch, job.Mark, job.Source, job.IsFile = scratch, it.attempt.Mark, in.Published(), p.Finite[in.Key()]
 	job.Announces = it.batch.Events != nil
 	if job.Delivers = it.batch.Receiver != nil; job.Delivers {
-		job.LabelsJSON = in.Row.LabelsJSON()
+		job.LabelsJSON = in.Cells().LabelsJSON()
 	}
-	if in.Row != nil {
-		for _, label := range in.Row.Labels() {
+	if row := in.Cells(); row != nil {
+		for _, label := range row.Labels() {
 			job.Labels = append(job.Labels, shard.Label(label))
 		}
-		for _, cell := range in.Row.PathAndName() {
+		for _, cell := range row.PathAndName() {
 			job.PathAndName = append(job.PathAndName, shard.Label(cell))
 		}
 	}

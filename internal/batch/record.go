@@ -54,7 +54,7 @@ func (it *item) record() *store.Outcome {
 	o := &store.Outcome{Record: records.Record{
 		Key: it.pass.key(in), Source: records.Text(location), URLHash: urlHash, Size: it.info.Size, Modified: it.info.Modified.UTC(), Content: it.content,
 		Status: records.Done, Config: it.fingerprint, JPEG: it.jpeg, Backends: map[string][]string{},
-		Labels: in.Row.LabelsJSON(), Locations: it.pass.locations, Files: result.Files,
+		Labels: in.Cells().LabelsJSON(), Locations: it.pass.locations, Files: result.Files,
 	}, Attempt: it.attempt, Staged: result.Staged}
 	if result.Error != "" {
 		o.Status, o.Error = records.Failed, it.redact(result.Error)

@@ -2,7 +2,6 @@ package inputs
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/address"
@@ -38,7 +37,7 @@ func (e Entry) List() (file string, isList bool) {
 func (e Entry) Equal(other Entry) bool { return e.Location == other.Location && e.Row.Equal(other.Row) }
 
 // checkColumns finds a column that no inline row has. It also decides whether plain entries will do:
-// each is a row with only a path, and a column that only some rows have is empty in the others.
+// each is a row with only a path and perhaps a label, and a column that only some rows have is empty in the others.
 func (f *finder) checkColumns(entries []Entry) error {
 	var rows []*table.Inline
 	for _, entry := range entries {
@@ -49,11 +48,16 @@ func (f *finder) checkColumns(entries []Entry) error {
 	if rows != nil {
 		return table.Lacking(rows, f.Columns)
 	}
-	if i := slices.IndexFunc(f.Columns, func(column string) bool { return column != "path" }); i >= 0 {
-		f.lacking = f.Columns[i]
+	for _, column := range f.Columns {
+		if column != "path" && (f.lacking == "" || f.needsClasses()) {
+			f.lacking = column
+		}
 	}
 	return nil
 }
+
+// needsClasses reports whether plain entries will do if they have class folders.
+func (f *finder) needsClasses() bool { return strings.EqualFold(f.lacking, table.LabelColumn) }
 
 // addInline adds an inline row, for which the config is the table.
 func (f *finder) addInline(written *table.Inline) error {
@@ -67,12 +71,15 @@ func (f *finder) addInline(written *table.Inline) error {
 	return f.addRow(f.config, row)
 }
 
-// giveRows gives a row to each plain input, if the config reads any column.
+// giveRows gives a row to each plain input, if the config reads any column. Beside inline rows, its other cells are empty.
 func (f *finder) giveRows() {
 	if len(f.Columns) == 0 {
 		return
 	}
 	for _, in := range f.Inputs {
+		if f.config == nil {
+			in.Row = in.Cells()
+		}
 		if in.Row == nil && in.Err == nil {
 			in.Row, in.Err = table.OfPath(in.Location).Row(f.Needs)
 		}

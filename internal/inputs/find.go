@@ -71,13 +71,14 @@ func Find(ctx context.Context, entries []Entry, options Options) (*Listing, erro
 	}
 	f.Lists = Lists{}
 	for _, entry := range entries {
-		spec := address.Plain(entry.Location)
-		switch file, isList := entry.List(); {
+		spec, first := address.Plain(entry.Location), len(f.Inputs)
+		file, isList := entry.List()
+		switch {
 		case entry.Row != nil:
 			err = f.addInline(entry.Row)
 		case isList:
 			err = f.readList(file)
-		case f.lacking != "":
+		case f.lacking != "" && !f.needsClasses():
 			err = f.lacksColumns(spec)
 		case storage.IsRemote(spec):
 			f.findObjects(spec)
@@ -85,6 +86,9 @@ func Find(ctx context.Context, entries []Entry, options Options) (*Listing, erro
 			f.add(f.input(spec))
 		default:
 			f.findFiles(spec)
+		}
+		if f.needsClasses() && !isList {
+			err = f.requireClasses(spec, f.Inputs[first:])
 		}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -104,8 +108,12 @@ func exists(path string) bool {
 }
 
 func (f *finder) lacksColumns(spec string) error {
-	return fmt.Errorf("%s: the config needs the column %q, so its inputs must come from a table, named as in @clips.csv or @clips.jsonl, or be rows such as {path: a.mp4, %[2]s: ...}",
-		address.RedactValue(spec), f.lacking)
+	var orFolders string
+	if f.needsClasses() {
+		orFolders = ", or be a folder that has a folder for each class"
+	}
+	return fmt.Errorf("%s: the config needs the column %q, so its inputs must come from a table, named as in @clips.csv or @clips.jsonl, or be rows such as {path: a.mp4, %[2]s: ...}%s",
+		address.RedactValue(spec), f.lacking, orFolders)
 }
 
 func (f *finder) keyOf(location string) string {

@@ -107,7 +107,7 @@ func (in *Input) MayHaveMovedFrom(k Known) bool {
 		return folder == "." || strings.HasSuffix(path.Dir(source), "/"+folder)
 	}
 	stem, _ := in.plainNames()
-	return in.Row != nil || fits(k.Name, in.key) && fits(stem, k.Source)
+	return in.Row != nil && in.Class() == "" || fits(k.Name, in.key) && fits(stem, k.Source)
 }
 
 // Size is the file's size as Find saw it, or else 0.

@@ -95,7 +95,7 @@ func byRank(a, b record) int {
 func (n *namer) match(rows []*Input, records []record) {
 	byLabels, pools := make(map[uint64]*pool, len(rows)), make([]*pool, len(rows))
 	for i, in := range rows {
-		labels := HashLabels(in.Row.LabelsJSON())
+		labels := HashLabels(in.Cells().LabelsJSON())
 		if byLabels[labels] == nil {
 			byLabels[labels] = &pool{}
 		}

@@ -95,7 +95,7 @@ func (r *Runner) nameListing(p *pipelineState, before, g *generation, c *config.
 	var known []inputs.Known
 	for _, in := range p.queue.Unrecorded() {
 		source, key := in.Recorded()
-		known = append(known, inputs.Known{Name: in.Name, Source: source, Key: key, Labels: inputs.HashLabels(in.Row.LabelsJSON())})
+		known = append(known, inputs.Known{Name: in.Name, Source: source, Key: key, Labels: inputs.HashLabels(in.Cells().LabelsJSON())})
 	}
 	l.recordedAs = records.Text(g.Name)
 	mayBeFile := func(in *inputs.Input) bool { return g.TakesInputs() && !live.IsCertain(g.Pipeline, in.Location) }

@@ -13,6 +13,8 @@ import (
 const (
 	pathColumn = "path"
 	nameColumn = "name"
+	// LabelColumn is the one that class folders give.
+	LabelColumn = "label"
 )
 
 // Bounds are the columns that give a row's part of its video.

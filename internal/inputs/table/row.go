@@ -50,6 +50,14 @@ func newRow(h *header, line int, cells []string) *Row {
 	return &Row{header: h, cells: strings.Join(cells, cellSeparator), line: int32(line)}
 }
 
+var classHeader = &header{columns: []string{pathColumn, LabelColumn}, index: map[string]int{pathColumn: 0, LabelColumn: 1}, name: -1}
+
+// OfClass returns the row of a file in a class folder.
+func OfClass(path, class string) *Row { return newRow(classHeader, 0, []string{path, class}) }
+
+// IsTyped reports whether the JSON of each label has its true type. That of CSV is always a string.
+func (r *Row) IsTyped() bool { return r.header.isJSON || r.header == classHeader }
+
 // Path returns the cell of the path column.
 func (r *Row) Path() string {
 	path, _, _ := strings.Cut(r.cells, cellSeparator)

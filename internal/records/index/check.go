@@ -91,7 +91,7 @@ func (c *Checker) Check(ctx context.Context, prior []plan.Prior, in *inputs.Inpu
 		}
 		c.index.mu.Unlock()
 		p.Current = fingerprint != nil && p.Pipeline == c.pipelines[0] && e.status == records.Done &&
-			e.config == fingerprint(e.jpeg) && e.Labels == inputs.HashLabels(in.Row.LabelsJSON()) &&
+			e.config == fingerprint(e.jpeg) && in.HasLabels(e.Labels) &&
 			!slices.ContainsFunc(e.spotChecks, func(file spotCheck) bool { return !c.isIntact(ctx, file) })
 	}
 	return nil
