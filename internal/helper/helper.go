@@ -57,6 +57,7 @@ var errNotOpen = errors.New("the video is not open")
 
 var actions = map[string]func(*server, context.Context, request, *reply) error{
 	"open":   (*server).open,
+	"list":   (*server).list,
 	"info":   onVideo((*video).info),
 	"count":  onVideo((*video).count),
 	"read":   onVideo((*video).read),

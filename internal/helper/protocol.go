@@ -34,6 +34,10 @@ type request struct {
 	InOrder bool `json:"in_order"`
 	// Run is the config to run, and how.
 	Run runRequest
+	// Augment, unless nil, crops and flips the frames of a read.
+	Augment *augment
+	// Entries are the inputs to list.
+	Entries []entry
 }
 
 // reply is a message to Python.
@@ -49,6 +53,8 @@ type reply struct {
 
 	Count int64         `json:"count"`
 	Info  *probe.Stream `json:"info,omitempty"`
+	// Listing describes an Array that holds a list of inputs.
+	Listing *listing `json:"listing,omitempty"`
 	// Array has a frame for each of Indices and Times, which are in seconds.
 	Array   *array    `json:"array,omitempty"`
 	Indices []int64   `json:"indices,omitempty"`

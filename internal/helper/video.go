@@ -34,6 +34,7 @@ type video struct {
 	// converter is for the latest request's settings. It is begun once it knows frame 0.
 	converter *transform.Stream
 	begun     bool
+	augment   *augment
 
 	// last is the latest frame that was read alone, and step how far it was from the one before.
 	last, step int64
@@ -163,7 +164,7 @@ func (v *video) configure(r request) (sample.Spec, error) {
 	if !reflect.DeepEqual(given.source, v.opened) {
 		return spec, mistake{errors.New("only the sampler and the conversion can change from read to read; give the other options to open")}
 	}
-	if v.converter == nil || !reflect.DeepEqual(v.converter.Settings, given.transform) {
+	if v.augment = r.Augment; v.augment != nil || v.converter == nil || !reflect.DeepEqual(v.converter.Settings, given.transform) {
 		if v.converter != nil {
 			v.converter.Close()
 		}
@@ -269,6 +270,7 @@ func (v *video) convert(f sample.Frame, frames *stack) error {
 	first := cmp.Or(v.source.First(), f.Video)
 	first.Rate, f.Video.Rate = frame.Ratio{}, frame.Ratio{} // Each sampler has its own, which would need a new plan.
 	if !v.begun {
+		v.augment.apply(&v.converter.Settings, first)
 		if _, err := v.converter.PlanFor(first); err != nil {
 			return err
 		}

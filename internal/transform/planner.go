@@ -55,6 +55,9 @@ func (p *Planner) Plan(in frame.Video) (*Plan, error) {
 	if p.NoAutorotate {
 		spec.Turn, spec.Out.Orientation = frame.Upright, in.Orientation
 	}
+	if p.Mirror {
+		spec.Turn ^= frame.MirrorX
+	}
 	cropped, err := p.crop(spec)
 	if err != nil {
 		return nil, err

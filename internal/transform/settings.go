@@ -37,6 +37,8 @@ type Settings struct {
 	PadColor color.RGBA
 	// NoAutorotate leaves pictures as they are stored, and passes their orientation on.
 	NoAutorotate bool
+	// Mirror swaps left and right, after turning and before cropping.
+	Mirror bool
 	// OneShape scales and pads later frames to the size of the first output frame.
 	OneShape bool
 	DType    frame.DType

@@ -45,6 +45,7 @@ class Reply:
     warnings: list[str] = field(default_factory=list)
     count: int = 0
     info: dict[str, Any] = field(default_factory=dict)
+    listing: dict[str, Any] = field(default_factory=dict)
     array: Array | None = None
     indices: list[int] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
