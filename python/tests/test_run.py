@@ -163,13 +163,16 @@ def test_files_wait_for_a_slow_loop_without_seeming_to_hang(config, clip):
 
 
 def test_a_camera_drops_frames_and_has_its_labels(config, clip):
-    ffmpeg("-f", "lavfi", "-i", "testsrc2=s=32x32:r=300:d=1", "fast.mp4")
+    ffmpeg("-f", "lavfi", "-i", "testsrc2=s=32x32:r=1000:d=0.1", "fast.mp4")
     Path("cameras.csv").write_text("path,room\nfast.mp4,hall\n")
     run = framepipe.run(config(), "@cameras.csv", sets={"nvdecsrc.realtime": True, "nvdecsrc.loop": True})
-    with pytest.warns(framepipe.VideoWarning, match="frames are being dropped"), run:
+    with pytest.warns(framepipe.VideoWarning, match="frames are being dropped") as warned, run:
         first = next(run)
-        time.sleep(1)
-        assert any(frame.index > first.index + count for count, frame in zip(range(1, 300), run, strict=False))
+        for count, frame in enumerate(run, 1):
+            if warned and frame.index > first.index + count:
+                break
+            assert count < 1000
+            time.sleep(0.02)
     assert first.labels == {"room": "hall"}
     assert abs(datetime.now(timezone.utc) - first.captured) < timedelta(minutes=1)
 
