@@ -44,6 +44,12 @@ def until(condition):
         time.sleep(0.02)
 
 
+def slowly(frames, seconds):
+    for frame in frames:
+        yield frame
+        time.sleep(seconds)
+
+
 def processes_in(folder):
     """The command lines of the pipeline programs that were started in a folder, by process."""
     found = {}
@@ -142,12 +148,10 @@ def test_a_faulty_decoder_costs_only_its_file(config, clip, frames, monkeypatch,
     ffmpeg("-i", clip, "-s", "80x48", "faulty.mp4")
     monkeypatch.setenv("LD_PRELOAD", str(ROOT / "build" / "faulty-decoder.so"))
     monkeypatch.setenv(f"FAULTY_{fault}_WIDTH", "80")
-    got = []
+    run = framepipe.run(config(), [clip, "faulty.mp4"], jobs=2, backend="cpu", stall_timeout=1, on_error="skip")
+    # In a slow loop, the good file is still under way when the worker crashes.
     with pytest.warns(framepipe.VideoWarning, match=rf"^faulty\.mp4: .*{text}"):
-        for frame in framepipe.run(config(), [clip, "faulty.mp4"], jobs=2, backend="cpu", stall_timeout=1, on_error="skip"):
-            if frame.name == "clip":
-                got.append(frame.data)
-                time.sleep(0.005)  # The good file is then still under way when the worker crashes.
+        got = [frame.data for frame in slowly(run, 0.005) if frame.name == "clip"]
     assert numpy.array_equal(got, frames)
 
 
@@ -167,14 +171,9 @@ def test_a_camera_drops_frames_and_has_its_labels(config, clip):
     Path("cameras.csv").write_text("path,room\nfast.mp4,hall\n")
     run = framepipe.run(config(), "@cameras.csv", sets={"nvdecsrc.realtime": True, "nvdecsrc.loop": True})
     with pytest.warns(framepipe.VideoWarning, match="frames are being dropped") as warned, run:
-        first = next(run)
-        for count, frame in enumerate(run, 1):
-            if warned and frame.index > first.index + count:
-                break
-            assert count < 1000
-            time.sleep(0.02)
-    assert first.labels == {"room": "hall"}
-    assert abs(datetime.now(timezone.utc) - first.captured) < timedelta(minutes=1)
+        late = next(frame for count, frame in zip(range(1000), slowly(run, 0.02), strict=False) if warned and frame.index > count)
+    assert late.labels == {"room": "hall"}
+    assert abs(datetime.now(timezone.utc) - late.captured) < timedelta(minutes=1)
 
 
 def test_leaving_the_loop_finishes_the_other_sinks(config, clip, tmp_path):
