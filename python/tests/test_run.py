@@ -93,6 +93,7 @@ def test_encoded_frames_and_their_records_equal_those_of_a_file_sink(config, cli
     got = list(framepipe.run(path, clip, vars={"width": 48}, output=Path("o{x}")))
     lines = [json.loads(line) for line in Path("o{x}/manifest.jsonl").read_text().splitlines()]
     assert [(frame.clip, frame.width, frame.format) for frame in got] == [(n, 48, "image/jpeg") for n in (0, 0, 1, 1)]
+    assert got[0].record["scale"] == [0.5, 0.5]
     for frame, line in zip(got, [line for line in lines if line["path"] != "-"], strict=True):
         assert frame.data.tobytes() == Path("o{x}", line["path"]).read_bytes()
         of_input = {key: line[key] for key in ("version", "pipeline", "name", "source", "path", "sink")}
