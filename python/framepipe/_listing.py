@@ -48,7 +48,7 @@ class Shared:
 
     def _map(self, descriptor: int) -> None:
         self._descriptor = descriptor
-        weakref.finalize(self, os.close, descriptor).atexit = False
+        weakref.finalize(self, os.close, descriptor).atexit = False  # type: ignore[misc]
         self.bytes = mmap.mmap(descriptor, 0)
 
     def __getstate__(self) -> Any:

@@ -61,7 +61,7 @@ class Segment:
         """Calls give_back when the array is gone, with its block and whether that may be written again."""
         self._drop_own_pages(place)
         block = _Block(self._address + place["offset"], place)
-        weakref.finalize(block, self._release, place, give_back, _forks).atexit = False
+        weakref.finalize(block, self._release, place, give_back, _forks).atexit = False  # type: ignore[misc]
         return numpy.asarray(block)
 
     def _release(self, place: Place, give_back: Callable[[int, bool], None], forks: int) -> None:

@@ -127,7 +127,7 @@ class Video:
 
     def _take_number(self) -> None:
         self._number = next(_numbers)
-        weakref.finalize(self, _helper.close_video, self._number).atexit = False
+        weakref.finalize(self, _helper.close_video, self._number).atexit = False  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

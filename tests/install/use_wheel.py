@@ -11,8 +11,8 @@ import framepipe
 SAMPLE = sys.argv[1]
 BUNDLE = Path(framepipe.__file__).resolve().parent / "_bundle"
 COMMAND = Path(sys.executable).with_name("pipeline")
-# glibc's libraries, and a GPU's driver.
-FROM_THE_HOST = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|mvec|cuda|nvcuvid|nvidia-.*))\.so\.")
+# glibc's libraries, and for a GPU its driver and the libgcc that nvJPEG needs.
+FROM_THE_HOST = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|mvec|gcc_s|cuda|nvcuvid|nvidia-.*))\.so\.")
 
 
 def write_config(encoder, extension):
