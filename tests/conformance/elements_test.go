@@ -26,6 +26,7 @@ func TestSizeProperties(t *testing.T) {
 		{"h264-1080p.mp4", "", image.Pt(1920, 1080)},
 		{"h264-1080p.mp4", "short-side=256", image.Pt(455, 256)},
 		{"h264-530.mp4", "short-side=100", image.Pt(100, 166)},
+		{"h264-wide-pixels.mp4", "width=999 upscale=false", image.Pt(427, 240)},
 		{"h264-1080p.mp4", "width=101", image.Pt(101, 57)},
 		{"h264-1080p.mp4", "width=224 height=224 fit=pad", image.Pt(224, 224)},
 		{"h264-1080p.mp4", "! video/x-raw,height=90", image.Pt(160, 90)},

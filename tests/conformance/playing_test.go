@@ -75,6 +75,8 @@ func TestAChangeWhilePlayingGivesWhatANewPipelineWould(t *testing.T) {
 		{"c.width=100 c.height=50 c.fit=pad", "width=100 height=50 fit=pad"},
 		{"c.crop=10,20,101,77", "crop=10,20,101,77"},
 		{"c.short-side=48", "short-side=48"},
+		{"c.max-pixels=3000", "max-pixels=3000"},
+		{"c.long-side=999 c.upscale=false c.multiple-of=50 c.fit=pad c.pad-color=red", "long-side=999 upscale=false multiple-of=50 fit=pad pad-color=red"},
 	} {
 		p := parse(t, line("", ""))
 		p.setBefore(map[int]string{5: c.change})

@@ -18,6 +18,7 @@ func TestTheManifestSaysWhereTheSourceLies(t *testing.T) {
 		"late":    "colorconv: {autorotate: false, long-side: 80}, colorconv: {width: 60, height: 30, fit: stretch}, " + toPNG,
 		"stored":  "colorconv: {autorotate: false}, " + toPNG,
 		"flipped": "colorconv, videoflip: {method: horizontal-flip}, colorconv: {width: 80}, " + toPNG,
+		"again":   "nvjpegenc, nvdec, colorconv, " + toPNG,
 		"shards":  `colorconv: {long-side: 80}, framesink: {location: "${output}/{name}.tar"}`,
 	} {
 		inputs := "flat.mp4 phone.mp4"
@@ -39,6 +40,7 @@ equal(of("twice"), {"phone": [[96, 160], [1.5, 1.5], [-12, -36]]})
 equal(of("late")["phone"], [[96, 160], [0.625, 0.1875], None])
 equal(of("stored"), {"flat": [[160, 96], None, None], "phone": [None] * 3})
 equal(of("flipped"), {"flat": [None] * 3, "phone": [None] * 3})
+equal(of("again"), of("flipped"))
 equal(geometry(json.load(tarfile.open("shards/phone.tar").extractfile("phone_000000.json"))), [[96, 160], [0.5, 0.5], None])
 
 def box(path):

@@ -7,7 +7,8 @@ from gi.repository import Gst
 
 Gst.init([])
 
-for factory, want in {"fpcolorconv": "width height short-side fit crop", "fpnvjpegenc": "quality"}.items():
+SIZES = "width height short-side long-side max-pixels multiple-of upscale pad-color fit crop"
+for factory, want in {"fpcolorconv": SIZES, "fpnvjpegenc": "quality"}.items():
     mutable = [p.name for p in Gst.ElementFactory.make(factory).list_properties() if p.flags & Gst.PARAM_MUTABLE_PLAYING]
     assert mutable == want.split(), mutable
 
