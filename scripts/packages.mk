@@ -41,5 +41,5 @@ gpu-check: dist plugins build/fixtures/done build/sizes/done $(CLIP)
 	go build -o build/gpucheck ./tests/gpucheck
 	CLIP=$(CLIP) scripts/package gpu-check
 
-rehearse-gpu-check: gpu-check doubles
-	scripts/rehearse-gpu-check dist/gpu-check-$(VERSION).tar.xz
+rehearse-gpu-check: gpu-check doubles $(TEST_PYTHON)
+	PATH=$(dir $(TEST_PYTHON)):$$PATH scripts/rehearse-gpu-check dist/gpu-check-$(VERSION).tar.xz

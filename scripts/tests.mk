@@ -17,7 +17,7 @@ DOUBLE_CC = $(CC) $(LDFLAGS) -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter 
 DOUBLE_LIBRARY = mkdir -p $(@D) && $(DOUBLE_CC) -shared -Wl,-soname,$(@F),-rpath,'$$ORIGIN',-z,defs -o $@ $(filter %.c %.so.1,$^)
 DOUBLE_HEADERS := $(wildcard tests/doubles/c/*.h)
 
-build/doubles/libcuda.so.1: $(addprefix tests/doubles/c/,core.c cuda.c streams.c kernels.c) $(DOUBLE_HEADERS) $(wildcard internal/convert/*.cu internal/convert/*.h internal/convert/plan/*.h)
+build/doubles/libcuda.so.1: $(addprefix tests/doubles/c/,core.c cuda.c sharing.c streams.c kernels.c) $(DOUBLE_HEADERS) $(wildcard internal/convert/*.cu internal/convert/*.h internal/convert/plan/*.h)
 	$(DOUBLE_LIBRARY) -Iinternal/convert -O3 -Wno-psabi -fno-strict-aliasing -fsanitize=alignment -fsanitize-undefined-trap-on-error
 build/doubles/libnvcuvid.so.1: $(wildcard tests/doubles/c/nvcuvid_*.c) build/doubles/libcuda.so.1 $(DOUBLE_HEADERS)
 	$(DOUBLE_LIBRARY) $(shell pkg-config --cflags --libs libavcodec libavutil ffnvcodec)

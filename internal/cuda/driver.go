@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"unsafe"
 
 	"gorgonia.org/cu"
 
@@ -27,6 +28,8 @@ type Driver struct {
 	// Version is the newest CUDA that it supports, such as "13.0".
 	Version string
 	Devices int
+
+	handle unsafe.Pointer
 }
 
 // Load opens the driver on its first call.
@@ -46,7 +49,7 @@ var Load = sync.OnceValues(func() (Driver, error) {
 		return Driver{}, failed("counting GPUs", err)
 	}
 	version := cu.Version()
-	return Driver{library.Path, fmt.Sprintf("%d.%d", version/1000, version%1000/10), devices}, nil
+	return Driver{library.Path, fmt.Sprintf("%d.%d", version/1000, version%1000/10), devices, library.Handle}, nil
 })
 
 // Check turns a CUresult into an error that names what was being done, and records a sticky one.

@@ -53,11 +53,11 @@ func (d *Device) NewPicture(shape frame.Shape) (*frame.Picture, error) {
 // PlanesOf locates the planes of a picture that is in GPU memory.
 func PlanesOf(p *frame.Picture) Planes { return BufferOf(p).planes(p.Shape) }
 
-func (b *Buffer) planes(shape frame.Shape) Planes {
-	var planes Planes
-	layout := Layout(shape)
+func (b *Buffer) planes(shape frame.Shape) Planes { return planesAt(b.Pointer, shape, Layout(shape)) }
+
+func planesAt(start Pointer, shape frame.Shape, layout frame.Layout) (planes Planes) {
 	for i := range shape.Format.Planes() {
-		planes[i] = Plane{b.Pointer + Pointer(layout.Offset[i]), layout.Stride[i]}
+		planes[i] = Plane{start + Pointer(layout.Offset[i]), layout.Stride[i]}
 	}
 	return planes
 }

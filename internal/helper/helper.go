@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/property"
 )
@@ -110,6 +111,8 @@ func (s *server) serve() error {
 		answer.Segments, file = s.memory.announce(answer.Array)
 		if err := s.python.send(answer, file); err != nil {
 			return err
+		} else if err := backend.Poisoned(); err != nil && answer.Error != "" {
+			return err // Python starts another helper, which can use the GPU.
 		}
 	}
 }

@@ -87,7 +87,7 @@ func (s *server) list(ctx context.Context, r request, answer *reply) error {
 	}
 	binary.NativeEndian.PutUint64(data[8*len(found.Inputs):], uint64(len(data)))
 
-	b, err := s.memory.allocate(len(data))
+	b, err := s.memory.allocate(host, len(data))
 	if err != nil {
 		return err
 	}

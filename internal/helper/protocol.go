@@ -74,6 +74,14 @@ type array struct {
 	Size    int    `json:"size"`
 	Shape   []int  `json:"shape"`
 	DType   string `json:"dtype"`
+	// GPU is nil for an array in the host's memory.
+	GPU *gpuSegment `json:"gpu,omitempty"`
+}
+
+// gpuSegment is what Python needs to map a segment of GPU memory.
+type gpuSegment struct {
+	Ordinal int `json:"ordinal"`
+	Size    int `json:"size"`
 }
 
 // note is a message from Python that gets no reply. Notes have a socket of their own, since

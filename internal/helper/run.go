@@ -109,7 +109,7 @@ func (s *server) checkConfig(c *config.Config) error {
 
 // share copies a frame to a block.
 func (s *server) share(d output.Delivery) reply {
-	b, err := s.memory.allocate(max(1, len(d.Data)))
+	b, err := s.memory.allocate(host, max(1, len(d.Data)))
 	if err != nil {
 		return reply{Error: err.Error()}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/framepipe/framepipe/internal/config/document"
@@ -18,10 +19,15 @@ import (
 type settings struct {
 	source    source.Settings
 	transform transform.Settings
+	// device is where the frames are wanted.
+	device device
 }
 
 // parseSettings gives each property to those of the two elements that have it, so it means what it does in a config.
-func parseSettings(catalog []property.Element, given []property.Value) (s settings, _ error) {
+func parseSettings(catalog []property.Element, given []property.Value) (s settings, err error) {
+	if s.device, given, err = takeDevice(given); err != nil {
+		return s, mistake{err}
+	}
 	var names []string
 	for _, element := range catalog {
 		if element.SourceSettings == nil && element.TransformSettings == nil {
@@ -61,6 +67,29 @@ func parseSettings(catalog []property.Element, given []property.Value) (s settin
 		return s, mistake{fmt.Errorf("format %s does not make an array; use RGB, BGR, RGBP, GRAY8 or GRAY16", format)}
 	}
 	return s, nil
+}
+
+// takeDevice reads the property device as PyTorch spells it. "cuda:1" also leaves the frames on the GPU that 1 chooses.
+func takeDevice(given []property.Value) (_ device, rest []property.Value, _ error) {
+	i := slices.IndexFunc(given, func(v property.Value) bool { return v.Name == property.BackendDevice })
+	if i < 0 {
+		return host, given, nil
+	}
+	text, rest := given[i].Text, slices.Delete(slices.Clone(given), i, i+1)
+	number, onGPU := strings.CutPrefix(text, "cuda:")
+	ordinal, err := strconv.ParseUint(number, 10, 16)
+	switch {
+	case text == "cpu":
+		return host, rest, nil
+	case err != nil:
+		return host, nil, fmt.Errorf(`device is %q, but must be "cpu", "cuda" or one such as "cuda:1"`, text)
+	case !onGPU:
+		return host, given, nil
+	}
+	if err := checkGPU(int(ordinal)); err != nil {
+		return host, nil, fmt.Errorf("device is %s, but %w", text, err)
+	}
+	return device(ordinal), append(rest, property.Value{Name: property.BackendDevice, Text: number}), nil
 }
 
 var errLive = mistake{errors.New("a live input has no frames to index; read it with framepipe.run")}

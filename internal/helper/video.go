@@ -35,6 +35,8 @@ type video struct {
 	converter *transform.Stream
 	begun     bool
 	augment   *augment
+	// device is where that request wants its frames.
+	device device
 
 	// last is the latest frame that was read alone, and step how far it was from the one before.
 	last, step int64
@@ -170,6 +172,7 @@ func (v *video) configure(r request) (sample.Spec, error) {
 		}
 		v.converter, v.begun = transform.NewStream(given.transform, v.opened.Request), false
 	}
+	v.device = given.device
 	spec.Indices, spec.TimesInOrder = r.Indices, r.InOrder
 	return spec, nil
 }
@@ -243,8 +246,8 @@ func (v *video) foresee(ctx context.Context, index int64) bool {
 }
 
 // give converts the source's next frame, or all that are left, into one array. Count is how many are expected.
-func (v *video) give(ctx context.Context, count int, all bool, answer *reply) error {
-	frames := stack{memory: v.memory, room: count}
+func (v *video) give(ctx context.Context, count int, all bool, answer *reply) (err error) {
+	frames := stack{memory: v.memory, device: v.device, room: count}
 	defer frames.discard()
 	for all || frames.count == 0 {
 		f, err := v.source.Next(ctx)
@@ -261,8 +264,8 @@ func (v *video) give(ctx context.Context, count int, all bool, answer *reply) er
 		v.activity.Add(1)
 		answer.Indices, answer.Times = append(answer.Indices, f.Index), append(answer.Times, frame.Seconds(f.Time))
 	}
-	answer.Array = frames.finish()
-	return nil
+	answer.Array, err = frames.finish()
+	return err
 }
 
 func (v *video) convert(f sample.Frame, frames *stack) error {
@@ -283,9 +286,5 @@ func (v *video) convert(f sample.Frame, frames *stack) error {
 		v.warn(plan.Warning)
 		plan.Warning = ""
 	}
-	to, err := frames.grow(v.converter.Tensor(plan))
-	if err != nil {
-		return err
-	}
-	return v.converter.ConvertInto(f.Picture, to)
+	return frames.add(v.converter, plan, f.Picture, f.Video)
 }

@@ -19,6 +19,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ._cuda import CudaSegment
 from ._errors import Error
 from ._memory import Array, Segment
 
@@ -85,7 +86,7 @@ class Helper:
                 )
             _all.append(self)
         self._notes.settimeout(1)
-        self._segments: dict[int, Segment] = {}
+        self._segments: dict[int, Segment | CudaSegment] = {}
         self.environment = dict(os.environ)
         self.unanswered = 0
         self._interrupted = False
@@ -113,12 +114,12 @@ class Helper:
             with self._talking():
                 while "working" in (fields := self._read_message(descriptors)):
                     pass
-                kept = fields.pop("segments")
-                self._segments = {number: segment for number, segment in self._segments.items() if number in kept}
                 if place := fields.get("array"):
                     if descriptors:
-                        self._segments[place["segment"]] = Segment(descriptors[0])
+                        self._segments[place["segment"]] = CudaSegment(descriptors[0], place["gpu"]) if "gpu" in place else Segment(descriptors[0])
                     fields["array"] = self._segments[place["segment"]].array(place, self._give_back)
+                kept = fields.pop("segments")
+                self._segments = {number: segment for number, segment in self._segments.items() if number in kept}
                 self.unanswered -= 1
         finally:
             for descriptor in descriptors:

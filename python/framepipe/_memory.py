@@ -14,7 +14,18 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-class Place(TypedDict):
+class OnGPU(TypedDict):
+    """The GPU that has a segment, and the bytes to map."""
+
+    ordinal: int
+    size: int
+
+
+class _Optional(TypedDict, total=False):
+    gpu: OnGPU
+
+
+class Place(_Optional):
     """Where a helper has put an array."""
 
     block: int

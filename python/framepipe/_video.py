@@ -21,7 +21,7 @@ from urllib.parse import unquote, urlsplit
 import numpy
 from numpy.typing import NDArray
 
-from . import _helper
+from . import _cuda, _helper
 from ._errors import Error, VideoWarning
 from ._helper import Helper, Reply
 from ._memory import Array
@@ -51,6 +51,7 @@ def open(source: Source, *, stall_timeout: float | None = 60, **options: Option)
     """Opens a path, a URL, a video's bytes, or a binary file, which is read whole.
 
     The options are colorconv's properties, and those of nvdecsrc that choose no frames, with _ for -.
+    With device="cuda" or one such as "cuda:1", frames stay in GPU memory, and each array is a CudaArray.
     A decoder that makes no progress for stall_timeout seconds is stopped.
     """
     return Video(source, stall_timeout=stall_timeout, **options)
@@ -66,7 +67,10 @@ def _as_text(value: object) -> str:
 
 
 def _as_texts(options: Mapping[str, Option]) -> dict[str, str]:
-    return {name: _as_text(value) for name, value in options.items() if value is not None}
+    texts = {name: _as_text(value) for name, value in options.items() if value is not None}
+    if texts.get("device") == "cuda":
+        texts["device"] = _cuda.current_device()
+    return texts
 
 
 def _without_secrets(url: str) -> str:
@@ -250,8 +254,8 @@ class Video:
     def _ask_and_keep(self, held: contextlib.ExitStack, action: str, fields: Mapping[str, object]) -> tuple[Helper, Reply]:
         """Returns the helper that has answered, which stays borrowed until the stack is closed."""
         self._check_open()
-        # The credentials and the proxy for a URL come from the environment.
-        current = action == "open" and self._version is None and not self._data
+        # The credentials and the proxy for a URL come from the environment, and so do the GPUs' numbers.
+        current = action == "open" and self._version is None and not self._data or self._options.get("device", "").startswith("cuda")
         helper = held.enter_context(_helper.borrow(current=current))
         try:
             return helper, self._ask_helper(helper, action, fields)

@@ -163,8 +163,10 @@ class ClipDataset(Dataset[dict[str, Any]]):
             frames = video._read(sampler, augment=augment)
         if len(frames) != (wanted := numpy.prod(self._shape)):
             raise Error(f"{video.name}: {row.name} gives {len(frames)} frames, and not {wanted}")
+        # Without a device, older versions of PyTorch would copy frames from a GPU to the host.
+        clip = torch.as_tensor(frames.data, device=getattr(frames.data, "device", "cpu"))
         return _Item(
-            frames=torch.from_numpy(frames.data.reshape(self._shape + frames.data.shape[1:])),
+            frames=clip.view(self._shape + clip.shape[1:]),
             name=row.name,
             indices=torch.from_numpy(frames.indices.reshape(self._shape)),
             **self._labels(row),

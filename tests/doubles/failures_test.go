@@ -22,10 +22,13 @@ import (
 // neverInASoundRun are the functions that no route can fail alone, and why.
 var neverInASoundRun = map[string]string{
 	"cuCtxSynchronize":     "it breaks a rule",
-	"cuMemcpyDtoDAsync_v2": "only a test of the kernels calls it",
+	"cuMemcpyDtoDAsync_v2": "only Python's helper and a test of the kernels call it",
 	"cuGetErrorString":     "it follows another failure",
 	"cuStreamSynchronize":  "it follows a wait that failed",
 }
+
+// onlyForPython are the functions that share memory with Python. python/tests/test_cuda.py fails each.
+var onlyForPython = regexp.MustCompile(`^cu(DeviceGetUuid|MemcpyDtoH_|Mem(Address|Create|Release|Map|Unmap|SetAccess|GetAllocation|Export|Import))`)
 
 // The back ends' JPEG files have the same pixels in other bytes, so a run that falls back has some of each.
 type rightOutputs []string
@@ -160,7 +163,7 @@ func TestEachGPUCallFailsCleanlyOnEachRoute(t *testing.T) {
 		if longForm && onRoutes[function] > 0 && callsAtStart[function] == 0 && !failed[function] {
 			t.Errorf("%s never failed", function)
 		}
-		if count := onRoutes[function] + callsAtStart[function]; (count > 0) == (neverInASoundRun[function] != "") {
+		if count := onRoutes[function] + callsAtStart[function]; (count > 0) == (neverInASoundRun[function] != "" || onlyForPython.MatchString(function)) {
 			t.Errorf("%s is called %d times; give it a route and a way to fail, or else a reason", function, count)
 		}
 	}

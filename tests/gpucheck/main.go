@@ -25,12 +25,13 @@ import (
 	"github.com/framepipe/framepipe/tests/stages"
 )
 
-const usage = "usage: run [--logs DIR] [--rehearse] [doctor] [speed] [conformance] [tune] [peers]"
+const usage = "usage: run [--logs DIR] [--rehearse] [doctor] [speed] [conformance] [python] [tune] [peers]"
 
 var (
-	partNames = []string{"doctor", "speed", "conformance", "tune", "peers"}
+	partNames = []string{"doctor", "speed", "conformance", "python", "tune", "peers"}
 	parts     = map[string]func(*part){
-		"doctor": (*part).doctor, "speed": (*part).speed, "conformance": (*part).conformance, "tune": (*part).tune, "peers": (*part).peers,
+		"doctor": (*part).doctor, "speed": (*part).speed, "conformance": (*part).conformance,
+		"python": (*part).python, "tune": (*part).tune, "peers": (*part).peers,
 	}
 )
 

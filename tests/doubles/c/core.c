@@ -20,7 +20,7 @@ typedef struct {
 } Counter;
 
 static Counter *counter(const char *name) {
-  static Counter all[128];
+  static Counter all[256];
   Counter *c = all;
   while (c->name[0] && strcmp(c->name, name)) c++;
   if (!c->name[0]) snprintf(c->name, sizeof c->name, "%s", name);
@@ -109,19 +109,23 @@ void double_free_scratch(long held) {
   double_add("scratch bytes", -held);
 }
 
+static void remember(Allocation *a) {
+  a->device = double_device();
+  pthread_mutex_lock(&lock);
+  a->next = allocations, allocations = a;
+  pthread_mutex_unlock(&lock);
+}
+
 uint64_t double_alloc(size_t size) {
   double_occupy(size);
   Allocation *a = calloc(1, sizeof *a);
   size_t aligned = (size + 255) / 256 * 256;
   a->size = size, a->mapped = (size + PAGE - 1) / PAGE * PAGE + PAGE;
-  a->device = double_device();
   a->address = mmap(NULL, a->mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   a->mapping = mmap(NULL, a->mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   mprotect(a->mapping + a->mapped - PAGE, PAGE, PROT_NONE);
   a->bytes = memset(a->mapping + a->mapped - PAGE - aligned, GARBAGE, aligned);
-  pthread_mutex_lock(&lock);
-  a->next = allocations, allocations = a;
-  pthread_mutex_unlock(&lock);
+  remember(a);
   double_add("live memory", 1);
   return (uint64_t)a->address;
 }
@@ -136,11 +140,31 @@ static Allocation **find(uint64_t address, size_t size) {
   return a;
 }
 
-void double_free(uint64_t address) {
+static Allocation *forget(uint64_t address) {
   Allocation **link = find(address, 1), *a = *link;
   *link = a->next;
   pthread_mutex_unlock(&lock);
   REQUIRE(address == (uint64_t)a->address, "this is not the start of an allocation");
+  return a;
+}
+
+void double_map(uint64_t address, size_t size, int file) {
+  Allocation *a = calloc(1, sizeof *a);
+  a->address = (uint8_t *)address, a->size = size;
+  a->bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  REQUIRE(a->bytes != MAP_FAILED, "the memory cannot be mapped");
+  remember(a);
+}
+
+void double_unmap(uint64_t address) {
+  Allocation *a = forget(address);
+  munmap(a->bytes, a->size);
+  free(a);
+}
+
+void double_free(uint64_t address) {
+  Allocation *a = forget(address);
+  REQUIRE(a->mapping, "this memory was mapped, not allocated");
   double_occupy(-(long)a->size);
   munmap(a->address, a->mapped);
   munmap(a->mapping, a->mapped);

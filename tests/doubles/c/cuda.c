@@ -3,14 +3,19 @@
 #include <cuda.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "double.h"
 
-static int initialised;
+// The process that called cuInit. One that is forked from it cannot use CUDA.
+static pid_t initialised;
 static int devices = 1;
 
 #define MAX_DEVICES 16
 #define MAX_DEPTH 16
+
+// Which of the host's cards each ordinal means to this process.
+static int cards[MAX_DEVICES];
 
 static struct CUctx_st {
   int active;
@@ -21,15 +26,24 @@ static __thread int context_depth;
 int double_has_context(void) { return context_depth > 0; }
 int double_device(void) { return context_depth > 0 ? contexts[context_depth - 1] - primaries : -1; }
 
-#define ENTER_WITHOUT_CONTEXT()                       \
-  REQUIRE(initialised, "cuInit has not succeeded");   \
+#define ENTER_WITHOUT_CONTEXT()                                                 \
+  REQUIRE(initialised == getpid(), "cuInit has not succeeded in this process"); \
   if (double_fails(__func__)) return CUDA_ERROR_UNKNOWN
 
 CUresult cuInit(unsigned flags) {
+  if (initialised) return initialised == getpid() ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
   if (getenv("DOUBLE_DEVICES")) devices = atoi(getenv("DOUBLE_DEVICES"));
   REQUIRE(devices >= 0 && devices <= MAX_DEVICES, "DOUBLE_DEVICES is out of range");
+  for (int i = 0; i < devices; i++) cards[i] = i;
+  const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+  if (visible && *visible) {
+    int seen = 0, card, length;
+    for (; seen < devices && sscanf(visible, "%d%n", &card, &length) == 1 && card >= 0 && card < devices; visible += length + (visible[length] == ','))
+      cards[seen++] = card;
+    devices = seen;
+  }
   if (double_fails(__func__) || !devices) return CUDA_ERROR_NO_DEVICE;
-  initialised = 1;
+  initialised = getpid();
   return CUDA_SUCCESS;
 }
 
@@ -64,6 +78,12 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
+  ENTER_WITHOUT_CONTEXT();
+  memset(uuid, 'A' + cards[device], sizeof *uuid);
+  return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
   ENTER_WITHOUT_CONTEXT();
   *bytes = getenv("DOUBLE_CARD_MB") ? atol(getenv("DOUBLE_CARD_MB")) * 1000 * 1000 : 2L << 30;
@@ -93,6 +113,7 @@ CUresult cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned flags) {
 }
 
 CUresult cuCtxPushCurrent(CUcontext context) {
+  REQUIRE(initialised == getpid(), "the context is another process's");
   REQUIRE(context >= primaries && context < primaries + devices, "this is not a primary context");
   REQUIRE(context_depth < MAX_DEPTH, "contexts are pushed and not popped");
   if (double_fails(__func__)) return CUDA_ERROR_UNKNOWN;
@@ -108,7 +129,13 @@ CUresult cuCtxPopCurrent(CUcontext *context) {
   return LEFT(CUDA_ERROR_UNKNOWN);
 }
 
-CUresult cuCtxSynchronize(void) { double_violation(__func__, "this waits for the whole device"); }
+CUresult cuCtxSynchronize(void) {
+  // Only the Python package imports memory, and it cannot know the streams that read it.
+  REQUIRE(double_count("cuMemImportFromShareableHandle"), "this waits for the whole device");
+  ENTER(CUDA_ERROR_UNKNOWN);
+  double_finish_all();
+  return CUDA_SUCCESS;
+}
 
 CUresult cuMemAlloc(CUdeviceptr *pointer, size_t size) {
   ENTER(CUDA_ERROR_OUT_OF_MEMORY);
@@ -176,6 +203,13 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *c, CUstream stream) {
   const void *host = c->srcMemoryType == CU_MEMORYTYPE_HOST ? c->srcHost : c->dstMemoryType == CU_MEMORYTYPE_HOST ? c->dstHost : NULL;
   double_add("pageable planes", host && !is_pinned(host));
   double_enqueue(stream, copy, c, sizeof *c);
+  return CUDA_SUCCESS;
+}
+
+// It does not wait for non-blocking streams, and there are no others.
+CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t size) {
+  ENTER(CUDA_ERROR_UNKNOWN);
+  memcpy(to, double_host(from, size), size);
   return CUDA_SUCCESS;
 }
 

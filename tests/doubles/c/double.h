@@ -7,6 +7,7 @@
 //   DOUBLE_WRONG=tables       nvjpeg gives each picture Huffman tables of its own
 //   DOUBLE_WRONG=reconfigure  a reconfigured decoder gives wrong pixels; with growth, only one that has grown
 //   DOUBLE_WRONG=decoding     nvjpeg decodes to wrong pixels
+//   DOUBLE_WRONG=sharing      imported memory does not show what its exporter writes
 //   DOUBLE_WHOLE_CROP=1       the parser reports the left and top crop too, as a later driver may
 //   DOUBLE_LATE_STATUS=1      a picture is in progress until it is mapped
 //   DOUBLE_CARD_MB=n          the card has that much memory, and to need more breaks a rule; otherwise it claims 2 GiB
@@ -14,6 +15,7 @@
 //   DOUBLE_FRAME_US=n         an engine takes n microseconds for a picture; otherwise none
 //   DOUBLE_AV1=1              the card decodes AV1; otherwise it is an H100
 //   DOUBLE_DEVICES=n          there are n cards, up to 16; otherwise one
+//   CUDA_VISIBLE_DEVICES=i,j  unless it is empty, only these cards are seen, in this order
 //   DOUBLE_POISON_WIDTH=n     NVDEC faults on a picture that wide, and every later call of the process fails
 //   DOUBLE_REPORT=file        each decode, launch and encode appends a line: the card and the function
 #ifndef FRAMEPIPE_DOUBLE_H
@@ -65,6 +67,9 @@ void double_fail(const char *function, long n);
 uint64_t double_alloc(size_t size);
 void double_free(uint64_t address);
 uint8_t *double_host(uint64_t address, size_t size);
+// Gives the bytes of a file the reserved device address, until double_unmap.
+void double_map(uint64_t address, size_t size, int file);
+void double_unmap(uint64_t address);
 // Takes bytes of the card's memory, or gives them back.
 void double_occupy(long bytes);
 // An nvJPEG state holds memory of the card, which grows with its largest picture.
@@ -74,5 +79,7 @@ void double_free_scratch(long held);
 // Work on a stream waits until something waits for it. Its data is then freed.
 void double_enqueue(void *stream, void (*work)(void *), const void *data, size_t size);
 void double_finish(void *stream);
+// Finishes every stream of the current card.
+void double_finish_all(void);
 
 #endif

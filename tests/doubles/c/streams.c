@@ -23,7 +23,10 @@ struct CUstream_st {
   long queued, done;
   int running, destroyed, device;
   _Atomic int users;
+  CUstream older;
 };
+
+static _Atomic CUstream newest;
 
 // A place in a stream. Without a stream, it has been reached.
 struct CUevent_st {
@@ -80,11 +83,19 @@ void double_finish(void *handle) {
   stream->users--;
 }
 
+void double_finish_all(void) {
+  for (CUstream stream = newest; stream; stream = stream->older)
+    if (stream->device == double_device()) reach(&(struct CUevent_st){stream, stream->queued});
+}
+
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
   ENTER(CUDA_ERROR_OUT_OF_MEMORY);
   REQUIRE(flags == CU_STREAM_NON_BLOCKING, "a blocking stream waits for the default one");
   *stream = calloc(1, sizeof **stream);
   (*stream)->device = double_device();
+  pthread_mutex_lock(&lock);
+  (*stream)->older = newest, newest = *stream;
+  pthread_mutex_unlock(&lock);
   double_add("live streams", 1);
   return CUDA_SUCCESS;
 }
