@@ -269,6 +269,8 @@ class Video:
     def _ask_helper(self, helper: Helper, action: str, fields: Mapping[str, object]) -> Reply:
         if action == "open":
             return self._open_in(helper)
+        # A helper may open the path again at any time.
+        self._check_unchanged()
         request = {"action": action, "video": self._number, **fields}
         helper.send(request, self._timeout)
         if (reply := helper.receive()).not_open:
@@ -278,9 +280,11 @@ class Video:
             reply = helper.receive()
         return self._checked(reply)
 
-    def _open_in(self, helper: Helper) -> Reply:
+    def _check_unchanged(self) -> None:
         if self._version and self._version != self._present_version():
             raise Error(f"{self.name}: the file has changed since it was opened")
+
+    def _open_in(self, helper: Helper) -> Reply:
         request = {
             "action": "open",
             "video": self._number,
