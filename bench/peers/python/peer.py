@@ -78,23 +78,15 @@ def bytes_read() -> int:
     return int(counts.read_text().split()[1]) if counts.exists() else 0
 
 
-def run(library: Library[Frame]) -> None:
-    asked = arguments(library.version)
-    picture = Picture(asked.size and tuple(asked.size), asked.matrix, asked.rgb is not None)
-    work = [s for path, ranges in zip(asked.videos[::2], asked.videos[1::2]) for s in stretches(path, indices(ranges))]
+def read_all(library: Library[Frame], work: list[Stretch], picture: Picture, take: Callable[[str, int, Frame], None]) -> int:
+    """Decodes on all the cores, gives take each frame with its path and index, and returns how many there were."""
     # A decoder for each core is the fastest, but a few stretches of unlike lengths need frame threads to fill the cores.
     threads = 1 if len(work) >= 3 * CORES else CORES
-    kept: dict[int, np.ndarray] = {}
     room = threading.Semaphore(2 * CORES)
 
     def finish(path: str, index: int, frame: Frame) -> None:
         try:
-            if asked.rgb is None:
-                library.write_jpeg(frame, picture, f"{asked.out}/{Path(path).stem}/{index:06}.jpg")
-                return
-            rgb = library.to_rgb(frame, picture)
-            if index in asked.rgb:
-                kept[index] = rgb
+            take(path, index, frame)
         finally:
             room.release()
 
@@ -105,10 +97,27 @@ def run(library: Library[Frame]) -> None:
             finishing.append(finishers.submit(finish, stretch.path, index, frame))
         return len([future.result() for future in finishing])
 
-    read_before, began, cpu_began = bytes_read(), time.perf_counter(), time.process_time()
     # All the libraries let go of the interpreter's lock while they work.
     with ThreadPoolExecutor(CORES) as finishers, ThreadPoolExecutor(CORES) as readers:
-        frames = sum(readers.map(read, work))
+        return sum(readers.map(read, work))
+
+
+def run(library: Library[Frame]) -> None:
+    asked = arguments(library.version)
+    picture = Picture(asked.size and tuple(asked.size), asked.matrix, asked.rgb is not None)
+    work = [s for path, ranges in zip(asked.videos[::2], asked.videos[1::2]) for s in stretches(path, indices(ranges))]
+    kept: dict[int, np.ndarray] = {}
+
+    def take(path: str, index: int, frame: Frame) -> None:
+        if asked.rgb is None:
+            library.write_jpeg(frame, picture, f"{asked.out}/{Path(path).stem}/{index:06}.jpg")
+            return
+        rgb = library.to_rgb(frame, picture)
+        if index in asked.rgb:
+            kept[index] = rgb
+
+    read_before, began, cpu_began = bytes_read(), time.perf_counter(), time.process_time()
+    frames = read_all(library, work, picture, take)
     report = {"seconds": time.perf_counter() - began, "cpuSeconds": time.process_time() - cpu_began, "frames": frames}
     report["bytesRead"] = bytes_read() - read_before
     for index, rgb in kept.items():

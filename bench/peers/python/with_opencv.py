@@ -39,4 +39,7 @@ def write_jpeg(frame: np.ndarray, picture: peer.Picture, path: str) -> None:
 
 # The frames are already spread over the cores.
 cv2.setNumThreads(1)
-peer.run(peer.Library(f"OpenCV {cv2.__version__}", decode, to_rgb, write_jpeg))
+LIBRARY = peer.Library(f"OpenCV {cv2.__version__}", decode, to_rgb, write_jpeg)
+
+if __name__ == "__main__":
+    peer.run(LIBRARY)

@@ -61,4 +61,7 @@ def write_jpeg(frame: av.VideoFrame, picture: peer.Picture, path: str) -> None:
 Image.preinit()  # or its plugins are imported on the clock
 libavcodec = ".".join(map(str, av.library_versions["libavcodec"]))
 version = f"PyAV {av.__version__} (libavcodec {libavcodec}, Pillow {PIL.__version__})"
-peer.run(peer.Library(version, decode, to_rgb, write_jpeg))
+LIBRARY = peer.Library(version, decode, to_rgb, write_jpeg)
+
+if __name__ == "__main__":
+    peer.run(LIBRARY)

@@ -38,4 +38,7 @@ def write_jpeg(frame: torch.Tensor, picture: peer.Picture, path: str) -> None:
 torch.set_num_threads(1)
 ffmpeg = torchcodec._core.get_ffmpeg_library_versions()["ffmpeg_version"]
 version = f"torchcodec {torchcodec.__version__} (FFmpeg {ffmpeg}, PyTorch {torch.__version__})"
-peer.run(peer.Library(version, decode, to_rgb, write_jpeg))
+LIBRARY = peer.Library(version, decode, to_rgb, write_jpeg)
+
+if __name__ == "__main__":
+    peer.run(LIBRARY)
