@@ -38,6 +38,8 @@ func open(e *element.Instance, s settings) (element.Source, error) {
 	})
 	if err != nil {
 		return nil, err
+	} else if tell := e.Host().Opened; tell != nil {
+		tell(e.Name(), opened)
 	}
 	return &reader{Source: opened, repacker: repack.New(e)}, nil
 }

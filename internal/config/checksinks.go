@@ -8,6 +8,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/output/shard"
+	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
@@ -39,6 +40,27 @@ func (l *loader) checkClips(p *Pipeline) {
 		case severalClips[stage] && sink.Location.RepeatsInEachClip() && !sink.Update && !stage.fromRow("update"):
 			l.Report(stage.Place, fmt.Errorf("{n} starts again with each clip, so the %d clips would get the same paths; put {clip} in the location", sampler.Count))
 		}
+	}
+}
+
+// checkOwnCameras refuses what would seem to tell the cameras of a launch line apart. They are one live input, named after the pipeline.
+func (l *loader) checkOwnCameras(p *Pipeline) {
+	sources := Sources(p.Stages)
+	if !slices.ContainsFunc(sources, func(s Stage) bool { return s.OwnInput && !s.invalid && s.Source().IsLive() }) {
+		return
+	}
+	for _, source := range sources {
+		if source.Sets(property.SourceName) {
+			l.Report(source.Place, errors.New("a live launch line is one input, which is named after its pipeline; for a name for each camera, list them under inputs"))
+		}
+	}
+	owners := map[string]string{}
+	for stage, sink := range p.Outputs() {
+		location := stage.Written("location")
+		if owner, taken := owners[location]; taken && !stage.invalid && sink.Kind() != output.Stdout {
+			l.Report(stage.Place, fmt.Errorf("%s writes to the same paths, since {name} is the pipeline's for all its cameras; give each sink a location of its own", owner))
+		}
+		owners[location] = stage.Name
 	}
 }
 

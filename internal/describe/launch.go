@@ -184,7 +184,10 @@ func (w *launchWriter) location(stage *config.Stage) string {
 	path, err := files.Path(0, now)
 	location := path
 	if err == nil && stage.Element.Factory != config.FileSink {
-		location, err = files.Printf(now)
+		// The runner dates each file, but here all have the same date and would replace each other.
+		if location, err = files.Printf(now); files.IsDated() && !files.IsNumbered() {
+			location = strings.TrimSuffix(location, filepath.Ext(location)) + "-%05d" + filepath.Ext(location)
+		}
 	}
 	if err != nil {
 		return stage.Value("location")

@@ -106,7 +106,7 @@ func (in *Input) pollBranches(now time.Time) error {
 	if !in.hasWorked && !slices.ContainsFunc(s.branches, func(b *branch) bool { return b.playing != nil || b.problem == nil }) {
 		return s.branches[0].problem
 	}
-	if s.branchesEnded() {
+	if s.branchesEnded() && !in.source.isUncut() { // other chains may go on beside the tee
 		s.endStream()
 	}
 	in.branchProblem = nil

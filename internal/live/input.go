@@ -199,9 +199,8 @@ func (in *Input) Status() report.LiveInput {
 	if in.problem != nil {
 		status.Problem = in.problem.Error()
 	} else if in.source != nil {
-		camera := in.source.control.State()
-		status.Problem = camera.Problem
-		if !status.LastFrame.IsZero() && (camera.Connected || in.source.stock) {
+		status.Problem = in.source.problem()
+		if !status.LastFrame.IsZero() && (in.source.control.State().Connected || in.source.stock && status.Problem == "") {
 			status.State = report.Running
 		}
 	}

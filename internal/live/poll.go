@@ -44,6 +44,8 @@ func (in *Input) afterStop(now time.Time, cause error) Action {
 	switch {
 	case in.source.foundFile():
 		return PlayAsFile
+	case in.source.isDown(cause):
+		in.retryLater(now, cause)
 	case cause != nil && in.OnTrial:
 		return RollBack
 	case cause != nil && in.hasWorked && !in.source.readsStdin(): // trying again would leave a hole in what can be read only once

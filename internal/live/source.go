@@ -1,7 +1,9 @@
 package live
 
 import (
+	"errors"
 	"slices"
+	"sync"
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/config"
@@ -28,6 +30,8 @@ type sourcePipeline struct {
 	stock    bool
 	settings source.Settings
 	control  source.Control
+	// cameras has the *source.Source of each of our sources by its stage's name, where stock is set.
+	cameras sync.Map
 	// paced says that the source cannot wait for the stages.
 	paced, closed bool
 }
@@ -95,7 +99,9 @@ func (h *Host) startSource(g Generation, in *inputs.Input) (s *sourcePipeline, e
 	if err != nil {
 		return nil, err
 	}
-	if !s.stock {
+	if s.stock {
+		b.Give(element.Host{Opened: s.watch})
+	} else {
 		b.Give(element.Host{Control: &s.control})
 		s.relay.Connects = func() int64 { return s.control.State().Connects }
 	}
@@ -121,6 +127,30 @@ func (s *sourcePipeline) failure() error {
 	default:
 		return s.Err()
 	}
+}
+
+// isDown reports whether a failure is that of a stock source that cannot reach its server, which is no fault of the config.
+// A refused password is one, and cameras lock out clients that go on trying.
+func (s *sourcePipeline) isDown(cause error) bool {
+	failure, is := errors.AsType[*pipeline.Failure](cause)
+	return s != nil && is && failure.OfResource && !failure.OfLogin && slices.ContainsFunc(s.sources, func(source config.Stage) bool {
+		return source.Element.Stock && source.Name == failure.Element && address.IsURL(source.Value("location"))
+	})
+}
+
+// watch notes a source of ours that has opened among other stages. It may be called on any goroutine.
+func (s *sourcePipeline) watch(name string, opened *source.Source) { s.cameras.Store(name, opened) }
+
+// problem says why a camera is down, or is empty.
+func (s *sourcePipeline) problem() string {
+	for _, stage := range s.sources {
+		if opened, found := s.cameras.Load(stage.Name); found {
+			if problem := opened.(*source.Source).Problem(); problem != "" {
+				return stage.Name + ": " + problem
+			}
+		}
+	}
+	return s.control.State().Problem
 }
 
 // isEndless reports whether the end of the stream is a failure. Our own sources end only when they are meant to.

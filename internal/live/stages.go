@@ -108,11 +108,17 @@ func (in *Input) startStages() (*stagePipeline, error) {
 // play starts stages behind a relay, and the branches that they end in.
 func (in *Input) play(relay *pipeline.Relay, feeder *config.Stage, stages []config.Stage) (*stagePipeline, error) {
 	s := &stagePipeline{relay: relay, framesBefore: relay.Count().Left, movedAt: time.Now()}
+	return in.start(s, stages, func(b *play.Builder) error { return appendBehindRelay(b, feeder, stages) },
+		func(b *play.Builder) func() { return b.StartAt(relay, b.Helpers[0]) })
+}
+
+// start plays the stages that add builds, and their branches. Connect ties them to their relay, and returns their endStream.
+func (in *Input) start(s *stagePipeline, stages []config.Stage, add func(*play.Builder) error, connect func(*play.Builder) func()) (*stagePipeline, error) {
 	b, err := play.Build(in.Generation.Name, func(b *play.Builder) error {
 		if in.source.paced && canDetach(stages) { // a source that can wait loses no frame to a slow branch
 			b.Detach = func(tee play.Node) (bool, error) { return true, in.detach(b, tee, s) }
 		}
-		return appendBehindRelay(b, feeder, stages)
+		return add(b)
 	})
 	if err != nil {
 		for _, branch := range s.branches {
@@ -121,7 +127,7 @@ func (in *Input) play(relay *pipeline.Relay, feeder *config.Stage, stages []conf
 		return nil, err
 	}
 	in.giveOutput(b)
-	s.endStream, s.reconnected = b.StartAt(relay, b.Helpers[0]), b.Reconnected
+	s.endStream, s.reconnected = connect(b), b.Reconnected
 	var fed []*play.Playback
 	for _, branch := range s.branches {
 		in.startBranch(branch, time.Now())
@@ -137,7 +143,7 @@ func (in *Input) play(relay *pipeline.Relay, feeder *config.Stage, stages []conf
 func (in *Input) giveOutput(b *play.Builder) {
 	job := in.host.Job
 	b.Input, job.Live, job.LabelsJSON = Identify(in.Listed), in.output, in.Listed.Row.LabelsJSON()
-	b.Give(element.Host{Job: job})
+	b.Give(element.Host{Job: job, Opened: in.source.watch})
 	b.CountStockSinks(in.Generation.Pipeline, job.Passed)
 }
 

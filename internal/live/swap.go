@@ -95,8 +95,8 @@ func (s *Swap) tryNewSource(ctx context.Context, running []*Input) (err error) {
 	mayHoldDevice := func(other *Input) bool {
 		return other.source.running() && other.source.stock && other.source.sharesElement(s.candidate)
 	}
-	if failure, is := errors.AsType[*pipeline.Failure](err); is && failure.OfResource && slices.ContainsFunc(running, mayHoldDevice) {
-		// It can start only once the old source has let go of the device or port.
+	if failure, is := errors.AsType[*pipeline.Failure](err); is && failure.OfResource && slices.ContainsFunc(running, mayHoldDevice) || s.candidate.isDown(err) {
+		// It can start only once its server is up, or the old source has let go of the device or port.
 		s.candidate.close()
 		s.candidate = nil
 		return nil

@@ -256,6 +256,15 @@ func (s *Source) Live() bool {
 	return live
 }
 
+// Problem says why a live input is down, or is empty. It may be called after Close.
+func (s *Source) Problem() string {
+	reader, _ := s.current()
+	if live, is := reader.(*camera.Reader); is {
+		return live.State().Problem
+	}
+	return ""
+}
+
 // KeepsTime reports whether the frames may have a Due that the host should heed. One with a Control queues them, and times them itself.
 func (s *Source) KeepsTime() bool {
 	_, settings := s.current()

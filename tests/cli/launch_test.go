@@ -128,3 +128,15 @@ func TestASourcesOwnFileIsNotWrittenOver(t *testing.T) {
 		fixtures.PipelineIn(t, folder, "run", "c.yaml").Expect(t, 2, "filesink would write over the input a b.mp4")
 	}
 }
+
+func TestTheFilesOfADatedRecordingGetNumbersInALaunchLine(t *testing.T) {
+	t.Parallel()
+	folder := launchFolder(t, launchConfig("videotestsrc ! jpegenc ! multifilesink location={utc:%Y}.jpg"))
+	fixtures.PipelineIn(t, folder, "graph", "c.yaml", "--format", "launch").Expect(t, 0, "-%05d.jpg")
+}
+
+func TestEventsAreNotAppendedToAVideo(t *testing.T) {
+	t.Parallel()
+	folder := launchFolder(t, launchConfig("videotestsrc num-buffers=1 ! fakesink"))
+	fixtures.PipelineIn(t, folder, "run", "c.yaml", "--events", "a b.mp4").Expect(t, 2, "a b.mp4 exists, and does not hold events")
+}

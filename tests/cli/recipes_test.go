@@ -268,6 +268,7 @@ var products = map[string]product{
 		}
 		return in.each("*.jpg", whiteRows) + " " + in.each("out/clip/*", whiteRows)
 	}, "7.jpg:16 0.jpg:32 30.jpg:32"},
+	"act on each frame": {pictures("out/clip/*"), "000010.jpg:640x360#10 000030.jpg:640x360#30 000050.jpg:640x360#50"},
 	"JPEG bytes from a callback": {pictures("*.jpg"), "latest.jpg:320x180#24"},
 }
 

@@ -3,6 +3,7 @@ package live
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/framepipe/framepipe/tests/camera"
@@ -95,4 +96,32 @@ func TestOneConnectionRecordsAndGivesFrames(t *testing.T) {
 	if sent := written[len(written)-1] + 1; sent-written[0] != len(written) || recorded < len(written) || recorded > sent {
 		t.Errorf("%d frames were recorded, and the pictures are %v", recorded, written)
 	}
+}
+
+func TestABranchFailsAloneBesideAnotherChain(t *testing.T) {
+	t.Parallel()
+	server, port := camera.Start(t, "door", camera.Stream{}), fixtures.FreePort(t)
+	peer := listen(t, port, 0)
+	r := start(t, launched("audiotestsrc is-live=true ! fakesink  nvdecsrc location=%s ! nvjpegenc ! tee name=t  "+
+		"t. ! queue ! tcpclientsink host=127.0.0.1 port=%d  t. ! queue ! framesink location=a/{frame}.jpg", server.URL("door"), port))
+	r.Await("the peer to get frames", func() bool { return peer.received.Load() > 0 })
+	peer.die()
+	r.AwaitLog("this branch drops its frames until it works, and the others go on")
+	r.awaitFrames("a", 25)
+	r.stop()
+	expect(t, r.Log(), fmt.Sprintf("gave %d frames", r.expectOnceEach("a")))
+	if server.Sessions() != 1 {
+		t.Errorf("there were %d connections", server.Sessions())
+	}
+}
+
+func TestAMosaicReportsACameraThatIsDown(t *testing.T) {
+	t.Parallel()
+	server := camera.Start(t, "door", camera.Stream{})
+	r := start(t, launched("nvdecsrc location=%s ! colorconv ! m. nvdecsrc name=yard location=%s ! colorconv ! m. compositor name=m ! fakesink",
+		server.URL("door"), server.URL("yard")), "--listen", "0")
+	r.Await("the reason", func() bool { return strings.Contains(r.awaitHealth(503), "yard: ") })
+	server.Publish("yard", camera.Stream{})
+	r.awaitHealth(200)
+	r.stop()
 }

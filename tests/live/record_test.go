@@ -104,3 +104,15 @@ func TestNvdecStandsBehindADemuxerInAConfig(t *testing.T) {
 	config := fixtures.Config(t, "videotestsrc, colorconv, nvdec, fakesink")
 	fixtures.Pipeline(t, nil, "validate", config).Expect(t, 2, "the frames are decoded already")
 }
+
+func TestAStockSourceWaitsForItsCameraButNotWithAWrongPassword(t *testing.T) {
+	t.Parallel()
+	server := camera.Start(t, "door", camera.Stream{})
+	config := stages("", `rtspsrc: {location: "${row.path}", protocols: tcp, latency: 0}`, "rtph264depay", `multifilesink: {location: "{name}/%d.h264"}`)
+	r := start(t, config, server.URL("late"))
+	r.AwaitLog("trying again until it works")
+	server.Publish("late", camera.Stream{})
+	r.Await("a recording", func() bool { return len(r.glob("late/*.h264")) > 0 })
+	r.stop()
+	start(t, config, server.URLWith("wrong", "door")).End().Expect(t, 1, "Unauthorized")
+}

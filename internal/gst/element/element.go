@@ -72,6 +72,8 @@ type Host struct {
 	// Control and IsFile are for a source, as in source.Settings.
 	Control *source.Control
 	IsFile  bool
+	// Opened, if set, is given what a source has opened, with the element's name.
+	Opened func(name string, opened *source.Source)
 	// InBatch keeps a source from acting as a live one, which would let a mixer go on without its first frames.
 	InBatch bool
 	// Job is for a sink.

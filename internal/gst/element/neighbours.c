@@ -69,6 +69,11 @@ static void follow(GstPad *src, Branch branch) {
   GstPad *sink = gst_pad_get_peer(src);
   if (!sink) return;
   GstObject *element = GST_OBJECT_PARENT(sink);
+  if (!element) {  // A relay takes any frames, and what follows it may change.
+    branch.found->flexible |= !branch.size_settled;
+    gst_object_unref(sink);
+    return;
+  }
   gboolean makes_video = is_a(element, "Muxer") || is_a(element, "Encoder/Video");
   Branch beyond = branch;
   beyond.scaled |= is_a(element, "Scaler");

@@ -22,8 +22,8 @@ type Failure struct {
 	// Element is the name that it was added under, if it has one.
 	Element string
 	Text    string
-	// OfResource is set where a device, port or file could not be had.
-	OfResource bool
+	// OfResource is set where a device, port or file could not be had, and OfLogin where that was for want of the right password.
+	OfResource, OfLogin bool
 }
 
 func (f *Failure) Error() string { return f.Text }
@@ -55,7 +55,8 @@ func (p *Pipeline) failure(message *C.GstMessage) *Failure {
 		C.gst_message_parse_warning(message, &problem, &debug)
 	}
 	defer C.g_error_free(problem)
-	f := &Failure{p.stageOf(message.src), C.GoString(problem.message), problem.domain == C.gst_resource_error_quark()}
+	f := &Failure{Element: p.stageOf(message.src), Text: C.GoString(problem.message), OfResource: problem.domain == C.gst_resource_error_quark()}
+	f.OfLogin = f.OfResource && problem.code == C.GST_RESOURCE_ERROR_NOT_AUTHORIZED
 	detail := takeString(debug)
 	if strings.Contains(detail, "not-negotiated") {
 		if refusal := p.findRefusal(); refusal != nil {

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
@@ -17,10 +18,25 @@ func OpenFile(path string) (*os.File, error) {
 	if info, err := os.Stat(path); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
 		// As a reader of its own FIFO, the run waits for no other, and those may come and go.
 		return os.OpenFile(path, os.O_RDWR, 0)
+	} else if err == nil && info.Mode().IsRegular() && !holdsEvents(path) {
+		return nil, fmt.Errorf("%s exists, and does not hold events", path)
 	} else if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, err
 	}
 	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|unix.O_NOCTTY, 0o666)
+}
+
+// holdsEvents is false for a file that begins otherwise, such as the first video of "--events *.mp4".
+func holdsEvents(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return true // It may still be writable.
+	}
+	defer func() { _ = file.Close() }()
+	// A log that was truncated under its writer begins with zeros, and so does an MP4 file.
+	start, _ := io.ReadAll(io.LimitReader(file, 64))
+	start = bytes.TrimLeft(start, "\x00")
+	return len(start) == 0 || start[0] == '{'
 }
 
 // CopyTo writes all later events to a file, which may be a pipe or a terminal.
