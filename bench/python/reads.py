@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import peer
 import with_opencv
 import with_pyav
 import with_torchcodec
 from torchcodec.decoders import VideoDecoder
 
 import framepipe
+import peer
 
 PEERS: dict[str, peer.Library[Any]] = {"OpenCV": with_opencv.LIBRARY, "PyAV": with_pyav.LIBRARY, "torchcodec": with_torchcodec.LIBRARY}
 PICTURE = peer.Picture(None, "bt709", True)

@@ -241,7 +241,7 @@ def _stack(clips: list[Any]) -> Any:
     size = len(clips) * first.numel() * first.element_size()
     with os.fdopen(memory_file(size), "rb", buffering=0) as file:
         # PyTorch sends a storage that has a descriptor to the main process as it is.
-        storage = torch.UntypedStorage._new_shared_fd_cpu(file.fileno(), size)  # type: ignore[no-untyped-call]
+        storage = torch.UntypedStorage._new_shared_fd_cpu(file.fileno(), size)  # type: ignore[attr-defined]
     return torch.stack(clips, out=first.new_empty(0).set_(storage).view(len(clips), *first.shape))
 
 

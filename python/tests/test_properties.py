@@ -1,8 +1,9 @@
 """The elements' properties for models reach Python with no code of their own."""
 
-import framepipe
 import numpy
 import pytest
+
+import framepipe
 
 
 def test_max_frames_thins_a_sampler(clip, frames):

@@ -13,9 +13,9 @@ from conftest import ROOT, ffmpeg
 import framepipe
 
 torch = pytest.importorskip("torch")
-from torch.utils.data import DataLoader, default_collate  # noqa: E402
+from torch.utils.data import DataLoader, default_collate
 
-from framepipe.torch import NO_LABEL, ClipDataset  # noqa: E402
+from framepipe.torch import NO_LABEL, ClipDataset
 
 pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:.*multi-threaded.*fork")
 
