@@ -20,7 +20,7 @@ const module = "github.com/framepipe/framepipe"
 // layers lists the packages from the bottom up. A name stands for the folders below it too.
 var layers = []struct{ name, packages string }{
 	{"ground", "address backend cuda dynlib frame packed storage version wait"},
-	{"engine", "codec convert jpeg output probe sample source transform"},
+	{"engine", "codec convert jpeg output probe sample scene source transform"},
 	{"glue", "gst property"},
 	{"running", "batch bench config describe doctor helper inputs live play records report runner watch"},
 	{"fronts", ". cli cmd configs elements plugin"},
