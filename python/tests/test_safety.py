@@ -211,7 +211,7 @@ def test_memory_and_descriptors_are_flat(clip):
         return use(os.getpid()) + use(*helpers())
 
     end_helpers()
-    data, kept, count = clip.read_bytes(), [], int(os.environ.get("VIDEOS_TO_OPEN", 1000))
+    data, kept, count = clip.read_bytes(), [], int(os.environ.get("VIDEOS_TO_OPEN", "1000"))
     warm, later = read_many(300), read_many(count)
     print("megabytes and descriptors:", warm, later)
     # A frame that was never freed would add 80 kB for each video.
