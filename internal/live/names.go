@@ -15,6 +15,11 @@ import (
 // NameField is the part of a location that stands for the input's name.
 const NameField = "{name}"
 
+// WithPlainName returns a location with NameField for each way to write the input's name.
+func WithPlainName(location string) string {
+	return strings.ReplaceAll(location, template.FlatName, NameField)
+}
+
 // Name is a camera's entry in the names file of an output folder.
 type Name struct {
 	entry rolling.NamedCamera
@@ -53,8 +58,8 @@ func nameRoots(p *config.Pipeline) (roots []string) {
 	for stage := range p.All() {
 		isTemplate := stage.WritesFrames() || stage.Recording("") != nil
 		location, _ := stage.WithCellsAs("location", NameField)
-		root, _, _ := strings.Cut(location, NameField)
-		if isTemplate && strings.Contains(Location(stage), NameField) && !storage.IsRemote(root) {
+		root, _, _ := strings.Cut(WithPlainName(location), NameField)
+		if isTemplate && strings.Contains(WithPlainName(Location(stage)), NameField) && !storage.IsRemote(root) {
 			roots = append(roots, root)
 		}
 	}

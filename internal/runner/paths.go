@@ -141,7 +141,7 @@ func (c *pathCheck) addCameras(g *generation) error {
 			continue
 		}
 		for stage, settings := range g.camera(in).Outputs() {
-			location := settings.Location.String()
+			location := live.WithPlainName(settings.Location.String())
 			if !strings.Contains(location, live.NameField) && !hasCells[stage.Name] {
 				continue
 			}

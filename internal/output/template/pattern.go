@@ -52,7 +52,7 @@ func (t *Template) Pattern(name string) *Pattern {
 			text = first
 		}
 		if part.field == Name {
-			text += filepath.Clean(name)
+			text += part.nameIn(filepath.Clean(name))
 		}
 		for j, piece := range strings.Split(text, "/") {
 			if j > 0 {

@@ -29,6 +29,7 @@ type part struct {
 	text  string
 	field Field
 	width int
+	flat  bool
 	// directive is one strftime directive, such as "%Y". A {utc} becomes a part for each of its directives.
 	directive string
 }
@@ -105,6 +106,8 @@ func (t *Template) parseField(braced string) error {
 		return t.parseUTC(format)
 	case p.field == UTC:
 		return t.parseUTC(defaultUTC)
+	case braced == FlatName:
+		p.flat = true
 	case formatted:
 		var err error
 		if p.width, err = strconv.Atoi(format); err != nil || format[0] != '0' || p.width > maxWidth || p.field == Name {
@@ -165,7 +168,7 @@ func (t *Template) Path(id frame.Identity, n int64) (string, error) {
 			if !filepath.IsLocal(id.Name) || filepath.Clean(id.Name) == "." {
 				return "", fmt.Errorf("the name %q would lead out of its folder", id.Name)
 			}
-			path = append(path, id.Name...)
+			path = append(path, p.nameIn(id.Name)...)
 		case Frame:
 			path = appendPadded(path, id.Index, p.width)
 		case Clip:

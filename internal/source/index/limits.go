@@ -19,7 +19,7 @@ type Limits struct {
 	LeastShared, SharedPackets int
 }
 
-// Budget is changed only by tests.
+// Budget is changed only by tests, and by a dry run before it opens any input.
 var Budget = Limits{
 	RecentPackets: 32 << 20, RecentFrames: 32 << 20, ReadOver: 1 << 20, WholeObject: 4 << 20, RequestCost: 32 << 10,
 	Cache: 512 << 20, CachedBytes: 32 << 20, CachedPackets: 10_000, LeastShared: 1000, SharedPackets: 500_000,
