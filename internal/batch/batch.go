@@ -40,6 +40,8 @@ type Options struct {
 	Watch bool
 	// Prune removes the output of recorded inputs that are not listed.
 	Prune bool
+	// Shuffle, if set, is the seed of the order in which files are done.
+	Shuffle *uint64
 	// Task is this run's part of the job. The zero value is all of it.
 	Task records.Task
 	// Stall, Timeout, Launch and JoinStream go to the worker.Pool.
@@ -113,15 +115,15 @@ type Batch struct {
 	halted error
 }
 
-// cpuJobs is how many files keep the cores busy.
-func cpuJobs() int { return min(backend.Cores, 16) }
+// CPUJobs is how many files keep the cores busy.
+func CPUJobs() int { return min(backend.Cores, 16) }
 
 // New returns an empty batch, which stops when ctx ends.
 func New(ctx context.Context, options Options, listener Listener) *Batch {
 	options.makePool()
 	options.pool.JoinStream, options.pool.Receiver, options.Task = options.JoinStream, options.Receiver, cmp.Or(options.Task, records.Whole)
 	b := &Batch{
-		Options: options, listener: listener, do: options.pool.Do, limit: cmp.Or(options.Jobs, cpuJobs()),
+		Options: options, listener: listener, do: options.pool.Do, limit: cmp.Or(options.Jobs, CPUJobs()),
 		stores: map[string]*store.Store{}, playing: map[*item]bool{},
 	}
 	b.ctx, b.stop = context.WithCancelCause(ctx)

@@ -255,19 +255,9 @@ func (b *Batch) DryRun(ctx context.Context, p *config.Pipeline, in *inputs.Input
 	job.DryRun = true
 	pool := &worker.Pool{Launch: b.Launch}
 	defer pool.Close()
-	outcome, err := pool.Do(ctx, dryRun{job})
+	outcome, err := pool.Do(ctx, worker.ReadOnly(job))
 	if err != nil || outcome.Error == "" || outcome.Crashed {
 		return err
 	}
 	return &pipeline.Failure{Element: outcome.Culprit, Text: outcome.Error}
 }
-
-type dryRun struct{ job *worker.Job }
-
-func (r dryRun) Prepare(bool) (*worker.Job, error)    { return r.job, nil }
-func (dryRun) Discard() error                         { return nil }
-func (dryRun) Claim(string, output.Use) (bool, error) { return false, nil }
-func (dryRun) Progressed(worker.Progress)             {}
-func (dryRun) Listening() bool                        { return false }
-func (dryRun) Stored([]output.Stored)                 {}
-func (dryRun) Stdout() io.Writer                      { return nil }

@@ -252,7 +252,7 @@ func (b *Batch) hasRoom() bool {
 			onGPU++
 		}
 	}
-	return onGPU < b.gpuJobs && len(b.playing) < b.gpuJobs+cpuJobs()
+	return onGPU < b.gpuJobs && len(b.playing) < b.gpuJobs+CPUJobs()
 }
 
 func (q *Queue) ready() bool {

@@ -73,6 +73,9 @@ func (q *Queue) scan(ctx context.Context, p *pass, candidates []*inputs.Input) {
 			waiting = append(waiting, in)
 		}
 	}
+	if b.Shuffle != nil {
+		inputs.Shuffle(waiting, *b.Shuffle)
+	}
 	gpuJobs := b.countGPUJobs(ctx, p, len(waiting))
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -144,7 +147,7 @@ func (s *scanner) check(ctx context.Context, i int, in *inputs.Input) verdict {
 func (b *Batch) countGPUJobs(ctx context.Context, p *pass, waiting int) int {
 	// One input keeps one decode engine busy, and the largest GPUs have seven or eight.
 	const jobsPerGPU = 8
-	if b.Jobs > 0 || waiting <= cpuJobs() || p.source.Choice == backend.CPU {
+	if b.Jobs > 0 || waiting <= CPUJobs() || p.source.Choice == backend.CPU {
 		return 0
 	}
 	gpus := b.pool.GPUs(ctx)

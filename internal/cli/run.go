@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -31,22 +32,29 @@ type runFlags struct {
 	log io.Writer
 }
 
-// addJobFlags adds the flags that run and bench share.
+// addJobFlags adds the flags that run, bench and probe share.
 func (f *runFlags) addJobFlags(command *cobra.Command) {
 	command.Flags().IntVarP(&f.Jobs, "jobs", "j", 0, "work on `N` files at once (default: to suit the cores and the GPU)")
 	command.Flags().StringVar(&f.stall, "stall-timeout", "60s", "fail a file that makes no progress for this `TIME`; 0 is no limit")
 	command.Flags().StringVar(&f.timeout, "timeout", "0", "fail a file that takes longer than this `TIME`, such as 90s or 2h; 0 is no limit")
 }
 
-func (f *runFlags) load(command *cobra.Command, args []string) (_ *config.Config, err error) {
+func (f *runFlags) parseJobFlags(command *cobra.Command) (err error) {
 	if command.Flags().Changed("jobs") && f.Jobs < 1 {
-		return nil, errors.New("-j must be at least 1")
+		return errors.New("-j must be at least 1")
 	}
 	if f.Stall, err = output.ParseAge(f.stall); err != nil {
-		return nil, fmt.Errorf("--stall-timeout: %w", err)
+		return fmt.Errorf("--stall-timeout: %w", err)
 	}
 	if f.Timeout, err = output.ParseAge(f.timeout); err != nil {
-		return nil, fmt.Errorf("--timeout: %w", err)
+		return fmt.Errorf("--timeout: %w", err)
+	}
+	return nil
+}
+
+func (f *runFlags) load(command *cobra.Command, args []string) (_ *config.Config, err error) {
+	if err := f.parseJobFlags(command); err != nil {
+		return nil, err
 	}
 	f.Launch, f.Stdout = worker.Process(), output.PipeWriter(os.Stdout)
 	if command.Flags().Changed("shard") {
@@ -55,6 +63,15 @@ func (f *runFlags) load(command *cobra.Command, args []string) (_ *config.Config
 		}
 	}
 	return f.configFlags.load(command, args)
+}
+
+func (f *runFlags) setSeed(text string) error {
+	seed, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return errors.New("the seed is a whole number from 0, as in --shuffle 1")
+	}
+	f.Shuffle = &seed
+	return nil
 }
 
 func runCommand() *cobra.Command {
@@ -85,6 +102,7 @@ func runCommand() *cobra.Command {
 	command.Flags().BoolVar(&flags.Force, "force", false, "redo the inputs that are complete, and replace files that are in the way")
 	command.Flags().BoolVar(&flags.Prune, "prune", false, "remove the output of recorded inputs that are no longer listed")
 	command.Flags().BoolVar(&flags.Watch, "watch", false, "stay up, and run again on every edit and for every new file")
+	command.Flags().Func("shuffle", "do the files in a random order that the number `SEED` fixes, so that shards mix the classes", flags.setSeed)
 	command.Flags().StringVar(&flags.shard, "shard", "", "do part `I/N` of the inputs, from 0; auto asks Slurm or Kubernetes")
 	command.Flags().StringVar(&flags.listen, "listen", "", "serve a live view, metrics and health on `[HOST:]PORT`; without a host, on loopback")
 	command.Flags().StringVar(&flags.events, "events", "", "append a JSON line to `FILE` for each frame, input, outage and reload; - is standard output")

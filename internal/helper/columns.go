@@ -48,7 +48,7 @@ func (c *columns) add(row *table.Row) (cells []string) {
 		value := string(label.JSON)
 		if !row.IsTyped() {
 			cell, _ := row.Get(label.Name)
-			value = withPoint(cell)
+			value = cell.WithPoint()
 		}
 		c.all[i].add(label.Text, value)
 	}

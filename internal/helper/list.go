@@ -111,7 +111,7 @@ func bounds(in *inputs.Input, spec sample.Spec, given []property.Value) (start, 
 		if cell.Text == "" && cell.Err == nil || slices.ContainsFunc(given, func(v property.Value) bool { return v.Name == name }) {
 			continue
 		}
-		texts[i] = withPoint(cell)
+		texts[i] = cell.WithPoint()
 		seconds, err := sample.ParseSeconds(texts[i])
 		if err = cmp.Or(cell.Err, err); err != nil {
 			return "", "", fmt.Errorf(`%s: the column %q bounds the row: %w; to keep it as a label only, give %[2]s=""`, in.Row.Place(), name, err)
@@ -125,11 +125,4 @@ func bounds(in *inputs.Input, spec sample.Spec, given []property.Value) (start, 
 		return "", "", fmt.Errorf("%s: %w", in.Row.Place(), err)
 	}
 	return texts[0], texts[1], nil
-}
-
-func withPoint(cell table.Cell) string {
-	if cell.MayBeDecimal {
-		return strings.Replace(cell.Text, ",", ".", 1)
-	}
-	return cell.Text
 }

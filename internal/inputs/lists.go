@@ -144,8 +144,12 @@ func (f *finder) nameIn(row *Row) (string, error) {
 	if written == "" {
 		return "", nil
 	}
+	// A name may be as odd as the path that it was made from.
+	isStray := func(r rune) bool {
+		return unicode.IsControl(r) && (!row.HasPath() || !strings.ContainsRune(row.Path(), r))
+	}
 	switch name := path.Clean(written); {
-	case address.IsURL(written) || strings.ContainsFunc(name, unicode.IsControl):
+	case address.IsURL(written) || strings.ContainsFunc(name, isStray):
 		return "", fmt.Errorf("%s: the name %q cannot be a file's; change it, or rename the column", row.Place(), address.Redact(written))
 	case !filepath.IsLocal(name) || name == ".":
 		return "", fmt.Errorf("%s: the name %q would lead out of the output folder", row.Place(), written)

@@ -26,6 +26,8 @@ type Report struct {
 	// Live is set for a camera. Its streams have no count of frames, and the nominal rate.
 	Live    bool     `json:"live,omitempty"`
 	Streams []Stream `json:"streams"`
+	// Error is for callers that report a file which cannot be opened. It then has no streams.
+	Error string `json:"error,omitempty"`
 }
 
 // Stream is any stream of the file. One that is video has either Video or Error.
@@ -85,6 +87,8 @@ type Options struct {
 	backend.Request
 	// Decode has every frame decoded, to look for damage in all of them.
 	Decode bool
+	// Threads is how many decode a file. With 0 it has all cores.
+	Threads int
 	// Certificate is as nvdecsrc's tls-certificate.
 	Certificate string
 	// Activity, if set, grows while the frames are counted.
@@ -124,7 +128,7 @@ func video(ctx context.Context, path string, stream int, live bool, options Opti
 	if live {
 		read = describeCamera
 	}
-	s, err := read(ctx, path, stage, file.Options{Stream: stream, Threads: codec.Threads(1), DecodesAll: options.Decode, Certificate: options.Certificate, Activity: options.Activity})
+	s, err := read(ctx, path, stage, file.Options{Stream: stream, Threads: cmp.Or(options.Threads, codec.Threads(1)), DecodesAll: options.Decode, Certificate: options.Certificate, Activity: options.Activity})
 	if err != nil {
 		return nil, err
 	}

@@ -105,7 +105,7 @@ func TestProbeReadsAnObject(t *testing.T) {
 	if local := fixtures.Pipeline(t, nil, "probe", "--json", path); remote.Status != 0 || remote.Output != strings.Replace(local.Output, path, url, 1) {
 		t.Errorf("got\n%s\nwant\n%s", remote.Output, local.Output)
 	}
-	fixtures.Pipeline(t, nil, "probe", b.URL("b.mp4")).Expect(t, 1, b.URL("b.mp4")+": file does not exist")
+	fixtures.Pipeline(t, nil, "probe", b.URL("b.mp4")).Expect(t, 1, b.URL("b.mp4")+": no such object or prefix")
 	fixtures.Pipeline(t, nil, "probe", b.Put("c.mp4", nil)).Expect(t, 1, "the file is empty")
 }
 

@@ -29,6 +29,19 @@ type Handler interface {
 	Stdout() io.Writer
 }
 
+// ReadOnly returns the Handler of a job that writes nothing.
+func ReadOnly(job *Job) Handler { return readOnly{job} }
+
+type readOnly struct{ job *Job }
+
+func (r readOnly) Prepare(bool) (*Job, error)           { return r.job, nil }
+func (readOnly) Discard() error                         { return nil }
+func (readOnly) Claim(string, output.Use) (bool, error) { return false, nil }
+func (readOnly) Progressed(Progress)                    {}
+func (readOnly) Listening() bool                        { return false }
+func (readOnly) Stored([]output.Stored)                 {}
+func (readOnly) Stdout() io.Writer                      { return nil }
+
 // Outcome is a job's result. The worker keeps other jobs from its paths until Release.
 type Outcome struct {
 	Result

@@ -34,6 +34,8 @@ type runningJob struct {
 	listening atomic.Bool
 	// delivering counts the sinks that wait for the Receiver.
 	delivering atomic.Int32
+	// probing is the activity of a probe.
+	probing atomic.Int64
 
 	mu sync.Mutex
 	// playing is set while the pipeline may be asked for its progress.
@@ -65,6 +67,9 @@ func (s *server) newJob(ctx context.Context, id int64, job *Job) *runningJob {
 }
 
 func (j *runningJob) play() error {
+	if j.Probe != nil {
+		return j.probe()
+	}
 	p := &config.Pipeline{Name: j.Pipeline, Stages: j.Stages}
 	config.Restore(p.Stages)
 	defer j.server.devices.release(j.server.devices.assign(p))
@@ -146,7 +151,8 @@ func (j *runningJob) progress() (now Progress, active bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.playing == nil {
-		return Progress{Activity: j.counted.Activity}, j.counted.Activity > 0
+		now.Activity = j.counted.Activity + j.probing.Load()
+		return now, now.Activity > 0
 	}
 	// A job that waits behind another one's frame has not hung.
 	if j.delivering.Load() > 0 {

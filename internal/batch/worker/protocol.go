@@ -19,6 +19,9 @@ import (
 
 // Job is one file and the stages that it goes through.
 type Job struct {
+	// Probe, if set, has the file described and not played. The other fields are then empty.
+	Probe *ProbeJob
+
 	Pipeline string
 	// Stages come from config.Portable, and have the input's values set.
 	Stages []config.Stage
@@ -45,6 +48,15 @@ type Job struct {
 	LabelsJSON []byte
 }
 
+// ProbeJob is a file with those of the probe.Options that can be sent.
+type ProbeJob struct {
+	Location    string
+	Request     backend.Request
+	Decode      bool
+	Threads     int
+	Certificate string
+}
+
 // Result is how a job ended. Paths are in the form that records.Relative returns.
 type Result struct {
 	// Error is empty if the job succeeded. Culprit is the stage at fault, if that is known.
@@ -64,6 +76,8 @@ type Result struct {
 	Uses       []Use
 	Decodings  []element.Decoding
 	Warnings   []string
+	// Probed is a probe.Report as JSON, since gob would drop its empty lists and its pointers to zero.
+	Probed []byte
 }
 
 // Use is a back end that a stage ran on.

@@ -131,7 +131,7 @@ func (t *csvTable) readHeader(nameWillDo bool) error {
 		return err
 	}
 	for i, name := range names {
-		t.header.columns[i] = fold(name)
+		t.header.columns[i] = Fold(name)
 	}
 	t.header.decimalCommas = t.reader.Comma == ';'
 	return nil
@@ -147,7 +147,7 @@ func (t *csvTable) readRow() (*Row, error) {
 	cells, blank := t.cells[:0], true
 	for i, cell := range record {
 		if i < len(t.named) && t.named[i] {
-			cells, blank = append(cells, cell), blank && cell == ""
+			cells, blank = append(cells, unescape(cell)), blank && cell == ""
 		} else if cell != "" && i > 0 { // pandas and R number the rows in a first column without a name
 			return nil, t.problem(line, "cell %d is in no named column; name the column, or put quotes around a cell that has %q in it", i+1, t.reader.Comma)
 		}

@@ -48,23 +48,24 @@ type header struct {
 	decimalCommas bool
 }
 
-func fold(name string) string { return strings.ToLower(strings.Join(strings.Fields(name), " ")) }
+// Fold returns the form in which the names of columns are compared.
+func Fold(name string) string { return strings.ToLower(strings.Join(strings.Fields(name), " ")) }
 
 func isPathAlias(name string) bool {
-	return slices.Contains(pathAliases, withoutGaps.Replace(fold(name)))
+	return slices.Contains(pathAliases, withoutGaps.Replace(Fold(name)))
 }
 
 // NamesPaths reports whether a column of that name may hold a table's paths.
-func NamesPaths(name string) bool { return fold(name) == pathColumn || isPathAlias(name) }
+func NamesPaths(name string) bool { return Fold(name) == pathColumn || isPathAlias(name) }
 
 func newHeader(l *lines, line int, names []string, nameWillDo bool) (*header, error) {
 	h := &header{file: l.file, line: line, index: map[string]int{}, name: -1}
 	var aliases []string
 	for i, name := range names {
-		if _, repeated := h.index[fold(name)]; repeated {
+		if _, repeated := h.index[Fold(name)]; repeated {
 			return nil, l.problem(line, "there are two columns called %s; rename one", quoted(name))
 		}
-		h.columns, h.index[fold(name)] = append(h.columns, name), i
+		h.columns, h.index[Fold(name)] = append(h.columns, name), i
 		if isPathAlias(name) {
 			aliases, h.path = append(aliases, name), i
 		}
@@ -99,7 +100,7 @@ func (h *header) require(wanted []string) error {
 }
 
 func missingColumn(name string, columns []string) error {
-	distance := func(other string) int { return levenshtein.ComputeDistance(fold(name), fold(other)) }
+	distance := func(other string) int { return levenshtein.ComputeDistance(Fold(name), Fold(other)) }
 	nearest := slices.MinFunc(columns, func(a, b string) int { return distance(a) - distance(b) })
 	return fmt.Errorf("the config needs the column %q, which is missing; the nearest is %s, of %s", name, quoted(nearest), quoted(columns...))
 }
@@ -107,7 +108,7 @@ func missingColumn(name string, columns []string) error {
 func (h *header) find(name string) (int, bool) {
 	i, found := h.index[name]
 	if !found {
-		i, found = h.index[fold(name)]
+		i, found = h.index[Fold(name)]
 	}
 	return i, found
 }

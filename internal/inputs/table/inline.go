@@ -32,7 +32,7 @@ func (w *Inline) Equal(other *Inline) bool {
 
 // Has reports whether the row has a column, in any letter case.
 func (w *Inline) Has(column string) bool {
-	return slices.ContainsFunc(w.Columns, func(own string) bool { return fold(own) == fold(column) })
+	return slices.ContainsFunc(w.Columns, func(own string) bool { return Fold(own) == Fold(column) })
 }
 
 // Row returns the row as one of JSON Lines. The needed columns that it lacks are empty.
@@ -53,7 +53,7 @@ func (w *Inline) Row(needs Needs) (*Row, error) {
 	h.isJSON, h.index[pathColumn] = true, h.path
 	for _, column := range needs.Columns {
 		if _, found := h.find(column); !found {
-			h.index[fold(column)] = len(h.columns)
+			h.index[Fold(column)] = len(h.columns)
 			h.columns, t.values = append(h.columns, column), append(t.values, "null")
 		}
 	}
@@ -67,7 +67,7 @@ func (w *Inline) Row(needs Needs) (*Row, error) {
 // Lacking returns an error for the first needed column that none of the rows has. Every input has a path.
 func Lacking(rows []*Inline, columns []string) error {
 	for _, column := range columns {
-		if fold(column) == pathColumn || slices.ContainsFunc(rows, func(w *Inline) bool { return w.Has(column) }) {
+		if Fold(column) == pathColumn || slices.ContainsFunc(rows, func(w *Inline) bool { return w.Has(column) }) {
 			continue
 		}
 		var all []string

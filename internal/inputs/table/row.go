@@ -39,6 +39,14 @@ type Cell struct {
 	Err error
 }
 
+// WithPoint returns the text, with a point for a comma that MayBeDecimal.
+func (c Cell) WithPoint() string {
+	if c.MayBeDecimal {
+		return strings.Replace(c.Text, ",", ".", 1)
+	}
+	return c.Text
+}
+
 var commaNumber = regexp.MustCompile(`^-?[\d:]*,\d+$`)
 
 const cellSeparator = "\x00"
@@ -104,8 +112,8 @@ func (r *Row) Differences(other *Row) (columns []string) {
 		for _, column := range row.header.columns {
 			a, _ := r.Get(column)
 			b, _ := other.Get(column)
-			if (a.Text != b.Text || (a.Err == nil) != (b.Err == nil)) && !slices.Contains(columns, fold(column)) {
-				columns = append(columns, fold(column))
+			if (a.Text != b.Text || (a.Err == nil) != (b.Err == nil)) && !slices.Contains(columns, Fold(column)) {
+				columns = append(columns, Fold(column))
 			}
 		}
 	}
