@@ -236,13 +236,16 @@ def _collate(items: list[_Item], **_: object) -> dict[str, Any]:
 
 def _stack(clips: list[Any]) -> Any:
     first = clips[0]
-    if not get_worker_info() or type(first) is not torch.Tensor or not first.is_cpu:
+    # The program may have replaced an item's frames with anything.
+    if not get_worker_info() or not all(type(clip) is torch.Tensor and clip.is_cpu and (clip.shape, clip.dtype) == (first.shape, first.dtype) for clip in clips):
         return default_collate(clips)
     size = len(clips) * first.numel() * first.element_size()
-    with os.fdopen(memory_file(size), "rb", buffering=0) as file:
+    with os.fdopen(memory_file(size), "wb") as file:
+        # Writing costs less than a page fault for each page of a mapping.
+        file.writelines(clip.detach().contiguous().view(torch.uint8).numpy() for clip in clips)
         # PyTorch sends a storage that has a descriptor to the main process as it is.
         storage = torch.UntypedStorage._new_shared_fd_cpu(file.fileno(), size)  # type: ignore[attr-defined]
-    return torch.stack(clips, out=first.new_empty(0).set_(storage).view(len(clips), *first.shape))
+    return first.new_empty(0).set_(storage).view(len(clips), *first.shape)
 
 
 default_collate_fn_map[_Item] = _collate
