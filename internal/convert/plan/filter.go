@@ -3,6 +3,7 @@ package plan
 import (
 	"math"
 	"slices"
+	"sync"
 )
 
 // Filter says how a picture is resized.
@@ -159,6 +160,38 @@ type FilterBank struct {
 	Taps    int
 	Starts  []int32
 	weights []int16
+}
+
+type bankKey struct {
+	axis
+	kind Filter
+}
+
+// recentBanks saves short clips of one size from working out the same filters, which takes nearly half as long as converting 16 frames.
+var recentBanks = struct {
+	sync.Mutex
+	banks map[bankKey]FilterBank
+}{banks: map[bankKey]FilterBank{}}
+
+// filterBankFor returns a bank that other plans may share.
+func filterBankFor(a axis, kind Filter) FilterBank {
+	const mostBanks, mostWeights = 32, 1 << 14
+	key := bankKey{a, kind}
+	recentBanks.Lock()
+	f, found := recentBanks.banks[key]
+	recentBanks.Unlock()
+	if found {
+		return f
+	}
+	if f = newFilterBank(a, kind); len(f.weights) <= mostWeights {
+		recentBanks.Lock()
+		defer recentBanks.Unlock()
+		if len(recentBanks.banks) == mostBanks {
+			clear(recentBanks.banks)
+		}
+		recentBanks.banks[key] = f
+	}
+	return f
 }
 
 // newFilterBank rounds the windows' weights, and gives all the same number of taps.

@@ -170,7 +170,7 @@ func newSource(spec Spec, component int, onto frame.Component) Source {
 	if spec.Turn&frame.MirrorY != 0 {
 		y.mirror(turned.Height)
 	}
-	s.Across, s.Down = newFilterBank(*across, spec.Filter), newFilterBank(*down, spec.Filter)
+	s.Across, s.Down = filterBankFor(*across, spec.Filter), filterBankFor(*down, spec.Filter)
 	return s
 }
 
