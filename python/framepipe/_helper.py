@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import ctypes
 import json
 import os
 import shutil
@@ -28,6 +29,8 @@ _CLOSE_VIDEO, _REUSE_BLOCK, _ABANDON_BLOCK = range(3)
 _LENGTH, _NOTE, _DESCRIPTOR = struct.Struct("<I"), struct.Struct("<qq"), struct.Struct("i")
 # A helper that has been idle for this many seconds is ended when another one is used.
 _SPARE_SECONDS = 30
+_PR_SET_TIMERSLACK, _PR_GET_TIMERSLACK = 29, 30
+libc = ctypes.CDLL(None, use_errno=True)
 
 
 class Crashed(Exception):
@@ -63,6 +66,18 @@ def program() -> str:
     return found
 
 
+@contextlib.contextmanager
+def _slack_timers() -> Iterator[None]:
+    """Lets a process that this thread starts inherit the timer slack of the runner's worker. See slackenTimers in internal/batch/worker."""
+    before = libc.prctl(_PR_GET_TIMERSLACK)
+    if not os.path.exists("/dev/nvidiactl"):
+        libc.prctl(_PR_SET_TIMERSLACK, ctypes.c_ulong(1_000_000))
+    try:
+        yield
+    finally:
+        libc.prctl(_PR_SET_TIMERSLACK, ctypes.c_ulong(before))
+
+
 class Helper:
     """One process, for one thread at a time."""
 
@@ -73,7 +88,7 @@ class Helper:
             self._requests, requests = socket.socketpair()
             self._notes, notes = socket.socketpair(type=socket.SOCK_SEQPACKET)
             self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-            with requests, notes:
+            with requests, notes, _slack_timers():
                 # In a session of its own, it does not get the terminal's Ctrl-C.
                 self._process = subprocess.Popen(
                     [self._program, "python-helper", PROTOCOL, str(requests.fileno()), str(notes.fileno())],

@@ -26,13 +26,12 @@ from ._video import _URL
 Entry = str | os.PathLike[str] | Mapping[str, Any]
 _OFFSETS = struct.Struct("=qq")
 _MFD_CLOEXEC = 1
-# conda's Python has no os.memfd_create.
-_libc = ctypes.CDLL(None, use_errno=True)
 
 
 def memory_file(size: int) -> int:
     """Returns the descriptor of a file of zeros that is only in memory, and needs no room in /dev/shm."""
-    descriptor: int = _libc.memfd_create(b"framepipe dataset", _MFD_CLOEXEC)
+    # conda's Python has no os.memfd_create.
+    descriptor: int = _helper.libc.memfd_create(b"framepipe dataset", _MFD_CLOEXEC)
     if descriptor < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     os.ftruncate(descriptor, size)
