@@ -107,12 +107,13 @@ func TestNvdecStandsBehindADemuxerInAConfig(t *testing.T) {
 
 func TestAStockSourceWaitsForItsCameraButNotWithAWrongPassword(t *testing.T) {
 	t.Parallel()
-	server := camera.Start(t, "door", camera.Stream{})
+	server := camera.NewServer(t, "right")
+	server.Start()
 	config := stages("", `rtspsrc: {location: "${row.path}", protocols: tcp, latency: 0}`, "rtph264depay", `multifilesink: {location: "{name}/%d.h264"}`)
 	r := start(t, config, server.URL("late"))
 	r.AwaitLog("trying again until it works")
 	server.Publish("late", camera.Stream{})
 	r.Await("a recording", func() bool { return len(r.glob("late/*.h264")) > 0 })
 	r.stop()
-	start(t, config, server.URLWith("wrong", "door")).End().Expect(t, 1, "Unauthorized")
+	start(t, config, server.URLWith("wrong", "late")).End().Expect(t, 1, "Unauthorized")
 }
