@@ -76,9 +76,14 @@ func (it *item) run() {
 
 // play sets the outcome. An error stops the whole batch.
 func (it *item) play(ctx context.Context) (err error) {
-	if err := it.check(storage.WithCertificate(ctx, it.pass.source.Certificate)); err != nil {
+	reading := storage.WithCertificate(ctx, it.pass.source.Certificate)
+	if err := it.check(reading); err != nil {
 		it.outcome = &worker.Outcome{Result: worker.Result{Error: err.Error()}}
 		return ctx.Err()
+	}
+	if it.info.Size > 0 && it.work.Locations != nil {
+		// Without a hash, as with a server that serves no ranges, the input is identified by its path, size and time.
+		it.content, _ = it.input.Content(reading, it.info.Size)
 	}
 	if it.outcome, err = it.batch.do(ctx, it); err != nil {
 		return err
@@ -111,10 +116,6 @@ func (it *item) check(ctx context.Context) (err error) {
 	it.work = store.Work{
 		Key: p.key(in), Source: in.Identity(), Locations: fileTemplates(it.stages), Replaces: step.Replaces, Force: b.Force,
 		IsInput: func(path string) bool { return b.isInput(p, path) },
-	}
-	if it.info.Size > 0 && it.work.Locations != nil && step.Refusal == nil {
-		// Without a hash, as with a server that serves no ranges, the input is identified by its path, size and time.
-		it.content, _ = in.Content(ctx, it.info.Size)
 	}
 	return step.Refusal
 }

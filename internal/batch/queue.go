@@ -298,7 +298,7 @@ func (q *Queue) prune() error {
 	b.mu.Unlock()
 	if keys == nil || b.ctx.Err() != nil {
 		return nil
-	} else if anyFailed || p.HasEmpty || slices.ContainsFunc(p.Files, func(in *inputs.Input) bool { return in.Err != nil }) {
+	} else if anyFailed || !p.listsAll() {
 		if !q.saidNoPrune {
 			b.listener.Log(nil, "warning", "nothing is pruned while an input fails, or a folder is missing or empty")
 		}

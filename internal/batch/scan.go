@@ -10,6 +10,8 @@ import (
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/batch/worker"
 	"github.com/framepipe/framepipe/internal/inputs"
+	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/records/index"
 	"github.com/framepipe/framepipe/internal/records/plan"
 	"github.com/framepipe/framepipe/internal/report/events"
 	"github.com/framepipe/framepipe/internal/storage"
@@ -51,21 +53,10 @@ func (q *Queue) scan(ctx context.Context, p *pass, candidates []*inputs.Input) {
 		b.haltOn(nil, err)
 		return
 	}
-	p.checker = p.store.Index.Checker(p.RecordedAs, p.ownLocations())
-	unlisted := p.checker.List(p.Files, p.Live, b.Task)
-	s := &scanner{Queue: q, pass: p, verdicts: make([]verdict, len(candidates)), versions: make([]version, len(candidates))}
 	ctx = storage.WithCertificate(ctx, p.source.Certificate)
-	inputs.InParallel(ctx, len(candidates), func(i int) { s.verdicts[i] = s.check(ctx, i, candidates[i]) })
+	s, unlisted := q.decide(ctx, p, p.store.Index, candidates)
 	if ctx.Err() != nil {
 		return
-	}
-	for i, step := range plan.DecideAll(s.recorded, b.Force) {
-		p.store.Index.SetStale(s.recorded[i].Prior, step.Replaces != nil)
-		if verdict := &s.verdicts[s.indices[i]]; !step.Skip {
-			*verdict = due
-		} else if *verdict == due {
-			*verdict = complete
-		}
 	}
 	var waiting []*inputs.Input
 	for i, in := range candidates {
@@ -97,6 +88,26 @@ func (q *Queue) scan(ctx context.Context, p *pass, candidates []*inputs.Input) {
 	q.setWaiting(waiting)
 	q.unlisted, q.unflushed = unlisted, q.unflushed || b.Prune && unlisted != nil
 	q.stopScan, b.limit, b.gpuJobs = nil, max(b.limit, gpuJobs), max(b.gpuJobs, gpuJobs)
+}
+
+// decide gives each candidate its verdict, and returns the recorded inputs that the pass does not have.
+func (q *Queue) decide(ctx context.Context, p *pass, recorded *index.Index, candidates []*inputs.Input) (*scanner, []records.Key) {
+	p.checker = recorded.Checker(p.RecordedAs, p.ownLocations())
+	unlisted := p.checker.List(p.Files, p.Live, q.batch.Task)
+	s := &scanner{Queue: q, pass: p, verdicts: make([]verdict, len(candidates)), versions: make([]version, len(candidates))}
+	inputs.InParallel(ctx, len(candidates), func(i int) { s.verdicts[i] = s.check(ctx, i, candidates[i]) })
+	if ctx.Err() != nil {
+		return s, nil
+	}
+	for i, step := range plan.DecideAll(s.recorded, q.batch.Force) {
+		recorded.SetStale(s.recorded[i].Prior, step.Replaces != nil)
+		if verdict := &s.verdicts[s.indices[i]]; !step.Skip {
+			*verdict = due
+		} else if *verdict == due {
+			*verdict = complete
+		}
+	}
+	return s, unlisted
 }
 
 // check returns a first verdict, which the plan may change for an input with earlier output.

@@ -86,6 +86,11 @@ func (p *pass) ownLocations() []records.Location {
 	return own
 }
 
+// listsAll is false if an entry gave no input, as a folder that is not mounted would.
+func (p *pass) listsAll() bool {
+	return !p.HasEmpty && !slices.ContainsFunc(p.Files, func(in *inputs.Input) bool { return in.Err != nil })
+}
+
 func (p *pass) key(in *inputs.Input) records.Key {
 	return records.Key{Pipeline: p.RecordedAs, Name: records.Text(in.Name)}
 }

@@ -33,6 +33,7 @@ func Main() int {
 	root := &cobra.Command{
 		Use:           "pipeline",
 		Short:         "Turn video into frames, on an NVIDIA GPU or the CPU",
+		Example:       "  pipeline clip.mp4    # short for: pipeline frames clip.mp4\n  pipeline run my.yaml videos/",
 		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -44,9 +45,10 @@ func Main() int {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, command.CommandPath())
 	})
-	root.AddCommand(runCommand(), benchCommand(), validateCommand(), graphCommand(), elementsCommand(), schemaCommand(),
+	root.AddCommand(framesCommand(), runCommand(), benchCommand(), validateCommand(), graphCommand(), elementsCommand(), schemaCommand(),
 		exampleCommand(), probeCommand(), doctorCommand(), versionCommand(), manualCommand(), workerCommand(), helperCommand())
 
+	root.SetArgs(withDefaultCommand(root, os.Args[1:]))
 	err := root.Execute()
 	if status, printed := errors.AsType[exitStatus](err); printed {
 		return int(status)
@@ -108,8 +110,9 @@ const overview = `pipeline builds GStreamer pipelines from a YAML config, and ta
 It turns files and cameras into JPEG files, WebDataset shards and NumPy arrays. Each stage runs on an
 NVIDIA GPU where it can, and otherwise on the CPU.
 
-    pipeline example decode > decode.yaml
-    pipeline run decode.yaml videos/ -o out --set nvdecsrc.fps=1
+    pipeline clip.mp4
+    pipeline frames videos/ --fps 1 --size 224 --print-config > my.yaml
+    pipeline run my.yaml
 
 The exit status is 0 if all was done, 1 if some input failed, 2 for a bad config or usage, and 130 or
 143 after a signal. Running again skips the inputs that are complete.

@@ -29,7 +29,11 @@ func (f *configFlags) addCompletions(command *cobra.Command) {
 		return nil, cobra.ShellCompDirectiveDefault
 	}
 	completeFlag(command, "output", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
-	completeFlag(command, "set", f.completeSet)
+	completeFlag(command, "set", func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		f.Sets = nil // the config may be invalid with only some of them
+		c, _ := f.load(command, args)
+		return completeSet(c, typed)
+	})
 	completeWords(command, "var", nil)
 	completeWords(command, "backend", backend.Names)
 }
@@ -46,12 +50,10 @@ func completeElements(_ *cobra.Command, _ []string, typed string) ([]cobra.Compl
 	return startingWith(typed, all), cobra.ShellCompDirectiveNoFileComp
 }
 
-// completeSet offers stages, then a stage's properties, and then a property's values.
-func (f *configFlags) completeSet(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+// completeSet offers stages, then a stage's properties, and then a property's values. The config is nil if it did not load.
+func completeSet(c *config.Config, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	const done, partial = cobra.ShellCompDirectiveNoFileComp, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
-	f.Sets = nil // the config may be invalid with only some of them
-	c, err := f.load(command, args)
-	if err != nil {
+	if c == nil {
 		return nil, done
 	}
 	name, _, hasValue := strings.Cut(typed, "=")

@@ -120,7 +120,6 @@ func validateCommand() *cobra.Command {
 // withConfigHint adds advice if the first argument is an input, or only the name of a shipped config.
 // The text is nil if the file could not be read.
 func withConfigHint(err error, command *cobra.Command, path string, text []byte) error {
-	isYAML := strings.HasSuffix(path, ".yaml") || strings.HasSuffix(path, ".yml")
 	name := strings.TrimSuffix(filepath.Base(path), ".yaml")
 	shipped := filepath.Join("configs", name+".yaml")
 	_, notOnDisk := os.Stat(shipped)
@@ -130,18 +129,21 @@ func withConfigHint(err error, command *cobra.Command, path string, text []byte)
 		return fmt.Errorf("%w; did you mean %s?", err, report.Printable(shipped))
 	case text == nil && notBuiltIn == nil:
 		return fmt.Errorf("%w; 'pipeline example %s > %s.yaml' writes such a config", err, name, name)
-	case !isYAML && (len(text) == 0 || bytes.ContainsRune(text, 0)):
+	case !isYAML(path) && (len(text) == 0 || bytes.ContainsRune(text, 0)):
 		return configComesFirst(err, command)
 	}
 	return err
 }
 
 func configComesFirst(err error, command *cobra.Command) error {
-	inputs := " INPUT"
-	if !strings.Contains(command.Use, "INPUT") {
-		inputs = ""
+	var inputs, orFrames string
+	if strings.Contains(command.Use, "INPUT") {
+		inputs = " INPUT"
 	}
-	return fmt.Errorf("%w\nthe first argument is a config, as in '%s configs/decode.yaml%s'", err, command.CommandPath(), inputs)
+	if command.Name() == "run" {
+		orFrames = "; 'pipeline frames INPUT' needs none"
+	}
+	return fmt.Errorf("%w\nthe first argument is a config, as in '%s configs/decode.yaml%s'%s", err, command.CommandPath(), inputs, orFrames)
 }
 
 // withPropertyHint adds advice to an unknown flag, such as --fps, that is the name of a property.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,7 @@ import (
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/config/document"
 	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/preview/sheet"
 	"github.com/framepipe/framepipe/internal/report"
 	"github.com/framepipe/framepipe/internal/report/web"
 	"github.com/framepipe/framepipe/internal/runner"
@@ -27,7 +29,8 @@ import (
 type runFlags struct {
 	configFlags
 	batch.Options
-	listen, events, shard, stall, timeout string
+	listen, events, shard, stall, timeout, sheet string
+	dryRun                                       bool
 	// log is standard error, with the time on each line where that is wanted.
 	log io.Writer
 }
@@ -52,15 +55,23 @@ func (f *runFlags) parseJobFlags(command *cobra.Command) (err error) {
 	return nil
 }
 
-func (f *runFlags) load(command *cobra.Command, args []string) (_ *config.Config, err error) {
+// parseOptions fills in the batch.Options that no flag sets directly.
+func (f *runFlags) parseOptions(command *cobra.Command) (err error) {
 	if err := f.parseJobFlags(command); err != nil {
-		return nil, err
+		return err
+	} else if command.Flags().Changed("sheet") && (f.dryRun || f.sheet == "") {
+		return errors.New("--sheet needs a file to write, and cannot go with --dry-run")
 	}
 	f.Launch, f.Stdout = worker.Process(), output.PipeWriter(os.Stdout)
 	if command.Flags().Changed("shard") {
-		if f.Task, err = parseShard(f.shard); err != nil {
-			return nil, err
-		}
+		f.Task, err = parseShard(f.shard)
+	}
+	return err
+}
+
+func (f *runFlags) load(command *cobra.Command, args []string) (*config.Config, error) {
+	if err := f.parseOptions(command); err != nil {
+		return nil, err
 	}
 	return f.configFlags.load(command, args)
 }
@@ -85,8 +96,6 @@ func runCommand() *cobra.Command {
 		Example: "  pipeline run configs/decode.yaml videos/ -o frames --set colorconv.short-side=256\n" +
 			"  pipeline run configs/camera.yaml rtsp://camera.local/stream --listen 9090",
 		RunE: func(command *cobra.Command, args []string) error {
-			// With a handler, writing to a closed pipe returns an error instead of ending the process.
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			// Without a handler, a SIGHUP that came early would end the process.
 			hangUps := make(chan os.Signal, 1)
 			signal.Notify(hangUps, syscall.SIGHUP)
@@ -94,19 +103,40 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return flags.run(c, hangUps)
+			return flags.carryOut(c, hangUps)
 		},
 	}
 	flags.addTo(command)
-	flags.addJobFlags(command)
-	command.Flags().BoolVar(&flags.Force, "force", false, "redo the inputs that are complete, and replace files that are in the way")
-	command.Flags().BoolVar(&flags.Prune, "prune", false, "remove the output of recorded inputs that are no longer listed")
-	command.Flags().BoolVar(&flags.Watch, "watch", false, "stay up, and run again on every edit and for every new file")
-	command.Flags().Func("shuffle", "do the files in a random order that the number `SEED` fixes, so that shards mix the classes", flags.setSeed)
-	command.Flags().StringVar(&flags.shard, "shard", "", "do part `I/N` of the inputs, from 0; auto asks Slurm or Kubernetes")
-	command.Flags().StringVar(&flags.listen, "listen", "", "serve a live view, metrics and health on `[HOST:]PORT`; without a host, on loopback")
-	command.Flags().StringVar(&flags.events, "events", "", "append a JSON line to `FILE` for each frame, input, outage and reload; - is standard output")
+	flags.addRunFlags(command)
 	return command
+}
+
+// addRunFlags adds the flags that run and frames share.
+func (f *runFlags) addRunFlags(command *cobra.Command) {
+	command.Flags().BoolVar(&f.dryRun, "dry-run", false, "tell what would be done, skipped, replaced and removed, and write nothing")
+	command.Flags().StringVar(&f.sheet, "sheet", "", fmt.Sprintf("write only a contact sheet, a .jpg or .png `FILE` with up to %d of the frames", sheet.MostFrames))
+	completeFlag(command, "sheet", cobra.FixedCompletions([]string{"jpg", "png"}, cobra.ShellCompDirectiveFilterFileExt))
+	f.addJobFlags(command)
+	command.Flags().BoolVar(&f.Force, "force", false, "redo the inputs that are complete, and replace files that are in the way")
+	command.Flags().BoolVar(&f.Prune, "prune", false, "remove the output of recorded inputs that are no longer listed")
+	command.Flags().BoolVar(&f.Watch, "watch", false, "stay up, and run again on every edit and for every new file")
+	command.Flags().Func("shuffle", "do the files in a random order that the number `SEED` fixes, so that shards mix the classes", f.setSeed)
+	command.Flags().StringVar(&f.shard, "shard", "", "do part `I/N` of the inputs, from 0; auto asks Slurm or Kubernetes")
+	command.Flags().StringVar(&f.listen, "listen", "", "serve a live view, metrics and health on `[HOST:]PORT`; without a host, on loopback")
+	command.Flags().StringVar(&f.events, "events", "", "append a JSON line to `FILE` for each frame, input, outage and reload; - is standard output")
+}
+
+// carryOut runs a config, or shows what that would do. Without hangUps the config has no file, and so takes no edits.
+func (f *runFlags) carryOut(c *config.Config, hangUps <-chan os.Signal) error {
+	// With a handler, writing to a closed pipe returns an error instead of ending the process.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	switch {
+	case f.dryRun:
+		return f.printDryRun(c)
+	case f.sheet != "":
+		return f.writeSheet(c)
+	}
+	return f.run(c, hangUps)
 }
 
 func checkForRun(c *config.Config) error { return errors.Join(checkElements(c), c.CheckInputs()) }
@@ -118,7 +148,7 @@ func (f *runFlags) check(c *config.Config) error {
 func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) (err error) {
 	f.log = report.WithTimes(os.Stderr)
 	options := runner.Options{
-		Options: f.Options, Log: f.log, ShowProgress: term.IsTerminal(int(os.Stderr.Fd())), ConfigPath: f.path, Measure: f.listen != "",
+		Options: f.Options, Log: f.log, ShowProgress: term.IsTerminal(int(os.Stderr.Fd())), Measure: f.listen != "",
 	}
 	if err := options.Prepare(c, f.check); err != nil {
 		return err
@@ -127,7 +157,10 @@ func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) (err error) {
 	defer stop()
 	go limitHeapGrowth(runnerHeadroom)
 	go trimArenas()
-	options.Edits = f.edits(ctx, hangUps)
+	options.Edits = make(chan runner.Edit)
+	if hangUps != nil {
+		options.Edits, options.ConfigPath = f.edits(ctx, hangUps), f.path
+	}
 	if options.Events, err = f.openEvents(); err != nil {
 		return err
 	}
@@ -153,6 +186,9 @@ func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) (err error) {
 		fmt.Fprint(f.log, summary)
 		if summary.AllSkipped {
 			fmt.Fprintln(f.log, "To do them again, add --force")
+		}
+		if state := run.Snapshot(); hangUps == nil && state.Output != "" && state.Totals.Frames+int64(state.Totals.Skipped) > 0 {
+			fmt.Fprintln(f.log, "The frames are in", report.Printable(strings.TrimSuffix(state.Output, "/")+"/"))
 		}
 	}
 	return outcome(ctx, summary, err)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/framepipe/framepipe/internal/backend"
 )
 
 // Summary is how a run ended.
@@ -98,8 +100,31 @@ func (o outcomes) String() string {
 	return strings.Join(parts, ", ")
 }
 
+// noGPUReasons are in the reasons that stages give on a host without a GPU. The last is the driver's own wording.
+var noGPUReasons = []string{"there is no NVIDIA driver", "no CUDA-capable device"}
+
+// whyNoGPU returns a line to say that no stage could have used a GPU, or "".
+func (s Snapshot) whyNoGPU() string {
+	for _, p := range s.Pipelines {
+		for _, stage := range p.Stages {
+			for _, use := range stage.Uses {
+				if use.Reason == backend.ErrNotBuilt.Error() {
+					return "Ran on the CPU, since " + use.Reason
+				} else if slices.ContainsFunc(noGPUReasons, func(reason string) bool { return strings.Contains(use.Reason, reason) }) {
+					return "Ran on the CPU, since no NVIDIA GPU was found; 'pipeline doctor' says more"
+				}
+			}
+		}
+	}
+	return ""
+}
+
 // writeBackends gives each reason for not using the GPU once, at the first stage that has it.
 func (s Snapshot) writeBackends(text *strings.Builder) {
+	if line := s.whyNoGPU(); line != "" {
+		text.WriteString(line + "\n")
+		return
+	}
 	firstWith := map[string]string{}
 	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
 	for _, p := range s.Pipelines {

@@ -53,7 +53,7 @@ func CheckRows(ctx context.Context, c *config.Config) error {
 			_, err := g.resolve(in)
 			problems = append(problems, err)
 		}
-		problems = append(problems, checkPaths([]*plan{{next: g}}, false))
+		problems = append(problems, checkPaths([]*plan{{next: g}}, Options{}))
 	}
 	return errors.Join(problems...)
 }

@@ -49,6 +49,9 @@ func (r *Runner) setFiles(p *pipelineState, files []*inputs.Input) {
 	for _, in := range p.live {
 		work.Live = append(work.Live, in.Listed.Name)
 	}
+	if r.options.Narrow != nil {
+		work.Pipeline, work.Files = r.options.Narrow(p.Pipeline, files)
+	}
 	p.files = files
 	p.queue.Set(work)
 	if len(files) > 0 && r.options.ShowProgress && r.hideProgress == nil {

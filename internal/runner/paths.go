@@ -13,6 +13,7 @@ import (
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/inputs"
 	"github.com/framepipe/framepipe/internal/live"
+	"github.com/framepipe/framepipe/internal/report"
 	"github.com/framepipe/framepipe/internal/storage"
 )
 
@@ -28,10 +29,13 @@ type pathCheck struct {
 	cameras map[string]*inputs.Input
 }
 
-func checkPaths(plans []*plan, watch bool) error {
+func checkPaths(plans []*plan, options Options) error {
 	c := &pathCheck{now: time.Now(), writers: map[string]string{}, existing: map[storage.FileID]string{}, cameras: map[string]*inputs.Input{}}
+	if info, err := os.Stat(options.AlsoWrites); err == nil {
+		c.existing[storage.IDOf(info)] = report.Printable(options.AlsoWrites)
+	}
 	for _, p := range plans {
-		if err := c.addRecordings(p.next, watch); err != nil {
+		if err := c.addRecordings(p.next, options.Watch); err != nil {
 			return err
 		}
 		if err := c.addCameras(p.next); err != nil {

@@ -164,7 +164,7 @@ func (r *Runner) finishPlans(c *config.Config, plans []*plan) error {
 		p.next.Stats = r.stats.Pipeline(p.next.Pipeline, p.statsBefore())
 		r.divideInputs(p, cameraNames)
 	}
-	return errors.Join(planErrors(plans), checkPaths(plans, r.options.Watch))
+	return errors.Join(planErrors(plans), checkPaths(plans, r.options))
 }
 
 func (p *plan) statsBefore() *stats.Pipeline {

@@ -44,13 +44,19 @@ type Options struct {
 	ShowProgress bool
 	// Failed, if set, is told in place of Log of each input that has failed for good. It is called on any goroutine, and must not block.
 	Failed func(pipeline string, in frame.Input, cause string)
-	// Edits, if set, delivers the saves of the config at ConfigPath.
+	// Edits, if set, delivers the saves of the config at ConfigPath, if that is set.
 	Edits      <-chan Edit
 	ConfigPath string
 	// Measure keeps each stage's frames, time and latest picture, for Snapshot and Picture.
 	Measure bool
 	// UsualOutput, if set, is the folder to leave out of the search for inputs, in place of the config's output.
 	UsualOutput string
+	// AlsoWrites is a file that the caller will write. The run is refused if that is an input.
+	AlsoWrites string
+	// Narrow, if set, returns the stages and the files to play in place of those of a pipeline.
+	Narrow func(*config.Pipeline, []*inputs.Input) (*config.Pipeline, []*inputs.Input)
+	// LiveFor, if set, is how long live inputs keep the run going.
+	LiveFor time.Duration
 }
 
 // Runner is one run of a config.
@@ -111,7 +117,10 @@ func (r *Runner) Run(ctx context.Context) (*report.Summary, error) {
 	}
 	r.commit(ctx, r.config, plans, false)
 	var background sync.WaitGroup
-	howTo := "save " + report.Printable(r.options.ConfigPath) + " to change the run, and press Ctrl-C to stop it"
+	howTo := "press Ctrl-C to stop it"
+	if r.options.ConfigPath != "" {
+		howTo = "save " + report.Printable(r.options.ConfigPath) + " to change the run, and " + howTo
+	}
 	if r.options.Watch {
 		background.Go(func() { r.watchInputs(ctx) })
 		r.log.Line("watching for new files; " + howTo)
@@ -179,8 +188,9 @@ func (r *Runner) pollLive(ctx context.Context) {
 func (r *Runner) busy() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	timeIsUp := r.options.LiveFor > 0 && time.Since(r.status.Started) > r.options.LiveFor
 	return r.batch.Busy() || r.options.Watch && r.batch.Halted() == nil ||
-		slices.ContainsFunc(r.stockRuns, (*live.StockRun).Playing) || slices.ContainsFunc(r.liveInputs(), (*live.Input).Active)
+		slices.ContainsFunc(r.stockRuns, (*live.StockRun).Playing) || !timeIsUp && slices.ContainsFunc(r.liveInputs(), (*live.Input).Active)
 }
 
 // outputError is why the output folder's records could not be opened.

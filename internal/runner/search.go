@@ -45,7 +45,13 @@ func (g *generation) hasFiles() bool {
 
 // nameInputs names the inputs of every new listing, and returns the names of all cameras.
 func (r *Runner) nameInputs(c *config.Config, plans []*plan) map[*inputs.Input]*live.Name {
-	cameras := live.Namer{Config: c, RecordsFolder: batch.Folder(c), Running: r.liveInputs(), Takes: r.batch.Task.Takes, Log: r.log}
+	cameras, listed := r.nameFiles(c, plans)
+	return cameras.Assign(listed)
+}
+
+// nameFiles changes nothing on disk. The cameras among the listed inputs have yet to be assigned their names.
+func (r *Runner) nameFiles(c *config.Config, plans []*plan) (cameras *live.Namer, listed [][]*inputs.Input) {
+	cameras = &live.Namer{Config: c, RecordsFolder: batch.Folder(c), Running: r.liveInputs(), Takes: r.batch.Task.Takes, Log: r.log}
 	cameras.Recorded = func(p *config.Pipeline) (map[string]string, error) {
 		names, err := r.batch.Names(cameras.RecordsFolder, p)
 		if err != nil {
@@ -70,7 +76,6 @@ func (r *Runner) nameInputs(c *config.Config, plans []*plan) map[*inputs.Input]*
 		}
 	}
 	cameras.Recall()
-	var listed [][]*inputs.Input
 	for _, p := range plans {
 		if p.searched {
 			p.err = r.nameListing(p.pipeline, p.pipeline.generation, p.next, c, inUse)
@@ -81,7 +86,7 @@ func (r *Runner) nameInputs(c *config.Config, plans []*plan) map[*inputs.Input]*
 		}
 		listed = append(listed, p.next.listing.Inputs)
 	}
-	return cameras.Assign(listed)
+	return cameras, listed
 }
 
 // nameListing gives each of a generation's inputs a name of its own. An input keeps the name that it has

@@ -78,7 +78,7 @@ func TestEveryMessageOfTheTroubleshootingPageIsReal(t *testing.T) {
 		"another run is doing the whole job":                    until(decode+"--watch", "watching", decode),
 		"cannot write":                                          decode + "-o clip.mp4/out",
 		"address already in use":                                decode + "--listen " + taken.Addr().String(),
-		"nvdecsrc   cpu  1 input:":                              decode,
+		"Ran on the CPU":                                        decode,
 		"backend is gpu, but":                                   decode + "--backend gpu",
 	}
 	var messages [][]string

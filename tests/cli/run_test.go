@@ -33,7 +33,7 @@ func names(t *testing.T, output string) (found []string) {
 func TestTheSampleFromAnyFolder(t *testing.T) {
 	folder := t.TempDir()
 	result := fixtures.PipelineIn(t, folder, "run", fixtures.DecodeConfig)
-	result.Expect(t, 0, "1 input done: 60 frames", "under out", "nvdecsrc cpu 1 input: ")
+	result.Expect(t, 0, "1 input done: 60 frames", "under out", "Ran on the CPU, since ")
 	if files := fixtures.Files(t, folder); len(files) != 60 || files[59] != "out/sample/000059.jpg" {
 		t.Errorf("wrote %v", files)
 	}

@@ -22,7 +22,7 @@ var layers = []struct{ name, packages string }{
 	{"ground", "address backend cuda dynlib frame packed storage version wait"},
 	{"engine", "codec convert jpeg output probe sample scene source transform"},
 	{"glue", "gst property"},
-	{"running", "batch bench config describe doctor helper inputs live play records report runner watch"},
+	{"running", "batch bench config describe doctor helper inputs live play preview records report runner watch"},
 	{"fronts", ". cli cmd configs elements plugin"},
 }
 

@@ -87,14 +87,7 @@ func (f *Folder) DiscardUnrecorded(ctx context.Context, t records.Task) error {
 	if storage.IsRemote(scratch) {
 		return nil
 	}
-	var logs []string
-	entries, _ := os.ReadDir(scratch)
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == writeLogExtension {
-			logs = append(logs, filepath.Join(scratch, entry.Name()))
-		}
-	}
-	if logs != nil {
+	if logs := f.writeLogs(t); logs != nil {
 		recorded, err := records.Files(ctx, f.Root, func(holder records.Task) bool { return holder == t })
 		if err != nil {
 			return err
@@ -103,6 +96,17 @@ func (f *Folder) DiscardUnrecorded(ctx context.Context, t records.Task) error {
 		}
 	}
 	return os.RemoveAll(scratch)
+}
+
+func (f *Folder) writeLogs(t records.Task) (logs []string) {
+	scratch := f.Path(t.ScratchFolder())
+	entries, _ := os.ReadDir(scratch)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == writeLogExtension {
+			logs = append(logs, filepath.Join(scratch, entry.Name()))
+		}
+	}
+	return logs
 }
 
 // discard removes the staged files in some write logs, their new files that are not recorded, and then the logs.
