@@ -7,6 +7,7 @@ central square at 224 pixels. torchcodec is given the frames that framepipe chos
 """
 
 import argparse
+import contextlib
 import os
 import shutil
 import statistics
@@ -49,12 +50,17 @@ class Torchcodec(Dataset[Item]):
         return {"frames": frames}
 
 
-def cpu_seconds(pid: int) -> float:
-    """Counts a process and the live ones below it, which include framepipe's helpers."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    own = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-    children = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True, check=False).stdout.split()
-    return own + sum(cpu_seconds(int(child)) for child in children if Path(f"/proc/{child}").exists())
+def cpu_seconds() -> float:
+    """Counts this process and the live ones below it, which include framepipe's helpers."""
+    stats = {}
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):
+            stats[pid] = Path("/proc", pid, "stat").read_text().rpartition(")")[2].split()
+
+    def ticks(pid: str) -> int:
+        return int(stats[pid][11]) + int(stats[pid][12]) + sum(ticks(child) for child, fields in stats.items() if fields[1] == pid)
+
+    return ticks(str(os.getpid())) / os.sysconf("SC_CLK_TCK")
 
 
 def compare(job: str, videos: list[Path], arguments: argparse.Namespace) -> None:
@@ -76,11 +82,11 @@ def compare(job: str, videos: list[Path], arguments: argparse.Namespace) -> None
     cpus: dict[str, list[float]] = {tool: [] for tool in loaders}
     for _ in range(arguments.rounds):
         for tool, loader in loaders.items():
-            cpu, wall = cpu_seconds(os.getpid()), time.perf_counter()
+            cpu, wall = cpu_seconds(), time.perf_counter()
             for _ in loader:
                 pass
             walls[tool].append(time.perf_counter() - wall)
-            cpus[tool].append(cpu_seconds(os.getpid()) - cpu)
+            cpus[tool].append(cpu_seconds() - cpu)
     for tool in loaders:
         wall, cpu = statistics.median(walls[tool]), statistics.median(cpus[tool])
         lead = wall / statistics.median(walls["framepipe"])
