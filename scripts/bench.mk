@@ -1,6 +1,6 @@
 # The benchmarks. scripts/build.mk includes this.
 
-.PHONY: bench bench-tools bench-page bench-reload bench-scale bench-engines
+.PHONY: bench bench-tools bench-page bench-reload bench-scale bench-shots bench-engines
 # It has GOPs of 250 and 50 frames. The second repeats the start of the first, and so takes no room in the GPU bundle.
 build/clip.mp4: scripts/bench.mk
 	@scripts/install-deps test
@@ -45,6 +45,11 @@ bench-reload: all test-tools
 bench-scale: all
 	@scripts/install-deps test
 	go run ./bench/scale
+
+# The films are kept in build/bench-shots. Remove that after a change to how they are made.
+bench-shots: all
+	@scripts/install-deps test
+	go run ./bench/shots -footage "$${FOOTAGE:-../shared/videos}" -set "$${SET:-test}"
 
 bench-engines: doubles
 	LD_LIBRARY_PATH=$(CURDIR)/build/doubles DOUBLE_CARD_MB=80000 DOUBLE_FRAME_US=40000 go test -run '^$$' -bench BusyEngines -benchtime 1x ./tests/doubles
