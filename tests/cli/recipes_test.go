@@ -44,7 +44,7 @@ type workplace struct {
 func newWorkplace(t *testing.T) workplace {
 	w := workplace{t, t.TempDir(), []string{
 		"PATH=" + fixtures.Root("bin") + ":" + os.Getenv("PATH"), "GST_REGISTRY=" + fixtures.Root("build", "manual-registry.bin"), "LC_ALL=C",
-		"GST_PLUGIN_PATH=" + strings.TrimSuffix(fixtures.Root("bin")+":"+os.Getenv("GST_PLUGIN_PATH"), ":"),
+		"PYTHONPATH=" + fixtures.Root("python"), "GST_PLUGIN_PATH=" + strings.TrimSuffix(fixtures.Root("bin")+":"+os.Getenv("GST_PLUGIN_PATH"), ":"),
 	}}
 	for _, path := range []string{"clip.mp4", "videos/cats/a.mp4", "videos/dogs/b.mp4"} {
 		fixtures.Write(t, fixtures.Read(t, fixtures.Root("samples", "sample.mp4")), w.folder, path)
@@ -258,7 +258,7 @@ var products = map[string]product{
 		in.run("ffmpeg", "-v", "error", "-i", "lapse.avi", "-c", "copy", "%d.jpg")
 		return in.pictures("*.jpg")
 	}, "1.jpg:320x180#0 2.jpg:320x180#10 3.jpg:320x180#20 4.jpg:320x180#30 5.jpg:320x180#40 6.jpg:320x180#50"},
-	"arrays from appsink": {func(in inspector) string { return in.array("numpy.load('last.npy')") }, "398x224#52"},
+	"reading a video": {func(in inspector) string { return in.array("numpy.load('chosen.npy')[2]") }, "320x180#30"},
 	"a stage in Python": {func(in inspector) string {
 		whiteRows := func(data []byte) string {
 			picture, rows := in.decode(data), 0
@@ -269,7 +269,6 @@ var products = map[string]product{
 		return in.each("*.jpg", whiteRows) + " " + in.each("out/clip/*", whiteRows)
 	}, "7.jpg:16 0.jpg:32 30.jpg:32"},
 	"act on each frame": {pictures("out/clip/*"), "000010.jpg:640x360#10 000030.jpg:640x360#30 000050.jpg:640x360#50"},
-	"JPEG bytes from a callback": {pictures("*.jpg"), "latest.jpg:320x180#24"},
 }
 
 func TestEveryExampleMakesWhatItSays(t *testing.T) {
