@@ -23,10 +23,10 @@ import (
 const framesHelp = `Write the frames of files, folders, globs, URLs, @lists, @tables, cameras or - for standard input.
 The word 'frames' may be left out. It builds a config and runs it as 'run' does; --print-config shows that config.
 
-  --format        Writes                         --size 224 gives
-  jpg, png, webp  out/NAME/000000.jpg            a shorter side of 224, and the whole picture
-  npy             out/NAME.npy, (N, H, W, 3)     224x224, cropped to the centre, so that frames stack
-  wds             out/shard-000000.tar           224x224, likewise
+    --format        Writes                         --size 224 gives
+    jpg, png, webp  out/NAME/000000.jpg            a shorter side of 224, and the whole picture
+    npy             out/NAME.npy, (N, H, W, 3)     224x224, cropped to the centre, so that frames stack
+    wds             out/shard-000000.tar           224x224, likewise
 
 --size 320x240 is exactly that in any format, cropped to the centre. With 320x or x240 the other side follows.
 A WebDataset sample has a .jpg and a .json. If every input has a label, from its class folder or its table,
@@ -154,7 +154,7 @@ func (f *framesFlags) keepApart(command *cobra.Command, c *config.Config) (*conf
 		other = otherLocation(command.Context(), c)
 	}
 	if other != "" && !f.printConfig {
-		return nil, fmt.Errorf("%s has other output (%s), and the two would be mixed; name another folder with -o, or remove that one", report.Printable(c.Output), other)
+		return nil, fmt.Errorf("%s has other output (%s), and the two would be mixed; name another folder with -o", report.Printable(c.Output), other)
 	}
 	return c, nil
 }

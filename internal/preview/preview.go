@@ -5,9 +5,11 @@ package preview
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gst/element"
+	"github.com/framepipe/framepipe/internal/gst/media"
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
 )
@@ -25,7 +27,7 @@ func Spread[T any](all []T, most int) []T {
 }
 
 // keepFrames are the stock elements that are known to give one frame for each that they get.
-var keepFrames = []string{config.Tee, "capsfilter", "queue", "videoconvert", "videoscale", "videoflip", "videocrop"}
+var keepFrames = []string{config.Tee, "capsfilter", "identity", "queue", "videoconvert", "videoscale", "videoflip", "videocrop"}
 
 // Selector returns the first stage that may give other frames than the source's, or nil.
 func Selector(p *config.Pipeline) *config.Stage {
@@ -39,22 +41,34 @@ func Selector(p *config.Pipeline) *config.Stage {
 
 // Selects reports whether a stage may drop frames. A stock one may also add some.
 func Selects(s *config.Stage) bool {
-	return !s.Decodes() && !s.IsSink() && !s.IsEncoder() && s.Element.TransformSettings == nil && !slices.Contains(keepFrames, s.Element.Factory)
+	return !s.Decodes() && !s.IsSink() && !Packs(s) && s.Element.TransformSettings == nil && !slices.Contains(keepFrames, s.Element.Factory)
 }
 
-// Thin makes a source give at most so many of the frames that it chooses, evenly spread, or else one whole clip.
-// It returns the limit, which is 0 if the source cannot take one.
-func Thin(source *config.Stage, most int) int {
+// Packs reports whether a stage makes or needs something other than pictures.
+func Packs(stage *config.Stage) bool {
+	if stage.Element.Factory == "capsfilter" {
+		return !strings.HasPrefix(stage.Value(config.Caps), media.RawVideo)
+	}
+	return slices.ContainsFunc([]string{"Encoder", "Parser", "Muxer", "Payloader"}, func(kind string) bool { return strings.Contains(stage.Element.Category, kind) })
+}
+
+// Thin makes a pipeline's source give at most so many of the frames that it chooses, evenly spread, or else one whole clip.
+// It returns the limit, which is 0 if it could set none.
+func Thin(p *config.Pipeline, most int) int {
 	const name = "max-frames"
+	for stage := range p.All() { // Thinned frames have no rate, which a stock element may need.
+		if stage.Element.Stock && !stage.IsSink() && (!slices.Contains(keepFrames, stage.Element.Factory) || strings.Contains(stage.Value(config.Caps), "framerate")) {
+			return 0
+		}
+	}
+	source := &p.Stages[0]
 	spec := source.Source().Sample
 	if source.Written(name) != source.Value(name) || source.Written("clip-length") != source.Value("clip-length") { // a row sets it
 		return 0
 	}
-	most = max(most, spec.ClipLength)
-	if spec.MaxFrames > 0 && spec.MaxFrames < most {
-		return 0
+	if most = max(most, spec.ClipLength); spec.MaxFrames == 0 || spec.MaxFrames > most {
+		source.Values = append(slices.Clip(source.Values), property.Value{Name: name, Text: strconv.Itoa(most)})
 	}
-	source.Values = append(slices.Clip(source.Values), property.Value{Name: name, Text: strconv.Itoa(most)})
 	return most
 }
 

@@ -69,7 +69,7 @@ func TestEveryMessageOfTheTroubleshootingPageIsReal(t *testing.T) {
 		"no frame fits the choice of start, end and sampler":    decode + "--set nvdecsrc.start=100",
 		"reaches outside the 640x360 picture":                   decode + "--set colorconv.crop=0,0,1080,1080",
 		"if the tag is wrong, set colorconv's matrix":           decode + `"$FIXTURES/unknown-matrix.mp4"`,
-		"this MP4 has its index at the end": `cat "$FIXTURES/720p-900.mp4" | ` + decode + "-",
+		"this MP4 has its index at the end":                     `cat "$FIXTURES/720p-900.mp4" | ` + decode + "-",
 		"trying again until it answers":                         until(fmt.Sprintf("%s rtsp://127.0.0.1:%d/door", decode, fixtures.FreePort(t)), "warning", "cat log"),
 		"would be written twice in one run":                     decode + "--set framesink.location=%06d.jpg",
 		"already complete":                                      decode + "; " + decode,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/output/shard"
 	"github.com/framepipe/framepipe/internal/preview"
+	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/sample"
 	"github.com/framepipe/framepipe/internal/source"
 )
@@ -122,7 +124,6 @@ func pickByFrames(due []*batch.Due, counts []int64) (picked []*measurement) {
 // measure plays a few frames to every sink. framepipe's own stages drop none of them.
 func (m *measurement) measure(ctx context.Context, frames int) error {
 	p, sinks := m.Stages.ForInput(m.Location, m.Name, 1), map[string]output.Settings{}
-	preview.Thin(&p.Stages[0], frames)
 	for stage := range p.All() {
 		if stage.WritesFrames() {
 			sinks[stage.Name] = stage.Output()
@@ -130,6 +131,9 @@ func (m *measurement) measure(ctx context.Context, frames int) error {
 		if err := standIn(stage); err != nil {
 			return err
 		}
+	}
+	if preview.Thin(p, frames) == 0 { // The first frames will have to do.
+		p.Stages[0].Values = append(p.Stages[0].Values, property.Value{Name: "num-buffers", Text: strconv.Itoa(frames)})
 	}
 	outcome, err := batch.PlayAside(ctx, p)
 	if err != nil {

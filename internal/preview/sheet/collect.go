@@ -65,7 +65,7 @@ func (c *collector) narrow(p *config.Pipeline, files []*inputs.Input) (*config.P
 	if len(some) > 0 && preview.Selector(p) == nil { // A stage that chooses frames must see them all.
 		thinned.Stages = slices.Clone(p.Stages)
 		// A file may give more than its share, since others may give less.
-		c.limits[p.Name] = preview.Thin(&thinned.Stages[0], min(2*MostFrames/len(some), MostFrames)+1)
+		c.limits[p.Name] = preview.Thin(&thinned, min(2*MostFrames/len(some), MostFrames)+1)
 	}
 	return &thinned, some
 }

@@ -3,9 +3,7 @@ package sheet
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/framepipe/framepipe/internal/config"
 	"github.com/framepipe/framepipe/internal/gst/media"
@@ -57,7 +55,7 @@ func wayTo(p *config.Pipeline, sink *config.Stage) way {
 		stage := feeders[0]
 		if stage.Element.TransformSettings != nil {
 			w.converter, w.hasPictures = stage, true
-		} else if !w.hasPictures && packs(stage) {
+		} else if !w.hasPictures && preview.Packs(stage) {
 			w.packers = append(w.packers, stage)
 		}
 		w.hasPictures = w.hasPictures || stage.Decodes() || stage.Element.Gives == media.RawVideo || stage.IsEncoder() && stage.Element.Takes == media.RawVideo
@@ -65,14 +63,6 @@ func wayTo(p *config.Pipeline, sink *config.Stage) way {
 	// What a stage such as decodebin gives is not known ahead.
 	w.hasPictures = w.hasPictures || sink.WritesFrames() && w.packers == nil
 	return w
-}
-
-// packs reports whether a stage makes or needs something other than pictures.
-func packs(stage *config.Stage) bool {
-	if stage.Element.Factory == "capsfilter" {
-		return !strings.HasPrefix(stage.Value(config.Caps), media.RawVideo)
-	}
-	return slices.ContainsFunc([]string{"Encoder", "Parser", "Muxer", "Payloader"}, func(kind string) bool { return strings.Contains(stage.Element.Category, kind) })
 }
 
 func (w way) divert() error {

@@ -61,7 +61,8 @@ func newGrid(sizes []image.Point, lines int) (g grid) {
 			g.columns, g.rows, least = columns, rows, cost
 		}
 	}
-	g.picture.X = min(max(median.X, narrowestCell), (widest-2*margin+gap)/g.columns-gap)
+	largest := slices.MaxFunc(sizes, func(a, b image.Point) int { return a.X - b.X })
+	g.picture.X = min(max(largest.X, narrowestCell), (widest-2*margin+gap)/g.columns-gap)
 	g.picture.Y = int(math.Round(float64(g.picture.X) / aspect))
 	g.textSize = min(max(g.picture.X/22, 13), 19)
 	g.lineHeight = g.textSize * 4 / 3
