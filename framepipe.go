@@ -54,7 +54,13 @@ type Identity struct {
 	Requested     bool
 	// Captured is when a live input gave the frame. For a file it is zero.
 	Captured time.Time
+	// Measures are set if Measured is, which is after a frameselect.
+	Measures Measures
+	Measured bool
 }
+
+// Measures say what a frame shows: its Brightness, Sharpness and Change from 0 to 1, and its Shot.
+type Measures = frame.Measures
 
 // IdentityOf returns the identity that nvdecsrc gave a buffer. There is none after another
 // source, or after an element that drops it, such as deinterlace.
@@ -70,6 +76,6 @@ func IdentityOf(buffer *gst.Buffer) (_ Identity, found bool) {
 func publicIdentity(id frame.Identity) Identity {
 	return Identity{
 		Source: id.Source, Name: id.Name, Index: id.Index, Time: id.Time, Clip: id.Clip, Clipped: id.Clipped,
-		RequestedTime: id.RequestedTime, Requested: id.Requested, Captured: id.Captured,
+		RequestedTime: id.RequestedTime, Requested: id.Requested, Captured: id.Captured, Measures: id.Measures, Measured: id.Measured,
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/go-gst/go-gst/gst"
 
 	"github.com/framepipe/framepipe/elements/colorconv"
+	"github.com/framepipe/framepipe/elements/frameselect"
 	"github.com/framepipe/framepipe/elements/imageenc"
 	"github.com/framepipe/framepipe/elements/nvdec"
 	"github.com/framepipe/framepipe/elements/nvdecsrc"
@@ -15,7 +16,7 @@ import (
 )
 
 // all lists every element. A new one needs no other code outside its own folder.
-var all = []element.Definition{nvdecsrc.Class, nvdec.Class, colorconv.Class, nvjpegenc.Class, imageenc.Class, sink.Class}
+var all = []element.Definition{nvdecsrc.Class, nvdec.Class, frameselect.Class, colorconv.Class, nvjpegenc.Class, imageenc.Class, sink.Class}
 
 // Register offers the elements from a plugin, or with nil in this process.
 // GStreamer must have been initialised.

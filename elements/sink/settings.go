@@ -25,7 +25,7 @@ var table = property.Table[settings]{
 	Defaults: settings{location: "{name}/{frame:06}.jpg", shardSize: "256MB", manifest: true},
 	Properties: []property.Property[settings]{
 		property.Template("location", "Where frames go: a file each, a .npy array, .tar shards, or - for standard output. "+
-			"A path or s3:// URL with {name}, {frame}, {time}, {clip}, {n}, {shard} or {utc}, padded as in {frame:06}",
+			"A path or s3:// URL with {name}, {frame}, {time}, {clip}, {shot}, {n}, {shard} or {utc}, padded as in {frame:06}",
 			output.CheckLocation, func(s *settings) *string { return &s.location }),
 		property.Int("start-number", "What {n} starts from", 0, math.MaxInt32, func(s *settings) *int { return &s.firstNumber }),
 		property.Bool("update", "Let a frame replace an earlier one that has the same path, as in latest.jpg",

@@ -128,7 +128,8 @@ func (it *item) keepOrDiscard() error {
 	if empty && result.Error == "" && it.startsPastEnd() {
 		result.Error = "the row's start is past the end of the video"
 	}
-	gaveFrames := !empty && (result.Files != nil || it.outcome.Entries.Frames > 0)
+	// Frames that were looked at and dropped are a result too.
+	gaveFrames := !empty && (result.Files != nil || it.outcome.Entries.Frames > 0 || result.Dropped != nil)
 	if it.outcome.Crashed || plan.MayKeep(it.attempt.ReplacesFiles, result.Error != "", gaveFrames) {
 		return nil
 	}
@@ -157,7 +158,7 @@ func (it *item) shrink() {
 		intern(&result.Uses[i].Stage)
 		result.Uses[i].Reason = ""
 	}
-	result.Decodings = nil
+	result.Decodings, result.Dropped = nil, nil
 }
 
 func newJob(p *config.Pipeline, in *inputs.Input, threads int) *worker.Job {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/output/shard"
+	"github.com/framepipe/framepipe/internal/output/template"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/storage"
 )
@@ -39,6 +40,17 @@ func (l *loader) checkClips(p *Pipeline) {
 			l.Report(stage.Place, errors.New("sample is clip, but the frames are not clips; set nvdecsrc's clip-length, or set sample to frame or input"))
 		case severalClips[stage] && sink.Location.RepeatsInEachClip() && !sink.Update && !stage.fromRow("update"):
 			l.Report(stage.Place, fmt.Errorf("{n} starts again with each clip, so the %d clips would get the same paths; put {clip} in the location", sampler.Count))
+		}
+	}
+}
+
+// checkShots refuses {shot} where no earlier stage finds shots.
+func (l *loader) checkShots(p *Pipeline) {
+	hasShots := map[*Stage]bool{}
+	for stage := range p.All() {
+		hasShots[stage] = stage.unknown || stage.Element.Criteria != nil || slices.ContainsFunc(p.Feeders(stage), func(s *Stage) bool { return hasShots[s] })
+		if location := stage.Output().Location; location != nil && location.Has(template.Shot) && !hasShots[stage] {
+			l.Report(stage.Place, output.ErrNoShots)
 		}
 	}
 }

@@ -98,6 +98,7 @@ func Parse(path string, text []byte, catalog []property.Element, overrides Overr
 		}
 		l.checkPipeline(p)
 		l.checkClips(p)
+		l.checkShots(p)
 		l.checkOwnCameras(p)
 		l.checkStockInputs(p)
 	}

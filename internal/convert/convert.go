@@ -41,6 +41,7 @@ const (
 	Bilinear = plan.Bilinear
 	Bicubic  = plan.Bicubic
 	Nearest  = plan.Nearest
+	Sparse   = plan.Sparse
 )
 
 // White is the usual background.

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-func positionOf(id Identity) Position { return Position{id.Index, id.Clip, id.Time} }
+func positionOf(id Identity) Position { return Position{id.Index, id.Clip, id.Measures.Shot, id.Time} }
 
 func TestNumberingGoesOnFromAPosition(t *testing.T) {
 	var n Numbering

@@ -133,6 +133,9 @@ type Identity struct {
 	Requested     bool
 	// Captured is when a live input gave the frame. For any other input it is zero.
 	Captured time.Time
+	// Measures are set if Measured is, which is once the frame has been through frameselect.
+	Measures Measures
+	Measured bool
 }
 
 // Live reports whether the frame is from a live input.

@@ -204,5 +204,6 @@ type silent struct{}
 
 func (silent) Used(string, backend.Use) {}
 func (silent) Decoded(element.Decoding) {}
+func (silent) Dropped(string, int64)    {}
 func (silent) Warned(string)            {}
 func (silent) Informed(string)          {}

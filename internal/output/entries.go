@@ -28,13 +28,14 @@ type sinkEntries struct {
 
 // packedEntry is an Entry without pointers.
 type packedEntry struct {
-	frame, clip, bytes, row int64
-	time, requestedTime     time.Duration
-	width, height, sample   int
-	pixelAspect             frame.Ratio
-	geometry                frame.Geometry
-	path, member            numbered
-	clipped, requested      bool
+	frame, clip, bytes, row      int64
+	time, requestedTime          time.Duration
+	width, height, sample        int
+	pixelAspect                  frame.Ratio
+	geometry                     frame.Geometry
+	measures                     frame.Measures
+	path, member                 numbered
+	clipped, requested, measured bool
 }
 
 // numbered is a name, as its place among some families and its number.
@@ -82,6 +83,7 @@ func (es *Entries) Add(entries ...Entry) {
 			frame: e.Frame, clip: e.Clip, bytes: e.Bytes, row: e.Row, time: e.Time, requestedTime: e.RequestedTime,
 			width: e.Width, height: e.Height, sample: e.Sample, pixelAspect: e.PixelAspect, geometry: e.Geometry,
 			path: s.paths.add(e.Path), member: s.members.add(e.Member), clipped: e.Clipped, requested: e.Requested,
+			measures: e.Measures, measured: e.Measured,
 		})
 	}
 }
@@ -98,6 +100,7 @@ func (es *Entries) Of(sink string) iter.Seq[Entry] {
 				Sink: sink, Frame: e.frame, Clip: e.clip, Bytes: e.bytes, Row: e.row, Time: e.time, RequestedTime: e.requestedTime,
 				Width: e.width, Height: e.height, Sample: e.sample, PixelAspect: e.pixelAspect, Geometry: e.geometry,
 				Path: s.paths.name(e.path), Member: s.members.name(e.member), Clipped: e.clipped, Requested: e.requested,
+				Measures: e.measures, Measured: e.measured,
 			}) {
 				return
 			}

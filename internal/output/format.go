@@ -80,13 +80,13 @@ func CheckLocation(text string) error {
 	if err != nil {
 		return err
 	}
-	switch kind, ofOneFrame := KindOf(location), location.Has(template.Frame, template.Time, template.Clip, template.Count); {
+	switch kind, ofOneFrame := KindOf(location), location.Has(template.Frame, template.Time, template.Clip, template.Shot, template.Count); {
 	case !kind.IsTar() && location.Has(template.Shard):
 		return errors.New("{shard} is only for a location that ends in .tar")
 	case kind.IsArray() && ofOneFrame:
-		return errors.New("an array holds a whole input, so its path cannot have {frame}, {time}, {clip} or {n}; write one such as {name}.npy")
+		return errors.New("an array holds a whole input, so its path cannot have {frame}, {time}, {clip}, {shot} or {n}; write one such as {name}.npy")
 	case kind.IsTar() && ofOneFrame:
-		return errors.New("a shard holds many frames, so its path cannot have {frame}, {time}, {clip} or {n}; write one such as {shard:06}.tar")
+		return errors.New("a shard holds many frames, so its path cannot have {frame}, {time}, {clip}, {shot} or {n}; write one such as {shard:06}.tar")
 	case kind == PooledTar && location.Has(template.UTC):
 		return errors.New("shards that inputs share take no field but {shard}; take {utc} out, or add {name}")
 	}

@@ -81,6 +81,8 @@ type Entry struct {
 	Width, Height int
 	PixelAspect   frame.Ratio
 	Geometry      frame.Geometry
+	Measures      frame.Measures
+	Measured      bool
 	Bytes         int64
 	// Path is StdoutPath for standard output, and empty for a Spool.
 	Path string
@@ -96,6 +98,7 @@ func (e Entry) of(f Frame, sink string) Entry {
 	e.Sink, e.Frame, e.Time, e.Bytes = sink, f.Index, f.Time, int64(len(f.Data))
 	e.Clip, e.Clipped, e.RequestedTime, e.Requested = f.Clip, f.Clipped, f.RequestedTime, f.Requested
 	e.Width, e.Height, e.PixelAspect, e.Geometry = f.Width, f.Height, f.PixelAspect, f.Mapping.Geometry()
+	e.Measures, e.Measured = f.Measures, f.Measured
 	return e
 }
 

@@ -14,17 +14,41 @@ type Live struct {
 	*rolling.Store
 	// shapes holds the *Shape of the raw frames of each sink, by the stage's name.
 	shapes sync.Map
+
+	mu sync.Mutex
+	// nextShots has the next shot's number for each stage that finds shots. None is to be below firstShot.
+	nextShots map[string]int64
+	firstShot int64
 }
 
 // NewLive returns the output of the input with that name.
-func NewLive(name string) *Live { return &Live{Store: rolling.NewStore(name)} }
+func NewLive(name string) *Live {
+	return &Live{Store: rolling.NewStore(name), nextShots: map[string]int64{}}
+}
 
 // Prepare checks that a sink could write, and returns where its earlier output ends. It changes no file.
 func (l *Live) Prepare(s Settings) (frame.Position, error) {
 	if err := s.CheckLive(); err != nil || s.Kind() == Stdout {
 		return frame.Position{}, err
 	}
-	return l.Store.Prepare(s.Location)
+	found, err := l.Store.Prepare(s.Location)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// An edit may rename the stage that finds the shots.
+	for _, next := range l.nextShots {
+		l.firstShot = max(l.firstShot, next)
+	}
+	l.firstShot = max(l.firstShot, found.Shot)
+	return found, err
+}
+
+// NextShot numbers a shot that a stage has found. The numbers go on across edits, and from the earlier output that Prepare has seen.
+func (l *Live) NextShot(stage string) int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	number := max(l.nextShots[stage], l.firstShot)
+	l.nextShots[stage] = number + 1
+	return number
 }
 
 // liveWriter is where a sink's live frames go. The zero value is not open.

@@ -83,7 +83,7 @@ func (s Settings) checkEndless() error {
 		return errors.New("live output cannot go to s3://; write to a folder, and copy from there")
 	case kind.IsTar() && !s.Location.Has(template.Shard):
 		return errLiveTar
-	case kind == Files && !s.Update && !s.Location.Has(template.Frame, template.Time, template.Count, template.UTC):
+	case kind == Files && !s.Update && !s.Location.Has(template.Frame, template.Time, template.Shot, template.Count, template.UTC):
 		return errors.New("every frame of a live input would get the same path; put {utc}, {frame} or {n} in the location, or set update to keep only the latest")
 	case s.Sample == shard.PerInput:
 		return errors.New("a live input has no end, so it cannot be one sample; set sample to frame or clip")

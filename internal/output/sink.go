@@ -13,6 +13,7 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/output/rolling"
 	"github.com/framepipe/framepipe/internal/output/shard"
+	"github.com/framepipe/framepipe/internal/output/template"
 )
 
 // Frame is a frame in the form in which it is stored.
@@ -89,6 +90,9 @@ var (
 	errNoClips = errors.New("sample is clip, but the frames are not clips; set nvdecsrc's clip-length, or set sample to frame or input")
 )
 
+// ErrNoShots is for a location with {shot} that gets frames which have not been measured.
+var ErrNoShots = errors.New("the location has {shot}, but nothing finds the shots; put frameselect before this sink")
+
 // Write stores a frame, and only borrows its data. After an error, only Close may be called.
 func (s *Sink) Write(f Frame) error {
 	// Not every stock source says that it is live, so limits are taken to mean that it is.
@@ -96,6 +100,8 @@ func (s *Sink) Write(f Frame) error {
 	switch live := s.job.Live != nil || f.Live() || f.Unidentified && (f.FromLive || limited); {
 	case s.Sample == shard.PerClip && !f.Clipped:
 		return errNoClips
+	case !f.Measured && s.Location.Has(template.Shot):
+		return ErrNoShots
 	case live && s.kind != Stdout:
 		return s.writeLive(f)
 	case limited:

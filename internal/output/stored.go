@@ -124,6 +124,7 @@ func (l *liveAnnouncer) next(f Frame) {
 func (l *liveAnnouncer) Added(id frame.Identity, member string) {
 	added := l.writing
 	added.Name, added.Frame, added.Time, added.Clip, added.Member = id.Name, id.Index, id.Time, id.Clip, member
+	added.Measures = id.Measures
 	l.open = append(l.open, added)
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/output"
+	"github.com/framepipe/framepipe/internal/scene/criteria"
 	"github.com/framepipe/framepipe/internal/source"
 	"github.com/framepipe/framepipe/internal/transform"
 )
@@ -33,6 +34,8 @@ type Element struct {
 	SourceSettings func(values []Value) source.Settings
 	// TransformSettings is set for the filter that converts through package transform.
 	TransformSettings func(values []Value) transform.Settings
+	// Criteria is set for the filter that measures and chooses frames through package scene.
+	Criteria func(values []Value) criteria.Settings
 	// OutputSettings is set for a sink that writes through package output.
 	OutputSettings func(values []Value) output.Settings
 }

@@ -13,6 +13,9 @@ func NewFrame(e output.Entry) Frame {
 		Frame: e.Frame, Time: frame.Seconds(e.Time), Width: e.Width, Height: e.Height, PixelAspect: e.PixelAspect.UnlessSquare(), Geometry: e.Geometry,
 		Path: Text(cmp.Or(e.Path, output.StdoutPath)), Sink: e.Sink, Member: Text(e.Member),
 	}
+	if e.Measured {
+		f.Measures = new(e.Measures)
+	}
 	if e.Requested {
 		f.RequestedTime = new(frame.Seconds(e.RequestedTime))
 	}

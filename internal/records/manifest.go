@@ -24,6 +24,7 @@ type Frame struct {
 	Height        int      `json:"height"`
 	PixelAspect   string   `json:"pixel_aspect,omitempty"`
 	frame.Geometry
+	*frame.Measures
 	Path   Text   `json:"path"`
 	Sink   string `json:"sink"`
 	Row    *int64 `json:"row,omitempty"`

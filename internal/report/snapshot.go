@@ -44,6 +44,8 @@ type Snapshot struct {
 	// Packets counts the decoded packets. Unplanned counts the inputs that had to be decoded from their start, by reason.
 	Packets   int64
 	Unplanned map[string]int
+	// Dropped counts the frames that frameselect has left out, by cause.
+	Dropped map[string]int64
 }
 
 // Totals count the files of all pipelines, including pipelines that an edit has removed.

@@ -39,6 +39,7 @@ func Summarize(s Snapshot, elapsed time.Duration) *Summary {
 	}
 	text.WriteString("\n")
 	s.writeBackends(text)
+	s.writeDropped(text)
 	s.Totals.writeRecords(text)
 	if s.Packets > 0 {
 		fmt.Fprintf(text, "Decoded %s\n", Count(s.Packets, "packet"))
@@ -146,6 +147,17 @@ func (s Snapshot) writeBackends(text *strings.Builder) {
 		}
 	}
 	_ = table.Flush()
+}
+
+func (s Snapshot) writeDropped(text *strings.Builder) {
+	var total int64
+	var causes []string
+	for _, cause := range slices.Sorted(maps.Keys(s.Dropped)) {
+		total, causes = total+s.Dropped[cause], append(causes, fmt.Sprintf("%d %s", s.Dropped[cause], cause))
+	}
+	if total > 0 {
+		fmt.Fprintf(text, "Dropped %s: %s\n", Count(total, "frame"), strings.Join(causes, ", "))
+	}
 }
 
 func (t Totals) writeRecords(text *strings.Builder) {

@@ -45,6 +45,9 @@ func (r *Runner) setFiles(p *pipelineState, files []*inputs.Input) {
 		for _, decoding := range result.Decodings {
 			observer.Decoded(decoding)
 		}
+		for cause, frames := range result.Dropped {
+			observer.Dropped(cause, frames)
+		}
 	}
 	for _, in := range p.live {
 		work.Live = append(work.Live, in.Listed.Name)

@@ -25,6 +25,7 @@ func (r *Runner) Snapshot() report.Snapshot {
 	}
 	s.Totals = r.totals()
 	s.Packets, s.Unplanned = r.stats.Decoding()
+	s.Dropped = r.stats.Dropped()
 	for _, run := range r.stockRuns {
 		s.StockRuns = append(s.StockRuns, run.State())
 	}

@@ -279,3 +279,5 @@ func (*recording) End() error { return nil }
 func (r *recording) Close() {}
 
 func (r *recording) Informed(string) {}
+
+func (r *recording) Dropped(string, int64) {}

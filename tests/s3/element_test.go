@@ -28,6 +28,7 @@ type tally struct{ packets int64 }
 
 func (*tally) Used(string, backend.Use)     {}
 func (*tally) Warned(string)                {}
+func (*tally) Dropped(string, int64)        {}
 func (*tally) Informed(string)              {}
 func (t *tally) Decoded(d element.Decoding) { t.packets += d.Packets }
 

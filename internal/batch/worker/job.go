@@ -260,6 +260,13 @@ func (j *runningJob) Used(stage string, use backend.Use) {
 
 func (j *runningJob) Decoded(d element.Decoding) { j.result.Decodings = append(j.result.Decodings, d) }
 
+func (j *runningJob) Dropped(cause string, frames int64) {
+	if j.result.Dropped == nil {
+		j.result.Dropped = map[string]int64{}
+	}
+	j.result.Dropped[cause] += frames
+}
+
 // Warned keeps only a few warnings, since a stock element may warn about every frame.
 func (j *runningJob) Warned(text string) {
 	const maxWarnings = 10

@@ -78,6 +78,8 @@ type Result struct {
 	Warnings   []string
 	// Probed is a probe.Report as JSON, since gob would drop its empty lists and its pointers to zero.
 	Probed []byte
+	// Dropped counts the frames that frameselect left out, by cause.
+	Dropped map[string]int64
 }
 
 // Use is a back end that a stage ran on.

@@ -9,12 +9,17 @@ import (
 // Filter says how a picture is resized.
 type Filter int
 
-// The filters, which are Pillow's of the same names.
+// The filters. All but Sparse are Pillow's of the same names.
 const (
 	Bilinear Filter = iota
 	Bicubic
 	Nearest
+	// Sparse is bilinear over at most four samples each way, however much the picture shrinks. So it reads only a
+	// part of a large picture, and aliases. It is for copies that are measured and not shown.
+	Sparse
 )
+
+const sparseRadius = 2
 
 // grid says where a component's samples lie on one axis, in luma pixels.
 type grid struct{ first, spacing float64 }
@@ -60,8 +65,11 @@ func (a axis) windows(kind Filter) []window {
 	low := max(0, int(math.Floor(a.source.index(float64(a.low)+0.5))))
 	high := min(a.sourceCount, int(math.Ceil(a.source.index(float64(a.high)-0.5)))+1)
 	scale, windows := a.scale(), make([]window, a.end-a.first)
-	if kind == Bilinear && a.toSubsampled || scale == 1 && a.from == math.Floor(a.from) {
+	if kind == Sparse || kind == Bilinear && a.toSubsampled || scale == 1 && a.from == math.Floor(a.from) {
 		radius := max(1, scale*a.target.spacing/a.source.spacing)
+		if kind == Sparse {
+			radius = min(radius, sparseRadius)
+		}
 		for i := range windows {
 			position := a.from + (a.target.position(a.first+i)-float64(a.to))*scale
 			windows[i] = triangle(a.source.index(position), radius, low, high)

@@ -13,6 +13,7 @@ import (
 	"github.com/framepipe/framepipe/internal/gst/registry"
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/scene/criteria"
 	"github.com/framepipe/framepipe/internal/source"
 	"github.com/framepipe/framepipe/internal/transform"
 )
@@ -35,11 +36,12 @@ type Class[S any] struct {
 	// Unchanged lists the caps fields that a filter passes through.
 	Unchanged []string
 
-	// SourceSettings is for a source that reads the pipeline's inputs, and the next two for elements that work through
-	// the packages transform and output. The rest of the program learns of an element through these.
+	// SourceSettings is for a source that reads the pipeline's inputs, and the next three for elements that work through
+	// the packages transform, scene and output. The rest of the program learns of an element through these.
 	// They may be called with values that do not go together.
 	SourceSettings    func(S) source.Settings
 	TransformSettings func(S) transform.Settings
+	Criteria          func(S) criteria.Settings
 	OutputSettings    func(S) output.Settings
 
 	NewSource func(*Instance, S) (Source, error)
@@ -72,6 +74,7 @@ func (c *Class[S]) Describe() property.Element {
 			return c.CheckInput(settings, incoming)
 		},
 		SourceSettings: fromValues(c, c.SourceSettings), TransformSettings: fromValues(c, c.TransformSettings), OutputSettings: fromValues(c, c.OutputSettings),
+		Criteria: fromValues(c, c.Criteria),
 		Media: func(values []property.Value) property.Media {
 			_, src := c.Caps(c.Apply(values))
 			return media.Describe(src)

@@ -58,6 +58,11 @@ void fp_post_decoding(GstElement *element, gint64 packets, const char *unplanned
   gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), work));
 }
 
+void fp_post_dropped(GstElement *element, const char *cause, gint64 frames) {
+  GstStructure *count = gst_structure_new(DROPPED_MESSAGE, "cause", G_TYPE_STRING, cause, "frames", G_TYPE_INT64, frames, NULL);
+  gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), count));
+}
+
 void fp_answer_uri(GstQuery *query, const char *uri, const char *name) {
   gst_query_set_uri(query, uri);
   gst_structure_set(gst_query_writable_structure(query), URI_QUERY_NAME, G_TYPE_STRING, name, NULL);

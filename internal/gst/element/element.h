@@ -20,10 +20,12 @@ GstStateChangeReturn fp_change_state(GstElement *element, GstStateChange change)
 // Messages and queries.
 #define BACKEND_MESSAGE "framepipe-backend"
 #define DECODING_MESSAGE "framepipe-decoding"
+#define DROPPED_MESSAGE "framepipe-dropped"
 #define URI_QUERY_NAME "framepipe-name"
 void fp_post(GstElement *element, GstMessageType type, const char *text);
 void fp_post_backend(GstElement *element, const char *backend, const char *reason);
 void fp_post_decoding(GstElement *element, gint64 packets, const char *unplanned, gboolean jpeg, gboolean empty);
+void fp_post_dropped(GstElement *element, const char *cause, gint64 frames);
 void fp_source_queue_event(GstBaseSrc *source, GstEvent *event);
 void fp_source_restart_segment(GstBaseSrc *source);
 void fp_answer_uri(GstQuery *query, const char *uri, const char *name);

@@ -56,6 +56,11 @@ func (e *Instance) ReportDecoding(d Decoding) {
 	C.fp_post_decoding(e.self, C.gint64(d.Packets), cString(d.Unplanned), gboolean(d.JPEG), gboolean(d.Empty))
 }
 
+// ReportDropped posts that so many more frames were left out for a cause.
+func (e *Instance) ReportDropped(cause string, frames int64) {
+	C.fp_post_dropped(e.self, cString(cause), C.gint64(frames))
+}
+
 const onCPU = "running on the CPU: "
 
 // NewStage returns the choice of a back end for one input, which posts on the bus what ran.
@@ -76,6 +81,7 @@ func (e *Instance) NewStage(request backend.Request) *backend.Stage {
 type Observer interface {
 	Used(element string, use backend.Use)
 	Decoded(Decoding)
+	Dropped(cause string, frames int64)
 	// Informed receives what an element passed to Inform, such as that a camera is back.
 	Informed(text string)
 }
@@ -95,6 +101,10 @@ func Dispatch(native unsafe.Pointer, observer Observer) {
 	case C.gst_message_has_name(message, cString(C.BACKEND_MESSAGE)) != 0:
 		choice := backend.Choice(slices.Index(backend.Names, field(s, "backend")))
 		observer.Used(C.GoString(message.src.name), backend.Use{Backend: choice, Reason: field(s, "reason")})
+	case C.gst_message_has_name(message, cString(C.DROPPED_MESSAGE)) != 0:
+		var frames C.gint64
+		C.gst_structure_get_int64(s, cString("frames"), &frames)
+		observer.Dropped(field(s, "cause"), int64(frames))
 	case C.gst_message_has_name(message, cString(C.DECODING_MESSAGE)) != 0:
 		var packets C.gint64
 		var jpeg, empty C.gboolean

@@ -13,7 +13,7 @@ typedef struct {
   // Past a scaler, a muxer or a video encoder, the frame's own size no longer matters.
   gboolean size_settled;
   gboolean scaled, encoded, no_longer_raw;
-  // reconverted is set past an element of ours, which makes the format that it needs.
+  // reconverted is set past an element of ours that makes the format that it needs.
   gboolean reconverted;
   // retagged is set past an element that may change or drop the colour tags.
   gboolean retagged;
@@ -42,7 +42,7 @@ static gboolean follow_through(GstPad *src, gpointer data) {
   before->leads_on = TRUE;
   after.leads_on = FALSE;
   after.encoded |= is_a(element, "Encoder");
-  after.reconverted |= fp_is_ours(element);
+  after.reconverted |= fp_is_ours(element) && !GST_PAD_IS_PROXY_CAPS(src);
   after.found->video |= !before->no_longer_raw && !after.reconverted && encodes_video(element, caps);
   after.no_longer_raw |= !gst_caps_is_any(caps) && !gives(caps, "video/x-raw");
   after.retagged |= !GST_PAD_IS_PROXY_CAPS(src) && !GST_IS_PROXY_PAD(src) && !g_str_equal(G_OBJECT_TYPE_NAME(element), "GstCapsFilter");

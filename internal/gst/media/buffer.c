@@ -84,6 +84,9 @@ void fp_buffer_set_identity(GstBuffer *buffer, Identity identity) {
                     identity.clip, "clipped", G_TYPE_BOOLEAN, identity.clipped, NULL);
   if (identity.captured) gst_structure_set(fields, "captured", G_TYPE_INT64, identity.captured, NULL);
   if (identity.requested) gst_structure_set(fields, "requested-time", G_TYPE_UINT64, identity.requested_time, NULL);
+  if (identity.measured)
+    gst_structure_set(fields, "brightness", G_TYPE_DOUBLE, identity.brightness, "sharpness", G_TYPE_DOUBLE, identity.sharpness, "change",
+                      G_TYPE_DOUBLE, identity.change, "shot", G_TYPE_INT64, identity.shot, NULL);
 }
 
 Identity fp_buffer_identity(GstBuffer *buffer) {
@@ -97,6 +100,8 @@ Identity fp_buffer_identity(GstBuffer *buffer) {
   gst_structure_get_int64(fields, "captured", &identity.captured);
   gst_structure_get_uint64(fields, "time", &identity.time);
   identity.requested = gst_structure_get_uint64(fields, "requested-time", &identity.requested_time);
+  identity.measured = gst_structure_get(fields, "shot", G_TYPE_INT64, &identity.shot, "brightness", G_TYPE_DOUBLE, &identity.brightness,
+                                        "sharpness", G_TYPE_DOUBLE, &identity.sharpness, "change", G_TYPE_DOUBLE, &identity.change, NULL);
   return identity;
 }
 

@@ -40,6 +40,8 @@ func (b Buffer) Identity() (id frame.Identity, found bool) {
 	input := frame.Input{Source: goPath(meta.source), Name: goPath(meta.name)}
 	id = frame.Identity{Input: input, Index: int64(meta.index), Time: time.Duration(meta.time), Clip: int64(meta.clip), Clipped: meta.clipped != 0}
 	id.RequestedTime, id.Requested = time.Duration(meta.requested_time), meta.requested != 0
+	id.Measured = meta.measured != 0
+	id.Measures = frame.Measures{Brightness: float64(meta.brightness), Sharpness: float64(meta.sharpness), Change: float64(meta.change), Shot: int64(meta.shot)}
 	if meta.captured != 0 {
 		id.Captured = time.Unix(0, int64(meta.captured))
 	}
@@ -52,6 +54,8 @@ func (b Buffer) SetIdentity(id frame.Identity) {
 		source: cPath(id.Source), name: cPath(id.Name),
 		index: C.gint64(id.Index), time: C.guint64(id.Time), clip: C.gint64(id.Clip), clipped: gboolean(id.Clipped),
 		requested_time: C.guint64(id.RequestedTime), requested: gboolean(id.Requested),
+		measured: gboolean(id.Measured), shot: C.gint64(id.Measures.Shot),
+		brightness: C.gdouble(id.Measures.Brightness), sharpness: C.gdouble(id.Measures.Sharpness), change: C.gdouble(id.Measures.Change),
 	}
 	if id.Live() {
 		meta.captured = C.gint64(id.Captured.UnixNano())

@@ -27,11 +27,12 @@ typedef struct {
 } Path;
 
 typedef struct {
-  gboolean found, clipped, requested;
+  gboolean found, clipped, requested, measured;
   Path source, name;
   // captured is nanoseconds since 1970, or 0 where the input is not live.
-  gint64 index, clip, captured;
+  gint64 index, clip, captured, shot;
   guint64 time, requested_time;
+  gdouble brightness, sharpness, change;
 } Identity;
 void fp_buffer_set_identity(GstBuffer *buffer, Identity identity);
 Identity fp_buffer_identity(GstBuffer *buffer);

@@ -50,7 +50,7 @@ func newLocation(t *template.Template, name string) (*location, error) {
 			return nil, err
 		}
 	}
-	l.found = frame.Position{Index: next[template.Frame], Clip: next[template.Clip], Time: time.Duration(next[template.Time]) * time.Millisecond}
+	l.found = frame.Position{Index: next[template.Frame], Clip: next[template.Clip], Shot: next[template.Shot], Time: time.Duration(next[template.Time]) * time.Millisecond}
 	l.numbering, l.nextShard = newNumbering(l.found, next[template.Count], t.Has(template.Clip)), next[template.Shard]
 	return l, nil
 }

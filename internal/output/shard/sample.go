@@ -71,7 +71,10 @@ type description struct {
 	Height         int       `json:"height"`
 	PixelAspect    string    `json:"pixel_aspect,omitempty"`
 	frame.Geometry
-	Labels labels `json:"labels,omitempty"`
+	// A sample of one frame has Measures, and any other EachMeasures.
+	*frame.Measures
+	EachMeasures []frame.Measures `json:"measures,omitempty"`
+	Labels       labels           `json:"labels,omitempty"`
 }
 
 // sample is what a Writer remembers of the sample that is open.
@@ -117,6 +120,11 @@ func (w *Writer) Add(f Frame) (member string, err error) {
 		about.Clips = append(about.Clips, f.Clip)
 	} else if f.Clipped {
 		about.Clip = &s.first.Clip
+	}
+	if f.Measured && w.recipe.Unit == PerFrame {
+		about.Measures = &s.first.Measures
+	} else if f.Measured {
+		about.EachMeasures = append(about.EachMeasures, f.Measures)
 	}
 	if f.Extension == "" {
 		return member + ".npy", w.writeMember(member+".npy", npy.Header(f.Array), f.Data)

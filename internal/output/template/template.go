@@ -44,17 +44,18 @@ const (
 	Frame
 	Time
 	Clip
+	Shot
 	Shard
 	Count
 	UTC
 )
 
 var fields = map[string]Field{
-	"name": Name, "frame": Frame, "time": Time, "clip": Clip, "n": Count, "shard": Shard, "utc": UTC,
+	"name": Name, "frame": Frame, "time": Time, "clip": Clip, "shot": Shot, "n": Count, "shard": Shard, "utc": UTC,
 }
 
 // Counters are the fields that count up through an input.
-var Counters = []Field{Frame, Time, Clip, Shard, Count}
+var Counters = []Field{Frame, Time, Clip, Shot, Shard, Count}
 
 const maxWidth = 32
 
@@ -101,7 +102,7 @@ func (t *Template) parseField(braced string) error {
 	p := part{field: fields[name]}
 	switch {
 	case p.field == noField:
-		return fmt.Errorf("%s is not a field; use {name}, {frame}, {time}, {clip}, {n}, {shard} or {utc}", braced)
+		return fmt.Errorf("%s is not a field; use {name}, {frame}, {time}, {clip}, {shot}, {n}, {shard} or {utc}", braced)
 	case p.field == UTC && formatted:
 		return t.parseUTC(format)
 	case p.field == UTC:
@@ -173,6 +174,8 @@ func (t *Template) Path(id frame.Identity, n int64) (string, error) {
 			path = appendPadded(path, id.Index, p.width)
 		case Clip:
 			path = appendPadded(path, id.Clip, p.width)
+		case Shot:
+			path = appendPadded(path, id.Measures.Shot, p.width)
 		case Count, Shard:
 			path = appendPadded(path, n, p.width)
 		case Time:

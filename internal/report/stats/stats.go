@@ -25,11 +25,12 @@ type Run struct {
 	meters    int
 	packets   int64
 	unplanned map[string]int
+	dropped   map[string]int64
 }
 
 // New returns empty statistics. The log gets the elements' warnings. With measure, each stage has a meter of its frames and time.
 func New(log *report.Log, measure bool) *Run {
-	return &Run{log: log, measure: measure, unplanned: map[string]int{}}
+	return &Run{log: log, measure: measure, unplanned: map[string]int{}, dropped: map[string]int64{}}
 }
 
 // Decoding returns the number of packets decoded, and counts the inputs that were decoded from their start by reason.
@@ -37,6 +38,13 @@ func (r *Run) Decoding() (packets int64, unplanned map[string]int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.packets, maps.Clone(r.unplanned)
+}
+
+// Dropped counts the frames that frameselect has left out, by cause.
+func (r *Run) Dropped() map[string]int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.dropped)
 }
 
 // Pipeline holds the statistics of one generation of a pipeline. It shares a stage's with the generations that have the same stage.
@@ -219,6 +227,14 @@ func (o Observer) Decoded(d element.Decoding) {
 	if d.Unplanned != "" {
 		r.unplanned[d.Unplanned]++
 	}
+}
+
+// Dropped counts frames that frameselect has left out.
+func (o Observer) Dropped(cause string, frames int64) {
+	r := o.Pipeline.run
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.dropped[cause] += frames
 }
 
 // Warned logs a warning.
