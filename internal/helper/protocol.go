@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/probe"
 	"github.com/framepipe/framepipe/internal/property"
 )
@@ -26,7 +27,7 @@ type request struct {
 	// Location need not be UTF-8. It is empty for a video whose DataSize bytes follow the request.
 	Location []byte
 	DataSize int64 `json:"data_size"`
-	// Properties are those of the source and the converter, as their elements take them.
+	// Properties are those of the source, the selector and the converter, as their elements take them.
 	Properties []property.Value
 	// Indices, unless nil, are the frames to read.
 	Indices []int64
@@ -59,6 +60,8 @@ type reply struct {
 	Array   *array    `json:"array,omitempty"`
 	Indices []int64   `json:"indices,omitempty"`
 	Times   []float64 `json:"times,omitempty"`
+	// Measures has those of each frame, if they were chosen by what they show.
+	Measures []frame.Measures `json:"measures,omitempty"`
 	// Frame describes the Array of a run, and Failure says why one of its inputs has failed.
 	Frame   *runFrame `json:"frame,omitempty"`
 	Failure string    `json:"failure,omitempty"`

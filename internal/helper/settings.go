@@ -11,26 +11,29 @@ import (
 	"github.com/framepipe/framepipe/internal/config/document"
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/property"
+	"github.com/framepipe/framepipe/internal/scene/criteria"
 	"github.com/framepipe/framepipe/internal/source"
 	"github.com/framepipe/framepipe/internal/transform"
 )
 
-// settings are what a request's properties say to the source and the converter.
+// settings are what a request's properties say to the source, the selector and the converter.
 type settings struct {
 	source    source.Settings
 	transform transform.Settings
+	// criteria is nil unless a property of frameselect's own is given.
+	criteria *criteria.Settings
 	// device is where the frames are wanted.
 	device device
 }
 
-// parseSettings gives each property to those of the two elements that have it, so it means what it does in a config.
+// parseSettings gives each property to those of the three elements that have it, so it means what it does in a config.
 func parseSettings(catalog []property.Element, given []property.Value) (s settings, err error) {
 	if s.device, given, err = takeDevice(given); err != nil {
 		return s, mistake{err}
 	}
 	var names []string
 	for _, element := range catalog {
-		if element.SourceSettings == nil && element.TransformSettings == nil {
+		if element.SourceSettings == nil && element.Criteria == nil && element.TransformSettings == nil {
 			continue
 		}
 		var values []property.Value
@@ -52,13 +55,15 @@ func parseSettings(catalog []property.Element, given []property.Value) (s settin
 			return s, mistake{err}
 		} else if element.SourceSettings != nil {
 			s.source = element.SourceSettings(values)
-		} else {
+		} else if element.TransformSettings != nil {
 			s.transform = element.TransformSettings(values)
+		} else if slices.ContainsFunc(values, isOwn) {
+			s.criteria = new(element.Criteria(values))
 		}
 	}
 	for _, value := range given {
 		if !slices.Contains(names, value.Name) {
-			return s, mistake{document.Unknown("option", value.Name, names, "'pipeline elements nvdecsrc colorconv' lists them")}
+			return s, mistake{document.Unknown("option", value.Name, names, "'pipeline elements nvdecsrc frameselect colorconv' lists them")}
 		}
 	}
 	// Frames are stacked, so they keep one shape, as in an array that the runner writes.
@@ -67,6 +72,11 @@ func parseSettings(catalog []property.Element, given []property.Value) (s settin
 		return s, mistake{fmt.Errorf("format %s does not make an array; use RGB, BGR, RGBP, GRAY8 or GRAY16", format)}
 	}
 	return s, nil
+}
+
+// isOwn reports whether a property is not one of those that all the elements share.
+func isOwn(v property.Value) bool {
+	return v.Name != property.BackendChoice && v.Name != property.BackendDevice
 }
 
 // takeDevice reads the property device as PyTorch spells it. "cuda:1" also leaves the frames on the GPU that 1 chooses.

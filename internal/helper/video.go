@@ -15,6 +15,7 @@ import (
 	"github.com/framepipe/framepipe/internal/frame"
 	"github.com/framepipe/framepipe/internal/probe"
 	"github.com/framepipe/framepipe/internal/sample"
+	"github.com/framepipe/framepipe/internal/scene/criteria"
 	"github.com/framepipe/framepipe/internal/source"
 	"github.com/framepipe/framepipe/internal/source/demux"
 	"github.com/framepipe/framepipe/internal/transform"
@@ -35,6 +36,8 @@ type video struct {
 	converter *transform.Stream
 	begun     bool
 	augment   *augment
+	// criteria, unless nil, choose among that request's frames.
+	criteria *criteria.Settings
 	// device is where that request wants its frames.
 	device device
 
@@ -68,7 +71,7 @@ func openVideo(ctx context.Context, s *server, r request) (_ *video, err error) 
 	v.opened.Location, v.opened.IsFile = demux.Parse(location), true
 	if v.opened.IsLive() {
 		return nil, errLive
-	} else if !reflect.DeepEqual(v.opened.Sample, source.Defaults("").Sample) {
+	} else if given.criteria != nil || !reflect.DeepEqual(v.opened.Sample, source.Defaults("").Sample) {
 		return nil, mistake{errors.New("open does not choose frames; give a sampler to the video's sample method")}
 	}
 	// A source that is opened for every frame makes no index.
@@ -172,7 +175,7 @@ func (v *video) configure(r request) (sample.Spec, error) {
 		}
 		v.converter, v.begun = transform.NewStream(given.transform, v.opened.Request), false
 	}
-	v.device = given.device
+	v.device, v.criteria = given.device, given.criteria
 	spec.Indices, spec.TimesInOrder = r.Indices, r.InOrder
 	return spec, nil
 }
@@ -207,14 +210,15 @@ func (v *video) read(ctx context.Context, r request, answer *reply) error {
 		return err
 	}
 	count, err := v.source.Count(ctx)
-	if err != nil {
-		return err
+	switch {
+	case err != nil:
+	case v.criteria != nil:
+		err = v.giveSelected(ctx, answer)
+	case r.Indices == nil || len(r.Indices) > 0: // An empty list of frames deserves no warning.
+		err = v.give(ctx, int(count), true, answer)
 	}
-	// An empty list of frames deserves no warning.
-	if r.Indices == nil || len(r.Indices) > 0 {
-		if err := v.give(ctx, int(count), true, answer); err != nil || answer.Array != nil {
-			return err
-		}
+	if err != nil || answer.Array != nil {
+		return err
 	}
 	// Only a frame can tell the shape of an array that has none.
 	var first reply
@@ -256,19 +260,19 @@ func (v *video) give(ctx context.Context, count int, all bool, answer *reply) (e
 		} else if err != nil {
 			return err
 		}
-		err = v.convert(f, &frames)
+		err = v.add(f, &frames, answer)
 		f.Picture.Release()
 		if err != nil {
 			return err
 		}
 		v.activity.Add(1)
-		answer.Indices, answer.Times = append(answer.Indices, f.Index), append(answer.Times, frame.Seconds(f.Time))
 	}
 	answer.Array, err = frames.finish()
 	return err
 }
 
-func (v *video) convert(f sample.Frame, frames *stack) error {
+// add borrows a frame, converts it onto the stack, and lists it in the answer.
+func (v *video) add(f sample.Frame, frames *stack, answer *reply) error {
 	// A crop and the shape of all frames go by frame 0, whichever is read first.
 	first := cmp.Or(v.source.First(), f.Video)
 	first.Rate, f.Video.Rate = frame.Ratio{}, frame.Ratio{} // Each sampler has its own, which would need a new plan.
@@ -286,5 +290,6 @@ func (v *video) convert(f sample.Frame, frames *stack) error {
 		v.warn(plan.Warning)
 		plan.Warning = ""
 	}
+	answer.Indices, answer.Times = append(answer.Indices, f.Index), append(answer.Times, frame.Seconds(f.Time))
 	return frames.add(v.converter, plan, f.Picture, f.Video)
 }

@@ -53,6 +53,7 @@ class Reply:
     array: Array | None = None
     indices: list[int] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
+    measures: list[dict[str, float]] = field(default_factory=list)
     frame: dict[str, Any] = field(default_factory=dict)
     failure: str = ""
 

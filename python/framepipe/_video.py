@@ -12,7 +12,7 @@ import warnings
 import weakref
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, BinaryIO, SupportsIndex
@@ -37,11 +37,15 @@ _numbers = itertools.count()
 
 @dataclass(frozen=True, eq=False)
 class Frames:
-    """Frames along the first axis of data, with the index of each, and its time in seconds since frame 0."""
+    """Frames along the first axis of data, with the index of each, and its time in seconds since frame 0.
+
+    If frameselect chose them, measures has the brightness, sharpness, change and shot of each.
+    """
 
     data: Array
     indices: NDArray[numpy.int64]
     times: NDArray[numpy.float64]
+    measures: list[dict[str, float]] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -204,13 +208,16 @@ class Video:
         return self._read({"times": times, "tolerance": tolerance}, in_order=True)
 
     def sample(self, **sampler: Option) -> Frames:
-        """The frames that nvdecsrc chooses with these properties, such as fps=1 or count=8. colorconv's can be changed too."""
+        """The frames that nvdecsrc chooses with these properties, such as fps=1 or count=8. colorconv's can be changed too.
+
+        frameselect's, such as per="shot" or drop=["black", "duplicates"], then choose among those frames.
+        """
         return self._read(sampler)
 
     def _read(self, options: Mapping[str, Option] | None = None, **fields: object) -> Frames:
         reply = self._ask("read", properties=self._properties(options or {}), **fields)
         assert reply.array is not None
-        return Frames(reply.array, numpy.array(reply.indices, numpy.int64), numpy.array(reply.times, numpy.float64))
+        return Frames(reply.array, numpy.array(reply.indices, numpy.int64), numpy.array(reply.times, numpy.float64), reply.measures)
 
     def __iter__(self) -> Iterator[Array]:
         """Every frame in turn. A helper is kept for it, and decodes a few frames ahead."""
