@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -14,9 +13,7 @@ import (
 
 	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
-	"github.com/framepipe/framepipe/internal/batch"
 	"github.com/framepipe/framepipe/internal/config"
-	"github.com/framepipe/framepipe/internal/records"
 	"github.com/framepipe/framepipe/internal/report"
 )
 
@@ -136,50 +133,6 @@ func (f *framesFlags) build(output string) (*config.Config, error) {
 	}
 	f.path, f.Vars = framesName, []string{config.OutputVariable + "=" + output}
 	return f.parse([]byte(configText(defaultOutput, nil, stages)))
-}
-
-// keepApart keeps a config out of a folder that has output in another format or layout, since a run would leave that beside its own.
-func (f *framesFlags) keepApart(command *cobra.Command, c *config.Config) (*config.Config, error) {
-	other := otherLocation(command.Context(), c)
-	if other != "" && !command.Flags().Changed("output") {
-		folder := defaultOutput + "-" + f.format
-		if f.flat {
-			folder += "-flat"
-		}
-		fmt.Fprintf(os.Stderr, "note: %s has other output (%s), so this goes to %s\n", defaultOutput, other, folder)
-		var err error
-		if c, err = f.build(folder); err != nil {
-			return nil, err
-		}
-		other = otherLocation(command.Context(), c)
-	}
-	if other != "" && !f.printConfig {
-		return nil, fmt.Errorf("%s has other output (%s), and the two would be mixed; name another folder with -o", report.Printable(c.Output), other)
-	}
-	return c, nil
-}
-
-// otherLocation returns a location of the output that is recorded in a config's folder, unless some of it is at the config's own.
-func otherLocation(ctx context.Context, c *config.Config) (other string) {
-	if !batch.WritesInFolder(c) {
-		return ""
-	}
-	ctx, found := context.WithCancel(ctx)
-	defer found()
-	own := batch.Locations(&c.Pipelines[0], c.Output)[0]
-	// The run reports records that cannot be read.
-	tasks, _ := records.Tasks(ctx, c.Output, nil)
-	_ = records.Each(ctx, c.Output, tasks, func(r *records.Record, _ []byte, _ records.Task) {
-		switch {
-		case !r.HasFiles() || r.Locations == nil:
-		case slices.Contains(r.Locations, own.Recorded) || slices.Contains(r.Locations, own.Legacy):
-			other = ""
-			found()
-		default:
-			other = report.Printable(string(r.Locations[0]))
-		}
-	})
-	return other
 }
 
 var framesPlace = regexp.MustCompile(framesName + `:\d+(:\d+)?: `)

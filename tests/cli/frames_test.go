@@ -125,8 +125,8 @@ func TestFramesFromStandardInput(t *testing.T) {
 	d := newDesk(t)
 	d.pipe("- --fps 1 --flat").Expect(t, 0, "The frames are in out/")
 	d.expectFiles("out", "stdin_000000.jpg", "stdin_000030.jpg")
-	d.pipe("- --fps 1 --format wds -o shards").Expect(t, 0, "2 frames")
-	d.expectFiles("shards", "stdin-000000.tar")
+	d.pipe("- --fps 1 --format wds").Expect(t, 0, "2 frames", "out has other output ({name:flat}_{frame:06}.jpg)")
+	d.expectFiles("out-wds", "stdin-000000.tar")
 }
 
 func TestMistakesInFramesAreNamed(t *testing.T) {
