@@ -65,7 +65,7 @@ func TestShellCompletion(t *testing.T) {
 		"probe --backend ":                 "auto gpu cpu",
 		"run CONFIG --set fl":              "flip.",
 		"run CONFIG --set bars/":           "bars/videotestsrc. bars/nvjpegenc. bars/out.",
-		"run CONFIG --set nvdecsrc.clip":   "nvdecsrc.clip-length= nvdecsrc.clip-stride=",
+		"run CONFIG --set nvdecsrc.clip":   "nvdecsrc.clip-length= nvdecsrc.clip-stride= nvdecsrc.clip-fps=",
 		"run CONFIG --set nvdecsrc.loc":    "",
 		"run CONFIG --set flip.method=ver": "flip.method=vertical-flip",
 		"run CONFIG --set bars/out.sync=":  "bars/out.sync=true bars/out.sync=false",

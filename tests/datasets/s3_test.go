@@ -91,3 +91,18 @@ func TestARunThatHasLostItsLeaseHarmsNothing(t *testing.T) {
 	first.End().Expect(t, 1, "another run may have taken it")
 	outcome.Same(t, bucket.Folder("out/").Exactly(), j.clean(0).Exactly())
 }
+
+func TestADryRunOnlyReadsABucket(t *testing.T) {
+	j := newJob(t, 2, toFiles)
+	bucket := j.inBucket()
+	j.run(bucket.URL("videos/v00.mp4")).Expect(t, 0)
+	bucket.Put("out/v01/000000.jpg", []byte("mine"))
+	bucket.Inject(func(request *http.Request) (none s3.Fault) {
+		if request.Method != http.MethodGet && request.Method != http.MethodHead {
+			t.Errorf("a dry run asks to %s %s", request.Method, request.URL.Path)
+		}
+		return none
+	})
+	j.run("--dry-run").Expect(t, 0, "Would do 1 input", "Would skip 1 input", "out/v01/000000.jpg exists, and is in no record")
+	j.run("--dry-run", "--force").Expect(t, 0, "Would do 2 inputs", "of earlier output, such as "+bucket.URL("out/v00/000000.jpg"), "up to 1 other file")
+}
