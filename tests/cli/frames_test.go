@@ -166,3 +166,20 @@ func TestFramesIsCompletedAndInTheManual(t *testing.T) {
 		t.Errorf("the page is:\n%s", page)
 	}
 }
+
+func TestShotsAndUnique(t *testing.T) {
+	d := newDesk(t)
+	// Three still shots of ten frames.
+	var arguments []string
+	for _, pattern := range []string{"smptebars", "rgbtestsrc", "yuvtestsrc"} {
+		arguments = append(arguments, "-f", "lavfi", "-i", pattern+"=s=160x90:r=10:d=1,format=yuv420p")
+	}
+	fixtures.FFmpeg(t, d.folder, append(arguments, "-filter_complex", "concat=n=3", "-c:v", "ffv1", "film.mkv")...)
+	d.dryRun("film.mkv --shots").Expect(t, 0, "at most 30 frames, at most about", "frameselect may drop frames")
+	d.run("film.mkv --shots --sheet sheet.jpg").Expect(t, 0, "with 3 frames")
+	d.run("film.mkv --unique").Expect(t, 0)
+	d.expectFiles("out", "film/000000.jpg", "film/000010.jpg", "film/000020.jpg")
+	d.run("film.mkv --shots --unique --backend cpu -o shots").Expect(t, 0, "1 input done: 3 frames")
+	printed := d.run("film.mkv --shots --unique --backend cpu -o shots --print-config")
+	d.run("run", fixtures.Write(t, []byte(printed.Output), d.folder, "my.yaml")).Expect(t, 0, "1 already complete")
+}
