@@ -146,7 +146,7 @@ func (b *Batch) open(folder string) (*store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.stores[folder] = s
+	b.stores[folder], s.Warn = s, func(text string) { b.listener.Log(nil, "warning", text) }
 	if s.Folder.LocksUnsupported() {
 		b.listener.Log(nil, "warning", "the file system of "+folder+" has no locks, so a second run into it would not be refused")
 	}

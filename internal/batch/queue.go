@@ -43,7 +43,7 @@ type Queue struct {
 	deferred []string
 	// unlisted are the recorded inputs that the pass does not have.
 	unlisted []records.Key
-	// unflushed is set from the first item until the queue is idle.
+	// unflushed is set from the first scan of a config, or from an item, until the queue is idle.
 	unflushed bool
 	// sequence is the number of the next item.
 	sequence int
@@ -275,7 +275,7 @@ func (q *Queue) startNext(threads int) *item {
 	return it
 }
 
-// flush closes the last shards, and brings the records up to date.
+// flush closes the last shards, and brings the records and the indexes of shards up to date.
 func (q *Queue) flush() {
 	b := q.batch
 	q.sharder.closeAll()
@@ -284,6 +284,9 @@ func (q *Queue) flush() {
 	}
 	if b.Prune {
 		b.haltOn(nil, q.prune())
+	}
+	for _, s := range b.allStores() {
+		b.haltOn(nil, s.Settle(b.ctx))
 	}
 }
 

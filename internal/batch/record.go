@@ -84,6 +84,11 @@ func (it *item) addFrames(o *store.Outcome) {
 			frames++
 			if kind == output.PooledTar && !slices.Contains(o.Shards, records.Text(e.Path)) {
 				o.Shards = append(o.Shards, records.Text(e.Path))
+			} else if kind == output.OwnTar {
+				if o.Samples == nil {
+					o.Samples = map[string]int{}
+				}
+				o.Samples[e.Path] = e.Sample + 1
 			}
 		}
 		o.Frames = max(o.Frames, frames)

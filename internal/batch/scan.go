@@ -86,7 +86,7 @@ func (q *Queue) scan(ctx context.Context, p *pass, candidates []*inputs.Input) {
 		q.setStatus(in, now)
 	}
 	q.setWaiting(waiting)
-	q.unlisted, q.unflushed = unlisted, q.unflushed || b.Prune && unlisted != nil
+	q.unlisted, q.unflushed = unlisted, q.unflushed || q.edited || b.Prune && unlisted != nil
 	q.stopScan, b.limit, b.gpuJobs = nil, max(b.limit, gpuJobs), max(b.gpuJobs, gpuJobs)
 }
 

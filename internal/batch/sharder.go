@@ -218,6 +218,7 @@ func (g *group) layOut(newShard func(*template.Template) (*store.Shard, error)) 
 					it.placed = append(it.placed, placement{spool.Sink, string(last.Path), sample})
 				}
 				last.add(part{spool.File, start, end})
+				last.Samples++
 				start = end
 			}
 		}

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path/filepath"
+	"strings"
 
 	"github.com/framepipe/framepipe/internal/output"
 	"github.com/framepipe/framepipe/internal/output/shard"
@@ -85,9 +87,9 @@ func CheckVersion(version int, parseErr error) error {
 	return nil
 }
 
-// eachInputLine visits the lines of some tasks' records. It starts a file over if a task on another host
+// EachInputLine visits the lines of some tasks' records. It starts a file over if a task on another host
 // replaces it meanwhile, so it may visit a line twice.
-func eachInputLine(ctx context.Context, folder string, tasks []Task, visit func(holder Task, line []byte) error) error {
+func EachInputLine(ctx context.Context, folder string, tasks []Task, visit func(holder Task, line []byte) error) error {
 	for _, t := range tasks {
 		err := storage.ErrChanged
 		for errors.Is(err, storage.ErrChanged) {
@@ -102,7 +104,7 @@ func eachInputLine(ctx context.Context, folder string, tasks []Task, visit func(
 
 // Each visits the records of some tasks, with the task whose file holds each. It may visit a record twice.
 func Each(ctx context.Context, folder string, tasks []Task, visit func(r *Record, line []byte, holder Task)) error {
-	return eachInputLine(ctx, folder, tasks, func(holder Task, line []byte) error {
+	return EachInputLine(ctx, folder, tasks, func(holder Task, line []byte) error {
 		r, err := Parse(line)
 		if err == nil {
 			visit(r, line, holder)
@@ -137,7 +139,7 @@ func addFiles(ctx context.Context, files *output.PathSet, folder string, filter 
 		return err
 	}
 	absolute := Relative("", folder)
-	return eachInputLine(ctx, folder, tasks, func(_ Task, line []byte) error {
+	return EachInputLine(ctx, folder, tasks, func(_ Task, line []byte) error {
 		// Few lines have such a file, and parsing them all would double the time needed to skip a finished job.
 		if onlyOutside && !bytes.Contains(line, []byte(`"prefix":"/`)) && !bytes.Contains(line, []byte(`"prefix":"s3:`)) {
 			return nil
@@ -152,6 +154,9 @@ func addFiles(ctx context.Context, files *output.PathSet, folder string, filter 
 		return nil
 	})
 }
+
+// IsTar reports whether a path or a location is that of a shard.
+func IsTar(path string) bool { return strings.EqualFold(filepath.Ext(path), ".tar") }
 
 // EndsLikeTar reports whether a shard of unrecorded size has its trailer. One that cannot be read passes.
 func EndsLikeTar(ctx context.Context, path string, size int64) bool {

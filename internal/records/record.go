@@ -67,6 +67,8 @@ type Record struct {
 type SizedFile struct {
 	Path Text  `json:"path"`
 	Size int64 `json:"size"`
+	// Samples counts all that a shard holds, those of other inputs too.
+	Samples int `json:"samples,omitempty"`
 }
 
 // HasFiles reports whether the record lists any file or shard.

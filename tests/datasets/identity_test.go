@@ -181,7 +181,7 @@ func TestTheFirstReleasesInputsMayMoveAndItsOutputBeRedone(t *testing.T) {
 			j.run("copied").Expect(t, 0, "0 inputs done, 3 already complete")
 			fixtures.Check(t, os.Rename(j.path("videos"), j.path("moved")))
 			j.run("moved").Expect(t, 0, "0 inputs done, 3 already complete")
-			outcome.Same(t, j.stamps(), before)
+			outcome.Same(t, j.stampsButIndex(), before)
 			j.run("moved", "--force").Expect(t, 0, "3 inputs done")
 			j.expectAsIfClean("moved")
 		})

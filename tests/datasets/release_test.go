@@ -45,6 +45,11 @@ func releasedJob(t *testing.T, name string) *job {
 	return j
 }
 
+// stampsButIndex leaves out the one file that a run adds to the release's shards.
+func (j *job) stampsButIndex() []string {
+	return slices.DeleteFunc(j.stamps(), func(stamp string) bool { return strings.HasPrefix(stamp, shardIndex) })
+}
+
 func isRecords(file string) bool { return filepath.Ext(file) == ".jsonl" }
 
 // runTasks runs those of a job one after another, and adds up their summaries.
@@ -87,8 +92,11 @@ func TestTheFirstReleasesOutputIsCompleteAndKept(t *testing.T) {
 			if done, complete := j.runTasks(c.tasks); done != 0 || complete != recorded {
 				t.Errorf("%d inputs were done, and %d were complete", done, complete)
 			}
-			outcome.Same(t, j.stamps(), stamps)
-			outcome.Same(t, j.read().Exactly(), old.Exactly())
+			indexed := j.read()
+			indexed.CheckIndexes(t)
+			delete(indexed, shardIndex)
+			outcome.Same(t, j.stampsButIndex(), stamps)
+			outcome.Same(t, indexed.Exactly(), old.Exactly())
 
 			j.add("new.mp4", "h264-530.mp4")
 			if c.table != "" {
@@ -104,6 +112,7 @@ func TestTheFirstReleasesOutputIsCompleteAndKept(t *testing.T) {
 			// The records grow, so they are compared line by line.
 			keeps(t, j.frames(), frames)
 			keeps(t, now.Exactly(), old.Exactly())
+			now.CheckIndexes(t)
 			keeps(t, now.Samples(t), old.Samples(t))
 		})
 	}

@@ -26,10 +26,11 @@ func (j *job) checkRecords(usersOwn ...string) {
 // checkRecords requires that the records, the manifest and the files tell of the same frames, each once.
 func checkRecords(t *testing.T, out outcome.Folder, usersOwn ...string) {
 	t.Helper()
+	out.Indexed(t)
 	recorded, inManifest, stored := out.Recorded(t), map[string]bool{}, map[string]bool{}
 	for file := range out {
 		switch {
-		case isRecords(file) || slices.Contains(usersOwn, file):
+		case isRecords(file) || out.IsIndex(file) || slices.Contains(usersOwn, file):
 		case path.Ext(file) == ".tar":
 			for member := range out.Members(t, file) {
 				if path.Ext(member) == ".jpg" {
@@ -228,7 +229,7 @@ func TestALocationIsTheSameHoweverItIsSpelt(t *testing.T) {
 			j.run("--set", "framesink.location="+folder+"/{shard}.tar").Expect(t, 0)
 		}
 	}
-	if shards := append(j.frames(), fixtures.Files(t, j.path("set"))...); len(shards) != 2 {
+	if shards := append(j.frames(), fixtures.Files(t, j.path("set"))...); len(shards) != 4 { // A shard and its index in each folder.
 		t.Error(shards)
 	}
 }

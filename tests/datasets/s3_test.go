@@ -47,6 +47,7 @@ func TestAJobInABucketIsKilledAndEndsAsOneOnDisk(t *testing.T) {
 	j.edit("every: 4", "every: 5")
 	j.runAll(split(3)...)
 	outcome.Same(t, bucket.Folder("out/").Samples(t), j.clean(0).Samples(t))
+	bucket.Folder("out/").CheckIndexes(t)
 }
 
 func TestGlobsAndTablesInABucket(t *testing.T) {

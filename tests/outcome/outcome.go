@@ -175,7 +175,51 @@ func (f Folder) Exactly() []string {
 	return facts
 }
 
-// Samples is Exactly, less which shard a sample is in. It fails unless the records tell that rightly.
+// IsIndex reports whether a file is an index of shards.
+func (f Folder) IsIndex(file string) bool {
+	return strings.HasSuffix(file, "index.json") && bytes.Contains(f[file], []byte(`"wids_version":1,`))
+}
+
+// Indexed returns the index that lists each shard. It fails if a count or a size is wrong.
+func (f Folder) Indexed(t testing.TB) map[string]string {
+	t.Helper()
+	indexes := map[string]string{}
+	for file, text := range f {
+		if !f.IsIndex(file) {
+			continue
+		}
+		var index struct {
+			Shardlist []struct {
+				URL                string
+				Nsamples, Filesize int
+			}
+		}
+		fixtures.Check(t, json.Unmarshal(text, &index))
+		for _, listed := range index.Shardlist {
+			shard, keys := path.Join(path.Dir(file), listed.URL), map[string]bool{}
+			for member := range f.Members(t, shard) {
+				key, _, _ := strings.Cut(member, ".")
+				keys[key] = true
+			}
+			if listed.Nsamples != len(keys) || listed.Filesize != len(f[shard]) || indexes[shard] != "" {
+				t.Errorf("%s has %+v, but the shard has %d samples in %d bytes, or is listed twice", file, listed, len(keys), len(f[shard]))
+			}
+			indexes[shard] = file
+		}
+	}
+	return indexes
+}
+
+// CheckIndexes fails unless the indexes list exactly the recorded shards, and rightly.
+func (f Folder) CheckIndexes(t testing.TB) {
+	t.Helper()
+	shards := slices.DeleteFunc(slices.Sorted(maps.Keys(f.Recorded(t))), func(file string) bool { return path.Ext(file) != ".tar" })
+	if indexed := slices.Sorted(maps.Keys(f.Indexed(t))); !slices.Equal(indexed, shards) {
+		t.Errorf("the indexes list %q, and the records %q", indexed, shards)
+	}
+}
+
+// Samples is Exactly, less which shard a sample is in. It fails unless the records and any index tell that rightly.
 func (f Folder) Samples(t testing.TB) (facts []string) {
 	t.Helper()
 	shards := map[string]Folder{}
@@ -185,6 +229,9 @@ func (f Folder) Samples(t testing.TB) (facts []string) {
 			for member, data := range shards[file] {
 				facts = append(facts, describe(member, data))
 			}
+		} else if f.IsIndex(file) {
+			f.CheckIndexes(t)
+			facts = append(facts, file)
 		} else if !isRecord(file, "inputs") && !isRecord(file, "manifest") {
 			facts = append(facts, describe(file, data))
 		}

@@ -112,3 +112,17 @@ func Without(dst io.Writer, src io.Reader, drop func(name string) bool) (kept in
 		}
 	}
 }
+
+// Count returns how many samples a shard has.
+func Count(src io.Reader) (samples int, err error) {
+	for from, last := tar.NewReader(src), ""; ; {
+		header, err := from.Next()
+		if errors.Is(err, io.EOF) {
+			return samples, nil
+		} else if err != nil {
+			return 0, err
+		} else if key := keyOf(header.Name); key != last {
+			last, samples = key, samples+1
+		}
+	}
+}

@@ -213,6 +213,20 @@ func (x *Index) Shard(path string) ShardUse {
 	return x.shards[path]
 }
 
+// HasTars reports whether any recorded input has a shard, shared or its own.
+func (x *Index) HasTars() bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, p := range x.pipelines {
+		for _, e := range p.entries {
+			if slices.ContainsFunc(e.spotChecks, func(c spotCheck) bool { return records.IsTar(c.path) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Len returns the number of inputs in the largest pipeline.
 func (x *Index) Len() (most int) {
 	x.mu.Lock()

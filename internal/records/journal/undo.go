@@ -26,7 +26,7 @@ type Undo struct {
 	Keep       []records.Series `json:"keep,omitempty"`
 }
 
-// undoFile exists from a task's first change until the task has ended cleanly.
+// undoFile exists from a task's first change until the task has ended cleanly, or has nothing left to do.
 type undoFile struct {
 	Version int     `json:"version"`
 	Entries []*Undo `json:"changes"`
@@ -117,9 +117,17 @@ func (f *Folder) ClearUndo(ctx context.Context) error {
 }
 
 // Finish removes the task's undo log if it is empty, which tells the next run that there is nothing to repair.
-func (f *Folder) Finish(ctx context.Context) error {
-	if !f.undo.exists() || len(f.undo.entries) > 0 {
-		return nil
+// It reports whether there was a log, as there is after any change. A later change makes it again.
+func (f *Folder) Finish(ctx context.Context) (changed bool, err error) {
+	l := &f.undo
+	l.saving.Lock()
+	defer l.saving.Unlock()
+	l.mu.Lock()
+	empty := len(l.entries) == 0
+	l.mu.Unlock()
+	if l.saved == 0 || !empty {
+		return l.saved > 0, nil
 	}
-	return f.Remove(ctx, f.Path(f.Task.UndoFile()))
+	l.saved = 0
+	return true, f.Remove(ctx, f.Path(f.Task.UndoFile()))
 }

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/output"
@@ -28,6 +26,8 @@ type Outcome struct {
 	Attempt *Attempt
 	// Staged means that its files wait under the names that storage.Staged gives for the attempt's mark.
 	Staged bool
+	// Samples counts those of each shard that the input has to itself.
+	Samples map[string]int
 
 	// line is the Record as it is stored.
 	line []byte
@@ -139,7 +139,7 @@ func (s *Store) Commit(ctx context.Context, outcomes []*Outcome, shards []*Shard
 // addSizes fills in the sizes of an outcome's arrays and shards.
 func (s *Store) addSizes(ctx context.Context, o *Outcome, shards []*Shard) {
 	for _, files := range o.Files {
-		if last := files.Last(); !output.IsArrayFile(last) && !strings.EqualFold(filepath.Ext(last), ".tar") {
+		if last := files.Last(); !output.IsArrayFile(last) && !records.IsTar(last) {
 			continue
 		}
 		for recorded := range records.Expand([]records.Series{files}) {
@@ -151,7 +151,7 @@ func (s *Store) addSizes(ctx context.Context, o *Outcome, shards []*Shard) {
 				}
 			}
 			if err == nil {
-				o.Sizes = append(o.Sizes, records.SizedFile{Path: records.Text(recorded), Size: info.Size})
+				o.Sizes = append(o.Sizes, records.SizedFile{Path: records.Text(recorded), Size: info.Size, Samples: o.Samples[recorded]})
 			}
 		}
 	}

@@ -99,6 +99,9 @@ func (r *replacement) commit(ctx context.Context) error {
 		r.change = plan.NewChange(r.old, r.losses, func(shard records.Text) bool { return r.displaced[shard] != nil })
 		err := r.stage(ctx)
 		if err == nil {
+			err = r.removeIndexes(ctx)
+		}
+		if err == nil {
 			err = f.Commit(ctx, &r.journal)
 		}
 		if err != nil {

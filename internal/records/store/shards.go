@@ -146,6 +146,7 @@ func (s *Store) rewriteShard(ctx context.Context, from, to records.Text, change 
 	if err != nil {
 		return err
 	}
+	var samples int
 	size, err := f.WriteFile(ctx, f.Resolve(storage.Staged(string(to), s.rewriteMark())), false, func(rest io.Writer) error {
 		if length == 0 { // The old shard may be gone.
 			_, err := rest.Write(shard.Trailer())
@@ -156,9 +157,9 @@ func (s *Store) rewriteShard(ctx context.Context, from, to records.Text, change 
 			return err
 		}
 		defer func() { _ = old.Close() }()
-		_, err = shard.Without(rest, io.LimitReader(old, length), func(name string) bool { return change.Leaving[name] })
+		samples, err = shard.Without(rest, io.LimitReader(old, length), func(name string) bool { return change.Leaving[name] })
 		return err
 	})
-	change.Rewritten(from, records.SizedFile{Path: to, Size: size}, damaged)
+	change.Rewritten(from, records.SizedFile{Path: to, Size: size, Samples: samples}, damaged)
 	return storage.CannotWrite(f.Resolve(string(from)), err)
 }

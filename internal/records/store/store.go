@@ -21,6 +21,7 @@ import (
 	"github.com/framepipe/framepipe/internal/records/index"
 	"github.com/framepipe/framepipe/internal/records/journal"
 	"github.com/framepipe/framepipe/internal/records/plan"
+	"github.com/framepipe/framepipe/internal/records/wids"
 	"github.com/framepipe/framepipe/internal/storage"
 	"github.com/framepipe/framepipe/internal/storage/lock"
 )
@@ -29,11 +30,14 @@ import (
 type Store struct {
 	Folder *journal.Folder
 	Index  *index.Index
+	// Warn, which may be replaced before any use, is told why shards get no index.
+	Warn func(text string)
 	// listings has a func() ([]string, error) for each remote folder that inputs share. It lists the unrecorded objects once.
 	listings sync.Map
 
 	// writing is held while the records change. It is taken before mu.
 	writing sync.Mutex
+	indexes indexes
 
 	mu sync.Mutex
 	// reserved are the paths of new shards that are not yet recorded, and of unrecorded files that have a shard's name.
@@ -60,6 +64,7 @@ func Open(ctx context.Context, output string, task records.Task) (*Store, error)
 		return nil, err
 	}
 	s := &Store{Folder: folder, Index: index.New(output, folder.Root), reserved: map[string]bool{}, spare: map[string]bool{}}
+	s.Warn, s.indexes = func(string) {}, indexes{removed: map[string]bool{}, counted: map[records.Text]wids.Shard{}}
 	if err := s.recoverAndLoad(ctx); err != nil {
 		folder.Unlock()
 		return nil, err
@@ -99,7 +104,7 @@ func (s *Store) Close(ctx context.Context) error {
 		s.pending.end(err)
 		return err
 	}
-	return s.Folder.Finish(ctx)
+	return s.settle(ctx, true)
 }
 
 func (s *Store) recoverAndLoad(ctx context.Context) error {
