@@ -21,6 +21,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/framepipe/framepipe/tests/outcome"
 )
 
 var (
@@ -124,6 +126,8 @@ var (
 	checkout = regexp.MustCompile(`/[^"]*/testdata/inputs/|"mtime":"[^"]*",`)
 	// tarSize matches a shard's size, which follows from the sizes of any JPEG files in it.
 	tarSize = regexp.MustCompile(`\.tar","size":\d+`)
+	// tarSamples matches a shard's count of samples, which readFolder checks against the shard.
+	tarSamples = regexp.MustCompile(`,"samples":\d+`)
 )
 
 // readFolder returns the files by their relative paths. Inputs end in any order, so the lines of records are sorted.
@@ -135,11 +139,15 @@ func readFolder(t *testing.T, folder string) map[string][]byte {
 		}
 		data := read(t, path)
 		if filepath.Ext(path) == ".jsonl" {
-			data = bytes.Join(slices.SortedFunc(bytes.Lines(checkout.ReplaceAll(data, nil)), bytes.Compare), nil)
+			data = bytes.Join(slices.SortedFunc(bytes.Lines(tarSamples.ReplaceAll(checkout.ReplaceAll(data, nil), nil)), bytes.Compare), nil)
 		}
 		files[strings.TrimPrefix(path, folder+"/")] = data
 		return nil
 	}))
+	// An index follows from its shards, so it is checked against them and not hashed.
+	for _, index := range outcome.Folder(files).Indexed(t) {
+		delete(files, index)
+	}
 	return files
 }
 

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -212,5 +213,18 @@ func TestLists(t *testing.T) {
 	count, err := List("l", strings.NewReader(text), func(line string) { got = append(got, line) })
 	if strings.Join(got, "|") != `a b.mp4|#1.mp4|c,"d".mp4|last` || count != 4 || !strings.HasPrefix(fmt.Sprint(err), "l:7: this is not UTF-8") {
 		t.Errorf("%d lines, %q: %v", count, got, err)
+	}
+}
+
+func TestAnyEscapedTextIsReadBack(t *testing.T) {
+	for _, text := range []string{"", "a,\"b\"\n\nc", " a", "a\u00a0", "a\r\nb", "caf\xe9/%41", "data:,%41", "data:,%00", "data:image/png,%41", "100%"} {
+		var file strings.Builder
+		_ = csv.NewWriter(&file).WriteAll([][]string{{"path", "text"}, {"a.mp4", Escape(text)}})
+		rows, err := CSV("t.csv", strings.NewReader(file.String()), Needs{})
+		if err != nil {
+			t.Fatal(err)
+		} else if cell, _ := rows[0].Get("text"); cell.Text != text {
+			t.Errorf("%q came back as %q", text, cell.Text)
+		}
 	}
 }
