@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
@@ -82,6 +83,7 @@ func helperCommand() *cobra.Command {
 		Use: helper.Command, Hidden: true, Args: cobra.ExactArgs(3),
 		RunE: func(_ *cobra.Command, args []string) error {
 			go trimArenas()
+			debug.SetGCPercent(400) // The heap is small, and every video that is opened leaves garbage.
 			return helper.Main(args[0], args[1], args[2], elements.Catalog(), registerElements)
 		},
 	}

@@ -140,8 +140,9 @@ func (s *server) takeNotes(socket *net.UnixConn) error {
 		}
 		go func() {
 			s.serving.Lock()
-			defer s.serving.Unlock()
-			if v := s.take(n.Number); v != nil {
+			v := s.take(n.Number)
+			s.serving.Unlock()
+			if v != nil {
 				v.close()
 			}
 		}()
