@@ -28,7 +28,7 @@ $(PYTHON_LINTERS)/mypy:
 # mypy reads the types of NumPy and PyTorch from the tests' environment. It checks no tests.
 lint-python: $(PYTHON_LINTERS)/mypy $(TORCH_PYTHON)
 	$(PYTHON_LINTERS)/ruff check --no-cache .
-	$(PYTHON_LINTERS)/mypy --python-version=3.10 --python-executable=$(TORCH_PYTHON) --cache-dir='$(CACHE)/mypy$(CURDIR)' --strict python/framepipe python/*.py
+	$(PYTHON_LINTERS)/mypy --python-version=3.10 --python-executable=$(TORCH_PYTHON) --cache-dir='$(CACHE)/mypy$(CURDIR)' --strict python/framepipe python/examples python/*.py
 	$(PYTHON_LINTERS)/mypy --cache-dir=build/mypy --ignore-missing-imports $$(git ls-files '*.py' ':!python' ':!tests')
 
 # The second go vet sees the files of the CPU-only build. The linter's cache holds paths, so checkouts cannot share one.

@@ -190,3 +190,13 @@ func TestTheSchemaTellsGoodStagesFromBad(t *testing.T) {
 		t.Error("a misspelt key was taken")
 	}
 }
+
+func TestTheManualStaysShort(t *testing.T) {
+	manual, words := pages(t, "docs/*.md"), 0
+	for _, page := range manual {
+		words += len(strings.Fields(string(fixtures.Read(t, page))))
+	}
+	if len(manual) > 15 || words > 20_000 {
+		t.Errorf("the manual has %d pages and %d words, and the limits are 15 and 20,000", len(manual), words)
+	}
+}

@@ -208,8 +208,9 @@ func pictures(pattern string) func(inspector) string {
 
 var products = map[string]product{
 	"the first job": {func(in inspector) string {
-		return fmt.Sprint(len(fixtures.Files(in, filepath.Join(in.folder, "out", "clip"))), " to ", in.pictures("out/clip/000059.jpg"))
-	}, "60 to 000059.jpg:640x360#59"},
+		return fmt.Sprint(len(fixtures.Files(in, filepath.Join(in.folder, "out", "clip"))), " to ", in.pictures("out/clip/000059.jpg"), " ",
+			in.each("s[hm]*", func(data []byte) string { return fmt.Sprint(in.decode(data).Bounds().Dx() > 640) }))
+	}, "60 to 000059.jpg:640x360#59 sheet.jpg:true"},
 	"measuring a config": {func(in inspector) string {
 		return string(in.python("import json; print(json.load(open('bench.json'))['frames_written'], end='')"))
 	}, "120"},
