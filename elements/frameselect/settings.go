@@ -44,7 +44,7 @@ func (s settings) parsed() criteria.Settings {
 func defaults() settings {
 	s := settings{before: "0", after: "0", maxMemory: "1GB"}
 	t := &s.thresholds
-	t.duplicate, t.black, t.blur, t.motion, t.shot = "0.01", "0.08", "0.6", "0.002", fmt.Sprint(shot.DefaultThreshold)
+	t.duplicate, t.black, t.blur, t.motion, t.shot = "0.003", "0.08", "0.75", "0.002", fmt.Sprint(shot.DefaultThreshold)
 	return s
 }
 

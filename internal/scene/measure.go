@@ -128,24 +128,38 @@ func measure(small *frame.Picture, m mask) look {
 	}
 }
 
-// sharpness is the root mean square of the luma's second differences. The two directions are averaged only
-// after the root, so that motion blur along one of them counts for half. Every third row is enough.
+// sharpness is the root mean square of the luma's second differences, averaged over both directions and over tiles. The average
+// comes after the root, so that motion blur in one direction counts for half, and the hard edges of a caption do not decide.
 func sharpness(small *frame.Picture) float64 {
-	var across, down, count int
-	for y := 1; y < small.Height-1; y += 3 {
-		row := small.Row(0, y)
-		rights := row[2:]
-		above, below := small.Row(0, y-1)[1:][:len(rights)], small.Row(0, y+1)[1:][:len(rights)]
-		left, middle := int(row[0]), int(row[1])
-		for x, right := range rights {
-			h, v := left+int(right)-2*middle, int(above[x])+int(below[x])-2*middle
-			across, down = across+h*h, down+v*v
-			left, middle = middle, int(right)
+	const tileWidth, tileHeight, rowStep = 2 * smallStep, smallStep, 3
+	var sum, tiles float64
+	for top := 0; top < small.Height; top += tileHeight {
+		for left := 0; left < small.Width; left += tileWidth {
+			var across, down, count int
+			stride := small.Planes[0].Stride
+			for y := top + 1; y < top+tileHeight-1; y += rowStep {
+				at, width := y*stride+left, min(tileWidth, small.Width-left)
+				h, v := secondDifferences(small.Planes[0].Data[at-stride:], stride, width)
+				across, down, count = across+h, down+v, count+width-2
+			}
+			sum, tiles = sum+math.Sqrt(float64(across)/float64(count))+math.Sqrt(float64(down)/float64(count)), tiles+1
 		}
-		count += len(rights)
 	}
 	const greatest = 2 * (white - black) / level
-	return min(1, (math.Sqrt(float64(across)/float64(count))+math.Sqrt(float64(down)/float64(count)))/2/greatest)
+	return min(1, sum/tiles/2/greatest)
+}
+
+// secondDifferences sums their squares along the middle one of three rows.
+func secondDifferences(rows []byte, stride, width int) (across, down int) {
+	rights := rows[stride+2 : stride+width]
+	above, below := rows[1:][:len(rights)], rows[2*stride+1:][:len(rights)]
+	left, middle := int(rows[stride]), int(rows[stride+1])
+	for x, right := range rights {
+		h, v := left+int(right)-2*middle, int(above[x])+int(below[x])-2*middle
+		across, down = across+h*h, down+v*v
+		left, middle = middle, int(right)
+	}
+	return across, down
 }
 
 // rounded keeps the text of a measure short.
