@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	stageName   = regexp.MustCompile(`\b(nvdecsrc|nvdec|colorconv|nvjpegenc)\b`)
+	stageName   = regexp.MustCompile(`\b(nvdecsrc|nvdec|frameselect|colorconv|nvjpegenc)\b`)
 	fixtureName = regexp.MustCompile(`@\S+`)
 )
 

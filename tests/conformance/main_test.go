@@ -35,7 +35,7 @@ func backendOf(element string) backend.Choice {
 	if element == "nvjpegenc" && encoding == backend.GPU && converting == backend.CPU {
 		return backend.Auto
 	}
-	return map[string]backend.Choice{"nvdecsrc": decoding, "nvdec": decoding, "colorconv": converting, "nvjpegenc": encoding}[element]
+	return map[string]backend.Choice{"nvdecsrc": decoding, "nvdec": decoding, "frameselect": converting, "colorconv": converting, "nvjpegenc": encoding}[element]
 }
 
 func TestMain(m *testing.M) {
