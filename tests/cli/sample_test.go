@@ -70,6 +70,7 @@ func TestProbe(t *testing.T) {
 		"video stream 0: h264 picture 160x96 yuv420p frames 39 in 1.300 s, 30.000 a second key frames 2, at 9 24 colour bt601 (untagged), limited range",
 		"rotation 0 degrees decoder libavcodec (cpu): ", "no-index.mp4: not a readable video file", "damage damaged video data")
 	fixtures.Pipeline(t, nil, "probe").Expect(t, 2, "name a file")
+	fixtures.Pipeline(t, nil, "probe", "-").Expect(t, 1, "standard input can be read only once")
 	fixtures.Pipeline(t, nil, "probe", "--backend", "gpu", fixtures.Path("cut.mp4")).Expect(t, 1, "backend is gpu, but")
 
 	result := fixtures.Pipeline(t, nil, "probe", "--json", "--decode", fixtures.Path("two-streams.mkv"))

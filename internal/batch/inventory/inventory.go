@@ -76,7 +76,7 @@ func (o *Options) examine(ctx context.Context, in *inputs.Input) Item {
 		cell, _ := in.Row.Get(name)
 		err = cmp.Or(err, cell.Err)
 	}
-	if err == nil && (o.WithSizes || in.Err != nil || !address.IsURL(in.Location)) {
+	if err == nil && in.Location != address.Stdin && (o.WithSizes || in.Err != nil || !address.IsURL(in.Location)) {
 		item.File, err = in.Stat(ctx)
 	}
 	if err == nil {
