@@ -69,13 +69,19 @@ func versionCommand() *cobra.Command {
 }
 
 func workerCommand() *cobra.Command {
-	return &cobra.Command{
+	var onlyProbes bool
+	command := &cobra.Command{
 		Use: worker.Command, Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			go limitHeapGrowth(workerHeadroom)
+			if onlyProbes {
+				return worker.Main(args[0], func() error { return nil })
+			}
 			return worker.Main(args[0], registerElements)
 		},
 	}
+	command.Flags().BoolVar(&onlyProbes, "only-probes", false, "do not start GStreamer")
+	return command
 }
 
 func helperCommand() *cobra.Command {

@@ -47,7 +47,7 @@ func probeCommand() *cobra.Command {
 			if f.Jobs == 0 {
 				f.Jobs = batch.CPUJobs()
 			}
-			f.Pool = &worker.Pool{Launch: worker.Process(), Stall: jobs.Stall, Timeout: jobs.Timeout}
+			f.Pool = &worker.Pool{Launch: worker.Process("--only-probes"), Stall: jobs.Stall, Timeout: jobs.Timeout}
 			f.Pool.Start()
 			defer f.Pool.Close()
 			ctx := untilSignal()

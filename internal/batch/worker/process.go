@@ -82,12 +82,13 @@ func newMemoryFile(name string) (*os.File, error) {
 // Process returns the Launch that starts this program again, with Command. It must be called once, before
 // GStreamer is used, whose sockets would pass for the user's descriptors. When one of those was closed, a worker
 // would get whatever took its number, and could keep os/exec waiting forever by holding its pipe.
-func Process() Launch {
+// Any flags go to the command.
+func Process(flags ...string) Launch {
 	inherited := inheritedFiles()
-	return func(frames *os.File) (*Link, error) { return startProcess(inherited, frames) }
+	return func(frames *os.File) (*Link, error) { return startProcess(inherited, frames, flags) }
 }
 
-func startProcess(inherited []*os.File, frames *os.File) (*Link, error) {
+func startProcess(inherited []*os.File, frames *os.File, flags []string) (*Link, error) {
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
@@ -97,7 +98,7 @@ func startProcess(inherited []*os.File, frames *os.File) (*Link, error) {
 	crashOutput, err := newMemoryFile("crash output")
 	// This path leads to the running program even after an upgrade has replaced its file.
 	command := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{os.Args[0], Command, strconv.Itoa(3 + len(inherited))},
+		Path: "/proc/self/exe", Args: append([]string{os.Args[0], Command, strconv.Itoa(3 + len(inherited))}, flags...),
 		Env:   append([]string{"GOTRACEBACK=none"}, os.Environ()...),
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: slices.Concat(inherited, []*os.File{theirs, frames, crashOutput}),
 		SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
