@@ -180,10 +180,11 @@ func BenchmarkCPUFloats(b *testing.B) {
 			v := video(shape.Format, shape.Width, shape.Height, frame.Untagged)
 			table := plan.New(plan.Spec{In: v, Out: v}, plan.Values{DType: dtype, Std: [3]float64{1, 1, 1}}).Floats
 			b.Run(table.String(), func(b *testing.B) {
-				picture := must(frame.NewPattern(shape))
+				picture, out := must(frame.NewPattern(shape)), must(frame.NewPackedPicture(table.Stored()))
 				defer picture.Release()
+				defer out.Release()
 				for b.Loop() {
-					must(lookUpFloats(table, picture)).Release()
+					lookUpFloats(table, picture, out)
 				}
 			})
 		}
