@@ -28,9 +28,9 @@ SPECIALISED void add_rows(__m256i *sums, __m256i a, __m256i b, __m256i pair) {
 // Interleaving rows while they are bytes takes fewer shuffles, and twice the samples at a time.
 // The hardware prefetcher cannot follow so many short streams, so the next rows are prefetched as one long
 // stream, a little faster than a downscaling filter consumes them.
-SPECIALISED void down_bytes(int16_t *to, const uint8_t *top, long stride, int count, const __m256i *pairs, int taps, int bits) {
+SPECIALISED void down_bytes(int16_t *to, const uint8_t *top, const uint8_t *ahead, long stride, int count, const __m256i *pairs, int taps,
+                            int bits) {
   const __m256i half = _mm256_set1_epi32(1 << (bits - 1));
-  const uint8_t *ahead = top + taps * stride;
   EACH_STEP(x, count, 2 * LANES) {
     __m256i sums[4] = {half, half, half, half};
     const uint8_t *row = top + x;
@@ -45,8 +45,8 @@ SPECIALISED void down_bytes(int16_t *to, const uint8_t *top, long stride, int co
   }
 }
 
-SPECIALISED void down_row(int16_t *to, const uint8_t *top, long stride, int count, int depth, const __m256i *matte,
-                          const int16_t *weights, int taps) {
+SPECIALISED void down_row(int16_t *to, const uint8_t *top, const uint8_t *ahead, long stride, int count, int depth,
+                          const __m256i *matte, const int16_t *weights, int taps) {
   const int unscaled = depth == 8 ? SAMPLE_BITS - 8 : 0, bits = WEIGHT_BITS - unscaled;
   if (taps == 1) {
     EACH_VECTOR(x, count) store(to + x, _mm256_slli_epi16(load_samples(top, x, depth, matte), unscaled));
@@ -63,7 +63,7 @@ SPECIALISED void down_row(int16_t *to, const uint8_t *top, long stride, int coun
   __m256i pairs[(taps + 1) / 2];
   for (int tap = 0; tap < taps; tap += 2) pairs[tap / 2] = both(weights[tap], tap + 1 < taps ? weights[tap + 1] : 0);
   if (depth == 8 && !matte && count >= 2 * LANES) {
-    down_bytes(to, top, stride, count, pairs, taps, bits);
+    down_bytes(to, top, ahead, stride, count, pairs, taps, bits);
     return;
   }
   EACH_VECTOR(x, count) {
@@ -83,10 +83,13 @@ AVX2 void avx2_down(int16_t *to, long to_stride, const uint8_t *from, long from_
   const __m256i behind = matte ? _mm256_broadcastq_epi64(_mm_loadl_epi64((const __m128i *)matte)) : _mm256_setzero_si256();
   for (int y = 0; y < rows; y++, to += to_stride, weights += taps) {
     const uint8_t *top = from + starts[y] * from_stride;
-    if (matte && depth == 8) down_row(to, top, from_stride, count, 8, &behind, weights, taps);
-    else if (matte) down_row(to, top, from_stride, count, 16, &behind, weights, taps);
-    else if (depth == 8) down_row(to, top, from_stride, count, 8, NULL, weights, taps);
-    else down_row(to, top, from_stride, count, depth, NULL, weights, taps);
+    // A sparse filter skips rows, which are not worth prefetching.
+    const int step = y + 1 < rows ? starts[y + 1] - starts[y] : taps;
+    const uint8_t *ahead = top + (step > taps ? step : taps) * from_stride;
+    if (matte && depth == 8) down_row(to, top, ahead, from_stride, count, 8, &behind, weights, taps);
+    else if (matte) down_row(to, top, ahead, from_stride, count, 16, &behind, weights, taps);
+    else if (depth == 8) down_row(to, top, ahead, from_stride, count, 8, NULL, weights, taps);
+    else down_row(to, top, ahead, from_stride, count, depth, NULL, weights, taps);
   }
 }
 
