@@ -182,7 +182,7 @@ func parseColor(text string) (color.RGBA, error) {
 	}
 	rgb, err := hex.DecodeString(strings.TrimPrefix(digits, "#"))
 	if err != nil || len(rgb) != 3 {
-		return color.RGBA{}, fmt.Errorf("%q is not #rrggbb (quoted, in YAML) or one of %s", text, strings.Join(slices.Sorted(maps.Keys(colorNames)), ", "))
+		return color.RGBA{}, fmt.Errorf("%q is not #rrggbb (quoted, in YAML), r,g,b or one of %s", text, strings.Join(slices.Sorted(maps.Keys(colorNames)), ", "))
 	}
 	return color.RGBA{R: rgb[0], G: rgb[1], B: rgb[2], A: 255}, nil
 }

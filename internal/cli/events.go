@@ -42,7 +42,7 @@ func (f *runFlags) openEvents() (*events.Stream, error) {
 	if f.events == "" && f.listen == "" {
 		return nil, nil
 	}
-	stream := events.New(func(text string) { fmt.Fprintln(f.log, "warning: --events:", report.Sanitize(text)) })
+	stream := events.New(func(text string) { _, _ = fmt.Fprintln(f.log, "warning: --events:", report.Sanitize(text)) })
 	if isStdout(f.events) {
 		stream.CopyTo(os.Stdout)
 	} else if f.events != "" {

@@ -170,25 +170,25 @@ func (f *runFlags) run(c *config.Config, hangUps <-chan os.Signal) (err error) {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(f.log, "live view on http://%s/\n", listener.Addr())
+		_, _ = fmt.Fprintf(f.log, "live view on http://%s/\n", listener.Addr())
 		// The view outlasts a signal, so that its readers hear of the files that are then finished.
 		serving, stopServing := context.WithCancel(context.Background())
 		defer stopServing()
 		go func() {
 			if err := web.Serve(serving, listener, run, options.Events); err != nil {
-				fmt.Fprintln(f.log, "warning:", err)
+				_, _ = fmt.Fprintln(f.log, "warning:", err)
 			}
 		}()
 	}
 	summary, err := run.Run(ctx)
 	options.Events.Close()
 	if err == nil {
-		fmt.Fprint(f.log, summary)
+		_, _ = fmt.Fprint(f.log, summary)
 		if summary.AllSkipped {
-			fmt.Fprintln(f.log, "To do them again, add --force")
+			_, _ = fmt.Fprintln(f.log, "To do them again, add --force")
 		}
 		if state := run.Snapshot(); hangUps == nil && state.Output != "" && state.Totals.Frames+int64(state.Totals.Skipped) > 0 {
-			fmt.Fprintln(f.log, "The frames are in", report.Printable(strings.TrimSuffix(state.Output, "/")+"/"))
+			_, _ = fmt.Fprintln(f.log, "The frames are in", report.Printable(strings.TrimSuffix(state.Output, "/")+"/"))
 		}
 	}
 	return outcome(ctx, summary, err)
@@ -215,7 +215,7 @@ func (f *runFlags) edits(ctx context.Context, hangUps <-chan os.Signal) <-chan r
 		for save := range watch.File(ctx, f.path, f.text, document.MaxFileSize, hangUps) {
 			// The tasks of a job see a save at different times, and some may have ended.
 			if f.Task.Count > 1 && !save.Forced {
-				fmt.Fprintln(f.log, "note: the config has changed; a task of a split job takes an edit only on SIGHUP")
+				_, _ = fmt.Fprintln(f.log, "note: the config has changed; a task of a split job takes an edit only on SIGHUP")
 				continue
 			}
 			edit := runner.Edit{Err: save.Err, Forced: save.Forced}

@@ -7,6 +7,7 @@ package helper
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/framepipe/framepipe/internal/address"
 	"github.com/framepipe/framepipe/internal/backend"
 	"github.com/framepipe/framepipe/internal/codec/libav"
 	"github.com/framepipe/framepipe/internal/property"
@@ -124,7 +126,7 @@ func (s *server) answer(r request) (answer reply) {
 	defer s.busy.Store(false)
 	if err := actions[r.Action](s, context.Background(), r, &answer); err != nil {
 		_, isMistake := errors.AsType[mistake](err)
-		return reply{Error: err.Error(), Mistake: isMistake, NotOpen: errors.Is(err, errNotOpen), Warnings: answer.Warnings}
+		return reply{Error: err.Error(), Mistake: isMistake, NotOpen: errors.Is(err, errNotOpen), Warnings: answer.Warnings, Source: answer.Source}
 	}
 	return answer
 }
@@ -134,8 +136,8 @@ func (s *server) takeNotes(socket *net.UnixConn) error {
 		var n note
 		if err := binary.Read(socket, binary.LittleEndian, &n); err != nil {
 			return err
-		} else if n.Kind != closeVideo {
-			s.memory.giveBack(n.Number, n.Kind == reuseBlock)
+		} else if n.Kind == reuseBlock {
+			s.memory.giveBack(n.Number)
 			continue
 		}
 		go func() {
@@ -160,11 +162,13 @@ func (s *server) reportProgress(parent int) error {
 	return nil
 }
 
-func (s *server) open(ctx context.Context, r request, _ *reply) error {
+func (s *server) open(ctx context.Context, r request, answer *reply) error {
+	answer.Source = address.Redact(string(r.Location))
 	v, err := openVideo(ctx, s, r)
 	if err != nil {
 		return err
 	}
+	answer.Version = fmt.Sprintf("%x", sha256.Sum256([]byte(v.source.Version())))
 	if s.videos = append(s.videos, v); len(s.videos) > maxOpenVideos {
 		s.take(s.videos[0].number).close()
 	}

@@ -134,19 +134,13 @@ func newMemoryFile(name string) (*os.File, error) {
 	return os.NewFile(uintptr(descriptor), name), err
 }
 
-// giveBack ends the use of a block. One that may not be reused is left as it is, and so its segment takes no new blocks.
-func (m *memory) giveBack(number int64, reuse bool) {
+// giveBack ends the use of a block.
+func (m *memory) giveBack(number int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	b := m.inUse[number]
 	delete(m.inUse, number)
-	if reuse {
-		m.idle.Put(b.size, b, b.size)
-		return
-	}
-	m.idle.Drain()
-	clear(m.current)
-	m.drop(b)
+	m.idle.Put(b.size, b, b.size)
 }
 
 // drop forgets a block, and closes its segment if it was the last.

@@ -52,6 +52,10 @@ type reply struct {
 	Mistake  bool     `json:"mistake,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 
+	// Source is an opened location without its secrets, and Version tells its content from another.
+	Source  string `json:"source,omitempty"`
+	Version string `json:"version,omitempty"`
+
 	Count int64         `json:"count"`
 	Info  *probe.Stream `json:"info,omitempty"`
 	// Listing describes an Array that holds a list of inputs.
@@ -91,14 +95,8 @@ type gpuSegment struct {
 // finalizers send them, which may run in the middle of a request.
 type note struct{ Kind, Number int64 }
 
-const (
-	// closeVideo says that a video will not be read again.
-	closeVideo = iota
-	// reuseBlock says that no array is left in a block.
-	reuseBlock
-	// abandonBlock says the same of a block that a forked process may still read.
-	abandonBlock
-)
+// reuseBlock is the Kind that says that no array is left in a block. The other says that a video will not be read again.
+const reuseBlock = 1
 
 // connection carries JSON messages, each after its length.
 type connection struct {

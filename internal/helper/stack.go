@@ -76,7 +76,7 @@ func (s *stack) finish() (*array, error) {
 // discard frees the block, unless it has been handed over.
 func (s *stack) discard() {
 	if s.block != nil {
-		s.memory.giveBack(s.block.number, true)
+		s.memory.giveBack(s.block.number)
 		s.block = nil
 	}
 }

@@ -280,6 +280,14 @@ func (s *Source) First() frame.Video {
 	return frame.Video{}
 }
 
+// Version tells an opened file's content from another at its location, as far as its server allows. It is empty for other inputs.
+func (s *Source) Version() string {
+	if r, isFile := s.reader.(*file.Reader); isFile {
+		return r.Version()
+	}
+	return ""
+}
+
 // Start is a time before which no frame has its PTS.
 func (s *Source) Start() time.Duration {
 	reader, settings := s.current()

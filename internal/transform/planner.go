@@ -3,6 +3,7 @@ package transform
 import (
 	"cmp"
 	"fmt"
+	"image"
 	"slices"
 
 	"github.com/framepipe/framepipe/internal/convert"
@@ -142,6 +143,13 @@ func (p *Planner) resize(plan *Plan, cropped frame.Video, choice Choice) {
 	if size.KeepsAspect() {
 		plan.spec.Fit = convert.Stretch // The aspects differ only by rounding, for which nothing should be cropped.
 	}
+	if size.MultipleOf > 1 && size.Fit == convert.Pad {
+		// Padding to a multiple does not enlarge the picture. Its Fit keeps the size a request, which has square pixels.
+		size.MultipleOf = 0
+		if width, height, _ := size.For(cropped); size.KeepsAspect() && width <= out.Width && height <= out.Height {
+			plan.spec.Inner = image.Pt(width, height)
+		}
+	}
 	if p.size() != p.lastSize {
 		p.lastSize, p.warned = p.size(), false
 		if p.ShapeFollowsSettings {
@@ -154,7 +162,7 @@ func (p *Planner) resize(plan *Plan, cropped frame.Video, choice Choice) {
 			plan.Warning = paddingWarning(first.Shape, out.Shape)
 		}
 		out.Width, out.Height, out.PixelAspect = first.Width, first.Height, first.PixelAspect
-		plan.spec.Fit, p.warned = convert.Pad, true
+		plan.spec.Fit, plan.spec.Inner, p.warned = convert.Pad, image.Point{}, true
 	}
 }
 

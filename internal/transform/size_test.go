@@ -39,6 +39,8 @@ func TestSizesCombine(t *testing.T) {
 		{Settings{Height: 720, MultipleOf: 16}, anamorphic, "1280x720 (0,0)-(1280,720)"},
 		{Settings{LongSide: 1280, MultipleOf: 32, Fit: convert.Stretch}, hd, "1280x704 (0,0)-(1280,704)"},
 		{Settings{LongSide: 640, MultipleOf: 32, Fit: convert.Pad}, hd, "640x384 (0,12)-(640,372)"},
+		{Settings{LongSide: 100, MultipleOf: 32, Fit: convert.Pad}, hd, "128x64 (14,4)-(114,60)"},
+		{Settings{MultipleOf: 100, Fit: convert.Pad}, small, "400x300 (40,30)-(360,270)"},
 		{Settings{LongSide: 640, MultipleOf: 32}, hd, "640x352 (0,-4)-(640,356)"},
 		{Settings{MultipleOf: 100, Fit: convert.Pad, NoUpscale: true}, small, "400x300 (40,30)-(360,270)"},
 		{Settings{Width: 640, Height: 640, Fit: convert.Pad, NoUpscale: true}, small, "640x640 (160,200)-(480,440)"},

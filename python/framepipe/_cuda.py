@@ -140,10 +140,10 @@ class CudaSegment:
             weakref.finalize(self, undo.pop_all().close).atexit = False  # type: ignore[misc]
         self._address = address.value
 
-    def array(self, place: Place, give_back: Callable[[int, bool], None]) -> CudaArray:
+    def array(self, place: Place, give_back: Callable[[int], None]) -> CudaArray:
         """Calls give_back some time after the array is gone, once the GPU has finished with its block."""
         array = CudaArray(self._address + place["offset"], tuple(place["shape"]), numpy.dtype(place["dtype"]), self._gpu.ordinal)
-        weakref.finalize(array, self._gpu.drop, self, place["size"], functools.partial(give_back, place["block"], True)).atexit = False  # type: ignore[misc]
+        weakref.finalize(array, self._gpu.drop, self, place["size"], functools.partial(give_back, place["block"])).atexit = False  # type: ignore[misc]
         return array
 
 

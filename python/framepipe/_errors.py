@@ -4,6 +4,10 @@ class Error(RuntimeError):
     __module__ = "framepipe"
 
 
+class MissingFile(Error, FileNotFoundError):
+    """It can be caught as either."""
+
+
 class VideoWarning(UserWarning):
     """Frames were given, but the video is damaged, or they are not all that was asked for."""
 

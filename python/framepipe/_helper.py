@@ -25,7 +25,7 @@ from ._errors import Error
 from ._memory import Array, Segment
 
 PROTOCOL = "1"
-_CLOSE_VIDEO, _REUSE_BLOCK, _ABANDON_BLOCK = range(3)
+_CLOSE_VIDEO, _REUSE_BLOCK = range(2)
 _LENGTH, _NOTE, _DESCRIPTOR = struct.Struct("<I"), struct.Struct("<qq"), struct.Struct("i")
 # A helper that has been idle for this many seconds is ended when another one is used.
 _SPARE_SECONDS = 30
@@ -47,6 +47,8 @@ class Reply:
     error: str = ""
     mistake: bool = False
     warnings: list[str] = field(default_factory=list)
+    source: str = ""
+    version: str = ""
     count: int = 0
     info: dict[str, Any] = field(default_factory=dict)
     listing: dict[str, Any] = field(default_factory=dict)
@@ -142,12 +144,13 @@ class Helper:
                 os.close(descriptor)
         return Reply(**fields)
 
-    def _give_back(self, block: int, reuse: bool) -> None:
-        self.note(_REUSE_BLOCK if reuse else _ABANDON_BLOCK, block)
+    def _give_back(self, block: int) -> None:
+        self.note(_REUSE_BLOCK, block)
 
     def skip_replies(self) -> None:
-        """Takes the replies that are still due, unless one was left half read."""
+        """Takes the replies that are still due, unless one was left half read. Starting another helper is quicker than a long wait."""
         while self.unanswered and not self._interrupted and not self.is_closed:
+            self._requests.settimeout(1)
             self.receive()
 
     def _read_message(self, descriptors: list[int]) -> dict[str, Any]:
@@ -208,6 +211,9 @@ class Helper:
             self._process.kill()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)
+            for segment in self._segments.values():
+                if isinstance(segment, Segment):
+                    segment.take_over()
             self.disown()
 
     def disown(self) -> None:

@@ -22,7 +22,7 @@ import numpy
 from numpy.typing import NDArray
 
 from . import _cuda, _helper
-from ._errors import Error, VideoWarning
+from ._errors import Error, MissingFile, VideoWarning
 from ._helper import Helper, Reply
 from ._memory import Array
 
@@ -63,8 +63,12 @@ def open(source: Source, *, stall_timeout: float | None = 60, **options: Option)
 
 def _as_text(value: object) -> str:
     """Spells a value as a config does."""
+    if isinstance(value, type):
+        return value.__name__  # as for dtype=numpy.float32
     if hasattr(value, "tolist"):
         value = value.tolist()
+    if type(value).__module__ == "torch" and type(value).__name__ == "dtype":
+        return str(value).removeprefix("torch.")
     if isinstance(value, Iterable) and not isinstance(value, str):
         return ",".join(map(_as_text, value)) or "[]"
     return str(value)
@@ -78,9 +82,9 @@ def _as_texts(options: Mapping[str, Option]) -> dict[str, str]:
 
 
 def _without_secrets(url: str) -> str:
-    parts = urlsplit(url)
-    path = parts.path if parts.scheme in ("http", "https", "s3") else ""
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
+    """Names a URL until a helper has done so. A stray @ may follow a part of a password."""
+    plain = re.fullmatch(r"(https?://|s3://)(?:[^/?#]*@)?([^?#@]*)(?:[?#][^@]*)?", url)
+    return plain[1] + plain[2] if plain else "the URL"
 
 
 class Video:
@@ -90,7 +94,7 @@ class Video:
     """
 
     def __init__(self, source: Source, *, stall_timeout: float | None = 60, **options: Option) -> None:
-        if stall_timeout is not None and not stall_timeout > 0:
+        if stall_timeout is not None and not 0 < stall_timeout < 1e9:
             raise ValueError(f"stall_timeout must be seconds above 0, or None, not {stall_timeout}")
         self._timeout = stall_timeout
         self._options = _as_texts(options)
@@ -98,6 +102,7 @@ class Video:
             self._options["tls_certificate"] = os.path.abspath(certificate)
         self._location, self._data = "", b""
         self._version: tuple[int, int] | None = None
+        self._server_version = ""
         self._length: int | None = None
         self._info: dict[str, Any] | None = None
         self._closed = False
@@ -130,7 +135,10 @@ class Video:
         self._data = bytes(source)
 
     def _present_version(self) -> tuple[int, int]:
-        status = os.stat(self._location)
+        try:
+            status = os.stat(self._location)
+        except OSError as error:
+            raise (MissingFile if isinstance(error, FileNotFoundError) else Error)(f"{self.name}: {error.strerror}") from error
         return status.st_size, status.st_mtime_ns
 
     def _take_number(self) -> None:
@@ -156,7 +164,7 @@ class Video:
         _helper.close_video(self._number)
 
     def __len__(self) -> int:
-        """The frames that a full decode gives, whatever the header claims."""
+        """The true count, whatever the header claims. In a damaged MP4 file it includes the frames that cannot be decoded."""
         if self._length is None:
             self._length = self._ask("count").count
         return self._length
@@ -212,6 +220,9 @@ class Video:
 
         frameselect's, such as per="shot" or drop=["black", "duplicates"], then choose among those frames.
         """
+        # To the element 0 means not set, and so every frame.
+        if zeros := [name for name in ("count", "every", "max_frames", "clip_length") if sampler.get(name) == 0]:
+            raise ValueError(f"{self.name}: {zeros[0]} must be at least 1")
         return self._read(sampler)
 
     def _read(self, options: Mapping[str, Option] | None = None, **fields: object) -> Frames:
@@ -289,7 +300,10 @@ class Video:
 
     def _check_unchanged(self) -> None:
         if self._version and self._version != self._present_version():
-            raise Error(f"{self.name}: the file has changed since it was opened")
+            raise self._changed()
+
+    def _changed(self) -> Error:
+        return Error(f"{self.name}: the file has changed since it was opened")
 
     def _open_in(self, helper: Helper) -> Reply:
         request = {
@@ -300,7 +314,14 @@ class Video:
             "properties": self._properties({}),
         }
         helper.send(request, self._timeout, self._data)
-        return self._checked(helper.receive())
+        reply = helper.receive()
+        if _URL.match(self._location):
+            self.name, self._server_version = reply.source, self._server_version or reply.version
+            if reply.version and reply.version != self._server_version:
+                _helper.close_video(self._number)
+                self._take_number()  # That helper may be asked again before it has closed the new file.
+                raise self._changed()
+        return self._checked(reply)
 
     def _checked(self, reply: Reply) -> Reply:
         for text in reply.warnings:

@@ -82,7 +82,7 @@ class ClipDataset(Dataset[dict[str, Any]]):
         given = _as_texts(options)
         self._augment, picture = _geometry(size, crop, scale, ratio, given)
         sampler = _sampler(length, stride, fps, clips)
-        taken = sorted(given.keys() & {*sampler, *picture, "input_name"})
+        taken = sorted(given.keys() & {*sampler, *picture, "input_name", "max_frames"})
         _require(not taken, f"the dataset sets {' and '.join(taken)} itself")
         self._sampler = {"short": "repeat"} | _as_texts(sampler) | {name: given.pop(name) for name in ("start", "end", "short") if name in given}
         self._options = {"format": "RGBP"} | _as_texts(picture) | given
@@ -153,16 +153,10 @@ class ClipDataset(Dataset[dict[str, Any]]):
         sampler = {"start": row.start or None, "end": row.end or None, "seed": seed if self._is_random else None, **self._sampler}
         augment = self._augment | {"seed": chance.getrandbits(64), "flip": chance.random() < self._flip}
         options: dict[str, Option] = {"cpu_threads": self._threads(), "input_name": row.name, **self._options}
-        try:
-            video = Video(row.location, stall_timeout=self._timeout, **options)
-        except OSError as error:
-            if not error.filename:
-                raise
-            raise Error(f"{error.filename}: {error.strerror}") from error
-        with video:
+        with Video(row.location, stall_timeout=self._timeout, **options) as video:
             frames = video._read(sampler, augment=augment)
         if len(frames) != (wanted := numpy.prod(self._shape)):
-            raise Error(f"{video.name}: {row.name} gives {len(frames)} frames, and not {wanted}")
+            raise Error(f"{video.name}: {row.name} gives {len(frames)} frames, and not {wanted}; it is too short or damaged")
         # Without a device, older versions of PyTorch would copy frames from a GPU to the host.
         clip = torch.as_tensor(frames.data, device=getattr(frames.data, "device", "cpu"))
         return _Item(

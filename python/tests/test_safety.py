@@ -111,6 +111,28 @@ def test_a_fork_has_its_own_copy_of_an_array(clip, frames):
     assert_array_equal(held, frames[1])
 
 
+def test_a_small_array_keeps_no_dropped_frames_in_memory(clip):
+    def shared_bytes():
+        files = [link.stat() for link in Path("/proc/self/fd").iterdir() if link.exists() and "framepipe frames" in os.readlink(link)]
+        return sum({file.st_ino: file.st_blocks * 512 for file in files}.values())
+
+    end_helpers()
+    gc.collect()
+    video, kept, before = framepipe.open(clip, width=384), [], shared_bytes()
+    for _ in range(6):
+        batch = video[:]
+        size = batch.nbytes
+        kept.append(video.sample(count=1, width=16).data)
+        child = multiprocessing.get_context("fork").Process()
+        child.start()
+        child.join()
+        del batch
+        video.sample(count=1, width=16)
+    assert size / 2 < shared_bytes() - before < 3 * size
+    end_helpers()
+    assert shared_bytes() - before < 100_000 and all((array == kept[0]).all() and array.any() for array in kept)
+
+
 @pytest.fixture
 def faulty(tmp_path, monkeypatch):
     """Returns a video that crashes the decoder, and one that hangs it."""

@@ -69,6 +69,10 @@ def test_conversions(clip, from_runner, options):
     same(framepipe.open(clip, **options)[::9], from_runner(clip, {"every": 9}, options))
 
 
+def test_a_dtype_may_be_numpys(clip):
+    assert framepipe.open(clip, dtype=numpy.float32)[0].dtype == framepipe.open(clip, dtype=numpy.dtype("float32"))[0].dtype == numpy.float32
+
+
 @pytest.mark.parametrize("sampler", [{"fps": 2}, {"count": 7, "seed": 3}, {"keyframes": True, "start": 0.5}, {"every": 8, "end": 1}])
 def test_samplers(clip, frames, from_runner, sampler):
     got = framepipe.open(clip).sample(**sampler)
@@ -91,12 +95,20 @@ def test_info_is_what_probe_says(clip):
     assert framepipe.open(clip, width=8).info == report["streams"][0]
 
 
-def test_every_kind_of_source(clip, frames, tmp_path, monkeypatch):
+@pytest.fixture
+def url(tmp_path):
+    """Serves the test's folder."""
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+def test_every_kind_of_source(clip, frames, tmp_path, monkeypatch, url):
     odd = tmp_path / os.fsdecode(b"-a: \xff{x}%20.mp4")
     shutil.copy(clip, odd)
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(http.server.SimpleHTTPRequestHandler, directory=clip.parent))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    url, data = f"http://127.0.0.1:{server.server_port}/", clip.read_bytes()
+    shutil.copy(clip, tmp_path)
+    data = clip.read_bytes()
     monkeypatch.chdir(tmp_path)
     with clip.open("rb") as file:
         videos = [framepipe.open(source) for source in (odd.name, clip.as_uri(), url + clip.name, data, memoryview(data), io.BytesIO(data), file)]
@@ -108,8 +120,6 @@ def test_every_kind_of_source(clip, frames, tmp_path, monkeypatch):
     with pytest.raises(framepipe.Error, match="404") as raised:
         framepipe.open(url.replace("//", "//me:hunter2@") + "none.mp4?token=hunter2")
     assert "none.mp4" in str(raised.value) and "hunter2" not in str(raised.value)
-    server.shutdown()
-    server.server_close()
 
 
 def test_mistakes_are_named_and_harm_nothing(clip, frames):
@@ -123,6 +133,9 @@ def test_mistakes_are_named_and_harm_nothing(clip, frames):
         (TypeError, "not bool", lambda: video[[True, False]]),
         (TypeError, "not int", lambda: framepipe.open(3)),
         (FileNotFoundError, "none.mp4", lambda: framepipe.open("none.mp4")),
+        (framepipe.Error, "none.mp4: No such file", lambda: framepipe.open("none.mp4")),
+        (framepipe.Error, r"^http://me:\*\*\*@127.0.0.1:1/a.mp4: ", lambda: framepipe.open("http://me:hun/ter@127.0.0.1:1/a.mp4")),
+        (ValueError, "count must be at least 1", lambda: video.sample(count=0)),
         (framepipe.Error, "<bytes>: ", lambda: framepipe.open(b"not a video" * 99)),
         (framepipe.Error, "<bytes>: .*empty", lambda: framepipe.open(b"")),
         (framepipe.Error, "audio-only.mp4: .*no video", lambda: framepipe.open(FIXTURES / "audio-only.mp4")),
@@ -160,10 +173,11 @@ def test_a_sound_video_gives_no_warning(clip):
         assert len(video[[]]) == 0 and len(video[:]) == len(list(video)) == 90
 
 
-def test_a_replaced_file_gives_no_frame_of_the_new_one(clip, tmp_path):
-    video = framepipe.open(shutil.copy(clip, tmp_path / "a.mp4"))
+def test_a_replaced_file_gives_no_frame_of_the_new_one(clip, tmp_path, url):
+    video, remote = framepipe.open(shutil.copy(clip, tmp_path / "a.mp4")), framepipe.open(url + "a.mp4")
     ffmpeg("-f", "lavfi", "-i", "color=s=96x64:d=1", tmp_path / "b.mp4")
     os.replace(tmp_path / "b.mp4", tmp_path / "a.mp4")
-    for attempt in (lambda: pickle.loads(pickle.dumps(video))[0], lambda: video.info):
+    remote = pickle.loads(pickle.dumps(remote))
+    for attempt in (lambda: video[0], lambda: video.info, lambda: remote[0], lambda: remote[0]):
         with pytest.raises(framepipe.Error, match="has changed"):
             attempt()

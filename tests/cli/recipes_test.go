@@ -263,7 +263,8 @@ var products = map[string]product{
 	"a stage in Python": {func(in inspector) string {
 		whiteRows := func(data []byte) string {
 			picture, rows := in.decode(data), 0
-			for ; rows < 100 && meanColour(picture, image.Rect(0, rows, 640, rows+1))[1] > 245; rows++ {
+			for rows < 100 && meanColour(picture, image.Rect(0, rows, 640, rows+1))[1] > 245 {
+				rows++
 			}
 			return fmt.Sprint(rows)
 		}

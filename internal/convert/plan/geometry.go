@@ -78,6 +78,11 @@ func (p placement) covered(c frame.Component) image.Rectangle {
 
 func (s Spec) place() placement {
 	p := s.stretched()
+	if s.Inner != (image.Point{}) {
+		p.across.pad(s.Inner.X)
+		p.down.pad(s.Inner.Y)
+		return p
+	}
 	wider := displayAspect(p.across.length, p.down.length, s.In.Turned(s.Turn).PixelAspect) /
 		displayAspect(float64(s.Out.Width), float64(s.Out.Height), s.Out.PixelAspect)
 	fittedWidth, fittedHeight := nearest(float64(s.Out.Width)*wider), nearest(float64(s.Out.Height)/wider)

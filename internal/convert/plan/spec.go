@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"image"
 	"image/color"
 	"math"
 
@@ -19,6 +20,8 @@ type Spec struct {
 	// Fit applies where that part and the output differ in display aspect ratio.
 	Fit    Fit
 	Filter Filter
+	// Inner, unless zero, is the picture's size in the middle of the output, in place of Fit.
+	Inner image.Point
 	// NoUpscale pads a picture that Fit would enlarge.
 	NoUpscale bool
 	// PadColor fills the output around the picture. Its alpha is ignored.

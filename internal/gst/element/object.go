@@ -134,7 +134,7 @@ func (o *object[S]) open(settings S) error {
 }
 
 func newParamSpec(element string, s property.Spec) *glib.ParamSpec {
-	paramFlags := glib.ParameterFlags(glib.ParameterReadWrite | C.GST_PARAM_MUTABLE_READY)
+	paramFlags := glib.ParameterReadWrite | C.GST_PARAM_MUTABLE_READY
 	if s.MutablePlaying {
 		paramFlags = glib.ParameterReadWrite | C.GST_PARAM_MUTABLE_PLAYING
 	}

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -307,6 +308,11 @@ func (r *Reader) First() frame.Video {
 	first := r.first
 	first.Rate = r.Sample.SampledRate(r.Rate())
 	return first
+}
+
+// Version is the input's own where it has one, and otherwise its size and duration.
+func (r *Reader) Version() string {
+	return cmp.Or(r.input.Version, fmt.Sprint(r.input.Size, r.stream.Duration))
 }
 
 // Damage returns the first damage that was passed over, once Next has ended.
