@@ -106,10 +106,23 @@ func (s *Selector[T]) pick(w *waiting[T]) {
 			s.keep(w)
 		}
 	case s.settings.Sharpest && w.sharpness > s.picked.sharpness:
-		s.drop(s.picked, NotPicked)
-		s.picked = w
+		s.replacePick(w)
 	default:
 		s.drop(w, NotPicked)
+	}
+}
+
+// replacePick keeps a few earlier picks of a shot, since the sharper frames may turn out to be blended with the next shot.
+func (s *Selector[T]) replacePick(w *waiting[T]) {
+	const step, longestDissolve = 500 * time.Millisecond, 5 * time.Second
+	if s.settings.PerShot && w.time/step > s.picked.time/step {
+		s.earlierPicks = append(s.earlierPicks, s.picked)
+	} else {
+		s.drop(s.picked, NotPicked)
+	}
+	s.picked = w
+	for len(s.earlierPicks) > 1 && !within(s.earlierPicks[1].time, w.time, longestDissolve) {
+		s.drop(takeFirst(&s.earlierPicks), NotPicked)
 	}
 }
 
@@ -127,6 +140,13 @@ func (s *Selector[T]) endPickBefore(w *waiting[T]) {
 }
 
 func (s *Selector[T]) endPick() {
+	for _, earlier := range slices.Backward(s.earlierPicks) {
+		if s.detector.InDissolve(s.picked.time) {
+			earlier, s.picked = s.picked, earlier
+		}
+		s.drop(earlier, NotPicked)
+	}
+	s.earlierPicks = nil
 	if s.picked != nil && s.settings.Sharpest {
 		s.keep(s.picked)
 	}

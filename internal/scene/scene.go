@@ -9,6 +9,7 @@ package scene
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/backend"
@@ -82,7 +83,8 @@ type run[T any] struct {
 	early []*waiting[T]
 	moved *waiting[T]
 	// picked is the pick so far of the latest shot or period. Only the sharpest has to wait.
-	picked *waiting[T]
+	picked       *waiting[T]
+	earlierPicks []*waiting[T]
 	// kept is the last frame that was kept.
 	kept *waiting[T]
 }
@@ -182,7 +184,7 @@ func (s *Selector[T]) endShot() {
 	}
 }
 
-// keepWithinBound gives up what matters least first: the time before motion, the later neighbours, and then the exact start of a shot.
+// keepWithinBound gives up what matters least first: the time before motion, earlier picks, the later neighbours, and then the exact start of a shot.
 func (s *Selector[T]) keepWithinBound() {
 	for s.heldBytes > s.settings.MaxBytes {
 		var loss string
@@ -190,6 +192,9 @@ func (s *Selector[T]) keepWithinBound() {
 		case len(s.early) > 0:
 			s.drop(takeFirst(&s.early), Still)
 			loss = "less than the time in before is kept"
+		case len(s.earlierPicks) > 0:
+			s.drop(takeFirst(&s.earlierPicks), NotPicked)
+			loss = "a frame of a dissolve may be picked"
 		case len(s.ahead) > 0:
 			s.judgeNext()
 			loss = "blur is judged against fewer frames"
@@ -221,7 +226,7 @@ func (s *Selector[T]) Drain() {
 // Discard drops every frame that waits, as at a seek. A further frame begins a new shot.
 func (s *Selector[T]) Discard() {
 	s.detector.Flush()
-	held := append(append(s.undecided, s.ahead...), s.early...)
+	held := slices.Concat(s.undecided, s.ahead, s.early, s.earlierPicks)
 	if s.settings.Sharpest && s.picked != nil {
 		held = append(held, s.picked)
 	}

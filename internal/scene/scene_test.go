@@ -25,6 +25,9 @@ type view struct {
 	blur         int
 	light, noise float64
 	object       image.Rectangle
+	// over, if set, is blended in by that share.
+	over  *view
+	share float64
 }
 
 func (v view) draw(noise *rand.Rand) *frame.Picture {
@@ -47,6 +50,15 @@ func (v view) draw(noise *rand.Rand) *frame.Picture {
 				sum += v.noise * noise.NormFloat64()
 			}
 			row[x] = uint8(min(max(sum, 0), 255))
+		}
+	}
+	if v.over != nil {
+		other := v.over.draw(noise)
+		defer other.Release()
+		for y := range gray.Height {
+			for x, level := range other.Row(0, y) {
+				picture.Row(0, y)[x] = uint8((1-v.share)*float64(picture.Row(0, y)[x]) + v.share*float64(level))
+			}
 		}
 	}
 	return picture
@@ -184,6 +196,15 @@ func TestOneFrameOfEachShotOrPeriod(t *testing.T) {
 	expect(t, criteria.Settings{Period: time.Second, Sharpest: true}, "-------K-----K------K---", shots)
 }
 
+func TestASoftShotIsNotShownByItsDissolveIntoASharpOne(t *testing.T) {
+	r := start(t, criteria.Settings{PerShot: true, Sharpest: true}).play(t, film(70, func(i int) view {
+		return view{blur: 8, over: &view{subject: 1}, share: min(max(float64(i-20)/16, 0), 1)}
+	}))
+	if r.Drain(); len(r.kept) != 2 || r.kept[0] > 22 || r.kept[1] < 34 {
+		t.Errorf("the dissolve is from frame 20 to 36, and the picks are %v", r.kept)
+	}
+}
+
 func TestMotion(t *testing.T) {
 	// The light fades by 40% meanwhile.
 	passing := func(i int) view {
@@ -235,7 +256,7 @@ func TestEveryFrameComesBackOnceInOrderAndWithinTheBounds(t *testing.T) {
 			}
 			r.play(t, []view{v})
 			oldest := slices.Index(r.fates, '?')
-			if r.heldBytes > s.MaxBytes || oldest >= 0 && !(s.PerShot && s.Sharpest) && time.Duration(i-oldest)*between > r.Delay(between) {
+			if r.heldBytes > s.MaxBytes || oldest >= 0 && (!s.PerShot || !s.Sharpest) && time.Duration(i-oldest)*between > r.Delay(between) {
 				t.Fatalf("%+v holds %d bytes: %s", s, r.heldBytes, r.fates)
 			}
 			if random.IntN(80) == 0 {

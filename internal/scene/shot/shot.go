@@ -8,6 +8,7 @@ package shot
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/framepipe/framepipe/internal/frame"
@@ -40,7 +41,11 @@ type Detector struct {
 	// start is the first frame of the current shot, and settled the first after the latest cut or transition.
 	start, settled int
 	transition     *transition // or nil
+	// dissolves are the latest few, each from its first blend to the start of the new shot.
+	dissolves [4]period
 }
+
+type period struct{ from, to time.Duration }
 
 type entry struct {
 	thumbnail
@@ -57,6 +62,8 @@ type transition struct {
 	before *thumbnail
 	// back is how many frames before its seeming end the new shot begins, since motion can prolong it.
 	back int
+	// since is when a dissolve began, and nil for a fade.
+	since *time.Duration
 }
 
 // Add takes the next frame's small copy, in limited-range I420 in host memory, and does not keep it. For each further
@@ -78,8 +85,13 @@ func (d *Detector) Add(small *frame.Picture, at time.Duration) []bool {
 // Flush decides the frames that remain at the end of the video, and makes the detector ready for another.
 func (d *Detector) Flush() []bool {
 	rest := d.advance(d.added, d.added)
-	*d = Detector{Threshold: d.Threshold}
+	*d = Detector{Threshold: d.Threshold, dissolves: d.dissolves}
 	return rest
+}
+
+// InDissolve reports whether a recent time lies where a shot that has ended was blended with the next.
+func (d *Detector) InDissolve(at time.Duration) bool {
+	return slices.ContainsFunc(d.dissolves[:], func(p period) bool { return p.from < at && at < p.to })
 }
 
 func (d *Detector) frame(i int) *entry { return &d.recent[i%len(d.recent)] }
@@ -113,6 +125,10 @@ func (d *Detector) judge(i int) {
 	if t := d.transition; t != nil && !d.goesOn(i) {
 		if t.before == nil || difference(t.before, now) > d.needed(i) {
 			d.frame(i-t.back).begins, d.start = true, i-t.back
+			if t.since != nil {
+				copy(d.dissolves[1:], d.dissolves[:])
+				d.dissolves[0] = period{*t.since, d.frame(d.start).at}
+			}
 		}
 		d.transition, d.settled = nil, i
 	}
@@ -188,7 +204,7 @@ func (d *Detector) dissolveUpTo(i int) *transition {
 		// Moving shots blend less exactly, so a change of colour, which motion seldom brings, allows more error.
 		// Frames so far apart differ a little even within a shot, so they must differ by more than at a cut.
 		if blendError(a, middle, b) < 0.4+min(colourChange(a, b)/50, 0.2) && edgeChange(a, b) > d.threshold()+0.11 {
-			return &transition{from: *a, back: min(span/4, MaxDelay-lookAhead)}
+			return &transition{from: *a, back: min(span/4, MaxDelay-lookAhead), since: new(d.frame(i - span).at)}
 		}
 	}
 	return nil
