@@ -4,6 +4,7 @@ The peers are those of 'make bench', which spread their work over the cores with
 """
 
 import argparse
+import faulthandler
 import random
 import statistics
 import time
@@ -12,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import av
 import numpy as np
 import with_opencv
 import with_pyav
@@ -51,6 +53,7 @@ def compare(job: str, readers: dict[str, Reader], reads: list[tuple[Path, list[i
     for _ in range(rounds):
         ours = None
         for name, read in readers.items():
+            faulthandler.dump_traceback_later(30 * len(reads), exit=True)
             began = time.perf_counter()
             got = [frame for path, indices in reads for frame in read(path, indices)]
             seconds[name].append((time.perf_counter() - began) / len(reads))
@@ -65,18 +68,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("inputs", type=Path, help="a folder like the one that bench/make-inputs fills")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--jobs", nargs="+", default=["whole", "1", "5", "10", "open"], help="some of: %(default)s")
     asked = parser.parse_args()
+    # The peers share one FFmpeg. PyAV's log callback wants the interpreter's lock, which another may hold while it waits for that thread.
+    av.logging.restore_default_callback()
     whole, long, clips = asked.inputs / "hd.mp4", asked.inputs / "long.mp4", sorted((asked.inputs / "clips").iterdir())
     chance, frames = random.Random(0), len(framepipe.open(long))
     readers: dict[str, Reader] = {"framepipe": with_framepipe}
     peers = {name: partial(with_peer, library, len(framepipe.open(whole))) for name, library in PEERS.items()}
-    compare("hd.mp4, every frame", readers | peers, [(whole, None)], asked.rounds)
+    if "whole" in asked.jobs:
+        compare("hd.mp4, every frame", readers | peers, [(whole, None)], asked.rounds)
     for count, requests in (1, 6), (5, 2), (10, 1):
         places = [sorted(chance.sample(range(frames), count)) for _ in range(requests)]
-        compare(f"long.mp4, {count} at random places", readers | peers, [(long, indices) for indices in places], asked.rounds)
-    modes = {f"torchcodec ({mode})": partial(first_with_torchcodec, mode) for mode in ("exact", "approximate")}
-    compare("a clip's first frame", readers | modes, [(clip, [0]) for clip in clips], 3 * asked.rounds)
-    compare("a clip's frame 100", readers | modes, [(clip, [100]) for clip in clips], asked.rounds)
+        if str(count) in asked.jobs:
+            compare(f"long.mp4, {count} at random places", readers | peers, [(long, indices) for indices in places], asked.rounds)
+    if "open" in asked.jobs:
+        modes = {f"torchcodec ({mode})": partial(first_with_torchcodec, mode) for mode in ("exact", "approximate")}
+        compare("a clip's first frame", readers | modes, [(clip, [0]) for clip in clips], 3 * asked.rounds)
+        compare("a clip's frame 100", readers | modes, [(clip, [100]) for clip in clips], asked.rounds)
 
 
 if __name__ == "__main__":
