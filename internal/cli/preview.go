@@ -38,7 +38,7 @@ func (f *runFlags) printDryRun(c *config.Config) error {
 }
 
 func (f *runFlags) writeSheet(c *config.Config) error {
-	if err := sheet.CheckPath(f.sheet); err != nil {
+	if err := sheet.CheckPath(f.sheet, f.Force); err != nil {
 		return fmt.Errorf("--sheet: %w", err)
 	}
 	options := f.previewOptions()

@@ -18,6 +18,7 @@ import (
 	"github.com/framepipe/framepipe/internal/output/template"
 	"github.com/framepipe/framepipe/internal/property"
 	"github.com/framepipe/framepipe/internal/records"
+	"github.com/framepipe/framepipe/internal/report"
 	"github.com/framepipe/framepipe/internal/source"
 )
 
@@ -48,18 +49,22 @@ func (r *recipe) examineInputs(ctx context.Context, locations []string, output s
 	if err != nil {
 		return
 	}
+	var unlabelled *inputs.Input
 	for _, in := range found.Inputs {
 		label, _ := in.Cells().Get(table.LabelColumn)
 		switch _, notNumber := strconv.Atoi(label.Text); {
 		case in.Err != nil:
 		case label.Text == "":
-			r.labelAs = ""
-			return
+			unlabelled = in
 		case notNumber != nil: // WebDataset decodes a .cls as an integer.
 			r.labelAs = "txt"
 		case r.labelAs == "":
 			r.labelAs = "cls"
 		}
+	}
+	if unlabelled != nil && r.labelAs != "" {
+		fmt.Fprintf(os.Stderr, "warning: %s has no label, so no sample gets a .%s, and labels are only in each .json\n", report.Printable(unlabelled.Source()), r.labelAs)
+		r.labelAs = ""
 	}
 }
 

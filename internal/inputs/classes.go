@@ -10,13 +10,16 @@ import (
 
 var errNoClass = errors.New(`the config needs the column "label", but the file is in no class folder`)
 
-// Class returns the first folder of a file's path below the folder that was scanned, or "".
+// Class returns the first folder of a file's path below the folder that was scanned, or "". A file that is
+// listed alone keeps that of its recorded name, so that redoing it does not cost it its label.
 func (in *Input) Class() string {
-	if !in.wasFound() {
-		return ""
+	if in.wasFound() {
+		_, whole := in.plainNames()
+		if class, _, found := strings.Cut(whole, "/"); found {
+			return class
+		}
 	}
-	_, whole := in.plainNames()
-	if class, _, found := strings.Cut(whole, "/"); found {
+	if class, _, found := strings.Cut(in.Name, "/"); found && in.Row == nil && strings.Contains(in.key, "/"+in.Name+".") {
 		return class
 	}
 	return ""

@@ -183,3 +183,20 @@ func TestShotsAndUnique(t *testing.T) {
 	printed := d.run("film.mkv --shots --unique --backend cpu -o shots --print-config")
 	d.run("run", fixtures.Write(t, []byte(printed.Output), d.folder, "my.yaml")).Expect(t, 0, "1 already complete")
 }
+
+func TestLabelsAreNotLostUnseen(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.run("videos --count 1").Expect(t, 0)
+	d.run("videos/cats/a.mp4 --count 2").Expect(t, 0)
+	if manifest := string(fixtures.Read(t, d.folder, "out", "manifest.jsonl")); strings.Count(manifest, `{"label":"cats"}`) != 2 {
+		t.Errorf("a file that was redone alone has lost its label:\n%s", manifest)
+	}
+	d.run("videos clip.mp4 --count 1 --format wds").Expect(t, 0, "clip.mp4 has no label")
+}
+
+func TestAnInputThatLosesEveryFrameIsNamed(t *testing.T) {
+	t.Parallel()
+	newDesk(t).run("videos/cats/a.mp4 --unique --set frameselect.drop=black --set frameselect.black-threshold=1").
+		Expect(t, 0, "a.mp4: frameselect has dropped every frame")
+}

@@ -67,3 +67,16 @@ func TestASheetOfACameraEnds(t *testing.T) {
 		t.Errorf("beside three videos, there should be only the sheet: %q", files)
 	}
 }
+
+func TestASheetReplacesOnlyASheet(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	for _, name := range []string{"mine.jpg", "mine.png"} {
+		fixtures.Write(t, []byte("a photograph"), d.folder, name)
+		line := "clip.mp4 --count 1 --sheet " + name
+		d.run(line).Expect(t, 2, name+" exists, and is no contact sheet")
+		d.run(line+" --force").Expect(t, 0)
+		d.run(line).Expect(t, 0)
+		fixtures.Picture(t, d.folder, name)
+	}
+}

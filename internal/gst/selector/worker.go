@@ -43,6 +43,9 @@ type worker struct {
 	input frame.Input
 	live  bool
 
+	// keptAny and fromCamera decide on a warning at the end. A camera may well see nothing for long.
+	keptAny, fromCamera bool
+
 	dropped  map[scene.Cause]int64
 	reported time.Time
 }
@@ -82,6 +85,7 @@ func (w *worker) take(buffer *C.GstBuffer) C.GstFlowReturn {
 		return C.GST_FLOW_NOT_NEGOTIATED
 	}
 	h.id = w.identify(h.buffer())
+	w.fromCamera = h.id.Live()
 	if w.arrivals > 0 && w.between == 0 {
 		w.setSpacing(h.id.Time - w.lastTime)
 	}
@@ -141,7 +145,7 @@ func (w *worker) add(h held) error {
 }
 
 func (w *worker) keep(h held, measures frame.Measures) {
-	if w.flow != C.GST_FLOW_OK {
+	if w.keptAny = true; w.flow != C.GST_FLOW_OK {
 		C.fp_held_free(h.native)
 		return
 	}
@@ -179,8 +183,12 @@ func (w *worker) follow(event *C.GstEvent) bool {
 		w.drain()
 		w.selector.Close()
 		w.newInput()
-	case C.GST_EVENT_SEGMENT, C.GST_EVENT_SEGMENT_DONE, C.GST_EVENT_STREAM_GROUP_DONE, C.GST_EVENT_EOS:
+	case C.GST_EVENT_SEGMENT, C.GST_EVENT_SEGMENT_DONE, C.GST_EVENT_STREAM_GROUP_DONE:
 		w.drain()
+	case C.GST_EVENT_EOS:
+		if w.drain(); w.arrivals > 0 && !w.keptAny && !w.fromCamera {
+			w.element.Warn("frameselect has dropped every frame")
+		}
 	case C.GST_EVENT_FLUSH_STOP:
 		w.selector.Discard()
 		w.flow, w.prerolled = C.GST_FLOW_OK, false

@@ -21,7 +21,9 @@ const mostNamed = 10
 
 type text struct{ strings.Builder }
 
-func (t *text) line(format string, arguments ...any) { fmt.Fprintf(&t.Builder, format+"\n", arguments...) }
+func (t *text) line(format string, arguments ...any) {
+	fmt.Fprintf(&t.Builder, format+"\n", arguments...)
+}
 
 // files writes a line about some files, if there are any. The format has a %s for their count.
 func (t *text) files(format, noun string, files store.Files) {

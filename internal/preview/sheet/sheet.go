@@ -3,6 +3,7 @@
 package sheet
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -34,14 +35,16 @@ func encoderFor(path string) func(io.Writer, image.Image) error {
 	return encoders[strings.ToLower(filepath.Ext(path))]
 }
 
-// CheckPath refuses a path that a sheet cannot be written to.
-func CheckPath(path string) error {
+// CheckPath refuses a path that a sheet cannot be written to. Only force lets it replace another kind of picture.
+func CheckPath(path string, force bool) error {
 	if encoderFor(path) == nil || address.IsURL(path) {
 		return fmt.Errorf("%s must be a local file that ends in .jpg or .png", report.Printable(address.RedactValue(path)))
 	}
 	existing, _ := os.Stat(path)
 	if stdin, _ := os.Stdin.Stat(); os.SameFile(existing, stdin) {
 		return fmt.Errorf("%s is standard input, and would be replaced; name another file", report.Printable(path))
+	} else if existing != nil && existing.Mode().IsRegular() && existing.Size() > 0 && !force && !isSheet(path) {
+		return fmt.Errorf("%s exists, and is no contact sheet; name another file, or use --force", report.Printable(path))
 	}
 	return storage.CannotWrite(path, storage.CheckWritable(path))
 }
@@ -93,5 +96,12 @@ func (p page) write(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	return storage.Write(ctx, path, "", func(to io.Writer) error { return encoderFor(path)(to, picture) })
+	var file bytes.Buffer
+	if err := encoderFor(path)(&file, picture); err != nil {
+		return err
+	}
+	return storage.Write(ctx, path, "", func(to io.Writer) error {
+		_, err := to.Write(marked(file.Bytes()))
+		return err
+	})
 }
