@@ -192,7 +192,8 @@ func (in *Input) giveUp(b *branch, cause error, now time.Time) {
 
 func (in *Input) countDrops(b *branch) {
 	dropped, count := b.relay.Count().Dropped, &in.branchesOverloaded
-	if b.problem != nil {
+	// A rollback can end a failed branch before any poll has seen that.
+	if b.problem != nil || b.playing != nil && b.playing.Err() != nil {
 		count = &in.branchesFailed
 	}
 	count.Add(dropped - b.counted)

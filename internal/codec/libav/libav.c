@@ -79,7 +79,7 @@ int fp_av_probe(AVFormatContext *format, int64_t max_pixels, Log *log) {
   if (!options) return AVERROR(ENOMEM);
   for (unsigned i = 0; i < count; i++) {
     av_dict_set_int(options + i, "max_pixels", max_pixels, 0);
-    av_dict_set(options + i, "skip_loop_filter", "all", 0);  // The pixels are thrown away.
+    av_dict_set_int(options + i, "skip_loop_filter", AVDISCARD_ALL, 0);  // The pixels are thrown away.
   }
   int status = LOGGED(log, avformat_find_stream_info(format, options));
   for (unsigned i = 0; i < count; i++) av_dict_free(options + i);
