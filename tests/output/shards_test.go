@@ -90,7 +90,7 @@ func TestSpoolsOfAnyNameMakeAShard(t *testing.T) {
 			t.Fatalf("%d bytes in %+v", size, spooled)
 		}
 		want := output.Entry{Sink: "sink", Frame: 4, Time: 4e8, Width: width, Height: height, PixelAspect: frame.Square, Bytes: width * height * 3, Row: -1, Sample: 1, Member: shard.Key(name, "000001") + ".npy"}
-		want.SourceSize[0], want.SourceSize[1] = width, height
+		want.Geometry.SourceSize[0], want.Geometry.SourceSize[1] = width, height
 		if got, _ := shard.NameOf(want.Member); len(entries) != 2 || entries[1] != want || got != name {
 			t.Errorf("%q: %+v", name, entries)
 		}
