@@ -1,6 +1,7 @@
 """The tests use the checkout's package and program, and the videos that 'make test' generates."""
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,8 @@ FIXTURES = ROOT / "build" / "fixtures"
 sys.path.insert(0, str(ROOT / "python"))
 os.environ["PYTHONPATH"] = str(ROOT / "python")
 os.environ["PATH"] = f"{ROOT / 'bin'}{os.pathsep}{os.environ['PATH']}"
+# A shell starts a background job with Ctrl-C ignored, which the programs that the tests interrupt would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def ffmpeg(*arguments):
