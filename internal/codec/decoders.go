@@ -88,6 +88,9 @@ func (d *Decoders) Start(threads int, reuse bool, packets Supply) (*Pass, error)
 	if err != nil {
 		return nil, d.markError(err)
 	}
+	if d.stream.Codec == "hevc" {
+		opened = &splicing{Decoder: opened, inspector: NewInspector(d.stream)}
+	}
 	return &Pass{decoder: counted{opened, d}, supply: packets}, nil
 }
 

@@ -39,6 +39,9 @@ type Picture struct {
 	// Leading pictures follow an Open entry, but refer to what came before it. Only
 	// other leading pictures refer to them.
 	Leading bool
+	// Spliced marks an Open entry of HEVC that does not continue the pictures before it, as where
+	// video was cut and joined. Its leading pictures have lost what they refer to.
+	Spliced bool
 	// Disposable packets can be left out without changing any other frame.
 	Disposable bool
 	// Optional packets can be left out where no picture that is decoded uses them.

@@ -36,7 +36,10 @@ type hevc struct {
 	// ended is set between an end of sequence and the next picture.
 	ended bool
 	// hides is set once a picture parameter set lets slices go unshown.
-	hides      bool
+	hides bool
+	// latest is the highest order count since the last key frame, once keyed is set.
+	latest     int64
+	keyed      bool
 	references hevcReferences
 }
 
@@ -94,6 +97,8 @@ func (h *hevc) parameters(unit []byte, inBand bool) (found bool, err error) {
 			if s := readHEVCSequence(unit); s.plain && len(h.sequences) == 1 {
 				h.references.sequence = s
 			}
+		} else if err != nil {
+			h.references.sequence = nil
 		}
 	case hevcPPS:
 		id, settings := readHEVCSettings(unit)
@@ -107,7 +112,7 @@ func (h *hevc) parameters(unit []byte, inBand bool) (found bool, err error) {
 func (h *hevc) Inspect(packet []byte) (p Picture, err error) {
 	var regular, ordered, needed bool
 	var count sliceCount
-	changes := h.changes
+	changes, continues := h.changes, h.keyed && !h.ended
 	h.units, regular = h.split(h.units[:0], packet)
 	for _, unit := range h.units {
 		isParameters, problem := h.parameters(unit, true)
@@ -132,6 +137,12 @@ func (h *hevc) Inspect(packet []byte) (p Picture, err error) {
 	p.Disposable = p.Disposable && !needed
 	p.Irregular = !regular || !ordered || !count.onePicture() || p.Leading && needed
 	p.Optional = h.references.follow(&p, h.units) && !p.Key && !needed && h.changes == changes
+	if !p.Irregular {
+		p.Spliced = continues && p.Entry == Open && err == nil && (p.Order <= h.latest || h.references.lacksAll)
+		if p.Key || p.Order > h.latest {
+			h.latest, h.keyed = p.Order, h.keyed || p.Key
+		}
+	}
 	h.settled = h.settled || count.pictures > 0 && h.sequences != nil
 	return p, err
 }
@@ -154,6 +165,18 @@ func (h *hevc) picture(slice []byte) (p Picture, err error) {
 		err = errHidesPictures
 	}
 	return p, err
+}
+
+// MarkSplice turns a packet's CRA picture into a BLA picture, as a splicer should have. A decoder then shows all earlier
+// pictures first, and drops the leading ones.
+func MarkSplice(box, packet []byte) {
+	units, _ := hevcFraming(box).split(nil, packet)
+	for _, unit := range units {
+		if isSlice, _ := hevcSlice(unit); isSlice && hevcType(unit) == hevcCRA {
+			unit[0] = hevcFirstIRAP << 1
+			unit[2] &^= 0x40 // no_output_of_prior_pics_flag
+		}
+	}
 }
 
 // HasDolbyColours reports whether an HEVC packet has the metadata of Dolby Vision's profile 5,

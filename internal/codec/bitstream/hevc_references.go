@@ -15,6 +15,9 @@ type hevcReferences struct {
 	// take the high bits of a later one's order count. The newest is the last.
 	anchors []reference
 	packets int
+	// whole is set while there has been no doubt since a key frame. lacksAll is set if
+	// the last picture names references, and it is sure that none of them has come.
+	whole, lacksAll bool
 }
 
 const maxAnchors = 64
@@ -30,10 +33,11 @@ func (r *hevcReferences) follow(p *Picture, units [][]byte) bool {
 		set, plain = r.sequence.readSlice(slice, p.Order, r.settings, room[:0])
 	}
 	if !plain {
-		r.buffer, r.anchors = r.buffer[:0], r.anchors[:0]
+		r.buffer, r.anchors, r.whole, r.lacksAll = r.buffer[:0], r.anchors[:0], false, false
 		return false
 	}
 	r.buffer = slices.DeleteFunc(r.buffer, func(f reference) bool { return f.order == p.Order || !slices.Contains(set, f.order-p.Order) })
+	r.lacksAll, r.whole = r.whole && len(set) > 0 && len(r.buffer) == 0, r.whole || p.Key
 	var used Earlier
 	for _, f := range r.buffer {
 		used |= only(r.packets - f.packet)

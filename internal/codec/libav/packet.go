@@ -102,6 +102,9 @@ func (p *Packet) Prepend(headers []byte) error {
 	return nil
 }
 
+// MakeWritable lets Data be changed without a change to other references.
+func (p *Packet) MakeWritable() error { return check(C.av_packet_make_writable(p.av)) }
+
 // DropFirst takes some bytes off the front of the payload. Other references are not changed.
 func (p *Packet) DropFirst(count int) {
 	p.av.data, p.av.size = (*C.uint8_t)(unsafe.Add(unsafe.Pointer(p.av.data), count)), p.av.size-C.int(count)

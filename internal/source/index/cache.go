@@ -31,7 +31,7 @@ import (
 // Any failure of the cache only costs a scan.
 
 // cacheFormat must change whenever Packet, or what package bitstream finds in a packet, changes within a release.
-const cacheFormat = 2
+const cacheFormat = 3
 
 const packetSize, cacheBuffer = int64(unsafe.Sizeof(Packet{})), 64 << 10
 

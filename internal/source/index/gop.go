@@ -35,12 +35,18 @@ type Unpredictable struct{ Cause error }
 func (u Unpredictable) Error() string { return u.Cause.Error() }
 func (u Unpredictable) Unwrap() error { return u.Cause }
 
-var errDisorder = errors.New("the frames are further out of order than the decoder expects")
+var (
+	errDisorder = errors.New("the frames are further out of order than the decoder expects")
+	errSpliced  = errors.New("the video was cut and joined")
+)
 
 // examine reads the GOP that starts at a packet. previous is the one before it, if any.
 func (t *packetTable) examine(ctx context.Context, first int, previous *gop) (*gop, error) {
 	g := &gop{first: first, leadIn: first, unseen: noPacket}
 	entry := t.infos.At(first).Picture.Entry
+	if t.infos.At(first).Picture.Spliced {
+		return nil, Unpredictable{Cause: errSpliced}
+	}
 	follows := entry == bitstream.Open && previous != nil && previous.regular
 	if follows {
 		g.leadIn = previous.first

@@ -207,7 +207,7 @@ func (s *sparseRead) readNext(ctx context.Context, t *packetTable) error {
 	if !r.bearsOut(listed) || t.unpredictable != nil || !bytes.Equal(s.headers, t.inspector.Carried()) {
 		return ErrSampleTable
 	}
-	if number > s.start && r.Picture.Entry != bitstream.Closed && (r.Picture.Order < s.order) != (r.Shown < t.infos.At(number-1).Shown) {
+	if number > s.start && (r.Picture.Spliced || r.Picture.Entry != bitstream.Closed && (r.Picture.Order < s.order) != (r.Shown < t.infos.At(number-1).Shown)) {
 		return ErrSampleTable
 	}
 	// The inspector has not seen the frames that the first entry's leading pictures refer to.
