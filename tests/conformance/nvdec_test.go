@@ -98,6 +98,7 @@ func TestNvdecGivesTheFramesOfNvdecsrc(t *testing.T) {
 	const annexB = " ! video/x-h264,stream-format=byte-stream"
 	for _, c := range [][2]string{
 		{"h264.mp4", "h264parse"}, {"cut.mp4", "h264parse" + annexB}, {"cut.mp4", "identity"}, {"h264-open-gop.ts", "h264parse"},
+		{"cut-inside-a-frame.mp4", "h264parse"},
 		{"h264-size-change.h264", "h264parse"}, {"headers-once.h264", "h264parse"}, {"h264-no-timestamps.avi", "h264parse"},
 		{"random-27-h264-g14-b2-open1.avi", "h264parse"}, {"h264-variable-rate.mkv", "h264parse"}, {"h264-interlaced.mp4", "h264parse"},
 		{"h264-crop-every-side.mp4", "h264parse"}, {"h264-10bit.mp4", "h264parse"}, {"aspects-h264.mkv", "h264parse"},

@@ -87,6 +87,8 @@ func (n *numbering) place(p *pending, stamp libav.Timestamp, rate frame.Ratio) {
 	if p.given {
 		id.Time = max(0, id.Time+n.pts)
 		n.next = id.Index + 1
+	} else if n.precedesFirst(p) {
+		p.frame.flags |= C.GST_VIDEO_CODEC_FRAME_FLAG_DECODE_ONLY
 	} else if isShown(p, n.pts, n.end) {
 		id.Index, id.Time = n.count(&p.segment, rate)
 	}
@@ -112,6 +114,12 @@ func (n *numbering) setPTS(p *pending, stamp libav.Timestamp, rate frame.Ratio) 
 	}
 	n.end, n.follows = n.pts+cmp.Or(max(0, time.Duration(p.frame.duration)), rate.Period(), usualPeriod), true
 	p.frame.pts = C.GstClockTime(n.pts)
+}
+
+// precedesFirst reports whether a frame begins before a file's first segment, as where an edit list starts inside a frame. The base
+// class would show the rest of it, but FFmpeg leaves it out, and so every index would differ from nvdecsrc's.
+func (n *numbering) precedesFirst(p *pending) bool {
+	return !n.begun && !n.jumped && n.pts+frame.TimeTolerance < time.Duration(p.segment.start)
 }
 
 // isShown reports whether a frame lies in its segment. The base class drops the others.
