@@ -105,6 +105,11 @@ func (f *framesFlags) frames(command *cobra.Command, args []string) error {
 	if err == nil {
 		_, err = fmt.Print(text)
 	}
+	for _, name := range []string{"shuffle", "shard", "watch", "prune"} {
+		if command.Flags().Changed(name) {
+			_, _ = fmt.Fprintf(os.Stderr, "note: --%s is not part of a config; give it to 'pipeline run'\n", name)
+		}
+	}
 	return err
 }
 

@@ -100,6 +100,8 @@ func (v *variables) lookup(name string, isTemplate bool) (string, error) {
 	case err != nil:
 	case folder == "":
 		err = errors.New("the output folder is empty; use . for the working directory")
+	case folder == "-":
+		err = errors.New("the output is a folder, so it cannot be -; for standard output, make - the sink's location")
 	case readsRow(folder):
 		err = errors.New("the output folder holds the records of all rows; put ${row.x} after ${output} in the location")
 	case storage.IsRemote(folder): // where a doubled slash would make another key

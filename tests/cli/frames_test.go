@@ -119,6 +119,7 @@ func TestThePrintedConfigIsTheSameJob(t *testing.T) {
 	printed := d.run("frames --print-config"+flags, arguments...)
 	printed.Expect(t, 0)
 	d.run("run", fixtures.Write(t, []byte(printed.Output), t.TempDir(), "my.yaml")).Expect(t, 0, "0 inputs done, 7 already complete")
+	d.run("clip.mp4 --shuffle 1 --print-config").Expect(t, 0, "--shuffle is not part of a config")
 }
 
 func TestFramesFromStandardInput(t *testing.T) {
@@ -142,6 +143,7 @@ func TestMistakesInFramesAreNamed(t *testing.T) {
 		"clip.mp4 --fps fast":              `fps: "fast" is not a rate`,
 		"clip.mp4 --size big":              "--size must be such as 224",
 		"clip.mp4 --format gif":            "--format must be one of",
+		"clip.mp4 -o -":                    "the output is a folder",
 		"clip.mp4 --start 1":               "--set nvdecsrc.start=VALUE",
 		"- --count 3":                      "use --fps",
 		"- --format npy":                   "use --format wds",
