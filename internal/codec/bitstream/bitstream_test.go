@@ -58,7 +58,7 @@ func TestInspect(t *testing.T) {
 		"first slice lost":   {"h264", nil, units(moreIDR), Picture{Irregular: true}, nil},
 		"film grain":         {"h264", nil, units([]byte{6, 19, 1, 0}, inter), Picture{}, errFilmGrain},
 		"another sequence":   {"h264", units(sps, idr), units([]byte{0x67, 2}, idr), Picture{Entry: Closed, Key: true}, errFormatChanges},
-		"CRA":                {"hevc", hevcStart, units(hevcUnit(hevcCRA, 0, 0x80)), Picture{Entry: Open, Key: true}, nil},
+		"CRA":                {"hevc", nil, units(hevcUnit(hevcCRA, 0, 0x80)), Picture{Entry: Open, Key: true}, nil},
 		"RASL":               {"hevc", hevcStart, units(hevcUnit(hevcRASLN, 1, 0x80)), Picture{Leading: true, Disposable: true}, nil},
 		"lower sub-layer":    {"hevc", hevcStart, units(hevcUnit(0, 0, 0x80)), Picture{}, nil},
 		"splice":             {"hevc", hevcStart, units(hevcUnit(hevcEndOfSequence, 0, 1), hevcUnit(hevcCRA, 0, 0x80)), Picture{Entry: Open, Key: true}, errHidesPictures},
@@ -76,6 +76,22 @@ func TestInspect(t *testing.T) {
 		}
 		if got, err := inspector.Inspect(c.packet); got != c.want || !errors.Is(err, c.err) {
 			t.Errorf("%s: got %+v and %v, want %+v and %v", name, got, err, c.want, c.err)
+		}
+	}
+}
+
+func TestOnlyACRAPictureThatDoesNotFollowIsSpliced(t *testing.T) {
+	var order int64
+	inspector := NewInspector("hevc", nil, func() (int64, bool) { return order, true })
+	const trailing = 1
+	for _, c := range []struct {
+		kind    byte
+		order   int64
+		spliced bool
+	}{{trailing, 9, false}, {hevcCRA, 4, false}, {trailing, 8, false}, {hevcCRA, 8, true}, {hevcCRA, 2, true}, {hevcCRA, 3, false}, {hevcFirstIDR, 0, false}} {
+		order = c.order
+		if p, err := inspector.Inspect(units([]byte{c.kind << 1, 1, 0x80})); p.Spliced != c.spliced || err != nil {
+			t.Errorf("%+v: got %+v and %v", c, p, err)
 		}
 	}
 }
