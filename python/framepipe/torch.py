@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
 import operator
 import os
 import random
@@ -9,7 +11,7 @@ import struct
 import warnings
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 import numpy
 import torch
@@ -29,6 +31,9 @@ NO_LABEL = -100
 _SUBSTITUTES = 100
 _EPOCH = struct.Struct("=q")
 _OWN_KEYS = ("frames", "name", "indices")
+# A worker has two batches on their way by default, and the program holds one or two more.
+_KEPT_BATCHES = 4
+_batch_files: list[int] = []
 
 
 class ClipDataset(Dataset[dict[str, Any]]):
@@ -234,12 +239,33 @@ def _stack(clips: list[Any]) -> Any:
     if not get_worker_info() or not all(type(clip) is torch.Tensor and clip.is_cpu and (clip.shape, clip.dtype) == (first.shape, first.dtype) for clip in clips):
         return default_collate(clips)
     size = len(clips) * first.numel() * first.element_size()
-    with os.fdopen(memory_file(size), "wb") as file:
+    with _batch_file(size) as file:
         # Writing costs less than a page fault for each page of a mapping.
         file.writelines(clip.detach().contiguous().view(torch.uint8).numpy() for clip in clips)
         # PyTorch sends a storage that has a descriptor to the main process as it is.
         storage = torch.UntypedStorage._new_shared_fd_cpu(file.fileno(), size)  # type: ignore[attr-defined]
     return first.new_empty(0).set_(storage).view(len(clips), *first.shape)
+
+
+def _batch_file(size: int) -> BinaryIO:
+    """Opens a memory file that no tensor uses. An earlier batch's is taken if it is free, since new pages cost as much as converting the frames."""
+    for kept in _batch_files:
+        if os.fstat(kept).st_size == size:
+            with contextlib.suppress(BlockingIOError):
+                return _lock(kept)
+    if len(_batch_files) == _KEPT_BATCHES:
+        os.close(_batch_files.pop(0))
+    _batch_files.append(memory_file(size))
+    return _lock(_batch_files[-1])
+
+
+def _lock(descriptor: int) -> BinaryIO:
+    """Opens a file again with a lock, which the kernel holds until no process has a descriptor or a mapping that came from this opening."""
+    with contextlib.ExitStack() as on_failure:
+        file = on_failure.enter_context(open(f"/proc/self/fd/{descriptor}", "r+b"))
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        on_failure.pop_all()
+    return file
 
 
 default_collate_fn_map[_Item] = _collate

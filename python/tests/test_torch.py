@@ -222,6 +222,19 @@ def test_persistent_workers_give_the_same_items_and_report_skips(videos, method)
     assert "/dev/shm" not in mapping
 
 
+def test_a_batch_stays_as_it_is_while_the_memory_of_others_is_used_again(videos):
+    data = ClipDataset([{"path": "v/cats/a.mp4", "name": str(i)} for i in range(60)], length=2, size=16, crop="random-resized")
+    held, files = {}, set()
+    for number, batch in enumerate(DataLoader(data, batch_size=2, num_workers=1, multiprocessing_context="fork")):
+        with open("/proc/self/maps") as maps:
+            files |= {line.split()[4] for line in maps if line.startswith(f"{batch['frames'].data_ptr():x}-")}
+        assert torch.equal(batch["frames"][0], data[2 * number]["frames"])
+        if number % 7 == 0:
+            held[2 * number + 1] = batch["frames"][1].numpy()
+    assert all(numpy.array_equal(frames, data[index]["frames"]) for index, frames in held.items())
+    assert len(held) <= len(files) < 20
+
+
 @pytest.fixture
 def faulty(videos, monkeypatch):
     """Adds a video on which the decoder crashes, and one on which it hangs."""
