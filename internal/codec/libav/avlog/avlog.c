@@ -28,6 +28,7 @@ static void note_fault(const AVCodecContext *decoder, const char *format) {
   Faults *faults = (Faults *)(opaque & ~((uintptr_t)OUR_MARK << MARK_SHIFT));
   int jpeg = decoder->codec_id == AV_CODEC_ID_MJPEG;
   if (av_strstart(format, "concealing %d DC", NULL) || av_strstart(format, "Error parsing NAL unit", NULL) ||
+      av_strstart(format, "The cu_qp_delta", NULL) || av_strstart(format, "CABAC_MAX_BIN", NULL) ||
       (jpeg && (av_strstart(format, "overread %d", NULL) || av_strstart(format, "error y=", NULL))))
     __atomic_store_n(&faults->concealed, 1, __ATOMIC_RELAXED);
   if (av_strstart(format, "Frame num gap", NULL) || av_strstart(format, "Could not find ref with POC", NULL))
