@@ -74,6 +74,7 @@ func TestADryRunSeesBadInputsAndFilesInTheWay(t *testing.T) {
 	fixtures.Write(t, []byte("mine"), d.folder, "out/cats__a_notes.jpg")
 	d.dryRun("videos --flat").Expect(t, 0, "Would fail 1 input on reaching", "out/cats__a_000001.jpg exists, and is in no record")
 	d.dryRun("videos --flat --force").Expect(t, 0, "Would write over up to 1 other file in the way, such as out/cats__a_000001.jpg")
+	d.dryRun("videos --shots --set framesink.location=${output}/{name:flat}_{shot:06}.jpg").Expect(t, 0, "out/cats__a_000001.jpg exists, and is in no record")
 	fixtures.Write(t, nil, d.folder, "videos/empty.mp4")
 	d.dryRun("videos").Expect(t, 1, "Would do 2 inputs: 10 frames", "videos/empty.mp4: the file is empty")
 	d.dryRun("clip.mp4 -o clip.mp4/out").Expect(t, 1, "not a directory")

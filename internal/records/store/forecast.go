@@ -138,7 +138,7 @@ func (f *Forecast) existing(ctx context.Context, t *template.Template, name stri
 	if err != nil {
 		return nil, err
 	}
-	last, _ := t.Path(frame.Identity{Input: input, Index: highest, Clip: highest, Time: math.MaxInt64 / 2}, highest)
+	last, _ := t.Path(frame.Identity{Input: input, Index: highest, Clip: highest, Measures: frame.Measures{Shot: highest}, Time: math.MaxInt64 / 2}, highest)
 	if first == last {
 		if exists, err := fileExists(ctx, first); !exists {
 			return nil, err
